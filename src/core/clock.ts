@@ -1,0 +1,22 @@
+/** The source of time and timers. Charts wait on it, so a test can replace it and step through. */
+export interface Clock {
+  /** Epoch milliseconds. */
+  now(): number;
+  setTimeout(callback: () => void, delayMs: number): unknown;
+  clearTimeout(timer: unknown): void;
+}
+
+/** Looks the globals up on each call, so fake timers installed after import are honoured. */
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  setTimeout: (callback, delayMs) => setTimeout(callback, delayMs),
+  clearTimeout: (timer) => clearTimeout(timer as NodeJS.Timeout),
+};
+
+/** Node fires a longer timer after 1 ms. */
+export const MAX_DELAY_MS = 2_147_483_647;
+
+/** Brings a delay into the range that timers honour. NaN, an unknown wait, becomes the longest. */
+export function clampDelay(delayMs: number): number {
+  return delayMs <= MAX_DELAY_MS ? Math.max(0, delayMs) : MAX_DELAY_MS;
+}

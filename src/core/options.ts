@@ -1,0 +1,65 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { z } from 'zod';
+
+/** A mistake in options or configuration. The message locates it and gives the remedy. */
+export class OptionsError extends TypeError {
+  readonly code = 'invalid_options';
+}
+
+/** Zero or more. Unlike `z.number()`, it takes `Infinity`, which means no limit. */
+export const nonNegative = z.custom<number>(
+  (value) => typeof value === 'number' && value >= 0,
+  'must be a number, zero or more',
+);
+
+/** Above zero, `Infinity` included. */
+export const positive = z.custom<number>(
+  (value) => typeof value === 'number' && value > 0,
+  'must be a number above zero',
+);
+
+export const nonBlank = z.string().regex(/\S/, 'must not be blank');
+
+export function callable<T>(): z.ZodType<T> {
+  return z.custom<T>((value) => typeof value === 'function', 'must be a function');
+}
+
+/** An object known by its methods, such as a store or a logger. It is passed on untouched. */
+export function port<T>(description: string, ...methods: (keyof T & string)[]): z.ZodType<T> {
+  return z.custom<T>(
+    (value) => methods.every((method) => typeof Object(value)[method] === 'function'),
+    `must be ${description}`,
+  );
+}
+
+/** The advice for an unknown name: the nearest known one, or else all of them. */
+export function suggest(name: string, known: readonly string[]): string {
+  const nearest = known.length > 0 ? closest(name, known) : undefined;
+  return nearest !== undefined && distance(name, nearest) <= Math.max(2, name.length / 3)
+    ? `Did you mean "${nearest}"?`
+    : `Use one of: ${known.join(', ')}.`;
+}
+
+/** An object schema that refuses unknown keys and suggests the key that was meant. */
+export function strictOptions<Shape extends z.ZodRawShape>(
+  shape: Shape,
+): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === 'unrecognized_keys'
+        ? issue.keys
+            .map((key) => `unknown key ${JSON.stringify(key)}. ${suggest(key, Object.keys(shape))}`)
+            .join(' ')
+        : undefined,
+  });
+}
+
+/** Checks options and fills in their defaults. `where` names the function that took them. */
+export function parseOptions<T>(where: string, schema: z.ZodType<T>, options: unknown): T {
+  const parsed = schema.safeParse(options);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map(({ path, message }) =>
+    path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message,
+  );
+  throw new OptionsError(`${where}: ${problems.join('; ')}`);
+}

@@ -1,0 +1,124 @@
+import type { Conversation } from './message.ts';
+
+export type ReceiptPartKind = 'text' | 'media' | 'voice' | 'poll' | 'card' | 'preview' | 'unknown';
+
+export interface ReceiptPart {
+  platformMessageId: string;
+  kind: ReceiptPartKind;
+  index: number;
+  threadId?: string;
+  replyToId?: string;
+}
+
+/** Proof that a platform accepted a message, though not that anyone saw it. Without ids, no proof. */
+export interface MessageReceipt {
+  primaryPlatformMessageId?: string;
+  platformMessageIds: string[];
+  parts: ReceiptPart[];
+  threadId?: string;
+  replyToId?: string;
+  /** Epoch milliseconds. */
+  sentAt: number;
+  raw?: unknown;
+}
+
+/** One message to send. */
+export interface OutboundPayload {
+  text?: string;
+  mediaUrls?: readonly string[];
+  replyToId?: string;
+  /** Platform-specific content, such as buttons. It selects `send.payload`. */
+  channelData?: Record<string, unknown>;
+}
+
+/** What every native call is given. */
+export interface SendContext<Config = unknown> {
+  cfg: Config;
+  /** The destination. For a reply, the id of its conversation. */
+  to: string;
+  text: string;
+  /** The same on every try of this part. At most 25 characters, from `A-Za-z0-9_-`. */
+  idempotencyKey: string;
+  accountId?: string;
+  replyToId?: string;
+  threadId?: string;
+  silent?: boolean;
+  /** Set when the platform refused this text's markup: send it without formatting. */
+  plain?: boolean;
+  /** The whole conversation, when the send is a reply. */
+  conversation?: Conversation;
+  signal?: AbortSignal;
+}
+
+/** A receipt, or `not_sent` for a deliberate skip. */
+export type SendResult =
+  | { receipt: MessageReceipt; outcome?: undefined }
+  | { outcome: 'not_sent'; receipt?: MessageReceipt };
+
+/** One native call: a chunk of text, one attachment, a structured payload or a poll. */
+export type PartContent =
+  | { kind: 'text'; text: string; replyToId?: string }
+  | { kind: 'media'; text: string; replyToId?: string; mediaUrl: string }
+  | { kind: 'payload'; text: string; replyToId?: string; payload: OutboundPayload }
+  | { kind: 'poll'; text: string; replyToId?: string; poll: unknown };
+
+export interface ReconcileContext<Config = unknown> {
+  cfg: Config;
+  /** The id of the intent. */
+  queueId: string;
+  channel: string;
+  to: string;
+  accountId: string;
+  part: PartContent;
+  idempotencyKey: string;
+  /** Epoch milliseconds. */
+  platformSendStartedAt: number;
+  replyToId?: string;
+  threadId?: string;
+  signal?: AbortSignal;
+}
+
+export type Reconciliation =
+  | { status: 'sent'; receipt: MessageReceipt }
+  | { status: 'not_sent' }
+  | { status: 'unresolved'; retryable?: boolean; error?: string };
+
+/** What to do with a send that may or may not have arrived, when nothing can tell. */
+export type UnknownPolicy = 'park' | 'resend';
+
+export type TextUnit = 'utf16' | 'codePoints' | 'bytes';
+
+export interface MessageLimits {
+  /** Longer text is split into several parts. `bytes` are UTF-8. */
+  text?: { max: number; unit: TextUnit };
+  /** The least time between two calls, in milliseconds. Default: none. */
+  pace?: { perDestinationMs?: number; overallMs?: number };
+}
+
+export interface DurableFinal<Config = unknown> {
+  /** How long the platform drops a repeated idempotency key, in milliseconds. */
+  idempotencyWindowMs?: number;
+  /** Finds out whether an unknown send arrived, from keys or a trustworthy read-back only. */
+  reconcileUnknownSend?(context: ReconcileContext<Config>): Promise<Reconciliation>;
+  /** How long a lost request may still land, in milliseconds. `not_sent` counts only after it. Default 2000. */
+  settleMs?: number;
+  /** Default `park`. The application can override it. */
+  onUnknown?: UnknownPolicy;
+}
+
+/**
+ * How to send on one platform. A call is made once and never retried by the adapter. It throws
+ * `PlatformMessageNotDispatchedError` or `PlatformMessageRejectedError` when it knows that nothing
+ * arrived; after any other error the outcome is unknown.
+ */
+export interface ChannelMessageAdapter<Config = unknown> {
+  id: string;
+  send: {
+    text(context: SendContext<Config>): Promise<SendResult>;
+    media?(context: SendContext<Config> & { mediaUrl: string }): Promise<SendResult>;
+    payload?(context: SendContext<Config> & { payload: OutboundPayload }): Promise<SendResult>;
+    poll?(context: SendContext<Config> & { poll: unknown }): Promise<SendResult>;
+  };
+  limits?: MessageLimits;
+  durableFinal?: DurableFinal<Config>;
+}

@@ -1,0 +1,66 @@
+const HIDDEN = '***';
+const SECRET_NAME =
+  /token|secret|passw|credential|auth|cookie|signature|(api|private)[-_]?key|^key$/i;
+/** Hiding every `1` or `on` would make messages unreadable and protect nothing. */
+const SHORTEST_SECRET = 4;
+
+/** Hides what is shaped like a credential: the user and query of an address, and auth schemes. */
+export function redact(text: string): string {
+  return text
+    .replace(/(:\/\/)[^\s/]*@/g, `$1${HIDDEN}@`)
+    .replace(/(:\/\/[^\s?#:]*(?::\d+[^\s?#:]*)?\?)[^\s"'<>]+/g, `$1${HIDDEN}`)
+    .replace(/\b(Bearer|Basic) [\w.~+/=-]{8,}/g, `$1 ${HIDDEN}`);
+}
+
+/** The credentials that one runtime or endpoint knows of, held in a closure. */
+export interface Secrets {
+  /** Hides this value from now on, behind `shownAs`. */
+  add(value: string, shownAs?: string): void;
+  /** Hides a config's credentials: values under telling keys, and those inside addresses. */
+  learn(config: unknown): void;
+  redact: (text: string) => string;
+}
+
+export function createSecrets(): Secrets {
+  const known = new Map<string, string>();
+
+  function add(value: string, shownAs = HIDDEN): void {
+    if (value.length < SHORTEST_SECRET) return;
+    known.set(value, shownAs);
+    known.set(new URLSearchParams({ v: value }).toString().slice(2), shownAs);
+  }
+
+  function learnText(text: string, isSecret: boolean): void {
+    if (isSecret) {
+      add(text);
+      add(text.replace(/^(Bearer|Basic|Bot|Token) /i, ''));
+    }
+    if (!text.includes('://') || !URL.canParse(text)) return;
+    const url = new URL(text);
+    add(url.password);
+    for (const [name, value] of url.searchParams) if (SECRET_NAME.test(name)) add(value);
+  }
+
+  function learn(value: unknown, isSecret: boolean, visited: Set<unknown>): void {
+    if (typeof value === 'string' || value instanceof URL) learnText(String(value), isSecret);
+    else if (value instanceof Object && !visited.has(value)) {
+      visited.add(value);
+      for (const [key, child] of Object.entries(value)) {
+        learn(child, isSecret || SECRET_NAME.test(key), visited);
+      }
+    }
+  }
+
+  return {
+    add,
+    learn: (config) => learn(config, false, new Set()),
+    redact(text) {
+      // Longest first, so that a secret that contains another is hidden whole.
+      const present = [...known].filter(([secret]) => text.includes(secret));
+      present.sort(([a], [b]) => b.length - a.length);
+      return redact(
+        present.reduce((rest, [secret, shownAs]) => rest.split(secret).join(shownAs), text),
+      );
+    },
+  };
+}

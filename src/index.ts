@@ -1,0 +1,5 @@
+export {
+  HawserError,
+  PlatformMessageNotDispatchedError,
+  PlatformMessageRejectedError,
+} from './core/errors.ts';

@@ -1,0 +1,22 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+import manifest from './package.json' with { type: 'json' };
+
+// Tests import the package by name, as users do, and get the source behind each export.
+const alias = Object.entries(manifest.exports).map(([subpath, built]) => ({
+  find: new RegExp(`^hawser${subpath.slice(1).replace('*', '(.+)')}$`),
+  replacement: fileURLToPath(
+    new URL(built.replace('./dist/', './src/').replace(/\.js$/, '.ts'), import.meta.url),
+  ).replace('*', () => '$1'),
+}));
+
+export default defineConfig({
+  resolve: { alias },
+  test: {
+    include: ['test/**/*.test.ts'],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    expect: { poll: { timeout: 30_000, interval: 10 } },
+    maxWorkers: 2,
+  },
+});
