@@ -1,0 +1,119 @@
+import { clampDelay, type Clock } from '../core/clock.ts';
+import { HawserError } from '../core/errors.ts';
+import { OptionsError } from '../core/options.ts';
+import { settle } from './settle.ts';
+
+/** Timers that may fire without time moving before the clock calls it a loop. */
+const MAX_TIMERS_AT_ONE_INSTANT = 100_000;
+
+export interface SteppingClockOptions {
+  /** The time to start at, in epoch milliseconds. Default: midnight UTC on 1 January 2030. */
+  now?: number;
+}
+
+/** A clock that moves only when told to. It also serves as the `clock` of an XState actor. */
+export interface SteppingClock extends Clock {
+  /** How many timers are waiting. */
+  readonly armed: number;
+  /**
+   * Moves time on by `ms`, firing timers in order of deadline, and those with equal deadlines in
+   * the order they were set. Promises and `setImmediate` chains run out before each timer and
+   * after the last, so a timer set along the way fires too. `advance(0)` only settles and fires
+   * what is due. Real I/O is not waited for.
+   */
+  advance(ms: number): Promise<void>;
+  /** Moves to the earliest deadline and fires what is due then. False if no timer is armed. */
+  next(): Promise<boolean>;
+}
+
+interface Timer {
+  readonly deadline: number;
+  readonly callback: () => void;
+}
+
+/**
+ * @example
+ * const clock = createSteppingClock();
+ * const actor = createActor(machine, { clock }).start();
+ * await clock.advance(5_000);
+ */
+export function createSteppingClock(options: SteppingClockOptions = {}): SteppingClock {
+  let now = options.now ?? Date.UTC(2030, 0, 1);
+  if (!Number.isFinite(now)) {
+    throw new OptionsError('createSteppingClock: now must be a number of epoch milliseconds.');
+  }
+  const live = new Set<unknown>();
+  // Latest first, so that the next to fire is popped.
+  const timers: Timer[] = [];
+  let moving: Promise<unknown> = Promise.resolve();
+
+  /** The index of the first timer due at or before `deadline`. */
+  function position(deadline: number): number {
+    let [low, high] = [0, timers.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (timers[middle]!.deadline > deadline) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  async function fireUntil(end: number): Promise<void> {
+    let atThisInstant = 0;
+    for (let timer = timers.at(-1); timer && timer.deadline <= end; timer = timers.at(-1)) {
+      atThisInstant = timer.deadline > now ? 0 : atThisInstant + 1;
+      if (atThisInstant > MAX_TIMERS_AT_ONE_INSTANT) {
+        throw new HawserError(
+          'never_settles',
+          `${MAX_TIMERS_AT_ONE_INSTANT} timers fired without time moving.`,
+          'Look for a timer that sets itself again with no delay.',
+        );
+      }
+      timers.pop();
+      live.delete(timer);
+      now = timer.deadline;
+      timer.callback();
+      await settle();
+    }
+    now = end;
+  }
+
+  /** Moves take turns, so that time never runs backwards when two are asked for at once. */
+  function move<T>(step: () => Promise<T>): Promise<T> {
+    const moved = moving.then(settle).then(step);
+    moving = moved.catch(() => {});
+    return moved;
+  }
+
+  return {
+    now: () => now,
+    setTimeout(callback, delayMs) {
+      const timer = { deadline: now + clampDelay(delayMs), callback };
+      timers.splice(position(timer.deadline), 0, timer);
+      live.add(timer);
+      return timer;
+    },
+    clearTimeout(handle) {
+      if (!live.delete(handle)) return;
+      const timer = handle as Timer;
+      timers.splice(timers.indexOf(timer, position(timer.deadline)), 1);
+    },
+    get armed() {
+      return timers.length;
+    },
+    async advance(ms) {
+      if (!Number.isFinite(ms) || ms < 0) {
+        throw new OptionsError(
+          `advance: ms must be a finite number, zero or more, but was ${ms}. To reach the next timer, call next().`,
+        );
+      }
+      await move(() => fireUntil(now + ms));
+    },
+    next: () =>
+      move(async () => {
+        const timer = timers.at(-1);
+        if (timer) await fireUntil(timer.deadline);
+        return timer !== undefined;
+      }),
+  };
+}

@@ -1,0 +1,1 @@
+export { createSteppingClock, type SteppingClock, type SteppingClockOptions } from './clock.ts';
