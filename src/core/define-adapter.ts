@@ -1,0 +1,157 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { z } from 'zod';
+import type {
+  AdapterContext,
+  AdapterEndpoint,
+  AdapterInstance,
+  Capability,
+  EndpointPlan,
+} from './adapter.ts';
+import { ConfigError, type ConfigIssue } from './config-error.ts';
+import { expandEndpointConfigs, isName, type EndpointConfig } from './expand-endpoints.ts';
+import { silentLogger, type Logger } from './logger.ts';
+import { callable, parseOptions, strictOptions } from './options.ts';
+
+type AnyConfig = Record<string, unknown>;
+
+export interface AdapterSpec<Input = AnyConfig, Config = Input> {
+  /** The first half of every endpoint's id. Stored data is keyed by it, so it must never change. */
+  id: string;
+  capabilities: readonly Capability[];
+  /** Any Standard Schema. It checks each endpoint's config, so a strict one must allow `name`. */
+  schema?: StandardSchemaV1<Input, Config>;
+  /** Makes one endpoint, which serves one connection. */
+  create(
+    context: AdapterContext<Config>,
+  ): AdapterEndpoint<Config> | Promise<AdapterEndpoint<Config>>;
+}
+
+/** One endpoint's options, or shared options and a list of endpoints that overlay them. */
+export type InstanceConfig<Input> =
+  | (Input & { name?: string; endpoints?: undefined })
+  | (Partial<Input> & { name?: string; endpoints: readonly (Partial<Input> & { name: string })[] });
+
+/** Call it with a config to get what `createRuntime` takes. A bad config throws a `TypeError`. */
+export interface AdapterDefinition<Input = AnyConfig, Config = Input> {
+  (
+    ...config: Partial<Input> extends Input
+      ? [config?: InstanceConfig<Input>]
+      : [config: InstanceConfig<Input>]
+  ): AdapterInstance;
+  readonly id: string;
+  readonly capabilities: readonly Capability[];
+  readonly schema: StandardSchemaV1<Input, Config> | undefined;
+  readonly create: AdapterSpec<Input, Config>['create'];
+}
+
+const specSchema = strictOptions({
+  id: z.custom<string>(isName, 'must be a non-empty string without "~" or NUL'),
+  capabilities: z
+    .array(z.enum(['inbound', 'outbound']))
+    .min(1, 'must list "inbound", "outbound" or both'),
+  schema: z
+    .custom<StandardSchemaV1>(
+      (value) => typeof Object(value)['~standard']?.validate === 'function',
+      'must be a Standard Schema, as made by Zod, Valibot or ArkType',
+    )
+    .optional(),
+  create: callable<EndpointPlan['create']>(),
+});
+
+type Verdict = StandardSchemaV1.Result<unknown>;
+
+/** Points an issue at where the value was written: the endpoint's own entry, or the shared keys. */
+function locate(issue: StandardSchemaV1.Issue, name: string, config: AnyConfig): ConfigIssue {
+  const path = (issue.path ?? []).map((step) => {
+    const key = typeof step === 'object' ? step.key : step;
+    return typeof key === 'number' ? key : String(key);
+  });
+  const entries = (config.endpoints ?? []) as AnyConfig[];
+  const index = entries.findIndex((entry) => entry.name === name);
+  // An unknown key is reported at its parent. Zod names it in `keys`.
+  const [key] = [...path, ...('keys' in issue && Array.isArray(issue.keys) ? issue.keys : [])];
+  const isShared = index < 0 || (key in config && !(key in Object(entries[index])));
+  const unknownKey = path.length === 0 && key !== undefined ? [String(key)] : path;
+  return {
+    path: isShared ? unknownKey : ['endpoints', index, ...unknownKey],
+    message: issue.message,
+  };
+}
+
+/**
+ * Defines how to talk to one platform. The runtime keeps each endpoint connected, and stores what
+ * it receives and sends.
+ *
+ * @example
+ * const chat = defineAdapter({
+ *   id: 'chat',
+ *   capabilities: ['inbound'],
+ *   schema: z.object({ url: z.url() }),
+ *   create: ({ config, ingress }) => ({
+ *     transport: websocket({ url: config.url }),
+ *     receive: (frame) => ingress.admit(toMessage(frame.data)),
+ *   }),
+ * });
+ * createRuntime({ store, onMessage, adapters: [chat({ url })] });
+ */
+export function defineAdapter<Input = AnyConfig, Config = Input>(
+  spec: AdapterSpec<Input, Config>,
+): AdapterDefinition<Input, Config> {
+  const { id, schema, create, ...rest } = parseOptions('defineAdapter', specSchema, spec);
+  const capabilities = Object.freeze([...new Set(rest.capabilities)]);
+
+  function toPlans(
+    config: AnyConfig,
+    endpoints: EndpointConfig[],
+    verdicts: Verdict[],
+  ): EndpointPlan[] {
+    // A fault in a shared key is found once for each endpoint, and reported once.
+    const issues = new Map<string, ConfigIssue>();
+    const plans = endpoints.map(({ id: endpointId, name }, index): EndpointPlan => {
+      const verdict = verdicts[index] as Verdict;
+      for (const issue of verdict.issues ?? []) {
+        const located = locate(issue, name, config);
+        issues.set(JSON.stringify(located), located);
+      }
+      const checked = Object.freeze({ ...Object(verdict.issues ? {} : verdict.value), name });
+      return Object.freeze({
+        id: endpointId,
+        name,
+        adapter: id,
+        capabilities,
+        config: checked,
+        create,
+      });
+    });
+    if (issues.size > 0) throw new ConfigError(id, [...issues.values()]);
+    return plans;
+  }
+
+  function configure(config: AnyConfig = {}): AdapterInstance {
+    const warnings: Parameters<Logger['warn']>[] = [];
+    const endpoints = expandEndpointConfigs(id, config, {
+      warn: (...warning) => warnings.push(warning),
+    });
+    const verdicts = endpoints.map(({ config: value }) =>
+      schema ? schema['~standard'].validate(value) : { value },
+    );
+    const plans = verdicts.some((verdict) => verdict instanceof Promise)
+      ? Promise.all(verdicts.map(async (verdict) => verdict)).then((settled) =>
+          toPlans(config, endpoints, settled),
+        )
+      : Promise.resolve(toPlans(config, endpoints, verdicts as Verdict[]));
+    // An asynchronous schema's refusal waits for whoever calls `plan`.
+    plans.catch(() => {});
+
+    return Object.freeze({
+      adapter: id,
+      async plan(logger: Logger = silentLogger) {
+        for (const warning of warnings) logger.warn(...warning);
+        return [...(await plans)];
+      },
+    });
+  }
+
+  const definition: unknown = Object.assign(configure, { id, capabilities, schema, create });
+  return Object.freeze(definition) as AdapterDefinition<Input, Config>;
+}

@@ -1,0 +1,73 @@
+import { join } from 'node:path';
+import { vi } from 'vitest';
+import { startChild } from './child.ts';
+import { tempFolder } from './folder.ts';
+import { freePort } from './free-port.ts';
+import { findProgram } from './programs.ts';
+
+export interface NtfyItem {
+  id: string;
+  time: number;
+  topic: string;
+  message: string;
+  tags?: string[];
+}
+
+/**
+ * A real ntfy server on loopback, for one test. `settings` are its `NTFY_*` variables. With `auth`
+ * it refuses everyone but the holder of the returned `token`.
+ */
+export async function startNtfy({ auth = false, settings = {} as Record<string, string> } = {}) {
+  const folder = tempFolder({ 'server.yml': '{}' });
+  const address = `127.0.0.1:${await freePort()}`;
+  const url = `http://${address}`;
+  const program = findProgram('ntfy') ?? 'ntfy';
+  const env = {
+    NTFY_CONFIG_FILE: join(folder, 'server.yml'),
+    NTFY_CACHE_FILE: join(folder, 'cache.db'),
+    NTFY_CACHE_STARTUP_QUERIES: 'pragma journal_mode = WAL; pragma synchronous = normal;',
+    NTFY_VISITOR_REQUEST_LIMIT_EXEMPT_HOSTS: '127.0.0.1',
+    ...(auth && { NTFY_AUTH_FILE: join(folder, 'users.db'), NTFY_AUTH_DEFAULT_ACCESS: 'deny-all' }),
+    ...settings,
+  };
+  let server: ReturnType<typeof startChild>;
+
+  async function start() {
+    server = startChild(program, ['serve', '--listen-http', address], { env });
+    await vi.waitFor(async () => (await fetch(`${url}/v1/health`)).text(), { timeout: 30_000 });
+  }
+
+  async function admin(...args: string[]) {
+    const run = startChild(program, args, { env: { ...env, NTFY_PASSWORD: 'unused' } });
+    const { code, all } = await run.exited;
+    if (code !== 0) throw new Error(all);
+    return all;
+  }
+
+  await start();
+  if (auth) await admin('user', 'add', '--role=admin', 'bot');
+  const token = auth ? /tk_\w+/.exec(await admin('token', 'add', 'bot'))?.[0] : undefined;
+
+  async function request(path: string, init: { method?: string; body?: string; headers?: object }) {
+    const headers = { ...init.headers, ...(token && { authorization: `Bearer ${token}` }) };
+    const response = await fetch(`${url}/${path}`, { ...init, headers });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`ntfy answered ${response.status}: ${text}`);
+    return text;
+  }
+
+  return {
+    url,
+    token,
+    start,
+    stop: () => server.kill('SIGTERM'),
+    async publish(topic: string, body: string, headers = {}): Promise<NtfyItem> {
+      return JSON.parse(await request(topic, { method: 'POST', body, headers }));
+    },
+    /** Everything that the server holds for a topic, oldest first. */
+    async history(topic: string): Promise<NtfyItem[]> {
+      const lines = (await request(`${topic}/json?poll=1&since=all`, {})).split('\n');
+      return lines.filter(Boolean).map((line) => JSON.parse(line));
+    },
+  };
+}
