@@ -1,0 +1,93 @@
+// Holds the layers of src/ apart. Usage: node scripts/check-imports.mjs [source folder]
+import { readdirSync, readFileSync } from 'node:fs';
+import { join, posix, sep } from 'node:path';
+import { parseSync } from 'oxc-parser';
+
+/** The folders that each folder may import, besides itself. */
+const LAYERS = {
+  core: [],
+  machines: ['core'],
+  messages: ['core'],
+  actors: ['core', 'machines', 'messages'],
+  transports: ['core'],
+  stores: ['core'],
+  adapters: ['core', 'messages', 'transports'],
+  charts: ['core'],
+  inspector: ['core', 'charts'],
+};
+LAYERS.testing = Object.keys(LAYERS);
+
+/** The packages that a folder must not import. */
+const BANNED = {
+  machines: /^(ws|eventsource|(node:)?(fs|net|tls|https?|child_process|worker_threads))(\/|$)/,
+  adapters: /^xstate(\/|$)/,
+  testing: /^vitest(\/|$)/,
+};
+
+/** What `import 'hawser'` must not load, however indirectly. */
+const HEAVY =
+  /^(stores|inspector)\/|^(pg|node:sqlite|@photostructure\/sqlite|@statelyai\/inspect|elkjs)(\/|$)/;
+
+const root = process.argv[2] ?? 'src';
+const problems = [];
+
+/** A file's imports. `target` is a path under the source folder, or else a package. */
+function importsOf(file) {
+  const source = readFileSync(join(root, file), 'utf8');
+  const { module, errors } = parseSync(file, source);
+  for (const error of errors) problems.push(`${file} cannot be parsed: ${error.message}`);
+  const isErased = ({ start, end }) => /^(import|export) type\b/.test(source.slice(start, end));
+  return [
+    ...module.staticImports.map((found) => [found.moduleRequest.value, !isErased(found)]),
+    ...module.staticExports.flatMap((found) =>
+      found.entries.map((entry) => [entry.moduleRequest?.value, !isErased(found)]),
+    ),
+    ...module.dynamicImports.map(({ moduleRequest: { start, end } }) => [
+      /^['"`](.*)['"`]$/.exec(source.slice(start, end))?.[1],
+      false,
+    ]),
+  ]
+    .filter(([specifier]) => specifier !== undefined)
+    .map(([specifier, isLoaded]) => {
+      const isOurs = specifier.startsWith('.');
+      const target = isOurs ? posix.join(posix.dirname(file), specifier) : specifier;
+      return { target, isOurs, isLoaded };
+    });
+}
+
+const graph = new Map(
+  readdirSync(root, { recursive: true })
+    .filter((file) => file.endsWith('.ts'))
+    .map((file) => file.replaceAll(sep, '/'))
+    .map((file) => [file, importsOf(file)]),
+);
+
+for (const [file, imports] of graph) {
+  const [folder] = file.split('/');
+  // The command, and the entry points at the top, may import everything.
+  if (folder === 'cli' || folder === file) continue;
+  if (!Object.hasOwn(LAYERS, folder)) {
+    problems.push(`${file} is in no known layer. Add "${folder}" to scripts/check-imports.mjs.`);
+    continue;
+  }
+  for (const { target, isOurs } of imports) {
+    const isAllowed = isOurs
+      ? [folder, ...LAYERS[folder]].includes(target.split('/')[0])
+      : !BANNED[folder]?.test(target) && !/^hawser(\/|$)/.test(target);
+    if (!isAllowed) problems.push(`${file} may not import ${target}.`);
+  }
+}
+
+// Iterating a Set visits what is added meanwhile.
+const loadedByRoot = new Set(['index.ts']);
+for (const file of loadedByRoot) {
+  for (const { target, isLoaded } of graph.get(file) ?? []) {
+    if (!isLoaded) continue;
+    if (HEAVY.test(target)) problems.push(`${file} makes the root import load ${target}.`);
+    else loadedByRoot.add(target);
+  }
+}
+
+for (const problem of new Set(problems)) console.error(problem);
+if (problems.length > 0) process.exitCode = 1;
+else console.log(`The imports of ${graph.size} files keep to their layers.`);
