@@ -1,0 +1,167 @@
+import { HawserError } from './errors.ts';
+import { toStoredJson } from './json.ts';
+import { OptionsError } from './options.ts';
+import type { BacklogLimits, Claim, EntryResult, NewRow, Queue, Row } from './store.ts';
+import type { RowState, Settlement } from './store.ts';
+
+export const DEFAULT_BACKLOG: BacklogLimits = { maxEvents: 1_000_000, maxBytes: 1024 ** 3 };
+export const DEFAULT_LEASE_MS = 15_000;
+
+/** The backlog is at its limit. Nothing was stored, so the source should wait or replay. */
+export class IngressBacklogFullError extends HawserError {
+  override readonly name = 'IngressBacklogFullError';
+
+  constructor() {
+    super(
+      'backlog_full',
+      "The account's backlog is full, so the event was refused.",
+      'Let the handlers catch up, or raise backlog.maxEvents and backlog.maxBytes.',
+    );
+  }
+}
+
+export interface IngressRecord<Payload = unknown> {
+  id: string;
+  laneKey?: string;
+  /** Erased once the record is completed. */
+  payload: Payload;
+  receivedAt: number;
+  attempts: number;
+  lastAttemptAt?: number;
+  lastError?: string;
+}
+
+export interface IngressClaim<Payload = unknown> extends IngressRecord<Payload> {
+  token: string;
+}
+
+export interface DeadLetter<Payload = unknown> extends IngressRecord<Payload> {
+  reason: string;
+  message: string;
+  failedAt: number;
+}
+
+export type EnqueueResult<Payload = unknown> =
+  | { kind: 'accepted'; duplicate: false; record: IngressRecord<Payload> }
+  | { kind: RowState; duplicate: true; record: IngressRecord<Payload | undefined> };
+
+/** One page of records, oldest first. */
+export interface Page {
+  /** Default 1000. */
+  limit?: number;
+  /** The id of the previous page's last record. */
+  after?: string;
+}
+
+/** One account's inbox. The calls that take a claim resolve to `false` if its token is stale. */
+export interface IngressQueue<Payload = unknown> {
+  /** Stores an event, unless its id is already known. The payload is stored as JSON. */
+  enqueue(
+    id: string,
+    payload: Payload,
+    options?: { laneKey?: string; receivedAt?: number },
+  ): Promise<EnqueueResult<Payload>>;
+  /** Claims the oldest eligible record, for `leaseMs` milliseconds (default 15000). */
+  claimNext(options?: { leaseMs?: number }): Promise<IngressClaim<Payload> | undefined>;
+  refreshClaim(claim: { token: string }, options?: { leaseMs?: number }): Promise<boolean>;
+  complete(claim: { token: string }): Promise<boolean>;
+  /** Gives the record back, to be claimed again after `delayMs` milliseconds (default 0). */
+  release(
+    claim: { token: string },
+    options?: { lastError?: string; delayMs?: number },
+  ): Promise<boolean>;
+  fail(claim: { token: string }, failure: { reason: string; message?: string }): Promise<boolean>;
+  /** Pending and claimed records. */
+  listUnfinished(page?: Page): Promise<(IngressRecord<Payload> & { state: RowState })[]>;
+  listFailed(page?: Page): Promise<DeadLetter<Payload>[]>;
+  /** Puts a dead letter last in its lane, with no attempts. `false` if there is none by that id. */
+  resubmit(id: string): Promise<boolean>;
+  /** Erases a dead letter's payload. Its id is still remembered. */
+  discard(id: string): Promise<boolean>;
+  /** The store's own queue, which Hawser's actors use in batches. */
+  readonly rows: Queue;
+}
+
+export function toNewRow(id: string, payload: unknown, lane: string | undefined): NewRow {
+  if (typeof id !== 'string' || id.trim() === '') {
+    throw new OptionsError('An event id must be a string that is not blank.');
+  }
+  if (lane !== undefined && typeof lane !== 'string') {
+    throw new OptionsError('A lane key must be a string, or left out.');
+  }
+  return { id, lane, payload: toStoredJson('The event', payload) };
+}
+
+export function toRecord<Payload>(row: Row): IngressRecord<Payload> {
+  const { id, lane, receivedAt, attempts, lastAttemptAt, lastError } = row;
+  const payload = (row.payload === undefined ? undefined : JSON.parse(row.payload)) as Payload;
+  return { id, laneKey: lane, payload, receivedAt, attempts, lastAttemptAt, lastError };
+}
+
+export function toIngressClaim<Payload>(claim: Claim, now: number): IngressClaim<Payload> {
+  const { token, id, lane, receivedAt, attempts, lastError } = claim;
+  const payload = JSON.parse(claim.payload) as Payload;
+  return { token, id, laneKey: lane, payload, receivedAt, attempts, lastAttemptAt: now, lastError };
+}
+
+export function toEnqueueResult<Payload>(
+  result: EntryResult,
+  { id, lane }: NewRow,
+  payload: Payload,
+  receivedAt: number,
+): EnqueueResult<Payload> {
+  if (result === 'full') throw new IngressBacklogFullError();
+  return result === 'accepted'
+    ? {
+        kind: result,
+        duplicate: false,
+        record: { id, laneKey: lane, payload, receivedAt, attempts: 0 },
+      }
+    : { kind: result.state, duplicate: true, record: toRecord(result) };
+}
+
+export function createIngressQueue<Payload>(rows: Queue): IngressQueue<Payload> {
+  async function settle({ token }: { token: string }, settlement: Settlement): Promise<boolean> {
+    const { written } = await rows.exchange({ now: Date.now(), writes: [{ token, settlement }] });
+    return written[0] === true;
+  }
+
+  return {
+    rows,
+    async enqueue(id, payload, { laneKey, receivedAt = Date.now() } = {}) {
+      const row = toNewRow(id, payload, laneKey);
+      const request = { now: receivedAt, entries: [{ row }], limits: DEFAULT_BACKLOG };
+      const [result] = await rows.append(request);
+      return toEnqueueResult(result!, row, payload, receivedAt);
+    },
+    async claimNext({ leaseMs = DEFAULT_LEASE_MS } = {}) {
+      const now = Date.now();
+      await rows.sweep({ now, tokens: [], leaseMs });
+      const { claims } = await rows.exchange({ now, writes: [], claim: { limit: 1, leaseMs } });
+      return claims[0] && toIngressClaim(claims[0], now);
+    },
+    async refreshClaim({ token }, { leaseMs = DEFAULT_LEASE_MS } = {}) {
+      const { lost } = await rows.sweep({ now: Date.now(), tokens: [token], leaseMs });
+      return lost.length === 0;
+    },
+    complete: (claim) => settle(claim, { kind: 'complete' }),
+    release: (claim, { lastError, delayMs } = {}) =>
+      settle(claim, { kind: 'release', error: lastError, dueAt: delayMs && Date.now() + delayMs }),
+    fail: (claim, { reason, message = reason }) => settle(claim, { kind: 'fail', reason, message }),
+    async listUnfinished({ limit = 1000, after } = {}) {
+      const found = await rows.list({ state: 'unfinished', limit, after });
+      return found.map((row) => ({ ...toRecord<Payload>(row), state: row.state }));
+    },
+    async listFailed({ limit = 1000, after } = {}) {
+      const found = await rows.list({ state: 'failed', limit, after });
+      return found.map((row) => ({
+        ...toRecord<Payload>(row),
+        reason: row.reason!,
+        message: row.lastError!,
+        failedAt: row.settledAt!,
+      }));
+    },
+    resubmit: (id) => rows.resubmit({ now: Date.now(), id }),
+    discard: (id) => rows.discard({ now: Date.now(), id }),
+  };
+}

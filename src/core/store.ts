@@ -1,0 +1,214 @@
+/**
+ * The store port. An inbox and an outbox are the same thing to a store: a queue of rows in lanes,
+ * of which only the oldest in a lane can be claimed. Every call is one atomic step, durable when it
+ * resolves. Arguments and results are plain data, times are epoch milliseconds, and ids, lanes and
+ * error texts may hold any string. `payload`, `progress` and `laneState` are JSON text.
+ */
+import type { IngressQueue } from './ingress-queue.ts';
+
+export interface AccountAddress {
+  channel: string;
+  accountId: string;
+}
+
+export interface QueueAddress extends AccountAddress {
+  direction: 'in' | 'out';
+}
+
+export interface NewRow {
+  id: string;
+  /** Without one, the row is a lane of its own. */
+  lane?: string;
+  payload: string;
+  /** A control row has no lane, and is claimed under a limit of its own. */
+  control?: boolean;
+}
+
+export type RowState = 'pending' | 'claimed' | 'completed' | 'failed';
+
+export interface Row {
+  id: string;
+  lane?: string;
+  state: RowState;
+  /** Erased at completion. */
+  payload?: string;
+  /** What the last claim saved. It outlives completion. */
+  progress?: string;
+  receivedAt: number;
+  attempts: number;
+  lastAttemptAt?: number;
+  lastError?: string;
+  /** When a row that is backing off may be claimed again. */
+  dueAt?: number;
+  /** Why a row failed; on a completed row, `discarded`. */
+  reason?: string;
+  settledAt?: number;
+}
+
+export interface Claim {
+  /** Fences every later write: it is valid until the claim settles or is recovered. */
+  token: string;
+  id: string;
+  lane: string | undefined;
+  payload: string;
+  progress: string | undefined;
+  laneState: string | undefined;
+  receivedAt: number;
+  /** When the row last joined its lane: at admission, or at an operator's retry. */
+  queuedAt: number;
+  /** This attempt included. */
+  attempts: number;
+  lastError: string | undefined;
+  control: boolean;
+}
+
+/** A row, a cursor move, or both together. */
+export interface Entry {
+  row?: NewRow;
+  cursor?: { key: string; value: string | null };
+}
+
+/** A known id gives its row, unchanged. After one `full`, nothing later in the call is written. */
+export type EntryResult = 'accepted' | 'full' | Row;
+
+/** Bounds on an account's unfinished rows, inbox and outbox together. */
+export interface BacklogLimits {
+  maxEvents: number;
+  maxBytes: number;
+}
+
+/** What else commits with a write, or not at all. */
+export interface Effects {
+  /** Replaces the lane's state. `null` deletes it. */
+  laneState?: string | null;
+  /** Rows for the account's outbox. An id already on record keeps its first content. */
+  outbound?: NewRow[];
+  /** Ids of other unfinished rows of this queue, which complete as well. */
+  completes?: string[];
+}
+
+export type Settlement = { progress?: string; effects?: Effects } & (
+  | { kind: 'hold' }
+  | { kind: 'complete'; restUntil?: number }
+  | { kind: 'release'; dueAt?: number; error?: string; refund?: boolean }
+  | { kind: 'fail'; reason: string; message: string }
+);
+
+/**
+ * `hold` saves and keeps the claim. `complete` leaves a tombstone, and may rest the lane. `release`
+ * returns the row to the head of its lane, and `refund` takes the attempt back. `fail` sets it aside.
+ */
+export interface Write {
+  token: string;
+  settlement: Settlement;
+}
+
+export interface ClaimRequest {
+  limit: number;
+  controlLimit?: number;
+  leaseMs: number;
+  orderBy?: 'received' | 'id';
+}
+
+export interface Exchanged {
+  /** For each write, whether its token was still valid. */
+  written: boolean[];
+  claims: Claim[];
+  /** When a lane that is waiting now can next be claimed. */
+  nextDueAt: number | undefined;
+  counts: Counts;
+}
+
+export interface SweepRequest {
+  now: number;
+  /** The claims to keep. They are renewed before anything is recovered. */
+  tokens: string[];
+  leaseMs: number;
+  /**
+   * Treats a recovered row as a possible cause of the crash: after two crashes it is claimed only
+   * while no other such row is, and at these limits it fails.
+   */
+  blame?: { maxAttempts: number; minAgeMs: number };
+}
+
+export interface Swept {
+  /** Tokens that are no longer valid. */
+  lost: string[];
+  /** How many claims of a dead owner, or with an expired lease, went back to pending. */
+  recovered: number;
+  failed: Row[];
+}
+
+export interface Retention {
+  completedTtlMs: number;
+  failedTtlMs: number;
+  completedMaxEntries: number;
+  failedMaxEntries: number;
+}
+
+export interface Pruned {
+  completed: number;
+  failed: number;
+  /** The batch was full, so call again. */
+  more: boolean;
+}
+
+export interface Counts {
+  /** Pending and claimed rows. */
+  backlog: number;
+  backlogBytes: number;
+  completed: number;
+  failed: number;
+}
+
+export interface RowQuery {
+  state: 'unfinished' | 'failed';
+  lane?: string;
+  /** Rows come oldest first. This skips to those after the row with this id. */
+  after?: string;
+  limit: number;
+}
+
+/** What can be asked of one queue. */
+export interface QueueOperations {
+  append(request: { now: number; entries: Entry[]; limits?: BacklogLimits }): EntryResult[];
+  /** Applies the writes in order, then claims. An attempt is counted at its claim. */
+  exchange(request: { now: number; writes: Write[]; claim?: ClaimRequest }): Exchanged;
+  sweep(request: SweepRequest): Swept;
+  /** Deletes one small batch of settled rows, oldest first. */
+  prune(request: { now: number; retention: Retention }): Pruned;
+  /** Puts a failed row last in its lane, with no attempts. False if there is no such failed row. */
+  resubmit(request: { now: number; id: string }): boolean;
+  /** Turns a failed row into a tombstone. False if there is no such failed row. */
+  discard(request: { now: number; id: string }): boolean;
+  find(request: { id: string }): Row | undefined;
+  list(request: RowQuery): Row[];
+  count(request: object): Counts;
+  cursor(request: { key: string }): string | undefined;
+  laneState(request: { lane: string }): string | undefined;
+}
+
+export type RequestOf<Name extends keyof QueueOperations> = Parameters<QueueOperations[Name]>[0];
+export type ResultOf<Name extends keyof QueueOperations> = ReturnType<QueueOperations[Name]>;
+
+export type Queue = {
+  [Name in keyof QueueOperations]: (request: RequestOf<Name>) => Promise<ResultOf<Name>>;
+} & {
+  readonly address: QueueAddress;
+  /** Calls `listener` when a claim made from then on may find something new. Returns its undoing. */
+  watch(listener: () => void): () => void;
+};
+
+/** Opens on first use, and again after `close`. */
+export interface Store {
+  /** Takes the right to claim. While another process has it, rejects with the code `store_busy`. */
+  acquire(): Promise<void>;
+  queue(address: QueueAddress): Queue;
+  /** An account's inbox, for use without a runtime. */
+  ingressQueue<Payload = unknown>(address: {
+    channel: string;
+    accountId?: string;
+  }): IngressQueue<Payload>;
+  /** Waits for the calls already made, then lets go of the database. */
+  close(): Promise<void>;
+}

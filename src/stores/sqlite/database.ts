@@ -1,0 +1,94 @@
+import { createRequire } from 'node:module';
+import { HawserError } from '../../core/errors.ts';
+
+export type Value = string | number | null;
+
+interface Statement {
+  run(...values: Value[]): { changes: number };
+  get(...values: Value[]): unknown;
+  all(...values: Value[]): unknown[];
+  setReturnArrays(enabled: boolean): void;
+}
+
+interface Connection {
+  readonly isTransaction: boolean;
+  exec(sql: string): void;
+  prepare(sql: string): Statement;
+  close(): void;
+}
+
+type Driver = { DatabaseSync: new (path: string) => Connection };
+
+function loadDriver(): Driver {
+  const require = createRequire(import.meta.url);
+  if (Number.parseInt(process.versions.node) >= 24) return require('node:sqlite') as Driver;
+  try {
+    return require('@photostructure/sqlite') as Driver;
+  } catch (cause) {
+    throw new HawserError(
+      'driver_missing',
+      'On this version of Node, the SQLite store needs the package @photostructure/sqlite.',
+      'Run "npm install @photostructure/sqlite@1", or use Node 24.',
+      { cause },
+    );
+  }
+}
+
+/** A connection that prepares each statement once. Rows are tuples, which cost half as much. */
+export class Database {
+  readonly #connection: Connection;
+  readonly #statements = new Map<string, Statement>();
+
+  constructor(path: string) {
+    this.#connection = new (loadDriver().DatabaseSync)(path);
+  }
+
+  exec(sql: string): void {
+    this.#connection.exec(sql);
+  }
+
+  /** Returns the number of rows changed. */
+  run(sql: string, ...values: Value[]): number {
+    return this.#prepared(sql).run(...values).changes;
+  }
+
+  get<Tuple extends Value[]>(sql: string, ...values: Value[]): Tuple | undefined {
+    return this.#prepared(sql).get(...values) as Tuple | undefined;
+  }
+
+  all<Tuple extends Value[]>(sql: string, ...values: Value[]): Tuple[] {
+    return this.#prepared(sql).all(...values) as Tuple[];
+  }
+
+  /** The first column of the first row. */
+  value<T extends Value>(sql: string, ...values: Value[]): T | undefined {
+    return this.get<[T]>(sql, ...values)?.[0];
+  }
+
+  transaction<T>(mode: 'IMMEDIATE' | 'DEFERRED', work: () => T): T {
+    this.run(`BEGIN ${mode}`);
+    try {
+      const result = work();
+      this.run('COMMIT');
+      return result;
+    } catch (error) {
+      // After some errors, such as a full disk, SQLite has already rolled back.
+      if (this.#connection.isTransaction) this.exec('ROLLBACK');
+      throw error;
+    }
+  }
+
+  close(): void {
+    this.#connection.close();
+  }
+
+  #prepared(sql: string): Statement {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.#connection.prepare(sql);
+      statement.setReturnArrays(true);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+}

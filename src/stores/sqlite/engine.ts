@@ -1,0 +1,121 @@
+import { randomBytes } from 'node:crypto';
+import type { QueueAddress, QueueOperations, RequestOf, ResultOf } from '../../core/store.ts';
+import { append, resubmit } from './append.ts';
+import { exchange, sweep } from './claim.ts';
+import type { Database } from './database.ts';
+import { toFailure, type Failure } from './failure.ts';
+import { count, cursor, find, laneState, list } from './inspect.ts';
+import { lockStore, openDatabase } from './open.ts';
+import { prune } from './prune.ts';
+import { createScopes, type QueueScope } from './queue-scope.ts';
+import { discard } from './settle.ts';
+
+export type Operation = keyof QueueOperations;
+export type QueueCall = { name: Operation; address: QueueAddress; request: object };
+export type Call = QueueCall | { name: 'acquire' };
+export type Answer = { value: unknown } | { failure: Failure };
+
+export const IN_MEMORY = ':memory:';
+
+const READS = { find, list, count, cursor, laneState };
+const OPERATIONS: {
+  [Name in Operation]: (scope: QueueScope, request: RequestOf<Name>) => ResultOf<Name>;
+} = { ...READS, append, exchange, sweep, prune, resubmit, discard };
+
+/** The owner gives up on another program's write lock well before any acknowledgement is overdue. */
+const OWNER_BUSY_TIMEOUT_MS = 500;
+
+/** The synchronous heart of the store. It runs in a worker for a file, and in-thread for memory. */
+export interface Engine {
+  /** Commits all the writes in one transaction, then answers the reads. It never throws. */
+  run(calls: readonly Call[]): Answer[];
+  /** Whether another process has committed since the last time this was asked. */
+  changedElsewhere(): boolean;
+  /** Gives up ownership and closes the file. A database in memory keeps its rows. */
+  close(): void;
+}
+
+export function createEngine(path: string): Engine {
+  let db: Database | undefined;
+  let lock: Database | undefined;
+  let owner = '';
+  let issued = 0;
+  let dataVersion: number | undefined;
+
+  function database(): Database {
+    return (db ??= openDatabase(path));
+  }
+
+  function acquire(): void {
+    if (owner !== '') return;
+    database().exec(`PRAGMA busy_timeout = ${OWNER_BUSY_TIMEOUT_MS}`);
+    if (path !== IN_MEMORY) lock = lockStore(path);
+    owner = randomBytes(9).toString('base64url');
+  }
+
+  function perform(calls: QueueCall[], writing: boolean): unknown[] {
+    const tokens = { owner, nextToken: () => `${owner}.${++issued}` };
+    const scopes = createScopes(database(), tokens, writing);
+    return database().transaction(writing ? 'IMMEDIATE' : 'DEFERRED', () => {
+      const values = calls.map(({ name, address, request }) =>
+        OPERATIONS[name](scopes.of(address), request as never),
+      );
+      scopes.save();
+      return values;
+    });
+  }
+
+  function run(calls: readonly Call[]): Answer[] {
+    const answers = new Map<Call, Answer>();
+
+    function answer<C extends Call>(group: C[], work: (group: C[]) => unknown[] | void): void {
+      if (group.length === 0) return;
+      try {
+        const values = work(group);
+        if (values) group.forEach((call, index) => answers.set(call, { value: values[index] }));
+      } catch (error) {
+        const failure = toFailure(path, error);
+        for (const call of group) answers.set(call, { failure });
+      }
+    }
+
+    answer(
+      calls.filter(({ name }) => name === 'acquire' || name === 'exchange' || name === 'sweep'),
+      acquire,
+    );
+    const open = calls.filter(
+      (call): call is QueueCall => call.name !== 'acquire' && !answers.has(call),
+    );
+    answer(
+      open.filter(({ name }) => !(name in READS)),
+      (writes) => perform(writes, true),
+    );
+    answer(
+      open.filter(({ name }) => name in READS),
+      (reads) => perform(reads, false),
+    );
+    return calls.map((call) => answers.get(call) ?? { value: undefined });
+  }
+
+  return {
+    run,
+    changedElsewhere() {
+      if (!lock) return false;
+      const before = dataVersion;
+      try {
+        dataVersion = database().value<number>('PRAGMA data_version');
+      } catch {
+        // The next real call reports whatever is wrong with the file.
+      }
+      return dataVersion !== before;
+    },
+    close() {
+      if (path !== IN_MEMORY) {
+        db?.close();
+        lock?.close();
+        db = lock = undefined;
+      }
+      owner = '';
+    },
+  };
+}

@@ -1,0 +1,81 @@
+/** The two places where an engine can run. */
+import { Worker } from 'node:worker_threads';
+import type { Answer, Call, Engine } from './engine.ts';
+import { toFailure } from './failure.ts';
+import type { FromWorker, ToWorker } from './worker.ts';
+
+export interface HostListener {
+  /** Answers come in the order of their calls. */
+  answered(answers: Answer[]): void;
+  changedElsewhere(): void;
+}
+
+export interface Host {
+  post(calls: Call[]): void;
+  close(): Promise<void>;
+}
+
+export type HostFactory = (listener: HostListener) => Host;
+
+export function inThread(engine: Engine): HostFactory {
+  return (listener) => ({
+    post: (calls) => listener.answered(engine.run(calls)),
+    close: async () => engine.close(),
+  });
+}
+
+/** A worker runs only JavaScript, so the sources name the built file too. */
+const WORKER_URL = new URL('../../../dist/stores/sqlite/worker.js', import.meta.url);
+
+/** The worker starts on demand, and holds the process open only while it owes an answer. */
+export function inWorker(path: string): HostFactory {
+  return (listener) => {
+    let running: { worker: Worker; exited: Promise<void> } | undefined;
+    let owed = 0;
+    let isClosing = false;
+
+    function start(): NonNullable<typeof running> {
+      const worker = new Worker(WORKER_URL, { workerData: path, execArgv: [] });
+      let cause: unknown = 'its worker thread ended';
+      worker.on('error', (error) => (cause = error));
+      worker.on('message', (message: FromWorker) => {
+        if (message === 'changed') return listener.changedElsewhere();
+        owed -= message.length;
+        if (owed === 0 && !isClosing) worker.unref();
+        listener.answered(message);
+      });
+      const exited = new Promise<void>((resolve) => {
+        worker.once('exit', () => {
+          const unanswered = Array.from({ length: owed }, () => ({
+            failure: toFailure(path, cause),
+          }));
+          running = undefined;
+          owed = 0;
+          listener.answered(unanswered);
+          resolve();
+        });
+      });
+      return { worker, exited };
+    }
+
+    function post(message: ToWorker): void {
+      running ??= start();
+      running.worker.postMessage(message);
+      running.worker.ref();
+    }
+
+    return {
+      post(calls) {
+        post(calls);
+        owed += calls.length;
+      },
+      async close() {
+        if (!running) return;
+        isClosing = true;
+        post('close');
+        await running.exited;
+        isClosing = false;
+      },
+    };
+  };
+}

@@ -1,0 +1,72 @@
+import { realpathSync } from 'node:fs';
+import { HawserError } from '../../core/errors.ts';
+import { Database } from './database.ts';
+import { foreignStore, resultCode, SQLITE_BUSY } from './failure.ts';
+import { APPLICATION_ID, MIGRATIONS } from './schema.ts';
+
+/** Reads only, so a file that is not ours, or is too new, stays exactly as it was. */
+function schemaVersion(db: Database, path: string): number {
+  const [applicationId, version, tables] = db.get<[number, number, number]>(
+    `SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+     FROM pragma_application_id, pragma_user_version`,
+  )!;
+  if (applicationId !== APPLICATION_ID && (applicationId !== 0 || version !== 0 || tables > 0)) {
+    throw foreignStore(path);
+  }
+  if (version > MIGRATIONS.length) {
+    throw new HawserError(
+      'store_too_new',
+      `${path} has store format ${version}, and this Hawser reads up to ${MIGRATIONS.length}.`,
+      'Upgrade Hawser; the file was left untouched.',
+    );
+  }
+  return version;
+}
+
+/** Opens or creates a store, and migrates it forward. */
+export function openDatabase(path: string): Database {
+  const db = new Database(path);
+  try {
+    db.exec('PRAGMA busy_timeout = 5000');
+    const isCurrent = schemaVersion(db, path) === MIGRATIONS.length;
+    db.exec(`
+      PRAGMA journal_mode = WAL;
+      PRAGMA synchronous = FULL;
+      PRAGMA wal_autocheckpoint = 4000;
+      PRAGMA journal_size_limit = ${32 * 1024 * 1024};
+      PRAGMA cache_size = -65536;
+      PRAGMA temp_store = MEMORY;`);
+    if (isCurrent) return db;
+    db.transaction('IMMEDIATE', () => {
+      // Asked again under the write lock: another process may have migrated meanwhile.
+      for (const migration of MIGRATIONS.slice(schemaVersion(db, path))) db.exec(migration);
+      db.exec(
+        `PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`,
+      );
+    });
+    return db;
+  } catch (error) {
+    db.close();
+    throw error;
+  }
+}
+
+/**
+ * Becomes the store's one owner, until the result is closed or the process dies. The lock is an open
+ * transaction on an empty database beside the store, which leaves the store itself free for others.
+ */
+export function lockStore(path: string): Database {
+  const lock = new Database(`${realpathSync(path)}-lock`);
+  try {
+    lock.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE');
+    return lock;
+  } catch (error) {
+    lock.close();
+    if (resultCode(error) !== SQLITE_BUSY) throw error;
+    throw new HawserError(
+      'store_busy',
+      `Another process is running on the store ${path}.`,
+      'Stop that process, or give this one a store of its own.',
+    );
+  }
+}

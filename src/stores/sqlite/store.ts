@@ -1,0 +1,90 @@
+import { createIngressQueue } from '../../core/ingress-queue.ts';
+import type { Queue, QueueAddress, RequestOf, ResultOf, Store } from '../../core/store.ts';
+import { createWatchers } from '../watchers.ts';
+import type { Call, Operation } from './engine.ts';
+import { fromFailure } from './failure.ts';
+import type { HostFactory } from './host.ts';
+
+interface Caller {
+  resolve(value: unknown): void;
+  reject(error: Error): void;
+}
+
+/** Taken at import, so that an application's fake timers cannot hold a commit back. */
+const nextTurn = setImmediate;
+
+/** Group commit: all the calls made in one turn of the event loop reach the engine together. */
+export function createSqliteStore(createHost: HostFactory): Store {
+  const watchers = createWatchers();
+  const callers: Caller[] = [];
+  let gathered: Call[] = [];
+  let closing: Promise<void> | undefined;
+
+  const host = createHost({
+    changedElsewhere: () => watchers.wakeAll(),
+    answered(answers) {
+      callers.splice(0, answers.length).forEach((caller, index) => {
+        const answer = answers[index]!;
+        if ('failure' in answer) caller.reject(fromFailure(answer.failure));
+        else caller.resolve(answer.value);
+      });
+    },
+  });
+
+  function flush(): void {
+    if (gathered.length === 0 || closing) return;
+    const calls = gathered;
+    gathered = [];
+    host.post(calls);
+  }
+
+  function call<T>(made: Call): Promise<T> {
+    if (gathered.push(made) === 1) nextTurn(flush);
+    return new Promise((resolve, reject) => callers.push({ resolve, reject }));
+  }
+
+  function queue(address: QueueAddress): Queue {
+    const handle = watchers.handle(address);
+
+    function operation<Name extends Operation>(
+      name: Name,
+    ): (request: RequestOf<Name>) => Promise<ResultOf<Name>> {
+      return (request) => {
+        const result = call<ResultOf<Name>>({ name, address, request });
+        // Calls run in order, so watchers need not wait: their claims share this call's commit.
+        handle.announce(name, request);
+        return result;
+      };
+    }
+
+    return {
+      address,
+      watch: handle.watch,
+      append: operation('append'),
+      exchange: operation('exchange'),
+      sweep: operation('sweep'),
+      prune: operation('prune'),
+      resubmit: operation('resubmit'),
+      discard: operation('discard'),
+      find: operation('find'),
+      list: operation('list'),
+      count: operation('count'),
+      cursor: operation('cursor'),
+      laneState: operation('laneState'),
+    };
+  }
+
+  return {
+    queue,
+    acquire: () => call({ name: 'acquire' }),
+    ingressQueue: ({ channel, accountId = 'default' }) =>
+      createIngressQueue(queue({ channel, accountId, direction: 'in' })),
+    close() {
+      flush();
+      return (closing ??= host.close().then(() => {
+        closing = undefined;
+        flush();
+      }));
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import type { QueueAddress, QueueOperations, RequestOf } from '../core/store.ts';
+
+/** One holder's view of a queue's watchers. */
+export interface WatchHandle {
+  watch: (listener: () => void) => () => void;
+  /** Wakes whoever may have something new to claim because of this call. */
+  announce(name: keyof QueueOperations, request: object): void;
+}
+
+export interface Watchers {
+  handle(address: QueueAddress): WatchHandle;
+  wakeAll(): void;
+}
+
+interface Watcher {
+  handle: WatchHandle;
+  listener: () => void;
+}
+
+function keyOf({ channel, accountId, direction }: QueueAddress): string {
+  return JSON.stringify([channel, accountId, direction]);
+}
+
+/** Who in this process waits on which queue. */
+export function createWatchers(): Watchers {
+  const byQueue = new Map<string, Set<Watcher>>();
+
+  function wake(key: string, except?: WatchHandle): void {
+    for (const { handle, listener } of byQueue.get(key) ?? []) if (handle !== except) listener();
+  }
+
+  return {
+    wakeAll: () => byQueue.forEach((_, key) => wake(key)),
+    handle(address) {
+      const key = keyOf(address);
+      const outbox = keyOf({ ...address, direction: 'out' });
+      const handle: WatchHandle = {
+        watch(listener) {
+          const watcher = { handle, listener };
+          const watchers = byQueue.get(key) ?? new Set();
+          byQueue.set(key, watchers.add(watcher));
+          return () => {
+            if (watchers.delete(watcher) && watchers.size === 0) byQueue.delete(key);
+          };
+        },
+        announce(name, request) {
+          if (name === 'append' || name === 'resubmit') wake(key);
+          if (name !== 'exchange') return;
+          const { writes } = request as RequestOf<'exchange'>;
+          // An exchange claims after it writes, so its own maker needs no waking.
+          if (writes.length > 0) wake(key, handle);
+          if (writes.some(({ settlement }) => settlement.effects?.outbound?.length)) wake(outbox);
+        },
+      };
+      return handle;
+    },
+  };
+}
