@@ -21,10 +21,14 @@ const LINK_PATTERNS = [
   /\b(?:https?:\/\/|mailto:|www\.)[^\s<>]+/gi,
 ];
 
-const PARAGRAPH = 4;
-const LINE = 3;
-const SENTENCE = 2;
-const WORD = 1;
+const PARAGRAPH = 5;
+const LINE = 4;
+const SENTENCE = 3;
+const WORD = 2;
+const BEFORE_SPACE = 1;
+
+/** Rules out most offsets within a grapheme, far faster than the segmenter can. */
+const COMBINING = /\p{Grapheme_Extend}/u;
 
 const graphemes = new Intl.Segmenter('en', { granularity: 'grapheme' });
 
@@ -82,7 +86,8 @@ export class Breaks {
       if (at < worthwhile && best !== undefined) break;
       if (this.#holds[at]! > strength) continue;
       const rank = this.#rank(at);
-      if (rank > bestRank && this.#graphemeStart(at - 1, at) === at) [best, bestRank] = [at, rank];
+      if (rank <= bestRank || COMBINING.test(this.#text.charAt(at))) continue;
+      if (this.#graphemeStart(at - 1, at) === at) [best, bestRank] = [at, rank];
     }
     // An early break is of use only if it saves the word after it.
     if (best !== undefined && (best >= worthwhile || this.#wordFits(best, end - start)))
@@ -107,7 +112,7 @@ export class Breaks {
     if (last === '。' || last === '！' || last === '？') {
       return '」』）”'.includes(text.charAt(at)) ? 0 : SENTENCE;
     }
-    return text[at] === ' ' || text[at] === '\n' ? (/[!-~]/.test(last!) ? WORD / 2 : 0) : 0;
+    return (text[at] === ' ' || text[at] === '\n') && /[!-~]/.test(last!) ? BEFORE_SPACE : 0;
   }
 
   #wordFits(start: number, window: number): boolean {
