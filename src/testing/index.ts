@@ -1,1 +1,18 @@
 export { createSteppingClock, type SteppingClock, type SteppingClockOptions } from './clock.ts';
+export { drive, type DriveOptions, type Run } from './walker/drive.ts';
+export {
+  explore,
+  type Exploration,
+  type StateMatcher,
+  type StepMatcher,
+} from './walker/explore.ts';
+export type {
+  Cause,
+  Effect,
+  ExploreOptions,
+  Samples,
+  WalkState,
+  WalkStep,
+} from './walker/types.ts';
+export type { Unreached } from './walker/unreached.ts';
+export { walk, type WalkOptions, type WalkReport } from './walker/walk.ts';

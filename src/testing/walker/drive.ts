@@ -1,0 +1,182 @@
+import {
+  createActor,
+  fromTransition,
+  type AnyActorRef,
+  type AnyActorScope,
+  type AnyEventObject,
+  type AnyMachineSnapshot,
+  type AnyStateMachine,
+  type EventFromLogic,
+  type InputFrom,
+} from 'xstate';
+import { HawserError } from '../../core/errors.ts';
+import { replaceChildren, runningIn, settleChild } from './stand-in.ts';
+import { eventOf, toStep, type Action, type Step } from './step.ts';
+import { MAX_MICROSTEPS, subjectOf, type Position, type Timer } from './subject.ts';
+import type { Cause, WalkState, WalkStep } from './types.ts';
+
+export interface DriveOptions<M extends AnyStateMachine = AnyStateMachine> {
+  input?: InputFrom<M>;
+  /** Whether the machine's own actions run. Default: false, so they are only recorded. */
+  runActions?: boolean;
+}
+
+/** A real, started actor whose timers and children wait to be told. Each move returns its step. */
+export interface Run<M extends AnyStateMachine = AnyStateMachine> {
+  readonly state: WalkState<M>;
+  /** The latest step, which at first is `init`. */
+  readonly step: WalkStep<M>;
+  send(event: EventFromLogic<M>): WalkStep<M>;
+  /** Fires an armed timer, named by its delay. */
+  fire(timer: string | number): WalkStep<M>;
+  /** Finishes a running child. */
+  resolve(child: string, output?: unknown): WalkStep<M>;
+  /** Fails a running child. */
+  reject(child: string, error?: unknown): WalkStep<M>;
+  /** Stops the actor, and throws if it leaves a timer armed or a child running. */
+  stop(): void;
+}
+
+interface RealTimer extends Timer {
+  readonly callback: () => void;
+}
+
+export const SAMPLE_ERROR = 'sample failure';
+
+/**
+ * Starts a machine to be moved by hand, one cause at a time.
+ *
+ * @example
+ * const run = drive(machine);
+ * run.send({ type: 'LOAD' });
+ * run.reject('fetchUser');
+ * run.fire('retryDelay');
+ * expect(run.state.value).toBe('loading');
+ */
+export function drive<M extends AnyStateMachine>(machine: M, options?: DriveOptions<M>): Run<M> {
+  const run = startRun(machine, options);
+  return {
+    get state() {
+      return run.step.to;
+    },
+    get step() {
+      return run.step;
+    },
+    send: (event) => run.apply({ kind: 'event', event }),
+    fire: (timer) => run.apply({ kind: 'after', timer: String(timer) }),
+    resolve: (child, value) => run.apply({ kind: 'done', child, value }),
+    reject: (child, value = new Error(SAMPLE_ERROR)) => run.apply({ kind: 'error', child, value }),
+    stop: () => run.stop(),
+  } satisfies Run as unknown as Run<M>;
+}
+
+export interface RealRun {
+  readonly step: Step;
+  apply(cause: Cause): Step;
+  stop(): void;
+}
+
+const hostLogic = fromTransition(() => undefined, undefined);
+
+export function startRun(original: AnyStateMachine, options: DriveOptions = {}): RealRun {
+  const subject = subjectOf(original);
+  const { machine } = subject;
+  const timers = new Set<RealTimer>();
+  let scheduling: AnyEventObject;
+  let actions: Action[] = [];
+  let received = 0;
+
+  // The host stands where a parent would, so that `sendParent` has somewhere to go.
+  const host = createActor(hostLogic, {
+    logger: () => {},
+    clock: {
+      setTimeout(callback, delayMs) {
+        const timer = { event: scheduling, delayMs, callback };
+        timers.add(timer);
+        return timer;
+      },
+      clearTimeout: (timer) => void timers.delete(timer),
+    },
+  }).start();
+  const { scheduler } = host.system;
+  const schedule = scheduler.schedule.bind(scheduler);
+  scheduler.schedule = (source, target, event, delay, id) => {
+    scheduling = event;
+    schedule(source, target, event, delay, id);
+  };
+  host.system.inspect(replaceChildren((actor) => actor._parent !== host));
+  const children = runningIn(host.system);
+
+  const recording = (scope: AnyActorScope): AnyActorScope => ({
+    ...scope,
+    actionExecutor(action) {
+      actions.push(action);
+      if (options.runActions || action.type.startsWith('xstate.')) scope.actionExecutor(action);
+    },
+  });
+  const actor: AnyActorRef = createActor(
+    {
+      getInitialSnapshot: (scope, input) => machine.getInitialSnapshot(recording(scope), input),
+      getPersistedSnapshot: (snapshot) => snapshot,
+      start: (snapshot) => machine.start(snapshot),
+      transition(snapshot: AnyMachineSnapshot, event: AnyEventObject, scope: AnyActorScope) {
+        if (++received > MAX_MICROSTEPS)
+          throw new Error(`It keeps sending itself "${event.type}".`);
+        // A stand-in's own snapshot means nothing to `onSnapshot`.
+        if (event.snapshot?.standIn) return snapshot;
+        return machine.transition(snapshot, event, recording(scope));
+      },
+    },
+    { parent: host, input: options.input },
+  );
+
+  function take(
+    cause: Cause,
+    from: Position<RealTimer> | undefined,
+    act: () => void,
+  ): Step<Position<RealTimer>> {
+    const event = eventOf(cause, from);
+    act();
+    const snapshot = actor.getSnapshot();
+    if (snapshot.status === 'error') throw snapshot.error;
+    const taken = toStep(cause, event, from, subject.position(snapshot, timers, children), actions);
+    actions = [];
+    received = 0;
+    return taken;
+  }
+
+  let step = take({ kind: 'init', input: options.input }, undefined, () => actor.start());
+  return {
+    get step() {
+      return step;
+    },
+    apply(cause) {
+      const from = step.to;
+      return (step = take(cause, from, () => {
+        if (cause.kind === 'event') actor.send(cause.event);
+        else if (cause.kind === 'after') {
+          const timer = from.timerByName.get(cause.timer)!;
+          timers.delete(timer);
+          timer.callback();
+        } else if (cause.kind !== 'init') {
+          settleChild(from.childByName.get(cause.child)!, cause.kind, cause.value);
+        }
+      }));
+    },
+    stop() {
+      // An actor with a parent refuses `stop()`. This is the event that `stop()` would queue.
+      if (actor.getSnapshot().status === 'active') actor.send({ type: 'xstate.stop' });
+      const left = subject.position(actor.getSnapshot(), timers, children);
+      const leaks = [
+        ...left.timers.map((name) => `timer "${name}"`),
+        ...left.children.map((name) => `child "${name}"`),
+      ];
+      if (leaks.length === 0) return;
+      throw new HawserError(
+        'resource_leaked',
+        `After stopping, "${subject.chart.id}" left behind: ${leaks.join(', ')}.`,
+        'Stop a child, or cancel a timer, before using its id again.',
+      );
+    },
+  };
+}

@@ -1,0 +1,97 @@
+import {
+  createEmptyActor,
+  type AnyActorRef,
+  type AnyActorScope,
+  type AnyEventObject,
+  type AnyMachineSnapshot,
+} from 'xstate';
+import { replaceChildren } from './stand-in.ts';
+import { eventOf, toStep, type Action, type Step } from './step.ts';
+import { MAX_MICROSTEPS, type Position, type Subject, type Timer } from './subject.ts';
+import type { Cause } from './types.ts';
+
+interface ModelTimer extends Timer {
+  readonly id: string | undefined;
+  readonly toSelf: boolean;
+}
+
+/** The params of XState's own `raise`, `sendTo` and `cancel`. */
+interface Delivery {
+  event: AnyEventObject;
+  delay?: number;
+  id?: string;
+  sendId?: string;
+  to?: unknown;
+}
+
+export type ModelState = Position<ModelTimer>;
+export type ModelStep = Step<ModelState>;
+
+/** Predicts steps from guards and assigns alone: no action runs and no actor starts. */
+export function createModel(subject: Subject): (cause: Cause, from?: ModelState) => ModelStep {
+  const { machine } = subject;
+  let snapshot: AnyMachineSnapshot;
+  const self = createEmptyActor() as AnyActorRef;
+  Object.assign(self, { _parent: createEmptyActor(), getSnapshot: () => snapshot });
+  // One system serves every branch of the graph, so system ids are looked up in the branch at hand.
+  Object.assign(self.system, {
+    _set: () => {},
+    get: (id: string) => childrenOf(snapshot).find((child) => Object(child).systemId === id),
+  });
+  self.system.inspect(replaceChildren(() => true));
+
+  return (cause, from) => {
+    const event = eventOf(cause, from);
+    const fired = cause.kind === 'after' ? from?.timerByName.get(cause.timer) : undefined;
+    const timers = [...(from?.timerByName.values() ?? [])].filter((timer) => timer !== fired);
+    const mailbox = cause.kind === 'init' || fired?.toSelf === false ? [] : [event];
+    const actions: Action[] = [];
+
+    function actionExecutor(action: Action): void {
+      actions.push(action);
+      if (action.type === 'xstate.cancel') {
+        const index = timers.findLastIndex(({ id }) => id === (action.params as Delivery).sendId);
+        if (index >= 0) timers.splice(index, 1);
+      } else if (action.type === 'xstate.raise' || action.type === 'xstate.sendTo') {
+        const { event, delay, id, to } = action.params as Delivery;
+        const toSelf = action.type === 'xstate.raise' || to === self;
+        if (typeof delay === 'number') timers.push({ event, delayMs: delay, id, toSelf });
+        else if (to === self) mailbox.push(event);
+      }
+    }
+    const scope: AnyActorScope = {
+      self,
+      id: self.id,
+      sessionId: self.sessionId,
+      system: self.system,
+      actionExecutor,
+      logger: ignore,
+      defer: ignore,
+      emit: ignore,
+      stopChild: ignore,
+    };
+
+    snapshot = from?.snapshot ?? machine.getInitialSnapshot(scope, event.input);
+    for (const [count, next] of mailbox.entries()) {
+      if (snapshot.status !== 'active') break;
+      if (count > MAX_MICROSTEPS) throw new Error(`It keeps sending itself "${next.type}".`);
+      snapshot = machine.transition(snapshot, next, scope);
+    }
+    if (snapshot.status === 'error') throw snapshot.error;
+
+    // A child that has ended stays in the snapshot until it is stopped.
+    const known = new Set(childrenOf(from?.snapshot));
+    const running = new Set(from?.childByName.values());
+    if ('child' in cause) running.delete(from!.childByName.get(cause.child)!);
+    const children = childrenOf(snapshot).filter((each) => running.has(each) || !known.has(each));
+    const active = snapshot.status === 'active';
+    const to = subject.position(snapshot, active ? timers : [], active ? children : []);
+    return toStep(cause, event, from, to, actions);
+  };
+}
+
+function childrenOf(snapshot: AnyMachineSnapshot | undefined): AnyActorRef[] {
+  return Object.values<AnyActorRef | undefined>(snapshot?.children ?? {}).filter((ref) => !!ref);
+}
+
+function ignore(): void {}

@@ -1,0 +1,122 @@
+import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot, AnyStateMachine } from 'xstate';
+import {
+  isMachine,
+  markTransitions,
+  sourceName,
+  toGraph,
+  type ChartGraph,
+} from '../../charts/graph.ts';
+import { OptionsError, suggest } from '../../core/options.ts';
+import { standIn } from './stand-in.ts';
+import type { WalkState } from './types.ts';
+
+/** Eventless transitions and raised events in one step, beyond which it counts as a loop. */
+export const MAX_MICROSTEPS = 1_000;
+
+export interface Timer {
+  readonly event: AnyEventObject;
+  readonly delayMs: number;
+}
+
+/** A state, with the timers and children behind its names. */
+export interface Position<T extends Timer = Timer> extends WalkState {
+  readonly timerByName: ReadonlyMap<string, T>;
+  readonly childByName: ReadonlyMap<string, AnyActorRef>;
+}
+
+/** A machine made ready for testing, shared by the model and by real runs. */
+export interface Subject {
+  readonly chart: ChartGraph;
+  /** The machine, with its transitions marked and its named actors replaced. */
+  readonly machine: AnyStateMachine;
+  position<T extends Timer>(
+    snapshot: AnyMachineSnapshot,
+    timers: Iterable<T>,
+    children: Iterable<AnyActorRef>,
+  ): Position<T>;
+}
+
+const subjects = new WeakMap<AnyStateMachine, Subject>();
+
+export function subjectOf(original: AnyStateMachine): Subject {
+  if (!isMachine(original)) {
+    throw new OptionsError('Expected an XState 5 machine. Pass what createMachine returns.');
+  }
+  if (!subjects.has(original)) subjects.set(original, prepare(original));
+  return subjects.get(original)!;
+}
+
+function prepare(original: AnyStateMachine): Subject {
+  const chart = toGraph(original);
+  const invokes = chart.states.flatMap((state) => state.invokes);
+  const sources = [...Object.keys(original.implementations.actors), ...invokes.map((i) => i.src)];
+  const actors = Object.fromEntries(sources.map((src) => [src, standIn]));
+  const machine = markTransitions(original.provide({ actors }));
+  machine.options = { ...machine.options, maxIterations: MAX_MICROSTEPS };
+
+  const paths = new Set(chart.states.slice(1).map((state) => state.path));
+  const madeUpIds = new Set(
+    chart.states.flatMap((state) => state.invokes.map((_, index) => `${index}.${state.id}`)),
+  );
+  const delays = new Map(
+    chart.transitions
+      .filter(({ kind }) => kind === 'after')
+      .map(({ event, trigger }) => [event, trigger.slice('after '.length)]),
+  );
+
+  function childName(child: AnyActorRef): string {
+    const source = sourceName(child.src);
+    if (child.id === child.sessionId) return source;
+    return madeUpIds.has(child.id) && source === child.src ? source : child.id;
+  }
+
+  return {
+    chart,
+    machine,
+    position(snapshot, timers, children) {
+      const timerByName = byName(
+        [...timers].sort((a, b) => compare(a.event.type, b.event.type)),
+        ({ event }) => delays.get(event.type) ?? event.type,
+      );
+      const order = (child: AnyActorRef): string => (child.id === child.sessionId ? '' : child.id);
+      const childByName = byName(
+        [...children].sort((a, b) => compare(order(a), order(b))),
+        childName,
+      );
+      return {
+        snapshot,
+        value: snapshot.value,
+        context: snapshot.context,
+        done: snapshot.status === 'done',
+        timers: [...timerByName.keys()].sort(),
+        children: [...childByName.keys()].sort(),
+        timerByName,
+        childByName,
+        matches(...wanted) {
+          const unknown = wanted.find((path) => !paths.has(path));
+          if (unknown === undefined) return wanted.some((path) => snapshot.matches(path));
+          throw new OptionsError(
+            `"${chart.id}" has no state "${unknown}". ${suggest(unknown, [...paths])}`,
+          );
+        },
+      };
+    },
+  };
+}
+
+function compare(a: string, b: string): number {
+  return a < b ? -1 : Number(a > b);
+}
+
+/** Namesakes are told apart by number: `retry`, `retry #2`. */
+function byName<T>(items: T[], nameOf: (item: T) => string): Map<string, T> {
+  const named = new Map<string, T>();
+  const counts = new Map<string, number>();
+  for (const item of items) {
+    const name = nameOf(item);
+    const count = (counts.get(name) ?? 0) + 1;
+    counts.set(name, count);
+    named.set(count === 1 ? name : `${name} #${count}`, item);
+  }
+  return named;
+}
