@@ -11,3 +11,4 @@ export {
 } from './core/define-adapter.ts';
 export { expandEndpointConfigs, type EndpointConfig } from './core/expand-endpoints.ts';
 export { substituteEnv, type Substitution } from './core/substitute-env.ts';
+export * from './actors/endpoint/index.ts';

@@ -1,3 +1,6 @@
+import type { Classifier } from './connection-failure.ts';
+import type { HeartbeatOptions, InboundOptions, ReconnectOptions } from './connection-options.ts';
+
 /** One message from the peer. */
 export interface Frame {
   /** Text frames are strings. */
@@ -17,6 +20,7 @@ export interface Dial {
   frame(frame: Frame): void;
   /** The peer showed life without a frame: a pong, or any bytes of a stream. */
   alive(): void;
+  /** The connection is over. A `ConnectionError` can say whether to try again. */
   closed(reason?: unknown): void;
 }
 
@@ -27,11 +31,18 @@ export interface Connection {
   ping?(): void;
   pause?(): void;
   resume?(): void;
+  /**
+   * For a transport that must close a silent connection by itself, and then calls `dial.closed`.
+   * Without it, the watchdog ends the attempt at once.
+   */
+  forceClose?(): void;
 }
 
 /** Makes one connection a call. It never retries and sets no timer: the endpoint chart does. */
 export interface Transport {
   connect(dial: Dial): Promise<Connection>;
+  /** Hides the credentials that this transport was given. */
+  redact?(text: string): string;
 }
 
 /** One connection, as the code that speaks a protocol over it sees it. */
@@ -45,15 +56,63 @@ export interface Link {
   next(): Promise<Frame>;
   /** Gives this connection up. The reason is classified like any other failure. */
   drop(reason?: unknown): void;
+  /** Opens a replacement. This link is still read, and can still send, until it ends. */
+  handOver(): void;
+  /** Beats at a pace that the peer named. The first beat comes after one interval by default. */
+  startHeartbeat(intervalMs: number, firstBeatAfterMs?: number): void;
+  /** Tells the watchdog that the peer answered. */
+  alive(): void;
 }
 
+/** Everything that an application or an adapter may say about its connection. */
 export type ConnectionSettings = {
   transport: Transport;
   /** Runs on every new connection, under the connect deadline. The link is open once it resolves. */
   handshake?(link: Link): void | Promise<void>;
   /**
+   * Sees each frame as it arrives, even during the handshake or while the window is full. Return
+   * `true` to keep the frame from `next` and `receive`: the place for responses and keepalives.
+   */
+  intercept?(frame: Frame, link: Link): boolean | void;
+  /**
    * Takes each frame, in order, without waiting for the one before. A returned promise counts
    * against a bounded window; if it rejects, the connection is dropped and later frames with it.
    */
   receive?(frame: Frame, link: Link): void | Promise<unknown>;
+  /** Asks the peer for a sign of life at each tick. By default, the transport's ping. */
+  beat?(link: Link): unknown;
+  /** Decides what a failure means. `undefined` leaves it to the transport's own classes. */
+  classify?: Classifier;
+  /** `false` turns reconnection off. */
+  reconnect?: ReconnectOptions | boolean;
+  heartbeat?: HeartbeatOptions;
+  inbound?: InboundOptions;
+  /** Milliseconds for cursor, address, upgrade and handshake together. Default 20,000; 0 is off. */
+  connectTimeoutMs?: number;
+  /** Milliseconds that a connection must last to reset the backoff. Default 5,000; 0 is off. */
+  minUptimeMs?: number;
+  /** Milliseconds without data, pongs and intercepted frames aside, before reconnecting. Default 0: off. */
+  dataTimeoutMs?: number;
+  /** Milliseconds that a handed-over link may outlast its replacement's opening. Default 30,000. */
+  drainTimeoutMs?: number;
+  /** The handshake fetches what was missed, so a reconnect is no gap. Default `false`. */
+  catchesUp?: boolean;
 };
+
+/** The keys of `ConnectionSettings`, for picking them off a larger object. */
+export const CONNECTION_SETTINGS = Object.keys({
+  transport: true,
+  handshake: true,
+  intercept: true,
+  receive: true,
+  beat: true,
+  classify: true,
+  reconnect: true,
+  heartbeat: true,
+  inbound: true,
+  connectTimeoutMs: true,
+  minUptimeMs: true,
+  dataTimeoutMs: true,
+  drainTimeoutMs: true,
+  catchesUp: true,
+} satisfies Record<keyof ConnectionSettings, true>) as readonly (keyof ConnectionSettings)[];

@@ -1,0 +1,247 @@
+import type { EndpointFact } from '../../core/connection-events.ts';
+import type { ConnectionPolicy } from '../../core/connection-options.ts';
+import type { Connection, Dial, Frame, Link } from '../../core/transport.ts';
+import { faults } from './faults.ts';
+import type { EndpointInput } from './input.ts';
+import { Queue } from './queue.ts';
+import type { FrameSource, ReceiveWindow } from './window.ts';
+
+/** What an attempt needs of the endpoint that made it. */
+export interface AttemptOwner {
+  readonly input: EndpointInput;
+  readonly policy: ConnectionPolicy;
+  readonly window: ReceiveWindow;
+  readonly current: Attempt | undefined;
+  now(): number;
+  tell(fact: EndpointFact): void;
+  startHeartbeat(intervalMs: number, firstBeatAfterMs?: number): void;
+  /** The cursor to resume from. A promise if there is anything to wait for. */
+  readCursor(signal: AbortSignal): string | undefined | Promise<string | undefined>;
+  receive(frame: Frame, link: Link): unknown;
+  /** The attempt ended, and not because the chart hung up. */
+  lose(attempt: Attempt, reason: unknown): void;
+  complain(what: string, error: unknown): void;
+}
+
+interface Taker {
+  resolve(frame: Frame): void;
+  reject(reason: unknown): void;
+}
+
+/** One connection, from dialling to its end. It has one outcome, and is mute after it. */
+export class Attempt implements FrameSource {
+  readonly number: number;
+  readonly link: Link;
+  connection: Connection | undefined;
+  /** The handshake is done. */
+  isReady = false;
+  isOver = false;
+  isPaused = false;
+  refused = false;
+  /** The activity mark: set by the peer, cleared at each tick. */
+  heard = false;
+  /** When data last came, kept only under a data deadline. */
+  dataAt = 0;
+
+  readonly #owner: AttemptOwner;
+  readonly #abort = new AbortController();
+  #cursor: string | undefined;
+  /** Frames that came before the link was open. Gone once they are passed on. */
+  #held: Queue<Frame> | undefined = new Queue();
+  #takers: Taker[] | undefined;
+
+  constructor(owner: AttemptOwner, number: number) {
+    this.#owner = owner;
+    this.number = number;
+    const cursor = (): string | undefined => this.#cursor;
+    this.link = new LinkFace(this, owner, this.#abort.signal, cursor);
+  }
+
+  async run(): Promise<void> {
+    if (this.isOver) return;
+    const { input } = this.#owner;
+    const { signal } = this.#abort;
+    try {
+      const cursor = this.#owner.readCursor(signal);
+      this.#cursor = cursor instanceof Promise ? await cursor : cursor;
+      if (this.isOver) return;
+      const dial: Dial = {
+        signal,
+        cursor: this.#cursor,
+        frame: (frame) => this.#read(frame),
+        alive: () => this.#noteTraffic(),
+        closed: (reason) => this.drop(reason),
+      };
+      this.connection = await input.transport.connect(dial);
+      if (this.isOver) return;
+      this.regulate();
+      if (input.handshake) await input.handshake(this.link);
+      if (this.isOver) return;
+      this.isReady = true;
+      this.#owner.tell({ type: 'link.ready', attempt: this.number });
+      // Whoever awaits the start gets to subscribe before the first frame is passed on.
+      process.nextTick(() => this.#passHeld());
+    } catch (error) {
+      this.drop(error);
+    }
+  }
+
+  /** Ends the attempt as a failure. */
+  drop(reason: unknown): void {
+    if (this.isOver) return;
+    if (this.isReady) this.#passHeld();
+    if (this.isOver) return;
+    this.end();
+    this.#owner.lose(this, reason ?? faults.closed());
+  }
+
+  /** Ends the attempt and releases its socket, telling nobody. */
+  end(): void {
+    if (this.isOver) return;
+    this.isOver = true;
+    this.#held = undefined;
+    this.#abort.abort();
+    for (const taker of this.#takers?.splice(0) ?? []) taker.reject(faults.closed());
+  }
+
+  receive(frame: Frame): unknown {
+    return this.#owner.receive(frame, this.link);
+  }
+
+  refuse(error: unknown): void {
+    if (this.refused) return;
+    this.refused = true;
+    if (this.isOver) this.#owner.complain('a frame of an ended connection was refused', error);
+    else this.drop(error);
+  }
+
+  async send(data: string | Uint8Array): Promise<void> {
+    if (this.isOver || !this.connection) throw faults.notOpen();
+    if (!this.connection.send) throw faults.readOnly();
+    return this.connection.send(data);
+  }
+
+  next(): Promise<Frame> {
+    const taken = new Promise<Frame>((resolve, reject) => {
+      const frame = this.#held?.shift();
+      if (frame) resolve(frame);
+      else if (this.isOver) reject(faults.closed());
+      else (this.#takers ??= []).push({ resolve, reject });
+    });
+    // A handshake may ask for a frame, then fail for another reason before it awaits the answer.
+    taken.catch(() => {});
+    this.regulate();
+    return taken;
+  }
+
+  /** Pauses or resumes reading, to match the room that there is. */
+  regulate(): void {
+    const { window, policy } = this.#owner;
+    const { maxFrames, maxBytes, whenFull } = policy.inbound;
+    const held = this.#held;
+    const isFull = held ? held.length >= maxFrames || held.bytes >= maxBytes : window.isFull;
+    if (isFull === this.isPaused || whenFull !== 'pause') return;
+    if (this.isOver || !this.connection?.pause) return;
+    this.isPaused = isFull;
+    // The peer could not be heard while we were not listening.
+    this.heard = true;
+    if (policy.dataTimeoutMs > 0) this.dataAt = this.#owner.now();
+    try {
+      if (isFull) this.connection.pause();
+      else this.connection.resume?.();
+    } catch (error) {
+      this.drop(error);
+    }
+  }
+
+  #noteTraffic(): void {
+    if (this.#owner.policy.heartbeat.life === 'traffic') this.heard = true;
+  }
+
+  #read(frame: Frame): void {
+    if (this.isOver) return;
+    const { input, policy, window } = this.#owner;
+    this.#noteTraffic();
+    try {
+      if (input.intercept?.(frame, this.link) === true || this.isOver) return;
+    } catch (error) {
+      return this.drop(error);
+    }
+    if (policy.dataTimeoutMs > 0) this.dataAt = this.#owner.now();
+    const taker = this.isReady ? undefined : this.#takers?.shift();
+    if (taker) return taker.resolve(frame);
+
+    const waiting = this.#held ?? window.queue;
+    if (this.#held) this.#held.push(frame, frame.data.length);
+    else window.push(frame, this);
+    this.regulate();
+    const { maxQueuedFrames, maxQueuedBytes } = policy.inbound;
+    if (
+      waiting.length > maxQueuedFrames ||
+      (waiting.length > 1 && waiting.bytes > maxQueuedBytes)
+    ) {
+      this.drop(faults.overflow(waiting.length));
+    }
+  }
+
+  #passHeld(): void {
+    // Receiving a frame may end the attempt, which takes the rest with it.
+    for (let frame; (frame = this.#held?.shift());) this.#owner.window.push(frame, this);
+    this.#held = undefined;
+    this.regulate();
+  }
+}
+
+/** The part of an attempt that protocol code may touch. */
+class LinkFace implements Link {
+  readonly signal: AbortSignal;
+  readonly #attempt: Attempt;
+  readonly #owner: AttemptOwner;
+  readonly #cursor: () => string | undefined;
+
+  constructor(
+    attempt: Attempt,
+    owner: AttemptOwner,
+    signal: AbortSignal,
+    cursor: () => string | undefined,
+  ) {
+    this.signal = signal;
+    this.#attempt = attempt;
+    this.#owner = owner;
+    this.#cursor = cursor;
+  }
+
+  get cursor(): string | undefined {
+    return this.#cursor();
+  }
+
+  get #isCurrent(): boolean {
+    return this.#owner.current === this.#attempt && !this.#attempt.isOver;
+  }
+
+  send(data: string | Uint8Array): Promise<void> {
+    return this.#attempt.send(data);
+  }
+
+  next(): Promise<Frame> {
+    return this.#attempt.next();
+  }
+
+  drop(reason?: unknown): void {
+    this.#attempt.drop(reason);
+  }
+
+  alive(): void {
+    this.#attempt.heard = true;
+  }
+
+  handOver(): void {
+    if (!this.#isCurrent) return;
+    if (!this.#attempt.isReady) return this.drop(faults.retiredEarly());
+    this.#owner.tell({ type: 'link.retiring', attempt: this.#attempt.number });
+  }
+
+  startHeartbeat(intervalMs: number, firstBeatAfterMs?: number): void {
+    if (this.#isCurrent) this.#owner.startHeartbeat(intervalMs, firstBeatAfterMs);
+  }
+}

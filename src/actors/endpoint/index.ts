@@ -1,0 +1,36 @@
+export type { EndpointCommand } from '../../core/connection-events.ts';
+export {
+  ConnectionError,
+  type Classifier,
+  type ConnectionFailure,
+  type Verdict,
+} from '../../core/connection-failure.ts';
+export type {
+  HeartbeatOptions,
+  InboundOptions,
+  ReconnectOptions,
+} from '../../core/connection-options.ts';
+export type {
+  EndpointFault,
+  EndpointReport,
+  EndpointState,
+  EndpointStatus,
+} from '../../core/connection-report.ts';
+export type {
+  Connection,
+  ConnectionSettings,
+  Dial,
+  Frame,
+  Link,
+  Transport,
+} from '../../core/transport.ts';
+export { createEndpoint, type Endpoint, type EndpointOptions } from './endpoint.ts';
+export type { EndpointInput } from './input.ts';
+export {
+  createEndpointLifecycle,
+  type ConnectFunction,
+  type ConnectHandle,
+  type EndpointLifecycle,
+  type EndpointLifecycleOptions,
+} from './lifecycle.ts';
+export { endpointMachine, type EndpointActor, type EndpointMachine } from './machine.ts';

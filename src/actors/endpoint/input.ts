@@ -1,0 +1,38 @@
+import type { AnyActorRef } from 'xstate';
+import type { Clock } from '../../core/clock.ts';
+import type { Logger } from '../../core/logger.ts';
+import { callable, nonBlank, port } from '../../core/options.ts';
+import type { ConnectionSettings } from '../../core/transport.ts';
+
+export type EndpointInput = ConnectionSettings & {
+  /** Labels reports and log records. */
+  name: string;
+  /** The actor that is sent each `EndpointReport`. */
+  replyTo?: AnyActorRef;
+  /** Connects as soon as the actor starts. Default `true`. */
+  autoStart?: boolean;
+  /** Default: warnings and errors on stderr. */
+  logger?: Logger;
+  /** Tells the time. Timers come from the actor system. Default: the system clock. */
+  clock?: Pick<Clock, 'now'>;
+  /** The source of jitter. Default `Math.random`. */
+  random?: () => number;
+  /** Aborting it stops the endpoint for good and releases its socket, even if the actor has crashed. */
+  signal?: AbortSignal;
+  /** Where to resume from, read at each attempt. Default: the id of the last accepted frame. */
+  cursor?: () => string | undefined | Promise<string | undefined>;
+  /** Discards a cursor that the source will not take. The next attempt waits for it. */
+  forgetCursor?: () => void | Promise<void>;
+  /** Hides credentials in errors and logs, beyond those that the transport knows. */
+  redact?: (text: string) => string;
+};
+
+/** The schema of the options that `createEndpoint` and `createEndpointLifecycle` share. */
+export const faceShape = {
+  name: nonBlank,
+  logger: port<Logger>('a logger, such as console', 'debug', 'info', 'warn', 'error').optional(),
+  clock: port<Clock>('a clock', 'now', 'setTimeout', 'clearTimeout').optional(),
+  random: callable().optional(),
+  redact: callable().optional(),
+  inspect: callable().optional(),
+};

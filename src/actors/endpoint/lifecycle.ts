@@ -1,0 +1,132 @@
+import { connectionShape, type HeartbeatOptions } from '../../core/connection-options.ts';
+import { OptionsError, parseOptions, strictOptions } from '../../core/options.ts';
+import type { Connection, Dial } from '../../core/transport.ts';
+import { contain } from './contain.ts';
+import { faults } from './faults.ts';
+import { EndpointHandle, type ActorOptions, type EndpointControls } from './handle.ts';
+import { faceShape, type EndpointInput } from './input.ts';
+
+/** One attempt, as its connect function sees it. Once the attempt is over, calls do nothing. */
+export interface ConnectHandle {
+  /** Aborts when the attempt ends. Release a socket that you obtain after that yourself. */
+  readonly signal: AbortSignal;
+  /** The socket has closed. The reason is what `classify` sees. */
+  notifyClosed(this: void, reason?: unknown): void;
+  /** Says how to destroy the socket. After a watchdog trip, it must lead to `notifyClosed`. */
+  onForceClose(this: void, forceClose: () => unknown): void;
+}
+
+/** Resolves once the connection is usable, and rejects otherwise. */
+export type ConnectFunction = (handle: ConnectHandle) => unknown;
+
+/** As for `createEndpoint`, but the watchdog, both deadlines and `Retry-After` are off by default. */
+export interface EndpointLifecycleOptions
+  extends
+    ActorOptions,
+    Pick<EndpointInput, 'name' | 'reconnect' | 'connectTimeoutMs' | 'minUptimeMs' | 'classify'>,
+    Pick<EndpointInput, 'logger' | 'random' | 'redact'> {
+  heartbeat?: Omit<HeartbeatOptions, 'life'>;
+}
+
+export interface EndpointLifecycle extends EndpointControls {
+  /** Resolves once open, or stopped. Rejects with the error of a failed first attempt. */
+  start(connect: ConnectFunction): Promise<void>;
+  /** Calls `beat` every `intervalMs`, by default `heartbeat.intervalMs`, until the connection ends. */
+  startHeartbeat(beat: () => unknown, intervalMs?: number): void;
+  stopHeartbeat(): void;
+  /** The peer showed life: call it for each pong and each message. */
+  notifyHeartbeatAck(): void;
+}
+
+const { reconnect, heartbeat, connectTimeoutMs, minUptimeMs, classify } = connectionShape;
+const lifecycleOptions = strictOptions({
+  ...faceShape,
+  reconnect,
+  heartbeat,
+  connectTimeoutMs,
+  minUptimeMs,
+  classify,
+});
+
+/** Presents one call of a connect function as a transport's connection. */
+async function connectWith(connect: ConnectFunction, dial: Dial): Promise<Connection> {
+  let forceClose: (() => unknown) | undefined;
+  const runForceClose = (onError: () => void): void => {
+    const once = forceClose;
+    forceClose = undefined;
+    contain(() => once?.(), onError);
+  };
+  dial.signal.addEventListener('abort', () => runForceClose(() => {}));
+  await connect({
+    signal: dial.signal,
+    notifyClosed(reason) {
+      forceClose = undefined;
+      dial.closed(reason);
+    },
+    onForceClose(close) {
+      if (!dial.signal.aborted) forceClose = close;
+    },
+  });
+  // Without a working force-close function, nobody would ever report this socket closed.
+  const reportClosed = (): void => dial.closed(faults.silent());
+  return { forceClose: () => (forceClose ? runForceClose(reportClosed) : reportClosed()) };
+}
+
+class Lifecycle extends EndpointHandle implements EndpointLifecycle {
+  readonly #intervalMs: number;
+  #connect: ConnectFunction = () => {};
+  #beat: () => unknown = () => {};
+
+  constructor(options: EndpointLifecycleOptions, intervalMs: number) {
+    const given = typeof options.reconnect === 'object' ? options.reconnect : {};
+    super(
+      {
+        ...options,
+        transport: { connect: (dial) => connectWith(this.#connect, dial) },
+        beat: () => this.#beat.call(undefined),
+        reconnect: options.reconnect !== false && {
+          ...given,
+          maxRetryAfterMs: given.maxRetryAfterMs ?? 0,
+        },
+        // Nothing beats until `startHeartbeat`.
+        heartbeat: { intervalMs: 0, watchdogMisses: options.heartbeat?.watchdogMisses ?? 0 },
+        connectTimeoutMs: options.connectTimeoutMs ?? 0,
+        minUptimeMs: options.minUptimeMs ?? 0,
+      },
+      options,
+    );
+    this.#intervalMs = intervalMs;
+  }
+
+  start(connect: ConnectFunction): Promise<void> {
+    if (typeof connect !== 'function') {
+      return Promise.reject(new OptionsError('start: give it the function that connects.'));
+    }
+    if (!this.started) this.#connect = connect;
+    return this.begin();
+  }
+
+  startHeartbeat(beat: () => unknown, intervalMs = this.#intervalMs): void {
+    if (!this.started) return;
+    this.#beat = beat;
+    this.driver.startHeartbeat(intervalMs);
+  }
+
+  stopHeartbeat(): void {
+    this.driver.tell({ type: 'heartbeat.stop' });
+  }
+
+  notifyHeartbeatAck(): void {
+    this.driver.current?.link.alive();
+  }
+
+  protected failure(): unknown {
+    return this.driver.failure?.reason;
+  }
+}
+
+/** Reconnection, heartbeat and stop races for a socket of your own. Bad options throw at once. */
+export function createEndpointLifecycle(options: EndpointLifecycleOptions): EndpointLifecycle {
+  const parsed = parseOptions('createEndpointLifecycle', lifecycleOptions, options);
+  return new Lifecycle(options, parsed.heartbeat.intervalMs);
+}

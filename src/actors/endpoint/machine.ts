@@ -1,0 +1,89 @@
+import type { ActorRefFrom, AnyActorRef, EventObject, StateMachine } from 'xstate';
+import { connectionShape } from '../../core/connection-options.ts';
+import { parseOptions } from '../../core/options.ts';
+import { endpointChart } from '../../machines/endpoint.ts';
+import { Driver } from './driver.ts';
+import { faceShape, type EndpointInput } from './input.ts';
+import { z } from 'zod';
+
+/** Drivers are kept beside their actors, so that no snapshot can reach a socket or a credential. */
+const drivers = new WeakMap<AnyActorRef, Driver>();
+
+export function driverOf(actor: AnyActorRef): Driver {
+  const driver = drivers.get(actor);
+  if (!driver)
+    throw new TypeError('An endpoint cannot be restored from a snapshot. Spawn it anew.');
+  return driver;
+}
+
+const required = z.object({ name: faceShape.name, transport: connectionShape.transport });
+
+const bound = endpointChart.provide({
+  actions: {
+    bind: ({ self, context, event }) => {
+      const { input } = event as EventObject as EventObject & { input: EndpointInput };
+      parseOptions('endpointMachine', required, input);
+      drivers.set(self, new Driver(self, input, context.policy));
+    },
+    dial: ({ self, context }) => driverOf(self).dial(context.attempt),
+    noteOpen: ({ self, context }) => driverOf(self).noteOpen(context),
+    hangUp: ({ self }) => driverOf(self).hangUp(),
+    retire: ({ self }) => driverOf(self).retire(),
+    hangUpRetired: ({ self }) => driverOf(self).hangUpRetired(),
+    dropOverdue: ({ self }) => driverOf(self).dropOverdue(),
+    dropSilent: ({ self }) => driverOf(self).dropSilent(),
+    dropStale: ({ self }) => driverOf(self).dropStale(),
+    planRetry: ({ self, context }) => driverOf(self).planRetry(context),
+    giveUp: ({ self, context }) => driverOf(self).giveUp(context),
+    forgetCursor: ({ self }) => driverOf(self).forgetCursor(),
+    resetPulse: ({ self }) => driverOf(self).resetPulse(),
+    takePulse: ({ self, context }) => driverOf(self).takePulse(context),
+    beat: ({ self }) => driverOf(self).beat(),
+    checkData: ({ self }) => driverOf(self).checkData(),
+    write: ({ self, event }) => event.type === 'send' && driverOf(self).write(event),
+    discardUnread: ({ self }) => driverOf(self).discardUnread(),
+  },
+});
+
+type WithInput<Machine, Input> =
+  Machine extends StateMachine<
+    infer Context,
+    infer Event,
+    infer Children,
+    infer Actor,
+    infer Action,
+    infer Guard,
+    infer Delay,
+    infer Value,
+    infer Tag,
+    infer _Input,
+    infer Output,
+    infer Emitted,
+    infer Meta,
+    infer Schema
+  >
+    ? StateMachine<
+        Context,
+        Event,
+        Children,
+        Actor,
+        Action,
+        Guard,
+        Delay,
+        Value,
+        Tag,
+        Input,
+        Output,
+        Emitted,
+        Meta,
+        Schema
+      >
+    : never;
+
+/** Named, so that declarations of machines that embed it stay small. */
+export interface EndpointMachine extends WithInput<typeof endpointChart, EndpointInput> {}
+
+export type EndpointActor = ActorRefFrom<EndpointMachine>;
+
+/** The endpoint chart bound to real connections, to spawn or invoke in a machine of your own. */
+export const endpointMachine = bound as unknown as EndpointMachine;

@@ -1,0 +1,128 @@
+import type { ConnectionPolicy } from '../../core/connection-options.ts';
+import type { Frame } from '../../core/transport.ts';
+import { isThenable } from './contain.ts';
+import { Queue } from './queue.ts';
+
+/** The connection that a frame came from. */
+export interface FrameSource {
+  /** One of its frames was not accepted, so none after it may be received. */
+  readonly refused: boolean;
+  receive(frame: Frame): unknown;
+  refuse(error: unknown): void;
+}
+
+/** A frame that `receive` is still working on, linked to its neighbours in order of arrival. */
+interface Pending {
+  /** Where the cursor moves once this frame, and every one before it, is accepted. */
+  id: string | undefined;
+  earlier: Pending | undefined;
+  later: Pending | undefined;
+}
+
+/**
+ * Feeds frames to `receive` in order, a bounded number at a time. It outlives each connection, so
+ * frames read before a cut are still received, ahead of those of the next connection.
+ */
+export class ReceiveWindow {
+  /** The id of the latest frame that was accepted along with all before it. */
+  cursor: string | undefined;
+  readonly queue = new Queue<{ frame: Frame; source: FrameSource }>();
+  readonly #limits: ConnectionPolicy['inbound'];
+  readonly #onRoom: () => void;
+  #frames = 0;
+  #bytes = 0;
+  #latest: Pending | undefined;
+  #onSettled: Set<() => void> | undefined;
+
+  constructor(limits: ConnectionPolicy['inbound'], onRoom: () => void) {
+    this.#limits = limits;
+    this.#onRoom = onRoom;
+  }
+
+  get isFull(): boolean {
+    return this.#frames >= this.#limits.maxFrames || this.#bytes >= this.#limits.maxBytes;
+  }
+
+  get isSettled(): boolean {
+    return this.#frames === 0 && this.queue.length === 0;
+  }
+
+  /** Whether frames in the window could still move the cursor. */
+  hasIds = false;
+
+  push(frame: Frame, source: FrameSource): void {
+    if (frame.id) this.hasIds = true;
+    if (this.isFull || this.queue.length > 0) this.queue.push({ frame, source }, frame.data.length);
+    else this.#deliver(frame, source);
+  }
+
+  /** Calls back once, when every frame so far has been accepted or refused. Returns a cancel. */
+  whenSettled(callback: () => void): () => void {
+    const waiting = (this.#onSettled ??= new Set());
+    waiting.add(callback);
+    return () => waiting.delete(callback);
+  }
+
+  /** Empties the queue, and returns how many frames it held. The cursor has not passed them. */
+  discard(): number {
+    const count = this.queue.length;
+    while (this.queue.length > 0) this.queue.shift();
+    return count;
+  }
+
+  #deliver(frame: Frame, source: FrameSource): void {
+    if (source.refused) return;
+    try {
+      const result = source.receive(frame);
+      if (isThenable(result)) this.#await(result, frame, source);
+      else this.#accept(frame.id, this.#latest);
+    } catch (error) {
+      source.refuse(error);
+    }
+  }
+
+  #await(result: PromiseLike<unknown>, frame: Frame, source: FrameSource): void {
+    const size = frame.data.length;
+    const pending: Pending = { id: frame.id, earlier: this.#latest, later: undefined };
+    if (this.#latest) this.#latest.later = pending;
+    this.#latest = pending;
+    this.#frames += 1;
+    this.#bytes += size;
+    result.then(
+      () => {
+        this.#accept(pending.id, pending.earlier);
+        this.#release(pending, size);
+      },
+      (error: unknown) => {
+        for (let later = pending.later; later; later = later.later) later.id = undefined;
+        source.refuse(error);
+        this.#release(pending, size);
+      },
+    );
+  }
+
+  /** An id waits with the unfinished frame before it, so the cursor never passes that frame. */
+  #accept(id: string | undefined, earlier: Pending | undefined): void {
+    if (!id) return;
+    if (earlier) earlier.id = id;
+    else this.cursor = id;
+  }
+
+  #release({ earlier, later }: Pending, size: number): void {
+    if (earlier) earlier.later = later;
+    if (later) later.earlier = earlier;
+    else this.#latest = earlier;
+    this.#frames -= 1;
+    this.#bytes -= size;
+    while (!this.isFull) {
+      const next = this.queue.shift();
+      if (!next) break;
+      this.#deliver(next.frame, next.source);
+    }
+    if (!this.isFull) this.#onRoom();
+    if (!this.isSettled) return;
+    const waiting = this.#onSettled;
+    this.#onSettled = undefined;
+    for (const callback of waiting ?? []) callback();
+  }
+}

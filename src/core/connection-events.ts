@@ -1,0 +1,33 @@
+import type { Verdict } from './connection-failure.ts';
+import type { EndpointFault, EndpointReport } from './connection-report.ts';
+
+/** What an application may ask of an endpoint. */
+export type EndpointCommand =
+  | { type: 'start' }
+  | { type: 'stop' }
+  /** Replaces an open connection, or skips the wait for a retry. */
+  | { type: 'reconnect' }
+  /** A failure comes back as `endpoint.unsent`, with this `id`. */
+  | { type: 'send'; data: string | Uint8Array; id?: string };
+
+/** What the endpoint chart is told of the world. `attempt` numbers the connection that it concerns. */
+export type EndpointFact =
+  | { type: 'link.ready'; attempt: number }
+  | {
+      type: 'link.lost';
+      attempt: number;
+      error: EndpointFault;
+      verdict: Verdict['kind'];
+      resume?: 'refused' | 'invalid';
+    }
+  /** The peer asked for a planned handover. */
+  | { type: 'link.retiring'; attempt: number }
+  /** The link that was handed over has ended. */
+  | { type: 'link.drained' }
+  | { type: 'retry.planned'; waitMs: number; dueAt: number }
+  | { type: 'heartbeat.start'; intervalMs: number; firstBeatAfterMs: number }
+  | { type: 'heartbeat.stop' }
+  /** Whether the peer showed life, or we had paused reading, since the last tick. */
+  | { type: 'pulse.taken'; alive: boolean }
+  | { type: 'data.checked'; quietMs: number }
+  | { type: 'report'; report: EndpointReport };

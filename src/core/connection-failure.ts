@@ -1,0 +1,78 @@
+import { HawserError } from './errors.ts';
+
+/** What to do about a failure. */
+export type Verdict =
+  | {
+      kind: 'retry';
+      /** Milliseconds to wait in place of the backoff, as for a login quota. */
+      afterMs?: number;
+      /** `invalid` forgets the cursor at once, `refused` on the third time in a row. */
+      resume?: 'refused' | 'invalid';
+    }
+  /** Trying again cannot help. `message` replaces the failure's own text. */
+  | { kind: 'fatal'; message?: string }
+  /** The source has nothing more to say, and nothing is wrong. */
+  | { kind: 'ended' };
+
+export interface ConnectionFailure {
+  /** What was thrown, or given as the reason for closing. */
+  readonly error: unknown;
+  /** The HTTP status of a refused request. */
+  readonly status: number | undefined;
+  /** The WebSocket close code. */
+  readonly closeCode: number | undefined;
+  /** The `Retry-After` header, as it was sent. */
+  readonly retryAfter: string | undefined;
+}
+
+export type Classifier = (failure: ConnectionFailure) => Verdict | 'retry' | 'fatal' | undefined;
+
+export interface ConnectionErrorDetails {
+  status?: number;
+  closeCode?: number;
+  retryAfter?: string;
+  /** Default: retry. */
+  verdict?: Verdict;
+}
+
+/** Why a connection failed or ended. Throw one from a handshake, or hand it to `link.drop`. */
+export class ConnectionError extends HawserError {
+  override readonly name = 'ConnectionError';
+  readonly status: number | undefined;
+  readonly closeCode: number | undefined;
+  readonly retryAfter: string | undefined;
+  readonly verdict: Verdict;
+
+  constructor(code: string, problem: string, remedy: string, details: ConnectionErrorDetails = {}) {
+    super(code, problem, remedy);
+    this.message = this.message.trimEnd();
+    this.status = details.status;
+    this.closeCode = details.closeCode;
+    this.retryAfter = details.retryAfter;
+    this.verdict = details.verdict ?? { kind: 'retry' };
+  }
+}
+
+/** Reads what a classifier needs off anything thrown, a `CloseEvent` or a `Response` included. */
+export function toFailure(error: unknown): ConnectionFailure {
+  const { status, closeCode, code, retryAfter, headers }: Record<string, unknown> = Object(error);
+  const hint = headers instanceof Headers ? headers.get('retry-after') : retryAfter;
+  return {
+    error,
+    status: typeof status === 'number' ? status : undefined,
+    closeCode: [closeCode, code].find((value): value is number => isCloseCode(value)),
+    retryAfter: typeof hint === 'string' || typeof hint === 'number' ? String(hint) : undefined,
+  };
+}
+
+function isCloseCode(value: unknown): boolean {
+  return typeof value === 'number' && value >= 1000 && value <= 4999;
+}
+
+/** The milliseconds that a 429 or 503 asks us to stay away for; 0 if it names no usable time. */
+export function requestedWaitMs({ status, retryAfter }: ConnectionFailure, now: number): number {
+  if ((status !== 429 && status !== 503) || retryAfter === undefined) return 0;
+  const seconds = Number(retryAfter);
+  const waitMs = Number.isNaN(seconds) ? Date.parse(retryAfter) - now : seconds * 1000;
+  return waitMs > 0 ? waitMs : 0;
+}

@@ -1,0 +1,36 @@
+import type { Frame } from './transport.ts';
+
+export type EndpointState = 'idle' | 'connecting' | 'open' | 'reconnecting' | 'closed' | 'stopped';
+
+/** A failure as data, free of credentials. */
+export interface EndpointFault {
+  readonly code: string;
+  readonly message: string;
+}
+
+export interface EndpointStatus {
+  readonly type: 'endpoint.state';
+  readonly name: string;
+  readonly state: EndpointState;
+  /** Failed retries since the last connection that lasted. */
+  readonly retries: number;
+  /** When the next attempt begins, in epoch milliseconds. */
+  readonly nextRetryAt?: number;
+  /** Why the last attempt or connection ended. Opening and starting clear it. */
+  readonly error?: EndpointFault;
+}
+
+/** What an endpoint emits, and sends to its `replyTo`. */
+export type EndpointReport =
+  | EndpointStatus
+  /** The new connection did not resume the last, so frames may have been missed. */
+  | { readonly type: 'endpoint.gap'; readonly name: string }
+  /** Only for an endpoint that has no `receive`. */
+  | { readonly type: 'endpoint.frames'; readonly name: string; readonly frames: readonly Frame[] }
+  /** A `send` event failed. `id` is that event's. */
+  | {
+      readonly type: 'endpoint.unsent';
+      readonly name: string;
+      readonly id?: string;
+      readonly error: EndpointFault;
+    };

@@ -1,0 +1,384 @@
+/**
+ * One connection that stays up: connect, backoff, watchdog, handover and stop.
+ *
+ * The chart decides and waits. Its leaves, the actions that do nothing here, are bound to sockets
+ * in `actors/endpoint`. Frames never pass through it one by one.
+ *
+ * Invariants:
+ * - Only `start` leaves `idle`, `closed` or `stopped`, and none of them holds a timer or a socket.
+ * - `stop` reaches `stopped` from every state in one step.
+ * - At most one attempt is current and one retry armed; a handover adds one draining link.
+ * - A fact about any attempt but the current one changes nothing.
+ * - Every failure, a missed deadline included, arrives as one `link.lost`.
+ * - `retries` returns to zero only on `start`, or once a connection has lasted `minUptimeMs`.
+ * - A deadline that is off or unlimited arms no timer.
+ */
+import { assign, enqueueActions, raise, setup, type AnyActorRef } from 'xstate';
+import { clampDelay } from '../core/clock.ts';
+import type { EndpointCommand, EndpointFact } from '../core/connection-events.ts';
+import type { Verdict } from '../core/connection-failure.ts';
+import { isTimed, toPolicy, type ConnectionPolicy } from '../core/connection-options.ts';
+import type { EndpointFault, EndpointReport, EndpointState } from '../core/connection-report.ts';
+import type { ConnectionSettings } from '../core/transport.ts';
+
+export interface EndpointChartInput extends Partial<ConnectionSettings> {
+  name: string;
+  replyTo?: AnyActorRef;
+  autoStart?: boolean;
+}
+
+export interface EndpointContext {
+  readonly name: string;
+  readonly replyTo: AnyActorRef | undefined;
+  readonly autoStart: boolean;
+  readonly policy: ConnectionPolicy;
+  /** The number of the current attempt. Facts that carry another are stale. */
+  readonly attempt: number;
+  readonly retries: number;
+  /** Failures in a row that blamed the cursor. */
+  readonly refusals: number;
+  readonly error: EndpointFault | undefined;
+  readonly verdict: Verdict['kind'];
+  readonly retry: { readonly waitMs: number; readonly dueAt: number } | undefined;
+  readonly beat: { readonly intervalMs: number; readonly nextMs: number; readonly misses: number };
+  /** How long data had been missing at the last check. */
+  readonly quietMs: number;
+  readonly announced: { readonly state: EndpointState; readonly retries: number };
+}
+
+const MAX_RESUME_REFUSALS = 3;
+
+const leaf = (): void => {};
+
+type Event = EndpointCommand | EndpointFact;
+// prettier-ignore
+const enqueued =
+  enqueueActions<EndpointContext, Event, undefined, Event, never, never, never, never, EndpointReport>;
+
+/** Reports the public state, unless neither it nor the retry count has changed. */
+function announce(state: EndpointState): ReturnType<typeof enqueued> {
+  return enqueued(({ context, enqueue }) => {
+    const { name, retries, retry, error, announced, replyTo } = context;
+    if (state === announced.state && retries === announced.retries) return;
+    const report: EndpointReport = {
+      type: 'endpoint.state',
+      name,
+      state,
+      retries,
+      ...(retry && { nextRetryAt: retry.dueAt }),
+      ...(error && { error }),
+    };
+    enqueue.assign({ announced: { state, retries } });
+    enqueue.emit(report);
+    if (replyTo) enqueue.sendTo(replyTo, report);
+  });
+}
+
+/** What a first attempt and a retry have in common. */
+const attempt = {
+  initial: 'untimed',
+  states: {
+    untimed: { always: { guard: 'hasConnectTimeout', target: 'timed' } },
+    timed: { after: { connectTimeout: { actions: 'dropOverdue' } } },
+  },
+} as const;
+
+export const endpointChart = setup({
+  types: {} as {
+    input: EndpointChartInput;
+    context: EndpointContext;
+    events: Event;
+    emitted: EndpointReport;
+  },
+  guards: {
+    isCurrent: ({ context, event }) => 'attempt' in event && event.attempt === context.attempt,
+    failsFast: ({ context: { attempt, policy }, event }) =>
+      event.type === 'link.lost' &&
+      event.attempt === attempt &&
+      (event.verdict === 'fatal' ||
+        (event.verdict === 'retry' && !policy.reconnect.retryFirstConnect)),
+    mayRetry: ({ context }) =>
+      context.verdict === 'retry' && context.retries < context.policy.reconnect.maxAttempts,
+    isResumeHopeless: ({ context }) => context.refusals >= MAX_RESUME_REFUSALS,
+    hasConnectTimeout: ({ context }) => isTimed(context.policy.connectTimeoutMs),
+    hasMinUptime: ({ context }) => context.policy.minUptimeMs > 0,
+    hasDataTimeout: ({ context }) => isTimed(context.policy.dataTimeoutMs),
+    isDataStale: ({ context, event }) =>
+      event.type === 'data.checked' && event.quietMs >= context.policy.dataTimeoutMs,
+    beatsOnceOpen: ({ context: { attempt, policy }, event }) =>
+      'attempt' in event && event.attempt === attempt && isTimed(policy.heartbeat.intervalMs),
+    isPeerSilent: ({ context: { beat, policy }, event }) =>
+      event.type === 'pulse.taken' &&
+      !event.alive &&
+      policy.heartbeat.watchdogMisses > 0 &&
+      beat.misses + 1 > policy.heartbeat.watchdogMisses,
+    boundsDrain: ({ context: { attempt, policy }, event }) =>
+      'attempt' in event && event.attempt === attempt && isTimed(policy.drainTimeoutMs),
+  },
+  delays: {
+    connectTimeout: ({ context }) => clampDelay(context.policy.connectTimeoutMs),
+    minUptime: ({ context }) => clampDelay(context.policy.minUptimeMs),
+    dataTimeout: ({ context }) => clampDelay(context.policy.dataTimeoutMs - context.quietMs),
+    drainTimeout: ({ context }) => clampDelay(context.policy.drainTimeoutMs),
+    retryWait: ({ context }) => clampDelay(context.retry?.waitMs ?? 0),
+    nextBeat: ({ context }) => clampDelay(context.beat.nextMs),
+  },
+  actions: {
+    bind: leaf,
+    dial: leaf,
+    noteOpen: leaf,
+    hangUp: leaf,
+    retire: leaf,
+    hangUpRetired: leaf,
+    dropOverdue: leaf,
+    dropSilent: leaf,
+    dropStale: leaf,
+    planRetry: leaf,
+    giveUp: leaf,
+    forgetCursor: leaf,
+    resetPulse: leaf,
+    takePulse: leaf,
+    beat: leaf,
+    checkData: leaf,
+    write: leaf,
+    discardUnread: leaf,
+
+    startIfAutomatic: enqueueActions(({ context, enqueue }) => {
+      if (context.autoStart) enqueue.raise({ type: 'start' });
+    }),
+    announceIdle: announce('idle'),
+    announceConnecting: announce('connecting'),
+    announceOpen: announce('open'),
+    announceReconnecting: announce('reconnecting'),
+    announceClosed: announce('closed'),
+    announceStopped: announce('stopped'),
+    relay: enqueueActions(({ context, event, enqueue }) => {
+      if (event.type !== 'report') return;
+      enqueue.emit(event.report);
+      if (context.replyTo) enqueue.sendTo(context.replyTo, event.report);
+    }),
+    endHeartbeat: raise({ type: 'heartbeat.stop' }),
+    supersede: assign({ attempt: ({ context }) => context.attempt + 1 }),
+    countRetry: assign({ retries: ({ context }) => context.retries + 1 }),
+    resetRetries: assign({ retries: 0 }),
+    resetRefusals: assign({ refusals: 0 }),
+    clearFailure: assign({ error: undefined, verdict: 'retry' }),
+    recordFailure: assign(({ context, event }) => {
+      if (event.type !== 'link.lost') return {};
+      const refusals = { refused: context.refusals + 1, invalid: MAX_RESUME_REFUSALS, none: 0 };
+      const { error, verdict, resume = 'none' } = event;
+      return { error, verdict, refusals: refusals[resume] };
+    }),
+    recordRetry: assign(({ event }) =>
+      event.type === 'retry.planned' ? { retry: { waitMs: event.waitMs, dueAt: event.dueAt } } : {},
+    ),
+    clearRetry: assign({ retry: undefined }),
+    recordQuiet: assign({ quietMs: ({ event }) => ('quietMs' in event ? event.quietMs : 0) }),
+    setPace: assign(({ context, event }) => {
+      const { intervalMs } = event.type === 'heartbeat.start' ? event : context.policy.heartbeat;
+      const nextMs = event.type === 'heartbeat.start' ? event.firstBeatAfterMs : intervalMs;
+      return { beat: { intervalMs, nextMs, misses: 0 } };
+    }),
+    countMiss: assign(({ context: { beat }, event }) => {
+      const earlier = event.type === 'pulse.taken' && event.alive ? 0 : beat.misses;
+      return { beat: { ...beat, nextMs: beat.intervalMs, misses: earlier + 1 } };
+    }),
+  },
+}).createMachine({
+  id: 'endpoint',
+  context: ({ input }) => ({
+    name: input.name,
+    replyTo: input.replyTo,
+    autoStart: input.autoStart ?? true,
+    policy: toPolicy('endpointMachine', input),
+    attempt: 0,
+    retries: 0,
+    refusals: 0,
+    error: undefined,
+    verdict: 'retry',
+    retry: undefined,
+    beat: { intervalMs: 0, nextMs: 0, misses: 0 },
+    quietMs: 0,
+    announced: { state: 'idle', retries: 0 },
+  }),
+  entry: ['bind', 'startIfAutomatic'],
+  always: { guard: 'isResumeHopeless', actions: ['forgetCursor', 'resetRefusals'] },
+  on: {
+    stop: '.stopped',
+    send: { actions: 'write' },
+    report: { actions: 'relay' },
+  },
+  initial: 'idle',
+  states: {
+    idle: { entry: 'announceIdle', on: { start: 'started' } },
+    closed: { entry: ['giveUp', 'announceClosed'], on: { start: 'started' } },
+    stopped: { entry: ['discardUnread', 'announceStopped'], on: { start: 'started' } },
+    started: {
+      type: 'parallel',
+      entry: ['resetRetries', 'clearFailure'],
+      exit: ['hangUp', 'hangUpRetired'],
+      states: {
+        link: {
+          initial: 'connecting',
+          states: {
+            connecting: {
+              ...attempt,
+              entry: ['supersede', 'dial', 'announceConnecting'],
+              on: {
+                'link.ready': { guard: 'isCurrent', target: 'open' },
+                'link.lost': [
+                  { guard: 'failsFast', target: '#endpoint.idle', actions: 'recordFailure' },
+                  { guard: 'isCurrent', target: 'down', actions: 'recordFailure' },
+                ],
+              },
+            },
+            open: {
+              type: 'parallel',
+              entry: ['clearFailure', 'noteOpen'],
+              on: { reconnect: { target: '#dialing', actions: ['hangUp', 'endHeartbeat'] } },
+              states: {
+                uptime: {
+                  initial: 'new',
+                  states: {
+                    new: {
+                      always: [{ guard: 'hasMinUptime', target: 'unproven' }, { target: 'stable' }],
+                    },
+                    unproven: {
+                      entry: 'announceOpen',
+                      after: { minUptime: 'stable' },
+                      on: {
+                        'link.lost': {
+                          guard: 'isCurrent',
+                          target: '#down',
+                          actions: ['recordFailure', 'countRetry'],
+                        },
+                        // Backing off keeps a peer that retires every new link from causing a storm.
+                        'link.retiring': {
+                          guard: 'isCurrent',
+                          target: '#down',
+                          actions: ['retire', 'countRetry'],
+                        },
+                      },
+                    },
+                    stable: {
+                      entry: ['resetRetries', 'resetRefusals', 'announceOpen'],
+                      on: {
+                        'link.lost': {
+                          guard: 'isCurrent',
+                          target: '#down',
+                          actions: 'recordFailure',
+                        },
+                        'link.retiring': {
+                          guard: 'isCurrent',
+                          target: '#dialing',
+                          actions: 'retire',
+                        },
+                      },
+                    },
+                  },
+                },
+                data: {
+                  initial: 'unwatched',
+                  states: {
+                    unwatched: { always: { guard: 'hasDataTimeout', target: 'fresh' } },
+                    fresh: { entry: 'recordQuiet', after: { dataTimeout: 'checking' } },
+                    checking: {
+                      entry: 'checkData',
+                      on: {
+                        'data.checked': [
+                          { guard: 'isDataStale', target: 'stale' },
+                          { target: 'fresh' },
+                        ],
+                      },
+                    },
+                    stale: { entry: 'dropStale' },
+                  },
+                },
+              },
+            },
+            down: {
+              id: 'down',
+              entry: 'supersede',
+              always: [
+                { guard: 'mayRetry', target: 'reconnecting' },
+                { target: '#endpoint.closed' },
+              ],
+            },
+            reconnecting: {
+              initial: 'planning',
+              states: {
+                planning: {
+                  entry: 'planRetry',
+                  on: { 'retry.planned': 'waiting', reconnect: 'dialing' },
+                },
+                waiting: {
+                  entry: ['recordRetry', 'announceReconnecting'],
+                  exit: 'clearRetry',
+                  after: { retryWait: 'dialing' },
+                  on: { reconnect: 'dialing' },
+                },
+                dialing: {
+                  ...attempt,
+                  id: 'dialing',
+                  entry: ['supersede', 'dial', 'announceReconnecting'],
+                  on: {
+                    'link.ready': { guard: 'isCurrent', target: '#endpoint.started.link.open' },
+                    'link.lost': {
+                      guard: 'isCurrent',
+                      target: '#down',
+                      actions: ['recordFailure', 'countRetry'],
+                    },
+                  },
+                },
+              },
+            },
+          },
+        },
+        heartbeat: {
+          initial: 'off',
+          on: { 'heartbeat.start': '.beating' },
+          states: {
+            off: { on: { 'link.ready': { guard: 'beatsOnceOpen', target: 'beating' } } },
+            beating: {
+              entry: ['setPace', 'resetPulse'],
+              on: {
+                'heartbeat.stop': 'off',
+                'link.lost': { guard: 'isCurrent', target: 'off' },
+                'link.retiring': { guard: 'isCurrent', target: 'off' },
+              },
+              initial: 'resting',
+              states: {
+                resting: { after: { nextBeat: 'listening' } },
+                listening: {
+                  entry: 'takePulse',
+                  on: {
+                    'pulse.taken': [
+                      {
+                        guard: 'isPeerSilent',
+                        target: '#endpoint.started.heartbeat.off',
+                        actions: 'dropSilent',
+                      },
+                      { target: 'resting', actions: ['countMiss', 'beat'] },
+                    ],
+                  },
+                },
+              },
+            },
+          },
+        },
+        handover: {
+          initial: 'none',
+          on: {
+            'link.retiring': { guard: 'isCurrent', target: '.overlapping' },
+            'link.drained': '.none',
+          },
+          states: {
+            none: {},
+            overlapping: { on: { 'link.ready': { guard: 'boundsDrain', target: 'draining' } } },
+            draining: { after: { drainTimeout: { target: 'none', actions: 'hangUpRetired' } } },
+          },
+        },
+      },
+    },
+  },
+});
