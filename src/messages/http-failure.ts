@@ -1,0 +1,70 @@
+import {
+  codeOf,
+  messageOf,
+  PlatformMessageNotDispatchedError,
+  PlatformMessageRejectedError,
+} from '../core/errors.ts';
+
+/** Failures of the TLS handshake, and of the wait for a connection: no request byte was written. */
+const BEFORE_REQUEST =
+  /^(UND_ERR_CONNECT_TIMEOUT|ERR_SSL_WRONG_VERSION_NUMBER|ERR_TLS_CERT_ALTNAME_INVALID|CERT_\w+|\w*SELF_SIGNED_CERT\w*|UNABLE_TO_(GET|VERIFY)_\w+)$/;
+
+function precedesRequest(error: unknown): boolean {
+  // A name with several addresses fails once for each.
+  if (error instanceof AggregateError) return error.errors.every(precedesRequest);
+  // The code is not enough: an established socket can report ETIMEDOUT or EHOSTUNREACH too.
+  const { syscall } = Object(error) as NodeJS.ErrnoException;
+  return (
+    syscall === 'connect' || syscall === 'getaddrinfo' || BEFORE_REQUEST.test(String(codeOf(error)))
+  );
+}
+
+/**
+ * What a send should throw when `fetch` rejects: proof that nothing left, or else an error that
+ * leaves the outcome unknown. The request must not have followed redirects. The cause is left off,
+ * since it can hold the request's address.
+ */
+export function fromFetchError(platform: string, error: unknown): Error {
+  const cause = error instanceof TypeError && error.cause !== undefined ? error.cause : error;
+  const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+  return precedesRequest(cause)
+    ? new PlatformMessageNotDispatchedError(`Could not reach ${platform}: ${reason}.`)
+    : new Error(`Got no answer from ${platform}: ${reason}.`);
+}
+
+/** The wait that a `Retry-After` header asks for, in milliseconds. */
+function retryAfterMs(headers: Headers, now: number): number | undefined {
+  const header = headers.get('retry-after') ?? '';
+  if (/^\d+(\.\d+)?$/.test(header)) return Math.ceil(Number(header) * 1000);
+  // A date is on the server's clock, so it is measured from the server's own date.
+  const wait = Date.parse(header) - (Date.parse(headers.get('date') ?? '') || now);
+  return /^[a-z]/i.test(header) && !Number.isNaN(wait) ? Math.max(0, wait) : undefined;
+}
+
+export interface HttpRefusal {
+  /** What the platform said, and what to do about it. */
+  message: string;
+  /** Epoch milliseconds. */
+  now: number;
+  /** The wait after a 429 without `Retry-After`, in milliseconds. Default 5000. */
+  rateLimitMs?: number;
+  /** What a 429 holds back. Default `destination`. */
+  scope?: 'destination' | 'account';
+}
+
+/**
+ * What a send should throw for an unsuccessful response. A 5xx leaves the outcome unknown, since
+ * the message may have been accepted before the server, or a proxy in front of it, failed.
+ */
+export function fromHttpStatus(
+  { status, headers }: Pick<Response, 'status' | 'headers'>,
+  { message, now, rateLimitMs = 5000, scope }: HttpRefusal,
+): Error {
+  if (status >= 500) return new Error(message);
+  return new PlatformMessageRejectedError(
+    message,
+    status === 429
+      ? { retryable: true, retryAfterMs: retryAfterMs(headers, now) ?? rateLimitMs, scope }
+      : { retryable: status === 408 || status === 425 },
+  );
+}
