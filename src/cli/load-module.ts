@@ -1,0 +1,51 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Jiti } from 'jiti';
+import { HawserError, messageOf } from '../core/errors.ts';
+
+const LOOKS_LIKE_A_PATH = /^[./\\]|^[a-z]:|\.[cm]?[jt]sx?$/i;
+const TYPESCRIPT = /\.[cm]?ts$/;
+
+async function loaderIn(folder: string): Promise<Jiti> {
+  const { createJiti } = await import('jiti');
+  return createJiti(join(folder, 'index.js'), { interopDefault: false, sourceMaps: true });
+}
+
+/**
+ * Imports a user's module: a JavaScript or TypeScript file, or an installed package. Either is
+ * looked for from `folder`.
+ */
+export async function loadModule(
+  specifier: string,
+  folder = process.cwd(),
+): Promise<Record<string, unknown>> {
+  const file = resolve(folder, specifier);
+  const isPath = LOOKS_LIKE_A_PATH.test(specifier);
+  const url = isPath
+    ? existsSync(file) && pathToFileURL(file).href
+    : (await loaderIn(folder)).esmResolve(specifier, { try: true });
+  if (!url) {
+    throw isPath
+      ? new HawserError(
+          'module_missing',
+          `There is no file ${file}.`,
+          'Create it, or correct the path.',
+        )
+      : new HawserError(
+          'module_missing',
+          `There is no package "${specifier}".`,
+          'Install it, or give a file, such as ./bot.mjs.',
+        );
+  }
+  try {
+    return await (TYPESCRIPT.test(url) ? (await loaderIn(folder)).import(url) : import(url));
+  } catch (error) {
+    throw new HawserError(
+      'module_failed',
+      `Loading ${specifier} failed: ${messageOf(error).replace(/\.$/, '')}.`,
+      'Run it by itself to see where.',
+      { cause: error },
+    );
+  }
+}

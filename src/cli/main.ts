@@ -1,0 +1,30 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { messageOf } from '../core/errors.ts';
+import { redact } from '../core/secrets.ts';
+import { exit, printable } from './terminal.ts';
+
+/** A command's module gives it its arguments, options and action. */
+type Load = () => Promise<{ define(command: Command): void }>;
+
+const commands: [name: string, summary: string, load: Load][] = [
+  ['tail', 'print the frames of a WebSocket or SSE stream', () => import('./commands/tail.ts')],
+];
+
+const program = new Command('hawser')
+  .description('Connections that stay up, with a durable inbox and outbox.')
+  .version(createRequire(import.meta.url)('../../package.json').version)
+  .showHelpAfterError('Add --help for usage.');
+
+try {
+  for (const [name, summary, load] of commands) {
+    const command = program.command(name).description(summary);
+    // The name comes first, or second after `help`. No other command's code is loaded.
+    if (process.argv.slice(2, 4).includes(name)) (await load()).define(command);
+  }
+  await program.parseAsync();
+} catch (error) {
+  console.error(`hawser: ${redact(messageOf(error)).split('\n').map(printable).join('\n')}`);
+  await exit(1);
+}
