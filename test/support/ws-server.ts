@@ -19,10 +19,11 @@ export interface Peer {
 export interface WsServerOptions {
   /** A status refuses the upgrade, and `hang` never answers it. */
   admit?(
+    this: void,
     request: IncomingMessage,
     dial: number,
   ): { status: number; headers?: Record<string, string> } | 'hang' | undefined;
-  onPeer?(peer: Peer, index: number): void;
+  onPeer?(this: void, peer: Peer, index: number): void;
 }
 
 /** A WebSocket server on loopback, closed when the test ends. */

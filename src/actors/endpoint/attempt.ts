@@ -89,7 +89,8 @@ export class Attempt implements FrameSource {
   /** Ends the attempt as a failure. */
   drop(reason: unknown): void {
     if (this.isOver) return;
-    if (this.isReady) this.#passHeld();
+    // Frames that precede an unfinished handshake may mean nothing, and go with it.
+    if (this.isReady || !this.#owner.input.handshake) this.#passHeld();
     if (this.isOver) return;
     this.end();
     this.#owner.lose(this, reason ?? faults.closed());
