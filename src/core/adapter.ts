@@ -14,8 +14,8 @@ export interface CursorMove {
 
 /**
  * An adapter's way into the inbox. Calls commit in the order they were made. A call that rejects
- * stored nothing, and must not be acknowledged to the source. After a call that moves a cursor is
- * refused, so is every later one until a cursor is read again: no cursor can pass a gap.
+ * stored nothing, and must not be acknowledged to the source. After one is refused, so is every later
+ * call that moves a cursor, until a cursor is read again: no cursor can pass a gap.
  */
 export interface AdapterIngress {
   /** Resolves once the message and its cursor are committed. A duplicate or an echo resolves too. */

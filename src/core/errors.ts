@@ -1,3 +1,7 @@
+import type { Fault } from './reports.ts';
+
+const LONGEST_MESSAGE = 4000;
+
 /** An error that says what went wrong and what to do about it. */
 export class HawserError extends Error {
   override readonly name: string = 'HawserError';
@@ -57,4 +61,12 @@ export function messageOf(error: unknown): string {
   } catch {
     return 'an error that cannot be printed';
   }
+}
+
+/** Anything thrown, as data that is safe to store and show. */
+export function toFault(error: unknown, redact: (text: string) => string): Fault {
+  const code = codeOf(error);
+  // Redacted before it is cut, so that no cut leaves half a credential behind.
+  const message = redact(messageOf(error)).slice(0, LONGEST_MESSAGE);
+  return { code: typeof code === 'string' ? redact(code) : 'error', message };
 }

@@ -86,6 +86,9 @@ export type Reconciliation =
 /** What to do with a send that may or may not have arrived, when nothing can tell. */
 export type UnknownPolicy = 'park' | 'resend';
 
+export type AckPolicy =
+  'after_receive_record' | 'after_agent_dispatch' | 'after_durable_send' | 'manual';
+
 export type TextUnit = 'utf16' | 'codePoints' | 'bytes';
 
 export interface MessageLimits {
@@ -121,4 +124,22 @@ export interface ChannelMessageAdapter<Config = unknown> {
   };
   limits?: MessageLimits;
   durableFinal?: DurableFinal<Config>;
+  /** When the channel can acknowledge its source. Default: only `manual`. */
+  receive?: { defaultAckPolicy?: AckPolicy; supportedAckPolicies?: readonly AckPolicy[] };
+}
+
+/** Messages for one destination, stored together and sent in order. */
+export interface OutboundBatch {
+  to: string;
+  payloads: readonly OutboundPayload[];
+  /** While an intent with this id is on record, the batch is not sent again. Default: a new id. */
+  deliveryIntentId?: string;
+  threadId?: string;
+  /** Quoted by the first part. */
+  replyToId?: string;
+  silent?: boolean;
+  /** Go on with the next payload after one has failed for good. Default false. */
+  bestEffort?: boolean;
+  /** Epoch milliseconds. What is still unsent then fails as `expired`. Default: never. */
+  expiresAt?: number;
 }

@@ -1,0 +1,218 @@
+import { HawserError } from '../../core/errors.ts';
+import type { Fault, IngressReport } from '../../core/reports.ts';
+import type { Claim, Effects, Settlement } from '../../core/store.ts';
+import type { AbortReason, DeliveryEvent, DeliveryJob } from '../../machines/delivery.ts';
+import type { Environment } from '../queue/environment.ts';
+import type { Slot } from '../queue/ledger.ts';
+import type { Job } from '../queue/worker-pool.ts';
+import {
+  IngressAdoptionLostError,
+  type DeliveryResult,
+  type IngressLifecycle,
+} from './lifecycle.ts';
+import type { DrainSettings, PermanentFailure } from './settings.ts';
+
+export type Deliver = (
+  delivery: Delivery,
+) => DeliveryResult | void | Promise<DeliveryResult | void>;
+
+export interface DeliveryHost {
+  environment: Environment<IngressReport>;
+  deliver: Deliver;
+  classify: DrainSettings['resolveNonRetryableFailure'];
+  /** A handler call has begun, or has returned, whatever became of its claim. */
+  countCall(change: 1 | -1): void;
+}
+
+const ABORTS: Record<AbortReason, [problem: string, remedy: string]> = {
+  stopped: ['Hawser is stopping.', 'Return now; the event stays in the queue.'],
+  stalled: [
+    'The handler ran past its time limit.',
+    'Make it finish sooner, show progress, or raise the limit.',
+  ],
+  superseded: ['A newer event has replaced this one.', 'Return now; it will not be retried.'],
+  lost: ['The claim on this event was taken over.', 'Return now; its new owner handles it.'],
+};
+
+/**
+ * One claimed event on its way through a delivery actor. It turns what the handler does into the
+ * chart's events, and the chart's decisions into writes. It decides nothing.
+ */
+export class Delivery implements DeliveryJob, Job {
+  readonly #claim: Claim;
+  readonly #slot: Slot;
+  readonly #host: DeliveryHost;
+  #controller: AbortController | undefined;
+  #abortReason: HawserError | undefined;
+  #returned: Promise<void> | undefined;
+  #failure: { error: unknown; permanent: PermanentFailure | undefined } | undefined;
+  #effects: Effects | undefined;
+  #adoption: Promise<boolean> | undefined;
+  #settlement: Promise<boolean> | undefined;
+  #hasEnded = false;
+
+  constructor(claim: Claim, slot: Slot, host: DeliveryHost) {
+    this.#claim = claim;
+    this.#slot = slot;
+    this.#host = host;
+  }
+
+  get claim(): Claim {
+    return this.#claim;
+  }
+
+  /** Made on first use: most handlers never ask. */
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#abortReason) this.#controller.abort(this.#abortReason);
+    return this.#controller.signal;
+  }
+
+  /** What commits with the event, if the handler's return completes it. */
+  commitWith(effects: Effects): void {
+    this.#effects = effects;
+  }
+
+  lifecycle(): IngressLifecycle {
+    const signal = (): AbortSignal => this.signal;
+    return {
+      admission: 'exclusive',
+      get abortSignal() {
+        return signal();
+      },
+      onDeferred: () => this.#tell({ type: 'defer' }),
+      onAdoptionFinalizing: () => this.#tell({ type: 'finalize' }),
+      onAdopted: async () => {
+        this.#tell({ type: 'adopt' });
+        // From inside the handler's first call, the chart hears of it only once that call is over.
+        await Promise.resolve();
+        if (!(await this.#adoption)) throw new IngressAdoptionLostError();
+      },
+      onAbandoned: async () => {
+        this.#fail(
+          new HawserError('abandoned', 'The consumer gave the event back.', 'It will be retried.'),
+        );
+        await Promise.resolve();
+        await this.#settlement;
+      },
+    };
+  }
+
+  run(): void {
+    this.#host.countCall(1);
+    this.#returned = this.#handle();
+  }
+
+  abort(reason: AbortReason): void {
+    this.#abortReason ??= new HawserError(`delivery_${reason}`, ...ABORTS[reason]);
+    this.#controller?.abort(this.#abortReason);
+    if (reason === 'stalled') this.#fail(this.#abortReason);
+  }
+
+  async whenReturned(): Promise<void> {
+    await this.#returned;
+  }
+
+  complete(): void {
+    this.#adoption = this.#complete(this.#effects);
+  }
+
+  dismiss(): void {
+    void this.#complete(undefined);
+  }
+
+  retry(delayMs: number): void {
+    const { id, lane, attempts } = this.#claim;
+    const dueAt = this.#host.environment.now() + delayMs;
+    const error = this.#fault(this.#failure!.error);
+    void this.#settle(
+      { kind: 'release', dueAt, error: error.message },
+      { type: 'ingress.retrying', id, lane, attempts, dueAt, error },
+    );
+  }
+
+  deadLetter(): void {
+    const { id, lane } = this.#claim;
+    const { error: thrown, permanent } = this.#failure!;
+    const reason = String(permanent?.reason ?? 'retry-limit-exceeded');
+    const error = {
+      ...this.#fault(thrown),
+      message: this.#fault(permanent?.message ?? thrown).message,
+    };
+    void this.#settle(
+      { kind: 'fail', reason, message: error.message },
+      { type: 'ingress.dead', id, lane, reason, error },
+    );
+  }
+
+  giveBack(): void {
+    void this.#settle({ kind: 'release', refund: true });
+  }
+
+  abandon(): void {
+    if (this.#settlement) return;
+    this.abort('stopped');
+    this.giveBack();
+  }
+
+  end(): void {
+    this.#hasEnded = true;
+  }
+
+  async #handle(): Promise<void> {
+    try {
+      const result = await this.#host.deliver(this);
+      if (result?.kind === 'failed-retryable') this.#fail(result.error);
+      else if (result?.kind === 'deferred') this.#tell({ type: 'defer' });
+      else this.#tell({ type: result?.kind === 'completed' ? 'adopt' : 'returned' });
+    } catch (error) {
+      this.#fail(error);
+    }
+    this.#host.countCall(-1);
+  }
+
+  #fail(error: unknown): void {
+    if (this.#hasEnded) return;
+    const { attempts, queuedAt } = this.#claim;
+    this.#failure ??= { error, permanent: this.#classify(error) };
+    const ageMs = this.#host.environment.now() - queuedAt;
+    this.#tell({
+      type: 'failed',
+      permanent: this.#failure.permanent !== undefined,
+      attempts,
+      ageMs,
+    });
+  }
+
+  #classify(error: unknown): PermanentFailure | undefined {
+    try {
+      return this.#host.classify?.(error) ?? undefined;
+    } catch {
+      // A classifier that throws has recognised nothing, so the event is retried.
+      return undefined;
+    }
+  }
+
+  #complete(effects: Effects | undefined): Promise<boolean> {
+    const { id, lane, attempts } = this.#claim;
+    return this.#settle(
+      { kind: 'complete', effects },
+      { type: 'ingress.completed', id, lane, attempts },
+    );
+  }
+
+  #settle(settlement: Settlement, report?: IngressReport): Promise<boolean> {
+    return (this.#settlement = this.#slot.write(settlement).then((written) => {
+      if (written && report) this.#host.environment.report(report);
+      return written;
+    }));
+  }
+
+  #fault(error: unknown): Fault {
+    return this.#host.environment.toFault(error);
+  }
+
+  #tell(event: DeliveryEvent): void {
+    this.#slot.tell(event);
+  }
+}

@@ -1,0 +1,102 @@
+import { HawserError } from '../../core/errors.ts';
+import type { IngressReport } from '../../core/reports.ts';
+import type { BacklogLimits, Queue, Retention } from '../../core/store.ts';
+import type { DeliveryPolicy } from '../../machines/delivery.ts';
+import type { IngressWork } from '../../machines/ingress.ts';
+import type { StopTerms } from '../../machines/pump.ts';
+import { createConditions } from '../queue/conditions.ts';
+import type { Environment } from '../queue/environment.ts';
+import { createLedger, type Ledger } from '../queue/ledger.ts';
+import { createOffers, type Offers } from '../queue/offers.ts';
+import { DEFAULT_APPEND_DELAYS_MS } from '../queue/settings.ts';
+import { Delivery, type Deliver, type DeliveryHost } from './delivery.ts';
+import type { DrainSettings } from './settings.ts';
+
+/** Everything an ingress actor works with. Each face on the ingress builds one. */
+export interface Inbox extends IngressWork {
+  readonly admission: Offers;
+  readonly pump: Ledger;
+  /** Resolves when no admission, exchange or handler call is outstanding. */
+  whenIdle(): Promise<void>;
+}
+
+export interface InboxOptions {
+  queue: Queue;
+  environment: Environment<IngressReport>;
+  deliver: Deliver;
+  drain: DrainSettings;
+  backlog: BacklogLimits;
+  terms: StopTerms;
+  autoStart: boolean;
+  retention?: Retention & { pruneIntervalMs: number };
+  pollIntervalMs?: number;
+  appendRetryDelaysMs?: readonly number[];
+  stoppedError?: () => Error;
+}
+
+export function ingressStoppedError(): Error {
+  return new HawserError(
+    'ingress_stopped',
+    'The inbox is not accepting events, so this one was not stored.',
+    'Do not acknowledge it; offer it again after a start.',
+  );
+}
+
+export function createInbox(options: InboxOptions): Inbox {
+  const { queue, environment, drain } = options;
+  const conditions = createConditions();
+  let calls = 0;
+
+  const host: DeliveryHost = {
+    environment,
+    deliver: options.deliver,
+    classify: drain.resolveNonRetryableFailure,
+    countCall(change) {
+      calls += change;
+      conditions.check();
+    },
+  };
+
+  const admission = createOffers({
+    queue,
+    environment,
+    limits: options.backlog,
+    delaysMs: options.appendRetryDelaysMs ?? DEFAULT_APPEND_DELAYS_MS,
+    stoppedError: options.stoppedError ?? ingressStoppedError,
+  });
+
+  const policy: DeliveryPolicy = {
+    ...drain.retryPolicy,
+    stallLimitMs: drain.adoptionStallTimeoutMs,
+  };
+  const pump = createLedger({
+    queue,
+    environment,
+    worker: { name: 'delivery', policy },
+    claim: { limit: drain.startLimit, leaseMs: drain.claimLeaseMs, orderBy: drain.orderBy },
+    blame: { maxAttempts: policy.maxAttempts, minAgeMs: policy.deadLetterMinAgeMs },
+    retention: options.retention,
+    pollIntervalMs: options.pollIntervalMs,
+    createJob: (claim, slot) => new Delivery(claim, slot, host),
+    onBlamed({ id, lane, reason, lastError }) {
+      const error = { code: 'crashed', message: lastError! };
+      environment.report({ type: 'ingress.dead', id, lane, reason: reason!, error });
+    },
+  });
+
+  return {
+    admission,
+    pump,
+    autoStart: options.autoStart,
+    terms: options.terms,
+    whenAdmitted: () => admission.whenIdle(),
+    async whenIdle() {
+      // Each of the three can give another something to do.
+      do {
+        await admission.whenIdle();
+        await conditions.until(() => calls === 0);
+        await pump.whenIdle();
+      } while (!(admission.isIdle && calls === 0 && pump.isIdle));
+    },
+  };
+}

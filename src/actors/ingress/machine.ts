@@ -1,0 +1,90 @@
+import type { AnyActorRef } from 'xstate';
+import { z } from 'zod';
+import type { Clock } from '../../core/clock.ts';
+import { toIngressClaim, toNewRow } from '../../core/ingress-queue.ts';
+import type { IngressClaim, IngressQueue } from '../../core/ingress-queue.ts';
+import { callable, parseOptions, port, strictOptions } from '../../core/options.ts';
+import type { IngressReport } from '../../core/reports.ts';
+import { ingressChart, type AdmitRequest, type IngressWork } from '../../machines/ingress.ts';
+import { createEnvironment } from '../queue/environment.ts';
+import { backlogSchema, clockSchema, replyToSchema, retentionSchema } from '../queue/settings.ts';
+import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
+import { withInput, type WithInput } from '../with-input.ts';
+import { createInbox } from './inbox.ts';
+import type { DeliveryResult, IngressLifecycle } from './lifecycle.ts';
+import { drainShape, stopTimeoutSchema, type DrainOptions } from './settings.ts';
+
+export interface IngressInput extends DrainOptions {
+  /** From `store.ingressQueue(...)`. */
+  queue: IngressQueue;
+  /** Handles one event. Returning completes it, and throwing is a failed attempt. */
+  deliver(
+    event: IngressClaim,
+    lifecycle: IngressLifecycle,
+  ): DeliveryResult | void | Promise<DeliveryResult | void>;
+  /** Is sent every report that the actor emits. */
+  replyTo?: AnyActorRef;
+  /** Without it, events are stored but not delivered until a `start` event. Default true. */
+  autoStart?: boolean;
+  /** How long `stop` waits for signalled deliveries, in milliseconds. Default 10000. */
+  stopTimeoutMs?: number;
+  retention?: RetentionOptions;
+  backlog?: BacklogOptions;
+  /** Tells the time. Timers come from the actor system. */
+  clock?: Clock;
+}
+
+const schema = strictOptions({
+  ...drainShape,
+  queue: port<IngressQueue>('a queue from store.ingressQueue()', 'enqueue'),
+  deliver: callable<IngressInput['deliver']>(),
+  replyTo: replyToSchema,
+  autoStart: z.boolean().default(true),
+  stopTimeoutMs: stopTimeoutSchema,
+  retention: retentionSchema,
+  backlog: backlogSchema,
+  clock: clockSchema.optional(),
+});
+
+function bind(input: IngressInput): IngressWork {
+  const { queue, deliver, replyTo, stopTimeoutMs, ...settings } = parseOptions(
+    'ingressMachine',
+    schema,
+    input,
+  );
+  const environment = createEnvironment<IngressReport>({ clock: settings.clock });
+  const inbox = createInbox({
+    ...settings,
+    queue: queue.rows,
+    environment,
+    drain: settings,
+    terms: { graceMs: 0, deadlineMs: stopTimeoutMs },
+    deliver: (delivery) =>
+      deliver(toIngressClaim(delivery.claim, environment.now()), delivery.lifecycle()),
+  });
+
+  async function admit({ id, payload, laneKey }: AdmitRequest): Promise<void> {
+    try {
+      const result = await inbox.admission.offer({ row: toNewRow(id, payload, laneKey) });
+      environment.report({ type: 'ingress.admitted', id, duplicate: result !== 'accepted' });
+    } catch (error) {
+      environment.report({ type: 'ingress.refused', id, error: environment.toFault(error) });
+    }
+  }
+
+  return {
+    ...inbox,
+    replyTo,
+    observe: environment.observe,
+    admit: (request) => void admit(request),
+  };
+}
+
+export interface IngressMachine extends WithInput<typeof ingressChart, IngressInput> {}
+
+/**
+ * A durable inbox to spawn or invoke in your own machine. Send it `{ type: 'admit', id, payload,
+ * laneKey }`, and acknowledge your source when it answers `ingress.admitted`. It also takes `start`,
+ * `pause`, `drain` and `stop`, and is done once a `stop` has finished.
+ */
+export const ingressMachine: IngressMachine = withInput(ingressChart, bind);

@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { callable, nonNegative, positive, strictOptions } from '../../core/options.ts';
+import { leaseSchema, poolSizeSchema } from '../queue/settings.ts';
+
+/** After failure `n`, an event waits `min(maxMs, baseMs × 2^(n−1))`, and its lane with it. */
+export interface RetryPolicy {
+  /** Default 8. */
+  maxAttempts?: number;
+  /** Milliseconds. Default 1000. */
+  baseMs?: number;
+  /** Milliseconds. Default 3 minutes. */
+  maxMs?: number;
+  /** An event younger than this many milliseconds is retried even past `maxAttempts`. Default 0. */
+  deadLetterMinAgeMs?: number;
+}
+
+export interface PermanentFailure {
+  reason: string;
+  message: string;
+}
+
+/** How stored events are delivered. */
+export interface DrainOptions {
+  /** Deliveries running at once, up to 10,000. Default 32. */
+  startLimit?: number;
+  /** `received` (default) is the order of admission. `id` is slower, since it has no index. */
+  orderBy?: 'received' | 'id';
+  /** Milliseconds from claim to adoption, after which the attempt fails. Default 5 minutes. */
+  adoptionStallTimeoutMs?: number;
+  /** Milliseconds, renewed every third. It matters where hosts share a store. Default 15000. */
+  claimLeaseMs?: number;
+  retryPolicy?: RetryPolicy;
+  /** Recognises errors that no retry can mend. They dead-letter at once. */
+  resolveNonRetryableFailure?: (error: unknown) => PermanentFailure | null | undefined;
+}
+
+export const retryPolicySchema = strictOptions({
+  maxAttempts: positive.default(8),
+  baseMs: nonNegative.default(1000),
+  maxMs: nonNegative.default(180_000),
+  deadLetterMinAgeMs: nonNegative.default(0),
+}).prefault({});
+
+export const stallLimitSchema = positive.default(300_000);
+
+export const drainShape = {
+  startLimit: poolSizeSchema,
+  orderBy: z.enum(['received', 'id']).default('received'),
+  adoptionStallTimeoutMs: stallLimitSchema,
+  claimLeaseMs: leaseSchema,
+  retryPolicy: retryPolicySchema,
+  resolveNonRetryableFailure:
+    callable<NonNullable<DrainOptions['resolveNonRetryableFailure']>>().optional(),
+};
+
+export type DrainSettings = z.output<z.ZodObject<typeof drainShape>>;
+
+/** How long a stop waits for signalled deliveries, in milliseconds. */
+export const stopTimeoutSchema = z.number().nonnegative().default(10_000);

@@ -1,0 +1,65 @@
+import { systemClock, type Clock } from '../../core/clock.ts';
+import { toFault } from '../../core/errors.ts';
+import type { Fault, QueueReport } from '../../core/reports.ts';
+import { redact as redactShapes } from '../../core/secrets.ts';
+
+/** What the parts of one inbox or outbox share. */
+export interface Environment<Report = QueueReport> {
+  now(): number;
+  toFault(error: unknown): Fault;
+  /** Never throws. */
+  report(report: Report | QueueReport): void;
+  /** Adds an observer, and returns its undoing. */
+  observe: (observer: (report: Report | QueueReport) => void) => () => void;
+  /** Notes how a write to the store went. Only a change is reported. */
+  wrote(failure?: { error: unknown }): void;
+  /** Why the store is failing, while it is. */
+  readonly storeFault: Fault | undefined;
+}
+
+export interface EnvironmentOptions {
+  clock?: Pick<Clock, 'now'>;
+  redact?: (text: string) => string;
+  /** Hears of each failed call to the store. */
+  onError?: (error: unknown) => void;
+}
+
+/** Calls application code whose failure must change nothing. */
+export function quietly(call: () => unknown): void {
+  try {
+    const result = call();
+    if (result instanceof Promise) result.catch(() => {});
+  } catch {
+    // An observer's fault is its own.
+  }
+}
+
+export function createEnvironment<Report>(options: EnvironmentOptions): Environment<Report> {
+  const { clock = systemClock, redact = redactShapes, onError } = options;
+  const observers = new Set<(report: Report | QueueReport) => void>();
+  let storeFault: Fault | undefined;
+
+  function report(made: Report | QueueReport): void {
+    for (const observer of observers) quietly(() => observer(made));
+  }
+
+  return {
+    now: () => clock.now(),
+    toFault: (error) => toFault(error, redact),
+    report,
+    observe(observer) {
+      observers.add(observer);
+      return () => observers.delete(observer);
+    },
+    wrote(failure) {
+      const before = storeFault;
+      storeFault = failure && toFault(failure.error, redact);
+      if (failure) quietly(() => onError?.(failure.error));
+      if (storeFault?.code === before?.code) return;
+      report(storeFault ? { type: 'store.failed', error: storeFault } : { type: 'store.restored' });
+    },
+    get storeFault() {
+      return storeFault;
+    },
+  };
+}

@@ -1,0 +1,215 @@
+import type { Claim, ClaimRequest, Counts, Queue, Row, Settlement } from '../../core/store.ts';
+import type { Retention, SweepRequest } from '../../core/store.ts';
+import type { ExchangeOutcome, PumpEvent, PumpWork } from '../../machines/pump.ts';
+import { createConditions, endOfTick } from './conditions.ts';
+import type { Environment } from './environment.ts';
+import { createWorkerPool, type Assignment, type Job } from './worker-pool.ts';
+
+/** A job's line to the store. */
+export interface Slot extends Assignment {
+  /** Joins the next exchange. Resolves to false if the claim was lost, or the pump ended first. */
+  write(settlement: Settlement): Promise<boolean>;
+}
+
+/** The books behind the pump chart: which claims are held, and which writes are waiting. */
+export interface Ledger extends PumpWork {
+  /** The queue's counts at the last exchange. */
+  readonly counts: Counts | undefined;
+  /** Nothing runs, nothing is unwritten, and the last look found nothing due. */
+  readonly isIdle: boolean;
+  whenIdle(): Promise<void>;
+}
+
+export interface LedgerOptions {
+  queue: Queue;
+  environment: Environment;
+  worker: { name: string; policy: unknown };
+  claim: ClaimRequest;
+  blame?: SweepRequest['blame'];
+  retention?: Retention & { pruneIntervalMs: number };
+  /** The longest time between two looks at the queue, in milliseconds. Default: only when woken. */
+  pollIntervalMs?: number;
+  createJob(claim: Claim, slot: Slot): Job;
+  /** A row has been set aside because it keeps killing the process. */
+  onBlamed?(row: Row): void;
+}
+
+interface PendingWrite {
+  token: string;
+  settlement: Settlement;
+  resolve(written: boolean): void;
+}
+
+export function createLedger(options: LedgerOptions): Ledger {
+  const { queue, environment, claim: request, retention } = options;
+  const conditions = createConditions();
+  const pool = createWorkerPool(wake);
+  /** Tokens to renew: from the claim until its last write has committed. */
+  const held = new Set<string>();
+  let tell: ((event: PumpEvent) => void) | undefined;
+  let writes: PendingWrite[] = [];
+  let writing: PendingWrite[] = [];
+  let claimed: Claim[] = [];
+  let counts: Counts | undefined;
+  let isWoken = false;
+  let isExchanging = false;
+
+  function wake(): void {
+    if (!isWoken) {
+      isWoken = true;
+      tell?.({ type: 'wake' });
+    }
+    conditions.check();
+  }
+
+  function write(token: string, settlement: Settlement): Promise<boolean> {
+    if (!tell) return Promise.resolve(false);
+    const written = new Promise<boolean>((resolve) => writes.push({ token, settlement, resolve }));
+    wake();
+    return written;
+  }
+
+  function giveBack({ token }: Claim): void {
+    void write(token, { kind: 'release', refund: true });
+  }
+
+  function freeSlots(): ClaimRequest | undefined {
+    const limit = request.limit - pool.running(false);
+    const controlLimit = (request.controlLimit ?? 0) - pool.running(true);
+    return limit > 0 || controlLimit > 0 ? { ...request, limit, controlLimit } : undefined;
+  }
+
+  async function exchange(claiming: boolean): Promise<ExchangeOutcome> {
+    isExchanging = true;
+    await endOfTick();
+    isWoken = false;
+    writing = writes;
+    writes = [];
+    const claim = claiming ? freeSlots() : undefined;
+    if (!tell || (!claim && writing.length === 0)) return { shortfall: 0, waitMs: undefined };
+
+    const batch = writing.map(({ token, settlement }) => ({ token, settlement }));
+    const result = await watched(queue.exchange({ now: environment.now(), writes: batch, claim }));
+    for (const [index, { token, settlement, resolve }] of writing.splice(0).entries()) {
+      if (settlement.kind !== 'hold') held.delete(token);
+      resolve(result.written[index]!);
+    }
+    ({ claims: claimed, counts } = result);
+    for (const { token } of claimed) held.add(token);
+    if (batch.length + claimed.length > 0) environment.wrote();
+    if (retention && isOverLimit(counts, retention)) tell?.({ type: 'overLimit' });
+
+    const dueInMs = (result.nextDueAt ?? Infinity) - environment.now();
+    const waitMs = Math.min(dueInMs, options.pollIntervalMs ?? Infinity);
+    return {
+      shortfall: Math.max(0, claimed.length - pool.free),
+      waitMs: claim && waitMs !== Infinity ? waitMs : undefined,
+    };
+  }
+
+  /** A failed call shows in health. */
+  async function watched<T>(call: Promise<T>): Promise<T> {
+    try {
+      return await call;
+    } catch (error) {
+      environment.wrote({ error });
+      throw error;
+    }
+  }
+
+  async function sweep(): Promise<void> {
+    const { leaseMs } = request;
+    const swept = await watched(
+      queue.sweep({ now: environment.now(), tokens: [...held], leaseMs, blame: options.blame }),
+    );
+    for (const token of swept.lost) {
+      held.delete(token);
+      pool.tell(token, 'lost');
+    }
+    if (swept.recovered > 0)
+      environment.report({ type: 'store.recovered', count: swept.recovered });
+    for (const row of swept.failed) options.onBlamed?.(row);
+    if (swept.recovered + swept.failed.length > 0) wake();
+  }
+
+  async function prune(): Promise<{ more: boolean }> {
+    const { more, ...pruned } = await watched(
+      queue.prune({ now: environment.now(), retention: retention! }),
+    );
+    if (pruned.completed + pruned.failed > 0)
+      environment.report({ type: 'store.pruned', ...pruned });
+    return { more };
+  }
+
+  /** Reached without a stop when the pump's parent goes away, so it saves what it can on the way out. */
+  function close(): void {
+    pool.abandonAll();
+    for (const claim of claimed.splice(0)) giveBack(claim);
+    const last = writes.splice(0);
+    tell = undefined;
+    isWoken = isExchanging = false;
+    for (const { resolve } of writing.splice(0)) resolve(false);
+    conditions.check();
+    if (last.length === 0) return;
+    const batch = last.map(({ token, settlement }) => ({ token, settlement }));
+    queue.exchange({ now: environment.now(), writes: batch }).then(
+      ({ written }) => last.forEach(({ resolve }, index) => resolve(written[index]!)),
+      () => last.forEach(({ resolve }) => resolve(false)),
+    );
+  }
+
+  const isWritten = (): boolean => !isExchanging && writes.length === 0;
+  const isIdle = (): boolean => !tell || (isWritten() && !isWoken && pool.isQuiet);
+
+  return {
+    leaseMs: request.leaseMs,
+    pruneIntervalMs: retention?.pruneIntervalMs,
+    worker: { name: options.worker.name, input: { pool, policy: options.worker.policy } },
+    wake,
+    sweep,
+    prune,
+    exchange: (claiming) =>
+      exchange(claiming).catch((error: unknown) => {
+        writes = [...writing.splice(0), ...writes];
+        isExchanging = false;
+        isWoken = true;
+        conditions.check();
+        throw error;
+      }),
+    attach(listener) {
+      tell = listener;
+      const unwatch = queue.watch(wake);
+      return () => {
+        unwatch();
+        close();
+      };
+    },
+    rest() {
+      isExchanging = false;
+      if (isWoken) tell?.({ type: 'wake' });
+      conditions.check();
+    },
+    startJobs() {
+      for (const claim of claimed.splice(0)) {
+        pool.assign(claim, (assignment) =>
+          options.createJob(claim, { ...assignment, write: (made) => write(claim.token, made) }),
+        );
+      }
+    },
+    giveClaimsBack: () => claimed.splice(0).forEach(giveBack),
+    tellWorkers: (order) => pool.tellAll(order),
+    whenWorkersFree: () => conditions.until(() => pool.isQuiet),
+    whenWritten: () => conditions.until(isWritten),
+    whenIdle: () => conditions.until(isIdle),
+    get isIdle() {
+      return isIdle();
+    },
+    get counts() {
+      return counts;
+    },
+  };
+}
+
+function isOverLimit({ completed, failed }: Counts, retention: Retention): boolean {
+  return completed > retention.completedMaxEntries || failed > retention.failedMaxEntries;
+}

@@ -1,0 +1,154 @@
+import { HawserError } from '../../core/errors.ts';
+import { IngressBacklogFullError } from '../../core/ingress-queue.ts';
+import type { BacklogLimits, Entry, EntryResult, Queue } from '../../core/store.ts';
+import type { AdmissionEvent, AdmissionWork } from '../../machines/admission.ts';
+import { createConditions, endOfTick } from './conditions.ts';
+import type { Environment } from './environment.ts';
+
+const BATCH_ENTRIES = 1024;
+const BATCH_CHARS = 8 * 1024 * 1024;
+/** A small backlog limit bounds the store. It is no reason to refuse a burst that would fit there. */
+const LEAST_WAITING: BacklogLimits = { maxEvents: 100_000, maxBytes: 256 * 1024 * 1024 };
+
+interface Offer {
+  entry: Entry;
+  resolve(result: EntryResult): void;
+  reject(error: unknown): void;
+}
+
+/** The buffer behind the admission chart. */
+export interface Offers extends AdmissionWork {
+  /** Resolves at the commit, and never to `full`: a refusal rejects. */
+  offer(entry: Entry): Promise<EntryResult>;
+  /** Reads a cursor once every earlier offer is answered. The source will resume there, so any gap is closed. */
+  cursor(key: string): Promise<string | undefined>;
+  readonly isIdle: boolean;
+  whenIdle(): Promise<void>;
+}
+
+export interface OffersOptions {
+  queue: Queue;
+  limits: BacklogLimits;
+  delaysMs: readonly number[];
+  environment: Environment;
+  stoppedError(): Error;
+}
+
+function sizeOf({ row }: Entry): number {
+  return row?.payload.length ?? 0;
+}
+
+function gapError(): HawserError {
+  return new HawserError(
+    'cursor_gap',
+    'An earlier event was refused, so the cursor cannot move past it.',
+    'Read the stored cursor and resume from there.',
+  );
+}
+
+export function createOffers(options: OffersOptions): Offers {
+  const { queue, limits, delaysMs, environment } = options;
+  const maxWaiting = Math.max(limits.maxEvents, LEAST_WAITING.maxEvents);
+  const maxChars = Math.max(limits.maxBytes, LEAST_WAITING.maxBytes);
+  const conditions = createConditions();
+  let tell: ((event: AdmissionEvent) => void) | undefined;
+  let waiting: Offer[] = [];
+  let waitingChars = 0;
+  let batch: Offer[] = [];
+  let lastError: unknown;
+  let lastOffer: Promise<unknown> | undefined;
+  let hasGap = false;
+  let isClosed = false;
+
+  function gather(): void {
+    let count = 0;
+    let chars = 0;
+    while (count < Math.min(waiting.length, BATCH_ENTRIES) && chars < BATCH_CHARS) {
+      chars += sizeOf(waiting[count++]!.entry);
+    }
+    batch = waiting.splice(0, count);
+    waitingChars -= chars;
+  }
+
+  function refuse(refused: Offer[], error: unknown): void {
+    hasGap = true;
+    for (const { reject } of refused) reject(error);
+    waiting = waiting.filter(({ entry, reject }) => {
+      if (!entry.cursor) return true;
+      waitingChars -= sizeOf(entry);
+      reject(error);
+      return false;
+    });
+  }
+
+  function offer(entry: Entry): Promise<EntryResult> {
+    if (isClosed) return Promise.reject(options.stoppedError());
+    if (hasGap && entry.cursor) return Promise.reject(gapError());
+    if (waiting.length >= maxWaiting || waitingChars >= maxChars) {
+      hasGap = true;
+      return Promise.reject(new IngressBacklogFullError());
+    }
+    const answer = new Promise<EntryResult>((resolve, reject) =>
+      waiting.push({ entry, resolve, reject }),
+    );
+    lastOffer = answer;
+    waitingChars += sizeOf(entry);
+    if (waiting.length === 1 && batch.length === 0) tell?.({ type: 'offered' });
+    return answer;
+  }
+
+  async function append(): Promise<void> {
+    if (batch.length === 0) {
+      await endOfTick();
+      gather();
+    }
+    if (batch.length === 0) return;
+    const entries = batch.map(({ entry }) => entry);
+    let results: EntryResult[];
+    try {
+      results = await queue.append({ now: environment.now(), entries, limits });
+    } catch (error) {
+      lastError = error;
+      environment.wrote({ error });
+      throw error;
+    }
+    if (results.includes('accepted')) environment.wrote();
+    const refused = batch.filter(({ resolve }, index) => {
+      if (results[index] !== 'full') resolve(results[index]!);
+      return results[index] === 'full';
+    });
+    if (refused.length > 0) refuse(refused, new IngressBacklogFullError());
+  }
+
+  const isIdle = (): boolean => waiting.length === 0 && batch.length === 0;
+
+  return {
+    delaysMs,
+    offer,
+    append,
+    refuse: () => refuse(batch, lastError),
+    rest() {
+      batch = [];
+      if (waiting.length > 0) tell?.({ type: 'offered' });
+      conditions.check();
+    },
+    attach(listener) {
+      tell = listener;
+      if (waiting.length > 0) tell({ type: 'offered' });
+      return () => {
+        isClosed = true;
+        refuse([...batch.splice(0), ...waiting.splice(0)], options.stoppedError());
+        conditions.check();
+      };
+    },
+    async cursor(key) {
+      await lastOffer?.catch(() => {});
+      hasGap = false;
+      return queue.cursor({ key });
+    },
+    get isIdle() {
+      return isIdle();
+    },
+    whenIdle: () => conditions.until(isIdle),
+  };
+}

@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { nonNegative, positive, strictOptions } from '../../core/options.ts';
+import { poolSizeSchema } from '../queue/settings.ts';
+
+/** How stored messages are sent. */
+export interface SendingOptions {
+  /** Destinations served at once, up to 10,000. Default 32. */
+  concurrency?: number;
+  /** Milliseconds until an unanswered call counts as unknown. Default 30000. */
+  timeoutMs?: number;
+  /** Rate limits and time offline spend none. Default 8. */
+  maxAttempts?: number;
+  /** The first wait between attempts, in milliseconds. It doubles. Default 1000. */
+  baseMs?: number;
+  /** The longest wait between attempts, in milliseconds. Default 10 minutes. */
+  maxMs?: number;
+}
+
+export const sendingSchema = strictOptions({
+  concurrency: poolSizeSchema,
+  timeoutMs: z.number().positive().default(30_000),
+  maxAttempts: positive.default(8),
+  baseMs: nonNegative.default(1000),
+  maxMs: nonNegative.default(600_000),
+}).prefault({});

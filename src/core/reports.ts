@@ -1,0 +1,54 @@
+/** What an inbox and an outbox tell their observers. Reports hold no content and no credential. */
+import type { MessageReceipt } from './outbound.ts';
+
+/** An error as redacted data. */
+export interface Fault {
+  code: string;
+  message: string;
+}
+
+export type QueueReport =
+  /** A write failed, and will be tried again. */
+  | { type: 'store.failed'; error: Fault }
+  | { type: 'store.restored' }
+  /** Claims of a dead process, or with an expired lease, went back to the queue. */
+  | { type: 'store.recovered'; count: number }
+  | { type: 'store.pruned'; completed: number; failed: number };
+
+export type IngressReport =
+  | QueueReport
+  /** Committed: the source may now be acknowledged. */
+  | { type: 'ingress.admitted'; id: string; duplicate: boolean }
+  /** Not stored: the source must not be acknowledged. */
+  | { type: 'ingress.refused'; id: string; error: Fault }
+  | { type: 'ingress.completed'; id: string; lane?: string; attempts: number }
+  | {
+      type: 'ingress.retrying';
+      id: string;
+      lane?: string;
+      attempts: number;
+      dueAt: number;
+      error: Fault;
+    }
+  | { type: 'ingress.dead'; id: string; lane?: string; reason: string; error: Fault }
+  | { type: 'ingress.drained' };
+
+export type SenderReport =
+  | QueueReport
+  | { type: 'sender.queued'; id: string; to: string; duplicate: boolean }
+  /** Not stored, and not sent. */
+  | { type: 'sender.refused'; id: string; to: string; error: Fault }
+  | { type: 'sender.sent'; id: string; to: string; receipt: MessageReceipt }
+  | {
+      type: 'sender.retrying';
+      id: string;
+      to: string;
+      attempts: number;
+      dueAt: number;
+      error: Fault;
+    }
+  /** Put back for a rate limit, time offline or a settling time, with no attempt spent. */
+  | { type: 'sender.waiting'; id: string; to: string; dueAt: number }
+  | { type: 'sender.failed'; id: string; to: string; reason: string; error: Fault }
+  /** It may have arrived, nothing can tell, and it is kept for an operator. */
+  | { type: 'sender.parked'; id: string; to: string; error: Fault };

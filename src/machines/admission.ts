@@ -1,0 +1,78 @@
+/**
+ * Admission commits what callers offer to a queue, a batch at a time.
+ *
+ * Invariants:
+ * - One batch is in flight, and it is committed or refused before the next begins.
+ * - A caller is answered only after its batch has committed, or after the last try has failed.
+ */
+import { assign, fromCallback, fromPromise, setup } from 'xstate';
+import { clampDelay } from '../core/clock.ts';
+
+export interface AdmissionWork {
+  /** The wait before each try, in milliseconds. */
+  readonly delaysMs: readonly number[];
+  /** Tells the chart when offers are waiting. Its undoing refuses whatever is left. */
+  attach(tell: (event: AdmissionEvent) => void): () => void;
+  /** The chart is free: say so if offers are waiting. */
+  rest(): void;
+  /** Commits the current batch, or gathers a new one, and answers its callers. */
+  append(): Promise<void>;
+  refuse(): void;
+}
+
+export type AdmissionEvent = { type: 'offered' };
+
+export interface AdmissionContext {
+  work: AdmissionWork;
+  /** Failed tries of the current batch. */
+  failures: number;
+}
+
+export const admissionChart = setup({
+  types: {} as { context: AdmissionContext; events: AdmissionEvent; input: AdmissionWork },
+  actors: {
+    offers: fromCallback<AdmissionEvent, AdmissionWork>(({ input, sendBack }) =>
+      input.attach(sendBack),
+    ),
+    append: fromPromise<void, AdmissionWork>(({ input }) => input.append()),
+  },
+  guards: {
+    startsAtOnce: ({ context }) => context.work.delaysMs[0] === 0,
+    hasTriesLeft: ({ context }) => context.failures + 1 < context.work.delaysMs.length,
+  },
+  actions: {
+    rest: ({ context }) => context.work.rest(),
+    refuseBatch: ({ context }) => context.work.refuse(),
+    countFailure: assign({ failures: ({ context }) => context.failures + 1 }),
+    resetFailures: assign({ failures: 0 }),
+  },
+  delays: {
+    tryDelay: ({ context }) => clampDelay(context.work.delaysMs[context.failures]!),
+  },
+}).createMachine({
+  id: 'admission',
+  context: ({ input }) => ({ work: input, failures: 0 }),
+  invoke: { id: 'offers', src: 'offers', input: ({ context }) => context.work },
+  initial: 'idle',
+  states: {
+    idle: {
+      entry: ['resetFailures', 'rest'],
+      on: { offered: [{ guard: 'startsAtOnce', target: 'appending' }, { target: 'waiting' }] },
+    },
+    waiting: {
+      after: { tryDelay: 'appending' },
+    },
+    appending: {
+      invoke: {
+        id: 'append',
+        src: 'append',
+        input: ({ context }) => context.work,
+        onDone: 'idle',
+        onError: [
+          { guard: 'hasTriesLeft', target: 'waiting', actions: 'countFailure' },
+          { target: 'idle', actions: 'refuseBatch' },
+        ],
+      },
+    },
+  },
+});

@@ -1,0 +1,183 @@
+/**
+ * A delivery takes one claimed event at a time from its claim to its settlement. It lives in a
+ * pool, and returns to `idle` for the next.
+ *
+ * Invariants:
+ * - Every job is settled exactly once, and a job whose claim was lost writes nothing.
+ * - The signal never fires after adoption.
+ * - After a stop's signal, only an explicit adoption completes the event, and no attempt is charged.
+ * - A stalled handler loses its authority at once, whether or not it ever returns.
+ */
+import { assertEvent, assign, fromPromise, setup } from 'xstate';
+import { backoff } from '../core/backoff.ts';
+import { clampDelay } from '../core/clock.ts';
+import type { PoolEvent, WorkerInput } from './pump.ts';
+
+export interface DeliveryPolicy {
+  stallLimitMs: number;
+  maxAttempts: number;
+  baseMs: number;
+  maxMs: number;
+  deadLetterMinAgeMs: number;
+}
+
+export type AbortReason = 'stopped' | 'stalled' | 'superseded' | 'lost';
+
+export interface DeliveryJob {
+  /** Calls the handler. Whatever it does comes back as events. */
+  run(): void;
+  /** Fires the handler's signal. For `stalled`, a `failed` event follows. */
+  abort(reason: AbortReason): void;
+  whenReturned(): Promise<void>;
+  /** Completes the event, with what its handler produced. */
+  complete(): void;
+  /** Completes the event, with nothing of its handler's. */
+  dismiss(): void;
+  retry(delayMs: number): void;
+  deadLetter(): void;
+  /** Returns the event with no attempt charged. */
+  giveBack(): void;
+}
+
+export type DeliveryEvent =
+  | PoolEvent<DeliveryJob>
+  /** The handler returned nothing. */
+  | { type: 'returned' }
+  | { type: 'adopt' }
+  | { type: 'defer' }
+  | { type: 'finalize' }
+  | { type: 'supersede' }
+  /** The handler shows life, or has stopped waiting. */
+  | { type: 'keepAlive' }
+  /** The handler waits for something outside itself, which is no stall. */
+  | { type: 'wait' }
+  | { type: 'failed'; permanent: boolean; attempts: number; ageMs: number };
+
+export interface DeliveryContext extends WorkerInput<DeliveryPolicy> {
+  job: DeliveryJob | undefined;
+}
+
+const ON_FAILURE = [
+  { guard: 'isHopeless', target: '#delivery.idle', actions: 'deadLetter' },
+  { target: '#delivery.idle', actions: 'retryLater' },
+] as const;
+
+export const deliveryChart = setup({
+  types: {} as {
+    context: DeliveryContext;
+    events: DeliveryEvent;
+    input: WorkerInput<DeliveryPolicy>;
+  },
+  actors: {
+    handlerReturn: fromPromise<void, DeliveryJob>(({ input }) => input.whenReturned()),
+  },
+  guards: {
+    hasStallLimit: ({ context }) => context.policy.stallLimitMs !== Infinity,
+    isHopeless: ({ context: { policy }, event }) => {
+      assertEvent(event, 'failed');
+      const isSpent =
+        event.attempts >= policy.maxAttempts && event.ageMs >= policy.deadLetterMinAgeMs;
+      return event.permanent || isSpent;
+    },
+  },
+  actions: {
+    takeJob: assign(({ event }) => {
+      assertEvent(event, 'job');
+      return { job: event.job };
+    }),
+    dropJob: assign({ job: undefined }),
+    offerSelf: ({ context, self }) => context.pool.offer(self),
+    run: ({ context }) => context.job!.run(),
+    signalStop: ({ context }) => context.job!.abort('stopped'),
+    signalStall: ({ context }) => context.job!.abort('stalled'),
+    signalSupersede: ({ context }) => context.job!.abort('superseded'),
+    signalLoss: ({ context }) => context.job!.abort('lost'),
+    complete: ({ context }) => context.job!.complete(),
+    dismiss: ({ context }) => context.job!.dismiss(),
+    deadLetter: ({ context }) => context.job!.deadLetter(),
+    giveBack: ({ context }) => context.job!.giveBack(),
+    retryLater: ({ context: { job, policy }, event }) => {
+      assertEvent(event, 'failed');
+      job!.retry(backoff(event.attempts - 1, policy.baseMs, policy.maxMs));
+    },
+  },
+  delays: {
+    stallLimit: ({ context }) => clampDelay(context.policy.stallLimitMs),
+  },
+}).createMachine({
+  id: 'delivery',
+  context: ({ input }) => ({ ...input, job: undefined }),
+  initial: 'idle',
+  states: {
+    idle: {
+      entry: ['dropJob', 'offerSelf'],
+      on: {
+        job: [
+          { guard: 'hasStallLimit', target: 'held', actions: ['takeJob', 'run'] },
+          { target: 'held.waiting', actions: ['takeJob', 'run'] },
+        ],
+      },
+    },
+    held: {
+      on: {
+        adopt: { target: 'adopted', actions: 'complete' },
+        failed: ON_FAILURE,
+        supersede: { target: 'idle', actions: ['signalSupersede', 'dismiss'] },
+        lost: { target: 'idle', actions: 'signalLoss' },
+        abort: { target: 'aborted', actions: 'signalStop' },
+        finalize: '.finalizing',
+      },
+      initial: 'timed',
+      states: {
+        timed: {
+          after: { stallLimit: { target: '#delivery.stalled', actions: 'signalStall' } },
+          initial: 'handling',
+          states: {
+            handling: {
+              on: {
+                returned: { target: '#delivery.idle', actions: 'complete' },
+                defer: 'deferred',
+                keepAlive: { target: '#delivery.held.timed', reenter: true },
+                wait: '#delivery.held.waiting',
+              },
+            },
+            deferred: {},
+          },
+        },
+        waiting: {
+          on: {
+            returned: { target: '#delivery.idle', actions: 'complete' },
+            defer: 'finalizing',
+            keepAlive: { guard: 'hasStallLimit', target: 'timed' },
+          },
+        },
+        finalizing: {},
+      },
+    },
+    stalled: {
+      on: { failed: ON_FAILURE },
+    },
+    aborted: {
+      invoke: {
+        id: 'abortedReturn',
+        src: 'handlerReturn',
+        input: ({ context }) => context.job!,
+        onDone: { target: 'idle', actions: 'giveBack' },
+      },
+      on: {
+        adopt: { target: 'adopted', actions: 'complete' },
+        revoke: { target: 'idle', actions: 'giveBack' },
+        lost: 'idle',
+      },
+    },
+    adopted: {
+      invoke: {
+        id: 'adoptedReturn',
+        src: 'handlerReturn',
+        input: ({ context }) => context.job!,
+        onDone: 'idle',
+      },
+      on: { revoke: 'idle' },
+    },
+  },
+});

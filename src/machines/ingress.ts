@@ -1,0 +1,123 @@
+/**
+ * An ingress is one account's inbox: admission stores events, and a pump hands them to deliveries.
+ *
+ * Invariants:
+ * - Admission runs from the first state to the last, so events are stored even while none is delivered.
+ * - Nothing is delivered after `drain` or `stop`.
+ * - It ends only once the pump has ended and the last appends have settled, or at their deadlines.
+ */
+import { assertEvent, enqueueActions, fromCallback, fromPromise, sendTo, setup } from 'xstate';
+import type { AnyActorRef } from 'xstate';
+import type { IngressReport } from '../core/reports.ts';
+import { admissionChart, type AdmissionWork } from './admission.ts';
+import { deliveryChart } from './delivery.ts';
+import { FLUSH_DEADLINE_MS, pumpChart, type PumpWork, type StopTerms } from './pump.ts';
+
+export type AdmitRequest = { type: 'admit'; id: string; payload: unknown; laneKey?: string };
+
+export interface IngressWork {
+  readonly autoStart: boolean;
+  readonly terms: StopTerms;
+  readonly admission: AdmissionWork;
+  readonly pump: PumpWork;
+  whenAdmitted(): Promise<void>;
+  readonly replyTo?: AnyActorRef;
+  /** Only where the ingress is driven by events: passes reports to the chart, which announces them. */
+  observe?(observer: (report: IngressReport) => void): () => void;
+  /** Only there, too. The answer comes as a report. */
+  admit?(request: AdmitRequest): void;
+}
+
+/** `drain` ends deliveries and goes on storing events; `stop` ends both. */
+export type IngressEvent = AdmitRequest | { type: 'start' | 'pause' | 'drain' | 'stop' };
+
+type InnerEvent = { type: 'report'; report: IngressReport } | { type: 'xstate.done.actor.pump' };
+
+export const ingressChart = setup({
+  types: {} as {
+    context: { work: IngressWork };
+    events: IngressEvent | InnerEvent;
+    input: IngressWork;
+    emitted: IngressReport;
+  },
+  actors: {
+    admission: admissionChart,
+    pump: pumpChart.provide({ actors: { worker: deliveryChart as never } }),
+    reports: fromCallback<InnerEvent, IngressWork>(({ input, sendBack }) =>
+      input.observe?.((report) => sendBack({ type: 'report', report })),
+    ),
+    lastAppends: fromPromise<void, IngressWork>(({ input }) => input.whenAdmitted()),
+  },
+  guards: {
+    startsByItself: ({ context }) => context.work.autoStart,
+  },
+  actions: {
+    admit: ({ context, event }) => {
+      assertEvent(event, 'admit');
+      context.work.admit?.(event);
+    },
+    announce: enqueueActions(({ context, event, enqueue }) => {
+      const report: IngressReport =
+        event.type === 'report' ? event.report : { type: 'ingress.drained' };
+      enqueue.emit(report);
+      if (context.work.replyTo) enqueue.sendTo(context.work.replyTo, report);
+    }),
+    resumePump: sendTo('pump', { type: 'resume' }),
+    pausePump: sendTo('pump', { type: 'pause' }),
+    stopPump: sendTo('pump', ({ context }) => ({ type: 'stop', terms: context.work.terms })),
+  },
+  delays: { flushDeadline: FLUSH_DEADLINE_MS },
+}).createMachine({
+  id: 'ingress',
+  context: ({ input }) => ({ work: input }),
+  invoke: [
+    { id: 'admission', src: 'admission', input: ({ context }) => context.work.admission },
+    { id: 'reports', src: 'reports', input: ({ context }) => context.work },
+  ],
+  on: {
+    admit: { actions: 'admit' },
+    report: { actions: 'announce' },
+  },
+  initial: 'idle',
+  states: {
+    idle: {
+      always: { guard: 'startsByItself', target: 'delivering' },
+      on: { start: 'delivering', drain: 'drained', stop: 'closing' },
+    },
+    delivering: {
+      invoke: { id: 'pump', src: 'pump', input: ({ context }) => context.work.pump },
+      initial: 'serving',
+      states: {
+        serving: {
+          exit: 'stopPump',
+          on: { drain: 'draining', stop: 'stopping' },
+          initial: 'running',
+          states: {
+            running: { entry: 'resumePump', on: { pause: 'paused' } },
+            paused: { entry: 'pausePump', on: { start: 'running' } },
+          },
+        },
+        draining: {
+          on: { stop: 'stopping', 'xstate.done.actor.pump': '#ingress.drained' },
+        },
+        stopping: {
+          on: { 'xstate.done.actor.pump': '#ingress.closing' },
+        },
+      },
+    },
+    drained: {
+      entry: 'announce',
+      on: { stop: 'closing' },
+    },
+    closing: {
+      invoke: {
+        id: 'lastAppends',
+        src: 'lastAppends',
+        input: ({ context }) => context.work,
+        onDone: 'stopped',
+      },
+      after: { flushDeadline: 'stopped' },
+    },
+    stopped: { type: 'final' },
+  },
+});

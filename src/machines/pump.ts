@@ -1,0 +1,274 @@
+/**
+ * The pump moves rows between a queue and a pool of workers. Each exchange with the store writes
+ * what the workers have settled and claims as many rows as can start, in one commit.
+ *
+ * Invariants:
+ * - Nothing is claimed before the claims of a dead owner have been recovered.
+ * - A job starts only while the gate is open; a claim that arrives after it shut is given back.
+ * - One exchange is in flight. A failed one keeps its writes, and is tried until the store is back.
+ * - A stop never reopens the gate, and each of its phases has a deadline.
+ */
+import { assign, enqueueActions, fromCallback, fromPromise, sendTo, setup } from 'xstate';
+import type { ActorLogic, AnyEventObject, Snapshot } from 'xstate';
+import { backoff } from '../core/backoff.ts';
+import { clampDelay } from '../core/clock.ts';
+import { upkeepChart, type UpkeepWork } from './upkeep.ts';
+
+/** What a pool tells a worker. `abort` asks it to end its job; after `revoke` or `lost` it must. */
+export type PoolEvent<Job> = { type: 'job'; job: Job } | { type: 'abort' | 'revoke' | 'lost' };
+
+export interface Pool {
+  /** A worker calls this when it is free. Its last job can then no longer reach it. */
+  offer(worker: { send(event: never): void }): void;
+}
+
+export interface WorkerInput<Policy> {
+  pool: Pool;
+  policy: Policy;
+}
+
+export interface ExchangeOutcome {
+  /** How many more workers the claims need. */
+  shortfall: number;
+  /** When to look again without being woken, in milliseconds. */
+  waitMs: number | undefined;
+}
+
+export interface PumpWork extends UpkeepWork {
+  /** What the workers are called, and what each is started with. */
+  readonly worker: { name: string; input: WorkerInput<unknown> };
+  /** Tells the chart of new work. Its undoing lets go of everything that is still held. */
+  attach(tell: (event: PumpEvent) => void): () => void;
+  /** Marks that there may be something to claim. */
+  wake(): void;
+  /** The chart is free: say so if a wake or a write is waiting. */
+  rest(): void;
+  exchange(claiming: boolean): Promise<ExchangeOutcome>;
+  startJobs(): void;
+  giveClaimsBack(): void;
+  tellWorkers(order: 'abort' | 'revoke'): void;
+  whenWorkersFree(): Promise<void>;
+  whenWritten(): Promise<void>;
+}
+
+/** Running jobs get `graceMs` undisturbed, then are signalled and get `deadlineMs` more. */
+export interface StopTerms {
+  graceMs: number;
+  deadlineMs: number;
+}
+
+export type PumpEvent =
+  | { type: 'resume' }
+  | { type: 'pause' }
+  | { type: 'stop'; terms: StopTerms }
+  | { type: 'wake' }
+  | { type: 'overLimit' };
+
+export interface PumpContext {
+  work: PumpWork;
+  claiming: boolean;
+  terms: StopTerms | undefined;
+  workers: number;
+  /** Failed exchanges in a row. */
+  failures: number;
+  waitMs: number | undefined;
+}
+
+const TRIES_WITH_BACKOFF = 8;
+const FAULT_RETRY_MS = 5000;
+const RECOVERY_RETRY_MS = 500;
+const STOPPING_RETRY_MS = 250;
+/** How long a stop waits for its last writes. */
+export const FLUSH_DEADLINE_MS = 5000;
+
+export interface WorkerLogic extends ActorLogic<
+  Snapshot<unknown>,
+  AnyEventObject,
+  WorkerInput<unknown>
+> {}
+
+/** The parent provides the real one: `delivery` or `send`. */
+const anyWorker: WorkerLogic = fromCallback(() => {}) as never;
+
+export const pumpChart = setup({
+  types: {} as { context: PumpContext; events: PumpEvent; input: PumpWork },
+  actors: {
+    worker: anyWorker,
+    upkeep: upkeepChart,
+    queue: fromCallback<PumpEvent, PumpWork>(({ input, sendBack }) => input.attach(sendBack)),
+    recover: fromPromise<void, PumpWork>(({ input }) => input.sweep()),
+    exchange: fromPromise<ExchangeOutcome, PumpContext>(({ input }) =>
+      input.work.exchange(input.claiming),
+    ),
+    workersFree: fromPromise<void, PumpWork>(({ input }) => input.whenWorkersFree()),
+    written: fromPromise<void, PumpWork>(({ input }) => input.whenWritten()),
+  },
+  guards: {
+    isShut: ({ context }) => !context.claiming,
+    hasGrace: ({ event }) => event.type === 'stop' && event.terms.graceMs > 0,
+    hasDueTime: (_, outcome: ExchangeOutcome) => outcome.waitMs !== undefined,
+  },
+  actions: {
+    openGate: assign({ claiming: true }),
+    shutGate: assign({ claiming: false }),
+    noteTerms: assign(({ event }) => (event.type === 'stop' ? { terms: event.terms } : {})),
+    wake: ({ context }) => context.work.wake(),
+    rest: ({ context }) => context.work.rest(),
+    takeClaims: enqueueActions(({ context, enqueue }, { shortfall, waitMs }: ExchangeOutcome) => {
+      const { name, input } = context.work.worker;
+      const workers = context.workers + shortfall;
+      for (let n = context.workers + 1; n <= workers; n++) {
+        enqueue.spawnChild('worker', { id: `${name}-${n}`, input });
+      }
+      enqueue.assign({ workers, waitMs, failures: 0 });
+    }),
+    startJobs: ({ context }) => context.work.startJobs(),
+    giveClaimsBack: ({ context }) => context.work.giveClaimsBack(),
+    countFailure: assign({ failures: ({ context }) => context.failures + 1 }),
+    resetFailures: assign({ failures: 0 }),
+    abortJobs: ({ context }) => context.work.tellWorkers('abort'),
+    revokeJobs: ({ context }) => context.work.tellWorkers('revoke'),
+    askToPrune: sendTo('upkeep', { type: 'overLimit' }),
+  },
+  delays: {
+    dueTime: ({ context }) => clampDelay(context.waitMs!),
+    recoveryRetry: RECOVERY_RETRY_MS,
+    exchangeRetry: ({ context: { terms, failures } }) => {
+      if (terms) return STOPPING_RETRY_MS;
+      return failures < TRIES_WITH_BACKOFF ? backoff(failures - 1, 1000, 180_000) : FAULT_RETRY_MS;
+    },
+    grace: ({ context }) => clampDelay(context.terms!.graceMs),
+    abortDeadline: ({ context }) => clampDelay(context.terms!.deadlineMs),
+    flushDeadline: FLUSH_DEADLINE_MS,
+  },
+}).createMachine({
+  id: 'pump',
+  context: ({ input }) => ({
+    work: input,
+    claiming: false,
+    terms: undefined,
+    workers: 0,
+    failures: 0,
+    waitMs: undefined,
+  }),
+  initial: 'running',
+  states: {
+    running: {
+      invoke: [
+        { id: 'queue', src: 'queue', input: ({ context }) => context.work },
+        { id: 'upkeep', src: 'upkeep', input: ({ context }) => context.work },
+      ],
+      on: { overLimit: { actions: 'askToPrune' } },
+      type: 'parallel',
+      states: {
+        gate: {
+          initial: 'serving',
+          states: {
+            serving: {
+              on: {
+                stop: [
+                  { guard: 'hasGrace', target: 'finishing', actions: 'noteTerms' },
+                  { target: 'aborting', actions: 'noteTerms' },
+                ],
+              },
+              initial: 'shut',
+              states: {
+                shut: { on: { resume: 'open' } },
+                open: { entry: ['openGate', 'wake'], exit: 'shutGate', on: { pause: 'shut' } },
+              },
+            },
+            finishing: {
+              invoke: {
+                id: 'finished',
+                src: 'workersFree',
+                input: ({ context }) => context.work,
+                onDone: 'flushing',
+              },
+              after: { grace: 'aborting' },
+            },
+            aborting: {
+              entry: 'abortJobs',
+              invoke: {
+                id: 'aborted',
+                src: 'workersFree',
+                input: ({ context }) => context.work,
+                onDone: 'flushing',
+              },
+              after: { abortDeadline: { target: 'flushing', actions: 'revokeJobs' } },
+            },
+            flushing: {
+              invoke: {
+                id: 'written',
+                src: 'written',
+                input: ({ context }) => context.work,
+                onDone: '#pump.stopped',
+              },
+              after: { flushDeadline: '#pump.stopped' },
+            },
+          },
+        },
+        store: {
+          initial: 'recovering',
+          states: {
+            recovering: {
+              invoke: {
+                id: 'recover',
+                src: 'recover',
+                input: ({ context }) => context.work,
+                onDone: 'resting',
+                onError: 'unavailable',
+              },
+            },
+            unavailable: {
+              after: { recoveryRetry: 'recovering' },
+            },
+            resting: {
+              entry: 'rest',
+              on: { wake: 'exchanging' },
+              initial: 'idle',
+              states: {
+                idle: {},
+                sleeping: { after: { dueTime: '#pump.running.store.exchanging' } },
+              },
+            },
+            exchanging: {
+              invoke: {
+                id: 'exchange',
+                src: 'exchange',
+                input: ({ context }) => context,
+                onDone: [
+                  {
+                    guard: 'isShut',
+                    target: 'resting',
+                    actions: ['resetFailures', 'giveClaimsBack'],
+                  },
+                  {
+                    guard: { type: 'hasDueTime', params: ({ event }) => event.output },
+                    target: 'resting.sleeping',
+                    actions: [
+                      { type: 'takeClaims', params: ({ event }) => event.output },
+                      'startJobs',
+                    ],
+                  },
+                  {
+                    target: 'resting',
+                    actions: [
+                      { type: 'takeClaims', params: ({ event }) => event.output },
+                      'startJobs',
+                    ],
+                  },
+                ],
+                onError: { target: 'failing', actions: 'countFailure' },
+              },
+            },
+            failing: {
+              after: { exchangeRetry: 'exchanging' },
+              on: { stop: 'exchanging' },
+            },
+          },
+        },
+      },
+    },
+    stopped: { type: 'final' },
+  },
+});

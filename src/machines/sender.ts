@@ -1,0 +1,212 @@
+/**
+ * A sender is one account's outbox: admission stores intents, and a pump hands them to sends
+ * whenever the platform can take them.
+ *
+ * Invariants:
+ * - Intents are claimed only in `ready` and `draining`: never while offline or throttled.
+ * - A throttle that an earlier process stored is waited out before anything is sent.
+ * - Intents are stored in every state, and a stop leaves the unsent ones stored.
+ */
+import {
+  assertEvent,
+  assign,
+  enqueueActions,
+  fromCallback,
+  fromPromise,
+  sendTo,
+  setup,
+} from 'xstate';
+import type { AnyActorRef } from 'xstate';
+import { clampDelay } from '../core/clock.ts';
+import type { OutboundBatch } from '../core/outbound.ts';
+import type { SenderReport } from '../core/reports.ts';
+import { admissionChart, type AdmissionWork } from './admission.ts';
+import { FLUSH_DEADLINE_MS, pumpChart, type PumpWork, type StopTerms } from './pump.ts';
+import { sendChart } from './send.ts';
+
+export type SendRequest = { type: 'send' } & OutboundBatch;
+
+export interface SenderWork {
+  /** Whether the link counts as up before any `link.up`. */
+  readonly online: boolean;
+  /** How long a stop goes on sending what is due, in milliseconds. */
+  readonly flushMs: number;
+  readonly terms: StopTerms;
+  readonly admission: AdmissionWork;
+  readonly pump: PumpWork;
+  readonly replyTo?: AnyActorRef;
+  /** Tells the chart of throttles and, where the sender is driven by events, of reports to announce. */
+  attach(tell: (event: SenderNews) => void): () => void;
+  /** Only where the sender is driven by events. The answer comes as a report. */
+  send?(request: SendRequest): void;
+  setOnline(online: boolean): void;
+  /** What is left of a stored throttle, in milliseconds. */
+  storedThrottle(): Promise<number>;
+  whenAdmitted(): Promise<void>;
+  whenIdle(): Promise<void>;
+}
+
+export type SenderEvent = SendRequest | { type: 'link.up' | 'link.down' | 'stop' };
+export type SenderNews =
+  { type: 'report'; report: SenderReport } | { type: 'throttle'; waitMs: number };
+
+export interface SenderContext {
+  work: SenderWork;
+  online: boolean;
+  waitMs: number;
+}
+
+const RECOVERY_RETRY_MS = 500;
+
+export const senderChart = setup({
+  types: {} as {
+    context: SenderContext;
+    events: SenderEvent | SenderNews | { type: 'xstate.done.actor.pump' };
+    input: SenderWork;
+    emitted: SenderReport;
+  },
+  actors: {
+    admission: admissionChart,
+    pump: pumpChart.provide({ actors: { worker: sendChart as never } }),
+    news: fromCallback<SenderNews, SenderWork>(({ input, sendBack }) => input.attach(sendBack)),
+    storedThrottle: fromPromise<number, SenderWork>(({ input }) => input.storedThrottle()),
+    allSent: fromPromise<void, SenderWork>(({ input }) => input.whenIdle()),
+    lastAppends: fromPromise<void, SenderWork>(({ input }) => input.whenAdmitted()),
+  },
+  guards: {
+    isOnline: ({ context }) => context.online,
+    isOffline: ({ context }) => !context.online,
+    isThrottled: (_, waitMs: number) => waitMs > 0,
+  },
+  actions: {
+    enqueue: ({ context, event }) => {
+      assertEvent(event, 'send');
+      context.work.send?.(event);
+    },
+    announce: enqueueActions(({ context, event, enqueue }) => {
+      assertEvent(event, 'report');
+      enqueue.emit(event.report);
+      if (context.work.replyTo) enqueue.sendTo(context.work.replyTo, event.report);
+    }),
+    noteLink: assign({ online: ({ event }) => event.type === 'link.up' }),
+    tellSends: ({ context }) => context.work.setOnline(context.online),
+    noteWait: assign({ waitMs: (_, waitMs: number) => waitMs }),
+    resumePump: sendTo('pump', { type: 'resume' }),
+    pausePump: sendTo('pump', { type: 'pause' }),
+    stopPump: sendTo('pump', ({ context }) => ({ type: 'stop', terms: context.work.terms })),
+  },
+  delays: {
+    recoveryRetry: RECOVERY_RETRY_MS,
+    throttleTime: ({ context }) => clampDelay(context.waitMs),
+    flushTime: ({ context }) => clampDelay(context.work.flushMs),
+    flushDeadline: FLUSH_DEADLINE_MS,
+  },
+}).createMachine({
+  id: 'sender',
+  context: ({ input }) => ({ work: input, online: input.online, waitMs: 0 }),
+  invoke: [
+    { id: 'admission', src: 'admission', input: ({ context }) => context.work.admission },
+    { id: 'news', src: 'news', input: ({ context }) => context.work },
+  ],
+  on: {
+    send: { actions: 'enqueue' },
+    report: { actions: 'announce' },
+    'link.up': { actions: ['noteLink', 'tellSends'] },
+    'link.down': { actions: ['noteLink', 'tellSends'] },
+  },
+  initial: 'sending',
+  states: {
+    sending: {
+      invoke: { id: 'pump', src: 'pump', input: ({ context }) => context.work.pump },
+      initial: 'held',
+      states: {
+        held: {
+          on: { stop: 'stopping' },
+          initial: 'recovering',
+          states: {
+            recovering: {
+              invoke: {
+                id: 'storedThrottle',
+                src: 'storedThrottle',
+                input: ({ context }) => context.work,
+                onDone: [
+                  {
+                    guard: { type: 'isThrottled', params: ({ event }) => event.output },
+                    target: 'throttled',
+                    actions: { type: 'noteWait', params: ({ event }) => event.output },
+                  },
+                  { target: 'waitingForLink' },
+                ],
+                onError: 'unavailable',
+              },
+            },
+            unavailable: {
+              after: { recoveryRetry: 'recovering' },
+            },
+            waitingForLink: {
+              always: { guard: 'isOnline', target: '#sender.sending.open' },
+              on: {
+                throttle: {
+                  target: 'throttled',
+                  actions: { type: 'noteWait', params: ({ event }) => event.waitMs },
+                },
+              },
+            },
+            throttled: {
+              after: { throttleTime: 'waitingForLink' },
+              on: {
+                throttle: {
+                  target: 'throttled',
+                  reenter: true,
+                  actions: { type: 'noteWait', params: ({ event }) => event.waitMs },
+                },
+              },
+            },
+          },
+        },
+        open: {
+          entry: 'resumePump',
+          exit: 'pausePump',
+          initial: 'ready',
+          states: {
+            ready: {
+              always: { guard: 'isOffline', target: '#sender.sending.held.waitingForLink' },
+              on: {
+                throttle: {
+                  target: '#sender.sending.held.throttled',
+                  actions: { type: 'noteWait', params: ({ event }) => event.waitMs },
+                },
+                stop: 'draining',
+              },
+            },
+            draining: {
+              invoke: {
+                id: 'allSent',
+                src: 'allSent',
+                input: ({ context }) => context.work,
+                onDone: '#sender.sending.stopping',
+              },
+              always: { guard: 'isOffline', target: '#sender.sending.stopping' },
+              after: { flushTime: '#sender.sending.stopping' },
+              on: { throttle: '#sender.sending.stopping' },
+            },
+          },
+        },
+        stopping: {
+          entry: 'stopPump',
+          on: { 'xstate.done.actor.pump': '#sender.closing' },
+        },
+      },
+    },
+    closing: {
+      invoke: {
+        id: 'lastAppends',
+        src: 'lastAppends',
+        input: ({ context }) => context.work,
+        onDone: 'stopped',
+      },
+      after: { flushDeadline: 'stopped' },
+    },
+    stopped: { type: 'final' },
+  },
+});

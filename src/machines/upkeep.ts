@@ -1,0 +1,87 @@
+/**
+ * Upkeep does a queue's chores: it renews the leases of running claims, takes back those of owners
+ * that are gone, and prunes settled rows.
+ *
+ * Invariants:
+ * - A failed chore is tried again at its next turn; nothing ends upkeep but its parent.
+ * - Pruning goes one small batch at a time, and never delays a renewal.
+ */
+import { fromPromise, setup } from 'xstate';
+import { clampDelay } from '../core/clock.ts';
+
+export interface UpkeepWork {
+  readonly leaseMs: number;
+  /** Absent where nothing is to be pruned. */
+  readonly pruneIntervalMs: number | undefined;
+  sweep(): Promise<void>;
+  prune(): Promise<{ more: boolean }>;
+}
+
+export type UpkeepEvent = { type: 'overLimit' };
+
+export const upkeepChart = setup({
+  types: {} as { context: { work: UpkeepWork }; events: UpkeepEvent; input: UpkeepWork },
+  actors: {
+    sweep: fromPromise<void, UpkeepWork>(({ input }) => input.sweep()),
+    prune: fromPromise<{ more: boolean }, UpkeepWork>(({ input }) => input.prune()),
+  },
+  guards: {
+    hasRetention: ({ context }) => context.work.pruneIntervalMs !== undefined,
+    hasMore: (_, pruned: { more: boolean }) => pruned.more,
+  },
+  delays: {
+    thirdOfLease: ({ context }) => clampDelay(context.work.leaseMs / 3),
+    pruneInterval: ({ context }) => clampDelay(context.work.pruneIntervalMs!),
+  },
+}).createMachine({
+  id: 'upkeep',
+  context: ({ input }) => ({ work: input }),
+  type: 'parallel',
+  states: {
+    leases: {
+      initial: 'fresh',
+      states: {
+        fresh: {
+          after: { thirdOfLease: 'sweeping' },
+        },
+        sweeping: {
+          invoke: {
+            id: 'sweep',
+            src: 'sweep',
+            input: ({ context }) => context.work,
+            onDone: 'fresh',
+            onError: 'fresh',
+          },
+        },
+      },
+    },
+    history: {
+      initial: 'kept',
+      states: {
+        kept: {
+          always: { guard: 'hasRetention', target: 'pruning' },
+        },
+        pruning: {
+          invoke: {
+            id: 'prune',
+            src: 'prune',
+            input: ({ context }) => context.work,
+            onDone: [
+              {
+                guard: { type: 'hasMore', params: ({ event }) => event.output },
+                target: 'pruning',
+                reenter: true,
+              },
+              { target: 'tidy' },
+            ],
+            onError: 'tidy',
+          },
+        },
+        tidy: {
+          after: { pruneInterval: 'pruning' },
+          on: { overLimit: 'pruning' },
+        },
+      },
+    },
+  },
+});

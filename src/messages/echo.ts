@@ -1,0 +1,57 @@
+const WINDOW_MS = 30_000;
+const MAX_ENTRIES = 100_000;
+
+/** Names a message of ours, by the platform's id for it, by the marker we gave it, or both. */
+export interface OutboundIdentity {
+  channel: string;
+  /** Default `default`. */
+  accountId?: string;
+  conversationId: string;
+  messageId?: string;
+  sourceId?: string;
+}
+
+/** Remembers our own messages for 30 seconds, so that their echoes start no turn. */
+export interface EchoTable {
+  record(identity: OutboundIdentity): void;
+  isRecent(identity: OutboundIdentity): boolean;
+}
+
+function keysOf(identity: OutboundIdentity): string[] {
+  const channel = identity.channel?.trim().toLowerCase();
+  const account = identity.accountId?.trim() || 'default';
+  const conversation = identity.conversationId?.trim();
+  if (!channel || !conversation) return [];
+  return (['messageId', 'sourceId'] as const).flatMap((kind) => {
+    const id = identity[kind]?.trim();
+    return id ? [JSON.stringify([channel, account, conversation, kind, id])] : [];
+  });
+}
+
+export function createEchoTable(now: () => number): EchoTable {
+  const expiries = new Map<string, number>();
+  // Oldest first. A map's own order would do, but finding its first key slows as keys are deleted.
+  let records: { key: string; expiry: number }[] = [];
+  let oldest = 0;
+
+  function evict(): void {
+    for (let record; (record = records[oldest]); oldest++) {
+      if (record.expiry > now() && records.length - oldest <= MAX_ENTRIES) break;
+      if (expiries.get(record.key) === record.expiry) expiries.delete(record.key);
+    }
+    if (oldest > records.length / 2) [records, oldest] = [records.slice(oldest), 0];
+  }
+
+  return {
+    record(identity) {
+      const expiry = now() + WINDOW_MS;
+      for (const key of keysOf(identity)) {
+        if (expiries.get(key) !== expiry) records.push({ key, expiry });
+        expiries.set(key, expiry);
+      }
+      evict();
+    },
+    isRecent: (identity) =>
+      expiries.size > 0 && keysOf(identity).some((key) => (expiries.get(key) ?? 0) > now()),
+  };
+}
