@@ -12,3 +12,40 @@ export {
 export { expandEndpointConfigs, type EndpointConfig } from './core/expand-endpoints.ts';
 export { substituteEnv, type Substitution } from './core/substitute-env.ts';
 export * from './actors/endpoint/index.ts';
+
+export { createRuntime, type Runtime } from './actors/runtime/index.ts';
+export type { RuntimeEvent } from './actors/runtime/events.ts';
+export type { RuntimeOptions } from './actors/runtime/options.ts';
+export type { AccountStatus, QueueStatus, RuntimeStatus } from './actors/runtime/status.ts';
+export type { MessageHandler, ReplyOptions, Turn } from './actors/runtime/turn.ts';
+export type {
+  AdapterContext,
+  AdapterEndpoint,
+  AdapterIngress,
+  AdapterInstance,
+  CursorMove,
+} from './core/adapter.ts';
+export type {
+  Author,
+  Conversation,
+  EndpointRef,
+  InboundMessage,
+  Message,
+  Segment,
+} from './core/message.ts';
+export type { Clock } from './core/clock.ts';
+export type { Logger } from './core/logger.ts';
+export type { Store } from './core/store.ts';
+
+export {
+  ingressMachine,
+  type IngressInput,
+  type IngressMachine,
+} from './actors/ingress/machine.ts';
+export { senderMachine, type SenderInput, type SenderMachine } from './actors/sender/machine.ts';
+export type { IngressEvent } from './machines/ingress.ts';
+export type { SenderEvent } from './machines/sender.ts';
+export type { Fault, IngressReport, SenderReport } from './core/reports.ts';
+export type { ChannelMessageAdapter, MessageReceipt, OutboundPayload } from './core/outbound.ts';
+export { defineChannelMessageAdapter } from './messages/message-adapter.ts';
+export { createMessageReceiptFromOutboundResults } from './messages/receipt.ts';

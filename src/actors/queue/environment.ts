@@ -4,7 +4,7 @@ import type { Fault, QueueReport } from '../../core/reports.ts';
 import { redact as redactShapes } from '../../core/secrets.ts';
 
 /** What the parts of one inbox or outbox share. */
-export interface Environment<Report = QueueReport> {
+export interface Environment<Report> {
   now(): number;
   toFault(error: unknown): Fault;
   /** Never throws. */
@@ -16,6 +16,9 @@ export interface Environment<Report = QueueReport> {
   /** Why the store is failing, while it is. */
   readonly storeFault: Fault | undefined;
 }
+
+/** The share of it that knows nothing of direction. */
+export type QueueEnvironment = Omit<Environment<never>, 'observe'>;
 
 export interface EnvironmentOptions {
   clock?: Pick<Clock, 'now'>;

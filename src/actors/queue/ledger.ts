@@ -2,7 +2,7 @@ import type { Claim, ClaimRequest, Counts, Queue, Row, Settlement } from '../../
 import type { Retention, SweepRequest } from '../../core/store.ts';
 import type { ExchangeOutcome, PumpEvent, PumpWork } from '../../machines/pump.ts';
 import { createConditions, endOfTick } from './conditions.ts';
-import type { Environment } from './environment.ts';
+import type { QueueEnvironment } from './environment.ts';
 import { createWorkerPool, type Assignment, type Job } from './worker-pool.ts';
 
 /** A job's line to the store. */
@@ -22,7 +22,7 @@ export interface Ledger extends PumpWork {
 
 export interface LedgerOptions {
   queue: Queue;
-  environment: Environment;
+  environment: QueueEnvironment;
   worker: { name: string; policy: unknown };
   claim: ClaimRequest;
   blame?: SweepRequest['blame'];
@@ -37,7 +37,7 @@ export interface LedgerOptions {
 interface PendingWrite {
   token: string;
   settlement: Settlement;
-  resolve(written: boolean): void;
+  resolve: (written: boolean) => void;
 }
 
 export function createLedger(options: LedgerOptions): Ledger {

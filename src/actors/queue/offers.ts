@@ -3,7 +3,7 @@ import { IngressBacklogFullError } from '../../core/ingress-queue.ts';
 import type { BacklogLimits, Entry, EntryResult, Queue } from '../../core/store.ts';
 import type { AdmissionEvent, AdmissionWork } from '../../machines/admission.ts';
 import { createConditions, endOfTick } from './conditions.ts';
-import type { Environment } from './environment.ts';
+import type { QueueEnvironment } from './environment.ts';
 
 const BATCH_ENTRIES = 1024;
 const BATCH_CHARS = 8 * 1024 * 1024;
@@ -12,8 +12,8 @@ const LEAST_WAITING: BacklogLimits = { maxEvents: 100_000, maxBytes: 256 * 1024 
 
 interface Offer {
   entry: Entry;
-  resolve(result: EntryResult): void;
-  reject(error: unknown): void;
+  resolve: (result: EntryResult) => void;
+  reject: (error: unknown) => void;
 }
 
 /** The buffer behind the admission chart. */
@@ -30,7 +30,7 @@ export interface OffersOptions {
   queue: Queue;
   limits: BacklogLimits;
   delaysMs: readonly number[];
-  environment: Environment;
+  environment: QueueEnvironment;
   stoppedError(): Error;
 }
 

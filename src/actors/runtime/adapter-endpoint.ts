@@ -1,0 +1,96 @@
+/** What the runtime makes of the object that an adapter's `create` returns. */
+import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
+import { HawserError } from '../../core/errors.ts';
+import { OptionsError } from '../../core/options.ts';
+import type { ChannelMessageAdapter } from '../../core/outbound.ts';
+import {
+  CONNECTION_SETTINGS,
+  type ConnectionSettings,
+  type Transport,
+} from '../../core/transport.ts';
+import { checkMessageAdapter } from '../../messages/message-adapter.ts';
+import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
+
+const FIRST_BACKOFF_MS = 500;
+
+export function checkEndpoint(plan: EndpointPlan, created: unknown): AdapterEndpoint {
+  if (typeof created !== 'object' || created === null) {
+    throw new OptionsError(`${plan.id}: the adapter's create must return an object.`);
+  }
+  const endpoint: AdapterEndpoint = created;
+  if (endpoint.message) checkMessageAdapter(`${plan.id}: message`, endpoint.message);
+  else if (plan.capabilities.includes('outbound') && typeof endpoint.send !== 'function') {
+    throw new OptionsError(
+      `${plan.id}: the adapter declares "outbound", so create must return "send" or "message".`,
+    );
+  }
+  return endpoint;
+}
+
+/** There is one way out: a plain `send` hook is wrapped into a message adapter. */
+export function toMessageAdapter(
+  plan: EndpointPlan,
+  endpoint: AdapterEndpoint,
+): ChannelMessageAdapter | undefined {
+  if (!plan.capabilities.includes('outbound')) return undefined;
+  if (endpoint.message) return endpoint.message;
+
+  const send: NonNullable<ChannelMessageAdapter['send']['payload']> = async (context) => {
+    const { to, threadId, replyToId, idempotencyKey } = context;
+    const messageId = await endpoint.send!({
+      conversation: context.conversation ?? {
+        endpoint: { id: plan.id, adapter: plan.adapter },
+        kind: 'channel',
+        id: to,
+        threadId,
+      },
+      payload: replyToId === undefined ? context.payload : { ...context.payload, replyToId },
+      idempotencyKey,
+      signal: context.signal!,
+    });
+    if (typeof messageId !== 'string' || messageId.trim() === '') {
+      throw new HawserError(
+        'no_message_id',
+        "The adapter's send hook returned no message id.",
+        "Return the platform's id as a string.",
+      );
+    }
+    return { receipt: createMessageReceiptFromOutboundResults({ results: [{ messageId }] }) };
+  };
+  return {
+    id: plan.adapter,
+    send: {
+      payload: send,
+      text: (context) => send({ ...context, payload: { text: context.text } }),
+      media: (context) =>
+        send({ ...context, payload: { text: context.text, mediaUrls: [context.mediaUrl] } }),
+    },
+  };
+}
+
+/** A `start` hook counts as part of connecting, so the endpoint chart times and retries it too. */
+export function toConnectionSettings(endpoint: AdapterEndpoint): ConnectionSettings {
+  let hasStarted = false;
+  const transport: Transport = {
+    ...endpoint.transport,
+    async connect(dial) {
+      if (!hasStarted) await endpoint.start?.(dial.signal);
+      hasStarted = true;
+      return endpoint.transport?.connect(dial) ?? {};
+    },
+  };
+  const given = CONNECTION_SETTINGS.filter((key) => endpoint[key] !== undefined).map((key) => {
+    const value: unknown = endpoint[key];
+    return [key, typeof value === 'function' ? value.bind(endpoint) : value];
+  });
+  const { reconnect } = endpoint;
+  return {
+    ...(endpoint.transport ? {} : { heartbeat: { intervalMs: 0 } }),
+    ...Object.fromEntries(given),
+    transport,
+    reconnect:
+      reconnect === false
+        ? false
+        : { initialIntervalMs: FIRST_BACKOFF_MS, retryFirstConnect: true, ...Object(reconnect) },
+  };
+}

@@ -1,0 +1,78 @@
+import type { AdapterIngress, CursorMove } from '../../core/adapter.ts';
+import type { EndpointRef, InboundMessage } from '../../core/message.ts';
+import { OptionsError } from '../../core/options.ts';
+import type { IngressReport } from '../../core/reports.ts';
+import type { Entry } from '../../core/store.ts';
+import type { EchoTable } from '../../messages/echo.ts';
+import type { Environment } from '../queue/environment.ts';
+import type { Offers } from '../queue/offers.ts';
+import { checkMessage, scoped, toMessageRow } from './stored-message.ts';
+
+interface EchoHost {
+  endpoint: EndpointRef;
+  name: string;
+  echo: EchoTable;
+}
+
+export function isEcho({ endpoint, name, echo }: EchoHost, message: InboundMessage): boolean {
+  const { id: messageId, sourceId, conversation } = message;
+  return echo.isRecent({
+    channel: endpoint.adapter,
+    accountId: name,
+    conversationId: conversation.id,
+    messageId,
+    sourceId,
+  });
+}
+
+export interface AdapterIngressHost extends EchoHost {
+  offers: Offers;
+  environment: Environment<IngressReport>;
+  nextKey(): string;
+}
+
+/** An adapter's way into its account's inbox. */
+export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
+  const { offers, environment } = host;
+  let account: string | undefined;
+
+  function toCursor({ cursor, cursorKey = '' }: CursorMove): Entry['cursor'] {
+    if (cursor === undefined) return undefined;
+    if (cursor !== null && typeof cursor !== 'string')
+      throw new OptionsError('A cursor must be a string, or null.');
+    return { key: scoped(account, cursorKey), value: cursor };
+  }
+
+  async function advance(move: CursorMove): Promise<void> {
+    const cursor = toCursor(move);
+    if (cursor) await offers.offer({ cursor });
+  }
+
+  return {
+    advance,
+    async admit(message, move = {}) {
+      try {
+        checkMessage(message);
+        if (isEcho(host, message)) return await advance(move);
+        const row = toMessageRow(message, account, host.nextKey());
+        const result = await offers.offer({ row, cursor: toCursor(move) });
+        environment.report({
+          type: 'ingress.admitted',
+          id: row.id,
+          duplicate: result !== 'accepted',
+        });
+      } catch (error) {
+        environment.report({
+          type: 'ingress.refused',
+          id: String(message?.id),
+          error: environment.toFault(error),
+        });
+        throw error;
+      }
+    },
+    cursor: (cursorKey = '') => offers.cursor(scoped(account, cursorKey)),
+    scopeTo(name) {
+      account = name;
+    },
+  };
+}

@@ -1,0 +1,44 @@
+import type { EndpointStatus } from '../../core/connection-report.ts';
+import type { LogLevel, Logger } from '../../core/logger.ts';
+import type { Fault, IngressReport, SenderReport } from '../../core/reports.ts';
+
+export type AccountReport =
+  | IngressReport
+  | SenderReport
+  | EndpointStatus
+  /** Events may have been missed while the link was down. */
+  | { type: 'endpoint.gap' }
+  /** An adapter's hook threw. */
+  | { type: 'adapter.failed'; hook: string; error: Fault }
+  /** The endpoint's actors failed, and will be started again. */
+  | { type: 'account.crashed'; error: Fault };
+
+/** Something that happened on one endpoint. It holds no message content and no credential. */
+export type RuntimeEvent = AccountReport & { endpoint: string };
+
+/** The endpoint logs its own link, and routine success is not logged at all. */
+const LINES: Partial<Record<AccountReport['type'], [LogLevel, string]>> = {
+  'store.failed': ['error', 'The store is failing; nothing unstored is acknowledged or sent'],
+  'store.restored': ['info', 'The store works again'],
+  'store.recovered': ['info', 'Resuming work that was interrupted'],
+  'ingress.retrying': ['warn', 'A turn failed and will be retried'],
+  'ingress.dead': ['error', 'A message was set aside as a dead letter'],
+  'sender.retrying': ['warn', 'A send failed and will be retried'],
+  'sender.failed': ['error', 'A send failed for good'],
+  'sender.parked': ['error', 'A send may or may not have arrived, and is parked'],
+  'adapter.failed': ['error', "An adapter's hook failed"],
+  'account.crashed': ['error', 'The endpoint crashed and will be restarted'],
+};
+
+export function logReport(logger: Logger, report: AccountReport): void {
+  if (report.type === 'store.pruned' && report.failed > 0) {
+    logger.warn('Dead letters past their retention were deleted', { count: report.failed });
+  }
+  const line = LINES[report.type];
+  if (!line) return;
+  const { type: _, ...fields } = report;
+  logger[line[0]](
+    line[1],
+    'error' in fields ? { ...fields, error: fields.error?.message } : fields,
+  );
+}

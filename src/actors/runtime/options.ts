@@ -1,0 +1,81 @@
+import type { InspectionEvent } from 'xstate';
+import { z } from 'zod';
+import type { AdapterInstance } from '../../core/adapter.ts';
+import { systemClock, type Clock } from '../../core/clock.ts';
+import { stderrLogger, type Logger } from '../../core/logger.ts';
+import { callable, port, strictOptions } from '../../core/options.ts';
+import type { UnknownPolicy } from '../../core/outbound.ts';
+import type { Store } from '../../core/store.ts';
+import { unknownPolicySchema } from '../../messages/message-adapter.ts';
+import { retryPolicySchema, stallLimitSchema, stopTimeoutSchema } from '../ingress/settings.ts';
+import type { RetryPolicy } from '../ingress/settings.ts';
+import { backlogSchema, clockSchema, poolSizeSchema, retentionSchema } from '../queue/settings.ts';
+import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
+import { sendingSchema, type SendingOptions } from '../sender/settings.ts';
+import type { AnyJson, MessageHandler } from './turn.ts';
+
+export interface RuntimeOptions<State = AnyJson> {
+  store: Store;
+  adapters: readonly AdapterInstance[];
+  /**
+   * Runs at least once for each message, in order within a conversation. When it returns, its
+   * state and replies commit together. When it throws, they are dropped and it is retried.
+   */
+  onMessage: MessageHandler<State>;
+  /** Turns running at once on each endpoint, up to 10,000. Default 32. */
+  concurrency?: number;
+  /** How a turn that throws is retried before its message is set aside. */
+  retry?: RetryPolicy;
+  /** Milliseconds that a turn may run before it is signalled and fails. Default 5 minutes. */
+  turnTimeoutMs?: number;
+  sending?: SendingOptions;
+  /** Overrides each adapter's policy for a send that may or may not have arrived. */
+  onUnknown?: UnknownPolicy;
+  backlog?: BacklogOptions;
+  retention?: RetentionOptions;
+  /** Milliseconds that a stop gives running turns, and then again their replies. Default 10000. */
+  shutdownTimeoutMs?: number;
+  /** Default: warnings and errors on stderr. */
+  logger?: Logger;
+  /** More values to hide from logs, status and stored errors, each with the text to show instead. */
+  secrets?: Readonly<Record<string, string>>;
+  clock?: Clock;
+  /** XState's inspection callback, for the whole actor tree. */
+  inspect?: (event: InspectionEvent) => void;
+}
+
+/** The options that are plain data, and so can also stand in a config file. */
+export const runtimeTuningShape = {
+  concurrency: poolSizeSchema,
+  retry: retryPolicySchema,
+  turnTimeoutMs: stallLimitSchema,
+  sending: sendingSchema,
+  onUnknown: unknownPolicySchema.optional(),
+  backlog: backlogSchema,
+  retention: retentionSchema,
+  shutdownTimeoutMs: stopTimeoutSchema,
+};
+
+export const runtimeSchema = strictOptions({
+  store: port<Store>('a store, such as sqliteStore({ path })', 'queue', 'acquire', 'close'),
+  adapters: z.array(
+    port<AdapterInstance>(
+      'an adapter called with its config, such as ntfy({ url, topics })',
+      'plan',
+    ),
+  ),
+  onMessage: callable<MessageHandler<unknown>>(),
+  ...runtimeTuningShape,
+  logger: port<Logger>(
+    'a logger with debug, info, warn and error',
+    'debug',
+    'info',
+    'warn',
+    'error',
+  ).default(() => stderrLogger),
+  secrets: z.record(z.string(), z.string()).default({}),
+  clock: clockSchema.default(() => systemClock),
+  inspect: callable<NonNullable<RuntimeOptions['inspect']>>().optional(),
+});
+
+export type RuntimeSettings = z.output<typeof runtimeSchema>;

@@ -1,0 +1,35 @@
+import type { Fault } from '../../core/reports.ts';
+
+export interface QueueStatus {
+  /** Unfinished rows, as of the last commit. */
+  backlog: number;
+  /** Dead letters; in the outbox, failed and parked sends. */
+  dead: number;
+}
+
+export interface AccountStatus {
+  id: string;
+  /** `closed`: the source ended. `failed`: it refused for good, or the endpoint's actors crashed. */
+  state: 'connecting' | 'open' | 'reconnecting' | 'closed' | 'failed' | 'stopped';
+  /** The link is open and the store is working. */
+  healthy: boolean;
+  /** Why the link is not open. */
+  error?: Fault;
+  /** Why the store is failing. */
+  storeError?: Fault;
+  /** Failed attempts since the link was last open. */
+  retries: number;
+  /** Epoch milliseconds. */
+  nextRetryAt?: number;
+  inbox: QueueStatus;
+  outbox: QueueStatus;
+  /** Events that could not be stored since the start. A source that cannot replay has lost them. */
+  refused: number;
+}
+
+export interface RuntimeStatus {
+  state: 'stopped' | 'starting' | 'waitingForStore' | 'running' | 'stopping';
+  /** Running, with every endpoint healthy. */
+  healthy: boolean;
+  endpoints: AccountStatus[];
+}

@@ -1,0 +1,96 @@
+/** How an adapter's message is kept in the inbox, and read back. */
+import { HawserError } from '../../core/errors.ts';
+import { toNewRow } from '../../core/ingress-queue.ts';
+import type { EndpointRef, InboundMessage, Message } from '../../core/message.ts';
+import { OptionsError } from '../../core/options.ts';
+import type { Claim, NewRow } from '../../core/store.ts';
+
+const VERSION = 1;
+
+export interface StoredMessage {
+  v: typeof VERSION;
+  /** Random, and stored with the first copy. The ids of the turn's sends grow from it. */
+  key: string;
+  message: InboundMessage;
+}
+
+function escapePart(part: string): string {
+  return part.replace(/[%/:]/g, encodeURIComponent);
+}
+
+/** `general` for a channel, `private:42` for other kinds, and `general/7` for a thread. */
+export function laneOf({ kind = 'channel', id, threadId }: InboundMessage['conversation']): string {
+  const place = kind === 'channel' ? escapePart(id) : `${kind}:${escapePart(id)}`;
+  return threadId === undefined ? place : `${place}/${escapePart(threadId)}`;
+}
+
+export function checkMessage(message: InboundMessage): void {
+  const { id, eventId = id, text, conversation } = Object(message) as Partial<InboundMessage>;
+  const names = {
+    id,
+    eventId,
+    'conversation.id': conversation?.id,
+    'conversation.threadId': conversation?.threadId ?? '-',
+  };
+  for (const [name, value] of Object.entries(names)) {
+    if (typeof value !== 'string' || value.trim() === '') {
+      throw new OptionsError(
+        `ingress.admit: a message's ${name} must be a string that is not blank.`,
+      );
+    }
+  }
+  if (typeof text !== 'string')
+    throw new OptionsError("ingress.admit: a message's text must be a string.");
+}
+
+/** Identities and cursors belong to the platform account, where an adapter has named one. */
+export function scoped(account: string | undefined, name: string): string {
+  return account === undefined ? name : `${escapePart(account)}::${name}`;
+}
+
+export function toMessageRow(
+  message: InboundMessage,
+  account: string | undefined,
+  key: string,
+): NewRow {
+  const lane = laneOf(message.conversation);
+  const identity = message.eventId ?? `${lane}/${escapePart(message.id)}`;
+  return toNewRow(
+    scoped(account, identity),
+    { v: VERSION, key, message } satisfies StoredMessage,
+    lane,
+  );
+}
+
+export function readStoredMessage({ payload }: Pick<Claim, 'payload'>): StoredMessage {
+  try {
+    const stored = JSON.parse(payload) as StoredMessage;
+    if (stored.v !== VERSION) throw new TypeError('unknown version');
+    checkMessage(stored.message);
+    return stored;
+  } catch {
+    throw new HawserError(
+      'unreadable_event',
+      'The stored event is not a message that this version can read.',
+      'Retry it with the version that stored it, or discard it.',
+    );
+  }
+}
+
+export function toMessage(
+  stored: InboundMessage,
+  endpoint: EndpointRef,
+  receivedAt: number,
+): Message {
+  const { id, conversation, author, text, segments, timestamp = receivedAt, raw } = stored;
+  return {
+    id,
+    endpoint,
+    conversation: { endpoint, kind: 'channel', ...conversation },
+    author,
+    text,
+    segments: segments ?? [{ type: 'text', data: { text } }],
+    timestamp,
+    raw,
+  };
+}
