@@ -4,13 +4,14 @@ import { callable, parseOptions, positive, strictOptions } from '../core/options
 import type { Connection, Dial, Transport } from '../core/transport.ts';
 import { Address, addressShape, type AddressOptions } from './address.ts';
 import { broken, MAX_FRAME_BYTES, oversized, refusal, unreachable } from './failures.ts';
+import { fetchStream, type StreamRequest } from './http-stream.ts';
 import { EventMeter } from './sse-meter.ts';
 
 export interface SseOptions extends AddressOptions {
   /** The largest event, in bytes, field names included. A larger one ends the connection. Default 16 MiB. */
   maxFrameBytes?: number;
-  /** Replaces the global `fetch`, for a proxy, TLS settings or a longer body timeout. */
-  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+  /** Makes the request, for a proxy or TLS settings. Default: `node:http`, with no body timeout. */
+  fetch?: (url: string, init: StreamRequest) => Promise<Response>;
 }
 
 const sseOptions = strictOptions({
@@ -39,9 +40,11 @@ export function sse(options: SseOptions): Transport {
         signal,
         headers: { accept: EVENT_STREAM, 'cache-control': 'no-cache', ...headers },
       };
-      const response = await (options.fetch ?? fetch)(url.href, init).catch((error: unknown) => {
-        throw unreachable(url.host, error);
-      });
+      const response = await (options.fetch ?? fetchStream)(url.href, init).catch(
+        (error: unknown) => {
+          throw unreachable(url.host, error);
+        },
+      );
       const problem = objectionTo(response, url.host, cursor);
       if (problem || signal.aborted || !response.body) {
         response.body?.cancel().catch(() => {});

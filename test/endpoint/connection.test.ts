@@ -190,7 +190,7 @@ describe('protocols', () => {
     const verdict = { kind: 'fatal' } as const;
     const { endpoint, wires, clock } = scripted({
       ...retryFirst,
-      handshake: async (link) => void (await link.next()),
+      handshake: (link) => link.next().then(() => {}),
       intercept: (_, link) => link.drop(new ConnectionError('token', 'Bad.', 'Fix.', { verdict })),
     });
     const started = endpoint.start().catch((error: unknown) => error);

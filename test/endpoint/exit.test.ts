@@ -1,4 +1,6 @@
-import { describe, expect, it } from 'vitest';
+import { once } from 'node:events';
+import { createServer, type AddressInfo } from 'node:net';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { startNode } from '../support/child.ts';
 import { freePort } from '../support/free-port.ts';
 import { startSseServer } from '../support/sse-server.ts';
@@ -29,6 +31,8 @@ const program = `
   await once(process.stdin.resume(), 'end');
   console.log('stopping in', endpoints.map(({ state }) => state).join());
   for (const endpoint of endpoints) await endpoint.stop();
+  for (let turn = 0; turn < 5; turn++) await new Promise(setImmediate);
+  console.log('left:', process.getActiveResourcesInfo().filter((name) => /TCP|Timeout/.test(name)));
 `;
 
 async function servers(kind: string) {
@@ -42,16 +46,25 @@ async function servers(kind: string) {
 }
 
 describe.each(['websocket', 'sse'])('%s', (kind) => {
-  it('lets the process exit after a stop in lookup, handshake, backoff, or on a frozen link', async () => {
+  it('lets the process exit after a stop in lookup, TLS, handshake, backoff, or on a frozen link', async () => {
     const { hung, frozen, dials } = await servers(kind);
     const absent = `http://127.0.0.1:${await freePort()}`;
-    const targets = ['lookup', hung, absent, frozen];
+    const mute = createServer((socket) => socket.resume().on('error', () => {}));
+    await once(mute.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void mute.close());
+    const tls = `https://127.0.0.1:${(mute.address() as AddressInfo).port}`;
+    const targets = ['lookup', tls, hung, absent, frozen];
     const child = startNode(['--input-type=module', '-e', program, kind, ...targets]);
-    await Promise.all([child.printed('open'), child.printed('reconnecting')]);
+    await Promise.all([
+      once(mute, 'connection'),
+      child.printed('open'),
+      child.printed('reconnecting'),
+    ]);
     await expect.poll(() => dials.length).toBe(1);
     child.process.stdin.end();
     const { code, stdout, stderr } = await child.exited;
-    expect(stdout).toContain('stopping in connecting,connecting,reconnecting,open');
+    expect(stdout).toContain('stopping in connecting,connecting,connecting,reconnecting,open');
+    expect(stdout).toContain('left: []');
     expect([code, stderr]).toEqual([0, '']);
   }, 25_000);
 });

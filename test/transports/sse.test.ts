@@ -144,6 +144,42 @@ describe('responses', () => {
     expect(endpoint.status.nextRetryAt === clock.now() + 99_000).toBe(status === 429);
   });
 
+  it('follows redirects, keeping its headers from another origin', async () => {
+    const elsewhere = await startSseServer();
+    const { url, exchanges } = await startSseServer(({ response }, index) =>
+      response.writeHead(307, { location: index ? elsewhere.url : '/moved' }).end(),
+    );
+    const { endpoint } = observed({ transport: sse({ url, headers: { 'X-Key': 'k' } }) });
+    await endpoint.start();
+    const keys = [...exchanges, ...elsewhere.exchanges].map(
+      ({ request }) => request.headers['x-key'],
+    );
+    expect(keys).toEqual(['k', 'k', undefined]);
+  });
+
+  it('gives up on a redirect loop', async () => {
+    const { url } = await startSseServer(({ response }) =>
+      response.writeHead(302, { location: '/' }).end(),
+    );
+    await expect(observed({ transport: sse({ url }) }).endpoint.start()).rejects.toThrow(
+      'HTTP 302',
+    );
+  });
+
+  it("resumes after a cut, by its own client and by Node's fetch", async () => {
+    for (const options of [{}, { fetch }]) {
+      const { url, exchanges } = await startSseServer((exchange, index) =>
+        exchange.open().write(`id: ${index}\ndata: ${index}\n\n`),
+      );
+      const { endpoint, data } = observed({ transport: sse({ url, ...options }), ...quick });
+      await endpoint.start();
+      await until(() => data.length === 1);
+      exchanges[0]!.response.destroy();
+      await until(() => data.length === 2);
+      expect(exchanges[1]!.request.headers['last-event-id']).toBe('0');
+    }
+  });
+
   it('ends quietly on 204', async () => {
     const { url } = await startSseServer(({ response }) => response.writeHead(204).end());
     const { endpoint, at } = observed({ transport: sse({ url }) });

@@ -85,21 +85,23 @@ describe('the default watchdog', () => {
 
   it('reads an answer that waited through a stall before it judges the link', async () => {
     const { url, peers } = await startWsServer();
-    let beats = 0;
+    let [now, tick, beats] = [0, () => {}, 0];
     const { endpoint } = observed({
       transport: websocket({ url }),
-      heartbeat: { intervalMs: 20, watchdogMisses: 1 },
-      beat() {
-        beats += 1;
-        // This runs once the next tick is armed, and ends with that tick overdue.
-        queueMicrotask(() => {
-          peers[0]!.socket.send('here');
-          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60);
-        });
-      },
+      heartbeat: { intervalMs: 1000, watchdogMisses: 1 },
+      minUptimeMs: 0,
+      beat: () => (beats += 1),
+      clock: { now: () => now, setTimeout: (callback) => (tick = callback), clearTimeout() {} },
     });
     await endpoint.start();
-    await until(() => beats >= 4 || endpoint.state !== 'open');
+    now = 1000;
+    tick();
+    await new Promise(setImmediate);
+    // The answer is in the socket, unread, when the next tick fires long overdue.
+    peers[0]!.socket.send('here');
+    now = 9000;
+    tick();
+    await until(() => beats === 2 || endpoint.state !== 'open');
     expect(endpoint.state).toBe('open');
   });
 });
@@ -219,7 +221,7 @@ describe('failures', () => {
         headers: async () => ({ 'x-api-key': secrets[2] }),
         protocols: [secrets[3]!],
       }),
-      handshake: async (link) => void (await link.next()),
+      handshake: (link) => link.next().then(() => {}),
       inspect: (event) => inspected.push(event),
     });
     const error = await endpoint.start().catch((reason: unknown) => reason);
