@@ -1,0 +1,241 @@
+import assert from 'node:assert/strict';
+import type { Claim, Entry } from '../../core/store.ts';
+import { COMPLETE, FAILURE, HOUR_MS, Probe, type Checks } from './probe.ts';
+
+const FOR_EVER = {
+  completedTtlMs: Infinity,
+  failedTtlMs: Infinity,
+  completedMaxEntries: Infinity,
+  failedMaxEntries: Infinity,
+};
+
+export const upkeepChecks: Checks = {
+  async 'a failed row lets its lane go on, and is resubmitted last with no attempts'(probe) {
+    await probe.add('a1', 'a2', 'a3');
+    await probe.settle((await probe.claim())[0], FAILURE);
+    const [dead] = await probe.queue.list({ state: 'failed', limit: 10 });
+    assert.deepEqual(
+      [dead?.id, dead?.payload, dead?.reason, dead?.lastError],
+      ['a1', '"a1"', 'bad', 'no good'],
+    );
+    const resubmit = (id: string): Promise<boolean> =>
+      probe.queue.resubmit({ now: Date.now(), id });
+    assert.deepEqual(
+      [await resubmit('a2'), await resubmit('a1'), await resubmit('a1')],
+      [false, true, false],
+    );
+    assert.equal((await probe.queue.find({ id: 'a1' }))?.attempts, 0);
+    assert.deepEqual(await probe.drain(), ['a2', 'a3', 'a1']);
+  },
+
+  async 'a discarded row loses its payload and stays known'(probe) {
+    await probe.add('a1');
+    assert.equal(await probe.queue.discard({ now: Date.now(), id: 'a1' }), false);
+    await probe.drain(FAILURE);
+    assert.equal(await probe.queue.discard({ now: Date.now(), id: 'a1' }), true);
+    const row = await probe.queue.find({ id: 'a1' });
+    assert.deepEqual(
+      [row?.state, row?.reason, row?.payload],
+      ['completed', 'discarded', undefined],
+    );
+    assert.deepEqual(await probe.queue.count({}), {
+      backlog: 0,
+      backlogBytes: 0,
+      completed: 1,
+      failed: 0,
+    });
+  },
+
+  async 'rows are listed by lane and by page'(probe) {
+    await probe.add('a1', 'b1', 'a2', 'a3', 'b2');
+    const ids = async (query: object): Promise<string[]> =>
+      (await probe.queue.list({ state: 'unfinished', limit: 2, ...query })).map(({ id }) => id);
+    assert.deepEqual(await ids({}), ['a1', 'b1']);
+    assert.deepEqual(await ids({ after: 'a2' }), ['a3', 'b2']);
+    assert.deepEqual(await ids({ lane: 'a', after: 'a1' }), ['a2', 'a3']);
+  },
+
+  async "a dead owner's claims come back at once, and count as attempts"(probe, subject) {
+    await probe.add('a1');
+    const [old] = await probe.claim();
+    const next = new Probe(await subject.restart());
+    assert.equal((await next.sweep()).recovered, 1);
+    assert.equal((await next.claim())[0]?.attempts, 2);
+    assert.equal(await next.settle(old, COMPLETE), false);
+  },
+
+  async 'an expired lease is recovered unless its owner renews it first'(probe) {
+    await probe.add('a1', 'b1', 'c1');
+    const [kept] = await probe.claim({ limit: 2, leaseMs: -1 });
+    await probe.claim();
+    assert.equal((await probe.sweep([kept!.token])).recovered, 1);
+    assert.deepEqual(await probe.claimIds(), ['b1']);
+    assert.equal(await probe.settle(kept, COMPLETE), true);
+  },
+
+  async 'after two crashes rows run one at a time, so only the one that kills is set aside'(
+    first,
+    subject,
+  ) {
+    await first.add('p1', 'a1');
+    await new Probe(subject.store, 'b').add('b1');
+    let store = subject.store;
+    const runs: string[][] = [];
+    for (let run = 0; run < 5; run++) {
+      const probes = [new Probe(store), new Probe(store, 'b')];
+      const ids: string[] = [];
+      for (const probe of probes) await probe.sweep([], 4);
+      for (const probe of probes)
+        ids.push(...(run < 4 ? await probe.claimIds() : await probe.drain()));
+      runs.push(ids);
+      store = await subject.restart();
+    }
+    assert.deepEqual(runs, [['p1', 'a1', 'b1'], ['p1', 'a1', 'b1'], ['p1'], ['p1'], ['a1', 'b1']]);
+    assert.equal((await new Probe(store).queue.find({ id: 'p1' }))?.reason, 'retry-limit-exceeded');
+  },
+
+  async 'a cursor commits with its event, may move down, and never passes a refused one'(probe) {
+    const entry = (id: string, value: string): Entry => ({
+      row: { id, payload: '0' },
+      cursor: { key: 'k', value },
+    });
+    const entries = [
+      entry('a', '9'),
+      entry('b', '2'),
+      entry('c', '3'),
+      entry('a', '4'),
+      { cursor: { key: 'k', value: '5' } },
+    ];
+    const results = await probe.queue.append({
+      now: 0,
+      entries,
+      limits: { maxEvents: 2, maxBytes: 100 },
+    });
+    assert.deepEqual(results, ['accepted', 'accepted', 'full', 'full', 'full']);
+    assert.equal(await probe.queue.cursor({ key: 'k' }), '2');
+    await probe.queue.append({ now: 0, entries: [{ cursor: { key: 'k', value: null } }] });
+    assert.equal(await probe.queue.cursor({ key: 'k' }), undefined);
+  },
+
+  async 'the backlog is bounded in bytes too, counts both directions, and still knows duplicates'(
+    probe,
+    { store },
+  ) {
+    await new Probe(store, 'a', 'out').add('r1');
+    const offer = async (id: string): Promise<unknown> => {
+      const request = {
+        now: 0,
+        entries: [{ row: { id, payload: '"é"' } }],
+        limits: { maxEvents: 9, maxBytes: 11 },
+      };
+      const [result] = await probe.queue.append(request);
+      return typeof result === 'string' ? result : result?.state;
+    };
+    assert.deepEqual(
+      [await offer('a'), await offer('b'), await offer('a')],
+      ['accepted', 'full', 'pending'],
+    );
+    await probe.drain();
+    assert.equal(await offer('b'), 'accepted');
+  },
+
+  async 'pruning goes by count and by age, spares unfinished rows, and frees the id'(probe) {
+    await probe.add('a1', 'a2', 'a3');
+    await probe.drain();
+    await probe.add('f1', 'f2');
+    await probe.drain(FAILURE);
+    await probe.add('u1');
+    const states = (): Promise<unknown[]> =>
+      Promise.all(['a1', 'a2', 'a3', 'f1', 'f2', 'u1'].map((id) => probe.stateOf(id)));
+    const byCount = { ...FOR_EVER, completedMaxEntries: 1, failedMaxEntries: 1 };
+    assert.deepEqual(await probe.queue.prune({ now: Date.now(), retention: byCount }), {
+      completed: 2,
+      failed: 1,
+      more: false,
+    });
+    assert.deepEqual(await states(), [
+      undefined,
+      undefined,
+      'completed',
+      undefined,
+      'failed',
+      'pending',
+    ]);
+    const byAge = { ...FOR_EVER, completedTtlMs: HOUR_MS, failedTtlMs: 3 * HOUR_MS };
+    await probe.queue.prune({ now: Date.now() + 2 * HOUR_MS, retention: byAge });
+    await probe.add('a1');
+    assert.deepEqual(await states(), [
+      'pending',
+      undefined,
+      undefined,
+      undefined,
+      'failed',
+      'pending',
+    ]);
+  },
+
+  async 'a large prune goes in batches'(probe) {
+    const entries = Array.from({ length: 3000 }, (_, n) => ({
+      row: { id: `r${n}`, payload: '0' },
+    }));
+    await probe.queue.append({ now: 0, entries });
+    const writes = (await probe.claim({ limit: 3000 })).map(({ token }) => ({
+      token,
+      settlement: COMPLETE,
+    }));
+    await probe.queue.exchange({ now: 0, writes });
+    let batches = 1;
+    while (
+      (await probe.queue.prune({ now: 0, retention: { ...FOR_EVER, completedMaxEntries: 0 } })).more
+    )
+      batches++;
+    assert.ok(batches >= 3);
+    assert.equal((await probe.queue.count({})).completed, 0);
+  },
+
+  async 'any string survives as an id, a lane, a cursor or an error'(probe) {
+    const long = Array.from({ length: 20_000 }, (_, n) => ((n * 7919) % 10_007).toString(36)).join(
+      '',
+    );
+    const odd = ['a\0b', 'a\0c', '\ud800', '\ud801', '\\#x', '"; DROP TABLE items; --', '😀', long];
+    const entries = odd.map((text) => ({
+      row: { id: text, lane: text, payload: JSON.stringify(text) },
+      cursor: { key: text, value: text },
+    }));
+    await probe.queue.append({ now: 0, entries });
+    const claims = await probe.claim();
+    assert.deepEqual(
+      claims.map(({ id, lane, payload }) => [id, lane, JSON.parse(payload)]),
+      odd.map((text) => [text, text, text]),
+    );
+    for (const claim of claims) {
+      await probe.settle(claim, { kind: 'fail', reason: claim.id, message: claim.id });
+      const row = await probe.queue.find({ id: claim.id });
+      assert.deepEqual(
+        [row?.reason, row?.lastError, await probe.queue.cursor({ key: claim.id })],
+        [claim.id, claim.id, claim.id],
+      );
+    }
+  },
+
+  async 'watchers hear of rows and replies that they can then claim'(probe, { store }) {
+    const outbox = new Probe(store, 'a', 'out');
+    const claimWhenWoken = (watched: Probe): Promise<Claim[]> =>
+      new Promise((resolve) => {
+        const unwatch = watched.queue.watch(() => {
+          void watched.claim().then((claims) => {
+            if (claims.length === 0) return;
+            unwatch();
+            resolve(claims);
+          });
+        });
+      });
+    const [inbound, outbound] = [claimWhenWoken(probe), claimWhenWoken(outbox)];
+    await new Probe(store).add('a1');
+    await probe.settle((await inbound)[0], {
+      kind: 'complete',
+      effects: { outbound: [{ id: 'r', payload: '0' }] },
+    });
+    assert.equal((await outbound)[0]?.id, 'r');
+  },
+};
