@@ -1,3 +1,4 @@
+import type { EndpointContentPort } from './content.ts';
 import type { Logger } from './logger.ts';
 import type { Conversation, InboundMessage } from './message.ts';
 import type { ChannelMessageAdapter, OutboundPayload } from './outbound.ts';
@@ -57,6 +58,10 @@ export interface AdapterEndpoint<Config = unknown> extends Partial<ConnectionSet
   message?: ChannelMessageAdapter<Config>;
   /** The plain way to send. Returns the platform's id for the message. */
   send?(request: SendRequest): string | Promise<string>;
+  /** Looks up quoted messages, forwards and media. */
+  content?: EndpointContentPort;
+  /** The account cannot have two connections, so a reload stops the old one first. Default false. */
+  exclusive?: boolean;
   /** The platform's own client, which a handler reaches as `turn.client`. */
   client?: unknown;
   /** For an endpoint that brings its own socket: acquire it, and resolve when it is ready. */

@@ -55,4 +55,6 @@ export interface InboundMessage {
   raw?: unknown;
   /** The idempotency key of a send, where the platform hands it back. It marks our own echo. */
   sourceId?: string;
+  /** A button press or the like, which passes a busy conversation. `text` holds the button's value. */
+  control?: boolean;
 }

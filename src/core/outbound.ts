@@ -29,6 +29,8 @@ export interface OutboundPayload {
   replyToId?: string;
   /** Platform-specific content, such as buttons. It selects `send.payload`. */
   channelData?: Record<string, unknown>;
+  /** In the platform's own shape. It selects `send.poll`. */
+  poll?: unknown;
 }
 
 /** What every native call is given. */
@@ -98,7 +100,89 @@ export interface MessageLimits {
   pace?: { perDestinationMs?: number; overallMs?: number };
 }
 
+export const SEND_CAPABILITIES = [
+  'text',
+  'media',
+  'poll',
+  'payload',
+  'silent',
+  'replyTo',
+  'thread',
+  'nativeQuote',
+  'messageSendingHooks',
+  'batch',
+  'reconcileUnknownSend',
+  'afterSendSuccess',
+  'afterCommit',
+] as const;
+export const LIVE_CAPABILITIES = [
+  'draftPreview',
+  'previewFinalization',
+  'progressUpdates',
+  'nativeStreaming',
+  'quietFinalization',
+] as const;
+export const FINALIZER_CAPABILITIES = [
+  'finalEdit',
+  'normalFallback',
+  'discardPending',
+  'previewReceipt',
+  'retainOnAmbiguousFailure',
+] as const;
+
+export type SendCapability = (typeof SEND_CAPABILITIES)[number];
+export type LiveCapability = (typeof LIVE_CAPABILITIES)[number];
+export type FinalizerCapability = (typeof FINALIZER_CAPABILITIES)[number];
+
+/** Only `true` counts. */
+export type Flags<Name extends string> = Partial<Record<Name, boolean>>;
+
+/** What a call about a destination, or about a message in it, is given. */
+export type PlaceContext<Config = unknown> = Pick<
+  SendContext<Config>,
+  'cfg' | 'to' | 'accountId' | 'threadId' | 'conversation' | 'signal'
+>;
+export type MessageContext<Config = unknown> = PlaceContext<Config> & { messageId: string };
+
+type AttemptContext<Config> = SendContext<Config> & {
+  kind: PartContent['kind'];
+  attemptToken?: unknown;
+};
+
+/** Hooks around each native call. An error in any but the first is logged, and changes nothing. */
+export interface SendLifecycle<Config = unknown> {
+  /** Its result reaches the others as `attemptToken`. If it throws, the call is not made. */
+  beforeSendAttempt?(context: AttemptContext<Config>): unknown;
+  afterSendSuccess?(context: AttemptContext<Config> & { result: SendResult }): unknown;
+  afterSendFailure?(context: AttemptContext<Config> & { error: unknown }): unknown;
+  /** Runs once the call's result has been stored. */
+  afterCommit?(context: AttemptContext<Config> & { result: SendResult }): unknown;
+}
+
+export interface LiveSupport {
+  /** With `draftPreview` and an `edit`, a streamed reply shows as a draft that grows. */
+  capabilities?: Flags<LiveCapability>;
+  finalizer?: { capabilities?: Flags<FinalizerCapability> };
+  /** The least time between two updates of a draft, in milliseconds. Default 1000. */
+  throttleMs?: number;
+}
+
+export interface AdmissionContext<Config = unknown> {
+  cfg: Config;
+  channel: string;
+  to: string;
+  accountId: string;
+  /** `live` precedes every send, and `recovery` each replay of a stored one. */
+  phase: 'live' | 'recovery';
+}
+
 export interface DurableFinal<Config = unknown> {
+  /** What the transport really honours. */
+  capabilities?: Flags<SendCapability>;
+  /** Says, at once and without I/O, whether a send may be made at all. Default: always. */
+  admitDeferredDelivery?(
+    context: AdmissionContext<Config>,
+  ): { status: 'allowed' } | { status: 'permanent_rejection'; reason: string };
   /** How long the platform drops a repeated idempotency key, in milliseconds. */
   idempotencyWindowMs?: number;
   /** Finds out whether an unknown send arrived, from keys or a trustworthy read-back only. */
@@ -121,7 +205,18 @@ export interface ChannelMessageAdapter<Config = unknown> {
     media?(context: SendContext<Config> & { mediaUrl: string }): Promise<SendResult>;
     payload?(context: SendContext<Config> & { payload: OutboundPayload }): Promise<SendResult>;
     poll?(context: SendContext<Config> & { poll: unknown }): Promise<SendResult>;
+    lifecycle?: SendLifecycle<Config>;
   };
+  /** Replaces a message's text. It fails as a send does, and an edit that changes nothing succeeds. */
+  edit?(context: MessageContext<Config> & { text: string; plain?: boolean }): Promise<unknown>;
+  /** Deleting a message that is already gone succeeds. */
+  delete?(context: MessageContext<Config>): Promise<unknown>;
+  actions?: {
+    react?(context: MessageContext<Config> & { emoji: string }): Promise<unknown>;
+    /** Shows that a reply is being written, for as long as the platform does by itself. */
+    typing?(context: PlaceContext<Config>): Promise<unknown>;
+  };
+  live?: LiveSupport;
   limits?: MessageLimits;
   durableFinal?: DurableFinal<Config>;
   /** When the channel can acknowledge its source. Default: only `manual`. */

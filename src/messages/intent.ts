@@ -71,9 +71,13 @@ function cannotSend(adapter: ChannelMessageAdapter, what: string): HawserError {
 }
 
 function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): PartContent[] {
-  const { text = '', mediaUrls = [], channelData } = payload;
+  const { text = '', mediaUrls = [], channelData, poll } = payload;
   if (typeof text !== 'string') throw new OptionsError('The text of a message must be a string.');
   if (!Array.isArray(mediaUrls)) throw new OptionsError('mediaUrls must be a list of addresses.');
+  if (poll !== undefined) {
+    if (!adapter.send.poll) throw cannotSend(adapter, 'polls');
+    return [{ kind: 'poll', text, poll }];
+  }
   if (channelData) {
     if (!adapter.send.payload) throw cannotSend(adapter, 'channelData');
     return [{ kind: 'payload', text, payload }];

@@ -1,9 +1,16 @@
 import { z } from 'zod';
 import { callable, nonBlank, nonNegative, parseOptions, strictOptions } from '../core/options.ts';
+import { FINALIZER_CAPABILITIES, LIVE_CAPABILITIES, SEND_CAPABILITIES } from '../core/outbound.ts';
 import type { ChannelMessageAdapter } from '../core/outbound.ts';
 
 const hook = callable<unknown>().optional();
 const finiteMs = z.number().nonnegative().optional();
+
+function flags(names: readonly string[]): z.ZodType {
+  return strictOptions(
+    Object.fromEntries(names.map((name) => [name, z.unknown().optional()])),
+  ).optional();
+}
 
 export const unknownPolicySchema = z.enum(['park', 'resend']);
 
@@ -16,7 +23,26 @@ export const ackPolicySchema = z.enum([
 
 const schema = strictOptions({
   id: nonBlank,
-  send: strictOptions({ text: callable<unknown>(), media: hook, payload: hook, poll: hook }),
+  send: strictOptions({
+    text: callable<unknown>(),
+    media: hook,
+    payload: hook,
+    poll: hook,
+    lifecycle: strictOptions({
+      beforeSendAttempt: hook,
+      afterSendSuccess: hook,
+      afterSendFailure: hook,
+      afterCommit: hook,
+    }).optional(),
+  }),
+  edit: hook,
+  delete: hook,
+  actions: strictOptions({ react: hook, typing: hook }).optional(),
+  live: strictOptions({
+    capabilities: flags(LIVE_CAPABILITIES),
+    finalizer: strictOptions({ capabilities: flags(FINALIZER_CAPABILITIES) }).optional(),
+    throttleMs: finiteMs,
+  }).optional(),
   limits: strictOptions({
     text: strictOptions({
       max: z.int().min(4),
@@ -25,6 +51,8 @@ const schema = strictOptions({
     pace: strictOptions({ perDestinationMs: finiteMs, overallMs: finiteMs }).optional(),
   }).optional(),
   durableFinal: strictOptions({
+    capabilities: flags(SEND_CAPABILITIES),
+    admitDeferredDelivery: hook,
     idempotencyWindowMs: nonNegative.optional(),
     reconcileUnknownSend: hook,
     settleMs: finiteMs,

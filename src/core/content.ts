@@ -1,0 +1,82 @@
+/** Content that a message points at, and that an endpoint can look up on request. */
+import type { Author, Conversation, Segment } from './message.ts';
+
+export interface MessageRef {
+  readonly conversation: Conversation;
+  readonly id: string;
+}
+
+export interface MediaRef {
+  /** `file` is an opaque id of the platform's. */
+  readonly kind: 'url' | 'path' | 'base64' | 'file';
+  readonly value: string;
+  readonly mime_type?: string;
+  readonly file_name?: string;
+  /** Bytes. */
+  readonly size?: number;
+}
+
+export type ContentReference =
+  | { readonly kind: 'message'; readonly message: MessageRef }
+  | { readonly kind: 'forward'; readonly conversation: Conversation; readonly forwardId: string }
+  | { readonly kind: 'media'; readonly conversation: Conversation; readonly media: MediaRef };
+
+export interface ResolvedMessage {
+  readonly ref: MessageRef;
+  readonly actor?: Author;
+  readonly segments: readonly Segment[];
+  /** Epoch milliseconds. */
+  readonly timestamp: number;
+  readonly replyTo?: MessageRef;
+}
+
+/**
+ * One message of a forward. A forward within it is a segment `{ type: 'forward', data: { id } }`,
+ * whose `data` also has `entries` once it has been expanded.
+ */
+export interface ForwardEntry {
+  readonly actor?: Author;
+  readonly timestamp?: number;
+  readonly segments: readonly Segment[];
+}
+
+export interface ContentValues {
+  message: ResolvedMessage;
+  forward: readonly ForwardEntry[];
+  media: MediaRef;
+}
+
+export interface ContentFailure {
+  readonly status: 'not_found' | 'unsupported' | 'forbidden' | 'expired' | 'failed';
+  readonly code: string;
+  readonly message?: string;
+}
+
+export type ContentResult<Reference extends ContentReference = ContentReference> =
+  | {
+      readonly status: 'resolved';
+      readonly reference: Reference;
+      readonly value: ContentValues[Reference['kind']];
+      /** Something was cut to fit a budget. */
+      readonly truncated?: true;
+    }
+  | ContentFailure;
+
+/** The budgets cover the whole result. */
+export interface ResolveOptions {
+  signal: AbortSignal;
+  /** Forwards to expand below the one asked for. Default 2. */
+  maxDepth: number;
+  /** Default 50. */
+  maxEntries: number;
+  /** Default 12000. */
+  maxChars: number;
+}
+
+/**
+ * An adapter makes one lookup a call, and need not mind the budgets: the runtime expands nested
+ * forwards by asking again, cuts what is too much, and removes addresses that carry a credential.
+ */
+export interface EndpointContentPort {
+  resolve(reference: ContentReference, options: ResolveOptions): Promise<ContentResult>;
+}
