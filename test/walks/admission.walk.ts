@@ -1,0 +1,29 @@
+import { admissionChart, type AdmissionWork } from '../../src/machines/admission.ts';
+import { defineWalk, inert } from './support/define.ts';
+
+export const eager = inert<AdmissionWork>({ delaysMs: [0, 10, 20] });
+export const delayed = inert<AdmissionWork>({ delaysMs: [5] });
+
+export default defineWalk(admissionChart, {
+  samples: { inputs: [eager, delayed] },
+  invariants: {
+    'one batch is in flight': (graph) =>
+      graph.never('start append', {
+        after: 'start append',
+        until: ['done append', 'error append'],
+      }),
+
+    'a batch is committed or refused before the next is asked for': (graph) =>
+      graph.never('rest', { after: 'start append', until: ['done append', 'refuseBatch'] }),
+
+    'callers are refused only when the last try has failed': (graph) =>
+      graph.everyStep(
+        ({ name, from: { context } }) =>
+          name === 'error append' && context.failures + 1 === context.work.delaysMs.length,
+        { where: 'refuseBatch' },
+      ),
+
+    'failures alone end a batch, so no caller waits for ever': (graph) =>
+      graph.alwaysReachable('idle', { using: ['error append', 'after tryDelay'] }),
+  },
+});

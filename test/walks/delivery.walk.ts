@@ -1,0 +1,66 @@
+import { deliveryChart, type DeliveryJob } from '../../src/machines/delivery.ts';
+import type { Pool } from '../../src/machines/pump.ts';
+import { defineWalk, inert } from './support/define.ts';
+
+const policy = { stallLimitMs: 100, maxAttempts: 2, baseMs: 1, maxMs: 9, deadLetterMinAgeMs: 50 };
+export const limited = { pool: inert<Pool>(), policy };
+export const unlimited = { pool: inert<Pool>(), policy: { ...policy, stallLimitMs: Infinity } };
+export const job = inert<DeliveryJob>();
+
+const WRITES = ['complete', 'dismiss', 'retryLater', 'deadLetter', 'giveBack'];
+const SIGNALS = ['signalStop', 'signalStall', 'signalSupersede', 'signalLoss'];
+
+export default defineWalk(deliveryChart, {
+  samples: {
+    inputs: [limited, unlimited],
+    events: {
+      job: [{ job }],
+      failed: [
+        { permanent: false, attempts: 1, ageMs: 99 },
+        { permanent: false, attempts: 2, ageMs: 0 },
+        { permanent: false, attempts: 2, ageMs: 99 },
+        { permanent: true, attempts: 1, ageMs: 0 },
+      ],
+      // A stall's `failed` follows in the same turn of the event loop, before the store can answer.
+      lost: (state) => (state.matches('stalled') ? [] : [{}]),
+    },
+  },
+  invariants: {
+    'a job is settled at most once': (graph) => {
+      graph.never(WRITES, { after: WRITES, until: 'run' });
+      graph.everyStep(
+        ({ effects }) => effects.filter(({ name }) => WRITES.includes(name)).length <= 1,
+      );
+    },
+
+    'a job is settled, or its claim lost, before the next is taken': (graph) =>
+      graph.never(['offerSelf', 'run'], { after: 'run', until: [...WRITES, 'lost'] }),
+
+    'a job whose claim was lost writes nothing': (graph) =>
+      graph.never(WRITES, { after: 'lost', until: 'run' }),
+
+    'an event is completed only when its handler returns or adopts it': (graph) =>
+      graph.everyStep(['returned', 'adopt'], { where: 'complete' }),
+
+    'the signal never fires after adoption': (graph) =>
+      graph.never(SIGNALS, { after: 'complete', until: 'run' }),
+
+    "after a stop's signal only adoption completes, and no attempt is charged": (graph) =>
+      graph.never(
+        (step) =>
+          step.did('retryLater', 'deadLetter') || (step.did('complete') && step.name !== 'adopt'),
+        {
+          after: 'signalStop',
+          until: 'run',
+        },
+      ),
+
+    'a stalled handler loses its authority at once': (graph) => {
+      graph.everyStep('signalStall', { where: 'after stallLimit' });
+      graph.never(['complete', 'dismiss'], { after: 'after stallLimit', until: 'run' });
+    },
+
+    'a stop frees the delivery without help from its handler': (graph) =>
+      graph.alwaysReachable(['idle', 'stalled'], { using: ['abort', 'revoke'] }),
+  },
+});

@@ -1,0 +1,46 @@
+import { work } from './pump.walk.ts';
+import { given, on } from './support/scenario.ts';
+
+// Regions are written in order: gate & store.
+const stop = (graceMs: number) => on('stop', { terms: { graceMs, deadlineMs: 70 } });
+const exchanged = (shortfall: number, waitMs?: number) =>
+  on('done exchange', { shortfall, waitMs });
+const failure = ['error exchange', 'after exchangeRetry'];
+
+// prettier-ignore
+export default [
+  given('recovering', work, [], [
+    [[], 'shut & recovering', 'start queue, start recover, start upkeep'],
+    ['wake', 'shut & recovering'],
+    ['resume', 'open & recovering', 'wake'],
+    ['overLimit', 'shut & recovering', 'send overLimit'],
+    ['done recover', 'shut & idle', 'rest'],
+    ['error recover', 'shut & unavailable', 'arm recoveryRetry 500'],
+    [['error recover', 'after recoveryRetry'], 'shut & recovering', 'start recover'],
+  ]),
+  given('exchanging', work, ['done recover', 'resume', 'wake'], [
+    [[], 'open & exchanging', 'start exchange'],
+    [exchanged(2), 'open & idle', 'startJobs, rest, start worker-1, start worker-2'],
+    [exchanged(0, 40), 'open & sleeping', 'startJobs, rest, arm dueTime 40'],
+    [[exchanged(0, 40), 'after dueTime'], 'open & exchanging', 'start exchange'],
+    [['pause', exchanged(2)], 'shut & idle', 'giveClaimsBack, rest'],
+    ['error exchange', 'open & failing', 'arm exchangeRetry 1000'],
+    [failure, 'open & exchanging', 'start exchange'],
+    [[...failure, 'error exchange'], 'open & failing', 'arm exchangeRetry 2000'],
+    [[...failure, 'pause', exchanged(0)], 'shut & idle', 'giveClaimsBack, rest', { failures: 0 }],
+    [['error exchange', stop(30)], 'finishing & exchanging', 'start exchange, start finished, arm grace 30'],
+  ]),
+  given('stopping with grace', work, ['done recover', stop(30)], [
+    [[], 'finishing & idle', 'start finished, arm grace 30'],
+    ['resume', 'finishing & idle'],
+    ['done finished', 'flushing & idle', 'start written, arm flushDeadline 5000'],
+    ['after grace', 'aborting & idle', 'abortJobs, stop finished, start aborted, arm abortDeadline 70'],
+  ]),
+  given('stopping at once', work, ['done recover', stop(0)], [
+    [[], 'aborting & idle', 'abortJobs, start aborted, arm abortDeadline 70'],
+    ['done aborted', 'flushing & idle', 'start written, arm flushDeadline 5000'],
+    ['after abortDeadline', 'flushing & idle', 'revokeJobs, stop aborted, start written, arm flushDeadline 5000'],
+    [['done aborted', 'done written'], 'stopped', 'stop queue, stop upkeep'],
+    [['done aborted', 'after flushDeadline'], 'stopped', 'stop queue, stop upkeep, stop written'],
+  ]),
+];
