@@ -11,6 +11,7 @@ type Load = () => Promise<{ define(command: Command): void }>;
 const commands: [name: string, summary: string, load: Load][] = [
   ['tail', 'print the frames of a WebSocket or SSE stream', () => import('./commands/tail.ts')],
   ['paths', 'write a vitest file for an XState machine', () => import('./commands/paths.ts')],
+  ['chart', 'draw or export any XState machine', () => import('./commands/chart.ts')],
 ];
 
 const program = new Command('hawser')

@@ -1,0 +1,188 @@
+import { visible, type Box, type Figure, type Line } from './figure.ts';
+import { layOut, type Frame, type Layout, type Point, type Route } from './layout.ts';
+import {
+  FONT,
+  headSize,
+  INSET,
+  LABEL_INSET,
+  LINE_HEIGHT,
+  TEXT_SIZE,
+  TITLE_HEIGHT,
+  TITLE_SIZE,
+} from './typeset.ts';
+
+const LIGHT = {
+  page: '#ffffff',
+  nested: '#f4f7fa',
+  leaf: '#e6effb',
+  leafBorder: '#5580b9',
+  border: '#a3b0c0',
+  arrow: '#5b6879',
+  ink: '#17212e',
+  keyword: '#7340b5',
+  guard: '#9a5200',
+  action: '#505e70',
+  lit: '#c9f2d6',
+  litBorder: '#16803c',
+};
+
+const DARK: typeof LIGHT = {
+  page: '#0e131a',
+  nested: '#161d27',
+  leaf: '#1b2c44',
+  leafBorder: '#5f8fd1',
+  border: '#4a586b',
+  arrow: '#93a1b4',
+  ink: '#e8eef6',
+  keyword: '#c7a4f7',
+  guard: '#f0b35c',
+  action: '#a6b3c4',
+  lit: '#123f26',
+  litBorder: '#45d17c',
+};
+
+/** Plain rules and not custom properties, which most converters to PNG and PDF cannot read. */
+function colours(colour: typeof LIGHT): string[] {
+  return [
+    `rect { fill: ${colour.page}; stroke: ${colour.border} }`,
+    `.tinted > rect { fill: ${colour.nested} }`,
+    `.leaf > rect { fill: ${colour.leaf}; stroke: ${colour.leafBorder} }`,
+    `.active > rect { stroke: ${colour.litBorder}; stroke-width: 2.5 }`,
+    `.leaf.active > rect { fill: ${colour.lit} }`,
+    `.rule { stroke: ${colour.border} }`,
+    `.line { stroke: ${colour.arrow} }`,
+    `.tip { fill: ${colour.arrow} }`,
+    `text { fill: ${colour.ink} }`,
+    `.keyword { fill: ${colour.keyword} }`,
+    `.guard { fill: ${colour.guard} }`,
+    `.action { fill: ${colour.action} }`,
+  ];
+}
+
+/** An inline SVG's style applies to the whole page, so every rule is scoped. */
+function scoped(rules: readonly string[]): string {
+  return rules.map((rule) => `.hawser-chart ${rule}`).join('\n');
+}
+
+const STYLE = `${scoped([
+  `text { font-family: ${FONT}; font-size: ${TEXT_SIZE}px; white-space: pre }`,
+  `.title { font-size: ${TITLE_SIZE}px; font-weight: bold }`,
+  '.event { font-weight: bold }',
+  '.region > rect { stroke-dasharray: 6 4 }',
+  '.line { fill: none; stroke-width: 1.25 }',
+  '.rule { stroke-opacity: 0.6 }',
+  '.arrow > rect { stroke-opacity: 0.45 }',
+  ...colours(LIGHT),
+])}
+@media (prefers-color-scheme: dark) {
+${scoped(colours(DARK))}
+}`;
+
+const CORNER = 8;
+const TIP = 8;
+
+/** Draws a figure on its own opaque ground, so that it can be read on a page of any colour. */
+export async function drawFigure(figure: Figure): Promise<string> {
+  const layout = await layOut(figure);
+  const { x, y, width, height } = layout.frames.get(figure.root)!;
+  const size = { width: round(width + 4), height: round(height + 4) };
+  return [
+    `<svg xmlns="http://www.w3.org/2000/svg" class="hawser-chart" role="img" width="${size.width}" height="${size.height}" viewBox="${round(x - 2)} ${round(y - 2)} ${size.width} ${size.height}">`,
+    `<title>${escape(figure.root.title)}</title>`,
+    `<style>\n${STYLE}\n</style>`,
+    ...drawBox(figure.root, layout, 0),
+    ...layout.routes.map(drawRoute),
+    '</svg>\n',
+  ].join('\n');
+}
+
+/** Children follow their parent and are not inside it, so a class on a state touches it alone. */
+function drawBox(box: Box, layout: Layout, depth: number): string[] {
+  const { x, y, width, height } = layout.frames.get(box)!;
+  if (box.kind === 'start') {
+    const radius = width / 2;
+    return [
+      `<circle class="tip" cx="${round(x + radius)}" cy="${round(y + radius)}" r="${radius}"/>`,
+    ];
+  }
+  const isLeaf = box.children.length === 0;
+  const classes = [box.kind, ...(isLeaf ? ['leaf'] : depth % 2 === 1 ? ['tinted'] : [])];
+  const badge =
+    box.badge === undefined ? '' : `<tspan class="action">  ${escape(box.badge)}</tspan>`;
+  const parts = [
+    `<g class="${classes.join(' ')}"${box.state === undefined ? '' : ` data-state="${attribute(box.state)}"`}>`,
+    drawRect({ x, y, width, height }, CORNER),
+    box.kind === 'final'
+      ? drawRect({ x: x + 3, y: y + 3, width: width - 6, height: height - 6 }, CORNER - 3)
+      : '',
+    `<text x="${round(x + INSET)}" y="${round(y + 20)}" xml:space="preserve"><tspan class="title">${escape(box.title)}</tspan>${badge}</text>`,
+    drawLines(box.notes, { x: x + INSET, y: y + TITLE_HEIGHT - 2 }),
+    !isLeaf
+      ? `<path class="rule" d="M${pair({ x, y: y + headSize(box).height })}h${round(width)}"/>`
+      : '',
+    '</g>',
+  ];
+  return [parts.join(''), ...box.children.flatMap((child) => drawBox(child, layout, depth + 1))];
+}
+
+function drawRect({ x, y, width, height }: Frame, radius: number): string {
+  return `<rect x="${round(x)}" y="${round(y)}" width="${round(width)}" height="${round(height)}" rx="${radius}"/>`;
+}
+
+function drawLines(lines: readonly Line[], { x, y }: Point): string {
+  const texts = lines.map((line, index) => {
+    const runs = line.map(({ role, text }) => `<tspan class="${role}">${escape(text)}</tspan>`);
+    return `<text x="${round(x)}" y="${round(y + index * LINE_HEIGHT + TEXT_SIZE)}" xml:space="preserve">${runs.join('')}</text>`;
+  });
+  return texts.join('');
+}
+
+function drawRoute({ arrow, points, label }: Route): string {
+  const [before, end] = points.slice(-2) as [Point, Point];
+  const bends = points.slice(1, -1).map((bend, index) => {
+    const [previous, next] = [points[index]!, points[index + 2]!];
+    const radius = Math.min(CORNER, distance(previous, bend) / 2, distance(bend, next) / 2);
+    return `L${pair(towards(bend, previous, radius))}Q${pair(bend)} ${pair(towards(bend, next, radius))}`;
+  });
+  const base = towards(end, before, TIP);
+  const wing = (side: number): string =>
+    pair({ x: base.x + side * (end.y - base.y), y: base.y - side * (end.x - base.x) });
+  return [
+    '<g class="arrow">',
+    `<path class="line" d="M${pair(points[0]!)}${bends.join('')}L${pair(towards(end, before, 2))}"/>`,
+    // An arrow may pass through borders, so a dot tells where it really begins.
+    arrow.from.kind === 'start'
+      ? ''
+      : `<circle class="tip" cx="${round(points[0]!.x)}" cy="${round(points[0]!.y)}" r="2.5"/>`,
+    `<path class="tip" d="M${pair(end)}L${wing(0.45)}L${wing(-0.45)}Z"/>`,
+    label === undefined ? '' : drawRect(label, CORNER / 2),
+    label === undefined ? '' : drawLines(arrow.label, { x: label.x + LABEL_INSET, y: label.y + 2 }),
+    '</g>',
+  ].join('');
+}
+
+function distance(a: Point, b: Point): number {
+  return Math.hypot(b.x - a.x, b.y - a.y);
+}
+
+function towards(from: Point, to: Point, by: number): Point {
+  const share = by / (distance(from, to) || 1);
+  return { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
+}
+
+function round(value: number): number {
+  return Math.round(value * 10) / 10;
+}
+
+function pair({ x, y }: Point): string {
+  return `${round(x)} ${round(y)}`;
+}
+
+function escape(text: string): string {
+  return attribute(visible(text));
+}
+
+/** Reads back as exactly `text`, but for the characters that XML cannot hold. */
+function attribute(text: string): string {
+  return visible(text.replaceAll(/[&<>"'\t\n\r]/g, (character) => `&#${character.charCodeAt(0)};`));
+}
