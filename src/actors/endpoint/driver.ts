@@ -185,8 +185,10 @@ export class Driver implements AttemptOwner {
     }
     const verdict = this.#classify(reason);
     const error = this.#describe(reason, verdict.kind === 'fatal' ? verdict.message : undefined);
+    // When the first attempt is retried, no rejected start tells anyone that it failed.
+    const isUnannounced = !this.failure && this.policy.reconnect.retryFirstConnect;
     this.failure = { reason, verdict };
-    const level = attempt.isReady && verdict.kind !== 'ended' ? 'warn' : 'debug';
+    const level = (attempt.isReady || isUnannounced) && verdict.kind !== 'ended' ? 'warn' : 'debug';
     this.log(level, attempt.isReady ? 'connection lost' : 'attempt failed', {
       error: error.message,
     });
