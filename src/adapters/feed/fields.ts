@@ -1,0 +1,39 @@
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+function parse(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return undefined;
+  }
+}
+
+function valueAt(root: unknown, path: string): unknown {
+  return path
+    .split('.')
+    .reduce(
+      (at, key) =>
+        at instanceof Object && Object.hasOwn(at, key) ? Reflect.get(at, key) : undefined,
+      root,
+    );
+}
+
+/**
+ * Reads dotted paths from a JSON frame, as text. A path gives `undefined` unless it leads to a
+ * number or a non-blank string.
+ */
+export function readFields(json: string, paths: (string | undefined)[]): (string | undefined)[] {
+  const root = paths.some(Boolean) ? parse(json) : undefined;
+  return paths.map((path) => {
+    if (path === undefined) return undefined;
+    const value = valueAt(root, path);
+    if (typeof value === 'string') return value.trim() === '' ? undefined : value;
+    if (typeof value !== 'number') return undefined;
+    if (Number.isSafeInteger(value)) return String(value);
+    // Parsing rounds a 64-bit id, which would make its neighbours look like duplicates.
+    const quoted = json.replace(STRING_OR_NUMBER, (token) =>
+      token[0] === '"' ? token : `"${token}"`,
+    );
+    return valueAt(parse(quoted), path) as string;
+  });
+}

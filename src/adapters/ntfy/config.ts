@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { strictOptions } from '../../core/options.ts';
+
+export const TOPIC = /^[-\w]{1,64}$/;
+const HOUR_MS = 3_600_000;
+
+export const ntfyConfig = strictOptions({
+  name: z.string().optional(),
+  url: z
+    .url({
+      protocol: /^https?$/,
+      error: "must be the server's address, such as https://ntfy.example.org",
+    })
+    .describe("The server's address, without a topic."),
+  topics: z
+    .array(z.string().regex(TOPIC, 'a topic is 1 to 64 letters, digits, "-" or "_"'), {
+      error: 'must be a list of topics, such as [alerts, help]',
+    })
+    .min(1, 'must list at least one topic')
+    .transform((topics) => [...new Set(topics)])
+    .describe('The topics to hear. Each is one conversation.'),
+  token: z
+    .string()
+    .trim()
+    .regex(/^[!-~]*$/, 'must be an access token, without spaces')
+    .optional()
+    .describe('An access token. Empty means none.'),
+  since: z
+    .enum(['now', 'all'])
+    .default('now')
+    .describe('Where to begin in a topic that has no stored position.'),
+  settleMs: z
+    .number()
+    .nonnegative()
+    .default(2000)
+    .describe('How long a send whose answer was lost may still land, in milliseconds.'),
+  cacheMs: z
+    .number()
+    .nonnegative()
+    .default(12 * HOUR_MS)
+    .describe("The server's cache-duration, in milliseconds. Older sends cannot be read back."),
+  keepaliveMs: z
+    .number()
+    .positive()
+    .default(45_000)
+    .describe("The server's keepalive-interval, in milliseconds."),
+  // ntfy turns a body of 4,096 bytes or more into an attachment.
+  maxTextBytes: z
+    .int()
+    .min(4)
+    .default(4095)
+    .describe("Longer text is split. One less than the server's message-size-limit."),
+});
+
+export type NtfyConfig = z.output<typeof ntfyConfig>;
