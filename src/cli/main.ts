@@ -9,6 +9,7 @@ import { exit, printable } from './terminal.ts';
 type Load = () => Promise<{ define(command: Command): void }>;
 
 const commands: [name: string, summary: string, load: Load][] = [
+  ['run', 'run a bot from a YAML or JSON config', () => import('./commands/run.ts')],
   ['tail', 'print the frames of a WebSocket or SSE stream', () => import('./commands/tail.ts')],
   ['paths', 'write a vitest file for an XState machine', () => import('./commands/paths.ts')],
   ['chart', 'draw or export any XState machine', () => import('./commands/chart.ts')],

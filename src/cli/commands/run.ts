@@ -1,0 +1,60 @@
+import type { Command } from 'commander';
+import { filter, firstValueFrom, map, NEVER, concatWith, startWith } from 'rxjs';
+import { messageOf } from '../../core/errors.ts';
+import { guardLogger, type LogLevel } from '../../core/logger.ts';
+import { createRuntime, type Runtime, type RuntimeOptions } from '../../index.ts';
+import { sqliteStore } from '../../stores/sqlite/index.ts';
+import { loadConfig } from '../config/load.ts';
+import { createLogger, logLevelOption } from '../log.ts';
+import { exit, stopSignal } from '../terminal.ts';
+
+/** Why the runtime can do no more, if every endpoint has failed and none will be tried again. */
+function ruin(runtime: Runtime): string | undefined {
+  const { endpoints } = runtime.status();
+  if (!endpoints.every(({ state }) => state === 'failed')) return undefined;
+  const reasons = endpoints.map(({ id, error }) => `  ${id}: ${error?.message}`);
+  return ['Every endpoint has failed.', ...reasons].join('\n');
+}
+
+async function run(file: string, { logLevel }: { logLevel: LogLevel }): Promise<never> {
+  const config = await loadConfig(file);
+  const handler = await config.loadHandler();
+  const logger = guardLogger(createLogger(logLevel), {}, config.redact);
+  const signalled = stopSignal();
+  let runtime: Runtime | undefined;
+
+  async function serve(): Promise<never> {
+    const started = (runtime = createRuntime({
+      ...config.options,
+      store: sqliteStore({ path: config.store }),
+      adapters: config.adapters,
+      onMessage: handler.default as RuntimeOptions['onMessage'],
+      secrets: config.secrets,
+      logger,
+    }));
+    await started.start();
+    if (!ruin(started)) logger.info('Running.', { store: config.store });
+    const reasons = started.events$.pipe(
+      startWith(undefined),
+      map(() => ruin(started)),
+      filter(Boolean),
+      concatWith(NEVER),
+    );
+    throw new Error(await firstValueFrom(reasons));
+  }
+
+  try {
+    const signal = await Promise.race([signalled, serve()]);
+    logger.info('Stopping. Signal again to exit at once.', { signal });
+  } catch (error) {
+    throw new Error(config.redact(messageOf(error)));
+  } finally {
+    await runtime?.stop();
+  }
+  logger.info('Stopped.');
+  return exit(0);
+}
+
+export function define(command: Command): void {
+  command.argument('<config>', 'a YAML or JSON file').addOption(logLevelOption()).action(run);
+}

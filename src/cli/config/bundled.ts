@@ -1,0 +1,14 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { AdapterInstance } from '../../core/adapter.ts';
+
+/** What the command needs of an adapter's definition, whatever its config. */
+export interface AnyAdapter {
+  (config: never): AdapterInstance;
+  readonly schema: StandardSchemaV1 | undefined;
+}
+
+/** The adapters that a config can name without a `module`. */
+export const bundledAdapters: Record<string, () => Promise<AnyAdapter>> = {
+  feed: async () => (await import('../../adapters/feed/index.ts')).feed,
+  ntfy: async () => (await import('../../adapters/ntfy/index.ts')).ntfy,
+};

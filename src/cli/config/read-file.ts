@@ -1,0 +1,83 @@
+import { readFile, stat } from 'node:fs/promises';
+import stripJsonComments from 'strip-json-comments';
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
+import type { ConfigPath } from '../../core/config-error.ts';
+import { codeOf, HawserError, messageOf } from '../../core/errors.ts';
+
+const MAX_BYTES = 8 * 1024 * 1024;
+const MAX_ALIASES = 100_000;
+
+export interface ConfigFile {
+  /** The content, with YAML's types. */
+  readonly data: unknown;
+  /** The same shape, with every scalar as it was written: `007` is still `"007"`. */
+  readonly written: unknown;
+  /** The line of a key, or of its nearest ancestor. */
+  lineOf(path: ConfigPath): number | undefined;
+}
+
+function unreadable(problem: string, remedy: string): HawserError {
+  return new HawserError('invalid_config', problem, remedy);
+}
+
+async function readText(file: string): Promise<string> {
+  try {
+    if ((await stat(file)).size > MAX_BYTES) throw new Error('it is larger than 8 MiB');
+    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT')
+      throw unreadable(`There is no file ${file}.`, 'Check the path.');
+    throw codeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA'
+      ? unreadable(`${file} is not UTF-8 text.`, 'Save it as UTF-8.')
+      : unreadable(`Cannot read ${file}: ${messageOf(error)}.`, 'Give a YAML or JSON config file.');
+  }
+}
+
+/** Never quotes the line, which may hold a credential. */
+function describe({ code, message }: YAMLError, line: string): [problem: string, remedy: string] {
+  if (code === 'MULTIPLE_DOCS') return ['a second document begins.', 'Remove the "---" line.'];
+  if (code === 'DUPLICATE_KEY') return ['this key appears twice.', 'Remove or rename one.'];
+  if (line.startsWith('```')) return ['this is a Markdown fence.', 'Remove both ``` lines.'];
+  if (line.includes('\u00A0')) return ['this line has a no-break space.', 'Retype its spaces.'];
+  const problem = `${message.replace(/: .*/s, '')}.`;
+  if (code === 'TAB_AS_INDENT') return [problem, 'Indent with spaces.'];
+  return /[[{,][^"']*\$\{/.test(line)
+    ? [problem, 'Inside [ ] or { }, put quotes around a placeholder: "${NAME}".']
+    : [problem, 'Check the indentation, and quote a value that holds punctuation.'];
+}
+
+/** Reads YAML, or JSON, which is YAML once its comments are blanked out. */
+export async function readConfigFile(file: string): Promise<ConfigFile> {
+  const raw = (await readText(file)).replace(/\r\n?/g, '\n');
+  const text = /\.jsonc?$/i.test(file) ? stripJsonComments(raw) : raw;
+  const lineCounter = new LineCounter();
+  const options = { merge: true, prettyErrors: false, logLevel: 'error' } as const;
+  const document = parseDocument(text, { ...options, lineCounter });
+
+  // An unknown tag, such as !env, is only a warning, yet its value would be misread.
+  const [fault] = [...document.errors, ...document.warnings];
+  if (fault) {
+    const { line } = lineCounter.linePos(fault.pos[0]);
+    const [problem, remedy] = describe(fault, text.split('\n')[line - 1] ?? '');
+    throw unreadable(`${file}:${line}: ${problem}`, remedy);
+  }
+
+  function lineOf(path: ConfigPath): number | undefined {
+    if (path.length === 0) return undefined;
+    const parent = document.getIn(path.slice(0, -1), true);
+    const node = isMap(parent)
+      ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === path.at(-1))?.key
+      : isSeq(parent) && parent.items[Number(path.at(-1))];
+    return isNode(node) && node.range
+      ? lineCounter.linePos(node.range[0]).line
+      : lineOf(path.slice(0, -1));
+  }
+
+  try {
+    const limits = { maxAliasCount: MAX_ALIASES };
+    const written = parseDocument(text, { ...options, schema: 'failsafe' }).toJS(limits);
+    return { data: document.toJS(limits), written, lineOf };
+  } catch (error) {
+    throw unreadable(`${file}: ${messageOf(error)}.`, 'Check its anchors and aliases.');
+  }
+}
