@@ -1,0 +1,44 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it, vi } from 'vitest';
+import { tally } from '../../demo/tally.mjs';
+import { root, startNode } from '../support/child.ts';
+import { tempFolder } from '../support/folder.ts';
+
+// A loaded machine may need longer than a person is asked to wait.
+const env = { DEMO_DEADLINE_MS: '170000' };
+vi.setConfig({ testTimeout: 180_000 });
+
+it('loses, repeats and reorders nothing through cuts, freezes and kills', async () => {
+  const { code, stdout, all } = await startNode(['demo/main.mjs'], { env }).exited;
+  expect(stdout, all).toMatch(/cut the link[^]*SIGKILL[^]*freeze[^]*sent 2000, answered 2000/);
+  expect(stdout).toContain('lost 0, duplicated 0, out of order 0');
+  expect(code).toBe(0);
+});
+
+it('fails a bot that keeps its counts in memory', async () => {
+  const forgetful = readFileSync(`${root}demo/bot.mjs`, 'utf8')
+    .replace("'hawser'", `'${root}dist/index.js'`)
+    .replace("'hawser/sqlite'", `'${root}dist/stores/sqlite/index.js'`)
+    .replace("'./", `'${root}demo/`)
+    .replace(
+      /const count = .*/,
+      'const count = ((globalThis[message.conversation.id] ??= []).push(0));',
+    );
+  const bot = join(tempFolder({ 'bot.mjs': forgetful }), 'bot.mjs');
+  const { code, stdout } = await startNode(['demo/main.mjs', bot], { env }).exited;
+  expect(stdout).toMatch(/lost 0, duplicated 0, out of order [1-9]/);
+  expect(code).toBe(1);
+});
+
+it.each([
+  [['#1: a', '#2: b', '#3: c'], 0, 0, 0],
+  [['#1: a', '#3: c'], 1, 0, 0],
+  [['#1: a', '#2: b', '#2: b', '#3: c'], 0, 1, 0],
+  [['#1: a', '#2: a', '#3: b', '#4: c'], 0, 1, 2],
+  [['#1: a', '#3: c', '#2: b'], 0, 0, 1],
+])('counts the replies %j', (texts, lost, duplicated, outOfOrder) => {
+  const inRoom = (text: string) => ({ room: 'r', text });
+  const counts = tally(['a', 'b', 'c'].map(inRoom), texts.map(inRoom));
+  expect(counts).toEqual({ lost, duplicated, outOfOrder });
+});
