@@ -169,6 +169,47 @@ export interface RowQuery {
   limit: number;
 }
 
+/** A lane with unfinished rows. */
+export interface Lane {
+  /** `waiting`: until its head's `dueAt`. `suspect`: until no other suspect of a crash is claimed. */
+  state: 'ready' | 'waiting' | 'claimed' | 'suspect';
+  /** The row that is claimed or is next, without its payload. */
+  head: Row;
+  /** Its unfinished rows, counted up to `MAX_LANE_DEPTH`. */
+  depth: number;
+}
+
+export const MAX_LANE_DEPTH = 10_000;
+
+export interface QueueSummary extends Counts {
+  /** When the unfinished row that has been queued for longest joined its lane. */
+  oldestAt: number | undefined;
+  /** How many rows have failed for each reason. */
+  reasons: [reason: string, count: number][];
+}
+
+export interface StoredAccount extends AccountAddress {
+  inbox: QueueSummary;
+  outbox: QueueSummary;
+}
+
+/** What a process that has acquired the store says of itself. */
+export interface Notice {
+  host: string;
+  pid: number;
+  at: number;
+  /** JSON text. */
+  status: string;
+}
+
+/** A process that has acquired the store, or the last one that had. */
+export interface Holder {
+  /** Known from its lock and not from its notice, so it is false as soon as the process is dead. */
+  running: boolean;
+  /** Its latest, if it has posted one. */
+  notice: Notice | undefined;
+}
+
 /** What can be asked of one queue. */
 export interface QueueOperations {
   append(request: { now: number; entries: Entry[]; limits?: BacklogLimits }): EntryResult[];
@@ -183,6 +224,8 @@ export interface QueueOperations {
   discard(request: { now: number; id: string }): boolean;
   find(request: { id: string }): Row | undefined;
   list(request: RowQuery): Row[];
+  /** The named lane; or else those that are not `ready`, oldest head first. */
+  lanes(request: { lane?: string; limit: number }): Lane[];
   count(request: object): Counts;
   cursor(request: { key: string }): string | undefined;
   laneState(request: { lane: string }): string | undefined;
@@ -204,6 +247,12 @@ export interface Store {
   /** Takes the right to claim. While another process has it, rejects with the code `store_busy`. */
   acquire(): Promise<void>;
   queue(address: QueueAddress): Queue;
+  /** Every account on record, by channel and id. It neither creates nor acquires the store. */
+  accounts(): Promise<StoredAccount[]>;
+  /** Replaces this process's notice. It does nothing unless the store has been acquired. */
+  post(notice: Notice): Promise<void>;
+  /** Who runs on the store. It neither creates nor acquires it, and disturbs no holder. */
+  holders(): Promise<Holder[]>;
   /** An account's inbox, for use without a runtime. */
   ingressQueue<Payload = unknown>(address: {
     channel: string;

@@ -1,23 +1,27 @@
 import { randomBytes } from 'node:crypto';
-import type { QueueAddress, QueueOperations, RequestOf, ResultOf } from '../../core/store.ts';
+import type { Holder, Notice, QueueAddress, QueueOperations } from '../../core/store.ts';
+import type { RequestOf, ResultOf, StoredAccount } from '../../core/store.ts';
 import { append, resubmit } from './append.ts';
 import { exchange, sweep } from './claim.ts';
 import type { Database } from './database.ts';
 import { toFailure, type Failure } from './failure.ts';
 import { count, cursor, find, laneState, list } from './inspect.ts';
-import { lockStore, openDatabase } from './open.ts';
+import { forgetNotice, readNotice, writeNotice } from './notice.ts';
+import { isCreated, isLocked, lockStore, openDatabase } from './open.ts';
 import { prune } from './prune.ts';
 import { createScopes, type QueueScope } from './queue-scope.ts';
 import { discard } from './settle.ts';
+import { accounts, lanes } from './survey.ts';
 
 export type Operation = keyof QueueOperations;
 export type QueueCall = { name: Operation; address: QueueAddress; request: object };
-export type Call = QueueCall | { name: 'acquire' };
+type StoreCall = { name: 'acquire' | 'accounts' | 'holders' } | { name: 'post'; notice: Notice };
+export type Call = QueueCall | StoreCall;
 export type Answer = { value: unknown } | { failure: Failure };
 
 export const IN_MEMORY = ':memory:';
 
-const READS = { find, list, count, cursor, laneState };
+const READS = { find, list, lanes, count, cursor, laneState };
 const OPERATIONS: {
   [Name in Operation]: (scope: QueueScope, request: RequestOf<Name>) => ResultOf<Name>;
 } = { ...READS, append, exchange, sweep, prune, resubmit, discard };
@@ -51,11 +55,32 @@ export function createEngine(path: string): Engine {
     database().exec(`PRAGMA busy_timeout = ${OWNER_BUSY_TIMEOUT_MS}`);
     if (path !== IN_MEMORY) lock = lockStore(path);
     owner = randomBytes(9).toString('base64url');
+    forgetNotice(database());
+  }
+
+  function isThere(): boolean {
+    return db !== undefined || (path !== IN_MEMORY && isCreated(path));
+  }
+
+  function holders(): Holder[] {
+    if (!isThere()) return [];
+    const running = owner !== '' || (path !== IN_MEMORY && isLocked(path));
+    const notice = readNotice(database());
+    return running || notice ? [{ running, notice }] : [];
+  }
+
+  function survey(): StoredAccount[] {
+    if (!isThere()) return [];
+    const scopes = createScopes(database(), tokens(), false);
+    return database().transaction('DEFERRED', () => accounts(database(), scopes));
+  }
+
+  function tokens(): Pick<QueueScope, 'owner' | 'nextToken'> {
+    return { owner, nextToken: () => `${owner}.${++issued}` };
   }
 
   function perform(calls: QueueCall[], writing: boolean): unknown[] {
-    const tokens = { owner, nextToken: () => `${owner}.${++issued}` };
-    const scopes = createScopes(database(), tokens, writing);
+    const scopes = createScopes(database(), tokens(), writing);
     return database().transaction(writing ? 'IMMEDIATE' : 'DEFERRED', () => {
       const values = calls.map(({ name, address, request }) =>
         OPERATIONS[name](scopes.of(address), request as never),
@@ -83,9 +108,7 @@ export function createEngine(path: string): Engine {
       calls.filter(({ name }) => name === 'acquire' || name === 'exchange' || name === 'sweep'),
       acquire,
     );
-    const open = calls.filter(
-      (call): call is QueueCall => call.name !== 'acquire' && !answers.has(call),
-    );
+    const open = calls.filter((call): call is QueueCall => 'address' in call && !answers.has(call));
     answer(
       open.filter(({ name }) => !(name in READS)),
       (writes) => perform(writes, true),
@@ -94,6 +117,12 @@ export function createEngine(path: string): Engine {
       open.filter(({ name }) => name in READS),
       (reads) => perform(reads, false),
     );
+    for (const call of calls) {
+      if (call.name === 'accounts') answer([call], () => [survey()]);
+      if (call.name === 'holders') answer([call], () => [holders()]);
+      if (call.name === 'post' && owner !== '')
+        answer([call], () => writeNotice(database(), call.notice));
+    }
     return calls.map((call) => answers.get(call) ?? { value: undefined });
   }
 

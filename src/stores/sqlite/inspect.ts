@@ -32,6 +32,8 @@ const SELECT_TOMBSTONE = `
 
 const ITEM_BY_SEQ = `${SELECT_ITEMS} WHERE i.seq = ?`;
 
+const ITEM_WITHOUT_PAYLOAD = ITEM_BY_SEQ.replace('i.payload', 'NULL');
+
 function toRow(tuple: RowTuple): Row {
   const [id, lane, state, payload, progress, receivedAt, attempts, ...rest] = tuple;
   const [lastAttemptAt, lastError, dueAt, reason, settledAt] = rest;
@@ -59,6 +61,10 @@ export function rowAt({ db, queue }: QueueScope, seq: number): Row {
   return toRow(
     db.get<RowTuple>(ITEM_BY_SEQ, seq) ?? db.get<RowTuple>(SELECT_TOMBSTONE, queue, seq)!,
   );
+}
+
+export function headAt({ db }: QueueScope, seq: number): Row {
+  return toRow(db.get<RowTuple>(ITEM_WITHOUT_PAYLOAD, seq)!);
 }
 
 export function find(scope: QueueScope, { id }: RequestOf<'find'>): Row | undefined {

@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { HawserError } from '../../core/errors.ts';
 import { Database } from './database.ts';
 import { foreignStore, resultCode, SQLITE_BUSY } from './failure.ts';
@@ -51,14 +51,26 @@ export function openDatabase(path: string): Database {
   }
 }
 
+/** Whether there is anything at `path` to look at. */
+export function isCreated(path: string): boolean {
+  return Boolean(statSync(path, { throwIfNoEntry: false })?.size);
+}
+
+function lockPath(path: string): string {
+  return `${realpathSync(path)}-lock`;
+}
+
+/** Long enough to outlast `isLocked`, so that an onlooker is never mistaken for an owner. */
+const LOOK_MS = 100;
+
 /**
  * Becomes the store's one owner, until the result is closed or the process dies. The lock is an open
  * transaction on an empty database beside the store, which leaves the store itself free for others.
  */
 export function lockStore(path: string): Database {
-  const lock = new Database(`${realpathSync(path)}-lock`);
+  const lock = new Database(lockPath(path));
   try {
-    lock.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE');
+    lock.exec(`PRAGMA busy_timeout = ${LOOK_MS}; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`);
     return lock;
   } catch (error) {
     lock.close();
@@ -68,5 +80,20 @@ export function lockStore(path: string): Database {
       `Another process is running on the store ${path}.`,
       'Stop that process, or give this one a store of its own.',
     );
+  }
+}
+
+/** Whether the store has an owner. It reads the lock's database, which only an owner can prevent. */
+export function isLocked(path: string): boolean {
+  if (!existsSync(lockPath(path))) return false;
+  const lock = new Database(lockPath(path));
+  try {
+    lock.exec('PRAGMA schema_version');
+    return false;
+  } catch (error) {
+    if (resultCode(error) !== SQLITE_BUSY) throw error;
+    return true;
+  } finally {
+    lock.close();
   }
 }

@@ -49,6 +49,7 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT;
   CREATE INDEX items_by_lane ON items (queue, lane) WHERE failed_at IS NULL;
   CREATE INDEX items_failed ON items (queue, failed_at) WHERE failed_at IS NOT NULL;
+  CREATE INDEX items_by_reason ON items (queue, reason) WHERE reason IS NOT NULL;
 
   -- One row for each lane with unfinished items; "head" is the item that is claimed or is next.
   -- "due_at" is the end of the wait or of the lease, and 0 in the other states.
@@ -63,6 +64,7 @@ export const MIGRATIONS: readonly string[] = [
     PRIMARY KEY (queue, lane)
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX lanes_by_turn ON lanes (state, queue, due_at, control, head);
+  CREATE INDEX lanes_waiting ON lanes (queue, head) WHERE state = 'waiting';
 
   CREATE TABLE tombstones (
     queue INTEGER NOT NULL,
@@ -90,6 +92,15 @@ export const MIGRATIONS: readonly string[] = [
     value TEXT NOT NULL,
     PRIMARY KEY (queue, key)
   ) STRICT, WITHOUT ROWID;
+
+  -- What the latest owner last said of itself: one row at most.
+  CREATE TABLE notices (
+    one INTEGER PRIMARY KEY CHECK (one = 1),
+    host TEXT NOT NULL,
+    pid INTEGER NOT NULL,
+    at REAL NOT NULL,
+    status TEXT NOT NULL
+  ) STRICT;
 
   CREATE TABLE sequence (last INTEGER NOT NULL) STRICT;
   INSERT INTO sequence VALUES (0);

@@ -68,6 +68,7 @@ export function createSqliteStore(createHost: HostFactory): Store {
       discard: operation('discard'),
       find: operation('find'),
       list: operation('list'),
+      lanes: operation('lanes'),
       count: operation('count'),
       cursor: operation('cursor'),
       laneState: operation('laneState'),
@@ -77,6 +78,9 @@ export function createSqliteStore(createHost: HostFactory): Store {
   return {
     queue,
     acquire: () => call({ name: 'acquire' }),
+    accounts: () => call({ name: 'accounts' }),
+    post: (notice) => call({ name: 'post', notice }),
+    holders: () => call({ name: 'holders' }),
     ingressQueue: ({ channel, accountId = 'default' }) =>
       createIngressQueue(queue({ channel, accountId, direction: 'in' })),
     close() {

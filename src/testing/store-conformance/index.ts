@@ -1,5 +1,6 @@
 import { claimChecks } from './claims.ts';
 import { Probe, type StoreSubject } from './probe.ts';
+import { surveyChecks } from './survey.ts';
 import { upkeepChecks } from './upkeep.ts';
 
 export type { StoreSubject };
@@ -19,6 +20,7 @@ export interface StoreCheck {
 export const storeConformance: readonly StoreCheck[] = Object.entries({
   ...claimChecks,
   ...upkeepChecks,
+  ...surveyChecks,
 }).map(([title, check]) => ({
   title,
   run: (subject) => check(new Probe(subject.store), subject),

@@ -1,0 +1,91 @@
+/** What an operator can learn of a store. */
+import assert from 'node:assert/strict';
+import { FAILURE, HOUR_MS, Probe, type Checks } from './probe.ts';
+
+const NOTICE = { host: 'one', pid: 7, at: 1000, status: '{"state":"running"}' };
+
+function addAt(probe: Probe, now: number, id: string): Promise<unknown> {
+  return probe.queue.append({ now, entries: [{ row: { id, lane: id[0], payload: '0' } }] });
+}
+
+export const surveyChecks: Checks = {
+  async 'a store that was never used has no accounts and no holders'(_, { store }) {
+    assert.deepEqual([await store.accounts(), await store.holders()], [[], []]);
+  },
+
+  async 'every account is listed once, with the counts of both its queues'(probe, { store }) {
+    await probe.add('a1', 'b1', 'c1', 'd1');
+    const [a, b, c] = await probe.claim();
+    await probe.settle(a, FAILURE);
+    await probe.settle(b, FAILURE);
+    await probe.settle(c, { kind: 'fail', reason: 'worse\0', message: '' });
+    await probe.queue.discard({ now: Date.now(), id: 'b1' });
+    await new Probe(store, 'a', 'out').add('a1', 'a2');
+    await new Probe(store, 'b"\n', 'out').add('a1');
+
+    const found = (await store.accounts()).map(({ accountId, inbox, outbox }) => [
+      accountId,
+      [inbox.backlog, inbox.failed, outbox.backlog],
+      Object.fromEntries(inbox.reasons),
+    ]);
+    assert.deepEqual(found, [
+      ['a', [1, 2, 2], { bad: 1, 'worse\0': 1 }],
+      ['b"\n', [0, 0, 1], {}],
+    ]);
+  },
+
+  async 'the oldest row is found whether it is ready, claimed or waiting'(probe, { store }) {
+    const oldest = async (): Promise<unknown> => (await store.accounts())[0]!.inbox.oldestAt;
+    await addAt(probe, 10, 'b1');
+    await addAt(probe, 20, 'a1');
+    assert.equal(await oldest(), 10);
+    const [claim] = await probe.claim({ limit: 1 });
+    assert.equal(await oldest(), 10);
+    await probe.settle(claim, { kind: 'release', dueAt: Date.now() + HOUR_MS });
+    assert.equal(await oldest(), 10);
+    const [again] = await probe.claim({ limit: 1 }, Date.now() + 2 * HOUR_MS);
+    await probe.settle(again, FAILURE);
+    assert.equal(await oldest(), 20);
+    await probe.drain();
+    assert.equal(await oldest(), undefined);
+    await probe.queue.resubmit({ now: 30, id: 'b1' });
+    assert.equal(await oldest(), 30);
+  },
+
+  async 'lanes that are held up are listed oldest first, with their depth'(probe) {
+    await probe.add('c1', 'b1', 'a1', 'd1', 'c2', 'c3');
+    const [c, , a] = await probe.claim({ limit: 3 });
+    const dueAt = Date.now() + HOUR_MS;
+    await probe.settle(a, { kind: 'release', dueAt });
+    await probe.settle(c, { kind: 'release', dueAt, error: 'not now' });
+    const brief = async (request: { lane?: string; limit: number }): Promise<string[]> =>
+      (await probe.queue.lanes(request)).map((l) => `${l.head.id} ${l.state} ${l.depth}`);
+
+    assert.deepEqual(await brief({ limit: 9 }), ['c1 waiting 3', 'b1 claimed 1', 'a1 waiting 1']);
+    assert.deepEqual(await brief({ limit: 2 }), ['c1 waiting 3', 'b1 claimed 1']);
+    assert.deepEqual(await brief({ lane: 'd', limit: 1 }), ['d1 ready 1']);
+    assert.deepEqual(await brief({ lane: 'e', limit: 1 }), []);
+    const { head } = (await probe.queue.lanes({ limit: 1 }))[0]!;
+    assert.deepEqual([head.dueAt, head.lastError, head.payload], [dueAt, 'not now', undefined]);
+  },
+
+  async 'a notice outlives its holder, but never passes for a running one'(_, subject) {
+    await subject.store.acquire();
+    await subject.store.post({ ...NOTICE, at: 1 });
+    await subject.store.post(NOTICE);
+    assert.deepEqual(await subject.store.holders(), [{ running: true, notice: NOTICE }]);
+
+    const successor = await subject.restart();
+    assert.deepEqual(await successor.holders(), [{ running: false, notice: NOTICE }]);
+    await successor.acquire();
+    const running = (await successor.holders()).filter((holder) => holder.running);
+    assert.deepEqual(running, [{ running: true, notice: undefined }]);
+  },
+
+  async 'looking, adding and posting do not acquire the store'(probe, { store }) {
+    await probe.add('a1');
+    await store.accounts();
+    await store.post(NOTICE);
+    assert.deepEqual(await store.holders(), []);
+  },
+};
