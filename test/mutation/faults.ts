@@ -1,3 +1,4 @@
+import { sendTo } from 'xstate';
 import type { Chart } from '../walks/support/charts.ts';
 import { edited, type Mutant, type StateConfig } from './mutants.ts';
 
@@ -7,21 +8,44 @@ type Fault = [
   addition: Pick<StateConfig, 'on'> & { after?: object },
 ];
 
-/** What a chart must not have. Each breaks an invariant that no mutant, which only takes away, can. */
+/** Bugs put in by hand, chiefly for invariants that no mutant breaks. Each must break one. */
+// prettier-ignore
 const faults: Record<string, Fault[]> = {
   endpoint: [
     ['a late loss reconnects after a stop', 'stopped', { on: { 'link.lost': 'started' } }],
     ['a backoff timer survives a stop', 'stopped', { after: { retryWait: 'started' } }],
-    [
-      'a late close from an old socket kills the new one',
-      'started.link.open.uptime.stable',
-      { on: { 'link.lost': '#down' } },
-    ],
-    [
-      'a deadline skips the one path of failure',
-      'started.link.connecting.timed',
-      { after: { connectTimeout: { target: '#down', actions: 'dropOverdue' } } },
-    ],
+    ['a late close from an old socket kills the new one', 'started.link.open.uptime.stable', { on: { 'link.lost': '#down' } }],
+    ['a deadline skips the one path of failure', 'started.link.connecting.timed', { after: { connectTimeout: { target: '#down', actions: 'dropOverdue' } } }],
+  ],
+  admission: [
+    ['a second batch overtakes the first', 'appending', { on: { offered: { target: 'appending', reenter: true } } }],
+    ['the next batch is asked for before the commit', 'appending', { on: { offered: { actions: 'rest' } } }],
+  ],
+  upkeep: [
+    ['a second prune overtakes the first', 'history.pruning', { on: { overLimit: { target: 'pruning', reenter: true } } }],
+    ['pruning restarts the wait for a renewal', 'leases.fresh', { on: { overLimit: { target: 'fresh', reenter: true } } }],
+  ],
+  delivery: [
+    ['an event is completed before its handler ends', 'held.timed.handling', { on: { defer: { target: '#delivery.idle', actions: 'complete' } } }],
+    ['an adopted event is signalled and given back', 'adopted', { on: { abort: { actions: ['signalStop', 'giveBack'] } } }],
+    ['a lost claim is written', 'held', { on: { lost: { target: 'idle', actions: 'giveBack' } } }],
+    ['a stop charges an attempt', 'aborted', { on: { failed: { target: 'idle', actions: 'retryLater' } } }],
+    ['a stalled handler completes', 'stalled', { on: { returned: { target: 'idle', actions: 'complete' } } }],
+  ],
+  send: [
+    ['an unknown send is sent again blindly', 'held.dispatching', { after: { callTimeout: 'marking' } }],
+    ['a part leaves before its attempt is stored', 'held.pacing', { after: { pace: 'dispatching' } }],
+  ],
+  sender: [
+    ['the pump resumes while throttled', 'sending.held.throttled', { on: { 'link.up': { actions: 'resumePump' } } }],
+    ['an intent is dropped during a stop', 'closing', { on: { send: {} } }],
+  ],
+  account: [
+    ['readiness is reported at every gap', 'created', { on: { 'endpoint.gap': { actions: sendTo('endpoint', { type: 'account.ready' }) } } }],
+  ],
+  runtime: [
+    ['accounts start without the store', 'preparing.waitingForStore', { after: { storeRetry: '#runtime.serving' } }],
+    ['the store closes under running accounts', 'serving', { on: { stop: 'closing' } }],
   ],
 };
 

@@ -7,7 +7,9 @@ import { given } from '../walks/support/scenario.ts';
 import { equivalents } from './equivalents.ts';
 import { faultsOf } from './faults.ts';
 import { mutantsOf } from './mutants.ts';
-import { mutateChart } from './run.ts';
+import { brokenInvariants, mutateChart } from './run.ts';
+
+const charts = await loadCharts();
 
 const machine = createMachine({
   id: 'door',
@@ -63,7 +65,7 @@ test('a check that fails on the unchanged chart stops the run', async () => {
 });
 
 test('every mutant of our charts differs from its chart, and every equivalent is still made', async () => {
-  for (const chart of await loadCharts()) {
+  for (const chart of charts) {
     const mutants = mutantsOf(chart.machine);
     const original = JSON.stringify(toGraph(chart.machine));
     const unchanged = [...mutants, ...faultsOf(chart)].filter(
@@ -74,3 +76,12 @@ test('every mutant of our charts differs from its chart, and every equivalent is
     expect(mutants.map(({ id }) => id)).toEqual(expect.arrayContaining(recorded));
   }
 });
+
+for (const chart of charts) {
+  for (const fault of faultsOf(chart)) {
+    test(`${chart.name}: an invariant fails when ${fault.id}`, () => {
+      const titles = Object.keys(chart.walk!.invariants);
+      expect([...brokenInvariants(chart.walk!, fault.create(), titles, 10_000)]).not.toEqual([]);
+    });
+  }
+}

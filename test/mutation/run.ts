@@ -3,6 +3,7 @@ import { codeOf, messageOf } from '../../src/core/errors.ts';
 import { toExploration } from '../../src/testing/walker/explore.ts';
 import { buildSpace } from '../../src/testing/walker/space.ts';
 import type { Chart } from '../walks/support/charts.ts';
+import type { ChartWalk } from '../walks/support/define.ts';
 import type { Killer } from './killers.ts';
 import { mutantsOf, type Mutant } from './mutants.ts';
 
@@ -40,27 +41,9 @@ export async function mutateChart(
   for (const check of Object.values(walk.invariants)) check(original);
   for (const killer of lastKillers) await killer.check(machine, chart);
 
-  /** Only a violation counts: not a mutant that is too large, or that leaves a rule with no case. */
-  function* violations(mutant: AnyStateMachine, among: string[]) {
-    let graph;
-    try {
-      const space = buildSpace(mutant, {
-        ...walk!.samples,
-        limit: 4 * original.states.length + 100,
-      });
-      graph = toExploration({ ...space, failures: [] });
-    } catch (error) {
-      if (codeOf(error) === 'too_many_states') return;
-      throw error;
-    }
-    for (const title of among) {
-      try {
-        walk!.invariants[title]!(graph);
-      } catch (error) {
-        if (codeOf(error) === 'invariant_violated') yield title;
-      }
-    }
-  }
+  const limit = 4 * original.states.length + 100;
+  const violations = (mutant: AnyStateMachine, among: string[]) =>
+    brokenInvariants(walk, mutant, among, limit);
 
   async function isKilled(mutant: AnyStateMachine) {
     try {
@@ -96,6 +79,29 @@ export async function mutateChart(
     stale: Object.keys(equivalents).filter((id) => !alive.includes(id)),
     brokenBy,
   };
+}
+
+/** Only a violation counts: not a mutant that is too large, or that leaves a rule with no case. */
+export function* brokenInvariants(
+  walk: ChartWalk,
+  mutant: AnyStateMachine,
+  among: string[],
+  limit: number,
+) {
+  let graph;
+  try {
+    graph = toExploration({ ...buildSpace(mutant, { ...walk.samples, limit }), failures: [] });
+  } catch (error) {
+    if (codeOf(error) === 'too_many_states') return;
+    throw error;
+  }
+  for (const title of among) {
+    try {
+      walk.invariants[title]!(graph);
+    } catch (error) {
+      if (codeOf(error) === 'invariant_violated') yield title;
+    }
+  }
 }
 
 /** A mutant that cannot be built is a fault of this tool, and must not pass for a kill. */

@@ -231,6 +231,16 @@ describe('walk', () => {
     await expect(walk(link(), crashing)).rejects.toThrow(/boom[^]*4\. error socket/);
   });
 
+  test('a client whose parts all refer to each other may sit in context', async () => {
+    class Part {
+      others: Part[] = [];
+    }
+    const parts = Array.from({ length: 30 }, () => new Part());
+    for (const part of parts) part.others = parts;
+    const machine = createMachine({ context: { client: parts[0] }, on: { PING: {} } });
+    expect(await walk(machine)).toMatchObject({ seen: 1, states: 1 });
+  });
+
   test('an eventless loop is reported instead of hanging', async () => {
     const machine = createMachine({
       initial: 'a',

@@ -36,8 +36,10 @@ export default defineWalk(deliveryChart, {
     'a job is settled, or its claim lost, before the next is taken': (graph) =>
       graph.never(['offerSelf', 'run'], { after: 'run', until: [...WRITES, 'lost'] }),
 
-    'a job whose claim was lost writes nothing': (graph) =>
-      graph.never(WRITES, { after: 'lost', until: 'run' }),
+    'a job whose claim was lost writes nothing': (graph) => {
+      graph.everyStep((step) => !step.did(...WRITES), { where: 'lost' });
+      graph.never(WRITES, { after: 'lost', until: 'run' });
+    },
 
     'an event is completed only when its handler returns or adopts it': (graph) =>
       graph.everyStep(['returned', 'adopt'], { where: 'complete' }),

@@ -30,6 +30,8 @@ export default [
   given('running', work, running, [
     ['error a', 'restarting', 'bury, arm restartDelay 1000', { live: ['b'] }],
     ['done a', 'restarting', 'bury, arm restartDelay 1000', { live: ['b'] }],
+    [['error a', 'error b'], 'restarting', 'bury'],
+    [['error a', 'done b'], 'restarting', 'bury'],
     [crash, 'running', 'start a, arm calmTime 60000', { restarts: 1 }],
     [[...crash, ...crash, ...crash, ...crash, ...crash, 'error a'], 'restarting', 'bury, arm restartDelay 60000'],
     [[...crash, 'after calmTime'], 'running', '', { restarts: 0 }],

@@ -24,7 +24,7 @@ export default defineWalk(runtimeChart, {
       account: [new Error('Crashed.')],
     },
     distinguish: ({ live, connecting, due }) =>
-      [live, connecting, due].map((ids) => ids.toSorted()),
+      [live, connecting, due].map((ids) => [...new Set(ids)].sort()),
   },
   invariants: {
     'no account runs before the store is held': (graph) =>
