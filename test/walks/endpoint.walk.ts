@@ -47,9 +47,10 @@ export default defineWalk(endpointChart, {
       'link.ready': currentAndStale,
       'link.retiring': currentAndStale,
       'link.lost': ({ context: { attempt, name } }) => [
-        { attempt, error, verdict: 'retry' },
-        { attempt, error, verdict: 'fatal' },
-        { attempt: attempt - 1, error, verdict: 'fatal', resume: 'invalid' },
+        { attempt, error, verdict: 'retry' } as const,
+        { attempt, error, verdict: 'fatal' } as const,
+        { attempt, error, verdict: 'ended' } as const,
+        { attempt: attempt - 1, error, verdict: 'fatal', resume: 'invalid' } as const,
         // Refusals and deadlines do not touch each other, so they are not multiplied together.
         ...(name === 'untimed'
           ? ([

@@ -1,5 +1,6 @@
 import type { StateValue } from 'xstate';
 import { HawserError } from '../../core/errors.ts';
+import { SAMPLE_ERROR } from './drive.ts';
 import { fingerprint } from './fingerprint.ts';
 import { describeFailure, pathThrough, type Edge, type Space } from './space.ts';
 import { nameOf } from './step.ts';
@@ -25,7 +26,9 @@ export function formatCause(cause: Cause): string {
   else if (cause.kind === 'event') {
     const { type: _, ...fields } = cause.event;
     if (Object.keys(fields).length > 0) payload = fields;
-  } else if (cause.kind !== 'after') payload = cause.value;
+  } else if (cause.kind !== 'after' && Object(cause.value).message !== SAMPLE_ERROR) {
+    payload = cause.value;
+  }
   if (payload === undefined) return nameOf(cause);
   const text = fingerprint(payload);
   const cut = text.length > MAX_PAYLOAD_CHARACTERS;

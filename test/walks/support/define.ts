@@ -24,7 +24,8 @@ export function inert<T extends object>(fields: Partial<T> = {}): T {
 }
 
 /** Somewhere for a chart to send its replies. */
-export const listener = createEmptyActor().start();
+export const listener = createEmptyActor();
+listener.start();
 
 /** Whether a step changed nothing and did nothing. */
 export function isInert({ from, to, effects }: Exploration['steps'][number]) {
