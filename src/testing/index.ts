@@ -17,3 +17,8 @@ export type {
 export type { Unreached } from './walker/unreached.ts';
 export { walk, type WalkOptions, type WalkReport } from './walker/walk.ts';
 export { storeConformance, type StoreCheck, type StoreSubject } from './store-conformance/index.ts';
+export {
+  adapterConformance,
+  type AdapterCheck,
+  type AdapterSubject,
+} from './adapter-conformance/index.ts';

@@ -1,0 +1,86 @@
+/** Checks that call an endpoint's hooks directly, in orders that a healthy run never shows. */
+import assert from 'node:assert/strict';
+import { createWithin } from '../../actors/runtime/within.ts';
+import type { EndpointPlan } from '../../core/adapter.ts';
+import { systemClock } from '../../core/clock.ts';
+import { messageOf } from '../../core/errors.ts';
+import { silentLogger } from '../../core/logger.ts';
+import { expectNothingLeft } from './handles.ts';
+import type { AdapterSubject, Checks } from './subject.ts';
+import { planOf } from './trial.ts';
+import { finish, postUnheard } from './waiting.ts';
+
+const HOOKS = ['start', 'open', 'close', 'stop'] as const;
+type Hook = (typeof HOOKS)[number];
+
+/** Every sequence of up to `length` hooks, shortest first. */
+function orders(length: number): Hook[][] {
+  if (length === 0) return [[]];
+  const shorter = orders(length - 1);
+  const longest = shorter.filter((order) => order.length === length - 1);
+  return [...shorter, ...longest.flatMap((order) => HOOKS.map((hook) => [...order, hook]))];
+}
+
+/** Creates an endpoint, calls `order` and `meanwhile`, and stops it. Counts what it offered. */
+async function exercise(
+  subject: AdapterSubject,
+  plan: EndpointPlan,
+  order: readonly Hook[],
+  meanwhile?: (isGatedByRuntime: boolean) => Promise<void>,
+): Promise<number> {
+  const lifetime = new AbortController();
+  const { signal } = lifetime;
+  let offers = 0;
+  const endpoint = await plan.create({
+    id: plan.id,
+    name: plan.name,
+    config: plan.config,
+    signal,
+    logger: silentLogger,
+    now: () => systemClock.now(),
+    within: createWithin(systemClock, signal),
+    ingress: {
+      admit: async () => void (offers += 1),
+      advance: async () => {},
+      cursor: async () => undefined,
+      scopeTo() {},
+    },
+  });
+  const called: Hook[] = [];
+
+  async function call(hook: Hook): Promise<void> {
+    called.push(hook);
+    try {
+      await finish(subject, 'It', hook === 'start' ? endpoint.start?.(signal) : endpoint[hook]?.());
+    } catch (error) {
+      assert.fail(`${hook} failed in the order ${called.join(', ')}: ${messageOf(error)}`);
+    }
+  }
+
+  try {
+    for (const hook of order) await call(hook);
+    await meanwhile?.(endpoint.open === undefined);
+  } finally {
+    lifetime.abort();
+    await call('stop');
+  }
+  return offers;
+}
+
+export const hookChecks: Checks = {
+  'its hooks can be repeated, and called in any order': (given) =>
+    expectNothingLeft(given, async (subject) => {
+      const plan = await planOf(subject.adapter);
+      for (const order of orders(3)) await exercise(subject, plan, order);
+    }),
+
+  async 'it offers nothing before it is opened'(subject) {
+    const plan = await planOf(subject.adapter);
+    const unstarted = await exercise(subject, plan, [], () => postUnheard(subject, 'too early'));
+    assert.equal(unstarted, 0, 'A message was offered before start.');
+    const unopened = await exercise(subject, plan, ['start'], async (isGatedByRuntime) => {
+      if (!isGatedByRuntime) await postUnheard(subject, 'still too early');
+    });
+    assert.equal(unopened, 0, 'A message was offered before open.');
+  },
+};

@@ -1,0 +1,27 @@
+import { hookChecks } from './hooks.ts';
+import { servingChecks } from './serving.ts';
+import type { AdapterSubject } from './subject.ts';
+
+export type { AdapterSubject };
+
+/** One behaviour that every adapter must have. Give each check a fresh server of its own. */
+export interface AdapterCheck {
+  title: string;
+  run: (subject: AdapterSubject) => Promise<void>;
+}
+
+/**
+ * The contract of an adapter, for any test runner. The checks run on real time and real sockets.
+ *
+ * @example
+ * for (const { title, run } of adapterConformance) {
+ *   test(title, async () => {
+ *     const { url, token, post } = await startServer();
+ *     await run({ adapter: chat({ url, token }), secrets: [token], post });
+ *   });
+ * }
+ */
+export const adapterConformance: readonly AdapterCheck[] = Object.entries({
+  ...hookChecks,
+  ...servingChecks,
+}).map(([title, run]) => ({ title, run }));

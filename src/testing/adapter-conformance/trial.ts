@@ -1,0 +1,134 @@
+import assert from 'node:assert/strict';
+import { inspect } from 'node:util';
+import { createRuntime, type Runtime } from '../../actors/runtime/index.ts';
+import type { AdapterEndpoint, AdapterInstance, EndpointPlan } from '../../core/adapter.ts';
+import { silentLogger, toLogger } from '../../core/logger.ts';
+import { sqliteStore } from '../../stores/sqlite/index.ts';
+import type { AdapterSubject } from './subject.ts';
+import { finish, until } from './waiting.ts';
+
+export const REPLY = 'conformance reply';
+
+export async function planOf(adapter: AdapterInstance): Promise<EndpointPlan> {
+  const [plan, ...others] = await adapter.plan(silentLogger);
+  assert.ok(plan && others.length === 0, 'Configure the adapter for exactly one endpoint.');
+  return plan;
+}
+
+/** One run of an adapter in a real runtime, with a record of all that it let out. */
+export class Trial {
+  readonly runtime: Runtime;
+  endpoint: AdapterEndpoint = {};
+  /** The text of each message that the adapter offered, whether or not the runtime took it. */
+  readonly offered: string[] = [];
+  /** The text of each message that reached the handler. */
+  readonly handled: string[] = [];
+  /** Each output, printed in full, with where it appeared. */
+  readonly outputs: { where: string; text: string }[] = [];
+  readonly #subject: AdapterSubject;
+  readonly #plan: EndpointPlan;
+  #sent = 0;
+
+  /** Runs `work` on a started runtime, which is stopped however `work` ends. */
+  static async run(
+    subject: AdapterSubject,
+    work: (trial: Trial) => Promise<void>,
+    adapter = subject.adapter,
+  ): Promise<Trial> {
+    const trial = new Trial(subject, await planOf(adapter));
+    try {
+      await finish(subject, 'Starting', trial.runtime.start());
+      await work(trial);
+    } finally {
+      trial.#record('the status', trial.runtime.status());
+      await finish(subject, 'Stopping', trial.runtime.stop());
+    }
+    return trial;
+  }
+
+  private constructor(subject: AdapterSubject, plan: EndpointPlan) {
+    this.#subject = subject;
+    this.#plan = plan;
+    this.runtime = createRuntime({
+      store: sqliteStore({ path: ':memory:' }),
+      adapters: [{ adapter: plan.adapter, plan: async () => [this.#watched(plan)] }],
+      logger: toLogger((_level, ...record) => this.#record('the log', record)),
+      onMessage: (message, turn) => {
+        this.handled.push(message.text);
+        this.#record('turn.client', turn.client);
+        if (this.#replies && !message.text.includes(REPLY)) turn.reply(REPLY);
+      },
+    });
+    this.runtime.events$.subscribe((event) => {
+      this.#record('an event', event);
+      if (event.type === 'sender.sent') this.#sent += 1;
+    });
+  }
+
+  get #replies(): boolean {
+    return this.#plan.capabilities.includes('outbound');
+  }
+
+  reach(state: 'open' | 'failed'): Promise<void> {
+    const status = (): { state: string } | undefined => this.runtime.status().endpoints[0];
+    return until(
+      this.#subject,
+      () => status()?.state === state,
+      () => `The endpoint should be ${state}, but is ${JSON.stringify(status())}.`,
+    );
+  }
+
+  /** Posts a message, and waits for its turn and for the reply to be accepted. */
+  async converse(text: string): Promise<void> {
+    const subject = this.#subject;
+    await this.reach('open');
+    if (!this.#plan.capabilities.includes('inbound')) return;
+    assert.ok(subject.post, 'The adapter is inbound, so the subject needs a "post".');
+    const sentBefore = this.#sent;
+    await finish(subject, 'Posting', subject.post(text));
+    await until(
+      subject,
+      () => this.handled.some((handled) => handled.includes(text)),
+      () => `The message "${text}" never reached the handler.`,
+    );
+    await until(
+      subject,
+      () => !this.#replies || this.#sent > sentBefore,
+      () => `The reply to "${text}" was never sent.`,
+    );
+  }
+
+  #record(where: string, output: unknown): void {
+    const whole = { depth: null, maxArrayLength: null, maxStringLength: null };
+    this.outputs.push({ where, text: inspect(output, whole) });
+  }
+
+  #watched(plan: EndpointPlan): EndpointPlan {
+    return {
+      ...plan,
+      create: async (context) => {
+        const { ingress } = context;
+        this.endpoint = await plan.create({
+          ...context,
+          ingress: {
+            ...ingress,
+            admit: (message, move) => {
+              this.offered.push(message.text);
+              this.#record('a stored message', [message, move]);
+              return ingress.admit(message, move);
+            },
+            advance: (move) => {
+              this.#record('a stored cursor', move);
+              return ingress.advance(move);
+            },
+            scopeTo: (account) => {
+              this.#record('the scope of stored rows', account);
+              ingress.scopeTo(account);
+            },
+          },
+        });
+        return this.endpoint;
+      },
+    };
+  }
+}
