@@ -1,5 +1,7 @@
 import { constants } from 'node:os';
 
+const NPM_ECHO_MS = 500;
+
 /** Escapes control characters, so that others' text cannot forge a line or drive the terminal. */
 export function printable(text: string): string {
   return text.replace(/\p{Cc}/gu, (control) =>
@@ -17,10 +19,14 @@ export async function exit(code: number): Promise<never> {
 /** Resolves at the first SIGINT or SIGTERM. A second one ends the process at once. */
 export function stopSignal(): Promise<NodeJS.Signals> {
   return new Promise((resolve) => {
-    let received = 0;
+    // npm forwards a signal that the whole process group got, so under npx one Ctrl-C comes twice.
+    const echoMs = /\bhawser\b/.test(process.env.npm_lifecycle_script ?? '') ? NPM_ECHO_MS : 0;
+    let firstAt: number | undefined;
     for (const signal of ['SIGINT', 'SIGTERM'] as const) {
       process.on(signal, () => {
-        if (++received > 1) process.exit(128 + constants.signals[signal]);
+        if (firstAt === undefined) firstAt = performance.now();
+        else if (performance.now() - firstAt >= echoMs)
+          process.exit(128 + constants.signals[signal]);
         resolve(signal);
       });
     }

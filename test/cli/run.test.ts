@@ -75,6 +75,18 @@ describe('hawser run', () => {
     expect((await child.kill('SIGINT')).code).toBe(130);
   });
 
+  it('takes a signal that npm repeats for one', async () => {
+    // The handler plays npm, so that the repeat follows at once however busy the machine is.
+    const handler = `export default () => new Promise((resolve) => {
+      process.once('SIGINT', () => resolve(process.emit('SIGINT')));
+      console.log('began');
+    });`;
+    const { run } = project(await feedOf('hi'), { files: { 'bot.mjs': handler } });
+    const child = run({ npm_lifecycle_script: 'hawser' });
+    await child.printed('began');
+    expect((await child.kill('SIGINT')).code).toBe(0);
+  });
+
   it('says that it waits for a store in use, and can be stopped meanwhile', async () => {
     const { run } = project(await feedOf('hi'));
     await run().printed('heard hi');
