@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { request as forward, type IncomingMessage, type ServerResponse } from 'node:http';
 import { ntfy } from 'hawser/adapters/ntfy';
 import { expect, it } from 'vitest';
@@ -83,6 +84,32 @@ describeWith('ntfy', 'the ntfy adapter', () => {
     const bot = await startBot(ntfy({ url, topics: ['a'], since: 'all' }));
     for (const text of expected.slice(1)) await server.publish('a', text);
     await expect.poll(bot.texts).toEqual(expected);
+  });
+
+  it.each([
+    ['takes the order from the cache when the stream swaps two messages', 200, ['one', 'two']],
+    ['takes the order of delivery when it may not ask the cache', 429, ['two', 'one']],
+  ])('%s', async (_, status, expected) => {
+    const server = await startNtfy();
+    let stream!: ServerResponse;
+    let polls = 0;
+    const deliver = (item: object) => stream.write(`data: ${JSON.stringify(item)}\n\n`);
+    const caughtUp = new EventEmitter();
+    const { url } = await proxy(server, (request, response, pass) => {
+      if (request.url!.endsWith('/sse')) {
+        stream = response.writeHead(200, { 'content-type': 'text/event-stream' });
+        deliver({ id: 'x', event: 'open', topic: 'a', time: Math.floor(Date.now() / 1000) });
+      } else if (++polls === 1) response.end(() => caughtUp.emit('done'));
+      else if (status === 200) pass();
+      else response.writeHead(status).end();
+    });
+    const adapter = ntfy({ url, topics: ['a'], since: 'all' });
+    const [bot] = await Promise.all([startBot(adapter), once(caughtUp, 'done')]);
+    const one = await server.publish('a', 'one');
+    deliver(await server.publish('a', 'two'));
+    deliver(one);
+    await expect.poll(bot.texts).toEqual(expected);
+    expect(polls).toBe(2);
   });
 
   it('knows its own replies with no memory of them, and hears a person who repeats one', async () => {

@@ -29,6 +29,10 @@ export const ntfyConfig = strictOptions({
     .enum(['now', 'all'])
     .default('now')
     .describe('Where to begin in a topic that has no stored position.'),
+  checkOrder: z
+    .boolean()
+    .default(true)
+    .describe("Takes the order of live messages from the server's cache, at one request a burst."),
   settleMs: z
     .number()
     .nonnegative()

@@ -1,4 +1,5 @@
 import type { AdapterContext } from '../../core/adapter.ts';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Link } from '../../core/transport.ts';
 import { parseItem, type NtfyClient, type NtfyItem } from './client.ts';
@@ -10,6 +11,8 @@ import { covers, passTo, type Position } from './position.ts';
 const REPLAY_TIMEOUT_MS = 300_000;
 /** How many replayed items may await their commit. */
 const REPLAY_WINDOW = 500;
+/** After a 429, order goes unchecked for this long, which leaves the requests to replies. */
+const RATIONING_MS = 600_000;
 
 /** Takes the next live item, and resolves once it is stored. */
 export type Subscription = (item: NtfyItem) => Promise<void>;
@@ -26,10 +29,10 @@ function toMessage(item: NtfyItem): InboundMessage {
 /**
  * Joins history to the live items of one connection.
  *
- * Asked for both in one request, ntfy interleaves them. So the stream is live only, and its items
- * wait while history is read apart. ntfy also delivers an item before it caches it, so one that was
- * published as we connected can be in neither. History is therefore read again ahead of each topic's
- * first live item, and a last time at the first keepalive.
+ * The cache has a topic's true order, and the stream does not: ntfy interleaves a replay with live
+ * items, and a busy server swaps neighbours. So the stream is live only, and each of its messages
+ * waits while the cache is read up to it. ntfy also delivers an item before it caches it, so one
+ * that was published as we connected can be in neither. A last read at a keepalive finds it.
  */
 export async function subscribe(
   context: AdapterContext<NtfyConfig>,
@@ -41,8 +44,10 @@ export async function subscribe(
   const opened = parseItem(String((await link.next()).data));
   const starts = await loadPositions();
   const positions = new Map(starts);
-  const awaitingFirstItem = new Set(config.topics);
-  let awaitingFirstKeepalive = true;
+  /** The ids in each topic's latest read that had any, oldest first. */
+  const lastReads = new Map<string, Set<string>>();
+  let mayHaveGap = true;
+  let rationedUntil = 0;
 
   async function loadPositions(): Promise<Map<string, Position>> {
     const loaded = new Map<string, Position>();
@@ -67,6 +72,10 @@ export async function subscribe(
     return loaded;
   }
 
+  function startsTurn({ event, tags = [] }: NtfyItem): boolean {
+    return event === 'message' && !tags.some((tag) => tag.startsWith(marker));
+  }
+
   async function store(item: NtfyItem, topic = item.topic): Promise<void> {
     // A connection that has ended must not move a cursor that its successor has read.
     link.signal.throwIfAborted();
@@ -75,18 +84,18 @@ export async function subscribe(
     const position = passTo(previous, item);
     positions.set(topic, position);
     const move = { cursorKey: topic, cursor: JSON.stringify(position) };
-    const isEcho = item.tags?.some((tag) => tag.startsWith(marker));
-    if (item.event === 'message' && !isEcho) await ingress.admit(toMessage(item), move);
+    if (startsTurn(item)) await ingress.admit(toMessage(item), move);
     else if (position !== previous) await ingress.advance(move);
   }
 
-  /** Visits what the cache holds of `topics`, from where this connection started. */
+  /** Visits what the cache holds of `topics`, from where this connection started or after an id. */
   function readHistory(
     topics: readonly string[],
     visit: (item: NtfyItem) => Promise<void> | void,
+    afterId?: string,
   ): Promise<void> {
     const earliest = Math.min(...topics.map((topic) => starts.get(topic)?.since ?? 0));
-    const query = { since: earliest > 0 ? String(earliest) : 'all' };
+    const query = { since: afterId ?? (earliest > 0 ? String(earliest) : 'all') };
     return context.within(REPLAY_TIMEOUT_MS, async (deadline) => {
       const signal = AbortSignal.any([deadline, link.signal]);
       const pending: Promise<unknown>[] = [];
@@ -99,6 +108,16 @@ export async function subscribe(
     });
   }
 
+  async function readTopic(topic: string): Promise<void> {
+    const ids = new Set<string>();
+    const visit = (item: NtfyItem): Promise<void> => {
+      ids.add(item.id);
+      return store(item);
+    };
+    await readHistory([topic], visit, [...(lastReads.get(topic) ?? [])].at(-1));
+    if (ids.size > 0) lastReads.set(topic, ids);
+  }
+
   async function catchUp(): Promise<void> {
     // Requests are rationed, so one finds the topics that have news. Each is then read alone,
     // because merging topics can reorder the items of one second.
@@ -106,28 +125,52 @@ export async function subscribe(
     if (withNews.size === 0)
       await readHistory(config.topics, (item) => void withNews.add(item.topic));
     for (const topic of config.topics) {
-      if (withNews.has(topic)) await readHistory([topic], store);
+      if (withNews.has(topic)) await readTopic(topic);
       await store(opened, topic);
     }
     // Closing the gap need only go back to the moment of connecting.
     for (const [topic, start] of starts) starts.set(topic, passTo(start, opened));
   }
 
-  async function closeGap(item: NtfyItem): Promise<void> {
-    if (!awaitingFirstKeepalive) return;
-    if (item.event === 'keepalive') {
-      awaitingFirstKeepalive = false;
-      await readHistory(config.topics, store);
-    } else if (awaitingFirstItem.delete(item.topic)) await readHistory([item.topic], store);
+  function bearRateLimit(error: unknown): void {
+    if (!(error instanceof PlatformMessageRejectedError && error.retryAfterMs !== undefined))
+      throw error;
+    rationedUntil = context.now() + RATIONING_MS;
+    context.logger.warn(
+      'ntfy is limiting requests, so messages are taken in the order of delivery.',
+    );
   }
 
-  // Items enter the inbox in order, but none waits for the commit of the one before.
-  let turn = catchUp();
-  turn.catch((error) => link.drop(error));
+  function wasRead(item: NtfyItem): boolean {
+    return lastReads.get(item.topic)?.has(item.id) ?? false;
+  }
+
+  async function readUpTo(item: NtfyItem): Promise<void> {
+    const mayAsk = config.checkOrder && context.now() >= rationedUntil;
+    if (mayAsk && startsTurn(item) && !wasRead(item))
+      await readTopic(item.topic).catch(bearRateLimit);
+  }
+
+  async function closeGap(): Promise<void> {
+    if (!mayHaveGap) return;
+    await readHistory(config.topics, store).then(() => (mayHaveGap = false), bearRateLimit);
+  }
+
+  // A topic's items enter the inbox in order, but none waits for the commit of the one before.
+  const caughtUp = catchUp();
+  caughtUp.catch((error) => link.drop(error));
+  const queues = new Map(config.topics.map((topic) => [topic, caughtUp]));
 
   return async (item) => {
-    turn = turn.then(() => closeGap(item));
-    const topics = item.event === 'keepalive' ? config.topics : [item.topic];
-    await turn.then(() => Promise.all(topics.map((topic) => store(item, topic))));
+    if (item.event === 'keepalive') {
+      const ready = Promise.all(queues.values()).then(closeGap);
+      for (const topic of config.topics) queues.set(topic, ready);
+      await ready.then(() => Promise.all(config.topics.map((topic) => store(item, topic))));
+      return;
+    }
+    const ready = queues.get(item.topic)?.then(() => readUpTo(item));
+    if (!ready) return;
+    queues.set(item.topic, ready);
+    await ready.then(() => (wasRead(item) ? undefined : store(item)));
   };
 }
