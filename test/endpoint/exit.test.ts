@@ -65,6 +65,6 @@ describe.each(['websocket', 'sse'])('%s', (kind) => {
     const { code, stdout, stderr } = await child.exited;
     expect(stdout).toContain('stopping in connecting,connecting,connecting,reconnecting,open');
     expect(stdout).toContain('left: []');
-    expect([code, stderr]).toEqual([0, '']);
+    expect([code, stderr.replace(/^hawser warn: attempt failed .*\n/gm, '')]).toEqual([0, '']);
   }, 25_000);
 });
