@@ -14,9 +14,15 @@ export { substituteEnv, type Substitution } from './core/substitute-env.ts';
 export * from './actors/endpoint/index.ts';
 
 export { createRuntime, type Runtime } from './actors/runtime/index.ts';
-export type { RuntimeEvent } from './actors/runtime/events.ts';
-export type { RuntimeOptions } from './actors/runtime/options.ts';
-export type { AccountStatus, QueueStatus, RuntimeStatus } from './actors/runtime/status.ts';
+export type { ContentOptions } from './actors/runtime/content.ts';
+export type { ReloadResult, RuntimeEvent } from './actors/runtime/events.ts';
+export type { ReloadOptions, RuntimeOptions } from './actors/runtime/options.ts';
+export type {
+  AccountStatus,
+  QueueStatus,
+  RemovedStatus,
+  RuntimeStatus,
+} from './actors/runtime/status.ts';
 export type { MessageHandler, ReplyOptions, Turn } from './actors/runtime/turn.ts';
 export type {
   AdapterContext,
@@ -33,6 +39,17 @@ export type {
   Message,
   Segment,
 } from './core/message.ts';
+export type {
+  ContentFailure,
+  ContentReference,
+  ContentResult,
+  EndpointContentPort,
+  ForwardEntry,
+  MediaRef,
+  MessageRef,
+  ResolvedMessage,
+  ResolveOptions,
+} from './core/content.ts';
 export type { Clock } from './core/clock.ts';
 export type { Logger } from './core/logger.ts';
 export type { Store } from './core/store.ts';

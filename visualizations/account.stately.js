@@ -5,6 +5,7 @@ import { createMachine, fromPromise } from 'xstate';
 export const machine = createMachine(
   {
     id: "account",
+    entry: "attach",
     initial: "creating",
     states: {
       creating: {
@@ -14,59 +15,89 @@ export const machine = createMachine(
           onDone: "created",
           onError: { target: "stopped", actions: "reportBroken" },
         },
-        on: { stop: "stopped" },
+        on: { stop: "stopped", retire: "stopped" },
       },
       created: {
-        invoke: [
-          { id: "ingress", src: "ingress" },
-          { id: "sender", src: "sender" },
-          { id: "endpoint", src: "endpoint" },
-        ],
-        on: { "endpoint.state": { actions: "note" }, "endpoint.gap": { actions: "note" } },
-        initial: "sending",
+        invoke: [{ id: "ingress", src: "ingress" }, { id: "endpoint", src: "endpoint" }],
+        on: {
+          "endpoint.state": { actions: ["noteLink", "note"] },
+          "endpoint.gap": { actions: "note" },
+        },
+        initial: "staged",
         states: {
-          sending: {
-            on: { "endpoint.state": { actions: ["note", "tellSender"] } },
-            initial: "serving",
+          staged: {
+            always: { target: "committed", guard: "isRestarted", actions: "startEndpoint" },
+            on: {
+              connect: { actions: "startEndpoint" },
+              commit: "committed",
+              stop: { target: "disconnecting", actions: "abandon" },
+            },
+          },
+          committed: {
+            invoke: { id: "sender", src: "sender" },
+            initial: "sending",
             states: {
-              serving: {
-                entry: "startIngress",
-                on: { stop: "finishing" },
-                initial: "connecting",
+              sending: {
+                on: { "endpoint.state": { actions: ["noteLink", "note", "tellSender"] } },
+                initial: "serving",
                 states: {
-                  connecting: {
-                    on: {
-                      "endpoint.state": [
-                        { target: "opening", guard: "isOpen", actions: ["note", "tellSender"] },
-                        { guard: "hasFailed", actions: ["note", "reportReady"] },
-                      ],
-                    },
-                  },
-                  opening: {
-                    invoke: {
-                      id: "open",
-                      src: "open",
-                      onDone: { target: "open", actions: "reportReady" },
-                      onError: {
-                        target: "#account.created.sending.finishing",
-                        actions: "reportBroken",
+                  serving: {
+                    entry: "startIngress",
+                    on: { stop: "finishing", retire: "#account.created.committed.retiring" },
+                    initial: "connecting",
+                    states: {
+                      connecting: {
+                        always: [
+                          { target: "opening", guard: "isOpen" },
+                          { target: "failing", guard: "hasFailed", actions: "reportReady" },
+                        ],
+                        on: { connect: { actions: "startEndpoint" } },
                       },
+                      failing: { always: { target: "opening", guard: "isOpen" } },
+                      opening: {
+                        entry: "tellSender",
+                        invoke: {
+                          id: "open",
+                          src: "open",
+                          onDone: { target: "open", actions: "reportReady" },
+                          onError: {
+                            target: "#account.created.committed.retiring",
+                            actions: "reportBroken",
+                          },
+                        },
+                      },
+                      open: {},
                     },
                   },
-                  open: {},
+                  finishing: { entry: "drainIngress", on: { "ingress.drained": "flushing" } },
+                  flushing: {
+                    entry: "stopSender",
+                    on: { "xstate.done.actor.sender": "#account.created.awaitingLeases" },
+                  },
                 },
               },
-              finishing: { entry: "drainIngress", on: { "ingress.drained": "flushing" } },
-              flushing: {
-                entry: "stopSender",
-                on: { "xstate.done.actor.sender": "#account.created.disconnecting" },
+              retiring: {
+                entry: ["holdSender", "drainIngress"],
+                on: {
+                  "ingress.drained": { actions: "stopSender" },
+                  "xstate.done.actor.sender": "#account.created.awaitingLeases",
+                },
               },
             },
           },
+          awaitingLeases: {
+            exit: "expireLookups",
+            invoke: { id: "leases", src: "leases", onDone: "disconnecting" },
+            after: { leaseGrace: "disconnecting" },
+          },
           disconnecting: {
             entry: "stopEndpoint",
-            after: { closeDeadline: "releasing" },
-            on: { "endpoint.state": { target: "releasing", guard: "isStopped", actions: "note" } },
+            always: { target: "closing", guard: "isStopped" },
+            after: { closeDeadline: "closing" },
+          },
+          closing: {
+            invoke: { id: "close", src: "close", onDone: "releasing" },
+            after: { hookDeadline: "releasing" },
           },
           releasing: {
             invoke: { id: "release", src: "release", onDone: "settling" },
@@ -82,21 +113,34 @@ export const machine = createMachine(
     },
   },
   {
-    guards: { hasFailed: () => true, isOpen: () => true, isStopped: () => true },
-    delays: { closeDeadline: 2000, hookDeadline: 5000 },
+    guards: {
+      hasFailed: () => false,
+      isOpen: () => false,
+      isRestarted: () => false,
+      isStopped: () => false,
+    },
+    delays: { closeDeadline: 2000, hookDeadline: 5000, leaseGrace: 1000 },
     actors: {
+      close: fromPromise(() => new Promise(() => {})),
       create: fromPromise(() => new Promise(() => {})),
       endpoint: fromPromise(() => new Promise(() => {})),
       ingress: fromPromise(() => new Promise(() => {})),
+      leases: fromPromise(() => new Promise(() => {})),
       open: fromPromise(() => new Promise(() => {})),
       release: fromPromise(() => new Promise(() => {})),
       sender: fromPromise(() => new Promise(() => {})),
     },
     actions: {
+      abandon: () => {},
+      attach: () => {},
       drainIngress: () => {},
+      expireLookups: () => {},
+      holdSender: () => {},
       note: () => {},
+      noteLink: () => {},
       reportBroken: () => {},
       reportReady: () => {},
+      startEndpoint: () => {},
       startIngress: () => {},
       stopEndpoint: () => {},
       stopIngress: () => {},

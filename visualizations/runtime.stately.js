@@ -7,7 +7,7 @@ export const machine = createMachine(
     id: "runtime",
     initial: "stopped",
     states: {
-      stopped: { on: { start: "preparing" } },
+      stopped: { on: { start: { target: "preparing", actions: "reset" } } },
       preparing: {
         on: { stop: "closing" },
         initial: "planning",
@@ -24,7 +24,7 @@ export const machine = createMachine(
             invoke: {
               id: "acquireStore",
               src: "acquireStore",
-              onDone: "#runtime.serving",
+              onDone: { target: "#runtime.serving", actions: "stageAccounts" },
               onError: [
                 { target: "waitingForStore", guard: "isStoreBusy", actions: "sayWaiting" },
                 { target: "#runtime.closing" },
@@ -35,14 +35,27 @@ export const machine = createMachine(
         },
       },
       serving: {
-        entry: "startAccounts",
         on: {
           stop: "stopping",
-          "xstate.done.actor.*": { actions: ["bury", "removeAccount", "bookRestart"] },
-          "xstate.error.actor.*": { actions: ["bury", "removeAccount", "bookRestart"] },
+          "xstate.done.actor.*": { actions: ["bury", "removeAccount"] },
+          "xstate.error.actor.*": { actions: ["bury", "removeAccount"] },
         },
-        initial: "connecting",
+        initial: "staging",
         states: {
+          staging: {
+            invoke: {
+              id: "generation",
+              src: "generation",
+              onDone: [
+                {
+                  target: "connecting",
+                  guard: "isReady",
+                  actions: ["commit", "swapAccounts", "awaitAccounts"],
+                },
+                { target: "#runtime.stopping" },
+              ],
+            },
+          },
           connecting: {
             always: { target: "running", guard: "allConnected" },
             on: {
@@ -53,16 +66,45 @@ export const machine = createMachine(
           running: {
             always: { target: "restarting", guard: "hasCrashed" },
             after: { calmTime: { actions: "refillBudget" } },
+            on: { reload: "reloading" },
           },
           restarting: {
             after: {
-              restartDelay: { target: "running", actions: ["countRestart", "startAccounts"] },
+              restartDelay: { target: "running", actions: ["countRestart", "restartAccounts"] },
+            },
+            on: { reload: "reloading" },
+          },
+          reloading: {
+            initial: "planning",
+            states: {
+              planning: {
+                invoke: {
+                  id: "plan",
+                  src: "plan",
+                  onDone: { target: "staging", actions: ["notePlan", "stageAccounts"] },
+                  onError: { target: "#runtime.serving.running", actions: "discard" },
+                },
+              },
+              staging: {
+                invoke: {
+                  id: "generation",
+                  src: "generation",
+                  onDone: [
+                    {
+                      target: "#runtime.serving.running",
+                      guard: "isReady",
+                      actions: ["commit", "swapAccounts"],
+                    },
+                    { target: "#runtime.serving.running", actions: ["restartAccounts", "discard"] },
+                  ],
+                },
+              },
             },
           },
         },
       },
       stopping: {
-        entry: "stopAccounts",
+        entry: ["discard", "stopAccounts"],
         always: { target: "closing", guard: "allEnded" },
         after: { stopDeadline: { target: "closing", actions: ["buryAll", "removeAll"] } },
         on: {
@@ -81,6 +123,7 @@ export const machine = createMachine(
       allConnected: () => false,
       allEnded: () => false,
       hasCrashed: () => false,
+      isReady: () => true,
       isStoreBusy: () => true,
     },
     delays: {
@@ -93,21 +136,27 @@ export const machine = createMachine(
     actors: {
       acquireStore: fromPromise(() => new Promise(() => {})),
       closeStore: fromPromise(() => new Promise(() => {})),
+      generation: fromPromise(() => new Promise(() => {})),
       plan: fromPromise(() => new Promise(() => {})),
     },
     actions: {
-      bookRestart: () => {},
+      awaitAccounts: () => {},
       bury: () => {},
       buryAll: () => {},
+      commit: () => {},
       countRestart: () => {},
+      discard: () => {},
       notePlan: () => {},
       noteReady: () => {},
       refillBudget: () => {},
       removeAccount: () => {},
       removeAll: () => {},
+      reset: () => {},
+      restartAccounts: () => {},
       sayWaiting: () => {},
-      startAccounts: () => {},
+      stageAccounts: () => {},
       stopAccounts: () => {},
+      swapAccounts: () => {},
     },
   },
 );

@@ -1,22 +1,32 @@
 /**
  * An account is one configured endpoint with its inbox and outbox. It routes events among the
- * three, and stops them in order.
+ * three, and stops them in order. One that is new in its generation is staged until the commit.
  *
  * Invariants:
- * - The sender hears of every change of the link, so it sends only while the endpoint is open.
- * - A stop finishes deliveries, then flushes the sender, then closes the socket, and only then
- *   settles the last appends. Every phase ends by a deadline.
- * - The adapter's `stop` hook runs on every way out once its endpoint has been created.
+ * - A staged account claims nothing: it has no sender, and its inbox delivers nothing.
+ * - While it serves, the sender hears of every change of the link, so it sends only while the
+ *   endpoint is open. A retired account's sender is never told that the link is up.
+ * - A stop finishes deliveries, then flushes the sender, then waits for the last leases, then
+ *   closes the socket, and only then settles the last appends. Every phase ends by a deadline.
+ * - The adapter's `close` and `stop` hooks run on every way out once its endpoint has been created.
  */
-import { enqueueActions, fromCallback, fromPromise, sendTo, setup } from 'xstate';
+import { assign, enqueueActions, fromCallback, fromPromise, sendTo, setup } from 'xstate';
 import type { ActorLogic, AnyActorRef, AnyEventObject, Snapshot } from 'xstate';
+import { clampDelay } from '../core/clock.ts';
 import type { EndpointStatus } from '../core/connection-report.ts';
 import type { EndpointChartInput } from './endpoint.ts';
 import { ingressChart, type IngressWork } from './ingress.ts';
 import { senderChart, type SenderWork } from './sender.ts';
 
+/** `retire` is a stop that leaves unsent messages to the next generation. */
+export type AccountCommand = { type: 'connect' | 'commit' | 'retire' | 'stop' };
+
 export interface AccountWork {
   readonly id: string;
+  /** How long a stop waits for the last leases, in milliseconds. */
+  readonly leaseGraceMs: number;
+  /** Gives its generation a way to command it. */
+  attach(tell: (command: AccountCommand) => void): void;
   /** Asks the adapter for its endpoint. */
   create(): Promise<void>;
   /** The children's inputs, once it is created. */
@@ -25,22 +35,29 @@ export interface AccountWork {
   senderInput(): SenderWork;
   /** Shows the state of the link, or a gap in it, to observers. */
   note(report: EndpointStatus | { type: 'endpoint.gap' }): void;
-  /** Runs the adapter's `open` hook. */
+  /** Refuses what waits at the gate, and aborts the adapter's signal. */
+  abandon(): void;
+  /** Its lookups have ended, and so has the work of the accounts that were retired with it. */
+  whenLeasesEnded(): Promise<void>;
+  expireLookups(): void;
+  /** Each runs the adapter's hook, unless it has run already. Only `open` can reject. */
   open(): Promise<void>;
-  /** Runs its `close` and `stop` hooks. It never rejects. */
+  close(): Promise<void>;
   release(): Promise<void>;
 }
 
 export interface AccountInput {
   work: AccountWork;
   replyTo: AnyActorRef;
+  /** It waits for `connect` and `commit`. One that is restarted after a crash needs neither. */
+  isStaged: boolean;
 }
 
 /** `ready`: its first attempt has ended, one way or another. `broken`: the adapter cannot be used. */
 export type AccountNews = { type: 'account.ready' | 'account.broken'; id: string };
 
 export type AccountEvent =
-  | { type: 'stop' }
+  | AccountCommand
   | EndpointStatus
   | { type: 'endpoint.gap' }
   | { type: 'ingress.drained' }
@@ -48,6 +65,7 @@ export type AccountEvent =
   | { type: 'xstate.done.actor.ingress' };
 
 export interface AccountContext extends AccountInput {
+  link: EndpointStatus['state'];
   isReady: boolean;
 }
 
@@ -60,9 +78,7 @@ export interface EndpointLogic extends ActorLogic<
 const CLOSE_DEADLINE_MS = 2000;
 const HOOK_DEADLINE_MS = 5000;
 
-function linkIs(event: AccountEvent, ...states: EndpointStatus['state'][]): boolean {
-  return event.type === 'endpoint.state' && states.includes(event.state);
-}
+const input = ({ context }: { context: AccountContext }): AccountWork => context.work;
 
 export const accountChart = setup({
   types: {} as { context: AccountContext; events: AccountEvent; input: AccountInput },
@@ -71,19 +87,24 @@ export const accountChart = setup({
     endpoint: fromCallback(() => {}) as never as EndpointLogic,
     ingress: ingressChart,
     sender: senderChart,
-    create: fromPromise<void, AccountWork>(({ input }) => input.create()),
-    open: fromPromise<void, AccountWork>(({ input }) => input.open()),
-    release: fromPromise<void, AccountWork>(({ input }) => input.release()),
+    create: fromPromise<void, AccountWork>((run) => run.input.create()),
+    open: fromPromise<void, AccountWork>((run) => run.input.open()),
+    leases: fromPromise<void, AccountWork>((run) => run.input.whenLeasesEnded()),
+    close: fromPromise<void, AccountWork>((run) => run.input.close()),
+    release: fromPromise<void, AccountWork>((run) => run.input.release()),
   },
   guards: {
-    isOpen: ({ event }) => linkIs(event, 'open'),
-    hasFailed: ({ event }) => linkIs(event, 'reconnecting', 'closed', 'idle'),
-    isStopped: ({ event }) => linkIs(event, 'stopped'),
+    isRestarted: ({ context }) => !context.isStaged,
+    isOpen: ({ context }) => context.link === 'open',
+    hasFailed: ({ context }) => ['reconnecting', 'closed', 'idle'].includes(context.link),
+    isStopped: ({ context }) => context.link === 'stopped',
   },
   actions: {
+    attach: ({ context, self }) => context.work.attach((command) => self.send(command)),
     note: ({ context, event }) => context.work.note(event as EndpointStatus),
-    tellSender: sendTo('sender', ({ event }) => ({
-      type: linkIs(event, 'open') ? 'link.up' : 'link.down',
+    noteLink: assign({ link: ({ event }) => (event as EndpointStatus).state }),
+    tellSender: sendTo('sender', ({ context }) => ({
+      type: context.link === 'open' ? 'link.up' : 'link.down',
     })),
     reportReady: enqueueActions(({ context, enqueue }) => {
       if (context.isReady) return;
@@ -94,27 +115,36 @@ export const accountChart = setup({
       ({ context }) => context.replyTo,
       ({ context }) => ({ type: 'account.broken', id: context.work.id }),
     ),
+    abandon: ({ context }) => context.work.abandon(),
+    expireLookups: ({ context }) => context.work.expireLookups(),
+    startEndpoint: sendTo('endpoint', { type: 'start' }),
     startIngress: sendTo('ingress', { type: 'start' }),
     drainIngress: sendTo('ingress', { type: 'drain' }),
+    holdSender: sendTo('sender', { type: 'link.down' }),
     stopSender: sendTo('sender', { type: 'stop' }),
     stopEndpoint: sendTo('endpoint', { type: 'stop' }),
     stopIngress: sendTo('ingress', { type: 'stop' }),
   },
-  delays: { closeDeadline: CLOSE_DEADLINE_MS, hookDeadline: HOOK_DEADLINE_MS },
+  delays: {
+    leaseGrace: ({ context }) => clampDelay(context.work.leaseGraceMs),
+    closeDeadline: CLOSE_DEADLINE_MS,
+    hookDeadline: HOOK_DEADLINE_MS,
+  },
 }).createMachine({
   id: 'account',
-  context: ({ input }) => ({ ...input, isReady: false }),
+  context: (start) => ({ ...start.input, link: 'connecting', isReady: false }),
+  entry: 'attach',
   initial: 'creating',
   states: {
     creating: {
       invoke: {
         id: 'create',
         src: 'create',
-        input: ({ context }) => context.work,
+        input,
         onDone: 'created',
         onError: { target: 'stopped', actions: 'reportBroken' },
       },
-      on: { stop: 'stopped' },
+      on: { stop: 'stopped', retire: 'stopped' },
     },
     created: {
       invoke: [
@@ -123,7 +153,6 @@ export const accountChart = setup({
           src: 'ingress',
           input: ({ context, self }) => context.work.ingressInput(self),
         },
-        { id: 'sender', src: 'sender', input: ({ context }) => context.work.senderInput() },
         {
           id: 'endpoint',
           src: 'endpoint',
@@ -131,65 +160,97 @@ export const accountChart = setup({
         },
       ],
       on: {
-        'endpoint.state': { actions: 'note' },
+        'endpoint.state': { actions: ['noteLink', 'note'] },
         'endpoint.gap': { actions: 'note' },
       },
-      initial: 'sending',
+      initial: 'staged',
       states: {
-        sending: {
-          on: { 'endpoint.state': { actions: ['note', 'tellSender'] } },
-          initial: 'serving',
+        staged: {
+          always: { guard: 'isRestarted', target: 'committed', actions: 'startEndpoint' },
+          on: {
+            connect: { actions: 'startEndpoint' },
+            commit: 'committed',
+            stop: { target: 'disconnecting', actions: 'abandon' },
+          },
+        },
+        committed: {
+          invoke: {
+            id: 'sender',
+            src: 'sender',
+            input: ({ context }) => context.work.senderInput(),
+          },
+          initial: 'sending',
           states: {
-            serving: {
-              entry: 'startIngress',
-              on: { stop: 'finishing' },
-              initial: 'connecting',
+            sending: {
+              on: { 'endpoint.state': { actions: ['noteLink', 'note', 'tellSender'] } },
+              initial: 'serving',
               states: {
-                connecting: {
-                  on: {
-                    'endpoint.state': [
-                      { guard: 'isOpen', target: 'opening', actions: ['note', 'tellSender'] },
-                      { guard: 'hasFailed', actions: ['note', 'reportReady'] },
-                    ],
-                  },
-                },
-                opening: {
-                  invoke: {
-                    id: 'open',
-                    src: 'open',
-                    input: ({ context }) => context.work,
-                    onDone: { target: 'open', actions: 'reportReady' },
-                    onError: {
-                      target: '#account.created.sending.finishing',
-                      actions: 'reportBroken',
+                serving: {
+                  entry: 'startIngress',
+                  on: { stop: 'finishing', retire: '#account.created.committed.retiring' },
+                  initial: 'connecting',
+                  states: {
+                    connecting: {
+                      always: [
+                        { guard: 'isOpen', target: 'opening' },
+                        { guard: 'hasFailed', target: 'failing', actions: 'reportReady' },
+                      ],
+                      on: { connect: { actions: 'startEndpoint' } },
                     },
+                    failing: {
+                      always: { guard: 'isOpen', target: 'opening' },
+                    },
+                    opening: {
+                      entry: 'tellSender',
+                      invoke: {
+                        id: 'open',
+                        src: 'open',
+                        input,
+                        onDone: { target: 'open', actions: 'reportReady' },
+                        onError: {
+                          target: '#account.created.committed.retiring',
+                          actions: 'reportBroken',
+                        },
+                      },
+                    },
+                    open: {},
                   },
                 },
-                open: {},
+                finishing: {
+                  entry: 'drainIngress',
+                  on: { 'ingress.drained': 'flushing' },
+                },
+                flushing: {
+                  entry: 'stopSender',
+                  on: { 'xstate.done.actor.sender': '#account.created.awaitingLeases' },
+                },
               },
             },
-            finishing: {
-              entry: 'drainIngress',
-              on: { 'ingress.drained': 'flushing' },
-            },
-            flushing: {
-              entry: 'stopSender',
-              on: { 'xstate.done.actor.sender': '#account.created.disconnecting' },
+            retiring: {
+              entry: ['holdSender', 'drainIngress'],
+              on: {
+                'ingress.drained': { actions: 'stopSender' },
+                'xstate.done.actor.sender': '#account.created.awaitingLeases',
+              },
             },
           },
+        },
+        awaitingLeases: {
+          exit: 'expireLookups',
+          invoke: { id: 'leases', src: 'leases', input, onDone: 'disconnecting' },
+          after: { leaseGrace: 'disconnecting' },
         },
         disconnecting: {
           entry: 'stopEndpoint',
-          on: { 'endpoint.state': { guard: 'isStopped', target: 'releasing', actions: 'note' } },
-          after: { closeDeadline: 'releasing' },
+          always: { guard: 'isStopped', target: 'closing' },
+          after: { closeDeadline: 'closing' },
+        },
+        closing: {
+          invoke: { id: 'close', src: 'close', input, onDone: 'releasing' },
+          after: { hookDeadline: 'releasing' },
         },
         releasing: {
-          invoke: {
-            id: 'release',
-            src: 'release',
-            input: ({ context }) => context.work,
-            onDone: 'settling',
-          },
+          invoke: { id: 'release', src: 'release', input, onDone: 'settling' },
           after: { hookDeadline: 'settling' },
         },
         settling: {

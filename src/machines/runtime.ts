@@ -1,11 +1,13 @@
 /**
  * The runtime takes the store, runs one account for each configured endpoint, restarts those that
- * crash, and shuts everything down in order.
+ * crash, swaps one generation of accounts for the next, and shuts everything down in order.
  *
  * Invariants:
  * - No account runs before the store is held, and the store closes only after the last one has ended.
  * - An account that ends, for whatever reason, is removed and its signal is aborted.
- * - A crash of one account never ends another.
+ * - A crash of one account never ends another, and only members of the current generation restart.
+ * - One generation is staged at a time. Only a ready one commits, and only a commit retires accounts.
+ * - An account that both generations share hears nothing of a reload.
  * - A stop reaches `stopped` from every state, by deadlines if need be.
  */
 import { assign, enqueueActions, fromPromise, setup } from 'xstate';
@@ -13,35 +15,47 @@ import type { ActorLogic, AnyActorRef, AnyEventObject, Snapshot } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
 import { codeOf } from '../core/errors.ts';
 import type { AccountInput, AccountNews, AccountWork } from './account.ts';
+import { generationChart, type GenerationOutcome, type GenerationWork } from './generation.ts';
 
 export interface RuntimeWork {
   /** The longest that accounts may take to stop, in milliseconds. */
   readonly stopDeadlineMs: number;
-  /** Checks the configuration. Resolves to the ids of its endpoints. */
-  plan(): Promise<string[]>;
+  /**
+   * Checks the next configuration. Resolves to the ids of its accounts, in order: an endpoint that
+   * is unchanged keeps its account's id, and any other gets one that was never used.
+   */
+  plan(signal: AbortSignal): Promise<string[]>;
   acquireStore(): Promise<void>;
   sayWaiting(): void;
   /** Fresh work for an account, under a fresh abort signal. */
   account(id: string): AccountWork;
+  /** Work for staging the planned accounts, once they have been started. */
+  generation(): GenerationWork;
+  /** Makes the planned generation the current one, and swaps the gates, in one step. */
+  commit(): void;
+  /** Forgets the planned generation, and tells whoever asked for it why. */
+  discard(): void;
   /** Aborts the account's signal, and stops whatever a crash left running. */
   bury(id: string, actor: AnyActorRef | undefined, crash?: { error: unknown }): void;
   closeStore(): Promise<void>;
 }
 
 export type RuntimeEvent =
-  | { type: 'start' | 'stop' }
+  | { type: 'start' | 'reload' | 'stop' }
   | AccountNews
   | { type: `xstate.done.actor.${string}`; actorId: string }
   | { type: `xstate.error.actor.${string}`; actorId: string; error: unknown };
 
 export interface RuntimeContext {
   work: RuntimeWork;
-  /** Accounts with a running actor. */
+  /** The accounts of the current generation. */
+  members: string[];
+  /** Those of the generation that is being staged. */
+  planned: string[];
+  /** Accounts with a running actor, staged and retired ones included, oldest first. */
   live: string[];
-  /** Those of them whose first attempt has not ended. */
+  /** Those whose first attempt the start is still waiting for. */
   connecting: string[];
-  /** Accounts to be started: all of them at first, and later those that crashed. */
-  due: string[];
   /** Rounds of restarts since the last calm minute. */
   restarts: number;
 }
@@ -58,37 +72,69 @@ function accountOf(event: RuntimeEvent): string {
   return 'actorId' in event ? event.actorId : (event as AccountNews).id;
 }
 
-function without(ids: string[], id: string): string[] {
-  return ids.filter((other) => other !== id);
+function without(ids: string[], others: string[]): string[] {
+  const unwanted = new Set(others);
+  return ids.filter((id) => !unwanted.has(id));
 }
+
+function among(ids: string[], others: string[]): string[] {
+  return without(ids, without(ids, others));
+}
+
+const input = ({ context }: { context: RuntimeContext }): RuntimeWork => context.work;
 
 export const runtimeChart = setup({
   types: {} as { context: RuntimeContext; events: RuntimeEvent; input: RuntimeWork },
   actors: {
     /** The runtime's face provides the account chart, bound to its ports. */
     account: fromPromise(async () => {}) as never as AccountLogic,
-    plan: fromPromise<string[], RuntimeWork>(({ input }) => input.plan()),
-    acquireStore: fromPromise<void, RuntimeWork>(({ input }) => input.acquireStore()),
-    closeStore: fromPromise<void, RuntimeWork>(({ input }) => input.closeStore()),
+    generation: generationChart,
+    plan: fromPromise<string[], RuntimeWork>((run) => run.input.plan(run.signal)),
+    acquireStore: fromPromise<void, RuntimeWork>((run) => run.input.acquireStore()),
+    closeStore: fromPromise<void, RuntimeWork>((run) => run.input.closeStore()),
   },
   guards: {
     isStoreBusy: (_, { error }: { error: unknown }) =>
       codeOf(error) === 'store_busy' || codeOf(error) === 'store_locked',
+    isReady: (_, outcome: GenerationOutcome) => outcome.isReady,
     allConnected: ({ context }) => context.connecting.length === 0,
     allEnded: ({ context }) => context.live.length === 0,
-    hasCrashed: ({ context }) => context.due.length > 0,
+    hasCrashed: ({ context }) => without(context.members, context.live).length > 0,
   },
   actions: {
-    notePlan: assign({ due: (_, ids: string[]) => ids, restarts: 0 }),
+    reset: assign({ members: [], restarts: 0 }),
+    notePlan: assign({ planned: (_, ids: string[]) => ids }),
     sayWaiting: ({ context }) => context.work.sayWaiting(),
-    startAccounts: enqueueActions(({ context: { work, live, due }, self, enqueue }) => {
-      for (const id of due) {
-        enqueue.spawnChild('account', { id, input: { work: work.account(id), replyTo: self } });
+    stageAccounts: enqueueActions(
+      ({ context: { work, live, members, planned }, self, enqueue }) => {
+        const ids = without(planned, members);
+        for (const id of ids) {
+          const account = { work: work.account(id), replyTo: self, isStaged: true };
+          enqueue.spawnChild('account', { id, input: account });
+        }
+        enqueue.assign({ live: [...live, ...ids] });
+      },
+    ),
+    restartAccounts: enqueueActions(({ context: { work, live, members }, self, enqueue }) => {
+      const ids = without(members, live);
+      for (const id of ids) {
+        const account = { work: work.account(id), replyTo: self, isStaged: false };
+        enqueue.spawnChild('account', { id, input: account });
       }
-      enqueue.assign({ live: [...live, ...due], connecting: due, due: [] });
+      enqueue.assign({ live: [...live, ...ids] });
     }),
+    commit: ({ context }) => context.work.commit(),
+    swapAccounts: enqueueActions(({ context: { live, members, planned }, enqueue }) => {
+      const leaving = among(without(members, planned), live).toReversed();
+      for (const id of leaving) enqueue.sendTo(id, { type: 'retire' });
+      const joining = among(without(planned, members), live);
+      for (const id of joining) enqueue.sendTo(id, { type: 'commit' });
+      enqueue.assign({ members: planned });
+    }),
+    discard: ({ context }) => context.work.discard(),
+    awaitAccounts: assign({ connecting: ({ context }) => context.live }),
     noteReady: assign({
-      connecting: ({ context, event }) => without(context.connecting, accountOf(event)),
+      connecting: ({ context, event }) => without(context.connecting, [accountOf(event)]),
     }),
     bury: ({ context, event, self }) => {
       const id = accountOf(event);
@@ -98,22 +144,21 @@ export const runtimeChart = setup({
       const id = accountOf(event);
       enqueue.stopChild(id);
       enqueue.assign({
-        live: without(context.live, id),
-        connecting: without(context.connecting, id),
+        live: without(context.live, [id]),
+        connecting: without(context.connecting, [id]),
       });
     }),
-    bookRestart: assign({ due: ({ context, event }) => [...context.due, accountOf(event)] }),
     countRestart: assign({ restarts: ({ context }) => context.restarts + 1 }),
     refillBudget: assign({ restarts: 0 }),
     stopAccounts: enqueueActions(({ context, enqueue }) => {
-      for (const id of context.live) enqueue.sendTo(id, { type: 'stop' });
+      for (const id of context.live.toReversed()) enqueue.sendTo(id, { type: 'stop' });
     }),
     buryAll: ({ context, self }) => {
       for (const id of context.live) context.work.bury(id, self.getSnapshot().children[id]);
     },
     removeAll: enqueueActions(({ context, enqueue }) => {
       for (const id of context.live) enqueue.stopChild(id);
-      enqueue.assign({ live: [], connecting: [] });
+      enqueue.assign({ live: [] });
     }),
   },
   delays: {
@@ -125,11 +170,18 @@ export const runtimeChart = setup({
   },
 }).createMachine({
   id: 'runtime',
-  context: ({ input }) => ({ work: input, live: [], connecting: [], due: [], restarts: 0 }),
+  context: ({ input: work }) => ({
+    work,
+    members: [],
+    planned: [],
+    live: [],
+    connecting: [],
+    restarts: 0,
+  }),
   initial: 'stopped',
   states: {
     stopped: {
-      on: { start: 'preparing' },
+      on: { start: { target: 'preparing', actions: 'reset' } },
     },
     preparing: {
       on: { stop: 'closing' },
@@ -139,7 +191,7 @@ export const runtimeChart = setup({
           invoke: {
             id: 'plan',
             src: 'plan',
-            input: ({ context }) => context.work,
+            input,
             onDone: {
               target: 'acquiring',
               actions: { type: 'notePlan', params: ({ event }) => event.output },
@@ -151,8 +203,8 @@ export const runtimeChart = setup({
           invoke: {
             id: 'acquireStore',
             src: 'acquireStore',
-            input: ({ context }) => context.work,
-            onDone: '#runtime.serving',
+            input,
+            onDone: { target: '#runtime.serving', actions: 'stageAccounts' },
             onError: [
               {
                 guard: { type: 'isStoreBusy', params: ({ event }) => event },
@@ -169,14 +221,28 @@ export const runtimeChart = setup({
       },
     },
     serving: {
-      entry: 'startAccounts',
       on: {
         stop: 'stopping',
-        'xstate.done.actor.*': { actions: ['bury', 'removeAccount', 'bookRestart'] },
-        'xstate.error.actor.*': { actions: ['bury', 'removeAccount', 'bookRestart'] },
+        'xstate.done.actor.*': { actions: ['bury', 'removeAccount'] },
+        'xstate.error.actor.*': { actions: ['bury', 'removeAccount'] },
       },
-      initial: 'connecting',
+      initial: 'staging',
       states: {
+        staging: {
+          invoke: {
+            id: 'generation',
+            src: 'generation',
+            input: ({ context }) => context.work.generation(),
+            onDone: [
+              {
+                guard: { type: 'isReady', params: ({ event }) => event.output },
+                target: 'connecting',
+                actions: ['commit', 'swapAccounts', 'awaitAccounts'],
+              },
+              { target: '#runtime.stopping' },
+            ],
+          },
+        },
         connecting: {
           always: { guard: 'allConnected', target: 'running' },
           on: {
@@ -187,16 +253,53 @@ export const runtimeChart = setup({
         running: {
           always: { guard: 'hasCrashed', target: 'restarting' },
           after: { calmTime: { actions: 'refillBudget' } },
+          on: { reload: 'reloading' },
         },
         restarting: {
           after: {
-            restartDelay: { target: 'running', actions: ['countRestart', 'startAccounts'] },
+            restartDelay: { target: 'running', actions: ['countRestart', 'restartAccounts'] },
+          },
+          on: { reload: 'reloading' },
+        },
+        reloading: {
+          initial: 'planning',
+          states: {
+            planning: {
+              invoke: {
+                id: 'plan',
+                src: 'plan',
+                input,
+                onDone: {
+                  target: 'staging',
+                  actions: [
+                    { type: 'notePlan', params: ({ event }) => event.output },
+                    'stageAccounts',
+                  ],
+                },
+                onError: { target: '#runtime.serving.running', actions: 'discard' },
+              },
+            },
+            staging: {
+              invoke: {
+                id: 'generation',
+                src: 'generation',
+                input: ({ context }) => context.work.generation(),
+                onDone: [
+                  {
+                    guard: { type: 'isReady', params: ({ event }) => event.output },
+                    target: '#runtime.serving.running',
+                    actions: ['commit', 'swapAccounts'],
+                  },
+                  { target: '#runtime.serving.running', actions: ['restartAccounts', 'discard'] },
+                ],
+              },
+            },
           },
         },
       },
     },
     stopping: {
-      entry: 'stopAccounts',
+      entry: ['discard', 'stopAccounts'],
       always: { guard: 'allEnded', target: 'closing' },
       on: {
         'xstate.done.actor.*': { actions: ['bury', 'removeAccount'] },
@@ -205,13 +308,7 @@ export const runtimeChart = setup({
       after: { stopDeadline: { target: 'closing', actions: ['buryAll', 'removeAll'] } },
     },
     closing: {
-      invoke: {
-        id: 'closeStore',
-        src: 'closeStore',
-        input: ({ context }) => context.work,
-        onDone: 'stopped',
-        onError: 'stopped',
-      },
+      invoke: { id: 'closeStore', src: 'closeStore', input, onDone: 'stopped', onError: 'stopped' },
       after: { closeDeadline: 'stopped' },
     },
   },

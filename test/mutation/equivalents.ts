@@ -2,9 +2,7 @@ const REENTERS_BARE_STATE = 'it re-enters a state that has no entry, exit, timer
 
 /** Mutants that behave exactly as their chart does: by chart, then by id, with the reason. */
 export const equivalents: Record<string, Record<string, string>> = {
-  account: {
-    'retarget account.created.sending.serving.connecting: endpoint.state #2': REENTERS_BARE_STATE,
-  },
+  account: {},
   runtime: {
     'retarget runtime.serving.connecting: account.ready': REENTERS_BARE_STATE,
   },

@@ -41,10 +41,19 @@ const faults: Record<string, Fault[]> = {
     ['an intent is dropped during a stop', 'closing', { on: { send: {} } }],
   ],
   account: [
+    ['a staged account delivers', 'created.staged', { on: { 'endpoint.gap': { actions: 'startIngress' } } }],
+    ['a retired account sends again', 'created.committed.retiring', { on: { 'endpoint.state': { actions: ['noteLink', 'tellSender'] } } }],
     ['readiness is reported at every gap', 'created', { on: { 'endpoint.gap': { actions: sendTo('endpoint', { type: 'account.ready' }) } } }],
   ],
+  generation: [
+    ['a slow endpoint is opened regardless', 'connecting', { after: { patience: 'opening' } }],
+    ['a rollback ends ready', 'closing', { after: { hookDeadline: 'ready' } }],
+  ],
   runtime: [
-    ['accounts start without the store', 'preparing.waitingForStore', { after: { storeRetry: '#runtime.serving' } }],
+    ['a crash ends the other accounts', 'serving.running', { on: { 'xstate.error.actor.*': { actions: ['bury', 'removeAccount', 'stopAccounts'] } } }],
+    ['a reload disturbs every account', 'serving.running', { on: { reload: { target: 'reloading', actions: 'stopAccounts' } } }],
+    ['a second reload overtakes the first', 'serving.reloading.staging', { on: { reload: 'planning' } }],
+    ['accounts start without the store', 'preparing.waitingForStore', { after: { storeRetry: { target: '#runtime.serving', actions: 'stageAccounts' } } }],
     ['the store closes under running accounts', 'serving', { on: { stop: 'closing' } }],
   ],
 };

@@ -1,19 +1,29 @@
 import { accountChart, type AccountWork } from '../../src/machines/account.ts';
 import { defineWalk, inert, listener, timePasses } from './support/define.ts';
 
-export const input = { work: inert<AccountWork>({ id: 'a' }), replyTo: listener };
+const work = inert<AccountWork>({ id: 'a', leaseGraceMs: 700 });
+export const input = { work, replyTo: listener, isStaged: true };
+export const restarted = { ...input, isStaged: false };
 
 const states = ['idle', 'connecting', 'open', 'reconnecting', 'closed', 'stopped'] as const;
+const SENDING = 'created.committed.sending';
 
 export default defineWalk(accountChart, {
   samples: {
-    input,
+    inputs: [input, restarted],
     events: { 'endpoint.state': states.map((state) => ({ name: 'a', state, retries: 0 })) },
   },
   invariants: {
+    'a staged account has no sender, and starts nothing unless told to connect': (graph) => {
+      graph.everyState(({ children }) => !children.includes('sender'), { where: 'created.staged' });
+      graph.everyStep('connect', {
+        where: (step) => step.to.matches('created.staged') && step.did('send start'),
+      });
+    },
+
     'the sender is told that the link is up when, and only when, it opens': (graph) =>
       graph.everyStep((step) => step.did('send link.up') === (step.event.state === 'open'), {
-        where: ({ from }) => from.matches('created.sending'),
+        where: ({ from }) => from.matches(SENDING),
       }),
 
     'a sender that was told of an open link hears when it is no longer open': (graph) =>
@@ -23,18 +33,27 @@ export default defineWalk(accountChart, {
         { after: 'send link.up', until: 'send link.down' },
       ),
 
-    'a stop finishes deliveries, flushes the sender, closes the socket, then settles appends': (
+    "a retired account's sender is held, and never told that the link is up": (graph) => {
+      const retires = ({ to }: (typeof graph.steps)[number]) =>
+        to.matches('created.committed.retiring');
+      graph.everyStep('send link.down', {
+        where: (step) => retires(step) && step.from.matches(SENDING),
+      });
+      graph.never('send link.up', { after: retires });
+    },
+
+    'a stop finishes deliveries, flushes, waits for lookups, closes the socket, then settles': (
       graph,
     ) => {
-      const phases = ['finishing', 'flushing'].map((phase) => `created.sending.${phase}`);
       const waits = [
-        ['ingress.drained', phases[1]!],
-        ['done sender', 'created.disconnecting'],
+        ['send drain', `${SENDING}.flushing`],
+        ['ingress.drained', `${SENDING}.flushing`],
+        ['done sender', 'created.awaitingLeases'],
+        [['done leases', 'after leaseGrace', 'abandon'], 'created.disconnecting'],
         [['done release', 'after hookDeadline'], 'created.settling'],
       ] as const;
       for (const [until, phase] of waits) graph.never(({ to }) => to.matches(phase), { until });
-      graph.never('start release', { until: ({ from }) => from.matches('created.disconnecting') });
-      graph.never(({ to }) => to.matches(phases[1]!), { until: 'send drain' });
+      graph.never('start close', { until: ['expireLookups', 'abandon'] });
     },
 
     "a stop ends by deadlines, its own and its children's": (graph) =>
@@ -44,8 +63,10 @@ export default defineWalk(accountChart, {
           timePasses(step),
       }),
 
-    "the adapter's stop hook runs on every way out once its endpoint exists": (graph) =>
-      graph.never(({ to }) => to.done, { after: 'done create', until: 'start release' }),
+    "the adapter's last hooks run on every way out once its endpoint exists": (graph) => {
+      graph.never('start release', { until: 'start close' });
+      graph.never(({ to }) => to.done, { after: 'done create', until: 'start release' });
+    },
 
     'readiness is reported once': (graph) =>
       graph.never('send account.ready', { after: 'send account.ready' }),

@@ -3,9 +3,15 @@ import { given, on } from './support/scenario.ts';
 
 const ready = (id: string) => on('account.ready', { id });
 const acquiring = ['start', on('done plan', ['a', 'b'])];
-const connecting = [...acquiring, 'done acquireStore'];
+const staged = on('done generation', { isReady: true });
+const rolledBack = on('done generation', { isReady: false });
+const staging = [...acquiring, 'done acquireStore'];
+const connecting = [...staging, staged];
 const running = [...connecting, ready('a'), ready('b')];
+const restaging = [...running, 'reload', on('done plan', ['a', 'c'])];
 const crash = ['error a', 'after restartDelay'];
+const STOPS = 'discard, send stop, send stop, arm stopDeadline 900';
+const CALM = 'arm calmTime 60000';
 const CLOSES = 'start closeStore, arm closeDeadline 10000';
 
 // prettier-ignore
@@ -17,15 +23,20 @@ export default [
   ]),
   given('acquiring the store', work, acquiring, [
     [[], 'acquiring', 'start acquireStore'],
-    ['done acquireStore', 'connecting', 'start a, start b'],
+    ['done acquireStore', 'staging', 'start a, start b, start generation'],
     [on('error acquireStore', busy), 'waitingForStore', 'sayWaiting, arm storeRetry 200'],
     [[on('error acquireStore', busy), 'after storeRetry'], 'acquiring', 'start acquireStore'],
     ['error acquireStore', 'closing', CLOSES],
   ]),
+  given('staging', work, staging, [
+    [staged, 'connecting', 'commit, send commit, send commit', { members: ['a', 'b'] }],
+    [rolledBack, 'stopping', STOPS],
+  ]),
   given('connecting', work, connecting, [
+    ['reload', 'connecting'],
     [ready('a'), 'connecting'],
     [[ready('a'), ready('b')], 'running', 'arm calmTime 60000'],
-    [on('account.broken', { id: 'a' }), 'stopping', 'send stop, send stop, arm stopDeadline 900'],
+    [on('account.broken', { id: 'a' }), 'stopping', STOPS],
   ]),
   given('running', work, running, [
     ['error a', 'restarting', 'bury, arm restartDelay 1000', { live: ['b'] }],
@@ -36,8 +47,25 @@ export default [
     [[...crash, ...crash, ...crash, ...crash, ...crash, 'error a'], 'restarting', 'bury, arm restartDelay 60000'],
     [[...crash, 'after calmTime'], 'running', '', { restarts: 0 }],
   ]),
+  given('asked to reload', work, running, [
+    ['reload', 'reloading.planning', 'start plan'],
+    [['error a', 'reload'], 'reloading.planning', 'start plan'],
+    [['reload', 'error plan'], 'running', `discard, ${CALM}`],
+  ]),
+  given('reloading', work, restaging, [
+    [[], 'reloading.staging', 'start c, start generation'],
+    [staged, 'running', `commit, send retire, send commit, ${CALM}`, { members: ['a', 'c'] }],
+    [[staged, 'done b'], 'running', 'bury', { live: ['a', 'c'] }],
+    [['done b', staged], 'running', `commit, send commit, ${CALM}`],
+    [['done c', rolledBack], 'running', `discard, ${CALM}`, { members: ['a', 'b'] }],
+    [['done b', 'done c', rolledBack], 'running', `discard, start b, ${CALM}`],
+    ['stop', 'stopping', 'discard, send stop, send stop, send stop, stop generation, arm stopDeadline 900'],
+  ]),
+  given('started again', work, [...running, ...crash, 'stop', 'after stopDeadline', 'done closeStore'], [
+    ['start', 'planning', 'start plan', { members: [], restarts: 0 }],
+  ]),
   given('stopping', work, [...running, 'stop'], [
-    [[], 'stopping', 'send stop, send stop, arm stopDeadline 900'],
+    [[], 'stopping', STOPS],
     ['done a', 'stopping', 'bury'],
     ['error a', 'stopping', 'bury'],
     [['done a', 'error b'], 'closing', `bury, ${CLOSES}`],

@@ -9,22 +9,36 @@ export const busy = Object.assign(new Error('Another runtime has the store.'), {
 
 type Step = WalkStep<typeof runtimeChart>;
 
-const ACCOUNTS = ['a', 'b'];
+const ACCOUNTS = ['a', 'b', 'c'];
 const accountsIn = ({ children }: Step['to']) => children.filter((id) => ACCOUNTS.includes(id));
 const isAccountEnding = ({ cause }: Step) => 'child' in cause && ACCOUNTS.includes(cause.child);
 const fromEachAccount = (state: Step['to']) => accountsIn(state).map((id) => ({ id }));
+
+/** Keeps `a`, and puts whichever of the others is not running in the place of the other. */
+function plans({ context: { members, live } }: Step['to']) {
+  const next = members.includes('b') ? 'c' : 'b';
+  return [live.includes(next) ? members : ['a', next]];
+}
+
+const sent = ({ effects }: Step, type: string) =>
+  effects.filter(({ name }) => name === `send ${type}`).length;
 
 export default defineWalk(runtimeChart, {
   samples: {
     input: work,
     events: { 'account.ready': fromEachAccount, 'account.broken': fromEachAccount },
-    outputs: { plan: [ACCOUNTS], account: [undefined] },
+    outputs: {
+      plan: plans,
+      account: [undefined],
+      generation: [{ isReady: true }, { isReady: false }],
+    },
     errors: {
       acquireStore: [busy, new Error('No such folder.')],
       account: [new Error('Crashed.')],
+      generation: [],
     },
-    distinguish: ({ live, connecting, due }) =>
-      [live, connecting, due].map((ids) => [...new Set(ids)].sort()),
+    distinguish: ({ members, planned, live, connecting }) =>
+      [members, planned, live, connecting].map((ids) => ACCOUNTS.filter((id) => ids.includes(id))),
   },
   invariants: {
     'no account runs before the store is held': (graph) =>
@@ -54,8 +68,39 @@ export default defineWalk(runtimeChart, {
         },
       ),
 
+    'only members of the current generation are restarted': (graph) =>
+      graph.everyStep(
+        (step) =>
+          ACCOUNTS.every((id) => !step.did(`start ${id}`) || step.to.context.members.includes(id)),
+        { where: (step) => !step.did('start generation') },
+      ),
+
+    'one generation is staged at a time': (graph) =>
+      graph.never('start plan', { after: 'start generation', until: ['done generation', 'stop'] }),
+
+    'only a ready generation commits, and only a commit retires accounts': (graph) => {
+      graph.everyStep(({ event }) => event.output?.isReady === true, { where: 'commit' });
+      graph.everyStep('commit', { where: ['send retire', 'send commit'] });
+    },
+
+    'an account that both generations share hears nothing of a reload': (graph) => {
+      graph.everyStep((step) => step.to.matches('stopping'), { where: 'send stop' });
+      graph.everyStep(
+        (step) => {
+          const { members, planned, live } = step.from.context;
+          const only = (these: string[], not: string[]) =>
+            these.filter((id) => !not.includes(id) && live.includes(id)).length;
+          return (
+            sent(step, 'retire') === only(members, planned) &&
+            sent(step, 'commit') === only(planned, members)
+          );
+        },
+        { where: 'commit' },
+      );
+    },
+
     'no account starts after a stop until a new start': (graph) =>
-      graph.never(['start a', 'start b'], { after: 'stop', until: 'start' }),
+      graph.never(['start a', 'start b', 'start c'], { after: 'stop', until: 'start' }),
 
     'a stop reaches stopped from every state, by deadlines alone': (graph) =>
       graph.alwaysReachable('stopped', {

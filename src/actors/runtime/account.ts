@@ -1,13 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
-import type { EndpointStatus } from '../../core/connection-report.ts';
 import { codeOf, messageOf, PlatformMessageRejectedError, toFault } from '../../core/errors.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
 import { guardLogger } from '../../core/logger.ts';
-import type { Fault, IngressReport, SenderReport } from '../../core/reports.ts';
-import type { Counts } from '../../core/store.ts';
-import type { AccountWork } from '../../machines/account.ts';
+import type { IngressReport, SenderReport } from '../../core/reports.ts';
+import type { AccountAddress } from '../../core/store.ts';
+import type { AccountCommand, AccountWork } from '../../machines/account.ts';
 import type { EchoTable } from '../../messages/echo.ts';
 import type { EndpointInput } from '../endpoint/index.ts';
 import { createInbox } from '../ingress/inbox.ts';
@@ -16,9 +15,13 @@ import { createEnvironment } from '../queue/environment.ts';
 import { createOutbox, type Outbox } from '../sender/outbox.ts';
 import { checkEndpoint, toConnectionSettings, toMessageAdapter } from './adapter-endpoint.ts';
 import { createAdapterIngress } from './adapter-ingress.ts';
+import { createLookups, type Lookups } from './content.ts';
 import { logReport, type AccountReport, type RuntimeEvent } from './events.ts';
+import { createGate, isGateRefusal } from './gate.ts';
+import { createHooks, type Hooks } from './hooks.ts';
 import type { RuntimeSettings } from './options.ts';
-import type { AccountStatus, QueueStatus } from './status.ts';
+import { createStanding, type Milestones } from './standing.ts';
+import { toQueueStatus, type AccountStatus } from './status.ts';
 import { runTurn, type TurnHost } from './turn.ts';
 import { createWithin } from './within.ts';
 
@@ -34,7 +37,20 @@ export interface Commons {
 }
 
 /** One run of one configured endpoint: the account chart's ports. */
-export interface Account extends AccountWork {
+export interface Account extends AccountWork, Milestones {
+  readonly address: AccountAddress;
+  /** Known once it is created. */
+  readonly isExclusive: boolean;
+  readonly lookups: Lookups;
+  tell(command: AccountCommand): void;
+  /** Its generation is the current one. What it holds is admitted once `after` has resolved. */
+  takeOffice(after?: Promise<void>): void;
+  /** Shuts its gate, and resolves when what had passed it is stored. Its socket stays for `closeAfter`. */
+  leaveOffice(closeAfter: Promise<unknown>): Promise<void>;
+  /** Whether observers hear of its link. Of two accounts for one endpoint, only one is shown. */
+  show(isShown: boolean): void;
+  /** The endpoint was down before this account connected. */
+  expectGap(): void;
   status(): AccountStatus;
   /** Releases whatever the actors still hold, however they ended. */
   end(crash?: { error: unknown }): void;
@@ -57,10 +73,6 @@ function classify(error: unknown): PermanentFailure | null {
     : null;
 }
 
-function toQueueStatus(counts: Counts | undefined): QueueStatus {
-  return { backlog: counts?.backlog ?? 0, dead: counts?.failed ?? 0 };
-}
-
 export function createAccount(plan: EndpointPlan, commons: Commons): Account {
   const { settings, echo, nextKey, redact } = commons;
   const { store, clock, backlog, retention, shutdownTimeoutMs } = settings;
@@ -73,15 +85,24 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
 
   let endpoint: AdapterEndpoint | undefined;
   let outbox: Outbox | undefined;
-  let link: Omit<EndpointStatus, 'type' | 'name'> = { state: 'connecting', retries: 0 };
-  let failure: Fault | undefined;
+  let hooks: Hooks | undefined;
+  let tell: ((command: AccountCommand) => void) | undefined;
+  let lastLease: Promise<unknown> | undefined;
   let refused = 0;
-  let released: Promise<void> | undefined;
+  const within = createWithin(clock, lifetime.signal);
+  const standing = createStanding(id, report);
+  const lookups = createLookups({
+    port: () => endpoint?.content,
+    isActive: () => standing.state() === 'open',
+    redact,
+    within,
+  });
 
   function report(made: AccountReport): void {
     logReport(logger, made);
     // Refusals come in floods, so the log hears of the 1st, 10th, 100th and so on.
-    if (made.type === 'ingress.refused' && Number.isInteger(Math.log10(++refused))) {
+    const isRefusal = made.type === 'ingress.refused' && !isGateRefusal(made.error);
+    if (isRefusal && Number.isInteger(Math.log10(++refused))) {
       logger.error('Events are being refused; a source that cannot replay loses them', {
         refused,
         error: made.error.message,
@@ -100,6 +121,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     name,
     adapter: undefined,
     client: undefined,
+    lookups,
     echo,
     onMessage: settings.onMessage,
     nextKey,
@@ -122,7 +144,8 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     terms: { graceMs: shutdownTimeoutMs, deadlineMs: ABORT_DEADLINE_MS },
     autoStart: false,
   });
-  const ingress = createAdapterIngress({ ...turns, offers: inbox.admission, environment: inbound });
+  const gate = createGate(inbox.admission, standing.noteHolding);
+  const ingress = createAdapterIngress({ ...turns, offers: gate, environment: inbound });
 
   async function create(): Promise<void> {
     const { signal } = lifetime;
@@ -134,11 +157,15 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       ingress,
       logger,
       now,
-      within: createWithin(clock, signal),
+      within,
     };
-    endpoint = checkEndpoint(plan, await plan.create(context));
+    const created = await plan.create(context);
+    hooks = createHooks(Object(created), (hook, error) =>
+      report({ type: 'adapter.failed', hook, error: toFault(error, redact) }),
+    );
+    endpoint = checkEndpoint(plan, created);
     // Created too late for anyone to stop it.
-    if (signal.aborted) return release();
+    if (signal.aborted) return hooks.stop();
     turns.adapter = toMessageAdapter(plan, endpoint);
     turns.client = endpoint.client;
     outbox = createOutbox({
@@ -152,13 +179,15 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       online: false,
       stopTimeoutMs: shutdownTimeoutMs,
     });
+    standing.noteCreated();
   }
 
   async function orBroken(hook: string, work: () => unknown): Promise<void> {
     try {
       await work();
     } catch (error) {
-      failure = toFault(error, redact);
+      const failure = toFault(error, redact);
+      standing.noteFailure(error, failure);
       report({ type: 'adapter.failed', hook, error: failure });
       commons.onBroken(error);
       // The chart needs only the fact. The error itself may hold a credential.
@@ -166,66 +195,87 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     }
   }
 
-  async function runLastHooks(created: AdapterEndpoint): Promise<void> {
-    for (const hook of ['close', 'stop'] as const) {
-      try {
-        await created[hook]?.();
-      } catch (error) {
-        report({ type: 'adapter.failed', hook, error: toFault(error, redact) });
-      }
-    }
+  async function close(): Promise<void> {
+    await hooks?.close();
+    gate.shut();
   }
 
-  async function release(): Promise<void> {
-    if (endpoint) await (released ??= runLastHooks(endpoint));
-  }
-
-  function state(): AccountStatus['state'] {
-    if (failure) return 'failed';
-    if (link.state === 'closed' || link.state === 'idle') return link.error ? 'failed' : 'closed';
-    return lifetime.signal.aborted ? 'stopped' : link.state;
+  async function cursor(): Promise<string | undefined> {
+    const stored = await ingress.cursor();
+    if (stored !== undefined || endpoint!.catchesUp) standing.expectGap(false);
+    return stored;
   }
 
   return {
     id,
+    address,
+    get isExclusive() {
+      return endpoint?.exclusive === true;
+    },
+    ...standing.milestones,
+    lookups,
+    leaseGraceMs: shutdownTimeoutMs,
+    async whenLeasesEnded() {
+      await lookups.whenEnded();
+      standing.noteDrained();
+      await lastLease;
+    },
+    expireLookups: () => lookups.expire(),
+    attach: (send) => (tell = send),
+    tell: (command) => tell?.(command),
     create: () => orBroken('create', create),
-    open: () => orBroken('open', () => endpoint!.open?.()),
-    release,
+    open: () => orBroken('open', () => hooks!.open()),
+    close,
+    release: () => hooks!.stop(),
     endpointInput: (replyTo): EndpointInput => ({
-      ...toConnectionSettings(endpoint!),
+      ...toConnectionSettings(endpoint!, standing.noteStartFailure),
       name: id,
       replyTo,
+      autoStart: false,
       logger: settings.logger,
       clock,
       redact,
       signal: lifetime.signal,
-      cursor: () => ingress.cursor(),
+      cursor,
       forgetCursor: () => ingress.advance({ cursor: null }),
     }),
     ingressInput: (replyTo) => ({ ...inbox, replyTo }),
     senderInput: () => outbox!,
-    note(made) {
-      if (made.type === 'endpoint.state') link = made;
-      report(made);
+    note: standing.note,
+    show: standing.show,
+    expectGap: () => standing.expectGap(true),
+    takeOffice(after) {
+      if (after) void after.then(() => gate.open());
+      else gate.open();
+    },
+    leaveOffice(closeAfter) {
+      lastLease = closeAfter;
+      gate.shut();
+      return inbox.whenAdmitted();
+    },
+    abandon() {
+      gate.shut();
+      // The adapter's listeners must not run inside a transition.
+      queueMicrotask(() => lifetime.abort());
     },
     end(crash) {
-      if (crash) {
-        failure = toFault(crash.error, redact);
-        report({ type: 'account.crashed', error: failure });
-      }
+      tell = undefined;
+      gate.shut();
+      lookups.expire();
+      if (crash) standing.noteFailure(crash.error, toFault(crash.error, redact));
+      standing.noteEnded();
+      if (crash) report({ type: 'account.crashed', error: toFault(crash.error, redact) });
       lifetime.abort();
-      void release();
+      void hooks?.close();
+      void hooks?.stop();
     },
     status() {
       const storeError = inbound.storeFault ?? outbound.storeFault;
       return {
         id,
-        state: state(),
-        healthy: state() === 'open' && !storeError,
-        error: failure ?? (link.state === 'open' ? undefined : link.error),
+        ...standing.status(),
+        healthy: standing.state() === 'open' && !storeError,
         storeError,
-        retries: link.retries,
-        nextRetryAt: link.nextRetryAt,
         inbox: toQueueStatus(inbox.pump.counts),
         outbox: toQueueStatus(outbox?.pump.counts),
         refused,

@@ -10,6 +10,8 @@ import {
 } from '../../core/transport.ts';
 import { checkMessageAdapter } from '../../messages/message-adapter.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
+import { isThenable } from '../endpoint/contain.ts';
+import { isGateRefusal } from './gate.ts';
 
 const FIRST_BACKOFF_MS = 500;
 
@@ -68,13 +70,36 @@ export function toMessageAdapter(
   };
 }
 
+/**
+ * A refused frame costs an endpoint its connection, but a retired one still needs that for its
+ * running work. So a frame refused by the gate stays unaccepted, and the connection stays up.
+ */
+function sparingLink(endpoint: AdapterEndpoint): ConnectionSettings['receive'] {
+  return (frame, link) => {
+    const result = endpoint.receive!(frame, link);
+    if (!isThenable(result)) return undefined;
+    return Promise.resolve(result).catch((error: unknown) => {
+      if (!isGateRefusal(error)) throw error;
+      return new Promise(() => {});
+    });
+  };
+}
+
 /** A `start` hook counts as part of connecting, so the endpoint chart times and retries it too. */
-export function toConnectionSettings(endpoint: AdapterEndpoint): ConnectionSettings {
+export function toConnectionSettings(
+  endpoint: AdapterEndpoint,
+  onStartFailure: (error: unknown) => void,
+): ConnectionSettings {
   let hasStarted = false;
   const transport: Transport = {
     ...endpoint.transport,
     async connect(dial) {
-      if (!hasStarted) await endpoint.start?.(dial.signal);
+      try {
+        if (!hasStarted) await endpoint.start?.(dial.signal);
+      } catch (error) {
+        onStartFailure(error);
+        throw error;
+      }
       hasStarted = true;
       return endpoint.transport?.connect(dial) ?? {};
     },
@@ -87,6 +112,7 @@ export function toConnectionSettings(endpoint: AdapterEndpoint): ConnectionSetti
   return {
     ...(endpoint.transport ? {} : { heartbeat: { intervalMs: 0 } }),
     ...Object.fromEntries(given),
+    ...(endpoint.receive && { receive: sparingLink(endpoint) }),
     transport,
     reconnect:
       reconnect === false

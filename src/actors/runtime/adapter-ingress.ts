@@ -26,7 +26,7 @@ export function isEcho({ endpoint, name, echo }: EchoHost, message: InboundMessa
 }
 
 export interface AdapterIngressHost extends EchoHost {
-  offers: Offers;
+  offers: Pick<Offers, 'offer' | 'cursor'>;
   environment: Environment<IngressReport>;
   nextKey(): string;
 }

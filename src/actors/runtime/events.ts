@@ -13,8 +13,21 @@ export type AccountReport =
   /** The endpoint's actors failed, and will be started again. */
   | { type: 'account.crashed'; error: Fault };
 
-/** Something that happened on one endpoint. It holds no message content and no credential. */
-export type RuntimeEvent = AccountReport & { endpoint: string };
+/** What a reload did. The lists hold the ids of endpoints. */
+export interface ReloadResult {
+  generation: number;
+  added: string[];
+  changed: string[];
+  removed: string[];
+}
+
+export type ReloadReport =
+  | ({ type: 'reload.committed'; endpoint?: undefined } & ReloadResult)
+  /** `endpoint` is the one at fault, if any is. */
+  | { type: 'reload.failed'; endpoint?: string; error: Fault };
+
+/** Something that happened on one endpoint, or a reload. It holds no message content and no credential. */
+export type RuntimeEvent = (AccountReport & { endpoint: string }) | ReloadReport;
 
 /** The endpoint logs its own link, and routine success is not logged at all. */
 const LINES: Partial<Record<AccountReport['type'], [LogLevel, string]>> = {

@@ -1,13 +1,15 @@
 import { Subject, type Observable } from 'rxjs';
 import { createActor, waitFor, type AnyActorRef, type SnapshotFrom } from 'xstate';
+import { HawserError } from '../../core/errors.ts';
 import { parseOptions } from '../../core/options.ts';
 import { accountChart } from '../../machines/account.ts';
 import { runtimeChart } from '../../machines/runtime.ts';
 import { containedView } from '../endpoint/contain.ts';
 import { endpointMachine } from '../endpoint/index.ts';
 import { quietly } from '../queue/environment.ts';
-import type { RuntimeEvent } from './events.ts';
-import { runtimeSchema, type RuntimeOptions } from './options.ts';
+import { NO_ENDPOINT, NOT_ACTIVE, toContentRequest, type ResolveContent } from './content.ts';
+import type { ReloadResult, RuntimeEvent } from './events.ts';
+import { reloadSchema, runtimeSchema, type ReloadOptions, type RuntimeOptions } from './options.ts';
 import type { RuntimeStatus } from './status.ts';
 import { createSupervision } from './supervision.ts';
 import type { AnyJson } from './turn.ts';
@@ -20,6 +22,13 @@ export interface Runtime extends AsyncDisposable {
   start(): Promise<void>;
   /** Lets running turns finish, sends their replies, closes the sockets and then the store. */
   stop(): Promise<void>;
+  /**
+   * Replaces the adapters. Unchanged endpoints stay connected, and the rest take over together or
+   * not at all. Resolves at that commit; rejects with the old generation still serving.
+   */
+  reload(options: ReloadOptions): Promise<ReloadResult>;
+  /** Looks up a quoted message, a forward or media, on the endpoint that the reference names. */
+  resolveContent: ResolveContent;
   status(): RuntimeStatus;
   readonly events$: Observable<RuntimeEvent>;
   /** The root of the actor tree, for looking at. */
@@ -37,7 +46,9 @@ const runtimeMachine = runtimeChart.provide({
 function stateOf(snapshot: Snapshot): RuntimeStatus['state'] {
   if (snapshot.matches('stopped')) return 'stopped';
   if (snapshot.matches('stopping') || snapshot.matches('closing')) return 'stopping';
-  return snapshot.matches('preparing') || snapshot.matches({ serving: 'connecting' })
+  return snapshot.matches('preparing') ||
+    snapshot.matches({ serving: 'staging' }) ||
+    snapshot.matches({ serving: 'connecting' })
     ? 'starting'
     : 'running';
 }
@@ -69,6 +80,18 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
     await reach('stopped');
   }
 
+  let lastReload: Promise<unknown> = Promise.resolve();
+
+  async function reloadNow(proposed: ReloadOptions): Promise<ReloadResult> {
+    await reach('running', 'stopping', 'stopped');
+    if (state() !== 'running') {
+      throw new HawserError('not_running', 'The runtime is not running.', 'Start it, then reload.');
+    }
+    const outcome = work.propose(proposed);
+    actor.send({ type: 'reload' });
+    return outcome;
+  }
+
   return {
     actor,
     events$: containedView(events, work.observerFailed),
@@ -82,10 +105,22 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
       const error = state() === 'stopped' && work.startError();
       if (error) throw error;
     },
+    async reload(given) {
+      const proposed = parseOptions('reload', reloadSchema, given);
+      const outcome = lastReload.then(() => reloadNow(proposed));
+      lastReload = outcome.catch(() => {});
+      return outcome;
+    },
+    resolveContent: (async (reference, given) => {
+      const request = toContentRequest('resolveContent', reference, given);
+      if (state() === 'stopped' || work.generationNumber() === 0) return NOT_ACTIVE;
+      return work.accounts.get(request.endpoint)?.lookups.resolve(request) ?? NO_ENDPOINT;
+    }) as ResolveContent,
     status() {
       const endpoints = [...work.accounts.values()].map((account) => account.status());
       const healthy = state() === 'running' && endpoints.every((endpoint) => endpoint.healthy);
-      return { state: state(), healthy, endpoints };
+      const generation = work.generationNumber();
+      return { state: state(), healthy, generation, endpoints, removed: work.removed() };
     },
   };
 }

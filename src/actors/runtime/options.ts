@@ -78,4 +78,16 @@ export const runtimeSchema = strictOptions({
   inspect: callable<NonNullable<RuntimeOptions['inspect']>>().optional(),
 });
 
+export interface ReloadOptions {
+  /** Every adapter that is to run from now on. */
+  adapters: readonly AdapterInstance[];
+  /** More values to hide, as in `createRuntime`. Those given earlier stay hidden. */
+  secrets?: Readonly<Record<string, string>>;
+}
+
+export const reloadSchema = strictOptions({
+  adapters: runtimeSchema.shape.adapters,
+  secrets: runtimeSchema.shape.secrets,
+});
+
 export type RuntimeSettings = z.output<typeof runtimeSchema>;

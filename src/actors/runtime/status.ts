@@ -1,4 +1,5 @@
 import type { Fault } from '../../core/reports.ts';
+import type { Counts } from '../../core/store.ts';
 
 export interface QueueStatus {
   /** Unfinished rows, as of the last commit. */
@@ -27,9 +28,25 @@ export interface AccountStatus {
   refused: number;
 }
 
+/** An endpoint that is no longer configured. Its rows wait, and spend no attempts, until it is again. */
+export interface RemovedStatus {
+  id: string;
+  inbox: QueueStatus;
+  outbox: QueueStatus;
+}
+
 export interface RuntimeStatus {
   state: 'stopped' | 'starting' | 'waitingForStore' | 'running' | 'stopping';
   /** Running, with every endpoint healthy. */
   healthy: boolean;
+  /** 0 until the start has committed the first. Each reload that succeeds adds one. */
+  generation: number;
+  /** Those of the current generation. */
   endpoints: AccountStatus[];
+  /** Removed endpoints that left queued or dead rows behind. */
+  removed: RemovedStatus[];
+}
+
+export function toQueueStatus(counts: Counts | undefined): QueueStatus {
+  return { backlog: counts?.backlog ?? 0, dead: counts?.failed ?? 0 };
 }

@@ -1,25 +1,50 @@
 import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
 import type { EndpointPlan } from '../../core/adapter.ts';
+import { HawserError, messageOf, toFault } from '../../core/errors.ts';
 import { guardLogger } from '../../core/logger.ts';
 import { OptionsError } from '../../core/options.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { FLUSH_DEADLINE_MS } from '../../machines/pump.ts';
 import type { RuntimeWork } from '../../machines/runtime.ts';
-import { HawserError, messageOf, toFault } from '../../core/errors.ts';
 import { createEchoTable, type EchoTable } from '../../messages/echo.ts';
 import { createKeys } from '../../messages/keys.ts';
 import { createAccount, type Account, type Commons } from './account.ts';
-import type { RuntimeEvent } from './events.ts';
-import type { RuntimeSettings } from './options.ts';
+import { createCandidate } from './candidate.ts';
+import type { ReloadResult, RuntimeEvent } from './events.ts';
+import type { ReloadOptions, RuntimeSettings } from './options.ts';
+import { sameAs } from './plan-identity.ts';
+import { createRemoved } from './removed.ts';
+import type { RemovedStatus } from './status.ts';
 
 /** The runtime chart's ports, and what its face reads. */
 export interface Supervision extends RuntimeWork {
+  /** The current generation's accounts, by the id of their endpoint. */
   readonly accounts: ReadonlyMap<string, Account>;
   readonly echo: EchoTable;
+  generationNumber(): number;
+  removed(): RemovedStatus[];
+  /** Names the configuration for the next `reload` event. Settles when it is committed or discarded. */
+  propose(options: ReloadOptions): Promise<ReloadResult>;
   /** Why the last start failed, if it did. */
   startError(): Error | undefined;
   isWaitingForStore(): boolean;
   observerFailed: (error: unknown) => void;
+}
+
+/** An endpoint's place in every generation that has it unchanged. */
+interface Member {
+  /** The id of its account's actor: the endpoint's id at the start, with a number after a reload. */
+  actorId: string;
+  plan: EndpointPlan;
+  isSame(later: EndpointPlan): boolean;
+  /** Its latest account, from the moment it is staged. */
+  account?: Account;
+}
+
+interface Proposal extends ReloadOptions {
+  resolve: (result: ReloadResult) => void;
+  reject: (error: Error) => void;
+  failure?: { error: unknown; endpoint: string | undefined };
 }
 
 /** XState leaves the children of a failed machine running, and lets only a parent call `stop`. */
@@ -32,18 +57,39 @@ function stopOrphans(actor: AnyActorRef): void {
   }
 }
 
+function interruptedError(): Error {
+  return new HawserError(
+    'not_running',
+    'The runtime was stopped during the reload.',
+    'Start it, then reload.',
+  );
+}
+
 export function createSupervision(
   settings: RuntimeSettings,
   publish: (event: RuntimeEvent) => void,
 ): Supervision {
   const { store, clock, shutdownTimeoutMs } = settings;
   const secrets = createSecrets();
-  for (const [value, shownAs] of Object.entries(settings.secrets)) secrets.add(value, shownAs);
   const logger = guardLogger(settings.logger, {}, secrets.redact);
-  const plans = new Map<string, EndpointPlan>();
+  const removed = createRemoved(store);
+  /** By the id of their endpoint. */
   const accounts = new Map<string, Account>();
+  let current = new Map<string, Member>();
+  let planned = new Map<string, Member>();
+  /** By the id of their actor: every account that has not ended. */
+  const live = new Map<string, Account>();
+  let adapters: ReloadOptions['adapters'] = settings.adapters;
+  let proposal: Proposal | undefined;
+  let generation = 0;
+  let reloads = 0;
   let startError: Error | undefined;
   let isWaiting = false;
+
+  function hide(values: ReloadOptions['secrets'] = {}): void {
+    for (const [value, shownAs] of Object.entries(values)) secrets.add(value, shownAs);
+  }
+  hide(settings.secrets);
 
   /** The error itself, unless that would show a credential. */
   function safe(error: unknown): Error {
@@ -53,29 +99,89 @@ export function createSupervision(
     return Object.assign(new HawserError(code, message, ''), { message });
   }
 
-  async function orStartError<T>(work: Promise<T>): Promise<T> {
+  /** Keeps the first reason why the start, or the reload, cannot go on. */
+  function noteFailure(error: unknown, account?: Account): void {
+    if (proposal) proposal.failure ??= { error, endpoint: account?.id };
+    else startError ??= safe(error);
+  }
+
+  async function orFailure<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
     try {
       return await work;
     } catch (error) {
-      throw (startError = safe(error));
+      if (!signal?.aborted) noteFailure(error);
+      throw safe(error);
     }
   }
 
-  async function plan(): Promise<string[]> {
-    plans.clear();
-    accounts.clear();
-    for (const instance of settings.adapters) {
+  async function plan(signal: AbortSignal): Promise<string[]> {
+    const members = new Map<string, Member>();
+    const suffix = proposal ? `~${++reloads}` : '';
+    for (const instance of proposal?.adapters ?? adapters) {
       for (const made of await instance.plan(logger)) {
-        if (plans.has(made.id)) {
+        if (members.has(made.id)) {
           throw new OptionsError(
             `Two adapters yield the endpoint "${made.id}". Give one of them another "name".`,
           );
         }
         secrets.learn(made.config);
-        plans.set(made.id, made);
+        const before = current.get(made.id);
+        members.set(
+          made.id,
+          before?.isSame(made)
+            ? before
+            : { actorId: made.id + suffix, plan: made, isSame: sameAs(made) },
+        );
       }
     }
-    return [...plans.keys()];
+    signal.throwIfAborted();
+    planned = members;
+    return [...members.values()].map(({ actorId }) => actorId);
+  }
+
+  function commit(): void {
+    const before = current;
+    current = planned;
+    generation += 1;
+    const isNew = (id: string): boolean => current.get(id) !== before.get(id);
+    const joining = [...current.keys()].filter(isNew);
+    const leaving = [...before.keys()].filter(isNew);
+
+    // The retired close together once the last of them is idle, and in reverse order, which
+    // is why each waits on a promise of its own.
+    const retired = leaving.toReversed().map((id) => accounts.get(id)!);
+    const drained = Promise.all(retired.map((account) => account.whenDrained()));
+    // What an old account had accepted is stored first, so that order and the cursor hold.
+    const handovers = new Map(
+      retired.map((old) => [old.id, old.leaveOffice(drained.then(() => {}))]),
+    );
+    accounts.clear();
+    for (const [id, { account }] of current) accounts.set(id, account!);
+    for (const id of joining) accounts.get(id)!.takeOffice(handovers.get(id));
+
+    for (const account of live.values())
+      account.show((accounts.get(account.id) ?? account) === account);
+    if (!proposal) return;
+    void removed.countAll();
+    const result = {
+      generation,
+      added: joining.filter((id) => !before.has(id)),
+      changed: joining.filter((id) => before.has(id)),
+      removed: leaving.filter((id) => !current.has(id)),
+    };
+    ({ adapters } = proposal);
+    proposal.resolve(result);
+    proposal = undefined;
+    publish({ type: 'reload.committed', ...structuredClone(result) });
+  }
+
+  function discard(): void {
+    planned = current;
+    if (!proposal) return;
+    const { reject, failure: { error, endpoint } = { error: interruptedError() } } = proposal;
+    proposal = undefined;
+    reject(safe(error));
+    publish({ type: 'reload.failed', endpoint, error: toFault(error, secrets.redact) });
   }
 
   const commons: Commons = {
@@ -90,19 +196,30 @@ export function createSupervision(
   return {
     accounts,
     echo: commons.echo,
+    generationNumber: () => generation,
+    removed: () => removed.list((id) => accounts.has(id)),
     startError: () => startError,
     isWaitingForStore: () => isWaiting,
     observerFailed: (error) => logger.error('An observer threw', { error: messageOf(error) }),
-    // Turns and sends each get the timeout. The rest of the phases share what is added.
-    stopDeadlineMs: 2 * shutdownTimeoutMs + 4 * FLUSH_DEADLINE_MS,
-    plan() {
-      startError = undefined;
-      isWaiting = false;
-      return orStartError(plan());
+    // Turns, sends and lookups each get the timeout. The rest of the phases share what is added.
+    stopDeadlineMs: 3 * shutdownTimeoutMs + 4 * FLUSH_DEADLINE_MS,
+    propose(options) {
+      hide(options.secrets);
+      return new Promise((resolve, reject) => (proposal = { ...options, resolve, reject }));
+    },
+    plan(signal) {
+      if (!proposal) {
+        startError = undefined;
+        isWaiting = false;
+        generation = 0;
+        current = new Map();
+        accounts.clear();
+      }
+      return orFailure(plan(signal), signal);
     },
     async acquireStore() {
       startError = undefined;
-      await orStartError(store.acquire());
+      await Promise.all([orFailure(store.acquire()), removed.countAll()]);
       isWaiting = false;
     },
     sayWaiting() {
@@ -110,14 +227,45 @@ export function createSupervision(
       isWaiting = true;
       startError = undefined;
     },
-    account(id) {
-      const account = createAccount(plans.get(id)!, commons);
-      accounts.set(id, account);
-      return account;
+    account(actorId) {
+      const id = actorId.split('~', 2).join('~');
+      const isRestart = current.get(id)?.actorId === actorId;
+      const member = (isRestart ? current : planned).get(id)!;
+      const account = (member.account = createAccount(member.plan, commons));
+      live.set(actorId, account);
+      if (isRestart || !proposal) {
+        accounts.set(id, account);
+        account.show(true);
+      }
+      if (isRestart) {
+        account.expectGap();
+        account.takeOffice();
+      }
+      // The chart knows an account by its actor.
+      return { ...account, id: actorId };
     },
-    bury(id, actor, crash) {
+    generation() {
+      const staged = planned;
+      const members = [...staged.values()];
+      const staying = new Set(members.map(({ account }) => account));
+      return createCandidate({
+        newcomers: members
+          .filter((member) => member !== current.get(member.plan.id))
+          .map(({ account }) => account!),
+        leavers: [...live.values()].filter((account) => !staying.has(account)),
+        isFirst: !proposal,
+        // A generation that a stop has discarded fails as its accounts end.
+        onFailure: (error, account) => staged === planned && noteFailure(error, account),
+      });
+    },
+    commit,
+    discard,
+    bury(actorId, actor, crash) {
       if (actor && crash) stopOrphans(actor);
-      accounts.get(id)!.end(crash);
+      const account = live.get(actorId)!;
+      live.delete(actorId);
+      account.end(crash);
+      if (!accounts.has(account.id)) void removed.count(account.address);
     },
     closeStore: () => store.close(),
   };

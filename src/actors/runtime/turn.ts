@@ -8,6 +8,7 @@ import type { EchoTable } from '../../messages/echo.ts';
 import { toIntent, toIntentRow } from '../../messages/intent.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { isEcho } from './adapter-ingress.ts';
+import { resolverFor, type Lookups, type ResolveContent } from './content.ts';
 import { readStoredMessage, toMessage } from './stored-message.ts';
 
 /** Whatever `JSON.parse` returns: the type of state that has not been given one. */
@@ -28,6 +29,8 @@ export interface Turn<State = AnyJson> {
   state: State | undefined;
   /** Posts to the message's conversation and thread, once the turn has committed. */
   reply: (content: string | OutboundPayload, options?: ReplyOptions) => void;
+  /** Looks up a quoted message, a forward or media, on this turn's own endpoint. */
+  resolve: ResolveContent;
   /** Fires when the turn has lost its authority, or is asked to end by a stop. */
   readonly signal: AbortSignal;
   /** 1 on the first run for this message. */
@@ -48,6 +51,7 @@ export interface TurnHost {
   /** Absent on an endpoint that only receives. */
   adapter: ChannelMessageAdapter | undefined;
   client: unknown;
+  lookups: Lookups;
   echo: EchoTable;
   onMessage: MessageHandler<unknown>;
   nextKey(): string;
@@ -103,6 +107,7 @@ export async function runTurn(host: TurnHost, delivery: Delivery): Promise<void>
   const turn: Turn<unknown> = {
     state: claim.laneState === undefined ? undefined : JSON.parse(claim.laneState),
     reply,
+    resolve: resolverFor(host, delivery),
     attempt: claim.attempts,
     client: host.client,
     get signal() {

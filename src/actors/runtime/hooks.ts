@@ -1,0 +1,41 @@
+import type { AdapterEndpoint } from '../../core/adapter.ts';
+
+/** An endpoint's `open`, `close` and `stop` hooks. Each runs at most once, however often it is asked for. */
+export interface Hooks {
+  open(): Promise<void>;
+  /** Does nothing for an endpoint that never opened. It never rejects. */
+  close(): Promise<void>;
+  /** It never rejects. */
+  stop(): Promise<void>;
+}
+
+export function createHooks(
+  endpoint: AdapterEndpoint,
+  onFailure: (hook: 'close' | 'stop', error: unknown) => void,
+): Hooks {
+  let opened: Promise<void> | undefined;
+  let closed: Promise<void> | undefined;
+  let stopped: Promise<void> | undefined;
+  let isOpen = false;
+
+  async function open(): Promise<void> {
+    // The hook should be synchronous, but the failure of one that is not must not go unseen.
+    const result: unknown = endpoint.open?.();
+    isOpen = true;
+    await result;
+  }
+
+  async function cleanUp(hook: 'close' | 'stop'): Promise<void> {
+    try {
+      await endpoint[hook]?.();
+    } catch (error) {
+      onFailure(hook, error);
+    }
+  }
+
+  return {
+    open: () => (opened ??= open()),
+    close: () => (closed ??= isOpen ? cleanUp('close') : Promise.resolve()),
+    stop: () => (stopped ??= cleanUp('stop')),
+  };
+}

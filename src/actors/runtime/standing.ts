@@ -1,0 +1,124 @@
+import type { EndpointStatus } from '../../core/connection-report.ts';
+import { HawserError, messageOf } from '../../core/errors.ts';
+import type { Fault } from '../../core/reports.ts';
+import { createConditions } from '../queue/conditions.ts';
+import type { AccountReport } from './events.ts';
+import type { AccountStatus } from './status.ts';
+
+/** What a generation waits for. The first two reject with the original error, if the account fails. */
+export interface Milestones {
+  whenCreated(): Promise<void>;
+  /** Settles when the first attempt has ended. */
+  whenConnected(): Promise<void>;
+  /** An event is waiting at its gate. */
+  whenHolding(): Promise<void>;
+  /** No turn, send or lookup of its own is left. */
+  whenDrained(): Promise<void>;
+  whenEnded(): Promise<void>;
+  throwIfFailed(): void;
+}
+
+/** How one account stands: what its status shows, and what its generation waits for. */
+export interface Standing {
+  readonly milestones: Milestones;
+  note: (report: EndpointStatus | { type: 'endpoint.gap' }) => void;
+  noteCreated(): void;
+  noteHolding: () => void;
+  noteStartFailure: (error: unknown) => void;
+  noteFailure(error: unknown, fault: Fault): void;
+  noteDrained(): void;
+  noteEnded(): void;
+  show: (isShown: boolean) => void;
+  /** Whether to announce a gap once the link is open and shown. */
+  expectGap(isExpected: boolean): void;
+  state(): AccountStatus['state'];
+  status(): Pick<AccountStatus, 'state' | 'error' | 'retries' | 'nextRetryAt'>;
+}
+
+export function createStanding(id: string, report: (made: AccountReport) => void): Standing {
+  const conditions = createConditions();
+  const facts = { created: false, opened: false, holding: false, drained: false, ended: false };
+  let link: EndpointStatus = { type: 'endpoint.state', name: id, state: 'connecting', retries: 0 };
+  let failure: { error: unknown; fault: Fault } | undefined;
+  let startFailure: { error: unknown } | undefined;
+  let isShown = false;
+  let expectsGap = false;
+
+  function learn(fact: keyof typeof facts): void {
+    facts[fact] = true;
+    conditions.check();
+  }
+
+  function announce(): void {
+    if (!isShown) return;
+    report(link);
+    if (link.state !== 'open' || !expectsGap) return;
+    expectsGap = false;
+    report({ type: 'endpoint.gap' });
+  }
+
+  async function reach(holds: () => boolean): Promise<void> {
+    await conditions.until(() => holds() || facts.ended || failure !== undefined);
+    throwIfFailed();
+  }
+
+  function throwIfFailed(): void {
+    if (failure) throw failure.error;
+    if (facts.ended) throw new HawserError('endpoint_stopped', `${id} was stopped.`, 'Try again.');
+  }
+
+  async function whenConnected(): Promise<void> {
+    await reach(() => facts.opened || link.state !== 'connecting');
+    if (facts.opened) return;
+    const { code = 'connection_failed', message = 'it was stopped' } = link.error ?? {};
+    if (startFailure && messageOf(startFailure.error) === message) throw startFailure.error;
+    const problem = `${id} could not connect: ${message.replace(/\.$/, '')}.`;
+    throw new HawserError(code, problem, 'Check its settings and its server.');
+  }
+
+  function state(): AccountStatus['state'] {
+    if (failure) return 'failed';
+    if (link.state === 'closed' || link.state === 'idle') return link.error ? 'failed' : 'closed';
+    return facts.ended ? 'stopped' : link.state;
+  }
+
+  return {
+    milestones: {
+      whenCreated: () => reach(() => facts.created),
+      whenConnected,
+      whenHolding: () => conditions.until(() => facts.holding),
+      whenDrained: () => conditions.until(() => facts.drained || facts.ended),
+      throwIfFailed,
+      whenEnded: () => conditions.until(() => facts.ended),
+    },
+    note(made) {
+      if (made.type === 'endpoint.gap') return isShown ? report(made) : void (expectsGap = true);
+      link = made;
+      facts.opened ||= link.state === 'open';
+      conditions.check();
+      announce();
+    },
+    noteCreated: () => learn('created'),
+    noteHolding: () => learn('holding'),
+    noteDrained: () => learn('drained'),
+    noteEnded: () => learn('ended'),
+    noteStartFailure: (error) => (startFailure = { error }),
+    noteFailure(error, fault) {
+      failure = { error, fault };
+      conditions.check();
+    },
+    show(value) {
+      const isNew = value && !isShown;
+      isShown = value;
+      if (isNew && facts.created) announce();
+    },
+    expectGap: (isExpected) => (expectsGap = isExpected),
+    state,
+    status: () => ({
+      state: state(),
+      error: failure?.fault ?? (link.state === 'open' ? undefined : link.error),
+      retries: link.retries,
+      nextRetryAt: link.nextRetryAt,
+    }),
+  };
+}

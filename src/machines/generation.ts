@@ -1,0 +1,116 @@
+/**
+ * A generation brings the new accounts of one configuration to the point where the runtime can
+ * commit them all, or else takes them all down again.
+ *
+ * Invariants:
+ * - Every endpoint is created before any connects, and none opens before connecting is over.
+ * - An endpoint that cannot have two connections connects only after its rival has ended, and no
+ *   rival is disturbed until all the other newcomers have connected.
+ * - It ends `ready` only if nothing failed. After a failure, endpoints close and then stop.
+ * - Every wait for an adapter has a deadline.
+ */
+import { assign, fromPromise, setup } from 'xstate';
+
+export interface GenerationWork {
+  whenCreated(): Promise<void>;
+  /** Connects, a bounded number at a time, the newcomers that need nobody to stop first. */
+  connectShared(): Promise<void>;
+  /** Stops the accounts that cannot be connected beside a newcomer. */
+  stopRivals(): Promise<void>;
+  connectExclusive(): Promise<void>;
+  /** From now on, connecting does not wait for an endpoint that may itself be waiting for the commit. */
+  excuseSlow(): void;
+  /** Runs the `open` hooks, in order. */
+  open(): Promise<void>;
+  /** Makes a missed deadline the reason for the rollback. */
+  timeOut(deadlineMs: number): void;
+  /** Runs the `close` hooks, in reverse order. It never rejects. */
+  close(): Promise<void>;
+  /** Stops the newcomers, in reverse order. It resolves, by their deadlines, when all have ended. */
+  stop(): Promise<void>;
+}
+
+export interface GenerationOutcome {
+  isReady: boolean;
+}
+
+export interface GenerationContext extends GenerationOutcome {
+  work: GenerationWork;
+}
+
+const PATIENCE_MS = 1000;
+const PHASE_DEADLINE_MS = 60_000;
+const HOOK_DEADLINE_MS = 5000;
+
+const input = ({ context }: { context: GenerationContext }): GenerationWork => context.work;
+const overdue = { target: 'closing', actions: 'timeOut' } as const;
+
+export const generationChart = setup({
+  types: {} as { context: GenerationContext; input: GenerationWork; output: GenerationOutcome },
+  actors: {
+    created: fromPromise<void, GenerationWork>((run) => run.input.whenCreated()),
+    connectShared: fromPromise<void, GenerationWork>((run) => run.input.connectShared()),
+    stopRivals: fromPromise<void, GenerationWork>((run) => run.input.stopRivals()),
+    connectExclusive: fromPromise<void, GenerationWork>((run) => run.input.connectExclusive()),
+    open: fromPromise<void, GenerationWork>((run) => run.input.open()),
+    close: fromPromise<void, GenerationWork>((run) => run.input.close()),
+    stop: fromPromise<void, GenerationWork>((run) => run.input.stop()),
+  },
+  actions: {
+    excuseSlow: ({ context }) => context.work.excuseSlow(),
+    timeOut: ({ context }) => context.work.timeOut(PHASE_DEADLINE_MS),
+    noteReady: assign({ isReady: true }),
+  },
+  delays: {
+    patience: PATIENCE_MS,
+    phaseDeadline: PHASE_DEADLINE_MS,
+    hookDeadline: HOOK_DEADLINE_MS,
+  },
+}).createMachine({
+  id: 'generation',
+  context: ({ input: work }) => ({ work, isReady: false }),
+  output: ({ context }) => ({ isReady: context.isReady }),
+  initial: 'creating',
+  states: {
+    creating: {
+      invoke: { id: 'created', src: 'created', input, onDone: 'connecting', onError: 'closing' },
+      after: { phaseDeadline: overdue },
+    },
+    connecting: {
+      invoke: {
+        id: 'connectShared',
+        src: 'connectShared',
+        input,
+        onDone: 'makingRoom',
+        onError: 'closing',
+      },
+      after: { patience: { actions: 'excuseSlow' }, phaseDeadline: overdue },
+    },
+    makingRoom: {
+      invoke: { id: 'stopRivals', src: 'stopRivals', input, onDone: 'takingOver' },
+    },
+    takingOver: {
+      invoke: {
+        id: 'connectExclusive',
+        src: 'connectExclusive',
+        input,
+        onDone: 'opening',
+        onError: 'closing',
+      },
+      after: { patience: { actions: 'excuseSlow' }, phaseDeadline: overdue },
+    },
+    opening: {
+      invoke: { id: 'open', src: 'open', input, onDone: 'ready', onError: 'closing' },
+      after: { phaseDeadline: overdue },
+    },
+    ready: { type: 'final', entry: 'noteReady' },
+    closing: {
+      invoke: { id: 'close', src: 'close', input, onDone: 'stopping' },
+      after: { hookDeadline: 'stopping' },
+    },
+    stopping: {
+      invoke: { id: 'stop', src: 'stop', input, onDone: 'rolledBack' },
+    },
+    rolledBack: { type: 'final' },
+  },
+});
