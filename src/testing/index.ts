@@ -22,3 +22,16 @@ export {
   type AdapterCheck,
   type AdapterSubject,
 } from './adapter-conformance/index.ts';
+export {
+  fakeTransport,
+  type FakeSocket,
+  type FakeTransport,
+  type FakeTransportOptions,
+} from './fake-transport.ts';
+export {
+  createTestRuntime,
+  type SayOptions,
+  type TestRuntime,
+  type TestRuntimeOptions,
+} from './test-runtime.ts';
+export type { TestReply } from './test-runtime-chat.ts';

@@ -1,0 +1,232 @@
+import { z } from 'zod';
+import type { RuntimeEvent } from '../actors/runtime/events.ts';
+import { createRuntime, type Runtime } from '../actors/runtime/index.ts';
+import type { RuntimeOptions } from '../actors/runtime/options.ts';
+import { laneOf } from '../actors/runtime/stored-message.ts';
+import type { AnyJson, MessageHandler } from '../actors/runtime/turn.ts';
+import type { Clock } from '../core/clock.ts';
+import { silentLogger } from '../core/logger.ts';
+import type { InboundMessage } from '../core/message.ts';
+import { callable, nonBlank, OptionsError, parseOptions, strictOptions } from '../core/options.ts';
+import type { RequestOf } from '../core/store.ts';
+import { createEngine, IN_MEMORY, type Answer, type Call } from '../stores/sqlite/engine.ts';
+import { createSteppingClock } from './clock.ts';
+import { CHAT_ADDRESS, createChat, type TestReply } from './test-runtime-chat.ts';
+import { startProcess, type FakeProcess } from './test-runtime-process.ts';
+
+/** The options of `createRuntime`, less what the test runtime brings. It logs nothing by default. */
+export interface TestRuntimeOptions<State = AnyJson> extends Omit<
+  RuntimeOptions<State>,
+  'store' | 'adapters' | 'clock'
+> {
+  /** What the handler finds as `turn.client`. */
+  client?: unknown;
+}
+
+export interface SayOptions extends Pick<InboundMessage, 'segments' | 'raw'> {
+  /** A channel's id, or a whole conversation. Default `chat`. */
+  conversation?: string | InboundMessage['conversation'];
+  /** An id, or a whole author. Default `user`. */
+  author?: string | InboundMessage['author'];
+  /** Give one twice to deliver a duplicate. Default: a new id. */
+  id?: string;
+  /** Kills the process as the next turn is about to commit, or just after, and starts another. */
+  crash?: 'beforeCommit' | 'afterCommit';
+}
+
+/** A real runtime on a store in memory. Each step resolves to the texts that the bot posted during it. */
+export interface TestRuntime<State = AnyJson> extends AsyncDisposable {
+  /** Delivers a message and waits for the handler. Rejects with what the handler threw. */
+  say(text: string, options?: SayOptions): Promise<string[]>;
+  /** Delivers a message and lets its handler begin, without waiting for it to end. */
+  post(text: string, options?: SayOptions): Promise<string[]>;
+  /** Waits for the handlers that are running. Rejects with what one of them threw. */
+  idle(): Promise<string[]>;
+  /** Moves the runtime's clock on by this many milliseconds, through each retry and deadline. */
+  advance(ms: number): Promise<string[]>;
+  /** Kills the process, with no shutdown, and starts another on the same store. */
+  crash(): Promise<string[]>;
+  /** A conversation's committed state. Default `chat`. */
+  state(conversation?: SayOptions['conversation']): Promise<State | undefined>;
+  /** Shuts down in order, moving the clock past any handler that does not end. */
+  stop(): Promise<void>;
+  /** Everything that the bot has posted, oldest first. */
+  readonly replies: readonly TestReply[];
+  /** What `runtime.events$` has emitted, across crashes. */
+  readonly events: readonly RuntimeEvent[];
+  readonly clock: Clock;
+}
+
+const INBOX = { ...CHAT_ADDRESS, direction: 'in' } as const;
+
+const ownedSchema = z.never('the test runtime brings its own; leave it out').optional();
+const optionsSchema = z.object({
+  onMessage: callable(),
+  store: ownedSchema,
+  adapters: ownedSchema,
+  clock: ownedSchema,
+});
+
+const saySchema = strictOptions({
+  conversation: z.custom<SayOptions['conversation']>().optional(),
+  author: z.custom<SayOptions['author']>().default('user'),
+  id: nonBlank.optional(),
+  segments: z.custom<SayOptions['segments']>().optional(),
+  raw: z.unknown().optional(),
+  crash: z.enum(['beforeCommit', 'afterCommit']).optional(),
+});
+
+function toConversation(
+  given: SayOptions['conversation'] = 'chat',
+): InboundMessage['conversation'] {
+  return typeof given === 'string' ? { id: given } : given;
+}
+
+function completesTurn(call: Call): boolean {
+  if (call.name !== 'exchange' || call.address.direction !== 'in') return false;
+  const { writes } = call.request as RequestOf<'exchange'>;
+  return writes.some(({ settlement }) => settlement.kind === 'complete');
+}
+
+/**
+ * Runs a handler with no server, no file and no real waiting.
+ *
+ * @example
+ * const bot = await createTestRuntime({ onMessage });
+ * assert.deepEqual(await bot.say('hello'), ['#1: hello']);
+ * await bot.crash();
+ * assert.deepEqual(await bot.say('again'), ['#2: again']);
+ */
+export async function createTestRuntime<State = AnyJson>(
+  options: TestRuntimeOptions<State>,
+): Promise<TestRuntime<State>> {
+  parseOptions('createTestRuntime', optionsSchema, options);
+  const { client, onMessage, ...settings } = options;
+  const engine = createEngine(IN_MEMORY);
+  const clock = createSteppingClock();
+  const chat = createChat();
+  const events: RuntimeEvent[] = [];
+  const running = new Set<object>();
+  let process: FakeProcess;
+  let runtime: Runtime;
+  let crashAt: SayOptions['crash'];
+  let thrown: unknown[] = [];
+  let said = 0;
+  let changed = (): void => {};
+
+  function kill(): void {
+    process.kill();
+    running.clear();
+    changed();
+  }
+
+  function around(calls: readonly Call[], commit: () => Answer[]): Answer[] {
+    if (!crashAt || !calls.some(completesTurn)) return commit();
+    if (crashAt === 'afterCommit') commit();
+    crashAt = undefined;
+    kill();
+    return [];
+  }
+
+  /** A turn counts as running until it ends or is signalled, and only while its process lives. */
+  function watched(handler: MessageHandler<State>, own: FakeProcess): MessageHandler<State> {
+    return async (message, turn) => {
+      if (!own.isAlive) return;
+      const end = (): void => {
+        if (running.delete(turn)) changed();
+      };
+      running.add(turn);
+      turn.signal.addEventListener('abort', end);
+      try {
+        await handler(message, turn);
+      } catch (error) {
+        if (running.has(turn)) thrown.push(error);
+        throw error;
+      } finally {
+        end();
+      }
+    };
+  }
+
+  async function boot(): Promise<void> {
+    const own = (process = startProcess(engine, clock, around));
+    runtime = createRuntime<State>({
+      logger: silentLogger,
+      ...settings,
+      onMessage: watched(onMessage, own),
+      store: own.store,
+      clock: own.clock,
+      adapters: [chat.adapterFor(own, client)],
+    });
+    runtime.events$.subscribe((event) => own.isAlive && events.push(event));
+    await runtime.start();
+  }
+
+  async function settle(): Promise<void> {
+    for (await clock.advance(0); !process.isAlive; await clock.advance(0)) await boot();
+  }
+
+  async function idle(): Promise<void> {
+    for (await settle(); running.size > 0; await settle()) {
+      await new Promise<void>((resolve) => {
+        const earlier = changed;
+        changed = () => {
+          changed = () => {};
+          earlier();
+          resolve();
+        };
+      });
+    }
+    if (thrown.length > 0) throw thrown[0];
+  }
+
+  async function deliver(where: string, text: string, given: SayOptions = {}): Promise<void> {
+    if (typeof text !== 'string') throw new OptionsError(`${where}: the text must be a string.`);
+    const { conversation, author, id, crash, ...rest } = parseOptions(where, saySchema, given);
+    await settle();
+    await chat.deliver({
+      ...rest,
+      id: id ?? `message-${++said}`,
+      conversation: toConversation(conversation),
+      author: typeof author === 'string' ? { id: author } : author,
+      text,
+    });
+    crashAt = crash ?? crashAt;
+  }
+
+  async function step(...parts: (() => unknown)[]): Promise<string[]> {
+    const before = new Set(chat.replies);
+    thrown = [];
+    for (const part of parts) await part();
+    return chat.replies.filter((reply) => !before.has(reply)).map(({ text }) => text);
+  }
+
+  async function stop(): Promise<void> {
+    crashAt = undefined;
+    await settle();
+    const stopped = runtime.stop();
+    await clock.advance(0);
+    while (runtime.status().state !== 'stopped') await clock.next();
+    await stopped;
+  }
+
+  await boot();
+  return {
+    replies: chat.replies,
+    events,
+    clock,
+    say: (text, given) => step(() => deliver('say', text, given), idle),
+    post: (text, given) => step(() => deliver('post', text, given), settle),
+    idle: () => step(idle),
+    advance: (ms) => step(() => clock.advance(ms), settle),
+    crash: () => step(kill, settle),
+    async state(conversation) {
+      await settle();
+      const lane = laneOf(toConversation(conversation));
+      const json = await process.store.queue(INBOX).laneState({ lane });
+      return json === undefined ? undefined : (JSON.parse(json) as State);
+    },
+    stop,
+    [Symbol.asyncDispose]: stop,
+  };
+}
