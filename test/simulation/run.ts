@@ -1,0 +1,236 @@
+/** Plays one schedule against the whole runtime, process after process, until all has settled. */
+import { silentLogger } from '../../src/core/logger.ts';
+import { createRuntime, defineAdapter, type Runtime } from '../../src/index.ts';
+import { startProcess, type FakeProcess } from '../../src/testing/test-runtime-process.ts';
+import { createBot } from './bot.ts';
+import { createDisk } from './disk.ts';
+import { Oracle, type Said } from './oracle.ts';
+import { Platform } from './platform.ts';
+import { ACCOUNTS, LIMITS, type Schedule, type Step } from './schedule.ts';
+import { Source } from './source.ts';
+import { CHANNEL, World } from './world.ts';
+
+/** Far more than all the faults of a schedule can use up. */
+const SETTLING_LIMIT_MS = 600_000;
+/** Every phase of a stop, each at its deadline. */
+const STOP_LIMIT_MS = 2 * LIMITS.shutdownTimeoutMs + 30_000;
+
+interface Life {
+  process: FakeProcess;
+  runtime: Runtime;
+  stoppingSince?: number;
+}
+
+class Simulation {
+  readonly world: World;
+  readonly #oracle: Oracle;
+  readonly #accounts: Map<string, { source: Source; platform: Platform }>;
+  readonly #disk;
+  #life!: Life;
+
+  constructor(schedule: Schedule) {
+    const world = (this.world = new World(schedule));
+    const oracle = (this.#oracle = new Oracle(world));
+    const names = ACCOUNTS.slice(0, schedule.hasTwoAccounts ? 2 : 1);
+    this.#accounts = new Map(
+      names.map((name) => {
+        const source = new Source(
+          name,
+          world,
+          oracle,
+          () => this.#life.stoppingSince === undefined,
+        );
+        const platform = new Platform(name, world, oracle, (post, to) => {
+          if (schedule.echoes) source.echo(post, to);
+        });
+        return [name, { source, platform }];
+      }),
+    );
+    this.#disk = createDisk(world, {
+      appended: (account, ids) => oracle.appended(ids, this.#source(account).covered()),
+      settled: (account) => oracle.committed(account),
+      stop: (downMs, reuse) => this.#stop(downMs, reuse),
+    });
+    world.crash = (downMs) => this.#crash(downMs);
+  }
+
+  #source(name: string) {
+    return this.#accounts.get(name)!.source;
+  }
+
+  #boot() {
+    const { world } = this;
+    const { concurrency, backlog, resendsUnknown } = world.schedule;
+    const process = startProcess(world.engine, world.clock, this.#disk);
+    const adapter = defineAdapter({
+      id: CHANNEL,
+      capabilities: ['inbound', 'outbound'],
+      create: (context) => {
+        const { source, platform } = this.#accounts.get(context.name)!;
+        return { ...source.endpoint(context, process, {}), message: platform.adapter(process) };
+      },
+    });
+    const retry = { maxAttempts: LIMITS.attempts, baseMs: 500 };
+    const runtime = createRuntime({
+      ...createBot(world, this.#oracle, process),
+      store: process.store,
+      clock: process.clock,
+      adapters: [...this.#accounts.keys()].map((name) => adapter({ name })),
+      logger: silentLogger,
+      concurrency,
+      retry,
+      sending: { ...retry, concurrency, timeoutMs: LIMITS.sendTimeoutMs },
+      onUnknown: resendsUnknown ? 'resend' : 'park',
+      backlog: { maxEvents: backlog },
+      turnTimeoutMs: LIMITS.turnTimeoutMs,
+      shutdownTimeoutMs: LIMITS.shutdownTimeoutMs,
+    });
+    runtime.events$.subscribe((event) => {
+      if (!process.isAlive) return;
+      const { type, endpoint } = event;
+      world.log(`  (${endpoint} ${type} ${'state' in event ? event.state : ''})`);
+      world.expect(type !== 'account.crashed', 'Supervision', () => JSON.stringify(event));
+    });
+    this.#start({ process, runtime });
+  }
+
+  #start(life: Life) {
+    this.#life = life;
+    this.world.log('start');
+    life.runtime
+      .start()
+      .catch((error) => this.world.expect(!life.process.isAlive, 'Start', () => String(error)));
+  }
+
+  #crash(downMs: number) {
+    const { world } = this;
+    if (!this.#life.process.isAlive) return;
+    world.log('crash');
+    world.upsets += 1;
+    this.#life.process.kill();
+    world.clock.setTimeout(() => this.#boot(), downMs);
+  }
+
+  /** With no `downMs`, nothing starts afterwards. */
+  #stop(downMs?: number, reuse = false) {
+    const { world } = this;
+    const life = this.#life;
+    const { process, runtime } = life;
+    if (!process.isAlive || life.stoppingSince !== undefined) return;
+    world.log('stop');
+    life.stoppingSince = world.now;
+    const late = world.clock.setTimeout(
+      () => world.expect(!process.isAlive, 'Stop', () => 'it passed its deadline'),
+      STOP_LIMIT_MS + 1,
+    );
+    void runtime.stop().then(() => {
+      world.clock.clearTimeout(late);
+      if (!process.isAlive) return;
+      world.log('stopped');
+      this.#checkStopped(process);
+      // It must stay that way, whatever was still on its way.
+      world.clock.setTimeout(() => {
+        if (!process.isAlive) return;
+        this.#checkStopped(process);
+        if (downMs !== undefined && reuse) return this.#start({ process, runtime });
+        process.kill();
+        if (downMs !== undefined) this.#boot();
+      }, downMs ?? 10_000);
+    });
+  }
+
+  #checkStopped(process: FakeProcess) {
+    const { world } = this;
+    const sockets = [...this.#accounts.values()].flatMap(({ source }) => source.open);
+    world.expect(process.armed === 0, 'Stop', () => `${process.armed} timers are still armed`);
+    world.expect(sockets.length === 0, 'Stop', () => 'a socket is still open');
+  }
+
+  #take(step: Exclude<Step, { type: 'wait' }>) {
+    const { said } = this.#oracle;
+    this.world.reached.add(`steps.${step.type}`);
+    if (step.type === 'crash') return this.#crash(step.downMs);
+    if (step.type === 'stop') return this.#stop(step.downMs, step.reuse);
+
+    const account = this.#accounts.has(step.account) ? step.account : 'a';
+    const source = this.#source(account);
+    const publish = (message: Said) => {
+      this.world.log(`${step.type} ${message.id} in ${message.account}/${message.conversation}`);
+      source.publish(message);
+    };
+    if (step.type === 'message') {
+      const { conversation, replies } = step;
+      said.push({ id: `m${said.length}`, account, conversation, replies });
+      return publish(said.at(-1)!);
+    }
+    if (step.type === 'duplicate') {
+      const own = said.filter((message) => message.account === account);
+      return own.length > 0 ? publish(own[step.index % own.length]!) : undefined;
+    }
+    this.world.log(`${step.type} ${account}`);
+    return source[step.type]();
+  }
+
+  /** What is still to be done, if anything is. */
+  #unsettled() {
+    const { world } = this;
+    const { process, runtime, stoppingSince } = this.#life;
+    if (!process.isAlive || stoppingSince !== undefined) return 'the runtime is not running';
+    if (!runtime.status().healthy) return 'the runtime is not healthy';
+    for (const [name, { source, platform }] of this.#accounts) {
+      if (platform.inFlight.size > 0) return 'a request is on its way';
+      for (const direction of ['in', 'out'] as const) {
+        const [row] = world.rows(name, direction, 'unfinished');
+        if (row) return `the ${direction}box of ${name} holds a ${row.state} row`;
+      }
+      if (!source.isCaughtUp) return `${name} has not caught up with its source`;
+    }
+    return undefined;
+  }
+
+  async play() {
+    const { world } = this;
+    const { clock, schedule } = world;
+    this.#boot();
+    for (const { step, atOnce } of schedule.steps) {
+      if (!atOnce) await clock.advance(0);
+      if (world.violation) return;
+      if (step.type === 'wait') await clock.advance(step.ms);
+      else this.#take(step);
+    }
+
+    const limit = world.now + SETTLING_LIMIT_MS;
+    await clock.advance(0);
+    for (let left; !world.violation && (left = this.#unsettled());) {
+      world.expect(world.now < limit && (await clock.next()), 'Liveness', () => left!);
+    }
+    if (world.violation) return;
+
+    world.tapes.commits.length = 0;
+    this.#stop();
+    while (!world.violation && this.#life.process.isAlive) await clock.next();
+    this.#oracle.judge();
+  }
+
+  end() {
+    this.#life.process.kill();
+  }
+}
+
+/** Resolves to the world as the schedule left it. Its `violation` is the verdict. */
+export async function play(schedule: Schedule) {
+  const simulation = new Simulation(schedule);
+  const { world } = simulation;
+  const escaped = (error: unknown) =>
+    world.expect(false, 'Containment', () => String(Object(error).stack ?? error));
+  process.on('unhandledRejection', escaped).on('uncaughtException', escaped);
+  try {
+    await simulation.play();
+  } catch (error) {
+    escaped(error);
+  } finally {
+    simulation.end();
+    process.off('unhandledRejection', escaped).off('uncaughtException', escaped);
+  }
+  return world;
+}

@@ -1,0 +1,147 @@
+/** What can happen in one simulated run. Everything shrinks towards nothing happening. */
+import fc from 'fast-check';
+
+export const ACCOUNTS = ['a', 'b'] as const;
+export const CONVERSATIONS = ['x', 'y', 'z'] as const;
+export type AccountName = (typeof ACCOUNTS)[number];
+
+/** The runtime's limits, short so that a schedule reaches them. */
+export const LIMITS = {
+  attempts: 3,
+  turnTimeoutMs: 6000,
+  sendTimeoutMs: 3000,
+  shutdownTimeoutMs: 2000,
+  connectTimeoutMs: 4000,
+  heartbeatMs: 4000,
+  keyWindowMs: 8000,
+  settleMs: 2000,
+};
+
+// Round waits make things coincide with each other and with the limits; the others fall between.
+const ms = fc.oneof(
+  { weight: 3, arbitrary: fc.constantFrom(0, 1, 100, 500, 1000, 2000, 3000, 5000, 6000) },
+  { weight: 1, arbitrary: fc.nat(9000) },
+);
+const account = fc.constantFrom<AccountName>(...ACCOUNTS);
+const sometimes = fc.constantFrom(false, false, false, true);
+
+function kind<const Type extends string, Fields extends object = object>(
+  weight: number,
+  type: Type,
+  fields = {} as { [Key in keyof Fields]: fc.Arbitrary<Fields[Key]> },
+) {
+  const arbitrary = fc.record({ type: fc.constant(type), ...fields }, { noNullPrototype: true });
+  return { weight, arbitrary: arbitrary as unknown as fc.Arbitrary<{ type: Type } & Fields> };
+}
+
+const tape = <T>(item: fc.Arbitrary<T>, maxLength: number) =>
+  fc.array(item, { maxLength, size: 'max' });
+
+const step = fc.oneof(
+  kind(6, 'wait', { ms }),
+  kind(12, 'message', {
+    account,
+    conversation: fc.constantFrom('x', ...CONVERSATIONS),
+    /** The parts of each reply. */
+    replies: fc.constantFrom<number[]>([1], [1], [], [1, 1], [3], [2, 1]),
+  }),
+  /** The source delivers an earlier message again, under a new position. */
+  kind(2, 'duplicate', { account, index: fc.nat(9) }),
+  kind(2, 'cut', { account }),
+  kind(1, 'freeze', { account }),
+  /** A socket that the client has given up reports a frame and a close. */
+  kind(1, 'lateClose', { account }),
+  /** The source asks the client to move to a new connection. */
+  kind(1, 'handOver', { account }),
+  kind(1, 'crash', { downMs: ms }),
+  /** With `reuse`, the same runtime is started again. */
+  kind(1, 'stop', { downMs: ms, reuse: fc.boolean() }),
+);
+
+/** Each strikes once `after` more commits have gone well. */
+const after = fc.nat(14);
+const commitFault = fc.oneof(
+  kind(3, 'crashBefore', { after, downMs: ms }),
+  kind(3, 'crashAfter', { after, downMs: ms }),
+  /** Every write fails for this long. */
+  kind(3, 'fail', { after, ms }),
+  /** It commits, and is reported to have failed. */
+  kind(1, 'lostAnswer', { after }),
+  kind(1, 'slowCommit', { after, ms }),
+  kind(1, 'slowAnswer', { after, ms }),
+  /** A stop begins while the commit is in flight. */
+  kind(1, 'stop', { after, downMs: ms, reuse: fc.boolean() }),
+);
+
+const turnFate = fc.oneof(
+  kind(4, 'ok'),
+  kind(3, 'throw', { ms }),
+  kind(3, 'slow', { ms, heedsSignal: fc.boolean() }),
+  kind(1, 'hang'),
+  kind(1, 'crash', { downMs: ms }),
+);
+
+const callFate = fc.oneof(
+  kind(5, 'ok'),
+  kind(2, 'slow', { ms }),
+  /** The connection resets after the platform has acted. */
+  kind(2, 'lostAnswer'),
+  /** The connection resets, and the request lands afterwards. */
+  kind(2, 'landsLate', { ms: fc.nat(LIMITS.settleMs - 1) }),
+  kind(1, 'lostRequest'),
+  kind(1, 'hang', { lands: fc.boolean() }),
+  kind(1, 'notDispatched'),
+  kind(1, 'busy'),
+  kind(1, 'refused'),
+  kind(2, 'rateLimit', { ms, scope: fc.constantFrom('destination', 'account') }),
+  /** The process dies with the request on the wire. */
+  kind(2, 'crash', { ms, downMs: ms }),
+);
+
+export const schedules = fc.record(
+  {
+    platform: fc.constantFrom('keys', 'reconciler', 'neither'),
+    /** A source replays from a cursor, or redelivers what was not acknowledged. */
+    source: fc.constantFrom('cursor', 'acks'),
+    /** Without it, every step is about the first. */
+    hasTwoAccounts: sometimes,
+    resendsUnknown: sometimes,
+    isPaced: sometimes,
+    /** The platform sends the bot its own messages. */
+    echoes: sometimes,
+    concurrency: fc.constantFrom(32, 1, 2),
+    backlog: fc.constantFrom(1000, 1000, 3),
+    window: fc.constantFrom(1024, 1024, 2),
+    /** A step with `atOnce` follows the one before it in the same tick. */
+    steps: tape(fc.record({ step, atOnce: sometimes }, { noNullPrototype: true }), 16),
+    // Each commit, turn, call, lookup and dial takes the next fate on its tape. Past the end, all is well.
+    commits: tape(commitFault, 3),
+    turns: tape(turnFate, 6),
+    calls: tape(callFate, 8),
+    lookups: tape(fc.constantFrom('ok', 'throw', 'hang', 'later', 'cannotTell'), 3),
+    dials: tape(fc.constantFrom('ok', 'ok', 'refuse', 'hang', 'slow'), 4),
+  },
+  { noNullPrototype: true },
+);
+
+export type Schedule = typeof schedules extends fc.Arbitrary<infer T> ? T : never;
+export type Step = Schedule['steps'][number]['step'];
+
+/** A schedule in which nothing happens, to write others from. */
+export const CALM: Schedule = {
+  platform: 'keys',
+  source: 'cursor',
+  hasTwoAccounts: false,
+  resendsUnknown: false,
+  isPaced: false,
+  echoes: false,
+  concurrency: 32,
+  backlog: 1000,
+  window: 1024,
+  steps: [],
+  commits: [],
+  turns: [],
+  calls: [],
+  lookups: [],
+  dials: [],
+};

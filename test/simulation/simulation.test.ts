@@ -1,0 +1,64 @@
+import { describe, expect, test } from 'vitest';
+import { startNode } from '../support/child.ts';
+import { play } from './run.ts';
+import { CALM, type Schedule } from './schedule.ts';
+import { playSeed, scheduleOf } from './seeds.ts';
+
+const LONG_MS = 600_000;
+
+test('1,000 seeded schedules keep every promise', { timeout: LONG_MS }, async () => {
+  const reached = new Set<string>();
+  for (let seed = 1; seed <= 1000; seed++) {
+    for (const what of (await playSeed(seed)).reached) reached.add(what);
+  }
+  // Promises are easily kept where nothing happens.
+  expect([...reached]).toEqual(
+    expect.arrayContaining([
+      'admission refused',
+      'dead letter',
+      'failed send',
+      'found by a lookup',
+      'late close beside a new socket',
+      'parked',
+      'resent after a lookup',
+      'resent by policy',
+      'resent under its key',
+    ]),
+  );
+});
+
+describe.each(['keys', 'reconciler', 'neither'] as const)('on a platform with %s', (platform) => {
+  const base: Schedule = {
+    ...CALM,
+    platform,
+    steps: (['x', 'x', 'y'] as const).map((conversation) => ({
+      step: { type: 'message', account: 'a', conversation, replies: [2] },
+      atOnce: conversation === 'y',
+    })),
+  };
+
+  test.each(['crashBefore', 'crashAfter'] as const)('%s each commit in turn', async (type) => {
+    let after = 0;
+    for (; ; after++) {
+      const world = await play({ ...base, commits: [{ type, after, downMs: 100 }] });
+      expect(world.violation, world.trace.join('\n')).toBeUndefined();
+      if (!world.reached.has(`commits.${type}`)) break;
+    }
+    expect(after).toBeGreaterThan(8);
+  });
+});
+
+test('a seed replays exactly', async () => {
+  for (let seed = 1; seed <= 10; seed++) {
+    expect((await play(scheduleOf(seed))).trace).toEqual((await play(scheduleOf(seed))).trace);
+  }
+});
+
+test('the command takes a count, a seed and a time limit', async () => {
+  const simulate = (...args: string[]) =>
+    startNode(['node_modules/jiti/lib/jiti-cli.mjs', 'scripts/simulate.ts', ...args]).exited;
+  const limited = await simulate('100,000', '--seed', '7', '--minutes', '0.005');
+  expect(limited.stdout).toMatch(/^Playing 100000 .*\n.*seeds 7 to .*stopped at the time limit/);
+  expect(limited.code).toBe(0);
+  expect((await simulate('many')).stderr).toContain('Give a whole number above zero.');
+});

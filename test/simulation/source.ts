@@ -1,0 +1,196 @@
+/** The inbound half of a platform account, and the adapter code that reads it. */
+import type { AdapterContext, AdapterEndpoint } from '../../src/index.ts';
+import { fakeTransport, type FakeSocket } from '../../src/testing/fake-transport.ts';
+import type { FakeProcess } from '../../src/testing/test-runtime-process.ts';
+import type { Oracle, Post, Said } from './oracle.ts';
+import { LIMITS } from './schedule.ts';
+import type { World } from './world.ts';
+
+interface Entry {
+  message: Said | { id: string; conversation: string; sourceId: string };
+  isAcknowledged: boolean;
+}
+
+interface Peer {
+  socket: FakeSocket;
+  process: FakeProcess;
+  /** Which created endpoint dialled it. */
+  owner: object;
+  isAccepted: boolean;
+  isFrozen: boolean;
+  isRetiring: boolean;
+  /** Why the client may hang up, if it may. */
+  excuse?: string;
+}
+
+const HAND_OVER = 'hand over';
+
+export class Source {
+  readonly #entries: Entry[] = [];
+  readonly #peers: Peer[] = [];
+  readonly #name: string;
+  readonly #world: World;
+  readonly #oracle: Oracle;
+  readonly #isWanted: (owner: object) => boolean;
+
+  /** `isWanted` says whether an endpoint should be keeping its connection. */
+  constructor(name: string, world: World, oracle: Oracle, isWanted: (owner: object) => boolean) {
+    this.#name = name;
+    this.#world = world;
+    this.#oracle = oracle;
+    this.#isWanted = isWanted;
+  }
+
+  get open() {
+    return this.#peers.filter(({ socket, process }) => socket.isOpen && process.isAlive);
+  }
+
+  get isCaughtUp() {
+    const isServed = this.open.length === 1 && !this.open[0]!.isFrozen && !this.open[0]!.isRetiring;
+    if (this.#world.schedule.source === 'acks') {
+      return isServed && this.#entries.every(({ isAcknowledged }) => isAcknowledged);
+    }
+    return (
+      isServed &&
+      this.#entries.every(
+        ({ message }) => !('account' in message) || this.#world.row(this.#name, message.id),
+      )
+    );
+  }
+
+  /** The messages that the stored cursor says have been dealt with. */
+  covered() {
+    return this.#entries
+      .slice(0, this.#world.cursor(this.#name))
+      .flatMap(({ message }) => ('account' in message ? [message] : []));
+  }
+
+  publish(message: Entry['message']) {
+    this.#entries.push({ message, isAcknowledged: false });
+    for (const peer of this.open) if (peer.isAccepted) this.#push(peer, this.#entries.length);
+  }
+
+  echo({ id, key }: Post, conversation: string) {
+    this.publish({ id, conversation, sourceId: key });
+  }
+
+  cut() {
+    for (const peer of this.open) {
+      peer.excuse = 'cut';
+      peer.socket.close(new Error('cut'));
+    }
+  }
+
+  freeze() {
+    for (const peer of this.open) {
+      peer.excuse = 'frozen';
+      peer.isFrozen = true;
+      peer.socket.freeze();
+    }
+  }
+
+  lateClose() {
+    for (const peer of this.#peers) {
+      if (!peer.socket.signal.aborted || !peer.process.isAlive) continue;
+      if (this.open.length > 0) this.#world.reached.add('late close beside a new socket');
+      if (this.#entries.length > 0) this.#push(peer, this.#entries.length);
+      peer.socket.close(new Error('late'));
+    }
+  }
+
+  handOver() {
+    for (const peer of this.open) {
+      peer.excuse = 'handed over';
+      peer.isRetiring = peer.isAccepted;
+      if (peer.isAccepted) peer.socket.push(HAND_OVER);
+    }
+  }
+
+  #push({ socket }: Peer, position: number) {
+    socket.push(String(position));
+  }
+
+  async #accept(peer: Peer) {
+    const world = this.#world;
+    const { socket, process, owner } = peer;
+    if (!process.isAlive) return new Promise(() => {});
+    const others = this.open.filter((other) => other.owner === owner && !other.isRetiring);
+    world.expect(others.length === 0, 'Connection', () => `${this.#name} dialled a second socket`);
+    this.#peers.push(peer);
+
+    const fate = world.draw('dials') ?? 'ok';
+    world.log(`${this.#name} dials from ${socket.cursor ?? 'the start'}: ${fate}`);
+    if (fate !== 'ok') peer.excuse = fate;
+    socket.signal.addEventListener('abort', () => {
+      if (!process.isAlive) return;
+      world.log(`${this.#name} hangs up`);
+      world.expect(
+        peer.excuse || !this.#isWanted(owner),
+        'Connection',
+        () => `${this.#name} gave up a sound connection`,
+      );
+    });
+    if (fate === 'refuse') throw new Error('refused');
+    if (fate === 'hang') await new Promise(() => {});
+    if (fate === 'slow') await world.sleep(LIMITS.connectTimeoutMs - 1000);
+
+    peer.isAccepted = true;
+    const from = world.schedule.source === 'cursor' ? Number(socket.cursor ?? 0) : 0;
+    for (let index = from; index < this.#entries.length; index++) {
+      const isOwed = world.schedule.source === 'cursor' || !this.#entries[index]!.isAcknowledged;
+      if (isOwed && process.isAlive) this.#push(peer, index + 1);
+    }
+    return undefined;
+  }
+
+  /** The connection settings of one created endpoint. */
+  endpoint({ ingress }: AdapterContext, process: FakeProcess, owner: object): AdapterEndpoint {
+    const world = this.#world;
+    const { source, window } = world.schedule;
+    const peerOf = (signal: AbortSignal) =>
+      this.#peers.find(({ socket }) => socket.signal === signal)!;
+    return {
+      transport: fakeTransport({
+        onConnect: (socket) =>
+          this.#accept({
+            socket,
+            process,
+            owner,
+            isAccepted: false,
+            isFrozen: false,
+            isRetiring: false,
+          }),
+      }),
+      reconnect: { jitterMs: 0, maxIntervalMs: 4000 },
+      heartbeat: { intervalMs: LIMITS.heartbeatMs, watchdogMisses: 1 },
+      connectTimeoutMs: LIMITS.connectTimeoutMs,
+      minUptimeMs: 1000,
+      drainTimeoutMs: 3000,
+      inbound: { maxFrames: window },
+      intercept({ data }, link) {
+        if (data === HAND_OVER) link.handOver();
+        return data === HAND_OVER;
+      },
+      receive: async ({ data }, link) => {
+        const entry = this.#entries[Number(data) - 1]!;
+        const { id, conversation, ...rest } = entry.message;
+        const sourceId = 'sourceId' in rest ? rest.sourceId : undefined;
+        try {
+          await ingress.admit(
+            { id, eventId: id, conversation: { id: conversation }, text: id, sourceId },
+            source === 'cursor' ? { cursor: String(data) } : {},
+          );
+        } catch (error) {
+          world.log(`${id} is refused: ${Object(error).code}`);
+          world.reached.add('admission refused');
+          peerOf(link.signal).excuse = 'refused';
+          throw error;
+        }
+        if (!process.isAlive) return;
+        if ('account' in entry.message) this.#oracle.acknowledged(entry.message);
+        const { socket, isFrozen } = peerOf(link.signal);
+        if (socket.isOpen && !isFrozen) entry.isAcknowledged = true;
+      },
+    };
+  }
+}

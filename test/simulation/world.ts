@@ -1,0 +1,81 @@
+/** What outlives every process: the time, the rows, the faults still to come and the record. */
+import type { Row } from '../../src/core/store.ts';
+import { createEngine, IN_MEMORY } from '../../src/stores/sqlite/engine.ts';
+import { createSteppingClock } from '../../src/testing/clock.ts';
+import type { Schedule } from './schedule.ts';
+
+export const CHANNEL = 'sim';
+
+export type Tape = 'commits' | 'turns' | 'calls' | 'lookups' | 'dials';
+
+export class World {
+  readonly schedule: Schedule;
+  readonly clock = createSteppingClock({ now: 1_000_000 });
+  readonly engine = createEngine(IN_MEMORY);
+  readonly tapes: Pick<Schedule, Tape>;
+  readonly trace: string[] = [];
+  /** What has happened at least once, to show that the schedules reach it. */
+  readonly reached = new Set<string>();
+  /** The first broken promise. It is noted, not thrown, since the runtime would contain a throw. */
+  violation: string | undefined;
+  /** Crashes and store faults, each of which may cost any claim one attempt. */
+  upsets = 0;
+  commits = 0;
+  /** Set by whoever runs the processes. */
+  crash: (downMs: number) => void = () => {};
+
+  constructor(schedule: Schedule) {
+    this.schedule = schedule;
+    const { commits, turns, calls, lookups, dials } = schedule;
+    this.tapes = structuredClone({ commits, turns, calls, lookups, dials });
+  }
+
+  get now() {
+    return this.clock.now() - 1_000_000;
+  }
+
+  log(line: string) {
+    this.trace.push(`${String(this.now).padStart(7)}  ${line}`);
+  }
+
+  expect(holds: unknown, promise: string, detail: () => string) {
+    if (holds || this.violation) return;
+    this.violation = `${promise}: ${detail()}`;
+    this.log(`BROKEN ${this.violation}`);
+  }
+
+  draw<Name extends Tape>(tape: Name): Schedule[Name][number] | undefined {
+    const fate = this.tapes[tape].shift();
+    if (fate) this.reached.add(`${tape}.${typeof fate === 'string' ? fate : fate.type}`);
+    return fate;
+  }
+
+  sleep(ms: number) {
+    return new Promise<void>((resolve) => this.clock.setTimeout(resolve, ms));
+  }
+
+  /** Reads what is committed at this instant, as an operator's command could. */
+  #read<T>(accountId: string, direction: 'in' | 'out', name: string, request: object) {
+    const address = { channel: CHANNEL, accountId, direction };
+    const [answer] = this.engine.run([{ name, address, request } as never]);
+    if ('failure' in answer!) throw new Error(answer.failure.message);
+    return answer!.value as T;
+  }
+
+  row(account: string, id: string) {
+    return this.#read<Row | undefined>(account, 'in', 'find', { id });
+  }
+
+  rows(account: string, direction: 'in' | 'out', state: 'unfinished' | 'failed') {
+    return this.#read<Row[]>(account, direction, 'list', { state, limit: 1000 });
+  }
+
+  cursor(account: string) {
+    return Number(this.#read(account, 'in', 'cursor', { key: '' }) ?? 0);
+  }
+
+  /** The handler keeps, as a conversation's state, the numbers of the runs that took effect. */
+  state(account: string, lane: string): number[] {
+    return JSON.parse(this.#read<string>(account, 'in', 'laneState', { lane }) ?? '[]');
+  }
+}
