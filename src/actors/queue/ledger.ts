@@ -81,8 +81,10 @@ export function createLedger(options: LedgerOptions): Ledger {
 
   async function exchange(claiming: boolean): Promise<ExchangeOutcome> {
     isExchanging = true;
+    // An exchange that does not claim cannot answer a wake that comes while it gathers.
+    if (!claiming) isWoken = false;
     await endOfTick();
-    isWoken = false;
+    if (claiming) isWoken = false;
     writing = writes;
     writes = [];
     const claim = claiming ? freeSlots() : undefined;

@@ -1,0 +1,20 @@
+/** Schedules that once broke a promise, shrunk. */
+import { expect, test } from 'vitest';
+import { play } from './run.ts';
+import { CALM, type Schedule, type Step } from './schedule.ts';
+
+const steps = (...list: Step[]) => list.map((step) => ({ step, atOnce: false }));
+const message = (conversation: 'x' | 'y' = 'x', replies = [1]): Step => ({
+  type: 'message',
+  account: 'a',
+  conversation,
+  replies,
+});
+
+async function keepsPromises(schedule: Partial<Schedule>) {
+  const { violation, trace } = await play({ ...CALM, ...schedule });
+  expect(violation, trace.join('\n')).toBeUndefined();
+}
+
+test('a reply left by a crash is sent, though the link opens while the outbox first looks', () =>
+  keepsPromises({ steps: steps(message()), calls: [{ type: 'crash', ms: 0, downMs: 0 }] }));
