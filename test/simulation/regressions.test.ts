@@ -18,3 +18,6 @@ async function keepsPromises(schedule: Partial<Schedule>) {
 
 test('a reply left by a crash is sent, though the link opens while the outbox first looks', () =>
   keepsPromises({ steps: steps(message()), calls: [{ type: 'crash', ms: 0, downMs: 0 }] }));
+
+test('health returns after a failed write, with no traffic to show that the store is back', () =>
+  keepsPromises({ commits: [{ type: 'fail', after: 0, ms: 0 }] }));

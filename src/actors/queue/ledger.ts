@@ -40,6 +40,8 @@ interface PendingWrite {
   resolve: (written: boolean) => void;
 }
 
+const PROBE_CURSOR = 'hawser.probedAt';
+
 export function createLedger(options: LedgerOptions): Ledger {
   const { queue, environment, claim: request, retention } = options;
   const conditions = createConditions();
@@ -132,6 +134,15 @@ export function createLedger(options: LedgerOptions): Ledger {
       environment.report({ type: 'store.recovered', count: swept.recovered });
     for (const row of swept.failed) options.onBlamed?.(row);
     if (swept.recovered + swept.failed.length > 0) wake();
+    if (environment.storeFault) await probe();
+  }
+
+  /** Only a real write shows that the store works again, and an idle queue makes none by itself. */
+  async function probe(): Promise<void> {
+    const now = environment.now();
+    const cursor = { key: PROBE_CURSOR, value: String(now) };
+    await watched(queue.append({ now, entries: [{ cursor }] }));
+    environment.wrote();
   }
 
   async function prune(): Promise<{ more: boolean }> {
