@@ -28,16 +28,17 @@ const COLUMNS = `i.seq, i.id, i.lane, i.payload, i.progress,
   (SELECT state FROM lane_states s WHERE s.queue = l.queue AND s.lane = l.lane),
   i.received_at, i.queued_at, i.attempts, i.last_error, i.crashes`;
 
+// SQLite plans a statement anew at each run if a bare parameter is its limit, or could select a partial index.
 const CANDIDATES = {
   received: `
     SELECT ${COLUMNS} FROM lanes l CROSS JOIN items i ON i.seq = l.head
-    WHERE l.state = ? AND l.queue = ? AND l.due_at = 0 AND l.control = ? ORDER BY l.head LIMIT ?`,
+    WHERE l.state = +? AND l.queue = ? AND l.due_at = 0 AND l.control = ? ORDER BY l.head LIMIT +?`,
   // This order has no index, so each claim reads the lanes that are ready. A begun item keeps its place.
   id: `
     SELECT ${COLUMNS} FROM lanes l CROSS JOIN items i ON i.seq = (
       SELECT seq FROM items WHERE queue = l.queue AND lane = l.lane AND failed_at IS NULL
       ORDER BY attempts = 0, id LIMIT 1)
-    WHERE l.state = ? AND l.queue = ? AND l.due_at = 0 AND l.control = ? ORDER BY i.id LIMIT ?`,
+    WHERE l.state = +? AND l.queue = ? AND l.due_at = 0 AND l.control = ? ORDER BY i.id LIMIT +?`,
 };
 
 function isSuspect(candidate: Candidate): boolean {
