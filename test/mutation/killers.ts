@@ -1,4 +1,5 @@
 import type { AnyStateMachine } from 'xstate';
+import { simulateWith } from '../simulation/killer.ts';
 import type { Chart } from '../walks/support/charts.ts';
 
 /** A check that knows nothing of the mutant. It throws, or rejects, to kill it. */
@@ -8,7 +9,7 @@ export interface Killer {
 }
 
 /**
- * Checks tried last, on the mutants that the scenarios and invariants let through. One that runs
- * the whole runtime on a few fixed seeds belongs here. Each must pass on the unchanged chart.
+ * Checks tried last, on the mutants that the scenarios and invariants let through.
+ * Each must pass on the unchanged chart.
  */
-export const lastKillers: Killer[] = [];
+export const lastKillers: Killer[] = [{ name: 'simulation', check: simulateWith }];
