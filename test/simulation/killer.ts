@@ -24,7 +24,7 @@ function machinesOfRuntime() {
 export async function simulateWith(mutant: AnyStateMachine, chart: { machine: AnyStateMachine }) {
   // `provide` keeps the config, so this finds the chart under whatever leaves it was given.
   const users = machinesOfRuntime().filter(({ config }) => config === chart.machine.config);
-  const originals = users.map((machine) => ({ ...machine }));
+  const originals = users.map((machine) => Object.assign({}, machine));
   // The runtime takes no chart as an option, so each machine is overwritten where it stands.
   for (const machine of users) {
     Object.assign(machine, createMachine(mutant.config as never, machine.implementations as never));
