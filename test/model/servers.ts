@@ -24,7 +24,8 @@ function serveEvents(http: Server, arrive: (visit: Visit) => void) {
       request,
       received: [],
       accept: () => response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders(),
-      refuse: (status, wait = 0) => response.writeHead(status, { 'retry-after': wait }).end(),
+      refuse: (status, wait = 0) =>
+        response.writeHead(status, { 'retry-after': String(wait) }).end(),
       send: (id) => response.write(`id: ${id}\ndata: ${id}\n\n`),
       goodbye: () => response.end(),
     }),

@@ -1,30 +1,33 @@
 /** Plays one schedule against the whole runtime, process after process, until all has settled. */
 import { silentLogger } from '../../src/core/logger.ts';
-import { createRuntime, defineAdapter, type Runtime } from '../../src/index.ts';
+import { createRuntime, type Runtime } from '../../src/index.ts';
 import { startProcess, type FakeProcess } from '../../src/testing/test-runtime-process.ts';
 import { createBot } from './bot.ts';
+import { Deployment } from './deployment.ts';
 import { createDisk } from './disk.ts';
 import { Oracle, type Said } from './oracle.ts';
 import { Platform } from './platform.ts';
-import { ACCOUNTS, LIMITS, type Schedule, type Step } from './schedule.ts';
+import { ACCOUNTS, LIMITS, type AccountName, type Schedule, type Step } from './schedule.ts';
 import { Source } from './source.ts';
-import { CHANNEL, World } from './world.ts';
+import { World } from './world.ts';
 
 /** Far more than all the faults of a schedule can use up. */
 const SETTLING_LIMIT_MS = 600_000;
 /** Every phase of a stop, each at its deadline. */
-const STOP_LIMIT_MS = 2 * LIMITS.shutdownTimeoutMs + 30_000;
+const STOP_LIMIT_MS = 3 * LIMITS.shutdownTimeoutMs + 30_000;
 
 interface Life {
   process: FakeProcess;
   runtime: Runtime;
-  stoppingSince?: number;
+  reload: ReturnType<Deployment['forProcess']>['reload'];
+  isStopping?: boolean;
 }
 
 class Simulation {
   readonly world: World;
   readonly #oracle: Oracle;
   readonly #accounts: Map<string, { source: Source; platform: Platform }>;
+  readonly #deployment: Deployment;
   readonly #disk;
   #life!: Life;
 
@@ -34,18 +37,14 @@ class Simulation {
     const names = ACCOUNTS.slice(0, schedule.hasTwoAccounts ? 2 : 1);
     this.#accounts = new Map(
       names.map((name) => {
-        const source = new Source(
-          name,
-          world,
-          oracle,
-          () => this.#life.stoppingSince === undefined,
-        );
+        const source = new Source(name, world, oracle);
         const platform = new Platform(name, world, oracle, (post, to) => {
           if (schedule.echoes) source.echo(post, to);
         });
         return [name, { source, platform }];
       }),
     );
+    this.#deployment = new Deployment(world, names);
     this.#disk = createDisk(world, {
       appended: (account, ids) => oracle.appended(ids, this.#source(account).covered()),
       settled: (account) => oracle.committed(account),
@@ -62,20 +61,20 @@ class Simulation {
     const { world } = this;
     const { concurrency, backlog, resendsUnknown } = world.schedule;
     const process = startProcess(world.engine, world.clock, this.#disk);
-    const adapter = defineAdapter({
-      id: CHANNEL,
-      capabilities: ['inbound', 'outbound'],
-      create: (context) => {
-        const { source, platform } = this.#accounts.get(context.name)!;
-        return { ...source.endpoint(context, process, {}), message: platform.adapter(process) };
-      },
+    const { adapters, reload } = this.#deployment.forProcess(process, (context, owner) => {
+      const { source, platform } = this.#accounts.get(context.name)!;
+      const isWanted = () => !this.#life.isStopping && owner.isWanted();
+      return {
+        ...source.endpoint(context, process, { ...owner, isWanted }),
+        message: platform.adapter(process),
+      };
     });
     const retry = { maxAttempts: LIMITS.attempts, baseMs: 500 };
     const runtime = createRuntime({
       ...createBot(world, this.#oracle, process),
       store: process.store,
       clock: process.clock,
-      adapters: [...this.#accounts.keys()].map((name) => adapter({ name })),
+      adapters,
       logger: silentLogger,
       concurrency,
       retry,
@@ -87,11 +86,12 @@ class Simulation {
     });
     runtime.events$.subscribe((event) => {
       if (!process.isAlive) return;
-      const { type, endpoint } = event;
+      const { type } = event;
+      const endpoint = 'endpoint' in event ? event.endpoint : 'runtime';
       world.log(`  (${endpoint} ${type} ${'state' in event ? event.state : ''})`);
       world.expect(type !== 'account.crashed', 'Supervision', () => JSON.stringify(event));
     });
-    this.#start({ process, runtime });
+    this.#start({ process, runtime, reload });
   }
 
   #start(life: Life) {
@@ -115,10 +115,10 @@ class Simulation {
   #stop(downMs?: number, reuse = false) {
     const { world } = this;
     const life = this.#life;
-    const { process, runtime } = life;
-    if (!process.isAlive || life.stoppingSince !== undefined) return;
+    const { process, runtime, reload } = life;
+    if (!process.isAlive || life.isStopping) return;
     world.log('stop');
-    life.stoppingSince = world.now;
+    life.isStopping = true;
     const late = world.clock.setTimeout(
       () => world.expect(!process.isAlive, 'Stop', () => 'it passed its deadline'),
       STOP_LIMIT_MS + 1,
@@ -132,7 +132,7 @@ class Simulation {
       world.clock.setTimeout(() => {
         if (!process.isAlive) return;
         this.#checkStopped(process);
-        if (downMs !== undefined && reuse) return this.#start({ process, runtime });
+        if (downMs !== undefined && reuse) return this.#start({ process, runtime, reload });
         process.kill();
         if (downMs !== undefined) this.#boot();
       }, downMs ?? 10_000);
@@ -144,6 +144,7 @@ class Simulation {
     const sockets = [...this.#accounts.values()].flatMap(({ source }) => source.open);
     world.expect(process.armed === 0, 'Stop', () => `${process.armed} timers are still armed`);
     world.expect(sockets.length === 0, 'Stop', () => 'a socket is still open');
+    world.expect(this.#deployment.unreleased === 0, 'Stop', () => 'an endpoint was never released');
   }
 
   #take(step: Exclude<Step, { type: 'wait' }>) {
@@ -167,15 +168,23 @@ class Simulation {
       const own = said.filter((message) => message.account === account);
       return own.length > 0 ? publish(own[step.index % own.length]!) : undefined;
     }
+    if (step.type === 'reload') {
+      const { process, runtime, reload } = this.#life;
+      this.world.log(`reload: ${step.change} ${account}, breaking ${step.breaks ?? 'nothing'}`);
+      return process.isAlive ? reload(runtime, { ...step, account }) : undefined;
+    }
     this.world.log(`${step.type} ${account}`);
+    this.world.troubles += 1;
     return source[step.type]();
   }
 
   /** What is still to be done, if anything is. */
   #unsettled() {
     const { world } = this;
-    const { process, runtime, stoppingSince } = this.#life;
-    if (!process.isAlive || stoppingSince !== undefined) return 'the runtime is not running';
+    const { process, runtime, isStopping } = this.#life;
+    if (!process.isAlive || isStopping) return 'the runtime is not running';
+    if (this.#deployment.isReloading) return 'a reload has not settled';
+    if (this.#deployment.missing) return 'an account is not configured';
     if (!runtime.status().healthy) return 'the runtime is not healthy';
     for (const [name, { source, platform }] of this.#accounts) {
       if (platform.inFlight.size > 0) return 'a request is on its way';
@@ -202,6 +211,12 @@ class Simulation {
     const limit = world.now + SETTLING_LIMIT_MS;
     await clock.advance(0);
     for (let left; !world.violation && (left = this.#unsettled());) {
+      // The work of a removed account waits for it, so in the end the operator puts it back.
+      const account = this.#deployment.missing as AccountName | undefined;
+      if (account && left === 'an account is not configured') {
+        this.#take({ type: 'reload', account, change: 'change', breaks: undefined });
+        await clock.advance(0);
+      }
       world.expect(world.now < limit && (await clock.next()), 'Liveness', () => left!);
     }
     if (world.violation) return;

@@ -53,6 +53,15 @@ const step = fc.oneof(
   kind(1, 'lateClose', { account }),
   /** The source asks the client to move to a new connection. */
   kind(1, 'handOver', { account }),
+  /** `change` also adds an account that was removed. `breaks` makes its candidate fail there. */
+  kind(2, 'reload', {
+    account,
+    change: fc.constantFrom('change', 'change', 'changeAll', 'remove', 'nothing'),
+    breaks: fc.option(fc.constantFrom('config', 'create', 'start', 'open'), {
+      freq: 2,
+      nil: undefined,
+    }),
+  }),
   kind(1, 'crash', { downMs: ms }),
   /** With `reuse`, the same runtime is started again. */
   kind(1, 'stop', { downMs: ms, reuse: fc.boolean() }),
@@ -106,6 +115,8 @@ export const schedules = fc.record(
     /** Without it, every step is about the first. */
     hasTwoAccounts: sometimes,
     resendsUnknown: sometimes,
+    /** An account cannot have two connections, so a reload stops the old one first. */
+    isExclusive: sometimes,
     isPaced: sometimes,
     /** The platform sends the bot its own messages. */
     echoes: sometimes,
@@ -133,6 +144,7 @@ export const CALM: Schedule = {
   source: 'cursor',
   hasTwoAccounts: false,
   resendsUnknown: false,
+  isExclusive: false,
   isPaced: false,
   echoes: false,
   concurrency: 32,

@@ -20,6 +20,8 @@ test('1,000 seeded schedules keep every promise', { timeout: LONG_MS }, async ()
       'found by a lookup',
       'late close beside a new socket',
       'parked',
+      'reload committed',
+      'reload rolled back',
       'resent after a lookup',
       'resent by policy',
       'resent under its key',

@@ -2,6 +2,7 @@
 import type { AdapterContext, AdapterEndpoint } from '../../src/index.ts';
 import { fakeTransport, type FakeSocket } from '../../src/testing/fake-transport.ts';
 import type { FakeProcess } from '../../src/testing/test-runtime-process.ts';
+import type { Owner } from './deployment.ts';
 import type { Oracle, Post, Said } from './oracle.ts';
 import { LIMITS } from './schedule.ts';
 import type { World } from './world.ts';
@@ -15,7 +16,7 @@ interface Peer {
   socket: FakeSocket;
   process: FakeProcess;
   /** Which created endpoint dialled it. */
-  owner: object;
+  owner: Owner;
   isAccepted: boolean;
   isFrozen: boolean;
   isRetiring: boolean;
@@ -31,14 +32,11 @@ export class Source {
   readonly #name: string;
   readonly #world: World;
   readonly #oracle: Oracle;
-  readonly #isWanted: (owner: object) => boolean;
 
-  /** `isWanted` says whether an endpoint should be keeping its connection. */
-  constructor(name: string, world: World, oracle: Oracle, isWanted: (owner: object) => boolean) {
+  constructor(name: string, world: World, oracle: Oracle) {
     this.#name = name;
     this.#world = world;
     this.#oracle = oracle;
-    this.#isWanted = isWanted;
   }
 
   get open() {
@@ -114,18 +112,23 @@ export class Source {
     const world = this.#world;
     const { socket, process, owner } = peer;
     if (!process.isAlive) return new Promise(() => {});
-    const others = this.open.filter((other) => other.owner === owner && !other.isRetiring);
+    const others = this.open.filter((other) =>
+      other.owner === owner ? !other.isRetiring : world.schedule.isExclusive,
+    );
     world.expect(others.length === 0, 'Connection', () => `${this.#name} dialled a second socket`);
     this.#peers.push(peer);
 
     const fate = world.draw('dials') ?? 'ok';
     world.log(`${this.#name} dials from ${socket.cursor ?? 'the start'}: ${fate}`);
-    if (fate !== 'ok') peer.excuse = fate;
+    if (fate !== 'ok') {
+      peer.excuse = fate;
+      world.troubles += 1;
+    }
     socket.signal.addEventListener('abort', () => {
       if (!process.isAlive) return;
       world.log(`${this.#name} hangs up`);
       world.expect(
-        peer.excuse || !this.#isWanted(owner),
+        peer.excuse || !owner.isWanted(),
         'Connection',
         () => `${this.#name} gave up a sound connection`,
       );
@@ -144,7 +147,7 @@ export class Source {
   }
 
   /** The connection settings of one created endpoint. */
-  endpoint({ ingress }: AdapterContext, process: FakeProcess, owner: object): AdapterEndpoint {
+  endpoint({ ingress }: AdapterContext, process: FakeProcess, owner: Owner): AdapterEndpoint {
     const world = this.#world;
     const { source, window } = world.schedule;
     const peerOf = (signal: AbortSignal) =>
@@ -187,6 +190,7 @@ export class Source {
           throw error;
         }
         if (!process.isAlive) return;
+        world.expect(owner.isCommitted(), 'Reload', () => `a candidate admitted ${id}`);
         if ('account' in entry.message) this.#oracle.acknowledged(entry.message);
         const { socket, isFrozen } = peerOf(link.signal);
         if (socket.isOpen && !isFrozen) entry.isAcknowledged = true;

@@ -20,6 +20,8 @@ export class World {
   violation: string | undefined;
   /** Crashes and store faults, each of which may cost any claim one attempt. */
   upsets = 0;
+  /** Faults of connections, any of which may fail a reload. */
+  troubles = 0;
   commits = 0;
   /** Set by whoever runs the processes. */
   crash: (downMs: number) => void = () => {};
