@@ -112,6 +112,21 @@ describeWith('ntfy', 'the ntfy adapter', () => {
     expect(polls).toBe(2);
   });
 
+  it('never takes an order from a read that merges topics', async () => {
+    const server = await startNtfy({ settings: { NTFY_KEEPALIVE_INTERVAL: '5s' } });
+    const items = [await server.publish('a', 'one'), await server.publish('a', 'two')];
+    const shuffled = items
+      .toReversed()
+      .map((item) => JSON.stringify(item))
+      .join('\n');
+    let merged = 0;
+    const { url } = await proxy(server, (request, response, pass) =>
+      request.url!.startsWith('/a,b/json') ? response.end(++merged > 1 ? shuffled : '') : pass(),
+    );
+    const bot = await startBot(ntfy({ url, topics: ['a', 'b'], since: 'all' }));
+    await expect.poll(bot.texts).toEqual(['one', 'two']);
+  });
+
   it('knows its own replies with no memory of them, and hears a person who repeats one', async () => {
     const server = await startNtfy({ auth: true });
     const adapter = ntfy({

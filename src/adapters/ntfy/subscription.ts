@@ -118,12 +118,19 @@ export async function subscribe(
     if (ids.size > 0) lastReads.set(topic, ids);
   }
 
+  /**
+   * Requests are rationed, so one finds the topics that have news. Each must then be read alone,
+   * because merging topics shuffles the items of one second.
+   */
+  async function topicsWithNews(): Promise<Set<string>> {
+    if (config.topics.length === 1) return new Set(config.topics);
+    const topics = new Set<string>();
+    await readHistory(config.topics, (item) => void topics.add(item.topic));
+    return topics;
+  }
+
   async function catchUp(): Promise<void> {
-    // Requests are rationed, so one finds the topics that have news. Each is then read alone,
-    // because merging topics can reorder the items of one second.
-    const withNews = new Set(config.topics.length === 1 ? config.topics : []);
-    if (withNews.size === 0)
-      await readHistory(config.topics, (item) => void withNews.add(item.topic));
+    const withNews = await topicsWithNews();
     for (const topic of config.topics) {
       if (withNews.has(topic)) await readTopic(topic);
       await store(opened, topic);
@@ -153,7 +160,8 @@ export async function subscribe(
 
   async function closeGap(): Promise<void> {
     if (!mayHaveGap) return;
-    await readHistory(config.topics, store).then(() => (mayHaveGap = false), bearRateLimit);
+    for (const topic of await topicsWithNews()) await readHistory([topic], store);
+    mayHaveGap = false;
   }
 
   // A topic's items enter the inbox in order, but none waits for the commit of the one before.
@@ -163,7 +171,7 @@ export async function subscribe(
 
   return async (item) => {
     if (item.event === 'keepalive') {
-      const ready = Promise.all(queues.values()).then(closeGap);
+      const ready = Promise.all(queues.values()).then(() => closeGap().catch(bearRateLimit));
       for (const topic of config.topics) queues.set(topic, ready);
       await ready.then(() => Promise.all(config.topics.map((topic) => store(item, topic))));
       return;
