@@ -6,6 +6,7 @@ import { createRuntime, type Runtime, type RuntimeOptions } from '../../index.ts
 import { sqliteStore } from '../../stores/sqlite/index.ts';
 import { loadConfig } from '../config/load.ts';
 import { createLogger, logLevelOption } from '../log.ts';
+import { reloadOnRequest } from '../reload.ts';
 import { exit, stopSignal } from '../terminal.ts';
 
 /** Why the runtime can do no more, if every endpoint has failed and none will be tried again. */
@@ -16,7 +17,13 @@ function ruin(runtime: Runtime): string | undefined {
   return ['Every endpoint has failed.', ...reasons].join('\n');
 }
 
-async function run(file: string, { logLevel }: { logLevel: LogLevel }): Promise<never> {
+interface RunOptions {
+  logLevel: LogLevel;
+  watch?: boolean;
+}
+
+async function run(file: string, { logLevel, watch = false }: RunOptions): Promise<never> {
+  const allowReloads = reloadOnRequest(file, watch);
   const config = await loadConfig(file);
   const handler = await config.loadHandler();
   const logger = guardLogger(createLogger(logLevel), {}, config.redact);
@@ -33,10 +40,13 @@ async function run(file: string, { logLevel }: { logLevel: LogLevel }): Promise<
       logger,
     }));
     await started.start();
-    if (!ruin(started)) logger.info('Running.', { store: config.store });
+    allowReloads({ runtime: started, config, logger });
+    // An edit can still mend it.
+    const hopeless = (): string | undefined => (watch ? undefined : ruin(started));
+    if (!hopeless()) logger.info('Running.', { store: config.store });
     const reasons = started.events$.pipe(
       startWith(undefined),
-      map(() => ruin(started)),
+      map(hopeless),
       filter(Boolean),
       concatWith(NEVER),
     );
@@ -56,5 +66,9 @@ async function run(file: string, { logLevel }: { logLevel: LogLevel }): Promise<
 }
 
 export function define(command: Command): void {
-  command.argument('<config>', 'a YAML or JSON file').addOption(logLevelOption()).action(run);
+  command
+    .argument('<config>', 'a YAML or JSON file')
+    .option('--watch', 'reload the adapters when the file changes, as SIGHUP does')
+    .addOption(logLevelOption())
+    .action(run);
 }

@@ -26,6 +26,8 @@ type Settings = z.output<typeof fileSchema>;
 export interface Config {
   /** The absolute path of a SQLite file. */
   readonly store: string;
+  /** The handler's module, as the file names it. */
+  readonly handler: string;
   readonly adapters: AdapterInstance[];
   /** The runtime's plain options. */
   readonly options: Omit<Settings, 'store' | 'handler' | 'adapters'>;
@@ -132,6 +134,7 @@ export async function loadConfig(file: string, env = process.env): Promise<Confi
 
     return {
       store: resolve(folder, store),
+      handler,
       adapters,
       options,
       secrets: Object.fromEntries(secrets),
