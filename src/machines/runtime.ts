@@ -105,16 +105,15 @@ export const runtimeChart = setup({
     reset: assign({ members: [], restarts: 0 }),
     notePlan: assign({ planned: (_, ids: string[]) => ids }),
     sayWaiting: ({ context }) => context.work.sayWaiting(),
-    stageAccounts: enqueueActions(
-      ({ context: { work, live, members, planned }, self, enqueue }) => {
-        const ids = without(planned, members);
-        for (const id of ids) {
-          const account = { work: work.account(id), replyTo: self, isStaged: true };
-          enqueue.spawnChild('account', { id, input: account });
-        }
-        enqueue.assign({ live: [...live, ...ids] });
-      },
-    ),
+    stageAccounts: assign(({ context, self, spawn }) => {
+      const ids = without(context.planned, context.members);
+      // `spawn` copies the table of children once for them all, and `spawnChild` once for each.
+      for (const id of ids) {
+        const account = { work: context.work.account(id), replyTo: self, isStaged: true };
+        spawn('account', { id, input: account });
+      }
+      return { live: [...context.live, ...ids] };
+    }),
     restartAccounts: enqueueActions(({ context: { work, live, members }, self, enqueue }) => {
       const ids = without(members, live);
       for (const id of ids) {

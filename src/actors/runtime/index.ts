@@ -12,6 +12,7 @@ import type { ReloadResult, RuntimeEvent } from './events.ts';
 import { reloadSchema, runtimeSchema, type ReloadOptions, type RuntimeOptions } from './options.ts';
 import type { RuntimeStatus } from './status.ts';
 import { createSupervision } from './supervision.ts';
+import { indexTimers } from './timer-index.ts';
 import type { AnyJson } from './turn.ts';
 
 export interface Runtime extends AsyncDisposable {
@@ -64,7 +65,9 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
     input: work,
     clock,
     inspect: inspect && ((event) => quietly(() => inspect(event))),
-  }).start();
+  });
+  indexTimers(actor);
+  actor.start();
 
   function state(): RuntimeStatus['state'] {
     const now = stateOf(actor.getSnapshot());
