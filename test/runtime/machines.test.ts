@@ -1,0 +1,85 @@
+import { ingressMachine, senderMachine } from 'hawser';
+import { createSteppingClock } from 'hawser/testing';
+import { expect, test } from 'vitest';
+import { createActor } from 'xstate';
+import { faultyStore, gate, receipt } from '../support/chat-platform.ts';
+import { startNode } from '../support/child.ts';
+
+function start(machine, input) {
+  const clock = createSteppingClock();
+  const actor = createActor(machine, { clock, input: { ...input, clock } });
+  const reports = [];
+  actor.on('*', (report) => reports.push(report));
+  return { actor: actor.start(), clock, reports };
+}
+
+test('the example with an inbox and an outbox in its own machine runs, and exits by itself', async () => {
+  const { code, all } = await startNode(['examples/spawn-inbox-outbox.mjs']).exited;
+  expect([all, code]).toEqual(['warehouse got tea\nwarehouse got rice\nwarehouse got salt\n', 0]);
+});
+
+test('an ingress actor answers each admit, delivers only while started, and is done after a stop', async () => {
+  const delivered = [];
+  const queue = faultyStore().ingressQueue({ channel: 'c' });
+  const { actor, clock, reports } = start(ingressMachine, {
+    queue,
+    autoStart: false,
+    deliver: ({ payload }) => void delivered.push(payload),
+  });
+  for (const id of ['a', 'a', ' ']) actor.send({ type: 'admit', id, payload: { id } });
+  await clock.advance(0);
+  expect(delivered).toEqual([]);
+  actor.send({ type: 'start' });
+  await clock.advance(0);
+  actor.send({ type: 'stop' });
+  await clock.advance(0);
+  expect(reports).toMatchObject([
+    { type: 'ingress.refused', id: ' ' },
+    { type: 'ingress.admitted', duplicate: false },
+    { type: 'ingress.admitted', duplicate: true },
+    { type: 'ingress.completed', id: 'a' },
+  ]);
+  expect([delivered, actor.getSnapshot().status, clock.armed]).toEqual([[{ id: 'a' }], 'done', 0]);
+});
+
+test('an ingress actor that is simply stopped signals its deliveries and gives their events back', async () => {
+  let signal;
+  const queue = faultyStore().ingressQueue({ channel: 'c' });
+  const deliver = (_, lifecycle) => ((signal = lifecycle.abortSignal), gate().opened);
+  const { actor, clock } = start(ingressMachine, { queue, deliver });
+  actor.send({ type: 'admit', id: 'a', payload: 1 });
+  await clock.advance(0);
+  actor.stop();
+  await clock.advance(0);
+  expect([signal.aborted, clock.armed, await queue.listUnfinished()]).toMatchObject([
+    true,
+    0,
+    [{ state: 'pending', attempts: 0 }],
+  ]);
+});
+
+test('a sender actor waits for its link, sends an id once, and flushes at a stop', async () => {
+  const sent = [];
+  const adapter = { id: 'c', send: { text: async ({ text }) => receipt(`m${sent.push(text)}`) } };
+  const { actor, clock, reports } = start(senderMachine, {
+    store: faultyStore(),
+    adapter,
+    online: false,
+  });
+  for (const text of ['first', 'reworded'])
+    actor.send({ type: 'send', to: 'x', payloads: [{ text }], deliveryIntentId: 'i' });
+  await clock.advance(60_000);
+  expect(sent).toEqual([]);
+  actor.send({ type: 'link.up' });
+  actor.send({ type: 'send', to: 'x', payloads: [{ text: 'last' }] });
+  actor.send({ type: 'stop' });
+  await clock.advance(0);
+  expect([sent, actor.getSnapshot().status, clock.armed]).toEqual([['first', 'last'], 'done', 0]);
+  expect(reports).toContainEqual(
+    expect.objectContaining({
+      type: 'sender.sent',
+      id: 'i',
+      receipt: expect.objectContaining({ primaryPlatformMessageId: 'm1' }),
+    }),
+  );
+});
