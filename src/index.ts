@@ -23,7 +23,9 @@ export type {
   RemovedStatus,
   RuntimeStatus,
 } from './actors/runtime/status.ts';
-export type { MessageHandler, ReplyOptions, Turn } from './actors/runtime/turn.ts';
+export type { MessageHandler, Turn } from './actors/runtime/turn.ts';
+export type { Control, ControlHandler } from './actors/turns/control.ts';
+export type { ReplyOptions, SendOptions } from './actors/turns/output.ts';
 export type {
   AdapterContext,
   AdapterEndpoint,

@@ -24,6 +24,7 @@ export const machine = createMachine(
             { target: "idle", actions: "retryLater" },
           ],
           supersede: { target: "idle", actions: ["signalSupersede", "dismiss"] },
+          postpone: { target: "idle", actions: "comeBackLater" },
           lost: { target: "idle", actions: "signalLoss" },
           abort: { target: "aborted", actions: "signalStop" },
           finalize: ".finalizing",
@@ -86,6 +87,7 @@ export const machine = createMachine(
     delays: { stallLimit: 1000 },
     actors: { handlerReturn: fromPromise(() => new Promise(() => {})) },
     actions: {
+      comeBackLater: () => {},
       complete: () => {},
       deadLetter: () => {},
       dismiss: () => {},

@@ -5,6 +5,7 @@ import { createMachine, fromPromise } from 'xstate';
 export const machine = createMachine(
   {
     id: "pump",
+    entry: "mindChildren",
     initial: "running",
     states: {
       running: {
@@ -115,6 +116,7 @@ export const machine = createMachine(
       askToPrune: () => {},
       countFailure: () => {},
       giveClaimsBack: () => {},
+      mindChildren: () => {},
       noteTerms: () => {},
       openGate: () => {},
       resetFailures: () => {},

@@ -16,85 +16,125 @@ export const machine = createMachine(
         initial: "choosing",
         states: {
           choosing: {
+            id: "choosing",
             entry: "look",
             on: {
               next: [
                 { target: "#send.idle", guard: "isFinished", actions: "finish" },
-                { target: "failed", guard: "isBarred" },
-                { target: "booking", guard: "maySendAtPace" },
-                { target: "marking", guard: "maySend" },
-                { target: "reconciling", guard: "canReconcile" },
-                { target: "unresolved" },
-              ],
-            },
-          },
-          booking: { entry: "book", on: { booked: { target: "pacing", actions: "noteWait" } } },
-          pacing: { after: { pace: "marking" } },
-          marking: {
-            invoke: {
-              id: "mark",
-              src: "mark",
-              onDone: [
-                { target: "dispatching", guard: "isMarked" },
-                { target: "#send.idle", actions: ["unmark", "giveBack"] },
-              ],
-            },
-            on: { abort: { target: "#send.idle", actions: ["unmark", "giveBack"] } },
-          },
-          dispatching: {
-            invoke: {
-              id: "dispatch",
-              src: "dispatch",
-              onDone: [
-                { target: "choosing", guard: "wasAccepted" },
-                { target: "unknown", guard: "wasUnknown" },
-                { target: "#send.idle", guard: "mustWait", actions: ["unmark", "postpone"] },
-                { target: "#send.idle", guard: "mayRetry", actions: ["unmark", "retryLater"] },
-                { target: "choosing", guard: "wasMarkup", actions: ["unmark", "usePlainText"] },
-                { target: "failed", actions: "unmark" },
-              ],
-            },
-            after: { callTimeout: { target: "unknown", actions: "timeOut" } },
-          },
-          unknown: {
-            always: [
-              { target: "#send.idle", guard: "canResolveLater", actions: "retryLater" },
-              { target: "#send.idle", actions: "park" },
-            ],
-          },
-          reconciling: {
-            invoke: {
-              id: "reconcile",
-              src: "reconcile",
-              onDone: [
-                { target: "choosing", guard: "wasAccepted" },
-                { target: "absent", guard: "wasAbsent", actions: "forgetAttempt" },
-                { target: "#send.idle", guard: "mustWait", actions: "postpone" },
-                { target: "#send.idle", guard: "mayRetry", actions: "retryLater" },
-                { target: "unresolved" },
-              ],
-            },
-            after: {
-              callTimeout: [
+                { target: "choosing", guard: "isBarred", actions: "failPart", reenter: true },
                 {
-                  target: "#send.idle",
-                  guard: "isWithinBudget",
-                  actions: ["timeOut", "retryLater"],
+                  target: "#send.held.calling.booking",
+                  guard: "maySendAtPace",
+                  actions: "noteNature",
                 },
-                { target: "unresolved", actions: "timeOut" },
+                { target: "calling", guard: "maySend", actions: "noteNature" },
+                { target: "doubting", guard: "canReconcile" },
+                { target: "#send.held.doubting.unresolved" },
               ],
             },
           },
-          absent: {
-            always: [{ target: "choosing", guard: "isWithinBudget" }, { target: "failed" }],
+          calling: {
+            initial: "marking",
+            states: {
+              booking: {
+                entry: "book",
+                on: { booked: { target: "pacing", actions: "noteBooking" } },
+              },
+              pacing: {
+                after: { pace: [{ target: "marking", guard: "isBooked" }, { target: "booking" }] },
+              },
+              marking: {
+                invoke: {
+                  id: "mark",
+                  src: "mark",
+                  onDone: [
+                    { target: "dispatching", guard: "isMarked" },
+                    { target: "#send.idle", actions: ["unmark", "giveBack"] },
+                  ],
+                },
+                on: { abort: { target: "#send.idle", actions: ["unmark", "giveBack"] } },
+              },
+              dispatching: {
+                invoke: {
+                  id: "dispatch",
+                  src: "dispatch",
+                  onDone: [
+                    { target: "#choosing", guard: "wasAccepted" },
+                    {
+                      target: "#choosing",
+                      guard: "wasMarkup",
+                      actions: ["unmark", "usePlainText"],
+                    },
+                    { target: "unknown", guard: "wasUnknown" },
+                    { target: "#send.idle", guard: "mustWait", actions: ["unmark", "postpone"] },
+                    { target: "#send.idle", guard: "mayRetry", actions: ["unmark", "retryLater"] },
+                    { target: "failed" },
+                  ],
+                },
+                after: { callTimeout: { target: "unknown", actions: "timeOut" } },
+              },
+              unknown: {
+                always: [
+                  { target: "#choosing", guard: "isRetainedDraft", actions: "retainDraft" },
+                  {
+                    target: "#send.idle",
+                    guard: "mayRepeatAction",
+                    actions: ["unmark", "retryLater"],
+                  },
+                  { target: "failed", guard: "isAction" },
+                  { target: "#send.idle", guard: "canResolveLater", actions: "retryLater" },
+                  { target: "#send.idle", actions: "park" },
+                ],
+              },
+              failed: {
+                entry: "unmark",
+                always: [
+                  { target: "#choosing", guard: "isDraft", actions: "leaveDraft" },
+                  { target: "#choosing", actions: "failPart" },
+                ],
+              },
+            },
           },
-          unresolved: {
-            always: [
-              { target: "choosing", guard: "mayResend", actions: "forgetAttempt" },
-              { target: "#send.idle", actions: "park" },
-            ],
+          doubting: {
+            initial: "reconciling",
+            states: {
+              reconciling: {
+                invoke: {
+                  id: "reconcile",
+                  src: "reconcile",
+                  onDone: [
+                    { target: "#choosing", guard: "wasAccepted" },
+                    { target: "absent", guard: "wasAbsent", actions: "forgetAttempt" },
+                    { target: "#send.idle", guard: "mustWait", actions: "postpone" },
+                    { target: "#send.idle", guard: "mayRetry", actions: "retryLater" },
+                    { target: "unresolved" },
+                  ],
+                },
+                after: {
+                  callTimeout: [
+                    {
+                      target: "#send.idle",
+                      guard: "isWithinBudget",
+                      actions: ["timeOut", "retryLater"],
+                    },
+                    { target: "unresolved", actions: "timeOut" },
+                  ],
+                },
+              },
+              absent: {
+                always: [
+                  { target: "#choosing", guard: "isWithinBudget" },
+                  { target: "#choosing", actions: "failPart" },
+                ],
+              },
+              unresolved: {
+                always: [
+                  { target: "#choosing", guard: "mayResend", actions: "forgetAttempt" },
+                  { target: "#send.idle", actions: "park" },
+                ],
+              },
+            },
           },
-          failed: { always: { target: "choosing", actions: "failPart" } },
         },
       },
     },
@@ -103,10 +143,15 @@ export const machine = createMachine(
     guards: {
       canReconcile: () => true,
       canResolveLater: () => false,
+      isAction: () => false,
       isBarred: () => true,
+      isBooked: () => true,
+      isDraft: () => false,
       isFinished: () => true,
       isMarked: () => true,
+      isRetainedDraft: () => false,
       isWithinBudget: () => false,
+      mayRepeatAction: () => false,
       mayResend: () => false,
       mayRetry: () => true,
       maySend: () => true,
@@ -130,11 +175,14 @@ export const machine = createMachine(
       finish: () => {},
       forgetAttempt: () => {},
       giveBack: () => {},
+      leaveDraft: () => {},
       look: () => {},
-      noteWait: () => {},
+      noteBooking: () => {},
+      noteNature: () => {},
       offerSelf: () => {},
       park: () => {},
       postpone: () => {},
+      retainDraft: () => {},
       retryLater: () => {},
       takeJob: () => {},
       timeOut: () => {},

@@ -12,6 +12,11 @@ export class HawserError extends Error {
     super(`${problem} ${remedy}`, options);
     this.code = code;
   }
+
+  /** The error that a fault describes. */
+  static from({ code, message }: Fault): HawserError {
+    return Object.assign(new HawserError(code, message, ''), { message });
+  }
 }
 
 /** Proof that a send never left, as after a DNS or connect failure. It will be tried again. */

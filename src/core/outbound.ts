@@ -100,6 +100,12 @@ export interface MessageLimits {
   pace?: { perDestinationMs?: number; overallMs?: number };
 }
 
+/** A wait for the adapter's pace. Unless it `isFirm`, the caller must ask again when it is over. */
+export interface Booking {
+  waitMs: number;
+  isFirm: boolean;
+}
+
 export const SEND_CAPABILITIES = [
   'text',
   'media',

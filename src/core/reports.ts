@@ -50,5 +50,11 @@ export type SenderReport =
   /** Put back for a rate limit, time offline or a settling time, with no attempt spent. */
   | { type: 'sender.waiting'; id: string; to: string; dueAt: number }
   | { type: 'sender.failed'; id: string; to: string; reason: string; error: Fault }
+  /** A hook that only observes threw, which changed nothing. */
+  | { type: 'sender.hookFailed'; id: string; hook: string; error: Fault }
+  /** The store failed, and a `best_effort` send went ahead without it. */
+  | { type: 'sender.unprotected'; id: string; to: string; error: Fault }
+  /** The source of a streamed reply failed, so no final text was sent. */
+  | { type: 'sender.incomplete'; id: string; to: string; error: Fault }
   /** It may have arrived, nothing can tell, and it is kept for an operator. */
   | { type: 'sender.parked'; id: string; to: string; error: Fault };

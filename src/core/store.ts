@@ -222,6 +222,8 @@ export interface QueueOperations {
   resubmit(request: { now: number; id: string }): boolean;
   /** Turns a failed row into a tombstone. False if there is no such failed row. */
   discard(request: { now: number; id: string }): boolean;
+  /** Erases an unfinished row, id and all, if it has no progress or `token` holds it. Any claim ends. */
+  withdraw(request: { id: string; token?: string }): boolean;
   find(request: { id: string }): Row | undefined;
   list(request: RowQuery): Row[];
   /** The named lane; or else those that are not `ready`, oldest head first. */

@@ -35,8 +35,8 @@ export interface DeliveryJob {
   dismiss(): void;
   retry(delayMs: number): void;
   deadLetter(): void;
-  /** Returns the event with no attempt charged. */
-  giveBack(): void;
+  /** Returns the event with no attempt charged, to be claimed again after `delayMs`. */
+  giveBack(delayMs?: number): void;
 }
 
 export type DeliveryEvent =
@@ -47,6 +47,8 @@ export type DeliveryEvent =
   | { type: 'defer' }
   | { type: 'finalize' }
   | { type: 'supersede' }
+  /** The event's time has not come, as while a burst is still growing. */
+  | { type: 'postpone'; waitMs: number }
   /** The handler shows life, or has stopped waiting. */
   | { type: 'keepAlive' }
   /** The handler waits for something outside itself, which is no stall. */
@@ -96,6 +98,10 @@ export const deliveryChart = setup({
     dismiss: ({ context }) => context.job!.dismiss(),
     deadLetter: ({ context }) => context.job!.deadLetter(),
     giveBack: ({ context }) => context.job!.giveBack(),
+    comeBackLater: ({ context, event }) => {
+      assertEvent(event, 'postpone');
+      context.job!.giveBack(event.waitMs);
+    },
     retryLater: ({ context: { job, policy }, event }) => {
       assertEvent(event, 'failed');
       job!.retry(backoff(event.attempts - 1, policy.baseMs, policy.maxMs));
@@ -123,6 +129,7 @@ export const deliveryChart = setup({
         adopt: { target: 'adopted', actions: 'complete' },
         failed: ON_FAILURE,
         supersede: { target: 'idle', actions: ['signalSupersede', 'dismiss'] },
+        postpone: { target: 'idle', actions: 'comeBackLater' },
         lost: { target: 'idle', actions: 'signalLoss' },
         abort: { target: 'aborted', actions: 'signalStop' },
         finalize: '.finalizing',

@@ -12,6 +12,7 @@ import { assign, enqueueActions, fromCallback, fromPromise, sendTo, setup } from
 import type { ActorLogic, AnyEventObject, Snapshot } from 'xstate';
 import { backoff } from '../core/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
+import { stopOrphans } from '../core/orphans.ts';
 import { upkeepChart, type UpkeepWork } from './upkeep.ts';
 
 /** What a pool tells a worker. `abort` asks it to end its job; after `revoke` or `lost` it must. */
@@ -109,6 +110,8 @@ export const pumpChart = setup({
     hasDueTime: (_, outcome: ExchangeOutcome) => outcome.waitMs !== undefined,
   },
   actions: {
+    // A parent that fails with the pump forgets it, so nobody else could find its children.
+    mindChildren: ({ self }) => void self.subscribe({ error: () => stopOrphans(self) }),
     openGate: assign({ claiming: true }),
     shutGate: assign({ claiming: false }),
     noteTerms: assign(({ event }) => (event.type === 'stop' ? { terms: event.terms } : {})),
@@ -151,6 +154,7 @@ export const pumpChart = setup({
     failures: 0,
     waitMs: undefined,
   }),
+  entry: 'mindChildren',
   initial: 'running',
   states: {
     running: {

@@ -8,11 +8,13 @@
  *   the platform has been found not to have it, or because the policy says `resend`.
  * - `not_sent` is believed only after the settling time.
  * - Rate limits, time offline and a stop spend no attempt.
+ * - An action, such as an edit, is safe to repeat and is never parked. A draft that cannot be
+ *   finalized is left for a normal send, or retained, and never fails its intent.
  */
 import { assertEvent, assign, fromPromise, setup } from 'xstate';
 import { backoff } from '../core/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
-import type { UnknownPolicy } from '../core/outbound.ts';
+import type { Booking, UnknownPolicy } from '../core/outbound.ts';
 import type { PoolEvent, WorkerInput } from './pump.ts';
 
 export interface SendPolicy {
@@ -24,6 +26,8 @@ export interface SendPolicy {
   canReconcile: boolean;
   hasKeys: boolean;
   onUnknown: UnknownPolicy;
+  /** After a final edit whose outcome is unknown, nothing more is sent. */
+  retainsDraft: boolean;
 }
 
 /**
@@ -31,6 +35,9 @@ export interface SendPolicy {
  * drops a repeat of it, and `unknown` otherwise. A `barred` intent has expired, or is not allowed.
  */
 export type NextPart = 'none' | 'unsent' | 'keyed' | 'unknown' | 'barred';
+
+/** A `message` posts something new. An `action` changes a message, and `draft` is an action on the intent's own draft. */
+export type Nature = 'message' | 'action' | 'draft';
 
 /** How a call ended. `wait` is a rate limit, time offline, or a settling time that has not passed. */
 export type Outcome =
@@ -42,7 +49,7 @@ export interface SendJob {
   readonly attempts: number;
   /** Answers with a `next` event. */
   look(): void;
-  /** Books the next call at the adapter's pace, and answers with a `booked` event. */
+  /** Asks for a moment at the adapter's pace, and answers with a `booked` event. */
   book(): void;
   /** Stores that the part is about to leave. `lapsed`: its key ran out meanwhile. */
   mark(): Promise<'marked' | 'lapsed' | 'lost'>;
@@ -53,6 +60,10 @@ export interface SendJob {
   /** Treats the part as never sent. */
   forgetAttempt(): void;
   usePlainText(): void;
+  /** Stops trying to change the draft. What is left of the intent goes out normally. */
+  leaveDraft(): void;
+  /** Lets the draft stand for the part. */
+  retainDraft(): void;
   /** Gives up on the part, and on whatever depends on it. */
   failPart(): void;
   finish(): void;
@@ -63,12 +74,15 @@ export interface SendJob {
 }
 
 export type SendEvent =
-  PoolEvent<SendJob> | { type: 'next'; part: NextPart } | { type: 'booked'; waitMs: number };
+  | PoolEvent<SendJob>
+  | { type: 'next'; part: NextPart; nature: Nature }
+  | ({ type: 'booked' } & Booking);
 
 export interface SendContext extends WorkerInput<SendPolicy> {
   job: SendJob | undefined;
   attempts: number;
-  waitMs: number;
+  nature: Nature;
+  booking: Booking | undefined;
 }
 
 type Call = { output: Outcome };
@@ -103,6 +117,12 @@ export const sendChart = setup({
     maySend: ({ context, event }) => maySend(context, event),
     maySendAtPace: ({ context, event }) => context.policy.isPaced && maySend(context, event),
     canReconcile: ({ context }) => context.policy.canReconcile,
+    isBooked: ({ context }) => context.booking!.isFirm,
+    isDraft: ({ context }) => context.nature === 'draft',
+    isRetainedDraft: ({ context }) => context.nature === 'draft' && context.policy.retainsDraft,
+    isAction: ({ context }) => context.nature !== 'message',
+    mayRepeatAction: ({ context }) =>
+      context.nature === 'action' && context.attempts < context.policy.maxAttempts,
     isMarked: (_, answer: string) => answer === 'marked',
     wasAccepted: ({ event }) => ended(event, 'accepted'),
     mustWait: ({ event }) => ended(event, 'wait'),
@@ -121,14 +141,20 @@ export const sendChart = setup({
       assertEvent(event, 'job');
       return { job: event.job, attempts: event.job.attempts };
     }),
-    dropJob: assign({ job: undefined, attempts: 0, waitMs: 0 }),
+    dropJob: assign({ job: undefined, attempts: 0, nature: 'message', booking: undefined }),
     offerSelf: ({ context, self }) => context.pool.offer(self),
     look: ({ context }) => context.job!.look(),
     book: ({ context }) => context.job!.book(),
-    noteWait: assign(({ event }) => {
-      assertEvent(event, 'booked');
-      return { waitMs: event.waitMs };
+    noteNature: assign(({ event }) => {
+      assertEvent(event, 'next');
+      return { nature: event.nature };
     }),
+    noteBooking: assign(({ event }) => {
+      assertEvent(event, 'booked');
+      return { booking: { waitMs: event.waitMs, isFirm: event.isFirm } };
+    }),
+    leaveDraft: ({ context }) => context.job!.leaveDraft(),
+    retainDraft: ({ context }) => context.job!.retainDraft(),
     unmark: ({ context }) => context.job!.unmark(),
     timeOut: ({ context }) => context.job!.timeOut(),
     forgetAttempt: ({ context }) => context.job!.forgetAttempt(),
@@ -145,12 +171,18 @@ export const sendChart = setup({
       job!.retry(backoff(attempts - 1, policy.baseMs, policy.maxMs)),
   },
   delays: {
-    pace: ({ context }) => clampDelay(context.waitMs),
+    pace: ({ context }) => clampDelay(context.booking!.waitMs),
     callTimeout: ({ context }) => clampDelay(context.policy.timeoutMs),
   },
 }).createMachine({
   id: 'send',
-  context: ({ input }) => ({ ...input, job: undefined, attempts: 0, waitMs: 0 }),
+  context: ({ input }) => ({
+    ...input,
+    job: undefined,
+    attempts: 0,
+    nature: 'message',
+    booking: undefined,
+  }),
   initial: 'idle',
   states: {
     idle: {
@@ -165,93 +197,122 @@ export const sendChart = setup({
       initial: 'choosing',
       states: {
         choosing: {
+          id: 'choosing',
           entry: 'look',
           on: {
             next: [
               { guard: 'isFinished', target: '#send.idle', actions: 'finish' },
-              { guard: 'isBarred', target: 'failed' },
-              { guard: 'maySendAtPace', target: 'booking' },
-              { guard: 'maySend', target: 'marking' },
-              { guard: 'canReconcile', target: 'reconciling' },
-              { target: 'unresolved' },
+              { guard: 'isBarred', target: 'choosing', reenter: true, actions: 'failPart' },
+              { guard: 'maySendAtPace', target: 'calling.booking', actions: 'noteNature' },
+              { guard: 'maySend', target: 'calling', actions: 'noteNature' },
+              { guard: 'canReconcile', target: 'doubting' },
+              { target: 'doubting.unresolved' },
             ],
           },
         },
-        booking: {
-          entry: 'book',
-          on: { booked: { target: 'pacing', actions: 'noteWait' } },
-        },
-        pacing: {
-          after: { pace: 'marking' },
-        },
-        marking: {
-          invoke: {
-            id: 'mark',
-            src: 'mark',
-            input: ({ context }) => context.job!,
-            onDone: [
-              {
-                guard: { type: 'isMarked', params: ({ event }) => event.output },
-                target: 'dispatching',
+        calling: {
+          initial: 'marking',
+          states: {
+            booking: {
+              entry: 'book',
+              on: { booked: { target: 'pacing', actions: 'noteBooking' } },
+            },
+            pacing: {
+              after: { pace: [{ guard: 'isBooked', target: 'marking' }, { target: 'booking' }] },
+            },
+            marking: {
+              invoke: {
+                id: 'mark',
+                src: 'mark',
+                input: ({ context }) => context.job!,
+                onDone: [
+                  {
+                    guard: { type: 'isMarked', params: ({ event }) => event.output },
+                    target: 'dispatching',
+                  },
+                  { target: '#send.idle', actions: ['unmark', 'giveBack'] },
+                ],
               },
-              { target: '#send.idle', actions: ['unmark', 'giveBack'] },
-            ],
-          },
-          on: { abort: { target: '#send.idle', actions: ['unmark', 'giveBack'] } },
-        },
-        dispatching: {
-          invoke: {
-            id: 'dispatch',
-            src: 'dispatch',
-            input: ({ context }) => context.job!,
-            onDone: [
-              { guard: 'wasAccepted', target: 'choosing' },
-              { guard: 'wasUnknown', target: 'unknown' },
-              { guard: 'mustWait', target: '#send.idle', actions: ['unmark', 'postpone'] },
-              { guard: 'mayRetry', target: '#send.idle', actions: ['unmark', 'retryLater'] },
-              { guard: 'wasMarkup', target: 'choosing', actions: ['unmark', 'usePlainText'] },
-              { target: 'failed', actions: 'unmark' },
-            ],
-          },
-          after: { callTimeout: { target: 'unknown', actions: 'timeOut' } },
-        },
-        unknown: {
-          always: [
-            { guard: 'canResolveLater', target: '#send.idle', actions: 'retryLater' },
-            { target: '#send.idle', actions: 'park' },
-          ],
-        },
-        reconciling: {
-          invoke: {
-            id: 'reconcile',
-            src: 'reconcile',
-            input: ({ context }) => context.job!,
-            onDone: [
-              { guard: 'wasAccepted', target: 'choosing' },
-              { guard: 'wasAbsent', target: 'absent', actions: 'forgetAttempt' },
-              { guard: 'mustWait', target: '#send.idle', actions: 'postpone' },
-              { guard: 'mayRetry', target: '#send.idle', actions: 'retryLater' },
-              { target: 'unresolved' },
-            ],
-          },
-          after: {
-            callTimeout: [
-              { guard: 'isWithinBudget', target: '#send.idle', actions: ['timeOut', 'retryLater'] },
-              { target: 'unresolved', actions: 'timeOut' },
-            ],
+              on: { abort: { target: '#send.idle', actions: ['unmark', 'giveBack'] } },
+            },
+            dispatching: {
+              invoke: {
+                id: 'dispatch',
+                src: 'dispatch',
+                input: ({ context }) => context.job!,
+                onDone: [
+                  { guard: 'wasAccepted', target: '#choosing' },
+                  { guard: 'wasMarkup', target: '#choosing', actions: ['unmark', 'usePlainText'] },
+                  { guard: 'wasUnknown', target: 'unknown' },
+                  { guard: 'mustWait', target: '#send.idle', actions: ['unmark', 'postpone'] },
+                  { guard: 'mayRetry', target: '#send.idle', actions: ['unmark', 'retryLater'] },
+                  { target: 'failed' },
+                ],
+              },
+              after: { callTimeout: { target: 'unknown', actions: 'timeOut' } },
+            },
+            unknown: {
+              always: [
+                { guard: 'isRetainedDraft', target: '#choosing', actions: 'retainDraft' },
+                {
+                  guard: 'mayRepeatAction',
+                  target: '#send.idle',
+                  actions: ['unmark', 'retryLater'],
+                },
+                { guard: 'isAction', target: 'failed' },
+                { guard: 'canResolveLater', target: '#send.idle', actions: 'retryLater' },
+                { target: '#send.idle', actions: 'park' },
+              ],
+            },
+            failed: {
+              entry: 'unmark',
+              always: [
+                { guard: 'isDraft', target: '#choosing', actions: 'leaveDraft' },
+                { target: '#choosing', actions: 'failPart' },
+              ],
+            },
           },
         },
-        absent: {
-          always: [{ guard: 'isWithinBudget', target: 'choosing' }, { target: 'failed' }],
-        },
-        unresolved: {
-          always: [
-            { guard: 'mayResend', target: 'choosing', actions: 'forgetAttempt' },
-            { target: '#send.idle', actions: 'park' },
-          ],
-        },
-        failed: {
-          always: { target: 'choosing', actions: 'failPart' },
+        doubting: {
+          initial: 'reconciling',
+          states: {
+            reconciling: {
+              invoke: {
+                id: 'reconcile',
+                src: 'reconcile',
+                input: ({ context }) => context.job!,
+                onDone: [
+                  { guard: 'wasAccepted', target: '#choosing' },
+                  { guard: 'wasAbsent', target: 'absent', actions: 'forgetAttempt' },
+                  { guard: 'mustWait', target: '#send.idle', actions: 'postpone' },
+                  { guard: 'mayRetry', target: '#send.idle', actions: 'retryLater' },
+                  { target: 'unresolved' },
+                ],
+              },
+              after: {
+                callTimeout: [
+                  {
+                    guard: 'isWithinBudget',
+                    target: '#send.idle',
+                    actions: ['timeOut', 'retryLater'],
+                  },
+                  { target: 'unresolved', actions: 'timeOut' },
+                ],
+              },
+            },
+            absent: {
+              always: [
+                { guard: 'isWithinBudget', target: '#choosing' },
+                { target: '#choosing', actions: 'failPart' },
+              ],
+            },
+            unresolved: {
+              always: [
+                { guard: 'mayResend', target: '#choosing', actions: 'forgetAttempt' },
+                { target: '#send.idle', actions: 'park' },
+              ],
+            },
+          },
         },
       },
     },

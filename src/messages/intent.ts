@@ -12,6 +12,23 @@ import { createMessageReceiptFromOutboundResults } from './receipt.ts';
 
 const MAX_PARTS = 1000;
 
+/** A change to a message that exists. Without a `messageId`, it is about the intent's draft. */
+export type Action =
+  | { kind: 'edit'; messageId?: string; text: string }
+  | { kind: 'delete'; messageId?: string }
+  | { kind: 'react'; messageId: string; emoji: string };
+
+export type Part = PartContent | Action;
+
+/** A batch as the runtime's own faces give it. */
+export interface Batch extends OutboundBatch {
+  conversation?: Conversation;
+  /** The intent that posted a draft, which this batch's first text replaces if it can. */
+  draftId?: string;
+  /** Done instead of posting. An edit takes its text from the first payload. */
+  action?: Action;
+}
+
 export interface Intent {
   /** Random, and stored with the first content. Each part's idempotency key grows from it. */
   key: string;
@@ -21,8 +38,9 @@ export interface Intent {
   silent?: boolean;
   bestEffort?: boolean;
   expiresAt?: number;
+  draftId?: string;
   /** `index` is that of the payload that the part came from. */
-  parts: (PartContent & { index: number })[];
+  parts: (Part & { index: number })[];
 }
 
 export type PartProgress =
@@ -32,6 +50,8 @@ export type PartProgress =
   | { state: 'sent'; receipt: MessageReceipt }
   /** The adapter chose not to send it. */
   | { state: 'not_sent' }
+  /** The removal of a draft, which needed no doing or is done. */
+  | { state: 'cleared' }
   | { state: 'failed' | 'parked'; reason: string; error: Fault }
   /** An earlier part of its payload, or of its batch, failed. */
   | { state: 'skipped' };
@@ -43,6 +63,8 @@ export interface Progress {
   setAside?: boolean;
   /** An operator has asked for it, so it no longer expires. */
   revived?: boolean;
+  /** What became of the draft. `left`: it could not be edited, and goes once the text is out. */
+  draft?: 'finalized' | 'retained' | 'left';
 }
 
 export function readProgress(json: string | undefined): Progress {
@@ -70,26 +92,35 @@ function cannotSend(adapter: ChannelMessageAdapter, what: string): HawserError {
   );
 }
 
+function chunksOf(text: string, adapter: ChannelMessageAdapter): string[] {
+  if (typeof text !== 'string') throw new OptionsError('The text of a message must be a string.');
+  const limit = adapter.limits?.text;
+  return (limit ? chunkText(text, limit) : [text]).filter((chunk) => chunk.trim() !== '');
+}
+
 function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): PartContent[] {
   const { text = '', mediaUrls = [], channelData, poll } = payload;
-  if (typeof text !== 'string') throw new OptionsError('The text of a message must be a string.');
   if (!Array.isArray(mediaUrls)) throw new OptionsError('mediaUrls must be a list of addresses.');
-  if (poll !== undefined) {
-    if (!adapter.send.poll) throw cannotSend(adapter, 'polls');
-    return [{ kind: 'poll', text, poll }];
-  }
-  if (channelData) {
-    if (!adapter.send.payload) throw cannotSend(adapter, 'channelData');
-    return [{ kind: 'payload', text, payload }];
+  const chunks = chunksOf(text, adapter);
+  const asText = (): PartContent[] => chunks.map((chunk) => ({ kind: 'text', text: chunk }));
+
+  // Buttons and polls belong under the end of the text.
+  if (poll !== undefined || channelData) {
+    const kind = poll === undefined ? 'payload' : 'poll';
+    if (!adapter.send[kind]) throw cannotSend(adapter, kind === 'poll' ? 'polls' : 'channelData');
+    const last = chunks.pop() ?? '';
+    const content =
+      kind === 'poll'
+        ? ({ kind, poll } as const)
+        : ({ kind, payload: { ...payload, text: last } } as const);
+    return [...asText(), { ...content, text: last }];
   }
 
-  const limit = adapter.limits?.text;
-  const chunks = (limit ? chunkText(text, limit) : [text]).filter((chunk) => chunk.trim() !== '');
   if (mediaUrls.length > 0 && !adapter.send.media) throw cannotSend(adapter, 'attachments');
   // Text that fits one call is the first attachment's caption.
   const caption = mediaUrls.length > 0 && chunks.length === 1 ? chunks.pop()! : '';
   return [
-    ...chunks.map((chunk): PartContent => ({ kind: 'text', text: chunk })),
+    ...asText(),
     ...mediaUrls.map((mediaUrl: string, n): PartContent => ({
       kind: 'media',
       text: n === 0 ? caption : '',
@@ -98,26 +129,54 @@ function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): Part
   ];
 }
 
-/** Splits a batch into native calls now, so that a later change of limits cannot shift the parts. */
-export function toIntent(
-  batch: OutboundBatch & { conversation?: Conversation },
+function actionParts(
+  action: Action,
+  payloads: Batch['payloads'],
   adapter: ChannelMessageAdapter,
-  key: string,
-): Intent {
-  const { to, payloads, conversation, threadId, silent, bestEffort, expiresAt } = batch;
-  if (typeof to !== 'string' || to.trim() === '')
-    throw new OptionsError('A send needs "to": the destination, as a string.');
-  if (!Array.isArray(payloads))
-    throw new OptionsError('A send needs "payloads", such as [{ text }].');
+): Part[] {
+  if (action.kind !== 'edit') return [action];
+  const chunks = chunksOf(payloads[0]?.text ?? '', adapter);
+  if (chunks.length > 1) {
+    throw new HawserError(
+      'too_long',
+      'The new text does not fit in one message.',
+      'Shorten it, or send a new message.',
+    );
+  }
+  return chunks.map((text) => ({ ...action, text }));
+}
 
-  const parts = payloads.flatMap((payload: OutboundPayload, index) =>
-    partsOf(payload, adapter).map((part, n) => ({
-      ...part,
-      index,
-      replyToId: n === 0 ? payload.replyToId : undefined,
-    })),
-  );
-  if (parts[0]) parts[0].replyToId ??= batch.replyToId;
+export function checkBatch({ to, payloads, deliveryIntentId: id }: Batch): void {
+  if (typeof to !== 'string' || to.trim() === '') {
+    throw new OptionsError('A send needs "to": the destination, as a string.');
+  }
+  if (!Array.isArray(payloads) || !payloads.every((payload) => payload instanceof Object)) {
+    throw new OptionsError('A send needs "payloads", such as [{ text }].');
+  }
+  if (id !== undefined && (typeof id !== 'string' || id.trim() === '')) {
+    throw new OptionsError('"deliveryIntentId" must be a string that is not blank.');
+  }
+}
+
+/** Splits a batch into native calls now, so that a later change of limits cannot shift the parts. */
+export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: string): Intent {
+  checkBatch(batch);
+  const { to, payloads, conversation, threadId, silent, bestEffort, expiresAt, draftId } = batch;
+  const posts = (): Intent['parts'] =>
+    payloads
+      .flatMap((payload, index) =>
+        partsOf(payload, adapter).map((part, n) => ({
+          ...part,
+          index,
+          replyToId: n === 0 ? payload.replyToId : undefined,
+        })),
+      )
+      .map((part, n) =>
+        n === 0 ? { ...part, replyToId: part.replyToId ?? batch.replyToId } : part,
+      );
+  const parts = batch.action
+    ? actionParts(batch.action, payloads, adapter).map((part) => ({ ...part, index: 0 }))
+    : posts();
   if (parts.length > MAX_PARTS) {
     throw new HawserError(
       'too_many_parts',
@@ -125,9 +184,20 @@ export function toIntent(
       'Send it as a file, or in several batches.',
     );
   }
-  return { key, to, conversation, threadId, silent, bestEffort, expiresAt, parts };
+  // A draft that the first part could not replace goes only once everything else is out.
+  const last = parts.at(-1);
+  if (draftId !== undefined && last) parts.push({ kind: 'delete', index: last.index });
+  return { key, to, conversation, threadId, silent, bestEffort, expiresAt, draftId, parts };
 }
 
 export function toIntentRow(id: string, intent: Intent): NewRow {
   return { id, lane: intent.to, payload: toStoredJson('The message', intent) };
+}
+
+/** The part that keeps an intent from counting as sent. Doubt outweighs failure. */
+export function setbackOf({
+  parts,
+}: Progress): Extract<PartProgress, { reason: string }> | undefined {
+  const setbacks = parts.filter((part) => 'reason' in part);
+  return setbacks.find(({ state }) => state === 'parked') ?? setbacks[0];
 }

@@ -44,7 +44,7 @@ export function createWatchers(): Watchers {
           };
         },
         announce(name, request) {
-          if (name === 'append' || name === 'resubmit') wake(key);
+          if (name === 'append' || name === 'resubmit' || name === 'withdraw') wake(key);
           if (name !== 'exchange') return;
           const { writes } = request as RequestOf<'exchange'>;
           // An exchange claims after it writes, so its own maker needs no waking.

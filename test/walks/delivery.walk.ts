@@ -7,7 +7,7 @@ export const limited = { pool: inert<Pool>(), policy };
 export const unlimited = { pool: inert<Pool>(), policy: { ...policy, stallLimitMs: Infinity } };
 export const job = inert<DeliveryJob>();
 
-const WRITES = ['complete', 'dismiss', 'retryLater', 'deadLetter', 'giveBack'];
+const WRITES = ['complete', 'dismiss', 'retryLater', 'deadLetter', 'giveBack', 'comeBackLater'];
 const SIGNALS = ['signalStop', 'signalStall', 'signalSupersede', 'signalLoss'];
 
 export default defineWalk(deliveryChart, {
@@ -15,6 +15,7 @@ export default defineWalk(deliveryChart, {
     inputs: [limited, unlimited],
     events: {
       job: [{ job }],
+      postpone: [{ waitMs: 20 }],
       failed: [
         { permanent: false, attempts: 1, ageMs: 99 },
         { permanent: false, attempts: 2, ageMs: 0 },

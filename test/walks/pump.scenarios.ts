@@ -10,7 +10,7 @@ const failure = ['error exchange', 'after exchangeRetry'];
 // prettier-ignore
 export default [
   given('recovering', work, [], [
-    [[], 'shut & recovering', 'start queue, start recover, start upkeep'],
+    [[], 'shut & recovering', 'mindChildren, start queue, start recover, start upkeep'],
     ['wake', 'shut & recovering'],
     ['resume', 'open & recovering', 'wake'],
     ['overLimit', 'shut & recovering', 'send overLimit'],

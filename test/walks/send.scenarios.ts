@@ -2,10 +2,15 @@ import { job, platform } from './send.walk.ts';
 import { given, on } from './support/scenario.ts';
 
 const take = (attempts = 1) => on('job', { job: job(attempts) });
-const next = (part: string) => on('next', { part });
+const next = (part: string, nature = 'message') => on('next', { part, nature });
+const booked = (isFirm: boolean) => on('booked', { waitMs: 20, isFirm });
 const sent = (kind: string) => on('done dispatch', { kind, waitMs: 30 });
 const found = (kind: string) => on('done reconcile', { kind, waitMs: 30 });
-const dispatching = (attempts = 1) => [take(attempts), next('unsent'), on('done mark', 'marked')];
+const dispatching = (attempts = 1, nature?: string) => [
+  take(attempts),
+  next('unsent', nature),
+  on('done mark', 'marked'),
+];
 
 const plain = platform();
 const keyed = platform({ hasKeys: true, isPaced: true });
@@ -26,8 +31,20 @@ export default [
   ]),
   given('paced', keyed, [take(), next('unsent')], [
     [[], 'booking', 'book'],
-    [on('booked', { waitMs: 20 }), 'pacing', 'arm pace 20'],
-    [[on('booked', { waitMs: 20 }), 'after pace'], 'marking', 'start mark'],
+    [booked(true), 'pacing', 'arm pace 20'],
+    [[booked(true), 'after pace'], 'marking', 'start mark'],
+    [[booked(false), 'after pace'], 'booking', 'book'],
+  ]),
+  given('an action', plain, [], [
+    [[...dispatching(1, 'action'), sent('unknown')], 'idle', 'unmark, retryLater, offerSelf'],
+    [[...dispatching(2, 'action'), sent('unknown')], 'choosing', 'unmark, failPart, look'],
+  ]),
+  given('finalizing a draft', plain, dispatching(1, 'draft'), [
+    [sent('refused'), 'choosing', 'unmark, leaveDraft, look'],
+    [sent('unknown'), 'choosing', 'unmark, leaveDraft, look'],
+  ]),
+  given('where a draft is retained', platform({ isPaced: true, retainsDraft: true }), [take(), next('unsent', 'draft'), booked(true), 'after pace', on('done mark', 'marked')], [
+    [sent('unknown'), 'choosing', 'retainDraft, look'],
   ]),
   given('marking', plain, [take(), next('unsent')], [
     [on('done mark', 'marked'), 'dispatching', 'start dispatch, arm callTimeout 100'],

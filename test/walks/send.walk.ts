@@ -15,6 +15,7 @@ export const platform = (policy: Partial<SendPolicy> = {}) => ({
     canReconcile: false,
     hasKeys: false,
     onUnknown: 'park' as const,
+    retainsDraft: false,
     ...policy,
   },
 });
@@ -32,7 +33,8 @@ const SETTLEMENTS = ['finish', 'retryLater', 'postpone', 'giveBack', 'park'];
 const isTold = ({ event, transitions }: Step, ...parts: string[]) =>
   transitions.length > 0 && parts.includes(event.part);
 const isInDoubt = (step: Step) =>
-  step.from.matches('held.dispatching') &&
+  step.from.matches('held.calling.dispatching') &&
+  step.from.context.nature === 'message' &&
   (['after callTimeout', 'abort', 'lost'].includes(step.name) ||
     step.event.output?.kind === 'unknown');
 
@@ -40,18 +42,28 @@ export default defineWalk(sendChart, {
   samples: {
     inputs: [
       platform(),
-      platform({ hasKeys: true, isPaced: true }),
+      platform({ hasKeys: true, isPaced: true, retainsDraft: true }),
       platform({ canReconcile: true }),
       platform({ onUnknown: 'resend' }),
       platform({ canReconcile: true, onUnknown: 'resend' }),
     ],
     events: {
       job: [{ job: job(1) }, { job: job(2) }, { job: job(3) }],
-      next: (['none', 'unsent', 'keyed', 'unknown', 'barred'] as const).map((part) => ({ part })),
-      booked: [{ waitMs: 20 }],
+      next: [
+        ...(['none', 'unsent', 'keyed', 'unknown', 'barred'] as const).map((part) => ({
+          part,
+          nature: 'message' as const,
+        })),
+        { part: 'unsent', nature: 'action' },
+        { part: 'unsent', nature: 'draft' },
+      ],
+      booked: [
+        { waitMs: 20, isFirm: true },
+        { waitMs: 20, isFirm: false },
+      ],
     },
     outputs: { mark: ['marked', 'lapsed', 'lost'], dispatch: outcomes, reconcile: outcomes },
-    distinguish: ({ policy, attempts }) => ({ policy, attempts }),
+    distinguish: ({ policy, attempts, nature, booking }) => ({ policy, attempts, nature, booking }),
   },
   invariants: {
     'no part is dispatched before its attempt is stored': (graph) =>
@@ -103,6 +115,13 @@ export default defineWalk(sendChart, {
           effects.filter((effect) => SETTLEMENTS.includes(effect.name)).length === Number(ends)
         );
       }),
+
+    'an action is never parked, and a draft never fails its intent': (graph) => {
+      const calls = (nature: string) => (step: Step) =>
+        step.from.matches('held.calling') && step.from.context.nature === nature;
+      graph.everyStep((step) => !step.did('park'), { where: calls('action') });
+      graph.everyStep((step) => !step.did('park', 'failPart'), { where: calls('draft') });
+    },
 
     'a stop frees the send in one step': (graph) =>
       graph.everyStep(({ to }) => to.matches('idle'), { where: 'abort' }),

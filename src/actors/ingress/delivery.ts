@@ -22,6 +22,8 @@ export interface DeliveryHost {
   classify: DrainSettings['resolveNonRetryableFailure'];
   /** A handler call has begun, or has returned, whatever became of its claim. */
   countCall(change: 1 | -1): void;
+  /** The deliveries whose events are not yet settled. */
+  unsettled: Set<Delivery>;
 }
 
 const ABORTS: Record<AbortReason, [problem: string, remedy: string]> = {
@@ -30,7 +32,10 @@ const ABORTS: Record<AbortReason, [problem: string, remedy: string]> = {
     'The handler ran past its time limit.',
     'Make it finish sooner, show progress, or raise the limit.',
   ],
-  superseded: ['A newer event has replaced this one.', 'Return now; it will not be retried.'],
+  superseded: [
+    'This event was cancelled, or replaced by a newer one.',
+    'Return now; it will not be retried.',
+  ],
   lost: ['The claim on this event was taken over.', 'Return now; its new owner handles it.'],
 };
 
@@ -47,6 +52,9 @@ export class Delivery implements DeliveryJob, Job {
   #returned: Promise<void> | undefined;
   #failure: { error: unknown; permanent: PermanentFailure | undefined } | undefined;
   #effects: Effects | undefined;
+  #dismissal: Effects | undefined;
+  #hasProgress: boolean;
+  #wasDismissed = false;
   #adoption: Promise<boolean> | undefined;
   #settlement: Promise<boolean> | undefined;
   #hasEnded = false;
@@ -55,10 +63,16 @@ export class Delivery implements DeliveryJob, Job {
     this.#claim = claim;
     this.#slot = slot;
     this.#host = host;
+    this.#hasProgress = claim.progress !== undefined;
   }
 
   get claim(): Claim {
     return this.#claim;
+  }
+
+  /** Its event is still this delivery's to complete. */
+  get isUnsettled(): boolean {
+    return this.#host.unsettled.has(this);
   }
 
   /** Made on first use: most handlers never ask. */
@@ -71,6 +85,35 @@ export class Delivery implements DeliveryJob, Job {
   /** What commits with the event, if the handler's return completes it. */
   commitWith(effects: Effects): void {
     this.#effects = effects;
+  }
+
+  /** Writes while the claim goes on. Resolves to false if the claim has ended. */
+  async hold(effects: Effects, progress?: string): Promise<boolean> {
+    if (this.#hasEnded) return false;
+    this.#hasProgress ||= progress !== undefined;
+    return this.#slot.write({ kind: 'hold', effects, progress });
+  }
+
+  keepAlive(): void {
+    this.#tell({ type: 'keepAlive' });
+  }
+
+  /** Suspends the stall limit until the next `keepAlive`. */
+  wait(): void {
+    this.#tell({ type: 'wait' });
+  }
+
+  postpone(waitMs: number): void {
+    this.#tell({ type: 'postpone', waitMs });
+  }
+
+  /** Ends the event with no retry, and commits `effects` with that. False if it had already ended. */
+  async supersede(effects?: Effects): Promise<boolean> {
+    if (this.#dismissal) return false;
+    this.#dismissal = effects ?? {};
+    this.#tell({ type: 'supersede' });
+    await Promise.resolve();
+    return this.#wasDismissed && (await this.#settlement!);
   }
 
   lifecycle(): IngressLifecycle {
@@ -100,6 +143,7 @@ export class Delivery implements DeliveryJob, Job {
 
   run(): void {
     this.#host.countCall(1);
+    this.#host.unsettled.add(this);
     this.#returned = this.#handle();
   }
 
@@ -118,7 +162,8 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   dismiss(): void {
-    void this.#complete(undefined);
+    this.#wasDismissed = true;
+    void this.#complete(this.#dismissal);
   }
 
   retry(delayMs: number): void {
@@ -145,8 +190,9 @@ export class Delivery implements DeliveryJob, Job {
     );
   }
 
-  giveBack(): void {
-    void this.#settle({ kind: 'release', refund: true });
+  giveBack(delayMs?: number): void {
+    const dueAt = delayMs && this.#host.environment.now() + delayMs;
+    void this.#settle({ kind: 'release', refund: true, dueAt });
   }
 
   abandon(): void {
@@ -157,6 +203,7 @@ export class Delivery implements DeliveryJob, Job {
 
   end(): void {
     this.#hasEnded = true;
+    this.#host.unsettled.delete(this);
   }
 
   async #handle(): Promise<void> {
@@ -195,13 +242,16 @@ export class Delivery implements DeliveryJob, Job {
 
   #complete(effects: Effects | undefined): Promise<boolean> {
     const { id, lane, attempts } = this.#claim;
+    // Progress outlives completion, and an event's holds content.
+    const progress = this.#hasProgress ? 'null' : undefined;
     return this.#settle(
-      { kind: 'complete', effects },
+      { kind: 'complete', effects, progress },
       { type: 'ingress.completed', id, lane, attempts },
     );
   }
 
   #settle(settlement: Settlement, report?: IngressReport): Promise<boolean> {
+    this.#host.unsettled.delete(this);
     return (this.#settlement = this.#slot.write(settlement).then((written) => {
       if (written && report) this.#host.environment.report(report);
       return written;

@@ -11,11 +11,16 @@ import { createOffers, type Offers } from '../queue/offers.ts';
 import { DEFAULT_APPEND_DELAYS_MS } from '../queue/settings.ts';
 import { Delivery, type Deliver, type DeliveryHost } from './delivery.ts';
 import type { DrainSettings } from './settings.ts';
+import { createSuperseding } from './supersede.ts';
 
 /** Everything an ingress actor works with. Each face on the ingress builds one. */
 export interface Inbox extends IngressWork {
   readonly admission: Offers;
   readonly pump: Ledger;
+  /** The deliveries whose events are not yet settled. */
+  unsettled(): Iterable<Delivery>;
+  /** Asks `shouldSupersedePending` about the waiting events that it has not yet seen. */
+  supersede(): Promise<void>;
   /** Resolves when no admission, exchange or handler call is outstanding. */
   whenIdle(): Promise<void>;
 }
@@ -30,6 +35,10 @@ export interface InboxOptions {
   autoStart: boolean;
   retention?: Retention & { pruneIntervalMs: number };
   pollIntervalMs?: number;
+  /** Claims only when asked to. */
+  onDemand?: boolean;
+  /** Control events handled at once, beside the `startLimit`. Default: none. */
+  controlLimit?: number;
   appendRetryDelaysMs?: readonly number[];
   stoppedError?: () => Error;
 }
@@ -51,11 +60,16 @@ export function createInbox(options: InboxOptions): Inbox {
     environment,
     deliver: options.deliver,
     classify: drain.resolveNonRetryableFailure,
+    unsettled: new Set(),
     countCall(change) {
       calls += change;
       conditions.check();
     },
   };
+
+  const { shouldSupersedePending } = drain;
+  const supersede =
+    shouldSupersedePending && createSuperseding(queue, host, shouldSupersedePending);
 
   const admission = createOffers({
     queue,
@@ -73,10 +87,17 @@ export function createInbox(options: InboxOptions): Inbox {
     queue,
     environment,
     worker: { name: 'delivery', policy },
-    claim: { limit: drain.startLimit, leaseMs: drain.claimLeaseMs, orderBy: drain.orderBy },
+    claim: {
+      limit: drain.startLimit,
+      controlLimit: options.controlLimit,
+      leaseMs: drain.claimLeaseMs,
+      orderBy: drain.orderBy,
+    },
     blame: { maxAttempts: policy.maxAttempts, minAgeMs: policy.deadLetterMinAgeMs },
     retention: options.retention,
     pollIntervalMs: options.pollIntervalMs,
+    onDemand: options.onDemand,
+    onLooked: supersede && !options.onDemand ? () => void supersede() : undefined,
     createJob: (claim, slot) => new Delivery(claim, slot, host),
     onBlamed({ id, lane, reason, lastError }) {
       const error = { code: 'crashed', message: lastError! };
@@ -87,6 +108,8 @@ export function createInbox(options: InboxOptions): Inbox {
   return {
     admission,
     pump,
+    unsettled: () => host.unsettled,
+    supersede: async () => supersede?.(),
     autoStart: options.autoStart,
     terms: options.terms,
     whenAdmitted: () => admission.whenIdle(),

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { IngressRecord } from '../../core/ingress-queue.ts';
 import { callable, nonNegative, positive, strictOptions } from '../../core/options.ts';
 import { leaseSchema, poolSizeSchema } from '../queue/settings.ts';
 
@@ -20,7 +21,7 @@ export interface PermanentFailure {
 }
 
 /** How stored events are delivered. */
-export interface DrainOptions {
+export interface DrainOptions<Payload = unknown> {
   /** Deliveries running at once, up to 10,000. Default 32. */
   startLimit?: number;
   /** `received` (default) is the order of admission. `id` is slower, since it has no index. */
@@ -32,6 +33,11 @@ export interface DrainOptions {
   retryPolicy?: RetryPolicy;
   /** Recognises errors that no retry can mend. They dead-letter at once. */
   resolveNonRetryableFailure?: (error: unknown) => PermanentFailure | null | undefined;
+  /** Whether a waiting event makes the unadopted one ahead of it pointless, which then ends with no retry. */
+  shouldSupersedePending?: (
+    newer: IngressRecord<Payload>,
+    held: IngressRecord<Payload>,
+  ) => boolean | Promise<boolean>;
 }
 
 export const retryPolicySchema = strictOptions({
@@ -51,6 +57,8 @@ export const drainShape = {
   retryPolicy: retryPolicySchema,
   resolveNonRetryableFailure:
     callable<NonNullable<DrainOptions['resolveNonRetryableFailure']>>().optional(),
+  shouldSupersedePending:
+    callable<NonNullable<DrainOptions['shouldSupersedePending']>>().optional(),
 };
 
 export type DrainSettings = z.output<z.ZodObject<typeof drainShape>>;

@@ -11,8 +11,13 @@ export interface Environment<Report> {
   report(report: Report | QueueReport): void;
   /** Adds an observer, and returns its undoing. */
   observe: (observer: (report: Report | QueueReport) => void) => () => void;
-  /** Notes how a write to the store went. Only a change is reported. */
-  wrote(failure?: { error: unknown }): void;
+  /**
+   * Notes how a write to the store went. Only a change is reported. A failed exchange is still owed,
+   * so only its own success clears it.
+   */
+  wrote(failure?: { error: unknown }, kind?: 'exchange' | 'other'): void;
+  /** Tells the application of an error that changed nothing. */
+  complain(error: unknown): void;
   /** Why the store is failing, while it is. */
   readonly storeFault: Fault | undefined;
 }
@@ -23,7 +28,7 @@ export type QueueEnvironment = Omit<Environment<never>, 'observe'>;
 export interface EnvironmentOptions {
   clock?: Pick<Clock, 'now'>;
   redact?: (text: string) => string;
-  /** Hears of each failed call to the store. */
+  /** Hears of each failed call to the store, and of each complaint. */
   onError?: (error: unknown) => void;
 }
 
@@ -40,6 +45,7 @@ export function quietly(call: () => unknown): void {
 export function createEnvironment<Report>(options: EnvironmentOptions): Environment<Report> {
   const { clock = systemClock, redact = redactShapes, onError } = options;
   const observers = new Set<(report: Report | QueueReport) => void>();
+  const faults: Partial<Record<'exchange' | 'other', Fault>> = {};
   let storeFault: Fault | undefined;
 
   function report(made: Report | QueueReport): void {
@@ -54,9 +60,11 @@ export function createEnvironment<Report>(options: EnvironmentOptions): Environm
       observers.add(observer);
       return () => observers.delete(observer);
     },
-    wrote(failure) {
+    complain: (error) => quietly(() => onError?.(error)),
+    wrote(failure, kind = 'other') {
       const before = storeFault;
-      storeFault = failure && toFault(failure.error, redact);
+      faults[kind] = failure && toFault(failure.error, redact);
+      storeFault = faults.exchange ?? faults.other;
       if (failure) quietly(() => onError?.(failure.error));
       if (storeFault?.code === before?.code) return;
       report(storeFault ? { type: 'store.failed', error: storeFault } : { type: 'store.restored' });

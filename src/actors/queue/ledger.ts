@@ -15,9 +15,15 @@ export interface Slot extends Assignment {
 export interface Ledger extends PumpWork {
   /** The queue's counts at the last exchange. */
   readonly counts: Counts | undefined;
-  /** Nothing runs, nothing is unwritten, and the last look found nothing due. */
+  /** Nothing is unwritten, and the last look found nothing more to start. */
   readonly isIdle: boolean;
   whenIdle(): Promise<void>;
+  /** The same, with every worker free as well. */
+  whenDrained(): Promise<void>;
+  /** Resolves to the number of claims that went back to the queue. */
+  recover(): Promise<number>;
+  /** Asks for one round of claims, and resolves to the number of jobs that it started. */
+  claimOnce(): Promise<number>;
 }
 
 export interface LedgerOptions {
@@ -29,6 +35,11 @@ export interface LedgerOptions {
   retention?: Retention & { pruneIntervalMs: number };
   /** The longest time between two looks at the queue, in milliseconds. Default: only when woken. */
   pollIntervalMs?: number;
+  /** Claims only when `claimOnce` asks. */
+  onDemand?: boolean;
+  /** The queue has been looked at, or swept, so what was known of it may be out of date. */
+  onLooked?(): void;
+  onSwept?(): void;
   createJob(claim: Claim, slot: Slot): Job;
   /** A row has been set aside because it keeps killing the process. */
   onBlamed?(row: Row): void;
@@ -38,6 +49,11 @@ interface PendingWrite {
   token: string;
   settlement: Settlement;
   resolve: (written: boolean) => void;
+}
+
+interface Demand {
+  resolve: (started: number) => void;
+  reject: (error: unknown) => void;
 }
 
 const PROBE_CURSOR = 'hawser.probedAt';
@@ -52,6 +68,8 @@ export function createLedger(options: LedgerOptions): Ledger {
   let writes: PendingWrite[] = [];
   let writing: PendingWrite[] = [];
   let claimed: Claim[] = [];
+  let demands: Demand[] = [];
+  let serving: Demand[] = [];
   let counts: Counts | undefined;
   let isWoken = false;
   let isExchanging = false;
@@ -89,11 +107,16 @@ export function createLedger(options: LedgerOptions): Ledger {
     if (claiming) isWoken = false;
     writing = writes;
     writes = [];
-    const claim = claiming ? freeSlots() : undefined;
+    [serving, demands] = [demands, []];
+    const isWanted = claiming && (!options.onDemand || serving.length > 0);
+    const claim = isWanted ? freeSlots() : undefined;
     if (!tell || (!claim && writing.length === 0)) return { shortfall: 0, waitMs: undefined };
 
     const batch = writing.map(({ token, settlement }) => ({ token, settlement }));
-    const result = await watched(queue.exchange({ now: environment.now(), writes: batch, claim }));
+    const result = await watched(
+      queue.exchange({ now: environment.now(), writes: batch, claim }),
+      'exchange',
+    );
     for (const [index, { token, settlement, resolve }] of writing.splice(0).entries()) {
       if (settlement.kind !== 'hold') held.delete(token);
       resolve(result.written[index]!);
@@ -101,27 +124,28 @@ export function createLedger(options: LedgerOptions): Ledger {
     ({ claims: claimed, counts } = result);
     for (const { token } of claimed) held.add(token);
     if (batch.length + claimed.length > 0) environment.wrote();
+    environment.wrote(undefined, 'exchange');
     if (retention && isOverLimit(counts, retention)) tell?.({ type: 'overLimit' });
 
     const dueInMs = (result.nextDueAt ?? Infinity) - environment.now();
     const waitMs = Math.min(dueInMs, options.pollIntervalMs ?? Infinity);
     return {
       shortfall: Math.max(0, claimed.length - pool.free),
-      waitMs: claim && waitMs !== Infinity ? waitMs : undefined,
+      waitMs: claim && !options.onDemand && waitMs !== Infinity ? waitMs : undefined,
     };
   }
 
   /** A failed call shows in health. */
-  async function watched<T>(call: Promise<T>): Promise<T> {
+  async function watched<T>(call: Promise<T>, kind?: 'exchange'): Promise<T> {
     try {
       return await call;
     } catch (error) {
-      environment.wrote({ error });
+      environment.wrote({ error }, kind);
       throw error;
     }
   }
 
-  async function sweep(): Promise<void> {
+  async function recover(): Promise<number> {
     const { leaseMs } = request;
     const swept = await watched(
       queue.sweep({ now: environment.now(), tokens: [...held], leaseMs, blame: options.blame }),
@@ -135,6 +159,8 @@ export function createLedger(options: LedgerOptions): Ledger {
     for (const row of swept.failed) options.onBlamed?.(row);
     if (swept.recovered + swept.failed.length > 0) wake();
     if (environment.storeFault) await probe();
+    options.onSwept?.();
+    return swept.recovered;
   }
 
   /** Only a real write shows that the store works again, and an idle queue makes none by itself. */
@@ -162,6 +188,7 @@ export function createLedger(options: LedgerOptions): Ledger {
     tell = undefined;
     isWoken = isExchanging = false;
     for (const { resolve } of writing.splice(0)) resolve(false);
+    for (const { resolve } of [...serving.splice(0), ...demands.splice(0)]) resolve(0);
     conditions.check();
     if (last.length === 0) return;
     const batch = last.map(({ token, settlement }) => ({ token, settlement }));
@@ -172,18 +199,28 @@ export function createLedger(options: LedgerOptions): Ledger {
   }
 
   const isWritten = (): boolean => !isExchanging && writes.length === 0;
-  const isIdle = (): boolean => !tell || (isWritten() && !isWoken && pool.isQuiet);
+  const isIdle = (): boolean => !tell || (isWritten() && !isWoken);
 
   return {
     leaseMs: request.leaseMs,
     pruneIntervalMs: retention?.pruneIntervalMs,
     worker: { name: options.worker.name, input: { pool, policy: options.worker.policy } },
     wake,
-    sweep,
+    recover,
+    async sweep() {
+      await recover();
+    },
+    claimOnce() {
+      if (!tell) return Promise.resolve(0);
+      const started = new Promise<number>((resolve, reject) => demands.push({ resolve, reject }));
+      wake();
+      return started;
+    },
     prune,
     exchange: (claiming) =>
       exchange(claiming).catch((error: unknown) => {
         writes = [...writing.splice(0), ...writes];
+        for (const { reject } of serving.splice(0)) reject(error);
         isExchanging = false;
         isWoken = true;
         conditions.check();
@@ -198,22 +235,26 @@ export function createLedger(options: LedgerOptions): Ledger {
       };
     },
     rest() {
+      for (const { resolve } of serving.splice(0)) resolve(0);
       isExchanging = false;
       if (isWoken) tell?.({ type: 'wake' });
       conditions.check();
     },
     startJobs() {
+      serving.shift()?.resolve(claimed.length);
       for (const claim of claimed.splice(0)) {
         pool.assign(claim, (assignment) =>
           options.createJob(claim, { ...assignment, write: (made) => write(claim.token, made) }),
         );
       }
+      options.onLooked?.();
     },
     giveClaimsBack: () => claimed.splice(0).forEach(giveBack),
     tellWorkers: (order) => pool.tellAll(order),
     whenWorkersFree: () => conditions.until(() => pool.isQuiet),
     whenWritten: () => conditions.until(isWritten),
     whenIdle: () => conditions.until(isIdle),
+    whenDrained: () => conditions.until(() => isIdle() && pool.isQuiet),
     get isIdle() {
       return isIdle();
     },

@@ -1,18 +1,17 @@
 import { setMaxListeners } from 'node:events';
 import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
-import { codeOf, messageOf, PlatformMessageRejectedError, toFault } from '../../core/errors.ts';
+import { PlatformMessageRejectedError, toFault } from '../../core/errors.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
 import { guardLogger } from '../../core/logger.ts';
 import type { IngressReport, SenderReport } from '../../core/reports.ts';
 import type { AccountAddress } from '../../core/store.ts';
 import type { AccountCommand, AccountWork } from '../../machines/account.ts';
-import type { EchoTable } from '../../messages/echo.ts';
 import type { EndpointInput } from '../endpoint/index.ts';
 import { createInbox } from '../ingress/inbox.ts';
-import type { PermanentFailure } from '../ingress/settings.ts';
 import { createEnvironment } from '../queue/environment.ts';
 import { createOutbox, type Outbox } from '../sender/outbox.ts';
+import type { Switchboard } from '../sender/outlet.ts';
 import { checkEndpoint, toConnectionSettings, toMessageAdapter } from './adapter-endpoint.ts';
 import { createAdapterIngress } from './adapter-ingress.ts';
 import { createLookups, type Lookups } from './content.ts';
@@ -22,14 +21,14 @@ import { createHooks, type Hooks } from './hooks.ts';
 import type { RuntimeSettings } from './options.ts';
 import { createStanding, type Milestones } from './standing.ts';
 import { toQueueStatus, type AccountStatus } from './status.ts';
-import { runTurn, type TurnHost } from './turn.ts';
+import { classifyTurnFailure, deliverEvent, type TurnHost } from './turn.ts';
 import { createWithin } from './within.ts';
 
 /** What all the accounts of one runtime share. */
 export interface Commons {
   settings: RuntimeSettings;
-  echo: EchoTable;
-  nextKey: () => string;
+  switchboard: Switchboard;
+  running: TurnHost['running'];
   redact: (text: string) => string;
   publish(event: RuntimeEvent): void;
   /** An adapter could not be created or opened. */
@@ -58,6 +57,8 @@ export interface Account extends AccountWork, Milestones {
 
 /** A turn that ignored its grace gets this long to answer its signal. */
 const ABORT_DEADLINE_MS = 1000;
+/** Control events handled at once, whatever the turns are doing. */
+const CONTROL_LIMIT = 32;
 
 /** Stands in where an endpoint only receives, so that a message left in its outbox is set aside. */
 const NO_SENDING: ChannelMessageAdapter = {
@@ -67,14 +68,9 @@ const NO_SENDING: ChannelMessageAdapter = {
   },
 };
 
-function classify(error: unknown): PermanentFailure | null {
-  return codeOf(error) === 'unreadable_event'
-    ? { reason: 'unreadable', message: messageOf(error) }
-    : null;
-}
-
 export function createAccount(plan: EndpointPlan, commons: Commons): Account {
-  const { settings, echo, nextKey, redact } = commons;
+  const { settings, switchboard, running, redact } = commons;
+  const { echo, nextKey } = switchboard;
   const { store, clock, backlog, retention, shutdownTimeoutMs } = settings;
   const { id, name, config } = plan;
   const address = { channel: plan.adapter, accountId: name };
@@ -111,6 +107,10 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     commons.publish({ ...made, endpoint: id });
   }
 
+  function onFault(hook: string, error: unknown): void {
+    report({ type: 'adapter.failed', hook, error: toFault(error, redact) });
+  }
+
   const inbound = createEnvironment<IngressReport>({ clock, redact });
   const outbound = createEnvironment<SenderReport>({ clock, redact });
   inbound.observe(report);
@@ -119,25 +119,29 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
   const turns: TurnHost = {
     endpoint: Object.freeze({ id, adapter: plan.adapter }),
     name,
-    adapter: undefined,
+    settings,
+    inbox: store.queue({ ...address, direction: 'in' }),
+    outlet: undefined,
     client: undefined,
     lookups,
     echo,
-    onMessage: settings.onMessage,
+    running,
+    within,
     nextKey,
     now,
   };
   const inbox = createInbox({
-    queue: store.queue({ ...address, direction: 'in' }),
+    queue: turns.inbox,
     environment: inbound,
-    deliver: (delivery) => runTurn(turns, delivery),
+    deliver: (delivery) => deliverEvent(turns, delivery),
+    controlLimit: CONTROL_LIMIT,
     drain: {
       startLimit: settings.concurrency,
       orderBy: 'received',
       adoptionStallTimeoutMs: settings.turnTimeoutMs,
       claimLeaseMs: DEFAULT_LEASE_MS,
       retryPolicy: settings.retry,
-      resolveNonRetryableFailure: classify,
+      resolveNonRetryableFailure: classifyTurnFailure,
     },
     backlog,
     retention,
@@ -145,7 +149,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     autoStart: false,
   });
   const gate = createGate(inbox.admission, standing.noteHolding);
-  const ingress = createAdapterIngress({ ...turns, offers: gate, environment: inbound });
+  const ingress = createAdapterIngress({ ...turns, offers: gate, environment: inbound, onFault });
 
   async function create(): Promise<void> {
     const { signal } = lifetime;
@@ -160,18 +164,19 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       within,
     };
     const created = await plan.create(context);
-    hooks = createHooks(Object(created), (hook, error) =>
-      report({ type: 'adapter.failed', hook, error: toFault(error, redact) }),
-    );
+    hooks = createHooks(Object(created), onFault);
     endpoint = checkEndpoint(plan, created);
     // Created too late for anyone to stop it.
     if (signal.aborted) return hooks.stop();
-    turns.adapter = toMessageAdapter(plan, endpoint);
+    const adapter = toMessageAdapter(plan, endpoint);
     turns.client = endpoint.client;
     outbox = createOutbox({
       queue: store.queue({ ...address, direction: 'out' }),
       environment: outbound,
-      platform: { ...address, adapter: turns.adapter ?? NO_SENDING, cfg: config, echo, now },
+      // An endpoint that only receives is not among the runtime's outlets.
+      switchboard: adapter ? switchboard : { ...switchboard, outlets: new Set() },
+      adapter: adapter ?? NO_SENDING,
+      cfg: config,
       sending: settings.sending,
       onUnknown: settings.onUnknown,
       backlog,
@@ -179,6 +184,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       online: false,
       stopTimeoutMs: shutdownTimeoutMs,
     });
+    turns.outlet = adapter && outbox.outlet();
     standing.noteCreated();
   }
 

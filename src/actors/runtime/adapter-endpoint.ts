@@ -1,5 +1,6 @@
 /** What the runtime makes of the object that an adapter's `create` returns. */
 import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
+import { toPolicy } from '../../core/connection-options.ts';
 import { HawserError } from '../../core/errors.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
@@ -20,6 +21,7 @@ export function checkEndpoint(plan: EndpointPlan, created: unknown): AdapterEndp
     throw new OptionsError(`${plan.id}: the adapter's create must return an object.`);
   }
   const endpoint: AdapterEndpoint = created;
+  toPolicy(plan.id, endpoint);
   if (endpoint.message) checkMessageAdapter(`${plan.id}: message`, endpoint.message);
   else if (plan.capabilities.includes('outbound') && typeof endpoint.send !== 'function') {
     throw new OptionsError(

@@ -6,7 +6,8 @@ import type { Entry } from '../../core/store.ts';
 import type { EchoTable } from '../../messages/echo.ts';
 import type { Environment } from '../queue/environment.ts';
 import type { Offers } from '../queue/offers.ts';
-import { checkMessage, scoped, toMessageRow } from './stored-message.ts';
+import type { RuntimeSettings } from './options.ts';
+import { checkMessage, scoped, toMessage, toMessageRow } from './stored-message.ts';
 
 interface EchoHost {
   endpoint: EndpointRef;
@@ -28,6 +29,9 @@ export function isEcho({ endpoint, name, echo }: EchoHost, message: InboundMessa
 export interface AdapterIngressHost extends EchoHost {
   offers: Pick<Offers, 'offer' | 'cursor'>;
   environment: Environment<IngressReport>;
+  settings: Pick<RuntimeSettings, 'onControl' | 'isControl'>;
+  now(): number;
+  onFault(hook: string, error: unknown): void;
   nextKey(): string;
 }
 
@@ -43,6 +47,21 @@ export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
     return { key: scoped(account, cursorKey), value: cursor };
   }
 
+  function isControl(message: InboundMessage): boolean {
+    const { onControl, isControl: recognise } = host.settings;
+    if (!onControl) return false;
+    try {
+      return (
+        message.control === true ||
+        recognise?.(toMessage(message, host.endpoint, host.now())) === true
+      );
+    } catch (error) {
+      // Refusing the message would have its source offer it for ever, so it takes its turn instead.
+      host.onFault('isControl', error);
+      return false;
+    }
+  }
+
   async function advance(move: CursorMove): Promise<void> {
     const cursor = toCursor(move);
     if (cursor) await offers.offer({ cursor });
@@ -54,7 +73,10 @@ export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
       try {
         checkMessage(message);
         if (isEcho(host, message)) return await advance(move);
-        const row = toMessageRow(message, account, host.nextKey());
+        const row = {
+          ...toMessageRow(message, account, host.nextKey()),
+          control: isControl(message),
+        };
         const result = await offers.offer({ row, cursor: toCursor(move) });
         environment.report({
           type: 'ingress.admitted',

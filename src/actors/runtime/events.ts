@@ -39,7 +39,10 @@ const LINES: Partial<Record<AccountReport['type'], [LogLevel, string]>> = {
   'sender.retrying': ['warn', 'A send failed and will be retried'],
   'sender.failed': ['error', 'A send failed for good'],
   'sender.parked': ['error', 'A send may or may not have arrived, and is parked'],
-  'adapter.failed': ['error', "An adapter's hook failed"],
+  'sender.hookFailed': ['warn', 'A send hook threw'],
+  'sender.unprotected': ['error', 'A message is being sent without having been stored'],
+  'sender.incomplete': ['warn', 'A streamed reply is incomplete'],
+  'adapter.failed': ['error', 'A hook failed'],
   'account.crashed': ['error', 'The endpoint crashed and will be restarted'],
 };
 

@@ -4,9 +4,11 @@ import { HawserError } from '../../core/errors.ts';
 import { parseOptions } from '../../core/options.ts';
 import { accountChart } from '../../machines/account.ts';
 import { runtimeChart } from '../../machines/runtime.ts';
+import type { ChannelRuntime } from '../channels/host.ts';
 import { containedView } from '../endpoint/contain.ts';
 import { endpointMachine } from '../endpoint/index.ts';
 import { quietly } from '../queue/environment.ts';
+import { SWITCHBOARD } from '../sender/outlet.ts';
 import { NO_ENDPOINT, NOT_ACTIVE, toContentRequest, type ResolveContent } from './content.ts';
 import type { ReloadResult, RuntimeEvent } from './events.ts';
 import { reloadSchema, runtimeSchema, type ReloadOptions, type RuntimeOptions } from './options.ts';
@@ -15,7 +17,7 @@ import { createSupervision } from './supervision.ts';
 import { indexTimers } from './timer-index.ts';
 import type { AnyJson } from './turn.ts';
 
-export interface Runtime extends AsyncDisposable {
+export interface Runtime extends ChannelRuntime, AsyncDisposable {
   /**
    * Takes the store, waiting while another process has it, and resolves once each endpoint has
    * opened or had its first failure. Rejects for a bad configuration or an unusable store.
@@ -97,6 +99,8 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
 
   return {
     actor,
+    hooks: work.switchboard().hooks,
+    [SWITCHBOARD]: () => work.switchboard(),
     events$: containedView(events, work.observerFailed),
     stop,
     [Symbol.asyncDispose]: stop,

@@ -3,15 +3,24 @@ import { z } from 'zod';
 import type { AdapterInstance } from '../../core/adapter.ts';
 import { systemClock, type Clock } from '../../core/clock.ts';
 import { stderrLogger, type Logger } from '../../core/logger.ts';
-import { callable, port, strictOptions } from '../../core/options.ts';
+import type { Message } from '../../core/message.ts';
+import { callable, port, positive, strictOptions } from '../../core/options.ts';
 import type { UnknownPolicy } from '../../core/outbound.ts';
 import type { Store } from '../../core/store.ts';
 import { unknownPolicySchema } from '../../messages/message-adapter.ts';
 import { retryPolicySchema, stallLimitSchema, stopTimeoutSchema } from '../ingress/settings.ts';
 import type { RetryPolicy } from '../ingress/settings.ts';
-import { backlogSchema, clockSchema, poolSizeSchema, retentionSchema } from '../queue/settings.ts';
+import {
+  backlogSchema,
+  clockSchema,
+  loggerSchema,
+  poolSizeSchema,
+  retentionSchema,
+} from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
 import { sendingSchema, type SendingOptions } from '../sender/settings.ts';
+import { mergeSchema, type MergeOptions } from '../turns/burst.ts';
+import type { ControlHandler } from '../turns/control.ts';
 import type { AnyJson, MessageHandler } from './turn.ts';
 
 export interface RuntimeOptions<State = AnyJson> {
@@ -22,11 +31,22 @@ export interface RuntimeOptions<State = AnyJson> {
    * state and replies commit together. When it throws, they are dropped and it is retried.
    */
   onMessage: MessageHandler<State>;
+  /**
+   * Takes control events: button presses, and messages that `isControl` picks. They pass a busy
+   * conversation and a full concurrency limit. Without it, they are ordinary messages.
+   */
+  onControl?: ControlHandler;
+  /** Picks the messages, such as "stop", that go to `onControl`. It is asked at admission. */
+  isControl?: (message: Message<AnyJson>) => boolean;
+  /** Makes one turn of a burst of messages. Default: off. */
+  merge?: MergeOptions;
+  /** A message that has waited longer, in milliseconds, becomes a dead letter unanswered. Default: off. */
+  maxBacklogAgeMs?: number;
   /** Turns running at once on each endpoint, up to 10,000. Default 32. */
   concurrency?: number;
   /** How a turn that throws is retried before its message is set aside. */
   retry?: RetryPolicy;
-  /** Milliseconds that a turn may run before it is signalled and fails. Default 5 minutes. */
+  /** Milliseconds that a turn may show no life before it is signalled and fails. Default 5 minutes. */
   turnTimeoutMs?: number;
   sending?: SendingOptions;
   /** Overrides each adapter's policy for a send that may or may not have arrived. */
@@ -48,6 +68,8 @@ export interface RuntimeOptions<State = AnyJson> {
 export const runtimeTuningShape = {
   concurrency: poolSizeSchema,
   retry: retryPolicySchema,
+  merge: mergeSchema.optional(),
+  maxBacklogAgeMs: positive.optional(),
   turnTimeoutMs: stallLimitSchema,
   sending: sendingSchema,
   onUnknown: unknownPolicySchema.optional(),
@@ -65,14 +87,10 @@ export const runtimeSchema = strictOptions({
     ),
   ),
   onMessage: callable<MessageHandler<unknown>>(),
+  onControl: callable<ControlHandler>().optional(),
+  isControl: callable<NonNullable<RuntimeOptions['isControl']>>().optional(),
   ...runtimeTuningShape,
-  logger: port<Logger>(
-    'a logger with debug, info, warn and error',
-    'debug',
-    'info',
-    'warn',
-    'error',
-  ).default(() => stderrLogger),
+  logger: loggerSchema.default(() => stderrLogger),
   secrets: z.record(z.string(), z.string()).default({}),
   clock: clockSchema.default(() => systemClock),
   inspect: callable<NonNullable<RuntimeOptions['inspect']>>().optional(),

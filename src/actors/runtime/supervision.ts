@@ -1,13 +1,12 @@
-import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
 import type { EndpointPlan } from '../../core/adapter.ts';
 import { HawserError, messageOf, toFault } from '../../core/errors.ts';
 import { guardLogger } from '../../core/logger.ts';
 import { OptionsError } from '../../core/options.ts';
+import { stopOrphans } from '../../core/orphans.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { FLUSH_DEADLINE_MS } from '../../machines/pump.ts';
 import type { RuntimeWork } from '../../machines/runtime.ts';
-import { createEchoTable, type EchoTable } from '../../messages/echo.ts';
-import { createKeys } from '../../messages/keys.ts';
+import { createSwitchboard, type Switchboard } from '../sender/outlet.ts';
 import { createAccount, type Account, type Commons } from './account.ts';
 import { createCandidate } from './candidate.ts';
 import type { ReloadResult, RuntimeEvent } from './events.ts';
@@ -20,7 +19,8 @@ import type { RemovedStatus } from './status.ts';
 export interface Supervision extends RuntimeWork {
   /** The current generation's accounts, by the id of their endpoint. */
   readonly accounts: ReadonlyMap<string, Account>;
-  readonly echo: EchoTable;
+  /** A function, because it reaches credentials and this object is the chart's context. */
+  switchboard(): Switchboard;
   generationNumber(): number;
   removed(): RemovedStatus[];
   /** Names the configuration for the next `reload` event. Settles when it is committed or discarded. */
@@ -45,16 +45,6 @@ interface Proposal extends ReloadOptions {
   resolve: (result: ReloadResult) => void;
   reject: (error: Error) => void;
   failure?: { error: unknown; endpoint: string | undefined };
-}
-
-/** XState leaves the children of a failed machine running, and lets only a parent call `stop`. */
-function stopOrphans(actor: AnyActorRef): void {
-  const { children = {} } = actor.getSnapshot() as Partial<AnyMachineSnapshot>;
-  for (const child of Object.values<AnyActorRef | undefined>(children)) {
-    if (!child) continue;
-    stopOrphans(child);
-    if (child.getSnapshot().status === 'active') child.send({ type: 'xstate.stop' });
-  }
 }
 
 function interruptedError(): Error {
@@ -96,7 +86,7 @@ export function createSupervision(
     const { code, message } = toFault(error, secrets.redact);
     if (error instanceof Error && error.cause === undefined && message === error.message)
       return error;
-    return Object.assign(new HawserError(code, message, ''), { message });
+    return HawserError.from({ code, message });
   }
 
   /** Keeps the first reason why the start, or the reload, cannot go on. */
@@ -186,8 +176,8 @@ export function createSupervision(
 
   const commons: Commons = {
     settings,
-    echo: createEchoTable(() => clock.now()),
-    nextKey: createKeys(),
+    switchboard: createSwitchboard(store, clock),
+    running: new Map(),
     redact: secrets.redact,
     publish,
     onBroken: (error) => (startError ??= safe(error)),
@@ -195,7 +185,7 @@ export function createSupervision(
 
   return {
     accounts,
-    echo: commons.echo,
+    switchboard: () => commons.switchboard,
     generationNumber: () => generation,
     removed: () => removed.list((id) => accounts.has(id)),
     startError: () => startError,

@@ -1,37 +1,57 @@
-import { HawserError } from '../../core/errors.ts';
+import type { AdapterContext } from '../../core/adapter.ts';
+import { codeOf, HawserError, messageOf } from '../../core/errors.ts';
 import { toStoredJson } from '../../core/json.ts';
 import type { EndpointRef, Message } from '../../core/message.ts';
-import { OptionsError } from '../../core/options.ts';
-import type { ChannelMessageAdapter, OutboundPayload } from '../../core/outbound.ts';
-import type { NewRow } from '../../core/store.ts';
+import type { Queue } from '../../core/store.ts';
 import type { EchoTable } from '../../messages/echo.ts';
-import { toIntent, toIntentRow } from '../../messages/intent.ts';
 import type { Delivery } from '../ingress/delivery.ts';
+import type { PermanentFailure } from '../ingress/settings.ts';
+import type { Outlet } from '../sender/outlet.ts';
+import { gatherBurst, mergeMessages, type Follower } from '../turns/burst.ts';
+import { runControl, turnKey } from '../turns/control.ts';
+import {
+  Output,
+  type Content,
+  type ReplyOptions,
+  type SendOptions,
+  type TextSource,
+} from '../turns/output.ts';
+import { RunningTurn } from '../turns/running-turn.ts';
 import { isEcho } from './adapter-ingress.ts';
 import { resolverFor, type Lookups, type ResolveContent } from './content.ts';
-import { readStoredMessage, toMessage } from './stored-message.ts';
+import type { RuntimeSettings } from './options.ts';
+import { readStoredMessage, toMessage, type StoredMessage } from './stored-message.ts';
 
 /** Whatever `JSON.parse` returns: the type of state that has not been given one. */
 export type AnyJson = ReturnType<typeof JSON.parse>;
-
-export interface ReplyOptions {
-  /** Quote the message being answered, where the platform can. Default false. */
-  quote?: boolean;
-  /** Ask the platform not to notify anyone. Default false. */
-  silent?: boolean;
-  /** Milliseconds after which the reply, if still unsent, fails as `expired`. Default: never. */
-  expiresInMs?: number;
-}
 
 /** One run of the handler for one message. */
 export interface Turn<State = AnyJson> {
   /** The conversation's state, as JSON. Assign it or change it in place; `undefined` deletes it. */
   state: State | undefined;
-  /** Posts to the message's conversation and thread, once the turn has committed. */
-  reply: (content: string | OutboundPayload, options?: ReplyOptions) => void;
   /** Looks up a quoted message, a forward or media, on this turn's own endpoint. */
   resolve: ResolveContent;
-  /** Fires when the turn has lost its authority, or is asked to end by a stop. */
+  /** Posts to the message's conversation and thread once the turn has committed, after its sends and streams. */
+  reply: (content: Content, options?: ReplyOptions) => void;
+  /** Stores a message and sends it at once, and resolves when it is stored. A rerun does not repeat it. */
+  send: (content: Content, options?: SendOptions) => Promise<{ deliveryIntentId: string }>;
+  /**
+   * Shows a reply as it is written, where the platform can edit, and resolves to its whole text,
+   * which commits with the turn. If the source fails, it rejects and nothing is sent as final.
+   */
+  stream: (source: TextSource, options?: ReplyOptions) => Promise<string>;
+  /** Shows that a reply is being written, where the platform can. */
+  typing: () => void;
+  /** Restarts the turn's time limit, as each send and each streamed piece does. */
+  keepAlive: () => void;
+  /**
+   * Waits for a control event that `onControl` forwards, with the time limit suspended. Resolves to
+   * `undefined` after `timeoutMs` milliseconds (default: never), and rejects when `signal` fires.
+   */
+  nextControl: (options?: { timeoutMs?: number }) => Promise<Message<AnyJson> | undefined>;
+  /** The messages that this turn answers: one, unless bursts are merged. */
+  readonly messages: readonly Message<AnyJson>[];
+  /** Fires when the turn is cancelled, has lost its authority, or is asked to end by a stop. */
   readonly signal: AbortSignal;
   /** 1 on the first run for this message. */
   readonly attempt: number;
@@ -48,87 +68,106 @@ export type MessageHandler<State = AnyJson> = (
 export interface TurnHost {
   endpoint: EndpointRef;
   name: string;
+  settings: RuntimeSettings;
+  inbox: Queue;
   /** Absent on an endpoint that only receives. */
-  adapter: ChannelMessageAdapter | undefined;
+  outlet: Outlet | undefined;
   client: unknown;
   lookups: Lookups;
   echo: EchoTable;
-  onMessage: MessageHandler<unknown>;
+  /** The whole runtime's, since a control event may be claimed by this account's successor. */
+  running: Map<string, RunningTurn>;
+  within: AdapterContext['within'];
   nextKey(): string;
   now(): number;
 }
 
-/** Runs the handler, and hands the delivery what is to commit with its completion. */
-export async function runTurn(host: TurnHost, delivery: Delivery): Promise<void> {
+/** The failures that no retry can mend, by code, with the reason that their dead letters carry. */
+const PERMANENT = new Map<unknown, string>([
+  ['unreadable_event', 'unreadable'],
+  ['event_too_old', 'too-old'],
+  ['no_control_handler', 'no-control-handler'],
+]);
+
+export function classifyTurnFailure(error: unknown): PermanentFailure | null {
+  const reason = PERMANENT.get(codeOf(error));
+  return reason === undefined ? null : { reason, message: messageOf(error) };
+}
+
+/** Decides what a claimed event is, and hands it to the handler that takes it. */
+export async function deliverEvent(host: TurnHost, delivery: Delivery): Promise<void> {
   const { claim } = delivery;
+  const { merge, maxBacklogAgeMs = Infinity } = host.settings;
   const stored = readStoredMessage(claim);
   if (isEcho(host, stored.message)) return;
-
-  const message = toMessage(stored.message, host.endpoint, claim.receivedAt);
-  const { id: messageId, conversation } = message;
-  const outbound: NewRow[] = [];
-  let isOver = false;
-
-  function reply(content: string | OutboundPayload, options: ReplyOptions = {}): void {
-    if (isOver) {
-      throw new HawserError(
-        'turn_over',
-        'turn.reply was called after the handler returned.',
-        'Await the work that replies before returning.',
-      );
-    }
-    if (!host.adapter) {
-      throw new HawserError(
-        'inbound_only',
-        `The endpoint ${host.endpoint.id} only receives.`,
-        'Do not reply to its messages.',
-      );
-    }
-    const payload = typeof content === 'string' ? { text: content } : content;
-    if (!isPayload(payload)) {
-      throw new OptionsError(
-        'turn.reply takes a string, or an object with text, mediaUrls or channelData.',
-      );
-    }
-    const batch = {
-      to: conversation.id,
-      conversation,
-      threadId: conversation.threadId,
-      payloads: [payload],
-      replyToId: options.quote ? messageId : undefined,
-      silent: options.silent,
-      expiresAt: options.expiresInMs === undefined ? undefined : host.now() + options.expiresInMs,
-    };
-    const intent = toIntent(batch, host.adapter, host.nextKey());
-    if (intent.parts.length > 0)
-      outbound.push(toIntentRow(`${stored.key}.reply.${outbound.length}`, intent));
+  if (host.now() - claim.queuedAt > maxBacklogAgeMs) {
+    throw new HawserError(
+      'event_too_old',
+      'It waited longer than maxBacklogAgeMs.',
+      'Retry it to have it answered after all.',
+    );
   }
+  if (claim.control) return runControl(host, delivery, stored);
+
+  const burst = merge ? await gatherBurst(host, claim, stored.message) : [];
+  if ('waitMs' in burst) delivery.postpone(burst.waitMs);
+  else if (delivery.isUnsettled) await runTurn(host, delivery, stored, burst);
+}
+
+/** Runs the handler, and hands the delivery what is to commit with its completion. */
+async function runTurn(
+  host: TurnHost,
+  delivery: Delivery,
+  stored: StoredMessage,
+  followers: Follower[],
+): Promise<void> {
+  const { claim } = delivery;
+  const messages = [{ ...claim, ...stored }, ...followers].map((each) =>
+    toMessage(each.message, host.endpoint, each.receivedAt),
+  );
+  const message = mergeMessages(messages);
+  const merged = followers.map(({ id }) => id);
+  const running = new RunningTurn(delivery, merged);
+  const keepAlive = (): void => running.showLife();
+  const output = new Output(host.outlet, delivery, message, stored.key, keepAlive);
 
   const turn: Turn<unknown> = {
     state: claim.laneState === undefined ? undefined : JSON.parse(claim.laneState),
-    reply,
     resolve: resolverFor(host, delivery),
+    messages,
     attempt: claim.attempts,
     client: host.client,
+    keepAlive,
+    reply: (content, options) => output.reply(content, options),
+    send: (content, options) => output.send(content, options),
+    stream: (source, options) => output.stream(source, options),
+    typing: () => output.typing(),
+    async nextControl({ timeoutMs = Infinity } = {}) {
+      try {
+        const next = await host.within(timeoutMs, (deadline) =>
+          running.next(AbortSignal.any([deadline, delivery.signal])),
+        );
+        return toMessage(next, host.endpoint, host.now());
+      } catch (error) {
+        if (codeOf(error) === 'timeout') return undefined;
+        throw error;
+      }
+    },
     get signal() {
       return delivery.signal;
     },
   };
+
+  const key = turnKey(host, claim.lane ?? claim.id);
+  host.running.set(key, running);
   try {
-    await host.onMessage(message, turn);
+    await host.settings.onMessage(message, turn);
+    const outbound = await output.close();
+    const state = turn.state === undefined ? undefined : toStoredJson('turn.state', turn.state);
+    const laneState = state === claim.laneState ? undefined : (state ?? null);
+    delivery.commitWith({ laneState, outbound, completes: merged });
   } finally {
-    isOver = true;
+    output.abandon();
+    if (host.running.get(key) === running) host.running.delete(key);
   }
-
-  const state = turn.state === undefined ? undefined : toStoredJson('turn.state', turn.state);
-  delivery.commitWith({
-    laneState: state === claim.laneState ? undefined : (state ?? null),
-    outbound,
-  });
-}
-
-function isPayload(content: unknown): content is OutboundPayload {
-  return (
-    content instanceof Object && ['text', 'mediaUrls', 'channelData'].some((key) => key in content)
-  );
 }

@@ -1,21 +1,20 @@
 import type { AnyActorRef } from 'xstate';
 import { z } from 'zod';
-import type { Clock } from '../../core/clock.ts';
-import { nonBlank, parseOptions, port, strictOptions } from '../../core/options.ts';
+import { systemClock, type Clock } from '../../core/clock.ts';
+import { nonBlank, OptionsError, parseOptions, port, strictOptions } from '../../core/options.ts';
 import type { ChannelMessageAdapter, UnknownPolicy } from '../../core/outbound.ts';
 import type { SenderReport } from '../../core/reports.ts';
 import type { Store } from '../../core/store.ts';
 import { senderChart, type SenderWork, type SendRequest } from '../../machines/sender.ts';
-import { createEchoTable } from '../../messages/echo.ts';
-import { toIntent, toIntentRow } from '../../messages/intent.ts';
-import { createKeys } from '../../messages/keys.ts';
 import { checkMessageAdapter, unknownPolicySchema } from '../../messages/message-adapter.ts';
 import { stopTimeoutSchema } from '../ingress/settings.ts';
 import { createEnvironment } from '../queue/environment.ts';
 import { backlogSchema, clockSchema, replyToSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
 import { withInput, type WithInput } from '../with-input.ts';
+import { prepare } from './admission.ts';
 import { createOutbox } from './outbox.ts';
+import { createSwitchboard } from './outlet.ts';
 import { sendingSchema, type SendingOptions } from './settings.ts';
 
 export interface SenderInput {
@@ -39,46 +38,48 @@ export interface SenderInput {
   clock?: Clock;
 }
 
-const schema = strictOptions({
+export const senderShape = {
   store: port<Store>('a store, such as sqliteStore({ path })', 'queue'),
-  adapter: z.custom<ChannelMessageAdapter>(),
+  adapter: z.custom<ChannelMessageAdapter>(
+    (value) => value instanceof Object,
+    'must be a message adapter',
+  ),
   accountId: nonBlank.default('default'),
-  replyTo: replyToSchema,
-  online: z.boolean().default(true),
   onUnknown: unknownPolicySchema.optional(),
   sending: sendingSchema,
   stopTimeoutMs: stopTimeoutSchema,
   retention: retentionSchema,
   backlog: backlogSchema,
-  clock: clockSchema.optional(),
+  clock: clockSchema.default(() => systemClock),
+};
+
+const schema = strictOptions({
+  ...senderShape,
+  replyTo: replyToSchema,
+  online: z.boolean().default(true),
 });
 
 function bind(input: SenderInput): SenderWork {
-  const { store, adapter, accountId, replyTo, onUnknown, ...settings } = parseOptions(
-    'senderMachine',
-    schema,
-    input,
-  );
+  const { store, accountId, replyTo, ...settings } = parseOptions('senderMachine', schema, input);
+  const { adapter, clock } = settings;
   checkMessageAdapter('senderMachine: adapter', adapter);
-  const environment = createEnvironment<SenderReport>({ clock: settings.clock });
-  const now = (): number => environment.now();
-  const channel = adapter.id;
-  const nextKey = createKeys();
+  const environment = createEnvironment<SenderReport>({ clock });
+  const queue = store.queue({ channel: adapter.id, accountId, direction: 'out' });
   const outbox = createOutbox({
     ...settings,
-    onUnknown,
+    queue,
     environment,
-    queue: store.queue({ channel, accountId, direction: 'out' }),
-    platform: { adapter, cfg: undefined, channel, accountId, echo: createEchoTable(now), now },
+    switchboard: createSwitchboard(store, clock),
+    cfg: undefined,
   });
+  const outlet = outbox.outlet();
 
   async function send(request: SendRequest): Promise<void> {
-    const key = nextKey();
-    const { deliveryIntentId: id = key, to } = request;
+    const { deliveryIntentId: id = outlet.nextKey(), to } = request;
     try {
-      const result = await outbox.admission.offer({
-        row: toIntentRow(id, toIntent(request, adapter, key)),
-      });
+      const { row } = await prepare(outlet, request, id);
+      if (!row) throw new OptionsError('The batch has nothing to show. Give a payload some text.');
+      const result = await outlet.offers.offer({ row });
       environment.report({ type: 'sender.queued', id, to, duplicate: result !== 'accepted' });
     } catch (error) {
       environment.report({ type: 'sender.refused', id, to, error: environment.toFault(error) });

@@ -1,31 +1,35 @@
 import { HawserError } from '../../core/errors.ts';
 import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
-import type { UnknownPolicy } from '../../core/outbound.ts';
+import type { ChannelMessageAdapter, UnknownPolicy } from '../../core/outbound.ts';
 import type { SenderReport } from '../../core/reports.ts';
 import type { BacklogLimits, Queue, Retention } from '../../core/store.ts';
 import type { SendPolicy } from '../../machines/send.ts';
 import type { SenderNews, SenderWork } from '../../machines/sender.ts';
+import { endOfTick } from '../queue/conditions.ts';
 import type { Environment } from '../queue/environment.ts';
 import { createLedger, type Ledger } from '../queue/ledger.ts';
-import { createOffers, type Offers } from '../queue/offers.ts';
+import { createOffers } from '../queue/offers.ts';
 import { DEFAULT_APPEND_DELAYS_MS } from '../queue/settings.ts';
+import type { Outlet, Switchboard } from './outlet.ts';
 import { createPacer } from './pacer.ts';
-import type { Platform } from './platform.ts';
-import { Send, type SendHost } from './send.ts';
+import { Send } from './send.ts';
 import type { SendingOptions } from './settings.ts';
+import { createWaiters } from './waiters.ts';
 
 /** Everything a sender actor works with. Each face on the sender builds one. */
 export interface Outbox extends SenderWork {
-  readonly admission: Offers;
   readonly pump: Ledger;
+  outlet(): Outlet;
 }
 
 export interface OutboxOptions {
   queue: Queue;
   environment: Environment<SenderReport>;
-  platform: Platform;
+  switchboard: Switchboard;
+  adapter: ChannelMessageAdapter;
+  cfg: unknown;
   sending: Required<SendingOptions>;
-  onUnknown: UnknownPolicy | undefined;
+  onUnknown?: UnknownPolicy;
   backlog: BacklogLimits;
   retention: Retention & { pruneIntervalMs: number };
   online: boolean;
@@ -45,74 +49,135 @@ function senderStoppedError(): Error {
   );
 }
 
+function toPolicy({ adapter, sending, onUnknown }: OutboxOptions): SendPolicy {
+  const { limits, durableFinal, live } = adapter;
+  const { concurrency: _, ...budget } = sending;
+  return {
+    ...budget,
+    // A draft's updates can meet a rate limit, which the pacer passes on to the sends.
+    isPaced:
+      Object.values(limits?.pace ?? {}).some((gapMs) => gapMs > 0) ||
+      live?.capabilities?.draftPreview === true,
+    hasKeys: (durableFinal?.idempotencyWindowMs ?? 0) > 0,
+    canReconcile: durableFinal?.reconcileUnknownSend !== undefined,
+    onUnknown: onUnknown ?? durableFinal?.onUnknown ?? 'park',
+    retainsDraft: live?.finalizer?.capabilities?.retainOnAmbiguousFailure === true,
+  };
+}
+
 export function createOutbox(options: OutboxOptions): Outbox {
-  const { queue, environment, platform, stopTimeoutMs } = options;
-  const { limits, durableFinal } = platform.adapter;
-  const { concurrency, ...budget } = options.sending;
+  const { queue, environment, switchboard, adapter, cfg, stopTimeoutMs } = options;
+  const { clock, echo, hooks, nextKey, outlets } = switchboard;
+  const { channel, accountId } = queue.address;
+  const now = (): number => clock.now();
+  const waiters = createWaiters();
   let tell: ((news: SenderNews) => void) | undefined;
   let online = options.online;
   let throttledUntil = 0;
 
-  const host: SendHost = {
-    environment,
-    platform,
-    pacer: createPacer(limits?.pace, () => environment.now()),
-    isOnline: () => online,
-    throttle(waitMs) {
-      const now = environment.now();
-      if (now + waitMs <= throttledUntil) return;
-      throttledUntil = now + waitMs;
-      tell?.({ type: 'throttle', waitMs });
-      const cursor = { key: THROTTLE_CURSOR, value: String(throttledUntil) };
-      queue
-        .append({ now, entries: [{ cursor }] })
-        .catch((error: unknown) => environment.wrote({ error }));
-    },
-  };
+  function throttle(waitMs: number): void {
+    if (now() + waitMs <= throttledUntil) return;
+    throttledUntil = now() + waitMs;
+    tell?.({ type: 'throttle', waitMs });
+    waiters.mustWait();
+    const cursor = { key: THROTTLE_CURSOR, value: String(throttledUntil) };
+    queue
+      .append({ now: now(), entries: [{ cursor }] })
+      .catch((error: unknown) => environment.wrote({ error }));
+  }
 
-  const admission = createOffers({
+  /** Another host, or this account's successor, may have ended an intent that a caller here awaits. */
+  async function askAfter(id: string): Promise<void> {
+    const row = await queue.find({ id }).catch(() => undefined);
+    if (row?.state === 'completed' || row?.state === 'failed') waiters.settle(id, 'unsettled');
+  }
+
+  const outlet: Outlet = {
+    platform: { adapter, cfg, channel, accountId, echo, now },
     queue,
     environment,
-    limits: options.backlog,
-    delaysMs: DEFAULT_APPEND_DELAYS_MS,
-    stoppedError: senderStoppedError,
-  });
-
-  const policy: SendPolicy = {
-    ...budget,
-    isPaced: host.pacer.isPaced,
-    hasKeys: (durableFinal?.idempotencyWindowMs ?? 0) > 0,
-    canReconcile: durableFinal?.reconcileUnknownSend !== undefined,
-    onUnknown: options.onUnknown ?? durableFinal?.onUnknown ?? 'park',
+    clock,
+    hooks,
+    waiters,
+    nextKey,
+    firstKey: nextKey(),
+    policy: toPolicy(options),
+    pacer: createPacer(adapter.limits?.pace, now),
+    offers: createOffers({
+      queue,
+      environment,
+      limits: options.backlog,
+      delaysMs: DEFAULT_APPEND_DELAYS_MS,
+      stoppedError: senderStoppedError,
+    }),
+    isOnline: () => online,
+    throttledMs: () => Math.max(0, throttledUntil - now()),
+    limit(to, { waitMs, scope }) {
+      outlet.pacer.hold(to, waitMs);
+      if (scope === 'account') throttle(waitMs);
+    },
+    async withdraw(id, token) {
+      if (await queue.withdraw({ id, token })) waiters.settle(id, 'withdrawn');
+    },
+    async observe(id, hook, run) {
+      try {
+        await run();
+      } catch (error) {
+        environment.report({
+          type: 'sender.hookFailed',
+          id,
+          hook,
+          error: environment.toFault(error),
+        });
+      }
+    },
   };
+  environment.observe(({ type }) => type === 'store.failed' && waiters.mustWait());
+
   const pump = createLedger({
     queue,
     environment,
-    worker: { name: 'send', policy },
-    claim: { limit: concurrency, leaseMs: DEFAULT_LEASE_MS },
+    worker: { name: 'send', policy: outlet.policy },
+    claim: { limit: options.sending.concurrency, leaseMs: DEFAULT_LEASE_MS },
     retention: options.retention,
-    createJob: (claim, slot) => new Send(claim, slot, host),
+    createJob: (claim, slot) => new Send(claim, slot, outlet),
+    onSwept: () => waiters.ids().forEach((id) => void askAfter(id)),
   });
 
+  function setOnline(value: boolean): void {
+    online = value;
+    if (!online) waiters.mustWait();
+  }
+
   return {
-    admission,
+    admission: outlet.offers,
     pump,
     online,
+    outlet: () => outlet,
     flushMs: stopTimeoutMs / 2,
     terms: { graceMs: stopTimeoutMs / 2, deadlineMs: ABORT_DEADLINE_MS },
+    setOnline,
     attach(listener) {
       tell = listener;
-      return () => (tell = undefined);
+      outlets.add(outlet);
+      return () => {
+        tell = undefined;
+        online = false;
+        outlets.delete(outlet);
+        for (const id of waiters.ids()) waiters.settle(id, 'unsettled');
+      };
     },
-    setOnline: (value) => (online = value),
     async storedThrottle() {
       throttledUntil = Number((await queue.cursor({ key: THROTTLE_CURSOR })) ?? 0);
-      return throttledUntil - environment.now();
+      if (throttledUntil > now()) waiters.mustWait();
+      return throttledUntil - now();
     },
-    whenAdmitted: () => admission.whenIdle(),
+    whenAdmitted: () => outlet.offers.whenIdle(),
     async whenIdle() {
-      await admission.whenIdle();
-      await pump.whenIdle();
+      // A batch handed over just before the stop is still on its way to the offers.
+      await endOfTick();
+      await outlet.offers.whenIdle();
+      await pump.whenDrained();
     },
   };
 }

@@ -1,31 +1,34 @@
-import type { MessageLimits } from '../../core/outbound.ts';
+import type { Booking, MessageLimits } from '../../core/outbound.ts';
 
-/** Keeps calls apart, by destination and overall. */
+/** Keeps calls apart, by destination and overall. Sends and the updates of drafts share one. */
 export interface Pacer {
-  readonly isPaced: boolean;
-  /** Reserves the next free moment for a call, and returns how far off it is in milliseconds. */
-  book(to: string): number;
+  /** Reserves the next free moment. A destination that must wait reserves nothing, so it holds nobody up. */
+  book(to: string): Booking;
   /** A call is leaving now, which may be later than it was booked for. */
   use(to: string): void;
+  /** Keeps a destination closed for a rate limit. */
+  hold(to: string, waitMs: number): void;
   /** When the destination can take its next call, if that is still to come. */
   freeAt(to: string): number | undefined;
 }
 
 export function createPacer(pace: MessageLimits['pace'], now: () => number): Pacer {
   const { perDestinationMs = 0, overallMs = 0 } = pace ?? {};
-  /** In order of last use, so that the stale entries are at the front. */
   const byDestination = new Map<string, number>();
+  let sweepAtSize = 64;
   let overall = 0;
+
+  function close(to: string, until: number): void {
+    if (until <= (freeAt(to) ?? now())) return;
+    byDestination.set(to, until);
+    if (byDestination.size < sweepAtSize) return;
+    for (const [other, at] of byDestination) if (at <= now()) byDestination.delete(other);
+    sweepAtSize = 2 * byDestination.size + 64;
+  }
 
   function occupy(to: string, at: number): void {
     overall = Math.max(overall, at + overallMs);
-    if (perDestinationMs === 0) return;
-    byDestination.delete(to);
-    for (const [other, freeAt] of byDestination) {
-      if (freeAt > now()) break;
-      byDestination.delete(other);
-    }
-    byDestination.set(to, at + perDestinationMs);
+    if (perDestinationMs > 0) close(to, at + perDestinationMs);
   }
 
   function freeAt(to: string): number | undefined {
@@ -34,13 +37,15 @@ export function createPacer(pace: MessageLimits['pace'], now: () => number): Pac
   }
 
   return {
-    isPaced: perDestinationMs > 0 || overallMs > 0,
     freeAt,
     use: (to) => occupy(to, now()),
+    hold: (to, waitMs) => close(to, now() + waitMs),
     book(to) {
-      const at = Math.max(now(), overall, freeAt(to) ?? 0);
+      const closedUntil = freeAt(to);
+      if (closedUntil !== undefined) return { waitMs: closedUntil - now(), isFirm: false };
+      const at = Math.max(now(), overall);
       occupy(to, at);
-      return at - now();
+      return { waitMs: at - now(), isFirm: true };
     },
   };
 }

@@ -1,10 +1,19 @@
-/** The native calls of a message adapter, with their answers and errors sorted into kinds. */
-import { clampDelay } from '../../core/clock.ts';
-import { codeOf, type PlatformMessageRejectedError } from '../../core/errors.ts';
-import type { ChannelMessageAdapter, MessageReceipt, Reconciliation } from '../../core/outbound.ts';
-import type { SendContext, SendResult } from '../../core/outbound.ts';
+/** The native calls of a message adapter, with its hooks around them. */
+import { codeOf, messageOf, PlatformMessageNotDispatchedError } from '../../core/errors.ts';
+import type {
+  ChannelMessageAdapter,
+  MessageReceipt,
+  PartContent,
+  PlaceContext,
+} from '../../core/outbound.ts';
+import type {
+  Reconciliation,
+  SendContext,
+  SendLifecycle,
+  SendResult,
+} from '../../core/outbound.ts';
 import type { EchoTable } from '../../messages/echo.ts';
-import { idempotencyKeyOf, type Intent } from '../../messages/intent.ts';
+import { idempotencyKeyOf, type Action, type Intent, type Part } from '../../messages/intent.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 
 /** One account on one platform. It holds the credentials, so it stays in closures. */
@@ -17,107 +26,153 @@ export interface Platform {
   now(): number;
 }
 
-export type Refusal =
-  | { kind: 'not_dispatched' | 'retryable' | 'markup' | 'refused' | 'unknown' }
-  | { kind: 'rate_limited'; waitMs: number; scope: 'destination' | 'account' };
+/** One part of one intent. */
+export interface Call {
+  platform: Platform;
+  intent: Intent;
+  position: number;
+  /** Runs a hook that only observes. It never rejects. */
+  observe(hook: string, run: () => unknown): Promise<void>;
+}
 
-/** A hint of zero, or one that is not a number, must not turn a rate limit into a tight loop. */
-const LEAST_RATE_WAIT_MS = 10;
-const DEFAULT_RATE_WAIT_MS = 1000;
+export type AttemptContext = Parameters<NonNullable<SendLifecycle['beforeSendAttempt']>>[0];
+type Place = Pick<Intent, 'to' | 'threadId' | 'conversation'>;
 
-/** Goes by code, so that errors from another copy of this package are understood too. */
-export function sortError(error: unknown): Refusal {
-  const code = codeOf(error);
-  if (code === 'message_not_dispatched') return { kind: 'not_dispatched' };
-  if (code !== 'message_rejected') return { kind: 'unknown' };
-  const { retryable, retryAfterMs, scope, markup } = error as PlatformMessageRejectedError;
-  if (!retryable) return { kind: markup ? 'markup' : 'refused' };
-  if (retryAfterMs === undefined) return { kind: 'retryable' };
-  const waitMs =
-    retryAfterMs >= 0
-      ? Math.max(clampDelay(retryAfterMs), LEAST_RATE_WAIT_MS)
-      : DEFAULT_RATE_WAIT_MS;
-  return { kind: 'rate_limited', waitMs, scope };
+export function isPost(part: Part): part is PartContent {
+  return part.kind !== 'edit' && part.kind !== 'delete' && part.kind !== 'react';
+}
+
+export function canMake(adapter: ChannelMessageAdapter, { kind }: Pick<Part, 'kind'>): boolean {
+  if (kind === 'edit' || kind === 'delete') return adapter[kind] !== undefined;
+  return (kind === 'react' ? adapter.actions?.[kind] : adapter.send[kind]) !== undefined;
+}
+
+export function placeContext(
+  { cfg, accountId }: Platform,
+  { to, threadId, conversation }: Place,
+): PlaceContext {
+  return { cfg, accountId, to, threadId, conversation };
+}
+
+export function attemptContext({ platform, intent, position }: Call): AttemptContext {
+  const { index: _, ...content } = intent.parts[position] as PartContent & { index: number };
+  const idempotencyKey = idempotencyKeyOf(intent, position);
+  return { ...placeContext(platform, intent), idempotencyKey, silent: intent.silent, ...content };
 }
 
 function remember(
-  platform: Platform,
-  { to }: Intent,
+  { platform, intent }: Call,
   ids: { messageId?: string; sourceId?: string },
 ): void {
   const { echo, channel, accountId } = platform;
-  echo.record({ channel, accountId, conversationId: to, ...ids });
+  echo.record({ channel, accountId, conversationId: intent.to, ...ids });
 }
 
 /** Keeps what identifies the message. A platform's raw answer may hold anything, and is not stored. */
-function accept(
-  platform: Platform,
-  intent: Intent,
-  position: number,
-  given: MessageReceipt | undefined,
-): MessageReceipt {
-  const { kind, replyToId } = intent.parts[position]!;
+function accept(call: Call, given: MessageReceipt | undefined): MessageReceipt {
+  const { kind, replyToId, threadId } = attemptContext(call);
   const receipt = createMessageReceiptFromOutboundResults({
     results: [{ receipt: given }],
     kind: kind === 'payload' ? 'unknown' : kind,
-    threadId: intent.threadId,
+    threadId,
     replyToId,
-    sentAt: Number(given?.sentAt ?? platform.now()),
+    sentAt: Number(given?.sentAt ?? call.platform.now()),
   });
-  for (const messageId of receipt.platformMessageIds) remember(platform, intent, { messageId });
+  for (const messageId of receipt.platformMessageIds) remember(call, { messageId });
   return receipt;
 }
 
-/** Makes one native call. Resolves to its receipt, or to nothing if the adapter chose not to send. */
-export async function sendPart(
-  platform: Platform,
-  intent: Intent,
-  position: number,
-  options: Pick<SendContext, 'plain' | 'signal'>,
-): Promise<MessageReceipt | undefined> {
-  const { adapter, cfg, accountId } = platform;
-  const { to, threadId, silent, conversation } = intent;
-  const { kind, index: _, ...content } = intent.parts[position]!;
-  const idempotencyKey = idempotencyKeyOf(intent, position);
-  const context = {
-    cfg,
-    to,
-    idempotencyKey,
-    accountId,
-    threadId,
-    silent,
-    conversation,
-    ...content,
-    ...options,
-  };
-
-  // Before the call, because the echo can outrun the answer.
-  remember(platform, intent, { sourceId: idempotencyKey });
-  const result: SendResult | undefined = await adapter.send[kind]!(context as never);
-  return result?.outcome === 'not_sent'
-    ? undefined
-    : accept(platform, intent, position, result?.receipt);
+/** A failure here comes before the request, whatever its class. */
+async function prepareAttempt({ platform }: Call, context: AttemptContext): Promise<unknown> {
+  try {
+    return await platform.adapter.send.lifecycle?.beforeSendAttempt?.(context);
+  } catch (cause) {
+    throw codeOf(cause) === 'message_rejected'
+      ? cause
+      : new PlatformMessageNotDispatchedError(messageOf(cause), { cause });
+  }
 }
 
-export async function reconcilePart(
+/** Posts one part. There is no receipt if the adapter chose not to send. `lastWord` may throw to prevent the call. */
+export async function post(
+  call: Call,
+  options: Pick<SendContext, 'plain' | 'signal'>,
+  lastWord: () => Promise<void> | undefined,
+): Promise<{ receipt: MessageReceipt | undefined; attemptToken: unknown }> {
+  const { send } = call.platform.adapter;
+  const { lifecycle } = send;
+  const context: AttemptContext = { ...attemptContext(call), ...options };
+  if (lifecycle) context.attemptToken = await prepareAttempt(call, context);
+  options.signal?.throwIfAborted();
+  const veto = lastWord();
+  if (veto) await veto;
+
+  // Before the call, because the echo can outrun the answer.
+  remember(call, { sourceId: context.idempotencyKey });
+  let result: SendResult;
+  try {
+    result = await send[context.kind]!(context as never);
+  } catch (error) {
+    if (lifecycle)
+      void call.observe('afterSendFailure', () =>
+        lifecycle.afterSendFailure?.({ ...context, error }),
+      );
+    throw error;
+  }
+  const { attemptToken } = context;
+  if (result?.outcome === 'not_sent') return { receipt: undefined, attemptToken };
+  const receipt = accept(call, result?.receipt);
+  // Not awaited: a slow hook must not run an accepted call into its deadline.
+  if (lifecycle)
+    void call.observe('afterSendSuccess', () =>
+      lifecycle.afterSendSuccess?.({ ...context, result }),
+    );
+  return { receipt, attemptToken };
+}
+
+/** Changes a message. The receipt names that message. */
+export async function act(
   platform: Platform,
-  intent: Intent,
-  position: number,
+  place: Place,
+  action: Action & { messageId: string },
+  options: Pick<SendContext, 'plain' | 'signal'>,
+): Promise<MessageReceipt> {
+  const { adapter } = platform;
+  const { messageId } = action;
+  const context = { ...placeContext(platform, place), ...options, messageId };
+  if (action.kind === 'edit') await adapter.edit!({ ...context, text: action.text });
+  else if (action.kind === 'delete') await adapter.delete!(context);
+  else await adapter.actions!.react!({ ...context, emoji: action.emoji });
+  const kind = action.kind === 'edit' ? 'text' : 'unknown';
+  return createMessageReceiptFromOutboundResults({
+    results: [{ messageId }],
+    kind,
+    threadId: place.threadId,
+    sentAt: platform.now(),
+  });
+}
+
+export async function reconcile(
+  call: Call,
   asked: { queueId: string; platformSendStartedAt: number; signal: AbortSignal },
 ): Promise<Reconciliation> {
+  const { platform, intent, position } = call;
   const { adapter, cfg, channel, accountId } = platform;
-  const { index: _, ...part } = intent.parts[position]!;
-  const answer = await adapter.durableFinal!.reconcileUnknownSend!({
+  const { index: _, ...part } = intent.parts[position] as PartContent & { index: number };
+  const { to, threadId, replyToId, idempotencyKey } = attemptContext(call);
+  const context = {
     ...asked,
     cfg,
     channel,
     accountId,
     part,
-    to: intent.to,
-    threadId: intent.threadId,
-    replyToId: part.replyToId,
-    idempotencyKey: idempotencyKeyOf(intent, position),
-  });
-  if (answer.status !== 'sent') return answer;
-  return { status: 'sent', receipt: accept(platform, intent, position, answer.receipt) };
+    to,
+    threadId,
+    replyToId,
+    idempotencyKey,
+  };
+  const answer = await adapter.durableFinal!.reconcileUnknownSend!(context);
+  return answer.status === 'sent'
+    ? { status: 'sent', receipt: accept(call, answer.receipt) }
+    : answer;
 }

@@ -1,27 +1,18 @@
+import { PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 import type { MessageReceipt } from '../../core/outbound.ts';
-import type { Fault, SenderReport } from '../../core/reports.ts';
+import type { SenderReport } from '../../core/reports.ts';
 import type { Claim, Settlement } from '../../core/store.ts';
-import type { NextPart, Outcome, SendJob } from '../../machines/send.ts';
-import { readProgress, receiptOf } from '../../messages/intent.ts';
-import type { Intent, PartProgress, Progress } from '../../messages/intent.ts';
-import type { Environment } from '../queue/environment.ts';
+import type { Nature, NextPart, Outcome, SendJob } from '../../machines/send.ts';
+import { readProgress, receiptOf, setbackOf, type Action } from '../../messages/intent.ts';
+import { haveOneMaker } from '../../messages/keys.ts';
 import type { Slot } from '../queue/ledger.ts';
 import type { Job } from '../queue/worker-pool.ts';
-import type { Pacer } from './pacer.ts';
-import { reconcilePart, sendPart, sortError, type Platform } from './platform.ts';
-
-export interface SendHost {
-  environment: Environment<SenderReport>;
-  platform: Platform;
-  pacer: Pacer;
-  isOnline(): boolean;
-  /** Holds the whole account back for a rate limit. */
-  throttle(waitMs: number): void;
-}
-
-type Attempt = Extract<PartProgress, { state: 'attempt_started' }>;
-type Open = Attempt | Extract<PartProgress, { state: 'unsent' }>;
-type Trouble = { reason: string; error: Fault };
+import { rejectionOf } from './admission.ts';
+import { runAfterHooks } from './after-commit.ts';
+import type { Outlet } from './outlet.ts';
+import { act, canMake, isPost, post, reconcile, type Call } from './platform.ts';
+import { sortError, type RateLimit } from './refusal.ts';
+import { Tracker, type Attempt, type OpenPart, type Trouble } from './tracker.ts';
 
 const DEFAULT_SETTLE_MS = 2000;
 
@@ -29,82 +20,91 @@ function trouble(code: string, message: string): Trouble {
   return { reason: code, error: { code, message } };
 }
 
-/** Stands in for an intent that cannot be read, so that it is set aside with its content kept. */
-const UNREADABLE: Intent = { key: '', to: '', parts: [{ kind: 'text', text: '', index: 0 }] };
-
 /**
- * One claimed intent on its way through a send actor. It keeps the parts' progress, turns the
- * platform's answers into the chart's outcomes, and the chart's decisions into writes.
+ * One claimed intent on its way through a send actor. It turns the platform's answers into the
+ * chart's outcomes, and the chart's decisions into writes.
  */
 export class Send implements SendJob, Job {
   readonly attempts: number;
-  readonly #id: string;
-  readonly #intent: Intent;
-  readonly #progress: Progress;
+  readonly #claim: Claim;
   readonly #slot: Slot;
-  readonly #host: SendHost;
-  #position = 0;
+  readonly #outlet: Outlet;
+  readonly #tracker: Tracker;
+  readonly #attemptTokens = new Map<number, unknown>();
+  /** Why the adapter will not have this intent replayed, if it will not. */
+  readonly #rejection: string | undefined;
   /** The part as it was before this attempt was marked. */
-  #unmarked: Open = { state: 'unsent' };
+  #unmarked: OpenPart = { state: 'unsent' };
   #trouble: Trouble;
+  /** What the adapter last threw, for a caller who is still waiting. */
+  #thrown: unknown;
 
-  constructor(claim: Claim, slot: Slot, host: SendHost) {
+  constructor(claim: Claim, slot: Slot, outlet: Outlet) {
     this.attempts = claim.attempts;
-    this.#id = claim.id;
+    this.#claim = claim;
     this.#slot = slot;
-    this.#host = host;
+    this.#outlet = outlet;
+    this.#tracker = new Tracker(claim, (error) => outlet.environment.toFault(error));
     this.#trouble = trouble(
       'retry-limit-exceeded',
       claim.lastError ?? 'The process ended during the send.',
     );
-    try {
-      this.#intent = JSON.parse(claim.payload) as Intent;
-      this.#progress = revive(readProgress(claim.progress));
-      if (!Array.isArray(this.#intent.parts)) throw new TypeError('It has no parts.');
-    } catch (error) {
-      this.#intent = UNREADABLE;
-      const failure = { reason: 'unreadable', error: host.environment.toFault(error) };
-      this.#progress = { parts: [{ state: 'failed', index: 0, ...failure }] };
-    }
+    const { key, to } = this.#tracker.intent;
+    const isLive =
+      claim.attempts === 1 && claim.progress === undefined && haveOneMaker(key, outlet.firstKey);
+    this.#rejection = isLive ? undefined : rejectionOf(outlet.platform, to, 'recovery');
   }
 
   look(): void {
-    const { parts } = this.#intent;
-    while (this.#position < parts.length && !isOpen(this.#progress.parts[this.#position]))
-      this.#position++;
-    this.#slot.tell({ type: 'next', part: this.#position < parts.length ? this.#judge() : 'none' });
+    const tracker = this.#tracker;
+    if (tracker.advance() && tracker.isCleanup && !this.#mustDeleteDraft())
+      tracker.set({ state: 'cleared' });
+    if (!tracker.advance()) this.#slot.tell({ type: 'next', part: 'none', nature: 'message' });
+    else this.#slot.tell({ type: 'next', part: this.#judge(), nature: this.#nature() });
   }
 
   book(): void {
-    this.#slot.tell({ type: 'booked', waitMs: this.#host.pacer.book(this.#intent.to) });
+    this.#slot.tell({ type: 'booked', ...this.#outlet.pacer.book(this.#tracker.intent.to) });
   }
 
   async mark(): Promise<'marked' | 'lapsed' | 'lost'> {
-    const before = (this.#unmarked = this.#part);
+    const before = (this.#unmarked = this.#tracker.part);
     const startedAt = before.state === 'attempt_started' ? before.startedAt : this.#now();
-    this.#set({ state: 'attempt_started', startedAt, plain: before.plain });
+    this.#tracker.set({ state: 'attempt_started', startedAt, plain: before.plain });
     if (!(await this.#write({ kind: 'hold' }))) return 'lost';
     return before.state === 'attempt_started' && !this.#keyHolds(before) ? 'lapsed' : 'marked';
   }
 
   unmark(): void {
-    this.#set(this.#unmarked);
+    this.#tracker.set(this.#unmarked);
   }
 
   async dispatch(signal: AbortSignal): Promise<Outcome> {
-    const { platform, pacer } = this.#host;
-    const { plain } = this.#part;
-    pacer.use(this.#intent.to);
+    const { plain } = this.#tracker.part;
+    const nature = this.#nature();
+    this.#outlet.pacer.use(this.#tracker.intent.to);
     try {
-      return this.#accept(
-        await sendPart(platform, this.#intent, this.#position, { plain, signal }),
-        signal,
+      if (nature === 'draft') return await this.#changeDraft({ plain, signal });
+      if (nature === 'action')
+        return this.#accept(
+          await this.#act(this.#tracker.content as Action, { plain, signal }),
+          signal,
+        );
+      const call = this.#call();
+      const { receipt, attemptToken } = await post(call, { plain, signal }, () =>
+        this.#withdrawIfAborted(),
       );
+      this.#attemptTokens.set(call.position, attemptToken);
+      return this.#accept(receipt, signal);
     } catch (error) {
-      const refusal = sortError(error);
       if (signal.aborted) return { kind: 'unknown' };
-      const isFinal = refusal.kind === 'refused' || refusal.kind === 'markup';
-      this.#note(error, isFinal ? 'rejected' : 'retry-limit-exceeded');
+      const refusal = sortError(error);
+      this.#note(
+        error,
+        refusal.kind === 'refused' || refusal.kind === 'markup'
+          ? 'rejected'
+          : 'retry-limit-exceeded',
+      );
       if (refusal.kind === 'unknown') this.#doubt();
       if (refusal.kind === 'rate_limited') return this.#waitOut(refusal);
       if (refusal.kind === 'not_dispatched') return this.#passing();
@@ -113,13 +113,16 @@ export class Send implements SendJob, Job {
   }
 
   async reconcile(signal: AbortSignal): Promise<Outcome> {
-    const { platform } = this.#host;
-    const { startedAt, doubtedAt } = this.#part as Attempt;
-    const settledAt = doubtedAt! + (platform.adapter.durableFinal?.settleMs ?? DEFAULT_SETTLE_MS);
+    const { startedAt, doubtedAt } = this.#tracker.part as Attempt;
+    const settleMs = this.#outlet.platform.adapter.durableFinal?.settleMs ?? DEFAULT_SETTLE_MS;
+    const settledAt = doubtedAt! + settleMs;
     const askedAt = this.#now();
     try {
-      const asked = { queueId: this.#id, platformSendStartedAt: startedAt, signal };
-      const answer = await reconcilePart(platform, this.#intent, this.#position, asked);
+      const answer = await reconcile(this.#call(), {
+        queueId: this.#claim.id,
+        platformSendStartedAt: startedAt,
+        signal,
+      });
       if (answer.status === 'sent') return this.#accept(answer.receipt, signal);
       if (answer.status === 'not_sent') {
         return askedAt >= settledAt
@@ -141,28 +144,31 @@ export class Send implements SendJob, Job {
   }
 
   forgetAttempt(): void {
-    this.#set({ state: 'unsent', plain: this.#part.plain });
+    this.#tracker.set({ state: 'unsent', plain: this.#tracker.part.plain });
   }
 
   usePlainText(): void {
-    this.#set({ ...this.#part, plain: true });
+    this.#tracker.set({ ...this.#tracker.part, plain: true });
+  }
+
+  leaveDraft(): void {
+    if (this.#tracker.isCleanup) this.#tracker.set({ state: 'cleared' });
+    else this.#tracker.progress.draft = 'left';
+  }
+
+  retainDraft(): void {
+    const tracker = this.#tracker;
+    if (tracker.isCleanup) return this.leaveDraft();
+    tracker.progress.draft = 'retained';
+    tracker.set({ state: 'not_sent' });
   }
 
   failPart(): void {
     // A refusal of a repeat says nothing of the first call, which may have arrived.
-    const isDoubtful = this.#part.state === 'attempt_started';
-    const { parts, bestEffort } = this.#intent;
-    const { index } = parts[this.#position]!;
-    const { reason, error } = this.#trouble;
-    this.#set(
-      isDoubtful
-        ? { state: 'parked', reason: 'parked', error }
-        : { state: 'failed', reason, error },
-    );
-    for (const [position, later] of parts.entries()) {
-      const dependsOnIt = isDoubtful || !bestEffort || later.index === index;
-      if (position > this.#position && dependsOnIt) this.#set({ state: 'skipped' }, position);
-    }
+    const isDoubtful =
+      this.#tracker.part.state === 'attempt_started' && this.#rejection === undefined;
+    if (isDoubtful) this.#tracker.fail('parked', { ...this.#trouble, reason: 'parked' });
+    else this.#tracker.fail('failed', this.#trouble);
   }
 
   park(): void {
@@ -171,20 +177,18 @@ export class Send implements SendJob, Job {
   }
 
   finish(): void {
-    const about = { id: this.#id, to: this.#intent.to };
-    const { parts } = this.#progress;
-    const ended =
-      parts.find(({ state }) => state === 'parked') ??
-      parts.find(({ state }) => state === 'failed');
-    if (!ended || !('reason' in ended)) {
-      const receipt = receiptOf(this.#progress, this.#now());
-      const restUntil = this.#host.pacer.freeAt(about.to);
-      this.#settle({ kind: 'complete', restUntil }, { type: 'sender.sent', ...about, receipt });
+    const { intent, progress } = this.#tracker;
+    const about = { id: this.#claim.id, to: intent.to };
+    const setback = setbackOf(progress);
+    if (!setback) {
+      const receipt = receiptOf(progress, this.#now());
+      const restUntil = this.#outlet.pacer.freeAt(intent.to);
+      void this.#end({ kind: 'complete', restUntil }, { type: 'sender.sent', ...about, receipt });
       return;
     }
-    const { state, reason, error } = ended;
-    this.#progress.setAside = true;
-    this.#settle(
+    const { state, reason, error } = setback;
+    progress.setAside = true;
+    void this.#end(
       { kind: 'fail', reason, message: error.message },
       state === 'parked'
         ? { type: 'sender.parked', ...about, error }
@@ -195,24 +199,19 @@ export class Send implements SendJob, Job {
   retry(delayMs: number): void {
     const { error } = this.#trouble;
     const dueAt = this.#now() + delayMs;
-    this.#settle(
+    const about = { id: this.#claim.id, to: this.#tracker.intent.to, attempts: this.attempts };
+    void this.#putBack(
       { kind: 'release', dueAt, error: error.message },
-      {
-        type: 'sender.retrying',
-        id: this.#id,
-        to: this.#intent.to,
-        attempts: this.attempts,
-        dueAt,
-        error,
-      },
+      { type: 'sender.retrying', ...about, dueAt, error },
     );
   }
 
   postpone(delayMs: number): void {
     const dueAt = this.#now() + delayMs;
-    this.#settle(
+    const about = { id: this.#claim.id, to: this.#tracker.intent.to };
+    void this.#putBack(
       { kind: 'release', dueAt, refund: true },
-      { type: 'sender.waiting', id: this.#id, to: this.#intent.to, dueAt },
+      { type: 'sender.waiting', ...about, dueAt },
     );
   }
 
@@ -222,88 +221,146 @@ export class Send implements SendJob, Job {
 
   end(): void {}
 
-  get #part(): Open {
-    return (this.#progress.parts[this.#position] as Open | undefined) ?? { state: 'unsent' };
-  }
-
-  #set(part: PartProgress, position = this.#position): void {
-    this.#progress.parts[position] = { ...part, index: this.#intent.parts[position]!.index };
+  #nature(): Nature {
+    const { intent, progress, position, content, isCleanup } = this.#tracker;
+    if (isCleanup) return 'draft';
+    if (!isPost(content)) return 'action';
+    const mayReplaceDraft =
+      intent.draftId !== undefined && position === 0 && progress.draft === undefined;
+    return mayReplaceDraft && content.kind === 'text' && this.#can('edit') ? 'draft' : 'message';
   }
 
   #judge(): NextPart {
-    const part = this.#part;
-    const { kind } = this.#intent.parts[this.#position]!;
+    const tracker = this.#tracker;
     const hasExpired =
-      !this.#progress.revived && this.#now() >= (this.#intent.expiresAt ?? Infinity);
+      !tracker.progress.revived && this.#now() >= (tracker.intent.expiresAt ?? Infinity);
+    if (this.#rejection !== undefined) return this.#bar('not_allowed', this.#rejection);
+    if (tracker.part.state === 'attempt_started' && this.#nature() !== 'message')
+      this.forgetAttempt();
+    const { part, content } = tracker;
     if (part.state === 'attempt_started') {
       this.#doubt();
       return !hasExpired && this.#keyHolds(part) ? 'keyed' : 'unknown';
     }
-    if (hasExpired) this.#trouble = trouble('expired', 'It expired before it could be sent.');
-    else if (!this.#host.platform.adapter.send[kind]) {
-      this.#trouble = trouble('unsupported_payload', `The adapter can no longer send ${kind}.`);
-    } else return 'unsent';
+    if (hasExpired && !tracker.isCleanup)
+      return this.#bar('expired', 'It expired before it could be sent.');
+    if (!this.#can(content.kind))
+      return this.#bar('unsupported_payload', `The adapter can no longer do "${content.kind}".`);
+    return 'unsent';
+  }
+
+  #bar(code: string, message: string): 'barred' {
+    this.#trouble = trouble(code, this.#outlet.environment.toFault(message).message);
+    this.#thrown = undefined;
     return 'barred';
+  }
+
+  #can(kind: Tracker['content']['kind']): boolean {
+    return canMake(this.#outlet.platform.adapter, { kind });
+  }
+
+  #mustDeleteDraft(): boolean {
+    const { draft } = this.#tracker.progress;
+    return draft !== 'finalized' && draft !== 'retained' && this.#can('delete');
+  }
+
+  /** Turns the draft into the first part, or deletes it once the parts are out. */
+  async #changeDraft(options: { plain?: boolean; signal: AbortSignal }): Promise<Outcome> {
+    const { intent, progress, content, isCleanup } = this.#tracker;
+    const draft = await this.#outlet.queue.find({ id: intent.draftId! }).catch((cause: unknown) => {
+      throw new PlatformMessageNotDispatchedError('The draft could not be looked up.', { cause });
+    });
+    const messageId = receiptOf(readProgress(draft?.progress), 0).primaryPlatformMessageId;
+    if (messageId === undefined) return { kind: 'refused' };
+
+    const action: Action =
+      content.kind === 'text' ? { kind: 'edit', text: content.text } : { kind: 'delete' };
+    const receipt = await this.#act({ ...action, messageId }, options);
+    if (options.signal.aborted) return { kind: 'unknown' };
+    if (!isCleanup) progress.draft = 'finalized';
+    this.#tracker.set(isCleanup ? { state: 'cleared' } : { state: 'sent', receipt });
+    return { kind: 'accepted' };
+  }
+
+  #act(action: Action, options: { plain?: boolean; signal: AbortSignal }): Promise<MessageReceipt> {
+    return act(
+      this.#outlet.platform,
+      this.#tracker.intent,
+      { ...action, messageId: action.messageId! },
+      options,
+    );
+  }
+
+  /** The last moment at which a caller's abort can still remove the whole intent. */
+  #withdrawIfAborted(): Promise<never> | undefined {
+    const { id, token } = this.#claim;
+    const isUntouched = this.#tracker.position === 0 && this.#unmarked.state === 'unsent';
+    if (!isUntouched || !this.#outlet.waiters.isAborted(id)) return undefined;
+    const refuse = (): never => {
+      throw new PlatformMessageNotDispatchedError('The caller aborted the send.');
+    };
+    return this.#outlet.withdraw(id, token).then(refuse, refuse);
+  }
+
+  #call(position = this.#tracker.position): Call {
+    const { platform } = this.#outlet;
+    const observe: Call['observe'] = (hook, run) => this.#outlet.observe(this.#claim.id, hook, run);
+    return { platform, intent: this.#tracker.intent, position, observe };
   }
 
   #keyHolds({ startedAt }: Attempt): boolean {
     return (
       this.#now() - startedAt <
-      (this.#host.platform.adapter.durableFinal?.idempotencyWindowMs ?? -Infinity)
+      (this.#outlet.platform.adapter.durableFinal?.idempotencyWindowMs ?? -Infinity)
     );
   }
 
   /** From now on the request is no longer ours to hurry or to stop, so the settling time runs. */
   #doubt(): void {
-    const attempt = this.#part as Attempt;
-    this.#set({ ...attempt, doubtedAt: attempt.doubtedAt ?? this.#now() });
+    const attempt = this.#tracker.part as Attempt;
+    this.#tracker.set({ ...attempt, doubtedAt: attempt.doubtedAt ?? this.#now() });
   }
 
   /** An answer that comes after the chart has moved on must not touch the progress. */
   #accept(receipt: MessageReceipt | undefined, signal: AbortSignal): Outcome {
-    if (!signal.aborted) this.#set(receipt ? { state: 'sent', receipt } : { state: 'not_sent' });
+    if (!signal.aborted)
+      this.#tracker.set(receipt ? { state: 'sent', receipt } : { state: 'not_sent' });
     return { kind: 'accepted' };
   }
 
   #passing(): Outcome {
-    return this.#host.isOnline() ? { kind: 'retryable' } : { kind: 'wait', waitMs: 0 };
+    return this.#outlet.isOnline() ? { kind: 'retryable' } : { kind: 'wait', waitMs: 0 };
   }
 
-  #waitOut({ waitMs, scope }: { waitMs: number; scope: string }): Outcome {
-    if (scope === 'account') this.#host.throttle(waitMs);
-    return { kind: 'wait', waitMs };
+  #waitOut(limit: RateLimit): Outcome {
+    this.#outlet.limit(this.#tracker.intent.to, limit);
+    return { kind: 'wait', waitMs: limit.waitMs };
   }
 
   #note(error: unknown, reason: string): void {
-    this.#trouble = { reason, error: this.#host.environment.toFault(error) };
+    this.#thrown = error;
+    this.#trouble = { reason, error: this.#outlet.environment.toFault(error) };
   }
 
   #write(settlement: Settlement): Promise<boolean> {
-    return this.#slot.write({ ...settlement, progress: JSON.stringify(this.#progress) });
+    return this.#slot.write({ ...settlement, progress: JSON.stringify(this.#tracker.progress) });
   }
 
-  #settle(settlement: Settlement, report: SenderReport): void {
-    void this.#write(settlement).then(
-      (written) => written && this.#host.environment.report(report),
-    );
+  async #putBack(settlement: Settlement, report: SenderReport): Promise<void> {
+    if (!(await this.#write(settlement))) return;
+    this.#outlet.environment.report(report);
+    this.#outlet.waiters.mustWait(this.#tracker.intent.to);
+  }
+
+  async #end(settlement: Settlement, report: SenderReport): Promise<void> {
+    if (!(await this.#write(settlement))) return;
+    const { progress } = this.#tracker;
+    this.#outlet.environment.report(report);
+    await runAfterHooks(this.#outlet.hooks, this.#call(0), progress, this.#attemptTokens);
+    this.#outlet.waiters.settle(this.#claim.id, { progress, thrown: this.#thrown });
   }
 
   #now(): number {
-    return this.#host.environment.now();
+    return this.#outlet.environment.now();
   }
-}
-
-function isOpen(part: PartProgress | undefined): boolean {
-  return !part || part.state === 'unsent' || part.state === 'attempt_started';
-}
-
-/** An operator's retry is the word to send whatever has not been accepted. */
-function revive(progress: Progress): Progress {
-  if (!progress.setAside) return progress;
-  const parts = progress.parts.map((part) =>
-    part.state === 'sent' || part.state === 'not_sent'
-      ? part
-      : { state: 'unsent' as const, index: part.index },
-  );
-  return { parts, revived: true };
 }

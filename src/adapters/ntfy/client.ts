@@ -31,12 +31,14 @@ export function parseItem(json: string): NtfyItem {
 
 /** The server's HTTP API. Each call is one request, never retried. */
 export interface NtfyClient {
-  /** `headers` are ntfy's own, such as `Title` and `Priority`. */
+  /** `headers` are ntfy's own, such as `Title` and `Priority`. `replaces` is the id of a message to update. */
   publish(
     topic: string,
     text: string,
-    options?: { headers?: Record<string, string>; signal?: AbortSignal },
+    options?: { headers?: Record<string, string>; signal?: AbortSignal; replaces?: string },
   ): Promise<NtfyItem>;
+  /** Tells subscribers to drop a message. */
+  delete(topic: string, messageId: string, signal?: AbortSignal): Promise<void>;
   /** Reads cached items. `query` takes ntfy's filters, such as `since` and `tags`. */
   poll(
     topics: readonly string[],
@@ -89,10 +91,20 @@ export function createClient(server: NtfyServer, now: () => number): NtfyClient 
     throw fromHttpStatus(response, { message, now: now(), scope: 'account' });
   }
 
+  function addressOf(topic: string, messageId: string): string {
+    return server.address([topic], `/${encodeURIComponent(messageId)}`);
+  }
+
   return {
-    async publish(topic, text, options) {
-      const init = { ...options, method: 'POST', body: text };
-      return parseItem(await (await request(server.address([topic]), init)).text());
+    async publish(topic, text, { replaces, ...options } = {}) {
+      const url = replaces === undefined ? server.address([topic]) : addressOf(topic, replaces);
+      return parseItem(
+        await (await request(url, { ...options, method: 'POST', body: text })).text(),
+      );
+    },
+
+    async delete(topic, messageId, signal) {
+      await (await request(addressOf(topic, messageId), { method: 'DELETE', signal })).text();
     },
 
     async *poll(topics, query, signal) {

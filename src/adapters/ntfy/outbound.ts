@@ -11,6 +11,14 @@ function toReceipt({ id, time }: NtfyItem): MessageReceipt {
   return createMessageReceiptFromOutboundResults({ results, kind: 'text', sentAt: time * 1000 });
 }
 
+/** Topics and message ids have the same form, and both become part of a path. */
+function checkName(what: string, name: string): void {
+  if (TOPIC.test(name)) return;
+  throw new PlatformMessageRejectedError(
+    `${JSON.stringify(name)} is not a ${what}. Use 1 to 64 letters, digits, "-" or "_".`,
+  );
+}
+
 /** ntfy has no idempotency key, so each send carries a tag by which it can be found again. */
 export function createOutbound(
   context: AdapterContext<NtfyConfig>,
@@ -23,18 +31,39 @@ export function createOutbound(
     limits: { text: { max: config.maxTextBytes, unit: 'bytes' } },
     send: {
       async text({ to, text, idempotencyKey, silent, signal }) {
-        if (!TOPIC.test(to)) {
-          throw new PlatformMessageRejectedError(
-            `${JSON.stringify(to)} is not a topic. Use 1 to 64 letters, digits, "-" or "_".`,
-          );
-        }
+        checkName('topic', to);
         // ntfy trims a body, and publishes the word "triggered" in place of an empty one.
         if (/^\p{White_Space}*$/u.test(text)) return { outcome: 'not_sent' };
         const headers = { tags: marker + idempotencyKey, ...(silent && { priority: 'low' }) };
         return { receipt: toReceipt(await client.publish(to, text, { headers, signal })) };
       },
     },
+    async edit({ to, messageId, text, signal }) {
+      checkName('topic', to);
+      checkName('message id', messageId);
+      // Subscribers get an edit as a message, so it too needs the marker that keeps it from starting a turn.
+      await client.publish(to, text, {
+        replaces: messageId,
+        headers: { tags: `${marker}edit` },
+        signal,
+      });
+    },
+    async delete({ to, messageId, signal }) {
+      checkName('topic', to);
+      checkName('message id', messageId);
+      await client.delete(to, messageId, signal);
+    },
+    live: {
+      capabilities: { draftPreview: true, previewFinalization: true },
+      finalizer: { capabilities: { finalEdit: true, normalFallback: true, previewReceipt: true } },
+    },
     durableFinal: {
+      capabilities: {
+        text: true,
+        silent: true,
+        messageSendingHooks: true,
+        reconcileUnknownSend: true,
+      },
       settleMs: config.settleMs,
       async reconcileUnknownSend({ to, idempotencyKey, platformSendStartedAt, signal }) {
         const query = { since: 'all', tags: marker + idempotencyKey };

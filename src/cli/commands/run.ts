@@ -36,6 +36,8 @@ async function run(file: string, { logLevel, watch = false }: RunOptions): Promi
       store: sqliteStore({ path: config.store }),
       adapters: config.adapters,
       onMessage: handler.default as RuntimeOptions['onMessage'],
+      onControl: handler.onControl as RuntimeOptions['onControl'],
+      isControl: handler.isControl as RuntimeOptions['isControl'],
       secrets: config.secrets,
       logger,
     }));

@@ -14,7 +14,9 @@ export const fileSchema = strictOptions({
   store: path('bot.db')
     .refine((store) => !store.includes('://'), 'must be the path of a SQLite file, such as bot.db')
     .describe('The SQLite file. A relative path starts at the config file.'),
-  handler: path('./bot.mjs').describe('The module whose default export handles each message.'),
+  handler: path('./bot.mjs').describe(
+    'The module whose default export handles each message. It may also export onControl and isControl.',
+  ),
   adapters: z
     .record(z.string(), z.looseObject({}, 'must be a mapping of options').optional(), ADAPTERS)
     .refine((adapters) => Object.keys(adapters).length > 0, ADAPTERS),

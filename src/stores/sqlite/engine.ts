@@ -10,7 +10,7 @@ import { forgetNotice, readNotice, writeNotice } from './notice.ts';
 import { isCreated, isLocked, lockStore, openDatabase } from './open.ts';
 import { prune } from './prune.ts';
 import { createScopes, type QueueScope } from './queue-scope.ts';
-import { discard } from './settle.ts';
+import { discard, withdraw } from './settle.ts';
 import { accounts, lanes } from './survey.ts';
 
 export type Operation = keyof QueueOperations;
@@ -24,7 +24,7 @@ export const IN_MEMORY = ':memory:';
 const READS = { find, list, lanes, count, cursor, laneState };
 const OPERATIONS: {
   [Name in Operation]: (scope: QueueScope, request: RequestOf<Name>) => ResultOf<Name>;
-} = { ...READS, append, exchange, sweep, prune, resubmit, discard };
+} = { ...READS, append, exchange, sweep, prune, resubmit, discard, withdraw };
 
 /** The owner gives up on another program's write lock well before any acknowledgement is overdue. */
 const OWNER_BUSY_TIMEOUT_MS = 500;

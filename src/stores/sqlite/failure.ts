@@ -38,7 +38,3 @@ export function toFailure(path: string, error: unknown): Failure {
   const [code, remedy] = KNOWN[resultCode(error)] ?? ['store_failed', 'Nothing was changed.'];
   return { code, message: `The store ${path} cannot be used: ${messageOf(error)}. ${remedy}` };
 }
-
-export function fromFailure({ code, message }: Failure): HawserError {
-  return Object.assign(new HawserError(code, message, ''), { message });
-}

@@ -145,3 +145,19 @@ export function discard(scope: QueueScope, { now, id }: RequestOf<'discard'>): b
   scope.counts.failed -= 1;
   return true;
 }
+
+export function withdraw(scope: QueueScope, { id, token }: RequestOf<'withdraw'>): boolean {
+  const { db, queue } = scope;
+  const seq = seqOf(scope, id) ?? 0;
+  const isHeld = token !== undefined && heldItem(scope, token)?.seq === seq;
+  const erased = db.get<[lane: string, bytes: number]>(
+    `DELETE FROM items WHERE seq = ? AND failed_at IS NULL AND (progress IS NULL OR ?)
+     RETURNING lane, octet_length(payload)`,
+    seq,
+    isHeld ? 1 : 0,
+  );
+  if (!erased) return false;
+  db.run('DELETE FROM ids WHERE queue = ? AND id = ?', queue, escapeText(id));
+  leaveLane(scope, { seq, lane: erased[0], bytes: erased[1] });
+  return true;
+}

@@ -1,8 +1,8 @@
+import { HawserError } from '../../core/errors.ts';
 import { createIngressQueue } from '../../core/ingress-queue.ts';
 import type { Queue, QueueAddress, RequestOf, ResultOf, Store } from '../../core/store.ts';
 import { createWatchers } from '../watchers.ts';
 import type { Call, Operation } from './engine.ts';
-import { fromFailure } from './failure.ts';
 import type { HostFactory } from './host.ts';
 
 interface Caller {
@@ -25,7 +25,7 @@ export function createSqliteStore(createHost: HostFactory): Store {
     answered(answers) {
       callers.splice(0, answers.length).forEach((caller, index) => {
         const answer = answers[index]!;
-        if ('failure' in answer) caller.reject(fromFailure(answer.failure));
+        if ('failure' in answer) caller.reject(HawserError.from(answer.failure));
         else caller.resolve(answer.value);
       });
     },
@@ -66,6 +66,7 @@ export function createSqliteStore(createHost: HostFactory): Store {
       prune: operation('prune'),
       resubmit: operation('resubmit'),
       discard: operation('discard'),
+      withdraw: operation('withdraw'),
       find: operation('find'),
       list: operation('list'),
       lanes: operation('lanes'),

@@ -46,6 +46,19 @@ export const upkeepChecks: Checks = {
     });
   },
 
+  async 'a row is withdrawn only before any progress, or by its holder'(probe) {
+    await probe.add('a1', 'a2', 'b1');
+    const [a, b] = await probe.claim();
+    await probe.settle(b, { kind: 'hold', progress: '1' });
+    assert.equal(await probe.queue.withdraw({ id: 'a1' }), true);
+    assert.equal(await probe.settle(a, { kind: 'hold', progress: '1' }), false);
+    assert.equal(await probe.queue.withdraw({ id: 'b1', token: a!.token }), false);
+    assert.equal(await probe.queue.withdraw({ id: 'b1', token: b!.token }), true);
+    await probe.add('a1');
+    assert.deepEqual(await probe.drain(), ['a2', 'a1']);
+    assert.equal((await probe.queue.count({})).backlogBytes, 0);
+  },
+
   async 'rows are listed by lane and by page'(probe) {
     await probe.add('a1', 'b1', 'a2', 'a3', 'b2');
     const ids = async (query: object): Promise<string[]> =>

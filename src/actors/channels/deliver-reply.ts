@@ -1,0 +1,124 @@
+import type { MessageReceipt, OutboundPayload, SendCapability } from '../../core/outbound.ts';
+import type { DurableSendResult } from '../../messages/send-result.ts';
+import { sendDurableMessageBatch } from './durable-send.ts';
+import { findOutlet, type ChannelRuntime } from './host.ts';
+
+/** Where an inbound message came from. Anything else in it is passed on untouched. */
+export interface InboundContext {
+  conversationId: string;
+  messageId?: string;
+  /** The marker of a send, where the platform hands it back. */
+  sourceId?: string;
+  /** Where replies go. Default: `conversationId`. */
+  to?: string;
+  threadId?: string;
+  /** The message that replies quote. Default: none. */
+  replyToId?: string;
+}
+
+export interface ReplyInfo {
+  /** Only a `final` reply is sent durably. */
+  kind: 'final' | 'block' | 'tool';
+}
+
+/** Overrides of what the inbound context says. */
+export interface DurableReplyOptions {
+  to?: string;
+  /** `null` means none. */
+  replyToId?: string | null;
+  /** `null` means none. */
+  threadId?: string | null;
+  silent?: boolean;
+  /** With one, a rerun repeats no reply. */
+  deliveryIntentId?: string;
+}
+
+export interface InboundReplyParams extends DurableReplyOptions {
+  runtime: ChannelRuntime;
+  channel: string;
+  accountId?: string;
+  context?: Partial<InboundContext>;
+  payload: OutboundPayload;
+  /** Default: a final reply. */
+  info?: ReplyInfo;
+}
+
+export type InboundReplyResult =
+  | { status: 'not_applicable' }
+  | {
+      status: 'unsupported';
+      reason: 'missing_channel' | 'missing_target' | 'missing_outbound_handler';
+    }
+  | { status: 'unsupported'; reason: 'capability_mismatch'; capability: SendCapability }
+  | { status: 'handled_visible'; receipt: MessageReceipt; result: DurableSendResult }
+  | { status: 'handled_queued'; deliveryIntentId: string; result: DurableSendResult }
+  | { status: 'handled_no_send'; result: DurableSendResult }
+  | { status: 'failed'; error: unknown; sentBeforeError?: true; result: DurableSendResult };
+
+function toReplyResult(result: DurableSendResult): InboundReplyResult {
+  if (result.status === 'sent')
+    return { status: 'handled_visible', receipt: result.receipt, result };
+  if (result.status === 'queued')
+    return { status: 'handled_queued', deliveryIntentId: result.deliveryIntentId, result };
+  if (result.status === 'suppressed') return { status: 'handled_no_send', result };
+  return {
+    status: 'failed',
+    error: result.error,
+    ...(result.results.length > 0 && { sentBeforeError: true }),
+    result,
+  };
+}
+
+function orNone(
+  given: string | null | undefined,
+  fallback: string | undefined,
+): string | undefined {
+  return given === null ? undefined : (given ?? fallback);
+}
+
+/** Sends one final reply durably, if the channel has declared everything that the reply needs. */
+export async function deliverInboundReplyWithMessageSendContext(
+  params: InboundReplyParams,
+): Promise<InboundReplyResult> {
+  const { runtime, channel, accountId, context = {}, payload, silent, deliveryIntentId } = params;
+  if ((params.info?.kind ?? 'final') !== 'final') return { status: 'not_applicable' };
+  if (!channel?.trim()) return { status: 'unsupported', reason: 'missing_channel' };
+  const to = params.to ?? context.to ?? context.conversationId;
+  if (!to?.trim()) return { status: 'unsupported', reason: 'missing_target' };
+  const outlet = findOutlet(params);
+  if (!outlet) return { status: 'unsupported', reason: 'missing_outbound_handler' };
+
+  const replyToId = orNone(params.replyToId, payload.replyToId ?? context.replyToId);
+  const threadId = orNone(params.threadId, context.threadId);
+  const needs: Partial<Record<SendCapability, unknown>> = {
+    text: true,
+    messageSendingHooks: true,
+    media: payload.mediaUrls?.length,
+    replyTo: replyToId,
+    thread: threadId,
+    silent,
+  };
+  const declared = outlet.platform.adapter.durableFinal?.capabilities ?? {};
+  const capability = (Object.keys(needs) as SendCapability[]).find(
+    (name) => needs[name] && declared[name] !== true,
+  );
+  if (capability) return { status: 'unsupported', reason: 'capability_mismatch', capability };
+
+  const batch = {
+    to,
+    payloads: [{ ...payload, replyToId }],
+    replyToId,
+    threadId,
+    silent,
+    deliveryIntentId,
+  };
+  return toReplyResult(
+    await sendDurableMessageBatch({
+      runtime,
+      channel,
+      accountId,
+      ...batch,
+      durability: 'required',
+    }),
+  );
+}

@@ -1,0 +1,122 @@
+import { DEFAULT_BACKLOG, toIngressClaim } from '../../core/ingress-queue.ts';
+import type { IngressClaim, IngressQueue } from '../../core/ingress-queue.ts';
+import { callable, OptionsError, parseOptions, port, strictOptions } from '../../core/options.ts';
+import type { Store } from '../../core/store.ts';
+import type { DeliveryResult, IngressLifecycle } from '../ingress/lifecycle.ts';
+import { drainShape, type DrainOptions } from '../ingress/settings.ts';
+import { switchboardOf, type ChannelRuntime } from './host.ts';
+import { faceShape, startIngress, type IngressFaceOptions } from './ingress-face.ts';
+
+export interface IngressDrainOptions<Payload = unknown>
+  extends DrainOptions<Payload>, IngressFaceOptions {
+  queue: IngressQueue<Payload>;
+  dispatchClaimedEvent(
+    event: IngressClaim<Payload>,
+    lifecycle: IngressLifecycle,
+  ): DeliveryResult | void | Promise<DeliveryResult | void>;
+}
+
+/** Delivers a queue's events when asked to. From its first `drainOnce` it renews leases, so dispose of it. */
+export interface IngressDrain {
+  /** Starts a delivery for each eligible lane, up to the limit, and does not wait for them. */
+  drainOnce: () => Promise<{ started: number }>;
+  /** Resolves to the number of claims of a dead owner, or with an expired lease, that it took back. */
+  recoverStaleClaims: () => Promise<number>;
+  /** The lanes that hold an unadopted claim. An event without a lane goes by its id. */
+  activeLaneKeys: () => ReadonlySet<string>;
+  waitForIdle: () => Promise<void>;
+  /** Final. Signals the deliveries, and gives back the events that were not adopted. */
+  dispose: () => Promise<void>;
+}
+
+const schema = strictOptions({
+  ...drainShape,
+  ...faceShape,
+  queue: port<IngressQueue>('a queue from store.ingressQueue()', 'enqueue'),
+  dispatchClaimedEvent: callable<IngressDrainOptions['dispatchClaimedEvent']>(),
+});
+
+/** For a transport that does its own admission and scheduling. It has no poll timer. */
+export function createChannelIngressDrain<Payload = unknown>(
+  options: IngressDrainOptions<Payload>,
+): IngressDrain {
+  const settings = parseOptions('createChannelIngressDrain', schema, options);
+  const face = startIngress(settings, {
+    queue: settings.queue.rows,
+    drain: settings,
+    backlog: DEFAULT_BACKLOG,
+    onDemand: true,
+    deliver: (delivery) =>
+      settings.dispatchClaimedEvent(
+        toIngressClaim(delivery.claim, face.environment.now()),
+        delivery.lifecycle(),
+      ),
+  });
+  const { inbox, actor } = face;
+  const isDisposed = (): boolean =>
+    !actor.getSnapshot().matches('idle') && !actor.getSnapshot().matches({ delivering: 'serving' });
+  const dispose = (): Promise<void> => face.end('stop');
+  face.stopOnAbort(dispose);
+
+  return {
+    dispose,
+    waitForIdle: () => inbox.whenIdle(),
+    activeLaneKeys: () =>
+      new Set([...inbox.unsettled()].map(({ claim }) => claim.lane ?? claim.id)),
+    recoverStaleClaims: async () => (isDisposed() ? 0 : inbox.pump.recover()),
+    async drainOnce() {
+      if (isDisposed()) return { started: 0 };
+      await inbox.pump.recover();
+      await inbox.supersede();
+      actor.send({ type: 'start' });
+      return { started: await inbox.pump.claimOnce() };
+    },
+  };
+}
+
+export interface OpenIngressDrainOptions<Payload = unknown> extends Omit<
+  IngressDrainOptions<Payload>,
+  'queue'
+> {
+  queue?: IngressQueue<Payload>;
+  /** Without a `queue`: whose store to open it in. */
+  runtime?: ChannelRuntime;
+  store?: Store;
+  channel?: string;
+  /** Default `default`. */
+  accountId?: string;
+}
+
+/** The same as `createChannelIngressDrain`, but it opens the account's queue when none is passed. */
+export function openChannelIngressDrain<Payload = unknown>(
+  options: OpenIngressDrainOptions<Payload>,
+): IngressDrain {
+  const {
+    queue,
+    runtime,
+    store = runtime && switchboardOf(runtime).store,
+    channel,
+    accountId,
+    ...rest
+  } = options;
+  if (queue) return createChannelIngressDrain({ ...rest, queue });
+  if (!store || channel === undefined) {
+    throw new OptionsError(
+      'openChannelIngressDrain: pass a "queue", or a "channel" with a "runtime" or a "store".',
+    );
+  }
+  return createChannelIngressDrain({
+    ...rest,
+    queue: store.ingressQueue<Payload>({ channel, accountId }),
+  });
+}
+
+export type TurnAdoptionLifecycle = Omit<IngressLifecycle, 'onAdoptionFinalizing'>;
+
+/** Hands a claim's lifecycle on to `dispatchChannelInboundReply`. */
+export function bindIngressLifecycleToReplyOptions(lifecycle: IngressLifecycle): {
+  turnAdoptionLifecycle: TurnAdoptionLifecycle;
+} {
+  const { admission, onAdopted, onDeferred, onAbandoned, abortSignal } = lifecycle;
+  return { turnAdoptionLifecycle: { admission, onAdopted, onDeferred, onAbandoned, abortSignal } };
+}

@@ -1,0 +1,78 @@
+/** What the monitor and the drain share: the options around an ingress actor, and its ending. */
+import { createActor, waitFor, type ActorRefFrom } from 'xstate';
+import { z } from 'zod';
+import { systemClock, type Clock } from '../../core/clock.ts';
+import { guardLogger, stderrLogger, type Logger } from '../../core/logger.ts';
+import { callable } from '../../core/options.ts';
+import type { IngressReport } from '../../core/reports.ts';
+import { redact } from '../../core/secrets.ts';
+import { ingressChart } from '../../machines/ingress.ts';
+import { createInbox, type Inbox, type InboxOptions } from '../ingress/inbox.ts';
+import { stopTimeoutSchema } from '../ingress/settings.ts';
+import { createEnvironment, type Environment } from '../queue/environment.ts';
+import { clockSchema, loggerSchema } from '../queue/settings.ts';
+import { logReport } from '../runtime/events.ts';
+
+export interface IngressFaceOptions {
+  /** Aborting it is a stop. */
+  abortSignal?: AbortSignal;
+  /** Epoch milliseconds. Default: the clock's. */
+  now?: () => number;
+  /** Hears of each failed call to the store, and of a supersede check that throws. Neither ends anything. */
+  onError?: (error: unknown) => void;
+  /** How long a stop waits for signalled deliveries, in milliseconds. Default 10000. */
+  stopTimeoutMs?: number;
+  /** Default: warnings and errors on stderr. */
+  logger?: Logger;
+  clock?: Clock;
+}
+
+export const faceShape = {
+  abortSignal: z.instanceof(AbortSignal).optional(),
+  now: callable<() => number>().optional(),
+  onError: callable<(error: unknown) => void>().optional(),
+  stopTimeoutMs: stopTimeoutSchema,
+  logger: loggerSchema.default(() => stderrLogger),
+  clock: clockSchema.default(() => systemClock),
+};
+
+export interface IngressFace {
+  inbox: Inbox;
+  environment: Environment<IngressReport>;
+  actor: ActorRefFrom<typeof ingressChart>;
+  /** `drain` ends deliveries and goes on storing. It may be repeated. */
+  end(how: 'stop' | 'drain'): Promise<void>;
+  /** Calls `stop` when the abort signal fires, or at once if it has. */
+  stopOnAbort(stop: () => Promise<void>): void;
+}
+
+export function startIngress(
+  settings: z.output<z.ZodObject<typeof faceShape>>,
+  options: Omit<InboxOptions, 'environment' | 'terms' | 'autoStart'>,
+): IngressFace {
+  const { abortSignal, clock, now = () => clock.now(), onError } = settings;
+  const logger = guardLogger(settings.logger, {}, redact);
+  const environment = createEnvironment<IngressReport>({ clock: { now }, onError });
+  environment.observe((report) => logReport(logger, report));
+  const terms = { graceMs: 0, deadlineMs: settings.stopTimeoutMs };
+  const inbox = createInbox({ ...options, environment, terms, autoStart: false });
+  const actor = createActor(ingressChart, { input: inbox, clock }).start();
+  let onAbort: (() => void) | undefined;
+
+  return {
+    inbox,
+    environment,
+    actor,
+    async end(type) {
+      if (onAbort) abortSignal?.removeEventListener('abort', onAbort);
+      actor.send({ type });
+      await waitFor(actor, (snapshot) => snapshot.status === 'done' || snapshot.matches('drained'));
+      await inbox.whenAdmitted();
+    },
+    stopOnAbort(stop) {
+      onAbort = () => void stop();
+      if (abortSignal?.aborted) onAbort();
+      else abortSignal?.addEventListener('abort', onAbort);
+    },
+  };
+}

@@ -1,0 +1,117 @@
+import { z } from 'zod';
+import { nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
+import type { MessageReceipt, OutboundPayload } from '../../core/outbound.ts';
+import { readProgress, receiptOf } from '../../messages/intent.ts';
+import type { DurableSendResult } from '../../messages/send-result.ts';
+import { createPreview, type PreviewState } from '../sender/preview.ts';
+import { submit } from '../sender/submit.ts';
+import { outletOf, type AccountParams } from './host.ts';
+
+export interface LivePreviewParams extends AccountParams {
+  to: string;
+  threadId?: string;
+  replyToId?: string;
+  silent?: boolean;
+  /** Names the reply. A rerun that gives the same id takes over its draft, and repeats no final text. */
+  id?: string;
+}
+
+export interface LiveDelivery {
+  /** `queued`: the payload is stored, and the outbox will finish the work. */
+  kind: 'preview-finalized' | 'preview-retained' | 'normal-delivered' | 'normal-skipped' | 'queued';
+  /** For a preview, it names the draft. */
+  receipt?: MessageReceipt;
+  result: DurableSendResult;
+}
+
+/** A reply that shows while it is being written. Where the platform cannot edit, only deliveries show. */
+export interface LivePreview {
+  readonly state: PreviewState;
+  /** The whole text so far. Updates are throttled, and the newest replaces any that waits. */
+  update(text: string): void;
+  /** Shows the waiting text now. */
+  flush(): Promise<void>;
+  /** Sends durably. The first final payload (the default) replaces the draft; any other is sent normally. */
+  deliver(payload: OutboundPayload, options?: { final?: boolean }): Promise<LiveDelivery>;
+  /** Ends the updates, and leaves the draft as it stands. */
+  cancel(): void;
+}
+
+const schema = strictOptions({
+  runtime: z.unknown(),
+  channel: nonBlank,
+  accountId: nonBlank.optional(),
+  to: nonBlank,
+  threadId: z.string().optional(),
+  replyToId: z.string().optional(),
+  silent: z.boolean().optional(),
+  id: nonBlank.optional(),
+});
+
+function normally(result: DurableSendResult): LiveDelivery {
+  if (result.status === 'queued') return { kind: 'queued', result };
+  const wasSent = result.status === 'sent' || result.status === 'partial_failed';
+  return wasSent
+    ? { kind: 'normal-delivered', receipt: result.receipt, result }
+    : { kind: 'normal-skipped', result };
+}
+
+export function createLivePreview(params: LivePreviewParams): LivePreview {
+  const { to, threadId, replyToId, silent } = parseOptions('createLivePreview', schema, params);
+  const outlet = outletOf(params);
+  const id = params.id ?? outlet.nextKey();
+  const place = { to, threadId, replyToId, silent };
+  const preview = createPreview({
+    outlet,
+    place,
+    draftId: `${id}.draft`,
+    store: (row) => outlet.offers.offer({ row }),
+  });
+  let hasFinal = false;
+
+  async function finalize(payload: OutboundPayload): Promise<LiveDelivery> {
+    const { draftId } = preview;
+    await preview.flush();
+    await preview.seal();
+    const { result, progress } = await submit(outlet, {
+      ...place,
+      payloads: [payload],
+      deliveryIntentId: id,
+      draftId,
+    });
+    preview.end(
+      result.status === 'failed' ||
+        (result.status === 'suppressed' && progress?.draft !== 'retained')
+        ? 'cancelled'
+        : 'finalized',
+    );
+    if (
+      result.status === 'queued' ||
+      (progress?.draft !== 'finalized' && progress?.draft !== 'retained')
+    )
+      return normally(result);
+    if (progress.draft === 'finalized')
+      return { kind: 'preview-finalized', receipt: receiptOf(progress, 0), result };
+    const draft = await outlet.queue.find({ id: draftId! });
+    return {
+      kind: 'preview-retained',
+      receipt: receiptOf(readProgress(draft?.progress), 0),
+      result,
+    };
+  }
+
+  return {
+    get state() {
+      return preview.state;
+    },
+    update: (text) => preview.update(text),
+    flush: () => preview.flush(),
+    cancel: () => preview.end('cancelled'),
+    async deliver(payload, { final = true } = {}) {
+      if (!final || hasFinal || preview.state === 'cancelled')
+        return normally((await submit(outlet, { ...place, payloads: [payload] })).result);
+      hasFinal = true;
+      return finalize(payload);
+    },
+  };
+}

@@ -1,0 +1,168 @@
+import { z } from 'zod';
+import { HawserError } from '../../core/errors.ts';
+import { nonBlank, OptionsError, parseOptions, strictOptions } from '../../core/options.ts';
+import type { Batch } from '../../messages/intent.ts';
+import type { DurableSendResult } from '../../messages/send-result.ts';
+import { canMake } from '../sender/platform.ts';
+import { submit, type SubmitOptions } from '../sender/submit.ts';
+import { outletOf, switchboardOf, type ChannelRuntime } from './host.ts';
+
+const ACTIONS = ['send', 'edit', 'delete', 'react', 'poll'] as const;
+export type MessageAction = (typeof ACTIONS)[number];
+
+const argumentsSchema = strictOptions({
+  action: z.enum(ACTIONS).describe('What to do.'),
+  channel: nonBlank.optional().describe('The platform. Leave it out when there is only one.'),
+  accountId: nonBlank
+    .optional()
+    .describe('The account to act as. Leave it out when there is only one.'),
+  target: nonBlank.describe('The conversation to act in.'),
+  message: z
+    .string()
+    .optional()
+    .describe('The text to send, the new text of an edit, or the question of a poll.'),
+  media: z
+    .union([nonBlank, z.array(nonBlank)])
+    .optional()
+    .describe('For send: the address of an attachment, or a list of them.'),
+  replyTo: nonBlank.optional().describe('For send and poll: the id of the message to quote.'),
+  threadId: nonBlank.optional().describe('The thread within the conversation.'),
+  messageId: nonBlank.optional().describe('For edit, delete and react: the id of the message.'),
+  emoji: nonBlank.optional().describe('For react: the emoji.'),
+  options: z.array(nonBlank).min(2).optional().describe('For poll: the answers to choose from.'),
+  dryRun: z.boolean().optional().describe('Check the call, and do nothing.'),
+});
+
+export type MessageToolArguments = z.input<typeof argumentsSchema>;
+
+export type MessageToolResult = {
+  action: MessageAction;
+  channel: string;
+  accountId: string;
+  target: string;
+} & ({ status: 'dry_run' } | DurableSendResult);
+
+export interface MessageToolOptions {
+  runtime: ChannelRuntime;
+  /** The actions that callers may ask for. Default: all. */
+  allow?: readonly MessageAction[];
+}
+
+/** One entry point for every channel, in the shape that language-model SDKs take as a tool. */
+export interface MessageTool {
+  readonly name: 'message';
+  readonly description: string;
+  /** The JSON Schema of its arguments. */
+  readonly inputSchema: Record<string, unknown>;
+  /** Rejects before any I/O for bad arguments, and for an action that is disallowed or unsupported. */
+  execute: (
+    args: MessageToolArguments,
+    options?: Pick<SubmitOptions, 'signal'> & { deliveryIntentId?: string },
+  ) => Promise<MessageToolResult>;
+}
+
+function need<T>(args: MessageToolArguments, name: string, value: T | undefined): T {
+  if (value === undefined || value === '')
+    throw new OptionsError(`message: the action "${args.action}" needs "${name}".`);
+  return value;
+}
+
+/** An attachment's address comes from a model, which must not be able to name a local file. */
+function toMediaUrls(media: MessageToolArguments['media']): string[] {
+  const urls = [media ?? []].flat();
+  if (urls.every((url) => /^https?:\/\//i.test(url))) return urls;
+  throw new OptionsError('message: "media" must hold http or https addresses.');
+}
+
+function toContent(args: MessageToolArguments): Pick<Batch, 'payloads' | 'action'> {
+  const { action, message, messageId } = args;
+  if (action === 'send') {
+    const mediaUrls = toMediaUrls(args.media);
+    return {
+      payloads: [
+        { text: mediaUrls.length > 0 ? message : need(args, 'message', message), mediaUrls },
+      ],
+    };
+  }
+  if (action === 'poll') {
+    return {
+      payloads: [
+        {
+          poll: {
+            question: need(args, 'message', message),
+            options: need(args, 'options', args.options),
+          },
+        },
+      ],
+    };
+  }
+  const about = { messageId: need(args, 'messageId', messageId) };
+  if (action === 'delete') return { payloads: [], action: { kind: action, ...about } };
+  if (action === 'react')
+    return {
+      payloads: [],
+      action: { kind: action, ...about, emoji: need(args, 'emoji', args.emoji) },
+    };
+  const text = need(args, 'message', message);
+  return { payloads: [{ text }], action: { kind: action, ...about, text } };
+}
+
+const optionsSchema = strictOptions({
+  runtime: z.unknown(),
+  allow: z
+    .array(z.enum(ACTIONS))
+    .min(1)
+    .default([...ACTIONS]),
+});
+
+/** Every action goes through the outbox, so it keeps its destination's order and pace. */
+export function createMessageTool(options: MessageToolOptions): MessageTool {
+  const { runtime } = options;
+  const { allow } = parseOptions('createMessageTool', optionsSchema, options);
+  const { outlets } = switchboardOf(runtime);
+
+  function onlyChannel(): string {
+    const channels = [...new Set([...outlets].map(({ platform }) => platform.channel))];
+    if (channels.length === 1) return channels[0]!;
+    throw new OptionsError(`message: "channel" is needed. Use one of: ${channels.join(', ')}.`);
+  }
+
+  return {
+    name: 'message',
+    description: `Act on messages in a chat: ${allow.join(', ')}.`,
+    inputSchema: z.toJSONSchema(
+      argumentsSchema.extend({ action: z.enum(allow).describe('What to do.') }),
+    ),
+    async execute(given, { signal, deliveryIntentId } = {}) {
+      const args = parseOptions('message', argumentsSchema, given);
+      const { action, target, threadId } = args;
+      if (!allow.includes(action)) {
+        throw new HawserError(
+          'action_disallowed',
+          `The action "${action}" is not allowed.`,
+          `Use one of: ${allow.join(', ')}.`,
+        );
+      }
+      const outlet = outletOf({
+        runtime,
+        channel: args.channel ?? onlyChannel(),
+        accountId: args.accountId,
+      });
+      const { adapter, channel, accountId } = outlet.platform;
+      const content = toContent(args);
+      const kind =
+        action !== 'send' ? action : content.payloads[0]!.mediaUrls!.length > 0 ? 'media' : 'text';
+      if (!canMake(adapter, { kind })) {
+        throw new HawserError(
+          'action_unsupported',
+          `The channel ${channel} cannot do "${kind}".`,
+          'Send a text message instead.',
+        );
+      }
+      const about = { action, channel, accountId, target };
+      if (args.dryRun) return { ...about, status: 'dry_run' };
+      const batch = { ...content, to: target, threadId, replyToId: args.replyTo, deliveryIntentId };
+      return { ...about, ...(await submit(outlet, batch, { signal })).result };
+    },
+  };
+}

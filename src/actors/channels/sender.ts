@@ -1,0 +1,90 @@
+import { createActor, waitFor, type ActorRefFrom } from 'xstate';
+import { z } from 'zod';
+import { guardLogger, stderrLogger, type Logger } from '../../core/logger.ts';
+import { parseOptions, strictOptions } from '../../core/options.ts';
+import type { SenderReport } from '../../core/reports.ts';
+import { createSecrets } from '../../core/secrets.ts';
+import { senderChart } from '../../machines/sender.ts';
+import { checkMessageAdapter } from '../../messages/message-adapter.ts';
+import { createEnvironment } from '../queue/environment.ts';
+import { loggerSchema } from '../queue/settings.ts';
+import { logReport } from '../runtime/events.ts';
+import { senderShape, type SenderInput } from '../sender/machine.ts';
+import { createOutbox } from '../sender/outbox.ts';
+import { createSwitchboard, SWITCHBOARD, type Switchboard } from '../sender/outlet.ts';
+import type { ChannelRuntime } from './host.ts';
+
+export interface SenderOptions extends Omit<SenderInput, 'replyTo' | 'online'> {
+  /** Handed to the adapter as `cfg`. The credentials in it are hidden from logs and stored errors. */
+  cfg?: unknown;
+  /** Default: warnings and errors on stderr. */
+  logger?: Logger;
+}
+
+/** A durable outbox around one adapter. It keeps the process alive until it is stopped. */
+export interface Sender extends ChannelRuntime, AsyncDisposable {
+  /** Sends what is due, and leaves the rest stored for the next sender. The store stays open. */
+  stop(): Promise<void>;
+}
+
+const schema = strictOptions({
+  ...senderShape,
+  cfg: z.unknown().optional(),
+  logger: loggerSchema.default(() => stderrLogger),
+});
+
+/** Starts at once, and resumes what an earlier process left stored for any of the channel's accounts. */
+export function createSender(options: SenderOptions): Sender {
+  const { store, cfg, ...settings } = parseOptions('createSender', schema, options);
+  const { adapter, clock } = settings;
+  checkMessageAdapter('createSender: adapter', adapter);
+  const channel = adapter.id;
+  const secrets = createSecrets();
+  secrets.learn(cfg);
+  const actors = new Map<string, ActorRefFrom<typeof senderChart>>();
+  let stopped: Promise<void> | undefined;
+
+  function open(accountId: string): void {
+    if (stopped || actors.has(accountId)) return;
+    const logger = guardLogger(settings.logger, { channel, accountId }, secrets.redact);
+    const environment = createEnvironment<SenderReport>({ clock, redact: secrets.redact });
+    environment.observe((report) => logReport(logger, report));
+    const queue = store.queue({ channel, accountId, direction: 'out' });
+    const input = createOutbox({ ...settings, queue, environment, switchboard, cfg, online: true });
+    actors.set(accountId, createActor(senderChart, { input, clock }).start());
+  }
+
+  const switchboard: Switchboard = {
+    ...createSwitchboard(store, clock),
+    open(wanted, accountId = settings.accountId) {
+      if (wanted === channel.toLowerCase()) open(accountId);
+      return accountId;
+    },
+  };
+
+  async function resume(): Promise<void> {
+    for (const account of await store.accounts()) {
+      if (account.channel === channel && account.outbox.backlog > 0) open(account.accountId);
+    }
+  }
+
+  open(settings.accountId);
+  // A store that is not there yet holds nothing to resume, and the first sender reports any other fault.
+  const resumed = options.accountId === undefined ? resume().catch(() => {}) : undefined;
+
+  async function stopAll(): Promise<void> {
+    for (const actor of actors.values()) actor.send({ type: 'stop' });
+    await Promise.all(
+      [...actors.values()].map((actor) => waitFor(actor, ({ status }) => status === 'done')),
+    );
+    await resumed;
+  }
+  const stop = (): Promise<void> => (stopped ??= stopAll());
+
+  return {
+    hooks: switchboard.hooks,
+    [SWITCHBOARD]: () => switchboard,
+    stop,
+    [Symbol.asyncDispose]: stop,
+  };
+}

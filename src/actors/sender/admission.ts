@@ -1,0 +1,104 @@
+/** What stands between a batch and the store: the adapter's word, then the application's hooks. */
+import { HawserError, messageOf } from '../../core/errors.ts';
+import type { AdmissionContext, OutboundPayload } from '../../core/outbound.ts';
+import type { NewRow } from '../../core/store.ts';
+import { checkBatch, toIntent, toIntentRow, type Batch } from '../../messages/intent.ts';
+import type { Suppression } from '../../messages/send-result.ts';
+import type { MessageSendingEvent, MessageSendingHook } from './hooks.ts';
+import type { Outlet } from './outlet.ts';
+import type { Platform } from './platform.ts';
+
+export interface Prepared {
+  /** Absent if nothing is left to send. */
+  row: NewRow | undefined;
+  suppressed: Suppression[];
+}
+
+/** Why the adapter will not allow a send, if it will not. A check that throws allows nothing. */
+export function rejectionOf(
+  platform: Platform,
+  to: string,
+  phase: AdmissionContext['phase'],
+): string | undefined {
+  const { adapter, cfg, channel, accountId } = platform;
+  try {
+    const answer = adapter.durableFinal?.admitDeferredDelivery?.({
+      cfg,
+      channel,
+      to,
+      accountId,
+      phase,
+    });
+    return answer?.status === 'permanent_rejection' ? String(answer.reason) : undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+function isVisible({ text, mediaUrls, channelData, poll }: OutboundPayload): boolean {
+  return (
+    String(text ?? '').trim() !== '' ||
+    Boolean(mediaUrls?.length) ||
+    channelData !== undefined ||
+    poll !== undefined
+  );
+}
+
+type Dropped = Omit<Suppression, 'index'>;
+
+/** Passes a payload through the modifying hooks. */
+export async function filterPayload(
+  modifiers: MessageSendingHook[],
+  about: Omit<MessageSendingEvent, 'content' | 'payload'>,
+  given: OutboundPayload,
+): Promise<{ payload: OutboundPayload } | Dropped> {
+  if (!isVisible(given)) return { status: 'suppressed', reason: 'no_visible_payload' };
+  let payload = given;
+  for (const hook of modifiers) {
+    const result = await hook({ ...about, content: payload.text ?? '', payload });
+    if (result?.cancel) {
+      const { cancelReason, metadata } = result;
+      const hookEffect =
+        cancelReason === undefined && metadata === undefined
+          ? undefined
+          : { cancelReason, metadata };
+      return { status: 'suppressed', reason: 'cancelled_by_message_sending_hook', hookEffect };
+    }
+    if (result?.content !== undefined) payload = { ...payload, text: result.content };
+  }
+  return isVisible(payload)
+    ? { payload }
+    : { status: 'suppressed', reason: 'empty_after_message_sending_hook' };
+}
+
+/** Only what the hooks leave is stored, so a replay runs none of them. Throws if the batch must not go. */
+export async function prepare(outlet: Outlet, batch: Batch, id: string): Promise<Prepared> {
+  const { platform } = outlet;
+  checkBatch(batch);
+  const rejection = rejectionOf(platform, batch.to, 'live');
+  if (rejection !== undefined) {
+    throw new HawserError(
+      'not_allowed',
+      `The ${platform.channel} adapter does not allow this send:`,
+      rejection,
+    );
+  }
+
+  const about = {
+    channel: platform.channel,
+    accountId: platform.accountId,
+    to: batch.to,
+    threadId: batch.threadId,
+  };
+  const modifiers = outlet.hooks.modifiers();
+  const suppressed: Suppression[] = [];
+  const payloads: OutboundPayload[] = [];
+  for (const [index, given] of batch.payloads.entries()) {
+    const made = await filterPayload(modifiers, about, given);
+    if ('reason' in made) suppressed.push({ ...made, index });
+    // An empty payload has no parts, and keeps the others at their indexes.
+    payloads.push('reason' in made ? {} : made.payload);
+  }
+  const intent = toIntent({ ...batch, payloads }, platform.adapter, outlet.nextKey());
+  return { row: intent.parts.length > 0 ? toIntentRow(id, intent) : undefined, suppressed };
+}

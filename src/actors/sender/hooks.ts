@@ -1,0 +1,86 @@
+import { OptionsError, suggest } from '../../core/options.ts';
+import type { OutboundPayload } from '../../core/outbound.ts';
+
+export interface MessageSendingEvent {
+  channel: string;
+  accountId: string;
+  to: string;
+  /** The text, as the hook before this one left it. */
+  content: string;
+  payload: OutboundPayload;
+  threadId?: string;
+}
+
+export type MessageSendingResult =
+  | { content?: string; cancel?: false }
+  | { cancel: true; cancelReason?: string; metadata?: Record<string, unknown> };
+
+export interface MessageSentEvent {
+  channel: string;
+  accountId: string;
+  to: string;
+  content: string;
+  success: boolean;
+  messageId?: string;
+  error?: string;
+}
+
+/** Rewrites or cancels a payload before it is stored. If it throws, the send fails. */
+export type MessageSendingHook = (
+  event: MessageSendingEvent,
+) => MessageSendingResult | void | Promise<MessageSendingResult | void>;
+/** Hears of each payload once its intent is settled. */
+export type MessageSentHook = (event: MessageSentEvent) => unknown;
+
+export interface HookOptions {
+  /** Higher runs first, and equals in the order of registration. Default 0. */
+  priority?: number;
+}
+
+/** Hooks on everything that a runtime or a sender sends. `on` returns its undoing. */
+export interface MessageHooks {
+  on(name: 'message_sending', hook: MessageSendingHook, options?: HookOptions): () => void;
+  on(name: 'message_sent', hook: MessageSentHook, options?: HookOptions): () => void;
+}
+
+export interface Hooks extends MessageHooks {
+  modifiers(): MessageSendingHook[];
+  observers(): MessageSentHook[];
+}
+
+interface Registration {
+  hook: unknown;
+  priority: number;
+}
+
+export function createHooks(): Hooks {
+  const byName = new Map<string, Registration[]>([
+    ['message_sending', []],
+    ['message_sent', []],
+  ]);
+  const hooksOf = <Hook>(name: string): Hook[] => byName.get(name)!.map(({ hook }) => hook as Hook);
+
+  return {
+    modifiers: () => hooksOf('message_sending'),
+    observers: () => hooksOf('message_sent'),
+    on(name: string, hook: unknown, { priority = 0 }: HookOptions = {}) {
+      const registered = byName.get(name);
+      if (!registered)
+        throw new OptionsError(
+          `There is no hook "${name}". ${suggest(String(name), [...byName.keys()])}`,
+        );
+      if (typeof hook !== 'function') throw new OptionsError(`A ${name} hook must be a function.`);
+      if (!Number.isFinite(priority)) throw new OptionsError("A hook's priority must be a number.");
+      const made = { hook, priority };
+      byName.set(
+        name,
+        [...registered, made].sort((a, b) => b.priority - a.priority),
+      );
+      return () =>
+        void byName.set(
+          name,
+          byName.get(name)!.filter((other) => other !== made),
+        );
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import type { Clock } from '../../core/clock.ts';
+import type { SenderReport } from '../../core/reports.ts';
+import type { Queue, Store } from '../../core/store.ts';
+import type { SendPolicy } from '../../machines/send.ts';
+import { createEchoTable, type EchoTable } from '../../messages/echo.ts';
+import { createKeys } from '../../messages/keys.ts';
+import type { Environment } from '../queue/environment.ts';
+import type { Offers } from '../queue/offers.ts';
+import { createHooks, type Hooks } from './hooks.ts';
+import type { Pacer } from './pacer.ts';
+import type { Platform } from './platform.ts';
+import type { RateLimit } from './refusal.ts';
+import type { Waiters } from './waiters.ts';
+
+/** One account's outbox, as those who send through it see it. It reaches credentials, so no chart holds it. */
+export interface Outlet {
+  readonly platform: Platform;
+  readonly queue: Queue;
+  readonly offers: Offers;
+  readonly environment: Environment<SenderReport>;
+  readonly clock: Clock;
+  readonly policy: SendPolicy;
+  readonly pacer: Pacer;
+  readonly hooks: Hooks;
+  readonly waiters: Waiters;
+  nextKey(): string;
+  /** Tells the intents made by this process from those of an earlier one. */
+  readonly firstKey: string;
+  isOnline(): boolean;
+  /** What is left of a limit on the whole account, in milliseconds. */
+  throttledMs(): number;
+  limit(to: string, limit: RateLimit): void;
+  /** Removes an intent of which nothing has left, and tells its callers. */
+  withdraw(id: string, token?: string): Promise<void>;
+  /** Runs a hook that only observes, and reports its error. It never rejects. */
+  observe(id: string, hook: string, run: () => unknown): Promise<void>;
+}
+
+/** What the accounts of one runtime, or of one sender, have in common. */
+export interface Switchboard {
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly echo: EchoTable;
+  readonly hooks: Hooks;
+  nextKey: () => string;
+  /** The outboxes whose senders are running. During a reload, an account can have two. */
+  readonly outlets: Set<Outlet>;
+  /** Where accounts are made on demand: starts the sender of this one, and returns its id. */
+  open?(channel: string, accountId: string | undefined): string;
+}
+
+/** The key under which a runtime or a sender keeps its switchboard. */
+export const SWITCHBOARD: unique symbol = Symbol.for('hawser.switchboard');
+
+export function createSwitchboard(store: Store, clock: Clock): Switchboard {
+  const echo = createEchoTable(() => clock.now());
+  return { store, clock, echo, hooks: createHooks(), nextKey: createKeys(), outlets: new Set() };
+}

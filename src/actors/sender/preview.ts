@@ -1,0 +1,171 @@
+import { createActor, waitFor } from 'xstate';
+import type { NewRow } from '../../core/store.ts';
+import { previewChart, type PreviewWork } from '../../machines/preview.ts';
+import { chunkText } from '../../messages/chunk.ts';
+import { readProgress, receiptOf, type Batch } from '../../messages/intent.ts';
+import { prepare } from './admission.ts';
+import type { Outlet } from './outlet.ts';
+import { act, canMake } from './platform.ts';
+import { sortError } from './refusal.ts';
+import { whenSettled } from './submit.ts';
+
+export type PreviewState = 'idle' | 'previewing' | 'finalizing' | 'finalized' | 'cancelled';
+
+/** A draft that follows a text as it grows. */
+export interface Preview {
+  readonly state: PreviewState;
+  /** Set where the platform can have drafts, even if this run shows none: an earlier one may have. */
+  readonly draftId: string | undefined;
+  /** The whole text so far. It replaces any that is still waiting. */
+  update(text: string): void;
+  /** Skips the rest between updates, and resolves when the waiting text has had its try. */
+  flush(): Promise<void>;
+  /** Resolves when no update can land any more. */
+  seal(): Promise<void>;
+  end(state: 'finalized' | 'cancelled'): void;
+}
+
+export interface PreviewOptions {
+  outlet: Outlet;
+  place: Omit<Batch, 'payloads'>;
+  /** A rerun that gives the same id takes the draft over. */
+  draftId: string;
+  store(row: NewRow): Promise<unknown>;
+}
+
+const DEFAULT_THROTTLE_MS = 1000;
+
+export function createPreview(options: PreviewOptions): Preview {
+  const { outlet, place, draftId } = options;
+  const { platform, clock, pacer } = outlet;
+  const { adapter } = platform;
+  const hasDrafts =
+    adapter.live?.capabilities?.draftPreview === true && canMake(adapter, { kind: 'edit' });
+  let waiting: string | undefined;
+  let shown: string | undefined;
+  let messageId: string | undefined;
+  let opening: Promise<unknown> | undefined;
+  let flight: { controller: AbortController; landed: Promise<void> } | undefined;
+  const flushers: (() => void)[] = [];
+
+  /** A draft would show text that a hook has not yet seen. */
+  const mayShow = (): boolean => hasDrafts && outlet.hooks.modifiers().length === 0;
+
+  /** As much of the text as one message holds. */
+  function take(): string | undefined {
+    const limit = adapter.limits?.text;
+    const text = waiting;
+    waiting = undefined;
+    if (text === undefined || !mayShow()) return undefined;
+    const chunks = limit ? chunkText(text.slice(0, 2 * limit.max + 2), limit) : [text];
+    return chunks.find((chunk) => chunk.trim() !== '');
+  }
+
+  async function openDraft(signal: AbortSignal): Promise<void> {
+    const text = take();
+    const { row } = await prepare(outlet, { ...place, payloads: [{ text }] }, draftId);
+    const isTakenOver = (await outlet.queue.find({ id: draftId })) !== undefined;
+    // Sealed meanwhile: a draft stored now would follow the final text.
+    signal.throwIfAborted();
+    await options.store(row!);
+    const settled = await whenSettled(outlet, draftId, signal);
+    messageId = receiptOf(readProgress(settled?.progress), 0).primaryPlatformMessageId;
+    if (messageId === undefined) throw new Error('The draft was not posted.');
+    if (isTakenOver) waiting ??= text;
+    else shown = text;
+  }
+
+  async function update(signal: AbortSignal): Promise<void> {
+    const answered = flushers.splice(0);
+    const text = take();
+    try {
+      if (text === undefined || text === shown) return;
+      pacer.use(place.to);
+      signal.addEventListener('abort', () => answered.forEach((resolve) => resolve()));
+      await act(platform, place, { kind: 'edit', messageId: messageId!, text }, { signal });
+      shown = text;
+    } catch (error) {
+      const refusal = sortError(error);
+      if (refusal.kind === 'rate_limited') outlet.limit(place.to, refusal);
+      if (actor.getSnapshot().matches('previewing')) waiting ??= text;
+    } finally {
+      for (const resolve of answered) resolve();
+    }
+  }
+
+  const work: PreviewWork = {
+    throttleMs: adapter.live?.throttleMs ?? DEFAULT_THROTTLE_MS,
+    timeoutMs: outlet.policy.timeoutMs,
+    openDraft(signal) {
+      const opened = openDraft(signal);
+      // A caller who flushes waits for the draft, but not for a link or a retry.
+      const held = outlet.waiters.add(draftId, { to: place.to });
+      const isHeld = !outlet.isOnline() || outlet.throttledMs() > 0;
+      const over = opened.catch(() => {}).finally(() => held.release());
+      opening = isHeld
+        ? undefined
+        : held.news.then((news) => (news === 'unsettled' ? undefined : over));
+      return opened;
+    },
+    look() {
+      if (waiting !== undefined) actor.send({ type: 'text' });
+      if (waiting !== undefined && flushers.length > 0) actor.send({ type: 'flush' });
+      else for (const resolve of flushers.splice(0)) resolve();
+    },
+    book() {
+      const waitMs = outlet.throttledMs();
+      actor.send({
+        type: 'booked',
+        ...(waitMs > 0 ? { waitMs, isFirm: false } : pacer.book(place.to)),
+      });
+    },
+    update() {
+      const controller = new AbortController();
+      flight = { controller, landed: update(controller.signal) };
+      return flight.landed;
+    },
+    async whenLanded() {
+      if (!flight?.controller.signal.aborted) await flight?.landed;
+    },
+    abortUpdate: () => flight?.controller.abort(),
+    discard() {
+      waiting = undefined;
+      for (const resolve of flushers.splice(0)) resolve();
+    },
+  };
+  const actor = createActor(previewChart, { input: work, clock }).start();
+
+  function state(): PreviewState {
+    const { value } = actor.getSnapshot();
+    return (typeof value === 'string' ? value : Object.keys(value)[0]) as PreviewState;
+  }
+
+  return {
+    get state() {
+      return state();
+    },
+    draftId: hasDrafts ? draftId : undefined,
+    update(text) {
+      if (!/\S/.test(text) || !mayShow() || (state() !== 'idle' && state() !== 'previewing'))
+        return;
+      waiting = text;
+      actor.send({ type: 'text' });
+    },
+    async flush() {
+      await opening;
+      if (messageId === undefined || state() !== 'previewing') return;
+      await new Promise<void>((resolve) => {
+        flushers.push(resolve);
+        if (!actor.getSnapshot().matches({ previewing: 'updating' })) work.look();
+      });
+    },
+    async seal() {
+      actor.send({ type: 'seal' });
+      await waitFor(
+        actor,
+        (snapshot) => snapshot.status !== 'active' || snapshot.matches({ finalizing: 'sealed' }),
+      );
+    },
+    end: (ending) => actor.send({ type: ending === 'finalized' ? 'finalized' : 'cancel' }),
+  };
+}

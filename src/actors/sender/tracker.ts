@@ -1,0 +1,88 @@
+import type { Fault } from '../../core/reports.ts';
+import type { Claim } from '../../core/store.ts';
+import { readProgress } from '../../messages/intent.ts';
+import type { Intent, Part, PartProgress, Progress } from '../../messages/intent.ts';
+
+export type Attempt = Extract<PartProgress, { state: 'attempt_started' }>;
+export type OpenPart = Attempt | Extract<PartProgress, { state: 'unsent' }>;
+
+/** Why a part did not go out. */
+export interface Trouble {
+  reason: string;
+  error: Fault;
+}
+
+/** Stands in for an intent that cannot be read, so that it is set aside with its content kept. */
+const UNREADABLE: Intent = { key: '', to: '', parts: [{ kind: 'text', text: '', index: 0 }] };
+
+function isOpen(part: PartProgress | undefined): boolean {
+  return !part || part.state === 'unsent' || part.state === 'attempt_started';
+}
+
+/** An operator's retry is the word to send whatever has not been accepted. */
+function revive(progress: Progress): Progress {
+  if (!progress.setAside) return progress;
+  const parts = progress.parts.map(({ index, ...part }) =>
+    ['failed', 'parked', 'skipped'].includes(part.state)
+      ? { state: 'unsent' as const, index }
+      : { ...part, index },
+  );
+  return { parts, draft: progress.draft, revived: true };
+}
+
+/** Where a claimed intent stands: which part is next, and what became of those before it. */
+export class Tracker {
+  readonly intent: Intent;
+  readonly progress: Progress;
+  position = 0;
+
+  constructor(claim: Pick<Claim, 'payload' | 'progress'>, toFault: (error: unknown) => Fault) {
+    try {
+      this.intent = JSON.parse(claim.payload) as Intent;
+      this.progress = revive(readProgress(claim.progress));
+      if (!Array.isArray(this.intent.parts)) throw new TypeError('It has no parts.');
+    } catch (error) {
+      this.intent = UNREADABLE;
+      this.progress = {
+        parts: [{ state: 'failed', index: 0, reason: 'unreadable', error: toFault(error) }],
+      };
+    }
+  }
+
+  /** Moves to the first part that is still open. False if there is none. */
+  advance(): boolean {
+    const { length } = this.intent.parts;
+    while (this.position < length && !isOpen(this.progress.parts[this.position])) this.position++;
+    return this.position < length;
+  }
+
+  get content(): Part {
+    return this.intent.parts[this.position]!;
+  }
+
+  get part(): OpenPart {
+    return (this.progress.parts[this.position] as OpenPart | undefined) ?? { state: 'unsent' };
+  }
+
+  /** The current part is the removal of the intent's draft. */
+  get isCleanup(): boolean {
+    return this.intent.draftId !== undefined && this.position === this.intent.parts.length - 1;
+  }
+
+  set(part: PartProgress, position = this.position): void {
+    this.progress.parts[position] = { ...part, index: this.intent.parts[position]!.index };
+  }
+
+  /** Ends the current part, and skips what depends on it. */
+  fail(state: 'failed' | 'parked', trouble: Trouble): void {
+    const { parts, bestEffort, draftId } = this.intent;
+    const { index } = parts[this.position]!;
+    this.set({ state, ...trouble });
+    for (let later = this.position + 1; later < parts.length; later++) {
+      const isCleanup = draftId !== undefined && later === parts.length - 1;
+      const goesOn =
+        bestEffort && state === 'failed' && parts[later]!.index !== index && !isCleanup;
+      if (!goesOn) this.set({ state: 'skipped' }, later);
+    }
+  }
+}

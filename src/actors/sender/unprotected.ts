@@ -1,0 +1,53 @@
+import { createActor } from 'xstate';
+import type { Claim, NewRow } from '../../core/store.ts';
+import type { Pool } from '../../machines/pump.ts';
+import { sendChart } from '../../machines/send.ts';
+import type { Outlet } from './outlet.ts';
+import { Send } from './send.ts';
+import type { Ending } from './waiters.ts';
+
+/**
+ * Takes an intent that could not be stored through a send actor of its own, whose writes go nowhere.
+ * With no row to come back to, it has one attempt, and whatever would make it wait ends it.
+ */
+export async function sendUnprotected(
+  outlet: Outlet,
+  { id, lane, payload }: NewRow,
+): Promise<Ending> {
+  const { clock } = outlet;
+  const pool: Pool = { offer() {} };
+  const policy = {
+    ...outlet.policy,
+    maxAttempts: 1,
+    hasKeys: false,
+    canReconcile: false,
+    onUnknown: 'park' as const,
+  };
+  const actor = createActor(sendChart, { clock, input: { pool, policy } }).start();
+  const now = clock.now();
+  const claim: Claim = {
+    token: '',
+    id,
+    lane,
+    payload,
+    progress: undefined,
+    laneState: undefined,
+    receivedAt: now,
+    queuedAt: now,
+    attempts: 1,
+    lastError: undefined,
+    control: false,
+  };
+
+  const ended = new Promise<Ending>((resolve) => {
+    const waiters: Outlet['waiters'] = {
+      ...outlet.waiters,
+      settle: (_, news) => resolve(news as Ending),
+    };
+    const slot = { tell: (event: object) => actor.send(event as never), write: async () => true };
+    const job = new Send(claim, slot, { ...outlet, waiters });
+    job.postpone = () => job.park();
+    actor.send({ type: 'job', job });
+  });
+  return ended.finally(() => actor.stop());
+}

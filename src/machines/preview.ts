@@ -1,0 +1,140 @@
+/**
+ * A preview shows a reply while it is being written: a draft posted through the outbox, then edited
+ * in place. The final text is not its to send; it only makes sure that nothing can land after that.
+ *
+ * Invariants:
+ * - One update is in flight at a time, after a rest and at the destination's pace.
+ * - No update starts after `seal` or `cancel`.
+ * - A preview is sealed only once its last update has landed, or is past its deadline.
+ */
+import { assertEvent, assign, fromPromise, setup } from 'xstate';
+import { clampDelay } from '../core/clock.ts';
+import type { Booking } from '../core/outbound.ts';
+
+export interface PreviewWork {
+  readonly throttleMs: number;
+  readonly timeoutMs: number;
+  /** Stores the draft, or takes over an earlier run's, and waits until it is posted. Rejects if it never is. */
+  openDraft(signal: AbortSignal): Promise<void>;
+  /** Answers with `text` if some is waiting, and with `flush` if a caller is. */
+  look(): void;
+  /** Answers with `booked`. */
+  book(): void;
+  /** Shows the newest text. It never rejects: text that could not be shown goes on waiting. */
+  update(): Promise<void>;
+  whenLanded(): Promise<void>;
+  abortUpdate(): void;
+  /** Drops the waiting text, and answers whoever waits for it to be shown. */
+  discard(): void;
+}
+
+export type PreviewEvent =
+  | { type: 'text' }
+  | { type: 'flush' }
+  | ({ type: 'booked' } & Booking)
+  | { type: 'seal' }
+  | { type: 'finalized' }
+  | { type: 'cancel' };
+
+export interface PreviewContext {
+  work: PreviewWork;
+  booking: Booking | undefined;
+}
+
+export const previewChart = setup({
+  types: {} as { context: PreviewContext; events: PreviewEvent; input: PreviewWork },
+  actors: {
+    openDraft: fromPromise<void, PreviewWork>(({ input, signal }) => input.openDraft(signal)),
+    update: fromPromise<void, PreviewWork>(({ input }) => input.update()),
+    landed: fromPromise<void, PreviewWork>(({ input }) => input.whenLanded()),
+  },
+  guards: {
+    isBooked: ({ context }) => context.booking!.isFirm,
+  },
+  actions: {
+    look: ({ context }) => context.work.look(),
+    book: ({ context }) => context.work.book(),
+    noteBooking: assign(({ event }) => {
+      assertEvent(event, 'booked');
+      return { booking: { waitMs: event.waitMs, isFirm: event.isFirm } };
+    }),
+    abortUpdate: ({ context }) => context.work.abortUpdate(),
+    discard: ({ context }) => context.work.discard(),
+  },
+  delays: {
+    throttle: ({ context }) => clampDelay(context.work.throttleMs),
+    pace: ({ context }) => clampDelay(context.booking!.waitMs),
+    callTimeout: ({ context }) => clampDelay(context.work.timeoutMs),
+  },
+}).createMachine({
+  id: 'preview',
+  context: ({ input }) => ({ work: input, booking: undefined }),
+  initial: 'idle',
+  states: {
+    idle: {
+      on: { text: 'previewing', seal: 'finalizing.sealed', cancel: 'cancelled' },
+    },
+    previewing: {
+      exit: 'discard',
+      on: { seal: 'finalizing', cancel: 'cancelled' },
+      initial: 'opening',
+      states: {
+        opening: {
+          invoke: {
+            id: 'openDraft',
+            src: 'openDraft',
+            input: ({ context }) => context.work,
+            onDone: 'resting',
+            onError: 'draftless',
+          },
+        },
+        draftless: {},
+        resting: {
+          entry: 'look',
+          after: { throttle: 'current' },
+          on: { flush: 'booking' },
+        },
+        current: {
+          entry: 'look',
+          on: { text: 'booking' },
+        },
+        booking: {
+          entry: 'book',
+          on: { booked: { target: 'pacing', actions: 'noteBooking' } },
+        },
+        pacing: {
+          after: { pace: [{ guard: 'isBooked', target: 'updating' }, { target: 'booking' }] },
+        },
+        updating: {
+          invoke: {
+            id: 'update',
+            src: 'update',
+            input: ({ context }) => context.work,
+            onDone: 'resting',
+          },
+          after: { callTimeout: { target: 'resting', actions: 'abortUpdate' } },
+        },
+      },
+    },
+    finalizing: {
+      on: { cancel: 'cancelled' },
+      initial: 'landing',
+      states: {
+        landing: {
+          invoke: {
+            id: 'landed',
+            src: 'landed',
+            input: ({ context }) => context.work,
+            onDone: 'sealed',
+          },
+          after: { callTimeout: { target: 'sealed', actions: 'abortUpdate' } },
+        },
+        sealed: {
+          on: { finalized: '#preview.finalized' },
+        },
+      },
+    },
+    finalized: { type: 'final' },
+    cancelled: { type: 'final', entry: 'abortUpdate' },
+  },
+});

@@ -1,0 +1,146 @@
+/** What a caller is told of a batch, read from its stored progress. */
+import { HawserError } from '../core/errors.ts';
+import type { MessageReceipt } from '../core/outbound.ts';
+import { receiptOf, setbackOf, type Progress } from './intent.ts';
+
+export type SuppressionReason =
+  | 'cancelled_by_message_sending_hook'
+  | 'empty_after_message_sending_hook'
+  | 'no_visible_payload'
+  | 'adapter_returned_no_send'
+  /** The adapter gave no id, so the message may have arrived. */
+  | 'adapter_returned_no_identity';
+
+export type FailureStage = 'platform_send' | 'queue';
+
+/** One native call that the platform accepted. */
+export interface DeliveredPart {
+  channel: string;
+  messageId: string;
+  receipt: MessageReceipt;
+}
+
+export interface Suppression {
+  index: number;
+  status: 'suppressed';
+  reason: SuppressionReason;
+  hookEffect?: { cancelReason?: string; metadata?: Record<string, unknown> };
+}
+
+/** `index` is the payload's place in the batch. */
+export type PayloadOutcome =
+  | { index: number; status: 'sent'; results: DeliveredPart[] }
+  | Suppression
+  | {
+      index: number;
+      status: 'failed';
+      error: unknown;
+      stage: FailureStage;
+      sentBeforeError: boolean;
+    };
+
+export type DurableSendResult = {
+  /** Present once the batch has been stored. The outbox then owns it: do not send it again. */
+  deliveryIntentId?: string;
+  results: DeliveredPart[];
+  /** One for each payload that was reached. */
+  payloadOutcomes: PayloadOutcome[];
+} & (
+  | { status: 'sent'; receipt: MessageReceipt }
+  | { status: 'suppressed'; reason: SuppressionReason; receipt: MessageReceipt }
+  | { status: 'partial_failed'; receipt: MessageReceipt; error: unknown; sentBeforeError: true }
+  | { status: 'failed'; error: unknown; stage: FailureStage }
+  /** The outbox will go on trying. */
+  | { status: 'queued'; deliveryIntentId: string }
+  /** A part may have arrived. It is parked, with the parts after it. */
+  | { status: 'unknown'; error: unknown }
+);
+
+export interface ResultFacts {
+  channel: string;
+  deliveryIntentId: string | undefined;
+  progress: Progress;
+  isSettled: boolean;
+  now: number;
+  /** Known only to the call that made the batch. */
+  suppressed?: Suppression[];
+  thrown?: unknown;
+}
+
+function deliveredIn(parts: Progress['parts'], channel: string): DeliveredPart[] {
+  return parts.flatMap((part) => {
+    const messageId = part.state === 'sent' ? part.receipt.primaryPlatformMessageId : undefined;
+    return part.state === 'sent' && messageId !== undefined
+      ? [{ channel, messageId, receipt: part.receipt }]
+      : [];
+  });
+}
+
+function errorOf(setback: NonNullable<ReturnType<typeof setbackOf>>, thrown: unknown): unknown {
+  const { code, message } = setback.error;
+  return thrown instanceof Error && thrown.message === message
+    ? thrown
+    : HawserError.from({ code, message });
+}
+
+function outcomeOf(
+  index: number,
+  parts: Progress['parts'],
+  facts: ResultFacts,
+): PayloadOutcome | undefined {
+  const results = deliveredIn(parts, facts.channel);
+  const setback = setbackOf({ parts });
+  if (setback) {
+    const error = errorOf(setback, facts.thrown);
+    return {
+      index,
+      status: 'failed',
+      error,
+      stage: 'platform_send',
+      sentBeforeError: results.length > 0,
+    };
+  }
+  if (parts.some(({ state }) => ['unsent', 'attempt_started', 'skipped'].includes(state)))
+    return undefined;
+  if (results.length > 0) return { index, status: 'sent', results };
+  const wasSent = parts.some(({ state }) => state === 'sent');
+  return {
+    index,
+    status: 'suppressed',
+    reason: wasSent ? 'adapter_returned_no_identity' : 'adapter_returned_no_send',
+  };
+}
+
+export function toSendResult(facts: ResultFacts): DurableSendResult {
+  const { progress, deliveryIntentId, suppressed = [] } = facts;
+  const byPayload = new Map<number, Progress['parts']>();
+  for (const part of progress.parts)
+    byPayload.set(part.index, [...(byPayload.get(part.index) ?? []), part]);
+  const reached = [...byPayload].flatMap(([index, parts]) => outcomeOf(index, parts, facts) ?? []);
+  const payloadOutcomes = [...suppressed, ...reached].sort((a, b) => a.index - b.index);
+  const results = deliveredIn(progress.parts, facts.channel);
+  const common = { deliveryIntentId, results, payloadOutcomes };
+  if (!facts.isSettled) return { ...common, status: 'queued', deliveryIntentId: deliveryIntentId! };
+
+  const receipt = receiptOf(progress, facts.now);
+  const setback = setbackOf(progress);
+  if (setback) {
+    const error = errorOf(setback, facts.thrown);
+    if (setback.state === 'parked') return { ...common, status: 'unknown', error };
+    return results.length > 0
+      ? { ...common, status: 'partial_failed', receipt, error, sentBeforeError: true }
+      : { ...common, status: 'failed', error, stage: 'platform_send' };
+  }
+  if (results.length > 0) return { ...common, status: 'sent', receipt };
+  // The one reason that leaves doubt must not hide behind another.
+  const reasons = payloadOutcomes.flatMap((outcome) =>
+    'reason' in outcome ? [outcome.reason] : [],
+  );
+  const reason = reasons.find((each) => each === 'adapter_returned_no_identity') ?? reasons[0];
+  return { ...common, status: 'suppressed', reason: reason ?? 'no_visible_payload', receipt };
+}
+
+/** A batch that never reached the outbox, or was taken out again before anything left. */
+export function unqueued(error: unknown): DurableSendResult {
+  return { status: 'failed', stage: 'queue', error, results: [], payloadOutcomes: [] };
+}

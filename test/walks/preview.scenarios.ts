@@ -1,0 +1,37 @@
+import { work } from './preview.walk.ts';
+import { given, on } from './support/scenario.ts';
+
+const booked = (isFirm: boolean) => on('booked', { waitMs: 20, isFirm });
+const opened = ['text', 'done openDraft'];
+const updating = [...opened, 'flush', booked(true), 'after pace'];
+
+// prettier-ignore
+export default [
+  given('idle', work, [], [
+    ['text', 'opening', 'start openDraft'],
+    ['seal', 'sealed'],
+    ['cancel', 'cancelled', 'abortUpdate'],
+    [['text', 'error openDraft'], 'draftless'],
+  ]),
+  given('with a draft', work, opened, [
+    [[], 'resting', 'look, arm throttle 10'],
+    ['text', 'resting'],
+    ['after throttle', 'current', 'look'],
+    [['after throttle', 'text'], 'booking', 'book'],
+    [['flush', booked(false)], 'pacing', 'arm pace 20'],
+    [['flush', booked(false), 'after pace'], 'booking', 'book'],
+  ]),
+  given('updating', work, updating, [
+    [[], 'updating', 'start update, arm callTimeout 100'],
+    ['done update', 'resting', 'look, arm throttle 10'],
+    ['after callTimeout', 'resting', 'abortUpdate, look, stop update, arm throttle 10'],
+    ['seal', 'landing', 'discard, stop update, start landed, arm callTimeout 100'],
+    ['cancel', 'cancelled', 'discard, abortUpdate, stop update'],
+  ]),
+  given('finalizing', work, [...updating, 'seal'], [
+    ['done landed', 'sealed'],
+    ['after callTimeout', 'sealed', 'abortUpdate, stop landed'],
+    [['done landed', 'finalized'], 'finalized'],
+    [['done landed', 'cancel'], 'cancelled', 'abortUpdate'],
+  ]),
+];

@@ -1,0 +1,38 @@
+import { previewChart, type PreviewWork } from '../../src/machines/preview.ts';
+import { defineWalk, inert } from './support/define.ts';
+
+export const work = inert<PreviewWork>({ throttleMs: 10, timeoutMs: 100 });
+
+export default defineWalk(previewChart, {
+  samples: {
+    inputs: [work],
+    events: {
+      booked: [
+        { waitMs: 20, isFirm: true },
+        { waitMs: 20, isFirm: false },
+      ],
+    },
+    errors: { openDraft: [new Error('The draft was refused.')] },
+    distinguish: ({ booking }) => booking,
+  },
+  invariants: {
+    'one update is in flight at a time, after a rest and at a firm booking': (graph) => {
+      graph.never('start update', { after: 'start update', until: ['done update', 'abortUpdate'] });
+      graph.never('book', { after: 'start update', until: ['after throttle', 'flush'] });
+      graph.everyStep(({ name, from }) => name === 'after pace' && from.context.booking!.isFirm, {
+        where: 'start update',
+      });
+    },
+
+    'no update starts after a seal or a cancel': (graph) =>
+      graph.never(['start update', 'start openDraft'], { after: ['seal', 'cancel'] }),
+
+    'it is sealed only once its last update has landed or is past its deadline': (graph) =>
+      graph.everyStep((step) => step.name === 'done landed' || step.did('abortUpdate'), {
+        where: ({ from, to }) =>
+          to.matches('finalizing.sealed') &&
+          !from.matches('finalizing.sealed') &&
+          !from.matches('idle'),
+      }),
+  },
+});
