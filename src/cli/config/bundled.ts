@@ -10,5 +10,7 @@ export interface AnyAdapter {
 /** The adapters that a config can name without a `module`. */
 export const bundledAdapters: Record<string, () => Promise<AnyAdapter>> = {
   feed: async () => (await import('../../adapters/feed/index.ts')).feed,
+  napcat: async () => (await import('../../adapters/onebot/index.ts')).onebot,
   ntfy: async () => (await import('../../adapters/ntfy/index.ts')).ntfy,
+  onebot: async () => (await import('../../adapters/onebot/index.ts')).onebot,
 };

@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import { strictOptions } from '../../core/options.ts';
+
+export const onebotConfig = strictOptions({
+  name: z.string().optional(),
+  connection: z
+    .literal('ws', 'must be "ws": turn on the WebSocket server of your OneBot implementation')
+    .default('ws')
+    .describe('How to connect. Hawser dials a WebSocket server.'),
+  url: z
+    .url({ protocol: /^wss?$/, error: 'must be a WebSocket address, such as ws://127.0.0.1:6700' })
+    .refine(
+      (url) => !/^\w+:\/\/[^/]+\/(api|event)\/?(\?|$)/.test(url),
+      'must carry both calls and events. Remove /api or /event from it.',
+    )
+    .describe("The server's address."),
+  access_token: z
+    .string()
+    .trim()
+    .regex(/^[ -~]*$/, 'must be one line of ASCII')
+    .optional()
+    .describe("The server's token. Empty means none."),
+  reconnect_interval: z
+    .number()
+    .positive()
+    .default(5000)
+    .describe('The wait before each new attempt, in milliseconds.'),
+  heartbeat_interval: z
+    .number()
+    .nonnegative()
+    .default(30_000)
+    .describe('The time between pings, in milliseconds. 0 is off.'),
+  events: z
+    .array(z.enum(['notice', 'request']))
+    .default([])
+    .describe('The kinds of event, besides messages, that start a turn.'),
+  max_text_length: z
+    .int()
+    .min(4)
+    .optional()
+    .describe('Longer replies are split, counting UTF-16 units. Default: never.'),
+});
+
+export type OneBotConfig = z.output<typeof onebotConfig>;
