@@ -2,7 +2,10 @@ const REENTERS_BARE_STATE = 'it re-enters a state that has no entry, exit, timer
 
 /** Mutants that behave exactly as their chart does: by chart, then by id, with the reason. */
 export const equivalents: Record<string, Record<string, string>> = {
-  account: {},
+  account: {
+    'retarget account.created.staged: connect': REENTERS_BARE_STATE,
+    'retarget account.created.committed.sending.serving.connecting: connect': REENTERS_BARE_STATE,
+  },
   runtime: {
     'retarget runtime.serving.connecting: account.ready': REENTERS_BARE_STATE,
   },

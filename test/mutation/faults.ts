@@ -47,6 +47,7 @@ const faults: Record<string, Fault[]> = {
   ],
   generation: [
     ['a slow endpoint is opened regardless', 'connecting', { after: { patience: 'opening' } }],
+    ['a successor connects beside its rival', 'makingRoom', { after: { patience: 'takingOver' } }],
     ['a rollback ends ready', 'closing', { after: { hookDeadline: 'ready' } }],
   ],
   runtime: [

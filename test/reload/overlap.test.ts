@@ -86,6 +86,28 @@ describe('the gate', () => {
   });
 });
 
+test('a changed endpoint keeps the pace that its predecessor had set', async () => {
+  const clock = createSteppingClock();
+  const sentAt: number[] = [];
+  const message = {
+    id: 'chat',
+    limits: { pace: { overallMs: 1000 } },
+    send: { text: async () => (sentAt.push(clock.now()), { outcome: 'not_sent' as const }) },
+  };
+  const { adapters, say } = hooked({ a1: { message }, a2: { message } });
+  const { runtime } = await start({
+    clock,
+    adapters: adapters('a1'),
+    onMessage: ({ text }, turn) => turn.reply(text),
+  });
+  await say('a1', 'one');
+  await until(() => clock.advance(0).then(() => expect(sentAt).toHaveLength(1)));
+  await runtime.reload({ adapters: adapters('a2') });
+  await say('a2', 'two');
+  await until(() => clock.advance(100).then(() => expect(sentAt).toHaveLength(2)));
+  expect(sentAt[1]! - sentAt[0]!).toBeGreaterThanOrEqual(1000);
+});
+
 describe('leases', () => {
   test('a running turn keeps its endpoint, and queued work runs on the new one', async () => {
     const release = latch();

@@ -19,6 +19,7 @@ import { logReport, type AccountReport, type RuntimeEvent } from './events.ts';
 import { createGate, isGateRefusal } from './gate.ts';
 import { createHooks, type Hooks } from './hooks.ts';
 import type { RuntimeSettings } from './options.ts';
+import type { Pacers } from './pacers.ts';
 import { createStanding, type Milestones } from './standing.ts';
 import { toQueueStatus, type AccountStatus } from './status.ts';
 import { classifyTurnFailure, deliverEvent, type TurnHost } from './turn.ts';
@@ -29,6 +30,7 @@ export interface Commons {
   settings: RuntimeSettings;
   switchboard: Switchboard;
   running: TurnHost['running'];
+  pacers: Pacers;
   redact: (text: string) => string;
   publish(event: RuntimeEvent): void;
   /** An adapter could not be created or opened. */
@@ -177,6 +179,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       switchboard: adapter ? switchboard : { ...switchboard, outlets: new Set() },
       adapter: adapter ?? NO_SENDING,
       cfg: config,
+      pacer: commons.pacers.of(id, adapter?.limits?.pace),
       sending: settings.sending,
       onUnknown: settings.onUnknown,
       backlog,

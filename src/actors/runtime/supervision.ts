@@ -11,6 +11,7 @@ import { createAccount, type Account, type Commons } from './account.ts';
 import { createCandidate } from './candidate.ts';
 import type { ReloadResult, RuntimeEvent } from './events.ts';
 import type { ReloadOptions, RuntimeSettings } from './options.ts';
+import { createPacers } from './pacers.ts';
 import { sameAs } from './plan-identity.ts';
 import { createRemoved } from './removed.ts';
 import type { RemovedStatus } from './status.ts';
@@ -178,6 +179,7 @@ export function createSupervision(
     settings,
     switchboard: createSwitchboard(store, clock),
     running: new Map(),
+    pacers: createPacers(() => clock.now()),
     redact: secrets.redact,
     publish,
     onBroken: (error) => (startError ??= safe(error)),
@@ -255,7 +257,9 @@ export function createSupervision(
       const account = live.get(actorId)!;
       live.delete(actorId);
       account.end(crash);
-      if (!accounts.has(account.id)) void removed.count(account.address);
+      if (accounts.has(account.id)) return;
+      commons.pacers.forget(account.id);
+      void removed.count(account.address);
     },
     closeStore: () => store.close(),
   };

@@ -11,7 +11,7 @@ import { createLedger, type Ledger } from '../queue/ledger.ts';
 import { createOffers } from '../queue/offers.ts';
 import { DEFAULT_APPEND_DELAYS_MS } from '../queue/settings.ts';
 import type { Outlet, Switchboard } from './outlet.ts';
-import { createPacer } from './pacer.ts';
+import { createPacer, type Pacer } from './pacer.ts';
 import { Send } from './send.ts';
 import type { SendingOptions } from './settings.ts';
 import { createWaiters } from './waiters.ts';
@@ -28,6 +28,8 @@ export interface OutboxOptions {
   switchboard: Switchboard;
   adapter: ChannelMessageAdapter;
   cfg: unknown;
+  /** Default: one of its own, at the adapter's pace. */
+  pacer?: Pacer;
   sending: Required<SendingOptions>;
   onUnknown?: UnknownPolicy;
   backlog: BacklogLimits;
@@ -102,7 +104,7 @@ export function createOutbox(options: OutboxOptions): Outbox {
     nextKey,
     firstKey: nextKey(),
     policy: toPolicy(options),
-    pacer: createPacer(adapter.limits?.pace, now),
+    pacer: options.pacer ?? createPacer(adapter.limits?.pace, now),
     offers: createOffers({
       queue,
       environment,

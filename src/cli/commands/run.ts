@@ -47,6 +47,8 @@ async function run(file: string, { logLevel, watch = false }: RunOptions): Promi
     const hopeless = (): string | undefined => (watch ? undefined : ruin(started));
     if (!hopeless()) logger.info('Running.', { store: config.store });
     const reasons = started.events$.pipe(
+      // Status reads every endpoint, which is too much to do for each message.
+      filter(({ type }) => /^(endpoint|account|adapter|reload)\./.test(type)),
       startWith(undefined),
       map(hopeless),
       filter(Boolean),
