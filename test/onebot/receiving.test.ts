@@ -213,6 +213,16 @@ describe('receiving', () => {
     await expect.poll(third.texts).toEqual(['for another account']);
   });
 
+  it('answers once a message that both connections hear during a reload', async () => {
+    const { server, runtime } = await startQq({ onMessage: ({ text }, turn) => turn.reply(text) });
+    server.override.get_login_info = (call) => (server.say('overlap'), call.perform());
+    await runtime.reload({ adapters: [onebot({ ...server.config, reconnect_interval: 30 })] });
+    await expect.poll(() => server.sockets.size).toBe(1);
+    server.say('after');
+    await expect.poll(server.texts).toEqual(['overlap', 'after']);
+    expect(server.peers).toHaveLength(2);
+  });
+
   it('counts an event that the store refuses, keeps the link, and does not mark it seen', async () => {
     let release!: () => void;
     const held = new Promise<void>((resolve) => (release = resolve));
