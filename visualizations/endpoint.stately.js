@@ -148,7 +148,31 @@ export const machine = createMachine(
             on: { "heartbeat.start": ".beating" },
             initial: "off",
             states: {
-              off: { on: { "link.ready": { target: "beating", guard: "beatsOnceOpen" } } },
+              off: {
+                on: {
+                  "link.ready": [
+                    { target: "polling", guard: "pollsOnceOpen" },
+                    { target: "beating", guard: "beatsOnceOpen" },
+                  ],
+                },
+              },
+              polling: {
+                on: {
+                  "heartbeat.stop": "off",
+                  "link.lost": { target: "off", guard: "isCurrent" },
+                  "link.retiring": { target: "off", guard: "isCurrent" },
+                },
+                initial: "asking",
+                states: {
+                  asking: {
+                    entry: "poll",
+                    after: { pollTimeout: { actions: "dropUnanswered" } },
+                    on: { "poll.answered": { target: "accepting", guard: "isCurrent" } },
+                  },
+                  accepting: { on: { "poll.accepted": { target: "pausing", guard: "isCurrent" } } },
+                  pausing: { after: { pollPause: "asking" } },
+                },
+              },
               beating: {
                 entry: ["setPace", "resetPulse"],
                 on: {
@@ -205,6 +229,7 @@ export const machine = createMachine(
       isPeerSilent: () => true,
       isResumeHopeless: () => false,
       mayRetry: () => false,
+      pollsOnceOpen: () => true,
     },
     delays: {
       connectTimeout: 1000,
@@ -212,6 +237,8 @@ export const machine = createMachine(
       drainTimeout: 1000,
       minUptime: 1000,
       nextBeat: 1000,
+      pollPause: 1000,
+      pollTimeout: 1000,
       retryWait: 1000,
     },
     actors: {},
@@ -234,6 +261,7 @@ export const machine = createMachine(
       dropOverdue: () => {},
       dropSilent: () => {},
       dropStale: () => {},
+      dropUnanswered: () => {},
       endHeartbeat: () => {},
       forgetCursor: () => {},
       giveUp: () => {},
@@ -241,6 +269,7 @@ export const machine = createMachine(
       hangUpRetired: () => {},
       noteOpen: () => {},
       planRetry: () => {},
+      poll: () => {},
       recordFailure: () => {},
       recordQuiet: () => {},
       recordRetry: () => {},

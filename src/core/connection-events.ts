@@ -29,5 +29,8 @@ export type EndpointFact =
   | { type: 'heartbeat.stop' }
   /** Whether the peer showed life, or we had paused reading, since the last tick. */
   | { type: 'pulse.taken'; alive: boolean }
+  | { type: 'poll.answered'; attempt: number }
+  /** Every frame of the answer was accepted. */
+  | { type: 'poll.accepted'; attempt: number; pauseMs: number }
   | { type: 'data.checked'; quietMs: number }
   | { type: 'report'; report: EndpointReport };

@@ -102,10 +102,17 @@ const policySchema = z.object(connectionShape).omit({
 });
 
 /** The limits and timings of a connection, with every default filled in. It holds no credential. */
-export type ConnectionPolicy = z.output<typeof policySchema>;
+export type ConnectionPolicy = z.output<typeof policySchema> & Pick<Transport, 'polling'>;
 
 export function toPolicy(where: string, settings: Partial<ConnectionSettings>): ConnectionPolicy {
-  return parseOptions(where, policySchema, settings);
+  const policy: ConnectionPolicy = parseOptions(where, policySchema, settings);
+  const { listens, polling } = settings.transport ?? {};
+  if (listens || polling) policy.heartbeat = { ...policy.heartbeat, intervalMs: 0 };
+  if (!polling) return policy;
+  // Connecting includes the first poll, which a server may hold like any other.
+  const connectTimeoutMs =
+    settings.connectTimeoutMs ?? Math.max(policy.connectTimeoutMs, polling.timeoutMs);
+  return { ...policy, polling, connectTimeoutMs };
 }
 
 /** Whether a duration asks for a timer: zero and `Infinity` both mean never. */

@@ -5,9 +5,9 @@ import type { HeartbeatOptions, InboundOptions, ReconnectOptions } from './conne
 export interface Frame {
   /** Text frames are strings. */
   readonly data: string | Uint8Array;
-  /** The event's own id, where the transport has one (SSE). */
+  /** The event's own id, where the transport has one (SSE, a signed webhook). */
   readonly id?: string;
-  /** The event's name, where the transport has one (SSE). */
+  /** The event's name, where the transport has one (SSE, a signed webhook). */
   readonly event?: string;
 }
 
@@ -18,10 +18,26 @@ export interface Dial {
   /** Where to resume from, if the source can replay. */
   readonly cursor: string | undefined;
   frame(frame: Frame): void;
+  /**
+   * Like `frame`, for a peer that waits to be acknowledged. Resolves once the frame is accepted, and
+   * rejects if it is refused or the attempt ends first.
+   */
+  offer(frame: Frame): Promise<void>;
+  /** Logs a problem that does not end the connection. */
+  warn(what: string, error: unknown): void;
+  /** Epoch milliseconds on the endpoint's clock. */
+  now(): number;
   /** The peer showed life without a frame: a pong, or any bytes of a stream. */
   alive(): void;
   /** The connection is over. A `ConnectionError` can say whether to try again. */
   closed(reason?: unknown): void;
+}
+
+/** The answer to one poll. */
+export interface PollAnswer {
+  readonly frames: readonly Frame[];
+  /** Where to resume once these frames are accepted. */
+  readonly cursor: string | undefined;
 }
 
 /** An established connection. */
@@ -29,6 +45,8 @@ export interface Connection {
   send?(data: string | Uint8Array): Promise<void>;
   /** Asks the peer for a sign of life. */
   ping?(): void;
+  /** Makes one poll. It is called again only once every frame of the answer has been accepted. */
+  poll?(): Promise<PollAnswer>;
   pause?(): void;
   resume?(): void;
   /**
@@ -41,6 +59,18 @@ export interface Connection {
 /** Makes one connection a call. It never retries and sets no timer: the endpoint chart does. */
 export interface Transport {
   connect(dial: Dial): Promise<Connection>;
+  /**
+   * Peers call us, so any number of hosts may serve at once. There is no peer to watch, and a
+   * refused frame is the concern of its own request alone.
+   */
+  readonly listens?: boolean;
+  /** Its connections are polled, in place of a heartbeat. */
+  readonly polling?: {
+    /** Milliseconds after which a poll is given up. */
+    readonly timeoutMs: number;
+    /** The least milliseconds from the start of a poll that brought no news to the next. */
+    readonly minIntervalMs: number;
+  };
   /** Hides the credentials that this transport was given. */
   redact?(text: string): string;
 }

@@ -1,5 +1,5 @@
 /**
- * One connection that stays up: connect, backoff, watchdog, handover and stop.
+ * One connection that stays up: connect, backoff, watchdog, polling, handover and stop.
  *
  * The chart decides and waits. Its leaves, the actions that do nothing here, are bound to sockets
  * in `actors/endpoint`. Frames never pass through it one by one.
@@ -11,40 +11,17 @@
  * - A fact about any attempt but the current one changes nothing.
  * - Every failure, a missed deadline included, arrives as one `link.lost`.
  * - `retries` returns to zero only on `start`, or once a connection has lasted `minUptimeMs`.
+ * - One poll is out at most, and the next waits until its frames are accepted.
  * - A deadline that is off or unlimited arms no timer.
  */
-import { assign, enqueueActions, raise, setup, type AnyActorRef } from 'xstate';
+import { assign, enqueueActions, raise, setup } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
+import type { EndpointChartInput, EndpointContext } from '../core/connection-context.ts';
 import type { EndpointCommand, EndpointFact } from '../core/connection-events.ts';
-import type { Verdict } from '../core/connection-failure.ts';
-import { isTimed, toPolicy, type ConnectionPolicy } from '../core/connection-options.ts';
-import type { EndpointFault, EndpointReport, EndpointState } from '../core/connection-report.ts';
-import type { ConnectionSettings } from '../core/transport.ts';
+import { isTimed, toPolicy } from '../core/connection-options.ts';
+import type { EndpointReport, EndpointState } from '../core/connection-report.ts';
 
-export interface EndpointChartInput extends Partial<ConnectionSettings> {
-  name: string;
-  replyTo?: AnyActorRef;
-  autoStart?: boolean;
-}
-
-export interface EndpointContext {
-  readonly name: string;
-  readonly replyTo: AnyActorRef | undefined;
-  readonly autoStart: boolean;
-  readonly policy: ConnectionPolicy;
-  /** The number of the current attempt. Facts that carry another are stale. */
-  readonly attempt: number;
-  readonly retries: number;
-  /** Failures in a row that blamed the cursor. */
-  readonly refusals: number;
-  readonly error: EndpointFault | undefined;
-  readonly verdict: Verdict['kind'];
-  readonly retry: { readonly waitMs: number; readonly dueAt: number } | undefined;
-  readonly beat: { readonly intervalMs: number; readonly nextMs: number; readonly misses: number };
-  /** How long data had been missing at the last check. */
-  readonly quietMs: number;
-  readonly announced: { readonly state: EndpointState; readonly retries: number };
-}
+export type { EndpointChartInput, EndpointContext };
 
 const MAX_RESUME_REFUSALS = 3;
 
@@ -83,6 +60,13 @@ const attempt = {
   },
 } as const;
 
+/** Beats and polls end with their link. */
+const untilLinkEnds = {
+  'heartbeat.stop': 'off',
+  'link.lost': { guard: 'isCurrent', target: 'off' },
+  'link.retiring': { guard: 'isCurrent', target: 'off' },
+} as const;
+
 export const endpointChart = setup({
   types: {} as {
     input: EndpointChartInput;
@@ -107,6 +91,8 @@ export const endpointChart = setup({
       event.type === 'data.checked' && event.quietMs >= context.policy.dataTimeoutMs,
     beatsOnceOpen: ({ context: { attempt, policy }, event }) =>
       'attempt' in event && event.attempt === attempt && isTimed(policy.heartbeat.intervalMs),
+    pollsOnceOpen: ({ context: { attempt, policy }, event }) =>
+      'attempt' in event && event.attempt === attempt && policy.polling !== undefined,
     isPeerSilent: ({ context: { beat, policy }, event }) =>
       event.type === 'pulse.taken' &&
       !event.alive &&
@@ -121,6 +107,8 @@ export const endpointChart = setup({
     dataTimeout: ({ context }) => clampDelay(context.policy.dataTimeoutMs - context.quietMs),
     drainTimeout: ({ context }) => clampDelay(context.policy.drainTimeoutMs),
     retryWait: ({ context }) => clampDelay(context.retry?.waitMs ?? 0),
+    pollTimeout: ({ context }) => clampDelay(context.policy.polling!.timeoutMs),
+    pollPause: ({ event }) => clampDelay('pauseMs' in event ? event.pauseMs : 0),
     nextBeat: ({ context }) => clampDelay(context.beat.nextMs),
   },
   actions: {
@@ -133,6 +121,8 @@ export const endpointChart = setup({
     dropOverdue: leaf,
     dropSilent: leaf,
     dropStale: leaf,
+    dropUnanswered: leaf,
+    poll: leaf,
     planRetry: leaf,
     giveUp: leaf,
     forgetCursor: leaf,
@@ -338,14 +328,30 @@ export const endpointChart = setup({
           initial: 'off',
           on: { 'heartbeat.start': '.beating' },
           states: {
-            off: { on: { 'link.ready': { guard: 'beatsOnceOpen', target: 'beating' } } },
+            off: {
+              on: {
+                'link.ready': [
+                  { guard: 'pollsOnceOpen', target: 'polling' },
+                  { guard: 'beatsOnceOpen', target: 'beating' },
+                ],
+              },
+            },
+            polling: {
+              on: untilLinkEnds,
+              initial: 'asking',
+              states: {
+                asking: {
+                  entry: 'poll',
+                  after: { pollTimeout: { actions: 'dropUnanswered' } },
+                  on: { 'poll.answered': { guard: 'isCurrent', target: 'accepting' } },
+                },
+                accepting: { on: { 'poll.accepted': { guard: 'isCurrent', target: 'pausing' } } },
+                pausing: { after: { pollPause: 'asking' } },
+              },
+            },
             beating: {
               entry: ['setPace', 'resetPulse'],
-              on: {
-                'heartbeat.stop': 'off',
-                'link.lost': { guard: 'isCurrent', target: 'off' },
-                'link.retiring': { guard: 'isCurrent', target: 'off' },
-              },
+              on: untilLinkEnds,
               initial: 'resting',
               states: {
                 resting: { after: { nextBeat: 'listening' } },

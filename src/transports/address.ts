@@ -8,6 +8,8 @@ import type { Dial } from '../core/transport.ts';
 /** A value, or a function that gives it afresh for each attempt, within the connect deadline. */
 export type PerAttempt<T> = T | Lookup<T>;
 
+type Attempt = Pick<Dial, 'signal' | 'cursor'> & { readonly waitMs?: number };
+
 type Lookup<T> = (attempt: Pick<Dial, 'signal' | 'cursor'>) => T | Promise<T>;
 
 export interface AddressOptions {
@@ -31,9 +33,12 @@ export const addressShape = {
   ).optional(),
 };
 
-export async function evaluate<T>(value: PerAttempt<T>, { signal, cursor }: Dial): Promise<T> {
-  const result =
-    typeof value === 'function' ? await (value as Lookup<T>)({ signal, cursor }) : value;
+export async function evaluate<T>(
+  value: PerAttempt<T>,
+  { signal, cursor, waitMs }: Attempt,
+): Promise<T> {
+  const asked = { signal, cursor, ...(waitMs !== undefined && { waitMs }) };
+  const result = typeof value === 'function' ? await (value as Lookup<T>)(asked) : value;
   signal.throwIfAborted();
   return result as T;
 }
@@ -59,7 +64,7 @@ export class Address {
     }
   }
 
-  async resolve(dial: Dial): Promise<{ url: URL; headers: Record<string, string> }> {
+  async resolve(dial: Attempt): Promise<{ url: URL; headers: Record<string, string> }> {
     const url = this.#parse(await evaluate(this.#options.url, dial));
     const headers = cleanHeaders((await evaluate(this.#options.headers, dial)) ?? {});
     this.#latest = [url.href, headers];

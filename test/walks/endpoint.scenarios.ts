@@ -1,4 +1,4 @@
-import { timed, untimed } from './endpoint.walk.ts';
+import { polled, timed, untimed } from './endpoint.walk.ts';
 import { given, on } from './support/scenario.ts';
 
 // Regions are written in order: link (uptime & data when open) & heartbeat & handover.
@@ -11,6 +11,9 @@ const planned = on('retry.planned', { waitMs: 10, dueAt: 1010 });
 const pulse = (alive: boolean) => on('pulse.taken', { alive });
 const checked = (quietMs: number) => on('data.checked', { quietMs });
 const pace = on('heartbeat.start', { intervalMs: 40, firstBeatAfterMs: 4 });
+
+const answered = (attempt: number) => on('poll.answered', { attempt });
+const accepted = (attempt: number) => on('poll.accepted', { attempt, pauseMs: 20 });
 
 const says = (state: string) => `emit endpoint.state ${state}`;
 const tells = (state: string) => `${says(state)}, send endpoint.state ${state}`;
@@ -69,6 +72,23 @@ export default [
     [pulse(false), 'stable & fresh & resting & none', 'beat, arm nextBeat 300'],
     [[pulse(false), 'after nextBeat', pulse(true)], 'stable & fresh & resting & none', 'beat, arm nextBeat 300'],
     [[pulse(false), 'after nextBeat', pulse(false)], 'stable & fresh & off & none', 'dropSilent'],
+  ]),
+  given('about to poll', polled, [], [
+    [ready(0), 'connecting.timed & off & none'],
+    [ready(1), 'stable & unwatched & asking & none', `noteOpen, poll, ${says('open')}, arm pollTimeout 600`],
+  ]),
+  given('polling', polled, [ready(1)], [
+    ['after pollTimeout', 'stable & unwatched & asking & none', 'dropUnanswered'],
+    [answered(0), 'stable & unwatched & asking & none'],
+    [answered(1), 'stable & unwatched & accepting & none'],
+    [[answered(1), accepted(0)], 'stable & unwatched & accepting & none'],
+    [[answered(1), accepted(1)], 'stable & unwatched & pausing & none', 'arm pollPause 20'],
+    [[answered(1), accepted(1), 'after pollPause'], 'stable & unwatched & asking & none', 'poll, arm pollTimeout 600'],
+    [lost(0), 'stable & unwatched & asking & none'],
+    [lost(1), 'planning & off & none', 'planRetry'],
+    [retiring(0), 'stable & unwatched & asking & none'],
+    [retiring(1), 'dialing.timed & off & overlapping', `retire, dial, ${says('reconnecting')}, arm connectTimeout 20000`],
+    ['reconnect', 'dialing.timed & off & none', `hangUp, dial, ${says('reconnecting')}, arm connectTimeout 20000`],
   ]),
   given('backing off', timed, [...stable, lost(1), planned], [
     [[], 'waiting & off & none', `${says('reconnecting')}, arm retryWait 10`],

@@ -26,6 +26,16 @@ export const untimed = {
   drainTimeoutMs: Infinity,
 };
 
+export const polled = {
+  name: 'polled',
+  transport: {
+    connect: () => Promise.resolve({}),
+    polling: { timeoutMs: 600, minIntervalMs: 30 },
+  },
+  reconnect: { maxAttempts: 1 },
+  minUptimeMs: 0,
+};
+
 type State = { context: EndpointContext };
 type Step = WalkStep<typeof endpointChart>;
 
@@ -42,7 +52,7 @@ const isAtRest = (state: WalkState<typeof endpointChart>) =>
 
 export default defineWalk(endpointChart, {
   samples: {
-    inputs: [timed, untimed],
+    inputs: [timed, untimed, polled],
     events: {
       'link.ready': currentAndStale,
       'link.retiring': currentAndStale,
@@ -63,6 +73,8 @@ export default defineWalk(endpointChart, {
       'heartbeat.start': ({ context }) =>
         context.name === 'timed' ? [{ intervalMs: 40, firstBeatAfterMs: 4 }] : [],
       'pulse.taken': [{ alive: true }, { alive: false }],
+      'poll.answered': currentAndStale,
+      'poll.accepted': (state) => currentAndStale(state).map((fact) => ({ ...fact, pauseMs: 20 })),
       'data.checked': [{ quietMs: 100 }, { quietMs: 900 }],
       send: [{ data: 'hello' }],
       report: [{ report: { type: 'endpoint.state', name: 'other', state: 'open', retries: 0 } }],
@@ -126,7 +138,7 @@ export default defineWalk(endpointChart, {
     'a missed deadline only drops the link, so that it fails as any other does': (graph) =>
       graph.everyStep(
         ({ from, to }) => to.context.attempt === from.context.attempt && !isAtRest(to),
-        { where: ['dropOverdue', 'dropSilent', 'dropStale'] },
+        { where: ['dropOverdue', 'dropSilent', 'dropStale', 'dropUnanswered'] },
       ),
 
     'the loss of the current link always takes it out of service': (graph) =>
@@ -150,6 +162,12 @@ export default defineWalk(endpointChart, {
           (name === 'link.ready' && to.context.policy.minUptimeMs === 0),
         { where: ({ from, to }) => to.context.retries < from.context.retries },
       ),
+
+    'a link is not polled again until the last answer has been accepted': (graph) =>
+      graph.never('poll', {
+        after: 'poll',
+        until: (step) => ['poll.accepted', 'link.ready'].includes(step.name) && !isStale(step),
+      }),
 
     'a deadline that is off or unlimited arms no timer': (graph) =>
       graph.everyState(({ timers }) => timers.every((timer) => timer === 'retryWait'), {

@@ -1,6 +1,7 @@
 import type { EndpointFact } from '../../core/connection-events.ts';
 import type { ConnectionPolicy } from '../../core/connection-options.ts';
 import type { Connection, Dial, Frame, Link } from '../../core/transport.ts';
+import { isThenable } from './contain.ts';
 import { faults } from './faults.ts';
 import type { EndpointInput } from './input.ts';
 import { Queue } from './queue.ts';
@@ -23,8 +24,8 @@ export interface AttemptOwner {
   complain(what: string, error: unknown): void;
 }
 
-interface Taker {
-  resolve(frame: Frame): void;
+interface Taker<Value = Frame> {
+  resolve(value: Value): void;
   reject(reason: unknown): void;
 }
 
@@ -49,6 +50,9 @@ export class Attempt implements FrameSource {
   /** Frames that came before the link was open. Gone once they are passed on. */
   #held: Queue<Frame> | undefined = new Queue();
   #takers: Taker[] | undefined;
+  /** Frames whose sender waits to hear that they were accepted. */
+  #offers: Map<Frame, Taker<void>> | undefined;
+  #polledTo: string | undefined;
 
   constructor(owner: AttemptOwner, number: number) {
     this.#owner = owner;
@@ -69,6 +73,9 @@ export class Attempt implements FrameSource {
         signal,
         cursor: this.#cursor,
         frame: (frame) => this.#read(frame),
+        offer: (frame) => this.#offer(frame),
+        warn: (what, error) => this.#owner.complain(what, error),
+        now: () => this.#owner.now(),
         alive: () => this.#noteTraffic(),
         closed: (reason) => this.drop(reason),
       };
@@ -81,6 +88,26 @@ export class Attempt implements FrameSource {
       this.#owner.tell({ type: 'link.ready', attempt: this.number });
       // Whoever awaits the start gets to subscribe before the first frame is passed on.
       process.nextTick(() => this.#passHeld());
+    } catch (error) {
+      this.drop(error);
+    }
+  }
+
+  /** Makes one poll, and tells the chart when it is answered and when its frames are accepted. */
+  async poll(): Promise<void> {
+    const owner = this.#owner;
+    const attempt = this.number;
+    const dueAt = owner.now() + owner.policy.polling!.minIntervalMs;
+    try {
+      if (this.isOver) return;
+      const { frames, cursor } = await this.connection!.poll!();
+      owner.tell({ type: 'poll.answered', attempt });
+      await Promise.all(frames.map((frame) => this.#offer(frame)));
+      if (this.isOver) return;
+      const isNews = frames.length > 0 && cursor !== (this.#polledTo ?? this.#cursor);
+      owner.window.cursor = this.#polledTo = cursor;
+      const pauseMs = isNews ? 0 : Math.max(0, dueAt - owner.now());
+      owner.tell({ type: 'poll.accepted', attempt, pauseMs });
     } catch (error) {
       this.drop(error);
     }
@@ -103,10 +130,24 @@ export class Attempt implements FrameSource {
     this.#held = undefined;
     this.#abort.abort();
     for (const taker of this.#takers?.splice(0) ?? []) taker.reject(faults.closed());
+    for (const offer of this.#offers?.values() ?? []) offer.reject(faults.closed());
   }
 
   receive(frame: Frame): unknown {
-    return this.#owner.receive(frame, this.link);
+    const offer = this.#offers?.get(frame);
+    if (!offer) return this.#owner.receive(frame, this.link);
+    // One caller's refusal does not concern the others, so a listener stays up.
+    const { listens } = this.#owner.input.transport;
+    const refuse = (error: unknown): void => {
+      offer.reject(error);
+      if (!listens) throw error;
+    };
+    try {
+      const result = this.#owner.receive(frame, this.link);
+      return isThenable(result) ? result.then(() => offer.resolve(), refuse) : offer.resolve();
+    } catch (error) {
+      return refuse(error);
+    }
   }
 
   refuse(error: unknown): void {
@@ -130,7 +171,10 @@ export class Attempt implements FrameSource {
       else (this.#takers ??= []).push({ resolve, reject });
     });
     // A handshake may ask for a frame, then fail for another reason before it awaits the answer.
-    taken.catch(() => {});
+    taken.then(
+      (frame) => this.#keep(frame),
+      () => {},
+    );
     this.regulate();
     return taken;
   }
@@ -159,12 +203,26 @@ export class Attempt implements FrameSource {
     if (this.#owner.policy.heartbeat.life === 'traffic') this.heard = true;
   }
 
+  #offer(frame: Frame): Promise<void> {
+    if (this.isOver) return Promise.reject(faults.closed());
+    const offers = (this.#offers ??= new Map());
+    return new Promise<void>((resolve, reject) => {
+      offers.set(frame, { resolve, reject });
+      this.#read(frame);
+    }).finally(() => offers.delete(frame));
+  }
+
+  /** A frame that `intercept` or the handshake keeps counts as accepted. */
+  #keep(frame: Frame): void {
+    this.#offers?.get(frame)?.resolve();
+  }
+
   #read(frame: Frame): void {
     if (this.isOver) return;
     const { input, policy, window } = this.#owner;
     this.#noteTraffic();
     try {
-      if (input.intercept?.(frame, this.link) === true || this.isOver) return;
+      if (input.intercept?.(frame, this.link) === true || this.isOver) return this.#keep(frame);
     } catch (error) {
       return this.drop(error);
     }

@@ -283,6 +283,7 @@ export class Driver implements AttemptOwner {
   }
 
   startHeartbeat(intervalMs: number, firstBeatAfterMs = intervalMs): void {
+    if (this.policy.polling) return;
     if (!isTimed(intervalMs)) return this.tell({ type: 'heartbeat.stop' });
     this.tell({
       type: 'heartbeat.start',
@@ -341,6 +342,15 @@ export class Driver implements AttemptOwner {
       () => connection.forceClose?.(),
       (error) => attempt.drop(error),
     );
+  }
+
+  poll(): void {
+    const attempt = this.current;
+    void Promise.resolve().then(() => attempt?.poll());
+  }
+
+  dropUnanswered(): void {
+    this.current?.drop(faults.unanswered(this.policy.polling!.timeoutMs));
   }
 
   dropStale(): void {

@@ -33,6 +33,12 @@ export const faults = {
       'The peer stopped showing signs of life.',
       'If it is only quiet, raise heartbeat.intervalMs or set heartbeat.watchdogMisses to 0.',
     ),
+  unanswered: (timeoutMs: number) =>
+    new ConnectionError(
+      'poll_timeout',
+      `A poll got no answer within ${timeoutMs} ms.`,
+      'Check the network, and that the server holds a poll no longer than it is asked to.',
+    ),
   stale: (timeoutMs: number) =>
     new ConnectionError(
       'data_stale',

@@ -1,0 +1,31 @@
+/** What the endpoint chart is given, and what it remembers. */
+import type { AnyActorRef } from 'xstate';
+import type { Verdict } from './connection-failure.ts';
+import type { ConnectionPolicy } from './connection-options.ts';
+import type { EndpointFault, EndpointState } from './connection-report.ts';
+import type { ConnectionSettings } from './transport.ts';
+
+export interface EndpointChartInput extends Partial<ConnectionSettings> {
+  name: string;
+  replyTo?: AnyActorRef;
+  autoStart?: boolean;
+}
+
+export interface EndpointContext {
+  readonly name: string;
+  readonly replyTo: AnyActorRef | undefined;
+  readonly autoStart: boolean;
+  readonly policy: ConnectionPolicy;
+  /** The number of the current attempt. Facts that carry another are stale. */
+  readonly attempt: number;
+  readonly retries: number;
+  /** Failures in a row that blamed the cursor. */
+  readonly refusals: number;
+  readonly error: EndpointFault | undefined;
+  readonly verdict: Verdict['kind'];
+  readonly retry: { readonly waitMs: number; readonly dueAt: number } | undefined;
+  readonly beat: { readonly intervalMs: number; readonly nextMs: number; readonly misses: number };
+  /** How long data had been missing at the last check. */
+  readonly quietMs: number;
+  readonly announced: { readonly state: EndpointState; readonly retries: number };
+}

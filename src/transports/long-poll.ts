@@ -1,0 +1,149 @@
+import { z } from 'zod';
+import { ConnectionError } from '../core/connection-failure.ts';
+import { messageOf } from '../core/errors.ts';
+import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
+import { readBytes } from '../core/read-bytes.ts';
+import type { Dial, PollAnswer, Transport } from '../core/transport.ts';
+import { Address, addressShape, type AddressOptions } from './address.ts';
+import { broken, MAX_FRAME_BYTES, oversized, refusal, unreachable } from './failures.ts';
+import { fetchStream, type StreamRequest } from './http-stream.ts';
+
+/** What one poll should ask for. */
+export interface Poll {
+  readonly signal: AbortSignal;
+  /** From the last answer that was accepted whole. */
+  readonly cursor: string | undefined;
+  /** How long to ask the server to hold it. It is 0 for a connection's first, so that it opens at once. */
+  readonly waitMs: number;
+}
+
+export interface PollResult {
+  /** Each becomes a frame. */
+  events: readonly string[];
+  /** For the next poll. `null` forgets the cursor, and leaving it out keeps it. */
+  cursor?: string | null;
+}
+
+type PerPoll<T> = T | ((poll: Poll) => T | Promise<T>);
+
+export interface LongPollOptions {
+  url: PerPoll<string | URL>;
+  /** A header whose value is `undefined` is left out. */
+  headers?: PerPoll<Record<string, string | undefined>>;
+  /** How long the server holds a poll, in milliseconds. Default 30,000. */
+  waitMs?: number;
+  /** How much longer its answer may take, in milliseconds. Default 10,000. */
+  graceMs?: number;
+  /** The least milliseconds from the start of a poll that brought no news to the next. Default 250. */
+  minIntervalMs?: number;
+  /** Reads a successful answer, unless it is a 204 or 304. Default: a body is one event. */
+  parse?: (body: string) => PollResult;
+  /** Says why the server refused a poll. `undefined` leaves that to the status. */
+  explain?: (status: number, body: string) => Error | undefined;
+  /** The largest answer, in bytes. A larger one ends the connection. Default 16 MiB. */
+  maxFrameBytes?: number;
+  /** Makes the request, for a proxy or TLS settings. Default: `node:http`. */
+  fetch?: (url: string, init: StreamRequest) => Promise<Response>;
+}
+
+const longPollOptions = strictOptions({
+  ...addressShape,
+  waitMs: z.number().nonnegative().default(30_000),
+  graceMs: z.number().positive().default(10_000),
+  minIntervalMs: z.number().nonnegative().default(250),
+  parse: callable().optional(),
+  explain: callable().optional(),
+  maxFrameBytes: positive.default(MAX_FRAME_BYTES),
+  fetch: callable().optional(),
+});
+
+function wholeBody(body: string): PollResult {
+  return { events: body === '' ? [] : [body] };
+}
+
+function conflict(host: string): ConnectionError {
+  return new ConnectionError(
+    'poll_conflict',
+    `${host} refused the poll as a conflict (HTTP 409).`,
+    'If this lasts, stop the other process that polls the same account.',
+    { status: 409 },
+  );
+}
+
+/** Asks again and again by GET. The endpoint chart says when, and gives up a poll that hangs. */
+export function longPoll(options: LongPollOptions): Transport {
+  const settings = parseOptions('longPoll', longPollOptions, options);
+  const { waitMs, graceMs, minIntervalMs, maxFrameBytes } = settings;
+  const { parse = wholeBody, explain } = options;
+  const address = new Address('longPoll', options as AddressOptions, ['http:', 'https:']);
+
+  async function request(poll: Poll): Promise<PollAnswer> {
+    const { url, headers } = await address.resolve(poll);
+    const { host } = url;
+    const init = {
+      signal: poll.signal,
+      // One poll follows another, so a TLS handshake for each would be most of the cost.
+      headers: { 'cache-control': 'no-cache', connection: 'keep-alive', ...headers },
+    };
+    const response = await (options.fetch ?? fetchStream)(url.href, init).catch(
+      (error: unknown) => {
+        throw unreachable(host, error);
+      },
+    );
+    const bytes = await readBytes(response.body, maxFrameBytes).catch((error: unknown) => {
+      throw broken(host, error);
+    });
+    if (!bytes) throw oversized(host, maxFrameBytes);
+    const { status } = response;
+    if (status === 204 || status === 304) return { frames: [], cursor: poll.cursor };
+    const body = new TextDecoder().decode(bytes);
+    if (!response.ok) {
+      const retryAfter = response.headers.get('retry-after') ?? undefined;
+      throw (
+        explain?.(status, body) ??
+        (status === 409 ? conflict(host) : refusal(host, status, retryAfter))
+      );
+    }
+    try {
+      const { events, cursor = poll.cursor } = parse(body);
+      return { frames: events.map((data) => ({ data })), cursor: cursor ?? undefined };
+    } catch (error) {
+      if (error instanceof ConnectionError) throw error;
+      throw new ConnectionError(
+        'unreadable_answer',
+        `The answer of ${host} could not be read (${messageOf(error)}).`,
+        'Check the url, and that no proxy or login page is in the way.',
+      );
+    }
+  }
+
+  /** Each poll has a signal of its own, because `fetch` leaves its listener on the one it is given. */
+  async function ask(dial: Dial, cursor: string | undefined, holdMs: number): Promise<PollAnswer> {
+    const own = new AbortController();
+    const abort = (): void => own.abort();
+    dial.signal.addEventListener('abort', abort);
+    try {
+      return await request({ signal: own.signal, cursor, waitMs: holdMs });
+    } finally {
+      dial.signal.removeEventListener('abort', abort);
+    }
+  }
+
+  return {
+    polling: { timeoutMs: waitMs + graceMs, minIntervalMs },
+    redact: (text) => address.redact(text),
+    async connect(dial) {
+      // Only an answer proves the link, so connecting is the first poll.
+      let first: PollAnswer | undefined = await ask(dial, dial.cursor, 0);
+      let { cursor } = first;
+      return {
+        async poll() {
+          const answer = first ?? (await ask(dial, cursor, waitMs));
+          first = undefined;
+          cursor = answer.cursor;
+          return answer;
+        },
+      };
+    },
+  };
+}

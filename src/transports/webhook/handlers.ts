@@ -1,0 +1,48 @@
+/** A receiver as each kind of HTTP server wants it. */
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Incoming, Receiver, WebhookRefusal } from './request.ts';
+
+function headersOf({ status }: WebhookRefusal): Record<string, string> {
+  return {
+    'content-type': 'text/plain; charset=utf-8',
+    'x-content-type-options': 'nosniff',
+    ...(status === 405 && { allow: 'POST' }),
+    ...(status === 503 && { 'retry-after': '5' }),
+  };
+}
+
+function bodyOf(request: IncomingMessage & { body?: unknown }): Incoming['body'] {
+  // What express.raw() leaves is still the bytes that were signed.
+  if (request.body instanceof Uint8Array) return [request.body];
+  if (request.readableDidRead) return undefined;
+  // Destroying the request would take the socket, and the answer, with it.
+  return request.iterator({ destroyOnReturn: false });
+}
+
+export async function answerNode(
+  receive: Receiver,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const headers = new Headers();
+  for (const [name, value] of Object.entries(request.headers)) {
+    // HTTP/2 has pseudo-headers, which Headers refuses.
+    if (!name.startsWith(':')) headers.set(name, String(value));
+  }
+  const refusal = await receive({ method: request.method ?? '', headers, body: bodyOf(request) });
+  // A framework's own deadline may have answered meanwhile.
+  if (response.headersSent) return;
+  if (!refusal) return void response.writeHead(204).end();
+  response.writeHead(refusal.status, headersOf(refusal)).end(refusal.message);
+  // The rest is discarded as it comes: a caller that is cut off while it writes reads no answer.
+  request.on('data', () => {}).resume();
+}
+
+export async function answerFetch(receive: Receiver, request: Request): Promise<Response> {
+  const { method, headers } = request;
+  const body = request.bodyUsed ? undefined : (request.body?.values({ preventCancel: true }) ?? []);
+  const refusal = await receive({ method, headers, body });
+  return refusal
+    ? new Response(refusal.message, { status: refusal.status, headers: headersOf(refusal) })
+    : new Response(null, { status: 204 });
+}

@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { parseOptions, positive, strictOptions } from '../../core/options.ts';
+import { createSecrets } from '../../core/secrets.ts';
+import type { Transport } from '../../core/transport.ts';
+import { listen } from './listener.ts';
+import { attach, type WebhookMount } from './mount.ts';
+import { hasOnePlace, ONE_PLACE, placeShape } from './place.ts';
+import { createReceiver } from './receiver.ts';
+import type { WebhookVerifier } from './request.ts';
+import { createVerifier, hasUsableSecrets, signatureShape } from './signatures.ts';
+import { STANDARD_SECRET, type SignatureOptions } from './signatures.ts';
+
+export interface WebhookOptions {
+  /** Listens on this port. Give either this or `mount`. */
+  port?: number;
+  /** With `port`, the address to listen on. Default 127.0.0.1. */
+  host?: string;
+  /** With `port`, the path to serve. Default `/`. Webhooks can share a port by their paths. */
+  path?: string;
+  /** From `createWebhookMount`: your own server passes the requests in. */
+  mount?: WebhookMount;
+  /** A signature scheme, or a check of your own. `false` accepts anyone. */
+  verify: SignatureOptions | WebhookVerifier | false;
+  /** A larger body is answered 413. Default 1 MiB. */
+  maxBodyBytes?: number;
+  /** Beyond this many bytes in unanswered requests, the next is answered 503. Default 64 MiB. */
+  maxPendingBytes?: number;
+}
+
+const MIB = 1024 * 1024;
+
+const webhookOptions = strictOptions({
+  ...placeShape,
+  verify: z.custom<WebhookOptions['verify']>(
+    (value) => value === false || value instanceof Object,
+    'must be { scheme, secret }, a function, or false to accept anyone',
+  ),
+  maxBodyBytes: positive.default(MIB),
+  maxPendingBytes: positive.default(64 * MIB),
+}).refine(hasOnePlace, ONE_PLACE);
+
+const signatureOptions = strictOptions(signatureShape).refine(hasUsableSecrets, {
+  path: ['secret'],
+  message: STANDARD_SECRET,
+});
+
+function toVerifier(verify: WebhookOptions['verify']): WebhookVerifier {
+  if (verify === false) return () => undefined;
+  if (typeof verify === 'function') return verify;
+  return createVerifier(parseOptions('webhook: verify', signatureOptions, verify));
+}
+
+/** Receives POSTs. Each is a frame, and is answered 204 only once `receive` has accepted it. */
+export function webhook(options: WebhookOptions): Transport {
+  const parsed = parseOptions('webhook', webhookOptions, options);
+  const { mount, port, host = '127.0.0.1', path = '/' } = parsed;
+  const settings = { ...parsed, verify: toVerifier(parsed.verify) };
+  const secrets = createSecrets();
+  secrets.learn(parsed.verify);
+  return {
+    listens: true,
+    redact: secrets.redact,
+    async connect(dial) {
+      dial.signal.throwIfAborted();
+      const { receiver, connection } = createReceiver(settings, dial);
+      if (mount) attach(mount, receiver, dial.signal);
+      else await listen({ host, port: port!, path }, receiver, dial.signal);
+      return connection;
+    },
+  };
+}

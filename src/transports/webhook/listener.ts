@@ -1,0 +1,93 @@
+/** The HTTP servers of webhooks that listen by themselves. Those on one port share a server. */
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { ConnectionError } from '../../core/connection-failure.ts';
+import { codeOf, messageOf } from '../../core/errors.ts';
+import { answerNode } from './handlers.ts';
+import { WebhookRefusal, type Receiver } from './request.ts';
+
+/** A caller has this long to send its whole request. */
+const REQUEST_TIMEOUT_MS = 30_000;
+
+export interface Place {
+  host: string;
+  port: number;
+  path: string;
+}
+
+interface Listener {
+  readonly server: Server;
+  readonly routes: Map<string, Receiver>;
+  readonly listening: Promise<unknown>;
+  readonly answers: Set<Promise<unknown>>;
+}
+
+const listeners = new Map<string, Listener>();
+
+const nowhere: Receiver = async () =>
+  new WebhookRefusal('not_found', 'There is no webhook at this path.', 'Check the url.', 404);
+
+function routeOf(target: string): string {
+  return target.split('?')[0]!.replace(/\/$/, '');
+}
+
+function open({ host, port }: Place): Listener {
+  const routes = new Map<string, Receiver>();
+  const answers = new Set<Promise<unknown>>();
+  const server = createServer(
+    { requestTimeout: REQUEST_TIMEOUT_MS, connectionsCheckingInterval: REQUEST_TIMEOUT_MS / 6 },
+    (request, response) => {
+      const receiver = routes.get(routeOf(request.url ?? '')) ?? nowhere;
+      const answer: Promise<unknown> = answerNode(receiver, request, response)
+        .catch(() => response.destroy())
+        .finally(() => answers.delete(answer));
+      answers.add(answer);
+    },
+  );
+  // A failed accept, as when descriptors run out, costs one caller and leaves the server listening.
+  server.on('error', () => {});
+  return { server, routes, answers, listening: once(server.listen(port, host), 'listening') };
+}
+
+/** Frees the port at once. Callers that were waiting get their 503 before they are cut off. */
+function close({ server, answers }: Listener): void {
+  server.close();
+  void Promise.all(answers).then(() => server.closeAllConnections());
+}
+
+function cannotListen(address: string, error: unknown): ConnectionError {
+  const problem = `Cannot listen on ${address} (${messageOf(error)}).`;
+  return codeOf(error) === 'EADDRINUSE'
+    ? new ConnectionError('address_in_use', problem, 'Stop what holds the port, or choose another.')
+    : new ConnectionError(
+        'cannot_listen',
+        problem,
+        'Check that the host is an address of this machine, and that the port needs no privilege.',
+      );
+}
+
+/** Serves `place` until `signal` aborts. */
+export async function listen(place: Place, receiver: Receiver, signal: AbortSignal): Promise<void> {
+  const address = `${place.host}:${place.port}`;
+  const route = routeOf(place.path);
+  const listener = listeners.get(address) ?? open(place);
+  if (listener.routes.has(route)) {
+    throw new ConnectionError(
+      'address_in_use',
+      `Another endpoint already listens at this path of ${address}.`,
+      'Give each endpoint a path of its own.',
+    );
+  }
+  listeners.set(address, listener);
+  listener.routes.set(route, receiver);
+  signal.addEventListener('abort', () => {
+    listener.routes.delete(route);
+    if (listener.routes.size > 0) return;
+    listeners.delete(address);
+    if (listener.server.listening) close(listener);
+    else listener.server.once('listening', () => close(listener));
+  });
+  await listener.listening.catch((error: unknown) => {
+    throw cannotListen(address, error);
+  });
+}

@@ -1,0 +1,26 @@
+/** The options that say where a webhook is served, for the transport and for adapters' configs. */
+import { z } from 'zod';
+import { isMount, type WebhookMount } from './mount.ts';
+
+export const placeShape = {
+  port: z.int().min(1).max(65_535).optional().describe('The port to listen on.'),
+  host: z
+    .string()
+    .trim()
+    .min(1)
+    .optional()
+    .describe('The address to listen on. Default 127.0.0.1; 0.0.0.0 is every interface.'),
+  path: z
+    .string()
+    .regex(/^\/[^\s?#]*$/, 'must begin with "/", and have no spaces or query')
+    .optional()
+    .describe('The path to serve. Default "/". Endpoints can share a port by their paths.'),
+  mount: z.custom<WebhookMount>(isMount, 'must come from createWebhookMount()').optional(),
+};
+
+export const ONE_PLACE =
+  'give either "port", to listen, or "mount", to be served by your own server';
+
+export function hasOnePlace({ port, mount }: { port?: number; mount?: unknown }): boolean {
+  return (port === undefined) !== (mount === undefined);
+}

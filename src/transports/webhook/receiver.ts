@@ -1,0 +1,114 @@
+/** What happens to one request: limits, then the signature, then the commit, and only then a 2xx. */
+import { isUtf8 } from 'node:buffer';
+import { readBytes } from '../../core/read-bytes.ts';
+import type { Connection, Dial } from '../../core/transport.ts';
+import { unavailable, WebhookRefusal } from './request.ts';
+import type { Incoming, Receiver, WebhookVerifier } from './request.ts';
+
+export interface ReceiverSettings {
+  verify: WebhookVerifier;
+  maxBodyBytes: number;
+  maxPendingBytes: number;
+}
+
+function tooLarge(maxBodyBytes: number): WebhookRefusal {
+  const problem = `The body has more than ${maxBodyBytes} bytes.`;
+  return new WebhookRefusal('body_too_large', problem, 'Send less, or raise maxBodyBytes.', 413);
+}
+
+function alreadyRead(): WebhookRefusal {
+  return new WebhookRefusal(
+    'body_already_read',
+    'The body was read before the webhook saw it, so its signature cannot be checked.',
+    'Mount the webhook ahead of any body parser, such as express.json().',
+    500,
+  );
+}
+
+function notVerified(): WebhookRefusal {
+  return new WebhookRefusal(
+    'not_verified',
+    'The request failed verification.',
+    'Check its signature.',
+  );
+}
+
+/** The receiver of one attempt, and the connection by which the endpoint holds callers off. */
+export function createReceiver(
+  { verify, maxBodyBytes, maxPendingBytes }: ReceiverSettings,
+  dial: Dial,
+): { receiver: Receiver; connection: Connection } {
+  const waiting = new Set<(refusal: WebhookRefusal) => void>();
+  const counts = new Map<string, number>();
+  let pendingBytes = 0;
+  let isPaused = false;
+
+  dial.signal.addEventListener('abort', () => {
+    for (const answer of waiting) answer(unavailable('The endpoint is closing.'));
+  });
+
+  /** Anyone can cause a refusal, so the log hears of the 1st, 10th, 100th and so on of each kind. */
+  function refuse(refusal: WebhookRefusal, cause: unknown = refusal): WebhookRefusal {
+    const count = (counts.get(refusal.code) ?? 0) + 1;
+    counts.set(refusal.code, count);
+    if (Number.isInteger(Math.log10(count)) && !dial.signal.aborted) {
+      dial.warn(`a request was answered ${refusal.status} (${count} of its kind so far)`, cause);
+    }
+    return refusal;
+  }
+
+  async function take({ method, headers, body }: Incoming): Promise<WebhookRefusal | undefined> {
+    if (method !== 'POST') {
+      return new WebhookRefusal('wrong_method', 'This is a webhook.', 'Send a POST.', 405);
+    }
+    if (!body) return refuse(alreadyRead());
+    if (Number(headers.get('content-length')) > maxBodyBytes) return refuse(tooLarge(maxBodyBytes));
+
+    let held = 0;
+    async function* metered(chunks: NonNullable<Incoming['body']>): AsyncIterable<Uint8Array> {
+      for await (const chunk of chunks) {
+        held += chunk.length;
+        pendingBytes += chunk.length;
+        // One request alone is limited by maxBodyBytes.
+        if (pendingBytes > Math.max(held, maxPendingBytes))
+          throw unavailable('The endpoint is busy.');
+        yield chunk;
+      }
+    }
+
+    let failure = (): WebhookRefusal => unavailable('The body did not arrive whole.');
+    try {
+      const bytes = await readBytes(metered(body), maxBodyBytes);
+      if (!bytes) throw tooLarge(maxBodyBytes);
+      failure = notVerified;
+      const identity: unknown = await verify({ body: bytes, headers, now: dial.now() });
+      // A verifier that was written as a predicate must not let everything in.
+      if (identity === false) throw notVerified();
+      failure = () => unavailable('The request could not be stored.');
+      if (isPaused) throw unavailable('The endpoint is busy.');
+      const { id, event } = Object(identity);
+      const data = isUtf8(bytes) ? bytes.toString() : bytes;
+      await dial.offer({ data, ...(id && { id }), ...(event && { event }) });
+      return undefined;
+    } catch (error) {
+      // Only a refusal is written for the caller's eyes.
+      return error instanceof WebhookRefusal ? refuse(error) : refuse(failure(), error);
+    } finally {
+      pendingBytes -= held;
+    }
+  }
+
+  return {
+    connection: {
+      pause: () => void (isPaused = true),
+      resume: () => void (isPaused = false),
+    },
+    receiver: (incoming) =>
+      new Promise((answer) => {
+        waiting.add(answer);
+        void take(incoming)
+          .then(answer)
+          .finally(() => waiting.delete(answer));
+      }),
+  };
+}
