@@ -13,4 +13,6 @@ export const bundledAdapters: Record<string, () => Promise<AnyAdapter>> = {
   napcat: async () => (await import('../../adapters/onebot/index.ts')).onebot,
   ntfy: async () => (await import('../../adapters/ntfy/index.ts')).ntfy,
   onebot: async () => (await import('../../adapters/onebot/index.ts')).onebot,
+  telegram: async () => (await import('../../adapters/telegram/index.ts')).telegram,
+  webhook: async () => (await import('../../adapters/webhook/index.ts')).webhook,
 };

@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import { callable, strictOptions } from '../../core/options.ts';
+import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
+
+/** The kinds of update that can start a turn. */
+export const UPDATE_KINDS = [
+  'message',
+  'edited_message',
+  'channel_post',
+  'edited_channel_post',
+  'callback_query',
+] as const;
+
+const webhookSecret = z
+  .string()
+  .trim()
+  .regex(/^[-\w]{1,256}$/, 'must be 1 to 256 letters, digits, "-" or "_"');
+
+export const telegramConfig = strictOptions({
+  name: z.string().optional(),
+  token: z
+    .string({ error: 'must be the token that @BotFather gave the bot' })
+    .trim()
+    .regex(/^\d+:[-\w]+$/, 'must be the token from @BotFather alone: digits, a colon, then letters')
+    .describe("The bot's token, from @BotFather."),
+  baseUrl: z
+    .url({ protocol: /^https?$/, error: 'must be an address, such as https://api.telegram.org' })
+    .regex(/^\w+:\/\/[^/@?#]+(\/[^?#]*)?$/, 'must have no user, password or query')
+    .transform((url) => url.replace(/\/+$/, ''))
+    .prefault('https://api.telegram.org')
+    .describe('The Bot API server.'),
+  fetch: callable<typeof fetch>().optional(),
+  updates: z
+    .array(z.enum(UPDATE_KINDS))
+    .min(1, 'must list at least one kind')
+    .default([...UPDATE_KINDS])
+    .describe('The kinds of update to hear.'),
+  pollWaitMs: z
+    .number()
+    .min(1000)
+    .max(50_000)
+    .default(30_000)
+    .describe('How long Telegram holds each poll, in milliseconds.'),
+  pace: strictOptions({
+    perChatMs: z.number().nonnegative().default(1000),
+    overallMs: z.number().nonnegative().default(34),
+  })
+    .prefault({})
+    .describe('The least time between two sends, in milliseconds.'),
+  webhook: strictOptions({
+    ...placeShape,
+    secret: z
+      .union([webhookSecret, z.array(webhookSecret).min(1)], {
+        error: 'must be 1 to 256 letters, digits, "-" or "_", or a list of such secrets',
+      })
+      .describe('What Telegram must send with each update. Of several, the first is registered.'),
+    url: z
+      .url({ protocol: /^https?$/, error: 'must be the public address, such as https://host/path' })
+      .optional()
+      .describe('The public address to register. Without it, nothing is registered.'),
+    maxConnections: z
+      .int()
+      .min(1)
+      .max(100)
+      .default(1)
+      .describe('Updates that Telegram may deliver at once. Above 1 they can change order.'),
+  })
+    .refine(hasOnePlace, ONE_PLACE)
+    .optional()
+    .describe('Receive by webhook, in place of long polling.'),
+});
+
+export type TelegramConfig = z.output<typeof telegramConfig>;

@@ -1,0 +1,114 @@
+/** Telegram's updates as the messages that a handler receives. */
+import type { CallbackQuery, Chat, Message, Update, User } from '@grammyjs/types';
+import type { MediaRef } from '../../core/content.ts';
+import type { Author, InboundMessage, Segment } from '../../core/message.ts';
+import { pressId } from './message-id.ts';
+
+/** Each field that holds a file, with its segment type and the media type that Telegram leaves out. */
+const FILES = [
+  ['photo', 'image', 'image/jpeg'],
+  ['sticker', 'image'],
+  // An animation is repeated as a document, so it comes first.
+  ['animation', 'video'],
+  ['video', 'video'],
+  ['video_note', 'video', 'video/mp4'],
+  ['voice', 'audio'],
+  ['audio', 'audio'],
+  ['document', 'file'],
+] as const;
+
+/** What a person can send besides text and files. Each becomes a segment with Telegram's own data. */
+const OTHERS = ['venue', 'location', 'contact', 'poll', 'dice'] as const;
+
+interface TelegramFile {
+  file_id: string;
+  file_name?: string;
+  file_size?: number;
+  mime_type?: string;
+}
+
+function attachmentsOf(message: Message): Segment[] {
+  for (const [field, type, usualType] of FILES) {
+    // A photo comes in several sizes, the largest last.
+    const file = [message[field] as TelegramFile | undefined].flat().at(-1);
+    if (!file) continue;
+    const { file_id: value, file_name, file_size: size, mime_type = usualType } = file;
+    const media: MediaRef = { kind: 'file', value, mime_type, file_name, size };
+    return [{ type, data: { media } }];
+  }
+  const other = OTHERS.find((field) => message[field]);
+  return other ? [{ type: other, data: { ...message[other] } }] : [];
+}
+
+function quotesOf({ reply_to_message: quoted }: Message): Segment[] {
+  // Every message of a topic counts as a reply to the one that opened it.
+  if (!quoted || quoted.forum_topic_created) return [];
+  const text = quoted.text ?? quoted.caption ?? '';
+  return [{ type: 'reply', data: { id: String(quoted.message_id), text } }];
+}
+
+function conversationOf(
+  message: Pick<Message, 'chat' | 'is_topic_message' | 'message_thread_id'>,
+): InboundMessage['conversation'] {
+  const { chat, is_topic_message, message_thread_id } = message;
+  return {
+    kind: chat.type === 'private' || chat.type === 'channel' ? chat.type : 'group',
+    id: String(chat.id),
+    // A chain of replies has a thread id too, but only a topic is a place to post in.
+    threadId: is_topic_message && message_thread_id ? String(message_thread_id) : undefined,
+  };
+}
+
+function authorOf(sender: User | Chat | undefined): Author | undefined {
+  if (!sender) return undefined;
+  const title = 'title' in sender ? sender.title : undefined;
+  const displayName = title ?? [sender.first_name, sender.last_name].filter(Boolean).join(' ');
+  return { id: String(sender.id), displayName };
+}
+
+function fromMessage(message: Message): InboundMessage | undefined {
+  const text = message.text ?? message.caption ?? '';
+  const attachments = attachmentsOf(message);
+  if (text === '' && attachments.length === 0) return undefined;
+  return {
+    id: String(message.message_id),
+    conversation: conversationOf(message),
+    // For a post made as a chat, `from` is a stand-in that many chats share.
+    author: authorOf(message.sender_chat ?? message.from),
+    text,
+    segments: [
+      ...quotesOf(message),
+      ...(text === '' ? [] : [{ type: 'text', data: { text } }]),
+      ...attachments,
+    ],
+    timestamp: (message.edit_date ?? message.date) * 1000 || undefined,
+  };
+}
+
+function fromPress({ id, from, message, data }: CallbackQuery): InboundMessage | undefined {
+  // A press in inline mode has no chat, and one on a game has no value.
+  if (!message || data === undefined) return undefined;
+  return {
+    id: pressId(message.message_id, id),
+    conversation: conversationOf(message),
+    author: authorOf(from),
+    text: data,
+    control: true,
+  };
+}
+
+/**
+ * `undefined` for an update that starts no turn. Update ids can restart lower and repeat, so
+ * identity comes from the message.
+ */
+export function toMessage(update: Update): InboundMessage | undefined {
+  const edited = update.edited_message ?? update.edited_channel_post;
+  const posted = update.message ?? update.channel_post ?? edited;
+  const message = posted
+    ? fromMessage(posted)
+    : update.callback_query && fromPress(update.callback_query);
+  // Edit dates are whole seconds, so the update's id tells two quick edits apart.
+  const eventId =
+    edited && `edit/${edited.chat.id}/${edited.message_id}/${edited.edit_date}/${update.update_id}`;
+  return message && { ...message, eventId, raw: update };
+}

@@ -1,0 +1,57 @@
+/** Receiving by webhook. It stays registered after a stop, so Telegram keeps what comes meanwhile. */
+import type { ConnectionSettings } from '../../core/transport.ts';
+import { webhook, WebhookRefusal, type WebhookRequest } from '../../transports/index.ts';
+import { matchesAny } from '../../transports/webhook/signatures.ts';
+import { toConnectionError } from './answer.ts';
+import { TelegramRefusal, type TelegramClient } from './client.ts';
+import type { TelegramConfig } from './config.ts';
+import { isUpdate } from './inbound.ts';
+
+function holdsUpdate(body: Uint8Array): boolean {
+  try {
+    return isUpdate(
+      JSON.parse(new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(body)),
+    );
+  } catch {
+    return false;
+  }
+}
+
+export function byWebhook(
+  { secret, url, maxConnections, ...place }: NonNullable<TelegramConfig['webhook']>,
+  updates: TelegramConfig['updates'],
+  client: TelegramClient,
+): ConnectionSettings {
+  const secrets = [secret].flat();
+
+  function verify({ headers, body }: WebhookRequest): undefined {
+    if (!matchesAny([headers.get('x-telegram-bot-api-secret-token') ?? ''], secrets)) {
+      throw new WebhookRefusal(
+        'bad_secret',
+        'The secret token is missing or wrong.',
+        "Register the webhook with the receiver's secret as secret_token.",
+      );
+    }
+    if (!holdsUpdate(body)) {
+      const remedy = 'Send JSON with an update_id.';
+      throw new WebhookRefusal('unreadable_body', 'The body is not an update.', remedy, 400);
+    }
+  }
+
+  function register(signal: AbortSignal): Promise<unknown> {
+    // With nothing to register, the token is still proved before the endpoint counts as open.
+    if (url === undefined) return client.call('getMe', {}, signal);
+    const terms = { max_connections: maxConnections, allowed_updates: updates };
+    return client.call('setWebhook', { url, secret_token: secrets[0], ...terms }, signal);
+  }
+
+  return {
+    catchesUp: true,
+    transport: webhook({ ...place, verify }),
+    async handshake({ signal }) {
+      await register(signal).catch((error: unknown) => {
+        throw error instanceof TelegramRefusal ? toConnectionError(error.answer) : error;
+      });
+    },
+  };
+}

@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { callable, strictOptions } from '../../core/options.ts';
+import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
+import { hasUsableSecrets, signatureShape } from '../../transports/webhook/signatures.ts';
+import { STANDARD_SECRET } from '../../transports/webhook/signatures.ts';
+
+const MIB = 1024 * 1024;
+
+export const webhookConfig = strictOptions({
+  name: z.string().optional(),
+  ...placeShape,
+  scheme: signatureShape.scheme.default('standard'),
+  secret: signatureShape.secret.optional(),
+  toleranceMs: signatureShape.toleranceMs,
+  maxBodyBytes: z
+    .int()
+    .positive()
+    .max(25 * MIB)
+    .optional()
+    .describe('A larger body is answered 413. Default 1 MiB, and 25 MiB for GitHub.'),
+  lane: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("A dotted path to an event's conversation, such as repository.full_name."),
+  send: strictOptions({
+    url: z
+      .url({ protocol: /^https?$/, error: 'must be an address, such as https://host/path' })
+      .regex(/^\w+:\/\/[^/@]+(\/|$)/, 'must have no user or password: put them in headers')
+      .describe('Where replies are posted.'),
+    secret: signatureShape.secret.refine(
+      (secret) => hasUsableSecrets({ scheme: 'standard', secret }),
+      STANDARD_SECRET,
+    ),
+    headers: z
+      .record(
+        z.string().regex(/^[-\w]+$/),
+        z
+          .string()
+          .trim()
+          .regex(/^[ -~]*$/, 'must be one line of plain text'),
+      )
+      .optional()
+      .describe('Sent with each request.'),
+    fetch: callable<typeof fetch>().optional(),
+  })
+    .optional()
+    .describe('Post replies as Standard Webhooks.'),
+}).superRefine((config, issues) => {
+  const isSendOnly = config.send && !(config.port ?? config.mount ?? config.secret);
+  if (isSendOnly) return;
+  if (!hasOnePlace(config)) issues.addIssue({ code: 'custom', path: ['port'], message: ONE_PLACE });
+  if (config.secret === undefined) {
+    issues.addIssue({
+      code: 'custom',
+      path: ['secret'],
+      message: "must be the sender's signing secret",
+    });
+  }
+  if (!hasUsableSecrets(config)) {
+    const message = `${STANDARD_SECRET}; for another kind of sender, set "scheme"`;
+    issues.addIssue({ code: 'custom', path: ['secret'], message });
+  }
+});
+
+export type WebhookConfig = z.output<typeof webhookConfig>;
+
+export function maxBodyBytesOf({ maxBodyBytes, scheme }: WebhookConfig): number {
+  return maxBodyBytes ?? (scheme === 'github' ? 25 * MIB : MIB);
+}

@@ -1,0 +1,89 @@
+import type { AdapterContext } from '../../core/adapter.ts';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import type { ChannelMessageAdapter, OutboundPayload } from '../../core/outbound.ts';
+import type { SendContext, SendResult } from '../../core/outbound.ts';
+import { fromFetchError, fromHttpStatus } from '../../messages/http-failure.ts';
+import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
+import { signStandard } from '../../transports/webhook/signatures.ts';
+import type { WebhookConfig } from './config.ts';
+
+function remedyFor(status: number): string {
+  if (status === 400 || status === 401 || status === 403)
+    return 'Check send.secret, and the clock.';
+  if (status === 410) return 'It wants no more: remove or change send.url.';
+  if (status < 400) return 'Redirects are not followed: put the final address in send.url.';
+  return status === 404 || status === 405 ? 'Check send.url.' : 'See its log.';
+}
+
+function bodyOf({ to, text, threadId, replyToId }: SendContext, payload: OutboundPayload): string {
+  const { mediaUrls, channelData } = payload;
+  const data = { to, text, threadId, replyToId, mediaUrls, channelData };
+  return JSON.stringify(channelData?.body ?? { type: 'message', data });
+}
+
+/** Every attempt at one message has the same id and body, so the receiver can drop a repeat. */
+export function createOutbound(
+  context: AdapterContext<WebhookConfig>,
+): ChannelMessageAdapter<WebhookConfig> {
+  async function post(part: SendContext, payload: OutboundPayload): Promise<SendResult> {
+    const { send } = context.config;
+    if (!send) {
+      throw new PlatformMessageRejectedError(
+        'This webhook only receives. Configure "send" with a url and a secret, or do not reply.',
+      );
+    }
+    const id = `msg_${part.idempotencyKey}`;
+    const time = String(Math.floor(context.now() / 1000));
+    const body = bodyOf(part, payload);
+    const headers = new Headers({ 'content-type': 'application/json' });
+    const signatures = [send.secret].flat().map((secret) => signStandard(secret, id, time, body));
+    for (const [name, value] of Object.entries(send.headers ?? {})) headers.set(name, value);
+    headers.set('webhook-id', id);
+    headers.set('webhook-timestamp', time);
+    headers.set('webhook-signature', signatures.join(' '));
+
+    // The path of a webhook's address is often its credential, so messages name the host alone.
+    const { host } = new URL(send.url);
+    const init = {
+      method: 'POST',
+      redirect: 'manual',
+      headers,
+      body,
+      signal: part.signal,
+    } as const;
+    const response = await (send.fetch ?? fetch)(send.url, init).catch((error: unknown) => {
+      const failure = fromFetchError(host, error);
+      failure.message = failure.message.replaceAll(send.url, host);
+      throw failure;
+    });
+    response.body?.cancel().catch(() => {});
+    const now = context.now();
+    if (!response.ok) {
+      const message = `${host} answered HTTP ${response.status}. ${remedyFor(response.status)}`;
+      // With a stable id, trying again is safe even if the receiver failed after it had stored this.
+      if (response.status >= 500)
+        throw new PlatformMessageRejectedError(message, { retryable: true });
+      throw fromHttpStatus(response, { message, now, scope: 'account' });
+    }
+    const results = [{ messageId: id }];
+    return { receipt: createMessageReceiptFromOutboundResults({ results, sentAt: now }) };
+  }
+
+  return {
+    id: 'webhook',
+    send: {
+      text: (part) => post(part, {}),
+      media: (part) => post(part, { mediaUrls: [part.mediaUrl] }),
+      payload: (part) => post(part, part.payload),
+    },
+    durableFinal: {
+      capabilities: { text: true, media: true, payload: true },
+      // The standard promises at least once, and leaves it to the receiver how long it remembers.
+      idempotencyWindowMs: Infinity,
+    },
+    receive: {
+      defaultAckPolicy: 'after_receive_record',
+      supportedAckPolicies: ['after_receive_record'],
+    },
+  };
+}

@@ -1,0 +1,289 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { buffer, json } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+import { serve } from './http.ts';
+
+export const TOKEN = '4242:made-up_token-for-the-fake';
+export const WRONG_TOKEN = '4242:made-up_token-that-is-refused';
+
+const BOT = { id: 4242, is_bot: true, first_name: 'Fake', username: 'fake_bot' };
+export const PERSON = { id: 7, is_bot: false, first_name: 'Test', last_name: 'User' };
+export const PRIVATE = { id: 7, type: 'private', first_name: 'Test' };
+export const GROUP = { id: -55, type: 'group', title: 'Group' };
+export const FORUM = { id: -1009, type: 'supergroup', title: 'Forum', is_forum: true };
+
+type Fields = Record<string, ReturnType<typeof JSON.parse>>;
+
+/** What to do in place of one call. `run` carries the call out, and gives its answer. */
+type Fault = (response: ServerResponse, run: () => Promise<Fields>) => unknown;
+
+function answer(response: ServerResponse, body: Fields) {
+  const status = body.ok ? 200 : body.error_code;
+  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+}
+
+function refusal(error_code: number, description: string, parameters?: Fields) {
+  return { ok: false, error_code, description, parameters };
+}
+
+const bad = (text: string, parameters?: Fields) => refusal(400, `Bad Request: ${text}`, parameters);
+const ok = (result: unknown) => ({ ok: true, result });
+
+export const faults = {
+  refuse:
+    (...reason: Parameters<typeof refusal>): Fault =>
+    (response) =>
+      answer(response, refusal(...reason)),
+  rateLimit: (retry_after: number) =>
+    faults.refuse(429, `Too Many Requests: retry after ${retry_after}`, { retry_after }),
+  proxyPage:
+    (status: number): Fault =>
+    (response) =>
+      response.writeHead(status, { 'content-type': 'text/html' }).end('<html>Gateway</html>'),
+  /** The call takes effect, and the socket is cut. */
+  loseAnswer: (async (response, run) => void (await run(), response.destroy())) as Fault,
+  /** The call takes effect, and is never answered. */
+  withholdAnswer: ((_response, run) => run()) as Fault,
+  hang: (() => {}) as Fault,
+};
+
+async function paramsOf(request: IncomingMessage, url: URL): Promise<Fields> {
+  const type = request.headers['content-type'] ?? '';
+  if (type.startsWith('application/json')) return (await json(request)) as Fields;
+  const form = type.startsWith('multipart/')
+    ? await new Response(await buffer(request), { headers: { 'content-type': type } }).formData()
+    : url.searchParams;
+  const isJson = /^(allowed_updates|reply_markup|reply_parameters|caption_entities)$/;
+  return Object.fromEntries(
+    [...form].map(([name, value]) => [
+      name,
+      isJson.test(name) ? JSON.parse(value as string) : value,
+    ]),
+  );
+}
+
+/** A Bot API server for one bot, on loopback. Its refusals are worded as Telegram's own server's. */
+export async function startTelegram() {
+  let queue: Fields[] = [];
+  let nextUpdate = 1000;
+  let nextMessage = 1;
+  let held: ((answer: Fields) => void) | undefined;
+  let hook: Fields | undefined;
+  let pushing: Promise<void> | undefined;
+  let isClosed = false;
+  const scripted = new Map<string, Fault[]>();
+  const files = new Map<string, Buffer>();
+  const moved = new Map<number, number>();
+  /** Every call that arrived, refused or not. */
+  const calls: { method: string; params: Fields; at: number }[] = [];
+  /** The bot's messages as they stand now. `params` is the call that made each. */
+  const sent: Fields[] = [];
+  onTestFinished(() => {
+    isClosed = true;
+    held?.(ok([]));
+  });
+
+  async function push() {
+    for (let update; hook && !isClosed && (update = queue[0]);) {
+      const status = await fetch(hook.url, {
+        method: 'POST',
+        body: JSON.stringify(update),
+        headers: {
+          'content-type': 'application/json',
+          'x-telegram-bot-api-secret-token': hook.secret_token ?? '',
+        },
+      }).then(
+        async (response) => (await response.text(), response.status),
+        () => 0,
+      );
+      if (status >= 200 && status < 300) queue.shift();
+      else await new Promise((resolve) => setTimeout(resolve, 20));
+    }
+  }
+
+  function deliver() {
+    if (hook) pushing ??= push().finally(() => (pushing = undefined));
+    else if (queue.length > 0) held?.(ok(queue.slice(0, 100)));
+  }
+
+  function getUpdates({ offset = 0, timeout = 0, limit = 100 }: Fields) {
+    if (hook) {
+      return refusal(
+        409,
+        "Conflict: can't use getUpdates method while webhook is active; use deleteWebhook to delete the webhook first",
+      );
+    }
+    queue = queue.filter(({ update_id }) => update_id >= Number(offset));
+    if (queue.length > 0 || Number(timeout) === 0) return ok(queue.slice(0, Number(limit)));
+    held?.(
+      refusal(
+        409,
+        'Conflict: terminated by other getUpdates request; make sure that only one bot instance is running',
+      ),
+    );
+    return new Promise<Fields>((resolve) => {
+      const timer = setTimeout(() => held?.(ok([])), Number(timeout) * 1000);
+      held = (result) => {
+        held = undefined;
+        clearTimeout(timer);
+        resolve(result);
+      };
+    });
+  }
+
+  function objectionTo({ chat_id, text, caption = '', parse_mode, reply_markup }: Fields) {
+    const migrate_to_chat_id = moved.get(Number(chat_id));
+    if (migrate_to_chat_id) {
+      return bad('group chat was upgraded to a supergroup chat', { migrate_to_chat_id });
+    }
+    if (!Number(chat_id)) return bad('chat not found');
+    if (text?.trim() === '') return bad('message text is empty');
+    if (text?.length > 4096) return bad('message is too long');
+    if (caption.length > 1024) return bad('message caption is too long');
+    const markup: string = parse_mode === 'HTML' ? (text ?? caption) : '';
+    if (markup.split(/<\w/).length !== markup.split('</').length) {
+      return bad("can't parse entities: Can't find end tag corresponding to start tag");
+    }
+    const buttons: Fields[] = reply_markup?.inline_keyboard.flat() ?? [];
+    const isTooLong = buttons.some((button) => Buffer.byteLength(button.callback_data) > 64);
+    return isTooLong ? bad('BUTTON_DATA_INVALID') : undefined;
+  }
+
+  function send(method: string, params: Fields) {
+    const objection = objectionTo(params);
+    if (objection) return objection;
+    const { chat_id, text, caption, message_thread_id } = params;
+    const id = Number(chat_id);
+    const message = {
+      message_id: nextMessage++,
+      date: Math.floor(Date.now() / 1000),
+      from: BOT,
+      chat: [PRIVATE, GROUP, FORUM].find((chat) => chat.id === id) ?? { id, type: 'supergroup' },
+      ...(message_thread_id && { message_thread_id, is_topic_message: true }),
+      text,
+      caption,
+    };
+    sent.push({ ...message, method, params });
+    return ok(message);
+  }
+
+  const find = ({ chat_id, message_id }: Fields) =>
+    sent.find((one) => one.chat.id === Number(chat_id) && one.message_id === Number(message_id));
+
+  function edit(field: 'text' | 'caption', params: Fields) {
+    const message = find(params);
+    if (!message) return bad('message to edit not found');
+    if (field === 'text' && !message.text) return bad('there is no text in the message to edit');
+    if (message[field] === params[field]) {
+      return bad(
+        'message is not modified: specified new message content and reply markup are exactly the same as a current content and reply markup of the message',
+      );
+    }
+    const objection = objectionTo(params);
+    if (objection) return objection;
+    message[field] = params[field];
+    return ok({ ...message, method: undefined, params: undefined });
+  }
+
+  const methods: Record<string, (params: Fields) => Fields | Promise<Fields>> = {
+    getUpdates,
+    getMe: () => ok(BOT),
+    setWebhook(params) {
+      hook = params;
+      held?.(refusal(409, 'Conflict: terminated by setWebhook request'));
+      deliver();
+      return ok(true);
+    },
+    deleteWebhook: () => ((hook = undefined), ok(true)),
+    editMessageText: (params) => edit('text', params),
+    editMessageCaption: (params) => edit('caption', params),
+    deleteMessage(params) {
+      const message = find(params);
+      if (!message) return bad('message to delete not found');
+      sent.splice(sent.indexOf(message), 1);
+      return ok(true);
+    },
+    setMessageReaction: ({ reaction }) =>
+      ['👍', '❤', '👀'].includes(reaction[0].emoji) ? ok(true) : bad('REACTION_INVALID'),
+    sendChatAction: () => ok(true),
+    answerCallbackQuery: () => ok(true),
+    getFile({ file_id }) {
+      const size = files.get(file_id)?.length;
+      if (size === undefined) return bad('invalid file_id');
+      if (size > 20 * 1024 * 1024) return bad('file is too big');
+      return ok({
+        file_id,
+        file_unique_id: file_id,
+        file_size: size,
+        file_path: `files/${file_id}`,
+      });
+    },
+  };
+  for (const kind of 'Message Photo Animation Video Audio Voice Document Poll'.split(' ')) {
+    methods[`send${kind}`] = (params) => send(`send${kind}`, params);
+  }
+
+  async function handle(request: IncomingMessage, response: ServerResponse) {
+    const url = new URL(request.url!, 'http://127.0.0.1');
+    const [, isFile, token, method = ''] = /^(\/file)?\/bot([^/]+)\/(.+)$/.exec(url.pathname) ?? [];
+    if (token !== TOKEN) return answer(response, refusal(401, 'Unauthorized'));
+    if (isFile) return void response.end(files.get(method.replace('files/', '')));
+    const params = await paramsOf(request, url);
+    calls.push({ method, params, at: Date.now() });
+    const run = async () => (await methods[method]?.(params)) ?? refusal(404, 'Not Found');
+    const fault = scripted.get(method)?.shift();
+    if (fault) await fault(response, run);
+    else answer(response, await run());
+  }
+
+  const { url } = await serve((request, response) => {
+    handle(request, response).catch(() => response.destroy());
+  });
+
+  function update(content: Fields) {
+    const made = { update_id: nextUpdate++, ...content };
+    queue.push(made);
+    deliver();
+    return made;
+  }
+
+  return {
+    url,
+    calls,
+    sent,
+    files,
+    update,
+    /** Options for an adapter that talks to this server without pacing. */
+    config: { token: TOKEN, baseUrl: url, pace: { perChatMs: 0, overallMs: 0 } },
+    texts: () => sent.map(({ text }) => text),
+    paramsOf: (name: string) => calls.filter(({ method }) => method === name).map((c) => c.params),
+    unconfirmed: () => queue.map(({ update_id }) => update_id),
+    isHoldingPoll: () => held !== undefined,
+    webhook: () => hook,
+    /** A person writes to the bot. Returns the message. */
+    post(text: string | undefined, more: Fields = {}) {
+      const date = Math.floor(Date.now() / 1000);
+      const message = {
+        message_id: nextMessage++,
+        date,
+        from: PERSON,
+        chat: PRIVATE,
+        text,
+        ...more,
+      };
+      update({ message });
+      return message;
+    },
+    /** A person presses a button under one of the bot's messages. */
+    press(under: Fields, data: string) {
+      const message = { ...under, method: undefined, params: undefined };
+      const id = String(9_000_000_000_000_000n + BigInt(nextUpdate));
+      update({ callback_query: { id, from: PERSON, chat_instance: '1', message, data } });
+      return id;
+    },
+    /** The next calls of `method` meet these faults, one each. */
+    fail: (method: string, ...next: Fault[]) => void scripted.set(method, next),
+    restartIdsAt: (id: number) => void (nextUpdate = id),
+    migrate: (from: number, to: number) => void moved.set(from, to),
+  };
+}
