@@ -25,19 +25,31 @@ export const stderrLogger: Logger = toLogger((level, message, fields) => {
   }
 });
 
-/** Adds `base` to every record, redacts its strings, and absorbs whatever the logger throws. */
+const DEEPEST_FIELD = 5;
+
+/** A copy as plain data. An error keeps only its message, since its stack and cause repeat secrets. */
+function redactDeeply(value: unknown, redact: (text: string) => string, within: object[]): unknown {
+  if (typeof value === 'string' || value instanceof URL) return redact(String(value));
+  if (value instanceof Error) return redact(value.message);
+  if (typeof value !== 'object' || value === null || value instanceof Date) return value;
+  if (ArrayBuffer.isView(value)) return `[${value.byteLength} bytes]`;
+  if (within.length > DEEPEST_FIELD || within.includes(value)) return '[...]';
+  const copy = (child: unknown): unknown => redactDeeply(child, redact, [...within, value]);
+  return Array.isArray(value)
+    ? value.map(copy)
+    : Object.fromEntries(Object.entries(value).map(([key, child]) => [key, copy(child)]));
+}
+
+/** Adds `base` to every record, redacts its fields, and absorbs whatever the logger throws. */
 export function guardLogger(
   logger: Logger,
   base: LogFields,
   redact: (text: string) => string,
 ): Logger {
   return toLogger((level, message, fields) => {
-    const entries = Object.entries({ ...base, ...fields }).map(([key, value]) => [
-      key,
-      typeof value === 'string' ? redact(value) : value,
-    ]);
     try {
-      const written: unknown = logger[level](redact(message), Object.fromEntries(entries));
+      const safe = redactDeeply({ ...base, ...fields }, redact, []) as LogFields;
+      const written: unknown = logger[level](redact(message), safe);
       if (written instanceof Promise) written.catch(() => {});
     } catch {
       // A broken logger leaves nowhere to report that it is broken.
