@@ -12,6 +12,7 @@ import { SWITCHBOARD } from '../sender/outlet.ts';
 import { NO_ENDPOINT, NOT_ACTIVE, toContentRequest, type ResolveContent } from './content.ts';
 import type { ReloadResult, RuntimeEvent } from './events.ts';
 import { reloadSchema, runtimeSchema, type ReloadOptions, type RuntimeOptions } from './options.ts';
+import { withPresence } from './presence.ts';
 import type { RuntimeStatus } from './status.ts';
 import { createSupervision } from './supervision.ts';
 import { indexTimers } from './timer-index.ts';
@@ -36,6 +37,8 @@ export interface Runtime extends ChannelRuntime, AsyncDisposable {
   readonly events$: Observable<RuntimeEvent>;
   /** The root of the actor tree, for looking at. */
   readonly actor: AnyActorRef;
+  /** The store that it was given. */
+  readonly store: RuntimeOptions['store'];
 }
 
 type Snapshot = SnapshotFrom<typeof runtimeChart>;
@@ -97,10 +100,11 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
     return outcome;
   }
 
-  return {
+  const runtime: Runtime = {
     actor,
     hooks: work.switchboard().hooks,
     [SWITCHBOARD]: () => work.switchboard(),
+    store: settings.store,
     events$: containedView(events, work.observerFailed),
     stop,
     [Symbol.asyncDispose]: stop,
@@ -130,4 +134,5 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
       return { state: state(), healthy, generation, endpoints, removed: work.removed() };
     },
   };
+  return withPresence(runtime, settings);
 }

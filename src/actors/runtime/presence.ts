@@ -1,0 +1,51 @@
+import { hostname } from 'node:os';
+import { createActor, type AnyMachineSnapshot } from 'xstate';
+import type { PostedStatus } from '../../core/presence.ts';
+import { presenceChart } from '../../machines/presence.ts';
+import type { RuntimeEvent } from './events.ts';
+import type { Runtime } from './index.ts';
+import type { RuntimeSettings } from './options.ts';
+
+const CHANGES = new Set<RuntimeEvent['type']>([
+  'endpoint.state',
+  'store.failed',
+  'store.restored',
+  'adapter.failed',
+  'account.crashed',
+]);
+
+function holdsStore(snapshot: AnyMachineSnapshot): boolean {
+  return snapshot.matches('serving') || snapshot.matches('stopping');
+}
+
+/** Keeps the runtime's status posted in its store, for as long as it holds the store. */
+export function withPresence(runtime: Runtime, { store, clock }: RuntimeSettings): Runtime {
+  async function post(): Promise<void> {
+    const { state, endpoints } = runtime.status();
+    const posted: PostedStatus = {
+      state,
+      endpoints: endpoints.map(({ id, state, error, storeError, nextRetryAt }) => ({
+        id,
+        state,
+        error,
+        storeError,
+        nextRetryAt,
+      })),
+    };
+    const status = JSON.stringify(posted);
+    await store.post({ host: hostname(), pid: process.pid, at: clock.now(), status });
+  }
+
+  const presence = createActor(presenceChart, { input: { post }, clock }).start();
+  runtime.actor.subscribe({
+    next(snapshot: AnyMachineSnapshot) {
+      presence.send({ type: 'changed' });
+      presence.send({ type: holdsStore(snapshot) ? 'held' : 'released' });
+    },
+    error: () => presence.stop(),
+  });
+  runtime.events$.subscribe(({ type }) => {
+    if (CHANGES.has(type)) presence.send({ type: 'changed' });
+  });
+  return runtime;
+}

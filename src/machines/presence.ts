@@ -1,0 +1,67 @@
+/**
+ * Presence posts a runtime's status in its store, for operators: soon after each change, and at a
+ * steady beat, so that a process that is alive but frozen shows by the age of its last post.
+ *
+ * Invariants:
+ * - Nothing is posted unless the store is held.
+ * - One post is in flight, and a burst of changes shares the next.
+ * - A change is never left waiting for the beat.
+ * - While the store is held a post is running or due, however many have failed.
+ */
+import { assign, fromPromise, setup } from 'xstate';
+import { POST_INTERVAL_MS } from '../core/presence.ts';
+
+export interface PresenceWork {
+  post(): Promise<void>;
+}
+
+export type PresenceEvent = { type: 'held' } | { type: 'released' } | { type: 'changed' };
+
+const GATHER_MS = 200;
+
+export const presenceChart = setup({
+  types: {} as {
+    context: { work: PresenceWork; hasChanged: boolean };
+    events: PresenceEvent;
+    input: PresenceWork;
+  },
+  actors: { post: fromPromise<void, PresenceWork>(({ input }) => input.post()) },
+  guards: { hasChanged: ({ context }) => context.hasChanged },
+  actions: {
+    noteChange: assign({ hasChanged: true }),
+    forgetChange: assign({ hasChanged: false }),
+  },
+  delays: { beat: POST_INTERVAL_MS, gatherTime: GATHER_MS },
+}).createMachine({
+  id: 'presence',
+  context: ({ input }) => ({ work: input, hasChanged: false }),
+  initial: 'silent',
+  states: {
+    silent: {
+      on: { held: 'holding' },
+    },
+    holding: {
+      on: { released: 'silent', changed: { actions: 'noteChange' } },
+      initial: 'posting',
+      states: {
+        posting: {
+          entry: 'forgetChange',
+          invoke: {
+            id: 'post',
+            src: 'post',
+            input: ({ context }) => context.work,
+            onDone: 'resting',
+            onError: 'resting',
+          },
+        },
+        resting: {
+          always: { guard: 'hasChanged', target: 'gathering' },
+          after: { beat: 'posting' },
+        },
+        gathering: {
+          after: { gatherTime: 'posting' },
+        },
+      },
+    },
+  },
+});
