@@ -10,6 +10,10 @@ type Load = () => Promise<{ define(command: Command): void }>;
 
 const commands: [name: string, summary: string, load: Load][] = [
   ['run', 'run a bot from a YAML or JSON config', () => import('./commands/run.ts')],
+  ['status', "show a bot's endpoints and backlog", () => import('./commands/status.ts')],
+  ['why', 'explain what a conversation waits for', () => import('./commands/why.ts')],
+  ['dead', 'list, show, retry or discard dead letters', () => import('./commands/dead.ts')],
+  ['send', 'queue a message for a bot to send', () => import('./commands/send.ts')],
   ['tail', 'print the frames of a WebSocket or SSE stream', () => import('./commands/tail.ts')],
   ['paths', 'write a vitest file for an XState machine', () => import('./commands/paths.ts')],
   ['chart', 'draw or export any XState machine', () => import('./commands/chart.ts')],

@@ -1,0 +1,104 @@
+import { text as readText } from 'node:stream/consumers';
+import { Option, type Command } from 'commander';
+import type { EndpointPlan } from '../../core/adapter.ts';
+import { HawserError } from '../../core/errors.ts';
+import type { Conversation } from '../../core/message.ts';
+import { OptionsError, suggest } from '../../core/options.ts';
+import { toIntent, toIntentRow } from '../../messages/intent.ts';
+import { createKeys } from '../../messages/keys.ts';
+import { jsonOption, printJson, printLines } from '../operate/output.ts';
+import { sendingSideOf } from '../operate/sending-side.ts';
+import { operate, type Session } from '../operate/session.ts';
+
+interface Options {
+  endpoint?: string;
+  kind?: Conversation['kind'];
+  thread?: string;
+  id?: string;
+  silent?: boolean;
+  json?: boolean;
+}
+
+function choosePlan(plans: EndpointPlan[], id: string | undefined): EndpointPlan {
+  const senders = plans.filter(({ capabilities }) => capabilities.includes('outbound'));
+  const chosen = senders.filter((plan) => id === undefined || plan.id === id);
+  if (chosen.length === 1) return chosen[0]!;
+  if (senders.length === 0) {
+    throw new OptionsError('No endpoint in this config can send. Add an adapter that does.');
+  }
+  const ids = senders.map((plan) => plan.id);
+  throw new OptionsError(
+    id === undefined
+      ? `Several endpoints can send. Choose with --endpoint: ${ids.join(', ')}.`
+      : `There is no endpoint "${id}" that can send. ${suggest(id, ids)}`,
+  );
+}
+
+/** `private:42`, as the other commands print it, names the kind too. */
+function toConversation(plan: EndpointPlan, name: string, options: Options): Conversation {
+  const [, prefix, rest] = (!options.kind && /^(private|group):(.+)$/s.exec(name)) || [];
+  return {
+    endpoint: { id: plan.id, adapter: plan.adapter },
+    kind: options.kind ?? (prefix as Conversation['kind'] | undefined) ?? 'channel',
+    id: rest ?? name,
+    threadId: options.thread,
+  };
+}
+
+async function send(
+  { store, operator, config, plans }: Session,
+  name: string,
+  words: string[],
+  options: Options,
+): Promise<void> {
+  if (!config) throw new OptionsError("A send needs the bot's config file, and not its store.");
+  const plan = choosePlan(plans, options.endpoint);
+  const isPiped = words.length === 0 ? !process.stdin.isTTY : words.join(' ') === '-';
+  const text = isPiped ? (await readText(process.stdin)).replace(/\r?\n$/, '') : words.join(' ');
+  if (text.trim() === '') {
+    throw new OptionsError('There is no text to send. Give it after the conversation, or pipe it.');
+  }
+
+  const conversation = toConversation(plan, name, options);
+  const { id: to, threadId } = conversation;
+  const batch = { to, conversation, threadId, silent: options.silent, payloads: [{ text }] };
+  const key = createKeys()();
+  const row = toIntentRow(options.id ?? key, toIntent(batch, await sendingSideOf(plan), key));
+  const [result] = await store
+    .queue({ channel: plan.adapter, accountId: plan.name, direction: 'out' })
+    .append({ now: Date.now(), entries: [{ row }], limits: config.options.backlog });
+  if (result === 'full') {
+    const problem = `The backlog of ${plan.id} is full, so nothing was stored.`;
+    throw new HawserError('backlog_full', problem, '"hawser status" shows what holds it up.');
+  }
+
+  const { bot } = await operator.status();
+  const duplicate = result !== 'accepted';
+  const state = duplicate ? result!.state : 'pending';
+  if (options.json) return printJson({ id: row.id, endpoint: plan.id, to, duplicate, state, bot });
+  if (duplicate) return printLines(`${row.id} is already on record (${state}). Nothing was added.`);
+  const later = bot === 'stopped' ? ' No bot is running; it leaves when one starts.' : '';
+  printLines(`Queued ${row.id} for ${to} on ${plan.id}.${later}`);
+}
+
+export function define(command: Command): void {
+  command
+    .argument('<config>', "the bot's YAML or JSON config")
+    .argument('<conversation>', "the platform's id for it, such as help or private:42")
+    .argument('[text...]', 'the message; without it, or as -, stdin')
+    .option('-e, --endpoint <id>', 'the endpoint to send by, if there are several')
+    .addOption(
+      new Option('--kind <kind>', 'the kind of conversation').choices([
+        'channel',
+        'group',
+        'private',
+      ]),
+    )
+    .option('--thread <id>', 'a thread in the conversation')
+    .option('--id <id>', 'an id of your own; a second send with it adds nothing')
+    .option('--silent', 'ask the platform not to notify anyone')
+    .addOption(jsonOption())
+    .action((file: string, name: string, words: string[], options: Options) =>
+      operate(file, (session) => send(session, name, words, options)),
+    );
+}

@@ -1,0 +1,46 @@
+import type { Command } from 'commander';
+import { aboutBot } from '../../inspector/operator/findings.ts';
+import type { Overview, QueueOverview } from '../../inspector/operator/overview.ts';
+import { fromNow, span } from '../../inspector/operator/words.ts';
+import { jsonOption, printJson, printLines, printTable, shorten } from '../operate/output.ts';
+import { configArgument, operate } from '../operate/session.ts';
+
+const HEADS = ['ENDPOINT', 'STATE', 'INBOX', 'OUTBOX', 'DEAD', 'PARKED', 'NEXT TRY', 'LAST ERROR'];
+
+function print(overview: Overview): void {
+  const { at, hosts, endpoints } = overview;
+  const trouble = aboutBot(overview);
+  const running = hosts
+    .filter(({ state }) => state === 'running')
+    .map(({ host, pid }) => (host ? `process ${pid} on ${host}` : 'it has posted no status'));
+  printLines(
+    trouble ? `${trouble.problem} ${trouble.remedy}` : `A bot is running: ${running.join(', ')}.`,
+  );
+  if (endpoints.length === 0) return;
+
+  const backlog = ({ backlog, oldestAt }: QueueOverview): string =>
+    oldestAt === undefined ? '0' : `${backlog} (oldest ${span(at - oldestAt)})`;
+  printLines('');
+  printTable(
+    HEADS,
+    endpoints.map(({ id, state, inbox, outbox, nextRetryAt, storeError, error = storeError }) => [
+      id,
+      state,
+      backlog(inbox),
+      backlog(outbox),
+      inbox.dead + outbox.dead,
+      inbox.parked + outbox.parked,
+      nextRetryAt === undefined ? undefined : fromNow(nextRetryAt, at),
+      error && shorten((storeError ?? error).message, 300),
+    ]),
+  );
+}
+
+export function define(command: Command): void {
+  command
+    .addArgument(configArgument())
+    .addOption(jsonOption())
+    .action((file: string, { json }: { json?: boolean }) =>
+      operate(file, async ({ operator }) => (json ? printJson : print)(await operator.status())),
+    );
+}

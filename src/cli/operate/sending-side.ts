@@ -1,0 +1,42 @@
+import { checkEndpoint, toMessageAdapter } from '../../actors/runtime/adapter-endpoint.ts';
+import { createWithin } from '../../actors/runtime/within.ts';
+import type { AdapterIngress, EndpointPlan } from '../../core/adapter.ts';
+import { systemClock } from '../../core/clock.ts';
+import { HawserError } from '../../core/errors.ts';
+import { silentLogger } from '../../core/logger.ts';
+import type { ChannelMessageAdapter } from '../../core/outbound.ts';
+
+async function refuse(): Promise<never> {
+  throw new HawserError('not_running', 'This endpoint is not being run.', 'Use "hawser run".');
+}
+
+const NO_INGRESS: AdapterIngress = {
+  admit: refuse,
+  advance: refuse,
+  cursor: async () => undefined,
+  scopeTo() {},
+};
+
+/** An endpoint's limits and kinds of send, which only `create` reveals. It is never started. */
+export async function sendingSideOf(plan: EndpointPlan): Promise<ChannelMessageAdapter> {
+  const { id, name, config } = plan;
+  const lifetime = new AbortController();
+  const { signal } = lifetime;
+  try {
+    const created = await plan.create({
+      id,
+      name,
+      config,
+      signal,
+      ingress: NO_INGRESS,
+      logger: silentLogger,
+      now: Date.now,
+      within: createWithin(systemClock, signal),
+    });
+    const endpoint = checkEndpoint(plan, created);
+    await endpoint.stop?.();
+    return toMessageAdapter(plan, endpoint)!;
+  } finally {
+    lifetime.abort();
+  }
+}

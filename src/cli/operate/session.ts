@@ -1,0 +1,53 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { Argument, Option } from 'commander';
+import type { EndpointPlan } from '../../core/adapter.ts';
+import { messageOf } from '../../core/errors.ts';
+import { silentLogger } from '../../core/logger.ts';
+import { OptionsError } from '../../core/options.ts';
+import type { Store } from '../../core/store.ts';
+import { createOperator, type Operator } from '../../inspector/operator/index.ts';
+import { sqliteStore } from '../../stores/sqlite/index.ts';
+import { loadConfig, type Config } from '../config/load.ts';
+import { exit } from '../terminal.ts';
+
+export interface Session {
+  store: Store;
+  operator: Operator;
+  /** Absent when the store's own file was named. */
+  config: Config | undefined;
+  plans: EndpointPlan[];
+}
+
+const STORE_FILE = /\.(db|sqlite3?)$/i;
+
+export function configArgument(): Argument {
+  return new Argument('<config>', "the bot's YAML or JSON config, or its .db file");
+}
+
+export function endpointOption(): Option {
+  return new Option('-e, --endpoint <id>', 'only this endpoint, such as ntfy~support');
+}
+
+/** Runs an operator command on a bot's store, and exits. The bot's handler is never loaded. */
+export async function operate(
+  file: string,
+  command: (session: Session) => Promise<void>,
+): Promise<never> {
+  const config = STORE_FILE.test(file) ? undefined : await loadConfig(file);
+  if (!config && !existsSync(file)) {
+    throw new OptionsError(`There is no file ${file}. Check the path.`);
+  }
+  const store = sqliteStore({ path: config?.store ?? resolve(file) });
+  try {
+    const planned = (config?.adapters ?? []).map((adapter) => adapter.plan(silentLogger));
+    const plans = (await Promise.all(planned)).flat();
+    const operator = createOperator(store, { endpoints: plans.map(({ id }) => id) });
+    await command({ store, operator, config, plans });
+  } catch (error) {
+    throw new Error(config?.redact(messageOf(error)) ?? messageOf(error));
+  } finally {
+    await store.close();
+  }
+  return exit(0);
+}

@@ -1,0 +1,101 @@
+/** Who runs on a store, and how each endpoint and its queues stand. */
+import { POST_INTERVAL_MS, type EndpointCondition } from '../../core/presence.ts';
+import type { PostedStatus } from '../../core/presence.ts';
+import type { AccountAddress, Holder, QueueSummary, StoredAccount } from '../../core/store.ts';
+
+/** `unresponsive`: alive, but it has missed three posts, so it is frozen or cannot write. */
+export type BotState = 'running' | 'unresponsive' | 'stopped';
+
+export interface HostOverview {
+  state: BotState;
+  /** Absent, like the rest, for a process that has posted nothing. */
+  host?: string;
+  pid?: number;
+  /** When it last posted, in epoch milliseconds. */
+  seenAt?: number;
+}
+
+export interface QueueOverview {
+  backlog: number;
+  backlogBytes: number;
+  /** When the longest-waiting row was queued, in epoch milliseconds. */
+  oldestAt?: number;
+  dead: number;
+  /** Sends that may or may not have arrived. They are not counted as dead. */
+  parked: number;
+}
+
+/**
+ * `state` is as in `runtime.status()`, or else `unserved` when the running bot lacks this endpoint,
+ * or `unknown` when the bot has not said or is unresponsive.
+ */
+export interface EndpointOverview extends EndpointCondition {
+  host?: string;
+  inbox: QueueOverview;
+  outbox: QueueOverview;
+}
+
+export interface Overview {
+  /** When this was read, in epoch milliseconds. */
+  at: number;
+  bot: BotState;
+  hosts: HostOverview[];
+  endpoints: EndpointOverview[];
+}
+
+const SILENCE_MS = 3 * POST_INTERVAL_MS;
+const BEST_FIRST: readonly BotState[] = ['running', 'unresponsive', 'stopped'];
+
+export function endpointOf({ channel, accountId }: AccountAddress): string {
+  return `${channel}~${accountId}`;
+}
+
+function toHost({ running, notice }: Holder, now: number): HostOverview {
+  const isSilent = notice !== undefined && now - notice.at > SILENCE_MS;
+  const state = !running ? 'stopped' : isSilent ? 'unresponsive' : 'running';
+  return { state, host: notice?.host, pid: notice?.pid, seenAt: notice?.at };
+}
+
+export function toQueueOverview(summary: QueueSummary | undefined): QueueOverview {
+  const { backlog = 0, backlogBytes = 0, failed = 0, oldestAt, reasons = [] } = summary ?? {};
+  const parked = reasons.find(([reason]) => reason === 'parked')?.[1] ?? 0;
+  return { backlog, backlogBytes, oldestAt, dead: failed - parked, parked };
+}
+
+export function toOverview(
+  accounts: StoredAccount[],
+  holders: Holder[],
+  expected: readonly string[],
+  at: number,
+): Overview {
+  const hosts = holders.map((holder) => toHost(holder, at));
+  const bot = BEST_FIRST.find((best) => hosts.some(({ state }) => state === best)) ?? 'stopped';
+  const conditions = new Map<string, EndpointCondition & { host?: string }>();
+  const rank = ({ state }: EndpointCondition): number =>
+    state === 'open' ? 2 : state === 'stopped' || state === 'unknown' ? 0 : 1;
+
+  holders.forEach(({ notice }, index) => {
+    const { state, host } = hosts[index]!;
+    if (!notice || (state === 'stopped' && bot !== 'stopped')) return;
+    for (const posted of (JSON.parse(notice.status) as PostedStatus).endpoints) {
+      // What a dead or frozen process last said is history: only its error is worth keeping.
+      const past = { state: state === 'stopped' ? state : 'unknown', nextRetryAt: undefined };
+      const condition = { ...posted, host, ...(state === 'running' ? {} : past) };
+      const rival = conditions.get(posted.id);
+      if (!rival || rank(condition) > rank(rival)) conditions.set(posted.id, condition);
+    }
+  });
+
+  const isUnheard = holders.some(({ running, notice }) => running && !notice);
+  const absent = bot === 'stopped' ? 'stopped' : isUnheard ? 'unknown' : 'unserved';
+  const stored = new Map(accounts.map((account) => [endpointOf(account), account]));
+  const ids = new Set([...expected, ...conditions.keys(), ...stored.keys()]);
+  const endpoints = [...ids].sort().map((id) => ({
+    id,
+    state: absent,
+    ...conditions.get(id),
+    inbox: toQueueOverview(stored.get(id)?.inbox),
+    outbox: toQueueOverview(stored.get(id)?.outbox),
+  }));
+  return { at, bot, hosts, endpoints };
+}

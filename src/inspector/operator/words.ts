@@ -1,0 +1,25 @@
+/** Times and counts as a person would say them. */
+
+const UNITS: [name: string, seconds: number][] = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['m', 60],
+];
+
+/** The two largest units, such as `3m 20s`. */
+export function span(ms: number): string {
+  const total = Math.max(0, Math.round(ms / 1000));
+  const index = UNITS.findIndex(([, seconds]) => total >= seconds);
+  if (index < 0) return `${total}s`;
+  const [name, size] = UNITS[index]!;
+  const [lesser, lesserSize] = UNITS[index + 1] ?? ['s', 1];
+  return `${Math.floor(total / size)}${name} ${Math.floor((total % size) / lesserSize)}${lesser}`;
+}
+
+export function fromNow(time: number, now: number): string {
+  return time > now ? `in ${span(time - now)}` : 'now';
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}

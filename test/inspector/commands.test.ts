@@ -1,0 +1,103 @@
+import { readdirSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { startHawser } from '../support/child.ts';
+import { startChat, startChatBot } from './harness.ts';
+
+it('says that no bot is running, and creates no store by looking', async () => {
+  const { hawser, file, folder } = await startChat();
+  const [status, why, dead] = await Promise.all([
+    hawser('status', file),
+    hawser('why', file, 'help'),
+    hawser('dead', 'retry', file, '--all'),
+  ]);
+  expect(status.stdout, status.all).toMatch(/^No bot is running[^]*chat~default +stopped +0 +0/);
+  expect(why.stdout).toMatch(/^No bot is running\.\n {2}to do: Start it/);
+  expect(dead.stdout).toContain('Queued 0 messages');
+  expect(readdirSync(folder).sort()).toEqual(['bot.mjs', 'hawser.json']);
+});
+
+it('shows a running bot, and knows at once when it has been killed', async () => {
+  const { hawser, file, cut } = await startChat();
+  const bot = startHawser(['run', file]);
+  await bot.printed('Running');
+  cut();
+  const shown = `running: process ${bot.process.pid}[^]*chat~default +reconnecting .*503`;
+  await expect.poll(async () => (await hawser('status', file)).stdout).toMatch(new RegExp(shown));
+  await bot.kill('SIGKILL');
+  expect(JSON.parse((await hawser('status', 'bot.db', '--json')).stdout)).toMatchObject({
+    bot: 'stopped',
+    hosts: [{ pid: bot.process.pid }],
+    endpoints: [{ id: 'chat~default', state: 'stopped' }],
+  });
+});
+
+it('lists both directions, and a running bot takes up a retry', async () => {
+  const { hawser, file, say, untilSetAside, fix, handled } = await startChatBot();
+  const id = say('help', 'boom');
+  say('news', 'say status 500');
+  await untilSetAside(2);
+  const [list, status, mistyped] = await Promise.all([
+    hawser('dead', 'list', file),
+    hawser('status', file),
+    hawser('dead', 'discard', file, id, 'help/404'),
+  ]);
+  expect(list.stdout).toMatch(/help\/1 +chat~default +in +help .* boom +Cannot handle boom\n/);
+  expect(list.stdout).toMatch(/ out +news .* parked +status 500/);
+  expect(status.stdout).toMatch(/chat~default +open +0 +0 +1 +1 /);
+  expect([mistyped.code, mistyped.stderr]).toEqual([1, expect.stringContaining('"help/404"')]);
+
+  fix();
+  expect((await hawser('dead', 'retry', file, id)).stdout).toBe('Queued 1 message again.\n');
+  await expect.poll(() => handled).toContain('boom');
+  expect((await hawser('dead', 'discard', file)).stderr).toContain('--all');
+  const { stdout } = await hawser('dead', 'discard', file, '--all', '--reason', 'parked', '--json');
+  expect(JSON.parse(stdout)).toMatchObject([{ direction: 'out' }]);
+  await untilSetAside(0);
+});
+
+it("keeps users' control characters from the terminal, and whole in JSON", async () => {
+  const { hawser, file, say, untilSetAside } = await startChatBot();
+  const text = 'boom\u001b[2J\u009b1m\r\nforged\u202e%s';
+  const room = 'a\u0007\u001b]0;b';
+  const id = say(room, text);
+  await untilSetAside(1);
+  const [json, ...others] = await Promise.all([
+    hawser('dead', 'show', file, id, '--json'),
+    hawser('dead', 'show', file, id),
+    hawser('dead', 'list', file),
+    hawser('why', file, room),
+  ]);
+  expect(JSON.parse(json.stdout)).toMatchObject({ text, payload: { message: { text } } });
+  for (const { all } of [json, ...others]) {
+    expect(all).toContain('boom\\u001b[2J\\u009b');
+    expect(all.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
+    expect(all).not.toMatch(/^forged/m);
+  }
+});
+
+it('stores a send while no bot runs, once for each id, split as the platform needs', async () => {
+  const { hawser, file, posts, server } = await startChat();
+  const words = ['private:42', 'The first part is these words.', 'The second is the rest.'];
+  const first = await hawser('send', file, ...words, '--id', 'once');
+  expect(first.stdout, first.all).toMatch(/^Queued once for 42 .* No bot is running/);
+  const again = await hawser('send', file, '42', 'other words', '--id', 'once', '--json');
+  expect(JSON.parse(again.stdout)).toMatchObject({ duplicate: true, state: 'pending' });
+  expect(server.requests).toEqual([]);
+
+  await startHawser(['run', file]).printed('Running');
+  await expect.poll(() => posts).toHaveLength(2);
+  expect(posts.map(({ text }) => text.trim()).join(' ')).toBe(words.slice(1).join(' '));
+  expect(posts[0]).toMatchObject({ to: '42', kind: 'private' });
+
+  startHawser(['send', file, 'help']).process.stdin.end('from a pipe\n');
+  await expect.poll(() => posts[2]).toEqual({ to: 'help', text: 'from a pipe', kind: 'channel' });
+});
+
+it.each([
+  [['send', 'hawser.json', 'help', 'hi', '-e', 'chat~defualt'], 'Did you mean "chat~default"?'],
+  [['send', 'hawser.json', 'help', ' '], 'no text'],
+  [['status', 'gone.db'], 'no file gone.db'],
+])('explains %j', async (args, message) => {
+  const { code, stderr } = await (await startChat()).hawser(...args);
+  expect([code, stderr]).toEqual([1, expect.stringContaining(message)]);
+});
