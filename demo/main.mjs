@@ -1,5 +1,5 @@
 // Mistreats a bot while people talk to it, then counts what the server saw.
-// Usage: node main.mjs [another bot to try]
+// Usage: node main.mjs [another bot to try | --inspect]
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -7,6 +7,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startChatServer } from './server.mjs';
 import { tally } from './tally.mjs';
+
+// That demo never ends by itself, so nothing below runs.
+if (process.argv.includes('--inspect')) await import('./inspect.mjs');
 
 const MESSAGES = 2000;
 const ROOMS = 20;

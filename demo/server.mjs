@@ -11,6 +11,7 @@ export async function startChatServer() {
   const idsByKey = new Map();
   const listeners = new Set();
   const events = new EventEmitter();
+  let isDown = false;
 
   async function post(request, response) {
     const { room, text, key } = await json(request);
@@ -34,6 +35,7 @@ export async function startChatServer() {
       events.emit('subscribed');
     });
   });
+  http.on('connection', (socket) => isDown && socket.destroy());
   await once(http.listen(0, '127.0.0.1'), 'listening');
 
   function cut() {
@@ -54,6 +56,11 @@ export async function startChatServer() {
     },
     /** Destroys every connection, sends in flight included. */
     cut,
+    /** While it is down, it refuses every connection. */
+    setDown(down) {
+      isDown = down;
+      if (down) cut();
+    },
     /** Leaves the bot's socket open, but never reads or writes it again. */
     freeze() {
       for (const socket of listeners) socket.pause();

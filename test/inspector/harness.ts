@@ -44,14 +44,14 @@ export async function startChat(token = 'none') {
     folder,
     file: join(folder, 'hawser.json'),
     /** Returns the id of the message's row, if the conversation's id is plain. */
-    say(conversation: string | object, text: string) {
+    say: (conversation: string | object, text: string) => {
       const place = typeof conversation === 'string' ? { id: conversation } : conversation;
       const id = String(++said);
       server.peers.at(-1)!.socket.send(JSON.stringify({ id, conversation: place, text }));
       return `${Object(place).id}/${id}`;
     },
     /** Cuts the link and refuses new ones with this status, until `mend`. */
-    cut(status = 503) {
+    cut: (status = 503) => {
       link.refusal = status;
       server.peers.at(-1)?.cut();
     },

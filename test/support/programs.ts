@@ -29,7 +29,10 @@ export function describeWith(
   condaPackage = program,
 ) {
   if (findProgram(program, condaPackage)) return void describe(title, suite);
-  const install = `micromamba create -y -p .tools/${condaPackage} -c conda-forge ${condaPackage}`;
+  const install =
+    program === 'chromium'
+      ? 'apt-get install chromium'
+      : `micromamba create -y -p .tools/${condaPackage} -c conda-forge ${condaPackage}`;
   const reason = `"${title}" needs ${program}. Install it with: ${install}`;
   it(title, ({ skip }) => {
     if (process.env.CI) throw new Error(reason);

@@ -6,6 +6,7 @@ import { createRuntime, type Runtime, type RuntimeOptions } from '../../index.ts
 import { sqliteStore } from '../../stores/sqlite/index.ts';
 import { loadConfig } from '../config/load.ts';
 import { createLogger, logLevelOption } from '../log.ts';
+import { addObserveOptions, observe, type ObserveOptions } from '../observe.ts';
 import { reloadOnRequest } from '../reload.ts';
 import { exit, stopSignal } from '../terminal.ts';
 
@@ -17,12 +18,13 @@ function ruin(runtime: Runtime): string | undefined {
   return ['Every endpoint has failed.', ...reasons].join('\n');
 }
 
-interface RunOptions {
+interface RunOptions extends ObserveOptions {
   logLevel: LogLevel;
   watch?: boolean;
 }
 
-async function run(file: string, { logLevel, watch = false }: RunOptions): Promise<never> {
+async function run(file: string, options: RunOptions): Promise<never> {
+  const { logLevel, watch = false } = options;
   const allowReloads = reloadOnRequest(file, watch);
   const config = await loadConfig(file);
   const handler = await config.loadHandler();
@@ -41,6 +43,7 @@ async function run(file: string, { logLevel, watch = false }: RunOptions): Promi
       secrets: config.secrets,
       logger,
     }));
+    await observe(started, options);
     await started.start();
     allowReloads({ runtime: started, config, logger });
     // An edit can still mend it.
@@ -75,4 +78,5 @@ export function define(command: Command): void {
     .option('--watch', 'reload the adapters when the file changes, as SIGHUP does')
     .addOption(logLevelOption())
     .action(run);
+  addObserveOptions(command);
 }

@@ -1,0 +1,49 @@
+/** The options of `hawser run` that let it be watched. What is not asked for is never loaded. */
+import { InvalidArgumentError, type Command } from 'commander';
+import type { Runtime } from '../index.ts';
+import { createLogger } from './log.ts';
+
+export interface ObserveOptions {
+  inspect?: boolean;
+  inspectPort?: number;
+  stately?: boolean;
+  health?: { host?: string; port: number };
+}
+
+function toPort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('A port is a number from 0 to 65535.');
+}
+
+function toAddress(text: string): ObserveOptions['health'] {
+  const colon = text.lastIndexOf(':');
+  const host = text.slice(0, Math.max(colon, 0)).replace(/^\[(.*)\]$/, '$1');
+  return { host: host || undefined, port: toPort(text.slice(colon + 1)) };
+}
+
+export function addObserveOptions(command: Command): void {
+  command
+    .option('--inspect', 'serve the live page on loopback, and print its address')
+    .option('--inspect-port <port>', 'the same, on this port', toPort)
+    .option('--stately', "the same, with a view in Stately's hosted inspector")
+    .option('--health <[host:]port>', 'serve /livez, /readyz and /metrics', toAddress);
+}
+
+/** The servers last until the process exits, so that they can show a stop too. */
+export async function observe(runtime: Runtime, options: ObserveOptions): Promise<void> {
+  const { inspect, inspectPort: port, stately, health } = options;
+  // An address was asked for, so it is printed whole, whatever the log level.
+  const logger = createLogger('info');
+  if (health) {
+    const { serveHealth } = await import('../inspector/health/index.ts');
+    const { collectDefaultMetrics } = await import('prom-client');
+    const { url, registry } = await serveHealth(runtime, health);
+    collectDefaultMetrics({ register: registry });
+    logger.info('Serving health and metrics.', { url });
+  }
+  if (inspect || stately || port !== undefined) {
+    const { serveInspector } = await import('../inspector/index.ts');
+    const { url } = await serveInspector(runtime, { port, stately });
+    logger.info('Serving the live page.', { url });
+  }
+}

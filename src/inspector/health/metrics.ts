@@ -1,0 +1,140 @@
+import { Counter, Gauge, type Registry } from 'prom-client';
+import type { ObservedEvent, ObservedRuntime } from '../observed.ts';
+import { endpointOf, toQueueOverview, type QueueOverview } from '../operator/overview.ts';
+import { readiness } from './verdicts.ts';
+
+/** Each counter, and the events that it counts, by their `outcome` label if it has one. */
+const COUNTERS: [name: string, help: string, counts: string | Record<string, string>][] = [
+  [
+    'messages',
+    'Inbound messages, by what happened to them.',
+    {
+      admitted: 'ingress.admitted',
+      duplicate: 'ingress.admitted twice',
+      refused: 'ingress.refused',
+      completed: 'ingress.completed',
+      retried: 'ingress.retrying',
+      dead: 'ingress.dead',
+    },
+  ],
+  [
+    'sends',
+    'Outbound messages, by what happened to them.',
+    {
+      sent: 'sender.sent',
+      refused: 'sender.refused',
+      retried: 'sender.retrying',
+      postponed: 'sender.waiting',
+      failed: 'sender.failed',
+      parked: 'sender.parked',
+    },
+  ],
+  ['connections', 'Times that a link has opened.', 'link open'],
+  ['gaps', 'Reconnections after which events may have been missed.', 'endpoint.gap'],
+  ['crashes', "Restarts of an endpoint's actors.", 'account.crashed'],
+  ['store_failures', 'Times that the store began to fail.', 'store.failed'],
+];
+
+const QUEUE_GAUGES: [name: string, help: string, read: (queue: QueueOverview) => number][] = [
+  ['backlog', 'Unfinished rows.', ({ backlog }) => backlog],
+  ['backlog_bytes', 'The size of the unfinished rows.', ({ backlogBytes }) => backlogBytes],
+  [
+    'backlog_age_seconds',
+    'How long the oldest unfinished row has been queued.',
+    ({ oldestAt }) => (oldestAt === undefined ? 0 : Math.max(0, Date.now() - oldestAt) / 1000),
+  ],
+  ['dead_letters', 'Rows that failed for good.', ({ dead }) => dead],
+  ['parked_sends', 'Sends that may or may not have arrived.', ({ parked }) => parked],
+];
+
+type Labels = Record<string, string>;
+type Sample = [labels: Labels, value: number];
+
+function keyOf({ type, state, duplicate }: ObservedEvent): string {
+  if (type === 'endpoint.state') return `link ${state}`;
+  return duplicate ? `${type} twice` : type;
+}
+
+/** Registers the metrics, and returns their undoing. Between scrapes, an event costs one addition. */
+export function registerMetrics(runtime: ObservedRuntime, registry: Registry): () => void {
+  const names: string[] = [];
+  const tallies = new Map<string | undefined, Map<string, number>>();
+  let reading: Promise<[Labels, QueueOverview][] | undefined> | undefined;
+
+  function add(
+    Kind: typeof Counter | typeof Gauge,
+    [name, help]: [string, string],
+    labelNames: string[],
+    sample: () => Sample[] | Promise<Sample[]>,
+  ): void {
+    const metric: Counter | Gauge = new Kind({
+      name: `hawser_${name}`,
+      help,
+      labelNames,
+      registers: [registry],
+      async collect() {
+        const samples = await sample();
+        metric.reset();
+        for (const [labels, value] of samples) metric.inc(labels, value);
+      },
+    });
+    names.push(`hawser_${name}`);
+  }
+
+  /** The gauges of one scrape share one look at the store. */
+  function queues(): NonNullable<typeof reading> {
+    return (reading ??= runtime.store
+      .accounts()
+      .then(
+        (accounts) =>
+          accounts.flatMap((account): [Labels, QueueOverview][] => [
+            [{ endpoint: endpointOf(account), direction: 'in' }, toQueueOverview(account.inbox)],
+            [{ endpoint: endpointOf(account), direction: 'out' }, toQueueOverview(account.outbox)],
+          ]),
+        () => undefined,
+      )
+      .finally(() => (reading = undefined)));
+  }
+
+  function tally(key: string, labels: Labels = {}): Sample[] {
+    return runtime
+      .status()
+      .endpoints.map(({ id }) => [{ endpoint: id, ...labels }, tallies.get(id)?.get(key) ?? 0]);
+  }
+
+  for (const [name, help, counts] of COUNTERS) {
+    const about: [string, string] = [`${name}_total`, help];
+    if (typeof counts === 'string') add(Counter, about, ['endpoint'], () => tally(counts));
+    else {
+      add(Counter, about, ['endpoint', 'outcome'], () =>
+        Object.entries(counts).flatMap(([outcome, key]) => tally(key, { outcome })),
+      );
+    }
+  }
+  for (const [name, help, read] of QUEUE_GAUGES) {
+    add(Gauge, [name, help], ['endpoint', 'direction'], async () =>
+      ((await queues()) ?? []).map(([labels, queue]) => [labels, read(queue)]),
+    );
+  }
+  add(Gauge, ['store_up', '1 if the store can be read and no write is failing.'], [], async () => {
+    const isFailing = runtime.status().endpoints.some(({ storeError }) => storeError);
+    return [[{}, Number((await queues()) !== undefined && !isFailing)]];
+  });
+  add(Gauge, ['ready', '1 if the readiness route passes.'], [], () => [
+    [{}, Number(readiness(runtime).ok)],
+  ]);
+  add(Gauge, ['endpoint_up', '1 if the link is open.'], ['endpoint'], () =>
+    runtime.status().endpoints.map(({ id, state }) => [{ endpoint: id }, Number(state === 'open')]),
+  );
+
+  const subscription = runtime.events$.subscribe((event) => {
+    let counts = tallies.get(event.endpoint);
+    if (!counts) tallies.set(event.endpoint, (counts = new Map()));
+    const key = keyOf(event);
+    counts.set(key, (counts.get(key) ?? 0) + 1);
+  });
+  return () => {
+    subscription.unsubscribe();
+    for (const name of names.splice(0)) registry.removeSingleMetric(name);
+  };
+}

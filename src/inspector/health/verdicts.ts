@@ -1,0 +1,31 @@
+/** The routes take no token, so a verdict names states and error codes, and never an error's text. */
+import type { ObservedRuntime } from '../observed.ts';
+
+export interface Verdict {
+  ok: boolean;
+  state: string;
+  /** The endpoints that are not healthy. */
+  problems: { endpoint: string; state: string; code?: string }[];
+}
+
+export function readiness(runtime: ObservedRuntime): Verdict {
+  const { state, healthy, endpoints } = runtime.status();
+  const problems = endpoints
+    .filter((endpoint) => !endpoint.healthy)
+    .map(({ id, state, error, storeError }) => ({
+      endpoint: id,
+      state,
+      code: (storeError ?? error)?.code,
+    }));
+  return runtime.actor.getSnapshot().status === 'active'
+    ? { ok: healthy, state, problems }
+    : { ok: false, state: 'crashed', problems };
+}
+
+/** Fails only when waiting cannot help: a lost link or a full disk mends with no restart. */
+export function liveness(runtime: ObservedRuntime): Verdict {
+  const verdict = readiness(runtime);
+  const { endpoints } = runtime.status();
+  const isRuined = endpoints.length > 0 && endpoints.every(({ state }) => state === 'failed');
+  return { ...verdict, ok: !isRuined && !['stopped', 'crashed'].includes(verdict.state) };
+}

@@ -1,0 +1,50 @@
+import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
+import { activeStates } from '../../charts/graph.ts';
+import { actorsAt, branchesBelow, machineOf, snapshotOf, tallyOf, type Branch } from './tree.ts';
+
+/** The part of the tree that one viewer has chosen. */
+export interface Focus {
+  root: Branch['states'];
+  /** What runs under the chosen account. */
+  branches: Branch[];
+  /** Absent while no actor is at the path. */
+  chart?: string;
+  active: string[];
+  /** States that were active at some moment since the last frame. */
+  passed: string[];
+}
+
+/** Of a larger pool, the rest are only sampled. */
+const MOST_FOLLOWED = 8;
+
+export function watchFocus(root: AnyActorRef, path: string[]): { take(): Focus; stop(): void } {
+  const passed = new Set<string>();
+  let subscriptions: { unsubscribe(): void }[] = [];
+
+  function stop(): void {
+    for (const subscription of subscriptions) subscription.unsubscribe();
+  }
+
+  function note(snapshot: AnyMachineSnapshot): void {
+    for (const state of activeStates(snapshot)) passed.add(state);
+  }
+
+  function take(): Focus {
+    const actors = actorsAt(root, path).filter((actor) => snapshotOf(actor).status !== 'error');
+    const focus = {
+      root: tallyOf([root]),
+      branches: path.length > 0 ? branchesBelow(actorsAt(root, path.slice(0, 1))) : [],
+      chart: actors[0] && machineOf(actors[0])!.id,
+      active: [...new Set(actors.flatMap((actor) => activeStates(snapshotOf(actor))))],
+      passed: [...passed].sort(),
+    };
+    passed.clear();
+    stop();
+    subscriptions = actors
+      .slice(0, MOST_FOLLOWED)
+      .map((actor) => actor.subscribe({ next: note, error() {} }));
+    return focus;
+  }
+
+  return { take, stop };
+}

@@ -1,0 +1,24 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+
+/** Any port, so that a tunnel may choose its own. No other name can be trusted to stay loopback. */
+const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
+
+function digest(text: string): Buffer {
+  return createHash('sha256').update(text).digest();
+}
+
+/** Why a request is refused, if it is. `given` is the token in its path. */
+export function refusalOf(
+  { headers: { host = '', origin } }: IncomingMessage,
+  given: string,
+  token: string,
+): string | undefined {
+  if (!LOOPBACK.test(host)) return 'This page answers only as 127.0.0.1 or localhost.';
+  if (origin !== undefined && origin !== `http://${host}`)
+    return 'Other sites may not use this page.';
+  if (!timingSafeEqual(digest(given), digest(token))) {
+    return 'Use the whole address that the bot printed when it started.';
+  }
+  return undefined;
+}

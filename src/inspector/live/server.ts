@@ -1,0 +1,96 @@
+import { randomBytes } from 'node:crypto';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { z } from 'zod';
+import { messageOf } from '../../core/errors.ts';
+import { parseOptions, strictOptions } from '../../core/options.ts';
+import { redact } from '../../core/secrets.ts';
+import { listen, portSchema } from '../listen.ts';
+import { checkRuntime, releaseStore, type ObservedRuntime } from '../observed.ts';
+import { refusalOf } from './guard.ts';
+import { answer, createRoutes } from './routes.ts';
+
+export interface InspectorOptions {
+  /** On 127.0.0.1. Default 0, which picks a free one. */
+  port?: number;
+  /** The secret in the address, of 16 or more letters, digits, `-` and `_`. Default: a random one. */
+  token?: string;
+  /**
+   * Adds a second page that passes actors' names, charts, states and event types to Stately's hosted
+   * inspector, or to a copy of it at the given address. Default false.
+   */
+  stately?: boolean | string;
+}
+
+export interface Inspector extends AsyncDisposable {
+  /** The page's address. It holds the token, so whoever has it can read and discard dead letters. */
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+const STATELY_URL = 'https://stately.ai/inspect';
+
+const schema = strictOptions({
+  port: portSchema.default(0),
+  token: z
+    .string()
+    .regex(/^[\w-]{16,}$/, 'must be 16 or more letters, digits, "-" and "_"')
+    .default(() => randomBytes(18).toString('base64url')),
+  stately: z
+    .union([z.boolean(), z.url({ protocol: /^https?$/ })], 'must be true, false or an address')
+    .default(false),
+});
+
+/** Serves the live page on loopback until it is closed. Call it before `start` to see the start. */
+export async function serveInspector(
+  runtime: ObservedRuntime,
+  options: InspectorOptions = {},
+): Promise<Inspector> {
+  checkRuntime('serveInspector', runtime);
+  const { port, token, stately } = parseOptions('serveInspector', schema, options);
+  const statelyUrl = stately === true ? STATELY_URL : stately || undefined;
+  const routes = createRoutes(runtime, statelyUrl);
+  const headers = new Map([
+    ['cache-control', 'no-store'],
+    ['referrer-policy', 'same-origin'],
+    ['x-content-type-options', 'nosniff'],
+    [
+      'content-security-policy',
+      [
+        "default-src 'none'; script-src 'self'; connect-src 'self'; img-src data:",
+        // A picture carries its own style.
+        "style-src 'self' 'unsafe-inline'",
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+        `frame-src ${statelyUrl ? new URL(statelyUrl).origin : "'none'"}`,
+      ].join('; '),
+    ],
+  ]);
+
+  async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    response.setHeaders(headers);
+    const [, given = '', name, query] = /^\/([^/?]*)(?:\/([^?]*))?\??(.*)/.exec(request.url!) ?? [];
+    const refusal = refusalOf(request, given, token);
+    if (refusal) return answer(response, 403, refusal);
+    if (name === undefined) return void response.writeHead(308, { location: `/${token}/` }).end();
+    const route = routes.find(request.method, name);
+    if (route) await route(response, new URLSearchParams(query));
+    else answer(response, 404, 'There is no such page.');
+  }
+
+  const server = await listen('The live page', { host: '127.0.0.1', port }, (request, response) => {
+    handle(request, response).catch((error: unknown) => {
+      if (response.headersSent) response.destroy();
+      else answer(response, 500, redact(messageOf(error)));
+    });
+  }).catch(async (error: unknown) => {
+    await routes.stop();
+    throw error;
+  });
+
+  async function close(): Promise<void> {
+    await server.close();
+    await routes.stop();
+    await releaseStore(runtime);
+  }
+
+  return { url: `${server.origin}/${token}/`, close, [Symbol.asyncDispose]: close };
+}

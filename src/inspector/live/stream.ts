@@ -1,0 +1,34 @@
+import type { ServerResponse } from 'node:http';
+import { interval, startWith } from 'rxjs';
+
+/** Named values. One that is undefined, or the same as when it was last sent, is left out. */
+export type Frame = Record<string, unknown>;
+
+const FRAME_MS = 250;
+
+/**
+ * Sends frames as server-sent events until the client leaves. While a client has not read the last
+ * frame no other is made, so a slow one costs the bot neither time nor memory.
+ */
+export function streamFrames(response: ServerResponse, nextFrame: () => Frame): void {
+  const sent = new Map<string, string>();
+  response.writeHead(200, { 'content-type': 'text/event-stream' }).write('retry: 500\n\n');
+
+  const ticks = interval(FRAME_MS)
+    .pipe(startWith(0))
+    .subscribe(() => {
+      if (response.writableNeedDrain) return;
+      try {
+        for (const [name, value] of Object.entries(nextFrame())) {
+          const json = JSON.stringify(value);
+          if (json === undefined || json === sent.get(name)) continue;
+          sent.set(name, json);
+          response.write(`event: ${name}\ndata: ${json}\n\n`);
+        }
+      } catch {
+        // A fault in looking must never become the bot's. The page says that it has lost touch.
+        response.destroy();
+      }
+    });
+  response.on('close', () => ticks.unsubscribe());
+}

@@ -1,0 +1,66 @@
+import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
+import { childrenOf, leavesOf, nameOf, snapshotOf } from './tree.ts';
+
+export interface Transition {
+  at: number;
+  /** The names that lead from the runtime to the actor. */
+  path: string[];
+  from: string[];
+  to: string[];
+}
+
+export interface TransitionLog {
+  /** Newest first. */
+  recent(): Transition[];
+  stop(): void;
+}
+
+const KEPT = 100;
+/** The runtime, its accounts and their children. Those below move with every message. */
+const DEEPEST = 2;
+/** An open link passes through these at every heartbeat, which would drown all else. */
+const ROUTINE = /\.(heartbeat|data)\./;
+
+function notable({ value }: AnyMachineSnapshot): string[] {
+  return leavesOf(value).filter((leaf) => !ROUTINE.test(leaf));
+}
+
+/** Records the transitions of the slow-moving actors, from now on, as they come and go. */
+export function recordTransitions(root: AnyActorRef): TransitionLog {
+  const followed = new Map<AnyActorRef, { unsubscribe(): void }>();
+  const log: Transition[] = [];
+
+  function follow(actor: AnyActorRef, path: string[]): void {
+    let last = snapshotOf(actor);
+    if (last.status !== 'active') return;
+
+    function followChildren(): void {
+      if (path.length >= DEEPEST) return;
+      for (const child of childrenOf(actor)) {
+        if (!followed.has(child)) follow(child, [...path, nameOf(child)]);
+      }
+    }
+
+    function next(snapshot: AnyMachineSnapshot): void {
+      const before = last;
+      last = snapshot;
+      if (snapshot.children !== before.children) followChildren();
+      if (snapshot === before) return;
+      const [was, is] = [notable(before), notable(snapshot)];
+      const from = was.filter((leaf) => !is.includes(leaf));
+      const to = is.filter((leaf) => !was.includes(leaf));
+      if (to.length === 0) return;
+      if (log.push({ at: Date.now(), path, from, to }) > KEPT) log.shift();
+    }
+
+    const forget = (): boolean => followed.delete(actor);
+    followed.set(actor, actor.subscribe({ next, error: forget, complete: forget }));
+    followChildren();
+  }
+
+  follow(root, []);
+  return {
+    recent: () => log.toReversed(),
+    stop: () => followed.forEach((subscription) => subscription.unsubscribe()),
+  };
+}

@@ -1,0 +1,37 @@
+import type { Observable } from 'rxjs';
+import type { AnyActorRef } from 'xstate';
+import { OptionsError } from '../core/options.ts';
+import type { EndpointCondition } from '../core/presence.ts';
+import type { Store } from '../core/store.ts';
+
+export interface ObservedEndpoint extends EndpointCondition {
+  healthy: boolean;
+  inbox: { backlog: number };
+  outbox: { backlog: number };
+}
+
+export interface ObservedEvent {
+  type: string;
+  endpoint?: string;
+  state?: string;
+  duplicate?: boolean;
+}
+
+/** What the live page and the health routes need of a runtime. `createRuntime` gives one. */
+export interface ObservedRuntime {
+  readonly actor: AnyActorRef;
+  readonly store: Store;
+  readonly events$: Observable<ObservedEvent>;
+  status(): { state: string; healthy: boolean; endpoints: ObservedEndpoint[] };
+}
+
+export function checkRuntime(where: string, runtime: ObservedRuntime): void {
+  if (typeof runtime?.status !== 'function' || !runtime.actor || !runtime.store) {
+    throw new OptionsError(`${where}: the first argument must be what createRuntime returned.`);
+  }
+}
+
+/** Reading reopens a store that its runtime has closed, so whoever read it closes it again. */
+export async function releaseStore(runtime: ObservedRuntime): Promise<void> {
+  if (runtime.status().state === 'stopped') await runtime.store.close();
+}

@@ -1,0 +1,196 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { inspect } from 'node:util';
+import { createRuntime, defineAdapter, PlatformMessageRejectedError } from 'hawser';
+import { serveHealth } from 'hawser/health';
+import { serveInspector } from 'hawser/inspector';
+import { sqliteStore } from 'hawser/sqlite';
+import { websocket } from 'hawser/transports';
+import { expect, it, onTestFinished } from 'vitest';
+import type { AnyActorRef } from 'xstate';
+import { toJson, toMermaid, toStately } from '../../src/charts/index.ts';
+import { toLogger } from '../../src/core/logger.ts';
+import { childrenOf, machineOf } from '../../src/inspector/live/tree.ts';
+import { startHawser } from '../support/child.ts';
+import { tempFolder } from '../support/folder.ts';
+import { freePort } from '../support/free-port.ts';
+import { startWsServer } from '../support/ws-server.ts';
+import { readStream, startChat } from './harness.ts';
+
+const MARKER = 'MARKER-5f3a9c1e';
+
+/** Everything that a careless observer could print of a value: causes, hidden fields and all. */
+const dump = (value: unknown) =>
+  inspect(value, { depth: 8, showHidden: true, maxStringLength: null, maxArrayLength: null });
+
+const leak = (where: string) =>
+  new Error(`${where} failed for ${MARKER}`, { cause: new Error(`because of ${MARKER}`) });
+
+const fail = (where: string) => (): never => {
+  throw leak(where);
+};
+
+/** Each endpoint fails in the way that it is named for, with its credential in the error. */
+const careless = defineAdapter({
+  id: 'careless',
+  capabilities: ['inbound', 'outbound'],
+  create({ name, config, ingress, logger }) {
+    const { url, token } = config as { url: string; token: string };
+    if (name === 'create') throw leak(name);
+    logger.warn(`Using ${token}`, { token, nested: { tokens: [token] }, error: leak('logging') });
+    const hooks = ['start', 'handshake', 'receive', 'open', 'close', 'stop'];
+    return {
+      transport: websocket({
+        url: `${url}/${name}/${token}?token=${token}`,
+        headers: { authorization: `Bearer ${token}` },
+      }),
+      reconnect: { initialIntervalMs: 2000 },
+      receive: (frame) => ingress.admit(JSON.parse(String(frame.data))),
+      message: {
+        id: 'careless',
+        durableFinal: { settleMs: 0, reconcileUnknownSend: fail('reconciling') },
+        send: {
+          async text({ text }) {
+            if (text === 'unknown') throw leak('sending');
+            const options = { retryable: text === 'passing', cause: leak('sending') };
+            throw new PlatformMessageRejectedError(`${text} for ${token}`, options);
+          },
+        },
+      },
+      ...(hooks.includes(name) ? { [name]: fail(name) } : {}),
+    };
+  },
+});
+
+function expectClean(surfaces: Record<string, string>) {
+  const leaks = Object.entries(surfaces).flatMap(([surface, text]) => {
+    expect(text, surface).not.toBe('');
+    const at = text.indexOf(MARKER);
+    return at < 0 ? [] : [`${surface}: ${text.slice(Math.max(0, at - 300), at + 40)}`];
+  });
+  expect(leaks).toEqual([]);
+}
+
+function storeFiles(folder: string) {
+  const files = readdirSync(folder).filter((name) => /^bot\.db(-wal)?$/.test(name));
+  return files.map((name) => readFileSync(join(folder, name), 'latin1')).join('');
+}
+
+it('shows a credential nowhere, whatever fails', async () => {
+  const texts = ['throw', 'throw text', 'throw code', 'refused', 'passing', 'unknown'];
+  const server = await startWsServer({
+    admit: ({ url }) =>
+      url!.includes('unauthorised')
+        ? { status: 401, headers: { 'www-authenticate': MARKER } }
+        : undefined,
+    onPeer({ socket, request }) {
+      const name = request.url!.split('/')[1];
+      if (name === 'closed') socket.close(4000, `bye ${MARKER}`);
+      if (name === 'garbled' || name === 'receive') socket.send(`{ ${MARKER}`);
+      for (const text of name === 'turns' ? texts : []) {
+        socket.send(JSON.stringify({ id: text, conversation: { id: text }, text }));
+      }
+    },
+  });
+  const adapterOf = (...endpoints: { name: string; url?: string }[]) =>
+    careless({ url: server.url, token: MARKER, endpoints });
+  const names = 'turns unauthorised closed garbled start handshake receive close stop'.split(' ');
+  const endpoints = [
+    ...names.map((name) => ({ name })),
+    { name: 'unreachable', url: `ws://user:${MARKER}@127.0.0.1:${await freePort()}` },
+  ];
+
+  const folder = tempFolder();
+  const seen = { log: '', events: '', inspection: '', rejections: '' };
+  const actors = new Set<AnyActorRef>();
+  const runtime = createRuntime({
+    store: sqliteStore({ path: join(folder, 'bot.db') }),
+    adapters: [adapterOf(...endpoints)],
+    retry: { maxAttempts: 2, baseMs: 1 },
+    sending: { maxAttempts: 2, baseMs: 1 },
+    logger: toLogger((...record) => (seen.log += dump(record))),
+    inspect(event) {
+      if (event.type !== '@xstate.event') return;
+      const fields = Object.values(event.event).filter((value) => !Object(value).sessionId);
+      seen.inspection += inspect(fields, { depth: 3 });
+    },
+    onMessage({ text }, turn) {
+      if (text === 'throw') throw leak('handling');
+      if (text === 'throw text') throw `just ${MARKER}`;
+      if (text === 'throw code') throw Object.assign(new Error('coded'), { code: MARKER });
+      turn.reply(text);
+    },
+  });
+  onTestFinished(() => runtime.stop());
+  runtime.events$.subscribe((event) => (seen.events += dump(event)));
+  runtime.events$.subscribe(fail('observing'));
+  const page = await serveInspector(runtime, { stately: true });
+  const health = await serveHealth(runtime, { port: 0 });
+  onTestFinished(() => page.close().then(() => health.close()));
+  const stream = await readStream(`${page.url}stream?at=careless~closed&at=endpoint`);
+  const stately = await readStream(`${page.url}stately-stream`);
+
+  await runtime.start();
+  await expect.poll(() => stream.latest.trouble).toMatchObject({ dead: 5, parked: 1 });
+  await expect.poll(() => seen.log).toMatch(/bye \*\*\*/);
+  for (const name of ['create', 'open']) {
+    const reloaded = runtime.reload({ adapters: [adapterOf(...endpoints, { name })] });
+    seen.rejections += dump(await reloaded.catch((error: unknown) => error));
+  }
+  actors.add(runtime.actor);
+  for (const actor of actors) for (const child of childrenOf(actor)) actors.add(child);
+  const machines = [
+    ...new Map([...actors].map((one) => [machineOf(one)!.id, machineOf(one)!])).values(),
+  ];
+  const get = async (url: string) => (await fetch(url)).text();
+  const hawser = async (...args: string[]) => (await startHawser(args, { cwd: folder }).exited).all;
+  const running = {
+    status: dump(runtime.status()),
+    snapshots: [...actors]
+      .map((actor) => inspect({ ...actor.getSnapshot().context, replyTo: 0 }, { depth: 3 }))
+      .join(),
+    persisted: JSON.stringify(runtime.actor.getPersistedSnapshot()),
+    exports: machines
+      .flatMap((machine) => [toJson, toMermaid, toStately].map((to) => to(machine)))
+      .join(),
+    picture: await get(`${page.url}chart.svg?at=careless~turns`),
+    metrics: await get(`${health.url}/metrics`),
+    readiness: await get(`${health.url}/readyz`),
+    commands: (
+      await Promise.all([
+        hawser('status', 'bot.db', '--json'),
+        hawser('dead', 'list', 'bot.db', '--json'),
+        hawser('dead', 'show', 'bot.db', 'throw/throw'),
+        hawser('why', 'bot.db', 'unknown'),
+      ])
+    ).join(),
+  };
+  await runtime.stop();
+  const rows = storeFiles(folder);
+  expectClean({ ...seen, ...running, page: stream.text, stately: stately.text, rows });
+
+  // Each failure did happen, and was reported with the credential hidden.
+  for (const where of ['start', 'handshake', 'receive', 'close', 'stop', 'handling', 'observing']) {
+    expect(seen.log).toContain(`${where} failed for ***`);
+  }
+  expect(seen.log).toMatch(/401/);
+  expect(seen.log).toMatch(/ECONNREFUSED/);
+  expect(seen.rejections).toMatch(/create failed for \*\*\*[^]*open failed for \*\*\*/);
+  for (const text of [rows, stream.text, running.commands]) {
+    for (const words of ['handling failed', 'refused', 'passing', 'reconciling failed']) {
+      expect(text).toContain(`${words} for ***`);
+    }
+  }
+}, 120_000);
+
+it("keeps a config's credential from the command's output and the store", async () => {
+  const { file, folder, hawser, cut } = await startChat(MARKER);
+  await hawser('send', file, 'help', 'status 400');
+  const bot = startHawser(['run', file, '--log-level', 'debug']);
+  await bot.printed('No such thing as /***');
+  cut(401);
+  const { all: run } = await bot.exited;
+  const { all: list } = await hawser('dead', 'list', file);
+  expect([run, list]).toEqual([expect.stringContaining('401'), expect.stringContaining('/***')]);
+  expectClean({ run, list, rows: storeFiles(folder) });
+});
