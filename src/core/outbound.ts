@@ -96,6 +96,8 @@ export type TextUnit = 'utf16' | 'codePoints' | 'bytes';
 export interface MessageLimits {
   /** Longer text is split into several parts. `bytes` are UTF-8. */
   text?: { max: number; unit: TextUnit };
+  /** The longest text that can go with an attachment, in the unit of `text`. Longer text goes first. */
+  maxCaption?: number;
   /** The least time between two calls, in milliseconds. Default: none. */
   pace?: { perDestinationMs?: number; overallMs?: number };
 }

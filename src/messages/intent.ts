@@ -98,17 +98,24 @@ function chunksOf(text: string, adapter: ChannelMessageAdapter): string[] {
   return (limit ? chunkText(text, limit) : [text]).filter((chunk) => chunk.trim() !== '');
 }
 
+function fitsCaption(text: string, { limits }: ChannelMessageAdapter): boolean {
+  const { maxCaption: max, text: { unit = 'utf16' } = {} } = limits ?? {};
+  return max === undefined || chunkText(text, { max, unit }).length <= 1;
+}
+
 function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): PartContent[] {
   const { text = '', mediaUrls = [], channelData, poll } = payload;
   if (!Array.isArray(mediaUrls)) throw new OptionsError('mediaUrls must be a list of addresses.');
   const chunks = chunksOf(text, adapter);
   const asText = (): PartContent[] => chunks.map((chunk) => ({ kind: 'text', text: chunk }));
 
+  const canEndWithText = mediaUrls.length === 0 || fitsCaption(chunks.at(-1) ?? '', adapter);
+
   // Buttons and polls belong under the end of the text.
   if (poll !== undefined || channelData) {
     const kind = poll === undefined ? 'payload' : 'poll';
     if (!adapter.send[kind]) throw cannotSend(adapter, kind === 'poll' ? 'polls' : 'channelData');
-    const last = chunks.pop() ?? '';
+    const last = (canEndWithText && chunks.pop()) || '';
     const content =
       kind === 'poll'
         ? ({ kind, poll } as const)
@@ -118,7 +125,8 @@ function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): Part
 
   if (mediaUrls.length > 0 && !adapter.send.media) throw cannotSend(adapter, 'attachments');
   // Text that fits one call is the first attachment's caption.
-  const caption = mediaUrls.length > 0 && chunks.length === 1 ? chunks.pop()! : '';
+  const caption =
+    mediaUrls.length > 0 && chunks.length === 1 && canEndWithText ? chunks.pop()! : '';
   return [
     ...asText(),
     ...mediaUrls.map((mediaUrl: string, n): PartContent => ({

@@ -48,6 +48,7 @@ const schema = strictOptions({
       max: z.int().min(4),
       unit: z.enum(['utf16', 'codePoints', 'bytes']),
     }).optional(),
+    maxCaption: z.int().min(4).optional(),
     pace: strictOptions({ perDestinationMs: finiteMs, overallMs: finiteMs }).optional(),
   }).optional(),
   durableFinal: strictOptions({

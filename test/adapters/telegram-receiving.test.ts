@@ -136,10 +136,10 @@ describe('messages', () => {
       },
       { type: 'audio', data: { media: { kind: 'file', value: 'gone', mime_type: 'audio/ogg' } } },
     ]);
-    const { content } = await createUnstarted(telegram(server.config));
+    const { conversation } = bot.heard[0];
     const results = await Promise.all(
       attachments.map(({ data }) =>
-        content.resolve({ kind: 'media', ...data } as never, {} as never),
+        bot.runtime.resolveContent({ kind: 'media', conversation, ...data } as never),
       ),
     );
     expect(results).toMatchObject([
@@ -148,6 +148,25 @@ describe('messages', () => {
       { status: 'not_found' },
     ]);
     expect(JSON.stringify(results)).not.toContain(TOKEN);
+  });
+});
+
+describe('buttons', () => {
+  it('lets a press reach the turn that waits for it', async () => {
+    const server = await startTelegram();
+    const buttons = [[{ label: 'Yes', value: 'approve' }]];
+    await startWatchedBot(
+      telegram(server.config),
+      async (_message, turn) => {
+        await turn.send({ text: 'Sure?', channelData: { buttons } });
+        turn.reply(`You chose ${(await turn.nextControl())?.text}`);
+      },
+      { onControl: (_message, control) => control.forward() },
+    );
+    server.post('deploy');
+    await expect.poll(server.texts).toEqual(['Sure?']);
+    server.press(server.sent[0], 'approve');
+    await expect.poll(server.texts).toEqual(['Sure?', 'You chose approve']);
   });
 });
 

@@ -108,7 +108,32 @@ describe('payloads', () => {
     expect(upload.reply_markup).toEqual(reply_markup);
   });
 
+  it('puts buttons under the end of a long text', async () => {
+    const sent = await (
+      await replying([{ text: 'x'.repeat(5000), channelData: { buttons } }])
+    ).ask();
+    expect(sent.map((part) => [part.text.length, part.reply_markup])).toEqual([
+      [4096, undefined],
+      [904, reply_markup],
+    ]);
+  });
+
+  it.each([undefined, { buttons }])(
+    'sends text too long for a caption first, with %j',
+    async (channelData) => {
+      const mediaUrls = ['https://files.example/a.png'];
+      const replies = [1024, 1025].map((n) => ({ text: 'x'.repeat(n), mediaUrls, channelData }));
+      const sent = await (await replying(replies)).ask();
+      expect(sent.map(({ text, caption }) => [text?.length, caption?.length])).toEqual([
+        [undefined, 1024],
+        [1025, undefined],
+        [undefined, 0],
+      ]);
+    },
+  );
+
   it.each([
+    [{ text: 'Vote', poll: { question: 'Which?' } }, 'its question'],
     [{ mediaUrls: ['report.pdf'] }, 'data:<type>'],
     [
       { text: 'x', channelData: { buttons: [[{ label: 'a', value: 'é'.repeat(33) }]] } },

@@ -6,6 +6,7 @@ import { createWebhookMount } from 'hawser/transports';
 import { Webhook } from 'standardwebhooks';
 import { describe, expect, it } from 'vitest';
 import { fail } from '../endpoint/harness.ts';
+import { freePort } from '../support/free-port.ts';
 import { serve } from '../support/http.ts';
 import { OTHER_SECRET, post, SECRET, signers } from '../support/signers.ts';
 import type { Scheme, Signing } from '../support/signers.ts';
@@ -83,6 +84,16 @@ describe('receiving', () => {
 
   it('answers 400 for a signed body that is no Stripe event', async () => {
     expect(await (await receiving('stripe')).send('[]')).toBe(400);
+  });
+
+  it('keeps its port through a reload that changes the secret', async () => {
+    const port = await freePort();
+    const bot = await startWatchedBot(webhook({ port, secret: SECRET }));
+    await bot.runtime.reload({ adapters: [webhook({ port, secret: OTHER_SECRET })] });
+    const send = async (secret: string) =>
+      (await post(`http://127.0.0.1:${port}`, EVENT, await signers.standard(EVENT, { secret })))
+        .status;
+    expect([await send(SECRET), await send(OTHER_SECRET)]).toEqual([401, 204]);
   });
 
   it('fails a reply for good when there is nowhere to send it', async () => {

@@ -112,6 +112,7 @@ export function createOutbound(
     limits: {
       // Telegram counts characters. UTF-16 units are never fewer, however it counts them.
       text: { max: 4096, unit: 'utf16' },
+      maxCaption: 1024,
       pace: { perDestinationMs: pace.perChatMs, overallMs: pace.overallMs },
     },
     send: {
@@ -135,10 +136,18 @@ export function createOutbound(
         const style = { mentions, parseMode: context.plain ? undefined : mode.data };
         return send(context, { mediaUrl, keyboard, ...style });
       },
-      poll: (context) =>
-        post(context, (envelope) =>
-          client.call('sendPoll', { ...Object(context.poll), ...envelope }, context.signal),
-        ),
+      async poll(context) {
+        const { text, signal } = context;
+        const poll: Opts<Blob>['sendPoll'] = { question: text, ...Object(context.poll) };
+        if (text !== '' && poll.question !== text) {
+          throw new PlatformMessageRejectedError(
+            "A poll's text is its question. Give only one, or send the text in a reply of its own.",
+          );
+        }
+        return post(context, (envelope) =>
+          client.call('sendPoll', { ...poll, ...envelope }, signal),
+        );
+      },
     },
     edit: ({ to, messageId, text, signal }) =>
       client
