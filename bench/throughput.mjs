@@ -43,7 +43,7 @@ async function measure() {
       if (n !== expected[lane]++) misplaced++;
     },
   });
-  monitor.start();
+  await monitor.start();
   await monitor.waitForIdle();
 
   const body = 'x'.repeat(200);
