@@ -93,9 +93,17 @@ export type AckPolicy =
 
 export type TextUnit = 'utf16' | 'codePoints' | 'bytes';
 
+export interface TextLimit {
+  max: number;
+  /** `bytes` are UTF-8. */
+  unit: TextUnit;
+  /** What the adapter will write in place of single characters. Each counts as its replacement. */
+  escapes?: Readonly<Record<string, string>>;
+}
+
 export interface MessageLimits {
-  /** Longer text is split into several parts. `bytes` are UTF-8. */
-  text?: { max: number; unit: TextUnit };
+  /** Longer text is split into several parts. */
+  text?: TextLimit;
   /** The longest text that can go with an attachment, in the unit of `text`. Longer text goes first. */
   maxCaption?: number;
   /** The least time between two calls, in milliseconds. Default: none. */

@@ -1,5 +1,5 @@
 import { OptionsError } from '../core/options.ts';
-import type { TextUnit } from '../core/outbound.ts';
+import type { TextLimit, TextUnit } from '../core/outbound.ts';
 import { Breaks } from './chunk-breaks.ts';
 import { findFences, type Fence, type Span } from './markdown-code.ts';
 
@@ -35,6 +35,10 @@ export function measureText(text: string, unit: TextUnit): number {
   }
 }
 
+function sizeOf(text: string, { unit, escapes }: TextLimit): number {
+  return measureText(escapes ? text.replace(/./gs, (char) => escapes[char] ?? char) : text, unit);
+}
+
 /**
  * Splits `text` into parts of at most `max` units, in linear time.
  *
@@ -44,12 +48,12 @@ export function measureText(text: string, unit: TextUnit): number {
  * Apart from those added fence lines, the parts join to exactly `text`: whitespace is kept, so a run
  * of it as long as a part makes a blank part.
  */
-export function chunkText(text: string, limit: { max: number; unit: TextUnit }): string[] {
+export function chunkText(text: string, limit: TextLimit): string[] {
   const { max, unit } = limit;
   if (!(max >= 1)) throw new OptionsError(`chunkText: max must be 1 or more, not ${max}.`);
-  if (measureText(text, unit) <= max) return [text];
+  if (sizeOf(text, limit) <= max) return [text];
 
-  const fits = ({ start, end }: Span): boolean => measureText(text.slice(start, end), unit) <= max;
+  const fits = ({ start, end }: Span): boolean => sizeOf(text.slice(start, end), limit) <= max;
   const fences = findFences(text);
   const breaks = new Breaks(text, fences, fits);
   const longFences = fences.flatMap((fence) => (fits(fence) ? [] : reopenable(text, fence, limit)));
@@ -58,8 +62,8 @@ export function chunkText(text: string, limit: { max: number; unit: TextUnit }):
   let opener = '';
   let next = 0;
   for (let start = 0; start < text.length;) {
-    const room = max - measureText(opener, unit);
-    let end = reach(text, start, room, unit);
+    const room = max - sizeOf(opener, limit);
+    let end = reach(text, start, room, limit);
     if (end === text.length) return [...parts, opener + text.slice(start)];
     if (end === start) {
       throw new OptionsError(
@@ -75,7 +79,7 @@ export function chunkText(text: string, limit: { max: number; unit: TextUnit }):
       fence = longFences[++next];
     }
     if (fence !== undefined && fence.start < end) {
-      end = Math.max(fence.start, reach(text, start, room - fence.reserve, unit));
+      end = Math.max(fence.start, reach(text, start, room - fence.reserve, limit));
       if (fence.start === start) after = fence.body.start;
     }
 
@@ -95,25 +99,23 @@ export function chunkText(text: string, limit: { max: number; unit: TextUnit }):
 }
 
 /** Nothing if the fence's own lines would crowd out its code: it is then cut like any other text. */
-function reopenable(
-  text: string,
-  fence: Fence,
-  { max, unit }: { max: number; unit: TextUnit },
-): LongFence[] {
+function reopenable(text: string, fence: Fence, limit: TextLimit): LongFence[] {
+  const { max } = limit;
   const opener = text.slice(fence.start, fence.body.start);
-  const ownCloser = measureText(text.slice(fence.body.end, fence.end), unit);
+  const ownCloser = sizeOf(text.slice(fence.body.end, fence.end), limit);
   const reserve = 1 + Math.max(fence.marker.length, ownCloser);
-  const roomForCode = max - measureText(opener, unit) - reserve;
+  const roomForCode = max - sizeOf(opener, limit) - reserve;
   return roomForCode >= Math.max(4, max / 8) ? [{ ...fence, opener, reserve }] : [];
 }
 
 /** The furthest code point boundary within `room` units of `start`. */
-function reach(text: string, start: number, room: number, unit: TextUnit): number {
+function reach(text: string, start: number, room: number, { unit, escapes }: TextLimit): number {
   const widthOf = WIDTHS[unit];
   let at = start;
   for (let used = 0; at < text.length;) {
     const codePoint = text.codePointAt(at)!;
-    used += widthOf(codePoint);
+    const escape = escapes?.[text[at]!];
+    used += escape === undefined ? widthOf(codePoint) : measureText(escape, unit);
     if (used > room) break;
     at += codePoint > 0xffff ? 2 : 1;
   }

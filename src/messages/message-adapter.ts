@@ -47,6 +47,7 @@ const schema = strictOptions({
     text: strictOptions({
       max: z.int().min(4),
       unit: z.enum(['utf16', 'codePoints', 'bytes']),
+      escapes: z.record(z.string().length(1), z.string()).optional(),
     }).optional(),
     maxCaption: z.int().min(4).optional(),
     pace: strictOptions({ perDestinationMs: finiteMs, overallMs: finiteMs }).optional(),

@@ -176,3 +176,12 @@ describe('chunking any text', () => {
     fc.assert(property, runs);
   });
 });
+
+test('leaves room for what the adapter will escape, in prose and in a fence', () => {
+  const limit = { max: 60, unit: 'utf16', escapes: { '&': '&amp;', '<': '&lt;' } } as const;
+  const escaped = (part: string) => part.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
+  expect(chunkText('&'.repeat(30), limit).map(({ length }) => length)).toEqual([12, 12, 6]);
+  const parts = chunkText(`a && b\n\`\`\`c<\n${'x << 1 && y\n'.repeat(20)}\`\`\``, limit);
+  expect(parts.join('').split('x << 1 && y')).toHaveLength(21);
+  expect(Math.max(...parts.map((part) => escaped(part).length))).toBeLessThanOrEqual(60);
+});
