@@ -37,7 +37,8 @@ function declarations({
 }
 
 function checkReceipt(adapterId: string, item: Provable, proven: unknown): void {
-  const receipt = Object(proven).receipt as Partial<MessageReceipt> | undefined;
+  // A proof may return an assertion, which throws when a property that it lacks is read.
+  const { receipt }: { receipt?: Partial<MessageReceipt> } = { ...Object(proven) };
   if (!receipt) return;
   const {
     platformMessageIds: ids = [],
