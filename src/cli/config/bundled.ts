@@ -9,9 +9,11 @@ export interface AnyAdapter {
 
 /** The adapters that a config can name without a `module`. */
 export const bundledAdapters: Record<string, () => Promise<AnyAdapter>> = {
+  discord: async () => (await import('../../adapters/discord/index.ts')).discord,
   feed: async () => (await import('../../adapters/feed/index.ts')).feed,
   napcat: async () => (await import('../../adapters/onebot/index.ts')).onebot,
   ntfy: async () => (await import('../../adapters/ntfy/index.ts')).ntfy,
+  slack: async () => (await import('../../adapters/slack/index.ts')).slack,
   onebot: async () => (await import('../../adapters/onebot/index.ts')).onebot,
   telegram: async () => (await import('../../adapters/telegram/index.ts')).telegram,
   webhook: async () => (await import('../../adapters/webhook/index.ts')).webhook,

@@ -1,0 +1,102 @@
+import {
+  GatewayDispatchEvents,
+  InteractionResponseType,
+  InteractionType,
+  MessageType,
+} from 'discord-api-types/v10';
+import type {
+  APIMessageComponentInteraction,
+  GatewayDispatchPayload,
+  GatewayMessageCreateDispatchData,
+} from 'discord-api-types/v10';
+import type { AdapterContext, CursorMove } from '../../core/adapter.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { InboundMessage } from '../../core/message.ts';
+import type { DiscordClient } from './client.ts';
+import { botIdOf, type DiscordConfig } from './config.ts';
+import { fromMessage, fromPress } from './to-message.ts';
+
+/** Discord shows a press as failed after this long. */
+const PRESS_DEADLINE_MS = 3000;
+const KNOWN_EVENTS = new Set<string>(Object.values(GatewayDispatchEvents));
+/** The rest are notices, such as a pin or a new member. */
+const WRITTEN = new Set([MessageType.Default, MessageType.Reply]);
+
+/** Stores what an event holds for the handler, if anything, in one commit with its cursor. */
+export function createInbound(
+  context: AdapterContext<DiscordConfig>,
+  client: DiscordClient,
+): (event: GatewayDispatchPayload, move: CursorMove) => Promise<void> {
+  const { config, ingress, logger } = context;
+  const botId = botIdOf(config.token);
+  const warnings = new Set<string>();
+
+  function warnOnce(warning: string): void {
+    if (!warnings.has(warning)) logger.warn(warning);
+    warnings.add(warning);
+  }
+
+  function hear(message: GatewayMessageCreateDispatchData): InboundMessage | undefined {
+    const { author, type, guild_id, content, attachments } = message;
+    if (!author || author.id === botId || !WRITTEN.has(type)) return undefined;
+    if (author.bot && !config.hearBots) return undefined;
+    const isWithheld = guild_id && !config.intents.includes('MessageContent');
+    if (!isWithheld || content || attachments?.length) return fromMessage(message);
+    warnOnce(
+      'Discord withholds the text of server messages that do not mention the bot, so they are skipped. To hear them, add MessageContent to "intents" and enable it on the Bot page.',
+    );
+    return undefined;
+  }
+
+  function read(event: GatewayDispatchPayload): InboundMessage | undefined {
+    if (event.t === GatewayDispatchEvents.MessageCreate) return hear(event.d);
+    // A link's preview also comes as an update, but without a time of editing.
+    if (event.t === GatewayDispatchEvents.MessageUpdate)
+      return config.hearEdits && event.d.edited_timestamp ? hear(event.d) : undefined;
+    if (event.t === GatewayDispatchEvents.InteractionCreate) {
+      warnOnce(
+        "Skipping slash commands and forms. Remove the application's commands, or serve them elsewhere.",
+      );
+    } else if (!KNOWN_EVENTS.has(event.t)) {
+      warnOnce(
+        `Skipping events of the unknown type ${JSON.stringify(event.t)}. Upgrade Hawser if they matter.`,
+      );
+    }
+    return undefined;
+  }
+
+  /** The press is stored whether or not this works, so nothing waits for it. */
+  function acknowledge({ id, token }: APIMessageComponentInteraction): void {
+    const body = { type: InteractionResponseType.DeferredMessageUpdate };
+    const path = `/interactions/${id}/${token}/callback`;
+    context
+      .within(PRESS_DEADLINE_MS, (signal) => client.request('POST', path, { body, signal }))
+      .catch((error: unknown) =>
+        logger.warn('A press is stored, though Discord may show it as failed', {
+          error: messageOf(error).replaceAll(token, '***'),
+        }),
+      );
+  }
+
+  return async (event, move) => {
+    try {
+      if (
+        event.t === GatewayDispatchEvents.InteractionCreate &&
+        event.d.type === InteractionType.MessageComponent
+      ) {
+        await ingress.admit(fromPress(event.d), move);
+        return acknowledge(event.d);
+      }
+      const message = read(event);
+      await (message ? ingress.admit(message, move) : ingress.advance(move));
+    } catch (error) {
+      // A refusal by the store passes. An event of the wrong shape would come back at each resume.
+      if (!(error instanceof TypeError)) throw error;
+      logger.warn('Skipping an event that could not be read. Upgrade Hawser if this goes on.', {
+        type: event.t,
+        error: messageOf(error),
+      });
+      await ingress.advance(move);
+    }
+  };
+}

@@ -1,0 +1,29 @@
+import { defineAdapter } from '../../core/define-adapter.ts';
+import { createClient } from './client.ts';
+import { botIdOf, discordConfig } from './config.ts';
+import { createContent } from './content.ts';
+import { createGateway } from './gateway.ts';
+import { createOutbound } from './outbound.ts';
+
+export type { DiscordClient, DiscordRequest } from './client.ts';
+export type { DiscordConfig } from './config.ts';
+
+/** A Discord bot. Each channel or thread is a conversation, and `turn.client` a `DiscordClient`. */
+export const discord = defineAdapter({
+  id: 'discord',
+  capabilities: ['inbound', 'outbound'],
+  schema: discordConfig,
+  create(context) {
+    const { config } = context;
+    const client = createClient(config, () => context.now());
+    context.ingress.scopeTo(botIdOf(config.token));
+    return {
+      ...createGateway(context, client),
+      // Two connections would take the one stored session from each other.
+      exclusive: true,
+      client,
+      message: createOutbound(config, client),
+      content: createContent(config, client),
+    };
+  },
+});

@@ -1,0 +1,51 @@
+import type { KnownBlock } from '@slack/types';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import type { LinkedFile } from '../../messages/attachments.ts';
+import type { Button, ChatChannelData } from '../../messages/channel-data.ts';
+import { chunkText } from '../../messages/chunk.ts';
+import { TEXT_LIMIT, toSlackText } from './text.ts';
+
+const SECTION_LIMIT = { ...TEXT_LIMIT, max: 3000 };
+
+/** Unless it is verbatim, a section makes a mention of a bare `@here`. */
+function section(text: string): KnownBlock {
+  return { type: 'section', text: { type: 'mrkdwn', text, verbatim: true } };
+}
+
+function fromLink({ url, name, isImage }: LinkedFile): KnownBlock {
+  return isImage
+    ? { type: 'image', image_url: url, alt_text: name }
+    : section(`<${toSlackText(url.replaceAll('|', '%7C'))}|${toSlackText(name)}>`);
+}
+
+function fromRow(row: readonly Button[], rowIndex: number): KnownBlock {
+  if (row.length > 25 || row.some(({ label, value }) => label.length > 75 || value.length > 2000)) {
+    throw new PlatformMessageRejectedError(
+      'Slack takes 25 buttons in a row, with labels of up to 75 characters and values of up to 2,000. Use fewer or shorter ones.',
+    );
+  }
+  return {
+    type: 'actions',
+    elements: row.map(({ label, value }, index) => ({
+      type: 'button',
+      action_id: `button_${rowIndex}_${index}`,
+      text: { type: 'plain_text', text: label },
+      value,
+    })),
+  };
+}
+
+/** A message with blocks shows only them, so they begin with its text. */
+export function toBlocks(
+  text: string,
+  links: readonly LinkedFile[],
+  { buttons = [], mentions }: ChatChannelData,
+): KnownBlock[] {
+  return [
+    ...chunkText(text, SECTION_LIMIT)
+      .filter((chunk) => chunk.trim() !== '')
+      .map((chunk) => section(toSlackText(chunk, mentions))),
+    ...links.map(fromLink),
+    ...buttons.filter((row) => row.length > 0).map(fromRow),
+  ];
+}

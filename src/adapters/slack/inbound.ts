@@ -1,0 +1,72 @@
+import type { AdapterContext } from '../../core/adapter.ts';
+import type { InboundMessage } from '../../core/message.ts';
+import type { SlackConfig } from './config.ts';
+import { fromMessage, fromPress, isDirect } from './to-message.ts';
+import type { SlackMessage, SlackPress } from './to-message.ts';
+
+/** Who the token belongs to, as `auth.test` tells it. */
+export interface Identity {
+  team_id: string;
+  user_id: string;
+  bot_id?: string;
+}
+
+/** One frame of Socket Mode. */
+export interface Envelope {
+  type: string;
+  envelope_id?: string;
+  reason?: string;
+  num_connections?: number;
+  payload?: { type?: string; event?: MessageEvent };
+}
+
+interface MessageEvent extends SlackMessage {
+  type: string;
+  channel: string;
+  message?: SlackMessage;
+  previous_message?: SlackMessage;
+}
+
+/** The other subtypes are notices, such as a new member or a deletion. */
+const WRITTEN = new Set([undefined, 'file_share', 'thread_broadcast', 'me_message', 'bot_message']);
+
+/** Finds what an envelope holds for the handler, if anything. */
+export function createReader({
+  config,
+  logger,
+}: AdapterContext<SlackConfig>): (
+  envelope: Envelope,
+  self: Identity,
+) => InboundMessage | undefined {
+  const skipped = new Set<string>();
+
+  function hear(event: MessageEvent, self: Identity): InboundMessage | undefined {
+    const { channel, subtype, previous_message: before } = event;
+    const message = subtype === 'message_changed' ? event.message : event;
+    if (!channel || !message?.ts || !WRITTEN.has(message.subtype)) return undefined;
+    const { user, bot_id, edited, text } = message;
+    if (user === self.user_id) return undefined;
+    if (bot_id && (bot_id === self.bot_id || !config.hearBots)) return undefined;
+    if (edited && !config.hearEdits) return undefined;
+    // A link's preview, or a reply under it, also changes a message.
+    if (message !== event && (!edited || text === before?.text)) return undefined;
+    const startsThread = config.replyInThread && !isDirect(channel);
+    return { ...fromMessage(channel, message, startsThread), raw: event };
+  }
+
+  return ({ type, payload }, self) => {
+    const event = payload?.event;
+    if (event?.type === 'message' || event?.type === 'app_mention') return hear(event, self);
+    if (payload?.type === 'block_actions') return fromPress(payload as SlackPress);
+    const kind = event?.type ?? payload?.type ?? type;
+    if (kind === 'app_rate_limited') {
+      logger.warn('Slack is dropping events, as there are too many. Subscribe to fewer.');
+    } else if (!skipped.has(kind)) {
+      skipped.add(kind);
+      logger.warn(
+        `Skipping events of the type ${JSON.stringify(kind)}, which start no turn. Turn them off in the app's settings.`,
+      );
+    }
+    return undefined;
+  };
+}

@@ -1,0 +1,28 @@
+import { defineAdapter } from '../../core/define-adapter.ts';
+import { createClient } from './client.ts';
+import { slackConfig } from './config.ts';
+import { createContent } from './content.ts';
+import { createOutbound } from './outbound.ts';
+import { createSocketMode } from './socket-mode.ts';
+
+export type { SlackClient } from './client.ts';
+export type { SlackConfig } from './config.ts';
+
+/** A Slack app in one workspace, over Socket Mode. `turn.client` is a `SlackClient`. */
+export const slack = defineAdapter({
+  id: 'slack',
+  capabilities: ['inbound', 'outbound'],
+  schema: slackConfig,
+  create(context) {
+    const { config } = context;
+    const api = { platform: 'Slack', fetch: config.fetch, now: () => context.now() };
+    const bot = createClient(api, config, 'token');
+    const app = createClient(api, config, 'appToken');
+    return {
+      ...createSocketMode(context, { bot, app }),
+      client: bot,
+      message: createOutbound(api, config, bot),
+      content: createContent(config, bot),
+    };
+  },
+});

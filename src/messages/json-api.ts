@@ -1,0 +1,48 @@
+/** One request to a platform whose API answers in JSON, refusals included. */
+import { PlatformMessageRejectedError } from '../core/errors.ts';
+import { fromFetchError, fromHttpStatus } from './http-failure.ts';
+
+export interface JsonApi {
+  readonly platform: string;
+  readonly fetch?: typeof fetch;
+  now(): number;
+}
+
+export interface JsonAnswer {
+  readonly response: Response;
+  /** `undefined` if the body is empty or not JSON. */
+  readonly body: unknown;
+}
+
+/** Never retried, and never redirected: a redirect would turn a POST into a GET that succeeds. */
+export async function exchange(api: JsonApi, url: string, init: RequestInit): Promise<JsonAnswer> {
+  const { fetch: request = fetch } = api;
+  try {
+    const response = await request(url, { ...init, redirect: 'manual' });
+    return { response, body: parseJson(await response.text()) };
+  } catch (error) {
+    throw fromFetchError(api.platform, error);
+  }
+}
+
+/** `undefined` for anything that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * What to throw for an answer that is not the API's own, such as a proxy's error page. The page is
+ * not quoted, since it can repeat the request.
+ */
+export function fromForeignAnswer(api: JsonApi, response: Response): Error {
+  const { status } = response;
+  const message = `Got HTTP ${status} with a body that is not from ${api.platform}'s API. Check baseUrl, and any proxy on the way.`;
+  if (response.ok) return new Error(message);
+  return status === 429 || status >= 500
+    ? fromHttpStatus(response, { message, now: api.now(), scope: 'account' })
+    : new PlatformMessageRejectedError(message, { retryable: true });
+}

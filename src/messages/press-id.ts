@@ -1,0 +1,12 @@
+/**
+ * The id of a button press. It differs from that of the message under the button, which is our own
+ * and would be dropped as an echo, yet it can be quoted, edited and reacted to in its place.
+ */
+export function toPressId(messageId: string, press: string): string {
+  return `${messageId}:${press}`;
+}
+
+/** The platform's id of a message, or of the message that a press was on. */
+export function messageIdOf(id: string): string {
+  return id.split(':', 1)[0]!;
+}

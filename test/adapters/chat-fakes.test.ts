@@ -1,0 +1,89 @@
+/** The fakes are held to the platforms' own clients, so that they are not just our reading. */
+import { REST } from '@discordjs/rest';
+import { WebSocketManager, WebSocketShardEvents } from '@discordjs/ws';
+import { SocketModeClient } from '@slack/socket-mode';
+import { LogLevel, WebClient } from '@slack/web-api';
+import { Routes } from 'discord-api-types/v10';
+import { expect, it, onTestFinished } from 'vitest';
+import { CHANNEL, startDiscord } from '../support/discord-server.ts';
+import { startSlack } from '../support/slack-server.ts';
+
+it('lets discord.js converse, resume, upload and bear a rate limit on the fake Discord', async () => {
+  const server = await startDiscord({ heartbeatMs: 1000 });
+  const { token, baseUrl } = server.config;
+  const rest = new REST({ api: baseUrl }).setToken(token);
+  const gateway = new WebSocketManager({ token, rest, intents: 1 | (1 << 9) | (1 << 15) });
+  let beats = 0;
+  gateway.on(WebSocketShardEvents.HeartbeatComplete, () => beats++);
+  gateway.on(WebSocketShardEvents.Dispatch, async ({ t, d }) => {
+    if (t !== 'MESSAGE_CREATE' || d.author.bot) return;
+    await rest.post(Routes.channelMessages(d.channel_id), {
+      body: { content: `re: ${d.content}` },
+    });
+  });
+  await gateway.connect();
+  onTestFinished(() => gateway.destroy());
+
+  server.rate.limit = 1;
+  server.say('one');
+  await expect.poll(() => beats).toBeGreaterThan(0);
+  server.cut();
+  server.say('two');
+  await expect.poll(server.texts).toEqual(['re: one', 're: two']);
+  expect(server.sent(2)).toHaveLength(1);
+  expect(server.sent(6)[0]).toMatchObject({ path: '/resume' });
+
+  const files = [{ name: 'a.txt', data: 'bytes' }];
+  const sent = await rest.post(Routes.channelMessages(CHANNEL), { body: { content: 'a' }, files });
+  const { id } = sent as { id: string };
+  await rest.patch(Routes.channelMessage(CHANNEL, id), { body: { content: 'b' } });
+  await rest.put(Routes.channelMessageOwnReaction(CHANNEL, id, '👍'));
+  expect(server.posts()[2]).toMatchObject({
+    content: 'b',
+    attachments: [{ filename: 'a.txt', size: 5 }],
+  });
+  expect(server.reactions).toEqual([`${id} 👍`]);
+  await rest.delete(Routes.channelMessage(CHANNEL, id));
+  await expect(rest.get(Routes.channelMessage(CHANNEL, id))).rejects.toMatchObject({ code: 10008 });
+});
+
+it("lets Slack's own clients converse, hand over, upload and read back on the fake Slack", async () => {
+  const server = await startSlack();
+  const { token, appToken, baseUrl } = server.config;
+  const clientOptions = { slackApiUrl: `${baseUrl}/` };
+  const web = new WebClient(token, { ...clientOptions, logLevel: LogLevel.ERROR });
+  const socket = new SocketModeClient({ appToken, clientOptions, logLevel: LogLevel.ERROR });
+  const metadata = { event_type: 'note', event_payload: { n: 1 } };
+  socket.on('message', async ({ event, ack }) => {
+    await ack();
+    if (event.bot_id || event.subtype) return;
+    await web.chat.postMessage({ channel: event.channel, text: `re: ${event.text}`, metadata });
+  });
+  await socket.start();
+  onTestFinished(() => socket.disconnect());
+
+  server.say('one');
+  server.disconnect('refresh_requested');
+  await expect.poll(() => server.openLinks().length).toBe(2);
+  server.say('two');
+  await expect.poll(() => server.texts().toSorted()).toEqual(['re: one', 're: two']);
+
+  const { messages } = await web.conversations.history({
+    channel: 'C1',
+    include_all_metadata: true,
+  });
+  expect(messages![0]).toMatchObject({ metadata });
+  const ts = messages![0]!.ts!;
+  await web.chat.update({ channel: 'C1', ts, text: 'changed' });
+  await web.reactions.add({ channel: 'C1', timestamp: ts, name: 'tada' });
+  await web.filesUploadV2({ channel_id: 'C1', filename: 'a.txt', file: Buffer.from('bytes') });
+  expect(server.posts().slice(1)).toMatchObject([
+    { text: 'changed' },
+    { files: [{ name: 'a.txt' }] },
+  ]);
+  server.scopes.delete('chat:write');
+  await expect(web.chat.postMessage({ channel: 'C1', text: 'x' })).rejects.toMatchObject({
+    data: { error: 'missing_scope', needed: 'chat:write' },
+  });
+  await expect.poll(() => server.unacknowledged.size).toBe(0);
+});

@@ -1,0 +1,161 @@
+import { discord } from 'hawser/adapters/discord';
+import { describe, expect, it } from 'vitest';
+import { startChatBot } from '../support/chat-bot.ts';
+import { CHANNEL, startDiscord } from '../support/discord-server.ts';
+import { proxyPage } from '../support/fake-api.ts';
+
+const POST = /^POST .*\/messages$/;
+const OTHER_CHANNEL = '600000000000000002';
+
+async function connected(options = {}, config = {}) {
+  const server = await startDiscord();
+  const bot = await startChatBot(discord({ ...server.config, ...config }), options);
+  const place = { cfg: {}, to: CHANNEL };
+  let sends = 0;
+  const context = (more = {}) => ({
+    ...place,
+    text: 'text',
+    idempotencyKey: `k${++sends}`,
+    ...more,
+  });
+  return { server, bot, place, context };
+}
+
+describe('a send to Discord whose outcome is unknown', () => {
+  it.each([
+    ['a lost answer', 'lose', 'Got no answer from Discord'],
+    ['a lost request', 'swallow', 'Got no answer from Discord'],
+    ["a proxy's error page", proxyPage(502), 'Check baseUrl, and any proxy'],
+    ["a proxy's login page", proxyPage(200), 'Check baseUrl, and any proxy'],
+  ] as const)('is posted once after %s', async (_cause, fault, advice) => {
+    const { server, bot } = await connected();
+    server.fail(POST, fault);
+    server.say('one');
+    await expect.poll(() => bot.reported('sender.sent').length).toBe(1);
+    expect(server.texts()).toEqual(['re: one']);
+    expect(bot.reported('sender.retrying')).toEqual([expect.stringContaining(advice)]);
+  });
+
+  it('is parked, not repeated, once the nonce is too old to trust', async () => {
+    const { server, bot } = await connected({}, { nonceWindowMs: 0 });
+    server.fail(POST, 'lose');
+    server.say('one');
+    await expect.poll(() => bot.reported('sender.parked').length).toBe(1);
+    expect(server.callsTo(POST)).toHaveLength(1);
+  });
+});
+
+describe("Discord's rate limits", () => {
+  it('are kept from the headers, without a 429 or a spent attempt', async () => {
+    const { server } = await connected({ sending: { maxAttempts: 1 } });
+    server.rate = { limit: 2, windowMs: 400 };
+    const texts = ['a', 'b', 'c', 'd', 'e'];
+    for (const text of texts) server.say(text);
+    await expect.poll(server.texts).toEqual(texts.map((text) => `re: ${text}`));
+    expect(server.tooMany).toBe(0);
+  });
+
+  it('are waited out in full after a 429', async () => {
+    const { server } = await connected({ sending: { maxAttempts: 1 } });
+    server.fail(POST, {
+      status: 429,
+      body: { message: 'Slow.', retry_after: 0.35, global: false },
+    });
+    server.say('one');
+    await expect.poll(server.texts).toEqual(['re: one']);
+    const [first, second] = server.callsTo(POST);
+    expect(second!.at - first!.at).toBeGreaterThanOrEqual(350);
+  });
+
+  it('hold back one channel, or everything if global', async () => {
+    const { server, bot, context } = await connected();
+    const send = (to: string) => bot.sender.send.text(context({ to }));
+    server.rate = { limit: 1, windowMs: 600_000 };
+    await send(CHANNEL);
+    await expect(send(CHANNEL)).rejects.toMatchObject({
+      scope: 'destination',
+      message: expect.stringContaining('Try again in'),
+    });
+    await send(OTHER_CHANNEL);
+    server.fail(POST, { status: 429, body: { retry_after: 600, global: true } });
+    for (const to of ['3', '4']) await expect(send(to)).rejects.toMatchObject({ scope: 'account' });
+    expect(server.callsTo(POST)).toHaveLength(3);
+  });
+});
+
+describe('what is sent to Discord', () => {
+  it('fails at once for a missing permission, with the remedy', async () => {
+    const { server, bot } = await connected();
+    server.fail(POST, { status: 403, body: { code: 50013, message: 'Missing Permissions' } });
+    server.say('one');
+    await expect
+      .poll(() => bot.reported('sender.failed'))
+      .toEqual([expect.stringContaining("Give the bot's role")]);
+    expect(server.callsTo(POST)).toHaveLength(1);
+  });
+
+  it('is split at 2,000 characters', async () => {
+    const { server } = await connected();
+    const text = '😀 word '.repeat(600);
+    server.say(text);
+    await expect.poll(() => server.texts().join('')).toBe(`re: ${text}`);
+    expect(server.texts()).toHaveLength(3);
+  });
+
+  it('notifies nobody, in a post or an edit, unless asked to', async () => {
+    const { server, bot, place, context } = await connected();
+    const { receipt } = await bot.sender.send.text(context({ text: '@everyone' }));
+    await bot.sender.edit!({ ...place, messageId: receipt!.platformMessageIds[0]!, text: '@here' });
+    await bot.sender.send.payload!(
+      context({ text: 'hi <@1>', payload: { channelData: { mentions: true } } }),
+    );
+    expect(server.texts()).toEqual(['@here', 'hi <@1>']);
+    expect(server.pings).toEqual(['hi <@1>']);
+  });
+
+  it('can be reacted to, announced by typing, and deleted twice', async () => {
+    const { server, bot, place, context } = await connected();
+    const { receipt } = await bot.sender.send.text(context());
+    const message = { ...place, messageId: receipt!.platformMessageIds[0]! };
+    for (const emoji of ['#️⃣', '<:party:42>'])
+      await bot.sender.actions!.react!({ ...message, emoji });
+    await bot.sender.actions!.typing!(place);
+    await bot.sender.delete!(message);
+    await bot.sender.delete!(message);
+    expect(server.reactions).toEqual([`${message.messageId} #️⃣`, `${message.messageId} party:42`]);
+    expect([server.callsTo(/typing/).length, server.texts()]).toEqual([1, []]);
+  });
+
+  it('uploads bytes, and leaves web addresses for Discord to show', async () => {
+    const { server, bot, context } = await connected();
+    const [image, report] = [`${server.url}/a.png`, `${server.url}/b%20c.pdf`];
+    const mediaUrls = ['data:text/plain;name=notes.txt;base64,aGk=', image, report];
+    await bot.sender.send.payload!(context({ payload: { mediaUrls, channelData: {} } }));
+    expect(server.posts()).toMatchObject([
+      {
+        attachments: [{ filename: 'notes.txt', size: 2 }],
+        embeds: [{ image: { url: image } }, { title: 'b c.pdf', url: report }],
+      },
+    ]);
+    expect(server.callsTo(/png|pdf/)).toEqual([]);
+  });
+
+  it.each([
+    ['a channel name', { to: 'general' }, 'use Copy ID'],
+    ['a local path', { payload: { mediaUrls: ['./photo.png'] } }, 'give its bytes as data:'],
+    [
+      'a long button value',
+      { payload: { channelData: { buttons: [[{ label: 'a', value: 'v'.repeat(101) }]] } } },
+      'fewer or shorter',
+    ],
+  ])('is refused before it leaves for %s', async (_what, mistake, advice) => {
+    const { server, bot, context } = await connected();
+    await expect(
+      bot.sender.send.payload!(context({ payload: {}, ...mistake })),
+    ).rejects.toMatchObject({
+      retryable: false,
+      message: expect.stringContaining(advice),
+    });
+    expect(server.callsTo(POST)).toEqual([]);
+  });
+});
