@@ -75,7 +75,7 @@ setInterval(() => {
 
 for (let round = 0; ; round++) {
   const [note, strike] = faults[round % faults.length];
-  console.log(`sent ${server.messages.length}, answered ${server.replies.length}: ${note}`);
+  console.log(`sent ${server.messages.length}, answered ${server.replies.length}: ${String(note)}`);
   await strike();
   await pause(CALM_MS);
 }

@@ -7,7 +7,7 @@ export default defineAdapter({
   id: 'chat',
   capabilities: ['inbound', 'outbound'],
   create: ({ config: { url, api, token = 'none' }, ingress }) => ({
-    transport: websocket({ url, headers: { authorization: `Bearer ${token}` } }),
+    transport: websocket({ url, headers: { authorization: `Bearer ${String(token)}` } }),
     reconnect: { initialIntervalMs: 50, maxIntervalMs: 200 },
     receive: (frame) => ingress.admit(JSON.parse(frame.data)),
     message: {
@@ -16,7 +16,7 @@ export default defineAdapter({
       send: {
         async text({ to, text, conversation, signal }) {
           const body = JSON.stringify({ to, text, kind: conversation?.kind });
-          const response = await fetch(`${api}/${token}`, { method: 'POST', body, signal });
+          const response = await fetch([api, token].join('/'), { method: 'POST', body, signal });
           const words = await response.text();
           if (response.status === 500) throw new Error(words);
           if (!response.ok) {

@@ -89,7 +89,8 @@ it('makes no frame for a client that has stopped reading', async () => {
   const stalledAt = frames;
   expect(stalledAt).toBeLessThan(50);
   expect(response.writableLength).toBeLessThan(2_000_000);
-  await Promise.all([once(response, 'drain'), client.resume()]);
+  client.resume();
+  await once(response, 'drain');
   vi.advanceTimersByTime(250);
   expect(frames).toBe(stalledAt + 1);
 });

@@ -26,7 +26,7 @@ const MOST_BLOCKED = 20;
 const MOST_LETTERS = 50;
 const LONGEST_TEXT = 500;
 const LEAST_REST_MS = 1000;
-const MOST_REST_MS = 15_000;
+const MOST_REST_MS = 5000;
 /** The page shares the store with the bot, so it rests this many times as long as a reading took. */
 const REST_FACTOR = 10;
 

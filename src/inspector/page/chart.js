@@ -17,17 +17,14 @@ function say(text) {
   stage.replaceChildren(element('p', { className: 'empty' }, text));
 }
 
-/** Scrolls to an active state when none is in sight, once for each change of state. */
-function follow(key) {
-  if (key === followed) return;
-  followed = key;
-  const lit = [...stage.querySelectorAll('.leaf.active')];
+/** Brings the first active state into sight when it changes. Other regions never move the view. */
+function follow() {
+  const lit = stage.querySelector('.leaf.active');
+  if (!lit || lit === followed) return;
+  followed = lit;
   const view = stage.getBoundingClientRect();
-  const boxes = lit.map((state) => state.getBoundingClientRect());
-  const isSeen = ({ left, right, top, bottom }) =>
-    left >= view.left && right <= view.right && top >= view.top && bottom <= view.bottom;
-  if (boxes.length === 0 || boxes.some(isSeen)) return;
-  const [{ x, y, width, height }] = boxes;
+  const { x, y, width, height, right, bottom } = lit.getBoundingClientRect();
+  if (x >= view.x && right <= view.right && y >= view.y && bottom <= view.bottom) return;
   stage.scrollBy(
     x + width / 2 - view.x - view.width / 2,
     y + height / 2 - view.y - view.height / 2,
@@ -40,7 +37,7 @@ function light({ chart, active, passed }) {
     state.classList.toggle('active', active.includes(id) && id !== chart);
     state.classList.toggle('passed', passed.includes(id) && id !== chart);
   }
-  follow(active.join());
+  follow();
 }
 
 export async function showChart(focus, path) {
