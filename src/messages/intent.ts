@@ -103,6 +103,11 @@ function fitsCaption(text: string, { limits }: ChannelMessageAdapter): boolean {
   return max === undefined || chunkText(text, { max, unit }).length <= 1;
 }
 
+/** A mention may stand in any part of a text that is split. */
+function withMentions(text: string): PartContent {
+  return { kind: 'payload', text, payload: { text, channelData: { mentions: true } } };
+}
+
 function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): PartContent[] {
   const { text = '', mediaUrls = [], channelData, poll } = payload;
   if (!Array.isArray(mediaUrls)) throw new OptionsError('mediaUrls must be a list of addresses.');
@@ -120,7 +125,9 @@ function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): Part
       kind === 'poll'
         ? ({ kind, poll } as const)
         : ({ kind, payload: { ...payload, text: last } } as const);
-    return [...asText(), { ...content, text: last }];
+    const earlier =
+      kind === 'payload' && channelData?.mentions === true ? chunks.map(withMentions) : asText();
+    return [...earlier, { ...content, text: last }];
   }
 
   if (mediaUrls.length > 0 && !adapter.send.media) throw cannotSend(adapter, 'attachments');

@@ -151,6 +151,21 @@ describe.each(Object.entries(platforms))('on %s', (_name, start) => {
     expect(server.pings).toEqual([]);
   });
 
+  it('a mention that was asked for notifies from the start of a text that is split', async () => {
+    const { server, adapter } = await start();
+    const text = `<@U1> ${'word '.repeat(900)}`;
+    const bot = await startChatBot(adapter, {
+      onMessage: (_message, turn) => turn.reply({ text, channelData: { mentions: true, buttons } }),
+    });
+    server.say('go');
+    await expect.poll(() => bot.reported('sender.sent').length).toBe(1);
+    expect(server.texts().join('')).toBe(text);
+    expect(server.pings).toEqual([server.texts()[0]]);
+    expect(server.posts().filter((post) => JSON.stringify(post).includes('Stop'))).toEqual([
+      server.posts().at(-1),
+    ]);
+  });
+
   it('a press reaches the turn that awaits it, and carries no credential', async () => {
     const { server, adapter, isPressAnswered } = await start();
     const presses: unknown[] = [];
