@@ -229,7 +229,7 @@ describe('backoff', () => {
     expect(at('warn')).toEqual(['connection lost', 'connection lost', 'giving up']);
     expect(at('info')).toEqual(['reconnected']);
     expect(new Set(at('debug'))).toEqual(new Set(['retrying', 'attempt failed', 'stopped']));
-    expect(logs.every(({ fields }) => fields?.name === 'own')).toBe(true);
+    expect(logs.every(({ fields }) => fields?.endpoint === 'own')).toBe(true);
     expect(JSON.stringify(logs)).not.toContain('hunter22');
   });
 });

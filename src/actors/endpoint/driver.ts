@@ -87,7 +87,7 @@ export class Driver implements AttemptOwner {
 
   log(level: LogLevel, message: string, fields?: LogFields): void {
     const { logger = stderrLogger, name } = this.input;
-    guardLogger(logger, { name }, (text) => this.redact(text))[level](message, fields);
+    guardLogger(logger, { endpoint: name }, (text) => this.redact(text))[level](message, fields);
   }
 
   complain(what: string, error: unknown): void {
