@@ -1,5 +1,7 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
+import type { Clock } from './clock.ts';
+import type { Logger } from './logger.ts';
 
 /** A mistake in options or configuration. The message locates it and gives the remedy. */
 export class OptionsError extends TypeError {
@@ -31,6 +33,15 @@ export function port<T>(description: string, ...methods: (keyof T & string)[]): 
     `must be ${description}`,
   );
 }
+
+export const clockSchema = port<Clock>('a clock', 'now', 'setTimeout', 'clearTimeout');
+export const loggerSchema = port<Logger>(
+  'a logger with debug, info, warn and error, such as console',
+  'debug',
+  'info',
+  'warn',
+  'error',
+);
 
 /** The advice for an unknown name: the nearest known one, or else all of them. */
 export function suggest(name: string, known: readonly string[]): string {

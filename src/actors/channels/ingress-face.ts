@@ -3,14 +3,13 @@ import { createActor, waitFor, type ActorRefFrom } from 'xstate';
 import { z } from 'zod';
 import { systemClock, type Clock } from '../../core/clock.ts';
 import { guardLogger, stderrLogger, type Logger } from '../../core/logger.ts';
-import { callable } from '../../core/options.ts';
+import { callable, clockSchema, loggerSchema } from '../../core/options.ts';
 import type { IngressReport } from '../../core/reports.ts';
 import { redact } from '../../core/secrets.ts';
 import { ingressChart } from '../../machines/ingress.ts';
 import { createInbox, type Inbox, type InboxOptions } from '../ingress/inbox.ts';
 import { stopTimeoutSchema } from '../ingress/settings.ts';
 import { createEnvironment, type Environment } from '../queue/environment.ts';
-import { clockSchema, loggerSchema } from '../queue/settings.ts';
 import { logReport } from '../runtime/events.ts';
 
 export interface IngressFaceOptions {

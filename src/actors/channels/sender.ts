@@ -1,13 +1,12 @@
 import { createActor, waitFor, type ActorRefFrom } from 'xstate';
 import { z } from 'zod';
 import { guardLogger, stderrLogger, type Logger } from '../../core/logger.ts';
-import { parseOptions, strictOptions } from '../../core/options.ts';
+import { loggerSchema, parseOptions, strictOptions } from '../../core/options.ts';
 import type { SenderReport } from '../../core/reports.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { senderChart } from '../../machines/sender.ts';
 import { checkMessageAdapter } from '../../messages/message-adapter.ts';
 import { createEnvironment } from '../queue/environment.ts';
-import { loggerSchema } from '../queue/settings.ts';
 import { logReport } from '../runtime/events.ts';
 import { senderShape, type SenderInput } from '../sender/machine.ts';
 import { createOutbox } from '../sender/outbox.ts';

@@ -1,7 +1,7 @@
 import type { EndpointFact } from '../../core/connection-events.ts';
 import type { ConnectionPolicy } from '../../core/connection-options.ts';
 import type { Connection, Dial, Frame, Link } from '../../core/transport.ts';
-import { isThenable } from './contain.ts';
+import { isThenable } from '../contain.ts';
 import { faults } from './faults.ts';
 import type { EndpointInput } from './input.ts';
 import { Queue } from './queue.ts';

@@ -15,7 +15,7 @@ import { redact } from '../../core/secrets.ts';
 import type { Frame, Link } from '../../core/transport.ts';
 import type { EndpointContext } from '../../machines/endpoint.ts';
 import { Attempt, type AttemptOwner } from './attempt.ts';
-import { contain } from './contain.ts';
+import { contain } from '../contain.ts';
 import { faults } from './faults.ts';
 import type { EndpointInput } from './input.ts';
 import { ReceiveWindow } from './window.ts';

@@ -4,7 +4,7 @@ import { ConnectionError, toFailure } from '../../core/connection-failure.ts';
 import { connectionShape } from '../../core/connection-options.ts';
 import { callable, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Frame, Link } from '../../core/transport.ts';
-import { isThenable } from './contain.ts';
+import { isThenable } from '../contain.ts';
 import { EndpointHandle, type ActorOptions, type EndpointControls } from './handle.ts';
 import { faceShape, type EndpointInput } from './input.ts';
 import { FrameReader } from './reader.ts';

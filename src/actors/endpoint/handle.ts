@@ -6,7 +6,7 @@ import type {
   EndpointState,
   EndpointStatus,
 } from '../../core/connection-report.ts';
-import { contain, containedView } from './contain.ts';
+import { contain, containedView } from '../contain.ts';
 import type { Driver } from './driver.ts';
 import type { EndpointInput } from './input.ts';
 import { driverOf, endpointMachine, type EndpointActor } from './machine.ts';
@@ -56,7 +56,7 @@ export abstract class EndpointHandle implements EndpointControls {
     const actor = createActor(endpointMachine, {
       input: { ...input, autoStart: false },
       clock,
-      inspect: inspect && ((event) => contain(() => inspect(event), ignore)),
+      inspect: inspect && ((event) => contain(() => inspect(event))),
     });
     // XState rethrows what a listener throws as an uncaught exception.
     const on = actor.on.bind(actor);

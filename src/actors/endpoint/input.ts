@@ -1,7 +1,7 @@
 import type { AnyActorRef } from 'xstate';
 import type { Clock } from '../../core/clock.ts';
 import type { Logger } from '../../core/logger.ts';
-import { callable, nonBlank, port } from '../../core/options.ts';
+import { callable, clockSchema, loggerSchema, nonBlank } from '../../core/options.ts';
 import type { ConnectionSettings } from '../../core/transport.ts';
 
 export type EndpointInput = ConnectionSettings & {
@@ -30,8 +30,8 @@ export type EndpointInput = ConnectionSettings & {
 /** The schema of the options that `createEndpoint` and `createEndpointLifecycle` share. */
 export const faceShape = {
   name: nonBlank,
-  logger: port<Logger>('a logger, such as console', 'debug', 'info', 'warn', 'error').optional(),
-  clock: port<Clock>('a clock', 'now', 'setTimeout', 'clearTimeout').optional(),
+  logger: loggerSchema.optional(),
+  clock: clockSchema.optional(),
   random: callable().optional(),
   redact: callable().optional(),
   inspect: callable().optional(),

@@ -1,7 +1,7 @@
 import { connectionShape, type HeartbeatOptions } from '../../core/connection-options.ts';
 import { OptionsError, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Connection, Dial } from '../../core/transport.ts';
-import { contain } from './contain.ts';
+import { contain } from '../contain.ts';
 import { faults } from './faults.ts';
 import { EndpointHandle, type ActorOptions, type EndpointControls } from './handle.ts';
 import { faceShape, type EndpointInput } from './input.ts';

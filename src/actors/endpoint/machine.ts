@@ -1,10 +1,11 @@
-import type { ActorRefFrom, AnyActorRef, EventObject, StateMachine } from 'xstate';
+import type { ActorRefFrom, AnyActorRef, EventObject } from 'xstate';
+import { z } from 'zod';
 import { connectionShape } from '../../core/connection-options.ts';
 import { parseOptions } from '../../core/options.ts';
 import { endpointChart } from '../../machines/endpoint.ts';
+import type { WithInput } from '../with-input.ts';
 import { Driver } from './driver.ts';
 import { faceShape, type EndpointInput } from './input.ts';
-import { z } from 'zod';
 
 /** Drivers are kept beside their actors, so that no snapshot can reach a socket or a credential. */
 const drivers = new WeakMap<AnyActorRef, Driver>();
@@ -46,41 +47,6 @@ const bound = endpointChart.provide({
     discardUnread: ({ self }) => driverOf(self).discardUnread(),
   },
 });
-
-type WithInput<Machine, Input> =
-  Machine extends StateMachine<
-    infer Context,
-    infer Event,
-    infer Children,
-    infer Actor,
-    infer Action,
-    infer Guard,
-    infer Delay,
-    infer Value,
-    infer Tag,
-    infer _Input,
-    infer Output,
-    infer Emitted,
-    infer Meta,
-    infer Schema
-  >
-    ? StateMachine<
-        Context,
-        Event,
-        Children,
-        Actor,
-        Action,
-        Guard,
-        Delay,
-        Value,
-        Tag,
-        Input,
-        Output,
-        Emitted,
-        Meta,
-        Schema
-      >
-    : never;
 
 /** Named, so that declarations of machines that embed it stay small. */
 export interface EndpointMachine extends WithInput<typeof endpointChart, EndpointInput> {}

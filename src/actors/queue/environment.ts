@@ -2,6 +2,7 @@ import { systemClock, type Clock } from '../../core/clock.ts';
 import { toFault } from '../../core/errors.ts';
 import type { Fault, QueueReport } from '../../core/reports.ts';
 import { redact as redactShapes } from '../../core/secrets.ts';
+import { contain } from '../contain.ts';
 
 /** What the parts of one inbox or outbox share. */
 export interface Environment<Report> {
@@ -32,16 +33,6 @@ export interface EnvironmentOptions {
   onError?: (error: unknown) => void;
 }
 
-/** Calls application code whose failure must change nothing. */
-export function quietly(call: () => unknown): void {
-  try {
-    const result = call();
-    if (result instanceof Promise) result.catch(() => {});
-  } catch {
-    // An observer's fault is its own.
-  }
-}
-
 export function createEnvironment<Report>(options: EnvironmentOptions): Environment<Report> {
   const { clock = systemClock, redact = redactShapes, onError } = options;
   const observers = new Set<(report: Report | QueueReport) => void>();
@@ -49,7 +40,7 @@ export function createEnvironment<Report>(options: EnvironmentOptions): Environm
   let storeFault: Fault | undefined;
 
   function report(made: Report | QueueReport): void {
-    for (const observer of observers) quietly(() => observer(made));
+    for (const observer of observers) contain(() => observer(made));
   }
 
   return {
@@ -60,12 +51,12 @@ export function createEnvironment<Report>(options: EnvironmentOptions): Environm
       observers.add(observer);
       return () => observers.delete(observer);
     },
-    complain: (error) => quietly(() => onError?.(error)),
+    complain: (error) => contain(() => onError?.(error)),
     wrote(failure, kind = 'other') {
       const before = storeFault;
       faults[kind] = failure && toFault(failure.error, redact);
       storeFault = faults.exchange ?? faults.other;
-      if (failure) quietly(() => onError?.(failure.error));
+      if (failure) contain(() => onError?.(failure.error));
       if (storeFault?.code === before?.code) return;
       report(storeFault ? { type: 'store.failed', error: storeFault } : { type: 'store.restored' });
     },

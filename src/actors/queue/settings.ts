@@ -1,9 +1,7 @@
 /** The options that an inbox and an outbox have in common. */
 import type { AnyActorRef } from 'xstate';
 import { z } from 'zod';
-import type { Clock } from '../../core/clock.ts';
 import { DEFAULT_BACKLOG, DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
-import type { Logger } from '../../core/logger.ts';
 import { nonNegative, port, positive, strictOptions } from '../../core/options.ts';
 
 const HOUR_MS = 3_600_000;
@@ -32,14 +30,6 @@ export interface BacklogOptions {
 
 export const DEFAULT_APPEND_DELAYS_MS = [0, 100, 300];
 
-export const clockSchema = port<Clock>('a clock', 'now', 'setTimeout', 'clearTimeout');
-export const loggerSchema = port<Logger>(
-  'a logger with debug, info, warn and error',
-  'debug',
-  'info',
-  'warn',
-  'error',
-);
 export const leaseSchema = z.number().positive().default(DEFAULT_LEASE_MS);
 export const poolSizeSchema = z.int().min(1).max(10_000).default(32);
 export const replyToSchema = port<AnyActorRef>('an actor ref', 'send').optional();

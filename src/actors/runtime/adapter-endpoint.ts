@@ -11,7 +11,7 @@ import {
 } from '../../core/transport.ts';
 import { checkMessageAdapter } from '../../messages/message-adapter.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
-import { isThenable } from '../endpoint/contain.ts';
+import { isThenable } from '../contain.ts';
 import { isGateRefusal } from './gate.ts';
 
 const FIRST_BACKOFF_MS = 500;

@@ -5,9 +5,8 @@ import { parseOptions } from '../../core/options.ts';
 import { accountChart } from '../../machines/account.ts';
 import { runtimeChart } from '../../machines/runtime.ts';
 import type { ChannelRuntime } from '../channels/host.ts';
-import { containedView } from '../endpoint/contain.ts';
+import { contain, containedView } from '../contain.ts';
 import { endpointMachine } from '../endpoint/index.ts';
-import { quietly } from '../queue/environment.ts';
 import { SWITCHBOARD } from '../sender/outlet.ts';
 import { NO_ENDPOINT, NOT_ACTIVE, toContentRequest, type ResolveContent } from './content.ts';
 import type { ReloadResult, RuntimeEvent } from './events.ts';
@@ -69,7 +68,7 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
     id: 'runtime',
     input: work,
     clock,
-    inspect: inspect && ((event) => quietly(() => inspect(event))),
+    inspect: inspect && ((event) => contain(() => inspect(event))),
   });
   indexTimers(actor);
   actor.start();

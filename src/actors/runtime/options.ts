@@ -4,19 +4,20 @@ import type { AdapterInstance } from '../../core/adapter.ts';
 import { systemClock, type Clock } from '../../core/clock.ts';
 import { stderrLogger, type Logger } from '../../core/logger.ts';
 import type { Message } from '../../core/message.ts';
-import { callable, port, positive, strictOptions } from '../../core/options.ts';
+import {
+  callable,
+  clockSchema,
+  loggerSchema,
+  port,
+  positive,
+  strictOptions,
+} from '../../core/options.ts';
 import type { UnknownPolicy } from '../../core/outbound.ts';
 import type { Store } from '../../core/store.ts';
 import { unknownPolicySchema } from '../../messages/message-adapter.ts';
 import { retryPolicySchema, stallLimitSchema, stopTimeoutSchema } from '../ingress/settings.ts';
 import type { RetryPolicy } from '../ingress/settings.ts';
-import {
-  backlogSchema,
-  clockSchema,
-  loggerSchema,
-  poolSizeSchema,
-  retentionSchema,
-} from '../queue/settings.ts';
+import { backlogSchema, poolSizeSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
 import { sendingSchema, type SendingOptions } from '../sender/settings.ts';
 import { mergeSchema, type MergeOptions } from '../turns/burst.ts';

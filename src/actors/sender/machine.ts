@@ -1,7 +1,14 @@
 import type { AnyActorRef } from 'xstate';
 import { z } from 'zod';
 import { systemClock, type Clock } from '../../core/clock.ts';
-import { nonBlank, OptionsError, parseOptions, port, strictOptions } from '../../core/options.ts';
+import {
+  clockSchema,
+  nonBlank,
+  OptionsError,
+  parseOptions,
+  port,
+  strictOptions,
+} from '../../core/options.ts';
 import type { ChannelMessageAdapter, UnknownPolicy } from '../../core/outbound.ts';
 import type { SenderReport } from '../../core/reports.ts';
 import type { Store } from '../../core/store.ts';
@@ -9,7 +16,7 @@ import { senderChart, type SenderWork, type SendRequest } from '../../machines/s
 import { checkMessageAdapter, unknownPolicySchema } from '../../messages/message-adapter.ts';
 import { stopTimeoutSchema } from '../ingress/settings.ts';
 import { createEnvironment } from '../queue/environment.ts';
-import { backlogSchema, clockSchema, replyToSchema, retentionSchema } from '../queue/settings.ts';
+import { backlogSchema, replyToSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
 import { withInput, type WithInput } from '../with-input.ts';
 import { prepare } from './admission.ts';

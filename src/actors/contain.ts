@@ -4,8 +4,8 @@ export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 }
 
-/** Runs application code, and hands `onError` whatever it throws or rejects with. */
-export function contain(work: () => unknown, onError: (error: unknown) => void): void {
+/** Runs application code, and hands `onError` whatever it throws or rejects with. Default: nobody hears. */
+export function contain(work: () => unknown, onError: (error: unknown) => void = () => {}): void {
   try {
     const result = work();
     if (isThenable(result)) result.then(undefined, onError);
