@@ -19,8 +19,10 @@ export default defineWalk(presenceChart, {
       graph.everyStep((step) => !step.did('start post'), { where: 'changed' });
     },
 
-    'a change is never left waiting for the beat': (graph) =>
-      graph.never('after beat', { after: 'changed', until: 'start post' }),
+    'a change is never left waiting for the beat': (graph) => {
+      graph.never('arm beat', { after: 'changed', until: 'start post' });
+      graph.everyStep(({ to }) => !to.timers.includes('beat'), { where: 'changed' });
+    },
 
     'while the store is held a post is running or due': (graph) =>
       graph.everyState(
