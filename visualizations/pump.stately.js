@@ -26,7 +26,11 @@ export const machine = createMachine(
                 initial: "shut",
                 states: {
                   shut: { on: { resume: "open" } },
-                  open: { entry: ["openGate", "wake"], exit: "shutGate", on: { pause: "shut" } },
+                  open: {
+                    entry: ["openGate", "wake"],
+                    exit: ["shutGate", "giveClaimsBack"],
+                    on: { pause: "shut" },
+                  },
                 },
               },
               finishing: {

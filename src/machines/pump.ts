@@ -4,7 +4,7 @@
  *
  * Invariants:
  * - Nothing is claimed before the claims of a dead owner have been recovered.
- * - A job starts only while the gate is open; a claim that arrives after it shut is given back.
+ * - A job starts only while the gate is open; a claim that has not started when it shuts is given back.
  * - One exchange is in flight. A failed one keeps its writes, and is tried until the store is back.
  * - A stop never reopens the gate, and each of its phases has a deadline.
  */
@@ -178,7 +178,11 @@ export const pumpChart = setup({
               initial: 'shut',
               states: {
                 shut: { on: { resume: 'open' } },
-                open: { entry: ['openGate', 'wake'], exit: 'shutGate', on: { pause: 'shut' } },
+                open: {
+                  entry: ['openGate', 'wake'],
+                  exit: ['shutGate', 'giveClaimsBack'],
+                  on: { pause: 'shut' },
+                },
               },
             },
             finishing: {

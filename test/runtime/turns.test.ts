@@ -290,3 +290,30 @@ test('a reply after the handler has returned throws instead of vanishing', async
   await bot.say('a');
   expect(() => kept.reply('late')).toThrow(/after the handler returned/);
 });
+
+test('a large pool fills completely, never overfills, and gives back what a stop catches unstarted', async () => {
+  const busy = gate();
+  let running = 0;
+  const bot = await startBot({ concurrency: 200, onMessage: () => (running++, busy.opened) });
+  const flood = (name) =>
+    Promise.all(
+      Array.from({ length: 300 }, (_, n) =>
+        bot.context.ingress.admit({ id: name, conversation: { id: `room${n}` }, text: '' }),
+      ),
+    );
+  await flood('first');
+  await bot.clock.advance(0);
+  expect(running).toBe(200);
+  busy.open();
+  await bot.clock.advance(0);
+
+  // These are claimed in the commit that stores them, and their turns are due a moment later.
+  await flood('second');
+  await bot.stop();
+  const left = await bot.inbox.list({ state: 'unfinished', limit: 1000 });
+  expect([
+    running,
+    left.length,
+    left.every(({ state, attempts }) => state === 'pending' && attempts === 0),
+  ]).toEqual([300, 300, true]);
+});

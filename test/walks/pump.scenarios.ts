@@ -28,7 +28,7 @@ export default [
     [failure, 'open & exchanging', 'start exchange'],
     [[...failure, 'error exchange'], 'open & failing', 'arm exchangeRetry 2000'],
     [[...failure, 'pause', exchanged(0)], 'shut & idle', 'giveClaimsBack, rest', { failures: 0 }],
-    [['error exchange', stop(30)], 'finishing & exchanging', 'start exchange, start finished, arm grace 30'],
+    [['error exchange', stop(30)], 'finishing & exchanging', 'giveClaimsBack, start exchange, start finished, arm grace 30'],
   ]),
   given('stopping with grace', work, ['done recover', stop(30)], [
     [[], 'finishing & idle', 'start finished, arm grace 30'],

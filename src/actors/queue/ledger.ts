@@ -57,6 +57,10 @@ interface Demand {
 }
 
 const PROBE_CURSOR = 'hawser.probedAt';
+/** Below this, a commit costs more than splitting its claims in two could win. */
+const LEAST_STRIDE = 32;
+/** Taken at import, so that an application's fake timers cannot hold jobs back. */
+const nextTurn = setImmediate;
 
 export function createLedger(options: LedgerOptions): Ledger {
   const { queue, environment, claim: request, retention } = options;
@@ -68,6 +72,12 @@ export function createLedger(options: LedgerOptions): Ledger {
   let writes: PendingWrite[] = [];
   let writing: PendingWrite[] = [];
   let claimed: Claim[] = [];
+  /**
+   * A large pool is filled half at a time, and a full half is parked until the next exchange has
+   * left. The store then works on one half while the workers run the other.
+   */
+  const stride = options.onDemand ? Infinity : Math.max(LEAST_STRIDE, Math.ceil(request.limit / 2));
+  const parked: Claim[] = [];
   let demands: Demand[] = [];
   let serving: Demand[] = [];
   let counts: Counts | undefined;
@@ -94,9 +104,25 @@ export function createLedger(options: LedgerOptions): Ledger {
   }
 
   function freeSlots(): ClaimRequest | undefined {
-    const limit = request.limit - pool.running(false);
-    const controlLimit = (request.controlLimit ?? 0) - pool.running(true);
+    const parkedControls = parked.filter(({ control }) => control).length;
+    const free = request.limit - pool.running(false) - (parked.length - parkedControls);
+    const limit = Math.min(free, stride);
+    const controlLimit = (request.controlLimit ?? 0) - pool.running(true) - parkedControls;
     return limit > 0 || controlLimit > 0 ? { ...request, limit, controlLimit } : undefined;
+  }
+
+  function start(claims: Claim[]): void {
+    for (const claim of claims) {
+      pool.assign(claim, (assignment) =>
+        options.createJob(claim, { ...assignment, write: (made) => write(claim.token, made) }),
+      );
+    }
+    options.onLooked?.();
+    conditions.check();
+  }
+
+  function giveClaimsBack(): void {
+    for (const claim of [...parked.splice(0), ...claimed.splice(0)]) giveBack(claim);
   }
 
   async function exchange(claiming: boolean): Promise<ExchangeOutcome> {
@@ -110,13 +136,13 @@ export function createLedger(options: LedgerOptions): Ledger {
     [serving, demands] = [demands, []];
     const isWanted = claiming && (!options.onDemand || serving.length > 0);
     const claim = isWanted ? freeSlots() : undefined;
-    if (!tell || (!claim && writing.length === 0)) return { shortfall: 0, waitMs: undefined };
-
     const batch = writing.map(({ token, settlement }) => ({ token, settlement }));
-    const result = await watched(
-      queue.exchange({ now: environment.now(), writes: batch, claim }),
-      'exchange',
-    );
+    const isNeeded = tell && (claim || batch.length > 0);
+    const call = isNeeded && queue.exchange({ now: environment.now(), writes: batch, claim });
+    if (parked.length > 0) nextTurn(() => start(parked.splice(0)));
+    if (!call) return { shortfall: 0, waitMs: undefined };
+
+    const result = await watched(call, 'exchange');
     for (const [index, { token, settlement, resolve }] of writing.splice(0).entries()) {
       if (settlement.kind !== 'hold') held.delete(token);
       resolve(result.written[index]!);
@@ -130,7 +156,7 @@ export function createLedger(options: LedgerOptions): Ledger {
     const dueInMs = (result.nextDueAt ?? Infinity) - environment.now();
     const waitMs = Math.min(dueInMs, options.pollIntervalMs ?? Infinity);
     return {
-      shortfall: Math.max(0, claimed.length - pool.free),
+      shortfall: Math.max(0, claimed.length + parked.length - pool.free),
       waitMs: claim && !options.onDemand && waitMs !== Infinity ? waitMs : undefined,
     };
   }
@@ -183,7 +209,7 @@ export function createLedger(options: LedgerOptions): Ledger {
   /** Reached without a stop when the pump's parent goes away, so it saves what it can on the way out. */
   function close(): void {
     pool.abandonAll();
-    for (const claim of claimed.splice(0)) giveBack(claim);
+    giveClaimsBack();
     const last = writes.splice(0);
     tell = undefined;
     isWoken = isExchanging = false;
@@ -199,7 +225,7 @@ export function createLedger(options: LedgerOptions): Ledger {
   }
 
   const isWritten = (): boolean => !isExchanging && writes.length === 0;
-  const isIdle = (): boolean => !tell || (isWritten() && !isWoken);
+  const isIdle = (): boolean => !tell || (isWritten() && !isWoken && parked.length === 0);
 
   return {
     leaseMs: request.leaseMs,
@@ -242,14 +268,12 @@ export function createLedger(options: LedgerOptions): Ledger {
     },
     startJobs() {
       serving.shift()?.resolve(claimed.length);
-      for (const claim of claimed.splice(0)) {
-        pool.assign(claim, (assignment) =>
-          options.createJob(claim, { ...assignment, write: (made) => write(claim.token, made) }),
-        );
-      }
-      options.onLooked?.();
+      if (claimed.length < stride || stride >= request.limit)
+        return start([...parked.splice(0), ...claimed.splice(0)]);
+      parked.push(...claimed.splice(0));
+      wake();
     },
-    giveClaimsBack: () => claimed.splice(0).forEach(giveBack),
+    giveClaimsBack,
     tellWorkers: (order) => pool.tellAll(order),
     whenWorkersFree: () => conditions.until(() => pool.isQuiet),
     whenWritten: () => conditions.until(isWritten),
