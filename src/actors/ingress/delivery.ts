@@ -127,7 +127,7 @@ export class Delivery implements DeliveryJob, Job {
       onAdoptionFinalizing: () => this.#tell({ type: 'finalize' }),
       onAdopted: async () => {
         this.#tell({ type: 'adopt' });
-        // From inside the handler's first call, the chart hears of it only once that call is over.
+        // From an abort listener, the chart hears of it only once its transition is over.
         await Promise.resolve();
         if (!(await this.#adoption)) throw new IngressAdoptionLostError();
       },
@@ -207,6 +207,8 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   async #handle(): Promise<void> {
+    // Out of the chart's transition first, so that a handler is free to run actors of its own.
+    await Promise.resolve();
     try {
       const result = await this.#host.deliver(this);
       if (result?.kind === 'failed-retryable') this.#fail(result.error);
