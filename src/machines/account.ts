@@ -187,7 +187,11 @@ export const accountChart = setup({
               states: {
                 serving: {
                   entry: 'startIngress',
-                  on: { stop: 'finishing', retire: '#account.created.committed.retiring' },
+                  on: {
+                    connect: { actions: 'startEndpoint' },
+                    stop: 'finishing',
+                    retire: '#account.created.committed.retiring',
+                  },
                   initial: 'connecting',
                   states: {
                     connecting: {
@@ -195,7 +199,6 @@ export const accountChart = setup({
                         { guard: 'isOpen', target: 'opening' },
                         { guard: 'hasFailed', target: 'failing', actions: 'reportReady' },
                       ],
-                      on: { connect: { actions: 'startEndpoint' } },
                     },
                     failing: {
                       always: { guard: 'isOpen', target: 'opening' },

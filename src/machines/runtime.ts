@@ -7,7 +7,7 @@
  * - An account that ends, for whatever reason, is removed and its signal is aborted.
  * - A crash of one account never ends another, and only members of the current generation restart.
  * - One generation is staged at a time. Only a ready one commits, and only a commit retires accounts.
- * - An account that both generations share hears nothing of a reload.
+ * - An account that both generations share is never retired or staged by a reload.
  * - A stop reaches `stopped` from every state, by deadlines if need be.
  */
 import { assign, enqueueActions, fromPromise, setup } from 'xstate';

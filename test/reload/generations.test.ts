@@ -1,5 +1,5 @@
-import { createSteppingClock } from 'hawser/testing';
-import { defineAdapter } from 'hawser';
+import { createSteppingClock, fakeTransport } from 'hawser/testing';
+import { ConnectionError, defineAdapter } from 'hawser';
 import { describe, expect, test } from 'vitest';
 import { fail, hooked, latch, prepare, start, until } from './harness.ts';
 
@@ -117,6 +117,41 @@ describe('a reload', () => {
       'unknown key "concurrency"',
     );
   });
+
+  test.each(['at the start', 'later'])(
+    'tries again an unchanged endpoint that was refused %s',
+    async (when) => {
+      const refusal = new ConnectionError('Banned.', { verdict: { kind: 'fatal' } });
+      let isBanned = when === 'at the start';
+      const transport = fakeTransport({
+        onConnect: () => (isBanned ? fail(refusal)() : undefined),
+      });
+      const { adapters, say, calls } = hooked({
+        a1: { transport, reconnect: { initialIntervalMs: 1 } },
+      });
+      const { runtime } = await start({
+        adapters: adapters('a1'),
+        onMessage: (_, turn) => turn.reply('hi'),
+      });
+      const reach = (state: string) =>
+        until(() => expect(runtime.status().endpoints[0]!.state).toBe(state));
+      if (!isBanned) transport.socket.close();
+      isBanned = true;
+      await reach('failed');
+
+      const attempts = transport.sockets.length;
+      const result = await runtime.reload({ adapters: adapters('a1', 'b1') });
+      expect(result).toMatchObject({ added: ['chat~b'], changed: [] });
+      await until(() => expect(transport.sockets).toHaveLength(attempts + 1));
+      await reach('failed');
+
+      isBanned = false;
+      await runtime.reload({ adapters: adapters('a1', 'b1') });
+      await reach('open');
+      await say('a1', 'hello');
+      await until(() => expect(calls).toContain('send a1 hi'));
+    },
+  );
 
   test('holds after a stop and a start', async () => {
     const { adapters, calls } = hooked();

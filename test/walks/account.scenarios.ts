@@ -45,6 +45,7 @@ export default [
     [[], 'open', 'send account.ready'],
     [link('reconnecting'), 'open', 'note, send link.down'],
     ['endpoint.gap', 'open', 'note'],
+    [[link('closed'), 'connect'], 'open', 'send start'],
     ['stop', 'finishing', 'send drain'],
     [['stop', 'ingress.drained'], 'flushing', 'send stop'],
   ]),

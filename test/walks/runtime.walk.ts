@@ -83,7 +83,7 @@ export default defineWalk(runtimeChart, {
       graph.everyStep('commit', { where: ['send retire', 'send commit'] });
     },
 
-    'an account that both generations share hears nothing of a reload': (graph) => {
+    'an account that both generations share is never retired or staged by a reload': (graph) => {
       graph.everyStep((step) => step.to.matches('stopping'), { where: 'send stop' });
       graph.everyStep(
         (step) => {
