@@ -310,6 +310,24 @@ describe('cleanup', () => {
     expect(calls.at(-1)).toBe('stop a1');
   });
 
+  test('stops an endpoint again if its start ignores the signal and succeeds too late', async () => {
+    const loggedIn = latch();
+    let isConnected = false;
+    const { adapters, calls } = hooked({
+      a1: {
+        start: () => loggedIn.opened.then(() => void (isConnected = true)),
+        stop: () => void (isConnected = false),
+      },
+    });
+    const { runtime } = prepare({ adapters: adapters('a1') });
+    void runtime.start();
+    await until(() => expect(calls).toContain('start a1'));
+    await runtime.stop();
+    loggedIn.open();
+    await until(() => expect(calls.join()).toBe('create a1,start a1,stop a1,stop a1'));
+    expect(isConnected).toBe(false);
+  });
+
   test('a shutdown signals a pending candidate, then stops it, and awaits the retired', async () => {
     const release = latch();
     const { adapters, calls, say } = hooked({

@@ -237,7 +237,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     close,
     release: () => hooks!.stop(),
     endpointInput: (replyTo): EndpointInput => ({
-      ...toConnectionSettings(endpoint!, standing.noteStartFailure),
+      ...toConnectionSettings(endpoint!, standing.noteStartFailure, () => hooks!.afterStart()),
       name: id,
       replyTo,
       autoStart: false,

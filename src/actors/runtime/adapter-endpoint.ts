@@ -91,6 +91,7 @@ function sparingLink(endpoint: AdapterEndpoint): ConnectionSettings['receive'] {
 export function toConnectionSettings(
   endpoint: AdapterEndpoint,
   onStartFailure: (error: unknown) => void,
+  onStarted: () => void,
 ): ConnectionSettings {
   let hasStarted = false;
   const transport: Transport = {
@@ -102,6 +103,7 @@ export function toConnectionSettings(
         onStartFailure(error);
         throw error;
       }
+      if (!hasStarted && endpoint.start) onStarted();
       hasStarted = true;
       return endpoint.transport?.connect(dial) ?? {};
     },

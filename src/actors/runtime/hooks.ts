@@ -1,7 +1,9 @@
 import type { AdapterEndpoint } from '../../core/adapter.ts';
 
-/** An endpoint's `open`, `close` and `stop` hooks. Each runs at most once, however often it is asked for. */
+/** An endpoint's `open`, `close` and `stop` hooks. Each runs once, however often it is asked for. */
 export interface Hooks {
+  /** A `start` has succeeded. If it outlasted `stop`, that runs again for whatever it acquired. */
+  afterStart(): void;
   open(): Promise<void>;
   /** Does nothing for an endpoint that never opened. It never rejects. */
   close(): Promise<void>;
@@ -34,6 +36,7 @@ export function createHooks(
   }
 
   return {
+    afterStart: () => void stopped?.then(() => cleanUp('stop')),
     open: () => (opened ??= open()),
     close: () => (closed ??= isOpen ? cleanUp('close') : Promise.resolve()),
     stop: () => (stopped ??= cleanUp('stop')),
