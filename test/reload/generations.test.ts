@@ -300,14 +300,63 @@ describe('cleanup', () => {
     expect(runtime.status().healthy).toBe(true);
   });
 
-  test('stops an endpoint whose close hangs', async () => {
+  test.each(['reload', 'rollback', 'shutdown'])(
+    'sums up the failures of a %s in one event',
+    async (cause) => {
+      const { adapters } = hooked({
+        a1: { close: fail(boom) },
+        b1: { stop: fail(boom) },
+        c1: { open: fail(boom) },
+      });
+      const { runtime, events } = await start({
+        adapters: cause === 'rollback' ? [] : adapters('a1', 'b1'),
+      });
+      if (cause === 'reload') await runtime.reload({ adapters: [] });
+      if (cause === 'rollback')
+        await runtime.reload({ adapters: adapters('a1', 'b1', 'c1') }).catch(String);
+      await runtime.stop();
+      expect(events.filter(({ type }) => type === 'cleanup.failed')).toMatchObject([
+        {
+          failures: [
+            { endpoint: 'chat~b', hook: 'stop', error: { message: 'Boom.' } },
+            { endpoint: 'chat~a', hook: 'close', error: { message: 'Boom.' } },
+          ],
+        },
+      ]);
+    },
+  );
+
+  test('at a shutdown stores what close hands over, and refuses the rest though close hangs', async () => {
+    const clock = createSteppingClock();
+    const offers: Promise<unknown>[] = [];
+    const offer = (text: string) =>
+      void offers.push(
+        chat.say('a1', text).then(
+          () => 'stored',
+          ({ code }) => code,
+        ),
+      );
+    const chat = hooked({
+      a1: { close: () => (offer('buffered'), never()), stop: () => offer('late') },
+    });
+    const { runtime } = await start({ adapters: chat.adapters('a1'), clock });
+    const stopped = runtime.stop();
+    await until(() => expect(offers).toHaveLength(1));
+    await offers[0];
+    await clock.advance(5000);
+    await stopped;
+    expect(await Promise.all(offers)).toEqual(['stored', 'gate_shut']);
+  });
+
+  test('stops an endpoint whose close hangs, and says so', async () => {
     const clock = createSteppingClock();
     const { adapters, calls } = hooked({ a1: { close: never } });
-    const { runtime } = await start({ adapters: adapters('a1'), clock });
+    const { runtime, log } = await start({ adapters: adapters('a1'), clock });
     await runtime.reload({ adapters: [] });
     await until(() => expect(calls).toContain('close a1'));
     await clock.advance(5000);
     expect(calls.at(-1)).toBe('stop a1');
+    await until(() => expect(log.join()).toContain('close hook did not return in time'));
   });
 
   test('stops an endpoint again if its start ignores the signal and succeeds too late', async () => {

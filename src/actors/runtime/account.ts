@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
-import { PlatformMessageRejectedError, toFault } from '../../core/errors.ts';
+import { HawserError, PlatformMessageRejectedError, toFault } from '../../core/errors.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
 import { guardLogger } from '../../core/logger.ts';
@@ -15,7 +15,7 @@ import type { Switchboard } from '../sender/outlet.ts';
 import { checkEndpoint, toConnectionSettings, toMessageAdapter } from './adapter-endpoint.ts';
 import { createAdapterIngress } from './adapter-ingress.ts';
 import { createLookups, type Lookups } from './content.ts';
-import { logReport, type AccountReport, type RuntimeEvent } from './events.ts';
+import { logReport, type AccountReport, type CleanupFailure, type RuntimeEvent } from './events.ts';
 import { createGate, isGateRefusal } from './gate.ts';
 import { createHooks, type Hooks } from './hooks.ts';
 import type { RuntimeSettings } from './options.ts';
@@ -43,6 +43,8 @@ export interface Account extends AccountWork, Milestones {
   /** Known once it is created. */
   readonly isExclusive: boolean;
   readonly lookups: Lookups;
+  /** Its `close` and `stop` hooks that threw or ran out of time. */
+  readonly cleanupFailures: readonly CleanupFailure[];
   tell(command: AccountCommand): void;
   /** Its generation is the current one. What it holds is admitted once `after` has resolved. */
   takeOffice(after?: Promise<void>): void;
@@ -113,6 +115,13 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     report({ type: 'adapter.failed', hook, error: toFault(error, redact) });
   }
 
+  const cleanupFailures: CleanupFailure[] = [];
+
+  function onCleanupFault(hook: CleanupFailure['hook'], error: unknown): void {
+    cleanupFailures.push({ endpoint: id, hook, error: toFault(error, redact) });
+    onFault(hook, error);
+  }
+
   const inbound = createEnvironment<IngressReport>({ clock, redact });
   const outbound = createEnvironment<SenderReport>({ clock, redact });
   inbound.observe(report);
@@ -166,7 +175,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       within,
     };
     const created = await plan.create(context);
-    hooks = createHooks(Object(created), onFault);
+    hooks = createHooks(Object(created), onCleanupFault);
     endpoint = checkEndpoint(plan, created);
     // Created too late for anyone to stop it.
     if (signal.aborted) return hooks.stop();
@@ -223,6 +232,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     },
     ...standing.milestones,
     lookups,
+    cleanupFailures,
     leaseGraceMs: shutdownTimeoutMs,
     async whenLeasesEnded() {
       await lookups.whenEnded();
@@ -235,7 +245,11 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     create: () => orBroken('create', create),
     open: () => orBroken('open', () => hooks!.open()),
     close,
-    release: () => hooks!.stop(),
+    release() {
+      // A `close` that hangs has not shut it.
+      gate.shut();
+      return hooks!.stop();
+    },
     endpointInput: (replyTo): EndpointInput => ({
       ...toConnectionSettings(endpoint!, standing.noteStartFailure, () => hooks!.afterStart()),
       name: id,
@@ -271,6 +285,10 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       tell = undefined;
       gate.shut();
       lookups.expire();
+      for (const hook of crash ? [] : (hooks?.unfinished() ?? [])) {
+        const problem = `The adapter's ${hook} hook did not return in time.`;
+        onCleanupFault(hook, new HawserError('timeout', problem, 'Check what it waits for.'));
+      }
       if (crash) standing.noteFailure(crash.error, toFault(crash.error, redact));
       standing.noteEnded();
       if (crash) report({ type: 'account.crashed', error: toFault(crash.error, redact) });

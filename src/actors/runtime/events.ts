@@ -21,7 +21,16 @@ export interface ReloadResult {
   removed: string[];
 }
 
+/** A cleanup hook that threw or ran out of time. */
+export interface CleanupFailure {
+  endpoint: string;
+  hook: 'close' | 'stop';
+  error: Fault;
+}
+
 export type ReloadReport =
+  /** All that failed among the endpoints that one reload, rollback or shutdown took down. */
+  | { type: 'cleanup.failed'; endpoint?: undefined; failures: CleanupFailure[] }
   | ({ type: 'reload.committed'; endpoint?: undefined } & ReloadResult)
   /** `endpoint` is the one at fault, if any is. */
   | { type: 'reload.failed'; endpoint?: string; error: Fault };

@@ -9,6 +9,8 @@ export interface Hooks {
   close(): Promise<void>;
   /** It never rejects. */
   stop(): Promise<void>;
+  /** The cleanup hooks that were called and have not returned. */
+  unfinished(): ('close' | 'stop')[];
 }
 
 export function createHooks(
@@ -19,6 +21,7 @@ export function createHooks(
   let closed: Promise<void> | undefined;
   let stopped: Promise<void> | undefined;
   let isOpen = false;
+  const running = new Set<'close' | 'stop'>();
 
   async function open(): Promise<void> {
     // The hook should be synchronous, but the failure of one that is not must not go unseen.
@@ -28,14 +31,17 @@ export function createHooks(
   }
 
   async function cleanUp(hook: 'close' | 'stop'): Promise<void> {
+    running.add(hook);
     try {
       await endpoint[hook]?.();
     } catch (error) {
       onFailure(hook, error);
     }
+    running.delete(hook);
   }
 
   return {
+    unfinished: () => [...running],
     afterStart: () => void stopped?.then(() => cleanUp('stop')),
     open: () => (opened ??= open()),
     close: () => (closed ??= isOpen ? cleanUp('close') : Promise.resolve()),

@@ -130,6 +130,17 @@ export function createSupervision(
     return [...members.values()].map(({ actorId }) => actorId);
   }
 
+  /** Accounts whose cleanup is already part of a report. */
+  const watched = new WeakSet<Account>();
+
+  async function reportCleanup(leaving: Account[]): Promise<void> {
+    const group = leaving.filter((account) => !watched.has(account));
+    for (const account of group) watched.add(account);
+    await Promise.all(group.map((account) => account.whenEnded()));
+    const failures = group.flatMap((account) => account.cleanupFailures);
+    if (failures.length > 0) publish({ type: 'cleanup.failed', failures });
+  }
+
   function commit(): void {
     const before = current;
     current = planned;
@@ -142,6 +153,7 @@ export function createSupervision(
     // is why each waits on a promise of its own.
     const retired = leaving.toReversed().map((id) => accounts.get(id)!);
     const drained = Promise.all(retired.map((account) => account.whenDrained()));
+    void reportCleanup(retired);
     // What an old account had accepted is stored first, so that order and the cursor hold.
     const handovers = new Map(
       retired.map((old) => [old.id, old.leaveOffice(drained.then(() => {}))]),
@@ -170,6 +182,8 @@ export function createSupervision(
   }
 
   function discard(): void {
+    const unused = [...planned.values()].filter((member) => member !== current.get(member.plan.id));
+    void reportCleanup(unused.flatMap(({ account }) => account ?? []).toReversed());
     planned = current;
     if (!proposal) return;
     const { reject, failure: { error, endpoint } = { error: interruptedError() } } = proposal;
@@ -264,6 +278,9 @@ export function createSupervision(
       commons.pacers.forget(account.id);
       void removed.count(account.address);
     },
-    closeStore: () => store.close(),
+    async closeStore() {
+      void reportCleanup([...accounts.values()].toReversed());
+      await store.close();
+    },
   };
 }
