@@ -121,7 +121,9 @@ describe('a reload', () => {
   test.each(['at the start', 'later'])(
     'tries again an unchanged endpoint that was refused %s',
     async (when) => {
-      const refusal = new ConnectionError('Banned.', { verdict: { kind: 'fatal' } });
+      const refusal = new ConnectionError('banned', 'Banned.', 'Appeal.', {
+        verdict: { kind: 'fatal' },
+      });
       let isBanned = when === 'at the start';
       const transport = fakeTransport({
         onConnect: () => (isBanned ? fail(refusal)() : undefined),
