@@ -7,6 +7,7 @@ import type { AnyJson, MessageHandler } from '../actors/runtime/turn.ts';
 import type { Clock } from '../core/clock.ts';
 import { silentLogger } from '../core/logger.ts';
 import type { InboundMessage } from '../core/message.ts';
+import { HawserError } from '../core/errors.ts';
 import { callable, nonBlank, OptionsError, parseOptions, strictOptions } from '../core/options.ts';
 import type { RequestOf } from '../core/store.ts';
 import { createEngine, IN_MEMORY, type Answer, type Call } from '../stores/sqlite/engine.ts';
@@ -184,6 +185,13 @@ export async function createTestRuntime<State = AnyJson>(
     if (typeof text !== 'string') throw new OptionsError(`${where}: the text must be a string.`);
     const { conversation, author, id, crash, ...rest } = parseOptions(where, saySchema, given);
     await settle();
+    if (runtime.status().state === 'stopped') {
+      throw new HawserError(
+        'not_running',
+        `${where}: the test runtime was stopped.`,
+        'Create another.',
+      );
+    }
     await chat.deliver({
       ...rest,
       id: id ?? `message-${++said}`,

@@ -100,7 +100,7 @@ describe('a test runtime', () => {
     expect(await bot.idle()).toEqual([]);
     await bot.advance(1000);
     await bot.stop();
-    await expect(bot.say('b')).rejects.toMatchObject({ code: 'ingress_stopped' });
+    await expect(bot.say('b')).rejects.toMatchObject({ code: 'not_running' });
   });
 
   test('names a mistaken option', async () => {
