@@ -1,4 +1,6 @@
+import { execFile } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
+import { promisify } from 'node:util';
 import { createEndpoint, type MessageHandler } from 'hawser';
 import { createSteppingClock, createTestRuntime, fakeTransport } from 'hawser/testing';
 import { describe, expect, test } from 'vitest';
@@ -178,4 +180,16 @@ describe('a fake transport', () => {
     await expect(createEndpoint({ name: 'feed', transport }).start()).rejects.toThrow('no room');
     expect(transport.socket.isOpen).toBe(false);
   });
+});
+
+test('a handler that streams sets off no warning from the development build of XState', async () => {
+  const script = `
+    import { createTestRuntime } from 'hawser/testing';
+    const bot = await createTestRuntime({
+      onMessage: (_, turn) => turn.stream((async function* () { yield 'hi'; })()),
+    });
+    console.log(...(await bot.say('go')));`;
+  const args = ['--conditions=development', '--input-type=module', '--eval', script];
+  const output = await promisify(execFile)(process.execPath, args, { cwd: root });
+  expect(output).toEqual({ stdout: 'hi\n', stderr: expect.not.stringContaining('Custom actions') });
 });
