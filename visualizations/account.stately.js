@@ -43,7 +43,11 @@ export const machine = createMachine(
                 states: {
                   serving: {
                     entry: "startIngress",
-                    on: { stop: "finishing", retire: "#account.created.committed.retiring" },
+                    on: {
+                      connect: { actions: "startEndpoint" },
+                      stop: "finishing",
+                      retire: "#account.created.committed.retiring",
+                    },
                     initial: "connecting",
                     states: {
                       connecting: {
@@ -51,7 +55,6 @@ export const machine = createMachine(
                           { target: "opening", guard: "isOpen" },
                           { target: "failing", guard: "hasFailed", actions: "reportReady" },
                         ],
-                        on: { connect: { actions: "startEndpoint" } },
                       },
                       failing: { always: { target: "opening", guard: "isOpen" } },
                       opening: {
