@@ -177,8 +177,10 @@ export function createSupervision(
     proposal = undefined;
     publish({ type: 'reload.committed', ...structuredClone(result) });
     // Only after the commit, so that an account which is still refused cannot veto every reload.
-    for (const [id, account] of accounts)
-      if (!isNew(id) && account.status().state === 'failed') account.tell({ type: 'connect' });
+    queueMicrotask(() => {
+      for (const [id, account] of accounts)
+        if (!isNew(id) && account.status().state === 'failed') account.tell({ type: 'connect' });
+    });
   }
 
   function discard(): void {
