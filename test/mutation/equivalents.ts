@@ -4,7 +4,6 @@ const REENTERS_BARE_STATE = 'it re-enters a state that has no entry, exit, timer
 export const equivalents: Record<string, Record<string, string>> = {
   account: {
     'retarget account.created.staged: connect': REENTERS_BARE_STATE,
-    'retarget account.created.committed.sending.serving.connecting: connect': REENTERS_BARE_STATE,
   },
   runtime: {
     'retarget runtime.serving.connecting: account.ready': REENTERS_BARE_STATE,

@@ -33,8 +33,8 @@ const faults: Record<string, Fault[]> = {
     ['a stalled handler completes', 'stalled', { on: { returned: { target: 'idle', actions: 'complete' } } }],
   ],
   send: [
-    ['an unknown send is sent again blindly', 'held.dispatching', { after: { callTimeout: 'marking' } }],
-    ['a part leaves before its attempt is stored', 'held.pacing', { after: { pace: 'dispatching' } }],
+    ['an unknown send is sent again blindly', 'held.calling.dispatching', { after: { callTimeout: 'marking' } }],
+    ['a part leaves before its attempt is stored', 'held.calling.pacing', { after: { pace: 'dispatching' } }],
   ],
   sender: [
     ['the pump resumes while throttled', 'sending.held.throttled', { on: { 'link.up': { actions: 'resumePump' } } }],
