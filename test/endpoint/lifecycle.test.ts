@@ -317,3 +317,19 @@ describe('heartbeat', () => {
     expect(beat).toHaveBeenCalledTimes(2);
   });
 });
+
+it('has methods that work apart from it, as listeners do', async () => {
+  const { life } = setUp({ heartbeat: { intervalMs: 1000, watchdogMisses: 1 } });
+  const { start, stop, startHeartbeat, stopHeartbeat, notifyHeartbeatAck, reconnectNow } = life;
+  const [connect, beat] = [vi.fn(), vi.fn(notifyHeartbeatAck)];
+  await start(connect);
+  startHeartbeat(() => beat());
+  await advance(3000);
+  stopHeartbeat();
+  await advance(3000);
+  expect([life.state, beat.mock.calls.length]).toEqual(['open', 3]);
+  reconnectNow();
+  await advance(0);
+  await stop();
+  expect([life.state, connect.mock.calls.length]).toEqual(['stopped', 2]);
+});

@@ -16,9 +16,9 @@ export interface Endpoint extends EndpointControls, AsyncIterable<Frame>, AsyncD
   /** Each frame, across reconnects. It replays nothing, so subscribe before starting. */
   readonly messages$: Observable<Frame>;
   /** Resolves once open, or stopped. Rejects if the first attempt fails and is not retried. */
-  start(): Promise<void>;
+  start(this: void): Promise<void>;
   /** Resolves once the data is written. Rejects unless the endpoint is open: nothing is queued. */
-  send(data: string | Uint8Array): Promise<void>;
+  send(this: void, data: string | Uint8Array): Promise<void>;
 }
 
 const endpointOptions = strictOptions({
@@ -43,13 +43,9 @@ class TransportEndpoint extends EndpointHandle implements Endpoint {
     return this.view((this.#messages ??= new Subject()));
   }
 
-  start(): Promise<void> {
-    return this.begin();
-  }
+  readonly start = (): Promise<void> => this.begin();
 
-  send(data: string | Uint8Array): Promise<void> {
-    return this.driver.send(data);
-  }
+  readonly send = (data: string | Uint8Array): Promise<void> => this.driver.send(data);
 
   [Symbol.asyncIterator](): AsyncIterableIterator<Frame> {
     const readers = (this.#readers ??= new Set());

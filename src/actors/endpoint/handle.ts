@@ -11,7 +11,7 @@ import type { Driver } from './driver.ts';
 import type { EndpointInput } from './input.ts';
 import { driverOf, endpointMachine, type EndpointActor } from './machine.ts';
 
-/** What both faces of the endpoint chart offer. */
+/** What both faces of the endpoint chart offer. Their methods can be passed on as listeners. */
 export interface EndpointControls {
   readonly state: EndpointState;
   /** True in `connecting`, `open` and `reconnecting`. */
@@ -24,9 +24,9 @@ export interface EndpointControls {
   readonly events$: Observable<EndpointReport>;
   readonly actor: EndpointActor;
   /** Releases the connection without waiting for the peer. It may be repeated, or followed by a start. */
-  stop(): Promise<void>;
+  stop(this: void): Promise<void>;
   /** Replaces an open connection, or skips the wait for a retry. */
-  reconnectNow(): void;
+  reconnectNow(this: void): void;
 }
 
 export interface ActorOptions {
@@ -92,15 +92,15 @@ export abstract class EndpointHandle implements EndpointControls {
     return this.view((this.#reports ??= new Subject()));
   }
 
-  async stop(): Promise<void> {
+  readonly stop = async (): Promise<void> => {
     this.#settleStart();
     this.driver.tell({ type: 'stop' });
     this.#expect('stopped');
-  }
+  };
 
-  reconnectNow(): void {
+  readonly reconnectNow = (): void => {
     this.driver.tell({ type: 'reconnect' });
-  }
+  };
 
   protected get driver(): Driver {
     return driverOf(this.actor);

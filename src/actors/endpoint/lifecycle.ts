@@ -30,12 +30,12 @@ export interface EndpointLifecycleOptions
 
 export interface EndpointLifecycle extends EndpointControls {
   /** Resolves once open, or stopped. Rejects with the error of a failed first attempt. */
-  start(connect: ConnectFunction): Promise<void>;
+  start(this: void, connect: ConnectFunction): Promise<void>;
   /** Calls `beat` every `intervalMs`, by default `heartbeat.intervalMs`, until the connection ends. */
-  startHeartbeat(beat: () => unknown, intervalMs?: number): void;
-  stopHeartbeat(): void;
+  startHeartbeat(this: void, beat: () => unknown, intervalMs?: number): void;
+  stopHeartbeat(this: void): void;
   /** The peer showed life: call it for each pong and each message. */
-  notifyHeartbeatAck(): void;
+  notifyHeartbeatAck(this: void): void;
 }
 
 const { reconnect, heartbeat, connectTimeoutMs, minUptimeMs, classify } = connectionShape;
@@ -98,27 +98,27 @@ class Lifecycle extends EndpointHandle implements EndpointLifecycle {
     this.#intervalMs = intervalMs;
   }
 
-  start(connect: ConnectFunction): Promise<void> {
+  readonly start = (connect: ConnectFunction): Promise<void> => {
     if (typeof connect !== 'function') {
       return Promise.reject(new OptionsError('start: give it the function that connects.'));
     }
     if (!this.started) this.#connect = connect;
     return this.begin();
-  }
+  };
 
-  startHeartbeat(beat: () => unknown, intervalMs = this.#intervalMs): void {
+  readonly startHeartbeat = (beat: () => unknown, intervalMs = this.#intervalMs): void => {
     if (!this.started) return;
     this.#beat = beat;
     this.driver.startHeartbeat(intervalMs);
-  }
+  };
 
-  stopHeartbeat(): void {
+  readonly stopHeartbeat = (): void => {
     this.driver.tell({ type: 'heartbeat.stop' });
-  }
+  };
 
-  notifyHeartbeatAck(): void {
+  readonly notifyHeartbeatAck = (): void => {
     this.driver.current?.link.alive();
-  }
+  };
 
   protected failure(): unknown {
     return this.driver.failure?.reason;
