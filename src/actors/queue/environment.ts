@@ -65,3 +65,19 @@ export function createEnvironment<Report>(options: EnvironmentOptions): Environm
     },
   };
 }
+
+/** Observes queues that share a store: it has failed when the first says so, until the last recovers. */
+export function observeTogether<Report extends { type: string }>(
+  environments: readonly Pick<Environment<Report>, 'observe' | 'storeFault'>[],
+  observer: (report: Report | QueueReport) => void,
+): void {
+  let toldCode: string | undefined;
+  function hear(made: Report | QueueReport): void {
+    if (made.type !== 'store.failed' && made.type !== 'store.restored') return observer(made);
+    const error = environments.find(({ storeFault }) => storeFault)?.storeFault;
+    if (error?.code === toldCode) return;
+    toldCode = error?.code;
+    observer(error ? { type: 'store.failed', error } : { type: 'store.restored' });
+  }
+  for (const environment of environments) environment.observe(hear);
+}

@@ -9,7 +9,7 @@ import type { AccountAddress } from '../../core/store.ts';
 import type { AccountCommand, AccountWork } from '../../machines/account.ts';
 import type { EndpointInput } from '../endpoint/index.ts';
 import { createInbox } from '../ingress/inbox.ts';
-import { createEnvironment } from '../queue/environment.ts';
+import { createEnvironment, observeTogether } from '../queue/environment.ts';
 import { createOutbox, type Outbox } from '../sender/outbox.ts';
 import type { Switchboard } from '../sender/outlet.ts';
 import { checkEndpoint, toConnectionSettings, toMessageAdapter } from './adapter-endpoint.ts';
@@ -124,8 +124,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
 
   const inbound = createEnvironment<IngressReport>({ clock, redact });
   const outbound = createEnvironment<SenderReport>({ clock, redact });
-  inbound.observe(report);
-  outbound.observe(report);
+  observeTogether<IngressReport | SenderReport>([inbound, outbound], report);
 
   const turns: TurnHost = {
     endpoint: Object.freeze({ id, adapter: plan.adapter }),
