@@ -156,3 +156,21 @@ describe('iteration', () => {
     expect([endpoint.state, complete.mock.calls.length]).toEqual(['stopped', 3]);
   });
 });
+
+it.each([
+  ['its abort', (reason: unknown) => reason, 0],
+  ['an error caused by its abort', (cause: unknown) => new Error('No answer.', { cause }), 0],
+  ['another error', () => new Error('disk full'), 1],
+])('warns only of news when a frame of an ended link fails with %s', async (_, toError, count) => {
+  const { endpoint, open, wires, clock, logs } = scripted({
+    receive: (_frame, { signal }) =>
+      new Promise((_resolve, reject) => {
+        signal.addEventListener('abort', () => reject(toError(signal.reason)));
+      }),
+  });
+  await open();
+  wires[0]!.frame({ data: 'a' });
+  await endpoint.stop();
+  await clock.advance(0);
+  expect(logs.filter(({ level }) => level === 'warn')).toHaveLength(count);
+});

@@ -153,8 +153,10 @@ export class Attempt implements FrameSource {
   refuse(error: unknown): void {
     if (this.refused) return;
     this.refused = true;
-    if (this.isOver) this.#owner.complain('a frame of an ended connection was refused', error);
-    else this.drop(error);
+    if (!this.isOver) return this.drop(error);
+    // Work that was given `link.signal` is meant to end with the link.
+    if ([error, Object(error).cause].includes(this.#abort.signal.reason)) return;
+    this.#owner.complain('a frame of an ended connection was refused', error);
   }
 
   async send(data: string | Uint8Array): Promise<void> {

@@ -96,7 +96,7 @@ export async function subscribe(
   ): Promise<void> {
     const earliest = Math.min(...topics.map((topic) => starts.get(topic)?.since ?? 0));
     const query = { since: afterId ?? (earliest > 0 ? String(earliest) : 'all') };
-    return context.within(REPLAY_TIMEOUT_MS, async (deadline) => {
+    const read = context.within(REPLAY_TIMEOUT_MS, async (deadline) => {
       const signal = AbortSignal.any([deadline, link.signal]);
       const pending: Promise<unknown>[] = [];
       for await (const item of client.poll(topics, query, signal)) {
@@ -105,6 +105,11 @@ export async function subscribe(
         if (pending.length >= REPLAY_WINDOW) await Promise.all(pending.splice(0));
       }
       await Promise.all(pending);
+    });
+    // A read that ended with its connection is no failure of the server's.
+    return read.catch((error) => {
+      link.signal.throwIfAborted();
+      throw error;
     });
   }
 
