@@ -73,3 +73,12 @@ it.each([
 ])('refuses %j', (config, message) => {
   expect(() => feed(config)).toThrow(message);
 });
+
+it('warns once of a path that no frame has, and not of one that only a greeting lacks', async () => {
+  const trades = Array.from({ length: 45 }, (_, tradeId) => JSON.stringify({ tradeId, s: 'btc' }));
+  const url = await serveFrames(['welcome', ...trades]);
+  const bot = await startBot(feed({ url, id: 'trade_id', lane: 's' }));
+  await expect.poll(() => bot.heard.length).toBe(46);
+  const warnings = bot.log.filter((line) => line.startsWith('["warn"'));
+  expect(warnings).toEqual([expect.stringContaining('trade_id')]);
+});

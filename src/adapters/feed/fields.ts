@@ -1,3 +1,7 @@
+import type { Logger } from '../../core/logger.ts';
+
+/** Greetings and acknowledgements lack the fields, so a path is doubted only after this many frames. */
+const FRAMES_OF_GRACE = 20;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 function parse(json: string): unknown {
@@ -36,4 +40,30 @@ export function readFields(json: string, paths: (string | undefined)[]): (string
     );
     return valueAt(parse(quoted), path) as string;
   });
+}
+
+/** Gives a frame's identity and lane. */
+export type FieldReader = (json: string) => (string | undefined)[];
+
+/** Warns once of a path that the first frames all lack, since a mistyped one would fail in silence. */
+export function createFieldReader(
+  paths: { id?: string; lane?: string },
+  logger: Logger,
+): FieldReader {
+  const unseen = new Set((['id', 'lane'] as const).filter((option) => paths[option]));
+  let frames = 0;
+  return (json) => {
+    const [id, lane] = readFields(json, [paths.id, paths.lane]);
+    if (id !== undefined) unseen.delete('id');
+    if (lane !== undefined) unseen.delete('lane');
+    if (++frames === FRAMES_OF_GRACE) {
+      for (const option of unseen) {
+        logger.warn(
+          `None of the first ${frames} frames has a value at the "${option}" path. Compare it with what hawser tail prints.`,
+          { path: paths[option] },
+        );
+      }
+    }
+    return [id, lane];
+  };
 }

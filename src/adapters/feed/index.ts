@@ -6,7 +6,7 @@ import type { InboundMessage } from '../../core/message.ts';
 import { strictOptions } from '../../core/options.ts';
 import type { Frame } from '../../core/transport.ts';
 import { sse, websocket } from '../../transports/index.ts';
-import { readFields } from './fields.ts';
+import { createFieldReader, type FieldReader } from './fields.ts';
 
 const dottedPath = z.string().regex(/^[^.]+(\.[^.]+)*$/, 'must be a dotted path, such as data.id');
 
@@ -77,10 +77,10 @@ function isWebSocket(url: string): boolean {
   return /^ws/i.test(url);
 }
 
-function toMessage({ data, event, id: eventId }: Frame, config: FeedConfig): InboundMessage {
+function toMessage({ data, event, id: eventId }: Frame, read: FieldReader): InboundMessage {
   const encoding = typeof data === 'string' || isUtf8(data) ? undefined : 'base64';
   const text = typeof data === 'string' ? data : Buffer.from(data).toString(encoding);
-  const [id, lane = 'default'] = readFields(text, [config.id, config.lane]);
+  const [id, lane = 'default'] = read(text);
   const raw: FeedEvent = { event, id: eventId, encoding };
   // A frame that has no identity is never taken for a duplicate.
   return { id: id ?? (eventId || randomUUID()), conversation: { id: lane }, text, raw };
@@ -91,8 +91,9 @@ export const feed = defineAdapter({
   id: 'feed',
   capabilities: ['inbound'],
   schema: feedConfig,
-  create({ config, ingress }) {
+  create({ config, ingress, logger }) {
     const { url, headers, maxFrameBytes, heartbeat, dataTimeoutMs } = config;
+    const read = createFieldReader(config, logger);
     let hasSeenId = false;
     return {
       transport: (isWebSocket(url) ? websocket : sse)({ url, headers, maxFrameBytes }),
@@ -105,7 +106,7 @@ export const feed = defineAdapter({
       },
       receive(frame, link) {
         const admitted = ingress.admit(
-          toMessage(frame, config),
+          toMessage(frame, read),
           frame.id ? { cursor: frame.id } : undefined,
         );
         hasSeenId ||= Boolean(frame.id);
