@@ -44,3 +44,9 @@ it('fails with the reason when the address is wrong', async () => {
   const bare = await startHawser(['tail', '127.0.0.1:80']).exited;
   expect(bare).toMatchObject({ code: 1, stderr: expect.stringContaining('ws://') });
 });
+
+it('names the flag whose value is no number', async () => {
+  const url = `ws://127.0.0.1:${await freePort()}`;
+  const { code, stderr } = await startHawser(['tail', url, '--max-frame-bytes', '1MB']).exited;
+  expect([code, stderr]).toEqual([1, expect.stringContaining('--max-frame-bytes takes a whole')]);
+});

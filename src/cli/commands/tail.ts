@@ -24,6 +24,11 @@ function toHeader(line: string): [name: string, value: string] {
   return [line.slice(0, colon), line.slice(colon + 1)];
 }
 
+function toBytes(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new OptionsError('--max-frame-bytes takes a whole number of bytes, such as 1048576.');
+}
+
 /** A pipe gets the data untouched. A terminal is kept from obeying it. */
 function toOutput({ data }: Frame): string | Buffer {
   if (process.stdout.isTTY) {
@@ -78,6 +83,6 @@ export function define(command: Command): void {
     .argument('<url>', 'ws:// or wss:// for a WebSocket; http:// or https:// for SSE')
     .option('-H, --header <header>', 'a request header, as "Name: value"; repeatable', collect)
     .option('-s, --send <frame>', 'a frame to send on each connection; repeatable', collect)
-    .option('--max-frame-bytes <bytes>', 'the largest frame to accept (default: 16 MiB)', Number)
+    .option('--max-frame-bytes <bytes>', 'the largest frame to accept (default: 16 MiB)', toBytes)
     .action(tail);
 }
