@@ -25,6 +25,22 @@ export function toStoredJson(what: string, value: unknown): string {
   return json;
 }
 
+/** As `toStoredJson`, for a value that must come back: it refuses what JSON would empty in silence. */
+export function toStateJson(what: string, value: unknown): string {
+  const json = toStoredJson(what, value);
+  // Each of them is written as `{}`, so most values need no second look.
+  if (!json.includes('{}')) return json;
+  JSON.stringify(value, (_, part: unknown) => {
+    if (!(part instanceof Map || part instanceof Set || part instanceof Promise)) return part;
+    throw new HawserError(
+      'not_json',
+      `${what} holds a ${part[Symbol.toStringTag]}, which JSON would store as {}.`,
+      part instanceof Promise ? 'Await it first.' : 'Use a plain object or an array.',
+    );
+  });
+  return json;
+}
+
 /** Databases mangle NUL and lone surrogates. JSON's escapes carry any string through unharmed. */
 export function escapeText(text: string): string {
   return JSON.stringify(text).slice(1, -1);

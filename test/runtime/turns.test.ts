@@ -272,6 +272,9 @@ test.each([
     (turn) => (turn.state = { n: 1n }),
     /turn\.state cannot be stored as JSON/,
   ],
+  ['state that holds a Set', (turn) => (turn.state = { seen: new Set([1]) }), /holds a Set/],
+  ['state that is a Map', (turn) => (turn.state = new Map([[1, 2]])), /holds a Map/],
+  ['state that was not awaited', (turn) => (turn.state = [Promise.resolve(1)]), /Await it/],
   ['a reply that is not text', (turn) => turn.reply(5), /turn\.reply takes a string/],
   [
     'a reply that was not awaited',
@@ -316,4 +319,16 @@ test('a large pool fills completely, never overfills, and gives back what a stop
     left.length,
     left.every(({ state, attempts }) => state === 'pending' && attempts === 0),
   ]).toEqual([300, 300, true]);
+});
+
+test('state may hold an empty object', async () => {
+  const bot = await startBot({
+    onMessage(_, turn) {
+      turn.reply(JSON.stringify(turn.state ?? null));
+      turn.state = { seen: {} };
+    },
+  });
+  await bot.say('a');
+  await bot.say('b');
+  expect(bot.texts()).toEqual(['null', '{"seen":{}}']);
 });

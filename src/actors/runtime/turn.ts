@@ -1,6 +1,6 @@
 import type { AdapterContext } from '../../core/adapter.ts';
 import { codeOf, HawserError, messageOf } from '../../core/errors.ts';
-import { toStoredJson } from '../../core/json.ts';
+import { toStateJson } from '../../core/json.ts';
 import type { EndpointRef, Message } from '../../core/message.ts';
 import type { Queue } from '../../core/store.ts';
 import type { EchoTable } from '../../messages/echo.ts';
@@ -165,7 +165,7 @@ async function runTurn(
     await Promise.resolve();
     await host.settings.onMessage(message, turn);
     const outbound = await output.close();
-    const state = turn.state === undefined ? undefined : toStoredJson('turn.state', turn.state);
+    const state = turn.state === undefined ? undefined : toStateJson('turn.state', turn.state);
     const laneState = state === claim.laneState ? undefined : (state ?? null);
     delivery.commitWith({ laneState, outbound, completes: merged });
   } finally {
