@@ -61,7 +61,9 @@ export function strictOptions<Shape extends z.ZodRawShape>(
         ? issue.keys
             .map((key) => `unknown key ${JSON.stringify(key)}. ${suggest(key, Object.keys(shape))}`)
             .join(' ')
-        : undefined,
+        : issue.code === 'invalid_type'
+          ? `must be an object, with keys such as ${Object.keys(shape).slice(0, 3).join(', ')}`
+          : undefined,
   });
 }
 

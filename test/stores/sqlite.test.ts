@@ -157,3 +157,7 @@ test('the file stops growing once pruning keeps pace', async () => {
   }
   expect(sizes[2]).toBeLessThan(sizes[0] * 1.1);
 });
+
+test('a path given in place of the options is answered with the key to put it under', () => {
+  expect(() => sqliteStore('bot.db' as never)).toThrow(/must be an object, with keys such as path/);
+});
