@@ -19,7 +19,15 @@ export const machine = createMachine(
           draftless: {},
           resting: { entry: "look", after: { throttle: "current" }, on: { flush: "booking" } },
           current: { entry: "look", on: { text: "booking" } },
-          booking: { entry: "book", on: { booked: { target: "pacing", actions: "noteBooking" } } },
+          booking: {
+            entry: "book",
+            on: {
+              booked: [
+                { target: "updating", guard: "isFreeNow" },
+                { target: "pacing", actions: "noteBooking" },
+              ],
+            },
+          },
           pacing: {
             after: { pace: [{ target: "updating", guard: "isBooked" }, { target: "booking" }] },
           },
@@ -45,7 +53,7 @@ export const machine = createMachine(
     },
   },
   {
-    guards: { isBooked: () => true },
+    guards: { isBooked: () => true, isFreeNow: () => true },
     delays: { callTimeout: 1000, pace: 1000, throttle: 1000 },
     actors: {
       landed: fromPromise(() => new Promise(() => {})),

@@ -38,7 +38,12 @@ export const machine = createMachine(
             states: {
               booking: {
                 entry: "book",
-                on: { booked: { target: "pacing", actions: "noteBooking" } },
+                on: {
+                  booked: [
+                    { target: "marking", guard: "isFreeNow" },
+                    { target: "pacing", actions: "noteBooking" },
+                  ],
+                },
               },
               pacing: {
                 after: { pace: [{ target: "marking", guard: "isBooked" }, { target: "booking" }] },
@@ -148,6 +153,7 @@ export const machine = createMachine(
       isBooked: () => true,
       isDraft: () => false,
       isFinished: () => true,
+      isFreeNow: () => true,
       isMarked: () => true,
       isRetainedDraft: () => false,
       isWithinBudget: () => false,

@@ -49,6 +49,7 @@ export const previewChart = setup({
     landed: fromPromise<void, PreviewWork>(({ input }) => input.whenLanded()),
   },
   guards: {
+    isFreeNow: ({ event }) => event.type === 'booked' && event.isFirm && event.waitMs === 0,
     isBooked: ({ context }) => context.booking!.isFirm,
   },
   actions: {
@@ -100,7 +101,12 @@ export const previewChart = setup({
         },
         booking: {
           entry: 'book',
-          on: { booked: { target: 'pacing', actions: 'noteBooking' } },
+          on: {
+            booked: [
+              { guard: 'isFreeNow', target: 'updating' },
+              { target: 'pacing', actions: 'noteBooking' },
+            ],
+          },
         },
         pacing: {
           after: { pace: [{ guard: 'isBooked', target: 'updating' }, { target: 'booking' }] },

@@ -117,6 +117,7 @@ export const sendChart = setup({
     maySend: ({ context, event }) => maySend(context, event),
     maySendAtPace: ({ context, event }) => context.policy.isPaced && maySend(context, event),
     canReconcile: ({ context }) => context.policy.canReconcile,
+    isFreeNow: ({ event }) => event.type === 'booked' && event.isFirm && event.waitMs === 0,
     isBooked: ({ context }) => context.booking!.isFirm,
     isDraft: ({ context }) => context.nature === 'draft',
     isRetainedDraft: ({ context }) => context.nature === 'draft' && context.policy.retainsDraft,
@@ -215,7 +216,12 @@ export const sendChart = setup({
           states: {
             booking: {
               entry: 'book',
-              on: { booked: { target: 'pacing', actions: 'noteBooking' } },
+              on: {
+                booked: [
+                  { guard: 'isFreeNow', target: 'marking' },
+                  { target: 'pacing', actions: 'noteBooking' },
+                ],
+              },
             },
             pacing: {
               after: { pace: [{ guard: 'isBooked', target: 'marking' }, { target: 'booking' }] },

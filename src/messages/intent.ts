@@ -88,7 +88,7 @@ function cannotSend(adapter: ChannelMessageAdapter, what: string): HawserError {
   return new HawserError(
     'unsupported_payload',
     `The ${adapter.id} adapter cannot send ${what}.`,
-    'Send text instead.',
+    what === 'text' ? 'Send an attachment or a payload instead.' : 'Send text instead.',
   );
 }
 
@@ -112,7 +112,10 @@ function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): Part
   const { text = '', mediaUrls = [], channelData, poll } = payload;
   if (!Array.isArray(mediaUrls)) throw new OptionsError('mediaUrls must be a list of addresses.');
   const chunks = chunksOf(text, adapter);
-  const asText = (): PartContent[] => chunks.map((chunk) => ({ kind: 'text', text: chunk }));
+  const asText = (): PartContent[] => {
+    if (chunks.length > 0 && !adapter.send.text) throw cannotSend(adapter, 'text');
+    return chunks.map((chunk) => ({ kind: 'text', text: chunk }));
+  };
 
   const canEndWithText = mediaUrls.length === 0 || fitsCaption(chunks.at(-1) ?? '', adapter);
 

@@ -24,7 +24,7 @@ export const ackPolicySchema = z.enum([
 const schema = strictOptions({
   id: nonBlank,
   send: strictOptions({
-    text: callable<unknown>(),
+    text: hook,
     media: hook,
     payload: hook,
     poll: hook,
@@ -34,6 +34,9 @@ const schema = strictOptions({
       afterSendFailure: hook,
       afterCommit: hook,
     }).optional(),
+  }).refine(({ text, media, payload, poll }) => text ?? media ?? payload ?? poll, {
+    path: ['text'],
+    message: 'must be a function',
   }),
   edit: hook,
   delete: hook,

@@ -18,6 +18,7 @@ export default [
     ['text', 'resting'],
     ['after throttle', 'current', 'look'],
     [['after throttle', 'text'], 'booking', 'book'],
+    [['flush', on('booked', { waitMs: 0, isFirm: true })], 'updating', 'start update, arm callTimeout 100'],
     [['flush', booked(false)], 'pacing', 'arm pace 20'],
     [['flush', booked(false), 'after pace'], 'booking', 'book'],
   ]),

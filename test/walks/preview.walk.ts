@@ -10,6 +10,7 @@ export default defineWalk(previewChart, {
       booked: [
         { waitMs: 20, isFirm: true },
         { waitMs: 20, isFirm: false },
+        { waitMs: 0, isFirm: true },
       ],
     },
     errors: { openDraft: [new Error('The draft was refused.')] },
@@ -19,9 +20,13 @@ export default defineWalk(previewChart, {
     'one update is in flight at a time, after a rest and at a firm booking': (graph) => {
       graph.never('start update', { after: 'start update', until: ['done update', 'abortUpdate'] });
       graph.never('book', { after: 'start update', until: ['after throttle', 'flush'] });
-      graph.everyStep(({ name, from }) => name === 'after pace' && from.context.booking!.isFirm, {
-        where: 'start update',
-      });
+      graph.everyStep(
+        ({ name, from, event }) =>
+          name === 'after pace' ? from.context.booking!.isFirm : event.isFirm && event.waitMs === 0,
+        {
+          where: 'start update',
+        },
+      );
     },
 
     'no update starts after a seal or a cancel': (graph) =>

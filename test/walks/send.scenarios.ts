@@ -31,6 +31,7 @@ export default [
   ]),
   given('paced', keyed, [take(), next('unsent')], [
     [[], 'booking', 'book'],
+    [on('booked', { waitMs: 0, isFirm: true }), 'marking', 'start mark'],
     [booked(true), 'pacing', 'arm pace 20'],
     [[booked(true), 'after pace'], 'marking', 'start mark'],
     [[booked(false), 'after pace'], 'booking', 'book'],

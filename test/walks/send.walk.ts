@@ -60,6 +60,7 @@ export default defineWalk(sendChart, {
       booked: [
         { waitMs: 20, isFirm: true },
         { waitMs: 20, isFirm: false },
+        { waitMs: 0, isFirm: true },
       ],
     },
     outputs: { mark: ['marked', 'lapsed', 'lost'], dispatch: outcomes, reconcile: outcomes },

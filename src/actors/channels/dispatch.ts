@@ -6,7 +6,7 @@ import { filterPayload } from '../sender/admission.ts';
 import { deliverInboundReplyWithMessageSendContext } from './deliver-reply.ts';
 import type { DurableReplyOptions, InboundContext, ReplyInfo } from './deliver-reply.ts';
 import type { TurnAdoptionLifecycle } from './drain.ts';
-import { switchboardOf, type ChannelRuntime } from './host.ts';
+import { findOutlet, switchboardOf, type ChannelRuntime } from './host.ts';
 
 /** How a channel delivers the replies to one inbound message. */
 export interface ReplyDelivery {
@@ -19,6 +19,7 @@ export interface ReplyDelivery {
   ): OutboundPayload | null | Promise<OutboundPayload | null>;
   /** Sends final replies through the outbox. A `deliveryIntentId` is numbered for each reply after the first. */
   durable?: boolean | DurableReplyOptions;
+  /** Hears of each reply that was sent, or stored to be sent. */
   onDelivered?(payload: OutboundPayload, info: ReplyInfo, result: unknown): unknown;
   /** Hears of each reply that was not delivered. Without it, the dispatch rejects. */
   onError?(error: unknown, info: ReplyInfo): unknown;
@@ -70,7 +71,9 @@ export async function dispatchChannelInboundReply<Context extends InboundContext
   params: DispatchParams<Context, Result>,
 ): Promise<DispatchResult<Result>> {
   parseOptions('dispatchChannelInboundReply', schema, params);
-  const { runtime, channel, accountId, context, delivery, turnAdoptionLifecycle } = params;
+  const { runtime, channel, context, delivery, turnAdoptionLifecycle } = params;
+  // Echoes are on record under the account that sent them, which need not be `default`.
+  const accountId = params.accountId ?? findOutlet(params)?.platform.accountId;
   const { echo, hooks } = switchboardOf(runtime);
   const { conversationId, messageId, sourceId } = context;
   if (echo.isRecent({ channel, accountId, conversationId, messageId, sourceId })) {
@@ -128,7 +131,7 @@ export async function dispatchChannelInboundReply<Context extends InboundContext
         'Declare it in the adapter, or turn "durable" off.',
       );
     }
-    await delivery.onDelivered?.(payload, info, result);
+    if (result.status !== 'handled_no_send') await delivery.onDelivered?.(payload, info, result);
   }
 
   const deliveries: Promise<void>[] = [];

@@ -52,9 +52,7 @@ export function createChannelIngressDrain<Payload = unknown>(
         delivery.lifecycle(),
       ),
   });
-  const { inbox, actor } = face;
-  const isDisposed = (): boolean =>
-    !actor.getSnapshot().matches('idle') && !actor.getSnapshot().matches({ delivering: 'serving' });
+  const { inbox, actor, isEnding: isDisposed } = face;
   const dispose = (): Promise<void> => face.end('stop');
   face.stopOnAbort(dispose);
 
@@ -68,6 +66,7 @@ export function createChannelIngressDrain<Payload = unknown>(
       if (isDisposed()) return { started: 0 };
       await inbox.pump.recover();
       await inbox.supersede();
+      if (isDisposed()) return { started: 0 };
       actor.send({ type: 'start' });
       return { started: await inbox.pump.claimOnce() };
     },

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
 import type { Page } from '../../core/ingress-queue.ts';
-import { callable, nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
+import { callable, nonBlank, parseOptions, strictOptions, suggest } from '../../core/options.ts';
 import type { MessageReceipt, OutboundBatch, OutboundPayload } from '../../core/outbound.ts';
 import type { Intent } from '../../messages/intent.ts';
 import { unqueued, type DurableSendResult } from '../../messages/send-result.ts';
@@ -9,7 +9,7 @@ import { isSettled, resultOfRow, submit, whenSettled } from '../sender/submit.ts
 import { findOutlet, noSuchAccount, outletOf, type AccountParams } from './host.ts';
 
 export interface DurableSendParams extends AccountParams, OutboundBatch {
-  /** An abort before the adapter is called removes the intent. After that it changes nothing. */
+  /** While the call is pending, an abort before the adapter is called removes the intent. */
   signal?: AbortSignal;
   /** With `best_effort`, a message that cannot be stored is sent all the same. Default `required`. */
   durability?: 'required' | 'best_effort';
@@ -41,15 +41,24 @@ export interface DurableSendContext {
   fail(error: unknown): Promise<void>;
 }
 
+const PAYLOAD_KEYS = ['text', 'mediaUrls', 'channelData', 'poll'];
+
+/** Other keys are passed on, unless they are all there is: that is a slip, which would send nothing. */
+const payloadSchema = z
+  .looseObject({ text: z.string().optional(), mediaUrls: z.array(z.string()).optional() })
+  .superRefine((payload, context) => {
+    const stray = Object.keys(payload).find((key) => key !== 'replyToId');
+    if (stray !== undefined && !PAYLOAD_KEYS.some((key) => key in payload))
+      context.addIssue(`unknown key ${JSON.stringify(stray)}. ${suggest(stray, PAYLOAD_KEYS)}`);
+  });
+
 const callback = callable().optional();
 const schema = strictOptions({
   runtime: z.custom((value) => value instanceof Object, 'must be a runtime or a sender'),
   channel: nonBlank,
   accountId: nonBlank.optional(),
   to: nonBlank,
-  payloads: z.array(
-    z.looseObject({ text: z.string().optional(), mediaUrls: z.array(z.string()).optional() }),
-  ),
+  payloads: z.array(payloadSchema),
   deliveryIntentId: nonBlank.optional(),
   threadId: z.string().optional(),
   replyToId: z.string().optional(),

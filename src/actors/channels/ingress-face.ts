@@ -39,6 +39,8 @@ export interface IngressFace {
   inbox: Inbox;
   environment: Environment<IngressReport>;
   actor: ActorRefFrom<typeof ingressChart>;
+  /** `stop` or `drain` has been asked for. */
+  isEnding: () => boolean;
   /** `drain` ends deliveries and goes on storing. It may be repeated. */
   end(how: 'stop' | 'drain'): Promise<void>;
   /** Calls `stop` when the abort signal fires, or at once if it has. */
@@ -62,9 +64,13 @@ export function startIngress(
     inbox,
     environment,
     actor,
+    isEnding() {
+      const snapshot = actor.getSnapshot();
+      return !snapshot.matches('idle') && !snapshot.matches({ delivering: 'serving' });
+    },
     async end(type) {
       if (onAbort) abortSignal?.removeEventListener('abort', onAbort);
-      actor.send({ type });
+      if (actor.getSnapshot().status === 'active') actor.send({ type });
       await waitFor(actor, (snapshot) => snapshot.status === 'done' || snapshot.matches('drained'));
       await inbox.whenAdmitted();
     },

@@ -65,33 +65,24 @@ export function createLivePreview(params: LivePreviewParams): LivePreview {
     outlet,
     place,
     draftId: `${id}.draft`,
+    finalId: params.id,
     store: (row) => outlet.offers.offer({ row }),
   });
   let hasFinal = false;
 
   async function finalize(payload: OutboundPayload): Promise<LiveDelivery> {
-    const { draftId } = preview;
-    await preview.flush();
-    await preview.seal();
-    const { result, progress } = await submit(outlet, {
-      ...place,
-      payloads: [payload],
-      deliveryIntentId: id,
-      draftId,
-    });
-    preview.end(
-      result.status === 'failed' ||
-        (result.status === 'suppressed' && progress?.draft !== 'retained')
-        ? 'cancelled'
-        : 'finalized',
-    );
-    if (
-      result.status === 'queued' ||
-      (progress?.draft !== 'finalized' && progress?.draft !== 'retained')
-    )
-      return normally(result);
-    if (progress.draft === 'finalized')
-      return { kind: 'preview-finalized', receipt: receiptOf(progress, 0), result };
+    // The final text is not kept out of the store for the sake of an update that it replaces.
+    const mustWait = outlet.throttledMs() > 0 || outlet.pacer.freeAt(to) !== undefined;
+    if (!mustWait) await preview.flush();
+    const draftId = await preview.seal();
+    const batch = { ...place, payloads: [payload], deliveryIntentId: id, draftId };
+    const { result, progress } = await submit(outlet, batch);
+    const fate = result.status === 'queued' ? undefined : progress?.draft;
+    const isUnsent = result.status === 'failed' || result.status === 'suppressed';
+    preview.end(isUnsent && fate !== 'retained' ? 'cancelled' : 'finalized');
+    if (fate === 'finalized')
+      return { kind: 'preview-finalized', receipt: receiptOf(progress!, 0), result };
+    if (fate !== 'retained') return normally(result);
     const draft = await outlet.queue.find({ id: draftId! });
     return {
       kind: 'preview-retained',

@@ -106,13 +106,13 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
     deliver,
     stoppedError: createStoppedError,
   });
-  const { inbox, environment, actor } = face;
+  const { inbox, environment, actor, isEnding: isStopped } = face;
   const isRunning = (): boolean =>
     actor.getSnapshot().matches({ delivering: { serving: 'running' } });
-  const isStopped = (): boolean => {
-    const snapshot = actor.getSnapshot();
-    return !snapshot.matches('idle') && !snapshot.matches({ delivering: 'serving' });
-  };
+
+  function pause(): void {
+    if (isRunning()) actor.send({ type: 'pause' });
+  }
 
   async function stop(): Promise<void> {
     await face.end(admissionMode === 'durable-after-stop' ? 'drain' : 'stop');
@@ -125,14 +125,14 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
     isRunning,
     isStopped,
     waitForIdle: () => inbox.whenIdle(),
-    pause: async () => actor.send({ type: 'pause' }),
+    pause: async () => pause(),
     start() {
       if (isRunning() || isStopped()) return undefined;
       const opened = queue.open();
       actor.send({ type: 'start' });
       if (!(opened instanceof Promise)) return undefined;
       const started = opened.then(() => {});
-      started.catch(() => actor.send({ type: 'pause' }));
+      started.catch(pause);
       return started;
     },
     async admit(raw) {

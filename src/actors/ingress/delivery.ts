@@ -24,6 +24,7 @@ export interface DeliveryHost {
   countCall(change: 1 | -1): void;
   /** The deliveries whose events are not yet settled. */
   unsettled: Set<Delivery>;
+  onStarted?(delivery: Delivery): void;
 }
 
 const ABORTS: Record<AbortReason, [problem: string, remedy: string]> = {
@@ -55,6 +56,7 @@ export class Delivery implements DeliveryJob, Job {
   #dismissal: Effects | undefined;
   #hasProgress: boolean;
   #wasDismissed = false;
+  #wasDeferred = false;
   #adoption: Promise<boolean> | undefined;
   #settlement: Promise<boolean> | undefined;
   #hasEnded = false;
@@ -123,8 +125,8 @@ export class Delivery implements DeliveryJob, Job {
       get abortSignal() {
         return signal();
       },
-      onDeferred: () => this.#tell({ type: 'defer' }),
-      onAdoptionFinalizing: () => this.#tell({ type: 'finalize' }),
+      onDeferred: () => this.#defer('defer'),
+      onAdoptionFinalizing: () => this.#defer('finalize'),
       onAdopted: async () => {
         this.#tell({ type: 'adopt' });
         // From an abort listener, the chart hears of it only once its transition is over.
@@ -145,6 +147,7 @@ export class Delivery implements DeliveryJob, Job {
     this.#host.countCall(1);
     this.#host.unsettled.add(this);
     this.#returned = this.#handle();
+    this.#host.onStarted?.(this);
   }
 
   abort(reason: AbortReason): void {
@@ -213,11 +216,17 @@ export class Delivery implements DeliveryJob, Job {
       const result = await this.#host.deliver(this);
       if (result?.kind === 'failed-retryable') this.#fail(result.error);
       else if (result?.kind === 'deferred') this.#tell({ type: 'defer' });
-      else this.#tell({ type: result?.kind === 'completed' ? 'adopt' : 'returned' });
+      else if (result?.kind === 'completed' && !this.#wasDeferred) this.#tell({ type: 'adopt' });
+      else this.#tell({ type: 'returned' });
     } catch (error) {
       this.#fail(error);
     }
     this.#host.countCall(-1);
+  }
+
+  #defer(type: 'defer' | 'finalize'): void {
+    this.#wasDeferred = true;
+    this.#tell({ type });
   }
 
   #fail(error: unknown): void {

@@ -70,6 +70,8 @@ export function createInbox(options: InboxOptions): Inbox {
   const { shouldSupersedePending } = drain;
   const supersede =
     shouldSupersedePending && createSuperseding(queue, host, shouldSupersedePending);
+  // A new worker starts after the look that claimed for it, so that look cannot have seen its delivery.
+  if (supersede && !options.onDemand) host.onStarted = (delivery) => void supersede([delivery]);
 
   const admission = createOffers({
     queue,

@@ -29,6 +29,6 @@ export interface IngressLifecycle {
   readonly admission: 'exclusive';
 }
 
-/** Returning nothing is the same as `completed`, unless the event was deferred or aborted. */
+/** Nothing, or `completed`, adopts an event that was not deferred. After an abort, only `completed` does. */
 export type DeliveryResult =
   { kind: 'completed' } | { kind: 'deferred' } | { kind: 'failed-retryable'; error: unknown };

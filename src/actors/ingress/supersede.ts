@@ -10,7 +10,7 @@ export function createSuperseding(
   queue: Queue,
   host: DeliveryHost,
   approves: NonNullable<DrainSettings['shouldSupersedePending']>,
-): () => Promise<void> {
+): (deliveries?: Iterable<Delivery>) => Promise<void> {
   const { environment, unsettled } = host;
   /** The last event considered for a delivery, the scan that is running, and whether another follows. */
   const scans = new WeakMap<Delivery, { after: string; done: Promise<void>; isQueued: boolean }>();
@@ -52,7 +52,7 @@ export function createSuperseding(
       .finally(() => host.countCall(-1)));
   }
 
-  return async () => {
-    await Promise.all([...unsettled].filter(({ claim }) => claim.lane !== undefined).map(rescan));
+  return async (deliveries = unsettled) => {
+    await Promise.all([...deliveries].filter(({ claim }) => claim.lane !== undefined).map(rescan));
   };
 }

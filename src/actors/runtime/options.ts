@@ -95,6 +95,9 @@ export const runtimeSchema = strictOptions({
   secrets: z.record(z.string(), z.string()).default({}),
   clock: clockSchema.default(() => systemClock),
   inspect: callable<NonNullable<RuntimeOptions['inspect']>>().optional(),
+}).refine(({ isControl, onControl }) => !isControl || onControl !== undefined, {
+  path: ['isControl'],
+  message: 'needs onControl, to take the messages that it picks',
 });
 
 export interface ReloadOptions {

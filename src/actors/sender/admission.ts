@@ -93,8 +93,11 @@ export async function prepare(outlet: Outlet, batch: Batch, id: string): Promise
   const modifiers = outlet.hooks.modifiers();
   const suppressed: Suppression[] = [];
   const payloads: OutboundPayload[] = [];
-  for (const [index, given] of batch.payloads.entries()) {
-    const made = await filterPayload(modifiers, about, given);
+  // Side by side, so that a longer batch is not overtaken by a shorter one made just after it.
+  const filtered = await Promise.all(
+    batch.payloads.map((given) => filterPayload(modifiers, about, given)),
+  );
+  for (const [index, made] of filtered.entries()) {
     if ('reason' in made) suppressed.push({ ...made, index });
     // An empty payload has no parts, and keeps the others at their indexes.
     payloads.push('reason' in made ? {} : made.payload);

@@ -101,6 +101,7 @@ export function createOutbox(options: OutboxOptions): Outbox {
     clock,
     hooks,
     waiters,
+    stopListeners: new Set(),
     nextKey,
     firstKey: nextKey(),
     policy: toPolicy(options),
@@ -166,6 +167,7 @@ export function createOutbox(options: OutboxOptions): Outbox {
         tell = undefined;
         online = false;
         outlets.delete(outlet);
+        for (const listener of outlet.stopListeners) listener();
         for (const id of waiters.ids()) waiters.settle(id, 'unsettled');
       };
     },

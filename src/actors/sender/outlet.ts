@@ -23,6 +23,8 @@ export interface Outlet {
   readonly pacer: Pacer;
   readonly hooks: Hooks;
   readonly waiters: Waiters;
+  /** Called when the sender has stopped. */
+  readonly stopListeners: Set<() => void>;
   nextKey(): string;
   /** Tells the intents made by this process from those of an earlier one. */
   readonly firstKey: string;

@@ -14,14 +14,12 @@ export type PreviewState = 'idle' | 'previewing' | 'finalizing' | 'finalized' | 
 /** A draft that follows a text as it grows. */
 export interface Preview {
   readonly state: PreviewState;
-  /** Set where the platform can have drafts, even if this run shows none: an earlier one may have. */
-  readonly draftId: string | undefined;
   /** The whole text so far. It replaces any that is still waiting. */
   update(text: string): void;
   /** Skips the rest between updates, and resolves when the waiting text has had its try. */
   flush(): Promise<void>;
-  /** Resolves when no update can land any more. */
-  seal(): Promise<void>;
+  /** Resolves when no update can land any more, to the id of this run's draft or an earlier one's, if any. */
+  seal(): Promise<string | undefined>;
   end(state: 'finalized' | 'cancelled'): void;
 }
 
@@ -30,13 +28,15 @@ export interface PreviewOptions {
   place: Omit<Batch, 'payloads'>;
   /** A rerun that gives the same id takes the draft over. */
   draftId: string;
+  /** Where an earlier run may have stored the final text, which no update may then overwrite. */
+  finalId?: string;
   store(row: NewRow): Promise<unknown>;
 }
 
 const DEFAULT_THROTTLE_MS = 1000;
 
 export function createPreview(options: PreviewOptions): Preview {
-  const { outlet, place, draftId } = options;
+  const { outlet, place, draftId, finalId } = options;
   const { platform, clock, pacer } = outlet;
   const { adapter } = platform;
   const hasDrafts =
@@ -44,6 +44,7 @@ export function createPreview(options: PreviewOptions): Preview {
   let waiting: string | undefined;
   let shown: string | undefined;
   let messageId: string | undefined;
+  let isStored = false;
   let opening: Promise<unknown> | undefined;
   let flight: { controller: AbortController; landed: Promise<void> } | undefined;
   const flushers: (() => void)[] = [];
@@ -57,17 +58,26 @@ export function createPreview(options: PreviewOptions): Preview {
     const text = waiting;
     waiting = undefined;
     if (text === undefined || !mayShow()) return undefined;
-    const chunks = limit ? chunkText(text.slice(0, 2 * limit.max + 2), limit) : [text];
+    if (!limit) return text;
+    const start = text.search(/\S/);
+    const chunks = chunkText(text.slice(0, start + 2 * limit.max + 2), limit);
     return chunks.find((chunk) => chunk.trim() !== '');
+  }
+
+  async function isOnRecord(id: string): Promise<boolean> {
+    return (await outlet.queue.find({ id })) !== undefined;
   }
 
   async function openDraft(signal: AbortSignal): Promise<void> {
     const text = take();
     const { row } = await prepare(outlet, { ...place, payloads: [{ text }] }, draftId);
-    const isTakenOver = (await outlet.queue.find({ id: draftId })) !== undefined;
+    const isTakenOver = await isOnRecord(draftId);
+    if (!row || (finalId !== undefined && (await isOnRecord(finalId))))
+      throw new Error('There is nothing to show.');
     // Sealed meanwhile: a draft stored now would follow the final text.
     signal.throwIfAborted();
-    await options.store(row!);
+    isStored = true;
+    await options.store(row);
     const settled = await whenSettled(outlet, draftId, signal);
     messageId = receiptOf(readProgress(settled?.progress), 0).primaryPlatformMessageId;
     if (messageId === undefined) throw new Error('The draft was not posted.');
@@ -77,11 +87,12 @@ export function createPreview(options: PreviewOptions): Preview {
 
   async function update(signal: AbortSignal): Promise<void> {
     const answered = flushers.splice(0);
+    const answer = (): void => answered.forEach((resolve) => resolve());
     const text = take();
     try {
       if (text === undefined || text === shown) return;
       pacer.use(place.to);
-      signal.addEventListener('abort', () => answered.forEach((resolve) => resolve()));
+      signal.addEventListener('abort', answer);
       await act(platform, place, { kind: 'edit', messageId: messageId!, text }, { signal });
       shown = text;
     } catch (error) {
@@ -89,7 +100,7 @@ export function createPreview(options: PreviewOptions): Preview {
       if (refusal.kind === 'rate_limited') outlet.limit(place.to, refusal);
       if (actor.getSnapshot().matches('previewing')) waiting ??= text;
     } finally {
-      for (const resolve of answered) resolve();
+      answer();
     }
   }
 
@@ -97,6 +108,7 @@ export function createPreview(options: PreviewOptions): Preview {
     throttleMs: adapter.live?.throttleMs ?? DEFAULT_THROTTLE_MS,
     timeoutMs: outlet.policy.timeoutMs,
     openDraft(signal) {
+      outlet.stopListeners.add(cancel);
       const opened = openDraft(signal);
       // A caller who flushes waits for the draft, but not for a link or a retry.
       const held = outlet.waiters.add(draftId, { to: place.to });
@@ -129,11 +141,20 @@ export function createPreview(options: PreviewOptions): Preview {
     },
     abortUpdate: () => flight?.controller.abort(),
     discard() {
+      outlet.stopListeners.delete(cancel);
       waiting = undefined;
       for (const resolve of flushers.splice(0)) resolve();
     },
   };
   const actor = createActor(previewChart, { input: work, clock }).start();
+
+  function tell(type: 'seal' | 'finalized' | 'cancel'): void {
+    if (actor.getSnapshot().status === 'active') actor.send({ type });
+  }
+
+  function cancel(): void {
+    tell('cancel');
+  }
 
   function state(): PreviewState {
     const { value } = actor.getSnapshot();
@@ -144,9 +165,8 @@ export function createPreview(options: PreviewOptions): Preview {
     get state() {
       return state();
     },
-    draftId: hasDrafts ? draftId : undefined,
     update(text) {
-      if (!/\S/.test(text) || !mayShow() || (state() !== 'idle' && state() !== 'previewing'))
+      if (!mayShow() || !/\S/.test(text) || (state() !== 'idle' && state() !== 'previewing'))
         return;
       waiting = text;
       actor.send({ type: 'text' });
@@ -160,12 +180,15 @@ export function createPreview(options: PreviewOptions): Preview {
       });
     },
     async seal() {
-      actor.send({ type: 'seal' });
+      tell('seal');
       await waitFor(
         actor,
         (snapshot) => snapshot.status !== 'active' || snapshot.matches({ finalizing: 'sealed' }),
       );
+      // If the store cannot say, the send looks again.
+      const exists = hasDrafts && (isStored || (await isOnRecord(draftId).catch(() => true)));
+      return exists ? draftId : undefined;
     },
-    end: (ending) => actor.send({ type: ending === 'finalized' ? 'finalized' : 'cancel' }),
+    end: (ending) => tell(ending === 'finalized' ? 'finalized' : 'cancel'),
   };
 }

@@ -260,8 +260,9 @@ export class Send implements SendJob, Job {
   }
 
   #mustDeleteDraft(): boolean {
-    const { draft } = this.#tracker.progress;
-    return draft !== 'finalized' && draft !== 'retained' && this.#can('delete');
+    const { draft, parts } = this.#tracker.progress;
+    const isReplaced = parts.some(({ state }) => state === 'sent');
+    return isReplaced && draft !== 'finalized' && draft !== 'retained' && this.#can('delete');
   }
 
   /** Turns the draft into the first part, or deletes it once the parts are out. */

@@ -40,8 +40,8 @@ export class Output {
   readonly #showLife: () => void;
   readonly #finals: [id: string, batch: Batch][] = [];
   readonly #replies: [id: string, batch: Batch][] = [];
-  /** Sends and streams, which the commit waits for even if the handler did not. */
-  readonly #running: Promise<unknown>[] = [];
+  /** Unfinished sends and streams. The commit waits for them, and fails with them, if the handler did not. */
+  readonly #running = new Set<Promise<unknown>>();
   #lastSend: Promise<unknown> | undefined;
   #sends = 0;
   #streams = 0;
@@ -112,7 +112,7 @@ export class Output {
   /** The rows that commit with the turn: the final texts of its streams, then its replies. */
   async close(): Promise<NewRow[]> {
     this.#isOver = true;
-    if (this.#running.length > 0) await Promise.allSettled(this.#running);
+    if (this.#running.size > 0) await Promise.all(this.#running);
     const rows: NewRow[] = [];
     for (const [id, batch] of [...this.#finals, ...this.#replies]) {
       const { row } = await prepare(this.#outlet!, batch, id);
@@ -134,6 +134,8 @@ export class Output {
     const signal = this.#signal();
     const store = (row: NewRow): Promise<unknown> =>
       Promise.allSettled([this.#lastSend]).then(() => this.#store(row));
+    // A handler begins inside a chart's action, where XState warns of any actor that is created.
+    await Promise.resolve();
     const preview = createPreview({ outlet, place: batch, draftId: `${id}.draft`, store });
     let text = '';
 
@@ -149,7 +151,6 @@ export class Output {
     };
     try {
       await untilAborted(signal, read);
-      await preview.seal();
     } catch (cause) {
       preview.end('cancelled');
       signal.throwIfAborted();
@@ -167,8 +168,9 @@ export class Output {
       });
       throw error;
     }
+    const draftId = await preview.seal();
     preview.end('finalized');
-    this.#finals.push([id, { ...batch, payloads: [{ text }], draftId: preview.draftId }]);
+    this.#finals.push([id, { ...batch, payloads: [{ text }], draftId }]);
     return text;
   }
 
@@ -189,7 +191,9 @@ export class Output {
   }
 
   #track<T>(promise: Promise<T>): Promise<T> {
-    this.#running.push(promise.catch(() => {}));
+    const forget = (): boolean => this.#running.delete(promise);
+    this.#running.add(promise);
+    promise.then(forget, forget);
     return promise;
   }
 

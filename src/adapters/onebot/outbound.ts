@@ -82,6 +82,14 @@ export function createOutbound(client: OneBotClient, config: OneBotConfig): Chan
       client
         .call('delete_msg', { message_id: messageId }, { signal })
         .catch((error: unknown) => (isMissing(error) ? null : rethrow(error))),
-    durableFinal: { capabilities: { text: true, media: true, payload: true, replyTo: true } },
+    durableFinal: {
+      capabilities: {
+        text: true,
+        media: true,
+        payload: true,
+        replyTo: true,
+        messageSendingHooks: true,
+      },
+    },
   };
 }
