@@ -87,11 +87,11 @@ export function makeMonitor({ deliver = () => {}, store = faultyStore(), ...opti
     stop,
     ids: () => calls.map(({ id }) => id),
     unfinished: async () => (await queue.listUnfinished()).map(({ id, state }) => `${id} ${state}`),
-    async start() {
+    start: async () => {
       await monitor.start();
       await clock.advance(0);
     },
-    async admit(id, lane = 'lane') {
+    admit: async (id, lane = 'lane') => {
       const result = await monitor.admit({ id, lane });
       await clock.advance(0);
       return result;
@@ -162,7 +162,7 @@ export async function startSender({ answer, adapter, ...options } = {}) {
     hooks: sender.hooks,
     outbox: store.queue({ channel: 'chat', accountId: 'default', direction: 'out' }),
     /** Sends texts or payloads to `room`, moving the clock only if the call needs it. */
-    send(payloads, params?) {
+    send: (payloads, params?) => {
       const list = [payloads]
         .flat()
         .map((each) => (typeof each === 'string' ? { text: each } : each));

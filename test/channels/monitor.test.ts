@@ -251,7 +251,7 @@ describe('a stop', () => {
     const controller = new AbortController();
     const { monitor, clock, admit, unfinished } = await startMonitor({
       abortSignal: controller.signal,
-      deliver: async (_, { abortSignal }) => void (await aborted(abortSignal)),
+      deliver: (_, { abortSignal }) => aborted(abortSignal).then(() => {}),
     });
     await admit('a');
     controller.abort();

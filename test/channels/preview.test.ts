@@ -13,7 +13,7 @@ async function startPreview(options?, params?) {
   return {
     ...made,
     preview,
-    async update(...texts) {
+    update: async (...texts) => {
       for (const text of texts) preview.update(text);
       await made.clock.advance(0);
     },

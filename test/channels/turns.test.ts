@@ -7,7 +7,8 @@ async function startAgent({ answer, ...options }) {
   const platform = editablePlatform(answer);
   const bot = await startBot({ message: platform.message, ...options });
   const unfinished = () => bot.inbox.list({ state: 'unfinished', limit: 100 });
-  return { ...bot, ...platform, unfinished };
+  const say = (text, more?) => bot.say(text, more);
+  return { ...bot, ...platform, say, unfinished };
 }
 
 /** Yields the strings, and awaits anything else. */
@@ -116,14 +117,14 @@ describe('a stream', () => {
 
   test('sends only its final text where the platform cannot edit', async () => {
     const more = gate();
-    const { say, clock, texts } = await startBot({
+    const bot = await startBot({
       onMessage: (_, turn) => turn.stream(pieces('a', more.opened, 'b')),
     });
-    await say('go');
-    await clock.advance(5000);
+    await bot.say('go');
+    await bot.clock.advance(5000);
     more.open();
-    await clock.advance(0);
-    expect(texts()).toEqual(['ab']);
+    await bot.clock.advance(0);
+    expect(bot.texts()).toEqual(['ab']);
   });
 
   test('that breaks off is reported and not finalized, and the rerun takes over its draft', async () => {
