@@ -242,6 +242,20 @@ describe('what Discord delivers', () => {
     });
   });
 
+  it('starts no turn when an edited message gains a preview, or is pinned long after', async () => {
+    const { server, bot } = await connected();
+    const first = server.say('first');
+    const update = (content: string, edited_timestamp: string) =>
+      server.dispatch('MESSAGE_UPDATE', { ...first, content, edited_timestamp });
+    const second = new Date().toISOString().slice(0, 19);
+    update('edited', `${second}.766995+00:00`);
+    update('edited', `${second}.766000+00:00`);
+    update('pinned', '2020-01-01T00:00:00.000000+00:00');
+    server.say('last');
+    await expect.poll(bot.texts).toContain('last');
+    expect(bot.texts()).toEqual(['first', 'edited', 'last']);
+  });
+
   it('can include other bots and leave out edits', async () => {
     const { server, bot } = await connected({ hearBots: true, hearEdits: false });
     server.edit(server.say('first').id, 'edited');

@@ -18,6 +18,8 @@ import { fromMessage, fromPress } from './to-message.ts';
 
 /** Discord shows a press as failed after this long. */
 const PRESS_DEADLINE_MS = 3000;
+/** No replay is this late, and no clock this wrong. */
+const STALE_EDIT_MS = 24 * 3_600_000;
 const KNOWN_EVENTS = new Set<string>(Object.values(GatewayDispatchEvents));
 /** The rest are notices, such as a pin or a new member. */
 const WRITTEN = new Set([MessageType.Default, MessageType.Reply]);
@@ -50,9 +52,11 @@ export function createInbound(
 
   function read(event: GatewayDispatchPayload): InboundMessage | undefined {
     if (event.t === GatewayDispatchEvents.MessageCreate) return hear(event.d);
-    // A link's preview also comes as an update, but without a time of editing.
-    if (event.t === GatewayDispatchEvents.MessageUpdate)
-      return config.hearEdits && event.d.edited_timestamp ? hear(event.d) : undefined;
+    if (event.t === GatewayDispatchEvents.MessageUpdate) {
+      // A pin or a link's preview is an update too, with the time of the last edit, if any.
+      const isEdit = context.now() - Date.parse(event.d.edited_timestamp ?? '') < STALE_EDIT_MS;
+      return config.hearEdits && isEdit ? hear(event.d) : undefined;
+    }
     if (event.t === GatewayDispatchEvents.InteractionCreate) {
       warnOnce(
         "Skipping slash commands and forms. Remove the application's commands, or serve them elsewhere.",

@@ -38,7 +38,8 @@ export function fromMessage(message: GatewayMessageCreateDispatchData): InboundM
   const { id, channel_id, guild_id, author, member, edited_timestamp: editedAt } = message;
   return {
     id,
-    eventId: editedAt ? `${id}/${editedAt}` : id,
+    // An edit comes again with its link's preview, and then its time has lost the microseconds.
+    eventId: editedAt ? `${id}/${Date.parse(editedAt)}` : id,
     conversation: conversationOf(channel_id, guild_id),
     author: authorOf(author, member?.nick),
     text: message.content ?? '',
