@@ -36,6 +36,15 @@ describe('a send to Discord whose outcome is unknown', () => {
     expect(bot.reported('sender.retrying')).toEqual([expect.stringContaining(advice)]);
   });
 
+  it('is neither repeated nor failed when someone has deleted the first', async () => {
+    const { server, bot, place, context } = await connected();
+    const send = context();
+    const { receipt } = await bot.sender.send!.text!(send);
+    await bot.sender.delete!({ ...place, messageId: receipt!.primaryPlatformMessageId! });
+    expect(await bot.sender.send!.text!(send)).toEqual({ outcome: 'not_sent' });
+    expect(server.texts()).toEqual([]);
+  });
+
   it('is parked, not repeated, once the nonce is too old to trust', async () => {
     const { server, bot } = await connected({}, { nonceWindowMs: 0 });
     server.fail(POST, 'lose');

@@ -26,7 +26,7 @@ const refusal = (status: number, code: number, message: string): Answer => ({
 export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
   const sessions = new Map<string, Session>();
   const messages = new Map<string, Record<string, unknown>>();
-  const byNonce = new Map<string, unknown>();
+  const byNonce = new Map<string, { id: string }>();
   const files = new Map<string, Buffer>();
   const buckets = new Map<string, { used: number; resetAt: number }>();
   let lastId = 1_000_000_000_000_000_000n;
@@ -131,7 +131,9 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     if (String(nonce).length > 25) return refusal(400, 50035, 'Invalid Form Body');
     if (!content && !embeds?.length && !attachments?.length && !components?.length)
       return refusal(400, 50006, 'Cannot send an empty message');
-    if (enforce_nonce && byNonce.has(nonce)) return { headers, body: byNonce.get(nonce) };
+    const first = enforce_nonce && byNonce.get(nonce);
+    if (first && !messages.has(first.id)) return refusal(404, 10008, 'Unknown Message');
+    if (first) return { headers, body: first };
     notePings(body);
     byNonce.set(nonce, create({ ...body, channel_id, author: BOT }));
     return { headers, body: byNonce.get(nonce) };

@@ -37,6 +37,10 @@ function messagePath(context: MessageContext): string {
   return `${channelPath(context)}/messages/${snowflake(messageIdOf(context.messageId))}`;
 }
 
+function isGone(error: unknown): boolean {
+  return error instanceof DiscordRefusal && error.reason === RESTJSONErrorCodes.UnknownMessage;
+}
+
 function toComponents(buttons: ChatChannelData['buttons'] = []): NonNullable<Body['components']> {
   const rows = buttons.filter((row) => row.length > 0);
   const all = rows.flat();
@@ -88,11 +92,14 @@ export function createOutbound(
       attachments: uploads.map(({ name }, id) => ({ id, filename: name })),
     };
     const path = `${channelPath(context)}/messages`;
-    const sent = await client.request<APIMessage | undefined>('POST', path, {
-      body,
-      files: uploads,
-      signal,
-    });
+    const sent = await client
+      .request<APIMessage | undefined>('POST', path, { body, files: uploads, signal })
+      .catch((error: unknown) => {
+        // A missing quote is allowed, so the unknown message is the one that bore this nonce.
+        if (isGone(error)) return 'deleted' as const;
+        throw error;
+      });
+    if (sent === 'deleted') return { outcome: 'not_sent' };
     if (!sent?.id) throw new Error('The answer names no message. Check baseUrl.');
     const receipt = createMessageReceiptFromOutboundResults({
       results: [{ messageId: sent.id }],
@@ -124,9 +131,7 @@ export function createOutbound(
       try {
         await client.request('DELETE', messagePath(context), { signal: context.signal });
       } catch (error) {
-        const isGone =
-          error instanceof DiscordRefusal && error.reason === RESTJSONErrorCodes.UnknownMessage;
-        if (!isGone) throw error;
+        if (!isGone(error)) throw error;
       }
     },
     actions: {
