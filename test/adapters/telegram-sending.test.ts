@@ -1,6 +1,7 @@
 import type { OutboundPayload } from 'hawser';
 import { telegram } from 'hawser/adapters/telegram';
 import { describe, expect, it } from 'vitest';
+import { startChatBot } from '../support/chat-bot.ts';
 import { freePort } from '../support/free-port.ts';
 import { faults, FORUM, GROUP, startTelegram } from '../support/telegram-server.ts';
 import { createUnstarted, startWatchedBot } from '../support/watched-bot.ts';
@@ -148,6 +149,24 @@ describe('payloads', () => {
     const { bot, ask } = await replying([payload]);
     expect(await ask()).toEqual([]);
     expect(bot.reports('sender.failed')[0].error.message).toContain(advice);
+  });
+});
+
+describe('a reply without text', () => {
+  it('is skipped if its rows of buttons are empty, and otherwise told to bring some', async () => {
+    const server = await startTelegram();
+    const { sender } = await startChatBot(telegram(server.config));
+    const send = (buttons: unknown) =>
+      sender.send!.payload!({
+        cfg: {},
+        to: '7',
+        text: ' ',
+        idempotencyKey: 'key',
+        payload: { channelData: { buttons } },
+      });
+    expect(await send([[]])).toEqual({ outcome: 'not_sent' });
+    await expect(send([[{ label: 'Yes', value: 'y' }]])).rejects.toThrow('Give the reply a text');
+    expect(server.paramsOf('sendMessage')).toEqual([]);
   });
 });
 

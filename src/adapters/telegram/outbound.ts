@@ -27,17 +27,19 @@ interface Extras extends Style {
 }
 
 function toKeyboard(buttons: ChatChannelData['buttons']): InlineKeyboardMarkup | undefined {
-  const rows = buttons?.map((row) =>
-    row.map(({ label, value }) => {
-      if (Buffer.byteLength(value) <= MAX_BUTTON_VALUE_BYTES) {
-        return { text: label, callback_data: value };
-      }
-      throw new PlatformMessageRejectedError(
-        `Telegram takes ${MAX_BUTTON_VALUE_BYTES} bytes as a button's value. Give the button a short key, and keep the rest in turn.state.`,
-      );
-    }),
-  );
-  return rows && { inline_keyboard: rows };
+  const rows = buttons
+    ?.filter((row) => row.length > 0)
+    .map((row) =>
+      row.map(({ label, value }) => {
+        if (Buffer.byteLength(value) <= MAX_BUTTON_VALUE_BYTES) {
+          return { text: label, callback_data: value };
+        }
+        throw new PlatformMessageRejectedError(
+          `Telegram takes ${MAX_BUTTON_VALUE_BYTES} bytes as a button's value. Give the button a short key, and keep the rest in turn.state.`,
+        );
+      }),
+    );
+  return rows?.length ? { inline_keyboard: rows } : undefined;
 }
 
 /** Turns the refusal of something that is already so into a success. */
@@ -94,7 +96,12 @@ export function createOutbound(
     const { mediaUrl, keyboard: reply_markup, ...style } = extras;
     const formatted = format(context.text, style);
     if (mediaUrl === undefined) {
-      if (context.text.trim() === '' && !reply_markup) return { outcome: 'not_sent' };
+      if (context.text.trim() === '') {
+        if (!reply_markup) return { outcome: 'not_sent' };
+        throw new PlatformMessageRejectedError(
+          'Telegram shows buttons only under something. Give the reply a text or an attachment.',
+        );
+      }
       return post(context, (envelope) =>
         client.call('sendMessage', { ...envelope, ...formatted, reply_markup }, signal),
       );
