@@ -176,6 +176,12 @@ describe('trouble at the gateway', () => {
     }
   });
 
+  it('points to a baseUrl that has a version in it', async () => {
+    const { config } = await startDiscord();
+    const bot = await startChatBot(discord({ ...config, baseUrl: `${config.baseUrl}/v10` }));
+    await expect.poll(() => bot.status().error?.message).toContain('without a version');
+  });
+
   it('gives up on an intent that is not enabled', async () => {
     const server = await startDiscord();
     server.allowsMessageContent = false;

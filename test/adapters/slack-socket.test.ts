@@ -114,6 +114,12 @@ describe('trouble at Socket Mode', () => {
     expect(bot.output()).not.toContain('-refused');
   });
 
+  it('points to a baseUrl that leads to no method', async () => {
+    const { config } = await startSlack();
+    const bot = await startChatBot(slack({ ...config, baseUrl: `${config.baseUrl}/v1` }));
+    await expect.poll(() => bot.status().error?.message).toContain('baseUrl ends with /api');
+  });
+
   it('gives up when Socket Mode is turned off', async () => {
     const { server, bot } = await connected();
     server.disconnect('link_disabled');

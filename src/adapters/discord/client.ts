@@ -36,6 +36,7 @@ export class DiscordRefusal extends PlatformMessageRejectedError {
 }
 
 export const TOKEN_REMEDY = "Reset the token on the application's Bot page, and set the new one.";
+const ROUTE_REMEDY = 'Check the path, and that baseUrl ends with /api, without a version.';
 
 /** Discord blocks a client that does not name itself in this form. */
 const USER_AGENT = 'DiscordBot (https://www.npmjs.com/package/hawser, 0)';
@@ -79,7 +80,8 @@ function toError({ response: { status }, body }: JsonAnswer): Error {
   const reason = [message, ...faultsIn(errors)].join('; ').slice(0, 500);
   const said = `Discord answered ${status} (${reason}).`;
   if (status >= 500) return new Error(said);
-  const remedy = status === 401 ? TOKEN_REMEDY : (REMEDIES[code] ?? '');
+  const isNoRoute = status === 404 && code === RESTJSONErrorCodes.GeneralError;
+  const remedy = status === 401 ? TOKEN_REMEDY : isNoRoute ? ROUTE_REMEDY : (REMEDIES[code] ?? '');
   return new DiscordRefusal(`${said} ${remedy}`.trimEnd(), status, code, {
     retryable: status === 408,
   });

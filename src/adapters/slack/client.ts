@@ -44,6 +44,7 @@ const PASSING = ['request_timeout', 'team_added_to_org', 'org_login_required'];
 const RATE_LIMITED = ['ratelimited', 'rate_limited'];
 
 const REMEDIES: Readonly<Record<string, string>> = {
+  unknown_method: 'Check the name of the method, and that baseUrl ends with /api.',
   not_in_channel: 'Invite the bot to the channel.',
   channel_not_found: "Check the channel's id, and invite the bot if it is private.",
   is_archived: 'Unarchive the channel.',
