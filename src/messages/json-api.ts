@@ -1,6 +1,10 @@
 /** One request to a platform whose API answers in JSON, refusals included. */
 import { PlatformMessageRejectedError } from '../core/errors.ts';
+import { readBytes } from '../core/read-bytes.ts';
 import { fromFetchError, fromHttpStatus } from './http-failure.ts';
+
+/** Far above any platform's largest page of results. */
+export const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
 
 export interface JsonApi {
   readonly platform: string;
@@ -10,7 +14,7 @@ export interface JsonApi {
 
 export interface JsonAnswer {
   readonly response: Response;
-  /** `undefined` if the body is empty or not JSON. */
+  /** `undefined` if the body is empty, too large or not JSON. */
   readonly body: unknown;
 }
 
@@ -19,7 +23,8 @@ export async function exchange(api: JsonApi, url: string, init: RequestInit): Pr
   const { fetch: request = fetch } = api;
   try {
     const response = await request(url, { ...init, redirect: 'manual' });
-    return { response, body: parseJson(await response.text()) };
+    const bytes = await readBytes(response.body, MAX_ANSWER_BYTES);
+    return { response, body: parseJson(new TextDecoder().decode(bytes)) };
   } catch (error) {
     throw fromFetchError(api.platform, error);
   }

@@ -36,6 +36,7 @@ describe('a send to Slack whose outcome is unknown', () => {
     ['a lost request', 'swallow', 'Got no answer from Slack'],
     ['an internal error', { body: { ok: false, error: 'internal_error' } }, 'internal_error'],
     ["a proxy's error page", proxyPage(502), 'Check baseUrl, and any proxy'],
+    ['an answer of over 16 MiB', { body: `{"ok":true,"ts":"1"}${' '.repeat(2 ** 24)}` }, 'proxy'],
   ] as const)(
     'is parked, not repeated, when history lacks it after %s',
     async (_cause, fault, said) => {
