@@ -1,4 +1,4 @@
-/** Options of the adapters that hear a WebSocket and answer through an HTTP API. */
+/** Options that the adapters of chat platforms share. */
 import { z } from 'zod';
 
 /** An API's address, without a closing slash. */

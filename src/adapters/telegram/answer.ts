@@ -1,22 +1,13 @@
 /** The envelope of every Bot API answer, and what to tell an operator about a refusal. */
 import type { ApiError, ApiResponse } from '@grammyjs/types';
 import { ConnectionError } from '../../core/connection-failure.ts';
+import { parseJson } from '../../messages/json-api.ts';
 
 /** `undefined` for anything else, such as a proxy's page. */
 export function parseAnswer(body: string): ApiResponse<unknown> | undefined {
-  try {
-    const answer: ApiResponse<unknown> = JSON.parse(body);
-    const isWhole = answer.ok ? 'result' in answer : typeof answer.description === 'string';
-    return isWhole ? answer : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-export const NOT_TELEGRAM = 'Check baseUrl, and any proxy in the way.';
-
-export function foreignAnswer(status: number): string {
-  return `The answer (HTTP ${status}) did not come from the Bot API.`;
+  const answer: ApiResponse<unknown> = Object(parseJson(body));
+  const isWhole = answer.ok ? 'result' in answer : typeof answer.description === 'string';
+  return isWhole ? answer : undefined;
 }
 
 export function refusalText({ error_code, description }: ApiError): string {

@@ -3,11 +3,10 @@ import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import { readBytes } from '../../core/read-bytes.ts';
 import { createSecrets } from '../../core/secrets.ts';
-import { fromFetchError, fromHttpStatus } from '../../messages/http-failure.ts';
-import { foreignAnswer, NOT_TELEGRAM, parseAnswer, refusalText, remedyFor } from './answer.ts';
+import { fromFetchError } from '../../messages/http-failure.ts';
+import { fromForeignAnswer, MAX_ANSWER_BYTES } from '../../messages/json-api.ts';
+import { parseAnswer, refusalText, remedyFor } from './answer.ts';
 import type { TelegramConfig } from './config.ts';
-
-const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
 
 export type Method = keyof ApiMethods<Blob>;
 
@@ -58,6 +57,7 @@ function encode(params: object): RequestInit {
 
 export function createClient(context: AdapterContext<TelegramConfig>): TelegramClient {
   const { token, baseUrl, fetch: send = fetch } = context.config;
+  const api = { platform: 'Telegram', now: () => context.now() };
   // The token is part of every address, and a handler that catches an error may print it.
   const secrets = createSecrets();
   secrets.add(token);
@@ -71,22 +71,11 @@ export function createClient(context: AdapterContext<TelegramConfig>): TelegramC
       const response = await send(baseUrl + path, { ...init, redirect: 'manual' });
       return { response, bytes: await readBytes(response.body, maxBytes) };
     } catch (error) {
-      const failure = fromFetchError('Telegram', error);
+      const failure = fromFetchError(api.platform, error);
       failure.message = secrets.redact(failure.message);
       failure.stack = `${failure.name}: ${failure.message}`;
       throw failure;
     }
-  }
-
-  function foreignFailure(response: Response): Error {
-    const message = `${foreignAnswer(response.status)} ${NOT_TELEGRAM}`;
-    // A proxy that rewrote a success may have passed the request on.
-    if (response.ok) return new Error(message);
-    const refusal = fromHttpStatus(response, { message, now: context.now(), scope: 'account' });
-    // Whatever stood in the way has not judged the message itself.
-    return refusal instanceof PlatformMessageRejectedError && !refusal.retryable
-      ? new PlatformMessageRejectedError(message, { retryable: true })
-      : refusal;
   }
 
   return {
@@ -97,7 +86,7 @@ export function createClient(context: AdapterContext<TelegramConfig>): TelegramC
         MAX_ANSWER_BYTES,
       );
       const answer = parseAnswer(bytes?.toString() ?? '');
-      if (!answer) throw foreignFailure(response);
+      if (!answer) throw fromForeignAnswer(api, response);
       if (answer.ok) return answer.result as never;
       const refusal = { ...answer, description: secrets.redact(answer.description) };
       throw response.status >= 500 ? new Error(refusalText(refusal)) : new TelegramRefusal(refusal);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { callable, strictOptions } from '../../core/options.ts';
+import { baseUrlOption } from '../../messages/chat-options.ts';
 import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
 
 /** The kinds of update that can start a turn. */
@@ -23,12 +24,7 @@ export const telegramConfig = strictOptions({
     .trim()
     .regex(/^\d+:[-\w]+$/, 'must be the token from @BotFather alone: digits, a colon, then letters')
     .describe("The bot's token, from @BotFather."),
-  baseUrl: z
-    .url({ protocol: /^https?$/, error: 'must be an address, such as https://api.telegram.org' })
-    .regex(/^\w+:\/\/[^/@?#]+(\/[^?#]*)?$/, 'must have no user, password or query')
-    .transform((url) => url.replace(/\/+$/, ''))
-    .prefault('https://api.telegram.org')
-    .describe('The Bot API server.'),
+  baseUrl: baseUrlOption('https://api.telegram.org').describe('The Bot API server.'),
   fetch: callable<typeof fetch>().optional(),
   updates: z
     .array(z.enum(UPDATE_KINDS))

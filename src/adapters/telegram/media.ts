@@ -1,7 +1,7 @@
 /** Attachments, both ways. */
-import { unescape } from 'node:querystring';
 import type { ContentFailure, EndpointContentPort } from '../../core/content.ts';
-import { messageOf, PlatformMessageRejectedError } from '../../core/errors.ts';
+import { messageOf } from '../../core/errors.ts';
+import { readDataUrl } from '../../messages/attachments.ts';
 import { isRefusal, type TelegramClient } from './client.ts';
 
 /** The most that the Bot API lets a bot download. */
@@ -33,20 +33,8 @@ export async function toAttachment(mediaUrl: string): Promise<Attachment> {
   const url = URL.canParse(mediaUrl) ? new URL(mediaUrl) : undefined;
   if (url?.protocol === 'https:' || url?.protocol === 'http:')
     return attach(mediaUrl, url.pathname);
-  const blob =
-    url?.protocol === 'data:' &&
-    (await fetch(url).then(
-      (response) => response.blob(),
-      () => undefined,
-    ));
-  if (!blob) {
-    throw new PlatformMessageRejectedError(
-      'An attachment must be an http(s) address or a valid data: address. To send a local file, give its bytes as data:<type>;base64,<bytes>.',
-    );
-  }
-  const type = blob.type.split(';')[0]!;
-  const name = /^[^,]*;name=([^;,]+)/.exec(mediaUrl)?.[1] ?? `file.${type.split('/')[1]}`;
-  return attach(new File([blob], unescape(name), { type }), type);
+  const file = await readDataUrl(mediaUrl);
+  return attach(file, file.type);
 }
 
 const TOO_LARGE: ContentFailure = {

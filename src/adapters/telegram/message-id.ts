@@ -4,10 +4,6 @@
  * either id can still quote, edit or react to the right message.
  */
 
-export function pressId(messageId: number, queryId: string): string {
-  return `${messageId}:${queryId}`;
-}
-
 export function movedId(messageId: number, chatId: string): string {
   return `${messageId}@${chatId}`;
 }

@@ -11,7 +11,7 @@ import type { AdapterContext } from '../../core/adapter.ts';
 import { ConnectionError } from '../../core/connection-failure.ts';
 import type { ConnectionSettings } from '../../core/transport.ts';
 import { longPoll, type PollResult } from '../../transports/index.ts';
-import { foreignAnswer, NOT_TELEGRAM, parseAnswer, toConnectionError } from './answer.ts';
+import { parseAnswer, toConnectionError } from './answer.ts';
 import type { TelegramConfig } from './config.ts';
 import { isUpdate } from './inbound.ts';
 
@@ -21,7 +21,11 @@ const LASTING_CONFLICTS = 3;
 const CONFLICT_MEMORY_MS = 300_000;
 
 function notTelegram(status: number): ConnectionError {
-  return new ConnectionError('wrong_answer', foreignAnswer(status), NOT_TELEGRAM);
+  return new ConnectionError(
+    'wrong_answer',
+    `The answer (HTTP ${status}) did not come from the Bot API.`,
+    'Check baseUrl, and any proxy on the way.',
+  );
 }
 
 export function byPolling(context: AdapterContext<TelegramConfig>): ConnectionSettings {

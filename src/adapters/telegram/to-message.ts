@@ -2,7 +2,7 @@
 import type { CallbackQuery, Chat, Message, Update, User } from '@grammyjs/types';
 import type { MediaRef } from '../../core/content.ts';
 import type { Author, InboundMessage, Segment } from '../../core/message.ts';
-import { pressId } from './message-id.ts';
+import { toPressId } from '../../messages/press-id.ts';
 
 /** Each field that holds a file, with its segment type and the media type that Telegram leaves out. */
 const FILES = [
@@ -89,7 +89,7 @@ function fromPress({ id, from, message, data }: CallbackQuery): InboundMessage |
   // A press in inline mode has no chat, and one on a game has no value.
   if (!message || data === undefined) return undefined;
   return {
-    id: pressId(message.message_id, id),
+    id: toPressId(String(message.message_id), id),
     conversation: conversationOf(message),
     author: authorOf(from),
     text: data,
