@@ -12,6 +12,9 @@ export function redact(text: string): string {
     .replace(/\b(Bearer|Basic) [\w.~+/=-]{8,}/g, `$1 ${HIDDEN}`);
 }
 
+/** The key under which a runtime lends its `redact` to whatever shows its store's errors. */
+export const REDACT: unique symbol = Symbol.for('hawser.redact');
+
 /** The credentials that one runtime or endpoint knows of, held in a closure. */
 export interface Secrets {
   /** Hides this value from now on, behind `shownAs`. */

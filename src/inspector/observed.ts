@@ -2,6 +2,7 @@ import type { Observable } from 'rxjs';
 import type { AnyActorRef } from 'xstate';
 import { OptionsError } from '../core/options.ts';
 import type { EndpointCondition } from '../core/presence.ts';
+import type { REDACT } from '../core/secrets.ts';
 import type { Store } from '../core/store.ts';
 
 export interface ObservedEndpoint extends EndpointCondition {
@@ -22,6 +23,7 @@ export interface ObservedRuntime {
   readonly actor: AnyActorRef;
   readonly store: Store;
   readonly events$: Observable<ObservedEvent>;
+  readonly [REDACT]: (text: string) => string;
   status(): { state: string; healthy: boolean; endpoints: ObservedEndpoint[] };
 }
 

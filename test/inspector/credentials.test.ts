@@ -6,15 +6,16 @@ import { serveHealth } from 'hawser/health';
 import { serveInspector } from 'hawser/inspector';
 import { sqliteStore } from 'hawser/sqlite';
 import { websocket } from 'hawser/transports';
-import { expect, it, onTestFinished } from 'vitest';
+import { afterEach, expect, it, onTestFinished } from 'vitest';
 import type { AnyActorRef } from 'xstate';
 import { toJson, toMermaid, toStately } from '../../src/charts/index.ts';
 import { toLogger } from '../../src/core/logger.ts';
-import { childrenOf, machineOf } from '../../src/inspector/live/tree.ts';
+import { actorsAt, childrenOf, machineOf } from '../../src/inspector/live/tree.ts';
 import { startHawser } from '../support/child.ts';
 import { tempFolder } from '../support/folder.ts';
 import { freePort } from '../support/free-port.ts';
 import { startWsServer } from '../support/ws-server.ts';
+import chat from './chat.mjs';
 import { readStream, startChat } from './harness.ts';
 
 const MARKER = 'MARKER-5f3a9c1e';
@@ -22,6 +23,33 @@ const MARKER = 'MARKER-5f3a9c1e';
 /** Everything that a careless observer could print of a value: causes, hidden fields and all. */
 const dump = (value: unknown) =>
   inspect(value, { depth: 8, showHidden: true, maxStringLength: null, maxArrayLength: null });
+
+const dumped = new Set<unknown>();
+afterEach(() => dumped.clear());
+
+/** What an inspection event carries, short of the actors that it points to. */
+function dumpInspection({ event, action, snapshot }: Partial<Record<string, object>>) {
+  const { context, error, output } = Object(snapshot);
+  const parts = [event, action, Object(action).params, context, { error, output }];
+  const isData = (value: unknown) => value && !Object(value).sessionId;
+  const fields = parts.filter(isData).flatMap((part) => Object.values(part));
+  // Ports and contexts recur in every event, and are long to print.
+  const fresh = fields.filter((field) => isData(field) && !dumped.has(field));
+  for (const field of fresh) dumped.add(field);
+  return fresh.length > 0 ? inspect(fresh, { depth: 3 }) : '';
+}
+
+const get = async (url: string) => (await fetch(url)).text();
+
+/** Makes an actor's next transition throw, as a fault in one of its actions would. */
+function crash(actor: AnyActorRef, error: Error) {
+  const logic = machineOf(actor)!;
+  const transition = (): never => {
+    throw error;
+  };
+  Object.assign(actor, { logic: Object.create(logic, { transition: { value: transition } }) });
+  actor.send({ type: 'anything' });
+}
 
 const leak = (where: string) =>
   new Error(`${where} failed for ${MARKER}`, { cause: new Error(`because of ${MARKER}`) });
@@ -109,11 +137,7 @@ it('shows a credential nowhere, whatever fails', async () => {
     retry: { maxAttempts: 2, baseMs: 1 },
     sending: { maxAttempts: 2, baseMs: 1 },
     logger: toLogger((...record) => (seen.log += dump(record))),
-    inspect(event) {
-      if (event.type !== '@xstate.event') return;
-      const fields = Object.values(event.event).filter((value) => !Object(value).sessionId);
-      seen.inspection += inspect(fields, { depth: 3 });
-    },
+    inspect: (event) => (seen.inspection += dumpInspection(event)),
     onMessage({ text }, turn) {
       if (text === 'throw') throw leak('handling');
       if (text === 'throw text') throw `just ${MARKER}`;
@@ -142,7 +166,6 @@ it('shows a credential nowhere, whatever fails', async () => {
   const machines = [
     ...new Map([...actors].map((one) => [machineOf(one)!.id, machineOf(one)!])).values(),
   ];
-  const get = async (url: string) => (await fetch(url)).text();
   const hawser = async (...args: string[]) => (await startHawser(args, { cwd: folder }).exited).all;
   const running = {
     status: dump(runtime.status()),
@@ -182,6 +205,97 @@ it('shows a credential nowhere, whatever fails', async () => {
     }
   }
 }, 120_000);
+
+it('shows a credential nowhere when the store fails or an actor crashes', async () => {
+  const { config, folder, say, posts, server } = await startChat(MARKER);
+  const real = sqliteStore({ path: join(folder, 'bot.db') });
+  const failing = new Set<string>();
+  const failed = new Set<string>();
+  const faulty = <Port extends object>(port: Port): Port =>
+    new Proxy({} as Port, {
+      get(_, name: string) {
+        const member = Reflect.get(port, name);
+        if (typeof member !== 'function') return member;
+        return (...args: unknown[]) => {
+          if (failing.has(name)) {
+            failed.add(name);
+            return Promise.reject(leak(name));
+          }
+          const result = member(...args);
+          return name === 'queue' ? faulty(result) : result;
+        };
+      },
+    });
+  const ingressQueue = (address) => {
+    const made = real.ingressQueue(address);
+    return { ...made, rows: faulty(made.rows) };
+  };
+
+  const seen = { log: '', events: '', inspection: '', rejections: '', status: '', routes: '' };
+  const runtime = createRuntime({
+    store: faulty({ ...real, ingressQueue }),
+    adapters: [chat(config)],
+    logger: toLogger((...record) => (seen.log += dump(record))),
+    inspect: (event) => (seen.inspection += dumpInspection(event)),
+    onMessage: ({ text }, turn) => turn.reply(text),
+  });
+  onTestFinished(() => runtime.stop());
+  runtime.events$.subscribe((event) => (seen.events += dump(event)));
+  const page = await serveInspector(runtime, { stately: true });
+  const health = await serveHealth(runtime, { port: 0 });
+  onTestFinished(() => page.close().then(() => health.close()));
+  const stream = await readStream(`${page.url}stream?at=chat~default`);
+  const stately = await readStream(`${page.url}stately-stream`);
+
+  /** Fails these calls of the store until `cause` has seen the failure reported. */
+  async function during(names: string[], cause: () => Promise<unknown>) {
+    for (const name of names) failing.add(name);
+    await cause();
+    seen.status += dump(runtime.status()) + JSON.stringify(runtime.actor.getPersistedSnapshot());
+    for (const route of ['metrics', 'readyz']) seen.routes += await get(`${health.url}/${route}`);
+    await expect.poll(() => [...failed]).toEqual(expect.arrayContaining(names));
+    failing.clear();
+  }
+  const shows = (read: () => string, name: string) =>
+    expect.poll(read).toContain(`${name} failed for ***`);
+
+  await during(['acquire'], () =>
+    runtime.start().catch((error) => (seen.rejections += dump(error))),
+  );
+  expect(seen.rejections).toContain('acquire failed for ***');
+  await runtime.start();
+  for (const name of ['append', 'exchange']) {
+    await during([name], async () => {
+      say('help', name);
+      await shows(() => seen.log, name);
+      await shows(() => stream.text, name);
+      await shows(() => storeFiles(folder), name);
+    });
+    await expect.poll(() => runtime.status().healthy || void say('help', 'again')).toBe(true);
+  }
+  await during(['accounts', 'post'], async () => {
+    await shows(() => stream.text, 'accounts');
+    const retry = `${page.url}retry?endpoint=chat~default&direction=in&id=1`;
+    seen.routes += await (await fetch(retry, { method: 'POST' })).text();
+    expect(seen.routes).toContain('accounts failed for ***');
+    server.peers.at(-1)!.cut();
+  });
+
+  for (const name of ['endpoint', 'ingress']) {
+    await expect.poll(() => runtime.status().healthy).toBe(true);
+    const [actor] = actorsAt(runtime.actor, ['chat~default', name]);
+    crash(actor!, leak(`${name} actor`));
+    await during([], async () => {
+      await shows(() => seen.log, `${name} actor`);
+      await shows(() => stream.text, `${name} actor`);
+    });
+  }
+  await expect.poll(() => runtime.status().healthy).toBe(true);
+  say('help', 'mended');
+  await expect.poll(() => posts.at(-1)?.text).toBe('mended');
+  await during(['close'], () => runtime.stop());
+  expectClean({ ...seen, page: stream.text, stately: stately.text, rows: storeFiles(folder) });
+});
 
 it("keeps a config's credential from the command's output and the store", async () => {
   const { file, folder, hawser, cut } = await startChat(MARKER);

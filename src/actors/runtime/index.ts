@@ -2,6 +2,7 @@ import { Subject, type Observable } from 'rxjs';
 import { createActor, waitFor, type AnyActorRef, type SnapshotFrom } from 'xstate';
 import { HawserError } from '../../core/errors.ts';
 import { parseOptions } from '../../core/options.ts';
+import { REDACT } from '../../core/secrets.ts';
 import { accountChart } from '../../machines/account.ts';
 import { runtimeChart } from '../../machines/runtime.ts';
 import type { ChannelRuntime } from '../channels/host.ts';
@@ -10,6 +11,7 @@ import { endpointMachine } from '../endpoint/index.ts';
 import { SWITCHBOARD } from '../sender/outlet.ts';
 import { NO_ENDPOINT, NOT_ACTIVE, toContentRequest, type ResolveContent } from './content.ts';
 import type { ReloadResult, RuntimeEvent } from './events.ts';
+import { redactInspection } from './inspection.ts';
 import { reloadSchema, runtimeSchema, type ReloadOptions, type RuntimeOptions } from './options.ts';
 import { withPresence } from './presence.ts';
 import type { RuntimeStatus } from './status.ts';
@@ -38,6 +40,7 @@ export interface Runtime extends ChannelRuntime, AsyncDisposable {
   readonly actor: AnyActorRef;
   /** The store that it was given. */
   readonly store: RuntimeOptions['store'];
+  readonly [REDACT]: (text: string) => string;
 }
 
 type Snapshot = SnapshotFrom<typeof runtimeChart>;
@@ -68,7 +71,7 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
     id: 'runtime',
     input: work,
     clock,
-    inspect: inspect && ((event) => contain(() => inspect(event))),
+    inspect: inspect && ((event) => contain(() => inspect(redactInspection(event, work.redact)))),
   });
   indexTimers(actor);
   actor.start();
@@ -103,6 +106,7 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
     actor,
     hooks: work.switchboard().hooks,
     [SWITCHBOARD]: () => work.switchboard(),
+    [REDACT]: work.redact,
     store: settings.store,
     events$: containedView(events, work.observerFailed),
     stop,

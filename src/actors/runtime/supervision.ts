@@ -30,6 +30,7 @@ export interface Supervision extends RuntimeWork {
   startError(): Error | undefined;
   isWaitingForStore(): boolean;
   observerFailed: (error: unknown) => void;
+  redact: (text: string) => string;
 }
 
 /** An endpoint's place in every generation that has it unchanged. */
@@ -206,6 +207,7 @@ export function createSupervision(
 
   return {
     accounts,
+    redact: secrets.redact,
     switchboard: () => commons.switchboard,
     generationNumber: () => generation,
     removed: () => removed.list((id) => accounts.has(id)),

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { extname } from 'node:path';
 import { z } from 'zod';
+import { REDACT } from '../../core/secrets.ts';
 import type { ObservedRuntime } from '../observed.ts';
 import { createOperator } from '../operator/index.ts';
 import { watchFocus } from './focus.ts';
@@ -51,7 +52,7 @@ function file(name: string): Route {
 /** `statelyUrl` is given only if the bridge is wanted. */
 export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | undefined): Routes {
   const operator = createOperator(runtime.store);
-  const trouble = watchTrouble(operator);
+  const trouble = watchTrouble(operator, runtime[REDACT]);
   const transitions = recordTransitions(runtime.actor);
   const rates = recordRates(runtime);
   const pictures = createPictures();

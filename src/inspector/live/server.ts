@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { z } from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { parseOptions, strictOptions } from '../../core/options.ts';
-import { redact } from '../../core/secrets.ts';
+import { REDACT } from '../../core/secrets.ts';
 import { listen, portSchema } from '../listen.ts';
 import { checkRuntime, releaseStore, type ObservedRuntime } from '../observed.ts';
 import { refusalOf } from './guard.ts';
@@ -79,7 +79,7 @@ export async function serveInspector(
   const server = await listen('The live page', { host: '127.0.0.1', port }, (request, response) => {
     handle(request, response).catch((error: unknown) => {
       if (response.headersSent) response.destroy();
-      else answer(response, 500, redact(messageOf(error)));
+      else answer(response, 500, runtime[REDACT](messageOf(error)));
     });
   }).catch(async (error: unknown) => {
     await routes.stop();

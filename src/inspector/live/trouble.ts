@@ -1,5 +1,4 @@
 import { messageOf } from '../../core/errors.ts';
-import { redact } from '../../core/secrets.ts';
 import type { Finding } from '../operator/findings.ts';
 import type { Operator } from '../operator/index.ts';
 import type { Letter } from '../operator/letter.ts';
@@ -48,7 +47,7 @@ async function read(operator: Operator): Promise<Trouble> {
   return { blocked, letters, dead, parked };
 }
 
-export function watchTrouble(operator: Operator): TroubleWatch {
+export function watchTrouble(operator: Operator, redact: (text: string) => string): TroubleWatch {
   let trouble: Trouble | undefined;
   let reading: Promise<void> | undefined;
   let dueAt = 0;
