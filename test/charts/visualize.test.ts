@@ -1,25 +1,34 @@
-import { appendFileSync, cpSync, readFileSync, rmSync } from 'node:fs';
+import { appendFileSync, cpSync, readFileSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { root, startNode } from '../support/child.ts';
 import { tempFolder } from '../support/folder.ts';
 import { charts } from './machines.ts';
 
-const check = (...folder) => startNode(['scripts/visualize.mjs', '--check', ...folder]).exited;
+const check = (cwd) => startNode(['scripts/visualize.mjs', '--check'], { cwd }).exited;
 
 test('visualizations are up to date', async () => {
-  expect(await check()).toMatchObject({ stderr: '', code: 0 });
+  expect(await check(root)).toMatchObject({ stderr: '', code: 0 });
 });
 
 test('the check names each file that is changed, missing or left over', async () => {
-  const folder = tempFolder({ 'retired.svg': '<svg/>' });
-  cpSync(`${root}visualizations`, folder, { recursive: true });
-  appendFileSync(`${folder}/endpoint.svg`, ' ');
-  rmSync(`${folder}/endpoint.json`);
-  const { code, stderr } = await check(folder);
+  // A project with one small chart, because laying out all of them again is slow.
+  const project = tempFolder();
+  for (const path of ['scripts/visualize.mjs', 'src/machines/presence.ts']) {
+    cpSync(root + path, `${project}/${path}`);
+  }
+  symlinkSync(`${root}dist`, `${project}/dist`, 'junction');
+  const folder = `${project}/visualizations`;
+  for (const name of ['presence.svg', 'presence.mmd']) {
+    cpSync(`${root}visualizations/${name}`, `${folder}/${name}`);
+  }
+  appendFileSync(`${folder}/presence.svg`, ' ');
+  appendFileSync(`${folder}/retired.svg`, '<svg/>');
+  const { code, stderr } = await check(project);
   expect(code).toBe(1);
-  for (const part of ['endpoint.svg', 'endpoint.json', 'retired.svg', 'npm run visualize']) {
+  for (const part of ['presence.svg', 'presence.json', 'retired.svg', 'npm run visualize']) {
     expect(stderr).toContain(part);
   }
+  expect(stderr).not.toContain('presence.mmd');
 });
 
 test.each(charts)('the index shows $name with its invariants', ({ name }) => {
