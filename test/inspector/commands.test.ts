@@ -3,6 +3,9 @@ import { expect, it } from 'vitest';
 import { startHawser } from '../support/child.ts';
 import { startChat, startChatBot } from './harness.ts';
 
+/** Naming the store spares each command the loading of the config and its adapter. */
+const STORE = 'bot.db';
+
 it('says that no bot is running, and creates no store by looking', async () => {
   const { hawser, file, folder } = await startChat();
   const [status, why, dead] = await Promise.all([
@@ -22,9 +25,9 @@ it('shows a running bot, and knows at once when it has been killed', async () =>
   await bot.printed('Running');
   cut();
   const shown = `running: process ${bot.process.pid}[^]*chat~default +reconnecting .*503`;
-  await expect.poll(async () => (await hawser('status', file)).stdout).toMatch(new RegExp(shown));
+  await expect.poll(async () => (await hawser('status', STORE)).stdout).toMatch(new RegExp(shown));
   await bot.kill('SIGKILL');
-  expect(JSON.parse((await hawser('status', 'bot.db', '--json')).stdout)).toMatchObject({
+  expect(JSON.parse((await hawser('status', STORE, '--json')).stdout)).toMatchObject({
     bot: 'stopped',
     hosts: [{ pid: bot.process.pid }],
     endpoints: [{ id: 'chat~default', state: 'stopped' }],
@@ -32,40 +35,49 @@ it('shows a running bot, and knows at once when it has been killed', async () =>
 });
 
 it('lists both directions, and a running bot takes up a retry', async () => {
-  const { hawser, file, say, untilSetAside, fix, handled } = await startChatBot();
+  const { hawser, say, untilSetAside, fix, handled } = await startChatBot();
   const id = say('help', 'boom');
   say('news', 'say status 500');
   await untilSetAside(2);
-  const [list, status, mistyped] = await Promise.all([
-    hawser('dead', 'list', file),
-    hawser('status', file),
-    hawser('dead', 'discard', file, id, 'help/404'),
+  const [list, status, mistyped, unchosen] = await Promise.all([
+    hawser('dead', 'list', 'hawser.json'),
+    hawser('status', STORE),
+    hawser('dead', 'discard', STORE, id, 'help/404'),
+    hawser('dead', 'discard', STORE),
   ]);
   expect(list.stdout).toMatch(/help\/1 +chat~default +in +help .* boom +Cannot handle boom\n/);
   expect(list.stdout).toMatch(/ out +news .* parked +status 500/);
   expect(status.stdout).toMatch(/chat~default +open +0 +0 +1 +1 /);
   expect([mistyped.code, mistyped.stderr]).toEqual([1, expect.stringContaining('"help/404"')]);
+  expect(unchosen.stderr).toContain('--all');
 
   fix();
-  expect((await hawser('dead', 'retry', file, id)).stdout).toBe('Queued 1 message again.\n');
+  expect((await hawser('dead', 'retry', STORE, id)).stdout).toBe('Queued 1 message again.\n');
   await expect.poll(() => handled).toContain('boom');
-  expect((await hawser('dead', 'discard', file)).stderr).toContain('--all');
-  const { stdout } = await hawser('dead', 'discard', file, '--all', '--reason', 'parked', '--json');
+  const { stdout } = await hawser(
+    'dead',
+    'discard',
+    STORE,
+    '--all',
+    '--reason',
+    'parked',
+    '--json',
+  );
   expect(JSON.parse(stdout)).toMatchObject([{ direction: 'out' }]);
   await untilSetAside(0);
 });
 
 it("keeps users' control characters from the terminal, and whole in JSON", async () => {
-  const { hawser, file, say, untilSetAside } = await startChatBot();
+  const { hawser, say, untilSetAside } = await startChatBot();
   const text = 'boom\u001b[2J\u009b1m\r\nforged\u202e%s';
   const room = 'a\u0007\u001b]0;b';
   const id = say(room, text);
   await untilSetAside(1);
   const [json, ...others] = await Promise.all([
-    hawser('dead', 'show', file, id, '--json'),
-    hawser('dead', 'show', file, id),
-    hawser('dead', 'list', file),
-    hawser('why', file, room),
+    hawser('dead', 'show', STORE, id, '--json'),
+    hawser('dead', 'show', STORE, id),
+    hawser('dead', 'list', STORE),
+    hawser('why', STORE, room),
   ]);
   expect(JSON.parse(json.stdout)).toMatchObject({ text, payload: { message: { text } } });
   for (const { all } of [json, ...others]) {
@@ -73,6 +85,15 @@ it("keeps users' control characters from the terminal, and whole in JSON", async
     expect(all.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
     expect(all).not.toMatch(/^forged/m);
   }
+});
+
+it('names the conversations that are held up, when it is given none', async () => {
+  const { hawser, say, log } = await startChatBot({ retry: { baseMs: 600_000, maxMs: 600_000 } });
+  say('help', 'boom');
+  await expect.poll(() => log.join()).toContain('Cannot handle boom');
+  await expect
+    .poll(async () => (await hawser('why', STORE)).all)
+    .toMatch(/^Message help\/1 has failed 1 time.*\n {2}where: chat~default, inbox, help\n/);
 });
 
 it('stores a send while no bot runs, once for each id, split as the platform needs', async () => {

@@ -4,8 +4,9 @@ import { span } from '../../inspector/operator/words.ts';
 import { jsonOption, printJson, printLines } from '../operate/output.ts';
 import { configArgument, endpointOption, operate } from '../operate/session.ts';
 
-function describe({ endpoint, direction, since, problem, remedy }: Finding): string[] {
-  const where = [endpoint, direction && `${direction}box`].filter(Boolean).join(', ');
+function describe(finding: Finding): string[] {
+  const { endpoint, direction, conversation, since, problem, remedy } = finding;
+  const where = [endpoint, direction && `${direction}box`, conversation].filter(Boolean).join(', ');
   const when = since && `${new Date(since).toISOString()} (${span(Date.now() - since)} ago)`;
   return [
     problem,
@@ -16,18 +17,22 @@ function describe({ endpoint, direction, since, problem, remedy }: Finding): str
 }
 
 function print(findings: Finding[]): void {
+  if (findings.length === 0) printLines('No conversation is held up.');
   printLines(...findings.flatMap((finding) => ['', ...describe(finding)]).slice(1));
 }
 
 export function define(command: Command): void {
   command
     .addArgument(configArgument())
-    .argument('<conversation>', 'its id, such as help or 42; for a thread, general/7')
+    .argument('[conversation]', 'its id, such as help, 42 or general/7; default: those held up')
     .addOption(endpointOption())
     .addOption(jsonOption())
-    .action((file: string, name: string, options: { endpoint?: string; json?: boolean }) =>
-      operate(file, async ({ operator }) => {
-        (options.json ? printJson : print)(await operator.why(name, options));
-      }),
+    .action(
+      (file: string, name: string | undefined, options: { endpoint?: string; json?: boolean }) =>
+        operate(file, async ({ operator }) => {
+          const findings =
+            name === undefined ? operator.blocked(options) : operator.why(name, options);
+          (options.json ? printJson : print)(await findings);
+        }),
     );
 }

@@ -20,7 +20,7 @@ export interface Operator {
   /** What one conversation waits for, the most fundamental cause first. It is never empty. */
   why(conversation: string, filter?: { endpoint?: string }): Promise<Finding[]>;
   /** The conversations that have been held up for longest. Default limit 50. */
-  blocked(options?: { limit?: number }): Promise<Finding[]>;
+  blocked(options?: { limit?: number; endpoint?: string }): Promise<Finding[]>;
   /** Dead and parked rows, queue by queue and oldest first, read as they are asked for. */
   letters(filter?: LetterFilter): AsyncGenerator<Letter>;
   /** Queues it again, last in its conversation. False if it is not set aside. */
@@ -143,8 +143,8 @@ export function createOperator(store: Store, { endpoints = [] }: OperatorOptions
       for (const place of placesOf(await store.accounts(), filter)) yield* failedIn(place, filter);
     },
 
-    async blocked({ limit = 50 } = {}) {
-      const [overview, places] = await survey();
+    async blocked({ limit = 50, endpoint } = {}) {
+      const [overview, places] = await survey({ endpoint });
       const held = places
         .filter(({ summary }) => summary.backlog > 0)
         .sort((a, b) => a.summary.oldestAt! - b.summary.oldestAt!)
