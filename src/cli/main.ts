@@ -14,6 +14,7 @@ const commands: [name: string, summary: string, load: Load][] = [
   ['why', 'explain what a conversation waits for', () => import('./commands/why.ts')],
   ['dead', 'list, show, retry or discard dead letters', () => import('./commands/dead.ts')],
   ['send', 'queue a message for a bot to send', () => import('./commands/send.ts')],
+  ['migrate', 'prepare a PostgreSQL store, or move to one', () => import('./commands/migrate.ts')],
   ['tail', 'print the frames of a WebSocket or SSE stream', () => import('./commands/tail.ts')],
   ['paths', 'write a vitest file for an XState machine', () => import('./commands/paths.ts')],
   ['chart', 'draw or export any XState machine', () => import('./commands/chart.ts')],

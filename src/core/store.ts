@@ -20,7 +20,7 @@ export interface NewRow {
   /** Without one, the row is a lane of its own. */
   lane?: string;
   payload: string;
-  /** A control row has no lane, and is claimed under a limit of its own. */
+  /** A control row passes its lane, under a limit of its own, on the host that holds the lane. */
   control?: boolean;
 }
 
@@ -204,10 +204,12 @@ export interface Notice {
 
 /** A process that has acquired the store, or the last one that had. */
 export interface Holder {
-  /** Known from its lock and not from its notice, so it is false as soon as the process is dead. */
+  /** Known from its lock, which ends with the process, or on a shared store from its lease. */
   running: boolean;
   /** Its latest, if it has posted one. */
   notice: Notice | undefined;
+  /** On a shared store, the accounts whose leases it has, if any. */
+  holds?: AccountAddress[];
 }
 
 /** What can be asked of one queue. */
@@ -244,8 +246,45 @@ export type Queue = {
   watch(listener: () => void): () => void;
 };
 
+/** `surplus`: held, but another host has fewer connections and should have this one. */
+export type Tenure = 'held' | 'surplus' | 'elsewhere';
+
+/**
+ * This process's bid to be the one host that connects an account and sends for it. Its bids for one
+ * account, as during a reload, hold and lose the lease together.
+ */
+export interface Lease {
+  /** Takes the lease or renews it, for `leaseMs` on the database's clock. */
+  bid(): Promise<Tenure>;
+  /** How much longer no other host can have it, in milliseconds. It counts time spent frozen. */
+  remainingMs(): number;
+  /** Lets go of it, and stays a bidder. */
+  release(): Promise<void>;
+  /** Lets go of it for good. */
+  leave(): Promise<void>;
+  /** Calls `listener` when another host lets go. Returns its undoing. */
+  watch(listener: () => void): () => void;
+  /**
+   * The account's queue, fenced. Without the lease its cursors stay where they are and, in the
+   * outbox, nothing is claimed, held or recovered.
+   */
+  queue(direction: QueueAddress['direction']): Queue;
+}
+
+/** What a store offers when several hosts can run on it at once. */
+export interface Sharing {
+  /** How long a silent host keeps its leases and claims, in milliseconds. */
+  readonly leaseMs: number;
+  lease(address: AccountAddress): Lease;
+  /** Makes keys known to every host for `ttlMs`. It commits no later than any call made after it. */
+  remember(keys: string[], ttlMs: number): Promise<void>;
+  recalls(keys: string[]): Promise<boolean>;
+}
+
 /** Opens on first use, and again after `close`. */
 export interface Store {
+  /** Absent where one process owns the store. */
+  readonly sharing?: Sharing;
   /** Takes the right to claim. While another process has it, rejects with the code `store_busy`. */
   acquire(): Promise<void>;
   queue(address: QueueAddress): Queue;

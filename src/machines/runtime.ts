@@ -95,7 +95,7 @@ export const runtimeChart = setup({
   },
   guards: {
     isStoreBusy: (_, { error }: { error: unknown }) =>
-      codeOf(error) === 'store_busy' || codeOf(error) === 'store_locked',
+      ['store_busy', 'store_locked', 'store_unreachable'].includes(String(codeOf(error))),
     isReady: (_, outcome: GenerationOutcome) => outcome.isReady,
     allConnected: ({ context }) => context.connecting.length === 0,
     allEnded: ({ context }) => context.live.length === 0,

@@ -9,6 +9,7 @@ export interface WatchHandle {
 
 export interface Watchers {
   handle(address: QueueAddress): WatchHandle;
+  wake(address: QueueAddress): void;
   wakeAll(): void;
 }
 
@@ -30,6 +31,7 @@ export function createWatchers(): Watchers {
   }
 
   return {
+    wake: (address) => wake(keyOf(address)),
     wakeAll: () => byQueue.forEach((_, key) => wake(key)),
     handle(address) {
       const key = keyOf(address);

@@ -3,10 +3,10 @@ import { filter, firstValueFrom, map, NEVER, concatWith, startWith } from 'rxjs'
 import { messageOf } from '../../core/errors.ts';
 import { guardLogger, type LogLevel } from '../../core/logger.ts';
 import { createRuntime, type Runtime, type RuntimeOptions } from '../../index.ts';
-import { sqliteStore } from '../../stores/sqlite/index.ts';
 import { loadConfig } from '../config/load.ts';
 import { createLogger, logLevelOption } from '../log.ts';
 import { addObserveOptions, observe, type ObserveOptions } from '../observe.ts';
+import { nameOf, openStore } from '../open-store.ts';
 import { reloadOnRequest } from '../reload.ts';
 import { exit, stopSignal } from '../terminal.ts';
 
@@ -35,7 +35,7 @@ async function run(file: string, options: RunOptions): Promise<never> {
   async function serve(): Promise<never> {
     const started = (runtime = createRuntime({
       ...config.options,
-      store: sqliteStore({ path: config.store }),
+      store: openStore(config.store),
       adapters: config.adapters,
       onMessage: handler.default as RuntimeOptions['onMessage'],
       onControl: handler.onControl as RuntimeOptions['onControl'],
@@ -48,7 +48,7 @@ async function run(file: string, options: RunOptions): Promise<never> {
     allowReloads({ runtime: started, config, logger });
     // An edit can still mend it.
     const hopeless = (): string | undefined => (watch ? undefined : ruin(started));
-    if (!hopeless()) logger.info('Running.', { store: config.store });
+    if (!hopeless()) logger.info('Running.', { store: nameOf(config.store) });
     const reasons = started.events$.pipe(
       // Status reads every endpoint, which is too much to do for each message.
       filter(({ type }) => /^(endpoint|account|adapter|reload)\./.test(type)),

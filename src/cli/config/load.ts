@@ -13,7 +13,9 @@ import { silentLogger } from '../../core/logger.ts';
 import { OptionsError, suggest } from '../../core/options.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { substituteEnv } from '../../core/substitute-env.ts';
+import { isPostgresUrl } from '../../stores/postgres/options.ts';
 import { loadModule } from '../load-module.ts';
+import type { StoreConfig } from '../open-store.ts';
 import { bundledAdapters, type AnyAdapter } from './bundled.ts';
 import { readConfigFile } from './read-file.ts';
 import { checkRereading, isConfigError } from './reread.ts';
@@ -24,8 +26,7 @@ const MAX_REPORTED = 10;
 type Settings = z.output<typeof fileSchema>;
 
 export interface Config {
-  /** The absolute path of a SQLite file. */
-  readonly store: string;
+  readonly store: StoreConfig;
   /** The handler's module, as the file names it. */
   readonly handler: string;
   readonly adapters: AdapterInstance[];
@@ -84,6 +85,11 @@ async function findAdapter(name: string, module: unknown, folder: string): Promi
   });
 }
 
+function locateStore(store: Settings['store'], folder: string): StoreConfig {
+  if (typeof store !== 'string') return store;
+  return isPostgresUrl(store) ? { url: store } : resolve(folder, store);
+}
+
 /** `$schema` is for editors, and keys that begin with `x-` hold anchors. */
 function withoutAsides(data: unknown): unknown {
   if (!isPlainObject(data)) return data;
@@ -133,7 +139,7 @@ export async function loadConfig(file: string, env = process.env): Promise<Confi
     }
 
     return {
-      store: resolve(folder, store),
+      store: locateStore(store, folder),
       handler,
       adapters,
       options,

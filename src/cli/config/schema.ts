@@ -1,19 +1,40 @@
 import { z } from 'zod';
 import { runtimeTuningShape } from '../../actors/runtime/options.ts';
 import { strictOptions } from '../../core/options.ts';
+import { postgresShape, postgresUrl } from '../../stores/postgres/options.ts';
 
 function path(example: string): z.ZodString {
   const error = `must be a path, such as ${example}`;
   return z.string({ error }).regex(/\S/, error);
 }
 
+const STORE = 'must be the path of a SQLite file, such as bot.db, or a postgres:// address.';
+
+/** A union's own message would hide what is wrong inside a mapping. */
+function explainStore(issue: z.core.$ZodRawIssue): string {
+  if (issue.code !== 'invalid_union' || !(issue.input instanceof Object)) return STORE;
+  const problems = issue.errors.at(-1)!;
+  return problems.map(({ path, message }) => [...path, message].join(': ')).join('; ');
+}
+
 const ADAPTERS = 'must map each adapter to its options, such as "ntfy: { url, topics }"';
 
 /** The file, apart from each adapter's own options. */
 export const fileSchema = strictOptions({
-  store: path('bot.db')
-    .refine((store) => !store.includes('://'), 'must be the path of a SQLite file, such as bot.db')
-    .describe('The SQLite file. A relative path starts at the config file.'),
+  store: z
+    .union(
+      [
+        path('bot.db').refine(
+          (store) => !store.includes('://') || postgresUrl.safeParse(store).success,
+          `${STORE} In a password, percent-encode any "/", "?" or "#".`,
+        ),
+        strictOptions({ url: postgresUrl, ...postgresShape }),
+      ],
+      { error: explainStore },
+    )
+    .describe(
+      'A SQLite file, whose relative path starts at the config file, or a postgres:// address.',
+    ),
   handler: path('./bot.mjs').describe(
     'The module whose default export handles each message. It may also export onControl and isControl.',
   ),

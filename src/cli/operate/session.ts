@@ -7,8 +7,8 @@ import { silentLogger } from '../../core/logger.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { Store } from '../../core/store.ts';
 import { createOperator, type Operator } from '../../inspector/operator/index.ts';
-import { sqliteStore } from '../../stores/sqlite/index.ts';
 import { loadConfig, type Config } from '../config/load.ts';
+import { openStore } from '../open-store.ts';
 import { exit } from '../terminal.ts';
 
 export interface Session {
@@ -38,7 +38,7 @@ export async function operate(
   if (!config && !existsSync(file)) {
     throw new OptionsError(`There is no file ${file}. Check the path.`);
   }
-  const store = sqliteStore({ path: config?.store ?? resolve(file) });
+  const store = openStore(config?.store ?? resolve(file));
   try {
     const planned = (config?.adapters ?? []).map((adapter) => adapter.plan(silentLogger));
     const plans = (await Promise.all(planned)).flat();

@@ -7,6 +7,7 @@ interface Statement {
   run(...values: Value[]): { changes: number };
   get(...values: Value[]): unknown;
   all(...values: Value[]): unknown[];
+  iterate(): Iterable<unknown>;
   setReturnArrays(enabled: boolean): void;
 }
 
@@ -58,6 +59,10 @@ export class Database {
 
   all<Tuple extends Value[]>(sql: string, ...values: Value[]): Tuple[] {
     return this.#prepared(sql).all(...values) as Tuple[];
+  }
+
+  iterate<Tuple extends Value[]>(sql: string): Iterable<Tuple> {
+    return this.#prepared(sql).iterate() as Iterable<Tuple>;
   }
 
   /** The first column of the first row. */

@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import type { Holder, Notice, QueueAddress, QueueOperations } from '../../core/store.ts';
+import type { Holder } from '../../core/store.ts';
 import type { RequestOf, ResultOf, StoredAccount } from '../../core/store.ts';
+import type { Answer, Call, Operation, QueueCall } from '../calls.ts';
 import { append, resubmit } from './append.ts';
 import { exchange, sweep } from './claim.ts';
 import type { Database } from './database.ts';
-import { toFailure, type Failure } from './failure.ts';
+import { toFailure } from './failure.ts';
 import { count, cursor, find, laneState, list } from './inspect.ts';
 import { forgetNotice, readNotice, writeNotice } from './notice.ts';
 import { isCreated, isLocked, lockStore, openDatabase } from './open.ts';
@@ -13,11 +14,7 @@ import { createScopes, type QueueScope } from './queue-scope.ts';
 import { discard, withdraw } from './settle.ts';
 import { accounts, lanes } from './survey.ts';
 
-export type Operation = keyof QueueOperations;
-export type QueueCall = { name: Operation; address: QueueAddress; request: object };
-type StoreCall = { name: 'acquire' | 'accounts' | 'holders' } | { name: 'post'; notice: Notice };
-export type Call = QueueCall | StoreCall;
-export type Answer = { value: unknown } | { failure: Failure };
+export type { Answer, Call, QueueCall };
 
 export const IN_MEMORY = ':memory:';
 

@@ -1,21 +1,9 @@
 /** The two places where an engine can run. */
 import { Worker } from 'node:worker_threads';
-import type { Answer, Call, Engine } from './engine.ts';
+import type { HostFactory } from '../calls.ts';
+import type { Engine } from './engine.ts';
 import { toFailure } from './failure.ts';
 import type { FromWorker, ToWorker } from './worker.ts';
-
-export interface HostListener {
-  /** Answers come in the order of their calls. */
-  answered(answers: Answer[]): void;
-  changedElsewhere(): void;
-}
-
-export interface Host {
-  post(calls: Call[]): void;
-  close(): Promise<void>;
-}
-
-export type HostFactory = (listener: HostListener) => Host;
 
 export function inThread(engine: Engine): HostFactory {
   return (listener) => ({

@@ -1,0 +1,149 @@
+/** Copies a stopped SQLite store into an empty PostgreSQL one. */
+import { HawserError } from '../../core/errors.ts';
+import { unescapeText } from '../../core/json.ts';
+import type { Database as Sqlite, Value } from '../sqlite/database.ts';
+import { toFailure } from '../sqlite/failure.ts';
+import { isCreated, lockStore, openDatabase } from '../sqlite/open.ts';
+import { fromLaneColumn } from '../sqlite/queue-scope.ts';
+import type { Database, Query } from './database.ts';
+import { accountKey, keyOfEscaped } from './keys.ts';
+
+export interface Copied {
+  accounts: number;
+  /** Unfinished, failed and remembered rows. */
+  rows: number;
+}
+
+const PAGE_ROWS = 2000;
+const PAGE_CHARS = 8 * 1024 * 1024;
+
+/** In the columns of PostgreSQL's table, but for the keys. */
+const ITEMS = `
+  SELECT queue, id, lane, payload, progress, json_object('seq', seq,
+    'state', iif(failed_at IS NULL, 'unfinished', 'failed'), 'control', control,
+    'received_at', received_at, 'queued_at', queued_at, 'attempts', attempts, 'crashes', crashes,
+    'last_attempt_at', last_attempt_at, 'last_error', last_error, 'reason', reason,
+    'settled_at', failed_at, 'bytes', octet_length(payload))
+  FROM items
+  UNION ALL
+  SELECT queue, id, lane, NULL, progress, json_object('seq', seq, 'state', 'completed', 'control', 0,
+    'received_at', received_at, 'queued_at', received_at, 'attempts', attempts, 'crashes', 0,
+    'reason', reason, 'settled_at', settled_at, 'bytes', 0)
+  FROM tombstones`;
+
+/** No claim survives, since its owner has stopped. */
+const LANES = `
+  SELECT l.queue, l.lane, iif(l.state IN ('claimed', 'on trial'), 'ready', l.state), l.control, l.head, i.id, l.due_at
+  FROM lanes l JOIN items i ON i.seq = l.head`;
+
+async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
+  const queues = new Map<number, number>();
+  const accounts = new Map<string, number>();
+
+  /** Every such statement selects the queue first. */
+  async function copy<Tuple extends Value[]>(
+    table: string,
+    sql: string,
+    convert: (tuple: Tuple) => object,
+  ): Promise<number> {
+    const insert = `INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $1)`;
+    const page: string[] = [];
+    let [count, chars] = [0, 0];
+    for (const [queue, ...tuple] of source.iterate<[number, ...Tuple]>(sql)) {
+      page.push(JSON.stringify({ queue: queues.get(queue), ...convert(tuple) }));
+      count += 1;
+      chars += page.at(-1)!.length;
+      if (page.length < PAGE_ROWS && chars < PAGE_CHARS) continue;
+      await query(insert, [`[${page.splice(0).join()}]`]);
+      chars = 0;
+    }
+    await query(insert, [`[${page.join()}]`]);
+    return count;
+  }
+
+  for (const [queue, channel, name, direction, ...counts] of source.all<
+    [number, string, string, string, ...number[]]
+  >(
+    'SELECT queue, channel, account, direction, backlog, backlog_bytes, completed, failed FROM queues',
+  )) {
+    const key = accountKey({ channel: unescapeText(channel), accountId: unescapeText(name) });
+    if (!accounts.has(key)) {
+      const [made] = await query<{ account: number }>(
+        `WITH made AS (INSERT INTO accounts (key, channel, name) VALUES ($1, $2, $3) RETURNING account)
+         INSERT INTO leases (account) SELECT account FROM made RETURNING account`,
+        [key, channel, name],
+      );
+      accounts.set(key, made!.account);
+    }
+    queues.set(queue, 2 * accounts.get(key)! + (direction === 'out' ? 1 : 0));
+    await query('SELECT tally($1, $2, $3, $4, $5)', [queues.get(queue), ...counts]);
+  }
+
+  const rows = await copy<[string, string, Value, Value, string]>(
+    'items',
+    ITEMS,
+    ([id, lane, payload, progress, rest]) => ({
+      ...(JSON.parse(rest) as object),
+      key: keyOfEscaped(id),
+      id,
+      lane: fromLaneColumn(lane) === undefined ? null : lane,
+      lane_key: keyOfEscaped(lane),
+      payload,
+      progress,
+    }),
+  );
+  await copy<[string, string, number, number, string, number]>(
+    'lanes',
+    LANES,
+    ([lane, state, control, head, id, dueAt]) => {
+      const keys = { key: keyOfEscaped(lane), head_key: keyOfEscaped(id) };
+      return { ...keys, state, control, head, due_at: dueAt };
+    },
+  );
+  await copy<[string, string]>(
+    'lane_states',
+    'SELECT queue, lane, state FROM lane_states',
+    ([lane, state]) => ({ key: keyOfEscaped(lane), state }),
+  );
+  await copy<[string, string]>(
+    'cursors',
+    'SELECT queue, key, value FROM cursors',
+    ([key, value]) => ({ key: keyOfEscaped(key), value }),
+  );
+  await query(`SELECT setval('admissions', $1)`, [
+    source.value<number>('SELECT last + 1 FROM sequence'),
+  ]);
+  await query('ANALYZE items, lanes');
+  return { accounts: accounts.size, rows };
+}
+
+/** All of it arrives, in one transaction, or none. The file keeps its rows. */
+export async function copyFromSqlite(db: Database, path: string): Promise<Copied> {
+  if (!isCreated(path))
+    throw new HawserError('store_missing', `There is no store ${path}.`, 'Check the path.');
+  let source: Sqlite | undefined;
+  let lock: Sqlite | undefined;
+  try {
+    try {
+      source = openDatabase(path);
+      lock = lockStore(path);
+      // Operator commands write without the lock, and must wait too.
+      source.exec('BEGIN IMMEDIATE');
+    } catch (error) {
+      throw HawserError.from(toFailure(path, error));
+    }
+    return await db.transaction(async (query) => {
+      await query('LOCK TABLE accounts IN EXCLUSIVE MODE');
+      if ((await query('SELECT FROM accounts LIMIT 1')).length === 0)
+        return copyTables(source!, query);
+      throw new HawserError(
+        'store_not_empty',
+        `${db.place} already has a store with endpoints, so nothing was copied.`,
+        `Copy into another schema, or drop ${db.schema} first.`,
+      );
+    });
+  } finally {
+    source?.close();
+    lock?.close();
+  }
+}

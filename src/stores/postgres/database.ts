@@ -1,0 +1,111 @@
+import { createRequire } from 'node:module';
+import type pg from 'pg';
+import { HawserError } from '../../core/errors.ts';
+import type { Fault } from '../../core/reports.ts';
+import { createSecrets } from '../../core/secrets.ts';
+import { toFailure } from './failure.ts';
+import type { PostgresSettings } from './options.ts';
+
+export type Query = <Found extends object>(text: string, values?: unknown[]) => Promise<Found[]>;
+
+/** The connections to one database. They are made on demand, and again after `end`. */
+export interface Database {
+  /** The server and database, with no credentials. */
+  readonly place: string;
+  readonly schemaName: string;
+  /** The same, quoted. */
+  readonly schema: string;
+  query: Query;
+  /** Lends one connection, so that a failure to connect can be told from a lost answer. */
+  connected<T>(work: (query: Query) => Promise<T>): Promise<T>;
+  /** For migrations: names need no schema, and statements have no time limit. */
+  transaction<T>(work: (query: Query) => Promise<T>): Promise<T>;
+  /** A connection outside the pool, not yet made. */
+  newClient(): pg.Client;
+  toFailure(error: unknown): Fault;
+  end(): Promise<void>;
+}
+
+/** One for the batch in flight, and the rest for reads. */
+const CONNECTIONS = 4;
+
+function loadDriver(): typeof pg {
+  try {
+    return createRequire(import.meta.url)('pg') as typeof pg;
+  } catch (cause) {
+    throw new HawserError(
+      'driver_missing',
+      'The PostgreSQL store needs the package pg.',
+      'Run "npm install pg".',
+      { cause },
+    );
+  }
+}
+
+/** A broken connection also fails the query that is using it, which is where it is reported. */
+function ignore(): void {}
+
+export function createDatabase(settings: PostgresSettings): Database {
+  const { url, schema: schemaName, timeoutMs } = settings;
+  const driver = loadDriver();
+  const lent = settings.pool as pg.Pool | undefined;
+  const config: pg.PoolConfig = lent?.options ?? {
+    connectionString: url,
+    max: CONNECTIONS,
+    connectionTimeoutMillis: timeoutMs,
+    keepAlive: true,
+    allowExitOnIdle: true,
+    fallback_application_name: 'hawser',
+  };
+  const newClient = (): pg.Client => new driver.Client(config).on('error', ignore) as pg.Client;
+  const { host, port, database, password } = newClient();
+  const place = `The database at ${host}:${port}/${database}`;
+  const secrets = createSecrets();
+  if (typeof password === 'string') secrets.add(password);
+  const schema = `"${schemaName}"`;
+  let own: pg.Pool | undefined;
+
+  async function connected<T>(work: (query: Query) => Promise<T>, limitMs?: number): Promise<T> {
+    const pool = lent ?? (own ??= new driver.Pool(config).on('error', ignore));
+    const client = await pool.connect();
+    client.on('error', ignore);
+    try {
+      const result = await work(async (text, values) => {
+        const statement = { text, values, query_timeout: limitMs };
+        return (await client.query(statement)).rows;
+      });
+      client.off('error', ignore).release();
+      return result;
+    } catch (error) {
+      // Closing it also rolls back whatever was open.
+      client.release(true);
+      throw error;
+    }
+  }
+
+  return {
+    place,
+    schemaName,
+    schema,
+    newClient,
+    connected: (work) => connected(work, timeoutMs),
+    query: (text, values) => connected((query) => query(text, values), timeoutMs),
+    transaction: (work) =>
+      connected(async (query) => {
+        await query(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = ${schema};
+          SET LOCAL idle_in_transaction_session_timeout = '60s'`);
+        const result = await work(query);
+        await query('COMMIT');
+        return result;
+      }),
+    toFailure(error) {
+      const { code, message } = toFailure(place, error);
+      return { code, message: secrets.redact(message) };
+    },
+    async end() {
+      const pool = own;
+      own = undefined;
+      await pool?.end();
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import { codeOf, HawserError, messageOf } from '../../core/errors.ts';
+import type { Fault } from '../../core/reports.ts';
+
+type Known = [code: string, remedy: string];
+
+const UNREACHABLE: Known = [
+  'store_unreachable',
+  'Check the address, and that the server is running; work resumes by itself.',
+];
+const LOGIN: Known = ['store_denied', 'Check the user and the password.'];
+const LOCKED: Known = ['store_locked', 'Another transaction was in the way; nothing was changed.'];
+
+/** By SQLSTATE, or by its class. */
+const KNOWN: Record<string, Known> = {
+  '08': UNREACHABLE,
+  '25006': ['store_unwritable', 'Point the store at the primary server.'],
+  '28': LOGIN,
+  '3D000': ['store_missing', 'Create the database, or correct its name.'],
+  '40': LOCKED,
+  '42501': ['store_denied', 'Let this user create a schema, or make it the owner of this one.'],
+  '53100': ['store_full', 'Free some disk space on the server; work resumes by itself.'],
+  '53300': ['store_unreachable', 'Raise max_connections, or use a pooler.'],
+  '55P03': LOCKED,
+  '57': UNREACHABLE,
+};
+
+function sqlStateOf(error: unknown): string | undefined {
+  return error instanceof Error && 'severity' in error ? String(codeOf(error)) : undefined;
+}
+
+/** Whether the server said that the statement failed. After anything else, it may have committed. */
+export function wasRefused(error: unknown): boolean {
+  return !/^(08|57P)/.test(sqlStateOf(error) ?? '08');
+}
+
+function classify(error: unknown): Known {
+  const state = sqlStateOf(error);
+  if (state) return KNOWN[state] ?? KNOWN[state.slice(0, 2)] ?? ['store_failed', 'Nothing was changed.'];
+  // The driver gives these no code.
+  if (/^SASL|password/.test(messageOf(error))) return LOGIN;
+  if (/SSL|certificate/.test(messageOf(error)))
+    return ['store_denied', 'Check "sslmode" and "sslrootcert" in the address.'];
+  return UNREACHABLE;
+}
+
+export function toFailure(place: string, error: unknown): Fault {
+  if (error instanceof HawserError) return { code: error.code, message: error.message };
+  const [code, remedy] = classify(error);
+  // A name with several addresses fails with an error for each, and no message of its own.
+  const cause: unknown = error instanceof AggregateError ? error.errors[0] : error;
+  return { code, message: `${place} cannot be used: ${messageOf(cause)}. ${remedy}` };
+}

@@ -1,0 +1,23 @@
+import type { Store } from '../../core/store.ts';
+import { createFront } from '../front.ts';
+import { createDatabase } from './database.ts';
+import { createEngine } from './engine.ts';
+import { toSettings, type PostgresStoreOptions } from './options.ts';
+import { createSharing, type PostgresSharing } from './sharing.ts';
+import type { SharingCall } from './wire.ts';
+
+export type { PostgresStoreOptions };
+
+/**
+ * The store for several hosts: a schema in PostgreSQL 13 or later, through the package pg. Any
+ * number of runtimes may run on it at once. It connects, and creates its schema, on first use.
+ */
+export function postgresStore(options: PostgresStoreOptions): Store {
+  const settings = toSettings(options);
+  const db = createDatabase(settings);
+  const front = createFront<SharingCall>((listener) =>
+    createEngine(db, settings, listener, (account) => sharing.leaseFreed(account)),
+  );
+  const sharing: PostgresSharing = createSharing(front, settings.leaseMs);
+  return { ...front.store, sharing };
+}

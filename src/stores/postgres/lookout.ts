@@ -1,0 +1,61 @@
+import type pg from 'pg';
+import type { QueueAddress } from '../../core/store.ts';
+import type { Database } from './database.ts';
+import { busyQueues } from './reads.ts';
+
+/** What has changed of an account: one of its queues, or its lease. */
+export type Topic = QueueAddress['direction'] | 'lease';
+
+/** Taken at import, so that an application's fake timers cannot blind the store. */
+const { setInterval: every, clearInterval: cancel } = globalThis;
+
+/**
+ * Hears what other hosts have done, by LISTEN. A poll stands behind it, since a transaction pooler
+ * delivers no notifications and a broken connection misses some. Returns its undoing.
+ */
+export function startLookout(
+  db: Database,
+  self: string,
+  pollMs: number,
+  heard: (account: string, topic: Topic) => void,
+): () => void {
+  let listener: pg.Client | undefined;
+  let isPolling = false;
+
+  function drop(client: pg.Client | undefined): void {
+    if (listener === client) listener = undefined;
+    client?.end().catch(() => {});
+  }
+
+  async function listen(): Promise<void> {
+    const client = (listener = db.newClient());
+    client.on('error', () => drop(client));
+    client.on('notification', ({ payload = '' }) => {
+      const [sender, account = '', topic] = payload.split(' ');
+      if (sender !== self) heard(account, topic as Topic);
+    });
+    try {
+      await client.connect();
+      await client.query(`LISTEN ${db.schema}`);
+      (client as pg.Client & { unref(): void }).unref();
+    } catch {
+      drop(client);
+    }
+  }
+
+  async function poll(): Promise<void> {
+    if (!listener) void listen();
+    if (isPolling) return;
+    isPolling = true;
+    // The next real call reports whatever is wrong with the database.
+    for (const [account, direction] of await busyQueues(db).catch(() => [])) heard(account, direction);
+    isPolling = false;
+  }
+
+  void listen();
+  const timer = every(() => void poll(), pollMs).unref();
+  return () => {
+    cancel(timer);
+    drop(listener);
+  };
+}

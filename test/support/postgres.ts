@@ -1,0 +1,168 @@
+import { execFile, execFileSync, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { chownSync, existsSync, mkdtempSync, readdirSync } from 'node:fs';
+import { realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import pg from 'pg';
+import { afterAll, beforeAll, describe, it, onTestFinished, vi } from 'vitest';
+import { freePort } from './free-port.ts';
+import { findProgram } from './programs.ts';
+
+const DEBIAN = '/usr/lib/postgresql';
+const given = process.env.HAWSER_TEST_POSTGRES_URL;
+
+function findBin() {
+  const onPath = findProgram('initdb', 'postgresql');
+  if (onPath) return dirname(realpathSync(onPath));
+  return (existsSync(DEBIAN) ? readdirSync(DEBIAN) : [])
+    .map((version) => join(DEBIAN, version, 'bin'))
+    .findLast((bin) => existsSync(join(bin, 'initdb')));
+}
+
+export async function sql(url: string, text: string) {
+  const client = new pg.Client(url).on('error', () => {});
+  await client.connect();
+  return (await client.query(text).finally(() => client.end())).rows;
+}
+
+/** A throwaway cluster on loopback. PostgreSQL refuses to run as root. */
+async function startCluster() {
+  const bin = findBin()!;
+  const folder = mkdtempSync(join(tmpdir(), 'hawser-pg-'));
+  const id = (flag: string) => Number(execFileSync('id', [flag, 'postgres']));
+  const user = process.getuid?.() === 0 ? { uid: id('-u'), gid: id('-g') } : undefined;
+  if (user) chownSync(folder, user.uid, user.gid);
+  writeFileSync(join(folder, 'password'), 'right-password');
+  const options = { ...user, cwd: folder };
+  const init = '-D data -U bot --pwfile password -A password -E UTF8 --no-locale --no-sync';
+  await promisify(execFile)(join(bin, 'initdb'), init.split(' '), options);
+  const port = await freePort();
+  const url = `postgres://bot:right-password@127.0.0.1:${port}/postgres`;
+  let server: ReturnType<typeof spawn> | undefined;
+
+  async function start() {
+    const args = ['-D', 'data', '-h', '127.0.0.1', '-p', `${port}`, '-k', '', '-F'];
+    server = spawn(join(bin, 'postgres'), args, { ...options, stdio: 'ignore' });
+    await vi.waitFor(() => sql(url, 'SELECT 1'), { timeout: 30_000 });
+  }
+
+  /** An immediate shutdown: no checkpoint, and no goodbye to the clients. */
+  async function stop() {
+    if (server?.kill('SIGQUIT')) await once(server, 'exit');
+    server = undefined;
+  }
+
+  await start();
+  return { url, start, stop, remove: () => stop().then(() => rmSync(folder, { recursive: true })) };
+}
+
+export interface Server {
+  url: string;
+  /** Only with `ownCluster`. */
+  start(): Promise<void>;
+  stop(): Promise<void>;
+  /** The options of a store in a fresh schema. */
+  fresh(): { url: string; schema: string };
+}
+
+/**
+ * A suite on the server in HAWSER_TEST_POSTGRES_URL, or else on a cluster of its own, which one that
+ * stops the server always has. Without either it is skipped, or in CI fails.
+ */
+export function describeWithPostgres(
+  title: string,
+  suite: (server: Server) => void,
+  { ownCluster = false } = {},
+) {
+  const url = ownCluster ? undefined : given;
+  if (!url && !findBin()) {
+    const reason = `"${title}" needs PostgreSQL. Install it with: apt-get install postgresql`;
+    return it(title, ({ skip }) => {
+      if (process.env.CI) throw new Error(reason);
+      process.stderr.write(`Skipped: ${reason}\n`);
+      skip(reason);
+    });
+  }
+  describe(title, () => {
+    let cluster: Awaited<ReturnType<typeof startCluster>> | undefined;
+    const schemas: string[] = [];
+    const server: Server = {
+      url: url!,
+      start: () => cluster!.start(),
+      stop: () => cluster!.stop(),
+      fresh() {
+        schemas.push(`test_${randomBytes(6).toString('hex')}`);
+        return { url: server.url, schema: schemas.at(-1)! };
+      },
+    };
+    beforeAll(async () => {
+      if (!url) server.url = (cluster = await startCluster()).url;
+    });
+    afterAll(async () => {
+      if (cluster) return cluster.remove();
+      for (const schema of schemas) await sql(url!, `DROP SCHEMA IF EXISTS ${schema} CASCADE`);
+    });
+    suite(server);
+  });
+}
+
+/** Stands between a host and the database, to lose what passes. */
+export async function startRelay(url: string) {
+  const target = new URL(url);
+  const sockets = new Set<Socket>();
+  let mode: 'open' | 'silent' | 'refusing' = 'open';
+  let trap: { text: string; what: 'request' | 'answer'; then: typeof mode } | undefined;
+  const relay = {
+    url: '',
+    /** How many requests or answers it has lost on purpose. */
+    lost: 0,
+    dropsNotifications: false,
+    /** `silent` swallows every byte, as a cut cable does. */
+    set(next: typeof mode) {
+      mode = next;
+      if (next !== 'silent') for (const socket of sockets) socket.destroy();
+    },
+    /** Breaks the connection at the next request that holds `text`, before it or before its answer. */
+    lose(what: 'request' | 'answer', text: string, then: typeof mode = 'open') {
+      trap = { text, what, then };
+    },
+  };
+
+  const server = createServer({ noDelay: true }, (near) => {
+    if (mode === 'refusing') return void near.destroy();
+    const far = connect({ port: Number(target.port || 5432), host: target.hostname, noDelay: true });
+    let sprung: typeof trap;
+    function snap() {
+      relay.lost += 1;
+      if (sprung!.then !== 'open') relay.set(sprung!.then);
+      near.destroy();
+    }
+    for (const [socket, other] of [[near, far], [far, near]]) {
+      sockets.add(socket);
+      socket.on('error', () => {}).on('close', () => (sockets.delete(socket), other.destroy()));
+    }
+    near.on('data', (data) => {
+      if (trap && data.includes(trap.text)) [sprung, trap] = [trap, undefined];
+      if (sprung?.what === 'request') snap();
+      else if (mode === 'open') far.write(data);
+    });
+    far.on('data', (data) => {
+      // The server says that it is ready again only after the commit.
+      if (sprung) return data.includes('Z\0\0\0\x05') && snap();
+      if (mode === 'open' && !(relay.dropsNotifications && data[0] === 0x41)) near.write(data);
+    });
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => {
+    relay.set('refusing');
+    server.close();
+  });
+  const address = new URL(url);
+  address.host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  relay.url = address.href;
+  return relay;
+}
