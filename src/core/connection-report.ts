@@ -20,6 +20,11 @@ export interface EndpointStatus {
   readonly error?: EndpointFault;
 }
 
+/** An account's link. `standby`: another host has the connection. */
+export interface LinkStatus extends Omit<EndpointStatus, 'state'> {
+  readonly state: EndpointState | 'standby';
+}
+
 /** What an endpoint emits, and sends to its `replyTo`. */
 export type EndpointReport =
   | EndpointStatus

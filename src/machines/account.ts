@@ -13,7 +13,7 @@
 import { assign, enqueueActions, fromCallback, fromPromise, sendTo, setup } from 'xstate';
 import type { ActorLogic, AnyActorRef, AnyEventObject, Snapshot } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
-import type { EndpointStatus } from '../core/connection-report.ts';
+import type { LinkStatus } from '../core/connection-report.ts';
 import type { EndpointChartInput } from './endpoint.ts';
 import { ingressChart, type IngressWork } from './ingress.ts';
 import { senderChart, type SenderWork } from './sender.ts';
@@ -34,7 +34,7 @@ export interface AccountWork {
   ingressInput(replyTo: AnyActorRef): IngressWork;
   senderInput(): SenderWork;
   /** Shows the state of the link, or a gap in it, to observers. */
-  note(report: EndpointStatus | { type: 'endpoint.gap' }): void;
+  note(report: LinkStatus | { type: 'endpoint.gap' }): void;
   /** Refuses what waits at the gate, and aborts the adapter's signal. */
   abandon(): void;
   /** Its lookups have ended, and so has the work of the accounts that were retired with it. */
@@ -58,14 +58,14 @@ export type AccountNews = { type: 'account.ready' | 'account.broken'; id: string
 
 export type AccountEvent =
   | AccountCommand
-  | EndpointStatus
+  | LinkStatus
   | { type: 'endpoint.gap' }
   | { type: 'ingress.drained' }
   | { type: 'xstate.done.actor.sender' }
   | { type: 'xstate.done.actor.ingress' };
 
 export interface AccountContext extends AccountInput {
-  link: EndpointStatus['state'];
+  link: LinkStatus['state'];
   isReady: boolean;
 }
 
@@ -83,7 +83,7 @@ const input = ({ context }: { context: AccountContext }): AccountWork => context
 export const accountChart = setup({
   types: {} as { context: AccountContext; events: AccountEvent; input: AccountInput },
   actors: {
-    /** The runtime provides the endpoint chart, bound to its ports. */
+    /** The runtime provides the endpoint chart, or on a shared store the lease chart around it. */
     endpoint: fromCallback(() => {}) as never as EndpointLogic,
     ingress: ingressChart,
     sender: senderChart,
@@ -97,12 +97,13 @@ export const accountChart = setup({
     isRestarted: ({ context }) => !context.isStaged,
     isOpen: ({ context }) => context.link === 'open',
     hasFailed: ({ context }) => ['reconnecting', 'closed', 'idle'].includes(context.link),
+    isOnStandby: ({ context }) => context.link === 'standby',
     isStopped: ({ context }) => context.link === 'stopped',
   },
   actions: {
     attach: ({ context, self }) => context.work.attach((command) => self.send(command)),
-    note: ({ context, event }) => context.work.note(event as EndpointStatus),
-    noteLink: assign({ link: ({ event }) => (event as EndpointStatus).state }),
+    note: ({ context, event }) => context.work.note(event as LinkStatus),
+    noteLink: assign({ link: ({ event }) => (event as LinkStatus).state }),
     tellSender: sendTo('sender', ({ context }) => ({
       type: context.link === 'open' ? 'link.up' : 'link.down',
     })),
@@ -198,9 +199,13 @@ export const accountChart = setup({
                       always: [
                         { guard: 'isOpen', target: 'opening' },
                         { guard: 'hasFailed', target: 'failing', actions: 'reportReady' },
+                        { guard: 'isOnStandby', target: 'standby', actions: 'reportReady' },
                       ],
                     },
                     failing: {
+                      always: { guard: 'isOpen', target: 'opening' },
+                    },
+                    standby: {
                       always: { guard: 'isOpen', target: 'opening' },
                     },
                     opening: {

@@ -1,4 +1,4 @@
-const WINDOW_MS = 30_000;
+export const ECHO_WINDOW_MS = 30_000;
 const MAX_ENTRIES = 100_000;
 
 /** Names a message of ours, by the platform's id for it, by the marker we gave it, or both. */
@@ -17,7 +17,7 @@ export interface EchoTable {
   isRecent(identity: OutboundIdentity): boolean;
 }
 
-function keysOf(identity: OutboundIdentity): string[] {
+export function echoKeys(identity: OutboundIdentity): string[] {
   const channel = identity.channel?.trim().toLowerCase();
   const account = identity.accountId?.trim() || 'default';
   const conversation = identity.conversationId?.trim();
@@ -44,14 +44,14 @@ export function createEchoTable(now: () => number): EchoTable {
 
   return {
     record(identity) {
-      const expiry = now() + WINDOW_MS;
-      for (const key of keysOf(identity)) {
+      const expiry = now() + ECHO_WINDOW_MS;
+      for (const key of echoKeys(identity)) {
         if (expiries.get(key) !== expiry) records.push({ key, expiry });
         expiries.set(key, expiry);
       }
       evict();
     },
     isRecent: (identity) =>
-      expiries.size > 0 && keysOf(identity).some((key) => (expiries.get(key) ?? 0) > now()),
+      expiries.size > 0 && echoKeys(identity).some((key) => (expiries.get(key) ?? 0) > now()),
   };
 }

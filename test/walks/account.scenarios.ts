@@ -39,6 +39,8 @@ export default [
     [[link('reconnecting'), link('closed')], 'failing', 'note, send link.down'],
     [[link('reconnecting'), link('open')], 'opening', 'note, send link.up, send link.up, start open'],
     [[link('reconnecting'), link('open'), 'done open'], 'open'],
+    [link('standby'), 'standby', 'note, send link.down, send account.ready'],
+    [[link('standby'), link('open')], 'opening', 'note, send link.up, send link.up, start open'],
     [[link('open'), 'error open'], 'retiring', 'send account.broken, send link.down, send drain'],
   ]),
   given('open', input, open, [

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { AnyActorRef } from 'xstate';
 import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
 import { HawserError, PlatformMessageRejectedError, toFault } from '../../core/errors.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
@@ -7,6 +8,7 @@ import { guardLogger } from '../../core/logger.ts';
 import type { IngressReport, SenderReport } from '../../core/reports.ts';
 import type { AccountAddress } from '../../core/store.ts';
 import type { AccountCommand, AccountWork } from '../../machines/account.ts';
+import type { LeaseInput } from '../../machines/lease.ts';
 import type { EndpointInput } from '../endpoint/index.ts';
 import { createInbox } from '../ingress/inbox.ts';
 import { createEnvironment, observeTogether } from '../queue/environment.ts';
@@ -22,6 +24,7 @@ import type { RuntimeSettings } from './options.ts';
 import type { Pacers } from './pacers.ts';
 import { createStanding, type Milestones } from './standing.ts';
 import { toQueueStatus, type AccountStatus } from './status.ts';
+import { createTenancy } from './tenancy.ts';
 import { classifyTurnFailure, deliverEvent, type TurnHost } from './turn.ts';
 import { createWithin } from './within.ts';
 
@@ -78,6 +81,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
   const { store, clock, backlog, retention, shutdownTimeoutMs } = settings;
   const { id, name, config } = plan;
   const address = { channel: plan.adapter, accountId: name };
+  const tenancy = store.sharing && createTenancy(store, store.sharing, address, echo);
   const logger = guardLogger(settings.logger, { endpoint: id }, redact);
   const now = (): number => clock.now();
   const lifetime = new AbortController();
@@ -91,9 +95,10 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
   let refused = 0;
   const within = createWithin(clock, lifetime.signal);
   const standing = createStanding(id, report);
+  const isServing = (): boolean => standing.state() === 'open' || standing.state() === 'standby';
   const lookups = createLookups({
     port: () => endpoint?.content,
-    isActive: () => standing.state() === 'open',
+    isActive: isServing,
     redact,
     within,
   });
@@ -130,7 +135,8 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     endpoint: Object.freeze({ id, adapter: plan.adapter }),
     name,
     settings,
-    inbox: store.queue({ ...address, direction: 'in' }),
+    tenancy,
+    inbox: tenancy?.inbox ?? store.queue({ ...address, direction: 'in' }),
     outlet: undefined,
     client: undefined,
     lookups,
@@ -149,7 +155,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       startLimit: settings.concurrency,
       orderBy: 'received',
       adoptionStallTimeoutMs: settings.turnTimeoutMs,
-      claimLeaseMs: DEFAULT_LEASE_MS,
+      claimLeaseMs: tenancy?.leaseMs ?? DEFAULT_LEASE_MS,
       retryPolicy: settings.retry,
       resolveNonRetryableFailure: classifyTurnFailure,
     },
@@ -181,7 +187,8 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     const adapter = toMessageAdapter(plan, endpoint);
     turns.client = endpoint.client;
     outbox = createOutbox({
-      queue: store.queue({ ...address, direction: 'out' }),
+      queue: tenancy?.outbox ?? store.queue({ ...address, direction: 'out' }),
+      tenancy,
       environment: outbound,
       // An endpoint that only receives is not among the runtime's outlets.
       switchboard: adapter ? switchboard : { ...switchboard, outlets: new Set() },
@@ -223,6 +230,36 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     return stored;
   }
 
+  function endpointInput(replyTo: AnyActorRef): EndpointInput {
+    return {
+      ...toConnectionSettings(endpoint!, standing.noteStartFailure, () => hooks!.afterStart()),
+      name: id,
+      replyTo,
+      autoStart: false,
+      logger: settings.logger,
+      clock,
+      redact,
+      signal: lifetime.signal,
+      cursor,
+      forgetCursor: () => ingress.advance({ cursor: null }),
+    };
+  }
+
+  function leaseInput(replyTo: AnyActorRef): LeaseInput {
+    const work = tenancy!.work({
+      endpoint: endpoint!,
+      outbox: outbox!,
+      endpointInput,
+      expectGap: () => standing.expectGap(true),
+      async renew() {
+        tell?.({ type: 'retire' });
+        await close();
+        await hooks!.stop();
+      },
+    });
+    return { name: id, replyTo, work };
+  }
+
   return {
     id,
     address,
@@ -249,18 +286,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       gate.shut();
       return hooks!.stop();
     },
-    endpointInput: (replyTo): EndpointInput => ({
-      ...toConnectionSettings(endpoint!, standing.noteStartFailure, () => hooks!.afterStart()),
-      name: id,
-      replyTo,
-      autoStart: false,
-      logger: settings.logger,
-      clock,
-      redact,
-      signal: lifetime.signal,
-      cursor,
-      forgetCursor: () => ingress.advance({ cursor: null }),
-    }),
+    endpointInput: tenancy ? leaseInput : endpointInput,
     ingressInput: (replyTo) => ({ ...inbox, replyTo }),
     senderInput: () => outbox!,
     note: standing.note,
@@ -294,13 +320,14 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       lifetime.abort();
       void hooks?.close();
       void hooks?.stop();
+      tenancy?.leave();
     },
     status() {
       const storeError = inbound.storeFault ?? outbound.storeFault;
       return {
         id,
         ...standing.status(),
-        healthy: standing.state() === 'open' && !storeError,
+        healthy: isServing() && !storeError,
         storeError,
         inbox: toQueueStatus(inbox.pump.counts),
         outbox: toQueueStatus(outbox?.pump.counts),

@@ -3,7 +3,7 @@ import type { EndpointRef, InboundMessage } from '../../core/message.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { IngressReport } from '../../core/reports.ts';
 import type { Entry } from '../../core/store.ts';
-import type { EchoTable } from '../../messages/echo.ts';
+import type { EchoTable, OutboundIdentity } from '../../messages/echo.ts';
 import type { Environment } from '../queue/environment.ts';
 import type { Offers } from '../queue/offers.ts';
 import type { RuntimeSettings } from './options.ts';
@@ -15,15 +15,14 @@ interface EchoHost {
   echo: EchoTable;
 }
 
-export function isEcho({ endpoint, name, echo }: EchoHost, message: InboundMessage): boolean {
+export function identityOf({ endpoint, name }: EchoHost, message: InboundMessage): OutboundIdentity {
   const { id: messageId, sourceId, conversation } = message;
-  return echo.isRecent({
-    channel: endpoint.adapter,
-    accountId: name,
-    conversationId: conversation.id,
-    messageId,
-    sourceId,
-  });
+  const account = { channel: endpoint.adapter, accountId: name };
+  return { ...account, conversationId: conversation.id, messageId, sourceId };
+}
+
+export function isEcho(host: EchoHost, message: InboundMessage): boolean {
+  return host.echo.isRecent(identityOf(host, message));
 }
 
 export interface AdapterIngressHost extends EchoHost {

@@ -1,11 +1,11 @@
-import type { EndpointStatus } from '../../core/connection-report.ts';
+import type { LinkStatus } from '../../core/connection-report.ts';
 import type { LogLevel, Logger } from '../../core/logger.ts';
 import type { Fault, IngressReport, SenderReport } from '../../core/reports.ts';
 
 export type AccountReport =
   | IngressReport
   | SenderReport
-  | EndpointStatus
+  | LinkStatus
   /** Events may have been missed while the link was down. */
   | { type: 'endpoint.gap' }
   /** An adapter's hook threw. */

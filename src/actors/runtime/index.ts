@@ -1,9 +1,10 @@
 import { Subject, type Observable } from 'rxjs';
-import { createActor, waitFor, type AnyActorRef, type SnapshotFrom } from 'xstate';
+import { createActor, waitFor, type AnyActorLogic, type AnyActorRef, type SnapshotFrom } from 'xstate';
 import { HawserError } from '../../core/errors.ts';
 import { parseOptions } from '../../core/options.ts';
 import { REDACT } from '../../core/secrets.ts';
 import { accountChart } from '../../machines/account.ts';
+import { leaseChart } from '../../machines/lease.ts';
 import { runtimeChart } from '../../machines/runtime.ts';
 import type { ChannelRuntime } from '../channels/host.ts';
 import { contain, containedView } from '../contain.ts';
@@ -45,11 +46,15 @@ export interface Runtime extends ChannelRuntime, AsyncDisposable {
 
 type Snapshot = SnapshotFrom<typeof runtimeChart>;
 
-const runtimeMachine = runtimeChart.provide({
-  actors: {
-    account: accountChart.provide({ actors: { endpoint: endpointMachine as never } }) as never,
-  },
-});
+function withEndpoint(endpoint: AnyActorLogic): typeof runtimeChart {
+  const account = accountChart.provide({ actors: { endpoint: endpoint as never } });
+  return runtimeChart.provide({ actors: { account: account as never } });
+}
+
+const runtimeMachine = withEndpoint(endpointMachine);
+const sharedMachine = withEndpoint(
+  leaseChart.provide({ actors: { endpoint: endpointMachine as never } }),
+);
 
 function stateOf(snapshot: Snapshot): RuntimeStatus['state'] {
   if (snapshot.matches('stopped')) return 'stopped';
@@ -67,7 +72,7 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
   const { clock, inspect } = settings;
   const events = new Subject<RuntimeEvent>();
   const work = createSupervision(settings, (event) => events.next(event));
-  const actor = createActor(runtimeMachine, {
+  const actor = createActor(settings.store.sharing ? sharedMachine : runtimeMachine, {
     id: 'runtime',
     input: work,
     clock,

@@ -1,4 +1,4 @@
-import type { EndpointStatus } from '../../core/connection-report.ts';
+import type { LinkStatus } from '../../core/connection-report.ts';
 import { HawserError, messageOf } from '../../core/errors.ts';
 import type { Fault } from '../../core/reports.ts';
 import { createConditions } from '../queue/conditions.ts';
@@ -21,7 +21,7 @@ export interface Milestones {
 /** How one account stands: what its status shows, and what its generation waits for. */
 export interface Standing {
   readonly milestones: Milestones;
-  note: (report: EndpointStatus | { type: 'endpoint.gap' }) => void;
+  note: (report: LinkStatus | { type: 'endpoint.gap' }) => void;
   noteCreated(): void;
   noteHolding: () => void;
   noteStartFailure: (error: unknown) => void;
@@ -38,7 +38,7 @@ export interface Standing {
 export function createStanding(id: string, report: (made: AccountReport) => void): Standing {
   const conditions = createConditions();
   const facts = { created: false, opened: false, holding: false, drained: false, ended: false };
-  let link: EndpointStatus = { type: 'endpoint.state', name: id, state: 'connecting', retries: 0 };
+  let link: LinkStatus = { type: 'endpoint.state', name: id, state: 'connecting', retries: 0 };
   let failure: { error: unknown; fault: Fault } | undefined;
   let startFailure: { error: unknown } | undefined;
   let isShown = false;
@@ -94,7 +94,7 @@ export function createStanding(id: string, report: (made: AccountReport) => void
     note(made) {
       if (made.type === 'endpoint.gap') return isShown ? report(made) : void (expectsGap = true);
       link = made;
-      facts.opened ||= link.state === 'open';
+      facts.opened ||= link.state === 'open' || link.state === 'standby';
       conditions.check();
       announce();
     },

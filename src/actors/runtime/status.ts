@@ -10,9 +10,12 @@ export interface QueueStatus {
 
 export interface AccountStatus {
   id: string;
-  /** `closed`: the source ended. `failed`: it refused for good, or the endpoint's actors crashed. */
-  state: 'connecting' | 'open' | 'reconnecting' | 'closed' | 'failed' | 'stopped';
-  /** The link is open and the store is working. */
+  /**
+   * `standby`: another host has the connection, and this one runs turns. `closed`: the source ended.
+   * `failed`: it refused for good, or the endpoint's actors crashed.
+   */
+  state: 'connecting' | 'open' | 'standby' | 'reconnecting' | 'closed' | 'failed' | 'stopped';
+  /** The link is open or on standby, and the store is working. */
   healthy: boolean;
   /** Why the link is not open. */
   error?: Fault;

@@ -17,10 +17,11 @@ import {
   type TextSource,
 } from '../turns/output.ts';
 import { RunningTurn } from '../turns/running-turn.ts';
-import { isEcho } from './adapter-ingress.ts';
+import { identityOf, isEcho } from './adapter-ingress.ts';
 import { resolverFor, type Lookups, type ResolveContent } from './content.ts';
 import type { RuntimeSettings } from './options.ts';
 import { readStoredMessage, toMessage, type StoredMessage } from './stored-message.ts';
+import type { Tenancy } from './tenancy.ts';
 
 /** Whatever `JSON.parse` returns: the type of state that has not been given one. */
 export type AnyJson = ReturnType<typeof JSON.parse>;
@@ -75,6 +76,8 @@ export interface TurnHost {
   client: unknown;
   lookups: Lookups;
   echo: EchoTable;
+  /** Present on a store that several hosts share. */
+  tenancy?: Tenancy;
   /** The whole runtime's, since a control event may be claimed by this account's successor. */
   running: Map<string, RunningTurn>;
   within: AdapterContext['within'];
@@ -100,6 +103,10 @@ export async function deliverEvent(host: TurnHost, delivery: Delivery): Promise<
   const { merge, maxBacklogAgeMs = Infinity } = host.settings;
   const stored = readStoredMessage(claim);
   if (isEcho(host, stored.message)) return;
+  if (host.tenancy && host.outlet) {
+    const wasSent = await host.tenancy.wasSent(identityOf(host, stored.message));
+    if (wasSent || !delivery.isUnsettled) return;
+  }
   if (host.now() - claim.queuedAt > maxBacklogAgeMs) {
     throw new HawserError(
       'event_too_old',

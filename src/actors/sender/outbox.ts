@@ -20,6 +20,8 @@ import { createWaiters } from './waiters.ts';
 export interface Outbox extends SenderWork {
   readonly pump: Ledger;
   outlet(): Outlet;
+  /** This host has won the lease, with this much left of its last holder's throttle. */
+  takeOver(throttleMs: number): void;
 }
 
 export interface OutboxOptions {
@@ -30,6 +32,8 @@ export interface OutboxOptions {
   cfg: unknown;
   /** Default: one of its own, at the adapter's pace. */
   pacer?: Pacer;
+  /** On a shared store, where only the holder of the account's lease sends. */
+  tenancy?: Outlet['tenancy'];
   sending: Required<SendingOptions>;
   onUnknown?: UnknownPolicy;
   backlog: BacklogLimits;
@@ -69,7 +73,9 @@ function toPolicy({ adapter, sending, onUnknown }: OutboxOptions): SendPolicy {
 
 export function createOutbox(options: OutboxOptions): Outbox {
   const { queue, environment, switchboard, adapter, cfg, stopTimeoutMs } = options;
-  const { clock, echo, hooks, nextKey, outlets } = switchboard;
+  const { clock, hooks, nextKey, outlets } = switchboard;
+  const { tenancy } = options;
+  const { echo } = tenancy ?? switchboard;
   const { channel, accountId } = queue.address;
   const now = (): number => clock.now();
   const waiters = createWaiters();
@@ -113,7 +119,8 @@ export function createOutbox(options: OutboxOptions): Outbox {
       delaysMs: DEFAULT_APPEND_DELAYS_MS,
       stoppedError: senderStoppedError,
     }),
-    isOnline: () => online,
+    tenancy,
+    isOnline: () => online && tenancy?.holds() !== false,
     throttledMs: () => Math.max(0, throttledUntil - now()),
     limit(to, { waitMs, scope }) {
       outlet.pacer.hold(to, waitMs);
@@ -141,7 +148,7 @@ export function createOutbox(options: OutboxOptions): Outbox {
     queue,
     environment,
     worker: { name: 'send', policy: outlet.policy },
-    claim: { limit: options.sending.concurrency, leaseMs: DEFAULT_LEASE_MS },
+    claim: { limit: options.sending.concurrency, leaseMs: tenancy?.leaseMs ?? DEFAULT_LEASE_MS },
     retention: options.retention,
     createJob: (claim, slot) => new Send(claim, slot, outlet),
     onSwept: () => waiters.ids().forEach((id) => void askAfter(id)),
@@ -160,6 +167,10 @@ export function createOutbox(options: OutboxOptions): Outbox {
     flushMs: stopTimeoutMs / 2,
     terms: { graceMs: stopTimeoutMs / 2, deadlineMs: ABORT_DEADLINE_MS },
     setOnline,
+    takeOver(waitMs) {
+      if (waitMs > 0) tell?.({ type: 'throttle', waitMs });
+      pump.wake();
+    },
     attach(listener) {
       tell = listener;
       outlets.add(outlet);

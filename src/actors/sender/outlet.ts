@@ -28,6 +28,8 @@ export interface Outlet {
   nextKey(): string;
   /** Tells the intents made by this process from those of an earlier one. */
   readonly firstKey: string;
+  /** On a shared store, where only the holder of the account's lease calls the platform. */
+  readonly tenancy?: { readonly leaseMs: number; readonly echo: EchoTable; holds(): boolean };
   isOnline(): boolean;
   /** What is left of a limit on the whole account, in milliseconds. */
   throttledMs(): number;

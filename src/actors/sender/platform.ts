@@ -68,6 +68,11 @@ function remember(
   echo.record({ channel, accountId, conversationId: intent.to, ...ids });
 }
 
+/** Makes a part's marker known ahead of its call. */
+export function expectEcho(call: Call): void {
+  remember(call, { sourceId: idempotencyKeyOf(call.intent, call.position) });
+}
+
 /** Keeps what identifies the message. A platform's raw answer may hold anything, and is not stored. */
 function accept(call: Call, given: MessageReceipt | undefined): MessageReceipt {
   const { kind, replyToId, threadId } = attemptContext(call);
@@ -108,7 +113,7 @@ export async function post(
   if (veto) await veto;
 
   // Before the call, because the echo can outrun the answer.
-  remember(call, { sourceId: context.idempotencyKey });
+  expectEcho(call);
   let result: SendResult;
   try {
     result = await send[context.kind]!(context as never);

@@ -49,8 +49,8 @@ export function createPreview(options: PreviewOptions): Preview {
   let flight: { controller: AbortController; landed: Promise<void> } | undefined;
   const flushers: (() => void)[] = [];
 
-  /** A draft would show text that a hook has not yet seen. */
-  const mayShow = (): boolean => hasDrafts && outlet.hooks.modifiers().length === 0;
+  /** A draft would show text that a hook has not yet seen, and only the lease's holder may edit one. */
+  const mayShow = (): boolean => hasDrafts && outlet.hooks.modifiers().length === 0 && outlet.tenancy?.holds() !== false;
 
   /** As much of the text as one message holds. */
   function take(): string | undefined {

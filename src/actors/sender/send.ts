@@ -10,7 +10,7 @@ import type { Job } from '../queue/worker-pool.ts';
 import { rejectionOf } from './admission.ts';
 import { runAfterHooks } from './after-commit.ts';
 import type { Outlet } from './outlet.ts';
-import { act, canMake, isPost, post, reconcile, type Call } from './platform.ts';
+import { act, canMake, expectEcho, isPost, post, reconcile, type Call } from './platform.ts';
 import { sortError, type RateLimit } from './refusal.ts';
 import { Tracker, type Attempt, type OpenPart, type Trouble } from './tracker.ts';
 
@@ -71,6 +71,8 @@ export class Send implements SendJob, Job {
     const before = (this.#unmarked = this.#tracker.part);
     const startedAt = before.state === 'attempt_started' ? before.startedAt : this.#now();
     this.#tracker.set({ state: 'attempt_started', startedAt, plain: before.plain });
+    // Other hosts must know the marker before its echo can reach them.
+    if (this.#outlet.tenancy) expectEcho(this.#call());
     if (!(await this.#write({ kind: 'hold' }))) return 'lost';
     return before.state === 'attempt_started' && !this.#keyHolds(before) ? 'lapsed' : 'marked';
   }
@@ -92,7 +94,7 @@ export class Send implements SendJob, Job {
         );
       const call = this.#call();
       const { receipt, attemptToken } = await post(call, { plain, signal }, () =>
-        this.#withdrawIfAborted(),
+        this.#lastWord(),
       );
       this.#attemptTokens.set(call.position, attemptToken);
       return this.#accept(receipt, signal);
@@ -284,6 +286,7 @@ export class Send implements SendJob, Job {
   }
 
   #act(action: Action, options: { plain?: boolean; signal: AbortSignal }): Promise<MessageReceipt> {
+    this.#checkLease();
     return act(
       this.#outlet.platform,
       this.#tracker.intent,
@@ -292,8 +295,15 @@ export class Send implements SendJob, Job {
     );
   }
 
-  /** The last moment at which a caller's abort can still remove the whole intent. */
-  #withdrawIfAborted(): Promise<never> | undefined {
+  /** The process may have been frozen since the mark, and another host may have sent this part. */
+  #checkLease(): void {
+    if (this.#outlet.tenancy?.holds() === false)
+      throw new PlatformMessageNotDispatchedError('This host no longer holds the endpoint.');
+  }
+
+  /** The last moment at which a lost lease can stop the call, or a caller's abort remove the whole intent. */
+  #lastWord(): Promise<never> | undefined {
+    this.#checkLease();
     const { id, token } = this.#claim;
     const isUntouched = this.#tracker.position === 0 && this.#unmarked.state === 'unsent';
     if (!isUntouched || !this.#outlet.waiters.isAborted(id)) return undefined;

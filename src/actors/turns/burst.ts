@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { strictOptions } from '../../core/options.ts';
 import type { InboundMessage, Message } from '../../core/message.ts';
 import type { Claim, Row } from '../../core/store.ts';
-import { isEcho } from '../runtime/adapter-ingress.ts';
+import { identityOf, isEcho } from '../runtime/adapter-ingress.ts';
 import { readStoredMessage } from '../runtime/stored-message.ts';
 import type { TurnHost } from '../runtime/turn.ts';
 
@@ -59,6 +59,7 @@ export async function gatherBurst(
     const message = readable(row);
     if (!message || message.author?.id !== first.author?.id || isEcho(host, message))
       return followers;
+    if (host.tenancy && (await host.tenancy.wasSent(identityOf(host, message)))) return followers;
     followers.push({ id: row.id, receivedAt: row.receivedAt, message });
   }
   const quietAt = (followers.at(-1) ?? claim).receivedAt + windowMs;

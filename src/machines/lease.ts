@@ -1,0 +1,200 @@
+/**
+ * On a store that several hosts share, a lease stands between an account and its endpoint. It bids
+ * for the account, and runs the endpoint only while this host holds it.
+ *
+ * Invariants:
+ * - An endpoint that dials out runs only while the lease is held. One that listens runs throughout.
+ * - While the lease is held, a timer runs that gives it up before another host can take it.
+ * - The socket is closed before the lease is released, and sends in flight may end before a handover.
+ * - A host without the lease keeps bidding, whatever fails.
+ * - `stop` reaches `stopped` from every state in one step.
+ */
+import { assign, fromCallback, fromPromise, raise, sendTo, setup } from 'xstate';
+import type { AnyActorRef } from 'xstate';
+import { clampDelay } from '../core/clock.ts';
+import type { EndpointStatus, LinkStatus } from '../core/connection-report.ts';
+import type { Tenure } from '../core/store.ts';
+import type { EndpointLogic } from './account.ts';
+import type { EndpointChartInput } from './endpoint.ts';
+
+export interface Bid {
+  tenure: Tenure;
+  /** How long the lease may be relied on without another bid, in milliseconds. */
+  safeMs: number;
+}
+
+export interface LeaseWork {
+  readonly leaseMs: number;
+  /** The endpoint accepts connections, and so runs on every host. */
+  readonly listens: boolean;
+  endpointInput(replyTo: AnyActorRef): EndpointChartInput;
+  /** Tells the chart when another host has let go. Returns its undoing. */
+  watch(tell: () => void): () => void;
+  bid(): Promise<Bid>;
+  /** Takes up what the last holder left. */
+  takeOver(): void;
+  whenSendsEnded(): Promise<void>;
+  /** Closes a socket that is the adapter's own, then lets go of the lease. */
+  release(): Promise<void>;
+}
+
+export interface LeaseInput {
+  name: string;
+  replyTo: AnyActorRef;
+  work: LeaseWork;
+}
+
+export interface LeaseContext extends LeaseInput {
+  safeMs: number;
+}
+
+export type LeaseEvent =
+  | { type: 'start' | 'stop' | 'freed' | 'won' | 'outbid' | 'yielding' | 'lost' }
+  | EndpointStatus
+  | { type: 'endpoint.gap' };
+
+const BIDS_PER_LEASE = 10;
+const RENEWALS_PER_LEASE = 5;
+
+const input = ({ context }: { context: LeaseContext }): LeaseWork => context.work;
+const replyTo = ({ context }: { context: LeaseContext }): AnyActorRef => context.replyTo;
+
+function status({ name }: LeaseContext, state: LinkStatus['state']): LinkStatus {
+  return { type: 'endpoint.state', name, state, retries: 0 };
+}
+
+function bidOf(event: unknown): Bid {
+  return (event as { output: Bid }).output;
+}
+
+export const leaseChart = setup({
+  types: {} as { context: LeaseContext; events: LeaseEvent; input: LeaseInput },
+  actors: {
+    /** The runtime provides the endpoint chart, bound to its ports. */
+    endpoint: fromCallback(() => {}) as never as EndpointLogic,
+    rivals: fromCallback<LeaseEvent, LeaseWork>((run) =>
+      run.input.watch(() => run.sendBack({ type: 'freed' })),
+    ),
+    bid: fromPromise<Bid, LeaseWork>((run) => run.input.bid()),
+    sendsEnded: fromPromise<void, LeaseWork>((run) => run.input.whenSendsEnded()),
+    release: fromPromise<void, LeaseWork>((run) => run.input.release()),
+  },
+  guards: {
+    listens: ({ context }) => context.work.listens,
+    dialsOut: ({ context }) => !context.work.listens,
+    isElsewhere: ({ event }) => bidOf(event).tenure === 'elsewhere',
+    isSurplus: ({ event }) => bidOf(event).tenure === 'surplus',
+  },
+  actions: {
+    noteBid: assign({ safeMs: ({ event }) => bidOf(event).safeMs }),
+    takeOver: ({ context }) => context.work.takeOver(),
+    raiseWon: raise({ type: 'won' }),
+    raiseOutbid: raise({ type: 'outbid' }),
+    raiseYielding: raise({ type: 'yielding' }),
+    raiseLost: raise({ type: 'lost' }),
+    relay: sendTo(replyTo, ({ event }) => event),
+    announceStandby: sendTo(replyTo, ({ context }) => status(context, 'standby')),
+    announceStopped: sendTo(replyTo, ({ context }) => status(context, 'stopped')),
+  },
+  delays: {
+    nextBid: ({ context }) => clampDelay(context.work.leaseMs / BIDS_PER_LEASE),
+    renewal: ({ context }) => clampDelay(context.work.leaseMs / RENEWALS_PER_LEASE),
+    leaseEnd: ({ context }) => clampDelay(context.safeMs),
+  },
+}).createMachine({
+  id: 'lease',
+  context: (start) => ({ ...start.input, safeMs: 0 }),
+  initial: 'idle',
+  states: {
+    idle: { on: { start: 'started', stop: 'stopped' } },
+    started: {
+      invoke: { id: 'rivals', src: 'rivals', input },
+      on: { stop: 'stopped' },
+      type: 'parallel',
+      states: {
+        tenure: {
+          initial: 'bidding',
+          states: {
+            bidding: {
+              invoke: {
+                id: 'bid',
+                src: 'bid',
+                input,
+                onDone: [
+                  { guard: 'isElsewhere', target: 'waiting', actions: 'raiseOutbid' },
+                  { target: 'holding', actions: ['noteBid', 'takeOver', 'raiseWon'] },
+                ],
+                onError: { target: 'waiting', actions: 'raiseOutbid' },
+              },
+            },
+            waiting: {
+              after: { nextBid: 'bidding' },
+              on: { freed: 'bidding' },
+            },
+            holding: {
+              id: 'holding',
+              after: { leaseEnd: 'releasing' },
+              initial: 'fresh',
+              states: {
+                fresh: { after: { renewal: 'renewing' } },
+                renewing: {
+                  invoke: {
+                    id: 'renew',
+                    src: 'bid',
+                    input,
+                    onDone: [
+                      { guard: 'isElsewhere', target: '#releasing' },
+                      { guard: 'isSurplus', target: 'handingOver' },
+                      { target: '#holding', reenter: true, actions: 'noteBid' },
+                    ],
+                    onError: 'fresh',
+                  },
+                },
+                handingOver: {
+                  entry: 'raiseYielding',
+                  invoke: { id: 'sendsEnded', src: 'sendsEnded', input, onDone: '#releasing' },
+                },
+              },
+            },
+            releasing: {
+              id: 'releasing',
+              entry: 'raiseLost',
+              invoke: { id: 'release', src: 'release', input, onDone: 'waiting', onError: 'waiting' },
+            },
+          },
+        },
+        link: {
+          initial: 'undecided',
+          states: {
+            undecided: {
+              always: { guard: 'listens', target: 'running' },
+              on: { won: 'running', outbid: { target: 'standby', actions: 'announceStandby' } },
+            },
+            standby: { on: { won: 'running' } },
+            running: {
+              invoke: {
+                id: 'endpoint',
+                src: 'endpoint',
+                input: ({ context, self }) => context.work.endpointInput(self),
+              },
+              on: { lost: { guard: 'dialsOut', target: 'standby', actions: 'announceStandby' } },
+              initial: 'serving',
+              states: {
+                serving: {
+                  on: {
+                    'endpoint.state': { actions: 'relay' },
+                    'endpoint.gap': { actions: 'relay' },
+                    // The sender takes this as a link that is down, and starts nothing more.
+                    yielding: { guard: 'dialsOut', target: 'lingering', actions: 'announceStandby' },
+                  },
+                },
+                lingering: {},
+              },
+            },
+          },
+        },
+      },
+    },
+    stopped: { entry: 'announceStopped' },
+  },
+});

@@ -1,0 +1,53 @@
+import { dialing, listening } from './lease.walk.ts';
+import { given, on } from './support/scenario.ts';
+
+const bid = (tenure: string, safeMs = 900) => on('done bid', { tenure, safeMs });
+const renewed = (tenure: string) => on('done renew', { tenure, safeMs: 850 });
+const holding = ['start', bid('held')];
+const renewing = [...holding, 'after renewal'];
+const STANDBY = 'send endpoint.state standby';
+const WAITS = 'arm nextBid 100';
+const HOLDS = 'arm leaseEnd 900, arm renewal 200';
+
+// prettier-ignore
+export default [
+  given('idle', dialing, [], [
+    [[], 'idle'],
+    ['start', 'bidding & undecided', 'start bid, start rivals'],
+    ['stop', 'stopped', 'send endpoint.state stopped'],
+  ]),
+  given('bidding', dialing, ['start'], [
+    [bid('held'), 'fresh & serving', `takeOver, start endpoint, ${HOLDS}`],
+    [bid('elsewhere'), 'waiting & standby', `${STANDBY}, ${WAITS}`],
+    ['error bid', 'waiting & standby', `${STANDBY}, ${WAITS}`],
+  ]),
+  given('on standby', dialing, ['start', bid('elsewhere')], [
+    ['after nextBid', 'bidding & standby', 'start bid'],
+    ['freed', 'bidding & standby', 'start bid'],
+    [['freed', bid('elsewhere')], 'waiting & standby', WAITS],
+    [['freed', bid('held')], 'fresh & serving', `takeOver, start endpoint, ${HOLDS}`],
+  ]),
+  given('holding', dialing, holding, [
+    [on('endpoint.state', { state: 'open' }), 'fresh & serving', 'send endpoint.state open'],
+    ['endpoint.gap', 'fresh & serving', 'send endpoint.gap'],
+    ['after renewal', 'renewing & serving', 'start renew'],
+    ['after leaseEnd', 'releasing & standby', `${STANDBY}, stop endpoint, start release`],
+    [['after leaseEnd', 'done release'], 'waiting & standby', WAITS],
+    [['after leaseEnd', 'error release'], 'waiting & standby', WAITS],
+    ['stop', 'stopped', 'send endpoint.state stopped, stop endpoint, stop rivals'],
+  ]),
+  given('renewing', dialing, renewing, [
+    [renewed('held'), 'fresh & serving', 'arm leaseEnd 850, arm renewal 200'],
+    ['error renew', 'fresh & serving', 'arm renewal 200'],
+    [renewed('elsewhere'), 'releasing & standby', `${STANDBY}, stop endpoint, start release`],
+    [renewed('surplus'), 'handingOver & lingering', `${STANDBY}, start sendsEnded`],
+    [[renewed('surplus'), on('endpoint.state', { state: 'open' })], 'handingOver & lingering'],
+    [[renewed('surplus'), 'done sendsEnded'], 'releasing & standby', `${STANDBY}, stop endpoint, start release`],
+  ]),
+  given('listening', listening, ['start'], [
+    [[], 'bidding & serving', 'start bid, start endpoint, start rivals'],
+    [bid('elsewhere'), 'waiting & serving', WAITS],
+    [[bid('held'), 'after leaseEnd'], 'releasing & serving', 'start release'],
+    [[bid('held'), 'after renewal', renewed('surplus')], 'handingOver & serving', 'start sendsEnded'],
+  ]),
+];
