@@ -159,7 +159,13 @@ export const leaseChart = setup({
             releasing: {
               id: 'releasing',
               entry: 'raiseLost',
-              invoke: { id: 'release', src: 'release', input, onDone: 'waiting', onError: 'waiting' },
+              invoke: {
+                id: 'release',
+                src: 'release',
+                input,
+                onDone: 'waiting',
+                onError: 'waiting',
+              },
             },
           },
         },
@@ -185,7 +191,11 @@ export const leaseChart = setup({
                     'endpoint.state': { actions: 'relay' },
                     'endpoint.gap': { actions: 'relay' },
                     // The sender takes this as a link that is down, and starts nothing more.
-                    yielding: { guard: 'dialsOut', target: 'lingering', actions: 'announceStandby' },
+                    yielding: {
+                      guard: 'dialsOut',
+                      target: 'lingering',
+                      actions: 'announceStandby',
+                    },
                   },
                 },
                 lingering: {},

@@ -90,7 +90,12 @@ describeWithPostgres('the PostgreSQL store', (server) => {
     const [holder, other] = [new Probe(open(options)), new Probe(open(options))];
     await holder.add('a1');
     await holder.claim();
-    const rows = ['a', 'b'].map((lane) => ({ id: `stop ${lane}`, lane, payload: '0', control: true }));
+    const rows = ['a', 'b'].map((lane) => ({
+      id: `stop ${lane}`,
+      lane,
+      payload: '0',
+      control: true,
+    }));
     await other.queue.append({ now: 0, entries: rows.map((row) => ({ row })) });
     expect(await other.claimIds({ controlLimit: 9 })).toEqual(['stop b']);
     expect(await holder.claimIds({ controlLimit: 9 })).toEqual(['stop a']);

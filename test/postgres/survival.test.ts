@@ -35,7 +35,7 @@ async function startProxy(target: string, onPosted: (body: string) => void) {
     incoming.on('data', (chunk) => (body += chunk)).pipe(onward);
   }).listen(0, '127.0.0.1');
   await once(proxy, 'listening');
-  onTestFinished(() => void proxy.close().closeAllConnections());
+  onTestFinished(() => proxy.close().closeAllConnections());
   return `http://127.0.0.1:${proxy.address().port}`;
 }
 
@@ -88,8 +88,14 @@ async function survive(database) {
   async function statusOfHosts() {
     const holders = await onlooker.holders().catch(() => []);
     return hosts.map((host) => {
-      const found = holders.find((one) => one.running && one.notice?.pid === host.child.process.pid);
-      return { host, holds: found?.holds, ...JSON.parse(found?.notice.status ?? '{}').endpoints?.[0] };
+      const found = holders.find(
+        (one) => one.running && one.notice?.pid === host.child.process.pid,
+      );
+      return {
+        host,
+        holds: found?.holds,
+        ...JSON.parse(found?.notice.status ?? '{}').endpoints?.[0],
+      };
     });
   }
   /** Waits until all three are well, and gives the one with the connection. */
@@ -97,8 +103,10 @@ async function survive(database) {
     let all;
     const states = async () =>
       (all = await statusOfHosts())
-        .map(({ state, storeError, holds }) => storeError?.code ?? `${state}${holds ? ', held' : ''}`)
-        .sort();
+        .map(
+          ({ state, storeError, holds }) => storeError?.code ?? `${state}${holds ? ', held' : ''}`,
+        )
+        .sort((a, b) => a.localeCompare(b));
     await expect.poll(states, PATIENT).toEqual(['open, held', 'standby', 'standby']);
     return all.find(({ holds }) => holds).host;
   }
@@ -116,7 +124,9 @@ async function survive(database) {
   // Each frozen host wakes only when the others have done its work, so after its lease.
   await holder();
   await say('t0', 'freeze in the handler');
-  const sleeper = await Promise.any(hosts.map((one) => one.child.printed('freezing').then(() => one)));
+  const sleeper = await Promise.any(
+    hosts.map((one) => one.child.printed('freezing').then(() => one)),
+  );
   await chatter();
   await answered();
   sleeper.child.process.kill('SIGCONT');

@@ -1,64 +1,12 @@
-import { execFile, execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { chownSync, existsSync, mkdtempSync, readdirSync } from 'node:fs';
-import { realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
-import pg from 'pg';
-import { afterAll, beforeAll, describe, it, onTestFinished, vi } from 'vitest';
-import { freePort } from './free-port.ts';
-import { findProgram } from './programs.ts';
+import { afterAll, beforeAll, describe, it, onTestFinished } from 'vitest';
+import { findBin, sql, startCluster } from './postgres-cluster.ts';
 
-const DEBIAN = '/usr/lib/postgresql';
+export { sql };
+
 const given = process.env.HAWSER_TEST_POSTGRES_URL;
-
-function findBin() {
-  const onPath = findProgram('initdb', 'postgresql');
-  if (onPath) return dirname(realpathSync(onPath));
-  return (existsSync(DEBIAN) ? readdirSync(DEBIAN) : [])
-    .map((version) => join(DEBIAN, version, 'bin'))
-    .findLast((bin) => existsSync(join(bin, 'initdb')));
-}
-
-export async function sql(url: string, text: string) {
-  const client = new pg.Client(url).on('error', () => {});
-  await client.connect();
-  return (await client.query(text).finally(() => client.end())).rows;
-}
-
-/** A throwaway cluster on loopback. PostgreSQL refuses to run as root. */
-async function startCluster() {
-  const bin = findBin()!;
-  const folder = mkdtempSync(join(tmpdir(), 'hawser-pg-'));
-  const id = (flag: string) => Number(execFileSync('id', [flag, 'postgres']));
-  const user = process.getuid?.() === 0 ? { uid: id('-u'), gid: id('-g') } : undefined;
-  if (user) chownSync(folder, user.uid, user.gid);
-  writeFileSync(join(folder, 'password'), 'right-password');
-  const options = { ...user, cwd: folder };
-  const init = '-D data -U bot --pwfile password -A password -E UTF8 --no-locale --no-sync';
-  await promisify(execFile)(join(bin, 'initdb'), init.split(' '), options);
-  const port = await freePort();
-  const url = `postgres://bot:right-password@127.0.0.1:${port}/postgres`;
-  let server: ReturnType<typeof spawn> | undefined;
-
-  async function start() {
-    const args = ['-D', 'data', '-h', '127.0.0.1', '-p', `${port}`, '-k', '', '-F'];
-    server = spawn(join(bin, 'postgres'), args, { ...options, stdio: 'ignore' });
-    await vi.waitFor(() => sql(url, 'SELECT 1'), { timeout: 30_000 });
-  }
-
-  /** An immediate shutdown: no checkpoint, and no goodbye to the clients. */
-  async function stop() {
-    if (server?.kill('SIGQUIT')) await once(server, 'exit');
-    server = undefined;
-  }
-
-  await start();
-  return { url, start, stop, remove: () => stop().then(() => rmSync(folder, { recursive: true })) };
-}
 
 export interface Server {
   url: string;
@@ -134,14 +82,21 @@ export async function startRelay(url: string) {
 
   const server = createServer({ noDelay: true }, (near) => {
     if (mode === 'refusing') return void near.destroy();
-    const far = connect({ port: Number(target.port || 5432), host: target.hostname, noDelay: true });
+    const far = connect({
+      port: Number(target.port || 5432),
+      host: target.hostname,
+      noDelay: true,
+    });
     let sprung: typeof trap;
     function snap() {
       relay.lost += 1;
       if (sprung!.then !== 'open') relay.set(sprung!.then);
       near.destroy();
     }
-    for (const [socket, other] of [[near, far], [far, near]]) {
+    for (const [socket, other] of [
+      [near, far],
+      [far, near],
+    ]) {
       sockets.add(socket);
       socket.on('error', () => {}).on('close', () => (sockets.delete(socket), other.destroy()));
     }

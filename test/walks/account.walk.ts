@@ -5,7 +5,15 @@ const work = inert<AccountWork>({ id: 'a', leaseGraceMs: 700 });
 export const input = { work, replyTo: listener, isStaged: true };
 export const restarted = { ...input, isStaged: false };
 
-const states = ['idle', 'connecting', 'open', 'standby', 'reconnecting', 'closed', 'stopped'] as const;
+const states = [
+  'idle',
+  'connecting',
+  'open',
+  'standby',
+  'reconnecting',
+  'closed',
+  'stopped',
+] as const;
 const SENDING = 'created.committed.sending';
 
 export default defineWalk(accountChart, {

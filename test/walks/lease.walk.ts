@@ -28,7 +28,9 @@ export default defineWalk(leaseChart, {
     errors: { bid: errors, renew: errors, release: errors },
   },
   invariants: {
-    'an endpoint that dials out runs only under the lease, and one that listens throughout': (graph) =>
+    'an endpoint that dials out runs only under the lease, and one that listens throughout': (
+      graph,
+    ) =>
       graph.everyState(
         (state) =>
           state.children.includes('endpoint') ===

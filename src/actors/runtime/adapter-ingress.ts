@@ -15,7 +15,10 @@ interface EchoHost {
   echo: EchoTable;
 }
 
-export function identityOf({ endpoint, name }: EchoHost, message: InboundMessage): OutboundIdentity {
+export function identityOf(
+  { endpoint, name }: EchoHost,
+  message: InboundMessage,
+): OutboundIdentity {
   const { id: messageId, sourceId, conversation } = message;
   const account = { channel: endpoint.adapter, accountId: name };
   return { ...account, conversationId: conversation.id, messageId, sourceId };

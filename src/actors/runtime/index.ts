@@ -1,5 +1,11 @@
 import { Subject, type Observable } from 'rxjs';
-import { createActor, waitFor, type AnyActorLogic, type AnyActorRef, type SnapshotFrom } from 'xstate';
+import {
+  createActor,
+  waitFor,
+  type AnyActorLogic,
+  type AnyActorRef,
+  type SnapshotFrom,
+} from 'xstate';
 import { HawserError } from '../../core/errors.ts';
 import { parseOptions } from '../../core/options.ts';
 import { REDACT } from '../../core/secrets.ts';

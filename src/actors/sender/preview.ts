@@ -50,7 +50,8 @@ export function createPreview(options: PreviewOptions): Preview {
   const flushers: (() => void)[] = [];
 
   /** A draft would show text that a hook has not yet seen, and only the lease's holder may edit one. */
-  const mayShow = (): boolean => hasDrafts && outlet.hooks.modifiers().length === 0 && outlet.tenancy?.holds() !== false;
+  const mayShow = (): boolean =>
+    hasDrafts && outlet.hooks.modifiers().length === 0 && outlet.tenancy?.holds() !== false;
 
   /** As much of the text as one message holds. */
   function take(): string | undefined {

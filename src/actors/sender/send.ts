@@ -93,9 +93,7 @@ export class Send implements SendJob, Job {
           signal,
         );
       const call = this.#call();
-      const { receipt, attemptToken } = await post(call, { plain, signal }, () =>
-        this.#lastWord(),
-      );
+      const { receipt, attemptToken } = await post(call, { plain, signal }, () => this.#lastWord());
       this.#attemptTokens.set(call.position, attemptToken);
       return this.#accept(receipt, signal);
     } catch (error) {

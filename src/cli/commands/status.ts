@@ -14,25 +14,31 @@ function print(overview: Overview): void {
     .filter(({ state }) => state === 'running')
     .map(({ host, pid }) => (host ? `process ${pid} on ${host}` : 'it has posted no status'));
   printLines(
-    trouble ? `${trouble.problem} ${trouble.remedy}` : `A bot is running: ${running.join(', ')}.`,
+    trouble
+      ? `${trouble.problem} ${trouble.remedy}`
+      : `${running.length > 1 ? `${running.length} hosts are` : 'A bot is'} running: ${running.join(', ')}.`,
   );
   if (endpoints.length === 0) return;
 
   const backlog = ({ backlog, oldestAt }: QueueOverview): string =>
     oldestAt === undefined ? '0' : `${backlog} (oldest ${span(at - oldestAt)})`;
   printLines('');
+  const isShared = hosts.some(({ holds }) => holds);
   printTable(
-    HEADS,
-    endpoints.map(({ id, state, inbox, outbox, nextRetryAt, storeError, error = storeError }) => [
-      id,
-      state,
-      backlog(inbox),
-      backlog(outbox),
-      inbox.dead + outbox.dead,
-      inbox.parked + outbox.parked,
-      nextRetryAt === undefined ? undefined : fromNow(nextRetryAt, at),
-      error && shorten((storeError ?? error).message, 300),
-    ]),
+    isShared ? HEADS.toSpliced(2, 0, 'HELD BY') : HEADS,
+    endpoints.map(
+      ({ id, state, host, pid, inbox, outbox, nextRetryAt, storeError, error = storeError }) => [
+        id,
+        state,
+        ...(isShared ? [host && `${host} (${pid})`] : []),
+        backlog(inbox),
+        backlog(outbox),
+        inbox.dead + outbox.dead,
+        inbox.parked + outbox.parked,
+        nextRetryAt === undefined ? undefined : fromNow(nextRetryAt, at),
+        error && shorten((storeError ?? error).message, 300),
+      ],
+    ),
   );
 }
 

@@ -2,11 +2,13 @@ import { messageOf } from '../../core/errors.ts';
 import type { Finding } from '../operator/findings.ts';
 import type { Operator } from '../operator/index.ts';
 import type { Letter } from '../operator/letter.ts';
+import type { HostOverview } from '../operator/overview.ts';
 
 /** What only the store knows. */
 export type Trouble =
   | { error: string }
   | {
+      hosts: Omit<HostOverview, 'seenAt'>[];
       blocked: Finding[];
       letters: Omit<Letter, 'payload' | 'progress'>[];
       dead: number;
@@ -30,7 +32,7 @@ const MOST_REST_MS = 5000;
 const REST_FACTOR = 10;
 
 async function read(operator: Operator): Promise<Trouble> {
-  const [{ endpoints }, blocked] = await Promise.all([
+  const [{ endpoints, hosts }, blocked] = await Promise.all([
     operator.status(),
     operator.blocked({ limit: MOST_BLOCKED }),
   ]);
@@ -44,7 +46,7 @@ async function read(operator: Operator): Promise<Trouble> {
       if (letters.push({ ...letter, ...cut }) === MOST_LETTERS) break;
     }
   }
-  return { blocked, letters, dead, parked };
+  return { hosts: hosts.map(({ seenAt: _, ...host }) => host), blocked, letters, dead, parked };
 }
 
 export function watchTrouble(operator: Operator, redact: (text: string) => string): TroubleWatch {

@@ -69,6 +69,10 @@ export function aboutEndpoint(overview: EndpointOverview, now: number): Finding 
       return ['store_failing', `The store is failing: ${sentence(storeError.message)}`, remedy];
     }
     if (state === 'open') return undefined;
+    if (state === 'standby') {
+      const remedy = "Wait. A host takes it when the last holder's lease has run out.";
+      return ['link_down', 'The connection is passing from one host to another.', remedy];
+    }
     if (state === 'unserved') {
       const remedy = 'Put it in the configuration, and restart or reload the bot.';
       return ['unserved', `The running bot has no endpoint ${id}.`, remedy];

@@ -13,6 +13,8 @@ export interface HostOverview {
   pid?: number;
   /** When it last posted, in epoch milliseconds. */
   seenAt?: number;
+  /** On a shared store, the endpoints whose leases it has, if any. */
+  holds?: string[];
 }
 
 export interface QueueOverview {
@@ -30,7 +32,9 @@ export interface QueueOverview {
  * or `unknown` when the bot has not said or is unresponsive.
  */
 export interface EndpointOverview extends EndpointCondition {
+  /** The process that holds it, or that last did. Absent while every host is on standby. */
   host?: string;
+  pid?: number;
   inbox: QueueOverview;
   outbox: QueueOverview;
 }
@@ -50,10 +54,16 @@ export function endpointOf({ channel, accountId }: AccountAddress): string {
   return `${channel}~${accountId}`;
 }
 
-function toHost({ running, notice }: Holder, now: number): HostOverview {
+function toHost({ running, notice, holds }: Holder, now: number): HostOverview {
   const isSilent = notice !== undefined && now - notice.at > SILENCE_MS;
   const state = !running ? 'stopped' : isSilent ? 'unresponsive' : 'running';
-  return { state, host: notice?.host, pid: notice?.pid, seenAt: notice?.at };
+  return {
+    state,
+    host: notice?.host,
+    pid: notice?.pid,
+    seenAt: notice?.at,
+    ...(holds && { holds: holds.map(endpointOf) }),
+  };
 }
 
 export function toQueueOverview(summary: QueueSummary | undefined): QueueOverview {
@@ -70,19 +80,31 @@ export function toOverview(
 ): Overview {
   const hosts = holders.map((holder) => toHost(holder, at));
   const bot = BEST_FIRST.find((best) => hosts.some(({ state }) => state === best)) ?? 'stopped';
-  const conditions = new Map<string, EndpointCondition & { host?: string }>();
+  const conditions = new Map<string, Omit<EndpointOverview, 'inbox' | 'outbox'>>();
+  const ranks = new Map<string, number>();
   const rank = ({ state }: EndpointCondition): number =>
-    state === 'open' ? 2 : state === 'stopped' || state === 'unknown' ? 0 : 1;
+    state === 'open'
+      ? 3
+      : state === 'standby'
+        ? 1
+        : state === 'stopped' || state === 'unknown'
+          ? 0
+          : 2;
 
   holders.forEach(({ notice }, index) => {
-    const { state, host } = hosts[index]!;
+    const { state, host, pid } = hosts[index]!;
+    const holds = new Set(hosts[index]!.holds);
     if (!notice || (state === 'stopped' && bot !== 'stopped')) return;
     for (const posted of (JSON.parse(notice.status) as PostedStatus).endpoints) {
       // What a dead or frozen process last said is history: only its error is worth keeping.
       const past = { state: state === 'stopped' ? state : 'unknown', nextRetryAt: undefined };
-      const condition = { ...posted, host, ...(state === 'running' ? {} : past) };
-      const rival = conditions.get(posted.id);
-      if (!rival || rank(condition) > rank(rival)) conditions.set(posted.id, condition);
+      const condition = { ...posted, ...(state === 'running' ? {} : past) };
+      const isHolder = holds.has(posted.id);
+      const own = isHolder ? Infinity : rank(condition);
+      if (own <= (ranks.get(posted.id) ?? -1)) continue;
+      ranks.set(posted.id, own);
+      const isVacant = posted.state === 'standby' && !isHolder;
+      conditions.set(posted.id, isVacant ? condition : { ...condition, host, pid });
     }
   });
 

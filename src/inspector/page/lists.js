@@ -98,7 +98,31 @@ function blockedRow({ endpoint, direction, conversation, since, problem, remedy 
   );
 }
 
-export function showTrouble({ error, blocked = [], letters = [], dead = 0, parked = 0 }) {
+function hostRow({ host = 'unnamed', pid, state, holds = [] }) {
+  return element(
+    'li',
+    { title: holds.join(', ') },
+    element(
+      'p',
+      {},
+      element('b', {}, host),
+      quiet(` ${pid ?? ''} `),
+      pill(state === 'running' ? 'good' : 'warn', state),
+    ),
+    element('p', { className: 'quiet' }, `Holds ${holds.join(', ') || 'no connection'}`),
+  );
+}
+
+export function showTrouble({
+  error,
+  hosts = [],
+  blocked = [],
+  letters = [],
+  dead = 0,
+  parked = 0,
+}) {
+  byId('hosts').hidden = !hosts.some(({ holds }) => holds);
+  update(byId('hosts'), hosts.map(hostRow));
   const rest = dead + parked - letters.length;
   byId('letter-count').textContent = error ? '' : `${dead} dead, ${parked} parked`;
   update(

@@ -16,7 +16,9 @@ function showState(text, tone) {
 function showActors() {
   const { endpoints, path } = view;
   const open = endpoints.filter(({ state }) => state === 'open').length;
-  byId('summary').textContent = `${open} of ${endpoints.length} endpoints open`;
+  const standby = endpoints.filter(({ state }) => state === 'standby').length;
+  const elsewhere = standby > 0 ? `, ${standby} on standby` : '';
+  byId('summary').textContent = `${open} of ${endpoints.length} endpoints open${elsewhere}`;
   byId('path').textContent = ['runtime', ...path].join(' › ');
   const { error, nextRetryAt } = endpoints.find(({ id }) => id === path[0]) ?? {};
   const next = nextRetryAt ? ` Next try at ${clock(nextRetryAt)}.` : '';

@@ -35,7 +35,8 @@ export function wasRefused(error: unknown): boolean {
 
 function classify(error: unknown): Known {
   const state = sqlStateOf(error);
-  if (state) return KNOWN[state] ?? KNOWN[state.slice(0, 2)] ?? ['store_failed', 'Nothing was changed.'];
+  if (state)
+    return KNOWN[state] ?? KNOWN[state.slice(0, 2)] ?? ['store_failed', 'Nothing was changed.'];
   // The driver gives these no code.
   if (/^SASL|password/.test(messageOf(error))) return LOGIN;
   if (/SSL|certificate/.test(messageOf(error)))

@@ -48,7 +48,8 @@ export function startLookout(
     if (isPolling) return;
     isPolling = true;
     // The next real call reports whatever is wrong with the database.
-    for (const [account, direction] of await busyQueues(db).catch(() => [])) heard(account, direction);
+    for (const [account, direction] of await busyQueues(db).catch(() => []))
+      heard(account, direction);
     isPolling = false;
   }
 

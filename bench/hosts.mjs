@@ -1,0 +1,181 @@
+// Several hosts on PostgreSQL, with default settings: how fast work fails over, how it scales, and
+// whether the tables level off. It uses HAWSER_TEST_POSTGRES_URL, or else a cluster of its own.
+// Usage: node bench/hosts.mjs [failover|scale|sizes|all] [seconds for each run]
+import { fork } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createRuntime, defineAdapter } from 'hawser';
+import { postgresStore } from 'hawser/postgres';
+import { createJiti } from 'jiti';
+
+const CONCURRENCY = 8;
+const LANES = 500;
+const EVENTS_PER_SECOND = 500;
+const SOURCE = { channel: 'source', accountId: 'default' };
+
+/** One host. It reports each connection, and any turn that it took over. */
+async function host({ store, waitMs, replies, retention }) {
+  let ingress;
+  let added = 0;
+  const source = defineAdapter({
+    id: 'source',
+    capabilities: replies ? ['inbound', 'outbound'] : ['inbound'],
+    create(context) {
+      ({ ingress } = context);
+      const connect = async () => (process.send('connected'), {});
+      const send = ({ idempotencyKey }) => idempotencyKey;
+      return { transport: { connect }, heartbeat: { intervalMs: 0 }, send };
+    },
+  });
+  const runtime = createRuntime({
+    store: postgresStore(store),
+    adapters: [source()],
+    concurrency: CONCURRENCY,
+    retention,
+    async onMessage({ text }, turn) {
+      if (text === 'hang') {
+        process.send(turn.attempt === 1 ? 'hanging' : 'resumed');
+        if (turn.attempt === 1) await once(turn.signal, 'abort');
+      }
+      if (waitMs) await sleep(waitMs);
+      turn.state = (turn.state ?? 0) + 1;
+      if (replies) turn.reply(text);
+    },
+  });
+  await runtime.start();
+  process.on('SIGTERM', () => void runtime.stop().then(() => process.exit()));
+  process.on('disconnect', () => process.exit());
+  process.on('message', async ({ count, text = 'x'.repeat(200) }) => {
+    const admit = () =>
+      ingress.admit({ id: `m${++added}`, conversation: { id: `c${added % LANES}` }, text });
+    await Promise.all(Array.from({ length: count }, admit));
+    process.send('added');
+  });
+  process.send('started');
+}
+
+function hear(child, word) {
+  return new Promise((resolve) => {
+    child.on('message', function listen(said) {
+      if (said !== word) return;
+      child.off('message', listen);
+      resolve();
+    });
+  });
+}
+
+async function main(part = 'all', seconds) {
+  const jiti = createJiti(import.meta.url);
+  const { sql, startCluster } = await jiti.import('../test/support/postgres-cluster.ts');
+  const given = process.env.HAWSER_TEST_POSTGRES_URL;
+  const { url, remove } = given ? { url: given } : await startCluster({ fsync: true });
+
+  function verdict(line, isMet) {
+    console.log(`${line}: ${isMet ? 'met' : 'MISSED'}`);
+    if (!isMet) process.exitCode = 1;
+  }
+
+  /** Gives `work` a fresh schema, a way to start hosts on it, and a count of finished turns. */
+  async function withFleet(options, work) {
+    const store = { url, schema: `bench_${randomBytes(6).toString('hex')}` };
+    const onlooker = postgresStore(store);
+    const children = [];
+    async function start() {
+      const child = fork(new URL(import.meta.url), ['host', JSON.stringify({ ...options, store })]);
+      children.push([child, once(child, 'exit')]);
+      await hear(child, 'started');
+      return child;
+    }
+    const counts = () => onlooker.queue({ ...SOURCE, direction: 'in' }).count({});
+    try {
+      return await work({ start, counts, schema: store.schema });
+    } finally {
+      await Promise.all(children.map(([child, exit]) => (child.kill('SIGKILL'), exit)));
+      await onlooker.close();
+      await sql(url, `DROP SCHEMA IF EXISTS ${store.schema} CASCADE`);
+    }
+  }
+
+  function add(child, count, text) {
+    child.send({ count, text });
+    return hear(child, 'added');
+  }
+
+  /** A kill must pass on the connection and a running turn. A clean stop finishes its turns itself. */
+  function failover(signal, boundMs) {
+    return withFleet({ replies: true }, async ({ start }) => {
+      const holder = await start();
+      const isKill = signal === 'SIGKILL';
+      if (isKill) await Promise.all([hear(holder, 'hanging'), add(holder, 1, 'hang')]);
+      const heir = await start();
+      await add(holder, 100);
+      const began = performance.now();
+      holder.kill(signal);
+      await Promise.all([hear(heir, 'connected'), isKill && hear(heir, 'resumed')]);
+      const tookMs = Math.round(performance.now() - began);
+      verdict(`Failover after ${signal} took ${tookMs} ms, of ${boundMs}`, tookMs <= boundMs);
+    });
+  }
+
+  function rateOf(hosts, runSeconds) {
+    return withFleet({ waitMs: 20 }, async ({ start, counts }) => {
+      const [first] = await Promise.all(Array.from({ length: hosts }, start));
+      await add(first, (hosts * CONCURRENCY * 50 * (runSeconds + 3) * 3) / 2);
+      await sleep(2000);
+      const [before, began] = [await counts(), performance.now()];
+      await sleep(runSeconds * 1000);
+      const after = await counts();
+      if (after.backlog === 0) throw new Error('The hosts ran out of work.');
+      return ((after.completed - before.completed) * 1000) / (performance.now() - began);
+    });
+  }
+
+  async function scale(runSeconds = 10) {
+    const [one, three] = [await rateOf(1, runSeconds), await rateOf(3, runSeconds)];
+    console.log(`Turns a second: ${Math.round(one)} on one host, ${Math.round(three)} on three`);
+    verdict(
+      `Three hosts did ${(three / one).toFixed(2)} times the work, of 2.5`,
+      three >= 2.5 * one,
+    );
+  }
+
+  /** Autovacuum visits once a minute, so a run needs several minutes to show the level. */
+  function sizes(runSeconds = 360) {
+    const options = { replies: true, retention: { completedMaxEntries: 5000 } };
+    return withFleet(options, async ({ start, schema }) => {
+      const [first] = await Promise.all([start(), start()]);
+      const megabytes = [];
+      for (let sixth = 0; sixth < 6; sixth++) {
+        for (let tenth = 0; tenth < (runSeconds * 10) / 6; tenth++)
+          await Promise.all([add(first, EVENTS_PER_SECOND / 10), sleep(100)]);
+        const [{ bytes }] = await sql(
+          url,
+          `SELECT sum(pg_total_relation_size(relid)) AS bytes FROM pg_stat_user_tables WHERE schemaname = '${schema}'`,
+        );
+        megabytes.push(Math.round(bytes / 1e6));
+      }
+      console.log(`MB at each sixth of ${runSeconds} s: ${megabytes.join(', ')}`);
+      const [early, late] = [megabytes[1], megabytes[5] - megabytes[3]];
+      verdict(
+        `The last third grew by ${late} MB, of a fifth of the first's ${early}`,
+        late <= early / 5,
+      );
+    });
+  }
+
+  const parts = {
+    failover: () => failover('SIGKILL', 20_000).then(() => failover('SIGTERM', 2000)),
+    scale: () => scale(seconds && Number(seconds)),
+    sizes: () => sizes(seconds && Number(seconds)),
+  };
+  try {
+    if (part !== 'all' && !parts[part]) throw new Error('Use failover, scale, sizes or all.');
+    for (const run of part === 'all' ? Object.values(parts) : [parts[part]]) await run();
+  } finally {
+    await remove?.();
+  }
+}
+
+const [mode, argument] = process.argv.slice(2);
+await (mode === 'host' ? host(JSON.parse(argument)) : main(mode, argument));
