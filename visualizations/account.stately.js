@@ -54,9 +54,11 @@ export const machine = createMachine(
                         always: [
                           { target: "opening", guard: "isOpen" },
                           { target: "failing", guard: "hasFailed", actions: "reportReady" },
+                          { target: "standby", guard: "isOnStandby", actions: "reportReady" },
                         ],
                       },
                       failing: { always: { target: "opening", guard: "isOpen" } },
+                      standby: { always: { target: "opening", guard: "isOpen" } },
                       opening: {
                         entry: "tellSender",
                         invoke: {
@@ -118,6 +120,7 @@ export const machine = createMachine(
   {
     guards: {
       hasFailed: () => false,
+      isOnStandby: () => false,
       isOpen: () => false,
       isRestarted: () => false,
       isStopped: () => false,

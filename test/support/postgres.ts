@@ -63,7 +63,7 @@ export async function startRelay(url: string) {
   const target = new URL(url);
   const sockets = new Set<Socket>();
   let mode: 'open' | 'silent' | 'refusing' = 'open';
-  let trap: { text: string; what: 'request' | 'answer'; then: typeof mode } | undefined;
+  let trap: { text: string; what: 'request' | 'answer'; after: typeof mode } | undefined;
   const relay = {
     url: '',
     /** How many requests or answers it has lost on purpose. */
@@ -75,8 +75,8 @@ export async function startRelay(url: string) {
       if (next !== 'silent') for (const socket of sockets) socket.destroy();
     },
     /** Breaks the connection at the next request that holds `text`, before it or before its answer. */
-    lose(what: 'request' | 'answer', text: string, then: typeof mode = 'open') {
-      trap = { text, what, then };
+    lose(what: 'request' | 'answer', text: string, after: typeof mode = 'open') {
+      trap = { text, what, after };
     },
   };
 
@@ -90,7 +90,7 @@ export async function startRelay(url: string) {
     let sprung: typeof trap;
     function snap() {
       relay.lost += 1;
-      if (sprung!.then !== 'open') relay.set(sprung!.then);
+      if (sprung!.after !== 'open') relay.set(sprung!.after);
       near.destroy();
     }
     for (const [socket, other] of [

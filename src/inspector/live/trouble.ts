@@ -46,7 +46,13 @@ async function read(operator: Operator): Promise<Trouble> {
       if (letters.push({ ...letter, ...cut }) === MOST_LETTERS) break;
     }
   }
-  return { hosts: hosts.map(({ seenAt: _, ...host }) => host), blocked, letters, dead, parked };
+  return {
+    hosts: hosts.map((host) => ({ ...host, seenAt: undefined })),
+    blocked,
+    letters,
+    dead,
+    parked,
+  };
 }
 
 export function watchTrouble(operator: Operator, redact: (text: string) => string): TroubleWatch {
