@@ -168,8 +168,6 @@ async function runTurn(
   const key = turnKey(host, claim.lane ?? claim.id);
   host.running.set(key, running);
   try {
-    // Leaves the chart's action first. XState warns of any actor that is created inside one.
-    await Promise.resolve();
     await host.settings.onMessage(message, turn);
     const outbound = await output.close();
     const state = turn.state === undefined ? undefined : toStateJson('turn.state', turn.state);

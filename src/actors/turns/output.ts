@@ -134,8 +134,6 @@ export class Output {
     const signal = this.#signal();
     const store = (row: NewRow): Promise<unknown> =>
       Promise.allSettled([this.#lastSend]).then(() => this.#store(row));
-    // A handler begins inside a chart's action, where XState warns of any actor that is created.
-    await Promise.resolve();
     const preview = createPreview({ outlet, place: batch, draftId: `${id}.draft`, store });
     let text = '';
 
