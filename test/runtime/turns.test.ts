@@ -332,3 +332,10 @@ test('state may hold an empty object', async () => {
   await bot.say('b');
   expect(bot.texts()).toEqual(['null', '{"seen":{}}']);
 });
+
+test('a reply that the adapter will never allow sets its message aside without reruns', async () => {
+  const admitDeferredDelivery = () => ({ status: 'permanent_rejection', reason: 'Read-only.' });
+  const bot = await startBot({ message: { durableFinal: { admitDeferredDelivery } } });
+  await bot.say('a');
+  expect(await bot.dead()).toMatchObject([{ reason: 'reply-not-allowed', attempts: 1 }]);
+});

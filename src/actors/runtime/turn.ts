@@ -89,6 +89,7 @@ export interface TurnHost {
 const PERMANENT = new Map<unknown, string>([
   ['unreadable_event', 'unreadable'],
   ['event_too_old', 'too-old'],
+  ['not_allowed', 'reply-not-allowed'],
   ['no_control_handler', 'no-control-handler'],
 ]);
 
