@@ -12,6 +12,8 @@ export interface TestReply extends OutboundPayload {
   threadId?: string;
   text: string;
   silent?: boolean;
+  /** What it said before each edit, oldest first. Only a streamed reply has any. */
+  drafts?: string[];
 }
 
 export const CHAT_ADDRESS = { channel: 'test', accountId: 'default' };
@@ -45,6 +47,13 @@ export function createChat(): Chat {
     return { receipt: createMessageReceiptFromOutboundResults({ results }) };
   }
 
+  function edit(messageId: string, text: string): void {
+    const reply = replies.find(({ id }) => id === messageId);
+    if (!reply || reply.text === text) return;
+    (reply.drafts ??= []).push(reply.text);
+    reply.text = text;
+  }
+
   function adapterFor(process: FakeProcess, client: unknown): AdapterInstance {
     const call = <T>(work: () => T): Promise<T> =>
       new Promise((resolve) => process.isAlive && resolve(work()));
@@ -63,6 +72,8 @@ export function createChat(): Chat {
               payload: (sent) => call(() => post(sent, sent.payload)),
               poll: (sent) => call(() => post(sent, { poll: sent.poll })),
             },
+            edit: ({ messageId, text }) => call(() => edit(messageId, text)),
+            live: { capabilities: { draftPreview: true } },
             durableFinal: { idempotencyWindowMs: Number.MAX_SAFE_INTEGER },
           },
         };

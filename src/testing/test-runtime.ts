@@ -3,11 +3,11 @@ import type { RuntimeEvent } from '../actors/runtime/events.ts';
 import { createRuntime, type Runtime } from '../actors/runtime/index.ts';
 import type { RuntimeOptions } from '../actors/runtime/options.ts';
 import { laneOf } from '../actors/runtime/stored-message.ts';
-import type { AnyJson, MessageHandler } from '../actors/runtime/turn.ts';
+import type { AnyJson, Turn } from '../actors/runtime/turn.ts';
 import type { Clock } from '../core/clock.ts';
 import { silentLogger } from '../core/logger.ts';
-import type { InboundMessage } from '../core/message.ts';
 import { HawserError } from '../core/errors.ts';
+import type { InboundMessage, Message } from '../core/message.ts';
 import { callable, nonBlank, OptionsError, parseOptions, strictOptions } from '../core/options.ts';
 import type { RequestOf } from '../core/store.ts';
 import { createEngine, IN_MEMORY, type Answer, type Call } from '../stores/sqlite/engine.ts';
@@ -31,13 +31,15 @@ export interface SayOptions extends Pick<InboundMessage, 'segments' | 'raw'> {
   author?: string | InboundMessage['author'];
   /** Give one twice to deliver a duplicate. Default: a new id. */
   id?: string;
+  /** Delivers it as a control event, such as a button press. Default false. */
+  control?: boolean;
   /** Kills the process as the next turn is about to commit, or just after, and starts another. */
   crash?: 'beforeCommit' | 'afterCommit';
 }
 
-/** A real runtime on a store in memory. Each step resolves to the texts that the bot posted during it. */
+/** A real runtime on a store in memory. Each step resolves to the texts that the bot posted or edited during it. */
 export interface TestRuntime<State = AnyJson> extends AsyncDisposable {
-  /** Delivers a message and waits for the handler. Rejects with what the handler threw. */
+  /** Delivers a message and waits until the handler ends or awaits a control event. Rejects with what the handler threw. */
   say(text: string, options?: SayOptions): Promise<string[]>;
   /** Delivers a message and lets its handler begin, without waiting for it to end. */
   post(text: string, options?: SayOptions): Promise<string[]>;
@@ -63,6 +65,7 @@ const INBOX = { ...CHAT_ADDRESS, direction: 'in' } as const;
 const ownedSchema = z.never('the test runtime brings its own; leave it out').optional();
 const optionsSchema = z.object({
   onMessage: callable(),
+  onControl: callable().optional(),
   store: ownedSchema,
   adapters: ownedSchema,
   clock: ownedSchema,
@@ -74,6 +77,7 @@ const saySchema = strictOptions({
   id: nonBlank.optional(),
   segments: z.custom<SayOptions['segments']>().optional(),
   raw: z.unknown().optional(),
+  control: z.boolean().optional(),
   crash: z.enum(['beforeCommit', 'afterCommit']).optional(),
 });
 
@@ -102,12 +106,13 @@ export async function createTestRuntime<State = AnyJson>(
   options: TestRuntimeOptions<State>,
 ): Promise<TestRuntime<State>> {
   parseOptions('createTestRuntime', optionsSchema, options);
-  const { client, onMessage, ...settings } = options;
+  const { client, onMessage, onControl, ...settings } = options;
   const engine = createEngine(IN_MEMORY);
   const clock = createSteppingClock();
   const chat = createChat();
   const events: RuntimeEvent[] = [];
-  const running = new Set<object>();
+  /** The handler calls that are running, each with how many control events it is waiting for. */
+  const running = new Map<object, number>();
   let process: FakeProcess;
   let runtime: Runtime;
   let crashAt: SayOptions['crash'];
@@ -129,19 +134,22 @@ export async function createTestRuntime<State = AnyJson>(
     return [];
   }
 
-  /** A turn counts as running until it ends or is signalled, and only while its process lives. */
-  function watched(handler: MessageHandler<State>, own: FakeProcess): MessageHandler<State> {
-    return async (message, turn) => {
+  /** A call counts as running until it ends or is signalled, and only while its process lives. */
+  function watched<Context extends { signal: AbortSignal }>(
+    handler: (message: Message<AnyJson>, context: Context) => unknown,
+    own: FakeProcess,
+  ): typeof handler {
+    return async (message, context) => {
       if (!own.isAlive) return;
       const end = (): void => {
-        if (running.delete(turn)) changed();
+        if (running.delete(context)) changed();
       };
-      running.add(turn);
-      turn.signal.addEventListener('abort', end);
+      running.set(context, 0);
+      context.signal.addEventListener('abort', end);
       try {
-        await handler(message, turn);
+        await handler(message, context);
       } catch (error) {
-        if (running.has(turn)) thrown.push(error);
+        if (running.has(context)) thrown.push(error);
         throw error;
       } finally {
         end();
@@ -149,12 +157,27 @@ export async function createTestRuntime<State = AnyJson>(
     };
   }
 
+  /** Only the test can end a wait for a control event, so no step may wait for that. */
+  function onTurn(message: Message<AnyJson>, turn: Turn<State>): unknown {
+    const { nextControl } = turn;
+    const countWait = (change: number): void => {
+      if (running.has(turn)) running.set(turn, running.get(turn)! + change);
+      changed();
+    };
+    turn.nextControl = (given) => {
+      countWait(1);
+      return nextControl(given).finally(() => countWait(-1));
+    };
+    return onMessage(message, turn);
+  }
+
   async function boot(): Promise<void> {
     const own = (process = startProcess(engine, clock, around));
     runtime = createRuntime<State>({
       logger: silentLogger,
       ...settings,
-      onMessage: watched(onMessage, own),
+      onMessage: watched(onTurn, own),
+      onControl: onControl && watched(onControl, own),
       store: own.store,
       clock: own.clock,
       adapters: [chat.adapterFor(own, client)],
@@ -168,7 +191,7 @@ export async function createTestRuntime<State = AnyJson>(
   }
 
   async function idle(): Promise<void> {
-    for (await settle(); running.size > 0; await settle()) {
+    for (await settle(); [...running.values()].includes(0); await settle()) {
       await new Promise<void>((resolve) => {
         const earlier = changed;
         changed = () => {
@@ -203,10 +226,10 @@ export async function createTestRuntime<State = AnyJson>(
   }
 
   async function step(...parts: (() => unknown)[]): Promise<string[]> {
-    const before = new Set(chat.replies);
+    const before = new Map(chat.replies.map((reply) => [reply, reply.text]));
     thrown = [];
     for (const part of parts) await part();
-    return chat.replies.filter((reply) => !before.has(reply)).map(({ text }) => text);
+    return chat.replies.filter((reply) => before.get(reply) !== reply.text).map(({ text }) => text);
   }
 
   async function stop(): Promise<void> {

@@ -1,53 +1,128 @@
-/** The application: a handler that writes down every run, and misbehaves as the schedule says. */
-import type { RuntimeOptions } from '../../src/index.ts';
+/** The application: handlers that write down every run, and misbehave as the schedule says. */
+import type { RuntimeOptions, Turn } from '../../src/index.ts';
 import type { FakeProcess } from '../../src/testing/test-runtime-process.ts';
-import type { Oracle, Run } from './oracle.ts';
 import { WORD_LENGTH } from './platform.ts';
+import { PARTS } from './send-oracle.ts';
+import type { Run, Said, TurnOracle } from './turn-oracle.ts';
 import type { World } from './world.ts';
 
-type Handlers = Pick<RuntimeOptions<number[]>, 'onMessage'>;
+type Handlers = Pick<RuntimeOptions<number[]>, 'onMessage' | 'onControl'>;
+
+const PIECE_EVERY_MS = 400;
+const AWAITS_CONTROL_MS = 7000;
 
 const never = () => new Promise<never>(() => {});
 const aborted = (signal: AbortSignal) =>
   new Promise((resolve) => signal.addEventListener('abort', resolve));
+const prefixOf = ({ message, number }: Run) => `${message.id}r${number}`;
 
-export function createBot(world: World, oracle: Oracle, process: FakeProcess): Handlers {
+/** Makes text of `length` parts, and notes that they are to leave if the run commits. */
+function compose(run: Run, part: 'final' | 'reply', length: number) {
+  return Array.from({ length }, () => {
+    run.words.push(`${prefixOf(run)}${PARTS[part]}${run.words.length}`);
+    return run.words.at(-1)!.padEnd(WORD_LENGTH, '_');
+  }).join(' ');
+}
+
+export function createBot(world: World, oracle: TurnOracle, process: FakeProcess): Handlers {
+  const find = (id: string) => oracle.said.find((each) => each.id === id);
+
+  function createRun(messages: Said[], signal: AbortSignal) {
+    const run: Run = {
+      number: oracle.runs.length,
+      message: messages[0]!,
+      messages,
+      words: [],
+      outcome: 'running',
+      wasSignalled: false,
+      isAlive: () => process.isAlive,
+    };
+    signal.addEventListener('abort', () => (run.wasSignalled ||= run.outcome === 'running'));
+    return run;
+  }
+
+  /** Does the run's work, which calls `meetFate` at the point where a fault would hurt most. */
+  async function perform(
+    run: Run,
+    signal: AbortSignal,
+    work: (meetFate: () => Promise<void>) => Promise<void>,
+  ) {
+    const fate = world.draw('turns') ?? { type: 'ok' };
+    const ids = run.messages.map(({ id }) => id).join('+');
+    world.log(`run ${run.number} handles ${ids}: ${fate.type}`);
+    try {
+      await work(async () => {
+        if (!process.isAlive) await never();
+        if (fate.type === 'crash') world.crash(fate.downMs);
+        if (fate.type === 'crash' || fate.type === 'hang') return never();
+        if (fate.type !== 'ok' && fate.ms > 0) {
+          const heeds = fate.type === 'slow' && fate.heedsSignal;
+          await Promise.race([world.sleep(fate.ms), heeds ? aborted(signal) : never()]);
+        }
+        if (fate.type === 'throw') throw new Error('The handler failed.');
+      });
+      run.outcome = 'returned';
+    } catch (error) {
+      run.outcome = 'threw';
+      world.log(`run ${run.number} throws: ${Object(error).message}`);
+      throw error;
+    }
+  }
+
+  async function* pieces(run: Run, meetFate: () => Promise<void>) {
+    const text = compose(run, 'final', run.message.replies![0] ?? 1);
+    const cut = prefixOf(run).length + 1;
+    yield text.slice(0, cut);
+    await world.sleep(PIECE_EVERY_MS);
+    yield text.slice(cut, cut + 1);
+    await meetFate();
+    await world.sleep(PIECE_EVERY_MS);
+    yield text.slice(cut + 1);
+  }
+
+  async function answer(run: Run, turn: Turn<number[]>, meetFate: () => Promise<void>) {
+    const { style, replies } = run.message;
+    turn.state = [...(turn.state ?? []), run.number];
+    if (style === 'sends' || style === 'sendsAndStreams') {
+      await turn.send(`${prefixOf(run)}${PARTS.send}0`);
+      run.hasSent = true;
+    }
+    if (style === 'awaitsControl') {
+      const control = await turn.nextControl({ timeoutMs: AWAITS_CONTROL_MS });
+      if (process.isAlive) oracle.received(run, control?.id);
+    }
+    const streams = style === 'streams' || style === 'sendsAndStreams';
+    if (streams) await turn.stream(pieces(run, meetFate));
+    for (const length of replies!.slice(streams ? 1 : 0)) turn.reply(compose(run, 'reply', length));
+    if (!streams) await meetFate();
+  }
+
   return {
-    async onMessage({ id }, turn) {
+    onMessage({ id }, turn) {
       if (!process.isAlive) return never();
-      const message = oracle.said.find((each) => each.id === id);
       // Which of its own messages a runtime recognises is not among the promises.
-      if (!message) return undefined;
-
-      const fate = world.draw('turns') ?? { type: 'ok' };
-      const run: Run = {
-        number: oracle.runs.length,
-        message,
-        words: [],
-        outcome: 'running',
-        wasSignalled: false,
-        isAlive: () => process.isAlive,
-      };
-      world.log(`run ${run.number} handles ${id}, attempt ${turn.attempt}: ${fate.type}`);
+      if (!find(id)) return undefined;
+      const run = createRun(
+        turn.messages.map((each) => find(each.id)!),
+        turn.signal,
+      );
       oracle.turnBegan(run, turn.state ?? []);
-      turn.signal.addEventListener('abort', () => (run.wasSignalled ||= run.outcome === 'running'));
-
-      const nextWord = () => {
-        run.words.push(`${id}r${run.number}w${run.words.length}`);
-        return run.words.at(-1)!.padEnd(WORD_LENGTH, '_');
-      };
-      turn.state = [...(turn.state ?? []), run.number];
-      for (const length of message.replies) turn.reply(Array.from({ length }, nextWord).join(' '));
-
-      if (fate.type === 'crash') world.crash(fate.downMs);
-      if (fate.type === 'crash' || fate.type === 'hang') return never();
-      if (fate.type !== 'ok' && fate.ms > 0) {
-        const heeds = fate.type === 'slow' && fate.heedsSignal;
-        await Promise.race([world.sleep(fate.ms), heeds ? aborted(turn.signal) : never()]);
-      }
-      run.outcome = fate.type === 'throw' ? 'threw' : 'returned';
-      if (fate.type === 'throw') throw new Error('The handler failed.');
-      return undefined;
+      return perform(run, turn.signal, (meetFate) => answer(run, turn, meetFate));
+    },
+    onControl({ id }, control) {
+      if (!process.isAlive) return never();
+      const message = find(id)!;
+      const run = createRun([message], control.signal);
+      oracle.controlBegan(run);
+      return perform(run, control.signal, (meetFate) => {
+        control.reply(compose(run, 'reply', 1));
+        if (message.order === 'forward') control.forward();
+        if (message.order === 'cancel' && control.running) {
+          run.cancels = oracle.lastTurnBeside(message);
+          control.cancel();
+        }
+        return meetFate();
+      });
     },
   };
 }

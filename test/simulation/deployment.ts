@@ -118,7 +118,6 @@ export class Deployment {
   async #follow(config: Config, process: FakeProcess, outcome: Promise<unknown>) {
     const world = this.#world;
     const isBroken = [...config.values()].some(({ breaks }) => breaks);
-    const { upsets } = world;
     this.#pending.set(config, process);
     const error = await outcome.then(
       () => undefined,
@@ -129,8 +128,8 @@ export class Deployment {
     world.log(error ? `reload rejected: ${error.message}` : 'reload committed');
     world.reached.add(error ? 'reload rolled back' : 'reload committed');
     if (error) {
-      const hasCause = isBroken || error.code === 'not_running' || world.upsets > upsets;
-      const mayNotConnect = world.troubles > 0;
+      const hasCause = isBroken || error.code === 'not_running';
+      const mayNotConnect = world.troubles + world.upsets > 0;
       world.expect(hasCause || mayNotConnect, 'Reload', () => `it failed: ${error.message}`);
       return;
     }

@@ -1,5 +1,10 @@
 /** The outbound half of a platform account, and the message adapter that writes to it. */
-import type { Reconciliation, SendContext, SendResult } from '../../src/core/outbound.ts';
+import type {
+  MessageContext,
+  Reconciliation,
+  SendContext,
+  SendResult,
+} from '../../src/core/outbound.ts';
 import {
   createMessageReceiptFromOutboundResults,
   PlatformMessageNotDispatchedError,
@@ -7,8 +12,8 @@ import {
   type ChannelMessageAdapter,
 } from '../../src/index.ts';
 import type { FakeProcess } from '../../src/testing/test-runtime-process.ts';
-import { placeOf, type Oracle, type Post, type Request } from './oracle.ts';
 import { LIMITS } from './schedule.ts';
+import { wordOf, type Post, type Request, type SendOracle } from './send-oracle.ts';
 import { CHANNEL, type World } from './world.ts';
 
 /** A word is padded to this length, and one word fills one message. */
@@ -23,16 +28,16 @@ const receiptOf = ({ id }: Post) =>
 export class Platform {
   /** Requests that have left and not yet landed. */
   readonly inFlight = new Set<Request>();
-  readonly #waits: { to: string; until: number; process: FakeProcess; upsets: number }[] = [];
+  readonly #waits: { to: string; until: number; process: FakeProcess; excuses: number }[] = [];
   readonly #name: string;
   readonly #world: World;
-  readonly #oracle: Oracle;
+  readonly #oracle: SendOracle;
   readonly #onPost: (post: Post, to: string) => void;
 
   constructor(
     name: string,
     world: World,
-    oracle: Oracle,
+    oracle: SendOracle,
     onPost: (post: Post, to: string) => void,
   ) {
     this.#name = name;
@@ -42,10 +47,15 @@ export class Platform {
   }
 
   adapter(process: FakeProcess): ChannelMessageAdapter {
-    const { platform, isPaced } = this.#world.schedule;
+    const { platform, isPaced, canEdit } = this.#world.schedule;
     return {
       id: CHANNEL,
       send: { text: (context) => (process.isAlive ? this.#send(context, process) : never()) },
+      ...(canEdit && {
+        edit: (context) => this.#change(context, wordOf(context.text), process),
+        delete: (context) => this.#change(context, undefined, process),
+        live: { capabilities: { draftPreview: true }, throttleMs: 300 },
+      }),
       limits: {
         text: { max: WORD_LENGTH + 1, unit: 'utf16' },
         pace: isPaced ? { perDestinationMs: 300, overallMs: 100 } : undefined,
@@ -71,13 +81,13 @@ export class Platform {
     if (known && world.schedule.platform === 'keys') return known;
     const post = {
       id: `p${posts.length}`,
-      place: placeOf(this.#name, to),
+      shows: word,
       word,
       key,
       at: world.now,
     };
     posts.push(post);
-    world.log(`${post.place} shows ${word}`);
+    world.log(`${this.#name}/${to} shows ${word}`);
     this.#onPost(post, to);
     return post;
   }
@@ -95,7 +105,7 @@ export class Platform {
     const world = this.#world;
     const { to, text, idempotencyKey: key } = context;
     const signal = context.signal!;
-    const word = text.replace(/[\s_]/g, '');
+    const word = wordOf(text);
     const request: Request = { word, key, at: world.now, answer: 'unknown' };
     const fate = world.draw('calls') ?? { type: 'ok' };
     world.log(`${this.#name} sends ${word}: ${fate.type}`);
@@ -129,12 +139,8 @@ export class Platform {
         throw fail('failed', new PlatformMessageRejectedError('busy', { retryable: true }));
       case 'refused':
         throw fail('refused', new PlatformMessageRejectedError('no', { retryable: false }));
-      case 'rateLimit': {
-        const { ms: retryAfterMs, scope } = fate;
-        this.#waits.push({ to, until: world.now + retryAfterMs, process, upsets: world.upsets });
-        const options = { retryable: true, retryAfterMs, scope };
-        throw fail('limited', new PlatformMessageRejectedError('slow down', options));
-      }
+      case 'rateLimit':
+        throw fail('limited', this.#limit(to, fate, process));
       case 'slow':
         await this.#travel(request, fate.ms, signal, process);
     }
@@ -144,12 +150,56 @@ export class Platform {
     return { receipt: receiptOf(post) };
   }
 
-  /** A wait can be forgotten only if something kept it from being stored. */
+  /** An edit, or with no `word` a deletion. One whose caller has gone away does not land. */
+  async #change(
+    { to, messageId, signal }: MessageContext,
+    word: string | undefined,
+    process: FakeProcess,
+  ) {
+    const world = this.#world;
+    if (!process.isAlive) return never();
+    const post = this.#oracle.posts.find(({ id }) => id === messageId)!;
+    const fate = world.draw('changes') ?? { type: 'ok' };
+    world.log(`${this.#name} changes ${post.word} to ${word ?? 'nothing'}: ${fate.type}`);
+    this.#checkWaits(to, word ?? 'a deletion', process);
+    if (fate.type === 'rateLimit') throw this.#limit(to, fate, process);
+    if (fate.type === 'slow') await world.sleep(fate.ms);
+    const isAbandoned = !process.isAlive || signal?.aborted;
+    if (isAbandoned || fate.type === 'refused' || fate.type === 'lostAnswer')
+      this.#oracle.failedChanges += 1;
+    if (isAbandoned) return never();
+    if (fate.type === 'refused' || (word && !post.shows)) {
+      throw new PlatformMessageRejectedError('no', { retryable: false });
+    }
+    this.#oracle.changing(post, word);
+    post.shows = word;
+    if (fate.type === 'lostAnswer') throw new Error('reset');
+    return undefined;
+  }
+
+  /** Whatever could keep a wait from being stored, or from being known to the next caller. */
+  get #excuses() {
+    return this.#world.upsets + this.#world.pauses;
+  }
+
+  #limit(
+    to: string,
+    { ms, scope }: { ms: number; scope: 'destination' | 'account' },
+    process: FakeProcess,
+  ) {
+    this.#waits.push({ to, until: this.#world.now + ms, process, excuses: this.#excuses });
+    return new PlatformMessageRejectedError('slow down', {
+      retryable: true,
+      retryAfterMs: ms,
+      scope,
+    });
+  }
+
   #checkWaits(to: string, word: string, process: FakeProcess) {
     const world = this.#world;
     const wait = this.#waits.find((each) => each.to === to && each.until > world.now);
-    const isBinding = wait && wait.upsets === world.upsets && wait.process === process;
-    world.expect(!isBinding, 'Send', () => `${word} was sent during a rate limit`);
+    const isBinding = wait && wait.excuses === this.#excuses && wait.process === process;
+    world.expect(!isBinding, 'Pace', () => `${word} was sent during a rate limit`);
   }
 
   async #lookUp(key: string): Promise<Reconciliation> {

@@ -9,6 +9,7 @@ const message = (conversation: 'x' | 'y' = 'x', replies = [1]): Step => ({
   account: 'a',
   conversation,
   replies,
+  style: 'replies',
 });
 
 async function keepsPromises(schedule: Partial<Schedule>) {

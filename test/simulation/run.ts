@@ -5,10 +5,11 @@ import { startProcess, type FakeProcess } from '../../src/testing/test-runtime-p
 import { createBot } from './bot.ts';
 import { Deployment } from './deployment.ts';
 import { createDisk } from './disk.ts';
-import { Oracle, type Said } from './oracle.ts';
 import { Platform } from './platform.ts';
 import { ACCOUNTS, LIMITS, type AccountName, type Schedule, type Step } from './schedule.ts';
+import { SendOracle } from './send-oracle.ts';
 import { Source } from './source.ts';
+import { TurnOracle, type Said } from './turn-oracle.ts';
 import { World } from './world.ts';
 
 /** Far more than all the faults of a schedule can use up. */
@@ -25,20 +26,23 @@ interface Life {
 
 class Simulation {
   readonly world: World;
-  readonly #oracle: Oracle;
+  readonly #turns: TurnOracle;
+  readonly #sends: SendOracle;
   readonly #accounts: Map<string, { source: Source; platform: Platform }>;
   readonly #deployment: Deployment;
   readonly #disk;
+  readonly #runtimes = new Set<Runtime>();
   #life!: Life;
 
   constructor(schedule: Schedule) {
     const world = (this.world = new World(schedule));
-    const oracle = (this.#oracle = new Oracle(world));
+    const turns = (this.#turns = new TurnOracle(world));
+    const sends = (this.#sends = new SendOracle(world, turns));
     const names = ACCOUNTS.slice(0, schedule.hasTwoAccounts ? 2 : 1);
     this.#accounts = new Map(
       names.map((name) => {
-        const source = new Source(name, world, oracle);
-        const platform = new Platform(name, world, oracle, (post, to) => {
+        const source = new Source(name, world, turns);
+        const platform = new Platform(name, world, sends, (post, to) => {
           if (schedule.echoes) source.echo(post, to);
         });
         return [name, { source, platform }];
@@ -46,8 +50,8 @@ class Simulation {
     );
     this.#deployment = new Deployment(world, names);
     this.#disk = createDisk(world, {
-      appended: (account, ids) => oracle.appended(ids, this.#source(account).covered()),
-      settled: (account) => oracle.committed(account),
+      appended: (account, ids) => turns.appended(ids, this.#source(account).covered()),
+      settled: (account) => turns.committed(account),
       stop: (downMs, reuse) => this.#stop(downMs, reuse),
     });
     world.crash = (downMs) => this.#crash(downMs);
@@ -59,7 +63,7 @@ class Simulation {
 
   #boot() {
     const { world } = this;
-    const { concurrency, backlog, resendsUnknown } = world.schedule;
+    const { concurrency, backlog, resendsUnknown, mergeMs } = world.schedule;
     const process = startProcess(world.engine, world.clock, this.#disk);
     const { adapters, reload } = this.#deployment.forProcess(process, (context, owner) => {
       const { source, platform } = this.#accounts.get(context.name)!;
@@ -71,7 +75,7 @@ class Simulation {
     });
     const retry = { maxAttempts: LIMITS.attempts, baseMs: 500 };
     const runtime = createRuntime({
-      ...createBot(world, this.#oracle, process),
+      ...createBot(world, this.#turns, process),
       store: process.store,
       clock: process.clock,
       adapters,
@@ -80,6 +84,7 @@ class Simulation {
       retry,
       sending: { ...retry, concurrency, timeoutMs: LIMITS.sendTimeoutMs },
       onUnknown: resendsUnknown ? 'resend' : 'park',
+      merge: mergeMs === undefined ? undefined : { windowMs: mergeMs, maxMessages: 3 },
       backlog: { maxEvents: backlog },
       turnTimeoutMs: LIMITS.turnTimeoutMs,
       shutdownTimeoutMs: LIMITS.shutdownTimeoutMs,
@@ -96,6 +101,7 @@ class Simulation {
 
   #start(life: Life) {
     this.#life = life;
+    this.#runtimes.add(life.runtime);
     this.world.log('start');
     life.runtime
       .start()
@@ -118,6 +124,7 @@ class Simulation {
     const { process, runtime, reload } = life;
     if (!process.isAlive || life.isStopping) return;
     world.log('stop');
+    world.pauses += 1;
     life.isStopping = true;
     const late = world.clock.setTimeout(
       () => world.expect(!process.isAlive, 'Stop', () => 'it passed its deadline'),
@@ -148,7 +155,7 @@ class Simulation {
   }
 
   #take(step: Exclude<Step, { type: 'wait' }>) {
-    const { said } = this.#oracle;
+    const { said } = this.#turns;
     this.world.reached.add(`steps.${step.type}`);
     if (step.type === 'crash') return this.#crash(step.downMs);
     if (step.type === 'stop') return this.#stop(step.downMs, step.reuse);
@@ -159,9 +166,9 @@ class Simulation {
       this.world.log(`${step.type} ${message.id} in ${message.account}/${message.conversation}`);
       source.publish(message);
     };
-    if (step.type === 'message') {
-      const { conversation, replies } = step;
-      said.push({ id: `m${said.length}`, account, conversation, replies });
+    if (step.type === 'message' || step.type === 'control') {
+      const { type, ...content } = step;
+      said.push({ ...content, id: `${type[0]}${said.length}`, account });
       return publish(said.at(-1)!);
     }
     if (step.type === 'duplicate') {
@@ -170,6 +177,7 @@ class Simulation {
     }
     if (step.type === 'reload') {
       const { process, runtime, reload } = this.#life;
+      this.world.pauses += 1;
       this.world.log(`reload: ${step.change} ${account}, breaking ${step.breaks ?? 'nothing'}`);
       return process.isAlive ? reload(runtime, { ...step, account }) : undefined;
     }
@@ -224,11 +232,16 @@ class Simulation {
     world.tapes.commits.length = 0;
     this.#stop();
     while (!world.violation && this.#life.process.isAlive) await clock.next();
-    this.#oracle.judge();
+    this.#turns.judge();
+    this.#sends.judge();
   }
 
-  end() {
+  /** Node keeps a signal that is being listened to, and with it a killed process's whole world. */
+  async end() {
     this.#life.process.kill();
+    this.world.isOver = true;
+    for (const { actor } of this.#runtimes) actor.stop();
+    await this.world.clock.advance(0);
   }
 }
 
@@ -244,7 +257,7 @@ export async function play(schedule: Schedule) {
   } catch (error) {
     escaped(error);
   } finally {
-    simulation.end();
+    await simulation.end();
     process.off('unhandledRejection', escaped).off('uncaughtException', escaped);
   }
   return world;

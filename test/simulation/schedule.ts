@@ -2,7 +2,6 @@
 import fc from 'fast-check';
 
 export const ACCOUNTS = ['a', 'b'] as const;
-export const CONVERSATIONS = ['x', 'y', 'z'] as const;
 export type AccountName = (typeof ACCOUNTS)[number];
 
 /** The runtime's limits, short so that a schedule reaches them. */
@@ -23,6 +22,7 @@ const ms = fc.oneof(
   { weight: 1, arbitrary: fc.nat(9000) },
 );
 const account = fc.constantFrom<AccountName>(...ACCOUNTS);
+const conversation = fc.constantFrom('x', 'x', 'x', 'y', 'z');
 const sometimes = fc.constantFrom(false, false, false, true);
 
 function kind<const Type extends string, Fields extends object = object>(
@@ -41,9 +41,24 @@ const step = fc.oneof(
   kind(6, 'wait', { ms }),
   kind(12, 'message', {
     account,
-    conversation: fc.constantFrom('x', ...CONVERSATIONS),
+    conversation,
     /** The parts of each reply. */
     replies: fc.constantFrom<number[]>([1], [1], [], [1, 1], [3], [2, 1]),
+    /** A turn that streams does so with its first reply. */
+    style: fc.constantFrom(
+      'replies',
+      'replies',
+      'replies',
+      'sends',
+      'streams',
+      'sendsAndStreams',
+      'awaitsControl',
+    ),
+  }),
+  kind(3, 'control', {
+    account,
+    conversation,
+    order: fc.constantFrom('answer', 'cancel', 'forward', 'forward'),
   }),
   /** The source delivers an earlier message again, under a new position. */
   kind(2, 'duplicate', { account, index: fc.nat(9) }),
@@ -107,6 +122,14 @@ const callFate = fc.oneof(
   kind(2, 'crash', { ms, downMs: ms }),
 );
 
+const changeFate = fc.oneof(
+  kind(3, 'ok'),
+  kind(3, 'slow', { ms }),
+  kind(1, 'lostAnswer'),
+  kind(1, 'refused'),
+  kind(1, 'rateLimit', { ms, scope: fc.constantFrom('destination', 'account') }),
+);
+
 export const schedules = fc.record(
   {
     platform: fc.constantFrom('keys', 'reconciler', 'neither'),
@@ -120,15 +143,18 @@ export const schedules = fc.record(
     isPaced: sometimes,
     /** The platform sends the bot its own messages. */
     echoes: sometimes,
+    canEdit: fc.constantFrom(true, true, true, false),
+    mergeMs: fc.constantFrom<(number | undefined)[]>(undefined, undefined, 0, 500),
     concurrency: fc.constantFrom(32, 1, 2),
     backlog: fc.constantFrom(1000, 1000, 3),
     window: fc.constantFrom(1024, 1024, 2),
     /** A step with `atOnce` follows the one before it in the same tick. */
     steps: tape(fc.record({ step, atOnce: sometimes }, { noNullPrototype: true }), 16),
-    // Each commit, turn, call, lookup and dial takes the next fate on its tape. Past the end, all is well.
+    // Each commit, turn, call, edit, lookup and dial takes the next fate on its tape. Past the end, all is well.
     commits: tape(commitFault, 3),
     turns: tape(turnFate, 6),
     calls: tape(callFate, 8),
+    changes: tape(changeFate, 4),
     lookups: tape(fc.constantFrom('ok', 'throw', 'hang', 'later', 'cannotTell'), 3),
     dials: tape(fc.constantFrom('ok', 'ok', 'refuse', 'hang', 'slow'), 4),
   },
@@ -147,6 +173,8 @@ export const CALM: Schedule = {
   isExclusive: false,
   isPaced: false,
   echoes: false,
+  canEdit: true,
+  mergeMs: undefined,
   concurrency: 32,
   backlog: 1000,
   window: 1024,
@@ -154,6 +182,7 @@ export const CALM: Schedule = {
   commits: [],
   turns: [],
   calls: [],
+  changes: [],
   lookups: [],
   dials: [],
 };

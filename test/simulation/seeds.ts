@@ -3,6 +3,8 @@ import fc from 'fast-check';
 import { play } from './run.ts';
 import { CALM, schedules, type Schedule } from './schedule.ts';
 
+const SHRINK_LIMIT_MS = 60_000;
+
 const once = (seed: number) => ({ seed, numRuns: 1, unbiased: true });
 
 export function scheduleOf(seed: number) {
@@ -28,7 +30,10 @@ export async function explain(seed: number, violation: string) {
     schedules,
     async (schedule) => !(await play(schedule)).violation?.startsWith(`${promise}:`),
   );
-  const { counterexample } = await fc.check(property, once(seed));
+  const { counterexample } = await fc.check(property, {
+    ...once(seed),
+    interruptAfterTimeLimit: SHRINK_LIMIT_MS,
+  });
   const [schedule = scheduleOf(seed)] = counterexample ?? [];
   const world = await play(schedule);
   return [

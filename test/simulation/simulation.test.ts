@@ -15,7 +15,14 @@ test('1,000 seeded schedules keep every promise', { timeout: LONG_MS }, async ()
   expect([...reached]).toEqual(
     expect.arrayContaining([
       'admission refused',
+      'control forwarded',
+      'control handed to a rerun',
       'dead letter',
+      'draft finalized',
+      'draft replaced',
+      'draft taken over',
+      'merged turn',
+      'turn cancelled',
       'failed send',
       'found by a lookup',
       'late close beside a new socket',
@@ -34,7 +41,13 @@ describe.each(['keys', 'reconciler', 'neither'] as const)('on a platform with %s
     ...CALM,
     platform,
     steps: (['x', 'x', 'y'] as const).map((conversation) => ({
-      step: { type: 'message', account: 'a', conversation, replies: [2] },
+      step: {
+        type: 'message',
+        account: 'a',
+        conversation,
+        replies: [2],
+        style: conversation === 'y' ? 'sendsAndStreams' : 'replies',
+      },
       atOnce: conversation === 'y',
     })),
   };

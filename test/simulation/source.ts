@@ -3,8 +3,9 @@ import type { AdapterContext, AdapterEndpoint } from '../../src/index.ts';
 import { fakeTransport, type FakeSocket } from '../../src/testing/fake-transport.ts';
 import type { FakeProcess } from '../../src/testing/test-runtime-process.ts';
 import type { Owner } from './deployment.ts';
-import type { Oracle, Post, Said } from './oracle.ts';
 import { LIMITS } from './schedule.ts';
+import type { Post } from './send-oracle.ts';
+import type { Said, TurnOracle } from './turn-oracle.ts';
 import type { World } from './world.ts';
 
 interface Entry {
@@ -31,9 +32,9 @@ export class Source {
   readonly #peers: Peer[] = [];
   readonly #name: string;
   readonly #world: World;
-  readonly #oracle: Oracle;
+  readonly #oracle: TurnOracle;
 
-  constructor(name: string, world: World, oracle: Oracle) {
+  constructor(name: string, world: World, oracle: TurnOracle) {
     this.#name = name;
     this.#world = world;
     this.#oracle = oracle;
@@ -177,10 +178,13 @@ export class Source {
       receive: async ({ data }, link) => {
         const entry = this.#entries[Number(data) - 1]!;
         const { id, conversation, ...rest } = entry.message;
-        const sourceId = 'sourceId' in rest ? rest.sourceId : undefined;
+        const marks =
+          'sourceId' in rest
+            ? { ...rest, author: { id: 'bot' } }
+            : { control: rest.order !== undefined };
         try {
           await ingress.admit(
-            { id, eventId: id, conversation: { id: conversation }, text: id, sourceId },
+            { id, eventId: id, conversation: { id: conversation }, text: id, ...marks },
             source === 'cursor' ? { cursor: String(data) } : {},
           );
         } catch (error) {

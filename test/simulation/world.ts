@@ -6,7 +6,7 @@ import type { Schedule } from './schedule.ts';
 
 export const CHANNEL = 'sim';
 
-export type Tape = 'commits' | 'turns' | 'calls' | 'lookups' | 'dials';
+export type Tape = 'commits' | 'turns' | 'calls' | 'changes' | 'lookups' | 'dials';
 
 export class World {
   readonly schedule: Schedule;
@@ -22,14 +22,17 @@ export class World {
   upsets = 0;
   /** Faults of connections, any of which may fail a reload. */
   troubles = 0;
+  /** Stops and reloads, during which work may wait. */
+  pauses = 0;
   commits = 0;
+  isOver = false;
   /** Set by whoever runs the processes. */
   crash: (downMs: number) => void = () => {};
 
   constructor(schedule: Schedule) {
     this.schedule = schedule;
-    const { commits, turns, calls, lookups, dials } = schedule;
-    this.tapes = structuredClone({ commits, turns, calls, lookups, dials });
+    const { commits, turns, calls, changes, lookups, dials } = schedule;
+    this.tapes = structuredClone({ commits, turns, calls, changes, lookups, dials });
   }
 
   get now() {
@@ -37,11 +40,11 @@ export class World {
   }
 
   log(line: string) {
-    this.trace.push(`${String(this.now).padStart(7)}  ${line}`);
+    if (!this.isOver) this.trace.push(`${String(this.now).padStart(7)}  ${line}`);
   }
 
   expect(holds: unknown, promise: string, detail: () => string) {
-    if (holds || this.violation) return;
+    if (holds || this.violation || this.isOver) return;
     this.violation = `${promise}: ${detail()}`;
     this.log(`BROKEN ${this.violation}`);
   }

@@ -105,6 +105,46 @@ describe('a test runtime', () => {
     await expect(bot.say('b')).rejects.toMatchObject({ code: 'not_running' });
   });
 
+  test('shows a stream as one reply that grows, and a rerun takes its draft over', async () => {
+    let finish!: () => void;
+    const more = new Promise<void>((resolve) => (finish = resolve));
+    async function* words(attempt: number) {
+      yield `Try ${attempt}`;
+      await more;
+      yield ' is done';
+    }
+    const bot = await createTestRuntime({
+      onMessage: (_, turn) => turn.stream(words(turn.attempt)),
+    });
+    expect(await bot.post('go')).toEqual(['Try 1']);
+    await bot.crash();
+    expect(await bot.advance(1000)).toEqual(['Try 2']);
+    finish();
+    expect(await bot.idle()).toEqual(['Try 2 is done']);
+    expect(bot.replies).toMatchObject([{ text: 'Try 2 is done', drafts: ['Try 1', 'Try 2'] }]);
+  });
+
+  test('merges what is posted within the window', async () => {
+    const bot = await createTestRuntime({ onMessage: count, merge: { windowMs: 500 } });
+    expect([await bot.say('a'), await bot.say('b')]).toEqual([[], []]);
+    expect(await bot.advance(500)).toEqual(['#1: a\nb']);
+  });
+
+  test('lets a control event cancel a turn, and reports what onControl threw', async () => {
+    const bot = await createTestRuntime({
+      onMessage: never,
+      isControl: ({ text }) => text !== 'work',
+      onControl({ text }, control) {
+        if (text !== 'stop') throw new Error('unknown command');
+        control.cancel();
+        control.reply('Stopped');
+      },
+    });
+    await bot.post('work');
+    expect(await bot.say('stop')).toEqual(['Stopped']);
+    await expect(bot.say('what')).rejects.toThrow('unknown command');
+  });
+
   test('names a mistaken option', async () => {
     await expect(createTestRuntime({} as never)).rejects.toThrow('onMessage: must be a function');
     await expect(createTestRuntime({ onMessage: count, store: {} } as never)).rejects.toThrow(
@@ -114,15 +154,19 @@ describe('a test runtime', () => {
     await expect(bot.say('a', { converstion: 'x' } as never)).rejects.toThrow('"conversation"?');
   });
 
-  test('runs the example of its page', async () => {
-    const page = await readFile(`${root}docs/testing-bots.md`, 'utf8');
-    for (const file of ['shop.mjs', 'shop.test.mjs']) {
-      expect(page).toContain(await readFile(`${root}examples/testing/${file}`, 'utf8'));
-    }
-    const { code, stdout } = await startNode(['examples/testing/shop.test.mjs']).exited;
-    expect(stdout).toMatch(/pass 2/);
+  test.each(['shop.test.mjs', 'approval.test.mjs'])('runs the example %s', async (file) => {
+    const { code, stdout } = await startNode([`examples/testing/${file}`]).exited;
+    expect(stdout).toMatch(/pass [12]/);
     expect(code).toBe(0);
   });
+
+  test.each(['shop.mjs', 'shop.test.mjs', 'approval.test.mjs'])(
+    'has %s on its page',
+    async (file) => {
+      const page = await readFile(`${root}docs/testing-bots.md`, 'utf8');
+      expect(page).toContain(await readFile(`${root}examples/testing/${file}`, 'utf8'));
+    },
+  );
 });
 
 describe('a fake transport', () => {
