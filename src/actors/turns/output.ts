@@ -243,7 +243,8 @@ export function untilAborted<T>(signal: AbortSignal, work: () => Promise<T>): Pr
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const abort = (): void => reject(signal.reason);
-    signal.addEventListener('abort', abort);
+    // The work may never end, and Node never frees a combined signal that still has a listener.
+    signal.addEventListener('abort', abort, { once: true });
     work()
       .then(resolve, reject)
       .finally(() => signal.removeEventListener('abort', abort));
