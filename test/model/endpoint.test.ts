@@ -21,7 +21,7 @@ function plan(kind: Kind) {
     serializeTransition: () => '',
   });
   const canHappen = ({ type }: { type: string }) => kind === 'sse' || type !== 'noContent';
-  const ways = new Map([[keyOf(model.getAllStates()[0] as Snapshot), [] as { type: string }[]]]);
+  const ways = new Map([[keyOf(model.getAllStates()[0] as never), [] as { type: string }[]]]);
   const paths = [];
   // The edges come breadth first, so the first way to each state is a shortest one.
   for (const { state, event, nextState } of model.getAdjacencyList()) {
