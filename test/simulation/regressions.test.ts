@@ -22,3 +22,13 @@ test('a reply left by a crash is sent, though the link opens while the outbox fi
 
 test('health returns after a failed write, with no traffic to show that the store is back', () =>
   keepsPromises({ commits: [{ type: 'fail', after: 0, ms: 0 }] }));
+
+test('a stream that is cancelled while its last preview is in flight leaves no timer', () =>
+  keepsPromises({
+    steps: steps(
+      { type: 'message', account: 'a', conversation: 'x', replies: [1], style: 'streams' },
+      { type: 'wait', ms: 1000 },
+      { type: 'control', account: 'a', conversation: 'x', order: 'cancel' },
+    ),
+    changes: [{ type: 'slow', ms: 6000 }],
+  }));
