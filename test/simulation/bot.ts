@@ -1,4 +1,5 @@
 /** The application: handlers that write down every run, and misbehave as the schedule says. */
+import { nextTick } from 'node:process';
 import type { RuntimeOptions, Turn } from '../../src/index.ts';
 import type { FakeProcess } from '../../src/testing/test-runtime-process.ts';
 import { WORD_LENGTH } from './platform.ts';
@@ -114,10 +115,12 @@ export function createBot(world: World, oracle: TurnOracle, process: FakeProcess
       const message = find(id)!;
       const run = createRun([message], control.signal);
       oracle.controlBegan(run);
-      return perform(run, control.signal, (meetFate) => {
+      return perform(run, control.signal, async (meetFate) => {
         control.reply(compose(run, 'reply', 1));
         if (message.order === 'forward') control.forward();
         if (message.order === 'cancel' && control.running) {
+          // A turn that was claimed in the same commit may not have reached its handler yet.
+          await new Promise((resolve) => nextTick(resolve));
           run.cancels = oracle.lastTurnBeside(message);
           control.cancel();
         }
