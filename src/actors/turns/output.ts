@@ -166,7 +166,10 @@ export class Output {
       });
       throw error;
     }
-    const draftId = await preview.seal();
+    const draftId = await untilAborted(signal, () => preview.seal()).catch((error: unknown) => {
+      preview.end('cancelled');
+      throw error;
+    });
     preview.end('finalized');
     this.#finals.push([id, { ...batch, payloads: [{ text }], draftId }]);
     return text;
