@@ -155,7 +155,7 @@ describe('a test runtime', () => {
   });
 
   test.each(['shop.test.mjs', 'approval.test.mjs'])('runs the example %s', async (file) => {
-    const { code, stdout } = await startNode([`examples/testing/${file}`]).exited;
+    const { code, stdout } = await startNode([`examples/testing-bots/${file}`]).exited;
     expect(stdout).toMatch(/pass [12]/);
     expect(code).toBe(0);
   });
@@ -164,7 +164,7 @@ describe('a test runtime', () => {
     'has %s on its page',
     async (file) => {
       const page = await readFile(`${root}docs/testing-bots.md`, 'utf8');
-      expect(page).toContain(await readFile(`${root}examples/testing/${file}`, 'utf8'));
+      expect(page).toContain(await readFile(`${root}examples/testing-bots/${file}`, 'utf8'));
     },
   );
 });
