@@ -9,7 +9,8 @@ import { createRuntime, defineAdapter } from 'hawser';
 import { postgresStore } from 'hawser/postgres';
 import { createJiti } from 'jiti';
 
-const CONCURRENCY = 8;
+/** Low, so that the handler's wait and not the one machine's CPU bounds three hosts and their database. */
+const CONCURRENCY = 4;
 const LANES = 500;
 const EVENTS_PER_SECOND = 500;
 const SOURCE = { channel: 'source', accountId: 'default' };
@@ -31,7 +32,7 @@ async function host({ store, waitMs, replies, retention }) {
   const runtime = createRuntime({
     store: postgresStore(store),
     adapters: [source()],
-    concurrency: CONCURRENCY,
+    concurrency: waitMs ? CONCURRENCY : undefined,
     retention,
     async onMessage({ text }, turn) {
       if (text === 'hang') {
@@ -133,7 +134,9 @@ async function main(part = 'all', seconds) {
 
   async function scale(runSeconds = 10) {
     const [one, three] = [await rateOf(1, runSeconds), await rateOf(3, runSeconds)];
-    console.log(`Turns a second: ${Math.round(one)} on one host, ${Math.round(three)} on three`);
+    console.log(
+      `Turns a second, ${CONCURRENCY} at once on each host: ${Math.round(one)} on one host, ${Math.round(three)} on three`,
+    );
     verdict(
       `Three hosts did ${(three / one).toFixed(2)} times the work, of 2.5`,
       three >= 2.5 * one,

@@ -3,8 +3,10 @@
  * or is cut off cannot leave it open, and a transaction pooler has no session to keep.
  */
 export const BATCH = `
-CREATE FUNCTION texts(_array jsonb) RETURNS text[] LANGUAGE sql IMMUTABLE AS
-  $$ SELECT ARRAY(SELECT jsonb_array_elements_text(_array)) $$;
+CREATE FUNCTION texts(_array jsonb) RETURNS text[] LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+BEGIN
+  RETURN ARRAY(SELECT jsonb_array_elements_text(_array));
+END $$;
 
 CREATE FUNCTION account_of(_key text) RETURNS integer LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
 BEGIN
@@ -31,8 +33,11 @@ DECLARE
   _last bigint; _new jsonb; _locked lanes[]; _lane lanes; _call jsonb; _account integer; _queue integer;
   _holds boolean; _result jsonb; _results jsonb[] := '{}'; _changed integer[] := '{}'; _answer text;
 BEGIN
-  INSERT INTO hosts (host, alive_until) VALUES (_host, clock_ms() + _lease_ms) ON CONFLICT DO NOTHING;
   SELECT batch INTO _last FROM hosts WHERE host = _host FOR UPDATE;
+  IF NOT FOUND THEN
+    INSERT INTO hosts (host, alive_until) VALUES (_host, clock_ms() + _lease_ms)
+    ON CONFLICT (host) DO UPDATE SET batch = hosts.batch RETURNING batch INTO _last;
+  END IF;
   IF _last >= _batch THEN RAISE 'Batch % came after its host had given it up.', _batch; END IF;
 
   FOR _new IN SELECT a FROM jsonb_array_elements(_request->'accounts') a WHERE account_of(a->>'key') IS NULL ORDER BY a->>'key' LOOP

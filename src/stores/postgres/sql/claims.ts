@@ -43,6 +43,7 @@ BEGIN
       INSERT INTO lane_states VALUES (_lane.key, _queue, _write->>'laneState')
       ON CONFLICT (key, queue) DO UPDATE SET state = excluded.state;
     END IF;
+    CONTINUE WHEN coalesce(_write->'outbound', '[]') = '[]' AND coalesce(_write->'completes', '[]') = '[]';
     FOR _row IN SELECT jsonb_array_elements(_write->'outbound') LOOP
       _size := insert_row(_queue # 1, _row, _now);
       IF _size IS NOT NULL THEN _added := _added + 1; _added_bytes := _added_bytes + _size; END IF;

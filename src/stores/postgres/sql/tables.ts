@@ -2,8 +2,9 @@
  * Ids, lanes, cursors and error texts are stored with JSON's escapes. Each is indexed by a "key":
  * the text itself, or its hash if it is long. Times are epoch milliseconds.
  *
- * Every index but a primary key is partial, and primary keys begin with the key. So each statement
- * has one good plan, whatever the statistics say of tables that fill and empty all the time.
+ * On items and lanes, the primary key begins with the key and every other index is partial. So each
+ * statement has one good plan, whatever the statistics say of tables that fill and empty all the
+ * time. They have no CHECK constraints, which PostgreSQL would read anew at each statement.
  */
 export const TABLES = `
 -- An account's inbox is the queue 2 * account, and its outbox the next.
@@ -31,7 +32,8 @@ CREATE TABLE items (
   key text COLLATE "C" NOT NULL,
   queue integer NOT NULL,
   seq bigint NOT NULL,
-  state text NOT NULL CHECK (state IN ('unfinished', 'completed', 'failed')),
+  -- unfinished, completed or failed
+  state text NOT NULL,
   id text COLLATE "C" NOT NULL,
   lane text,
   lane_key text COLLATE "C" NOT NULL,
@@ -61,7 +63,8 @@ CREATE INDEX items_failed ON items (queue, settled_at, seq) WHERE state = 'faile
 CREATE TABLE lanes (
   key text COLLATE "C" NOT NULL,
   queue integer NOT NULL,
-  state text NOT NULL CHECK (state IN ('idle', 'ready', 'waiting', 'suspect', 'claimed', 'on trial')),
+  -- idle, ready, waiting, suspect, claimed or on trial
+  state text NOT NULL,
   control boolean NOT NULL DEFAULT false,
   head bigint,
   head_key text COLLATE "C",
