@@ -12,7 +12,7 @@ import { createJiti } from 'jiti';
 /** Low, so that the handler's wait and not the one machine's CPU bounds three hosts and their database. */
 const CONCURRENCY = 4;
 const LANES = 500;
-const EVENTS_PER_SECOND = 500;
+const EVENTS_PER_SECOND = 100;
 const SOURCE = { channel: 'source', accountId: 'default' };
 
 /** One host. It reports each connection, and any turn that it took over. */
@@ -88,7 +88,7 @@ async function main(part = 'all', seconds) {
       await hear(child, 'started');
       return child;
     }
-    const counts = () => onlooker.queue({ ...SOURCE, direction: 'in' }).count({});
+    const counts = (direction = 'in') => onlooker.queue({ ...SOURCE, direction }).count({});
     try {
       return await work({ start, counts, schema: store.schema });
     } finally {
@@ -145,8 +145,8 @@ async function main(part = 'all', seconds) {
 
   /** Autovacuum visits once a minute, so a run needs several minutes to show the level. */
   function sizes(runSeconds = 360) {
-    const options = { replies: true, retention: { completedMaxEntries: 5000 } };
-    return withFleet(options, async ({ start, schema }) => {
+    const options = { replies: true, retention: { completedMaxEntries: 2000 } };
+    return withFleet(options, async ({ start, counts, schema }) => {
       const [first] = await Promise.all([start(), start()]);
       const megabytes = [];
       for (let sixth = 0; sixth < 6; sixth++) {
@@ -156,12 +156,15 @@ async function main(part = 'all', seconds) {
           url,
           `SELECT sum(pg_total_relation_size(relid)) AS bytes FROM pg_stat_user_tables WHERE schemaname = '${schema}'`,
         );
-        megabytes.push(Math.round(bytes / 1e6));
+        megabytes.push(Math.round(bytes / 1e5) / 10);
       }
+      const { backlog } = await counts('out');
+      if (backlog + (await counts()).backlog > 5 * EVENTS_PER_SECOND)
+        throw new Error('The hosts fell behind, so the load was not steady.');
       console.log(`MB at each sixth of ${runSeconds} s: ${megabytes.join(', ')}`);
       const [early, late] = [megabytes[1], megabytes[5] - megabytes[3]];
       verdict(
-        `The last third grew by ${late} MB, of a fifth of the first's ${early}`,
+        `The last third grew by ${late.toFixed(1)} MB, of a fifth of the first's ${early}`,
         late <= early / 5,
       );
     });
