@@ -216,3 +216,20 @@ test('bad options are refused at once, without repeating the address', () => {
   expect(broken).not.toThrow('cret');
   expect(() => postgresStore({ url: 'postgres://127.0.0.1/x', schema: 'a"b' })).toThrow('schema');
 });
+
+test.each(['12/cret', '/cret', '12?cret', '12#cret', 'p@ss/cret'])(
+  'the unencoded password %s is refused, not read as a host, port or database',
+  (password) => {
+    const broken = () => postgresStore({ url: `postgres://bot:${password}@127.0.0.1/bots` });
+    expect(broken).toThrow('percent-encoded');
+    expect(broken).not.toThrow('cret');
+  },
+);
+
+test.each([
+  'postgres://bot:p@ss@127.0.0.1/bots',
+  'postgres://127.0.0.1/bots?user=bot@team',
+  'postgres://bot@/bots?host=/sockets',
+])('the address %s is accepted', (url) => {
+  expect(() => postgresStore({ url })).not.toThrow();
+});

@@ -29,10 +29,16 @@ export function isPostgresUrl(text: string): boolean {
   return /^postgres(ql)?:\/\//.test(text);
 }
 
-export const postgresUrl = z
-  .string(URL_FORM)
+function isWellFormed(text: string): boolean {
   // An address with a user and no host names a Unix socket in its query.
-  .refine((url) => isPostgresUrl(url) && URL.canParse(url.replace('@/', '@socket/')), URL_FORM);
+  const address = text.replace('@/', '@socket/');
+  if (!isPostgresUrl(address) || !URL.canParse(address)) return false;
+  // A password such as 12/ab parses as a port and a database, which messages would then show.
+  const { pathname, searchParams, hash } = new URL(address);
+  return ![pathname, ...searchParams.keys(), hash].some((part) => part.includes('@'));
+}
+
+export const postgresUrl = z.string(URL_FORM).refine(isWellFormed, URL_FORM);
 
 const milliseconds = z.number().min(10).max(3_600_000);
 
