@@ -11,5 +11,5 @@ export function openStore(store: StoreConfig): Store {
 
 /** For a log. It holds no credentials. */
 export function nameOf(store: StoreConfig): string {
-  return typeof store === 'string' ? store : store.url.replace(/\/\/.*@/, '//').split('?')[0]!;
+  return typeof store === 'string' ? store : store.url.split('?')[0]!.replace(/\/\/.*@/, '//');
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { postgresStore } from 'hawser/postgres';
 import { sqliteStore } from 'hawser/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
+import { nameOf } from '../../src/cli/open-store.ts';
 import { COMPLETE, FAILURE, Probe } from '../../src/testing/store-conformance/probe.ts';
 import { root, startHawser, startNode } from '../support/child.ts';
 import { tempFolder } from '../support/folder.ts';
@@ -132,4 +133,11 @@ test('without the package pg, the store says to install it', async () => {
     env: { NODE_PATH: '' },
   }).exited;
   expect(stderr).toContain('needs the package pg. Run "npm install pg".');
+});
+
+test.each([
+  'postgres://bot:p@ss@127.0.0.1/bots?sslmode=verify-full',
+  'postgres://127.0.0.1/bots?user=bot&password=p@ss',
+])('the log names %s without any of its password', (url) => {
+  expect(nameOf({ url })).toBe('postgres://127.0.0.1/bots');
 });
