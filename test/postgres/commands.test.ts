@@ -141,3 +141,13 @@ test.each([
 ])('the log names %s without any of its password', (url) => {
   expect(nameOf({ url })).toBe('postgres://127.0.0.1/bots');
 });
+
+test.each([
+  'host=127.0.0.1 user=bot password=secret',
+  'Host=127.0.0.1;Username=bot;Password=secret',
+  'postgres:bot:secret@127.0.0.1',
+])('the store "%s" is refused, not taken for a SQLite file', async (store) => {
+  const { code, all } = await project(store).run('status');
+  expect(all).toContain('store: must be the path of a SQLite file');
+  expect([code, all.includes('secret')]).toEqual([1, false]);
+});

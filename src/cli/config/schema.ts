@@ -10,6 +10,9 @@ function path(example: string): z.ZodString {
 
 const STORE = 'must be the path of a SQLite file, such as bot.db, or a postgres:// address.';
 
+/** Taken as a path, any of these would give each host a SQLite file of its own. */
+const MEANT_AS_ADDRESS = /:\/\/|^postgres(ql)?:|(^|[\s;])(host|server|dbname|password)\s*=/i;
+
 /** A union's own message would hide what is wrong inside a mapping. */
 function explainStore(issue: z.core.$ZodRawIssue): string {
   if (issue.code !== 'invalid_union' || !(issue.input instanceof Object)) return STORE;
@@ -25,7 +28,7 @@ export const fileSchema = strictOptions({
     .union(
       [
         path('bot.db').refine(
-          (store) => !store.includes('://') || postgresUrl.safeParse(store).success,
+          (store) => !MEANT_AS_ADDRESS.test(store) || postgresUrl.safeParse(store).success,
           `${STORE} In a password, percent-encode any "/", "?" or "#".`,
         ),
         strictOptions({ url: postgresUrl, ...postgresShape }),
