@@ -57,7 +57,9 @@ describeWithPostgres('the commands on PostgreSQL', (server) => {
     const { code, all } = await run('migrate', '--from', 'bot.db');
     expect(all).toContain('Endpoints: 2. Rows: 4510.');
     expect(code).toBe(0);
-    expect((await run('migrate', '--from', 'bot.db')).stderr).toContain('nothing was copied');
+    expect((await run('migrate', '--from', 'bot.db')).stderr).toMatch(
+      /nothing was copied.*copied before, start the hosts/,
+    );
 
     async function everything(store) {
       const own = new Probe(store);

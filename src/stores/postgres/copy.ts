@@ -139,7 +139,7 @@ export async function copyFromSqlite(db: Database, path: string): Promise<Copied
       throw new HawserError(
         'store_not_empty',
         `${db.place} already has a store with endpoints, so nothing was copied.`,
-        `Copy into another schema, or drop ${db.schema} first.`,
+        `If this file was copied before, start the hosts. Otherwise stop them and copy into another schema: dropping ${db.schema} loses its messages and state.`,
       );
     });
   } finally {
