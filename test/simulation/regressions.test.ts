@@ -32,3 +32,16 @@ test('a stream that is cancelled while its last preview is in flight leaves no t
     ),
     changes: [{ type: 'slow', ms: 6000 }],
   }));
+
+test('a control handler that returns after a stop has signalled it commits nothing', () =>
+  keepsPromises({
+    steps: steps(
+      message(),
+      { type: 'control', account: 'a', conversation: 'x', order: 'forward' },
+      { type: 'reload', account: 'a', change: 'change' },
+    ),
+    turns: [
+      { type: 'throw', ms: 3000 },
+      { type: 'slow', ms: 2001, heedsSignal: false },
+    ],
+  }));

@@ -59,7 +59,9 @@ export async function runControl(
     output.abandon();
   }
   const outbound = await output.close();
-  if (!turn || !order || !delivery.isUnsettled) return delivery.commitWith({ outbound });
+  // A handler that was signalled may have returned half done, so its order must not commit for it.
+  if (!turn || !order || !delivery.isUnsettled || delivery.signal.aborted)
+    return delivery.commitWith({ outbound });
 
   // One commit, so that no crash can leave this event to act again on a later turn.
   const effects = { outbound, completes: [delivery.claim.id] };
