@@ -9,6 +9,7 @@ import { exit, printable } from './terminal.ts';
 type Load = () => Promise<{ define(command: Command): void }>;
 
 const commands: [name: string, summary: string, load: Load][] = [
+  ['init', 'write the config and handler of a new bot', () => import('./commands/init.ts')],
   ['run', 'run a bot from a YAML or JSON config', () => import('./commands/run.ts')],
   ['status', "show a bot's endpoints and backlog", () => import('./commands/status.ts')],
   ['why', 'explain what a conversation waits for', () => import('./commands/why.ts')],

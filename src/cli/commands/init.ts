@@ -1,0 +1,79 @@
+import { existsSync, lstatSync, writeFileSync } from 'node:fs';
+import type { Command } from 'commander';
+import { HawserError, messageOf } from '../../core/errors.ts';
+import { OptionsError, suggest } from '../../core/options.ts';
+import { starters, type Starter } from '../init/starters.ts';
+import { configText, handlerText } from '../init/templates.ts';
+
+const CONFIG_FILE = 'hawser.yaml';
+const PLATFORMS = Object.keys(starters);
+
+function findStarter(platform: string | undefined): Starter {
+  if (platform === undefined) {
+    throw new OptionsError(
+      `Name a platform, as in "hawser init ntfy". Use one of: ${PLATFORMS.join(', ')}.`,
+    );
+  }
+  if (Object.hasOwn(starters, platform)) return starters[platform]!;
+  throw new OptionsError(`There is no platform "${platform}". ${suggest(platform, PLATFORMS)}`);
+}
+
+function writeNew(files: Record<string, string>): void {
+  // Unlike existsSync, this sees a link that leads nowhere.
+  const taken = Object.keys(files).filter((name) => lstatSync(name, { throwIfNoEntry: false }));
+  if (taken.length > 0) {
+    throw new HawserError(
+      'file_exists',
+      `This folder already has ${taken.join(' and ')}, so nothing was written.`,
+      'Use another folder, or move what is in the way.',
+    );
+  }
+  try {
+    for (const [name, text] of Object.entries(files)) writeFileSync(name, text, { flag: 'wx' });
+  } catch (error) {
+    throw new HawserError(
+      'file_unwritable',
+      `Cannot write here: ${messageOf(error)}.`,
+      'Use a folder that you can write to.',
+    );
+  }
+}
+
+/** Where Hawser is not installed, npx would go to a registry for whatever has that name. */
+function thisCommand(): string {
+  return existsSync('node_modules/.bin/hawser') ? 'npx hawser' : `node "${process.argv[1]}"`;
+}
+
+function nextSteps({ before, variables, after }: Starter): (readonly string[])[] {
+  const width = Math.max(...Object.keys(variables).map((name) => name.length));
+  return [
+    ...(before ? [before] : []),
+    [
+      'Set in the environment:',
+      ...Object.entries(variables).map(([name, source]) => `  ${name.padEnd(width)}  ${source}`),
+    ],
+    ['Start the bot:', `  ${thisCommand()} run ${CONFIG_FILE}`],
+    after,
+  ];
+}
+
+function init(name: string | undefined, { typescript = false }: { typescript?: boolean }): void {
+  const platform = name?.toLowerCase().replace(/^napcat$/, 'onebot');
+  const starter = findStarter(platform);
+  // These endings mean an ES module, whatever package.json says.
+  const handlerFile = typescript ? 'bot.mts' : 'bot.mjs';
+  writeNew({
+    [CONFIG_FILE]: configText(platform!, starter, handlerFile),
+    [handlerFile]: handlerText(starter, typescript),
+  });
+  const paragraphs = [[`Wrote ${CONFIG_FILE} and ${handlerFile}.`], ...nextSteps(starter)];
+  console.log('%s', paragraphs.map((lines) => lines.join('\n')).join('\n\n'));
+}
+
+export function define(command: Command): void {
+  command
+    .usage('[options] <platform>')
+    .argument('[platform]', PLATFORMS.join(', '))
+    .option('--typescript', 'write the handler in TypeScript, not JavaScript')
+    .action(init);
+}
