@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import { z } from 'zod';
 import type { RuntimeEvent } from '../actors/runtime/events.ts';
 import { createRuntime, type Runtime } from '../actors/runtime/index.ts';

@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import { createActor, waitFor, type ActorRefFrom } from 'xstate';
 import { z } from 'zod';
 import { guardLogger, stderrLogger, type Logger } from '../../core/logger.ts';

@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import { Subject, type Observable } from 'rxjs';
 import {
   createActor,
