@@ -26,7 +26,7 @@ async function bot(path, mode) {
   const runtime = createRuntime({
     store: sqliteStore({ path }),
     adapters: [source()],
-    retry: { maxAttempts: Infinity },
+    retryPolicy: { maxAttempts: Infinity },
     onMessage(_, turn) {
       if (turn.attempt > 1) process.send('resumed');
       return new Promise(() => {});

@@ -12,7 +12,7 @@ const WEATHER_OUTAGE_MS = 6000;
 const runtime = createRuntime({
   store: sqliteStore({ path }),
   adapters: [chat({ url })],
-  retry: { maxAttempts: 4 },
+  retryPolicy: { maxAttempts: 4 },
   sending: { baseMs: 100 },
   async onMessage(message, turn) {
     // It fails for long enough to be set aside, and works when it is retried from the page.

@@ -10,19 +10,13 @@ export {
   type InstanceConfig,
 } from './core/define-adapter.ts';
 export { expandEndpointConfigs, type EndpointConfig } from './core/expand-endpoints.ts';
-export { substituteEnv, type Substitution } from './core/substitute-env.ts';
 export * from './actors/endpoint/index.ts';
 
 export { createRuntime, type Runtime } from './actors/runtime/index.ts';
 export type { ContentOptions } from './actors/runtime/content.ts';
-export type { ReloadResult, RuntimeEvent } from './actors/runtime/events.ts';
+export type { ReloadResult, RuntimeReport } from './actors/runtime/events.ts';
 export type { ReloadOptions, RuntimeOptions } from './actors/runtime/options.ts';
-export type {
-  AccountStatus,
-  QueueStatus,
-  RemovedStatus,
-  RuntimeStatus,
-} from './actors/runtime/status.ts';
+export type { AccountStatus, RuntimeStatus } from './actors/runtime/status.ts';
 export type { MessageHandler, Turn } from './actors/runtime/turn.ts';
 export type { Control, ControlHandler } from './actors/turns/control.ts';
 export type { ReplyOptions, SendOptions } from './actors/turns/output.ts';
@@ -62,8 +56,8 @@ export {
   type IngressMachine,
 } from './actors/ingress/machine.ts';
 export { senderMachine, type SenderInput, type SenderMachine } from './actors/sender/machine.ts';
-export type { IngressEvent } from './machines/ingress.ts';
-export type { SenderEvent } from './machines/sender.ts';
+export type { IngressCommand } from './machines/ingress.ts';
+export type { SenderCommand } from './machines/sender.ts';
 export type { Fault, IngressReport, SenderReport } from './core/reports.ts';
 export type { ChannelMessageAdapter, MessageReceipt, OutboundPayload } from './core/outbound.ts';
 export { defineChannelMessageAdapter } from './messages/message-adapter.ts';

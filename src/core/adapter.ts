@@ -87,7 +87,8 @@ export interface EndpointPlan {
 
 /** An adapter with its configuration: what `createRuntime` takes. */
 export interface AdapterInstance {
+  /** The adapter's id. */
   readonly adapter: string;
-  /** Expands and validates the configuration. Rejects with a `TypeError` that locates a fault. */
+  /** @internal Expands and validates the configuration. Rejects with a `TypeError` that locates a fault. */
   plan(logger: Logger): Promise<EndpointPlan[]>;
 }

@@ -2,7 +2,8 @@
 import type { AnyActorRef } from 'xstate';
 import type { Verdict } from './connection-failure.ts';
 import type { ConnectionPolicy } from './connection-options.ts';
-import type { EndpointFault, EndpointState } from './connection-report.ts';
+import type { EndpointState } from './connection-report.ts';
+import type { Fault } from './reports.ts';
 import type { ConnectionSettings } from './transport.ts';
 
 export interface EndpointChartInput extends Partial<ConnectionSettings> {
@@ -21,7 +22,7 @@ export interface EndpointContext {
   readonly retries: number;
   /** Failures in a row that blamed the cursor. */
   readonly refusals: number;
-  readonly error: EndpointFault | undefined;
+  readonly error: Fault | undefined;
   readonly verdict: Verdict['kind'];
   readonly retry: { readonly waitMs: number; readonly dueAt: number } | undefined;
   readonly beat: { readonly intervalMs: number; readonly nextMs: number; readonly misses: number };

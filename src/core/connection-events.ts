@@ -1,5 +1,6 @@
 import type { Verdict } from './connection-failure.ts';
-import type { EndpointFault, EndpointReport } from './connection-report.ts';
+import type { EndpointReport } from './connection-report.ts';
+import type { Fault } from './reports.ts';
 
 /** What an application may ask of an endpoint. */
 export type EndpointCommand =
@@ -16,7 +17,7 @@ export type EndpointFact =
   | {
       type: 'link.lost';
       attempt: number;
-      error: EndpointFault;
+      error: Fault;
       verdict: Verdict['kind'];
       resume?: 'refused' | 'invalid';
     }

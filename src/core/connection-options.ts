@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { backoff } from './backoff.ts';
 import { clampDelay } from './clock.ts';
 import { callable, nonNegative, parseOptions, port, positive, strictOptions } from './options.ts';
-import type { ConnectionSettings, Transport } from './transport.ts';
+import type { ConnectionSettings, Polling, Transport } from './transport.ts';
 
 export interface ReconnectOptions {
   /** Milliseconds before the first retry. Default 5,000. */
@@ -102,7 +102,7 @@ const policySchema = z.object(connectionShape).omit({
 });
 
 /** The limits and timings of a connection, with every default filled in. It holds no credential. */
-export type ConnectionPolicy = z.output<typeof policySchema> & Pick<Transport, 'polling'>;
+export type ConnectionPolicy = z.output<typeof policySchema> & { polling?: Polling };
 
 export function toPolicy(where: string, settings: Partial<ConnectionSettings>): ConnectionPolicy {
   const policy: ConnectionPolicy = parseOptions(where, policySchema, settings);

@@ -1,12 +1,7 @@
+import type { Fault } from './reports.ts';
 import type { Frame } from './transport.ts';
 
 export type EndpointState = 'idle' | 'connecting' | 'open' | 'reconnecting' | 'closed' | 'stopped';
-
-/** A failure as data, free of credentials. */
-export interface EndpointFault {
-  readonly code: string;
-  readonly message: string;
-}
 
 export interface EndpointStatus {
   readonly type: 'endpoint.state';
@@ -17,7 +12,7 @@ export interface EndpointStatus {
   /** When the next attempt begins, in epoch milliseconds. */
   readonly nextRetryAt?: number;
   /** Why the last attempt or connection ended. Opening and starting clear it. */
-  readonly error?: EndpointFault;
+  readonly error?: Fault;
 }
 
 /** An account's link. `standby`: another host has the connection. */
@@ -37,5 +32,5 @@ export type EndpointReport =
       readonly type: 'endpoint.unsent';
       readonly name: string;
       readonly id?: string;
-      readonly error: EndpointFault;
+      readonly error: Fault;
     };

@@ -32,7 +32,7 @@ export type InstanceConfig<Input> =
   | (Partial<Input> & { name?: string; endpoints: readonly (Partial<Input> & { name: string })[] });
 
 /** Call it with a config to get what `createRuntime` takes. A bad config throws a `TypeError`. */
-export interface AdapterDefinition<Input = AnyConfig, Config = Input> {
+export interface AdapterDefinition<Input = AnyConfig, Config = unknown> {
   (
     ...config: Partial<Input> extends Input
       ? [config?: InstanceConfig<Input>]

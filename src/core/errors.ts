@@ -13,7 +13,7 @@ export class HawserError extends Error {
     this.code = code;
   }
 
-  /** The error that a fault describes. */
+  /** @internal The error that a fault describes. */
   static from({ code, message }: Fault): HawserError {
     return Object.assign(new HawserError(code, message, ''), { message });
   }

@@ -78,7 +78,7 @@ export interface IngressQueue<Payload = unknown> {
   resubmit(id: string): Promise<boolean>;
   /** Erases a dead letter's payload. Its id is still remembered. */
   discard(id: string): Promise<boolean>;
-  /** The store's own queue, which Hawser's actors use in batches. */
+  /** @internal The store's own queue, which Hawser's actors use in batches. */
   readonly rows: Queue;
 }
 

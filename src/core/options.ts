@@ -22,7 +22,7 @@ export const positive = z.custom<number>(
 
 export const nonBlank = z.string().regex(/\S/, 'must not be blank');
 
-export function callable<T>(): z.ZodType<T> {
+export function callable<T>(): z.ZodType<T, T> {
   return z.custom<T>((value) => typeof value === 'function', 'must be a function');
 }
 

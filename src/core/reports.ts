@@ -3,8 +3,9 @@ import type { MessageReceipt } from './outbound.ts';
 
 /** An error as redacted data. */
 export interface Fault {
-  code: string;
-  message: string;
+  /** Stable and safe to branch on. `error` where the cause had none. */
+  readonly code: string;
+  readonly message: string;
 }
 
 export type QueueReport =

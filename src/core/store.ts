@@ -281,20 +281,24 @@ export interface Sharing {
   recalls(keys: string[]): Promise<boolean>;
 }
 
-/** Opens on first use, and again after `close`. */
+/**
+ * Where events, state and sends are kept: what `sqliteStore` or `postgresStore` returns. It opens on
+ * first use, and again after `close`. It cannot be implemented outside Hawser.
+ */
 export interface Store {
-  /** Absent where one process owns the store. */
+  /** @internal Absent where one process owns the store. */
   readonly sharing?: Sharing;
-  /** Takes the right to claim. While another process has it, rejects with the code `store_busy`. */
+  /** @internal Takes the right to claim. While another process has it, rejects with the code `store_busy`. */
   acquire(): Promise<void>;
+  /** @internal */
   queue(address: QueueAddress): Queue;
-  /** Every account on record, by channel and id. It neither creates nor acquires the store. */
+  /** @internal Every account on record, by channel and id. It neither creates nor acquires the store. */
   accounts(): Promise<StoredAccount[]>;
-  /** Replaces this process's notice. It does nothing unless the store has been acquired. */
+  /** @internal Replaces this process's notice. It does nothing unless the store has been acquired. */
   post(notice: Notice): Promise<void>;
-  /** Who runs on the store. It neither creates nor acquires it, and disturbs no holder. */
+  /** @internal Who runs on the store. It neither creates nor acquires it, and disturbs no holder. */
   holders(): Promise<Holder[]>;
-  /** An account's inbox, for use without a runtime. */
+  /** An account's inbox, for use without a runtime. `accountId` defaults to `default`. */
   ingressQueue<Payload = unknown>(address: {
     channel: string;
     accountId?: string;

@@ -19,7 +19,7 @@ export interface Dial {
   readonly cursor: string | undefined;
   frame(frame: Frame): void;
   /**
-   * Like `frame`, for a peer that waits to be acknowledged. Resolves once the frame is accepted, and
+   * @internal Like `frame`, for a peer that waits to be acknowledged. Resolves once the frame is accepted, and
    * rejects if it is refused or the attempt ends first.
    */
   offer(frame: Frame): Promise<void>;
@@ -45,32 +45,34 @@ export interface Connection {
   send?(data: string | Uint8Array): Promise<void>;
   /** Asks the peer for a sign of life. */
   ping?(): void;
-  /** Makes one poll. It is called again only once every frame of the answer has been accepted. */
+  /** @internal Makes one poll. It is called again only once every frame of the answer has been accepted. */
   poll?(): Promise<PollAnswer>;
   pause?(): void;
   resume?(): void;
   /**
-   * For a transport that must close a silent connection by itself, and then calls `dial.closed`.
+   * @internal For a transport that must close a silent connection by itself, and then calls `dial.closed`.
    * Without it, the watchdog ends the attempt at once.
    */
   forceClose?(): void;
+}
+
+export interface Polling {
+  /** Milliseconds after which a poll is given up. */
+  readonly timeoutMs: number;
+  /** The least milliseconds from the start of a poll that brought no news to the next. */
+  readonly minIntervalMs: number;
 }
 
 /** Makes one connection a call. It never retries and sets no timer: the endpoint chart does. */
 export interface Transport {
   connect(dial: Dial): Promise<Connection>;
   /**
-   * Peers call us, so any number of hosts may serve at once. There is no peer to watch, and a
+   * @internal Peers call us, so any number of hosts may serve at once. There is no peer to watch, and a
    * refused frame is the concern of its own request alone.
    */
   readonly listens?: boolean;
-  /** Its connections are polled, in place of a heartbeat. */
-  readonly polling?: {
-    /** Milliseconds after which a poll is given up. */
-    readonly timeoutMs: number;
-    /** The least milliseconds from the start of a poll that brought no news to the next. */
-    readonly minIntervalMs: number;
-  };
+  /** @internal Its connections are polled, in place of a heartbeat. */
+  readonly polling?: Polling;
   /** Hides the credentials that this transport was given. */
   redact?(text: string): string;
 }

@@ -21,8 +21,10 @@ export interface ObservedEvent {
 /** What the live page and the health routes need of a runtime. `createRuntime` gives one. */
 export interface ObservedRuntime {
   readonly actor: AnyActorRef;
-  readonly store: Store;
   readonly events$: Observable<ObservedEvent>;
+  /** @internal */
+  readonly store: Store;
+  /** @internal */
   readonly [REDACT]: (text: string) => string;
   status(): { state: string; healthy: boolean; endpoints: ObservedEndpoint[] };
 }

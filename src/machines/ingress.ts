@@ -29,14 +29,14 @@ export interface IngressWork {
 }
 
 /** `drain` ends deliveries and goes on storing events; `stop` ends both. */
-export type IngressEvent = AdmitRequest | { type: 'start' | 'pause' | 'drain' | 'stop' };
+export type IngressCommand = AdmitRequest | { type: 'start' | 'pause' | 'drain' | 'stop' };
 
 type InnerEvent = { type: 'report'; report: IngressReport } | { type: 'xstate.done.actor.pump' };
 
 export const ingressChart = setup({
   types: {} as {
     context: { work: IngressWork };
-    events: IngressEvent | InnerEvent;
+    events: IngressCommand | InnerEvent;
     input: IngressWork;
     emitted: IngressReport;
   },

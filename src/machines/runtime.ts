@@ -40,7 +40,7 @@ export interface RuntimeWork {
   closeStore(): Promise<void>;
 }
 
-export type RuntimeEvent =
+export type RuntimeReport =
   | { type: 'start' | 'reload' | 'stop' }
   | AccountNews
   | { type: `xstate.done.actor.${string}`; actorId: string }
@@ -68,7 +68,7 @@ const RESTART_BUDGET = 5;
 const RESTART_DELAY_MS = 1000;
 const CALM_MS = 60_000;
 
-function accountOf(event: RuntimeEvent): string {
+function accountOf(event: RuntimeReport): string {
   return 'actorId' in event ? event.actorId : (event as AccountNews).id;
 }
 
@@ -84,7 +84,7 @@ function among(ids: string[], others: string[]): string[] {
 const input = ({ context }: { context: RuntimeContext }): RuntimeWork => context.work;
 
 export const runtimeChart = setup({
-  types: {} as { context: RuntimeContext; events: RuntimeEvent; input: RuntimeWork },
+  types: {} as { context: RuntimeContext; events: RuntimeReport; input: RuntimeWork },
   actors: {
     /** The runtime's face provides the account chart, bound to its ports. */
     account: fromPromise(async () => {}) as never as AccountLogic,

@@ -46,7 +46,7 @@ export interface SenderWork {
   whenIdle(): Promise<void>;
 }
 
-export type SenderEvent = SendRequest | { type: 'link.up' | 'link.down' | 'stop' };
+export type SenderCommand = SendRequest | { type: 'link.up' | 'link.down' | 'stop' };
 export type SenderNews =
   { type: 'report'; report: SenderReport } | { type: 'throttle'; waitMs: number };
 
@@ -61,7 +61,7 @@ const RECOVERY_RETRY_MS = 500;
 export const senderChart = setup({
   types: {} as {
     context: SenderContext;
-    events: SenderEvent | SenderNews | { type: 'xstate.done.actor.pump' };
+    events: SenderCommand | SenderNews | { type: 'xstate.done.actor.pump' };
     input: SenderWork;
     emitted: SenderReport;
   },

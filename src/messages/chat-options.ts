@@ -2,13 +2,31 @@
 import { z } from 'zod';
 
 /** An API's address, without a closing slash. */
-export function baseUrlOption(usual: string): z.ZodType<string, string | undefined> {
+export function baseUrlOption(usual: string): z.ZodPrefault<z.ZodType<string, string>> {
   return z
     .url({ protocol: /^https?$/, error: `must be an address, such as ${usual}` })
     .regex(/^\w+:\/\/[^/@?#]+(\/[^?#]*)?$/, 'must have no user, password or query')
     .transform((url) => url.replace(/\/+$/, ''))
     .prefault(usual)
     .describe("The address of the platform's API.");
+}
+
+/** How a chat adapter reaches its platform. */
+export interface ApiConfig {
+  /** The address of the platform's API. Default: the platform's own. */
+  baseUrl?: string;
+  /** Makes each request, for a proxy or TLS settings. Default: the global `fetch`. */
+  fetch?: typeof fetch;
+}
+
+/** What a chat adapter hears and fetches. */
+export interface ChatConfig extends ApiConfig {
+  /** Lets other bots' messages start turns. Default false. */
+  hearBots?: boolean;
+  /** Lets an edited message start another turn. Default true. */
+  hearEdits?: boolean;
+  /** The largest attachment that is fetched, in bytes. Default 25 MiB. */
+  maxDownloadBytes?: number;
 }
 
 export const chatShape = {

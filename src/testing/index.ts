@@ -16,7 +16,6 @@ export type {
 } from './walker/types.ts';
 export type { Unreached } from './walker/unreached.ts';
 export { walk, type WalkOptions, type WalkReport } from './walker/walk.ts';
-export { storeConformance, type StoreCheck, type StoreSubject } from './store-conformance/index.ts';
 export {
   adapterConformance,
   type AdapterCheck,

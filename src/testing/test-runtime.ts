@@ -1,6 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { z } from 'zod';
-import type { RuntimeEvent } from '../actors/runtime/events.ts';
+import type { RuntimeReport } from '../actors/runtime/events.ts';
 import { createRuntime, type Runtime } from '../actors/runtime/index.ts';
 import type { RuntimeOptions } from '../actors/runtime/options.ts';
 import { laneOf } from '../actors/runtime/stored-message.ts';
@@ -57,7 +57,7 @@ export interface TestRuntime<State = AnyJson> extends AsyncDisposable {
   /** Everything that the bot has posted, oldest first. */
   readonly replies: readonly TestReply[];
   /** What `runtime.events$` has emitted, across crashes. */
-  readonly events: readonly RuntimeEvent[];
+  readonly events: readonly RuntimeReport[];
   readonly clock: Clock;
 }
 
@@ -111,7 +111,7 @@ export async function createTestRuntime<State = AnyJson>(
   const engine = createEngine(IN_MEMORY);
   const clock = createSteppingClock();
   const chat = createChat();
-  const events: RuntimeEvent[] = [];
+  const events: RuntimeReport[] = [];
   /** The handler calls that are running, each with how many control events it is waiting for. */
   const running = new Map<object, number>();
   let process: FakeProcess;

@@ -55,7 +55,7 @@ describe('a send', () => {
     let late;
     const { say, clock, shown, dead } = await startAgent({
       turnTimeoutMs: 100,
-      retry: { maxAttempts: 1 },
+      retryPolicy: { maxAttempts: 1 },
       async onMessage(_, turn) {
         await held.opened;
         late = await Promise.allSettled([turn.send('late'), turn.stream(['late'])]);
@@ -208,7 +208,7 @@ describe('a stream', () => {
     [[{ delta: 'a' }], 'Map each piece to its text'],
   ])('refuses the source %j', async (source, remedy) => {
     const { say, dead } = await startAgent({
-      retry: { maxAttempts: 1 },
+      retryPolicy: { maxAttempts: 1 },
       onMessage: (_, turn) => turn.stream(source),
     });
     await say('go');
@@ -402,7 +402,7 @@ describe('merging', () => {
   test('completes nothing of a turn that fails, and blames no message for another', async () => {
     const { say, clock, shown, dead } = await startAgent({
       merge: { windowMs: 100 },
-      retry: { maxAttempts: 2 },
+      retryPolicy: { maxAttempts: 2 },
       onMessage: ({ text }, turn) => (text.includes('bad') ? boom() : turn.reply(text)),
     });
     for (const text of ['good', 'bad', 'fine']) await say(text);

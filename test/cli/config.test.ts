@@ -41,7 +41,10 @@ describe('a config as people save it', () => {
     ['as .json with comments', `// note\n${AS_JSON.replace('4,', '4, /* "a": 1 */')}`, 'a.json'],
     ['with a number where a string is meant', CLEAN.replace('"007"', '007')],
     ['with placeholders', CLEAN.replace('8080', '${PORT}').replace(': 4', ': ${FOUR}')],
-    ['with blank values', `${CLEAN}    token:\n    endpoints:\n    settleMs: \${EMPTY}\nretry:\n`],
+    [
+      'with blank values',
+      `${CLEAN}    token:\n    endpoints:\n    settleMs: \${EMPTY}\nretryPolicy:\n`,
+    ],
     [
       'with anchors',
       `x-shared: &shared\n  topics: [help, 007]\n${CLEAN.replace(/topics.*/, '<<: *shared')}`,
@@ -49,7 +52,7 @@ describe('a config as people save it', () => {
   ])('means the same %s', async (_, text, name?: string) => {
     const { store, folder, options, endpoints } = await load(text, name);
     expect(store).toBe(join(folder, 'bot.db'));
-    expect(options).toMatchObject({ concurrency: 4, retry: { baseMs: 1000 } });
+    expect(options).toMatchObject({ concurrency: 4, retryPolicy: { baseMs: 1000 } });
     expect(endpoints).toMatchObject([
       { url: 'http://127.0.0.1:8080', topics: ['help', '007'], settleMs: 2000 },
     ]);
@@ -73,7 +76,10 @@ describe('a faulty config', () => {
   it.each([
     [`${CLEAN}    tokn: 5\n`, ':8: adapters.ntfy.tokn: unknown key "tokn". Did you mean "token"?'],
     [`${CLEAN}stor:\n`, ':8: stor: unknown key "stor". Did you mean "store"?'],
-    [`${CLEAN}retry: { baseMS: 1 }\n`, ':8: retry.baseMS: unknown key "baseMS". Did you mean'],
+    [
+      `${CLEAN}retryPolicy: { baseMS: 1 }\n`,
+      ':8: retryPolicy.baseMS: unknown key "baseMS". Did you mean',
+    ],
     [CLEAN.replace('ntfy', 'nfty'), ':5: adapters.nfty: unknown adapter. Did you mean "ntfy"?'],
     [`${CLEAN}    token: \${NOPE}\n`, ':8: adapters.ntfy.token: the variable NOPE is not set.'],
     [CLEAN.replace('http://', ''), ":6: adapters.ntfy.url: must be the server's address"],
@@ -89,7 +95,7 @@ describe('a faulty config', () => {
     [CLEAN.replace('    url', '\turl'), /:6: .* Indent with spaces/],
     [`${CLEAN}store: other.db\n`, ':8: this key appears twice.'],
     [`${CLEAN}    token: !env TOKEN\n`, ':8: Unresolved tag.'],
-    [`${CLEAN}retry: &loop { baseMs: *loop }\n`, ':8: retry.baseMs: contains itself'],
+    [`${CLEAN}retryPolicy: &loop { baseMs: *loop }\n`, ':8: retryPolicy.baseMs: contains itself'],
     [`${HEAD}adapters:\n`, ':3: adapters: must map each adapter to its options'],
     [`\`\`\`yaml\n${CLEAN}\`\`\`\n`, ':1: this is a Markdown fence.'],
     [CLEAN.replace(' ', '\u00A0'), ':1: this line has a no-break space.'],

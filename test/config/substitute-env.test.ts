@@ -1,4 +1,4 @@
-import { substituteEnv } from 'hawser';
+import { substituteEnv } from '../../src/core/substitute-env.ts';
 import { expect, it } from 'vitest';
 
 const env = { HOST: 'example.org', PORT: '80', EMPTY: '', NESTED: '${HOST}', DOLLAR: '$&' };

@@ -103,7 +103,9 @@ describe('results', () => {
       adapters: [adapter({ name: 'a' })],
       async onMessage(message, turn) {
         seen.push(message.segments);
-        seen.push(await turn.resolve({ ...forward('f'), conversation: message.conversation }));
+        seen.push(
+          await turn.resolveContent({ ...forward('f'), conversation: message.conversation }),
+        );
       },
     });
     await until(() => expect(seen).toHaveLength(3));
@@ -295,7 +297,7 @@ describe('ending a lookup', () => {
     const { runtime } = await start({
       adapters: adapters('a1'),
       async onMessage(_, turn) {
-        again = () => turn.resolve(forward('f'));
+        again = () => turn.resolveContent(forward('f'));
         await reloaded.opened;
         results.push(await again());
       },

@@ -88,7 +88,9 @@ it("keeps users' control characters from the terminal, and whole in JSON", async
 });
 
 it('names the conversations that are held up, when it is given none', async () => {
-  const { hawser, say, log } = await startChatBot({ retry: { baseMs: 600_000, maxMs: 600_000 } });
+  const { hawser, say, log } = await startChatBot({
+    retryPolicy: { baseMs: 600_000, maxMs: 600_000 },
+  });
   say('help', 'boom');
   await expect.poll(() => log.join()).toContain('Cannot handle boom');
   await expect

@@ -134,7 +134,7 @@ it('shows a credential nowhere, whatever fails', async () => {
   const runtime = createRuntime({
     store: sqliteStore({ path: join(folder, 'bot.db') }),
     adapters: [adapterOf(...endpoints)],
-    retry: { maxAttempts: 2, baseMs: 1 },
+    retryPolicy: { maxAttempts: 2, baseMs: 1 },
     sending: { maxAttempts: 2, baseMs: 1 },
     logger: toLogger((...record) => (seen.log += dump(record))),
     inspect: (event) => (seen.inspection += dumpInspection(event)),

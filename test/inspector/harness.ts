@@ -70,8 +70,8 @@ export async function startChatBot(options: Partial<RuntimeOptions> = {}, token?
     store: sqliteStore({ path: join(platform.folder, 'bot.db') }),
     adapters: [chat(platform.config)],
     logger: toLogger((...record) => log.push(JSON.stringify(record))),
-    retry: { maxAttempts: 1 },
-    shutdownTimeoutMs: 100,
+    retryPolicy: { maxAttempts: 1 },
+    stopTimeoutMs: 100,
     async onMessage({ text }, turn) {
       if (text.startsWith('boom') && !isFixed) throw new Error(`Cannot handle ${text}`);
       if (text === 'hang') await new Promise((_, reject) => (turn.signal.onabort = reject));

@@ -61,7 +61,7 @@ describe('status', () => {
 
 describe('why', () => {
   it('names the failing message, its error, and how many wait behind it', async () => {
-    const { say, operator } = await start({ retry: { baseMs: 120_000 } });
+    const { say, operator } = await start({ retryPolicy: { baseMs: 120_000 } });
     for (const text of ['boom', 'second', 'third']) say('help', text);
     await expect
       .poll(async () => (await operator.why('help'))[0]!.problem)

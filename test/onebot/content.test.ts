@@ -22,7 +22,7 @@ describe.each([
       async onMessage({ conversation, segments }, turn) {
         if (segments.length > 1) return;
         const message = { conversation, id: String(segments[0]!.data.id) };
-        results.push(await turn.resolve({ kind: 'message', message }));
+        results.push(await turn.resolveContent({ kind: 'message', message }));
       },
     });
     const parts = [{ type: 'reply', data: { id: 400 } }, text('[CQ:face,id=1]')];
@@ -110,7 +110,7 @@ describe('content', () => {
     const { server } = await startQq({
       async onMessage({ conversation, segments }, turn) {
         results.push(
-          await turn.resolve({
+          await turn.resolveContent({
             kind: 'media',
             conversation,
             media: segments[0]!.data.media as never,

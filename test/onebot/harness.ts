@@ -1,4 +1,4 @@
-import { createRuntime, type Message, type RuntimeEvent, type RuntimeOptions } from 'hawser';
+import { createRuntime, type Message, type RuntimeReport, type RuntimeOptions } from 'hawser';
 import { onebot, type OneBotClient } from 'hawser/adapters/onebot';
 import { sqliteStore } from 'hawser/sqlite';
 import { expect, onTestFinished } from 'vitest';
@@ -46,7 +46,7 @@ export async function startQq({ server: flavour, config, prepare, ...options }: 
   prepare?.(server);
   const heard: Message[] = [];
   const log: string[] = [];
-  const events: RuntimeEvent[] = [];
+  const events: RuntimeReport[] = [];
   const clock = steerableClock();
   const instance = onebot({ ...server.config, ...config });
   let endpoint!: AdapterEndpoint;
@@ -84,7 +84,7 @@ export async function startQq({ server: flavour, config, prepare, ...options }: 
     log,
     status,
     texts: () => heard.map(({ text }) => text),
-    reports: (type: RuntimeEvent['type']) => events.filter((event) => event.type === type),
+    reports: (type: RuntimeReport['type']) => events.filter((event) => event.type === type),
     /** Waits for this many messages, and gives the last. */
     hear: async (count = 1) => {
       await expect.poll(() => heard.length).toBeGreaterThanOrEqual(count);

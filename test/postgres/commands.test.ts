@@ -15,7 +15,7 @@ function project(store: unknown, feed = 'http://127.0.0.1:1/') {
   const config = {
     store,
     handler: 'bot.mjs',
-    retry: { maxAttempts: 1 },
+    retryPolicy: { maxAttempts: 1 },
     adapters: { feed: { url: feed } },
   };
   const cwd = tempFolder({

@@ -41,7 +41,7 @@ function createFleet(options, { listens = false, endpoint = () => ({}), send, me
       adapters: [chat({ endpoints: names.map((name) => ({ name })) })],
       onMessage: ({ text }, turn) => turn.reply(`${text} by ${host}`),
       logger: silentLogger,
-      shutdownTimeoutMs: 500,
+      stopTimeoutMs: 500,
       ...more,
     });
     onTestFinished(() => runtime.stop());

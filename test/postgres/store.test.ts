@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { postgresStore } from 'hawser/postgres';
-import { storeConformance } from 'hawser/testing';
+import { storeConformance } from '../../src/testing/store-conformance/index.ts';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { COMPLETE, Probe } from '../../src/testing/store-conformance/probe.ts';

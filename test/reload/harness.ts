@@ -1,5 +1,5 @@
 import { createRuntime, defineAdapter } from 'hawser';
-import type { AdapterContext, AdapterEndpoint, RuntimeEvent, RuntimeOptions } from 'hawser';
+import type { AdapterContext, AdapterEndpoint, RuntimeReport, RuntimeOptions } from 'hawser';
 import { sqliteStore } from 'hawser/sqlite';
 import { onTestFinished, vi } from 'vitest';
 import { toLogger } from '../../src/core/logger.ts';
@@ -18,7 +18,7 @@ export function latch<T = void>() {
 export function prepare(options: Partial<RuntimeOptions>) {
   const log: string[] = [];
   const heard: string[] = [];
-  const events: RuntimeEvent[] = [];
+  const events: RuntimeReport[] = [];
   const runtime = createRuntime({
     store: sqliteStore({ path: ':memory:' }),
     adapters: [],

@@ -160,7 +160,7 @@ describe('leases', () => {
     const { runtime } = await start({
       clock,
       adapters: adapters('a1'),
-      shutdownTimeoutMs: 3000,
+      stopTimeoutMs: 3000,
       async onMessage(_, turn) {
         turns.push(`${turn.client} ${turn.attempt}`);
         if (turn.client === 'old') await new Promise(() => {});

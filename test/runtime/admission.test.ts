@@ -5,7 +5,7 @@ import { gate, receipt, startBot } from '../support/chat-platform.ts';
 const message = (id, to = 'room') => ({ id, conversation: { id: to }, text: id });
 
 test('admission resolves at the commit, without waiting for the handler', async () => {
-  const bot = await startBot({ shutdownTimeoutMs: 0, onMessage: () => gate().opened });
+  const bot = await startBot({ stopTimeoutMs: 0, onMessage: () => gate().opened });
   await bot.context.ingress.admit(message('1'), { cursor: 'c1' });
   expect([(await bot.inbox.count({})).backlog, await bot.context.ingress.cursor()]).toEqual([
     1,
@@ -116,7 +116,7 @@ test('a message without an id or a conversation is refused by name', async () =>
 
 test('history is pruned when a count limit is passed and by age, and dead letters loudly', async () => {
   const bot = await startBot({
-    retry: { maxAttempts: 1 },
+    retryPolicy: { maxAttempts: 1 },
     retention: { completedMaxEntries: 2, failedTtlMs: 60_000 },
     onMessage: ({ text }, turn) =>
       text === 'bad' ? Promise.reject(new Error('no')) : turn.reply(text),

@@ -137,7 +137,7 @@ test.each([
     { adapters: [source()] },
     /adapters\[0\]: must be an adapter called with its config/,
   ],
-  ['a delay that is not a number', { retry: { baseMs: Number.NaN } }, /retry\.baseMs/],
+  ['a delay that is not a number', { retryPolicy: { baseMs: Number.NaN } }, /retryPolicy\.baseMs/],
   ['a negative deadline', { turnTimeoutMs: -1 }, /turnTimeoutMs/],
 ])('%s is refused at creation, by name', (_, options, message) => {
   expect(() => runtimeOf(options)).toThrow(message);
@@ -224,7 +224,7 @@ test('a credential in an error reaches no log, status, event, snapshot or row', 
   const leak = () => Promise.reject(new Error(`POST https://host.test/bot${token}/send failed`));
   const bot = await startBot({
     config: { token },
-    retry: { maxAttempts: 1 },
+    retryPolicy: { maxAttempts: 1 },
     inspect: (event) => inspected.push(JSON.stringify([event.event, event.snapshot])),
     answer: leak,
     onMessage: ({ text }, turn) => (text === 'bad' ? leak() : turn.reply(text)),
@@ -268,7 +268,7 @@ test('a message that kills the process is set aside alone, and then the process 
     const store = sqliteStore({ path: process.argv[1] });
     let ingress;
     const source = defineAdapter({ id: 's', capabilities: ['inbound'], create: (made) => (({ ingress } = made), {}) });
-    const runtime = createRuntime({ store, adapters: [source()], retry: { maxAttempts: 4 },
+    const runtime = createRuntime({ store, adapters: [source()], retryPolicy: { maxAttempts: 4 },
       onMessage: ({ text }) => text === 'poison' && process.kill(process.pid, 'SIGKILL') });
     await runtime.start();
     await Promise.all(['poison', 'a', 'b'].map((id) => ingress.admit({ id, conversation: { id }, text: id })));

@@ -120,7 +120,7 @@ test('a failing message holds back its own lane only, takes no slot, and is set 
   const times = [];
   const bot = await startBot({
     concurrency: 1,
-    retry: { maxAttempts: 5, maxMs: 5000 },
+    retryPolicy: { maxAttempts: 5, maxMs: 5000 },
     onMessage(message, turn) {
       if (message.text !== 'bad') return turn.reply(message.text);
       times.push(bot.clock.now());
@@ -147,7 +147,7 @@ test('a failing message holds back its own lane only, takes no slot, and is set 
 
 test('a young message is retried past the attempt limit', async () => {
   const bot = await startBot({
-    retry: { maxAttempts: 1, maxMs: 1000, deadLetterMinAgeMs: 5000 },
+    retryPolicy: { maxAttempts: 1, maxMs: 1000, deadLetterMinAgeMs: 5000 },
     onMessage: () => Promise.reject(new Error('no')),
   });
   await bot.say('a');
@@ -159,7 +159,7 @@ test('a young message is retried past the attempt limit', async () => {
 
 test("a retry's due time and count survive a restart", async () => {
   const first = await startBot({
-    retry: { baseMs: 60_000 },
+    retryPolicy: { baseMs: 60_000 },
     onMessage: () => Promise.reject(new Error('no')),
   });
   await first.say('a');
@@ -232,7 +232,7 @@ test('an unlimited turn sets no timer, and a huge limit never fires early', asyn
   for (const turnTimeoutMs of [Infinity, 2 ** 40]) {
     const bot = await startBot({
       turnTimeoutMs,
-      shutdownTimeoutMs: 0,
+      stopTimeoutMs: 0,
       onMessage: () => gate().opened,
     });
     await bot.clock.advance(10_000);
@@ -282,7 +282,10 @@ test.each([
     /turn\.reply takes a string/,
   ],
 ])('%s fails the turn, and says why', async (_, act, message) => {
-  const bot = await startBot({ retry: { maxAttempts: 1 }, onMessage: (__, turn) => act(turn) });
+  const bot = await startBot({
+    retryPolicy: { maxAttempts: 1 },
+    onMessage: (__, turn) => act(turn),
+  });
   await bot.say('a');
   expect(await bot.dead()).toMatchObject([{ lastError: expect.stringMatching(message) }]);
 });

@@ -15,7 +15,7 @@ import { World } from './world.ts';
 /** Far more than all the faults of a schedule can use up. */
 const SETTLING_LIMIT_MS = 600_000;
 /** Every phase of a stop, each at its deadline. */
-const STOP_LIMIT_MS = 3 * LIMITS.shutdownTimeoutMs + 30_000;
+const STOP_LIMIT_MS = 3 * LIMITS.stopTimeoutMs + 30_000;
 
 interface Life {
   process: FakeProcess;
@@ -81,13 +81,13 @@ class Simulation {
       adapters,
       logger: silentLogger,
       concurrency,
-      retry,
+      retryPolicy: retry,
       sending: { ...retry, concurrency, timeoutMs: LIMITS.sendTimeoutMs },
       onUnknown: resendsUnknown ? 'resend' : 'park',
       merge: mergeMs === undefined ? undefined : { windowMs: mergeMs, maxMessages: 3 },
       backlog: { maxEvents: backlog },
       turnTimeoutMs: LIMITS.turnTimeoutMs,
-      shutdownTimeoutMs: LIMITS.shutdownTimeoutMs,
+      stopTimeoutMs: LIMITS.stopTimeoutMs,
     });
     runtime.events$.subscribe((event) => {
       if (!process.isAlive) return;

@@ -9,7 +9,7 @@ export const LIMITS = {
   attempts: 3,
   turnTimeoutMs: 6000,
   sendTimeoutMs: 3000,
-  shutdownTimeoutMs: 2000,
+  stopTimeoutMs: 2000,
   connectTimeoutMs: 4000,
   heartbeatMs: 4000,
   keyWindowMs: 8000,

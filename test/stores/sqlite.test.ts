@@ -1,7 +1,7 @@
 import { readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sqliteStore } from 'hawser/sqlite';
-import { storeConformance } from 'hawser/testing';
+import { storeConformance } from '../../src/testing/store-conformance/index.ts';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Database } from '../../src/stores/sqlite/database.ts';
 import { openDatabase } from '../../src/stores/sqlite/open.ts';

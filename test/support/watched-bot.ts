@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { createRuntime, type AdapterEndpoint, type AdapterInstance, type Message } from 'hawser';
-import type { MessageHandler, RuntimeEvent, RuntimeOptions, Store } from 'hawser';
+import type { MessageHandler, RuntimeReport, RuntimeOptions, Store } from 'hawser';
 import { sqliteStore } from 'hawser/sqlite';
 import { onTestFinished } from 'vitest';
 import { toLogger } from '../../src/core/logger.ts';
@@ -12,7 +12,7 @@ export async function startWatchedBot(
   options: Partial<RuntimeOptions> = {},
 ) {
   const heard: Message[] = [];
-  const events: RuntimeEvent[] = [];
+  const events: RuntimeReport[] = [];
   const log: string[] = [];
   /** `before` runs ahead of each append to an inbox, and can delay it or make it fail. */
   const appends: { before?: () => unknown } = {};
@@ -40,7 +40,7 @@ export async function startWatchedBot(
     appends,
     texts: () => heard.map(({ text }) => text),
     status: () => runtime.status().endpoints[0],
-    reports: (type: RuntimeEvent['type']) =>
+    reports: (type: RuntimeReport['type']) =>
       events.filter((event) => event.type === type).map(Object),
     output: () =>
       inspect([log, events, heard, runtime.status()], { depth: null, maxArrayLength: null }),

@@ -87,7 +87,7 @@ describe('a test runtime', () => {
 
   test('runs a failing handler through its retries to a dead letter', async () => {
     const bot = await createTestRuntime({
-      retry: { maxAttempts: 2 },
+      retryPolicy: { maxAttempts: 2 },
       onMessage: () => Promise.reject(new Error('broken')),
     });
     await expect(bot.say('a')).rejects.toThrow('broken');

@@ -7,7 +7,7 @@ import { SWITCHBOARD, type Outlet, type Switchboard } from '../sender/outlet.ts'
 export interface ChannelRuntime {
   /** Hooks on everything that it sends. */
   readonly hooks: MessageHooks;
-  /** Hawser's own way in. It is a function so that printing a runtime shows no credential. */
+  /** @internal It is a function so that printing a runtime shows no credential. */
   readonly [SWITCHBOARD]: () => unknown;
 }
 

@@ -4,7 +4,7 @@ import { nonBlank, OptionsError, parseOptions, strictOptions } from '../../core/
 import type { Batch } from '../../messages/intent.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
 import { canMake } from '../sender/platform.ts';
-import { submit, type SubmitOptions } from '../sender/submit.ts';
+import { submit } from '../sender/submit.ts';
 import { outletOf, switchboardOf, type ChannelRuntime } from './host.ts';
 
 const ACTIONS = ['send', 'edit', 'delete', 'react', 'poll'] as const;
@@ -33,7 +33,21 @@ const argumentsSchema = strictOptions({
   dryRun: z.boolean().optional().describe('Check the call, and do nothing.'),
 });
 
-export type MessageToolArguments = z.input<typeof argumentsSchema>;
+/** One call of the message tool. Its `inputSchema` says which action needs what. */
+export interface MessageToolArguments {
+  action: MessageAction;
+  channel?: string;
+  accountId?: string;
+  target: string;
+  message?: string;
+  media?: string | string[];
+  replyTo?: string;
+  threadId?: string;
+  messageId?: string;
+  emoji?: string;
+  options?: string[];
+  dryRun?: boolean;
+}
 
 export type MessageToolResult = {
   action: MessageAction;
@@ -57,7 +71,7 @@ export interface MessageTool {
   /** Rejects before any I/O for bad arguments, and for an action that is disallowed or unsupported. */
   execute: (
     args: MessageToolArguments,
-    options?: Pick<SubmitOptions, 'signal'> & { deliveryIntentId?: string },
+    options?: { signal?: AbortSignal; deliveryIntentId?: string },
   ) => Promise<MessageToolResult>;
 }
 

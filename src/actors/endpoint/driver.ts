@@ -8,7 +8,7 @@ import {
   type Verdict,
 } from '../../core/connection-failure.ts';
 import { isTimed, retryWaitMs, type ConnectionPolicy } from '../../core/connection-options.ts';
-import type { EndpointFault } from '../../core/connection-report.ts';
+import type { Fault } from '../../core/reports.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
 import { guardLogger, stderrLogger, type LogFields, type LogLevel } from '../../core/logger.ts';
 import { redact } from '../../core/secrets.ts';
@@ -208,7 +208,7 @@ export class Driver implements AttemptOwner {
     return reason instanceof ConnectionError ? reason.verdict : { kind: 'retry' };
   }
 
-  #describe(reason: unknown, message = messageOf(reason)): EndpointFault {
+  #describe(reason: unknown, message = messageOf(reason)): Fault {
     const code = codeOf(reason);
     return {
       code: typeof code === 'string' ? this.redact(code) : 'connection_failed',

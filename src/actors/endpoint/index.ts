@@ -11,7 +11,6 @@ export type {
   ReconnectOptions,
 } from '../../core/connection-options.ts';
 export type {
-  EndpointFault,
   EndpointReport,
   EndpointState,
   EndpointStatus,

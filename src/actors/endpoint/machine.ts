@@ -1,9 +1,11 @@
 import type { ActorRefFrom, AnyActorRef, EventObject } from 'xstate';
 import { z } from 'zod';
+import type { EndpointCommand } from '../../core/connection-events.ts';
 import { connectionShape } from '../../core/connection-options.ts';
+import type { EndpointReport } from '../../core/connection-report.ts';
 import { parseOptions } from '../../core/options.ts';
 import { endpointChart } from '../../machines/endpoint.ts';
-import type { WithInput } from '../with-input.ts';
+import type { Composable } from '../composable.ts';
 import { Driver } from './driver.ts';
 import { faceShape, type EndpointInput } from './input.ts';
 
@@ -48,9 +50,14 @@ const bound = endpointChart.provide({
   },
 });
 
-/** Named, so that declarations of machines that embed it stay small. */
-export interface EndpointMachine extends WithInput<typeof endpointChart, EndpointInput> {}
+/** The type of `endpointMachine`. */
+export interface EndpointMachine extends Composable<
+  EndpointInput,
+  EndpointCommand,
+  EndpointReport
+> {}
 
+/** A running `endpointMachine`. */
 export type EndpointActor = ActorRefFrom<EndpointMachine>;
 
 /** The endpoint chart bound to real connections, to spawn or invoke in a machine of your own. */

@@ -5,11 +5,16 @@ import { toIngressClaim, toNewRow } from '../../core/ingress-queue.ts';
 import type { IngressClaim, IngressQueue } from '../../core/ingress-queue.ts';
 import { callable, clockSchema, parseOptions, port, strictOptions } from '../../core/options.ts';
 import type { IngressReport } from '../../core/reports.ts';
-import { ingressChart, type AdmitRequest, type IngressWork } from '../../machines/ingress.ts';
+import {
+  ingressChart,
+  type IngressCommand,
+  type AdmitRequest,
+  type IngressWork,
+} from '../../machines/ingress.ts';
 import { createEnvironment } from '../queue/environment.ts';
 import { backlogSchema, replyToSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
-import { withInput, type WithInput } from '../with-input.ts';
+import { withInput, type Composable } from '../composable.ts';
 import { createInbox } from './inbox.ts';
 import type { DeliveryResult, IngressLifecycle } from './lifecycle.ts';
 import { drainShape, stopTimeoutSchema, type DrainOptions } from './settings.ts';
@@ -80,7 +85,8 @@ function bind(input: IngressInput): IngressWork {
   };
 }
 
-export interface IngressMachine extends WithInput<typeof ingressChart, IngressInput> {}
+/** The type of `ingressMachine`. */
+export interface IngressMachine extends Composable<IngressInput, IngressCommand, IngressReport> {}
 
 /**
  * A durable inbox to spawn or invoke in your own machine. Send it `{ type: 'admit', id, payload,

@@ -17,7 +17,12 @@ import type { Switchboard } from '../sender/outlet.ts';
 import { checkEndpoint, toConnectionSettings, toMessageAdapter } from './adapter-endpoint.ts';
 import { createAdapterIngress } from './adapter-ingress.ts';
 import { createLookups, type Lookups } from './content.ts';
-import { logReport, type AccountReport, type CleanupFailure, type RuntimeEvent } from './events.ts';
+import {
+  logReport,
+  type AccountReport,
+  type CleanupFailure,
+  type RuntimeReport,
+} from './events.ts';
 import { createGate, isGateRefusal } from './gate.ts';
 import { createHooks, type Hooks } from './hooks.ts';
 import type { RuntimeSettings } from './options.ts';
@@ -35,7 +40,7 @@ export interface Commons {
   running: TurnHost['running'];
   pacers: Pacers;
   redact: (text: string) => string;
-  publish(event: RuntimeEvent): void;
+  publish(event: RuntimeReport): void;
   /** An adapter could not be created or opened. */
   onBroken(error: unknown): void;
 }
@@ -78,7 +83,7 @@ const NO_SENDING: ChannelMessageAdapter = {
 export function createAccount(plan: EndpointPlan, commons: Commons): Account {
   const { settings, switchboard, running, redact } = commons;
   const { echo, nextKey } = switchboard;
-  const { store, clock, backlog, retention, shutdownTimeoutMs } = settings;
+  const { store, clock, backlog, retention, stopTimeoutMs } = settings;
   const { id, name, config } = plan;
   const address = { channel: plan.adapter, accountId: name };
   const tenancy = store.sharing && createTenancy(store, store.sharing, address, echo);
@@ -156,12 +161,12 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       orderBy: 'received',
       adoptionStallTimeoutMs: settings.turnTimeoutMs,
       claimLeaseMs: tenancy?.leaseMs ?? DEFAULT_LEASE_MS,
-      retryPolicy: settings.retry,
+      retryPolicy: settings.retryPolicy,
       resolveNonRetryableFailure: classifyTurnFailure,
     },
     backlog,
     retention,
-    terms: { graceMs: shutdownTimeoutMs, deadlineMs: ABORT_DEADLINE_MS },
+    terms: { graceMs: stopTimeoutMs, deadlineMs: ABORT_DEADLINE_MS },
     autoStart: false,
   });
   const gate = createGate(inbox.admission, standing.noteHolding);
@@ -200,7 +205,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       backlog,
       retention,
       online: false,
-      stopTimeoutMs: shutdownTimeoutMs,
+      stopTimeoutMs: stopTimeoutMs,
     });
     turns.outlet = adapter && outbox.outlet();
     standing.noteCreated();
@@ -269,7 +274,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     ...standing.milestones,
     lookups,
     cleanupFailures,
-    leaseGraceMs: shutdownTimeoutMs,
+    leaseGraceMs: stopTimeoutMs,
     async whenLeasesEnded() {
       await lookups.whenEnded();
       standing.noteDrained();

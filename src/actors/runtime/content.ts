@@ -97,7 +97,7 @@ export function resolverFor(
   turn: { readonly signal: AbortSignal },
 ): ResolveContent {
   return (async (reference, options) => {
-    const request = toContentRequest('turn.resolve', reference, options);
+    const request = toContentRequest('turn.resolveContent', reference, options);
     return request.endpoint === endpoint.id ? lookups.resolve(request, turn.signal) : NO_ENDPOINT;
   }) as ResolveContent;
 }

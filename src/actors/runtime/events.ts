@@ -36,7 +36,7 @@ export type ReloadReport =
   | { type: 'reload.failed'; endpoint?: string; error: Fault };
 
 /** Something that happened on one endpoint, or a reload. It holds no message content and no credential. */
-export type RuntimeEvent = (AccountReport & { endpoint: string }) | ReloadReport;
+export type RuntimeReport = (AccountReport & { endpoint: string }) | ReloadReport;
 
 /** The endpoint logs its own link, and routine success is not logged at all. */
 const LINES: Partial<Record<AccountReport['type'], [LogLevel, string]>> = {

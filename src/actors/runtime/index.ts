@@ -18,7 +18,7 @@ import { contain, containedView } from '../contain.ts';
 import { endpointMachine } from '../endpoint/index.ts';
 import { SWITCHBOARD } from '../sender/outlet.ts';
 import { NO_ENDPOINT, NOT_ACTIVE, toContentRequest, type ResolveContent } from './content.ts';
-import type { ReloadResult, RuntimeEvent } from './events.ts';
+import type { ReloadResult, RuntimeReport } from './events.ts';
 import { redactInspection } from './inspection.ts';
 import { reloadSchema, runtimeSchema, type ReloadOptions, type RuntimeOptions } from './options.ts';
 import { withPresence } from './presence.ts';
@@ -43,11 +43,12 @@ export interface Runtime extends ChannelRuntime, AsyncDisposable {
   /** Looks up a quoted message, a forward or media, on the endpoint that the reference names. */
   resolveContent: ResolveContent;
   status(): RuntimeStatus;
-  readonly events$: Observable<RuntimeEvent>;
-  /** The root of the actor tree, for looking at. */
+  readonly events$: Observable<RuntimeReport>;
+  /** The root of the actor tree, for looking at. Its shape may change in any release. */
   readonly actor: AnyActorRef;
-  /** The store that it was given. */
+  /** @internal */
   readonly store: RuntimeOptions['store'];
+  /** @internal */
   readonly [REDACT]: (text: string) => string;
 }
 
@@ -77,7 +78,7 @@ function stateOf(snapshot: Snapshot): RuntimeStatus['state'] {
 export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): Runtime {
   const settings = parseOptions('createRuntime', runtimeSchema, options);
   const { clock, inspect } = settings;
-  const events = new Subject<RuntimeEvent>();
+  const events = new Subject<RuntimeReport>();
   const work = createSupervision(settings, (event) => events.next(event));
   const actor = createActor(settings.store.sharing ? sharedMachine : runtimeMachine, {
     id: 'runtime',

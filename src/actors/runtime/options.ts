@@ -46,7 +46,7 @@ export interface RuntimeOptions<State = AnyJson> {
   /** Turns running at once on each endpoint, up to 10,000. Default 32. */
   concurrency?: number;
   /** How a turn that throws is retried before its message is set aside. */
-  retry?: RetryPolicy;
+  retryPolicy?: RetryPolicy;
   /** Milliseconds that a turn may show no life before it is signalled and fails. Default 5 minutes. */
   turnTimeoutMs?: number;
   sending?: SendingOptions;
@@ -55,7 +55,7 @@ export interface RuntimeOptions<State = AnyJson> {
   backlog?: BacklogOptions;
   retention?: RetentionOptions;
   /** Milliseconds that a stop gives running turns, and then again their replies. Default 10000. */
-  shutdownTimeoutMs?: number;
+  stopTimeoutMs?: number;
   /** Default: warnings and errors on stderr. */
   logger?: Logger;
   /** More values to hide from logs, status and stored errors, each with the text to show instead. */
@@ -68,7 +68,7 @@ export interface RuntimeOptions<State = AnyJson> {
 /** The options that are plain data, and so can also stand in a config file. */
 export const runtimeTuningShape = {
   concurrency: poolSizeSchema,
-  retry: retryPolicySchema,
+  retryPolicy: retryPolicySchema,
   merge: mergeSchema.optional(),
   maxBacklogAgeMs: positive.optional(),
   turnTimeoutMs: stallLimitSchema,
@@ -76,7 +76,7 @@ export const runtimeTuningShape = {
   onUnknown: unknownPolicySchema.optional(),
   backlog: backlogSchema,
   retention: retentionSchema,
-  shutdownTimeoutMs: stopTimeoutSchema,
+  stopTimeoutMs: stopTimeoutSchema,
 };
 
 export const runtimeSchema = strictOptions({

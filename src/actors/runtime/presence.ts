@@ -2,11 +2,11 @@ import { hostname } from 'node:os';
 import { createActor, type AnyMachineSnapshot } from 'xstate';
 import type { PostedStatus } from '../../core/presence.ts';
 import { presenceChart } from '../../machines/presence.ts';
-import type { RuntimeEvent } from './events.ts';
+import type { RuntimeReport } from './events.ts';
 import type { Runtime } from './index.ts';
 import type { RuntimeSettings } from './options.ts';
 
-const CHANGES = new Set<RuntimeEvent['type']>([
+const CHANGES = new Set<RuntimeReport['type']>([
   'endpoint.state',
   'store.failed',
   'store.restored',

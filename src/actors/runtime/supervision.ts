@@ -9,7 +9,7 @@ import type { RuntimeWork } from '../../machines/runtime.ts';
 import { createSwitchboard, type Switchboard } from '../sender/outlet.ts';
 import { createAccount, type Account, type Commons } from './account.ts';
 import { createCandidate } from './candidate.ts';
-import type { ReloadResult, RuntimeEvent } from './events.ts';
+import type { ReloadResult, RuntimeReport } from './events.ts';
 import type { ReloadOptions, RuntimeSettings } from './options.ts';
 import { createPacers } from './pacers.ts';
 import { sameAs } from './plan-identity.ts';
@@ -59,9 +59,9 @@ function interruptedError(): Error {
 
 export function createSupervision(
   settings: RuntimeSettings,
-  publish: (event: RuntimeEvent) => void,
+  publish: (event: RuntimeReport) => void,
 ): Supervision {
-  const { store, clock, shutdownTimeoutMs } = settings;
+  const { store, clock, stopTimeoutMs } = settings;
   const secrets = createSecrets();
   const logger = guardLogger(settings.logger, {}, secrets.redact);
   const removed = createRemoved(store);
@@ -215,7 +215,7 @@ export function createSupervision(
     isWaitingForStore: () => isWaiting,
     observerFailed: (error) => logger.error('An observer threw', { error: messageOf(error) }),
     // Turns, sends and lookups each get the timeout. The rest of the phases share what is added.
-    stopDeadlineMs: 3 * shutdownTimeoutMs + 4 * FLUSH_DEADLINE_MS,
+    stopDeadlineMs: 3 * stopTimeoutMs + 4 * FLUSH_DEADLINE_MS,
     propose(options) {
       hide(options.secrets);
       return new Promise((resolve, reject) => (proposal = { ...options, resolve, reject }));

@@ -31,7 +31,7 @@ export interface Turn<State = AnyJson> {
   /** The conversation's state, as JSON. Assign it or change it in place; `undefined` deletes it. */
   state: State | undefined;
   /** Looks up a quoted message, a forward or media, on this turn's own endpoint. */
-  resolve: ResolveContent;
+  resolveContent: ResolveContent;
   /** Posts to the message's conversation and thread once the turn has committed, after its sends and streams. */
   reply: (content: Content, options?: ReplyOptions) => void;
   /** Stores a message and sends it at once, and resolves when it is stored. A rerun does not repeat it. */
@@ -141,7 +141,7 @@ async function runTurn(
 
   const turn: Turn<unknown> = {
     state: claim.laneState === undefined ? undefined : JSON.parse(claim.laneState),
-    resolve: resolverFor(host, delivery),
+    resolveContent: resolverFor(host, delivery),
     messages,
     attempt: claim.attempts,
     client: host.client,

@@ -12,13 +12,18 @@ import {
 import type { ChannelMessageAdapter, UnknownPolicy } from '../../core/outbound.ts';
 import type { SenderReport } from '../../core/reports.ts';
 import type { Store } from '../../core/store.ts';
-import { senderChart, type SenderWork, type SendRequest } from '../../machines/sender.ts';
+import {
+  senderChart,
+  type SenderCommand,
+  type SenderWork,
+  type SendRequest,
+} from '../../machines/sender.ts';
 import { checkMessageAdapter, unknownPolicySchema } from '../../messages/message-adapter.ts';
 import { stopTimeoutSchema } from '../ingress/settings.ts';
 import { createEnvironment } from '../queue/environment.ts';
 import { backlogSchema, replyToSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
-import { withInput, type WithInput } from '../with-input.ts';
+import { withInput, type Composable } from '../composable.ts';
 import { prepare } from './admission.ts';
 import { createOutbox } from './outbox.ts';
 import { createSwitchboard } from './outlet.ts';
@@ -107,7 +112,8 @@ function bind(input: SenderInput): SenderWork {
   };
 }
 
-export interface SenderMachine extends WithInput<typeof senderChart, SenderInput> {}
+/** The type of `senderMachine`. */
+export interface SenderMachine extends Composable<SenderInput, SenderCommand, SenderReport> {}
 
 /**
  * A durable outbox to spawn or invoke in your own machine. Send it `{ type: 'send', to, payloads }`;

@@ -43,9 +43,9 @@ export async function gatherBurst(
   claim: Claim,
   first: InboundMessage,
 ): Promise<Follower[] | { waitMs: number }> {
-  const { merge, retry } = host.settings;
+  const { merge, retryPolicy } = host.settings;
   // The last attempt is made alone, so that no message is set aside for another's fault.
-  if (claim.attempts > 1 && claim.attempts >= retry.maxAttempts) return [];
+  if (claim.attempts > 1 && claim.attempts >= retryPolicy.maxAttempts) return [];
   const { windowMs, maxWaitMs = 10 * windowMs, maxMessages } = merge!;
   const rows = await host.inbox.list({
     state: 'unfinished',

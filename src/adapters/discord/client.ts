@@ -2,7 +2,7 @@ import { RESTJSONErrorCodes } from 'discord-api-types/v10';
 import { PlatformMessageRejectedError, type RejectionOptions } from '../../core/errors.ts';
 import { exchange, fromForeignAnswer, type JsonAnswer } from '../../messages/json-api.ts';
 import { createBuckets, type Limit } from './buckets.ts';
-import type { DiscordConfig } from './config.ts';
+import type { DiscordSettings } from './config.ts';
 
 export interface DiscordRequest {
   /** Sent as JSON. */
@@ -92,7 +92,7 @@ function rateLimited(limit: Limit): Error {
   return new DiscordRefusal(message, 429, undefined, { retryable: true, ...limit });
 }
 
-export function createClient(config: DiscordConfig, now: () => number): DiscordClient {
+export function createClient(config: DiscordSettings, now: () => number): DiscordClient {
   const api = { platform: 'Discord', fetch: config.fetch, now };
   const buckets = createBuckets(now);
   return {

@@ -1,7 +1,7 @@
 import { GatewayIntentBits } from 'discord-api-types/v10';
 import { z } from 'zod';
 import { callable, strictOptions, suggest } from '../../core/options.ts';
-import { baseUrlOption, chatShape } from '../../messages/chat-options.ts';
+import { baseUrlOption, chatShape, type ChatConfig } from '../../messages/chat-options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
 
 type Intent = keyof typeof GatewayIntentBits;
@@ -11,6 +11,18 @@ const INTENTS = Object.keys(GatewayIntentBits).filter((key) => !/^\d/.test(key))
 /** A token begins with the bot's public id in base64, which outlives a change of token. */
 export function botIdOf(token: string): string {
   return Buffer.from(token.split('.', 1)[0]!, 'base64').toString();
+}
+
+/** The options of `discord`. */
+export interface DiscordConfig extends ChatConfig {
+  /** The bot's token, from the application's Bot page. */
+  token: string;
+  /** What the gateway sends. Default: Guilds, GuildMessages, DirectMessages and MessageContent. */
+  intents?: readonly Intent[];
+  /** How long Discord is trusted to drop a repeated send, in milliseconds. Default 120,000. */
+  nonceWindowMs?: number;
+  /** Replaces the `ws` constructor, for a proxy or TLS settings. */
+  WebSocket?: WebSocketOptions['WebSocket'];
 }
 
 export const discordConfig = strictOptions({
@@ -41,4 +53,4 @@ export const discordConfig = strictOptions({
   WebSocket: callable<NonNullable<WebSocketOptions['WebSocket']>>().optional(),
 });
 
-export type DiscordConfig = z.output<typeof discordConfig>;
+export type DiscordSettings = z.output<typeof discordConfig>;

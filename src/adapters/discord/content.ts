@@ -4,11 +4,11 @@ import { messageOf } from '../../core/errors.ts';
 import { downloadMedia } from '../../messages/attachments.ts';
 import { messageIdOf } from '../../messages/press-id.ts';
 import { DiscordRefusal, snowflake, type DiscordClient } from './client.ts';
-import type { DiscordConfig } from './config.ts';
+import type { DiscordSettings } from './config.ts';
 import { authorOf, segmentsOf } from './to-message.ts';
 
 /** An attachment's address is signed, so an attachment resolves to its bytes. */
-export function createContent(config: DiscordConfig, client: DiscordClient): EndpointContentPort {
+export function createContent(config: DiscordSettings, client: DiscordClient): EndpointContentPort {
   function fetchMessage(channel: string, id: string, signal: AbortSignal): Promise<APIMessage> {
     const path = `/channels/${snowflake(channel)}/messages/${snowflake(id)}`;
     return client.request('GET', path, { signal });

@@ -14,7 +14,7 @@ import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
 import { parseJson } from '../../messages/json-api.ts';
 import { websocket } from '../../transports/websocket.ts';
 import type { DiscordClient } from './client.ts';
-import type { DiscordConfig } from './config.ts';
+import type { DiscordSettings } from './config.ts';
 import { createInbound } from './inbound.ts';
 import * as verdicts from './verdicts.ts';
 
@@ -50,7 +50,7 @@ function versioned(address: string): URL {
 }
 
 export function createGateway(
-  context: AdapterContext<DiscordConfig>,
+  context: AdapterContext<DiscordSettings>,
   client: DiscordClient,
 ): ConnectionSettings {
   const { token, WebSocket } = context.config;

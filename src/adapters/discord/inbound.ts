@@ -13,7 +13,7 @@ import type { AdapterContext, CursorMove } from '../../core/adapter.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { DiscordClient } from './client.ts';
-import { botIdOf, type DiscordConfig } from './config.ts';
+import { botIdOf, type DiscordSettings } from './config.ts';
 import { fromMessage, fromPress } from './to-message.ts';
 
 /** Discord shows a press as failed after this long. */
@@ -26,7 +26,7 @@ const WRITTEN = new Set([MessageType.Default, MessageType.Reply]);
 
 /** Stores what an event holds for the handler, if anything, in one commit with its cursor. */
 export function createInbound(
-  context: AdapterContext<DiscordConfig>,
+  context: AdapterContext<DiscordSettings>,
   client: DiscordClient,
 ): (event: GatewayDispatchPayload, move: CursorMove) => Promise<void> {
   const { config, ingress, logger } = context;

@@ -1,15 +1,18 @@
-import { defineAdapter } from '../../core/define-adapter.ts';
+import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
 import { createClient } from './client.ts';
-import { botIdOf, discordConfig } from './config.ts';
+import { botIdOf, discordConfig, type DiscordConfig, type DiscordSettings } from './config.ts';
 import { createContent } from './content.ts';
 import { createGateway } from './gateway.ts';
 import { createOutbound } from './outbound.ts';
 
 export type { DiscordClient, DiscordRequest } from './client.ts';
-export type { DiscordConfig } from './config.ts';
+export type { DiscordConfig };
 
 /** A Discord bot. Each channel or thread is a conversation, and `turn.client` a `DiscordClient`. */
-export const discord = defineAdapter({
+export const discord: AdapterDefinition<DiscordConfig> = defineAdapter<
+  DiscordConfig,
+  DiscordSettings
+>({
   id: 'discord',
   capabilities: ['inbound', 'outbound'],
   schema: discordConfig,

@@ -18,7 +18,7 @@ import { readChannelData, type ChatChannelData } from '../../messages/channel-da
 import { messageIdOf } from '../../messages/press-id.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 import { DiscordRefusal, snowflake, type DiscordClient } from './client.ts';
-import type { DiscordConfig } from './config.ts';
+import type { DiscordSettings } from './config.ts';
 
 type Body = RESTPostAPIChannelMessageJSONBody;
 
@@ -66,9 +66,9 @@ function toComponents(buttons: ChatChannelData['buttons'] = []): NonNullable<Bod
 
 /** Each send's idempotency key is its nonce, so a repeat gives back the first message. */
 export function createOutbound(
-  config: DiscordConfig,
+  config: DiscordSettings,
   client: DiscordClient,
-): ChannelMessageAdapter<DiscordConfig> {
+): ChannelMessageAdapter<DiscordSettings> {
   async function post(context: SendContext, payload: OutboundPayload = {}): Promise<SendResult> {
     const { text, idempotencyKey, threadId, replyToId, silent, signal } = context;
     const { buttons, mentions } = readChannelData(payload.channelData);

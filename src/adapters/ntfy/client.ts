@@ -3,13 +3,11 @@ import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { z } from 'zod';
 import { fromFetchError, fromHttpStatus } from '../../messages/http-failure.ts';
-import type { NtfyConfig } from './config.ts';
+import type { NtfySettings } from './config.ts';
 
 const itemSchema = z.looseObject({
   id: z.string(),
-  /** Unix seconds, on the server's clock. */
   time: z.number(),
-  /** `open`, `keepalive`, `message`, or a change to an earlier message. */
   event: z.string(),
   topic: z.string(),
   message: z.string().optional(),
@@ -19,7 +17,19 @@ const itemSchema = z.looseObject({
 });
 
 /** One item of a topic, as the server gives it. */
-export type NtfyItem = z.output<typeof itemSchema>;
+export interface NtfyItem {
+  id: string;
+  /** Unix seconds, on the server's clock. */
+  time: number;
+  /** `open`, `keepalive`, `message`, or a change to an earlier message. */
+  event: string;
+  topic: string;
+  message?: string;
+  title?: string;
+  tags?: string[];
+  attachment?: { name: string; url: string; [field: string]: unknown };
+  [field: string]: unknown;
+}
 
 export function parseItem(json: string): NtfyItem {
   try {
@@ -52,7 +62,7 @@ export interface NtfyServer {
   readonly headers: Record<string, string>;
 }
 
-export function locateServer({ url, token }: NtfyConfig): NtfyServer {
+export function locateServer({ url, token }: NtfySettings): NtfyServer {
   const { origin, pathname, search, username, password } = new URL(url);
   const base = origin + pathname.replace(/\/+$/, '');
   // fetch refuses an address that holds a user and password.

@@ -4,6 +4,28 @@ import { strictOptions } from '../../core/options.ts';
 export const TOPIC = /^[-\w]{1,64}$/;
 const HOUR_MS = 3_600_000;
 
+/** The options of `ntfy`. */
+export interface NtfyConfig {
+  /** The server's address, without a topic. */
+  url: string;
+  /** The topics to hear. Each is one conversation. */
+  topics: readonly string[];
+  /** An access token. Default: none, as when it is empty. */
+  token?: string;
+  /** Where to begin in a topic that has no stored position. Default `now`. */
+  since?: 'now' | 'all';
+  /** Takes the order of live messages from the server's cache, at one request a burst. Default true. */
+  checkOrder?: boolean;
+  /** How long a send whose answer was lost may still land, in milliseconds. Default 2000. */
+  settleMs?: number;
+  /** The server's `cache-duration`, in milliseconds. Older sends cannot be read back. Default 12 hours. */
+  cacheMs?: number;
+  /** The server's `keepalive-interval`, in milliseconds. Default 45,000. */
+  keepaliveMs?: number;
+  /** Longer text is split. One less than the server's `message-size-limit`. Default 4095. */
+  maxTextBytes?: number;
+}
+
 export const ntfyConfig = strictOptions({
   name: z.string().optional(),
   url: z
@@ -56,4 +78,4 @@ export const ntfyConfig = strictOptions({
     .describe("Longer text is split. One less than the server's message-size-limit."),
 });
 
-export type NtfyConfig = z.output<typeof ntfyConfig>;
+export type NtfySettings = z.output<typeof ntfyConfig>;

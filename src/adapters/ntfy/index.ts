@@ -1,16 +1,16 @@
-import { defineAdapter } from '../../core/define-adapter.ts';
+import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
 import type { Link } from '../../core/transport.ts';
 import { sse } from '../../transports/index.ts';
 import { createClient, locateServer, parseItem } from './client.ts';
-import { ntfyConfig } from './config.ts';
+import { ntfyConfig, type NtfyConfig, type NtfySettings } from './config.ts';
 import { createOutbound } from './outbound.ts';
 import { subscribe, type Subscription } from './subscription.ts';
 
 export type { NtfyClient, NtfyItem } from './client.ts';
-export type { NtfyConfig } from './config.ts';
+export type { NtfyConfig };
 
 /** An ntfy server. Each topic is a conversation, and `turn.client` is an `NtfyClient`. */
-export const ntfy = defineAdapter({
+export const ntfy: AdapterDefinition<NtfyConfig> = defineAdapter<NtfyConfig, NtfySettings>({
   id: 'ntfy',
   capabilities: ['inbound', 'outbound'],
   schema: ntfyConfig,

@@ -3,7 +3,7 @@ import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, MessageReceipt } from '../../core/outbound.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 import type { NtfyClient, NtfyItem } from './client.ts';
-import { TOPIC, type NtfyConfig } from './config.ts';
+import { TOPIC, type NtfySettings } from './config.ts';
 import { markerOf } from './marker.ts';
 
 function toReceipt({ id, time }: NtfyItem): MessageReceipt {
@@ -21,9 +21,9 @@ function checkName(what: string, name: string): void {
 
 /** ntfy has no idempotency key, so each send carries a tag by which it can be found again. */
 export function createOutbound(
-  context: AdapterContext<NtfyConfig>,
+  context: AdapterContext<NtfySettings>,
   client: NtfyClient,
-): ChannelMessageAdapter<NtfyConfig> {
+): ChannelMessageAdapter<NtfySettings> {
   const { id, config } = context;
   const marker = markerOf(id);
   return {

@@ -3,7 +3,7 @@ import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Link } from '../../core/transport.ts';
 import { parseItem, type NtfyClient, type NtfyItem } from './client.ts';
-import type { NtfyConfig } from './config.ts';
+import type { NtfySettings } from './config.ts';
 import { markerOf } from './marker.ts';
 import { covers, passTo, type Position } from './position.ts';
 
@@ -35,7 +35,7 @@ function toMessage(item: NtfyItem): InboundMessage {
  * that was published as we connected can be in neither. A last read at a keepalive finds it.
  */
 export async function subscribe(
-  context: AdapterContext<NtfyConfig>,
+  context: AdapterContext<NtfySettings>,
   client: NtfyClient,
   link: Link,
 ): Promise<Subscription> {

@@ -1,6 +1,24 @@
 import { z } from 'zod';
 import { strictOptions } from '../../core/options.ts';
 
+/** The options of `onebot`, named as OneBot servers name them. */
+export interface OneBotConfig {
+  /** How to connect. Default `ws`, which dials a WebSocket server, and is the only way. */
+  connection?: 'ws';
+  /** The server's address, which must carry both calls and events. */
+  url: string;
+  /** The server's token. Default: none, with a warning. */
+  access_token?: string;
+  /** The wait before each new attempt, in milliseconds. Default 5000. */
+  reconnect_interval?: number;
+  /** The time between pings, in milliseconds. Default 30,000; 0 is off. */
+  heartbeat_interval?: number;
+  /** The kinds of event, besides messages, that start a turn. Default: none. */
+  events?: readonly ('notice' | 'request')[];
+  /** Longer replies are split, counting UTF-16 units. Default: never. */
+  max_text_length?: number;
+}
+
 export const onebotConfig = strictOptions({
   name: z.string().optional(),
   connection: z
@@ -41,4 +59,4 @@ export const onebotConfig = strictOptions({
     .describe('Longer replies are split, counting UTF-16 units. Default: never.'),
 });
 
-export type OneBotConfig = z.output<typeof onebotConfig>;
+export type OneBotSettings = z.output<typeof onebotConfig>;

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { ConnectionError } from '../../core/connection-failure.ts';
-import { defineAdapter } from '../../core/define-adapter.ts';
+import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
 import type { Frame } from '../../core/transport.ts';
 import { websocket } from '../../transports/index.ts';
 import { createClient, type Login } from './client.ts';
-import { onebotConfig } from './config.ts';
+import { onebotConfig, type OneBotConfig, type OneBotSettings } from './config.ts';
 import { createContent } from './content.ts';
 import { createInbound } from './inbound.ts';
 import { createOutbound } from './outbound.ts';
@@ -12,11 +12,11 @@ import { wireId } from './segments.ts';
 import { openSession, type Packet, type Session } from './session.ts';
 
 export type { OneBotActions, OneBotClient } from './client.ts';
-export type { OneBotConfig } from './config.ts';
+export type { OneBotConfig };
 export { OneBotError } from './error.ts';
 
 /** A OneBot 11 server, such as NapCat, over WebSocket. `turn.client` is a `OneBotClient`. */
-export const onebot = defineAdapter({
+export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfig, OneBotSettings>({
   id: 'onebot',
   capabilities: ['inbound', 'outbound'],
   schema: onebotConfig,

@@ -8,7 +8,7 @@ import type { SendContext, SendResult } from '../../core/outbound.ts';
 import { readChannelData } from '../../messages/channel-data.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 import type { OneBotClient } from './client.ts';
-import type { OneBotConfig } from './config.ts';
+import type { OneBotSettings } from './config.ts';
 import { isMissing, OneBotError } from './error.ts';
 import { wireId, wireSegments } from './segments.ts';
 
@@ -48,7 +48,10 @@ function ownSegments({ channelData }: OutboundPayload): Segment[] {
 }
 
 /** OneBot has no idempotency key and no read-back, so a send that may have arrived is parked. */
-export function createOutbound(client: OneBotClient, config: OneBotConfig): ChannelMessageAdapter {
+export function createOutbound(
+  client: OneBotClient,
+  config: OneBotSettings,
+): ChannelMessageAdapter {
   // Always segments, never a string, so that no text can turn into a CQ code.
   async function send(context: SendContext, payload: OutboundPayload = {}): Promise<SendResult> {
     const { text, replyToId, signal } = context;

@@ -1,7 +1,7 @@
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import { fromHttpStatus } from '../../messages/http-failure.ts';
 import { exchange, fromForeignAnswer, type JsonApi } from '../../messages/json-api.ts';
-import type { SlackConfig } from './config.ts';
+import type { SlackSettings } from './config.ts';
 
 /** Slack's Web API. Each call is one request, never retried. */
 export interface SlackClient {
@@ -87,7 +87,7 @@ function toForm(args: Record<string, unknown>): URLSearchParams {
   return form;
 }
 
-export function createClient(api: JsonApi, config: SlackConfig, key: TokenKey): SlackClient {
+export function createClient(api: JsonApi, config: SlackSettings, key: TokenKey): SlackClient {
   return {
     async call<Result>(method: string, args = {}, signal?: AbortSignal) {
       const { response, body } = await exchange(api, `${config.baseUrl}/${method}`, {

@@ -1,11 +1,27 @@
 import { z } from 'zod';
 import { callable, strictOptions } from '../../core/options.ts';
-import { baseUrlOption, chatShape } from '../../messages/chat-options.ts';
+import { baseUrlOption, chatShape, type ChatConfig } from '../../messages/chat-options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
 
 const BOT_TOKEN =
   'must be the Bot User OAuth Token from "OAuth & Permissions", which begins with xoxb-';
 const APP_TOKEN = 'must be an app-level token from "Basic Information", which begins with xapp-';
+
+/** The options of `slack`. */
+export interface SlackConfig extends ChatConfig {
+  /** The bot's token, `xoxb-…`. */
+  token: string;
+  /** An app-level token with `connections:write`, `xapp-…`. */
+  appToken: string;
+  /** Makes each message in a channel the start of a thread, where it is answered. Default false. */
+  replyInThread?: boolean;
+  /** The least time between two sends to one channel, in milliseconds. Default 1000. */
+  paceMs?: number;
+  /** How long to keep looking for a send whose answer was lost, in milliseconds. Default 10,000. */
+  settleMs?: number;
+  /** Replaces the `ws` constructor, for a proxy or TLS settings. */
+  WebSocket?: WebSocketOptions['WebSocket'];
+}
 
 export const slackConfig = strictOptions({
   name: z.string().optional(),
@@ -39,4 +55,4 @@ export const slackConfig = strictOptions({
   WebSocket: callable<NonNullable<WebSocketOptions['WebSocket']>>().optional(),
 });
 
-export type SlackConfig = z.output<typeof slackConfig>;
+export type SlackSettings = z.output<typeof slackConfig>;

@@ -3,7 +3,7 @@ import { messageOf } from '../../core/errors.ts';
 import { downloadMedia } from '../../messages/attachments.ts';
 import { messageIdOf } from '../../messages/press-id.ts';
 import { isRefusal, type SlackClient } from './client.ts';
-import type { SlackConfig } from './config.ts';
+import type { SlackSettings } from './config.ts';
 import type { History } from './read-back.ts';
 import { segmentsOf, timeOf } from './to-message.ts';
 
@@ -11,7 +11,7 @@ const GONE = ['file_not_found', 'file_deleted', 'thread_not_found', 'channel_not
 const BARRED = ['missing_scope', 'not_in_channel', 'access_denied', 'not_visible'];
 
 /** A file's address needs the token, so a file resolves to its bytes. */
-export function createContent(config: SlackConfig, client: SlackClient): EndpointContentPort {
+export function createContent(config: SlackSettings, client: SlackClient): EndpointContentPort {
   /** A file kept by another service has that service's address, which must not see the token. */
   function isSlacks(address: string): boolean {
     const { origin } = new URL(address);

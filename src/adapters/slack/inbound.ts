@@ -1,6 +1,6 @@
 import type { AdapterContext } from '../../core/adapter.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import type { SlackConfig } from './config.ts';
+import type { SlackSettings } from './config.ts';
 import { fromMessage, fromPress, isDirect } from './to-message.ts';
 import type { SlackMessage, SlackPress } from './to-message.ts';
 
@@ -34,7 +34,7 @@ const WRITTEN = new Set([undefined, 'file_share', 'thread_broadcast', 'me_messag
 export function createReader({
   config,
   logger,
-}: AdapterContext<SlackConfig>): (
+}: AdapterContext<SlackSettings>): (
   envelope: Envelope,
   self: Identity,
 ) => InboundMessage | undefined {

@@ -1,15 +1,15 @@
-import { defineAdapter } from '../../core/define-adapter.ts';
+import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
 import { createClient } from './client.ts';
-import { slackConfig } from './config.ts';
+import { slackConfig, type SlackConfig, type SlackSettings } from './config.ts';
 import { createContent } from './content.ts';
 import { createOutbound } from './outbound.ts';
 import { createSocketMode } from './socket-mode.ts';
 
 export type { SlackClient } from './client.ts';
-export type { SlackConfig } from './config.ts';
+export type { SlackConfig };
 
 /** A Slack app in one workspace, over Socket Mode. `turn.client` is a `SlackClient`. */
-export const slack = defineAdapter({
+export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, SlackSettings>({
   id: 'slack',
   capabilities: ['inbound', 'outbound'],
   schema: slackConfig,

@@ -13,7 +13,7 @@ import { messageIdOf } from '../../messages/press-id.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 import { toBlocks } from './blocks.ts';
 import { isRefusal, SlackRefusal, type SlackClient } from './client.ts';
-import type { SlackConfig } from './config.ts';
+import type { SlackSettings } from './config.ts';
 import { toEmojiName } from './emoji.ts';
 import { findPost, markOf } from './read-back.ts';
 import { TEXT_LIMIT, toSlackText } from './text.ts';
@@ -35,9 +35,9 @@ function unless(...reasons: string[]): (error: unknown) => void {
 
 export function createOutbound(
   api: JsonApi,
-  config: SlackConfig,
+  config: SlackSettings,
   client: SlackClient,
-): ChannelMessageAdapter<SlackConfig> {
+): ChannelMessageAdapter<SlackSettings> {
   function toReceipt(place: Place, ids: string[]): MessageReceipt {
     return createMessageReceiptFromOutboundResults({
       results: ids.map((messageId) => ({ messageId })),

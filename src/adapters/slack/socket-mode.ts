@@ -6,7 +6,7 @@ import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
 import { parseJson } from '../../messages/json-api.ts';
 import { websocket } from '../../transports/websocket.ts';
 import { BAD_TOKEN, isRefusal, type SlackClient } from './client.ts';
-import type { SlackConfig } from './config.ts';
+import type { SlackSettings } from './config.ts';
 import { createReader, type Envelope, type Identity } from './inbound.ts';
 
 /** A frozen link is replaced within 30 s, before Slack's second try at what it swallowed. */
@@ -47,7 +47,7 @@ const classify: Classifier = ({ error, status }) => {
 };
 
 export function createSocketMode(
-  context: AdapterContext<SlackConfig>,
+  context: AdapterContext<SlackSettings>,
   clients: { bot: SlackClient; app: SlackClient },
 ): ConnectionSettings {
   const { config, ingress, logger } = context;

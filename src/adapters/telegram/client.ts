@@ -6,7 +6,7 @@ import { createSecrets } from '../../core/secrets.ts';
 import { fromFetchError } from '../../messages/http-failure.ts';
 import { fromForeignAnswer, MAX_ANSWER_BYTES } from '../../messages/json-api.ts';
 import { parseAnswer, refusalText, remedyFor } from './answer.ts';
-import type { TelegramConfig } from './config.ts';
+import type { TelegramSettings } from './config.ts';
 
 export type Method = keyof ApiMethods<Blob>;
 
@@ -55,7 +55,7 @@ function encode(params: object): RequestInit {
   return { body };
 }
 
-export function createClient(context: AdapterContext<TelegramConfig>): TelegramClient {
+export function createClient(context: AdapterContext<TelegramSettings>): TelegramClient {
   const { token, baseUrl, fetch: send = fetch } = context.config;
   const api = { platform: 'Telegram', now: () => context.now() };
   // The token is part of every address, and a handler that catches an error may print it.

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { callable, strictOptions } from '../../core/options.ts';
-import { baseUrlOption } from '../../messages/chat-options.ts';
+import { baseUrlOption, type ApiConfig } from '../../messages/chat-options.ts';
 import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
+import type { PlaceOptions } from '../../transports/webhook/place.ts';
 
 /** The kinds of update that can start a turn. */
 export const UPDATE_KINDS = [
@@ -16,6 +17,32 @@ const webhookSecret = z
   .string()
   .trim()
   .regex(/^[-\w]{1,256}$/, 'must be 1 to 256 letters, digits, "-" or "_"');
+
+/** The options of `telegram`. */
+export interface TelegramConfig extends ApiConfig {
+  /** The bot's token, from BotFather. */
+  token: string;
+  /** The kinds of update to hear. Default: all five. */
+  updates?: readonly (typeof UPDATE_KINDS)[number][];
+  /** How long Telegram holds each poll, from 1000 to 50,000 milliseconds. Default 30,000. */
+  pollWaitMs?: number;
+  /** The least time between two sends. */
+  pace?: {
+    /** Milliseconds, in one chat. Default 1000. */
+    perChatMs?: number;
+    /** Milliseconds, over all chats. Default 34. */
+    overallMs?: number;
+  };
+  /** Receives by webhook. Default: by long polling. */
+  webhook?: PlaceOptions & {
+    /** What Telegram must send with each update. Of several, the first is registered. */
+    secret: string | readonly string[];
+    /** The public address to register. Default: nothing is registered. */
+    url?: string;
+    /** Updates that Telegram may deliver at once, up to 100. Above 1 they can change order. Default 1. */
+    maxConnections?: number;
+  };
+}
 
 export const telegramConfig = strictOptions({
   name: z.string().optional(),
@@ -66,4 +93,4 @@ export const telegramConfig = strictOptions({
     .describe('Receive by webhook, in place of long polling.'),
 });
 
-export type TelegramConfig = z.output<typeof telegramConfig>;
+export type TelegramSettings = z.output<typeof telegramConfig>;

@@ -5,7 +5,7 @@ import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
 import type { TelegramClient } from './client.ts';
-import type { TelegramConfig } from './config.ts';
+import type { TelegramSettings } from './config.ts';
 import { toMessage } from './to-message.ts';
 
 const ANSWER_TIMEOUT_MS = 10_000;
@@ -15,7 +15,7 @@ export function isUpdate(value: unknown): value is Update {
 }
 
 export function createInbound(
-  context: AdapterContext<TelegramConfig>,
+  context: AdapterContext<TelegramSettings>,
   client: TelegramClient,
 ): (frame: Frame) => Promise<void> {
   const { config, ingress, logger } = context;

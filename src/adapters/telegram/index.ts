@@ -1,6 +1,6 @@
-import { defineAdapter } from '../../core/define-adapter.ts';
+import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
 import { createClient } from './client.ts';
-import { telegramConfig } from './config.ts';
+import { telegramConfig, type TelegramConfig, type TelegramSettings } from './config.ts';
 import { createInbound } from './inbound.ts';
 import { createContent } from './media.ts';
 import { createOutbound } from './outbound.ts';
@@ -9,10 +9,13 @@ import { byWebhook } from './webhook.ts';
 
 export type { Update as TelegramUpdate } from '@grammyjs/types';
 export type { TelegramClient } from './client.ts';
-export type { TelegramConfig } from './config.ts';
+export type { TelegramConfig };
 
 /** A Telegram bot. `message.raw` is a `TelegramUpdate`, and `turn.client` a `TelegramClient`. */
-export const telegram = defineAdapter({
+export const telegram: AdapterDefinition<TelegramConfig> = defineAdapter<
+  TelegramConfig,
+  TelegramSettings
+>({
   id: 'telegram',
   capabilities: ['inbound', 'outbound'],
   schema: telegramConfig,

@@ -5,7 +5,7 @@ import type { ChannelMessageAdapter, SendContext, SendResult } from '../../core/
 import { readChannelData, type ChatChannelData } from '../../messages/channel-data.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 import { isRefusal, TelegramRefusal, type TelegramClient } from './client.ts';
-import type { TelegramConfig } from './config.ts';
+import type { TelegramSettings } from './config.ts';
 import { format, type Style } from './formatting.ts';
 import { toAttachment } from './media.ts';
 import { locate, movedId } from './message-id.ts';
@@ -13,7 +13,7 @@ import { locate, movedId } from './message-id.ts';
 const MAX_BUTTON_VALUE_BYTES = 64;
 const parseModeSchema = z.enum(['HTML', 'MarkdownV2']).optional();
 
-type Context = SendContext<TelegramConfig>;
+type Context = SendContext<TelegramSettings>;
 
 /** The parameters that every kind of send shares. */
 type Envelope = Pick<
@@ -51,9 +51,9 @@ function unless(description: RegExp): (error: unknown) => void {
 
 /** Telegram has no idempotency key and no read-back, so an unknown send is left to `onUnknown`. */
 export function createOutbound(
-  { pace }: TelegramConfig,
+  { pace }: TelegramSettings,
   client: TelegramClient,
-): ChannelMessageAdapter<TelegramConfig> {
+): ChannelMessageAdapter<TelegramSettings> {
   /** Groups that became supergroups. Telegram repeats the news at every send to an old id. */
   const moved = new Map<string, string>();
 

@@ -12,7 +12,7 @@ import { ConnectionError } from '../../core/connection-failure.ts';
 import type { ConnectionSettings } from '../../core/transport.ts';
 import { longPoll, type PollResult } from '../../transports/index.ts';
 import { parseAnswer, toConnectionError } from './answer.ts';
-import type { TelegramConfig } from './config.ts';
+import type { TelegramSettings } from './config.ts';
 import { isUpdate } from './inbound.ts';
 
 /** This many conflicts in a row are more than the overlap of a restart. */
@@ -28,7 +28,7 @@ function notTelegram(status: number): ConnectionError {
   );
 }
 
-export function byPolling(context: AdapterContext<TelegramConfig>): ConnectionSettings {
+export function byPolling(context: AdapterContext<TelegramSettings>): ConnectionSettings {
   const { config, logger } = context;
   let conflicts = 0;
   let conflictAt = -Infinity;

@@ -4,7 +4,7 @@ import { webhook, WebhookRefusal, type WebhookRequest } from '../../transports/i
 import { matchesAny } from '../../transports/webhook/signatures.ts';
 import { toConnectionError } from './answer.ts';
 import { TelegramRefusal, type TelegramClient } from './client.ts';
-import type { TelegramConfig } from './config.ts';
+import type { TelegramSettings } from './config.ts';
 import { isUpdate } from './inbound.ts';
 
 function holdsUpdate(body: Uint8Array): boolean {
@@ -18,8 +18,8 @@ function holdsUpdate(body: Uint8Array): boolean {
 }
 
 export function byWebhook(
-  { secret, url, maxConnections, ...place }: NonNullable<TelegramConfig['webhook']>,
-  updates: TelegramConfig['updates'],
+  { secret, url, maxConnections, ...place }: NonNullable<TelegramSettings['webhook']>,
+  updates: TelegramSettings['updates'],
   client: TelegramClient,
 ): ConnectionSettings {
   const secrets = [secret].flat();

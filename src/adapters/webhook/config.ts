@@ -1,10 +1,36 @@
 import { z } from 'zod';
 import { callable, strictOptions } from '../../core/options.ts';
 import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
+import type { PlaceOptions } from '../../transports/webhook/place.ts';
 import { hasUsableSecrets, signatureShape } from '../../transports/webhook/signatures.ts';
-import { STANDARD_SECRET } from '../../transports/webhook/signatures.ts';
+import { STANDARD_SECRET, type SignatureOptions } from '../../transports/webhook/signatures.ts';
 
 const MIB = 1024 * 1024;
+
+/** The options of `webhook`: a place and a `secret` to receive, `send` to post, or both. */
+export interface WebhookConfig extends PlaceOptions {
+  /** How requests are signed. Default `standard`. */
+  scheme?: SignatureOptions['scheme'];
+  /** The sender's signing secret, as it shows it. Give several while one replaces another. */
+  secret?: string | readonly string[];
+  /** How far a signed time may be from ours, in milliseconds. Default 300,000. GitHub signs none. */
+  toleranceMs?: number;
+  /** A larger body is answered 413. Up to 25 MiB. Default 1 MiB, and 25 MiB for GitHub. */
+  maxBodyBytes?: number;
+  /** A dotted path to an event's conversation, such as `repository.full_name`. Default: one for all. */
+  lane?: string;
+  /** Posts replies as Standard Webhooks. Default: a reply fails. */
+  send?: {
+    /** Where replies are posted. */
+    url: string;
+    /** A Standard Webhooks secret. With several, each signs. */
+    secret: string | readonly string[];
+    /** Sent with each request. Default: none. */
+    headers?: Record<string, string>;
+    /** Makes each request, for a proxy or TLS settings. Default: the global `fetch`. */
+    fetch?: typeof fetch;
+  };
+}
 
 export const webhookConfig = strictOptions({
   name: z.string().optional(),
@@ -63,8 +89,8 @@ export const webhookConfig = strictOptions({
   }
 });
 
-export type WebhookConfig = z.output<typeof webhookConfig>;
+export type WebhookSettings = z.output<typeof webhookConfig>;
 
-export function maxBodyBytesOf({ maxBodyBytes, scheme }: WebhookConfig): number {
+export function maxBodyBytesOf({ maxBodyBytes, scheme }: WebhookSettings): number {
   return maxBodyBytes ?? (scheme === 'github' ? 25 * MIB : MIB);
 }

@@ -1,11 +1,16 @@
-import { defineAdapter } from '../../core/define-adapter.ts';
+import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
 import { codeOf } from '../../core/errors.ts';
 import { webhook as transport, WebhookRefusal } from '../../transports/index.ts';
-import { maxBodyBytesOf, webhookConfig } from './config.ts';
+import {
+  maxBodyBytesOf,
+  webhookConfig,
+  type WebhookConfig,
+  type WebhookSettings,
+} from './config.ts';
 import { createOutbound } from './outbound.ts';
 import { toMessage } from './to-message.ts';
 
-export type { WebhookConfig } from './config.ts';
+export type { WebhookConfig };
 export type { WebhookEvent } from './to-message.ts';
 
 /** Escaping can make a body too large to store, and sending it again would not help. */
@@ -15,7 +20,10 @@ function refuse(error: unknown): never {
 }
 
 /** Signed webhooks: in from Standard Webhooks, GitHub or Stripe, and out as Standard Webhooks. */
-export const webhook = defineAdapter({
+export const webhook: AdapterDefinition<WebhookConfig> = defineAdapter<
+  WebhookConfig,
+  WebhookSettings
+>({
   id: 'webhook',
   capabilities: ['inbound', 'outbound'],
   schema: webhookConfig,

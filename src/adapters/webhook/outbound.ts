@@ -5,7 +5,7 @@ import type { SendContext, SendResult } from '../../core/outbound.ts';
 import { fromFetchError, fromHttpStatus } from '../../messages/http-failure.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 import { signStandard } from '../../transports/webhook/signatures.ts';
-import type { WebhookConfig } from './config.ts';
+import type { WebhookSettings } from './config.ts';
 
 function remedyFor(status: number): string {
   if (status === 400 || status === 401 || status === 403)
@@ -23,8 +23,8 @@ function bodyOf({ to, text, threadId, replyToId }: SendContext, payload: Outboun
 
 /** Every attempt at one message has the same id and body, so the receiver can drop a repeat. */
 export function createOutbound(
-  context: AdapterContext<WebhookConfig>,
-): ChannelMessageAdapter<WebhookConfig> {
+  context: AdapterContext<WebhookSettings>,
+): ChannelMessageAdapter<WebhookSettings> {
   async function post(part: SendContext, payload: OutboundPayload): Promise<SendResult> {
     const { send } = context.config;
     if (!send) {

@@ -1,7 +1,7 @@
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
 import { readFields } from '../feed/fields.ts';
-import type { WebhookConfig } from './config.ts';
+import type { WebhookSettings } from './config.ts';
 
 /** `message.raw`. The body itself is `message.text`. */
 export interface WebhookEvent {
@@ -12,13 +12,13 @@ export interface WebhookEvent {
 }
 
 /** GitHub can be set to post its JSON as a field of a form. */
-function unwrap(body: string, scheme: WebhookConfig['scheme']): string {
+function unwrap(body: string, scheme: WebhookSettings['scheme']): string {
   const isForm = scheme === 'github' && body.startsWith('payload=');
   return isForm ? new URLSearchParams(body).get('payload')! : body;
 }
 
 /** Every scheme gives a verified frame an id. */
-export function toMessage({ data, id, event }: Frame, config: WebhookConfig): InboundMessage {
+export function toMessage({ data, id, event }: Frame, config: WebhookSettings): InboundMessage {
   const isText = typeof data === 'string';
   const text = isText ? unwrap(data, config.scheme) : Buffer.from(data).toString('base64');
   const [lane = 'default', type] = readFields(text, [config.lane, event ? undefined : 'type']);

@@ -3,22 +3,14 @@ import { parseOptions, positive, strictOptions } from '../../core/options.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import type { Transport } from '../../core/transport.ts';
 import { listen } from './listener.ts';
-import { attach, type WebhookMount } from './mount.ts';
-import { hasOnePlace, ONE_PLACE, placeShape } from './place.ts';
+import { attach } from './mount.ts';
+import { hasOnePlace, ONE_PLACE, placeShape, type PlaceOptions } from './place.ts';
 import { createReceiver } from './receiver.ts';
 import type { WebhookVerifier } from './request.ts';
 import { createVerifier, hasUsableSecrets, signatureShape } from './signatures.ts';
 import { STANDARD_SECRET, type SignatureOptions } from './signatures.ts';
 
-export interface WebhookOptions {
-  /** Listens on this port. Give either this or `mount`. */
-  port?: number;
-  /** With `port`, the address to listen on. Default 127.0.0.1. */
-  host?: string;
-  /** With `port`, the path to serve. Default `/`. Webhooks can share a port by their paths. */
-  path?: string;
-  /** From `createWebhookMount`: your own server passes the requests in. */
-  mount?: WebhookMount;
+export interface WebhookOptions extends PlaceOptions {
   /** A signature scheme, or a check of your own. `false` accepts anyone. */
   verify: SignatureOptions | WebhookVerifier | false;
   /** A larger body is answered 413. Default 1 MiB. */

@@ -2,6 +2,18 @@
 import { z } from 'zod';
 import { isMount, type WebhookMount } from './mount.ts';
 
+/** Where a webhook is served. */
+export interface PlaceOptions {
+  /** Listens on this port. Give either this or `mount`. */
+  port?: number;
+  /** With `port`, the address to listen on. Default 127.0.0.1. */
+  host?: string;
+  /** With `port`, the path to serve. Default `/`. Webhooks can share a port by their paths. */
+  path?: string;
+  /** From `createWebhookMount`: your own server passes the requests in. */
+  mount?: WebhookMount;
+}
+
 export const placeShape = {
   port: z.int().min(1).max(65_535).optional().describe('The port to listen on.'),
   host: z
