@@ -45,6 +45,12 @@ describe('an adapter made of plain send functions', () => {
     expect(make(outbound, { durableFinal }).durableFinal).toEqual(durableFinal);
   });
 
+  test('keeps what it is told of previews and acknowledgement', () => {
+    const live = { capabilities: { progressUpdates: true } };
+    const receive = { supportedAckPolicies: ['after_durable_send'] };
+    expect(make({ sendText: text }, { live, receive })).toMatchObject({ live, receive });
+  });
+
   test('need not send text, and then refuses it before storing', async () => {
     const { send: members } = make({ sendMedia: async () => ({ messageId: 'm' }) });
     const { send } = await startSender({ adapter: { send: { ...members, text: undefined } } });

@@ -115,6 +115,16 @@ describe('a failing event', () => {
     ]);
   });
 
+  test('waits at most 3 minutes by default', async () => {
+    const { clock, admit, calls } = await startMonitor({
+      drain: { retryPolicy: { baseMs: 100_000 } },
+      deliver: boom,
+    });
+    await admit('a');
+    await clock.advance(280_000);
+    expect(calls.map(({ at }) => at - calls[0].at)).toEqual([0, 100_000, 280_000]);
+  });
+
   test('keeps its count and its due time for the next monitor', async () => {
     const { store, clock, admit, stop } = await startMonitor({ deliver: boom });
     await admit('a');

@@ -1,7 +1,9 @@
+import { defineAdapter } from 'hawser';
 import * as channels from 'hawser/channels';
 import { PlatformMessageNotDispatchedError, PlatformMessageRejectedError } from 'hawser/channels';
 import { describe, expect, test, vi } from 'vitest';
-import { startSender } from './harness.ts';
+import { start as startRuntime } from '../reload/harness.ts';
+import { startSender, stepUntil } from './harness.ts';
 
 const capabilities = { text: true, messageSendingHooks: true };
 const context = { conversationId: 'room', messageId: 'm' };
@@ -169,6 +171,16 @@ describe('one durable reply', () => {
     expect(await deliver((await start({ [name]: 1 })).account)).toEqual(lacking(name));
   });
 
+  test('is not sent when it cannot be stored', async () => {
+    const { account, store, clock, calls } = await start();
+    store.failing.add('append');
+    const result = await stepUntil(clock, deliver(account));
+    expect([result, calls]).toMatchObject([
+      { status: 'failed', error: { code: 'store_full' } },
+      [],
+    ]);
+  });
+
   test('takes its place from the inbound context, unless told otherwise', async () => {
     const { account, calls } = await start({ replyTo: true, thread: true });
     const inbound = { context: { ...context, replyToId: 'q', threadId: 't' } };
@@ -250,6 +262,31 @@ describe('the message tool', () => {
     store.calls.length = 0;
     await expect(execute({ target: 'room', ...args })).rejects.toThrow(message);
     expect([calls, store.calls]).toEqual([[], []]);
+  });
+
+  test('passes the text of an edit through the hooks', async () => {
+    const { sender, hooks, trace } = await startSender();
+    hooks.on('message_sending', () => ({ content: 'filtered' }));
+    const { execute } = channels.createMessageTool({ runtime: sender });
+    await execute({ action: 'edit', target: 'room', messageId: 'p1', message: 'secret' });
+    expect(trace()).toEqual(['edit filtered']);
+  });
+
+  test('needs the channel when there are several', async () => {
+    const adapters = ['chat', 'mail'].map((id) =>
+      defineAdapter({
+        id,
+        capabilities: ['outbound'],
+        create: () => ({ send: () => `${id}-1` }),
+      })(),
+    );
+    const { runtime } = await startRuntime({ adapters });
+    const { execute } = channels.createMessageTool({ runtime });
+    const call = { action: 'send', target: 'room', message: 'a' };
+    await expect(execute(call)).rejects.toThrow('"channel" is needed. Use one of: chat, mail');
+    expect((await execute({ ...call, channel: 'mail' })).receipt.platformMessageIds).toEqual([
+      'mail-1',
+    ]);
   });
 
   test('sends nothing on a dry run, and describes only the allowed actions', async () => {

@@ -1,3 +1,4 @@
+import { getEventListeners } from 'node:events';
 import { createChannelIngressMonitor, IngressBacklogFullError } from 'hawser/channels';
 import { sqliteStore } from 'hawser/sqlite';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -247,6 +248,13 @@ describe('a stop', () => {
     expect(waits.map(({ state }) => state)).toEqual(['resolved', 'resolved']);
   });
 
+  test('leaves no listener on the abort signal', async () => {
+    const { signal } = new AbortController();
+    const { stop } = await startMonitor({ abortSignal: signal });
+    await stop();
+    expect(getEventListeners(signal, 'abort')).toEqual([]);
+  });
+
   test('follows from the abort signal', async () => {
     const controller = new AbortController();
     const { monitor, clock, admit, unfinished } = await startMonitor({
@@ -285,6 +293,24 @@ test('pruning keeps the newest and the unfinished, logs dead letters, and frees 
   await clock.advance(1000);
   expect([await kindOf('dead'), await kindOf('waiting')]).toEqual(['accepted', 'pending']);
   expect(logs).toContainEqual(expect.objectContaining({ level: 'warn', count: 1 }));
+});
+
+test('by default the store is given the documented limits on backlog and history', async () => {
+  const real = faultyStore().ingressQueue({ channel: 'c' });
+  const [append, prune] = [vi.fn(real.rows.append), vi.fn(real.rows.prune)];
+  const { admit } = await startMonitor({
+    queue: { ...real, rows: { ...real.rows, append, prune } },
+  });
+  await admit('a');
+  const monthMs = 30 * 24 * 3_600_000;
+  expect(append.mock.lastCall[0].limits).toEqual({ maxEvents: 1_000_000, maxBytes: 2 ** 30 });
+  expect(prune.mock.lastCall[0].retention).toEqual({
+    pruneIntervalMs: 3_600_000,
+    completedTtlMs: monthMs,
+    failedTtlMs: monthMs,
+    completedMaxEntries: 1_000_000,
+    failedMaxEntries: 20_000,
+  });
 });
 
 test("a monitor retries on vitest's fake timers, and leaves none armed", async () => {

@@ -176,6 +176,22 @@ describe('the final text', () => {
     expect(trace()).toEqual(['text a', 'edit z', ...calls]);
   });
 
+  test('is finalizing, and takes no update, until its edit has landed', async () => {
+    const slow = gate();
+    const { preview, update, clock, trace } = await startPreview({
+      answer: (call, perform) => (call.text === 'z' ? slow.opened.then(perform) : perform()),
+    });
+    await update('a');
+    const delivered = preview.deliver({ text: 'z' });
+    await clock.advance(0);
+    await update('late');
+    await clock.advance(5000);
+    expect(preview.state).toBe('finalizing');
+    slow.open();
+    await delivered;
+    expect([preview.state, trace()]).toEqual(['finalized', ['text a', 'edit z']]);
+  });
+
   test('leaves the draft alone when the adapter skips the normal send', async () => {
     const { update, deliver, shown } = await startPreview({
       answer(call, perform) {

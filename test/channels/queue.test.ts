@@ -54,6 +54,17 @@ describe('a queue', () => {
     expect([await queue.refreshClaim(fresh), await queue.complete(fresh)]).toEqual([true, true]);
   });
 
+  test('shows when a record was last tried, and how that ended', async () => {
+    const queue = open();
+    await queue.enqueue('a', 1);
+    const claim = await queue.claimNext();
+    await queue.release(claim, { lastError: 'later' });
+    expect(claim.lastAttemptAt).toBeGreaterThanOrEqual(claim.receivedAt);
+    expect(await queue.listUnfinished()).toMatchObject([
+      { attempts: 1, lastAttemptAt: claim.lastAttemptAt, lastError: 'later' },
+    ]);
+  });
+
   test('keeps a dead letter whole, and resubmits it last with no attempts', async () => {
     const queue = open();
     for (const id of ['a', 'b']) await queue.enqueue(id, { id }, { laneKey: 'l' });

@@ -1,3 +1,4 @@
+import { getEventListeners } from 'node:events';
 import * as channels from 'hawser/channels';
 import { PlatformMessageNotDispatchedError, PlatformMessageRejectedError } from 'hawser/channels';
 import { describe, expect, test, vi } from 'vitest';
@@ -79,6 +80,54 @@ describe('a batch', () => {
       receipt: { platformMessageIds: [] },
       payloadOutcomes: [{ index: 0, status: 'suppressed', reason }],
     });
+  });
+
+  test('says of a failed payload whether part of it was sent', async () => {
+    const { send } = await startSender({
+      answer: failing('bad', refusal),
+      adapter: { limits: { text: { max: 4, unit: 'utf16' } } },
+    });
+    const failed = { status: 'failed', stage: 'platform_send', error: refusal };
+    expect((await send(['bad', 'one bad'], { bestEffort: true })).payloadOutcomes).toEqual([
+      { ...failed, index: 0, sentBeforeError: false },
+      { ...failed, index: 1, sentBeforeError: true },
+    ]);
+  });
+
+  test('is queued at once while the link is down', async () => {
+    const transport = { connect: boom };
+    const { runtime, clock, calls } = await startBot({ endpoint: { transport } });
+    const sent = watch(
+      channels.sendDurableMessageBatch({
+        runtime,
+        channel: 'chat',
+        to: 'r',
+        payloads: [{ text: 'a' }],
+      }),
+    );
+    await clock.advance(0);
+    expect([sent.value?.status, calls]).toEqual(['queued', []]);
+  });
+
+  test("is the outbox's alone once it is queued, and lets go of the caller's signal", async () => {
+    const { send, clock, shown } = await startSender({ answer: failing('a', notDispatched, 1) });
+    const controller = new AbortController();
+    expect((await send('a', { signal: controller.signal })).status).toBe('queued');
+    expect(getEventListeners(controller.signal, 'abort')).toEqual([]);
+    controller.abort();
+    await clock.advance(1000);
+    expect(shown()).toEqual(['a']);
+  });
+
+  test('waits at most 10 minutes between attempts by default', async () => {
+    const times = [];
+    const { send, clock } = await startSender({
+      sending: { baseMs: 700_000 },
+      answer: () => (times.push(clock.now()), Promise.reject(notDispatched)),
+    });
+    await send('a');
+    await clock.advance(600_000);
+    expect(times.map((at) => at - times[0])).toEqual([0, 600_000]);
   });
 
   test('is queued as soon as it or one ahead must wait, and can be awaited by its id', async () => {

@@ -1,11 +1,20 @@
 import { substituteEnv } from '../../src/core/substitute-env.ts';
 import { expect, it } from 'vitest';
 
-const env = { HOST: 'example.org', PORT: '80', EMPTY: '', NESTED: '${HOST}', DOLLAR: '$&' };
+const env = {
+  HOST: 'example.org',
+  PORT: '80',
+  EMPTY: '',
+  NESTED: '${HOST}',
+  DOLLAR: '$&',
+  _a_1: 'x',
+};
 
 it.each([
   ['ws://${HOST}:${PORT}/', 'ws://example.org:80/'],
   ['${PORT}', '80'],
+  ['${_a_1}', 'x'],
+  ['${PORT:-a}', '80'],
   ['${EMPTY}', ''],
   ['${EMPTY:-a}', 'a'],
   ['${UNSET:-}', ''],

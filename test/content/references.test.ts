@@ -177,6 +177,14 @@ describe('budgets', () => {
     expect(long.value).toEqual([entry(text('x'.repeat(12_000)))]);
   });
 
+  test('the text of a message is cut too', async () => {
+    const message = { ref: quote.message, timestamp: 5, segments: [text('abcdef')] };
+    expect(await ask(() => found(message), quote, { maxChars: 4 })).toMatchObject({
+      value: { segments: [text('abcd')] },
+      truncated: true,
+    });
+  });
+
   test('data that is not text is bounded too', async () => {
     const card = { type: 'card', data: { body: 'x'.repeat(100_000) } };
     const { value, truncated } = await expand(() => [entry(...Array(1000).fill(card))]);

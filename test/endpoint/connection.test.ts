@@ -86,6 +86,25 @@ describe('failure classes', () => {
     expect([await started, endpoint.state]).toEqual(['ConnectionError: network down', 'closed']);
   });
 
+  it('resolves a pending start at a stop between retries', async () => {
+    const { endpoint, script, clock } = scripted(retryFirst);
+    script.connect = () => fail();
+    const started = endpoint.start();
+    await clock.advance(0);
+    expect(endpoint.state).toBe('reconnecting');
+    await endpoint.stop();
+    await expect(started).resolves.toBeUndefined();
+  });
+
+  it('shows a classifier the error and its HTTP status', async () => {
+    const classify = vi.fn();
+    const { endpoint, script } = scripted({ classify });
+    const error = Object.assign(new Error('Gone.'), { status: 410 });
+    script.connect = () => fail(error);
+    await expect(endpoint.start()).rejects.toThrow('Gone.');
+    expect(classify.mock.calls).toMatchObject([[{ error, status: 410 }]]);
+  });
+
   it('never retries a first attempt that is refused for good', async () => {
     const { endpoint, script, clock } = scripted({ ...retryFirst, classify: () => 'fatal' });
     script.connect = () => fail();
@@ -217,6 +236,23 @@ describe('protocols', () => {
     wires[0]!.frame({ data: 'event' });
     expect([endpoint.state, wires[0]!.sent]).toEqual(['open', ['beat', 'extra', 'beat']]);
     await clock.advance(1);
+    expect(endpoint.status.error?.code).toBe('peer_silent');
+  });
+
+  it('takes any frame for life, but no sign from an earlier connection', async () => {
+    const { endpoint, open, wires, clock } = scripted();
+    await open();
+    endpoint.reconnectNow();
+    for (let beat = 0; beat < 5; beat++) {
+      await clock.advance(30_000);
+      wires[1]!.frame({ data: 'news' });
+    }
+    expect([endpoint.state, wires.length]).toEqual(['open', 2]);
+    for (let beat = 0; beat < 3; beat++) {
+      wires[0]!.alive();
+      wires[0]!.frame({ data: 'stale' });
+      await clock.advance(30_000);
+    }
     expect(endpoint.status.error?.code).toBe('peer_silent');
   });
 

@@ -198,6 +198,12 @@ describe('backoff', () => {
     expect([life.state, vi.getTimerCount()]).toEqual(['closed', 0]);
   });
 
+  it('waits for a Retry-After no longer than its ceiling', async () => {
+    const { start, waits } = setUp({ reconnect: { maxRetryAfterMs: 20_000 } });
+    await start();
+    expect(await waits(1, { status: 503, retryAfter: '30' })).toEqual([20_000]);
+  });
+
   it('honours Retry-After and deadlines only when asked to', async () => {
     const busy = { status: 503, retryAfter: '30' };
     const bare = setUp();
@@ -248,8 +254,11 @@ describe('heartbeat', () => {
     expect(beat).toHaveBeenCalledTimes(0);
     await advance(270_001);
     expect([beat.mock.calls.length, closes]).toEqual([10, []]);
-    life.startHeartbeat(beat, -1);
-    expect(vi.getTimerCount()).toBe(0);
+    for (const intervalMs of [0, -1]) {
+      life.startHeartbeat(beat);
+      life.startHeartbeat(beat, intervalMs);
+      expect(vi.getTimerCount()).toBe(0);
+    }
   });
 
   it('trips on the tick after the last allowed miss, and backs off once the socket closes', async () => {

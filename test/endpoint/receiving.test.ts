@@ -58,6 +58,14 @@ describe('the receive window', () => {
     expect(data).toEqual(['a', 'b', 'c', 'd']);
   });
 
+  it('disconnects when the bytes behind a full window pass their limit', async () => {
+    const { endpoint, push } = await gated({ inbound: { maxFrames: 1, maxQueuedBytes: 4 } });
+    push('a', 'bb', 'cc');
+    expect(endpoint.state).toBe('open');
+    push('d');
+    expect(endpoint.status.error?.code).toBe('inbound_overflow');
+  });
+
   it('drops the connection on a rejection, and resumes from before the refused frame', async () => {
     const { wires, clock, data, gates, push, gaps } = await gated({ inbound: { maxFrames: 3 } });
     push('1', '2', '3', '4');

@@ -186,6 +186,13 @@ describe('the client', () => {
     },
   );
 
+  it('rejects a call as unsent when the socket has no room for it', async () => {
+    const { server, client } = await startQq();
+    server.peers[0]!.freeze();
+    client.call('act', { padding: 'x'.repeat(32 * 1024 * 1024) }).catch(() => {});
+    await expect(client.call('act')).rejects.toMatchObject({ outcome: 'unsent' });
+  });
+
   it('has released its socket after a stop, and refuses calls at once', async () => {
     const { server, client, runtime } = await startQq();
     await runtime.stop();

@@ -114,6 +114,15 @@ describe('receiving', () => {
     expect((await hear()).text === message).toBe(true);
   });
 
+  it('decodes an escaped comma in a parameter, and not in text', async () => {
+    const { server, hear } = await startQq();
+    server.say('', { message: 'a&#44;b[CQ:share,title=a&#44;b]' });
+    expect((await hear()).segments).toEqual([
+      text('a&#44;b'),
+      { type: 'share', data: { title: 'a,b' } },
+    ]);
+  });
+
   it('keeps only the id of a forward, even when its content came along', async () => {
     const { server, hear } = await startQq();
     const content = [{ sender: {}, message: [text('inner words')] }];
@@ -153,6 +162,16 @@ describe('receiving', () => {
     server.post(recall);
     expect(await hear(3)).toMatchObject({ conversation: { id: '9' }, text: '', raw: recall });
     await expect.poll(() => server.sent[1]?.message).toEqual([text('group_recall')]);
+  });
+
+  it('delivers requests when asked', async () => {
+    const { server, hear } = await startQq({ config: { events: ['request'] } });
+    const request = { post_type: 'request', request_type: 'friend', user_id: 42, flag: 'f' };
+    server.post(request);
+    expect(await hear()).toMatchObject({
+      conversation: { kind: 'private', id: '42' },
+      raw: request,
+    });
   });
 
   it('drops a repeated id for two minutes, across reconnects, and only in its own chat', async () => {

@@ -46,6 +46,20 @@ describe('the first generation', () => {
     expect(endpoints.map(({ state }) => state)).toEqual(['connecting', 'reconnecting', 'open']);
   });
 
+  test('opens a slow endpoint once it has connected, after the commit', async () => {
+    const connected = latch();
+    const clock = createSteppingClock();
+    const { adapters, calls } = hooked({ a1: { start: () => connected.opened } });
+    const { runtime } = prepare({ adapters: adapters('a1', 'b1'), clock });
+    const started = runtime.start();
+    await until(() => expect(calls).toContain('start b1'));
+    await clock.advance(1000);
+    expect([runtime.status().generation, calls.slice(4)]).toEqual([1, ['open b1']]);
+    connected.open();
+    await started;
+    expect(calls.slice(4)).toEqual(['open b1', 'open a1']);
+  });
+
   test('does not start in part when an endpoint cannot be opened', async () => {
     const { adapters, calls } = hooked({ b1: { open: fail(boom) } });
     const { runtime } = prepare({ adapters: adapters('a1', 'b1') });

@@ -74,6 +74,18 @@ describe('the gate', () => {
     await ingress.advance({ cursor: 'resumed' });
   });
 
+  test('holds a bounded amount of text', async () => {
+    const { finish, contexts } = await midReload();
+    const text = 'x'.repeat(8 * 1024 * 1024);
+    const offers = Array.from({ length: 9 }, (_, n) =>
+      contexts
+        .a2!.ingress.admit({ id: `${n}`, text, conversation: { id: 'room' } })
+        .catch(({ code }) => code),
+    );
+    await finish(new Error('No.'));
+    expect(await Promise.all(offers)).toEqual([...Array(8).fill('gate_shut'), 'backlog_full']);
+  });
+
   test('does not deadlock with an endpoint that stores what it missed while it connects', async () => {
     const chat = hooked({
       a1: { start: (): Promise<void> => chat.say('a1', 'first') },

@@ -171,6 +171,24 @@ test('an echo stored before its receipt came is dropped at its turn', async () =
   expect([heard, (await bot.inbox.count({})).backlog]).toEqual([['a', 'b'], 0]);
 });
 
+test('an echo is dropped at admission, so it cannot outlast the window behind a long turn', async () => {
+  const busy = gate();
+  const heard = [];
+  const bot = await startBot({
+    async onMessage({ id }, turn) {
+      heard.push(id);
+      await turn.send('working');
+      await busy.opened;
+    },
+  });
+  await bot.say('go', { id: 'a' });
+  await bot.say('working', { id: 'p1' });
+  await bot.clock.advance(31_000);
+  busy.open();
+  await bot.clock.advance(0);
+  expect(heard).toEqual(['a']);
+});
+
 test('the echo table matches within one place and one kind of id, for 30 s from the last record', () => {
   let now = 0;
   const echo = createEchoTable(() => now);

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import type { Frame } from 'hawser';
 import { createSteppingClock } from 'hawser/testing';
 import { sse } from 'hawser/transports';
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { deferred, observed, until } from '../endpoint/harness.ts';
 import { freePort } from '../support/free-port.ts';
 import { startSseServer } from '../support/sse-server.ts';
@@ -178,6 +178,14 @@ describe('responses', () => {
       await until(() => data.length === 2);
       expect(exchanges[1]!.request.headers['last-event-id']).toBe('0');
     }
+  });
+
+  it("does not use Node's fetch, which would end a quiet stream after 300 s", async () => {
+    const { url } = await startSseServer();
+    const nodeFetch = vi.spyOn(globalThis, 'fetch');
+    onTestFinished(() => nodeFetch.mockRestore());
+    await observed({ transport: sse({ url }) }).endpoint.start();
+    expect(nodeFetch).not.toHaveBeenCalled();
   });
 
   it('ends quietly on 204', async () => {

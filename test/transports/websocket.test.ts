@@ -56,6 +56,21 @@ it('asks for address, headers and protocols at each attempt, and takes a constru
   expect([built, peers[0]!.closeCode]).toEqual([2, 4000]);
 });
 
+it.each(['url', 'headers', 'protocols'])(
+  'signals a lookup of %s that a stop overtakes',
+  async (option) => {
+    let signal: AbortSignal | undefined;
+    const lookUp = (asked) => ((signal = asked.signal), new Promise(() => {}));
+    const { url } = await startWsServer();
+    const { endpoint } = observed({ transport: websocket({ url, [option]: lookUp }) });
+    void endpoint.start();
+    await until(() => signal);
+    expect(signal!.aborted).toBe(false);
+    await endpoint.stop();
+    expect(signal!.aborted).toBe(true);
+  },
+);
+
 describe('the default watchdog', () => {
   it('keeps a quiet peer that answers pings, and replaces it once it freezes', async () => {
     const { url, peers } = await startWsServer();
