@@ -8,11 +8,11 @@ export const machine = createMachine(
     initial: "idle",
     states: {
       idle: {
-        entry: ["dropJob", "offerSelf"],
+        entry: "offerSelf",
         on: {
           job: [
-            { target: "held", guard: "hasStallLimit", actions: ["takeJob", "run"] },
-            { target: "#delivery.held.waiting", actions: ["takeJob", "run"] },
+            { target: "held", guard: "hasStallLimit", actions: "run" },
+            { target: "#delivery.held.waiting", actions: "run" },
           ],
         },
       },
@@ -91,7 +91,6 @@ export const machine = createMachine(
       complete: () => {},
       deadLetter: () => {},
       dismiss: () => {},
-      dropJob: () => {},
       giveBack: () => {},
       offerSelf: () => {},
       retryLater: () => {},
@@ -100,7 +99,6 @@ export const machine = createMachine(
       signalStall: () => {},
       signalStop: () => {},
       signalSupersede: () => {},
-      takeJob: () => {},
     },
   },
 );

@@ -8,10 +8,10 @@
  * - After a stop's signal, only an explicit adoption completes the event, and no attempt is charged.
  * - A stalled handler loses its authority at once, whether or not it ever returns.
  */
-import { assertEvent, assign, fromPromise, setup } from 'xstate';
+import { assertEvent, fromPromise, setup } from 'xstate';
 import { backoff } from '../core/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
-import type { PoolEvent, WorkerInput } from './pump.ts';
+import { jobOf, type PoolEvent, type WorkerInput } from './pump.ts';
 
 export interface DeliveryPolicy {
   stallLimitMs: number;
@@ -40,7 +40,7 @@ export interface DeliveryJob {
 }
 
 export type DeliveryEvent =
-  | PoolEvent<DeliveryJob>
+  | PoolEvent
   /** The handler returned nothing. */
   | { type: 'returned' }
   | { type: 'adopt' }
@@ -55,9 +55,7 @@ export type DeliveryEvent =
   | { type: 'wait' }
   | { type: 'failed'; permanent: boolean; attempts: number; ageMs: number };
 
-export interface DeliveryContext extends WorkerInput<DeliveryPolicy> {
-  job: DeliveryJob | undefined;
-}
+export type DeliveryContext = WorkerInput<DeliveryJob, DeliveryPolicy>;
 
 const ON_FAILURE = [
   { guard: 'isHopeless', target: '#delivery.idle', actions: 'deadLetter' },
@@ -65,11 +63,7 @@ const ON_FAILURE = [
 ] as const;
 
 export const deliveryChart = setup({
-  types: {} as {
-    context: DeliveryContext;
-    events: DeliveryEvent;
-    input: WorkerInput<DeliveryPolicy>;
-  },
+  types: {} as { context: DeliveryContext; events: DeliveryEvent; input: DeliveryContext },
   actors: {
     handlerReturn: fromPromise<void, DeliveryJob>(({ input }) => input.whenReturned()),
   },
@@ -83,28 +77,24 @@ export const deliveryChart = setup({
     },
   },
   actions: {
-    takeJob: assign(({ event }) => {
-      assertEvent(event, 'job');
-      return { job: event.job };
-    }),
-    dropJob: assign({ job: undefined }),
     offerSelf: ({ context, self }) => context.pool.offer(self),
-    run: ({ context }) => context.job!.run(),
-    signalStop: ({ context }) => context.job!.abort('stopped'),
-    signalStall: ({ context }) => context.job!.abort('stalled'),
-    signalSupersede: ({ context }) => context.job!.abort('superseded'),
-    signalLoss: ({ context }) => context.job!.abort('lost'),
-    complete: ({ context }) => context.job!.complete(),
-    dismiss: ({ context }) => context.job!.dismiss(),
-    deadLetter: ({ context }) => context.job!.deadLetter(),
-    giveBack: ({ context }) => context.job!.giveBack(),
-    comeBackLater: ({ context, event }) => {
-      assertEvent(event, 'postpone');
-      context.job!.giveBack(event.waitMs);
+    run: (args) => jobOf(args).run(),
+    signalStop: (args) => jobOf(args).abort('stopped'),
+    signalStall: (args) => jobOf(args).abort('stalled'),
+    signalSupersede: (args) => jobOf(args).abort('superseded'),
+    signalLoss: (args) => jobOf(args).abort('lost'),
+    complete: (args) => jobOf(args).complete(),
+    dismiss: (args) => jobOf(args).dismiss(),
+    deadLetter: (args) => jobOf(args).deadLetter(),
+    giveBack: (args) => jobOf(args).giveBack(),
+    comeBackLater: (args) => {
+      assertEvent(args.event, 'postpone');
+      jobOf(args).giveBack(args.event.waitMs);
     },
-    retryLater: ({ context: { job, policy }, event }) => {
-      assertEvent(event, 'failed');
-      job!.retry(backoff(event.attempts - 1, policy.baseMs, policy.maxMs));
+    retryLater: (args) => {
+      assertEvent(args.event, 'failed');
+      const { baseMs, maxMs } = args.context.policy;
+      jobOf(args).retry(backoff(args.event.attempts - 1, baseMs, maxMs));
     },
   },
   delays: {
@@ -112,15 +102,15 @@ export const deliveryChart = setup({
   },
 }).createMachine({
   id: 'delivery',
-  context: ({ input }) => ({ ...input, job: undefined }),
+  context: ({ input }) => input,
   initial: 'idle',
   states: {
     idle: {
-      entry: ['dropJob', 'offerSelf'],
+      entry: 'offerSelf',
       on: {
         job: [
-          { guard: 'hasStallLimit', target: 'held', actions: ['takeJob', 'run'] },
-          { target: 'held.waiting', actions: ['takeJob', 'run'] },
+          { guard: 'hasStallLimit', target: 'held', actions: 'run' },
+          { target: 'held.waiting', actions: 'run' },
         ],
       },
     },
@@ -168,7 +158,7 @@ export const deliveryChart = setup({
       invoke: {
         id: 'abortedReturn',
         src: 'handlerReturn',
-        input: ({ context }) => context.job!,
+        input: (args) => jobOf(args),
         onDone: { target: 'idle', actions: 'giveBack' },
       },
       on: {
@@ -181,7 +171,7 @@ export const deliveryChart = setup({
       invoke: {
         id: 'adoptedReturn',
         src: 'handlerReturn',
-        input: ({ context }) => context.job!,
+        input: (args) => jobOf(args),
         onDone: 'idle',
       },
       on: { revoke: 'idle' },

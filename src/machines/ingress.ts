@@ -8,6 +8,7 @@
  */
 import { assertEvent, enqueueActions, fromCallback, fromPromise, sendTo, setup } from 'xstate';
 import type { AnyActorRef } from 'xstate';
+import { memoize } from '../core/memoize.ts';
 import type { IngressReport } from '../core/reports.ts';
 import { admissionChart, type AdmissionWork } from './admission.ts';
 import { deliveryChart } from './delivery.ts';
@@ -42,7 +43,7 @@ export const ingressChart = setup({
   },
   actors: {
     admission: admissionChart,
-    pump: pumpChart.provide({ actors: { worker: deliveryChart as never } }),
+    pump: pumpChart.provide({ actors: { worker: memoize(deliveryChart) as never } }),
     reports: fromCallback<InnerEvent, IngressWork>(({ input, sendBack }) =>
       input.observe?.((report) => sendBack({ type: 'report', report })),
     ),

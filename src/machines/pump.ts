@@ -16,16 +16,26 @@ import { stopOrphans } from '../core/orphans.ts';
 import { upkeepChart, type UpkeepWork } from './upkeep.ts';
 
 /** What a pool tells a worker. `abort` asks it to end its job; after `revoke` or `lost` it must. */
-export type PoolEvent<Job> = { type: 'job'; job: Job } | { type: 'abort' | 'revoke' | 'lost' };
+export type PoolEvent = { type: 'job'; attempts: number } | { type: 'abort' | 'revoke' | 'lost' };
 
-export interface Pool {
-  /** A worker calls this when it is free. Its last job can then no longer reach it. */
-  offer(worker: { send(event: never): void }): void;
+export interface Worker {
+  send(event: never): void;
 }
 
-export interface WorkerInput<Policy> {
-  pool: Pool;
+export interface Pool<Job> {
+  /** A worker calls this when it is free. Its last job can then no longer reach it. */
+  offer(worker: Worker): void;
+  jobOf(worker: Worker): Job;
+}
+
+export interface WorkerInput<Job, Policy> {
+  pool: Pool<Job>;
   policy: Policy;
+}
+
+/** The job is kept out of a worker's context, so that its snapshots recur from one job to the next. */
+export function jobOf<Job>(args: { context: { pool: Pool<Job> }; self: Worker }): Job {
+  return args.context.pool.jobOf(args.self);
 }
 
 export interface ExchangeOutcome {
@@ -37,7 +47,7 @@ export interface ExchangeOutcome {
 
 export interface PumpWork extends UpkeepWork {
   /** What the workers are called, and what each is started with. */
-  readonly worker: { name: string; input: WorkerInput<unknown> };
+  readonly worker: { name: string; input: WorkerInput<unknown, unknown> };
   /** Tells the chart of new work. Its undoing lets go of everything that is still held. */
   attach(tell: (event: PumpEvent) => void): () => void;
   /** Marks that there may be something to claim. */
@@ -85,7 +95,7 @@ export const FLUSH_DEADLINE_MS = 5000;
 export interface WorkerLogic extends ActorLogic<
   Snapshot<unknown>,
   AnyEventObject,
-  WorkerInput<unknown>
+  WorkerInput<unknown, unknown>
 > {}
 
 /** The parent provides the real one: `delivery` or `send`. */

@@ -6,16 +6,17 @@
  * - No part is dispatched before its attempt is stored.
  * - A part that may have arrived is sent again only while the platform still knows its key, after
  *   the platform has been found not to have it, or because the policy says `resend`.
+ * - A call is hung up as soon as the chart moves on, so a late answer changes nothing.
  * - `not_sent` is believed only after the settling time.
  * - Rate limits, time offline and a stop spend no attempt.
  * - An action, such as an edit, is safe to repeat and is never parked. A draft that cannot be
  *   finalized is left for a normal send, or retained, and never fails its intent.
  */
-import { assertEvent, assign, fromPromise, setup } from 'xstate';
+import { assertEvent, assign, setup } from 'xstate';
 import { backoff } from '../core/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import type { Booking, UnknownPolicy } from '../core/outbound.ts';
-import type { PoolEvent, WorkerInput } from './pump.ts';
+import { jobOf, type PoolEvent, type WorkerInput } from './pump.ts';
 
 export interface SendPolicy {
   maxAttempts: number;
@@ -45,17 +46,18 @@ export type Outcome =
   | { kind: 'wait'; waitMs: number };
 
 export interface SendJob {
-  /** This one included. */
-  readonly attempts: number;
   /** Answers with a `next` event. */
   look(): void;
   /** Asks for a moment at the adapter's pace, and answers with a `booked` event. */
   book(): void;
-  /** Stores that the part is about to leave. `lapsed`: its key ran out meanwhile. */
-  mark(): Promise<'marked' | 'lapsed' | 'lost'>;
+  /** Stores that the part is about to leave, and answers with a `marked` event. */
+  mark(): void;
   unmark(): void;
-  dispatch(signal: AbortSignal): Promise<Outcome>;
-  reconcile(signal: AbortSignal): Promise<Outcome>;
+  /** Each of these two calls the platform, and answers with an `ended` event. */
+  dispatch(): void;
+  reconcile(): void;
+  /** Signals a call that has not ended. Nothing more is heard of it. */
+  hangUp(): void;
   timeOut(): void;
   /** Treats the part as never sent. */
   forgetAttempt(): void;
@@ -74,18 +76,19 @@ export interface SendJob {
 }
 
 export type SendEvent =
-  | PoolEvent<SendJob>
+  | PoolEvent
   | { type: 'next'; part: NextPart; nature: Nature }
-  | ({ type: 'booked' } & Booking);
+  | ({ type: 'booked' } & Booking)
+  /** It is not valid if the claim was lost, or the part's key ran out meanwhile. */
+  | { type: 'marked'; isValid: boolean }
+  | ({ type: 'ended' } & Outcome);
 
-export interface SendContext extends WorkerInput<SendPolicy> {
-  job: SendJob | undefined;
+export interface SendContext extends WorkerInput<SendJob, SendPolicy> {
+  /** This one included. */
   attempts: number;
   nature: Nature;
   booking: Booking | undefined;
 }
-
-type Call = { output: Outcome };
 
 /** The attempt after the last may still ask the platform, but sends nothing. */
 function isWithinBudget({ attempts, policy }: SendContext): boolean {
@@ -100,17 +103,12 @@ function maySend(context: SendContext, event: SendEvent): boolean {
   return isNext(event, 'unsent') || (isNext(event, 'keyed') && isWithinBudget(context));
 }
 
-function ended(event: unknown, kind: Outcome['kind']): boolean {
-  return (event as Call).output.kind === kind;
+function ended(event: SendEvent, kind: Outcome['kind']): boolean {
+  return event.type === 'ended' && event.kind === kind;
 }
 
 export const sendChart = setup({
-  types: {} as { context: SendContext; events: SendEvent; input: WorkerInput<SendPolicy> },
-  actors: {
-    mark: fromPromise<'marked' | 'lapsed' | 'lost', SendJob>(({ input }) => input.mark()),
-    dispatch: fromPromise<Outcome, SendJob>(({ input, signal }) => input.dispatch(signal)),
-    reconcile: fromPromise<Outcome, SendJob>(({ input, signal }) => input.reconcile(signal)),
-  },
+  types: {} as { context: SendContext; events: SendEvent; input: WorkerInput<SendJob, SendPolicy> },
   guards: {
     isFinished: ({ event }) => isNext(event, 'none'),
     isBarred: ({ event }) => isNext(event, 'barred'),
@@ -124,7 +122,7 @@ export const sendChart = setup({
     isAction: ({ context }) => context.nature !== 'message',
     mayRepeatAction: ({ context }) =>
       context.nature === 'action' && context.attempts < context.policy.maxAttempts,
-    isMarked: (_, answer: string) => answer === 'marked',
+    isValid: ({ event }) => event.type === 'marked' && event.isValid,
     wasAccepted: ({ event }) => ended(event, 'accepted'),
     mustWait: ({ event }) => ended(event, 'wait'),
     wasMarkup: ({ event }) => ended(event, 'markup'),
@@ -140,12 +138,12 @@ export const sendChart = setup({
   actions: {
     takeJob: assign(({ event }) => {
       assertEvent(event, 'job');
-      return { job: event.job, attempts: event.job.attempts };
+      return { attempts: event.attempts };
     }),
-    dropJob: assign({ job: undefined, attempts: 0, nature: 'message', booking: undefined }),
+    dropJob: assign({ attempts: 0, nature: 'message', booking: undefined }),
     offerSelf: ({ context, self }) => context.pool.offer(self),
-    look: ({ context }) => context.job!.look(),
-    book: ({ context }) => context.job!.book(),
+    look: (args) => jobOf(args).look(),
+    book: (args) => jobOf(args).book(),
     noteNature: assign(({ event }) => {
       assertEvent(event, 'next');
       return { nature: event.nature };
@@ -154,22 +152,28 @@ export const sendChart = setup({
       assertEvent(event, 'booked');
       return { booking: { waitMs: event.waitMs, isFirm: event.isFirm } };
     }),
-    leaveDraft: ({ context }) => context.job!.leaveDraft(),
-    retainDraft: ({ context }) => context.job!.retainDraft(),
-    unmark: ({ context }) => context.job!.unmark(),
-    timeOut: ({ context }) => context.job!.timeOut(),
-    forgetAttempt: ({ context }) => context.job!.forgetAttempt(),
-    usePlainText: ({ context }) => context.job!.usePlainText(),
-    failPart: ({ context }) => context.job!.failPart(),
-    finish: ({ context }) => context.job!.finish(),
-    park: ({ context }) => context.job!.park(),
-    giveBack: ({ context }) => context.job!.postpone(0),
-    postpone: ({ context, event }) => {
-      const { output } = event as unknown as Call;
-      context.job!.postpone(output.kind === 'wait' ? output.waitMs : 0);
+    leaveDraft: (args) => jobOf(args).leaveDraft(),
+    retainDraft: (args) => jobOf(args).retainDraft(),
+    mark: (args) => jobOf(args).mark(),
+    dispatch: (args) => jobOf(args).dispatch(),
+    reconcile: (args) => jobOf(args).reconcile(),
+    hangUp: (args) => jobOf(args).hangUp(),
+    unmark: (args) => jobOf(args).unmark(),
+    timeOut: (args) => jobOf(args).timeOut(),
+    forgetAttempt: (args) => jobOf(args).forgetAttempt(),
+    usePlainText: (args) => jobOf(args).usePlainText(),
+    failPart: (args) => jobOf(args).failPart(),
+    finish: (args) => jobOf(args).finish(),
+    park: (args) => jobOf(args).park(),
+    giveBack: (args) => jobOf(args).postpone(0),
+    postpone: (args) => {
+      assertEvent(args.event, 'ended');
+      jobOf(args).postpone(args.event.kind === 'wait' ? args.event.waitMs : 0);
     },
-    retryLater: ({ context: { job, attempts, policy } }) =>
-      job!.retry(backoff(attempts - 1, policy.baseMs, policy.maxMs)),
+    retryLater: (args) => {
+      const { attempts, policy } = args.context;
+      jobOf(args).retry(backoff(attempts - 1, policy.baseMs, policy.maxMs));
+    },
   },
   delays: {
     pace: ({ context }) => clampDelay(context.booking!.waitMs),
@@ -179,7 +183,6 @@ export const sendChart = setup({
   id: 'send',
   context: ({ input }) => ({
     ...input,
-    job: undefined,
     attempts: 0,
     nature: 'message',
     booking: undefined,
@@ -227,26 +230,20 @@ export const sendChart = setup({
               after: { pace: [{ guard: 'isBooked', target: 'marking' }, { target: 'booking' }] },
             },
             marking: {
-              invoke: {
-                id: 'mark',
-                src: 'mark',
-                input: ({ context }) => context.job!,
-                onDone: [
-                  {
-                    guard: { type: 'isMarked', params: ({ event }) => event.output },
-                    target: 'dispatching',
-                  },
+              entry: 'mark',
+              on: {
+                marked: [
+                  { guard: 'isValid', target: 'dispatching' },
                   { target: '#send.idle', actions: ['unmark', 'giveBack'] },
                 ],
+                abort: { target: '#send.idle', actions: ['unmark', 'giveBack'] },
               },
-              on: { abort: { target: '#send.idle', actions: ['unmark', 'giveBack'] } },
             },
             dispatching: {
-              invoke: {
-                id: 'dispatch',
-                src: 'dispatch',
-                input: ({ context }) => context.job!,
-                onDone: [
+              entry: 'dispatch',
+              exit: 'hangUp',
+              on: {
+                ended: [
                   { guard: 'wasAccepted', target: '#choosing' },
                   { guard: 'wasMarkup', target: '#choosing', actions: ['unmark', 'usePlainText'] },
                   { guard: 'wasUnknown', target: 'unknown' },
@@ -283,11 +280,10 @@ export const sendChart = setup({
           initial: 'reconciling',
           states: {
             reconciling: {
-              invoke: {
-                id: 'reconcile',
-                src: 'reconcile',
-                input: ({ context }) => context.job!,
-                onDone: [
+              entry: 'reconcile',
+              exit: 'hangUp',
+              on: {
+                ended: [
                   { guard: 'wasAccepted', target: '#choosing' },
                   { guard: 'wasAbsent', target: 'absent', actions: 'forgetAttempt' },
                   { guard: 'mustWait', target: '#send.idle', actions: 'postpone' },

@@ -18,6 +18,7 @@ import {
 } from 'xstate';
 import type { AnyActorRef } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
+import { memoize } from '../core/memoize.ts';
 import type { OutboundBatch } from '../core/outbound.ts';
 import type { SenderReport } from '../core/reports.ts';
 import { admissionChart, type AdmissionWork } from './admission.ts';
@@ -67,7 +68,7 @@ export const senderChart = setup({
   },
   actors: {
     admission: admissionChart,
-    pump: pumpChart.provide({ actors: { worker: sendChart as never } }),
+    pump: pumpChart.provide({ actors: { worker: memoize(sendChart) as never } }),
     news: fromCallback<SenderNews, SenderWork>(({ input, sendBack }) => input.attach(sendBack)),
     storedThrottle: fromPromise<number, SenderWork>(({ input }) => input.storedThrottle()),
     allSent: fromPromise<void, SenderWork>(({ input }) => input.whenIdle()),

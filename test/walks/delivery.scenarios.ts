@@ -1,7 +1,7 @@
-import { job, limited, unlimited } from './delivery.walk.ts';
+import { limited, unlimited } from './delivery.walk.ts';
 import { given, on } from './support/scenario.ts';
 
-const take = on('job', { job });
+const take = on('job', { attempts: 1 });
 const failed = (attempts: number, ageMs: number, permanent = false) =>
   on('failed', { attempts, ageMs, permanent });
 
@@ -12,7 +12,7 @@ export default [
     [take, 'handling', 'run, arm stallLimit 100'],
   ]),
   given('handling', limited, [take], [
-    ['returned', 'idle', 'complete, offerSelf', { job: undefined }],
+    ['returned', 'idle', 'complete, offerSelf'],
     ['adopt', 'adopted', 'complete, start adoptedReturn'],
     [failed(1, 99), 'idle', 'retryLater, offerSelf'],
     [failed(2, 49), 'idle', 'retryLater, offerSelf'],

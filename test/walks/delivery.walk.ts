@@ -1,11 +1,11 @@
 import { deliveryChart, type DeliveryJob } from '../../src/machines/delivery.ts';
-import type { Pool } from '../../src/machines/pump.ts';
 import { defineWalk, inert } from './support/define.ts';
 
+const job = inert<DeliveryJob>();
+const pool = { offer() {}, jobOf: () => job };
 const policy = { stallLimitMs: 100, maxAttempts: 2, baseMs: 1, maxMs: 9, deadLetterMinAgeMs: 50 };
-export const limited = { pool: inert<Pool>(), policy };
-export const unlimited = { pool: inert<Pool>(), policy: { ...policy, stallLimitMs: Infinity } };
-export const job = inert<DeliveryJob>();
+export const limited = { pool, policy };
+export const unlimited = { pool, policy: { ...policy, stallLimitMs: Infinity } };
 
 const WRITES = ['complete', 'dismiss', 'retryLater', 'deadLetter', 'giveBack', 'comeBackLater'];
 const SIGNALS = ['signalStop', 'signalStall', 'signalSupersede', 'signalLoss'];
@@ -14,7 +14,7 @@ export default defineWalk(deliveryChart, {
   samples: {
     inputs: [limited, unlimited],
     events: {
-      job: [{ job }],
+      job: [{ attempts: 1 }],
       postpone: [{ waitMs: 20 }],
       failed: [
         { permanent: false, attempts: 1, ageMs: 99 },

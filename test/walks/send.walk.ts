@@ -1,11 +1,12 @@
-import type { Pool } from '../../src/machines/pump.ts';
 import { sendChart, type Outcome, type SendJob, type SendPolicy } from '../../src/machines/send.ts';
 import type { WalkStep } from '../../src/testing/index.ts';
 import { defineWalk, inert } from './support/define.ts';
 
+const job = inert<SendJob>();
+
 /** A platform with no keys, no read-back and no pace, unless `policy` says otherwise. */
 export const platform = (policy: Partial<SendPolicy> = {}) => ({
-  pool: inert<Pool>(),
+  pool: { offer() {}, jobOf: () => job },
   policy: {
     maxAttempts: 2,
     baseMs: 1,
@@ -19,7 +20,6 @@ export const platform = (policy: Partial<SendPolicy> = {}) => ({
     ...policy,
   },
 });
-export const job = (attempts: number) => inert<SendJob>({ attempts });
 
 type Step = WalkStep<typeof sendChart>;
 
@@ -32,11 +32,12 @@ const outcomes: Outcome[] = [
 const SETTLEMENTS = ['finish', 'retryLater', 'postpone', 'giveBack', 'park'];
 const isTold = ({ event, transitions }: Step, ...parts: string[]) =>
   transitions.length > 0 && parts.includes(event.part);
+const isCalling = (state: Step['from']) =>
+  state.matches('held.calling.dispatching') || state.matches('held.doubting.reconciling');
 const isInDoubt = (step: Step) =>
   step.from.matches('held.calling.dispatching') &&
   step.from.context.nature === 'message' &&
-  (['after callTimeout', 'abort', 'lost'].includes(step.name) ||
-    step.event.output?.kind === 'unknown');
+  (['after callTimeout', 'abort', 'lost'].includes(step.name) || step.event.kind === 'unknown');
 
 export default defineWalk(sendChart, {
   samples: {
@@ -48,7 +49,7 @@ export default defineWalk(sendChart, {
       platform({ canReconcile: true, onUnknown: 'resend' }),
     ],
     events: {
-      job: [{ job: job(1) }, { job: job(2) }, { job: job(3) }],
+      job: [{ attempts: 1 }, { attempts: 2 }, { attempts: 3 }],
       next: [
         ...(['none', 'unsent', 'keyed', 'unknown', 'barred'] as const).map((part) => ({
           part,
@@ -62,18 +63,19 @@ export default defineWalk(sendChart, {
         { waitMs: 20, isFirm: false },
         { waitMs: 0, isFirm: true },
       ],
+      marked: [{ isValid: true }, { isValid: false }],
+      ended: outcomes,
     },
-    outputs: { mark: ['marked', 'lapsed', 'lost'], dispatch: outcomes, reconcile: outcomes },
     distinguish: ({ policy, attempts, nature, booking }) => ({ policy, attempts, nature, booking }),
   },
   invariants: {
     'no part is dispatched before its attempt is stored': (graph) =>
-      graph.everyStep(({ name, event }) => name === 'done mark' && event.output === 'marked', {
-        where: 'start dispatch',
+      graph.everyStep(({ name, event }) => name === 'marked' && event.isValid, {
+        where: 'dispatch',
       }),
 
     'only a part that is unsent, or whose key the platform still knows, is marked': (graph) =>
-      graph.never('start mark', {
+      graph.never('mark', {
         after: 'look',
         until: (step) => isTold(step, 'unsent', 'keyed') && !step.did('look'),
       }),
@@ -87,14 +89,14 @@ export default defineWalk(sendChart, {
       graph,
     ) =>
       graph.everyStep(
-        ({ name, event, from }) =>
-          (name === 'done reconcile' && event.output.kind === 'absent') ||
+        ({ event, from }) =>
+          (from.matches('held.doubting') && event.kind === 'absent') ||
           from.context.policy.onUnknown === 'resend',
         { where: 'forgetAttempt' },
       ),
 
     'a platform that can be asked is asked before the policy decides': (graph) =>
-      graph.everyStep('start reconcile', {
+      graph.everyStep('reconcile', {
         where: (step) => isTold(step, 'unknown') && step.from.context.policy.canReconcile,
       }),
 
@@ -105,7 +107,8 @@ export default defineWalk(sendChart, {
         (step) => step.did('postpone', 'giveBack') && !step.did('retryLater', 'forgetAttempt'),
         {
           where: ({ name, event, from }) =>
-            from.matches('held') && (name === 'abort' || event.output?.kind === 'wait'),
+            (from.matches('held') && name === 'abort') ||
+            (isCalling(from) && event.kind === 'wait'),
         },
       ),
 
@@ -123,6 +126,11 @@ export default defineWalk(sendChart, {
       graph.everyStep((step) => !step.did('park'), { where: calls('action') });
       graph.everyStep((step) => !step.did('park', 'failPart'), { where: calls('draft') });
     },
+
+    'a call is hung up before anything else is done with its job': (graph) =>
+      graph.everyStep(({ effects }) => effects[0]?.name === 'hangUp', {
+        where: ({ from, transitions }) => isCalling(from) && transitions.length > 0,
+      }),
 
     'a stop frees the send in one step': (graph) =>
       graph.everyStep(({ to }) => to.matches('idle'), { where: 'abort' }),

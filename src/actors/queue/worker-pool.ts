@@ -1,7 +1,6 @@
 import type { Claim } from '../../core/store.ts';
-import type { Pool } from '../../machines/pump.ts';
+import type { Pool, Worker } from '../../machines/pump.ts';
 
-type Worker = Parameters<Pool['offer']>[0];
 type Order = 'abort' | 'revoke' | 'lost';
 
 export interface Job {
@@ -19,12 +18,13 @@ export interface Assignment {
 interface Running {
   control: boolean;
   token: string;
+  attempts: number;
   job: Job;
   worker: Worker | undefined;
 }
 
 /** Matches jobs with the pump's worker actors, whichever comes first. */
-export interface WorkerPool extends Pool {
+export interface WorkerPool extends Pool<Job> {
   assign(claim: Claim, createJob: (assignment: Assignment) => Job): void;
   running(control: boolean): number;
   readonly free: number;
@@ -48,11 +48,10 @@ export function createWorkerPool(onFreed: () => void): WorkerPool {
   function start(running: Running, worker: Worker): void {
     running.worker = worker;
     byWorker.set(worker, running);
-    send(running, { type: 'job', job: running.job });
+    send(running, { type: 'job', attempts: running.attempts });
   }
 
   function end(running: Running): void {
-    if (running.worker) byWorker.delete(running.worker);
     running.worker = undefined;
     byToken.delete(running.token);
     if (running.control) controls -= 1;
@@ -60,9 +59,9 @@ export function createWorkerPool(onFreed: () => void): WorkerPool {
   }
 
   return {
-    assign({ token, control }, createJob) {
+    assign({ token, control, attempts }, createJob) {
       const job = createJob({ tell: (event) => send(running, event) });
-      const running: Running = { token, control, job, worker: undefined };
+      const running: Running = { token, control, attempts, job, worker: undefined };
       byToken.set(token, running);
       if (control) controls += 1;
       const worker = free.pop();
@@ -71,12 +70,14 @@ export function createWorkerPool(onFreed: () => void): WorkerPool {
     },
     offer(worker) {
       const finished = byWorker.get(worker);
-      if (finished) end(finished);
+      byWorker.delete(worker);
+      if (finished?.worker) end(finished);
       const next = unstarted.shift();
       if (next) start(next, worker);
       else free.push(worker);
       if (finished) onFreed();
     },
+    jobOf: (worker) => byWorker.get(worker)!.job,
     running: (control) => (control ? controls : byToken.size - controls),
     get free() {
       return free.length;

@@ -25,7 +25,6 @@ function trouble(code: string, message: string): Trouble {
  * chart's outcomes, and the chart's decisions into writes.
  */
 export class Send implements SendJob, Job {
-  readonly attempts: number;
   readonly #claim: Claim;
   readonly #slot: Slot;
   readonly #outlet: Outlet;
@@ -38,9 +37,10 @@ export class Send implements SendJob, Job {
   #trouble: Trouble;
   /** What the adapter last threw, for a caller who is still waiting. */
   #thrown: unknown;
+  /** Of the call that is in flight. */
+  #controller: AbortController | undefined;
 
   constructor(claim: Claim, slot: Slot, outlet: Outlet) {
-    this.attempts = claim.attempts;
     this.#claim = claim;
     this.#slot = slot;
     this.#outlet = outlet;
@@ -67,21 +67,43 @@ export class Send implements SendJob, Job {
     this.#slot.tell({ type: 'booked', ...this.#outlet.pacer.book(this.#tracker.intent.to) });
   }
 
-  async mark(): Promise<'marked' | 'lapsed' | 'lost'> {
+  mark(): void {
     const before = (this.#unmarked = this.#tracker.part);
     const startedAt = before.state === 'attempt_started' ? before.startedAt : this.#now();
     this.#tracker.set({ state: 'attempt_started', startedAt, plain: before.plain });
     // Other hosts must know the marker before its echo can reach them.
     if (this.#outlet.tenancy) expectEcho(this.#call());
-    if (!(await this.#write({ kind: 'hold' }))) return 'lost';
-    return before.state === 'attempt_started' && !this.#keyHolds(before) ? 'lapsed' : 'marked';
+    void this.#write({ kind: 'hold' }).then((written) => {
+      const hasLapsed = before.state === 'attempt_started' && !this.#keyHolds(before);
+      this.#slot.tell({ type: 'marked', isValid: written && !hasLapsed });
+    });
   }
 
   unmark(): void {
     this.#tracker.set(this.#unmarked);
   }
 
-  async dispatch(signal: AbortSignal): Promise<Outcome> {
+  dispatch(): void {
+    void this.#ask((signal) => this.#dispatch(signal));
+  }
+
+  reconcile(): void {
+    void this.#ask((signal) => this.#reconcile(signal));
+  }
+
+  hangUp(): void {
+    this.#controller?.abort();
+  }
+
+  async #ask(call: (signal: AbortSignal) => Promise<Outcome>): Promise<void> {
+    const { signal } = (this.#controller = new AbortController());
+    const outcome = await call(signal).catch((): Outcome => ({ kind: 'unknown' }));
+    if (signal.aborted) return;
+    this.#controller = undefined;
+    this.#slot.tell({ type: 'ended', ...outcome });
+  }
+
+  async #dispatch(signal: AbortSignal): Promise<Outcome> {
     const { plain } = this.#tracker.part;
     const nature = this.#nature();
     this.#outlet.pacer.use(this.#tracker.intent.to);
@@ -112,7 +134,7 @@ export class Send implements SendJob, Job {
     }
   }
 
-  async reconcile(signal: AbortSignal): Promise<Outcome> {
+  async #reconcile(signal: AbortSignal): Promise<Outcome> {
     const { startedAt, doubtedAt } = this.#tracker.part as Attempt;
     const settleMs = this.#outlet.platform.adapter.durableFinal?.settleMs ?? DEFAULT_SETTLE_MS;
     const settledAt = doubtedAt! + settleMs;
@@ -199,7 +221,11 @@ export class Send implements SendJob, Job {
   retry(delayMs: number): void {
     const { error } = this.#trouble;
     const dueAt = this.#now() + delayMs;
-    const about = { id: this.#claim.id, to: this.#tracker.intent.to, attempts: this.attempts };
+    const about = {
+      id: this.#claim.id,
+      to: this.#tracker.intent.to,
+      attempts: this.#claim.attempts,
+    };
     void this.#putBack(
       { kind: 'release', dueAt, error: error.message },
       { type: 'sender.retrying', ...about, dueAt, error },
@@ -216,6 +242,7 @@ export class Send implements SendJob, Job {
   }
 
   abandon(): void {
+    this.hangUp();
     this.postpone(0);
   }
 

@@ -1,6 +1,5 @@
 import { createActor } from 'xstate';
 import type { Claim, NewRow } from '../../core/store.ts';
-import type { Pool } from '../../machines/pump.ts';
 import { sendChart } from '../../machines/send.ts';
 import type { Outlet } from './outlet.ts';
 import { Send } from './send.ts';
@@ -15,7 +14,6 @@ export async function sendUnprotected(
   { id, lane, payload }: NewRow,
 ): Promise<Ending> {
   const { clock } = outlet;
-  const pool: Pool = { offer() {} };
   const policy = {
     ...outlet.policy,
     maxAttempts: 1,
@@ -23,7 +21,6 @@ export async function sendUnprotected(
     canReconcile: false,
     onUnknown: 'park' as const,
   };
-  const actor = createActor(sendChart, { clock, input: { pool, policy } }).start();
   const now = clock.now();
   const claim: Claim = {
     token: '',
@@ -39,15 +36,18 @@ export async function sendUnprotected(
     control: false,
   };
 
+  let job: Send;
+  const pool = { offer() {}, jobOf: () => job };
+  const actor = createActor(sendChart, { clock, input: { pool, policy } }).start();
   const ended = new Promise<Ending>((resolve) => {
     const waiters: Outlet['waiters'] = {
       ...outlet.waiters,
       settle: (_, news) => resolve(news as Ending),
     };
     const slot = { tell: (event: object) => actor.send(event as never), write: async () => true };
-    const job = new Send(claim, slot, { ...outlet, waiters });
+    job = new Send(claim, slot, { ...outlet, waiters });
     job.postpone = () => job.park();
-    actor.send({ type: 'job', job });
+    actor.send({ type: 'job', attempts: 1 });
   });
   return ended.finally(() => actor.stop());
 }
