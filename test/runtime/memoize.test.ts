@@ -68,7 +68,7 @@ function watch(chart: AnyStateMachine, policy: object, events: { type: string }[
   }).start();
   for (const event of events) {
     if (event.type !== 'timer') actor.send({ ...event });
-    else for (const fire of [...timers]) if (timers.delete(fire)) fire();
+    else Array.from(timers).forEach((fire) => timers.delete(fire) && fire());
     const { value, context, children } = actor.getSnapshot();
     seen.push(value, { ...context, pool: undefined }, Object.keys(children), timers.size);
   }
@@ -93,7 +93,7 @@ function door() {
   const counts = { asked: 0, opened: 0 };
   const chart = setup({
     guards: { isAsked: () => ++counts.asked > 0 },
-    actions: { open: () => void counts.opened++ },
+    actions: { open: () => (counts.opened += 1) },
   }).createMachine({
     initial: 'shut',
     states: {
