@@ -9,8 +9,8 @@ export type Capability = 'inbound' | 'outbound';
 /** A position in a source that can replay. Most sources have one; `cursorKey` tells several apart. */
 export interface CursorMove {
   /** `null` forgets the position. */
-  cursor?: string | null;
-  cursorKey?: string;
+  cursor?: string | null | undefined;
+  cursorKey?: string | undefined;
 }
 
 /**
@@ -29,6 +29,7 @@ export interface AdapterIngress {
   scopeTo(account: string): void;
 }
 
+/** What an adapter's `create` is given, for one endpoint. */
 export interface AdapterContext<Config = unknown> {
   /** `<adapter>~<name>`, the key of everything stored for this endpoint. */
   readonly id: string;
@@ -55,13 +56,13 @@ export interface SendRequest {
 /** What `create` returns: one connection to a platform. Every member is optional. */
 export interface AdapterEndpoint<Config = unknown> extends Partial<ConnectionSettings> {
   /** How to send, with the platform's limits and its ways to resolve an unknown send. */
-  message?: ChannelMessageAdapter<Config>;
+  message?: ChannelMessageAdapter<Config> | undefined;
   /** The plain way to send. Returns the platform's id for the message. */
   send?(request: SendRequest): string | Promise<string>;
   /** Looks up quoted messages, forwards and media. */
-  content?: EndpointContentPort;
+  content?: EndpointContentPort | undefined;
   /** The account cannot have two connections, so a reload stops the old one first. Default false. */
-  exclusive?: boolean;
+  exclusive?: boolean | undefined;
   /** The platform's own client, which a handler reaches as `turn.client`. */
   client?: unknown;
   /** For an endpoint that brings its own socket: acquire it, and resolve when it is ready. */

@@ -9,7 +9,7 @@ export type EndpointCommand =
   /** Replaces an open connection, or skips the wait for a retry. */
   | { type: 'reconnect' }
   /** A failure comes back as `endpoint.unsent`, with this `id`. */
-  | { type: 'send'; data: string | Uint8Array; id?: string };
+  | { type: 'send'; data: string | Uint8Array; id?: string | undefined };
 
 /** What the endpoint chart is told of the world. `attempt` numbers the connection that it concerns. */
 export type EndpointFact =

@@ -5,15 +5,16 @@ export type Verdict =
   | {
       kind: 'retry';
       /** Milliseconds to wait in place of the backoff, as for a login quota. */
-      afterMs?: number;
+      afterMs?: number | undefined;
       /** `invalid` forgets the cursor at once, `refused` on the third time in a row. */
-      resume?: 'refused' | 'invalid';
+      resume?: 'refused' | 'invalid' | undefined;
     }
   /** Trying again cannot help. `message` replaces the failure's own text. */
-  | { kind: 'fatal'; message?: string }
+  | { kind: 'fatal'; message?: string | undefined }
   /** The source has nothing more to say, and nothing is wrong. */
   | { kind: 'ended' };
 
+/** What a classifier sees of a failed attempt or a lost connection. */
 export interface ConnectionFailure {
   /** What was thrown, or given as the reason for closing. */
   readonly error: unknown;
@@ -25,14 +26,15 @@ export interface ConnectionFailure {
   readonly retryAfter: string | undefined;
 }
 
+/** Decides what a failure means. `undefined` leaves that to the transport. */
 export type Classifier = (failure: ConnectionFailure) => Verdict | 'retry' | 'fatal' | undefined;
 
 export interface ConnectionErrorDetails {
-  status?: number;
-  closeCode?: number;
-  retryAfter?: string;
+  status?: number | undefined;
+  closeCode?: number | undefined;
+  retryAfter?: string | undefined;
   /** Default: retry. */
-  verdict?: Verdict;
+  verdict?: Verdict | undefined;
 }
 
 /** Why a connection failed or ended. Throw one from a handshake, or hand it to `link.drop`. */

@@ -4,47 +4,50 @@ import { clampDelay } from './clock.ts';
 import { callable, nonNegative, parseOptions, port, positive, strictOptions } from './options.ts';
 import type { ConnectionSettings, Polling, Transport } from './transport.ts';
 
+/** How long to wait between attempts, and when to give up. */
 export interface ReconnectOptions {
   /** Milliseconds before the first retry. Default 5,000. */
-  initialIntervalMs?: number;
+  initialIntervalMs?: number | undefined;
   /** How much each failed retry lengthens the wait. Default 2. */
-  multiplier?: number;
+  multiplier?: number | undefined;
   /** The longest wait, in milliseconds, before jitter. Default 60,000. */
-  maxIntervalMs?: number;
+  maxIntervalMs?: number | undefined;
   /** Up to this many random milliseconds are added to each wait. Default 250. */
-  jitterMs?: number;
+  jitterMs?: number | undefined;
   /** Waits a random part of the interval, in place of adding `jitterMs`. Default `false`. */
-  fullJitter?: boolean;
+  fullJitter?: boolean | undefined;
   /** Failed retries in a row before giving up. Default `Infinity`. */
-  maxAttempts?: number;
+  maxAttempts?: number | undefined;
   /** Retries a first attempt that failed for a passing reason. Default `false`. */
-  retryFirstConnect?: boolean;
+  retryFirstConnect?: boolean | undefined;
   /** The longest `Retry-After` that is honoured, in milliseconds. Default one hour; 0 is off. */
-  maxRetryAfterMs?: number;
+  maxRetryAfterMs?: number | undefined;
   /** Milliseconds to wait after this many failed retries, in place of interval and jitter. */
-  delay?: (retries: number) => number;
+  delay?: ((retries: number) => number) | undefined;
 }
 
+/** How a frozen peer is found out. */
 export interface HeartbeatOptions {
   /** Milliseconds between beats. Default 30,000; 0 is off. */
-  intervalMs?: number;
+  intervalMs?: number | undefined;
   /** Beats that may go unanswered before the connection is replaced. Default 2; 0 is off. */
-  watchdogMisses?: number;
+  watchdogMisses?: number | undefined;
   /** What answers a beat: any `traffic` (default), or only an `explicit` call of `link.alive`. */
-  life?: 'traffic' | 'explicit';
+  life?: 'traffic' | 'explicit' | undefined;
 }
 
+/** Bounds on the frames that have arrived and are not yet accepted. None is dropped silently. */
 export interface InboundOptions {
   /** Frames that `receive` may be working on at once. Default 1,024. */
-  maxFrames?: number;
+  maxFrames?: number | undefined;
   /** Their total size; text counts one byte a character. Default 16 MiB. */
-  maxBytes?: number;
+  maxBytes?: number | undefined;
   /** With the window full: `pause` (default), or read on and `disconnect` if the queue fills too. */
-  whenFull?: 'pause' | 'disconnect';
+  whenFull?: 'pause' | 'disconnect' | undefined;
   /** Frames that may wait behind a full window. Default 65,536. */
-  maxQueuedFrames?: number;
+  maxQueuedFrames?: number | undefined;
   /** Their total size. Default 64 MiB. */
-  maxQueuedBytes?: number;
+  maxQueuedBytes?: number | undefined;
 }
 
 const MIB = 1024 * 1024;

@@ -1,8 +1,10 @@
 import type { Fault } from './reports.ts';
 import type { Frame } from './transport.ts';
 
+/** `reconnecting` covers the wait and the retry. Only a start leaves `closed` or `stopped`. */
 export type EndpointState = 'idle' | 'connecting' | 'open' | 'reconnecting' | 'closed' | 'stopped';
 
+/** The report of a change in an endpoint's state or retry count. */
 export interface EndpointStatus {
   readonly type: 'endpoint.state';
   readonly name: string;

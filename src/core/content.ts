@@ -1,33 +1,37 @@
 /** Content that a message points at, and that an endpoint can look up on request. */
 import type { Author, Conversation, Segment } from './message.ts';
 
+/** Names one message by the platform's id for it. */
 export interface MessageRef {
   readonly conversation: Conversation;
   readonly id: string;
 }
 
+/** Where an attachment is, or its content. */
 export interface MediaRef {
   /** `file` is an opaque id of the platform's. */
   readonly kind: 'url' | 'path' | 'base64' | 'file';
   readonly value: string;
-  readonly mime_type?: string;
-  readonly file_name?: string;
+  readonly mime_type?: string | undefined;
+  readonly file_name?: string | undefined;
   /** Bytes. */
-  readonly size?: number;
+  readonly size?: number | undefined;
 }
 
+/** Names something that a message points at: a quoted message, a forward or media. */
 export type ContentReference =
   | { readonly kind: 'message'; readonly message: MessageRef }
   | { readonly kind: 'forward'; readonly conversation: Conversation; readonly forwardId: string }
   | { readonly kind: 'media'; readonly conversation: Conversation; readonly media: MediaRef };
 
+/** A message that was looked up. */
 export interface ResolvedMessage {
   readonly ref: MessageRef;
-  readonly actor?: Author;
+  readonly actor?: Author | undefined;
   readonly segments: readonly Segment[];
   /** Epoch milliseconds. */
   readonly timestamp: number;
-  readonly replyTo?: MessageRef;
+  readonly replyTo?: MessageRef | undefined;
 }
 
 /**
@@ -35,8 +39,8 @@ export interface ResolvedMessage {
  * whose `data` also has `entries` once it has been expanded.
  */
 export interface ForwardEntry {
-  readonly actor?: Author;
-  readonly timestamp?: number;
+  readonly actor?: Author | undefined;
+  readonly timestamp?: number | undefined;
   readonly segments: readonly Segment[];
 }
 
@@ -46,12 +50,14 @@ export interface ContentValues {
   media: MediaRef;
 }
 
+/** Why a lookup gave nothing. `code` is stable and safe to branch on. */
 export interface ContentFailure {
   readonly status: 'not_found' | 'unsupported' | 'forbidden' | 'expired' | 'failed';
   readonly code: string;
-  readonly message?: string;
+  readonly message?: string | undefined;
 }
 
+/** The answer to a lookup. The type of `value` follows the reference's `kind`. */
 export type ContentResult<Reference extends ContentReference = ContentReference> =
   | {
       readonly status: 'resolved';

@@ -14,12 +14,13 @@ import { callable, parseOptions, strictOptions } from './options.ts';
 
 type AnyConfig = Record<string, unknown>;
 
+/** What `defineAdapter` takes. `Input` and `Config` are inferred from `schema`. */
 export interface AdapterSpec<Input = AnyConfig, Config = Input> {
   /** The first half of every endpoint's id. Stored data is keyed by it, so it must never change. */
   id: string;
   capabilities: readonly Capability[];
   /** Any Standard Schema. It checks each endpoint's config, so a strict one must allow `name`. */
-  schema?: StandardSchemaV1<Input, Config>;
+  schema?: StandardSchemaV1<Input, Config> | undefined;
   /** Makes one endpoint, which serves one connection. */
   create(
     context: AdapterContext<Config>,
@@ -27,9 +28,19 @@ export interface AdapterSpec<Input = AnyConfig, Config = Input> {
 }
 
 /** One endpoint's options, or shared options and a list of endpoints that overlay them. */
-export type InstanceConfig<Input> =
-  | (Input & { name?: string; endpoints?: undefined })
-  | (Partial<Input> & { name?: string; endpoints: readonly (Partial<Input> & { name: string })[] });
+export type InstanceConfig<Input> = OneEndpoint<Input> | ManyEndpoints<Input>;
+
+type OneEndpoint<Input> = Input & {
+  /** The second half of the endpoint's id, under which its data is stored. Default `default`. */
+  name?: string | undefined;
+  endpoints?: undefined;
+};
+
+type ManyEndpoints<Input> = Partial<Input> & {
+  name?: string | undefined;
+  /** Each entry replaces shared options whole, and needs a name of its own. */
+  endpoints: readonly (Partial<Input> & { name: string })[];
+};
 
 /** Call it with a config to get what `createRuntime` takes. A bad config throws a `TypeError`. */
 export interface AdapterDefinition<Input = AnyConfig, Config = unknown> {

@@ -29,11 +29,11 @@ export interface RejectionOptions extends ErrorOptions {
   /** Whether the same request could succeed later. */
   retryable: boolean;
   /** The wait that a rate limit asks for, in milliseconds. It spends no attempt. */
-  retryAfterMs?: number;
+  retryAfterMs?: number | undefined;
   /** What `retryAfterMs` holds back: this `destination` (default), or the whole `account`. */
-  scope?: 'destination' | 'account';
+  scope?: 'destination' | 'account' | undefined;
   /** The platform refused the text's markup, so the part is sent once more as plain text. */
-  markup?: boolean;
+  markup?: boolean | undefined;
 }
 
 /** The platform's definite refusal of a send, such as a 400 or a 429. */

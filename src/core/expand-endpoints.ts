@@ -1,6 +1,7 @@
 import { ConfigError, isPlainObject, type ConfigPath } from './config-error.ts';
 import { stderrLogger, type Logger } from './logger.ts';
 
+/** One endpoint's frozen config, as `expandEndpointConfigs` gives it. */
 export interface EndpointConfig {
   /** `<adapter>~<name>`, the key of everything stored for this endpoint. */
   readonly id: string;

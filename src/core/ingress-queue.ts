@@ -20,6 +20,7 @@ export class IngressBacklogFullError extends HawserError {
   }
 }
 
+/** A stored event. Its times are in epoch milliseconds. */
 export interface IngressRecord<Payload = unknown> {
   id: string;
   laneKey?: string;
@@ -31,16 +32,19 @@ export interface IngressRecord<Payload = unknown> {
   lastError?: string;
 }
 
+/** An event that is being delivered. Its `token` is valid until it settles or is recovered. */
 export interface IngressClaim<Payload = unknown> extends IngressRecord<Payload> {
   token: string;
 }
 
+/** An event that was set aside, with its payload. `failedAt` is in epoch milliseconds. */
 export interface DeadLetter<Payload = unknown> extends IngressRecord<Payload> {
   reason: string;
   message: string;
   failedAt: number;
 }
 
+/** A known id changes nothing, and gives its record's state as `kind`. */
 export type EnqueueResult<Payload = unknown> =
   | { kind: 'accepted'; duplicate: false; record: IngressRecord<Payload> }
   | { kind: RowState; duplicate: true; record: IngressRecord<Payload | undefined> };
@@ -48,9 +52,9 @@ export type EnqueueResult<Payload = unknown> =
 /** One page of records, oldest first. */
 export interface Page {
   /** Default 1000. */
-  limit?: number;
+  limit?: number | undefined;
   /** The id of the previous page's last record. */
-  after?: string;
+  after?: string | undefined;
 }
 
 /** One account's inbox. The calls that take a claim resolve to `false` if its token is stale. */
@@ -59,18 +63,24 @@ export interface IngressQueue<Payload = unknown> {
   enqueue(
     id: string,
     payload: Payload,
-    options?: { laneKey?: string; receivedAt?: number },
+    options?: { laneKey?: string | undefined; receivedAt?: number | undefined },
   ): Promise<EnqueueResult<Payload>>;
   /** Claims the oldest eligible record, for `leaseMs` milliseconds (default 15000). */
-  claimNext(options?: { leaseMs?: number }): Promise<IngressClaim<Payload> | undefined>;
-  refreshClaim(claim: { token: string }, options?: { leaseMs?: number }): Promise<boolean>;
+  claimNext(options?: { leaseMs?: number | undefined }): Promise<IngressClaim<Payload> | undefined>;
+  refreshClaim(
+    claim: { token: string },
+    options?: { leaseMs?: number | undefined },
+  ): Promise<boolean>;
   complete(claim: { token: string }): Promise<boolean>;
   /** Gives the record back, to be claimed again after `delayMs` milliseconds (default 0). */
   release(
     claim: { token: string },
-    options?: { lastError?: string; delayMs?: number },
+    options?: { lastError?: string | undefined; delayMs?: number | undefined },
   ): Promise<boolean>;
-  fail(claim: { token: string }, failure: { reason: string; message?: string }): Promise<boolean>;
+  fail(
+    claim: { token: string },
+    failure: { reason: string; message?: string | undefined },
+  ): Promise<boolean>;
   /** Pending and claimed records. */
   listUnfinished(page?: Page): Promise<(IngressRecord<Payload> & { state: RowState })[]>;
   listFailed(page?: Page): Promise<DeadLetter<Payload>[]>;

@@ -9,13 +9,14 @@ export interface Conversation {
   readonly endpoint: EndpointRef;
   readonly kind: 'private' | 'group' | 'channel';
   readonly id: string;
-  readonly parent?: { readonly kind: Conversation['kind']; readonly id: string };
-  readonly threadId?: string;
+  readonly parent?: { readonly kind: Conversation['kind']; readonly id: string } | undefined;
+  readonly threadId?: string | undefined;
 }
 
+/** Who wrote a message. `id` is the platform's. */
 export interface Author {
   readonly id: string;
-  readonly displayName?: string;
+  readonly displayName?: string | undefined;
 }
 
 /** A piece of a message: text, a mention, an attachment, a quote. */
@@ -44,17 +45,19 @@ export interface Message<Raw = unknown> {
 export interface InboundMessage {
   id: string;
   /** The identity that duplicates share. Default: the conversation and `id`. An edit needs its own. */
-  eventId?: string;
+  eventId?: string | undefined;
   /** `kind` defaults to `channel`. */
-  conversation: Omit<Conversation, 'endpoint' | 'kind'> & { kind?: Conversation['kind'] };
-  author?: Author;
+  conversation: Omit<Conversation, 'endpoint' | 'kind'> & {
+    kind?: Conversation['kind'] | undefined;
+  };
+  author?: Author | undefined;
   text: string;
   /** Default: one text segment. */
-  segments?: readonly Segment[];
-  timestamp?: number;
+  segments?: readonly Segment[] | undefined;
+  timestamp?: number | undefined;
   raw?: unknown;
   /** The idempotency key of a send, where the platform hands it back. It marks our own echo. */
-  sourceId?: string;
+  sourceId?: string | undefined;
   /** A button press or the like, which passes a busy conversation. `text` holds the button's value. */
-  control?: boolean;
+  control?: boolean | undefined;
 }

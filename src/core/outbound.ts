@@ -2,21 +2,22 @@ import type { Conversation } from './message.ts';
 
 export type ReceiptPartKind = 'text' | 'media' | 'voice' | 'poll' | 'card' | 'preview' | 'unknown';
 
+/** One message that the platform accepted. `index` is its place in the receipt. */
 export interface ReceiptPart {
   platformMessageId: string;
   kind: ReceiptPartKind;
   index: number;
-  threadId?: string;
-  replyToId?: string;
+  threadId?: string | undefined;
+  replyToId?: string | undefined;
 }
 
 /** Proof that a platform accepted a message, though not that anyone saw it. Without ids, no proof. */
 export interface MessageReceipt {
-  primaryPlatformMessageId?: string;
+  primaryPlatformMessageId?: string | undefined;
   platformMessageIds: string[];
   parts: ReceiptPart[];
-  threadId?: string;
-  replyToId?: string;
+  threadId?: string | undefined;
+  replyToId?: string | undefined;
   /** Epoch milliseconds. */
   sentAt: number;
   raw?: unknown;
@@ -24,11 +25,11 @@ export interface MessageReceipt {
 
 /** One message to send. */
 export interface OutboundPayload {
-  text?: string;
-  mediaUrls?: readonly string[];
-  replyToId?: string;
+  text?: string | undefined;
+  mediaUrls?: readonly string[] | undefined;
+  replyToId?: string | undefined;
   /** Platform-specific content, such as buttons. It selects `send.payload`. */
-  channelData?: Record<string, unknown>;
+  channelData?: Record<string, unknown> | undefined;
   /** In the platform's own shape. It selects `send.poll`. */
   poll?: unknown;
 }
@@ -64,6 +65,7 @@ export type PartContent =
   | { kind: 'payload'; text: string; replyToId?: string; payload: OutboundPayload }
   | { kind: 'poll'; text: string; replyToId?: string; poll: unknown };
 
+/** The send whose outcome `reconcileUnknownSend` is to find out. */
 export interface ReconcileContext<Config = unknown> {
   cfg: Config;
   /** The id of the intent. */
@@ -80,14 +82,16 @@ export interface ReconcileContext<Config = unknown> {
   signal?: AbortSignal;
 }
 
+/** Whether an unknown send arrived. `unresolved` is asked again only if it is `retryable`. */
 export type Reconciliation =
   | { status: 'sent'; receipt: MessageReceipt }
   | { status: 'not_sent' }
-  | { status: 'unresolved'; retryable?: boolean; error?: string };
+  | { status: 'unresolved'; retryable?: boolean | undefined; error?: string | undefined };
 
 /** What to do with a send that may or may not have arrived, when nothing can tell. */
 export type UnknownPolicy = 'park' | 'resend';
 
+/** The stage after which a channel acknowledges its source. */
 export type AckPolicy =
   'after_receive_record' | 'after_agent_dispatch' | 'after_durable_send' | 'manual';
 
@@ -98,16 +102,16 @@ export interface TextLimit {
   /** `bytes` are UTF-8. */
   unit: TextUnit;
   /** What the adapter will write in place of single characters. Each counts as its replacement. */
-  escapes?: Readonly<Record<string, string>>;
+  escapes?: Readonly<Record<string, string>> | undefined;
 }
 
 export interface MessageLimits {
   /** Longer text is split into several parts. */
-  text?: TextLimit;
+  text?: TextLimit | undefined;
   /** The longest text that can go with an attachment, in the unit of `text`. Longer text goes first. */
-  maxCaption?: number;
+  maxCaption?: number | undefined;
   /** The least time between two calls, in milliseconds. Default: none. */
-  pace?: { perDestinationMs?: number; overallMs?: number };
+  pace?: { perDestinationMs?: number | undefined; overallMs?: number | undefined } | undefined;
 }
 
 /** A wait for the adapter's pace. Unless it `isFirm`, the caller must ask again when it is over. */
@@ -177,10 +181,10 @@ export interface SendLifecycle<Config = unknown> {
 
 export interface LiveSupport {
   /** With `draftPreview` and an `edit`, a streamed reply shows as a draft that grows. */
-  capabilities?: Flags<LiveCapability>;
-  finalizer?: { capabilities?: Flags<FinalizerCapability> };
+  capabilities?: Flags<LiveCapability> | undefined;
+  finalizer?: { capabilities?: Flags<FinalizerCapability> | undefined } | undefined;
   /** The least time between two updates of a draft, in milliseconds. Default 1000. */
-  throttleMs?: number;
+  throttleMs?: number | undefined;
 }
 
 export interface AdmissionContext<Config = unknown> {
@@ -194,19 +198,19 @@ export interface AdmissionContext<Config = unknown> {
 
 export interface DurableFinal<Config = unknown> {
   /** What the transport really honours. */
-  capabilities?: Flags<SendCapability>;
+  capabilities?: Flags<SendCapability> | undefined;
   /** Says, at once and without I/O, whether a send may be made at all. Default: always. */
   admitDeferredDelivery?(
     context: AdmissionContext<Config>,
   ): { status: 'allowed' } | { status: 'permanent_rejection'; reason: string };
   /** How long the platform drops a repeated idempotency key, in milliseconds. */
-  idempotencyWindowMs?: number;
+  idempotencyWindowMs?: number | undefined;
   /** Finds out whether an unknown send arrived, from keys or a trustworthy read-back only. */
   reconcileUnknownSend?(context: ReconcileContext<Config>): Promise<Reconciliation>;
   /** How long a lost request may still land, in milliseconds. `not_sent` counts only after it. Default 2000. */
-  settleMs?: number;
+  settleMs?: number | undefined;
   /** Default `park`. The application can override it. */
-  onUnknown?: UnknownPolicy;
+  onUnknown?: UnknownPolicy | undefined;
 }
 
 /**
@@ -221,22 +225,31 @@ export interface ChannelMessageAdapter<Config = unknown> {
     media?(context: SendContext<Config> & { mediaUrl: string }): Promise<SendResult>;
     payload?(context: SendContext<Config> & { payload: OutboundPayload }): Promise<SendResult>;
     poll?(context: SendContext<Config> & { poll: unknown }): Promise<SendResult>;
-    lifecycle?: SendLifecycle<Config>;
+    lifecycle?: SendLifecycle<Config> | undefined;
   };
   /** Replaces a message's text. It fails as a send does, and an edit that changes nothing succeeds. */
-  edit?(context: MessageContext<Config> & { text: string; plain?: boolean }): Promise<unknown>;
+  edit?(
+    context: MessageContext<Config> & { text: string; plain?: boolean | undefined },
+  ): Promise<unknown>;
   /** Deleting a message that is already gone succeeds. */
   delete?(context: MessageContext<Config>): Promise<unknown>;
-  actions?: {
-    react?(context: MessageContext<Config> & { emoji: string }): Promise<unknown>;
-    /** Shows that a reply is being written, for as long as the platform does by itself. */
-    typing?(context: PlaceContext<Config>): Promise<unknown>;
-  };
-  live?: LiveSupport;
-  limits?: MessageLimits;
-  durableFinal?: DurableFinal<Config>;
+  actions?:
+    | {
+        react?(context: MessageContext<Config> & { emoji: string }): Promise<unknown>;
+        /** Shows that a reply is being written, for as long as the platform does by itself. */
+        typing?(context: PlaceContext<Config>): Promise<unknown>;
+      }
+    | undefined;
+  live?: LiveSupport | undefined;
+  limits?: MessageLimits | undefined;
+  durableFinal?: DurableFinal<Config> | undefined;
   /** When the channel can acknowledge its source. Default: only `manual`. */
-  receive?: { defaultAckPolicy?: AckPolicy; supportedAckPolicies?: readonly AckPolicy[] };
+  receive?:
+    | {
+        defaultAckPolicy?: AckPolicy | undefined;
+        supportedAckPolicies?: readonly AckPolicy[] | undefined;
+      }
+    | undefined;
 }
 
 /** Messages for one destination, stored together and sent in order. */
@@ -244,13 +257,13 @@ export interface OutboundBatch {
   to: string;
   payloads: readonly OutboundPayload[];
   /** While an intent with this id is on record, the batch is not sent again. Default: a new id. */
-  deliveryIntentId?: string;
-  threadId?: string;
+  deliveryIntentId?: string | undefined;
+  threadId?: string | undefined;
   /** Quoted by the first part. */
-  replyToId?: string;
-  silent?: boolean;
+  replyToId?: string | undefined;
+  silent?: boolean | undefined;
   /** Go on with the next payload after one has failed for good. Default false. */
-  bestEffort?: boolean;
+  bestEffort?: boolean | undefined;
   /** Epoch milliseconds. What is still unsent then fails as `expired`. Default: never. */
-  expiresAt?: number;
+  expiresAt?: number | undefined;
 }

@@ -16,6 +16,7 @@ export type QueueReport =
   | { type: 'store.recovered'; count: number }
   | { type: 'store.pruned'; completed: number; failed: number };
 
+/** What an inbox emits, and sends to its `replyTo`. `dueAt` is in epoch milliseconds. */
 export type IngressReport =
   | QueueReport
   /** Committed: the source may now be acknowledged. */
@@ -34,6 +35,7 @@ export type IngressReport =
   | { type: 'ingress.dead'; id: string; lane?: string; reason: string; error: Fault }
   | { type: 'ingress.drained' };
 
+/** What an outbox emits, and sends to its `replyTo`. `dueAt` is in epoch milliseconds. */
 export type SenderReport =
   | QueueReport
   | { type: 'sender.queued'; id: string; to: string; duplicate: boolean }

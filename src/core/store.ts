@@ -301,7 +301,7 @@ export interface Store {
   /** An account's inbox, for use without a runtime. `accountId` defaults to `default`. */
   ingressQueue<Payload = unknown>(address: {
     channel: string;
-    accountId?: string;
+    accountId?: string | undefined;
   }): IngressQueue<Payload>;
   /** Waits for the calls already made, then lets go of the database. */
   close(): Promise<void>;

@@ -6,9 +6,9 @@ export interface Frame {
   /** Text frames are strings. */
   readonly data: string | Uint8Array;
   /** The event's own id, where the transport has one (SSE, a signed webhook). */
-  readonly id?: string;
+  readonly id?: string | undefined;
   /** The event's name, where the transport has one (SSE, a signed webhook). */
-  readonly event?: string;
+  readonly event?: string | undefined;
 }
 
 /** What an endpoint hands a transport for one attempt. Once the attempt is over, calls do nothing. */
@@ -100,35 +100,37 @@ export interface Link {
 export type ConnectionSettings = {
   transport: Transport;
   /** Runs on every new connection, under the connect deadline. The link is open once it resolves. */
-  handshake?(link: Link): void | Promise<void>;
+  handshake?: ((link: Link) => void | Promise<void>) | undefined;
   /**
    * Sees each frame as it arrives, even during the handshake or while the window is full. Return
    * `true` to keep the frame from `next` and `receive`: the place for responses and keepalives.
    */
-  intercept?(frame: Frame, link: Link): boolean | void;
+  intercept?: ((frame: Frame, link: Link) => boolean | void) | undefined;
   /**
    * Takes each frame, in order, without waiting for the one before. A returned promise counts
    * against a bounded window; if it rejects, the connection is dropped and later frames with it.
    */
-  receive?(frame: Frame, link: Link): void | Promise<unknown>;
+  receive?: ((frame: Frame, link: Link) => void | Promise<unknown>) | undefined;
   /** Asks the peer for a sign of life at each tick. By default, the transport's ping. */
-  beat?(link: Link): unknown;
+  beat?: ((link: Link) => unknown) | undefined;
   /** Decides what a failure means. `undefined` leaves it to the transport's own classes. */
-  classify?: Classifier;
+  classify?: Classifier | undefined;
   /** `false` turns reconnection off. */
-  reconnect?: ReconnectOptions | boolean;
-  heartbeat?: HeartbeatOptions;
-  inbound?: InboundOptions;
+  reconnect?: ReconnectOptions | boolean | undefined;
+  /** Default: a beat every 30 seconds, and a new connection after 2 go unanswered. */
+  heartbeat?: HeartbeatOptions | undefined;
+  /** Default: reading pauses while `receive` works on 1,024 frames or 16 MiB. */
+  inbound?: InboundOptions | undefined;
   /** Milliseconds for cursor, address, upgrade and handshake together. Default 20,000; 0 is off. */
-  connectTimeoutMs?: number;
+  connectTimeoutMs?: number | undefined;
   /** Milliseconds that a connection must last to reset the backoff. Default 5,000; 0 is off. */
-  minUptimeMs?: number;
+  minUptimeMs?: number | undefined;
   /** Milliseconds without data, pongs and intercepted frames aside, before reconnecting. Default 0: off. */
-  dataTimeoutMs?: number;
+  dataTimeoutMs?: number | undefined;
   /** Milliseconds that a handed-over link may outlast its replacement's opening. Default 30,000. */
-  drainTimeoutMs?: number;
+  drainTimeoutMs?: number | undefined;
   /** The handshake fetches what was missed, so a reconnect is no gap. Default `false`. */
-  catchesUp?: boolean;
+  catchesUp?: boolean | undefined;
 };
 
 /** The keys of `ConnectionSettings`, for picking them off a larger object. */

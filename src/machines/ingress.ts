@@ -14,7 +14,12 @@ import { admissionChart, type AdmissionWork } from './admission.ts';
 import { deliveryChart } from './delivery.ts';
 import { FLUSH_DEADLINE_MS, pumpChart, type PumpWork, type StopTerms } from './pump.ts';
 
-export type AdmitRequest = { type: 'admit'; id: string; payload: unknown; laneKey?: string };
+export type AdmitRequest = {
+  type: 'admit';
+  id: string;
+  payload: unknown;
+  laneKey?: string | undefined;
+};
 
 export interface IngressWork {
   readonly autoStart: boolean;

@@ -47,6 +47,7 @@ export interface SenderWork {
   whenIdle(): Promise<void>;
 }
 
+/** What an application may ask of `senderMachine`. */
 export type SenderCommand = SendRequest | { type: 'link.up' | 'link.down' | 'stop' };
 export type SenderNews =
   { type: 'report'; report: SenderReport } | { type: 'throttle'; waitMs: number };

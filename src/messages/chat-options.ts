@@ -14,19 +14,19 @@ export function baseUrlOption(usual: string): z.ZodPrefault<z.ZodType<string, st
 /** How a chat adapter reaches its platform. */
 export interface ApiConfig {
   /** The address of the platform's API. Default: the platform's own. */
-  baseUrl?: string;
+  baseUrl?: string | undefined;
   /** Makes each request, for a proxy or TLS settings. Default: the global `fetch`. */
-  fetch?: typeof fetch;
+  fetch?: typeof fetch | undefined;
 }
 
 /** What a chat adapter hears and fetches. */
 export interface ChatConfig extends ApiConfig {
   /** Lets other bots' messages start turns. Default false. */
-  hearBots?: boolean;
+  hearBots?: boolean | undefined;
   /** Lets an edited message start another turn. Default true. */
-  hearEdits?: boolean;
+  hearEdits?: boolean | undefined;
   /** The largest attachment that is fetched, in bytes. Default 25 MiB. */
-  maxDownloadBytes?: number;
+  maxDownloadBytes?: number | undefined;
 }
 
 export const chatShape = {

@@ -1,6 +1,7 @@
 const BREAKS = ['paragraph', 'newline', 'sentence'] as const;
 const DEFAULT_TEXT_LIMIT = 4000;
 
+/** How much text a draft grows by, in characters, and where it prefers to break. */
 export interface DraftChunking {
   minChars: number;
   maxChars: number;
@@ -39,7 +40,7 @@ export function resolveChannelDraftStreamingChunking(
   cfg: unknown,
   channelId: string,
   accountId?: string | null,
-  options: { fallbackLimit?: number } = {},
+  options: { fallbackLimit?: number | undefined } = {},
 ): DraftChunking {
   const root = Object(cfg) as ChannelConfig & {
     channels?: Record<string, ChannelConfig | undefined>;

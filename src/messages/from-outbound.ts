@@ -17,7 +17,7 @@ export interface OutboundAdapter<Config = unknown> {
   sendMedia?(context: SendContext<Config> & { mediaUrl: string }): Promise<Answer>;
   sendPayload?(context: SendContext<Config> & { payload: OutboundPayload }): Promise<Answer>;
   sendPoll?(context: SendContext<Config> & { poll: unknown }): Promise<Answer>;
-  deliveryCapabilities?: { durableFinal?: DurableFinal['capabilities'] };
+  deliveryCapabilities?: { durableFinal?: DurableFinal['capabilities'] | undefined } | undefined;
 }
 
 export interface FromOutboundParams<Config> extends Omit<ChannelMessageAdapter<Config>, 'send'> {

@@ -4,7 +4,7 @@ import { hrefOf, tokenize } from './plain-text-tokens.ts';
 
 export interface PlainTextOptions {
   /** `markdown` writes `**bold**` and `~~struck~~`. Default `plain`: `*bold*` and `~struck~`. */
-  style?: 'plain' | 'markdown';
+  style?: 'plain' | 'markdown' | undefined;
 }
 
 const optionsSchema = strictOptions({ style: z.enum(['plain', 'markdown']).default('plain') });

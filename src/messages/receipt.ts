@@ -2,21 +2,22 @@ import type { MessageReceipt, ReceiptPart, ReceiptPartKind } from '../core/outbo
 
 /** What one native call gave back. */
 export interface OutboundResult {
-  messageId?: string;
+  messageId?: string | undefined;
   /** The thread that the platform says the message is in. */
-  threadId?: string;
-  receipt?: MessageReceipt;
+  threadId?: string | undefined;
+  receipt?: MessageReceipt | undefined;
 }
 
 export interface ReceiptParams {
   results: readonly OutboundResult[];
   /** Default `unknown`. */
-  kind?: ReceiptPartKind;
+  kind?: ReceiptPartKind | undefined;
   /** The thread that was asked for. One that the platform reports wins. */
-  threadId?: string;
-  replyToId?: string;
+  threadId?: string | undefined;
+  /** The message that was quoted. Default: none. */
+  replyToId?: string | undefined;
   /** Epoch milliseconds. Default: the first nested receipt's, or else now. */
-  sentAt?: number;
+  sentAt?: number | undefined;
 }
 
 type LoosePart = Partial<ReceiptPart>;

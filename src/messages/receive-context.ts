@@ -8,12 +8,15 @@ export type AckStage = 'receive_record' | 'agent_dispatch' | 'durable_send' | 'm
 export interface ReceiveContextParams<Message> {
   id: string;
   channel: string;
-  accountId?: string;
+  /** Shown on the context. Default: none. */
+  accountId?: string | undefined;
   message: Message;
   /** Default `after_receive_record`. */
-  ackPolicy?: AckPolicy;
-  onAck?: () => unknown;
-  onNack?: (error: unknown) => unknown;
+  ackPolicy?: AckPolicy | undefined;
+  /** Acknowledges the source. */
+  onAck?: (() => unknown) | undefined;
+  /** Tells the source that the message was not taken. */
+  onNack?: ((error: unknown) => unknown) | undefined;
 }
 
 /** One received message, and whether its source has been answered. */
@@ -42,6 +45,7 @@ const schema = strictOptions({
   onNack: callable().optional(),
 });
 
+/** Tracks whether one received message has been acknowledged. The caller invokes `ack` or `nack`. */
 export function createMessageReceiveContext<Message>(
   params: ReceiveContextParams<Message>,
 ): MessageReceiveContext<Message> {

@@ -3,6 +3,7 @@ import { HawserError } from '../core/errors.ts';
 import type { MessageReceipt } from '../core/outbound.ts';
 import { receiptOf, setbackOf, type Progress } from './intent.ts';
 
+/** Why a payload was neither accepted nor failed. */
 export type SuppressionReason =
   | 'cancelled_by_message_sending_hook'
   | 'empty_after_message_sending_hook'
@@ -39,6 +40,7 @@ export type PayloadOutcome =
       sentBeforeError: boolean;
     };
 
+/** How a batch stands. A failure to deliver is one of these, never a throw. */
 export type DurableSendResult = {
   /** Present once the batch has been stored. The outbox then owns it: do not send it again. */
   deliveryIntentId?: string;

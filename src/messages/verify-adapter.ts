@@ -12,6 +12,7 @@ export type Provable = SendCapability | LiveCapability | FinalizerCapability | A
  */
 export type AdapterProofs = Partial<Record<Provable, () => unknown>>;
 
+/** The result for one item that an adapter could declare. */
 export interface Verification {
   group: 'send' | 'live' | 'finalizer' | 'ack';
   item: Provable;
@@ -61,7 +62,7 @@ function checkReceipt(adapterId: string, item: Provable, proven: unknown): void 
 /** Runs, one after another, the proof for everything that an adapter declares. */
 export async function verifyChannelMessageAdapter(params: {
   adapter: ChannelMessageAdapter<never>;
-  proofs?: AdapterProofs;
+  proofs?: AdapterProofs | undefined;
 }): Promise<Verification[]> {
   const { adapter, proofs = {} } = params;
   const results: Verification[] = [];

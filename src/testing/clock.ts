@@ -6,9 +6,10 @@ import { settle } from './settle.ts';
 /** Timers that may fire without time moving before the clock calls it a loop. */
 const MAX_TIMERS_AT_ONE_INSTANT = 100_000;
 
+/** The options of `createSteppingClock`. */
 export interface SteppingClockOptions {
   /** The time to start at, in epoch milliseconds. Default: midnight UTC on 1 January 2030. */
-  now?: number;
+  now?: number | undefined;
 }
 
 /** A clock that moves only when told to. It also serves as the `clock` of an XState actor. */
@@ -32,6 +33,8 @@ interface Timer {
 }
 
 /**
+ * A clock that stands still until a test moves it.
+ *
  * @example
  * const clock = createSteppingClock();
  * const actor = createActor(machine, { clock }).start();

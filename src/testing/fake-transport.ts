@@ -20,13 +20,15 @@ export interface FakeSocket {
   freeze(): void;
 }
 
+/** The options of `fakeTransport`. */
 export interface FakeTransportOptions {
   /** Sees each attempt. Throw to refuse it, or return a promise to hold it. Default: accept. */
-  onConnect?: (socket: FakeSocket) => unknown;
+  onConnect?: ((socket: FakeSocket) => unknown) | undefined;
   /** Sees each thing that the client sends, and may answer it. */
-  onSend?: (data: string | Uint8Array, socket: FakeSocket) => void;
+  onSend?: ((data: string | Uint8Array, socket: FakeSocket) => void) | undefined;
 }
 
+/** A transport whose server is the test. */
 export interface FakeTransport extends Transport {
   /** One for each attempt, oldest first, refused ones included. */
   readonly sockets: readonly FakeSocket[];

@@ -25,17 +25,18 @@ export interface TestRuntimeOptions<State = AnyJson> extends Omit<
   client?: unknown;
 }
 
+/** How a test runtime delivers one message. */
 export interface SayOptions extends Pick<InboundMessage, 'segments' | 'raw'> {
   /** A channel's id, or a whole conversation. Default `chat`. */
-  conversation?: string | InboundMessage['conversation'];
+  conversation?: string | InboundMessage['conversation'] | undefined;
   /** An id, or a whole author. Default `user`. */
-  author?: string | InboundMessage['author'];
+  author?: string | InboundMessage['author'] | undefined;
   /** Give one twice to deliver a duplicate. Default: a new id. */
-  id?: string;
+  id?: string | undefined;
   /** Delivers it as a control event, such as a button press. Default false. */
-  control?: boolean;
+  control?: boolean | undefined;
   /** Kills the process as the next turn is about to commit, or just after, and starts another. */
-  crash?: 'beforeCommit' | 'afterCommit';
+  crash?: 'beforeCommit' | 'afterCommit' | undefined;
 }
 
 /** A real runtime on a store in memory. Each step resolves to the texts that the bot posted or edited during it. */

@@ -15,7 +15,7 @@ type Lookup<T> = (attempt: Pick<Dial, 'signal' | 'cursor'>) => T | Promise<T>;
 export interface AddressOptions {
   url: PerAttempt<string | URL>;
   /** A header whose value is `undefined` is left out. */
-  headers?: PerAttempt<Record<string, string | undefined>>;
+  headers?: PerAttempt<Record<string, string | undefined>> | undefined;
 }
 
 export function perAttempt(schema: z.ZodType, description: string): z.ZodType {

@@ -17,33 +17,35 @@ export interface Poll {
   readonly waitMs: number;
 }
 
+/** What `parse` makes of the answer to a poll. */
 export interface PollResult {
   /** Each becomes a frame. */
   events: readonly string[];
   /** For the next poll. `null` forgets the cursor, and leaving it out keeps it. */
-  cursor?: string | null;
+  cursor?: string | null | undefined;
 }
 
 type PerPoll<T> = T | ((poll: Poll) => T | Promise<T>);
 
+/** The options of `longPoll`. */
 export interface LongPollOptions {
   url: PerPoll<string | URL>;
   /** A header whose value is `undefined` is left out. */
-  headers?: PerPoll<Record<string, string | undefined>>;
+  headers?: PerPoll<Record<string, string | undefined>> | undefined;
   /** How long the server holds a poll, in milliseconds. Default 30,000. */
-  waitMs?: number;
+  waitMs?: number | undefined;
   /** How much longer its answer may take, in milliseconds. Default 10,000. */
-  graceMs?: number;
+  graceMs?: number | undefined;
   /** The least milliseconds from the start of a poll that brought no news to the next. Default 250. */
-  minIntervalMs?: number;
+  minIntervalMs?: number | undefined;
   /** Reads a successful answer, unless it is a 204 or 304. Default: a body is one event. */
-  parse?: (body: string) => PollResult;
+  parse?: ((body: string) => PollResult) | undefined;
   /** Says why the server refused a poll. `undefined` leaves that to the status. */
-  explain?: (status: number, body: string) => Error | undefined;
+  explain?: ((status: number, body: string) => Error | undefined) | undefined;
   /** The largest answer, in bytes. A larger one ends the connection. Default 16 MiB. */
-  maxFrameBytes?: number;
+  maxFrameBytes?: number | undefined;
   /** Makes the request, for a proxy or TLS settings. Default: `node:http`. */
-  fetch?: (url: string, init: StreamRequest) => Promise<Response>;
+  fetch?: ((url: string, init: StreamRequest) => Promise<Response>) | undefined;
 }
 
 const longPollOptions = strictOptions({

@@ -7,11 +7,12 @@ import { broken, MAX_FRAME_BYTES, oversized, refusal, unreachable } from './fail
 import { fetchStream, type StreamRequest } from './http-stream.ts';
 import { EventMeter } from './sse-meter.ts';
 
+/** The options of `sse`. */
 export interface SseOptions extends AddressOptions {
   /** The largest event, in bytes, field names included. A larger one ends the connection. Default 16 MiB. */
-  maxFrameBytes?: number;
+  maxFrameBytes?: number | undefined;
   /** Makes the request, for a proxy or TLS settings. Default: `node:http`, with no body timeout. */
-  fetch?: (url: string, init: StreamRequest) => Promise<Response>;
+  fetch?: ((url: string, init: StreamRequest) => Promise<Response>) | undefined;
 }
 
 const sseOptions = strictOptions({

@@ -8,17 +8,19 @@ import { Address, addressShape, evaluate, perAttempt } from './address.ts';
 import type { AddressOptions, PerAttempt } from './address.ts';
 import { broken, MAX_FRAME_BYTES, oversized, refusal, unreachable } from './failures.ts';
 
+/** The options of `websocket`. */
 export interface WebSocketOptions extends AddressOptions {
   /** Subprotocols to offer. Default: none. */
-  protocols?: PerAttempt<string | string[]>;
+  protocols?: PerAttempt<string | string[]> | undefined;
   /** The largest message that is read, in bytes. A larger one ends the connection. Default 16 MiB. */
-  maxFrameBytes?: number;
+  maxFrameBytes?: number | undefined;
   /** Bytes that may wait to be written before `send` rejects. Default 16 MiB. */
-  maxBufferedBytes?: number;
+  maxBufferedBytes?: number | undefined;
   /** The code sent whenever we close: 1000 (default), 1001, or 3000 to 4999. */
-  closeCode?: number;
+  closeCode?: number | undefined;
   /** Replaces the `ws` constructor; subclass it to add a proxy agent or TLS settings. */
-  WebSocket?: new (url: string, protocols: string[], options: ClientOptions) => WebSocket;
+  WebSocket?:
+    (new (url: string, protocols: string[], options: ClientOptions) => WebSocket) | undefined;
 }
 
 const websocketOptions = strictOptions({

@@ -6,14 +6,14 @@ import { findOutlet, type ChannelRuntime } from './host.ts';
 /** Where an inbound message came from. Anything else in it is passed on untouched. */
 export interface InboundContext {
   conversationId: string;
-  messageId?: string;
+  messageId?: string | undefined;
   /** The marker of a send, where the platform hands it back. */
-  sourceId?: string;
+  sourceId?: string | undefined;
   /** Where replies go. Default: `conversationId`. */
-  to?: string;
-  threadId?: string;
+  to?: string | undefined;
+  threadId?: string | undefined;
   /** The message that replies quote. Default: none. */
-  replyToId?: string;
+  replyToId?: string | undefined;
 }
 
 export interface ReplyInfo {
@@ -23,26 +23,31 @@ export interface ReplyInfo {
 
 /** Overrides of what the inbound context says. */
 export interface DurableReplyOptions {
-  to?: string;
+  /** Default: the context's `to`, or else its conversation. */
+  to?: string | undefined;
   /** `null` means none. */
-  replyToId?: string | null;
+  replyToId?: string | null | undefined;
   /** `null` means none. */
-  threadId?: string | null;
-  silent?: boolean;
+  threadId?: string | null | undefined;
+  /** Asks the platform not to notify anyone. Default false. */
+  silent?: boolean | undefined;
   /** With one, a rerun repeats no reply. */
-  deliveryIntentId?: string;
+  deliveryIntentId?: string | undefined;
 }
 
 export interface InboundReplyParams extends DurableReplyOptions {
   runtime: ChannelRuntime;
   channel: string;
-  accountId?: string;
-  context?: Partial<InboundContext>;
+  /** Default: the channel's only account, or else `default`. */
+  accountId?: string | undefined;
+  /** Gives the defaults for `to`, `replyToId` and `threadId`. */
+  context?: Partial<InboundContext> | undefined;
   payload: OutboundPayload;
   /** Default: a final reply. */
-  info?: ReplyInfo;
+  info?: ReplyInfo | undefined;
 }
 
+/** What became of one reply to an inbound message. */
 export type InboundReplyResult =
   | { status: 'not_applicable' }
   | {

@@ -13,16 +13,19 @@ export interface ReplyDelivery {
   /** The channel's own way to send. With `durable`, it gets only the replies that are not final. */
   deliver(payload: OutboundPayload, info: ReplyInfo): unknown;
   /** Returning `null` suppresses the reply. */
-  preparePayload?(
-    payload: OutboundPayload,
-    info: ReplyInfo,
-  ): OutboundPayload | null | Promise<OutboundPayload | null>;
+  preparePayload?:
+    | ((
+        payload: OutboundPayload,
+        info: ReplyInfo,
+      ) => OutboundPayload | null | Promise<OutboundPayload | null>)
+    | undefined;
   /** Sends final replies through the outbox. A `deliveryIntentId` is numbered for each reply after the first. */
-  durable?: boolean | DurableReplyOptions;
+  durable?: boolean | DurableReplyOptions | undefined;
   /** Hears of each reply that was sent, or stored to be sent. */
-  onDelivered?(payload: OutboundPayload, info: ReplyInfo, result: unknown): unknown;
+  onDelivered?:
+    ((payload: OutboundPayload, info: ReplyInfo, result: unknown) => unknown) | undefined;
   /** Hears of each reply that was not delivered. Without it, the dispatch rejects. */
-  onError?(error: unknown, info: ReplyInfo): unknown;
+  onError?: ((error: unknown, info: ReplyInfo) => unknown) | undefined;
 }
 
 export interface ReplyProducerInput<Context> {
@@ -32,18 +35,22 @@ export interface ReplyProducerInput<Context> {
   turnAdoptionLifecycle: TurnAdoptionLifecycle | undefined;
 }
 
+/** What `dispatchChannelInboundReply` takes. */
 export interface DispatchParams<Context extends InboundContext, Result> {
   runtime: ChannelRuntime;
   channel: string;
-  accountId?: string;
+  /** Default: the channel's only account, or else `default`. */
+  accountId?: string | undefined;
   context: Context;
   /** Records the inbound event on the application's side. If it throws, nothing is produced. */
-  recordInbound?(context: Context): unknown;
+  recordInbound?: ((context: Context) => unknown) | undefined;
   produceReplies(input: ReplyProducerInput<Context>): Result | Promise<Result>;
   delivery: ReplyDelivery;
-  turnAdoptionLifecycle?: TurnAdoptionLifecycle;
+  /** Handed to the producer, and adopted if the message is an echo. Default: none. */
+  turnAdoptionLifecycle?: TurnAdoptionLifecycle | undefined;
 }
 
+/** What the producer returned, or word that the message was our own echo. */
 export type DispatchResult<Result> =
   | { dispatched: true; dispatchResult: Result }
   | { dispatched: false; admission: { kind: 'drop'; reason: 'outbound-echo' } };

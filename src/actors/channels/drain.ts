@@ -7,6 +7,7 @@ import { drainShape, type DrainOptions } from '../ingress/settings.ts';
 import { switchboardOf, type ChannelRuntime } from './host.ts';
 import { faceShape, startIngress, type IngressFaceOptions } from './ingress-face.ts';
 
+/** The options of `createChannelIngressDrain`. */
 export interface IngressDrainOptions<Payload = unknown>
   extends DrainOptions<Payload>, IngressFaceOptions {
   queue: IngressQueue<Payload>;
@@ -73,17 +74,21 @@ export function createChannelIngressDrain<Payload = unknown>(
   };
 }
 
+/** The options of `openChannelIngressDrain`. */
 export interface OpenIngressDrainOptions<Payload = unknown> extends Omit<
   IngressDrainOptions<Payload>,
   'queue'
 > {
-  queue?: IngressQueue<Payload>;
+  /** Default: the queue of `channel` and `accountId`. */
+  queue?: IngressQueue<Payload> | undefined;
   /** Without a `queue`: whose store to open it in. */
-  runtime?: ChannelRuntime;
-  store?: Store;
-  channel?: string;
+  runtime?: ChannelRuntime | undefined;
+  /** Without a `queue` or a `runtime`: the store to open it in. */
+  store?: Store | undefined;
+  /** Needed without a `queue`. */
+  channel?: string | undefined;
   /** Default `default`. */
-  accountId?: string;
+  accountId?: string | undefined;
 }
 
 /** The same as `createChannelIngressDrain`, but it opens the account's queue when none is passed. */
@@ -110,6 +115,7 @@ export function openChannelIngressDrain<Payload = unknown>(
   });
 }
 
+/** The part of a claim's lifecycle that a reply producer is handed. */
 export type TurnAdoptionLifecycle = Omit<IngressLifecycle, 'onAdoptionFinalizing'>;
 
 /** Hands a claim's lifecycle on to `dispatchChannelInboundReply`. */

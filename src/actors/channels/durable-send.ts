@@ -8,19 +8,27 @@ import { unqueued, type DurableSendResult } from '../../messages/send-result.ts'
 import { isSettled, resultOfRow, submit, whenSettled } from '../sender/submit.ts';
 import { findOutlet, noSuchAccount, outletOf, type AccountParams } from './host.ts';
 
+/** What a durable send takes. Only `withDurableMessageSendContext` previews, edits or deletes. */
 export interface DurableSendParams extends AccountParams, OutboundBatch {
   /** While the call is pending, an abort before the adapter is called removes the intent. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
   /** With `best_effort`, a message that cannot be stored is sent all the same. Default `required`. */
-  durability?: 'required' | 'best_effort';
-  onPreviewUpdate?: (rendered: RenderedBatch) => unknown;
-  onEditReceipt?: (
-    receipt: MessageReceipt,
-    rendered: RenderedBatch,
-  ) => MessageReceipt | Promise<MessageReceipt>;
-  onDeleteReceipt?: (receipt: MessageReceipt) => unknown;
-  onCommitReceipt?: (receipt: MessageReceipt) => unknown;
-  onSendFailure?: (error: unknown) => unknown;
+  durability?: 'required' | 'best_effort' | undefined;
+  /** Called by the context's `previewUpdate`. */
+  onPreviewUpdate?: ((rendered: RenderedBatch) => unknown) | undefined;
+  /** Called by the context's `edit`, which throws without it. */
+  onEditReceipt?:
+    | ((
+        receipt: MessageReceipt,
+        rendered: RenderedBatch,
+      ) => MessageReceipt | Promise<MessageReceipt>)
+    | undefined;
+  /** Called by the context's `delete`, which throws without it. */
+  onDeleteReceipt?: ((receipt: MessageReceipt) => unknown) | undefined;
+  /** Hears of a batch that was sent or suppressed. */
+  onCommitReceipt?: ((receipt: MessageReceipt) => unknown) | undefined;
+  /** Hears of a final failure. What it throws is ignored. */
+  onSendFailure?: ((error: unknown) => unknown) | undefined;
 }
 
 export interface RenderedBatch {
@@ -162,7 +170,7 @@ export async function getDurableSend(params: IntentParams): Promise<DurableSendR
 
 /** Waits for an intent's final outcome. It is still `queued` if sending stops, or `signal` fires, first. */
 export async function waitForDurableSend(
-  params: IntentParams & { signal?: AbortSignal },
+  params: IntentParams & { signal?: AbortSignal | undefined },
 ): Promise<DurableSendResult | undefined> {
   const outlet = outletOf(params);
   const row = await whenSettled(outlet, params.deliveryIntentId, params.signal);
@@ -184,6 +192,7 @@ export interface FailedSend {
   result: DurableSendResult;
 }
 
+/** One page of an account's failed and parked intents, oldest first. */
 export async function listFailedSends(params: AccountParams & Page): Promise<FailedSend[]> {
   const outlet = outletOf(params);
   const rows = await outlet.queue.list({

@@ -16,7 +16,7 @@ export interface AccountParams {
   runtime: ChannelRuntime;
   channel: string;
   /** Default: the channel's only account, or else `default`. */
-  accountId?: string;
+  accountId?: string | undefined;
 }
 
 export function switchboardOf(runtime: ChannelRuntime): Switchboard {

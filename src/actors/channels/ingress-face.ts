@@ -14,16 +14,17 @@ import { logReport } from '../runtime/events.ts';
 
 export interface IngressFaceOptions {
   /** Aborting it is a stop. */
-  abortSignal?: AbortSignal;
+  abortSignal?: AbortSignal | undefined;
   /** Epoch milliseconds. Default: the clock's. */
-  now?: () => number;
+  now?: (() => number) | undefined;
   /** Hears of each failed call to the store, and of a supersede check that throws. Neither ends anything. */
-  onError?: (error: unknown) => void;
+  onError?: ((error: unknown) => void) | undefined;
   /** How long a stop waits for signalled deliveries, in milliseconds. Default 10000. */
-  stopTimeoutMs?: number;
+  stopTimeoutMs?: number | undefined;
   /** Default: warnings and errors on stderr. */
-  logger?: Logger;
-  clock?: Clock;
+  logger?: Logger | undefined;
+  /** The source of time and timers. Default: the system clock. */
+  clock?: Clock | undefined;
 }
 
 export const faceShape = {

@@ -7,15 +7,20 @@ import { createPreview, type PreviewState } from '../sender/preview.ts';
 import { submit } from '../sender/submit.ts';
 import { outletOf, type AccountParams } from './host.ts';
 
+/** What `createLivePreview` takes. */
 export interface LivePreviewParams extends AccountParams {
   to: string;
-  threadId?: string;
-  replyToId?: string;
-  silent?: boolean;
+  /** Default: no thread. */
+  threadId?: string | undefined;
+  /** The message to quote. Default: none. */
+  replyToId?: string | undefined;
+  /** Asks the platform not to notify anyone. Default false. */
+  silent?: boolean | undefined;
   /** Names the reply. A rerun that gives the same id takes over its draft, and repeats no final text. */
-  id?: string;
+  id?: string | undefined;
 }
 
+/** How a payload given to a live preview was delivered. */
 export interface LiveDelivery {
   /** `queued`: the payload is stored, and the outbox will finish the work. */
   kind: 'preview-finalized' | 'preview-retained' | 'normal-delivered' | 'normal-skipped' | 'queued';
@@ -32,7 +37,10 @@ export interface LivePreview {
   /** Shows the waiting text now. */
   flush(): Promise<void>;
   /** Sends durably. The first final payload (the default) replaces the draft; any other is sent normally. */
-  deliver(payload: OutboundPayload, options?: { final?: boolean }): Promise<LiveDelivery>;
+  deliver(
+    payload: OutboundPayload,
+    options?: { final?: boolean | undefined },
+  ): Promise<LiveDelivery>;
   /** Ends the updates, and leaves the draft as it stands. */
   cancel(): void;
 }
@@ -56,6 +64,7 @@ function normally(result: DurableSendResult): LiveDelivery {
     : { kind: 'normal-skipped', result };
 }
 
+/** Begins a reply that shows as a draft while it is being written. Nothing is sent until an update. */
 export function createLivePreview(params: LivePreviewParams): LivePreview {
   const { to, threadId, replyToId, silent } = parseOptions('createLivePreview', schema, params);
   const outlet = outletOf(params);

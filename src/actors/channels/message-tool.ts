@@ -36,19 +36,20 @@ const argumentsSchema = strictOptions({
 /** One call of the message tool. Its `inputSchema` says which action needs what. */
 export interface MessageToolArguments {
   action: MessageAction;
-  channel?: string;
-  accountId?: string;
+  channel?: string | undefined;
+  accountId?: string | undefined;
   target: string;
-  message?: string;
-  media?: string | string[];
-  replyTo?: string;
-  threadId?: string;
-  messageId?: string;
-  emoji?: string;
-  options?: string[];
-  dryRun?: boolean;
+  message?: string | undefined;
+  media?: string | string[] | undefined;
+  replyTo?: string | undefined;
+  threadId?: string | undefined;
+  messageId?: string | undefined;
+  emoji?: string | undefined;
+  options?: string[] | undefined;
+  dryRun?: boolean | undefined;
 }
 
+/** What a call of the message tool did, and where. */
 export type MessageToolResult = {
   action: MessageAction;
   channel: string;
@@ -59,7 +60,7 @@ export type MessageToolResult = {
 export interface MessageToolOptions {
   runtime: ChannelRuntime;
   /** The actions that callers may ask for. Default: all. */
-  allow?: readonly MessageAction[];
+  allow?: readonly MessageAction[] | undefined;
 }
 
 /** One entry point for every channel, in the shape that language-model SDKs take as a tool. */
@@ -71,7 +72,7 @@ export interface MessageTool {
   /** Rejects before any I/O for bad arguments, and for an action that is disallowed or unsupported. */
   execute: (
     args: MessageToolArguments,
-    options?: { signal?: AbortSignal; deliveryIntentId?: string },
+    options?: { signal?: AbortSignal | undefined; deliveryIntentId?: string | undefined },
   ) => Promise<MessageToolResult>;
 }
 

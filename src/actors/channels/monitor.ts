@@ -13,6 +13,7 @@ import { isQueueSource, lazyQueue, type QueueSource } from './lazy-queue.ts';
 import { codecSchema, decodePayload, encodePayload } from './payload-codec.ts';
 import type { IngressFacts, PayloadCodec, RawEventPayload } from './payload-codec.ts';
 
+/** The options of `createChannelIngressMonitor`. */
 export interface IngressMonitorOptions<
   Raw,
   Body = string,
@@ -33,18 +34,22 @@ export interface IngressMonitorOptions<
   /** `{}` takes the defaults. */
   retention: RetentionOptions;
   /** The wait before each try of an append, in milliseconds. Default `[0, 100, 300]`. */
-  appendRetryDelaysMs?: readonly number[];
-  drain?: DrainOptions<Stored>;
-  backlog?: BacklogOptions;
+  appendRetryDelaysMs?: readonly number[] | undefined;
+  /** How stored events are delivered. Default: 32 at once, in the order of admission. */
+  drain?: DrainOptions<Stored> | undefined;
+  /** Bounds on unfinished work. Default: 1,000,000 rows and 1 GiB. */
+  backlog?: BacklogOptions | undefined;
   /** The error with which `admit` refuses when the mode forbids it. */
-  createStoppedError?: () => Error;
+  createStoppedError?: (() => Error) | undefined;
   /** When `admit` accepts: until the stop (default), only while running, or even after the stop. */
-  admissionMode?: 'until-stopped' | 'while-running' | 'durable-after-stop';
+  admissionMode?: 'until-stopped' | 'while-running' | 'durable-after-stop' | undefined;
 }
 
+/** What became of an event offered to a monitor. A duplicate is `durable` too. */
 export type AdmitResult<Stored = unknown> =
   { kind: 'ignored' } | { kind: 'durable'; queueResult: EnqueueResult<Stored> };
 
+/** A durable inbox that admits events and delivers them by itself. */
 export interface IngressMonitor<Raw, Stored = unknown> {
   /** Resolves at the commit. Acknowledge the source then, and only then. */
   admit: (raw: Raw) => Promise<AdmitResult<Stored>>;

@@ -5,9 +5,10 @@ import { callable, strictOptions } from '../../core/options.ts';
 /** What identifies an event, and which events it must not overtake. */
 export interface IngressFacts {
   eventId: string;
-  laneKey?: string;
+  laneKey?: string | undefined;
 }
 
+/** What is wrong with a stored payload: its version, or the id or lane that it now yields. */
 export type ClaimErrorKind = 'invalid-version' | 'identity-mismatch';
 
 interface Codec<Raw, Body, Stored> {
@@ -19,6 +20,7 @@ interface Codec<Raw, Body, Stored> {
   createClaimError(kind: ClaimErrorKind, claim: IngressClaim<Stored>): Error;
 }
 
+/** What a monitor stores under `storage: 'raw-event'`. */
 export interface RawEventPayload {
   version: number;
   rawEvent: string;

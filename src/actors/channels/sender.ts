@@ -14,11 +14,12 @@ import { createOutbox } from '../sender/outbox.ts';
 import { createSwitchboard, SWITCHBOARD, type Switchboard } from '../sender/outlet.ts';
 import type { ChannelRuntime } from './host.ts';
 
+/** The options of `createSender`. */
 export interface SenderOptions extends Omit<SenderInput, 'replyTo' | 'online'> {
   /** Handed to the adapter as `cfg`. The credentials in it are hidden from logs and stored errors. */
   cfg?: unknown;
   /** Default: warnings and errors on stderr. */
-  logger?: Logger;
+  logger?: Logger | undefined;
 }
 
 /** A durable outbox around one adapter. It keeps the process alive until it is stopped. */

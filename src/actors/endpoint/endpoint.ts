@@ -10,6 +10,7 @@ import { EndpointHandle, type ActorOptions, type EndpointControls } from './hand
 import { faceShape, type EndpointInput } from './input.ts';
 import { FrameReader } from './reader.ts';
 
+/** The options of `createEndpoint`. */
 export type EndpointOptions = Omit<EndpointInput, 'replyTo' | 'autoStart' | 'clock'> & ActorOptions;
 
 /** A connection that stays up. */

@@ -31,9 +31,9 @@ export interface EndpointControls {
 
 export interface ActorOptions {
   /** The source of time and timers. Default: the system clock. */
-  clock?: Clock;
+  clock?: Clock | undefined;
   /** XState's inspection callback. */
-  inspect?: (event: InspectionEvent) => void;
+  inspect?: ((event: InspectionEvent) => void) | undefined;
 }
 
 interface Starting {

@@ -4,27 +4,28 @@ import type { Logger } from '../../core/logger.ts';
 import { callable, clockSchema, loggerSchema, nonBlank } from '../../core/options.ts';
 import type { ConnectionSettings } from '../../core/transport.ts';
 
+/** The input of `endpointMachine`. */
 export type EndpointInput = ConnectionSettings & {
   /** Labels reports and log records. */
   name: string;
   /** The actor that is sent each `EndpointReport`. */
-  replyTo?: AnyActorRef;
+  replyTo?: AnyActorRef | undefined;
   /** Connects as soon as the actor starts. Default `true`. */
-  autoStart?: boolean;
+  autoStart?: boolean | undefined;
   /** Default: warnings and errors on stderr. */
-  logger?: Logger;
+  logger?: Logger | undefined;
   /** Tells the time. Timers come from the actor system. Default: the system clock. */
-  clock?: Pick<Clock, 'now'>;
+  clock?: Pick<Clock, 'now'> | undefined;
   /** The source of jitter. Default `Math.random`. */
-  random?: () => number;
+  random?: (() => number) | undefined;
   /** Aborting it stops the endpoint for good and releases its socket, even if the actor has crashed. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
   /** Where to resume from, read at each attempt. Default: the id of the last accepted frame. */
-  cursor?: () => string | undefined | Promise<string | undefined>;
+  cursor?: (() => string | undefined | Promise<string | undefined>) | undefined;
   /** Discards a cursor that the source will not take. The next attempt waits for it. */
-  forgetCursor?: () => void | Promise<void>;
+  forgetCursor?: (() => void | Promise<void>) | undefined;
   /** Hides credentials in errors and logs, beyond those that the transport knows. */
-  redact?: (text: string) => string;
+  redact?: ((text: string) => string) | undefined;
 };
 
 /** The schema of the options that `createEndpoint` and `createEndpointLifecycle` share. */

@@ -25,9 +25,11 @@ export interface EndpointLifecycleOptions
     ActorOptions,
     Pick<EndpointInput, 'name' | 'reconnect' | 'connectTimeoutMs' | 'minUptimeMs' | 'classify'>,
     Pick<EndpointInput, 'logger' | 'random' | 'redact'> {
-  heartbeat?: Omit<HeartbeatOptions, 'life'>;
+  /** Default: a beat every 30 seconds once it is started, and no watchdog. */
+  heartbeat?: Omit<HeartbeatOptions, 'life'> | undefined;
 }
 
+/** Reconnection and a watchdog around a socket of your own. */
 export interface EndpointLifecycle extends EndpointControls {
   /** Resolves once open, or stopped. Rejects with the error of a failed first attempt. */
   start(this: void, connect: ConnectFunction): Promise<void>;

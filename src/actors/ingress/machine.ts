@@ -19,6 +19,7 @@ import { createInbox } from './inbox.ts';
 import type { DeliveryResult, IngressLifecycle } from './lifecycle.ts';
 import { drainShape, stopTimeoutSchema, type DrainOptions } from './settings.ts';
 
+/** The input of `ingressMachine`. */
 export interface IngressInput extends DrainOptions {
   /** From `store.ingressQueue(...)`. */
   queue: IngressQueue;
@@ -28,15 +29,17 @@ export interface IngressInput extends DrainOptions {
     lifecycle: IngressLifecycle,
   ): DeliveryResult | void | Promise<DeliveryResult | void>;
   /** Is sent every report that the actor emits. */
-  replyTo?: AnyActorRef;
+  replyTo?: AnyActorRef | undefined;
   /** Without it, events are stored but not delivered until a `start` event. Default true. */
-  autoStart?: boolean;
+  autoStart?: boolean | undefined;
   /** How long `stop` waits for signalled deliveries, in milliseconds. Default 10000. */
-  stopTimeoutMs?: number;
-  retention?: RetentionOptions;
-  backlog?: BacklogOptions;
+  stopTimeoutMs?: number | undefined;
+  /** How long finished ids and dead letters are kept. Default: 30 days. */
+  retention?: RetentionOptions | undefined;
+  /** Bounds on unfinished work. Default: 1,000,000 rows and 1 GiB. */
+  backlog?: BacklogOptions | undefined;
   /** Tells the time. Timers come from the actor system. */
-  clock?: Clock;
+  clock?: Clock | undefined;
 }
 
 const schema = strictOptions({

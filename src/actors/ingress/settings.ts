@@ -6,13 +6,13 @@ import { leaseSchema, poolSizeSchema } from '../queue/settings.ts';
 /** After failure `n`, an event waits `min(maxMs, baseMs × 2^(n−1))`, and its lane with it. */
 export interface RetryPolicy {
   /** Default 8. */
-  maxAttempts?: number;
+  maxAttempts?: number | undefined;
   /** Milliseconds. Default 1000. */
-  baseMs?: number;
+  baseMs?: number | undefined;
   /** Milliseconds. Default 3 minutes. */
-  maxMs?: number;
+  maxMs?: number | undefined;
   /** An event younger than this many milliseconds is retried even past `maxAttempts`. Default 0. */
-  deadLetterMinAgeMs?: number;
+  deadLetterMinAgeMs?: number | undefined;
 }
 
 export interface PermanentFailure {
@@ -23,21 +23,22 @@ export interface PermanentFailure {
 /** How stored events are delivered. */
 export interface DrainOptions<Payload = unknown> {
   /** Deliveries running at once, up to 10,000. Default 32. */
-  startLimit?: number;
+  startLimit?: number | undefined;
   /** `received` (default) is the order of admission. `id` is slower, since it has no index. */
-  orderBy?: 'received' | 'id';
+  orderBy?: 'received' | 'id' | undefined;
   /** Milliseconds from claim to adoption, after which the attempt fails. Default 5 minutes. */
-  adoptionStallTimeoutMs?: number;
+  adoptionStallTimeoutMs?: number | undefined;
   /** Milliseconds, renewed every third. It matters where hosts share a store. Default 15000. */
-  claimLeaseMs?: number;
-  retryPolicy?: RetryPolicy;
+  claimLeaseMs?: number | undefined;
+  /** Default: 8 attempts, waiting from 1 second to 3 minutes. */
+  retryPolicy?: RetryPolicy | undefined;
   /** Recognises errors that no retry can mend. They dead-letter at once. */
-  resolveNonRetryableFailure?: (error: unknown) => PermanentFailure | null | undefined;
+  resolveNonRetryableFailure?:
+    ((error: unknown) => PermanentFailure | null | undefined) | undefined;
   /** Whether a waiting event makes the unadopted one ahead of it pointless, which then ends with no retry. */
-  shouldSupersedePending?: (
-    newer: IngressRecord<Payload>,
-    held: IngressRecord<Payload>,
-  ) => boolean | Promise<boolean>;
+  shouldSupersedePending?:
+    | ((newer: IngressRecord<Payload>, held: IngressRecord<Payload>) => boolean | Promise<boolean>)
+    | undefined;
 }
 
 export const retryPolicySchema = strictOptions({

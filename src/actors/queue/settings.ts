@@ -7,25 +7,26 @@ import { nonNegative, port, positive, strictOptions } from '../../core/options.t
 const HOUR_MS = 3_600_000;
 const MONTH_MS = 30 * 24 * HOUR_MS;
 
+/** How long finished ids and dead letters are kept. A pruned id counts as new again. */
 export interface RetentionOptions {
   /** Milliseconds between prunes. One also runs when a count limit is passed. Default 1 hour. */
-  pruneIntervalMs?: number;
+  pruneIntervalMs?: number | undefined;
   /** How long a finished id is remembered, in milliseconds. Default 30 days. */
-  completedTtlMs?: number;
+  completedTtlMs?: number | undefined;
   /** How long a dead letter is kept, in milliseconds. Default 30 days. */
-  failedTtlMs?: number;
+  failedTtlMs?: number | undefined;
   /** Default 1,000,000. */
-  completedMaxEntries?: number;
+  completedMaxEntries?: number | undefined;
   /** Default 20,000. */
-  failedMaxEntries?: number;
+  failedMaxEntries?: number | undefined;
 }
 
 /** Bounds on one account's unfinished events and sends. At either, admission is refused. */
 export interface BacklogOptions {
   /** Default 1,000,000. */
-  maxEvents?: number;
+  maxEvents?: number | undefined;
   /** Default 1 GiB. */
-  maxBytes?: number;
+  maxBytes?: number | undefined;
 }
 
 export const DEFAULT_APPEND_DELAYS_MS = [0, 100, 300];

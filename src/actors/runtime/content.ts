@@ -13,13 +13,13 @@ import { shapeContent } from './content-shaping.ts';
 /** The budgets cover the whole result. */
 export interface ContentOptions {
   /** Ends the lookup, as `expired`. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
   /** Forwards to expand below the one asked for, up to 32. Default 2. */
-  maxDepth?: number;
+  maxDepth?: number | undefined;
   /** Entries of forwards, nested ones included. Default 50. */
-  maxEntries?: number;
+  maxEntries?: number | undefined;
   /** UTF-16 units of text. Default 12000. */
-  maxChars?: number;
+  maxChars?: number | undefined;
 }
 
 /** It resolves to a failure for whatever goes wrong in the lookup, and rejects only for bad arguments. */

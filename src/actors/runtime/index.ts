@@ -27,6 +27,7 @@ import { createSupervision } from './supervision.ts';
 import { indexTimers } from './timer-index.ts';
 import type { AnyJson } from './turn.ts';
 
+/** Endpoints, their inboxes and outboxes, and one handler, under supervision. */
 export interface Runtime extends ChannelRuntime, AsyncDisposable {
   /**
    * Takes the store, waiting while another process has it, and resolves once each endpoint has

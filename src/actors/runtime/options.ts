@@ -24,8 +24,11 @@ import { mergeSchema, type MergeOptions } from '../turns/burst.ts';
 import type { ControlHandler } from '../turns/control.ts';
 import type { AnyJson, MessageHandler } from './turn.ts';
 
+/** The options of `createRuntime`. `State` is inferred from the `turn` of `onMessage`. */
 export interface RuntimeOptions<State = AnyJson> {
+  /** From `sqliteStore` or `postgresStore`. A stop closes it. */
   store: Store;
+  /** Each an adapter called with its config, such as `ntfy({ url, topics })`. */
   adapters: readonly AdapterInstance[];
   /**
    * Runs at least once for each message, in order within a conversation. When it returns, its
@@ -36,33 +39,37 @@ export interface RuntimeOptions<State = AnyJson> {
    * Takes control events: button presses, and messages that `isControl` picks. They pass a busy
    * conversation and a full concurrency limit. Without it, they are ordinary messages.
    */
-  onControl?: ControlHandler;
+  onControl?: ControlHandler | undefined;
   /** Picks the messages, such as "stop", that go to `onControl`. It is asked at admission. */
-  isControl?: (message: Message<AnyJson>) => boolean;
+  isControl?: ((message: Message<AnyJson>) => boolean) | undefined;
   /** Makes one turn of a burst of messages. Default: off. */
-  merge?: MergeOptions;
+  merge?: MergeOptions | undefined;
   /** A message that has waited longer, in milliseconds, becomes a dead letter unanswered. Default: off. */
-  maxBacklogAgeMs?: number;
+  maxBacklogAgeMs?: number | undefined;
   /** Turns running at once on each endpoint, up to 10,000. Default 32. */
-  concurrency?: number;
-  /** How a turn that throws is retried before its message is set aside. */
-  retryPolicy?: RetryPolicy;
+  concurrency?: number | undefined;
+  /** How a turn that throws is retried before its message is set aside. Default: 8 attempts. */
+  retryPolicy?: RetryPolicy | undefined;
   /** Milliseconds that a turn may show no life before it is signalled and fails. Default 5 minutes. */
-  turnTimeoutMs?: number;
-  sending?: SendingOptions;
+  turnTimeoutMs?: number | undefined;
+  /** How stored messages are sent. Default: 8 attempts, waiting from 1 second to 10 minutes. */
+  sending?: SendingOptions | undefined;
   /** Overrides each adapter's policy for a send that may or may not have arrived. */
-  onUnknown?: UnknownPolicy;
-  backlog?: BacklogOptions;
-  retention?: RetentionOptions;
+  onUnknown?: UnknownPolicy | undefined;
+  /** Bounds on each endpoint's unfinished work. Default: 1,000,000 rows and 1 GiB. */
+  backlog?: BacklogOptions | undefined;
+  /** How long finished ids and dead letters are kept. Default: 30 days. */
+  retention?: RetentionOptions | undefined;
   /** Milliseconds that a stop gives running turns, and then again their replies. Default 10000. */
-  stopTimeoutMs?: number;
+  stopTimeoutMs?: number | undefined;
   /** Default: warnings and errors on stderr. */
-  logger?: Logger;
+  logger?: Logger | undefined;
   /** More values to hide from logs, status and stored errors, each with the text to show instead. */
-  secrets?: Readonly<Record<string, string>>;
-  clock?: Clock;
+  secrets?: Readonly<Record<string, string>> | undefined;
+  /** The source of time and timers. Default: the system clock. */
+  clock?: Clock | undefined;
   /** XState's inspection callback, for the whole actor tree. */
-  inspect?: (event: InspectionEvent) => void;
+  inspect?: ((event: InspectionEvent) => void) | undefined;
 }
 
 /** The options that are plain data, and so can also stand in a config file. */
@@ -100,11 +107,12 @@ export const runtimeSchema = strictOptions({
   message: 'needs onControl, to take the messages that it picks',
 });
 
+/** The options of `runtime.reload`. */
 export interface ReloadOptions {
   /** Every adapter that is to run from now on. */
   adapters: readonly AdapterInstance[];
   /** More values to hide, as in `createRuntime`. Those given earlier stay hidden. */
-  secrets?: Readonly<Record<string, string>>;
+  secrets?: Readonly<Record<string, string>> | undefined;
 }
 
 export const reloadSchema = strictOptions({

@@ -49,7 +49,9 @@ export interface Turn<State = AnyJson> {
    * Waits for a control event that `onControl` forwards, with the time limit suspended. Resolves to
    * `undefined` after `timeoutMs` milliseconds (default: never), and rejects when `signal` fires.
    */
-  nextControl: (options?: { timeoutMs?: number }) => Promise<Message<AnyJson> | undefined>;
+  nextControl: (options?: {
+    timeoutMs?: number | undefined;
+  }) => Promise<Message<AnyJson> | undefined>;
   /** The messages that this turn answers: one, unless bursts are merged. */
   readonly messages: readonly Message<AnyJson>[];
   /** Fires when the turn is cancelled, has lost its authority, or is asked to end by a stop. */
@@ -60,6 +62,7 @@ export interface Turn<State = AnyJson> {
   readonly client: AnyJson;
 }
 
+/** The runtime's `onMessage`. `State` types `turn.state`. */
 export type MessageHandler<State = AnyJson> = (
   message: Message<AnyJson>,
   turn: Turn<State>,

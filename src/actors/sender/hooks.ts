@@ -12,8 +12,12 @@ export interface MessageSendingEvent {
 }
 
 export type MessageSendingResult =
-  | { content?: string; cancel?: false }
-  | { cancel: true; cancelReason?: string; metadata?: Record<string, unknown> };
+  | { content?: string | undefined; cancel?: false | undefined }
+  | {
+      cancel: true;
+      cancelReason?: string | undefined;
+      metadata?: Record<string, unknown> | undefined;
+    };
 
 export interface MessageSentEvent {
   channel: string;
@@ -34,7 +38,7 @@ export type MessageSentHook = (event: MessageSentEvent) => unknown;
 
 export interface HookOptions {
   /** Higher runs first, and equals in the order of registration. Default 0. */
-  priority?: number;
+  priority?: number | undefined;
 }
 
 /** Hooks on everything that a runtime or a sender sends. `on` returns its undoing. */

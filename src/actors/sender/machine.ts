@@ -29,25 +29,29 @@ import { createOutbox } from './outbox.ts';
 import { createSwitchboard } from './outlet.ts';
 import { sendingSchema, type SendingOptions } from './settings.ts';
 
+/** The input of `senderMachine`. */
 export interface SenderInput {
   store: Store;
   /** Its `id` is the channel under which the outbox is stored. Keep credentials in its closures. */
   adapter: ChannelMessageAdapter<never>;
   /** Default `default`. */
-  accountId?: string;
+  accountId?: string | undefined;
   /** Is sent every report that the actor emits. */
-  replyTo?: AnyActorRef;
+  replyTo?: AnyActorRef | undefined;
   /** With `false`, nothing is sent until a `link.up` event. Default true. */
-  online?: boolean;
+  online?: boolean | undefined;
   /** Overrides the adapter's policy for a send that may or may not have arrived. */
-  onUnknown?: UnknownPolicy;
-  sending?: SendingOptions;
+  onUnknown?: UnknownPolicy | undefined;
+  /** How stored messages are sent. Default: 8 attempts, waiting from 1 second to 10 minutes. */
+  sending?: SendingOptions | undefined;
   /** How long `stop` may spend on sending what is due, in milliseconds. Default 10000. */
-  stopTimeoutMs?: number;
-  retention?: RetentionOptions;
-  backlog?: BacklogOptions;
+  stopTimeoutMs?: number | undefined;
+  /** How long finished ids and dead letters are kept. Default: 30 days. */
+  retention?: RetentionOptions | undefined;
+  /** Bounds on unfinished work. Default: 1,000,000 rows and 1 GiB. */
+  backlog?: BacklogOptions | undefined;
   /** Tells the time. Timers come from the actor system. */
-  clock?: Clock;
+  clock?: Clock | undefined;
 }
 
 export const senderShape = {

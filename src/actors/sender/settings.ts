@@ -5,15 +5,15 @@ import { poolSizeSchema } from '../queue/settings.ts';
 /** How stored messages are sent. */
 export interface SendingOptions {
   /** Destinations served at once, up to 10,000. Default 32. */
-  concurrency?: number;
+  concurrency?: number | undefined;
   /** Milliseconds until an unanswered call counts as unknown. Default 30000. */
-  timeoutMs?: number;
+  timeoutMs?: number | undefined;
   /** Rate limits and time offline spend none. Default 8. */
-  maxAttempts?: number;
+  maxAttempts?: number | undefined;
   /** The first wait between attempts, in milliseconds. It doubles. Default 1000. */
-  baseMs?: number;
+  baseMs?: number | undefined;
   /** The longest wait between attempts, in milliseconds. Default 10 minutes. */
-  maxMs?: number;
+  maxMs?: number | undefined;
 }
 
 export const sendingSchema = strictOptions({

@@ -11,9 +11,9 @@ export interface MergeOptions {
   /** The burst is over after this many milliseconds without a new message. 0 merges only what is waiting. */
   windowMs: number;
   /** The longest that its first message waits, in milliseconds. Default: ten windows. */
-  maxWaitMs?: number;
+  maxWaitMs?: number | undefined;
   /** Up to 1000. Default 20. */
-  maxMessages?: number;
+  maxMessages?: number | undefined;
 }
 
 export const mergeSchema = strictOptions({

@@ -19,6 +19,7 @@ export interface Control {
   readonly client: AnyJson;
 }
 
+/** The runtime's `onControl`. It runs at least once for each control event. */
 export type ControlHandler = (message: Message<AnyJson>, control: Control) => unknown;
 
 export function turnKey({ endpoint }: TurnHost, lane: string): string {

@@ -10,21 +10,23 @@ import type { Outlet } from '../sender/outlet.ts';
 import { placeContext } from '../sender/platform.ts';
 import { createPreview } from '../sender/preview.ts';
 
+/** The options of `turn.reply` and `turn.stream`. */
 export interface ReplyOptions {
   /** Quote the message being answered, where the platform can. Default false. */
-  quote?: boolean;
+  quote?: boolean | undefined;
   /** Ask the platform not to notify anyone. Default false. */
-  silent?: boolean;
+  silent?: boolean | undefined;
   /** Milliseconds after which the message, if still unsent, fails as `expired`. Default: never. */
-  expiresInMs?: number;
+  expiresInMs?: number | undefined;
 }
 
+/** The options of `turn.send`. */
 export interface SendOptions extends ReplyOptions {
   /**
    * Names this send within the turn. Default: its place among the turn's sends. Give one to a send
    * that only some runs make, such as a failure notice, so that it is not taken for another.
    */
-  key?: string;
+  key?: string | undefined;
 }
 
 export type Content = string | OutboundPayload;

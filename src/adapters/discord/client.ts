@@ -4,12 +4,13 @@ import { exchange, fromForeignAnswer, type JsonAnswer } from '../../messages/jso
 import { createBuckets, type Limit } from './buckets.ts';
 import type { DiscordSettings } from './config.ts';
 
+/** What a call to Discord's REST API sends. */
 export interface DiscordRequest {
   /** Sent as JSON. */
   body?: unknown;
   /** Uploaded as `files[0]`, `files[1]` and so on. */
-  files?: readonly File[];
-  signal?: AbortSignal;
+  files?: readonly File[] | undefined;
+  signal?: AbortSignal | undefined;
 }
 
 /** Discord's REST API, version 10. Each call is at most one request, never retried. */

@@ -18,11 +18,11 @@ export interface DiscordConfig extends ChatConfig {
   /** The bot's token, from the application's Bot page. */
   token: string;
   /** What the gateway sends. Default: Guilds, GuildMessages, DirectMessages and MessageContent. */
-  intents?: readonly Intent[];
+  intents?: readonly Intent[] | undefined;
   /** How long Discord is trusted to drop a repeated send, in milliseconds. Default 120,000. */
-  nonceWindowMs?: number;
+  nonceWindowMs?: number | undefined;
   /** Replaces the `ws` constructor, for a proxy or TLS settings. */
-  WebSocket?: WebSocketOptions['WebSocket'];
+  WebSocket?: WebSocketOptions['WebSocket'] | undefined;
 }
 
 export const discordConfig = strictOptions({

@@ -9,19 +9,19 @@ export interface FeedConfig {
   /** `ws://` or `wss://` for a WebSocket; `http://` or `https://` for SSE. */
   url: string;
   /** Sent with each connection. Default: none. */
-  headers?: Record<string, string>;
+  headers?: Record<string, string> | undefined;
   /** Frames to send on each connection. Text goes as it is, anything else as JSON. Default: none. */
-  send?: readonly (string | object)[];
+  send?: readonly (string | object)[] | undefined;
   /** A dotted path to a JSON frame's identity, such as `data.id`. Default: an SSE event's id. */
-  id?: string;
+  id?: string | undefined;
   /** A dotted path to a JSON frame's conversation. Default: one for all. */
-  lane?: string;
+  lane?: string | undefined;
   /** The largest frame, in bytes. Default 16 MiB. */
-  maxFrameBytes?: number;
+  maxFrameBytes?: number | undefined;
   /** Reconnects after this long without a frame, in milliseconds. Default: never. */
-  dataTimeoutMs?: number;
+  dataTimeoutMs?: number | undefined;
   /** The watchdog that replaces a frozen source. Default: a check every 30 seconds, and 2 misses. */
-  heartbeat?: Omit<HeartbeatOptions, 'life'>;
+  heartbeat?: Omit<HeartbeatOptions, 'life'> | undefined;
 }
 
 export const feedConfig = strictOptions({

@@ -45,7 +45,11 @@ export interface NtfyClient {
   publish(
     topic: string,
     text: string,
-    options?: { headers?: Record<string, string>; signal?: AbortSignal; replaces?: string },
+    options?: {
+      headers?: Record<string, string> | undefined;
+      signal?: AbortSignal | undefined;
+      replaces?: string | undefined;
+    },
   ): Promise<NtfyItem>;
   /** Tells subscribers to drop a message. */
   delete(topic: string, messageId: string, signal?: AbortSignal): Promise<void>;

@@ -11,19 +11,19 @@ export interface NtfyConfig {
   /** The topics to hear. Each is one conversation. */
   topics: readonly string[];
   /** An access token. Default: none, as when it is empty. */
-  token?: string;
+  token?: string | undefined;
   /** Where to begin in a topic that has no stored position. Default `now`. */
-  since?: 'now' | 'all';
+  since?: 'now' | 'all' | undefined;
   /** Takes the order of live messages from the server's cache, at one request a burst. Default true. */
-  checkOrder?: boolean;
+  checkOrder?: boolean | undefined;
   /** How long a send whose answer was lost may still land, in milliseconds. Default 2000. */
-  settleMs?: number;
+  settleMs?: number | undefined;
   /** The server's `cache-duration`, in milliseconds. Older sends cannot be read back. Default 12 hours. */
-  cacheMs?: number;
+  cacheMs?: number | undefined;
   /** The server's `keepalive-interval`, in milliseconds. Default 45,000. */
-  keepaliveMs?: number;
+  keepaliveMs?: number | undefined;
   /** Longer text is split. One less than the server's `message-size-limit`. Default 4095. */
-  maxTextBytes?: number;
+  maxTextBytes?: number | undefined;
 }
 
 export const ntfyConfig = strictOptions({

@@ -48,7 +48,7 @@ export interface OneBotClient {
   call<Action extends keyof OneBotActions | (string & {})>(
     action: Action,
     params?: Signature<Action>[0],
-    options?: { signal?: AbortSignal },
+    options?: { signal?: AbortSignal | undefined },
   ): Promise<Signature<Action>[1]>;
 }
 

@@ -4,19 +4,19 @@ import { strictOptions } from '../../core/options.ts';
 /** The options of `onebot`, named as OneBot servers name them. */
 export interface OneBotConfig {
   /** How to connect. Default `ws`, which dials a WebSocket server, and is the only way. */
-  connection?: 'ws';
+  connection?: 'ws' | undefined;
   /** The server's address, which must carry both calls and events. */
   url: string;
   /** The server's token. Default: none, with a warning. */
-  access_token?: string;
+  access_token?: string | undefined;
   /** The wait before each new attempt, in milliseconds. Default 5000. */
-  reconnect_interval?: number;
+  reconnect_interval?: number | undefined;
   /** The time between pings, in milliseconds. Default 30,000; 0 is off. */
-  heartbeat_interval?: number;
+  heartbeat_interval?: number | undefined;
   /** The kinds of event, besides messages, that start a turn. Default: none. */
-  events?: readonly ('notice' | 'request')[];
+  events?: readonly ('notice' | 'request')[] | undefined;
   /** Longer replies are split, counting UTF-16 units. Default: never. */
-  max_text_length?: number;
+  max_text_length?: number | undefined;
 }
 
 export const onebotConfig = strictOptions({

@@ -14,13 +14,13 @@ export interface SlackConfig extends ChatConfig {
   /** An app-level token with `connections:write`, `xapp-…`. */
   appToken: string;
   /** Makes each message in a channel the start of a thread, where it is answered. Default false. */
-  replyInThread?: boolean;
+  replyInThread?: boolean | undefined;
   /** The least time between two sends to one channel, in milliseconds. Default 1000. */
-  paceMs?: number;
+  paceMs?: number | undefined;
   /** How long to keep looking for a send whose answer was lost, in milliseconds. Default 10,000. */
-  settleMs?: number;
+  settleMs?: number | undefined;
   /** Replaces the `ws` constructor, for a proxy or TLS settings. */
-  WebSocket?: WebSocketOptions['WebSocket'];
+  WebSocket?: WebSocketOptions['WebSocket'] | undefined;
 }
 
 export const slackConfig = strictOptions({

@@ -23,25 +23,29 @@ export interface TelegramConfig extends ApiConfig {
   /** The bot's token, from BotFather. */
   token: string;
   /** The kinds of update to hear. Default: all five. */
-  updates?: readonly (typeof UPDATE_KINDS)[number][];
+  updates?: readonly (typeof UPDATE_KINDS)[number][] | undefined;
   /** How long Telegram holds each poll, from 1000 to 50,000 milliseconds. Default 30,000. */
-  pollWaitMs?: number;
+  pollWaitMs?: number | undefined;
   /** The least time between two sends. */
-  pace?: {
-    /** Milliseconds, in one chat. Default 1000. */
-    perChatMs?: number;
-    /** Milliseconds, over all chats. Default 34. */
-    overallMs?: number;
-  };
+  pace?:
+    | {
+        /** Milliseconds, in one chat. Default 1000. */
+        perChatMs?: number | undefined;
+        /** Milliseconds, over all chats. Default 34. */
+        overallMs?: number | undefined;
+      }
+    | undefined;
   /** Receives by webhook. Default: by long polling. */
-  webhook?: PlaceOptions & {
-    /** What Telegram must send with each update. Of several, the first is registered. */
-    secret: string | readonly string[];
-    /** The public address to register. Default: nothing is registered. */
-    url?: string;
-    /** Updates that Telegram may deliver at once, up to 100. Above 1 they can change order. Default 1. */
-    maxConnections?: number;
-  };
+  webhook?:
+    | (PlaceOptions & {
+        /** What Telegram must send with each update. Of several, the first is registered. */
+        secret: string | readonly string[];
+        /** The public address to register. Default: nothing is registered. */
+        url?: string | undefined;
+        /** Updates that Telegram may deliver at once, up to 100. Above 1 they can change order. Default 1. */
+        maxConnections?: number | undefined;
+      })
+    | undefined;
 }
 
 export const telegramConfig = strictOptions({

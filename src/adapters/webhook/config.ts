@@ -10,26 +10,28 @@ const MIB = 1024 * 1024;
 /** The options of `webhook`: a place and a `secret` to receive, `send` to post, or both. */
 export interface WebhookConfig extends PlaceOptions {
   /** How requests are signed. Default `standard`. */
-  scheme?: SignatureOptions['scheme'];
+  scheme?: SignatureOptions['scheme'] | undefined;
   /** The sender's signing secret, as it shows it. Give several while one replaces another. */
-  secret?: string | readonly string[];
+  secret?: string | readonly string[] | undefined;
   /** How far a signed time may be from ours, in milliseconds. Default 300,000. GitHub signs none. */
-  toleranceMs?: number;
+  toleranceMs?: number | undefined;
   /** A larger body is answered 413. Up to 25 MiB. Default 1 MiB, and 25 MiB for GitHub. */
-  maxBodyBytes?: number;
+  maxBodyBytes?: number | undefined;
   /** A dotted path to an event's conversation, such as `repository.full_name`. Default: one for all. */
-  lane?: string;
+  lane?: string | undefined;
   /** Posts replies as Standard Webhooks. Default: a reply fails. */
-  send?: {
-    /** Where replies are posted. */
-    url: string;
-    /** A Standard Webhooks secret. With several, each signs. */
-    secret: string | readonly string[];
-    /** Sent with each request. Default: none. */
-    headers?: Record<string, string>;
-    /** Makes each request, for a proxy or TLS settings. Default: the global `fetch`. */
-    fetch?: typeof fetch;
-  };
+  send?:
+    | {
+        /** Where replies are posted. */
+        url: string;
+        /** A Standard Webhooks secret. With several, each signs. */
+        secret: string | readonly string[];
+        /** Sent with each request. Default: none. */
+        headers?: Record<string, string> | undefined;
+        /** Makes each request, for a proxy or TLS settings. Default: the global `fetch`. */
+        fetch?: typeof fetch | undefined;
+      }
+    | undefined;
 }
 
 export const webhookConfig = strictOptions({

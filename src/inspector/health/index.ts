@@ -7,18 +7,21 @@ import { checkRuntime, releaseStore, type ObservedRuntime } from '../observed.ts
 import { registerMetrics } from './metrics.ts';
 import { liveness, readiness } from './verdicts.ts';
 
+/** The options of `createHealth`. */
 export interface HealthOptions {
   /** Where the metrics are registered, and what `/metrics` shows. Default: a new registry. */
-  registry?: Registry;
+  registry?: Registry | undefined;
 }
 
+/** The options of `serveHealth`. */
 export interface HealthServerOptions extends HealthOptions {
   /** 0 picks a free one. */
   port: number;
   /** Default `127.0.0.1`. */
-  host?: string;
+  host?: string | undefined;
 }
 
+/** Health routes for a server of your own. */
 export interface Health extends AsyncDisposable {
   /** Answers `/livez`, `/readyz` and `/metrics`. For any other path it does nothing and is false. */
   handle(request: IncomingMessage, response: ServerResponse): boolean;
@@ -26,6 +29,7 @@ export interface Health extends AsyncDisposable {
   close(): Promise<void>;
 }
 
+/** Health routes on a server of their own. */
 export interface HealthServer extends Omit<Health, 'handle'> {
   readonly url: string;
 }

@@ -5,7 +5,7 @@ export interface Verdict {
   ok: boolean;
   state: string;
   /** The endpoints that are not healthy. */
-  problems: { endpoint: string; state: string; code?: string }[];
+  problems: { endpoint: string; state: string; code?: string | undefined }[];
 }
 
 export function readiness(runtime: ObservedRuntime): Verdict {

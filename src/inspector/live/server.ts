@@ -10,18 +10,20 @@ import { checkRuntime, releaseStore, type ObservedRuntime } from '../observed.ts
 import { refusalOf } from './guard.ts';
 import { answer, createRoutes } from './routes.ts';
 
+/** The options of `serveInspector`. */
 export interface InspectorOptions {
   /** On 127.0.0.1. Default 0, which picks a free one. */
-  port?: number;
+  port?: number | undefined;
   /** The secret in the address, of 16 or more letters, digits, `-` and `_`. Default: a random one. */
-  token?: string;
+  token?: string | undefined;
   /**
    * Adds a second page that passes actors' names, charts, states and event types to Stately's hosted
    * inspector, or to a copy of it at the given address. Default false.
    */
-  stately?: boolean | string;
+  stately?: boolean | string | undefined;
 }
 
+/** The server of the live page. */
 export interface Inspector extends AsyncDisposable {
   /** The page's address. It holds the token, so whoever has it can read and discard dead letters. */
   readonly url: string;

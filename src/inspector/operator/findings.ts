@@ -4,6 +4,7 @@ import type { Letter, LetterRef } from './letter.ts';
 import type { EndpointOverview, Overview } from './overview.ts';
 import { counted, fromNow, span } from './words.ts';
 
+/** One reason why a conversation waits, in plain words, with what to do about it. */
 export interface Finding {
   code:
     | 'bot_stopped'

@@ -6,21 +6,25 @@ import { NOTHING_WAITING, type Finding } from './findings.ts';
 import { toLetter, type Letter, type LetterRef } from './letter.ts';
 import { endpointOf, toOverview, type Overview } from './overview.ts';
 
+/** Picks the letters that match every field given. */
 export interface LetterFilter {
-  endpoint?: string;
-  direction?: 'in' | 'out';
-  conversation?: string;
-  reason?: string;
-  id?: string;
+  endpoint?: string | undefined;
+  direction?: 'in' | 'out' | undefined;
+  conversation?: string | undefined;
+  reason?: string | undefined;
+  id?: string | undefined;
 }
 
 /** A store as seen from outside. It works beside a running bot, and never creates or takes a store. */
 export interface Operator {
   status(): Promise<Overview>;
   /** What one conversation waits for, the most fundamental cause first. It is never empty. */
-  why(conversation: string, filter?: { endpoint?: string }): Promise<Finding[]>;
+  why(conversation: string, filter?: { endpoint?: string | undefined }): Promise<Finding[]>;
   /** The conversations that have been held up for longest. Default limit 50. */
-  blocked(options?: { limit?: number; endpoint?: string }): Promise<Finding[]>;
+  blocked(options?: {
+    limit?: number | undefined;
+    endpoint?: string | undefined;
+  }): Promise<Finding[]>;
   /** Dead and parked rows, queue by queue and oldest first, read as they are asked for. */
   letters(filter?: LetterFilter): AsyncGenerator<Letter>;
   /** Queues it again, last in its conversation. False if it is not set aside. */
@@ -29,9 +33,10 @@ export interface Operator {
   discard(letter: LetterRef): Promise<boolean>;
 }
 
+/** The options of `createOperator`. */
 export interface OperatorOptions {
   /** Ids to report even if the store has never heard of them. Default none. */
-  endpoints?: readonly string[];
+  endpoints?: readonly string[] | undefined;
 }
 
 interface Place extends Omit<LetterRef, 'id'> {
@@ -44,6 +49,7 @@ const LETTERS_EXPLAINED = 10;
 /** A turn or a pause shorter than this is ordinary work, and blocks nobody. */
 const BLOCKED_AFTER_MS = 5000;
 
+/** The operator's commands, as functions on a store. */
 export function createOperator(store: Store, { endpoints = [] }: OperatorOptions = {}): Operator {
   function placesOf(accounts: StoredAccount[], { endpoint, direction }: LetterFilter): Place[] {
     const known = [...new Set([...endpoints, ...accounts.map(endpointOf)])];

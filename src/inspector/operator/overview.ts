@@ -39,6 +39,7 @@ export interface EndpointOverview extends EndpointCondition {
   outbox: QueueOverview;
 }
 
+/** A store's hosts and endpoints, as `hawser status` shows them. */
 export interface Overview {
   /** When this was read, in epoch milliseconds. */
   at: number;

@@ -9,17 +9,17 @@ export interface PostgresPool {
 /** Give `url` or `pool`. */
 export interface PostgresStoreOptions {
   /** Such as `postgres://bot:secret@db.example.com/bots`. */
-  url?: string;
+  url?: string | undefined;
   /** A pool of your own. It is never ended, and its errors are yours to listen for. */
-  pool?: PostgresPool;
+  pool?: PostgresPool | undefined;
   /** The schema that holds the store, and nothing else. Default `hawser`. */
-  schema?: string;
+  schema?: string | undefined;
   /** How long a silent host keeps its connections and turns, in milliseconds. Default 10000. */
-  leaseMs?: number;
+  leaseMs?: number | undefined;
   /** Milliseconds between looks for work of which no notification came. Default 1000. */
-  pollMs?: number;
+  pollMs?: number | undefined;
   /** Milliseconds for connecting, and for each statement. Default 10000. */
-  timeoutMs?: number;
+  timeoutMs?: number | undefined;
 }
 
 const URL_FORM =

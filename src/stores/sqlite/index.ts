@@ -5,6 +5,7 @@ import { createEngine, IN_MEMORY } from './engine.ts';
 import { inThread, inWorker } from './host.ts';
 import { createSqliteStore } from './store.ts';
 
+/** The options of `sqliteStore`. */
 export interface SqliteStoreOptions {
   /** The file, created if missing, on a local disk. `:memory:` keeps nothing past the process. */
   path: string;

@@ -15,10 +15,12 @@ import { eventOf, toStep, type Action, type Step } from './step.ts';
 import { MAX_MICROSTEPS, subjectOf, type Position, type Timer } from './subject.ts';
 import type { Cause, WalkState, WalkStep } from './types.ts';
 
+/** The options of `drive`. */
 export interface DriveOptions<M extends AnyStateMachine = AnyStateMachine> {
-  input?: InputFrom<M>;
+  /** The machine's input. Default: none. */
+  input?: InputFrom<M> | undefined;
   /** Whether the machine's own actions run. Default: false, so they are only recorded. */
-  runActions?: boolean;
+  runActions?: boolean | undefined;
 }
 
 /** A real, started actor whose timers and children wait to be told. Each move returns its step. */

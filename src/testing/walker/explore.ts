@@ -23,13 +23,13 @@ export interface Exploration<M extends AnyStateMachine = AnyStateMachine> {
   /** Every step from every state, with `init` and the events that were not handled. */
   readonly steps: readonly WalkStep<M>[];
   /** `holds` is true of every state, or of those that `where` picks. */
-  everyState(holds: StateMatcher<M>, options?: { where?: StateMatcher<M> }): void;
+  everyState(holds: StateMatcher<M>, options?: { where?: StateMatcher<M> | undefined }): void;
   /** `holds` is true of every step, or of those that `where` picks. */
-  everyStep(holds: StepMatcher<M>, options?: { where?: StepMatcher<M> }): void;
+  everyStep(holds: StepMatcher<M>, options?: { where?: StepMatcher<M> | undefined }): void;
   /** From every state (or those in `from`) some path (of `using` steps only) leads to `goal`. */
   alwaysReachable(
     goal: StateMatcher<M>,
-    options?: { from?: StateMatcher<M>; using?: StepMatcher<M> },
+    options?: { from?: StateMatcher<M> | undefined; using?: StepMatcher<M> | undefined },
   ): void;
   /**
    * No `forbidden` step comes after an `after` step (default: the very beginning) until an `until`
@@ -38,7 +38,7 @@ export interface Exploration<M extends AnyStateMachine = AnyStateMachine> {
    */
   never(
     forbidden: StepMatcher<M>,
-    options?: { after?: StepMatcher<M>; until?: StepMatcher<M> },
+    options?: { after?: StepMatcher<M> | undefined; until?: StepMatcher<M> | undefined },
   ): void;
 }
 

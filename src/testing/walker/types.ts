@@ -65,22 +65,23 @@ type Payloads<M extends AnyStateMachine, E extends { type: string }> = {
 };
 type PayloadOf<E extends { type: string }, Type> = Type extends E['type'] ? Omit<E, 'type'> : never;
 
+/** The options of `explore`. */
 export interface ExploreOptions<M extends AnyStateMachine = AnyStateMachine> {
   /** The machine's input. Small limits, such as two attempts, keep the graph small. */
-  input?: InputFrom<M>;
+  input?: InputFrom<M> | undefined;
   /** Several inputs, in place of `input`, for transitions that only some settings reach. */
-  inputs?: readonly InputFrom<M>[];
+  inputs?: readonly InputFrom<M>[] | undefined;
   /** Payloads by event type, one for each outcome of its guards. Default: the bare event. */
-  events?: Payloads<M, EventFromLogic<M>>;
+  events?: Payloads<M, EventFromLogic<M>> | undefined;
   /** What children finish with, by id or source. Default: `undefined`, where `done` is handled. */
-  outputs?: Readonly<Record<string, Samples<M, unknown>>>;
+  outputs?: Readonly<Record<string, Samples<M, unknown>>> | undefined;
   /** What children fail with, by id or source. Default: an `Error`, where failure is handled. */
-  errors?: Readonly<Record<string, Samples<M, unknown>>>;
+  errors?: Readonly<Record<string, Samples<M, unknown>>> | undefined;
   /**
    * The part of the context that tells two states apart. Leave out counters, times and whatever
    * else no guard depends on. Default: all of it.
    */
-  distinguish?: (context: ContextFrom<M>) => unknown;
+  distinguish?: ((context: ContextFrom<M>) => unknown) | undefined;
   /** The most states to explore before giving up. Default: 10,000. */
-  limit?: number;
+  limit?: number | undefined;
 }

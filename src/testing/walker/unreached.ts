@@ -3,6 +3,7 @@ import { accepts } from './causes.ts';
 import { describeFailure, type Node, type Space } from './space.ts';
 import { nameOf } from './step.ts';
 
+/** A transition that no walk took, and why. */
 export interface Unreached {
   /** The transition's id, such as `door.shut: OPEN #2`. */
   readonly transition: string;

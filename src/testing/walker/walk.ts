@@ -10,21 +10,23 @@ import { formatPath, refuseFailures } from './trace.ts';
 import type { ExploreOptions, WalkStep } from './types.ts';
 import { findUnreached, type Unreached } from './unreached.ts';
 
+/** The options of `walk`. */
 export interface WalkOptions<
   M extends AnyStateMachine = AnyStateMachine,
 > extends ExploreOptions<M> {
   /** Whether the machine's own actions run. Default: false, so they are only recorded. */
-  runActions?: boolean;
+  runActions?: boolean | undefined;
   /** Called before each run, to reset whatever fakes the actions touch. */
-  beforeRun?: () => void | Promise<void>;
+  beforeRun?: (() => void | Promise<void>) | undefined;
   /** Called after each step on the real actor. Throw to fail the walk. */
-  afterStep?: (step: WalkStep<M>) => void | Promise<void>;
+  afterStep?: ((step: WalkStep<M>) => void | Promise<void>) | undefined;
   /** Called once each run's actor has stopped. Throw if something of yours is left. */
-  afterRun?: () => void | Promise<void>;
+  afterRun?: (() => void | Promise<void>) | undefined;
   /** Lists the transitions never taken in the report, instead of failing. Default: false. */
-  allowUnreached?: boolean;
+  allowUnreached?: boolean | undefined;
 }
 
+/** What a walk covered. */
 export interface WalkReport {
   /** How many transitions the machine declares. */
   readonly declared: number;

@@ -10,13 +10,14 @@ import type { WebhookVerifier } from './request.ts';
 import { createVerifier, hasUsableSecrets, signatureShape } from './signatures.ts';
 import { STANDARD_SECRET, type SignatureOptions } from './signatures.ts';
 
+/** The options of `webhook`. */
 export interface WebhookOptions extends PlaceOptions {
   /** A signature scheme, or a check of your own. `false` accepts anyone. */
   verify: SignatureOptions | WebhookVerifier | false;
   /** A larger body is answered 413. Default 1 MiB. */
-  maxBodyBytes?: number;
+  maxBodyBytes?: number | undefined;
   /** Beyond this many bytes in unanswered requests, the next is answered 503. Default 64 MiB. */
-  maxPendingBytes?: number;
+  maxPendingBytes?: number | undefined;
 }
 
 const MIB = 1024 * 1024;

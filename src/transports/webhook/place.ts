@@ -5,13 +5,13 @@ import { isMount, type WebhookMount } from './mount.ts';
 /** Where a webhook is served. */
 export interface PlaceOptions {
   /** Listens on this port. Give either this or `mount`. */
-  port?: number;
+  port?: number | undefined;
   /** With `port`, the address to listen on. Default 127.0.0.1. */
-  host?: string;
+  host?: string | undefined;
   /** With `port`, the path to serve. Default `/`. Webhooks can share a port by their paths. */
-  path?: string;
+  path?: string | undefined;
   /** From `createWebhookMount`: your own server passes the requests in. */
-  mount?: WebhookMount;
+  mount?: WebhookMount | undefined;
 }
 
 export const placeShape = {

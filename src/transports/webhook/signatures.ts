@@ -3,12 +3,13 @@ import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
 import { WebhookRefusal, type WebhookRequest, type WebhookVerifier } from './request.ts';
 
+/** How a webhook's requests are signed. */
 export interface SignatureOptions {
   scheme: 'standard' | 'github' | 'stripe';
   /** As the sender shows it. Give several while one replaces another. */
   secret: string | readonly string[];
   /** How far a signed time may be from ours, in milliseconds. Default 300,000. GitHub signs none. */
-  toleranceMs?: number;
+  toleranceMs?: number | undefined;
 }
 
 // A secret read from a file often ends with a line break.
