@@ -52,8 +52,8 @@ async function toPage({ specifier, exports }) {
     if (home === specifier) own.push(declaration);
     else borrowed.push(`export { ${declaration.name} as ${name} } from '${home}';`);
     if (home === specifier && !declaration.parts[0].doc) {
- problems.push(`${specifier}: ${name} needs a doc comment.`);
-}
+      problems.push(`${specifier}: ${name} needs a doc comment.`);
+    }
   }
 
   const reached = [...own];

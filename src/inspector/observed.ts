@@ -13,7 +13,7 @@ export interface ObservedEndpoint extends EndpointCondition {
 
 export interface ObservedEvent {
   type: string;
-  endpoint?: string;
+  endpoint?: string | undefined;
   state?: string;
   duplicate?: boolean;
 }

@@ -1,0 +1,62 @@
+import { expectTypeOf } from 'expect-type';
+import { createEndpoint, endpointMachine, ingressMachine, senderMachine } from 'hawser';
+import type { ChannelMessageAdapter, EndpointCommand, EndpointReport, Frame } from 'hawser';
+import type { IngressCommand, IngressReport, SenderCommand, SenderReport } from 'hawser';
+import { sqliteStore } from 'hawser/sqlite';
+import { walk } from 'hawser/testing';
+import { websocket } from 'hawser/transports';
+import { assign, createActor, sendTo, setup, type ActorRefFrom, type EventFromLogic } from 'xstate';
+
+declare const url: string;
+declare const adapter: ChannelMessageAdapter;
+const store = sqliteStore({ path: 'bot.db' });
+const transport = websocket({ url });
+
+export const prices = createEndpoint({ name: 'prices', transport });
+prices.messages$.subscribe((frame) => expectTypeOf(frame).toEqualTypeOf<Frame>());
+
+export const relay = setup({
+  types: {
+    context: {} as { spare?: ActorRefFrom<typeof endpointMachine> },
+    events: {} as EndpointReport | IngressReport | SenderReport,
+  },
+  actors: { endpointMachine, ingressMachine, senderMachine },
+}).createMachine({
+  context: {},
+  entry: assign({
+    spare: ({ spawn }) => spawn('endpointMachine', { input: { name: 'spare', transport } }),
+  }),
+  invoke: [
+    { src: 'endpointMachine', input: ({ self }) => ({ name: 'feed', transport, replyTo: self }) },
+    {
+      src: 'ingressMachine',
+      input: {
+        queue: store.ingressQueue({ channel: 'feed' }),
+        deliver: ({ id }) => console.log(id),
+      },
+    },
+    { src: 'senderMachine', id: 'outbox', input: { store, adapter } },
+  ],
+  on: {
+    'endpoint.gap': {
+      actions: sendTo('outbox', ({ event }) => ({ type: 'send', to: event.name, payloads: [] })),
+    },
+  },
+});
+void walk(relay);
+
+// Each takes its commands, and none of the events that it uses within itself.
+expectTypeOf<EventFromLogic<typeof endpointMachine>>().toEqualTypeOf<EndpointCommand>();
+expectTypeOf<EventFromLogic<typeof ingressMachine>>().toEqualTypeOf<IngressCommand>();
+expectTypeOf<EventFromLogic<typeof senderMachine>>().toEqualTypeOf<SenderCommand>();
+
+export const feed = createActor(endpointMachine, { input: { name: 'feed', transport } });
+feed.on('endpoint.frames', ({ frames }) => expectTypeOf(frames).toEqualTypeOf<readonly Frame[]>());
+// @ts-expect-error A send needs data.
+feed.send({ type: 'send' });
+// @ts-expect-error An endpoint needs a transport.
+createActor(endpointMachine, { input: { name: 'feed' } });
+// @ts-expect-error An inbox needs a queue.
+createActor(ingressMachine, { input: { deliver() {} } });
+// @ts-expect-error An outbox needs an adapter.
+createActor(senderMachine, { input: { store } });
