@@ -1,5 +1,5 @@
 // How long one runtime takes to start, reload and stop many WebSocket endpoints, and what it leaves.
-// Usage: node bench/endpoints.mjs [endpoints]
+// Usage: npm run bench -- endpoints [endpoints]
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -83,6 +83,6 @@ const [argument = '1000'] = process.argv.slice(2);
 if (argument === 'serve') await serve();
 else if (/^[1-9]\d*$/.test(argument)) await measure(Number(argument));
 else {
-  console.error('Usage: node bench/endpoints.mjs [endpoints]');
+  console.error('Usage: npm run bench -- endpoints [endpoints]');
   process.exitCode = 2;
 }

@@ -1,5 +1,5 @@
 // How long a frozen WebSocket takes to be replaced, against the bound that the settings promise.
-// Usage: node bench/frozen-link.mjs [rounds] [intervalMs]
+// Usage: npm run bench -- frozen-link [rounds] [intervalMs]
 import { once } from 'node:events';
 import { createEndpoint } from 'hawser';
 import { websocket } from 'hawser/transports';
@@ -7,7 +7,7 @@ import { WebSocketServer } from 'ws';
 
 const [rounds = 5, intervalMs = 1000] = process.argv.slice(2).map(Number);
 if (!(rounds >= 1 && intervalMs >= 1)) {
-  console.error('Usage: node bench/frozen-link.mjs [rounds] [intervalMs]');
+  console.error('Usage: npm run bench -- frozen-link [rounds] [intervalMs]');
   process.exit(2);
 }
 const watchdogMisses = 2;

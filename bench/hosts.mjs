@@ -1,6 +1,6 @@
 // Several hosts on PostgreSQL, with default settings: how fast work fails over, how it scales, and
-// whether the tables level off. It uses HAWSER_TEST_POSTGRES_URL, or else a cluster of its own.
-// Usage: node bench/hosts.mjs [failover|scale|sizes|all] [seconds for each run]
+// whether the tables level off.
+// Usage: npm run bench -- hosts [failover|scale|sizes|all] [seconds for each run]
 import { fork } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -17,6 +17,7 @@ const SOURCE = { channel: 'source', accountId: 'default' };
 
 /** One host. It reports each connection, and any turn that it took over. */
 async function host({ store, waitMs, replies, retention }) {
+  process.on('disconnect', () => process.exit());
   let ingress;
   let added = 0;
   const source = defineAdapter({
@@ -46,7 +47,6 @@ async function host({ store, waitMs, replies, retention }) {
   });
   await runtime.start();
   process.on('SIGTERM', () => void runtime.stop().then(() => process.exit()));
-  process.on('disconnect', () => process.exit());
   process.on('message', async ({ count, text = 'x'.repeat(200) }) => {
     const admit = () =>
       ingress.admit({ id: `m${++added}`, conversation: { id: `c${added % LANES}` }, text });
@@ -68,9 +68,9 @@ function hear(child, word) {
 
 async function main(part = 'all', seconds) {
   const jiti = createJiti(import.meta.url);
-  const { sql, startCluster } = await jiti.import('../test/support/postgres-cluster.ts');
-  const given = process.env.HAWSER_TEST_POSTGRES_URL;
-  const { url, remove } = given ? { url: given } : await startCluster({ fsync: true });
+  const { sql } = await jiti.import('../test/support/postgres-cluster.ts');
+  const url = process.env.HAWSER_BENCH_POSTGRES_URL;
+  if (!url) throw new Error('There is no database. Run this as: npm run bench -- hosts');
 
   function verdict(line, isMet) {
     console.log(`${line}: ${isMet ? 'met' : 'MISSED'}`);
@@ -175,12 +175,8 @@ async function main(part = 'all', seconds) {
     scale: () => scale(seconds && Number(seconds)),
     sizes: () => sizes(seconds && Number(seconds)),
   };
-  try {
-    if (part !== 'all' && !parts[part]) throw new Error('Use failover, scale, sizes or all.');
-    for (const run of part === 'all' ? Object.values(parts) : [parts[part]]) await run();
-  } finally {
-    await remove?.();
-  }
+  if (part !== 'all' && !parts[part]) throw new Error('Use failover, scale, sizes or all.');
+  for (const run of part === 'all' ? Object.values(parts) : [parts[part]]) await run();
 }
 
 const [mode, argument] = process.argv.slice(2);

@@ -1,6 +1,6 @@
 // Compares a runtime's throughput with the live page off, and with a plain client in another process
 // reading the page's stream. Each message is stored, handled and answered.
-// Usage: npm run build && node bench/inspector.mjs [messages, default 50000] [rounds, default 5]
+// Usage: npm run bench -- inspector [messages, default 50000] [rounds, default 5]
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -16,6 +16,7 @@ const BATCH = 500;
 const STREAM = 'stream?at=bench~default&at=ingress&at=pump&at=delivery';
 
 async function measure(messages, isWatched) {
+  process.on('disconnect', () => process.exit());
   const folder = mkdtempSync(join(tmpdir(), 'hawser-bench-'));
   let admit;
   let finish;

@@ -1,6 +1,6 @@
 // How long after a SIGKILL the interrupted work runs again, counted from the launch of the new
 // process, with 100,000 events stored behind it.
-// Usage: node bench/restart.mjs [rounds]
+// Usage: npm run bench -- restart [rounds]
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
@@ -14,6 +14,7 @@ const BOUND_MS = 3000;
 
 /** Its turns never end, so each process dies holding claims. It reports the first that it was handed again. */
 async function bot(path, mode) {
+  process.on('disconnect', () => process.exit());
   let ingress;
   const source = defineAdapter({
     id: 'source',

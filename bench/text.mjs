@@ -1,7 +1,6 @@
 // Shows that chunking and sanitising take linear time on awkward input: ten times the text should
-// take about ten times as long. Usage: npm run build && node bench/text.mjs [megabytes, default 10]
-import { chunkText } from '../dist/messages/chunk.js';
-import { sanitizeForPlainText } from '../dist/messages/plain-text.js';
+// take about ten times as long. Usage: npm run bench -- text [megabytes, default 10]
+import { chunkText, sanitizeForPlainText } from 'hawser/channels';
 
 const megabytes = Number(process.argv[2] ?? 10);
 if (!(megabytes > 0)) {

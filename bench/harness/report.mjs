@@ -1,0 +1,107 @@
+// Results as text. The tables are Markdown, padded so that they also read well in a terminal.
+
+const FIGURES = {
+  rate: 'events a second',
+  frameRate: 'frames a second',
+  loopDelayP99: 'ms of delay at p99',
+  p50: 'ms at p50',
+  p99: 'ms at p99',
+  worst: 'ms at worst',
+  timeEach: 'µs each',
+  memoryEach: 'KB each',
+  reordered: 'out of order',
+  cuts: 'cuts',
+  heap: 'MB of heap',
+  resident: 'MB resident',
+  handles: 'handles',
+  file: 'MB of file',
+};
+
+export const unitOf = (figure) => FIGURES[figure];
+
+/** Three significant digits: runs differ by more than that. */
+export function formatNumber(value) {
+  return value.toLocaleString('en', { maximumSignificantDigits: 3 });
+}
+
+export function formatFigure(figure, value) {
+  return `${formatNumber(value)} ${unitOf(figure)}`;
+}
+
+function withSpread(value, { min, max }, suffix = '') {
+  const spread = min === max ? '' : ` (${formatNumber(min)} to ${formatNumber(max)})`;
+  return formatNumber(value) + suffix + spread;
+}
+
+function table(rows) {
+  const widths = rows[0].map((_, column) => Math.max(3, ...rows.map((row) => row[column].length)));
+  const line = (row) => `| ${row.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |`;
+  return rows
+    .toSpliced(
+      1,
+      0,
+      widths.map((width) => '-'.repeat(width)),
+    )
+    .map(line)
+    .join('\n');
+}
+
+function contestantTable(ran, figureNames) {
+  const columns = [...figureNames, 'reordered'].filter(
+    (figure) => unitOf(figure) && ran.some(({ figures }) => figures[figure]),
+  );
+  const cell = (figure) => (figure ? withSpread(figure.median, figure) : '');
+  return table([
+    ['Contestant', ...columns.map(unitOf)],
+    ...ran.map(({ label, figures }) => [label, ...columns.map((name) => cell(figures[name]))]),
+  ]);
+}
+
+function targetRow(target) {
+  const { label, value, over, atLeast, atMost, under, verdict = '' } = target;
+  const suffix = over || !unitOf(target.figure) ? '×' : '';
+  const [bound] = Object.entries({ 'at least': atLeast, 'at most': atMost, under })
+    .filter(([, limit]) => limit !== undefined)
+    .map(([words, limit]) => `${words} ${limit}${suffix}`);
+  const measured = value === undefined ? '' : withSpread(value, target, suffix);
+  return [label, measured, bound ?? 'none', verdict === 'missed' ? '**missed**' : verdict];
+}
+
+export function formatScenario({ title, figures, contestants, targets }) {
+  const ran = contestants.filter((contestant) => contestant.figures);
+  const absent = contestants
+    .filter((contestant) => !contestant.figures)
+    .map(({ label, skipped, failed }) =>
+      skipped ? `Skipped ${label}: ${skipped}` : `**Failed** ${label}: ${failed}`,
+    );
+  return [
+    `### ${title}`,
+    ...(ran.length > 0 ? [contestantTable(ran, figures)] : []),
+    ...absent,
+    table([['Measure', 'Result', 'Target', 'Verdict'], ...targets.map(targetRow)]),
+  ].join('\n\n');
+}
+
+export function formatMachine({ machine, rounds, size }) {
+  const { node, system, cores, cpu, load, syncMs, versions } = machine;
+  const peers = Object.entries(versions).filter(([, version]) => version);
+  return [
+    `Node ${node} on ${system}, with ${cores} cores (${cpu}) and a load of ${load.toFixed(1)} at the start.`,
+    `A 4 KB write and sync takes ${syncMs.toFixed(2)} ms.`,
+    `Each figure is the median of ${rounds} ${rounds === 1 ? 'round' : 'rounds'}, with the lowest and highest in brackets.`,
+    ...(size === 1
+      ? []
+      : [`The work is ${size} times its full size, so verdicts are only a guide.`]),
+    `Versions: ${peers.map((peer) => peer.join(' ')).join(', ')}.`,
+  ].join('\n');
+}
+
+export function formatTotals(scenarios) {
+  const verdicts = scenarios.flatMap(({ targets }) => targets.map(({ verdict }) => verdict));
+  const count = (verdict) => verdicts.filter((each) => each === verdict).length;
+  const failures = scenarios.flatMap(({ contestants }) =>
+    contestants.filter((each) => each.failed),
+  );
+  const failed = failures.length > 0 ? ` Contestants that failed: ${failures.length}.` : '';
+  return `Targets: ${count('met')} met, ${count('missed')} missed, ${count('skipped')} skipped.${failed}`;
+}

@@ -1,0 +1,264 @@
+// What is measured, against whom, and to which target.
+//
+// A contestant runs `contestants/<module>.mjs` with its `settings`. It may need a `server`, a
+// `minNode`, or a copy of a full `store`. `sized(n)` scales an amount of work by `--size`.
+
+const LANES = 1000;
+/** Hawser's deliveries at once, wherever its default of 32 is not named. */
+const CONCURRENCY = 256;
+
+const count = (value) => value.toLocaleString('en');
+
+function hawser(name, what, settings, more) {
+  return {
+    name,
+    label: ({ concurrency }) => `${what}, concurrency ${concurrency ?? '32 (the default)'}`,
+    module: 'inbox',
+    settings: { lanes: LANES, concurrency: CONCURRENCY, ...settings },
+    ...more,
+  };
+}
+
+function bullmq(name, appendfsync, events) {
+  return {
+    name,
+    label: ({ concurrency }) => `BullMQ, appendfsync ${appendfsync}, concurrency ${concurrency}`,
+    module: 'bullmq',
+    server: 'redis-server',
+    settings: { events, lanes: LANES, appendfsync, concurrency: 200, enableAutoPipelining: true },
+  };
+}
+
+function pgBoss(name, what, settings) {
+  return {
+    name,
+    label: ({ workers, batchSize }) => `pg-boss ${what}, ${workers} × ${count(batchSize)} at once`,
+    module: 'pg-boss',
+    server: 'postgresql',
+    minNode: 22,
+    settings: { lanes: LANES, batchSize: 1000, poolSize: 10, restMs: 10, ...settings },
+  };
+}
+
+function client(name, module, settings, kind = name) {
+  const what = kind === 'ws' ? 'Raw ws' : 'createEndpoint';
+  return {
+    name,
+    label: ({ endpoints }) => (endpoints ? `${what}, ${count(endpoints)} open` : what),
+    module,
+    settings: { client: kind, ...settings },
+  };
+}
+
+function remembered(sized) {
+  const store = { events: sized(1_000_000) };
+  const what = `${count(store.events)} remembered ids`;
+  return hawser('remembered', what, { events: sized(50_000) }, { store });
+}
+
+function ratio(label, of, over, bound, figure = 'rate') {
+  return { label, figure, of, over, ...bound };
+}
+
+function limit(label, figure, bound) {
+  return { label, figure, of: 'hawser', ...bound };
+}
+
+export const scenarios = {
+  throughput: {
+    title: 'Admission to committed completion, on SQLite',
+    figures: ['rate'],
+    contestants(sized) {
+      const events = sized(100_000);
+      return [
+        hawser('hawser', 'Hawser', { events }),
+        hawser('hawser-default', 'Hawser', { events, concurrency: undefined }),
+        bullmq('bullmq', 'always', events),
+        bullmq('bullmq-everysec', 'everysec', events),
+        {
+          name: 'plainjob',
+          label: () => 'plainjob, synchronous=NORMAL, bulk, 1 worker',
+          module: 'plainjob',
+          minNode: 22,
+          settings: { events, lanes: LANES },
+        },
+      ];
+    },
+    targets: [
+      ratio('Against BullMQ, always', 'hawser', 'bullmq', { atLeast: 3 }),
+      ratio('Against plainjob', 'hawser', 'plainjob', { atLeast: 2.5 }),
+      ratio('Against BullMQ, everysec', 'hawser', 'bullmq-everysec'),
+      ratio('At the default, against BullMQ, always', 'hawser-default', 'bullmq'),
+      ratio('At the default, against plainjob', 'hawser-default', 'plainjob'),
+    ],
+  },
+
+  remembered: {
+    title: 'With remembered ids',
+    figures: ['rate'],
+    contestants: (sized) => [
+      hawser('empty', 'An empty store', { events: sized(50_000) }),
+      remembered(sized),
+    ],
+    targets: [ratio('Against an empty store', 'remembered', 'empty', { atLeast: 0.5 })],
+  },
+
+  blocked: {
+    title: 'Beside blocked lanes',
+    figures: ['rate'],
+    contestants(sized) {
+      const open = remembered(sized);
+      const store = { base: open.store, events: sized(1_000_000), isBlocked: true };
+      const what = `The same and ${count(store.events)} blocked events`;
+      return [open, hawser('blocked', what, open.settings, { store })];
+    },
+    targets: [ratio('Against no blocked lanes', 'blocked', 'remembered', { atLeast: 0.8 })],
+  },
+
+  'hot-lane': {
+    title: 'One hot lane',
+    figures: ['rate'],
+    contestants: (sized) => [
+      hawser('hawser', 'Hawser', { events: sized(10_000), lanes: 1 }),
+      {
+        name: 'bare',
+        label: () => 'A bare loop of one synced commit for each event',
+        module: 'bare-commits',
+        settings: { events: sized(10_000) },
+      },
+    ],
+    targets: [ratio('Against the bare loop', 'hawser', 'bare', { atLeast: 0.5 })],
+  },
+
+  trip: {
+    title: 'The whole trip: socket, turn with state, reply, receipt',
+    figures: ['rate'],
+    contestants: (sized) => [
+      hawser('trip', 'The whole trip', { events: sized(50_000) }, { module: 'trip' }),
+      hawser('inbox', 'Admission to completion', { events: sized(50_000) }),
+    ],
+    targets: [ratio('Against admission to completion', 'trip', 'inbox', { atLeast: 0.33 })],
+  },
+
+  postgres: {
+    title: 'Admission to committed completion, on PostgreSQL',
+    figures: ['rate'],
+    contestants(sized) {
+      const events = sized(20_000);
+      const server = 'postgresql';
+      return [
+        hawser('hawser', 'Hawser', { events }, { server }),
+        hawser('hawser-default', 'Hawser', { events, concurrency: undefined }, { server }),
+        pgBoss('pg-boss-send', 'send', { events, isOrdered: false, workers: 1 }),
+        pgBoss('pg-boss-bulk', 'ordered bulk', { events, isOrdered: true, workers: 1 }),
+      ];
+    },
+    targets: [
+      ratio('Against pg-boss send', 'hawser', 'pg-boss-send', { atLeast: 5 }),
+      ratio('Against pg-boss ordered bulk', 'hawser', 'pg-boss-bulk', { atLeast: 1 }),
+      ratio('At the default, against send', 'hawser-default', 'pg-boss-send'),
+      ratio('At the default, against ordered bulk', 'hawser-default', 'pg-boss-bulk'),
+    ],
+  },
+
+  latency: {
+    title: 'Admission to handler, at 5,000 a second',
+    figures: ['p50', 'p99', 'worst'],
+    contestants(sized) {
+      const settings = { events: sized(25_000), perSecond: 5000, warmUpEvents: 10_000 };
+      return [hawser('hawser', 'Hawser', settings, { module: 'latency' })];
+    },
+    targets: [
+      limit('p50, in ms', 'p50', { under: 1.5 }),
+      limit('p99, in ms', 'p99', { under: 10 }),
+    ],
+  },
+
+  'loop-delay': {
+    title: 'Event-loop delay at saturation',
+    figures: ['loopDelayP99', 'rate'],
+    contestants: (sized) => [hawser('hawser', 'Hawser', { events: sized(50_000) })],
+    targets: [limit('p99, in ms', 'loopDelayP99', { under: 20 })],
+  },
+
+  frames: {
+    title: 'Receiving and parsing 200-byte frames',
+    figures: ['frameRate'],
+    contestants: (sized) =>
+      ['hawser', 'ws'].map((name) => client(name, 'frames', { frames: sized(500_000) })),
+    targets: [ratio('Against raw ws', 'hawser', 'ws', { atLeast: 0.85 }, 'frameRate')],
+  },
+
+  heap: {
+    title: 'Heap for each open endpoint',
+    figures: ['memoryEach'],
+    contestants: (sized) =>
+      ['hawser', 'ws'].map((name) => client(name, 'connections', { endpoints: sized(10_000) })),
+    targets: [limit('KB for each createEndpoint', 'memoryEach', { atMost: 16 })],
+  },
+
+  tenfold: {
+    title: 'Ten times the events, lanes or endpoints',
+    figures: ['timeEach', 'memoryEach'],
+    contestants(sized) {
+      const inbox = (name, events, lanes) => {
+        const what = `${count(events)} events in ${count(lanes)} lanes`;
+        return hawser(name, what, { events, lanes, warmUpEvents: 5000 });
+      };
+      const [events, lanes, endpoints] = [sized(10_000), sized(LANES), sized(1000)];
+      return [
+        inbox('events', events, lanes),
+        inbox('more-events', 10 * events, lanes),
+        inbox('more-lanes', 10 * events, 10 * lanes),
+        client('endpoints', 'connections', { endpoints }, 'hawser'),
+        client('more-endpoints', 'connections', { endpoints: 10 * endpoints }, 'hawser'),
+      ];
+    },
+    targets: [
+      ['Events', 'more-events', 'events'],
+      ['Lanes', 'more-lanes', 'more-events'],
+      ['Endpoints', 'more-endpoints', 'endpoints'],
+    ].flatMap(([what, of, over]) => [
+      ratio(`${what}: time`, of, over, { atMost: 2 }, 'timeEach'),
+      ratio(`${what}: memory`, of, over, { atMost: 2 }, 'memoryEach'),
+    ]),
+  },
+
+  soak: {
+    title: 'A soak with churning conversations and cuts',
+    onRequest: true,
+    rounds: 1,
+    figures: [
+      ...['heap', 'resident', 'handles', 'file'].flatMap((name) => [name, `${name}Growth`]),
+      'cuts',
+    ],
+    contestants: (sized) => [
+      {
+        name: 'hawser',
+        label: ({ perSecond, seconds }) => `${count(perSecond)} messages a second for ${seconds} s`,
+        module: 'soak',
+        settings: { seconds: sized(600), perSecond: 1000, lanes: 200, turns: 5 },
+      },
+    ],
+    targets: [
+      limit('Heap: last third over middle third', 'heapGrowth', { atMost: 1.05 }),
+      limit('Resident memory: the same', 'residentGrowth', { atMost: 1.1 }),
+      limit('Handles: the same', 'handlesGrowth', { atMost: 1.1 }),
+      limit('File size: the same', 'fileGrowth', { atMost: 1.05 }),
+    ],
+  },
+};
+
+/** Programs with a method and a report of their own. Each is given what follows its name. */
+export const scripts = {
+  restart: { file: 'restart.mjs', title: 'Interrupted work running again after a SIGKILL' },
+  'frozen-link': { file: 'frozen-link.mjs', title: 'Replacing a frozen WebSocket' },
+  endpoints: { file: 'endpoints.mjs', title: 'Starting and stopping 1,000 endpoints in a runtime' },
+  inspector: { file: 'inspector.mjs', title: 'Throughput while the live page is read' },
+  text: { file: 'text.mjs', title: 'Splitting and sanitising awkward text' },
+  hosts: {
+    file: 'hosts.mjs',
+    server: 'postgresql',
+    title: 'Failover, scaling and table sizes on PostgreSQL',
+  },
+};
