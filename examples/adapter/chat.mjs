@@ -16,7 +16,7 @@ export default defineAdapter({
       }),
 
       receive(frame) {
-        const { id, room, user, text } = JSON.parse(frame.data);
+        const { id, room, user, text } = JSON.parse(String(frame.data));
         if (user === 'bot') return ingress.advance({ cursor: id });
         const message = { id, conversation: { id: room }, author: { id: user }, text };
         return ingress.admit(message, { cursor: id });

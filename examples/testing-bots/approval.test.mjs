@@ -7,7 +7,7 @@ await test('asks once across a crash, and goes on when approved', async () => {
     async onMessage(message, turn) {
       await turn.send(`Really ${message.text}?`);
       const answer = await turn.nextControl();
-      if (answer.text === 'yes') await turn.stream(['Done', ' at last']);
+      if (answer?.text === 'yes') await turn.stream(['Done', ' at last']);
     },
     onControl: (_message, control) => control.forward(),
   });

@@ -1,3 +1,7 @@
+/**
+ * @param {{ charge(order: { key: string, items: string[] }): Promise<unknown> }} payments
+ * @returns {import('hawser').MessageHandler<string[]>}
+ */
 export function createShop(payments) {
   return async function onMessage(message, turn) {
     const basket = turn.state ?? [];
