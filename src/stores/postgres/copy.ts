@@ -110,6 +110,9 @@ async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
     'SELECT queue, key, value FROM cursors',
     ([key, value]) => ({ key: keyOfEscaped(key), value }),
   );
+  // Where rows are taken by id, a head may have older rows behind it.
+  await query(`UPDATE lanes l SET head = (
+    SELECT min(seq) FROM items WHERE queue = l.queue AND lane_key = l.key AND state = 'unfinished')`);
   await query(`SELECT setval('admissions', $1)`, [
     source.value<number>('SELECT last + 1 FROM sequence'),
   ]);

@@ -7,7 +7,7 @@ import type { PostgresSettings } from './options.ts';
 import { isRead, read } from './reads.ts';
 import { migrate, MIGRATIONS, schemaVersion } from './schema.ts';
 import { createSession, type Session } from './session.ts';
-import { encode, type AnyCall, type Encoded, type SharingCall } from './wire.ts';
+import { encode, type AnyCall, type Encoded, type SharingCall } from './requests.ts';
 
 /** A batch takes no further call past this size. PostgreSQL's limit for one is 256 MiB. */
 const BATCH_CHARS = 16 * 1024 * 1024;

@@ -28,9 +28,12 @@ function sqlStateOf(error: unknown): string | undefined {
   return error instanceof Error && 'severity' in error ? String(codeOf(error)) : undefined;
 }
 
-/** Whether the server said that the statement failed. After anything else, it may have committed. */
+/**
+ * Whether the server said that the batch failed. After anything else it may have committed, as
+ * after a cancellation or a lack of memory, which can come while the answer is being sent.
+ */
 export function wasRefused(error: unknown): boolean {
-  return !/^(08|57P)/.test(sqlStateOf(error) ?? '08');
+  return !/^(08|57|53200)/.test(sqlStateOf(error) ?? '08');
 }
 
 function classify(error: unknown): Known {

@@ -4,7 +4,7 @@ import { createDatabase } from './database.ts';
 import { createEngine } from './engine.ts';
 import { toSettings, type PostgresStoreOptions } from './options.ts';
 import { createSharing, type PostgresSharing } from './sharing.ts';
-import type { SharingCall } from './wire.ts';
+import type { SharingCall } from './requests.ts';
 
 export type { PostgresStoreOptions };
 

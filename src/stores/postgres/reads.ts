@@ -4,9 +4,10 @@ import { MAX_LANE_DEPTH } from '../../core/store.ts';
 import type { Counts, Holder, Lane, Notice, QueueAddress, QueueSummary } from '../../core/store.ts';
 import type { RequestOf, ResultOf, Row, StoredAccount } from '../../core/store.ts';
 import type { Call } from '../calls.ts';
+import { decodeRow } from './answers.ts';
 import type { Database } from './database.ts';
 import { accountKey, keyOf } from './keys.ts';
-import { decodeRow, type AnyCall } from './wire.ts';
+import type { AnyCall } from './requests.ts';
 
 type QueueRead = 'find' | 'list' | 'lanes' | 'count' | 'cursor' | 'laneState';
 

@@ -1,13 +1,17 @@
 import { HawserError } from '../../core/errors.ts';
 import type { Database, Query } from './database.ts';
+import { APPEND } from './sql/append.ts';
 import { BATCH } from './sql/batch.ts';
 import { CLAIMS } from './sql/claims.ts';
 import { HOSTS } from './sql/hosts.ts';
 import { ROWS } from './sql/rows.ts';
+import { SETTLE } from './sql/settle.ts';
 import { TABLES } from './sql/tables.ts';
 
 /** Each entry takes the schema from its index to the next version. Released entries never change. */
-export const MIGRATIONS: readonly string[] = [TABLES + ROWS + CLAIMS + HOSTS + BATCH];
+export const MIGRATIONS: readonly string[] = [
+  TABLES + ROWS + APPEND + SETTLE + CLAIMS + HOSTS + BATCH,
+];
 
 const OLDEST_SERVER = 130_000;
 

@@ -2,9 +2,10 @@
 import { randomBytes } from 'node:crypto';
 import { HawserError } from '../../core/errors.ts';
 import type { Exchanged, RequestOf } from '../../core/store.ts';
+import { decode } from './answers.ts';
 import type { Database } from './database.ts';
 import { wasRefused } from './failure.ts';
-import { decode, encode, toRequest, type AnyCall, type Encoded } from './wire.ts';
+import { encode, toRequest, type AnyCall, type Encoded } from './requests.ts';
 
 export interface Session {
   /** Unique to this opening, whatever the host's name and process id. */
@@ -79,13 +80,11 @@ export function createSession(db: Database, leaseMs: number): Session {
     try {
       const [found] = await db.connected((query) => {
         inDoubt = sent;
-        const sql = `SELECT ${db.schema}.run($1, $2, $3, $4) AS answer`;
-        return query<{ answer: string | null }>(sql, values);
+        const sql = `CALL ${db.schema}.committed(${db.schema}.run($1, $2, $3, $4))`;
+        return query<{ answer: string }>(sql, values);
       });
-      if (found!.answer !== null) {
-        inDoubt = undefined;
-        return read(sent, found!.answer);
-      }
+      inDoubt = undefined;
+      return read(sent, found!.answer);
     } catch (error) {
       if (wasRefused(error)) inDoubt = undefined;
       if (!inDoubt) throw error;

@@ -1,7 +1,7 @@
 import type { AccountAddress, Lease, Sharing, Tenure } from '../../core/store.ts';
 import type { Front } from '../front.ts';
 import { accountKey } from './keys.ts';
-import type { SharingCall } from './wire.ts';
+import type { SharingCall } from './requests.ts';
 
 /** This process's bids for one account. */
 interface Seat {

@@ -25,13 +25,18 @@ BEGIN
   RETURN _answer;
 END $$;
 
--- Returns null in place of a long answer, which would keep the locks held until the host had read it.
+-- Commits before the answer is sent. Otherwise the locks would be held until the host had read it.
+CREATE PROCEDURE committed(INOUT answer text) LANGUAGE plpgsql AS $$
+BEGIN
+  COMMIT;
+END $$;
+
 CREATE FUNCTION run(_host text, _batch bigint, _lease_ms float8, _request jsonb) RETURNS text LANGUAGE plpgsql
 SET search_path FROM CURRENT SET lock_timeout = '5s' SET jit = off SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
 DECLARE
-  _last bigint; _new jsonb; _locked lanes[]; _lane lanes; _call jsonb; _account integer; _queue integer;
-  _holds boolean; _result jsonb; _results jsonb[] := '{}'; _changed integer[] := '{}'; _answer text;
+  _last bigint; _new jsonb; _idle tid[]; _call jsonb; _account integer; _queue integer;
+  _holds boolean; _result json; _results json[] := '{}'; _changed integer[]; _answer text;
 BEGIN
   SELECT batch INTO _last FROM hosts WHERE host = _host FOR UPDATE;
   IF NOT FOUND THEN
@@ -50,13 +55,14 @@ BEGIN
   WITH wanted AS MATERIALIZED (
     SELECT 2 * account_of(w->>'account') + (w->'out')::integer AS queue, w FROM jsonb_array_elements(_request->'locks') w
   ), named AS (
-    SELECT queue, unnest(texts(w->'lanes')) COLLATE "C" AS key FROM wanted
-    UNION SELECT wanted.queue, (SELECT key FROM lanes WHERE token = t AND queue = wanted.queue) FROM wanted, unnest(texts(w->'tokens')) t
-    UNION SELECT wanted.queue, (SELECT lane_key FROM items WHERE key = k AND queue = wanted.queue) FROM wanted, unnest(texts(w->'ids')) k
+    SELECT queue, jsonb_array_elements_text(w->'lanes') COLLATE "C" AS key FROM wanted
+    UNION ALL SELECT queue, (SELECT lane_key FROM items WHERE key = k AND queue = wanted.queue)
+    FROM wanted, jsonb_array_elements_text(w->'ids') k
   ), made AS (
-    INSERT INTO lanes (key, queue, state) SELECT key, queue, 'idle' FROM named WHERE key IS NOT NULL ORDER BY queue, key
-    ON CONFLICT (key, queue) DO UPDATE SET state = lanes.state WHERE false RETURNING lanes
-  ) SELECT ARRAY(SELECT lanes FROM made) INTO _locked;
+    INSERT INTO lanes (key, queue, state)
+    SELECT DISTINCT key, queue, 'idle' FROM named WHERE key IS NOT NULL ORDER BY queue, key
+    ON CONFLICT (key, queue) DO UPDATE SET state = lanes.state WHERE false RETURNING ctid
+  ) SELECT ARRAY(SELECT ctid FROM made), ARRAY(SELECT queue FROM wanted) INTO _idle, _changed;
 
   FOR _call IN SELECT jsonb_array_elements(_request->'calls') LOOP
     _account := account_of(_call->>'account');
@@ -67,16 +73,18 @@ BEGIN
     CASE _call->>'name'
       WHEN 'append' THEN _result := append(_queue, _call, _holds);
       WHEN 'exchange' THEN _result := exchange(_queue, _call, _host, _holds OR _queue % 2 = 0);
-      WHEN 'sweep' THEN _result := sweep(_queue, _call, _holds OR _queue % 2 = 0);
+      WHEN 'sweep' THEN
+        _result := sweep(_queue, _call, _holds OR _queue % 2 = 0);
+        IF _result->>'recovered' <> '0' THEN _changed := _changed || _queue; END IF;
       WHEN 'prune' THEN _result := prune(_queue, _call);
-      WHEN 'resubmit' THEN _result := to_jsonb(resubmit(_queue, _call));
-      WHEN 'discard' THEN _result := to_jsonb(discard_row(_queue, _call));
-      WHEN 'withdraw' THEN _result := to_jsonb(withdraw(_queue, _call));
-      WHEN 'bid' THEN _result := to_jsonb(bid(_account, _host, _lease_ms, (_call->'bids')::integer));
+      WHEN 'resubmit' THEN _result := to_json(resubmit(_queue, _call));
+      WHEN 'discard' THEN _result := to_json(discard_row(_queue, _call));
+      WHEN 'withdraw' THEN _result := to_json(withdraw(_queue, _call));
+      WHEN 'bid' THEN _result := to_json(bid(_account, _host, _lease_ms, (_call->'bids')::integer));
       WHEN 'letGo' THEN PERFORM let_go(_account, _host, (_call->'forGood')::boolean);
       WHEN 'remember' THEN PERFORM remember(texts(_call->'keys'), (_call->'ttlMs')::float8);
       WHEN 'recalls' THEN
-        _result := to_jsonb(EXISTS (
+        _result := to_json(EXISTS (
           SELECT FROM unnest(texts(_call->'keys')) k WHERE (SELECT ends_at FROM memos WHERE key = k) > clock_ms()));
       WHEN 'acquire' THEN PERFORM acquire(_host);
       WHEN 'post' THEN UPDATE hosts SET notice = _call->>'notice' WHERE host = _host AND acquired;
@@ -84,23 +92,21 @@ BEGIN
         UPDATE hosts SET closed = true WHERE host = _host;
         PERFORM let_go(account, _host, true) FROM bids WHERE host = _host;
     END CASE;
-    IF _call ? 'wakes' OR (_result->'recovered')::integer > 0 THEN _changed := _changed || _queue; END IF;
-    IF _call ? 'wakesOutbox' THEN _changed := _changed || (_queue # 1); END IF;
     _results := array_append(_results, _result);
   END LOOP;
 
-  FOREACH _lane IN ARRAY _locked LOOP
-    DELETE FROM lanes WHERE key = _lane.key AND queue = _lane.queue AND state = 'idle';
-  END LOOP;
+  -- A lane that was opened meanwhile has a new ctid.
+  IF cardinality(_idle) > 0 THEN DELETE FROM lanes WHERE ctid = ANY (_idle); END IF;
+  -- Even a lane that was only locked may have been passed over by another host.
   PERFORM pg_notify(current_schema(), concat_ws(' ', _host,
     (SELECT key FROM accounts WHERE account = q / 2), CASE q % 2 WHEN 0 THEN 'in' ELSE 'out' END))
   FROM (SELECT DISTINCT unnest(_changed) AS q) changed
-  WHERE EXISTS (SELECT FROM lanes WHERE queue = q AND state = 'ready');
+  WHERE (SELECT true FROM lanes WHERE queue = q AND state = 'ready' ORDER BY control DESC, head DESC LIMIT 1);
 
-  _answer := to_jsonb(_results)::text;
+  _answer := to_json(_results)::text;
   UPDATE hosts SET batch = _batch, answer = _answer, alive_until = clock_ms() + _lease_ms,
     acquired = acquired OR _request ? 'acquired'
   WHERE host = _host;
-  RETURN CASE WHEN octet_length(_answer) <= 65536 THEN _answer END;
+  RETURN _answer;
 END $$;
 `;

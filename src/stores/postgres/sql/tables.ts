@@ -4,7 +4,9 @@
  *
  * On items and lanes, the primary key begins with the key and every other index is partial. So each
  * statement has one good plan, whatever the statistics say of tables that fill and empty all the
- * time. They have no CHECK constraints, which PostgreSQL would read anew at each statement.
+ * time. A statement on many rows finds each in a LATERAL subquery with a LIMIT, which the planner
+ * cannot turn inside out, and changes it by its ctid, which stays put while the lane is locked.
+ * The tables have no CHECK constraints, which PostgreSQL would read anew at each statement.
  */
 export const TABLES = `
 -- An account's inbox is the queue 2 * account, and its outbox the next.
@@ -42,6 +44,7 @@ CREATE TABLE items (
   target text COLLATE "C",
   received_at float8 NOT NULL,
   queued_at float8 NOT NULL,
+  -- Without that of a claim in progress, which the lane holds, so that a claim changes one row.
   attempts integer NOT NULL DEFAULT 0,
   crashes integer NOT NULL DEFAULT 0,
   last_attempt_at float8,
@@ -57,7 +60,8 @@ CREATE INDEX items_by_lane ON items (queue, lane_key, seq) WHERE state = 'unfini
 CREATE INDEX items_completed ON items (queue, seq) WHERE state = 'completed';
 CREATE INDEX items_failed ON items (queue, settled_at, seq) WHERE state = 'failed';
 
--- One row for each lane with unfinished items; "head" is the item that is claimed or is next.
+-- One row for each lane with unfinished items. "head_key" is the item that is claimed or is next.
+-- "head" is its seq or, where items are taken by id, a lower one: no unfinished item lies before it.
 -- "due_at" ends a wait, on the hosts' clocks, or a claim's lease, on the database's.
 -- An idle lane exists only within a transaction, as something to lock.
 CREATE TABLE lanes (
@@ -69,8 +73,10 @@ CREATE TABLE lanes (
   head bigint,
   head_key text COLLATE "C",
   due_at float8,
+  -- The claim's token is this followed by the key, so it needs no index of its own.
   token text COLLATE "C",
   host text COLLATE "C",
+  claimed_at float8,
   PRIMARY KEY (key, queue)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
 CREATE INDEX lanes_ready ON lanes (queue, control, head) WHERE state = 'ready';
@@ -78,14 +84,13 @@ CREATE INDEX lanes_waiting ON lanes (queue, due_at) WHERE state = 'waiting';
 CREATE INDEX lanes_suspect ON lanes (queue, head) WHERE state = 'suspect';
 CREATE INDEX lanes_claimed ON lanes (queue) WHERE state IN ('claimed', 'on trial');
 CREATE INDEX lanes_on_trial ON lanes (host) WHERE state = 'on trial';
-CREATE INDEX lanes_by_token ON lanes (token) WHERE token IS NOT NULL;
 
 CREATE TABLE lane_states (
   key text COLLATE "C" NOT NULL,
   queue integer NOT NULL,
   state text NOT NULL,
   PRIMARY KEY (key, queue)
-);
+) WITH (fillfactor = 70);
 
 CREATE TABLE cursors (
   key text COLLATE "C" NOT NULL,
@@ -105,6 +110,8 @@ CREATE TABLE hosts (
   answer text,
   notice text
 ) WITH (fillfactor = 20);
+-- The next commit replaces it, so it is not worth compressing.
+ALTER TABLE hosts ALTER answer SET STORAGE EXTERNAL;
 
 -- "heir" is the host to which the holder has been asked to hand the lease.
 CREATE TABLE leases (

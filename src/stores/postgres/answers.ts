@@ -1,0 +1,114 @@
+/** Turns the JSON that the database's functions give into results. */
+import { unescapeText } from '../../core/json.ts';
+import type { Claim, Counts, EntryResult, RequestOf, Row } from '../../core/store.ts';
+import type { AnyCall } from './requests.ts';
+
+/** Entries are numbered from 1. Nothing was written from `fullAt` on. */
+interface Appended {
+  fullAt: number | null;
+  known: Record<number, Row | null> | null;
+}
+
+type ClaimTuple = [
+  token: string,
+  id: string,
+  lane: string | null,
+  payload: string,
+  progress: string | null,
+  laneState: string | null,
+  receivedAt: number,
+  queuedAt: number,
+  attempts: number,
+  lastError: string | null,
+  control: boolean,
+];
+
+interface Exchanged {
+  written: boolean[];
+  claims: ClaimTuple[];
+  nextDueAt: number | null;
+  counts: Counts;
+}
+
+interface Swept {
+  kept: string[];
+  recovered: number;
+  failed: Row[];
+}
+
+function unescaped(text: string | null | undefined): string | undefined {
+  return typeof text === 'string' ? unescapeText(text) : undefined;
+}
+
+export function decodeRow(row: Row): Row {
+  const { payload, progress, lastAttemptAt, dueAt, settledAt } = row;
+  return {
+    ...row,
+    id: unescapeText(row.id),
+    lane: unescaped(row.lane),
+    payload,
+    progress,
+    lastAttemptAt,
+    lastError: unescaped(row.lastError),
+    dueAt,
+    reason: unescaped(row.reason),
+    settledAt,
+  };
+}
+
+function decodeClaim(tuple: ClaimTuple): Claim {
+  const [
+    token,
+    id,
+    lane,
+    payload,
+    progress,
+    laneState,
+    receivedAt,
+    queuedAt,
+    attempts,
+    error,
+    control,
+  ] = tuple;
+  return {
+    token,
+    id: unescapeText(id),
+    lane: unescaped(lane),
+    payload,
+    progress: progress ?? undefined,
+    laneState: laneState ?? undefined,
+    receivedAt,
+    queuedAt,
+    attempts,
+    lastError: unescaped(error),
+    control,
+  };
+}
+
+function decodeEntries(
+  { entries }: RequestOf<'append'>,
+  { fullAt, known }: Appended,
+): EntryResult[] {
+  return entries.map(({ cursor }, index) => {
+    const row = known?.[index + 1];
+    const isRefused = fullAt !== null && index + 1 >= fullAt;
+    if (isRefused && (cursor || !row)) return 'full';
+    return row ? decodeRow(row) : 'accepted';
+  });
+}
+
+export function decode(call: AnyCall, value: unknown): unknown {
+  if (call.name === 'append')
+    return decodeEntries(call.request as RequestOf<'append'>, value as Appended);
+  if (call.name === 'exchange') {
+    const { claims, nextDueAt, ...rest } = value as Exchanged;
+    return { ...rest, claims: claims.map(decodeClaim), nextDueAt: nextDueAt ?? undefined };
+  }
+  if (call.name === 'sweep') {
+    const { kept, recovered, failed } = value as Swept;
+    const renewed = new Set(kept);
+    const lost = (call.request as RequestOf<'sweep'>).tokens.filter((token) => !renewed.has(token));
+    return { lost, recovered, failed: failed.map(decodeRow) };
+  }
+  return value ?? undefined;
+}

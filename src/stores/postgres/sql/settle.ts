@@ -1,0 +1,118 @@
+/** How claims end and rows leave their lanes. Each function expects those lanes to be locked. */
+export const SETTLE = `
+-- What becomes of an unfinished item: a settlement's kind, or "crash". If the item is its lane's head,
+-- "lane" is where that row stands, and "claimed_at" is the lane's.
+CREATE TYPE outcome AS (
+  item text COLLATE "C", lane tid, claimed_at float8,
+  kind text, progress text, due_at float8, refund boolean, error text, reason text
+);
+
+-- Ends any claim on these lanes. Where the head has left, the next item takes its place or the lane goes.
+CREATE FUNCTION free_lanes(_queue integer, _outcomes outcome[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  WITH freed AS (
+    SELECT o.lane, o.due_at, o.kind IN ('release', 'crash') AS stays, next.seq, next.key
+    FROM unnest(_outcomes) o JOIN lanes l ON l.ctid = o.lane LEFT JOIN LATERAL (
+      SELECT seq, key FROM items
+      WHERE queue = _queue AND lane_key = l.key AND state = 'unfinished' AND seq >= l.head
+      ORDER BY seq LIMIT 1) next ON true
+    WHERE o.kind <> 'hold'
+  ), emptied AS (
+    DELETE FROM lanes WHERE ctid = ANY (ARRAY(SELECT lane FROM freed WHERE seq IS NULL))
+  )
+  UPDATE lanes l SET state = CASE WHEN f.due_at > 0 THEN 'waiting' ELSE 'ready' END, due_at = f.due_at,
+    head = f.seq, head_key = CASE WHEN f.stays THEN l.head_key ELSE f.key END,
+    token = NULL, host = NULL, claimed_at = NULL
+  FROM freed f WHERE l.ctid = f.lane AND f.seq IS NOT NULL;
+END $$;
+
+-- No item may have two outcomes. A claim that ends hands its attempt from the lane to the item.
+CREATE FUNCTION conclude(_queue integer, _outcomes outcome[], _now float8) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE _completed bigint; _failed bigint; _bytes bigint;
+BEGIN
+  IF cardinality(_outcomes) = 0 THEN RETURN; END IF;
+  WITH changed AS (
+    UPDATE items i SET
+      state = CASE o.kind WHEN 'complete' THEN 'completed' WHEN 'fail' THEN 'failed' ELSE i.state END,
+      settled_at = CASE WHEN o.kind IN ('complete', 'fail') THEN _now END,
+      attempts = i.attempts + (o.claimed_at IS NOT NULL AND o.kind <> 'hold' AND o.refund IS NOT TRUE)::integer,
+      crashes = i.crashes + (o.kind = 'crash')::integer,
+      progress = coalesce(o.progress, i.progress),
+      reason = o.reason,
+      payload = CASE WHEN o.kind <> 'complete' THEN i.payload END,
+      last_attempt_at = CASE WHEN o.kind <> 'complete' THEN coalesce(o.claimed_at, i.last_attempt_at) END,
+      last_error = CASE WHEN o.kind <> 'complete' THEN coalesce(o.error, i.last_error) END
+    FROM unnest(_outcomes) o, LATERAL (SELECT ctid FROM items WHERE key = o.item AND queue = _queue LIMIT 1) found
+    WHERE i.ctid = found.ctid AND (o.kind <> 'hold' OR o.progress IS NOT NULL)
+    RETURNING i.state, i.bytes)
+  SELECT count(*) FILTER (WHERE state = 'completed'), count(*) FILTER (WHERE state = 'failed'), coalesce(sum(bytes), 0)
+  INTO _completed, _failed, _bytes FROM changed WHERE state <> 'unfinished';
+  PERFORM free_lanes(_queue, _outcomes), tally(_queue, -_completed - _failed, -_bytes, _completed, _failed);
+END $$;
+
+-- The same outcome for each of these items that is unfinished, whether or not it is claimed.
+-- It locks for itself, since another host may have added one of them after the batch took its locks.
+CREATE FUNCTION outcomes_for(_queue integer, _keys text[], _kind text) RETURNS outcome[] LANGUAGE plpgsql AS $$
+DECLARE _outcome outcome; _lane record; _outcomes outcome[] := '{}';
+BEGIN
+  _outcome.kind := _kind;
+  FOR _outcome.item IN SELECT DISTINCT unnest(_keys) LOOP
+    SELECT ctid, key, head_key, claimed_at INTO _lane FROM lanes
+    WHERE key = (SELECT lane_key FROM items WHERE key = _outcome.item AND queue = _queue AND settled_at IS NULL)
+      AND queue = _queue FOR UPDATE;
+    CONTINUE WHEN (SELECT lane_key = _lane.key AND settled_at IS NULL FROM items
+      WHERE key = _outcome.item AND queue = _queue) IS NOT TRUE;
+    _outcome.lane := CASE WHEN _lane.head_key = _outcome.item THEN _lane.ctid END;
+    _outcome.claimed_at := CASE WHEN _lane.head_key = _outcome.item THEN _lane.claimed_at END;
+    _outcomes := array_append(_outcomes, _outcome);
+  END LOOP;
+  RETURN _outcomes;
+END $$;
+
+-- A round is a run of writes none of which bears on a later one. Gives, for each, whether its token was valid.
+CREATE FUNCTION settle(_queue integer, _round jsonb, _now float8, _may_hold boolean)
+RETURNS boolean[] LANGUAGE plpgsql AS $$
+DECLARE _written boolean[]; _outcomes outcome[];
+BEGIN
+  SELECT array_agg(l.ctid IS NOT NULL),
+    coalesce(array_agg((l.head_key, l.ctid, l.claimed_at, w.kind, w.progress, w.due_at, w.refund, w.error, w.reason)::outcome)
+      FILTER (WHERE l.ctid IS NOT NULL), '{}')
+  INTO _written, _outcomes
+  FROM jsonb_to_recordset(_round->'writes')
+    AS w (lane text, token text, kind text, progress text, due_at float8, refund boolean, error text, reason text)
+  LEFT JOIN LATERAL (
+    SELECT ctid, head_key, claimed_at FROM lanes
+    WHERE key = w.lane AND queue = _queue AND token = w.token AND (_may_hold OR w.kind <> 'hold') LIMIT 1) l ON true;
+  PERFORM conclude(_queue, _outcomes, _now);
+
+  IF _round ? 'states' THEN
+    WITH given AS (
+      SELECT * FROM jsonb_to_recordset(_round->'states') AS (n integer, lane text, state text) WHERE _written[n]
+    ), erased AS (
+      DELETE FROM lane_states WHERE key = ANY (ARRAY(SELECT lane FROM given WHERE state IS NULL)) AND queue = _queue
+    )
+    INSERT INTO lane_states SELECT lane, _queue, state FROM given WHERE state IS NOT NULL
+    ON CONFLICT (key, queue) DO UPDATE SET state = excluded.state;
+  END IF;
+  IF _round ? 'outbound' THEN
+    PERFORM add_rows(_queue | 1, ARRAY(
+      SELECT r FROM jsonb_populate_recordset(NULL::new_row, _round->'outbound') r WHERE _written[n]), _now);
+  END IF;
+  -- These are the last write's.
+  IF _round ? 'completes' AND _written[cardinality(_written)] THEN
+    PERFORM conclude(_queue, outcomes_for(_queue, texts(_round->'completes'), 'complete'), _now);
+  END IF;
+  RETURN _written;
+END $$;
+
+CREATE FUNCTION withdraw(_queue integer, _call jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE _outcomes outcome[] := outcomes_for(_queue, ARRAY[_call->>'key'], 'withdraw'); _bytes integer;
+BEGIN
+  DELETE FROM items WHERE key = _outcomes[1].item AND queue = _queue AND (progress IS NULL OR EXISTS (
+    SELECT FROM lanes WHERE ctid = _outcomes[1].lane AND key = _call->>'lane' AND token = _call->>'token'))
+  RETURNING bytes INTO _bytes;
+  IF NOT FOUND THEN RETURN false; END IF;
+  PERFORM free_lanes(_queue, _outcomes), tally(_queue, -1, -_bytes, 0, 0);
+  RETURN true;
+END $$;
+`;
