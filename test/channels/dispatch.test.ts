@@ -3,7 +3,7 @@ import * as channels from 'hawser/channels';
 import { PlatformMessageNotDispatchedError, PlatformMessageRejectedError } from 'hawser/channels';
 import { describe, expect, test, vi } from 'vitest';
 import { start as startRuntime } from '../reload/harness.ts';
-import { startSender, stepUntil } from './harness.ts';
+import { receipt, startSender, stepUntil } from './harness.ts';
 
 const capabilities = { text: true, messageSendingHooks: true };
 const context = { conversationId: 'room', messageId: 'm' };
@@ -270,6 +270,34 @@ describe('the message tool', () => {
     const { execute } = channels.createMessageTool({ runtime: sender });
     await execute({ action: 'edit', target: 'room', messageId: 'p1', message: 'secret' });
     expect(trace()).toEqual(['edit filtered']);
+  });
+
+  test("passes a poll's question through the hooks, and drops a poll that they empty", async () => {
+    const poll = vi.fn(async () => receipt('p'));
+    const { sender, hooks } = await startSender({ adapter: { send: { poll } } });
+    hooks.on('message_sending', ({ content }) => ({ content: content.replace('1234', '') }));
+    hooks.on('message_sending', ({ content }) => ({ content: content.toUpperCase() }));
+    const { execute } = channels.createMessageTool({ runtime: sender });
+    const options = ['yes', 'no'];
+    const ask = (message) => execute({ action: 'poll', target: 'room', message, options });
+    expect((await ask('Keep the pin1234?')).status).toBe('sent');
+    expect((await ask('1234')).reason).toBe('empty_after_message_sending_hook');
+    expect(poll.mock.calls).toMatchObject([
+      [{ text: '', poll: { question: 'KEEP THE PIN?', options } }],
+    ]);
+  });
+
+  test('acts as the account that it is told to', async () => {
+    const adapter = defineAdapter({
+      id: 'chat',
+      capabilities: ['outbound'],
+      create: ({ name }) => ({ send: () => `${name}-1` }),
+    });
+    const endpoints = [{ name: 'sales' }, { name: 'support' }];
+    const { runtime } = await startRuntime({ adapters: [adapter({ endpoints })] });
+    const { execute } = channels.createMessageTool({ runtime });
+    const call = { action: 'send', target: 'room', message: 'a', accountId: 'support' };
+    expect((await execute(call)).receipt.platformMessageIds).toEqual(['support-1']);
   });
 
   test('needs the channel when there are several', async () => {

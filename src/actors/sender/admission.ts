@@ -53,9 +53,13 @@ export async function filterPayload(
   given: OutboundPayload,
 ): Promise<{ payload: OutboundPayload } | Dropped> {
   if (!isVisible(given)) return { status: 'suppressed', reason: 'no_visible_payload' };
+  // A poll without text shows its question, so that is what the hooks must see.
+  const { question }: { question?: unknown } = given.text ? {} : Object(given.poll);
+  const isPoll = typeof question === 'string';
+  let content = isPoll ? question : (given.text ?? '');
   let payload = given;
   for (const hook of modifiers) {
-    const result = await hook({ ...about, content: payload.text ?? '', payload });
+    const result = await hook({ ...about, content, payload });
     if (result?.cancel) {
       const { cancelReason, metadata } = result;
       const hookEffect =
@@ -64,9 +68,13 @@ export async function filterPayload(
           : { cancelReason, metadata };
       return { status: 'suppressed', reason: 'cancelled_by_message_sending_hook', hookEffect };
     }
-    if (result?.content !== undefined) payload = { ...payload, text: result.content };
+    if (result?.content === undefined) continue;
+    ({ content } = result);
+    payload = isPoll
+      ? { ...payload, poll: { ...Object(given.poll), question: content } }
+      : { ...payload, text: content };
   }
-  return isVisible(payload)
+  return payload === given || isVisible(isPoll ? { text: content } : payload)
     ? { payload }
     : { status: 'suppressed', reason: 'empty_after_message_sending_hook' };
 }

@@ -5,7 +5,7 @@ export interface MessageSendingEvent {
   channel: string;
   accountId: string;
   to: string;
-  /** The text, as the hook before this one left it. */
+  /** The text, or the `question` of a poll without text, as the hook before this one left it. */
   content: string;
   payload: OutboundPayload;
   threadId?: string;
