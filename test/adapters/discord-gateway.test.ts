@@ -269,6 +269,15 @@ describe('what Discord delivers', () => {
     await expect.poll(bot.texts).toEqual(['first', 'beep']);
   });
 
+  it('knows its own message by the author, with no memory of sending it', async () => {
+    const { server, bot } = await connected({ hearBots: true });
+    const id = Buffer.from(DISCORD_TOKEN.split('.')[0]!, 'base64url').toString();
+    server.say('ours', { author: { id, username: 'bot', bot: true } });
+    server.say('theirs');
+    await expect.poll(bot.texts).toContain('theirs');
+    expect(bot.texts()).toEqual(['theirs']);
+  });
+
   it('has attachments and quotes that resolve without a signed address', async () => {
     const { server, bot } = await connected({ maxDownloadBytes: 5 });
     const quoted = server.say('look');

@@ -3,7 +3,10 @@ import { request as forward, type IncomingMessage, type ServerResponse } from 'n
 import { ntfy } from 'hawser/adapters/ntfy';
 import { expect, it } from 'vitest';
 import { passTo } from '../../src/adapters/ntfy/position.ts';
+import { systemClock } from '../../src/core/clock.ts';
 import { startBot } from '../support/bot.ts';
+import { startChatBot } from '../support/chat-bot.ts';
+import { tempFolder } from '../support/folder.ts';
 import { serve } from '../support/http.ts';
 import { startNtfy } from '../support/ntfy.ts';
 import { describeWith } from '../support/programs.ts';
@@ -54,6 +57,20 @@ describeWith('ntfy', 'the ntfy adapter', () => {
       timestamp: time * 1000,
       raw: { title: 'Hi' },
     });
+  });
+
+  it.each([-1, 1])('takes now from the server, when our clock is %i h off', async (hours) => {
+    const server = await startNtfy();
+    const adapter = ntfy({ url: server.url, topics: ['a'] });
+    const clock = { ...systemClock, now: () => Date.now() + hours * 3_600_000 };
+    const options = { clock, folder: tempFolder(), onMessage() {} };
+    await server.publish('a', 'before');
+    const first = await startChatBot(adapter, options);
+    await first.runtime.stop();
+    await server.publish('a', 'while away');
+    const second = await startChatBot(adapter, options);
+    await expect.poll(second.texts).toEqual(['while away']);
+    expect(first.texts()).toEqual([]);
   });
 
   it('keeps history ahead of live messages that arrive while it is read', async () => {

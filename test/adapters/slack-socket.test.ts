@@ -186,6 +186,7 @@ describe('what Slack delivers', () => {
   it('can include other bots and leave out edits', async () => {
     const { server, bot } = await connected({ hearBots: true, hearEdits: false });
     server.edit(server.say('first'), 'edited');
+    server.say('uploaded by the bot', { user: 'UBOT' });
     server.say('posted by the same app', { user: undefined, bot_id: 'BBOT' });
     server.say('beep', { user: undefined, bot_id: 'BOTHER', subtype: 'bot_message' });
     await expect.poll(bot.texts).toEqual(['first', 'beep']);

@@ -92,6 +92,18 @@ describe('verifying an adapter', () => {
     expect(having('not_declared')).toHaveLength(13 + 5 + 5 + 4 - declared.length);
   });
 
+  test('knows every flag and policy by its name', async () => {
+    expect((await verify()).map(({ item }) => item).join(' ')).toBe(
+      [
+        'text media poll payload silent replyTo thread nativeQuote messageSendingHooks batch',
+        'reconcileUnknownSend afterSendSuccess afterCommit',
+        'draftPreview previewFinalization progressUpdates nativeStreaming quietFinalization',
+        'finalEdit normalFallback discardPending previewReceipt retainOnAmbiguousFailure',
+        'after_receive_record after_agent_dispatch after_durable_send manual',
+      ].join(' '),
+    );
+  });
+
   test.each([
     [{ finalEdit: undefined }, '"chat" declares "finalEdit"'],
     [{ manual: () => Promise.reject(new Error('Untrue.')) }, 'Untrue.'],

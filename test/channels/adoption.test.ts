@@ -57,11 +57,14 @@ test('adoption frees the lane while its call still runs', async () => {
   expect(ids()).toEqual(['a', 'b']);
 });
 
-test('32 deliveries run at once', async () => {
-  const { monitor, clock, calls } = await startMonitor({ deliver: never });
+test('32 deliveries run at once, and what waits for them is neither claimed nor charged', async () => {
+  const { monitor, queue, clock, calls } = await startMonitor({ deliver: never });
   for (let id = 0; id < 40; id++) void monitor.admit({ id: `${id}` });
   await clock.advance(0);
   expect(calls).toHaveLength(32);
+  expect((await queue.listUnfinished()).slice(32)).toMatchObject(
+    Array(8).fill({ state: 'pending', attempts: 0 }),
+  );
 });
 
 test.each([

@@ -1,8 +1,9 @@
 import { getEventListeners } from 'node:events';
 import * as channels from 'hawser/channels';
 import { PlatformMessageNotDispatchedError, PlatformMessageRejectedError } from 'hawser/channels';
+import { createSteppingClock } from 'hawser/testing';
 import { describe, expect, test, vi } from 'vitest';
-import { startBot } from '../support/chat-platform.ts';
+import { faultyStore, startBot } from '../support/chat-platform.ts';
 import { gate, receipt, startSender, stepUntil, watch } from './harness.ts';
 
 const refusal = new PlatformMessageRejectedError('No.', { retryable: false });
@@ -412,6 +413,50 @@ describe('recovery', () => {
     held.open();
     await clock.advance(0);
     expect([sent.value.status, second.calls]).toEqual(['sent', []]);
+  });
+
+  test('signals a sender whose lease was taken, and records nothing of its late answer', async () => {
+    const held = gate();
+    const { account, clock, calls, outbox } = await startSender({
+      answer: (_, perform) => held.opened.then(perform),
+    });
+    const intent = { ...account, deliveryIntentId: 'i' };
+    void channels.sendDurableMessageBatch({ ...intent, to: 'r', payloads: [{ text: 'a' }] });
+    await clock.advance(0);
+    await outbox.sweep({ now: clock.now() + 20_000, tokens: [], leaseMs: 1 });
+    await clock.advance(5000);
+    expect(calls[0].signal.aborted).toBe(true);
+    held.open();
+    await clock.advance(0);
+    expect([(await channels.getDurableSend(intent)).status, calls.length]).toEqual(['unknown', 1]);
+  });
+
+  test('makes no call while its attempt cannot be stored, and one when it can', async () => {
+    const store = faultyStore();
+    const { send, clock, calls } = await startSender({
+      store,
+      answer: ({ text }, perform) => (text === 'a' && store.failing.add('exchange'), perform()),
+    });
+    expect((await send(['a', 'b'])).status).toBe('queued');
+    await clock.advance(10_000);
+    expect(calls.map(({ text }) => text)).toEqual(['a']);
+    store.failing.clear();
+    await clock.advance(10_000);
+    expect(calls.map(({ text }) => text)).toEqual(['a', 'b']);
+  });
+
+  test('caps a wait that is beyond the range of timers, which would end it at once', async () => {
+    const clock = createSteppingClock();
+    const timers = vi.spyOn(clock, 'setTimeout');
+    const retryAfterMs = 2 ** 32;
+    const limit = new PlatformMessageRejectedError('Slow.', { retryable: true, retryAfterMs });
+    const { send, calls, outbox } = await startSender({ clock, answer: failing('a', limit) });
+    const dueAt = clock.now() + 2 ** 31 - 1;
+    await send('a');
+    await clock.advance(60_000);
+    expect(Math.max(...timers.mock.calls.map(([, delayMs]) => delayMs))).toBe(2 ** 31 - 1);
+    expect(await outbox.lanes({ lane: 'room', limit: 1 })).toMatchObject([{ head: { dueAt } }]);
+    expect(calls).toHaveLength(1);
   });
 
   test('tells the reconciler all that it needs', async () => {

@@ -13,7 +13,7 @@ const chat = defineAdapter({
 
 describe('defineAdapter', () => {
   it('returns a frozen callable that shows its id, capabilities and schema', () => {
-    expect(Object.isFrozen(chat)).toBe(true);
+    expect([chat, chat.capabilities].map(Object.isFrozen)).toEqual([true, true]);
     expect(chat.id).toBe('chat');
     expect(chat.capabilities).toEqual(['inbound', 'outbound']);
     expect(chat.schema).toBeInstanceOf(z.ZodObject);
@@ -43,6 +43,12 @@ describe('defineAdapter', () => {
       ['chat~b', { name: 'b', url: 'ws://shared', port: 1 }],
     ]);
     expect(Object.isFrozen(plans[0].config)).toBe(true);
+  });
+
+  it('leaves a placeholder in a config from code as it was written', async () => {
+    const plain = defineAdapter({ id: 'plain', capabilities: ['inbound'], create });
+    const [plan] = await plain({ greeting: '${PATH}' }).plan(silentLogger);
+    expect(plan.config).toEqual({ name: 'default', greeting: '${PATH}' });
   });
 
   it('throws at the call, pointing once at where each bad value was written', () => {

@@ -66,6 +66,19 @@ describe('the receive window', () => {
     expect(endpoint.status.error?.code).toBe('inbound_overflow');
   });
 
+  it('bounds what waits for a handshake too: it pauses, and then disconnects', async () => {
+    const { endpoint, wires, clock } = scripted({
+      handshake: () => deferred().promise,
+      inbound: { maxFrames: 2, maxQueuedFrames: 3 },
+    });
+    const started = endpoint.start().catch(({ code }) => code);
+    await clock.advance(0);
+    for (const data of ['a', 'b', 'c']) wires[0]!.frame({ data });
+    expect([endpoint.state, wires[0]!.paused]).toEqual(['connecting', true]);
+    wires[0]!.frame({ data: 'd' });
+    expect([endpoint.state, await started]).toEqual(['idle', 'inbound_overflow']);
+  });
+
   it('drops the connection on a rejection, and resumes from before the refused frame', async () => {
     const { wires, clock, data, gates, push, gaps } = await gated({ inbound: { maxFrames: 3 } });
     push('1', '2', '3', '4');

@@ -65,6 +65,19 @@ describe('sanitizing for plain text', () => {
     expect(() => sanitizeForPlainText('', { styel: 'markdown' })).toThrow('Did you mean "style"?');
   });
 
+  test('takes indented lines for HTML, and not for a code block', () => {
+    expect(sanitizeForPlainText('Done:\n\n    <b>all</b>')).toBe('Done:\n\n    *all*');
+  });
+
+  // Work that grew with the square of these would not end.
+  test.each(['<b ', '<b title="', '<https://a', '</i', '\r'])(
+    'gets through a million characters of %j',
+    (piece) => {
+      const text = piece.repeat(1e6 / piece.length);
+      expect(sanitizeForPlainText(text) === text).toBe(true);
+    },
+  );
+
   test('survives deep nesting', () => {
     const depth = 100_000;
     expect(sanitizeForPlainText(`${'<b>'.repeat(depth)}x${'</b>'.repeat(depth)}`)).toBe('*x*');

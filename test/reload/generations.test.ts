@@ -364,6 +364,16 @@ describe('cleanup', () => {
     expect(await Promise.all(offers)).toEqual(['stored', 'gate_shut']);
   });
 
+  test('of one endpoint does not wait for the close of another', async () => {
+    const clock = createSteppingClock();
+    const { adapters, calls } = hooked({ b1: { close: never } });
+    const { runtime } = await start({ adapters: adapters('a1', 'b1'), clock });
+    await runtime.reload({ adapters: [] });
+    await until(() => expect(calls.slice(6).join()).toBe('close b1,close a1,stop a1'));
+    await clock.advance(5000);
+    expect(calls.at(-1)).toBe('stop b1');
+  });
+
   test('stops an endpoint whose close hangs, and says so', async () => {
     const clock = createSteppingClock();
     const { adapters, calls } = hooked({ a1: { close: never } });

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { createRuntime, defineAdapter } from 'hawser';
 import { sqliteStore } from 'hawser/sqlite';
+import { createSteppingClock } from 'hawser/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { faultyStore, gate, startBot } from '../support/chat-platform.ts';
 import { startNode } from '../support/child.ts';
@@ -161,6 +162,28 @@ test.each([
   await expect(runtime.start()).rejects.toThrow(message);
   expect(runtime.status().state).toBe('stopped');
 });
+
+test.each([
+  [undefined, 'reconnecting', [0, 500]],
+  [{ retryFirstConnect: false }, 'failed', [0]],
+])(
+  'with reconnect %j, a network that is down at the start shows as %s',
+  async (more, state, dials) => {
+    const times = [];
+    const clock = createSteppingClock({ now: 0 });
+    const connect = () => (times.push(clock.now()), Promise.reject(new Error('Network down.')));
+    const bot = await startBot({
+      clock,
+      endpoint: { transport: { connect }, reconnect: { jitterMs: 0, ...more } },
+    });
+    await clock.advance(1000);
+    expect(times).toEqual(dials);
+    expect(bot.runtime.status()).toMatchObject({
+      healthy: false,
+      endpoints: [{ state, error: { message: 'Network down.' } }],
+    });
+  },
+);
 
 test('a logger, an observer and an inspector that throw harm nothing', async () => {
   const explode = () => {

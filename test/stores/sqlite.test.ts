@@ -1,5 +1,6 @@
 import { readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { sqliteStore } from 'hawser/sqlite';
 import { storeConformance } from '../../src/testing/store-conformance/index.ts';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -88,6 +89,18 @@ test("another program's write lock fails a call, and only until it is released",
   expect(await queue.listFailed()).toEqual([]);
   other.close();
   expect((await queue.enqueue('a', 1)).kind).toBe('accepted');
+});
+
+test("a wait for another program's lock does not hold up the event loop", async () => {
+  const { store, queue, path } = open();
+  await store.acquire();
+  const other = new Database(path);
+  other.exec('BEGIN IMMEDIATE');
+  const blocked = queue.enqueue('a', 1).catch(({ code }) => code);
+  let turns = 0;
+  while ((await Promise.race([blocked, setImmediate()])) === undefined) turns += 1;
+  other.close();
+  expect([await blocked, turns > 10]).toEqual(['store_locked', true]);
 });
 
 test.each([

@@ -138,6 +138,16 @@ describe('polling', () => {
     expect(endpoint.state).toBe('open');
   });
 
+  it('polls through the fetch that it is given', async () => {
+    const fetched: unknown[] = [];
+    const { open } = await polling(
+      {},
+      { fetch: (url, init) => (fetched.push(url), fetch(url, init)) },
+    );
+    await open();
+    expect(fetched[0]).toContain('after=&wait=0');
+  });
+
   it('leaves no request or timer after a stop', async () => {
     const { open, poll, clock, endpoint } = await polling();
     await open();

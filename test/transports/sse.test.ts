@@ -97,6 +97,23 @@ describe('resuming', () => {
     expect([data, gaps()]).toEqual([['a', 'b'], 0]);
   });
 
+  it('asks for address and headers at each attempt, and announces a gap without ids', async () => {
+    const { url, exchanges } = await startSseServer((exchange, index) =>
+      index ? exchange.open() : exchange.open().end('data: a\n\n'),
+    );
+    let ticket = 0;
+    const transport = sse({
+      url: async () => new URL(`/${++ticket}`, url).href,
+      headers: async () => ({ 'x-ticket': `t${ticket}` }),
+    });
+    const { endpoint, gaps } = observed({ transport, ...quick });
+    await endpoint.start();
+    await until(() => gaps() === 1);
+    expect(exchanges.map(({ request }) => request)).toMatchObject(
+      [1, 2].map((n) => ({ url: `/${n}`, headers: { 'x-ticket': `t${n}` } })),
+    );
+  });
+
   it('starts afresh, announcing the gap, after three refusals of its id', async () => {
     const { url, exchanges } = await startSseServer((exchange, index) => {
       if (exchange.request.headers['last-event-id']) exchange.response.writeHead(410).end();
