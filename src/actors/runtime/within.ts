@@ -1,33 +1,34 @@
+import { createActor, waitFor } from 'xstate';
 import type { AdapterContext } from '../../core/adapter.ts';
-import { clampDelay, type Clock } from '../../core/clock.ts';
+import type { Clock } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
+import { deadlineChart, type DeadlineWork } from '../../machines/deadline.ts';
 
 /** An adapter's deadlines run on the runtime's clock, and end with the endpoint. */
 export function createWithin(clock: Clock, ended: AbortSignal): AdapterContext['within'] {
-  return async (timeoutMs, work) => {
+  return async <T>(timeoutMs: number, work: (signal: AbortSignal) => Promise<T>) => {
     ended.throwIfAborted();
     const controller = new AbortController();
-    const { signal } = controller;
-    const end = (): void => controller.abort(ended.reason);
-    const expire = (): void =>
-      controller.abort(
-        new HawserError(
-          'timeout',
-          `There was no answer within ${timeoutMs} ms.`,
-          'Check the network and the server.',
-        ),
-      );
-    const timer =
-      timeoutMs === Infinity ? undefined : clock.setTimeout(expire, clampDelay(timeoutMs));
-    ended.addEventListener('abort', end);
-    try {
-      return await new Promise((resolve, reject) => {
-        signal.addEventListener('abort', () => reject(signal.reason));
-        Promise.resolve(work(signal)).then(resolve, reject);
-      });
-    } finally {
-      if (timer !== undefined) clock.clearTimeout(timer);
-      ended.removeEventListener('abort', end);
-    }
+    let outcome: Promise<T> | undefined;
+    const bounded: DeadlineWork = {
+      timeoutMs,
+      async run() {
+        outcome = (async () => work(controller.signal))();
+        await outcome.catch(() => {});
+      },
+      expire() {
+        const problem = `There was no answer within ${timeoutMs} ms.`;
+        controller.abort(new HawserError('timeout', problem, 'Check the network and the server.'));
+      },
+      abandon: () => controller.abort(ended.reason),
+    };
+    const actor = createActor(deadlineChart, { clock }).start();
+    const abandon = (): void => actor.send({ type: 'abandon' });
+    ended.addEventListener('abort', abandon);
+    actor.send({ type: 'begin', work: bounded });
+    await waitFor(actor, ({ status }) => status === 'done');
+    ended.removeEventListener('abort', abandon);
+    controller.signal.throwIfAborted();
+    return outcome!;
   };
 }
