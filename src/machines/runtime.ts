@@ -83,6 +83,23 @@ function among(ids: string[], others: string[]): string[] {
 
 const input = ({ context }: { context: RuntimeContext }): RuntimeWork => context.work;
 
+/** A start and a reload stage their accounts alike, and differ in what follows. */
+const stageGeneration = {
+  id: 'generation',
+  src: 'generation',
+  input: ({ context }: { context: RuntimeContext }): GenerationWork => context.work.generation(),
+} as const;
+
+const isReady = {
+  type: 'isReady',
+  params: ({ event }: { event: { output: GenerationOutcome } }): GenerationOutcome => event.output,
+} as const;
+
+const onAccountEnd = {
+  'xstate.done.actor.*': { actions: ['bury', 'removeAccount'] },
+  'xstate.error.actor.*': { actions: ['bury', 'removeAccount'] },
+} as const;
+
 export const runtimeChart = setup({
   types: {} as { context: RuntimeContext; events: RuntimeReport; input: RuntimeWork },
   actors: {
@@ -222,19 +239,16 @@ export const runtimeChart = setup({
     serving: {
       on: {
         stop: 'stopping',
-        'xstate.done.actor.*': { actions: ['bury', 'removeAccount'] },
-        'xstate.error.actor.*': { actions: ['bury', 'removeAccount'] },
+        ...onAccountEnd,
       },
       initial: 'staging',
       states: {
         staging: {
           invoke: {
-            id: 'generation',
-            src: 'generation',
-            input: ({ context }) => context.work.generation(),
+            ...stageGeneration,
             onDone: [
               {
-                guard: { type: 'isReady', params: ({ event }) => event.output },
+                guard: isReady,
                 target: 'connecting',
                 actions: ['commit', 'swapAccounts', 'awaitAccounts'],
               },
@@ -280,12 +294,10 @@ export const runtimeChart = setup({
             },
             staging: {
               invoke: {
-                id: 'generation',
-                src: 'generation',
-                input: ({ context }) => context.work.generation(),
+                ...stageGeneration,
                 onDone: [
                   {
-                    guard: { type: 'isReady', params: ({ event }) => event.output },
+                    guard: isReady,
                     target: '#runtime.serving.running',
                     actions: ['commit', 'swapAccounts'],
                   },
@@ -300,10 +312,7 @@ export const runtimeChart = setup({
     stopping: {
       entry: ['discard', 'stopAccounts'],
       always: { guard: 'allEnded', target: 'closing' },
-      on: {
-        'xstate.done.actor.*': { actions: ['bury', 'removeAccount'] },
-        'xstate.error.actor.*': { actions: ['bury', 'removeAccount'] },
-      },
+      on: onAccountEnd,
       after: { stopDeadline: { target: 'closing', actions: ['buryAll', 'removeAll'] } },
     },
     closing: {

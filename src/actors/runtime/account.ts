@@ -205,7 +205,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       backlog,
       retention,
       online: false,
-      stopTimeoutMs: stopTimeoutMs,
+      stopTimeoutMs,
     });
     turns.outlet = adapter && outbox.outlet();
     standing.noteCreated();
