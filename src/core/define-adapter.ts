@@ -11,6 +11,7 @@ import { ConfigError, type ConfigIssue } from './config-error.ts';
 import { expandEndpointConfigs, isName, type EndpointConfig } from './expand-endpoints.ts';
 import { silentLogger, type Logger } from './logger.ts';
 import { callable, parseOptions, strictOptions } from './options.ts';
+import { createSecrets } from './secrets.ts';
 
 type AnyConfig = Record<string, unknown>;
 
@@ -81,11 +82,15 @@ function locate(issue: StandardSchemaV1.Issue, name: string, config: AnyConfig):
   const index = entries.findIndex((entry) => entry.name === name);
   // An unknown key is reported at its parent. Zod names it in `keys`.
   const [key] = [...path, ...('keys' in issue && Array.isArray(issue.keys) ? issue.keys : [])];
-  const isShared = index < 0 || (key in config && !(key in Object(entries[index])));
+  const isShared = index < 0 || (key in config && entries[index]?.[key] === undefined);
   const unknownKey = path.length === 0 && key !== undefined ? [String(key)] : path;
+  // Some schema libraries quote the value that they refuse.
+  const secrets = createSecrets();
+  const written: unknown = isShared ? config : entries[index];
+  secrets.learn({ [path.join('.')]: path.reduce((value, step) => Object(value)[step], written) });
   return {
     path: isShared ? unknownKey : ['endpoints', index, ...unknownKey],
-    message: issue.message,
+    message: secrets.redact(issue.message),
   };
 }
 

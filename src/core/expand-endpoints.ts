@@ -16,8 +16,9 @@ export function isName(value: unknown): value is string {
 
 /**
  * Turns one adapter's config into one config per endpoint. Each entry of `endpoints` overlays the
- * shared keys, one level deep. Without entries there is one endpoint, named by `name` or `default`.
- * Of two entries with one name the first wins, and `logger` is warned.
+ * shared keys, one level deep, except where its value is `undefined`. Without entries there is one
+ * endpoint, named by `name` or `default`. Of two entries with one name the first wins, and `logger`
+ * is warned.
  */
 export function expandEndpointConfigs(
   adapter: string,
@@ -43,7 +44,10 @@ export function expandEndpointConfigs(
   const byName = new Map<string, EndpointConfig>();
   for (const [index, entry] of endpoints.entries()) {
     if (!isPlainObject(entry)) throw fault(['endpoints', index], 'must be an object with a name');
-    const next = endpoint(entry.name, ['endpoints', index, 'name'], { ...shared, ...entry });
+    const own = Object.fromEntries(
+      Object.entries(entry).filter(([, value]) => value !== undefined),
+    );
+    const next = endpoint(entry.name, ['endpoints', index, 'name'], { ...shared, ...own });
     if (!byName.has(next.name)) byName.set(next.name, next);
     else {
       logger.warn('Skipped an endpoint whose name is taken. Give each its own name.', {

@@ -176,8 +176,8 @@ export async function createTestRuntime<State = AnyJson>(
   async function boot(): Promise<void> {
     const own = (process = startProcess(engine, clock, around));
     runtime = createRuntime<State>({
-      logger: silentLogger,
       ...settings,
+      logger: settings.logger ?? silentLogger,
       onMessage: watched(onTurn, own),
       onControl: onControl && watched(onControl, own),
       store: own.store,

@@ -58,6 +58,23 @@ describe('defineAdapter', () => {
     );
   });
 
+  it("takes an entry's undefined as not given", async () => {
+    const endpoints = [{ name: 'a', port: undefined }];
+    const [plan] = await chat({ url: 'ws://shared', port: 1, endpoints }).plan(silentLogger);
+    expect(plan.config.port).toBe(1);
+    expect(() => chat({ url: 'ws://shared', port: 'x', endpoints })).toThrow(/^chat: port:/);
+  });
+
+  it('hides a credential that its schema quotes', () => {
+    const token = z.string().length(3, { error: ({ input }) => `${input} is too long` });
+    const schema = z.object({ token });
+    const quoting = defineAdapter({ id: 'q', capabilities: ['inbound'], schema, create });
+    expect(() => quoting({ token: 'hunter2' })).toThrow('q: token: *** is too long');
+    expect(() => quoting({ endpoints: [{ name: 'a', token: 'hunter2' }] })).toThrow(
+      'q: endpoints[0].token: *** is too long',
+    );
+  });
+
   it('rejects the plan when an asynchronous schema refuses', async () => {
     const schema = z.object({ token: z.string().refine(async () => false, 'was revoked') });
     const slow = defineAdapter({ id: 'slow', capabilities: ['inbound'], schema, create });

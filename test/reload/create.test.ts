@@ -1,7 +1,8 @@
+import { inspect } from 'node:util';
 import { defineAdapter, type AdapterContext, type AdapterEndpoint } from 'hawser';
 import { createSteppingClock } from 'hawser/testing';
 import { expect, test } from 'vitest';
-import { hooked, latch, prepare, start, until } from './harness.ts';
+import { fail, hooked, latch, prepare, start, until } from './harness.ts';
 
 const returning = (created: unknown, ...capabilities: ('inbound' | 'outbound')[]) => [
   defineAdapter({ id: 'x', capabilities, create: () => created as AdapterEndpoint })(),
@@ -25,6 +26,59 @@ test("an adapter's time and deadlines run on the runtime's clock", async () => {
   const outcome = context.within(500, () => new Promise(() => {})).catch(({ code }) => code);
   await clock.advance(500);
   expect([await outcome, context.now()]).toEqual(['timeout', clock.now()]);
+});
+
+test("a deadline gives its work's own outcome, and ends with the endpoint", async () => {
+  const { adapters, contexts } = hooked();
+  const { runtime } = await start({ adapters: adapters('a1') });
+  const { within } = contexts.a1!;
+  const boom = new Error('boom');
+  expect(await within(60_000, async () => 'answer')).toBe('answer');
+  await expect(within(60_000, fail(boom))).rejects.toBe(boom);
+  const unlimited = within(Infinity, () => new Promise(() => {})).catch(({ name }) => name);
+  await runtime.stop();
+  expect(await unlimited).toBe('AbortError');
+});
+
+test("an adapter's undefined reconnect options take the runtime's defaults", async () => {
+  const clock = createSteppingClock();
+  const reconnect = { initialIntervalMs: undefined, retryFirstConnect: undefined, jitterMs: 0 };
+  const { adapters } = hooked({ a1: { reconnect, start: fail(new Error('down')) } });
+  const { runtime } = await start({ adapters: adapters('a1'), clock });
+  expect(runtime.status().endpoints).toMatchObject([
+    { state: 'reconnecting', nextRetryAt: clock.now() + 500 },
+  ]);
+});
+
+const TOKEN = 'token-5f3a9c1e';
+const failure = (fields: object) => Object.assign(new Error('It failed.'), fields);
+
+test.each([
+  ['a field', failure({ input: `/bot${TOKEN}/getMe` })],
+  ['a nested field', failure({ config: { headers: [{ authorization: TOKEN }] } })],
+  ['an object of a class', failure({ headers: new Headers({ authorization: TOKEN }) })],
+  ['its stack', failure({ stack: `Error: ${TOKEN} was refused` })],
+  ['its cause', failure({ cause: new Error(TOKEN) })],
+  ['its list of errors', new AggregateError([new Error(TOKEN)], 'It failed.')],
+])('start and reload hide a credential that an error holds in %s', async (_, error) => {
+  const broken = defineAdapter({ id: 'x', capabilities: ['inbound'], create: fail(error) });
+  const adapters = [broken({ token: TOKEN })];
+  const { runtime } = await start({});
+  for (const attempt of [
+    () => prepare({ adapters }).runtime.start(),
+    () => runtime.reload({ adapters }),
+  ]) {
+    const printed = inspect(await attempt().catch((thrown) => thrown), { depth: null });
+    expect(printed).toContain('It failed.');
+    expect(printed).not.toContain(TOKEN);
+  }
+});
+
+test('an error that holds only harmless data reaches the caller itself', async () => {
+  const error = failure({ status: 400, details: [{ field: 'topic' }] });
+  const broken = defineAdapter({ id: 'x', capabilities: ['inbound'], create: fail(error) });
+  const { runtime } = prepare({ adapters: [broken({ token: TOKEN })] });
+  await expect(runtime.start()).rejects.toBe(error);
 });
 
 test.each([[undefined], [null], ['endpoint']])('create may not return %s', async (created) => {

@@ -1,6 +1,6 @@
 /** What the runtime makes of the object that an adapter's `create` returns. */
 import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
-import { toPolicy } from '../../core/connection-options.ts';
+import { toPolicy, type ReconnectOptions } from '../../core/connection-options.ts';
 import { HawserError } from '../../core/errors.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
@@ -113,14 +113,13 @@ export function toConnectionSettings(
     return [key, typeof value === 'function' ? value.bind(endpoint) : value];
   });
   const { reconnect } = endpoint;
+  const backoff: ReconnectOptions = Object(reconnect);
+  const { initialIntervalMs = FIRST_BACKOFF_MS, retryFirstConnect = true } = backoff;
   return {
     ...(endpoint.transport ? {} : { heartbeat: { intervalMs: 0 } }),
     ...Object.fromEntries(given),
     ...(endpoint.receive && { receive: sparingLink(endpoint) }),
     transport,
-    reconnect:
-      reconnect === false
-        ? false
-        : { initialIntervalMs: FIRST_BACKOFF_MS, retryFirstConnect: true, ...Object(reconnect) },
+    reconnect: reconnect !== false && { ...backoff, initialIntervalMs, retryFirstConnect },
   };
 }

@@ -3,6 +3,7 @@ import { HawserError, messageOf, toFault } from '../../core/errors.ts';
 import { guardLogger } from '../../core/logger.ts';
 import { OptionsError } from '../../core/options.ts';
 import { stopOrphans } from '../../core/orphans.ts';
+import { toSafeError } from '../../core/safe-error.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { FLUSH_DEADLINE_MS } from '../../machines/pump.ts';
 import type { RuntimeWork } from '../../machines/runtime.ts';
@@ -83,13 +84,7 @@ export function createSupervision(
   }
   hide(settings.secrets);
 
-  /** The error itself, unless that would show a credential. */
-  function safe(error: unknown): Error {
-    const { code, message } = toFault(error, secrets.redact);
-    if (error instanceof Error && error.cause === undefined && message === error.message)
-      return error;
-    return HawserError.from({ code, message });
-  }
+  const safe = (error: unknown): Error => toSafeError(error, secrets.redact);
 
   /** Keeps the first reason why the start, or the reload, cannot go on. */
   function noteFailure(error: unknown, account?: Account): void {

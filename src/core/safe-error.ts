@@ -1,0 +1,33 @@
+import { isPlainObject } from './config-error.ts';
+import { HawserError, toFault } from './errors.ts';
+
+type Redact = (text: string) => string;
+
+/** An object that is more than data, such as a request or a cause, may hold anything. */
+function isHarmless(value: unknown, redact: Redact, visited: Set<unknown>): boolean {
+  if (typeof value === 'string') return redact(value) === value;
+  if (Object(value) !== value || visited.has(value)) return true;
+  if (!Array.isArray(value) && !isPlainObject(value)) return false;
+  return holdsNothing(value, redact, visited.add(value));
+}
+
+function holdsNothing(holder: object, redact: Redact, visited: Set<unknown>): boolean {
+  return Reflect.ownKeys(holder).every((key) => {
+    // A stack repeats the message that its error was made with. Its frames hold only paths.
+    if (key === 'stack' && holder instanceof Error) {
+      return isHarmless(String(holder.stack).replaceAll(/^ +at .*/gm, ''), redact, visited);
+    }
+    const member = Object.getOwnPropertyDescriptor(holder, key)!;
+    return !member.get && isHarmless(member.value, redact, visited);
+  });
+}
+
+/** The error itself, unless printing it could show a credential: then only its code and message. */
+export function toSafeError(error: unknown, redact: Redact): Error {
+  const fault = toFault(error, redact);
+  const isSafe =
+    error instanceof Error &&
+    fault.message === error.message &&
+    holdsNothing(error, redact, new Set());
+  return isSafe ? error : HawserError.from(fault);
+}
