@@ -51,6 +51,18 @@ export function suggest(name: string, known: readonly string[]): string {
     : `Use one of: ${known.join(', ')}.`;
 }
 
+/** Where unknown keys are allowed: one that is a letter or two away from a known key. */
+export function findMisspelling(given: object, known: readonly string[]): string | undefined {
+  return Object.keys(given).find(
+    (key) =>
+      !known.includes(key) && known.some((meant) => isNear(key.toLowerCase(), meant.toLowerCase())),
+  );
+}
+
+function isNear(key: string, meant: string): boolean {
+  return key[0] === meant[0] && distance(key, meant) <= (meant.length > 4 ? 2 : 1);
+}
+
 /** An object schema that refuses unknown keys and suggests the key that was meant. */
 export function strictOptions<Shape extends z.ZodRawShape>(
   shape: Shape,

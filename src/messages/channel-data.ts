@@ -1,6 +1,7 @@
 /** The `channelData` that means the same on every chat platform. */
 import { z } from 'zod';
 import { PlatformMessageRejectedError } from '../core/errors.ts';
+import { findMisspelling, suggest } from '../core/options.ts';
 
 export interface Button {
   readonly label: string;
@@ -22,10 +23,21 @@ const chatChannelData = z.looseObject({
   mentions: z.boolean().optional(),
 });
 
-/** Checks the shared keys and keeps a platform's own. A bad shape is a final refusal of the send. */
+/**
+ * Checks the shared keys and keeps the rest, which may be meant for another platform. A bad shape,
+ * or a misspelling of a shared key or of one of `ownKeys`, is a final refusal of the send.
+ */
 export function readChannelData(
   channelData: Record<string, unknown> = {},
+  ...ownKeys: string[]
 ): ChatChannelData & Record<string, unknown> {
+  const known = [...Object.keys(chatChannelData.shape), ...ownKeys];
+  const slip = findMisspelling(Object(channelData), known);
+  if (slip !== undefined) {
+    throw new PlatformMessageRejectedError(
+      `channelData has the unknown key ${JSON.stringify(slip)}. ${suggest(slip, known)}`,
+    );
+  }
   const parsed = chatChannelData.safeParse(channelData);
   if (parsed.success) return parsed.data;
   const at = z.core.toDotPath(['channelData', ...(parsed.error.issues[0]?.path ?? [])]);

@@ -145,6 +145,7 @@ describe('payloads', () => {
       'channelData.buttons[0]',
     ],
     [{ text: 'x', channelData: { parseMode: 'html' } }, '"HTML"'],
+    [{ text: 'x', channelData: { parse_mode: 'HTML' } }, 'Did you mean "parseMode"'],
   ])('refuses %j for good, with the remedy', async (payload, advice) => {
     const { bot, ask } = await replying([payload]);
     expect(await ask()).toEqual([]);

@@ -218,6 +218,7 @@ describe('a wrong option is refused by name', () => {
     await expect(send('a', { replyTo: 'q' })).rejects.toThrow('Did you mean "replyToId"');
     await expect(send('a', { to: ' ' })).rejects.toThrow('to: must not be blank');
     await expect(send({ txt: 'a' })).rejects.toThrow('Did you mean "text"');
+    await expect(send({ text: 'a', mediaUrl: 'u' })).rejects.toThrow('Did you mean "mediaUrls"');
     expect(() => hooks.on('message_send', text)).toThrow('Did you mean "message_sent"');
   });
 });

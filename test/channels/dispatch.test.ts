@@ -256,12 +256,26 @@ describe('the message tool', () => {
     [{ action: 'send', media: 'file:///notes.txt' }, 'http or https'],
     [{ action: 'send', message: 'a', channel: 'mail' }, 'Use one of: chat~default'],
     [{ action: 'send', mesage: 'a' }, 'Did you mean "message"'],
+    [{ action: 'send', message: 'a', accountId: 'invented' }, 'one of: default'],
+    [{ action: 'send', message: 'a', accountId: 'invented', dryRun: true }, 'not allowed'],
   ])('rejects %j before any I/O', async (args, message) => {
     const { sender, store, calls } = await startSender();
     const { execute } = channels.createMessageTool({ runtime: sender, allow: ['send', 'react'] });
     store.calls.length = 0;
     await expect(execute({ target: 'room', ...args })).rejects.toThrow(message);
     expect([calls, store.calls]).toEqual([[], []]);
+  });
+
+  test('acts as the accounts that it was given, and no other', async () => {
+    const { sender, calls } = await startSender();
+    const toolFor = (...accounts) => channels.createMessageTool({ runtime: sender, accounts });
+    const call = { action: 'send', target: 'room', message: 'a' };
+    const tool = toolFor('sales', 'help');
+    expect(tool.inputSchema.properties.accountId.enum).toEqual(['sales', 'help']);
+    await expect(tool.execute(call)).rejects.toMatchObject({ code: 'account_disallowed' });
+    await tool.execute({ ...call, accountId: 'help' });
+    await toolFor('sales').execute(call);
+    expect(calls.map(({ accountId }) => accountId)).toEqual(['help', 'sales']);
   });
 
   test('passes the text of an edit through the hooks', async () => {

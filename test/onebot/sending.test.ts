@@ -48,6 +48,7 @@ describe('sending', () => {
 
   it.each([
     [{ segments: '[CQ:at,qq=all]' }, /must be a list/],
+    [{ segment: [] }, /Did you mean "segments"/],
     [{ buttons: [[{ label: 'a', value: 'a' }]] }, /no buttons/],
   ])('fails a reply with the channel data %j', async (channelData, message) => {
     const { server, reports } = await replying({ text: 'hi', channelData });

@@ -277,6 +277,11 @@ test.each([
   ['state that was not awaited', (turn) => (turn.state = [Promise.resolve(1)]), /Await it/],
   ['a reply that is not text', (turn) => turn.reply(5), /turn\.reply takes a string/],
   [
+    'a reply with a mistyped key',
+    (turn) => turn.reply({ text: 'a', channeldata: {} }),
+    /turn\.reply: unknown key "channeldata"\. Did you mean "channelData"/,
+  ],
+  [
     'a reply that was not awaited',
     (turn) => turn.reply(Promise.resolve('x')),
     /turn\.reply takes a string/,

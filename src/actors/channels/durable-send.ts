@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
 import type { Page } from '../../core/ingress-queue.ts';
-import { callable, nonBlank, parseOptions, strictOptions, suggest } from '../../core/options.ts';
+import { callable, nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
 import type { MessageReceipt, OutboundBatch, OutboundPayload } from '../../core/outbound.ts';
+import { findPayloadSlip } from '../../messages/payload-keys.ts';
 import type { Intent } from '../../messages/intent.ts';
 import { unqueued, type DurableSendResult } from '../../messages/send-result.ts';
 import { isSettled, resultOfRow, submit, whenSettled } from '../sender/submit.ts';
@@ -49,15 +50,11 @@ export interface DurableSendContext {
   fail(error: unknown): Promise<void>;
 }
 
-const PAYLOAD_KEYS = ['text', 'mediaUrls', 'channelData', 'poll'];
-
-/** Other keys are passed on, unless they are all there is: that is a slip, which would send nothing. */
 const payloadSchema = z
   .looseObject({ text: z.string().optional(), mediaUrls: z.array(z.string()).optional() })
   .superRefine((payload, context) => {
-    const stray = Object.keys(payload).find((key) => key !== 'replyToId');
-    if (stray !== undefined && !PAYLOAD_KEYS.some((key) => key in payload))
-      context.addIssue(`unknown key ${JSON.stringify(stray)}. ${suggest(stray, PAYLOAD_KEYS)}`);
+    const slip = findPayloadSlip(payload);
+    if (slip) context.addIssue(slip);
   });
 
 const callback = callable().optional();

@@ -28,12 +28,13 @@ export function switchboardOf(runtime: ChannelRuntime): Switchboard {
 export function findOutlet({ runtime, channel, accountId }: AccountParams): Outlet | undefined {
   const switchboard = switchboardOf(runtime);
   const name = String(channel).trim().toLowerCase();
-  const opened = switchboard.open?.(name, accountId);
+  const named = accountId ?? switchboard.ownAccountId;
+  if (named !== undefined) switchboard.open?.(name, named);
   const outlets = [...switchboard.outlets].filter(
     ({ platform }) => platform.channel.toLowerCase() === name,
   );
   const accounts = new Set(outlets.map(({ platform }) => platform.accountId));
-  const wanted = opened ?? accountId ?? (accounts.size === 1 ? [...accounts][0] : 'default');
+  const wanted = named ?? (accounts.size === 1 ? [...accounts][0] : 'default');
   const own = outlets.filter(({ platform }) => platform.accountId === wanted);
   return own.findLast((outlet) => outlet.isOnline()) ?? own[0];
 }

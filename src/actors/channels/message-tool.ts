@@ -10,12 +10,12 @@ import { outletOf, switchboardOf, type ChannelRuntime } from './host.ts';
 const ACTIONS = ['send', 'edit', 'delete', 'react', 'poll'] as const;
 export type MessageAction = (typeof ACTIONS)[number];
 
+const ACCOUNT_HINT = 'The account to act as. Leave it out when there is only one.';
+
 const argumentsSchema = strictOptions({
   action: z.enum(ACTIONS).describe('What to do.'),
   channel: nonBlank.optional().describe('The platform. Leave it out when there is only one.'),
-  accountId: nonBlank
-    .optional()
-    .describe('The account to act as. Leave it out when there is only one.'),
+  accountId: nonBlank.optional().describe(ACCOUNT_HINT),
   target: nonBlank.describe('The conversation to act in.'),
   message: z
     .string()
@@ -61,6 +61,8 @@ export interface MessageToolOptions {
   runtime: ChannelRuntime;
   /** The actions that callers may ask for. Default: all. */
   allow?: readonly MessageAction[] | undefined;
+  /** The accounts that callers may act as. Default: a runtime's endpoints, or a sender's own account. */
+  accounts?: readonly string[] | undefined;
 }
 
 /** One entry point for every channel, in the shape that language-model SDKs take as a tool. */
@@ -69,7 +71,7 @@ export interface MessageTool {
   readonly description: string;
   /** The JSON Schema of its arguments. */
   readonly inputSchema: Record<string, unknown>;
-  /** Rejects before any I/O for bad arguments, and for an action that is disallowed or unsupported. */
+  /** Rejects before any I/O for bad arguments, and for an action or account that it may not use. */
   execute: (
     args: MessageToolArguments,
     options?: { signal?: AbortSignal | undefined; deliveryIntentId?: string | undefined },
@@ -128,13 +130,27 @@ const optionsSchema = strictOptions({
     .array(z.enum(ACTIONS))
     .min(1)
     .default([...ACTIONS]),
+  accounts: z.array(nonBlank).min(1).optional(),
 });
 
 /** Every action goes through the outbox, so it keeps its destination's order and pace. */
 export function createMessageTool(options: MessageToolOptions): MessageTool {
   const { runtime } = options;
-  const { allow } = parseOptions('createMessageTool', optionsSchema, options);
-  const { outlets } = switchboardOf(runtime);
+  const settings = parseOptions('createMessageTool', optionsSchema, options);
+  const { outlets, ownAccountId } = switchboardOf(runtime);
+  // A sender opens any account that it is asked for, and a model may ask for anything.
+  const { allow, accounts = ownAccountId === undefined ? undefined : [ownAccountId] } = settings;
+
+  function allowedAccount(named: string | undefined): string | undefined {
+    if (!accounts) return named;
+    const accountId = named ?? (accounts.length === 1 ? accounts[0]! : (ownAccountId ?? 'default'));
+    if (accounts.includes(accountId)) return accountId;
+    throw new HawserError(
+      'account_disallowed',
+      `The account ${JSON.stringify(accountId)} is not allowed.`,
+      `Set "accountId" to one of: ${accounts.join(', ')}.`,
+    );
+  }
 
   function onlyChannel(): string {
     const channels = [...new Set([...outlets].map(({ platform }) => platform.channel))];
@@ -146,7 +162,10 @@ export function createMessageTool(options: MessageToolOptions): MessageTool {
     name: 'message',
     description: `Act on messages in a chat: ${allow.join(', ')}.`,
     inputSchema: z.toJSONSchema(
-      argumentsSchema.extend({ action: z.enum(allow).describe('What to do.') }),
+      argumentsSchema.extend({
+        action: z.enum(allow).describe('What to do.'),
+        ...(accounts && { accountId: z.enum(accounts).optional().describe(ACCOUNT_HINT) }),
+      }),
     ),
     async execute(given, { signal, deliveryIntentId } = {}) {
       const args = parseOptions('message', argumentsSchema, given);
@@ -161,7 +180,7 @@ export function createMessageTool(options: MessageToolOptions): MessageTool {
       const outlet = outletOf({
         runtime,
         channel: args.channel ?? onlyChannel(),
-        accountId: args.accountId,
+        accountId: allowedAccount(args.accountId),
       });
       const { adapter, channel, accountId } = outlet.platform;
       const content = toContent(args);

@@ -57,9 +57,9 @@ export function createSender(options: SenderOptions): Sender {
 
   const switchboard: Switchboard = {
     ...createSwitchboard(store, clock),
-    open(wanted, accountId = settings.accountId) {
+    ownAccountId: settings.accountId,
+    open(wanted, accountId) {
       if (wanted === channel.toLowerCase()) open(accountId);
-      return accountId;
     },
   };
 

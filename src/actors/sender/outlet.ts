@@ -49,8 +49,10 @@ export interface Switchboard {
   nextKey: () => string;
   /** The outboxes whose senders are running. During a reload, an account can have two. */
   readonly outlets: Set<Outlet>;
-  /** Where accounts are made on demand: starts the sender of this one, and returns its id. */
-  open?(channel: string, accountId: string | undefined): string;
+  /** Where accounts are made on demand: the one for calls that name none. */
+  readonly ownAccountId?: string;
+  /** Where accounts are made on demand: starts the sender of this one. */
+  open?(channel: string, accountId: string): void;
 }
 
 /** The key under which a runtime or a sender keeps its switchboard. */

@@ -4,6 +4,7 @@ import { OptionsError } from '../../core/options.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
 import type { NewRow } from '../../core/store.ts';
 import { toIntent, type Batch } from '../../messages/intent.ts';
+import { findPayloadSlip, hasContent } from '../../messages/payload-keys.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { prepare } from '../sender/admission.ts';
 import type { Outlet } from '../sender/outlet.ts';
@@ -217,14 +218,13 @@ export class Output {
       );
     }
     const payload = typeof content === 'string' ? { text: content } : content;
-    if (!(
-      payload instanceof Object &&
-      ['text', 'mediaUrls', 'channelData', 'poll'].some((key) => key in payload)
-    )) {
+    if (!(payload instanceof Object && hasContent(payload))) {
       throw new OptionsError(
         `turn.${verb} takes a string, or an object with text, mediaUrls or channelData.`,
       );
     }
+    const slip = findPayloadSlip(payload);
+    if (slip) throw new OptionsError(`turn.${verb}: ${slip}`);
     const batch = {
       to: conversation.id,
       conversation,

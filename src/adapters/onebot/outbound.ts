@@ -38,7 +38,7 @@ function toAttachment(file: string): Segment {
 }
 
 function ownSegments({ channelData }: OutboundPayload): Segment[] {
-  const { buttons, segments = [] } = readChannelData(channelData);
+  const { buttons, segments = [] } = readChannelData(channelData, 'segments');
   if (buttons?.length) {
     throw new PlatformMessageRejectedError('OneBot has no buttons. Offer the choices as text.');
   }

@@ -127,7 +127,7 @@ export function createOutbound(
       media: (context) => send(context, { mediaUrl: context.mediaUrl }),
       async payload(context) {
         const { channelData, mediaUrls: [mediaUrl, ...more] = [] } = context.payload;
-        const { buttons, mentions, parseMode } = readChannelData(channelData);
+        const { buttons, mentions, parseMode } = readChannelData(channelData, 'parseMode');
         const mode = parseModeSchema.safeParse(parseMode);
         if (!mode.success) {
           throw new PlatformMessageRejectedError(
