@@ -19,12 +19,17 @@ const PAGE_CHARS = 8 * 1024 * 1024;
 
 /** In the columns of PostgreSQL's table, but for the keys. */
 const ITEMS = `
-  SELECT queue, id, lane, payload, progress, json_object('seq', seq,
-    'state', iif(failed_at IS NULL, 'unfinished', 'failed'), 'control', control,
-    'received_at', received_at, 'queued_at', queued_at, 'attempts', attempts, 'crashes', crashes,
-    'last_attempt_at', last_attempt_at, 'last_error', last_error, 'reason', reason,
-    'settled_at', failed_at, 'bytes', octet_length(payload))
-  FROM items
+  SELECT queue, id, lane, payload, progress, json_object('seq', seq, 'state', 'unfinished',
+    'control', control, 'received_at', received_at, 'queued_at', queued_at,
+    'attempts', coalesce(attempts, 0), 'crashes', coalesce(crashes, 0),
+    'last_attempt_at', last_attempt_at, 'last_error', last_error, 'bytes', octet_length(payload))
+  FROM items LEFT JOIN heads USING (queue, seq)
+  UNION ALL
+  SELECT queue, id, lane, payload, progress, json_object('seq', seq, 'state', 'failed',
+    'control', control, 'received_at', received_at, 'queued_at', received_at, 'attempts', attempts,
+    'crashes', 0, 'last_attempt_at', last_attempt_at, 'last_error', last_error, 'reason', reason,
+    'settled_at', settled_at, 'bytes', octet_length(payload))
+  FROM failures
   UNION ALL
   SELECT queue, id, lane, NULL, progress, json_object('seq', seq, 'state', 'completed', 'control', 0,
     'received_at', received_at, 'queued_at', received_at, 'attempts', attempts, 'crashes', 0,
@@ -33,8 +38,12 @@ const ITEMS = `
 
 /** No claim survives, since its owner has stopped. */
 const LANES = `
-  SELECT l.queue, l.lane, iif(l.state IN ('claimed', 'on trial'), 'ready', l.state), l.control, l.head, i.id, l.due_at
-  FROM lanes l JOIN items i ON i.seq = l.head`;
+  SELECT queue, lane, iif(state IN ('waiting', 'suspect'), state, 'ready'), control, seq, id, coalesce(due_at, 0)
+  FROM (
+    SELECT queue, lane, state, control, seq, id, due_at,
+      row_number() OVER (PARTITION BY queue, lane ORDER BY coalesce(state, 'ready') = 'ready', seq) AS place
+    FROM items LEFT JOIN heads USING (queue, seq))
+  WHERE place = 1`;
 
 async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
   const queues = new Map<number, number>();
@@ -114,7 +123,7 @@ async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
   await query(`UPDATE lanes l SET head = (
     SELECT min(seq) FROM items WHERE queue = l.queue AND lane_key = l.key AND state = 'unfinished')`);
   await query(`SELECT setval('admissions', $1)`, [
-    source.value<number>('SELECT last + 1 FROM sequence'),
+    source.value<number>('SELECT last_seq + 1 FROM store'),
   ]);
   await query('ANALYZE items, lanes');
   return { accounts: accounts.size, rows };

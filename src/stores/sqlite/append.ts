@@ -1,43 +1,31 @@
 /** How rows enter a queue. */
 import { escapeText } from '../../core/json.ts';
 import type { BacklogLimits, Entry, EntryResult, NewRow, RequestOf } from '../../core/store.ts';
-import { find, seqOf } from './inspect.ts';
+import { locate, rowAt } from './inspect.ts';
 import { toLaneColumn, type QueueScope } from './queue-scope.ts';
 
-function openLane({ db, queue }: QueueScope, lane: string, control: number, seq: number): void {
-  db.run(
-    `INSERT OR IGNORE INTO lanes (queue, lane, state, due_at, control, head) VALUES (?, ?, 'ready', 0, ?, ?)`,
-    queue,
-    lane,
-    control,
-    seq,
-  );
-}
-
-/** False if the id is already on record. */
-export function insertRow(scope: QueueScope, row: NewRow, now: number): boolean {
+/** The id must not be on record. */
+function insertRow(scope: QueueScope, row: NewRow, now: number): void {
   const { db, queue, counts } = scope;
   const id = escapeText(row.id);
   const seq = scope.nextSeq();
-  if (db.run('INSERT OR IGNORE INTO ids VALUES (?, ?, ?)', queue, id, seq) === 0) return false;
-
-  const lane = toLaneColumn(row.control ? undefined : row.lane, id);
-  const control = row.control ? 1 : 0;
   db.run(
-    `INSERT INTO items (seq, queue, id, lane, control, received_at, queued_at, payload)
-     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7)`,
+    'INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7)',
     seq,
     queue,
     id,
-    lane,
-    control,
+    toLaneColumn(row.control ? undefined : row.lane, id),
+    row.control ? 1 : 0,
     now,
     row.payload,
   );
-  openLane(scope, lane, control, seq);
+  scope.ids().add(queue, id, seq);
   counts.backlog += 1;
   counts.backlogBytes += Buffer.byteLength(row.payload);
-  return true;
+}
+
+export function insertUnlessKnown(scope: QueueScope, row: NewRow, now: number): void {
+  if (!locate(scope, row.id)) insertRow(scope, row, now);
 }
 
 function moveCursor({ db, queue }: QueueScope, key: string, value: string | null): void {
@@ -61,9 +49,11 @@ export function append(
   }
 
   function store(row: NewRow): EntryResult {
-    const hasRoom = !isFull && (!limits || fits(row, limits));
-    if (hasRoom && insertRow(scope, row, now)) return 'accepted';
-    return find(scope, row) ?? 'full';
+    const known = locate(scope, row.id);
+    if (known) return rowAt(scope, known);
+    if (isFull || (limits && !fits(row, limits))) return 'full';
+    insertRow(scope, row, now);
+    return 'accepted';
   }
 
   const results = entries.map(({ row, cursor }: Entry): EntryResult => {
@@ -79,20 +69,26 @@ export function append(
 
 export function resubmit(scope: QueueScope, { now, id }: RequestOf<'resubmit'>): boolean {
   const { db, queue, counts } = scope;
+  const failed = locate(scope, id);
+  if (failed?.table !== 'failures') return false;
+
   const seq = scope.nextSeq();
-  const revived = db.get<[lane: string, control: number, bytes: number]>(
-    `UPDATE items SET seq = ?, queued_at = ?, attempts = 0, crashes = 0,
-       last_attempt_at = NULL, last_error = NULL, reason = NULL, failed_at = NULL
-     WHERE seq = ? AND failed_at IS NOT NULL RETURNING lane, control, octet_length(payload)`,
+  const bytes = db.value<number>(
+    `INSERT INTO items SELECT ?, queue, id, lane, control, received_at, ?, payload
+     FROM failures WHERE seq = ? RETURNING octet_length(payload)`,
     seq,
     now,
-    seqOf(scope, id) ?? 0,
+    failed.seq,
+  )!;
+  db.run(
+    `INSERT INTO heads (queue, seq, state, due_at, progress)
+     SELECT queue, ?, 'ready', 0, progress FROM failures WHERE seq = ? AND progress IS NOT NULL`,
+    seq,
+    failed.seq,
   );
-  if (!revived) return false;
-
-  const [lane, control, bytes] = revived;
-  db.run('UPDATE ids SET seq = ? WHERE queue = ? AND id = ?', seq, queue, escapeText(id));
-  openLane(scope, lane, control, seq);
+  db.run('DELETE FROM failures WHERE seq = ?', failed.seq);
+  scope.ids().remove(queue, escapeText(id), failed.seq);
+  scope.ids().add(queue, escapeText(id), seq);
   counts.failed -= 1;
   counts.backlog += 1;
   counts.backlogBytes += bytes;

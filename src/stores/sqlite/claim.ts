@@ -2,18 +2,18 @@
 import { unescapeText } from '../../core/json.ts';
 import type { Claim, ClaimRequest, Exchanged, RequestOf, Swept } from '../../core/store.ts';
 import { rowAt } from './inspect.ts';
+import type { Lane } from './lane.ts';
+import type { Line } from './lanes.ts';
 import { fromLaneColumn, type QueueScope } from './queue-scope.ts';
-import { applyWrite, failItem, freeLane, heldItem } from './settle.ts';
+import { applyWrite, failHead } from './settle.ts';
 
 /** An item that was running in this many crashes may be their cause. */
 const SUSPECT_CRASHES = 2;
 /** The suspect on trial may be another account's, whose end wakes nobody here. */
 const SUSPECT_POLL_MS = 100;
 
-type Candidate = [
-  seq: number,
+type Head = [
   id: string,
-  lane: string,
   payload: string,
   progress: string | null,
   laneState: string | null,
@@ -24,50 +24,56 @@ type Candidate = [
   crashes: number,
 ];
 
-const COLUMNS = `i.seq, i.id, i.lane, i.payload, i.progress,
-  (SELECT state FROM lane_states s WHERE s.queue = l.queue AND s.lane = l.lane),
-  i.received_at, i.queued_at, i.attempts, i.last_error, i.crashes`;
+const READ_HEAD = `
+  SELECT id, payload, progress, s.state, received_at, queued_at,
+    coalesce(attempts, 0), last_error, coalesce(crashes, 0)
+  FROM items LEFT JOIN heads USING (queue, seq) LEFT JOIN lane_states s USING (queue, lane)
+  WHERE seq = ?`;
 
-// SQLite plans a statement anew at each run if a bare parameter is its limit, or could select a partial index.
-const CANDIDATES = {
-  received: `
-    SELECT ${COLUMNS} FROM lanes l CROSS JOIN items i ON i.seq = l.head
-    WHERE l.state = +? AND l.queue = ? AND l.due_at = 0 AND l.control = ? ORDER BY l.head LIMIT +?`,
-  // This order has no index, so each claim reads the lanes that are ready. A begun item keeps its place.
-  id: `
-    SELECT ${COLUMNS} FROM lanes l CROSS JOIN items i ON i.seq = (
-      SELECT seq FROM items WHERE queue = l.queue AND lane = l.lane AND failed_at IS NULL
-      ORDER BY attempts = 0, id LIMIT 1)
-    WHERE l.state = +? AND l.queue = ? AND l.due_at = 0 AND l.control = ? ORDER BY i.id LIMIT +?`,
-};
+/** The first item of each lane by id, in that order. A begun item keeps its place. */
+const FIRST_BY_ID = `
+  SELECT lane, seq FROM (
+    SELECT lane, seq, i.id,
+      row_number() OVER (PARTITION BY lane ORDER BY coalesce(attempts, 0) = 0, i.id) AS place
+    FROM json_each(?) CROSS JOIN items i ON i.seq = value LEFT JOIN heads USING (queue, seq))
+  WHERE place = 1 ORDER BY id`;
 
-function isSuspect(candidate: Candidate): boolean {
-  return candidate[10] >= SUSPECT_CRASHES;
+const COUNT_CRASH = 'UPDATE heads SET crashes = crashes + 1 WHERE queue = ? AND seq = ?';
+
+function isSuspect(lane: Lane, crashes: number): boolean {
+  return crashes >= SUSPECT_CRASHES && !lane.control;
+}
+
+/** Each lane must have left the line before the next is asked for. */
+function* byAdmission(_: QueueScope, line: Line): Generator<Lane> {
+  for (let lane; (lane = line.first);) yield lane;
+}
+
+/** This order has no index, so each claim reads the items of every lane that is ready. */
+function* byId(scope: QueueScope, line: Line): Generator<Lane> {
+  const seqs = JSON.stringify(line.all().flatMap((lane) => lane.seqs()));
+  for (const [column, seq] of scope.db.all<[string, number]>(FIRST_BY_ID, seqs)) {
+    const lane = scope.lanes().get(column)!;
+    scope.lanes().promote(lane, seq);
+    yield lane;
+  }
 }
 
 function claimLanes(scope: QueueScope, request: ClaimRequest, now: number): Claim[] {
-  const { db, queue } = scope;
-  const { limit, controlLimit = 0, leaseMs, orderBy = 'received' } = request;
+  const { db } = scope;
+  const { limit, controlLimit = 0, leaseMs, orderBy } = request;
+  const inOrder = orderBy === 'id' ? byId : byAdmission;
+  const lanes = scope.lanes();
   const claims: Claim[] = [];
 
-  function take(candidate: Candidate, state: 'claimed' | 'on trial', control: boolean): void {
-    const [seq, id, lane, payload, progress, laneState, receivedAt, queuedAt, attempts, lastError] =
-      candidate;
-    const token = `${scope.nextToken()}.${seq}`;
-    db.run(
-      'UPDATE lanes SET state = ?, due_at = ?, head = ?, token = ? WHERE queue = ? AND lane = ?',
-      state,
-      now + leaseMs,
-      seq,
-      token,
-      queue,
-      lane,
-    );
-    db.run('UPDATE items SET attempts = attempts + 1, last_attempt_at = ? WHERE seq = ?', now, seq);
+  function take(lane: Lane, head: Head, state: 'claimed' | 'on trial'): void {
+    const [id, payload, progress, laneState, receivedAt, queuedAt, attempts, lastError] = head;
+    const token = scope.tokens.next();
+    lanes.claim(lane, state, token, now, leaseMs);
     claims.push({
       token,
       id: unescapeText(id),
-      lane: fromLaneColumn(lane),
+      lane: fromLaneColumn(lane.column),
       payload,
       progress: progress ?? undefined,
       laneState: laneState ?? undefined,
@@ -75,41 +81,40 @@ function claimLanes(scope: QueueScope, request: ClaimRequest, now: number): Clai
       queuedAt,
       attempts: attempts + 1,
       lastError: lastError === null ? undefined : unescapeText(lastError),
-      control,
+      control: lane.control,
     });
   }
 
-  function candidates(state: string, control: number, most: number): Candidate[] {
-    return most > 0 ? db.all<Candidate>(CANDIDATES[orderBy], state, queue, control, most) : [];
+  function trySuspect(): void {
+    const lane = lanes.suspects.first;
+    if (!lane || db.get(`SELECT 1 FROM heads WHERE state = 'on trial'`)) return;
+    take(lane, db.get<Head>(READ_HEAD, lane.head)!, 'on trial');
   }
 
-  db.run(
-    `UPDATE lanes SET state = 'ready', due_at = 0 WHERE state = 'waiting' AND queue = ? AND due_at <= ?`,
-    queue,
-    now,
-  );
-  // Suspects are set apart as they come up, which leaves room for the lanes behind them.
-  let ready = candidates('ready', 0, limit);
-  while (ready.some(isSuspect)) {
-    for (const [, , lane] of ready.filter(isSuspect)) freeLane(scope, lane, 'suspect');
-    ready = candidates('ready', 0, limit);
+  /** Takes from a line until there are `most` claims. A suspect that was released is set apart again. */
+  function fill(line: Line, most: number): void {
+    if (claims.length >= most) return;
+    for (const lane of inOrder(scope, line)) {
+      const head = db.get<Head>(READ_HEAD, lane.head)!;
+      if (isSuspect(lane, head[8])) {
+        lanes.free(lane, 'suspect');
+        trySuspect();
+      } else take(lane, head, 'claimed');
+      if (claims.length >= most) return;
+    }
   }
-  const [suspect] = candidates('suspect', 0, Math.min(limit, 1));
-  if (suspect && !db.get(`SELECT 1 FROM lanes WHERE state = 'on trial'`)) {
-    take(suspect, 'on trial', false);
-  }
-  for (const candidate of ready.slice(0, limit - claims.length)) take(candidate, 'claimed', false);
-  for (const candidate of candidates('ready', 1, controlLimit)) take(candidate, 'claimed', true);
+
+  for (let lane; (lane = lanes.waiting.first) && lane.dueAt <= now;) lanes.free(lane, 'ready');
+  if (limit > 0) trySuspect();
+  fill(lanes.ready, limit);
+  fill(lanes.controls, claims.length + controlLimit);
   return claims;
 }
 
-function nextDueAt({ db, queue }: QueueScope, now: number): number | undefined {
-  const [waiting, hasSuspect] = db.get<[number | null, number]>(
-    `SELECT (SELECT min(due_at) FROM lanes WHERE state = 'waiting' AND queue = ?1),
-       EXISTS (SELECT 1 FROM lanes WHERE state = 'suspect' AND queue = ?1)`,
-    queue,
-  )!;
-  return hasSuspect ? Math.min(waiting ?? Infinity, now + SUSPECT_POLL_MS) : (waiting ?? undefined);
+function nextDueAt(scope: QueueScope, now: number): number | undefined {
+  const { waiting, suspects } = scope.lanes();
+  const dueAt = waiting.first?.dueAt;
+  return suspects.first ? Math.min(dueAt ?? Infinity, now + SUSPECT_POLL_MS) : dueAt;
 }
 
 export function exchange(
@@ -128,39 +133,36 @@ export function sweep(
   scope: QueueScope,
   { now, tokens, leaseMs, blame }: RequestOf<'sweep'>,
 ): Swept {
-  const { db, queue, owner } = scope;
+  const { db, queue } = scope;
+  const { owner } = scope.tokens;
+  const lanes = scope.lanes();
   const swept: Swept = { lost: [], recovered: 0, failed: [] };
 
   for (const token of tokens) {
-    const item = heldItem(scope, token);
-    const renew = 'UPDATE lanes SET due_at = ? WHERE queue = ? AND lane = ?';
-    if (item) db.run(renew, now + leaseMs, queue, item.lane);
+    const lane = lanes.claimed.get(token);
+    if (lane) lanes.renew(lane, now + leaseMs);
     else swept.lost.push(token);
   }
 
   // A trial of an account that is no longer configured must not hold up the others for ever.
   db.run(
-    `UPDATE lanes SET state = 'claimed' WHERE state = 'on trial' AND instr(token, ?) != 1`,
+    `UPDATE heads SET state = 'claimed' WHERE state = 'on trial' AND instr(token, ?) != 1`,
     owner,
   );
-  const abandoned = db.all<
-    [seq: number, lane: string, bytes: number, attempts: number, queuedAt: number]
-  >(
-    `SELECT i.seq, i.lane, octet_length(i.payload), i.attempts, i.queued_at
-     FROM lanes l CROSS JOIN items i ON i.seq = l.head
-     WHERE l.state IN ('claimed', 'on trial') AND l.queue = ? AND (l.due_at <= ? OR instr(l.token, ?) != 1)`,
-    queue,
-    now,
-    owner,
-  );
-  for (const [seq, lane, bytes, attempts, queuedAt] of abandoned) {
+  for (const [token, lane] of lanes.claimed) {
+    if (token.startsWith(owner) && lane.dueAt > now) continue;
+    const seq = lane.head;
+    const [attempts, crashes, queuedAt] = db.get<[number, number, number]>(
+      'SELECT attempts, crashes, queued_at FROM items JOIN heads USING (queue, seq) WHERE seq = ?',
+      seq,
+    )!;
     if (blame && attempts >= blame.maxAttempts && now - queuedAt >= blame.minAgeMs) {
       const message = `The process died or hung while handling it, on attempt ${attempts}.`;
-      failItem(scope, { seq, lane, bytes }, now, 'retry-limit-exceeded', message);
-      swept.failed.push(rowAt(scope, seq));
+      failHead(scope, lane, now, { reason: 'retry-limit-exceeded', message });
+      swept.failed.push(rowAt(scope, { table: 'failures', seq }));
     } else {
-      if (blame) db.run('UPDATE items SET crashes = crashes + 1 WHERE seq = ?', seq);
-      freeLane(scope, lane, 'ready');
+      if (blame) db.run(COUNT_CRASH, queue, seq);
+      lanes.free(lane, blame && isSuspect(lane, crashes + 1) ? 'suspect' : 'ready');
       swept.recovered += 1;
     }
   }

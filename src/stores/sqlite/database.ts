@@ -4,7 +4,7 @@ import { HawserError } from '../../core/errors.ts';
 export type Value = string | number | null;
 
 interface Statement {
-  run(...values: Value[]): { changes: number };
+  run(...values: Value[]): { lastInsertRowid: number };
   get(...values: Value[]): unknown;
   all(...values: Value[]): unknown[];
   iterate(): Iterable<unknown>;
@@ -48,9 +48,13 @@ export class Database {
     this.#connection.exec(sql);
   }
 
-  /** Returns the number of rows changed. */
-  run(sql: string, ...values: Value[]): number {
-    return this.#prepared(sql).run(...values).changes;
+  run(sql: string, ...values: Value[]): void {
+    this.#prepared(sql).run(...values);
+  }
+
+  /** Returns the new row's `rowid`. */
+  insert(sql: string, ...values: Value[]): number {
+    return this.#prepared(sql).run(...values).lastInsertRowid;
   }
 
   get<Tuple extends Value[]>(sql: string, ...values: Value[]): Tuple | undefined {
@@ -68,6 +72,11 @@ export class Database {
   /** The first column of the first row. */
   value<T extends Value>(sql: string, ...values: Value[]): T | undefined {
     return this.get<[T]>(sql, ...values)?.[0];
+  }
+
+  /** The first column of every row. */
+  values<T extends Value>(sql: string, ...values: Value[]): T[] {
+    return this.all<[T]>(sql, ...values).map(([value]) => value);
   }
 
   transaction<T>(mode: 'IMMEDIATE' | 'DEFERRED', work: () => T): T {

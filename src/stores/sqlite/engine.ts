@@ -10,7 +10,7 @@ import { count, cursor, find, laneState, list } from './inspect.ts';
 import { forgetNotice, readNotice, writeNotice } from './notice.ts';
 import { isCreated, isLocked, lockStore, openDatabase } from './open.ts';
 import { prune } from './prune.ts';
-import { createScopes, type QueueScope } from './queue-scope.ts';
+import { createScopes, type Memory, type QueueScope, type Scopes } from './queue-scope.ts';
 import { discard, withdraw } from './settle.ts';
 import { accounts, lanes } from './survey.ts';
 
@@ -41,6 +41,7 @@ export function createEngine(path: string): Engine {
   let lock: Database | undefined;
   let owner = '';
   let issued = 0;
+  let memory: Memory = { lanes: new Map() };
   let dataVersion: number | undefined;
 
   function database(): Database {
@@ -52,6 +53,7 @@ export function createEngine(path: string): Engine {
     database().exec(`PRAGMA busy_timeout = ${OWNER_BUSY_TIMEOUT_MS}`);
     if (path !== IN_MEMORY) lock = lockStore(path);
     owner = randomBytes(9).toString('base64url');
+    memory.lanes.clear();
     forgetNotice(database());
   }
 
@@ -67,24 +69,37 @@ export function createEngine(path: string): Engine {
   }
 
   function survey(): StoredAccount[] {
-    if (!isThere()) return [];
-    const scopes = createScopes(database(), tokens(), false);
-    return database().transaction('DEFERRED', () => accounts(database(), scopes));
+    return isThere() ? transact(false, (scopes) => accounts(database(), scopes)) : [];
   }
 
-  function tokens(): Pick<QueueScope, 'owner' | 'nextToken'> {
-    return { owner, nextToken: () => `${owner}.${++issued}` };
+  function hasChanged(): boolean {
+    const before = dataVersion;
+    dataVersion = database().value<number>('PRAGMA data_version');
+    return dataVersion !== before;
+  }
+
+  function transact<T>(writing: boolean, work: (scopes: Scopes) => T): T {
+    const tokens = { owner, next: () => `${owner}.${++issued}` };
+    const scopes = createScopes(database(), memory, tokens, writing);
+    try {
+      return database().transaction(writing ? 'IMMEDIATE' : 'DEFERRED', () => {
+        if (owner === '' && hasChanged()) memory.lanes.clear();
+        const result = work(scopes);
+        scopes.save();
+        return result;
+      });
+    } catch (error) {
+      scopes.forget();
+      throw error;
+    }
   }
 
   function perform(calls: QueueCall[], writing: boolean): unknown[] {
-    const scopes = createScopes(database(), tokens(), writing);
-    return database().transaction(writing ? 'IMMEDIATE' : 'DEFERRED', () => {
-      const values = calls.map(({ name, address, request }) =>
+    return transact(writing, (scopes) =>
+      calls.map(({ name, address, request }) =>
         OPERATIONS[name](scopes.of(address), request as never),
-      );
-      scopes.save();
-      return values;
-    });
+      ),
+    );
   }
 
   function run(calls: readonly Call[]): Answer[] {
@@ -126,14 +141,12 @@ export function createEngine(path: string): Engine {
   return {
     run,
     changedElsewhere() {
-      if (!lock) return false;
-      const before = dataVersion;
       try {
-        dataVersion = database().value<number>('PRAGMA data_version');
+        return lock !== undefined && hasChanged();
       } catch {
         // The next real call reports whatever is wrong with the file.
+        return false;
       }
-      return dataVersion !== before;
     },
     close() {
       if (path !== IN_MEMORY) {
@@ -142,6 +155,7 @@ export function createEngine(path: string): Engine {
         db = lock = undefined;
       }
       owner = '';
+      memory = { lanes: new Map() };
     },
   };
 }

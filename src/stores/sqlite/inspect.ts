@@ -19,20 +19,38 @@ type RowTuple = [
   settledAt: Maybe<number>,
 ];
 
-const SELECT_ITEMS = `
-  SELECT i.id, i.lane,
-    CASE WHEN i.failed_at IS NOT NULL THEN 'failed' WHEN l.token IS NOT NULL THEN 'claimed' ELSE 'pending' END,
-    i.payload, i.progress, i.received_at, i.attempts, i.last_attempt_at, i.last_error,
-    CASE WHEN l.state = 'waiting' THEN l.due_at END, i.reason, i.failed_at
-  FROM items i LEFT JOIN lanes l ON l.queue = i.queue AND l.lane = i.lane AND l.head = i.seq`;
+/** Where a row is. */
+export interface Place {
+  table: 'items' | 'failures' | 'tombstones';
+  seq: number;
+}
 
-const SELECT_TOMBSTONE = `
-  SELECT id, lane, 'completed', NULL, progress, received_at, attempts, NULL, NULL, NULL, reason, settled_at
-  FROM tombstones WHERE queue = ? AND seq = ?`;
+const SELECT_ROW: Record<Place['table'], string> = {
+  items: `
+    SELECT id, lane, iif(token IS NULL, 'pending', 'claimed'), payload, progress, received_at,
+      coalesce(attempts, 0), last_attempt_at, last_error, iif(state = 'waiting', due_at, NULL), NULL, NULL
+    FROM items LEFT JOIN heads USING (queue, seq) WHERE queue = ? AND seq = ?`,
+  failures: `
+    SELECT id, lane, 'failed', payload, progress, received_at,
+      attempts, last_attempt_at, last_error, NULL, reason, settled_at
+    FROM failures WHERE queue = ? AND seq = ?`,
+  tombstones: `
+    SELECT id, lane, 'completed', NULL, progress, received_at,
+      attempts, NULL, NULL, NULL, reason, settled_at
+    FROM tombstones WHERE queue = ? AND seq = ?`,
+};
 
-const ITEM_BY_SEQ = `${SELECT_ITEMS} WHERE i.seq = ?`;
+const ITEM_WITHOUT_PAYLOAD = SELECT_ROW.items.replace('payload', 'NULL');
 
-const ITEM_WITHOUT_PAYLOAD = ITEM_BY_SEQ.replace('i.payload', 'NULL');
+const TABLE_OF = (['tombstones', 'items', 'failures'] as const)
+  .map((table) => `SELECT '${table}' FROM ${table} WHERE queue = ?1 AND seq = ?2 AND id = ?3`)
+  .join(' UNION ALL ');
+
+const ITEMS_PAGE = 'SELECT seq FROM items WHERE queue = ? AND seq > ? ORDER BY seq LIMIT ?';
+// The page is chosen from an index, so only its own payloads are read.
+const FAILURES_PAGE = `
+  SELECT seq FROM failures INDEXED BY failures_by_age
+  WHERE queue = ?1 AND seq > ?2 AND (?4 IS NULL OR lane = ?4) ORDER BY seq LIMIT ?3`;
 
 function toRow(tuple: RowTuple): Row {
   const [id, lane, state, payload, progress, receivedAt, attempts, ...rest] = tuple;
@@ -53,41 +71,43 @@ function toRow(tuple: RowTuple): Row {
   };
 }
 
-export function seqOf({ db, queue }: QueueScope, id: string): number | undefined {
-  return db.value<number>('SELECT seq FROM ids WHERE queue = ? AND id = ?', queue, escapeText(id));
+export function locate(scope: QueueScope, id: string): Place | undefined {
+  const { db, queue } = scope;
+  const column = escapeText(id);
+  for (const seq of scope.ids().places(queue, column)) {
+    const table = db.value<Place['table']>(TABLE_OF, queue, seq, column);
+    if (table) return { table, seq };
+  }
+  return undefined;
 }
 
-export function rowAt({ db, queue }: QueueScope, seq: number): Row {
-  return toRow(
-    db.get<RowTuple>(ITEM_BY_SEQ, seq) ?? db.get<RowTuple>(SELECT_TOMBSTONE, queue, seq)!,
-  );
+export function rowAt({ db, queue }: QueueScope, { table, seq }: Place): Row {
+  return toRow(db.get<RowTuple>(SELECT_ROW[table], queue, seq)!);
 }
 
-export function headAt({ db }: QueueScope, seq: number): Row {
-  return toRow(db.get<RowTuple>(ITEM_WITHOUT_PAYLOAD, seq)!);
+export function headAt({ db, queue }: QueueScope, seq: number): Row {
+  return toRow(db.get<RowTuple>(ITEM_WITHOUT_PAYLOAD, queue, seq)!);
 }
 
 export function find(scope: QueueScope, { id }: RequestOf<'find'>): Row | undefined {
-  const seq = seqOf(scope, id);
-  return seq === undefined ? undefined : rowAt(scope, seq);
+  const place = locate(scope, id);
+  return place && rowAt(scope, place);
 }
 
-export function list(scope: QueueScope, { state, lane, after, limit }: RequestOf<'list'>): Row[] {
-  const failed = state === 'failed' ? 'IS NOT NULL' : 'IS NULL';
-  // The page is chosen from an index alone, so only its own payloads are read.
-  const page = `
-    SELECT seq FROM items INDEXED BY ${state === 'failed' ? 'items_failed' : 'items_by_lane'}
-    WHERE queue = ? AND failed_at ${failed} ${lane === undefined ? '' : 'AND lane = ?'} AND seq > ?
-    ORDER BY seq LIMIT ?`;
-  return scope.db
-    .all<RowTuple>(
-      `${SELECT_ITEMS} WHERE i.seq IN (${page}) ORDER BY i.seq`,
-      scope.queue,
-      ...(lane === undefined ? [] : [escapeText(lane)]),
-      after === undefined ? 0 : (seqOf(scope, after) ?? 0),
-      Math.min(limit, Number.MAX_SAFE_INTEGER),
-    )
-    .map(toRow);
+export function list(scope: QueueScope, query: RequestOf<'list'>): Row[] {
+  const { db, queue } = scope;
+  const lane = query.lane === undefined ? null : escapeText(query.lane);
+  const after = query.after === undefined ? 0 : (locate(scope, query.after)?.seq ?? 0);
+  const limit = Math.min(query.limit, Number.MAX_SAFE_INTEGER);
+  const table = query.state === 'failed' ? 'failures' : 'items';
+
+  function page(): number[] {
+    if (table === 'failures') return db.values(FAILURES_PAGE, queue, after, limit, lane);
+    if (lane === null) return db.values(ITEMS_PAGE, queue, after, limit);
+    return scope.lanes().get(lane)?.seqs(after, limit) ?? [];
+  }
+
+  return page().map((seq) => rowAt(scope, { table, seq }));
 }
 
 export function count({ counts }: QueueScope): Counts {

@@ -4,35 +4,32 @@ import type { QueueScope } from './queue-scope.ts';
 /** Small enough that the commits waiting behind a prune hardly notice. */
 const BATCH = 500;
 
-type Settled = [seq: number, id: string, settledAt: number];
+/** Each table with the order in which its rows are forgotten. */
+const ORDER = { tombstones: 'seq', failures: 'settled_at' };
 
-export function prune(
-  { db, queue, counts }: QueueScope,
-  { now, retention }: RequestOf<'prune'>,
-): Pruned {
-  function forget(select: string, remove: string, excess: number, ttlMs: number): number {
-    const doomed = db
-      .all<Settled>(select, queue, BATCH)
-      .filter(([, , settledAt], index) => index < excess || now - settledAt >= ttlMs);
+export function prune(scope: QueueScope, { now, retention }: RequestOf<'prune'>): Pruned {
+  const { db, queue, counts } = scope;
+
+  function forget(table: keyof typeof ORDER, excess: number, ttlMs: number): number {
+    const oldest = `SELECT seq, id, settled_at FROM ${table} WHERE queue = ?1 ORDER BY ${ORDER[table]}`;
+    const doomed = db.all<[seq: number, id: string]>(
+      `SELECT seq, id FROM (${oldest} LIMIT +?2)
+       UNION SELECT seq, id FROM (${oldest} LIMIT ${BATCH}) WHERE settled_at <= ?3`,
+      queue,
+      Math.ceil(Math.min(Math.max(excess, 0), BATCH)),
+      now - ttlMs,
+    );
+    const remove = `DELETE FROM ${table} WHERE queue = ? AND seq = ?`;
     for (const [seq, id] of doomed) {
       db.run(remove, queue, seq);
-      db.run('DELETE FROM ids WHERE queue = ? AND id = ?', queue, id);
+      scope.ids().remove(queue, id, seq);
     }
     return doomed.length;
   }
 
-  const completed = forget(
-    'SELECT seq, id, settled_at FROM tombstones WHERE queue = ? ORDER BY seq LIMIT ?',
-    'DELETE FROM tombstones WHERE queue = ? AND seq = ?',
-    counts.completed - retention.completedMaxEntries,
-    retention.completedTtlMs,
-  );
-  const failed = forget(
-    'SELECT seq, id, failed_at FROM items WHERE queue = ? AND failed_at IS NOT NULL ORDER BY failed_at LIMIT ?',
-    'DELETE FROM items WHERE queue = ? AND seq = ?',
-    counts.failed - retention.failedMaxEntries,
-    retention.failedTtlMs,
-  );
+  const { completedMaxEntries, completedTtlMs, failedMaxEntries, failedTtlMs } = retention;
+  const completed = forget('tombstones', counts.completed - completedMaxEntries, completedTtlMs);
+  const failed = forget('failures', counts.failed - failedMaxEntries, failedTtlMs);
   counts.completed -= completed;
   counts.failed -= failed;
   // Half a batch, because a few rows that settled late may sit among the oldest.

@@ -4,7 +4,8 @@ export const APPLICATION_ID = 0x48777372;
 /**
  * Each entry takes the schema from its index to the next version. Released entries never change.
  *
- * Claims look only at `lanes`, so their cost does not depend on what waits behind a blocked lane.
+ * A commit costs what the pages that it changes cost. So whatever every row passes through is kept
+ * in order of admission, where the rows of one commit are neighbours, and never by id or by lane.
  * Ids, lanes, cursors and error texts are stored with JSON's escapes.
  */
 export const MIGRATIONS: readonly string[] = [
@@ -21,15 +22,8 @@ export const MIGRATIONS: readonly string[] = [
     UNIQUE (channel, account, direction)
   ) STRICT;
 
-  -- Every id on record, with the place of its row in "items" or "tombstones".
-  CREATE TABLE ids (
-    queue INTEGER NOT NULL,
-    id TEXT NOT NULL,
-    seq INTEGER NOT NULL,
-    PRIMARY KEY (queue, id)
-  ) STRICT, WITHOUT ROWID;
-
-  -- Unfinished and failed rows. "seq" is the order of admission across all queues.
+  -- Unfinished rows, never updated. "seq" is the order of admission across all queues, and is never
+  -- used twice. A row leaves for "failures" or "tombstones" under the same "seq".
   CREATE TABLE items (
     seq INTEGER PRIMARY KEY,
     queue INTEGER NOT NULL,
@@ -38,34 +32,45 @@ export const MIGRATIONS: readonly string[] = [
     control INTEGER NOT NULL,
     received_at REAL NOT NULL,
     queued_at REAL NOT NULL,
+    payload TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX items_in_order ON items (queue, seq, lane, control);
+
+  -- What has happened to an item at the head of its lane. An item without an entry is untried.
+  -- "state" is ready, waiting, claimed, suspect or 'on trial'.
+  -- "due_at" is the end of the wait or of the lease, and 0 in the other states.
+  CREATE TABLE heads (
+    queue INTEGER NOT NULL,
+    seq INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    due_at REAL NOT NULL,
+    token TEXT,
     attempts INTEGER NOT NULL DEFAULT 0,
     crashes INTEGER NOT NULL DEFAULT 0,
     last_attempt_at REAL,
     last_error TEXT,
-    reason TEXT,
-    failed_at REAL,
+    progress TEXT,
+    PRIMARY KEY (queue, seq)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX heads_on_trial ON heads (queue) WHERE state = 'on trial';
+
+  CREATE TABLE failures (
+    seq INTEGER PRIMARY KEY,
+    queue INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    lane TEXT NOT NULL,
+    control INTEGER NOT NULL,
+    received_at REAL NOT NULL,
+    attempts INTEGER NOT NULL,
+    last_attempt_at REAL,
+    last_error TEXT NOT NULL,
+    settled_at REAL NOT NULL,
+    reason TEXT NOT NULL,
     progress TEXT,
     payload TEXT NOT NULL
   ) STRICT;
-  CREATE INDEX items_by_lane ON items (queue, lane) WHERE failed_at IS NULL;
-  CREATE INDEX items_failed ON items (queue, failed_at) WHERE failed_at IS NOT NULL;
-  CREATE INDEX items_by_reason ON items (queue, reason) WHERE reason IS NOT NULL;
-
-  -- One row for each lane with unfinished items; "head" is the item that is claimed or is next.
-  -- "state" is ready, waiting, claimed, suspect or 'on trial'. A CHECK would cost each update an index.
-  -- "due_at" is the end of the wait or of the lease, and 0 in the other states.
-  CREATE TABLE lanes (
-    queue INTEGER NOT NULL,
-    lane TEXT NOT NULL,
-    state TEXT NOT NULL,
-    due_at REAL NOT NULL,
-    control INTEGER NOT NULL,
-    head INTEGER NOT NULL,
-    token TEXT,
-    PRIMARY KEY (queue, lane)
-  ) STRICT, WITHOUT ROWID;
-  CREATE INDEX lanes_by_turn ON lanes (state, queue, due_at, control, head);
-  CREATE INDEX lanes_waiting ON lanes (queue, head) WHERE state = 'waiting';
+  CREATE INDEX failures_by_age ON failures (queue, settled_at);
+  CREATE INDEX failures_by_reason ON failures (queue, reason);
 
   CREATE TABLE tombstones (
     queue INTEGER NOT NULL,
@@ -79,6 +84,15 @@ export const MIGRATIONS: readonly string[] = [
     progress TEXT,
     PRIMARY KEY (queue, seq)
   ) STRICT, WITHOUT ROWID;
+
+  -- Where each id is on record, by a hash of its queue and text: "ids" with "ids_added", less "ids_removed".
+  CREATE TABLE ids (
+    hash INTEGER NOT NULL,
+    seq INTEGER NOT NULL,
+    PRIMARY KEY (hash, seq)
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE ids_added (seq INTEGER PRIMARY KEY, hash INTEGER NOT NULL) STRICT;
+  CREATE TABLE ids_removed (seq INTEGER NOT NULL, hash INTEGER NOT NULL) STRICT;
 
   CREATE TABLE lane_states (
     queue INTEGER NOT NULL,
@@ -103,7 +117,8 @@ export const MIGRATIONS: readonly string[] = [
     status TEXT NOT NULL
   ) STRICT;
 
-  CREATE TABLE sequence (last INTEGER NOT NULL) STRICT;
-  INSERT INTO sequence VALUES (0);
+  -- One row: the last "seq" given out, and the seed of this store's hashes.
+  CREATE TABLE store (last_seq INTEGER NOT NULL, seed INTEGER NOT NULL) STRICT;
+  INSERT INTO store VALUES (0, random() >> 32);
   `,
 ];

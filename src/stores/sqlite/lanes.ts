@@ -1,0 +1,170 @@
+/**
+ * A queue's lanes, in memory, so that a claim costs the same whatever waits behind blocked lanes.
+ * They are only an index: all of it is read from `items` and `heads`, and can be dropped at any time.
+ */
+import FlatQueue from 'flatqueue';
+import type { Database } from './database.ts';
+import { Lane, type LaneState } from './lane.ts';
+
+const PAGE = 10_000;
+
+const ITEMS_AFTER = `
+  SELECT seq, lane, control FROM items INDEXED BY items_in_order
+  WHERE queue = ? AND seq > ? ORDER BY seq LIMIT ${PAGE}`;
+
+const HELD_HEADS = `
+  SELECT i.lane, seq, h.state, h.due_at, h.token FROM heads h CROSS JOIN items i USING (seq)
+  WHERE h.queue = ? AND h.state != 'ready'`;
+
+const SAVE_HEAD = `
+  INSERT INTO heads (queue, seq, state, due_at) VALUES (?1, ?2, ?3, ?4)
+  ON CONFLICT DO UPDATE SET state = ?3, due_at = ?4, token = NULL`;
+
+const SAVE_CLAIM = `
+  INSERT INTO heads (queue, seq, state, due_at, token, attempts, last_attempt_at)
+  VALUES (?1, ?2, ?3, ?4, ?5, 1, ?6)
+  ON CONFLICT DO UPDATE SET state = ?3, due_at = ?4, token = ?5, attempts = attempts + 1, last_attempt_at = ?6`;
+
+/** Lanes in one state, lowest rank first. A lane that has moved on is dropped when it comes up. */
+class Line {
+  readonly #heap = new FlatQueue<Lane>();
+  readonly #state: LaneState;
+  readonly #rank: 'head' | 'dueAt';
+
+  constructor(state: LaneState, rank: 'head' | 'dueAt') {
+    this.#state = state;
+    this.#rank = rank;
+  }
+
+  add(lane: Lane): void {
+    this.#heap.push(lane, lane[this.#rank]);
+  }
+
+  get first(): Lane | undefined {
+    for (let lane; (lane = this.#heap.peek()); this.#heap.pop()) {
+      const isCurrent = lane.state === this.#state && lane[this.#rank] === this.#heap.peekValue();
+      if (isCurrent && lane.depth > 0) return lane;
+    }
+    this.#heap.shrink();
+    return undefined;
+  }
+
+  /** Every lane in the line, once, in order. */
+  all(): Lane[] {
+    const lanes = new Set<Lane>();
+    for (let lane; (lane = this.first); this.#heap.pop()) lanes.add(lane);
+    for (const lane of lanes) this.add(lane);
+    return [...lanes];
+  }
+}
+
+export type { Line };
+
+export class Lanes {
+  readonly ready = new Line('ready', 'head');
+  readonly controls = new Line('ready', 'head');
+  readonly suspects = new Line('suspect', 'head');
+  readonly waiting = new Line('waiting', 'dueAt');
+  /** By token. */
+  readonly claimed = new Map<string, Lane>();
+  /** How many items they hold. */
+  size = 0;
+  readonly #byColumn = new Map<string, Lane>();
+  readonly #db: Database;
+  readonly #queue: number;
+  #lastSeq = 0;
+
+  constructor(db: Database, queue: number) {
+    this.#db = db;
+    this.#queue = queue;
+    this.catchUp();
+    const heads = db.all<[string, number, LaneState, number, string | null]>(HELD_HEADS, queue);
+    for (const [column, head, state, dueAt, token] of heads) {
+      const lane = this.get(column)!;
+      lane.head = head;
+      this.#place(lane, state, dueAt, token);
+    }
+  }
+
+  get(column: string): Lane | undefined {
+    return this.#byColumn.get(column);
+  }
+
+  /** Takes in the items that have been added since the last time, by this process or another. */
+  catchUp(): void {
+    let page: [seq: number, lane: string, control: number][];
+    do {
+      page = this.#db.all(ITEMS_AFTER, this.#queue, this.#lastSeq);
+      for (const [seq, column, control] of page) this.#add(seq, column, control === 1);
+    } while (page.length === PAGE);
+  }
+
+  /** Counts an attempt at the lane's head. */
+  claim(lane: Lane, state: LaneState, token: string, now: number, leaseMs: number): void {
+    this.#db.run(SAVE_CLAIM, this.#queue, lane.head, state, now + leaseMs, token, now);
+    this.#place(lane, state, now + leaseMs, token);
+  }
+
+  renew(lane: Lane, dueAt: number): void {
+    const sql = 'UPDATE heads SET due_at = ? WHERE queue = ? AND seq = ?';
+    this.#db.run(sql, dueAt, this.#queue, lane.head);
+    lane.dueAt = dueAt;
+  }
+
+  /** Ends any claim on a lane, and leaves its head in place. */
+  free(lane: Lane, state: 'ready' | 'waiting' | 'suspect', dueAt = 0): void {
+    this.#db.run(SAVE_HEAD, this.#queue, lane.head, state, dueAt);
+    this.#place(lane, state, dueAt, null);
+  }
+
+  /** Gives the turn in a lane that is ready to another of its items. */
+  promote(lane: Lane, seq: number): void {
+    lane.head = seq;
+    this.#place(lane, 'ready', 0, null);
+  }
+
+  /** Deletes an item. If it was its lane's head, the next item's turn comes at `dueAt`. */
+  remove(lane: Lane, seq: number, dueAt = 0): void {
+    this.#db.run('DELETE FROM items WHERE seq = ?', seq);
+    this.#db.run('DELETE FROM heads WHERE queue = ? AND seq = ?', this.#queue, seq);
+    this.size -= 1;
+    lane.remove(seq);
+    if (seq !== lane.head) return;
+
+    const next = lane.oldest;
+    if (next === undefined) {
+      this.#endClaim(lane);
+      this.#byColumn.delete(lane.column);
+    } else if (dueAt > 0) {
+      lane.head = next;
+      this.free(lane, 'waiting', dueAt);
+    } else {
+      this.promote(lane, next);
+    }
+  }
+
+  #add(seq: number, column: string, control: boolean): void {
+    this.#lastSeq = seq;
+    this.size += 1;
+    const known = this.#byColumn.get(column);
+    if (known) return known.push(seq);
+    const lane = new Lane(column, control, seq);
+    this.#byColumn.set(column, lane);
+    this.#place(lane, 'ready', 0, null);
+  }
+
+  #endClaim({ token }: Lane): void {
+    if (token !== null) this.claimed.delete(token);
+  }
+
+  #place(lane: Lane, state: LaneState, dueAt: number, token: string | null): void {
+    this.#endClaim(lane);
+    lane.state = state;
+    lane.dueAt = dueAt;
+    lane.token = token;
+    if (token !== null) this.claimed.set(token, lane);
+    else if (state === 'waiting') this.waiting.add(lane);
+    else if (state === 'suspect') this.suspects.add(lane);
+    else (lane.control ? this.controls : this.ready).add(lane);
+  }
+}
