@@ -66,7 +66,9 @@ describe('defineAdapter', () => {
   });
 
   it('hides a credential that its schema quotes', () => {
-    const token = z.string().length(3, { error: ({ input }) => `${input} is too long` });
+    const token = z
+      .string()
+      .superRefine((given, context) => context.addIssue(`${given} is too long`));
     const schema = z.object({ token });
     const quoting = defineAdapter({ id: 'q', capabilities: ['inbound'], schema, create });
     expect(() => quoting({ token: 'hunter2' })).toThrow('q: token: *** is too long');

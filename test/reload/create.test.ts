@@ -31,11 +31,11 @@ test("an adapter's time and deadlines run on the runtime's clock", async () => {
 test("a deadline gives its work's own outcome, and ends with the endpoint", async () => {
   const { adapters, contexts } = hooked();
   const { runtime } = await start({ adapters: adapters('a1') });
-  const { within } = contexts.a1!;
+  const context = contexts.a1!;
   const boom = new Error('boom');
-  expect(await within(60_000, async () => 'answer')).toBe('answer');
-  await expect(within(60_000, fail(boom))).rejects.toBe(boom);
-  const unlimited = within(Infinity, () => new Promise(() => {})).catch(({ name }) => name);
+  expect(await context.within(60_000, async () => 'answer')).toBe('answer');
+  await expect(context.within(60_000, fail(boom))).rejects.toBe(boom);
+  const unlimited = context.within(Infinity, () => new Promise(() => {})).catch(({ name }) => name);
   await runtime.stop();
   expect(await unlimited).toBe('AbortError');
 });
