@@ -14,11 +14,10 @@ export const machine = createMachine(
       },
       waiting: { after: { tryDelay: "appending" } },
       appending: {
-        invoke: {
-          id: "append",
-          src: "append",
-          onDone: "idle",
-          onError: [
+        entry: "append",
+        on: {
+          appended: "idle",
+          appendFailed: [
             { target: "waiting", guard: "hasTriesLeft", actions: "countFailure" },
             { target: "idle", actions: "refuseBatch" },
           ],
@@ -29,11 +28,9 @@ export const machine = createMachine(
   {
     guards: { hasTriesLeft: () => true, startsAtOnce: () => true },
     delays: { tryDelay: 1000 },
-    actors: {
-      append: fromPromise(() => new Promise(() => {})),
-      offers: fromPromise(() => new Promise(() => {})),
-    },
+    actors: { offers: fromPromise(() => new Promise(() => {})) },
     actions: {
+      append: () => {},
       countFailure: () => {},
       refuseBatch: () => {},
       resetFailures: () => {},

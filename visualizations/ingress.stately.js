@@ -10,6 +10,7 @@ export const machine = createMachine(
     initial: "idle",
     states: {
       idle: {
+        tags: "open",
         always: { target: "delivering", guard: "startsByItself" },
         on: { start: "delivering", drain: "drained", stop: "closing" },
       },
@@ -18,6 +19,7 @@ export const machine = createMachine(
         initial: "serving",
         states: {
           serving: {
+            tags: "open",
             exit: "stopPump",
             on: { drain: "draining", stop: "stopping" },
             initial: "running",

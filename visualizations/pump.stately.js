@@ -70,10 +70,9 @@ export const machine = createMachine(
                 },
               },
               exchanging: {
-                invoke: {
-                  id: "exchange",
-                  src: "exchange",
-                  onDone: [
+                entry: "exchange",
+                on: {
+                  exchanged: [
                     {
                       target: "resting",
                       guard: "isShut",
@@ -86,7 +85,7 @@ export const machine = createMachine(
                     },
                     { target: "resting", actions: ["takeClaims", "startJobs"] },
                   ],
-                  onError: { target: "failing", actions: "countFailure" },
+                  exchangeFailed: { target: "failing", actions: "countFailure" },
                 },
               },
               failing: { after: { exchangeRetry: "exchanging" }, on: { stop: "exchanging" } },
@@ -108,7 +107,6 @@ export const machine = createMachine(
       recoveryRetry: 500,
     },
     actors: {
-      exchange: fromPromise(() => new Promise(() => {})),
       queue: fromPromise(() => new Promise(() => {})),
       recover: fromPromise(() => new Promise(() => {})),
       upkeep: fromPromise(() => new Promise(() => {})),
@@ -119,6 +117,7 @@ export const machine = createMachine(
       abortJobs: () => {},
       askToPrune: () => {},
       countFailure: () => {},
+      exchange: () => {},
       giveClaimsBack: () => {},
       mindChildren: () => {},
       noteTerms: () => {},

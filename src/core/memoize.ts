@@ -1,10 +1,11 @@
 /**
  * XState works out the same exits, entries and actions afresh for every event, at about 25 µs each.
- * A pooled worker takes the same few steps for every message, so it remembers the chart's answers.
+ * A queue's actors take the same few steps for every message, so they remember the chart's answers.
  */
 import type { AnyActorScope, AnyMachineSnapshot, AnyStateMachine, EventObject } from 'xstate';
 
 type Action = Parameters<AnyActorScope['actionExecutor']>[0];
+type Fields = Record<string, unknown>;
 
 /** What the chart made of one event in one snapshot. */
 interface Step {
@@ -23,9 +24,10 @@ interface Memory {
 const MAX_STEPS = 32;
 
 function haveSameFields(one: object, other: object): boolean {
-  const [a, b] = [one, other] as Record<string, unknown>[];
-  for (const key in a) if (a[key] !== b![key]) return false;
-  for (const key in b) if (b[key] !== a![key]) return false;
+  if (one === other) return true;
+  const [a, b] = [one as Fields, other as Fields];
+  for (const key in a) if (a[key] !== b[key]) return false;
+  for (const key in b) if (b[key] !== a[key]) return false;
   return true;
 }
 

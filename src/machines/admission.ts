@@ -5,7 +5,7 @@
  * - One batch is in flight, and it is committed or refused before the next begins.
  * - A caller is answered only after its batch has committed, or after the last try has failed.
  */
-import { assign, fromCallback, fromPromise, setup } from 'xstate';
+import { assign, fromCallback, setup } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
 
 export interface AdmissionWork {
@@ -15,12 +15,12 @@ export interface AdmissionWork {
   attach(tell: (event: AdmissionEvent) => void): () => void;
   /** The chart is free: say so if offers are waiting. */
   rest(): void;
-  /** Commits the current batch, or gathers a new one, and answers its callers. */
-  append(): Promise<void>;
+  /** Commits the current batch, or gathers a new one. Answers with `appended` or `appendFailed`. */
+  append(): void;
   refuse(): void;
 }
 
-export type AdmissionEvent = { type: 'offered' };
+export type AdmissionEvent = { type: 'offered' } | { type: 'appended' } | { type: 'appendFailed' };
 
 export interface AdmissionContext {
   work: AdmissionWork;
@@ -34,7 +34,6 @@ export const admissionChart = setup({
     offers: fromCallback<AdmissionEvent, AdmissionWork>(({ input, sendBack }) =>
       input.attach(sendBack),
     ),
-    append: fromPromise<void, AdmissionWork>(({ input }) => input.append()),
   },
   guards: {
     startsAtOnce: ({ context }) => context.work.delaysMs[0] === 0,
@@ -42,6 +41,7 @@ export const admissionChart = setup({
   },
   actions: {
     rest: ({ context }) => context.work.rest(),
+    append: ({ context }) => context.work.append(),
     refuseBatch: ({ context }) => context.work.refuse(),
     countFailure: assign({ failures: ({ context }) => context.failures + 1 }),
     resetFailures: assign({ failures: 0 }),
@@ -63,12 +63,10 @@ export const admissionChart = setup({
       after: { tryDelay: 'appending' },
     },
     appending: {
-      invoke: {
-        id: 'append',
-        src: 'append',
-        input: ({ context }) => context.work,
-        onDone: 'idle',
-        onError: [
+      entry: 'append',
+      on: {
+        appended: 'idle',
+        appendFailed: [
           { guard: 'hasTriesLeft', target: 'waiting', actions: 'countFailure' },
           { target: 'idle', actions: 'refuseBatch' },
         ],

@@ -45,10 +45,12 @@ export const ingressChart = setup({
     events: IngressCommand | InnerEvent;
     input: IngressWork;
     emitted: IngressReport;
+    /** Neither `drain` nor `stop` has been asked for. */
+    tags: 'open';
   },
   actors: {
-    admission: admissionChart,
-    pump: pumpChart.provide({ actors: { worker: memoize(deliveryChart) as never } }),
+    admission: memoize(admissionChart),
+    pump: memoize(pumpChart.provide({ actors: { worker: memoize(deliveryChart) as never } })),
     reports: fromCallback<InnerEvent, IngressWork>(({ input, sendBack }) =>
       input.observe?.((report) => sendBack({ type: 'report', report })),
     ),
@@ -87,6 +89,7 @@ export const ingressChart = setup({
   initial: 'idle',
   states: {
     idle: {
+      tags: 'open',
       always: { guard: 'startsByItself', target: 'delivering' },
       on: { start: 'delivering', drain: 'drained', stop: 'closing' },
     },
@@ -95,6 +98,7 @@ export const ingressChart = setup({
       initial: 'serving',
       states: {
         serving: {
+          tags: 'open',
           exit: 'stopPump',
           on: { drain: 'draining', stop: 'stopping' },
           initial: 'running',

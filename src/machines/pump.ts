@@ -8,7 +8,15 @@
  * - One exchange is in flight. A failed one keeps its writes, and is tried until the store is back.
  * - A stop never reopens the gate, and each of its phases has a deadline.
  */
-import { assign, enqueueActions, fromCallback, fromPromise, sendTo, setup } from 'xstate';
+import {
+  assertEvent,
+  assign,
+  enqueueActions,
+  fromCallback,
+  fromPromise,
+  sendTo,
+  setup,
+} from 'xstate';
 import type { ActorLogic, AnyEventObject, Snapshot } from 'xstate';
 import { backoff } from '../core/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
@@ -54,7 +62,8 @@ export interface PumpWork extends UpkeepWork {
   wake(): void;
   /** The chart is free: say so if a wake or a write is waiting. */
   rest(): void;
-  exchange(claiming: boolean): Promise<ExchangeOutcome>;
+  /** Answers with an `exchanged` or an `exchangeFailed` event. */
+  exchange(claiming: boolean): void;
   startJobs(): void;
   giveClaimsBack(): void;
   tellWorkers(order: 'abort' | 'revoke'): void;
@@ -73,6 +82,8 @@ export type PumpEvent =
   | { type: 'pause' }
   | { type: 'stop'; terms: StopTerms }
   | { type: 'wake' }
+  | ({ type: 'exchanged' } & ExchangeOutcome)
+  | { type: 'exchangeFailed' }
   | { type: 'overLimit' };
 
 export interface PumpContext {
@@ -108,16 +119,13 @@ export const pumpChart = setup({
     upkeep: upkeepChart,
     queue: fromCallback<PumpEvent, PumpWork>(({ input, sendBack }) => input.attach(sendBack)),
     recover: fromPromise<void, PumpWork>(({ input }) => input.sweep()),
-    exchange: fromPromise<ExchangeOutcome, PumpContext>(({ input }) =>
-      input.work.exchange(input.claiming),
-    ),
     workersFree: fromPromise<void, PumpWork>(({ input }) => input.whenWorkersFree()),
     written: fromPromise<void, PumpWork>(({ input }) => input.whenWritten()),
   },
   guards: {
     isShut: ({ context }) => !context.claiming,
     hasGrace: ({ event }) => event.type === 'stop' && event.terms.graceMs > 0,
-    hasDueTime: (_, outcome: ExchangeOutcome) => outcome.waitMs !== undefined,
+    hasDueTime: ({ event }) => event.type === 'exchanged' && event.waitMs !== undefined,
   },
   actions: {
     // A parent that fails with the pump forgets it, so nobody else could find its children.
@@ -127,7 +135,10 @@ export const pumpChart = setup({
     noteTerms: assign(({ event }) => (event.type === 'stop' ? { terms: event.terms } : {})),
     wake: ({ context }) => context.work.wake(),
     rest: ({ context }) => context.work.rest(),
-    takeClaims: enqueueActions(({ context, enqueue }, { shortfall, waitMs }: ExchangeOutcome) => {
+    exchange: ({ context }) => context.work.exchange(context.claiming),
+    takeClaims: enqueueActions(({ context, event, enqueue }) => {
+      assertEvent(event, 'exchanged');
+      const { shortfall, waitMs } = event;
       const { name, input } = context.work.worker;
       const workers = context.workers + shortfall;
       for (let n = context.workers + 1; n <= workers; n++) {
@@ -250,33 +261,22 @@ export const pumpChart = setup({
               },
             },
             exchanging: {
-              invoke: {
-                id: 'exchange',
-                src: 'exchange',
-                input: ({ context }) => context,
-                onDone: [
+              entry: 'exchange',
+              on: {
+                exchanged: [
                   {
                     guard: 'isShut',
                     target: 'resting',
                     actions: ['resetFailures', 'giveClaimsBack'],
                   },
                   {
-                    guard: { type: 'hasDueTime', params: ({ event }) => event.output },
+                    guard: 'hasDueTime',
                     target: 'resting.sleeping',
-                    actions: [
-                      { type: 'takeClaims', params: ({ event }) => event.output },
-                      'startJobs',
-                    ],
+                    actions: ['takeClaims', 'startJobs'],
                   },
-                  {
-                    target: 'resting',
-                    actions: [
-                      { type: 'takeClaims', params: ({ event }) => event.output },
-                      'startJobs',
-                    ],
-                  },
+                  { target: 'resting', actions: ['takeClaims', 'startJobs'] },
                 ],
-                onError: { target: 'failing', actions: 'countFailure' },
+                exchangeFailed: { target: 'failing', actions: 'countFailure' },
               },
             },
             failing: {

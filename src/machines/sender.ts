@@ -68,8 +68,8 @@ export const senderChart = setup({
     emitted: SenderReport;
   },
   actors: {
-    admission: admissionChart,
-    pump: pumpChart.provide({ actors: { worker: memoize(sendChart) as never } }),
+    admission: memoize(admissionChart),
+    pump: memoize(pumpChart.provide({ actors: { worker: memoize(sendChart) as never } })),
     news: fromCallback<SenderNews, SenderWork>(({ input, sendBack }) => input.attach(sendBack)),
     storedThrottle: fromPromise<number, SenderWork>(({ input }) => input.storedThrottle()),
     allSent: fromPromise<void, SenderWork>(({ input }) => input.whenIdle()),

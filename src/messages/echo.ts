@@ -22,10 +22,14 @@ export function echoKeys(identity: OutboundIdentity): string[] {
   const account = identity.accountId?.trim() || 'default';
   const conversation = identity.conversationId?.trim();
   if (!channel || !conversation) return [];
-  return (['messageId', 'sourceId'] as const).flatMap((kind) => {
-    const id = identity[kind]?.trim();
-    return id ? [JSON.stringify([channel, account, conversation, kind, id])] : [];
-  });
+  // The lengths keep the names apart, whatever they hold.
+  const place = `${channel.length}:${channel}${account.length}:${account}${conversation.length}:${conversation}`;
+  const messageId = identity.messageId?.trim();
+  const sourceId = identity.sourceId?.trim();
+  const keys: string[] = [];
+  if (messageId) keys.push(`${place}m${messageId}`);
+  if (sourceId) keys.push(`${place}s${sourceId}`);
+  return keys;
 }
 
 export function createEchoTable(now: () => number): EchoTable {
@@ -34,9 +38,9 @@ export function createEchoTable(now: () => number): EchoTable {
   let records: { key: string; expiry: number }[] = [];
   let oldest = 0;
 
-  function evict(): void {
+  function evict(at: number): void {
     for (let record; (record = records[oldest]); oldest++) {
-      if (record.expiry > now() && records.length - oldest <= MAX_ENTRIES) break;
+      if (record.expiry > at && records.length - oldest <= MAX_ENTRIES) break;
       if (expiries.get(record.key) === record.expiry) expiries.delete(record.key);
     }
     if (oldest > records.length / 2) [records, oldest] = [records.slice(oldest), 0];
@@ -44,12 +48,14 @@ export function createEchoTable(now: () => number): EchoTable {
 
   return {
     record(identity) {
-      const expiry = now() + ECHO_WINDOW_MS;
+      const at = now();
+      const expiry = at + ECHO_WINDOW_MS;
       for (const key of echoKeys(identity)) {
-        if (expiries.get(key) !== expiry) records.push({ key, expiry });
+        if (expiries.get(key) === expiry) continue;
+        records.push({ key, expiry });
         expiries.set(key, expiry);
       }
-      evict();
+      evict(at);
     },
     isRecent: (identity) =>
       expiries.size > 0 && echoKeys(identity).some((key) => (expiries.get(key) ?? 0) > now()),

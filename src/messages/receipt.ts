@@ -20,51 +20,60 @@ export interface ReceiptParams {
   sentAt?: number | undefined;
 }
 
-type LoosePart = Partial<ReceiptPart>;
-
-function partsOf({ messageId, threadId, receipt }: OutboundResult): LoosePart[] {
-  if (!receipt) return [{ platformMessageId: messageId, threadId }];
-  const inherited = { threadId: receipt.threadId ?? threadId, replyToId: receipt.replyToId };
-  const ids = [...(receipt.platformMessageIds ?? []), receipt.primaryPlatformMessageId];
-  const parts: LoosePart[] = [
-    ...(receipt.parts ?? []),
-    ...ids.map((id) => ({ platformMessageId: id })),
-  ];
-  if (!parts.some((part) => part.platformMessageId)) parts.push({ platformMessageId: messageId });
-  return parts.map((part) => ({ ...inherited, ...withoutUndefined(part) }));
-}
-
-function withoutUndefined<T extends object>(object: T): T {
-  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
-}
-
 /** Joins the results of native calls into one receipt, with one part for each message id. */
 export function createMessageReceiptFromOutboundResults(params: ReceiptParams): MessageReceipt {
-  const byId = new Map<string, ReceiptPart>();
-  for (const part of params.results.flatMap(partsOf)) {
+  const ids = new Set<string>();
+  const parts: ReceiptPart[] = [];
+
+  function add(part: Partial<ReceiptPart>, { receipt, threadId: reported }: OutboundResult): void {
     const platformMessageId = String(part.platformMessageId ?? '').trim();
-    if (platformMessageId === '' || byId.has(platformMessageId)) continue;
-    const made: ReceiptPart = {
-      platformMessageId,
-      kind: part.kind ?? params.kind ?? 'unknown',
-      index: byId.size,
-    };
-    const threadId = part.threadId ?? params.threadId;
-    const replyToId = part.replyToId ?? params.replyToId;
-    if (threadId !== undefined) made.threadId = threadId;
-    if (replyToId !== undefined) made.replyToId = replyToId;
-    byId.set(platformMessageId, made);
+    if (platformMessageId === '' || ids.has(platformMessageId)) return;
+    const kind = part.kind ?? params.kind ?? 'unknown';
+    const made: ReceiptPart = { platformMessageId, kind, index: parts.length };
+    const threadId = part.threadId ?? receipt?.threadId ?? reported ?? params.threadId;
+    const replyToId = part.replyToId ?? receipt?.replyToId ?? params.replyToId;
+    ids.add(platformMessageId);
+    parts.push(placed(made, threadId, replyToId));
   }
 
-  const parts = [...byId.values()];
-  const threads = new Set(parts.map((part) => part.threadId).filter((id) => id !== undefined));
-  const nested = params.results.find((result) => result.receipt)?.receipt;
-  return withoutUndefined({
-    primaryPlatformMessageId: parts[0]?.platformMessageId,
-    platformMessageIds: [...byId.keys()],
+  let { sentAt } = params;
+  for (const result of params.results) {
+    for (const part of partsOf(result)) add(part, result);
+    sentAt ??= result.receipt?.sentAt;
+  }
+
+  const [first] = parts;
+  const receipt: MessageReceipt = {
+    platformMessageIds: [...ids],
     parts,
-    threadId: threads.size > 1 ? undefined : ([...threads][0] ?? params.threadId),
-    replyToId: params.replyToId ?? parts[0]?.replyToId,
-    sentAt: params.sentAt ?? nested?.sentAt ?? Date.now(),
-  });
+    sentAt: sentAt ?? Date.now(),
+  };
+  if (first) receipt.primaryPlatformMessageId = first.platformMessageId;
+  return placed(receipt, threadOf(parts, params.threadId), params.replyToId ?? first?.replyToId);
+}
+
+/** A result's own id counts only where its receipt names none. */
+function partsOf({ messageId, receipt }: OutboundResult): Partial<ReceiptPart>[] {
+  const parts: Partial<ReceiptPart>[] = [...(receipt?.parts ?? [])];
+  for (const platformMessageId of receipt?.platformMessageIds ?? [])
+    parts.push({ platformMessageId });
+  parts.push({ platformMessageId: receipt?.primaryPlatformMessageId });
+  return parts.some((part) => part.platformMessageId) ? parts : [{ platformMessageId: messageId }];
+}
+
+/** Parts that lie in different threads have none in common. */
+function threadOf(parts: ReceiptPart[], asked: string | undefined): string | undefined {
+  const threadId = parts.find((part) => part.threadId !== undefined)?.threadId ?? asked;
+  return parts.every((part) => (part.threadId ?? threadId) === threadId) ? threadId : undefined;
+}
+
+/** What is unknown is left out, so that a receipt equals its stored copy. */
+function placed<T extends ReceiptPart | MessageReceipt>(
+  made: T,
+  threadId: string | undefined,
+  replyToId: string | undefined,
+): T {
+  if (threadId !== undefined) made.threadId = threadId;
+  if (replyToId !== undefined) made.replyToId = replyToId;
+  return made;
 }

@@ -8,22 +8,22 @@ export default defineWalk(admissionChart, {
   samples: { inputs: [eager, delayed] },
   invariants: {
     'one batch is in flight': (graph) =>
-      graph.never('start append', {
-        after: 'start append',
-        until: ['done append', 'error append'],
+      graph.never('append', {
+        after: 'append',
+        until: ['appended', 'appendFailed'],
       }),
 
     'a batch is committed or refused before the next is asked for': (graph) =>
-      graph.never('rest', { after: 'start append', until: ['done append', 'refuseBatch'] }),
+      graph.never('rest', { after: 'append', until: ['appended', 'refuseBatch'] }),
 
     'callers are refused only when the last try has failed': (graph) =>
       graph.everyStep(
         ({ name, from: { context } }) =>
-          name === 'error append' && context.failures + 1 === context.work.delaysMs.length,
+          name === 'appendFailed' && context.failures + 1 === context.work.delaysMs.length,
         { where: 'refuseBatch' },
       ),
 
     'failures alone end a batch, so no caller waits for ever': (graph) =>
-      graph.alwaysReachable('idle', { using: ['error append', 'after tryDelay'] }),
+      graph.alwaysReachable('idle', { using: ['appendFailed', 'after tryDelay'] }),
   },
 });

@@ -3,9 +3,8 @@ import { given, on } from './support/scenario.ts';
 
 // Regions are written in order: gate & store.
 const stop = (graceMs: number) => on('stop', { terms: { graceMs, deadlineMs: 70 } });
-const exchanged = (shortfall: number, waitMs?: number) =>
-  on('done exchange', { shortfall, waitMs });
-const failure = ['error exchange', 'after exchangeRetry'];
+const exchanged = (shortfall: number, waitMs?: number) => on('exchanged', { shortfall, waitMs });
+const failure = ['exchangeFailed', 'after exchangeRetry'];
 
 // prettier-ignore
 export default [
@@ -19,16 +18,16 @@ export default [
     [['error recover', 'after recoveryRetry'], 'shut & recovering', 'start recover'],
   ]),
   given('exchanging', work, ['done recover', 'resume', 'wake'], [
-    [[], 'open & exchanging', 'start exchange'],
+    [[], 'open & exchanging', 'exchange'],
     [exchanged(2), 'open & idle', 'startJobs, rest, start worker-1, start worker-2'],
     [exchanged(0, 40), 'open & sleeping', 'startJobs, rest, arm dueTime 40'],
-    [[exchanged(0, 40), 'after dueTime'], 'open & exchanging', 'start exchange'],
+    [[exchanged(0, 40), 'after dueTime'], 'open & exchanging', 'exchange'],
     [['pause', exchanged(2)], 'shut & idle', 'giveClaimsBack, rest'],
-    ['error exchange', 'open & failing', 'arm exchangeRetry 1000'],
-    [failure, 'open & exchanging', 'start exchange'],
-    [[...failure, 'error exchange'], 'open & failing', 'arm exchangeRetry 2000'],
+    ['exchangeFailed', 'open & failing', 'arm exchangeRetry 1000'],
+    [failure, 'open & exchanging', 'exchange'],
+    [[...failure, 'exchangeFailed'], 'open & failing', 'arm exchangeRetry 2000'],
     [[...failure, 'pause', exchanged(0)], 'shut & idle', 'giveClaimsBack, rest', { failures: 0 }],
-    [['error exchange', stop(30)], 'finishing & exchanging', 'giveClaimsBack, start exchange, start finished, arm grace 30'],
+    [['exchangeFailed', stop(30)], 'finishing & exchanging', 'giveClaimsBack, exchange, start finished, arm grace 30'],
   ]),
   given('stopping with grace', work, ['done recover', stop(30)], [
     [[], 'finishing & idle', 'start finished, arm grace 30'],

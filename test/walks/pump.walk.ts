@@ -3,14 +3,15 @@ import { defineWalk, inert, timePasses } from './support/define.ts';
 
 export const work = inert<PumpWork>({ worker: { name: 'worker', input: inert() } });
 
+const answer = (name) => (step) =>
+  step.name === name && step.from.matches('running.store.exchanging');
+
 export default defineWalk(pumpChart, {
   samples: {
     input: work,
     events: {
       stop: [{ terms: { graceMs: 0, deadlineMs: 70 } }, { terms: { graceMs: 30, deadlineMs: 70 } }],
-    },
-    outputs: {
-      exchange: ({ context }) => [
+      exchanged: ({ context }) => [
         { shortfall: 0, waitMs: undefined },
         { shortfall: 1 - context.workers, waitMs: 40 },
       ],
@@ -19,7 +20,7 @@ export default defineWalk(pumpChart, {
   },
   invariants: {
     "nothing is claimed before a dead owner's claims are recovered": (graph) =>
-      graph.never('start exchange', { until: 'done recover' }),
+      graph.never('exchange', { until: 'done recover' }),
 
     'a job starts only while the gate is open': (graph) =>
       graph.everyStep(({ from }) => from.matches('running.gate.serving.open'), {
@@ -28,18 +29,18 @@ export default defineWalk(pumpChart, {
 
     "an exchange's claims are started or given back before any more are made": (graph) =>
       graph.everyStep((step) => step.did('startJobs') !== step.did('giveClaimsBack'), {
-        where: 'done exchange',
+        where: answer('exchanged'),
       }),
 
     'one exchange is in flight, so no lane is claimed twice at once': (graph) =>
-      graph.never('start exchange', {
-        after: 'start exchange',
-        until: ['done exchange', 'error exchange'],
+      graph.never('exchange', {
+        after: 'exchange',
+        until: ['exchanged', 'exchangeFailed'],
       }),
 
     'a failed exchange is tried until the store is back': (graph) => {
-      graph.everyStep('arm exchangeRetry', { where: 'error exchange' });
-      graph.everyStep('start exchange', { where: 'after exchangeRetry' });
+      graph.everyStep('arm exchangeRetry', { where: answer('exchangeFailed') });
+      graph.everyStep('exchange', { where: 'after exchangeRetry' });
     },
 
     'a stop never reopens the gate': (graph) =>

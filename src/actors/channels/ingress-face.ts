@@ -11,6 +11,7 @@ import { createInbox, type Inbox, type InboxOptions } from '../ingress/inbox.ts'
 import { stopTimeoutSchema } from '../ingress/settings.ts';
 import { createEnvironment, type Environment } from '../queue/environment.ts';
 import { logReport } from '../runtime/events.ts';
+import { keepTimersByActor } from '../timers.ts';
 
 export interface IngressFaceOptions {
   /** Aborting it is a stop. */
@@ -58,17 +59,16 @@ export function startIngress(
   environment.observe((report) => logReport(logger, report));
   const terms = { graceMs: 0, deadlineMs: settings.stopTimeoutMs };
   const inbox = createInbox({ ...options, environment, terms, autoStart: false });
-  const actor = createActor(ingressChart, { input: inbox, clock }).start();
+  const actor = createActor(ingressChart, { input: inbox, clock });
+  keepTimersByActor(actor);
+  actor.start();
   let onAbort: (() => void) | undefined;
 
   return {
     inbox,
     environment,
     actor,
-    isEnding() {
-      const snapshot = actor.getSnapshot();
-      return !snapshot.matches('idle') && !snapshot.matches({ delivering: 'serving' });
-    },
+    isEnding: () => !actor.getSnapshot().hasTag('open'),
     async end(type) {
       if (onAbort) abortSignal?.removeEventListener('abort', onAbort);
       if (actor.getSnapshot().status === 'active') actor.send({ type });

@@ -161,6 +161,15 @@ export function createLedger(options: LedgerOptions): Ledger {
     };
   }
 
+  function keepWrites(error: unknown): void {
+    writes = [...writing.splice(0), ...writes];
+    for (const { reject } of serving.splice(0)) reject(error);
+    isExchanging = false;
+    isWoken = true;
+    conditions.check();
+    tell?.({ type: 'exchangeFailed' });
+  }
+
   /** A failed call shows in health. */
   async function watched<T>(call: Promise<T>, kind?: 'exchange'): Promise<T> {
     try {
@@ -244,14 +253,10 @@ export function createLedger(options: LedgerOptions): Ledger {
     },
     prune,
     exchange: (claiming) =>
-      exchange(claiming).catch((error: unknown) => {
-        writes = [...writing.splice(0), ...writes];
-        for (const { reject } of serving.splice(0)) reject(error);
-        isExchanging = false;
-        isWoken = true;
-        conditions.check();
-        throw error;
-      }),
+      void exchange(claiming).then(
+        (outcome) => tell?.({ type: 'exchanged', ...outcome }),
+        keepWrites,
+      ),
     attach(listener) {
       tell = listener;
       const unwatch = queue.watch(wake);

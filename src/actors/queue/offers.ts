@@ -125,7 +125,11 @@ export function createOffers(options: OffersOptions): Offers {
   return {
     delaysMs,
     offer,
-    append,
+    append: () =>
+      void append().then(
+        () => tell?.({ type: 'appended' }),
+        () => tell?.({ type: 'appendFailed' }),
+      ),
     refuse: () => refuse(batch, lastError),
     rest() {
       batch = [];
@@ -137,6 +141,7 @@ export function createOffers(options: OffersOptions): Offers {
       if (waiting.length > 0) tell({ type: 'offered' });
       return () => {
         isClosed = true;
+        tell = undefined;
         refuse([...batch.splice(0), ...waiting.splice(0)], options.stoppedError());
         conditions.check();
       };

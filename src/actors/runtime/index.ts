@@ -24,7 +24,7 @@ import { reloadSchema, runtimeSchema, type ReloadOptions, type RuntimeOptions } 
 import { withPresence } from './presence.ts';
 import type { RuntimeStatus } from './status.ts';
 import { createSupervision } from './supervision.ts';
-import { indexTimers } from './timer-index.ts';
+import { keepTimersByActor } from '../timers.ts';
 import type { AnyJson } from './turn.ts';
 
 /** Endpoints, their inboxes and outboxes, and one handler, under supervision. */
@@ -87,7 +87,7 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
     clock,
     inspect: inspect && ((event) => contain(() => inspect(redactInspection(event, work.redact)))),
   });
-  indexTimers(actor);
+  keepTimersByActor(actor);
   actor.start();
 
   function state(): RuntimeStatus['state'] {

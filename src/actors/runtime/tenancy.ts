@@ -4,6 +4,7 @@ import type { AdapterEndpoint } from '../../core/adapter.ts';
 import type { AccountAddress, Queue, Sharing, Store } from '../../core/store.ts';
 import type { EndpointChartInput } from '../../machines/endpoint.ts';
 import type { Bid, LeaseWork } from '../../machines/lease.ts';
+import { escapeText } from '../../core/json.ts';
 import { ECHO_WINDOW_MS, echoKeys } from '../../messages/echo.ts';
 import type { EchoTable, OutboundIdentity } from '../../messages/echo.ts';
 import type { Outbox } from '../sender/outbox.ts';
@@ -106,10 +107,10 @@ export function createTenancy(
       record(identity) {
         echo.record(identity);
         // The send's own writes report a store that is failing.
-        sharing.remember(echoKeys(identity), ECHO_WINDOW_MS).catch(() => {});
+        sharing.remember(echoKeys(identity).map(escapeText), ECHO_WINDOW_MS).catch(() => {});
       },
     },
-    wasSent: (identity) => sharing.recalls(echoKeys(identity)),
+    wasSent: (identity) => sharing.recalls(echoKeys(identity).map(escapeText)),
     // If this fails, the lease runs out by itself.
     leave: () => void lease.leave().catch(() => {}),
   };

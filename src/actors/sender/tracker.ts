@@ -12,6 +12,10 @@ export interface Trouble {
   error: Fault;
 }
 
+export function trouble(code: string, message: string): Trouble {
+  return { reason: code, error: { code, message } };
+}
+
 /** Stands in for an intent that cannot be read, so that it is set aside with its content kept. */
 const UNREADABLE: Intent = { key: '', to: '', parts: [{ kind: 'text', text: '', index: 0 }] };
 
@@ -35,8 +39,17 @@ export class Tracker {
   readonly intent: Intent;
   readonly progress: Progress;
   position = 0;
+  /** The latest reason for a part not going out. */
+  trouble: Trouble;
 
-  constructor(claim: Pick<Claim, 'payload' | 'progress'>, toFault: (error: unknown) => Fault) {
+  constructor(
+    claim: Pick<Claim, 'payload' | 'progress' | 'lastError'>,
+    toFault: (error: unknown) => Fault,
+  ) {
+    this.trouble = trouble(
+      'retry-limit-exceeded',
+      claim.lastError ?? 'The process ended during the send.',
+    );
     try {
       this.intent = JSON.parse(claim.payload) as Intent;
       this.progress = revive(readProgress(claim.progress));
@@ -73,11 +86,17 @@ export class Tracker {
     this.progress.parts[position] = { ...part, index: this.intent.parts[position]!.index };
   }
 
+  /** From `now` on the request is no longer ours to hurry or to stop, so the settling time runs. */
+  doubt(now: number): void {
+    const attempt = this.part as Attempt;
+    this.set({ ...attempt, doubtedAt: attempt.doubtedAt ?? now });
+  }
+
   /** Ends the current part, and skips what depends on it. */
-  fail(state: 'failed' | 'parked', trouble: Trouble): void {
+  fail(state: 'failed' | 'parked', why: Trouble): void {
     const { parts, bestEffort, draftId } = this.intent;
     const { index } = parts[this.position]!;
-    this.set({ state, ...trouble });
+    this.set({ state, ...why });
     for (let later = this.position + 1; later < parts.length; later++) {
       const isCleanup = draftId !== undefined && later === parts.length - 1;
       const goesOn =

@@ -5,10 +5,14 @@ import type { Outlet } from './outlet.ts';
 import { Send } from './send.ts';
 import type { Ending } from './waiters.ts';
 
-/**
- * Takes an intent that could not be stored through a send actor of its own, whose writes go nowhere.
- * With no row to come back to, it has one attempt, and whatever would make it wait ends it.
- */
+/** With no row to come back to, whatever would make it wait ends it. */
+class UnstoredSend extends Send {
+  override postpone(): void {
+    this.park();
+  }
+}
+
+/** Gives an intent that could not be stored one attempt, in a send actor whose writes go nowhere. */
 export async function sendUnprotected(
   outlet: Outlet,
   { id, lane, payload }: NewRow,
@@ -45,8 +49,7 @@ export async function sendUnprotected(
       settle: (_, news) => resolve(news as Ending),
     };
     const slot = { tell: (event: object) => actor.send(event as never), write: async () => true };
-    job = new Send(claim, slot, { ...outlet, waiters });
-    job.postpone = () => job.park();
+    job = new UnstoredSend(claim, slot, { ...outlet, waiters });
     actor.send({ type: 'job', attempts: 1 });
   });
   return ended.finally(() => actor.stop());

@@ -1,0 +1,204 @@
+import { PlatformMessageNotDispatchedError } from '../../core/errors.ts';
+import type { MessageReceipt } from '../../core/outbound.ts';
+import type { Claim } from '../../core/store.ts';
+import type { Nature, Outcome } from '../../machines/send.ts';
+import { readProgress, receiptOf, type Action } from '../../messages/intent.ts';
+import type { Outlet } from './outlet.ts';
+import { act, canMake, isPost, post, reconcile, type Call } from './platform.ts';
+import { sortError, type RateLimit } from './refusal.ts';
+import type { Attempt, Tracker } from './tracker.ts';
+
+const DEFAULT_SETTLE_MS = 2000;
+
+/** Calls the platform about an intent's current part, and turns its answers into the chart's outcomes. */
+export class Caller {
+  /** What `beforeSendAttempt` gave for each part. */
+  readonly attemptTokens = new Map<number, unknown>();
+  /** What the adapter last threw, for whoever still awaits the send. */
+  thrown: unknown;
+  readonly #claim: Claim;
+  readonly #tracker: Tracker;
+  readonly #outlet: Outlet;
+  readonly #onEnded: (outcome: Outcome) => void;
+  /** Of the call that is in flight. */
+  #controller: AbortController | undefined;
+
+  constructor(claim: Claim, tracker: Tracker, outlet: Outlet, onEnded: (outcome: Outcome) => void) {
+    this.#claim = claim;
+    this.#tracker = tracker;
+    this.#outlet = outlet;
+    this.#onEnded = onEnded;
+  }
+
+  nature(): Nature {
+    const { intent, progress, position, content, isCleanup } = this.#tracker;
+    if (isCleanup) return 'draft';
+    if (!isPost(content)) return 'action';
+    const mayReplaceDraft =
+      intent.draftId !== undefined && position === 0 && progress.draft === undefined;
+    return mayReplaceDraft &&
+      content.kind === 'text' &&
+      canMake(this.#outlet.platform.adapter, { kind: 'edit' })
+      ? 'draft'
+      : 'message';
+  }
+
+  call(position = this.#tracker.position): Call {
+    const { platform } = this.#outlet;
+    const observe: Call['observe'] = (hook, run) => this.#outlet.observe(this.#claim.id, hook, run);
+    return { platform, intent: this.#tracker.intent, position, observe };
+  }
+
+  /** `isUntouched`: nothing of the intent can have left yet, so its caller may still withdraw it. */
+  dispatch(isUntouched: boolean): void {
+    void this.#ask((signal) => this.#dispatch(signal, isUntouched));
+  }
+
+  reconcile(): void {
+    void this.#ask((signal) => this.#reconcile(signal));
+  }
+
+  hangUp(): void {
+    this.#controller?.abort();
+  }
+
+  async #ask(call: (signal: AbortSignal) => Promise<Outcome>): Promise<void> {
+    const { signal } = (this.#controller = new AbortController());
+    // Out of the chart's transition first, so that an adapter is free to run actors of its own.
+    await Promise.resolve();
+    if (signal.aborted) return;
+    const outcome = await call(signal).catch((): Outcome => ({ kind: 'unknown' }));
+    if (signal.aborted) return;
+    this.#controller = undefined;
+    this.#onEnded(outcome);
+  }
+
+  async #dispatch(signal: AbortSignal, isUntouched: boolean): Promise<Outcome> {
+    const { plain } = this.#tracker.part;
+    const nature = this.nature();
+    this.#outlet.pacer.use(this.#tracker.intent.to);
+    try {
+      if (nature === 'draft') return await this.#changeDraft({ plain, signal });
+      if (nature === 'action')
+        return this.#accept(
+          await this.#act(this.#tracker.content as Action, { plain, signal }),
+          signal,
+        );
+      const call = this.call();
+      const { receipt, attemptToken } = await post(call, { plain, signal }, () =>
+        this.#lastWord(isUntouched),
+      );
+      this.attemptTokens.set(call.position, attemptToken);
+      return this.#accept(receipt, signal);
+    } catch (error) {
+      if (signal.aborted) return { kind: 'unknown' };
+      const refusal = sortError(error);
+      this.#note(
+        error,
+        refusal.kind === 'refused' || refusal.kind === 'markup'
+          ? 'rejected'
+          : 'retry-limit-exceeded',
+      );
+      if (refusal.kind === 'unknown') this.#tracker.doubt(this.#now());
+      if (refusal.kind === 'rate_limited') return this.#waitOut(refusal);
+      if (refusal.kind === 'not_dispatched') return this.#passing();
+      return { kind: refusal.kind === 'markup' && plain ? 'refused' : refusal.kind };
+    }
+  }
+
+  async #reconcile(signal: AbortSignal): Promise<Outcome> {
+    const { startedAt, doubtedAt } = this.#tracker.part as Attempt;
+    const settleMs = this.#outlet.platform.adapter.durableFinal?.settleMs ?? DEFAULT_SETTLE_MS;
+    const settledAt = doubtedAt! + settleMs;
+    const askedAt = this.#now();
+    try {
+      const answer = await reconcile(this.call(), {
+        queueId: this.#claim.id,
+        platformSendStartedAt: startedAt,
+        signal,
+      });
+      if (answer.status === 'sent') return this.#accept(answer.receipt, signal);
+      if (answer.status === 'not_sent') {
+        return askedAt >= settledAt
+          ? { kind: 'absent' }
+          : { kind: 'wait', waitMs: settledAt - this.#now() };
+      }
+      if (answer.error !== undefined) this.#note(answer.error, 'unresolved');
+      return answer.retryable ? this.#passing() : { kind: 'unknown' };
+    } catch (error) {
+      const refusal = sortError(error);
+      this.#note(error, 'unresolved');
+      return refusal.kind === 'rate_limited' ? this.#waitOut(refusal) : this.#passing();
+    }
+  }
+
+  /** Turns the draft into the first part, or deletes it once the parts are out. */
+  async #changeDraft(options: { plain?: boolean; signal: AbortSignal }): Promise<Outcome> {
+    const { intent, progress, content, isCleanup } = this.#tracker;
+    const draft = await this.#outlet.queue.find({ id: intent.draftId! }).catch((cause: unknown) => {
+      throw new PlatformMessageNotDispatchedError('The draft could not be looked up.', { cause });
+    });
+    const messageId = receiptOf(readProgress(draft?.progress), 0).primaryPlatformMessageId;
+    if (messageId === undefined) return { kind: 'refused' };
+
+    const action: Action =
+      content.kind === 'text' ? { kind: 'edit', text: content.text } : { kind: 'delete' };
+    const receipt = await this.#act({ ...action, messageId }, options);
+    if (options.signal.aborted) return { kind: 'unknown' };
+    if (!isCleanup) progress.draft = 'finalized';
+    this.#tracker.set(isCleanup ? { state: 'cleared' } : { state: 'sent', receipt });
+    return { kind: 'accepted' };
+  }
+
+  #act(action: Action, options: { plain?: boolean; signal: AbortSignal }): Promise<MessageReceipt> {
+    this.#checkLease();
+    return act(
+      this.#outlet.platform,
+      this.#tracker.intent,
+      { ...action, messageId: action.messageId! },
+      options,
+    );
+  }
+
+  /** The process may have been frozen since the mark, and another host may have sent this part. */
+  #checkLease(): void {
+    if (this.#outlet.tenancy?.holds() === false)
+      throw new PlatformMessageNotDispatchedError('This host no longer holds the endpoint.');
+  }
+
+  /** The last moment at which a lost lease can stop the call, or a caller's abort remove the whole intent. */
+  #lastWord(isUntouched: boolean): Promise<never> | undefined {
+    this.#checkLease();
+    const { id, token } = this.#claim;
+    if (!isUntouched || !this.#outlet.waiters.isAborted(id)) return undefined;
+    const refuse = (): never => {
+      throw new PlatformMessageNotDispatchedError('The caller aborted the send.');
+    };
+    return this.#outlet.withdraw(id, token).then(refuse, refuse);
+  }
+
+  /** An answer that comes after the chart has moved on must not touch the progress. */
+  #accept(receipt: MessageReceipt | undefined, signal: AbortSignal): Outcome {
+    if (!signal.aborted)
+      this.#tracker.set(receipt ? { state: 'sent', receipt } : { state: 'not_sent' });
+    return { kind: 'accepted' };
+  }
+
+  #passing(): Outcome {
+    return this.#outlet.isOnline() ? { kind: 'retryable' } : { kind: 'wait', waitMs: 0 };
+  }
+
+  #waitOut(limit: RateLimit): Outcome {
+    this.#outlet.limit(this.#tracker.intent.to, limit);
+    return { kind: 'wait', waitMs: limit.waitMs };
+  }
+
+  #note(error: unknown, reason: string): void {
+    this.thrown = error;
+    this.#tracker.trouble = { reason, error: this.#outlet.environment.toFault(error) };
+  }
+
+  #now(): number {
+    return this.#outlet.environment.now();
+  }
+}

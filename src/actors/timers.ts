@@ -1,0 +1,28 @@
+import type { AnyActor, AnyActorRef } from 'xstate';
+
+/**
+ * XState keeps a system's timers in one table, and searches it whenever any actor ends, even a
+ * promise. With many endpoints that outweighs all other work, so a system of ours keeps them by actor.
+ */
+export function keepTimersByActor({ system: { scheduler }, clock }: AnyActor): void {
+  const byActor = new WeakMap<AnyActorRef, Map<unknown, unknown>>();
+
+  scheduler.schedule = (source, target, event, delayMs, name) => {
+    const id = name ?? Symbol();
+    const timers = byActor.get(source) ?? new Map<unknown, unknown>();
+    const fire = (): void => {
+      timers.delete(id);
+      target.send(event);
+    };
+    byActor.set(source, timers.set(id, clock.setTimeout(fire, delayMs)));
+  };
+  scheduler.cancel = (source, id) => {
+    const timers = byActor.get(source);
+    if (timers?.has(id)) clock.clearTimeout(timers.get(id));
+    timers?.delete(id);
+  };
+  scheduler.cancelAll = (source) => {
+    for (const timer of byActor.get(source)?.values() ?? []) clock.clearTimeout(timer);
+    byActor.delete(source);
+  };
+}
