@@ -27,7 +27,7 @@ const spawnFeed = (name) =>
 
 const dashboard = setup({
   actors: { endpoint: endpointMachine },
-  guards: { isReconnecting: ({ event }) => event.state === 'reconnecting' },
+  guards: { awaitsRetry: ({ event }) => event.nextRetryAt !== undefined },
   actions: {
     count: assign({ frames: ({ context, event }) => context.frames + event.frames.length }),
     showFrames: ({ event }) => {
@@ -40,7 +40,7 @@ const dashboard = setup({
   entry: [spawnFeed('prices'), spawnFeed('news')],
   on: {
     'endpoint.frames': { actions: ['showFrames', 'count'] },
-    'endpoint.state': { guard: 'isReconnecting', actions: 'showState' },
+    'endpoint.state': { guard: 'awaitsRetry', actions: 'showState' },
   },
 });
 

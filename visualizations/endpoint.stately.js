@@ -7,7 +7,12 @@ export const machine = createMachine(
     id: "endpoint",
     entry: ["bind", "startIfAutomatic"],
     always: { guard: "isResumeHopeless", actions: ["forgetCursor", "resetRefusals"] },
-    on: { stop: ".stopped", send: { actions: "write" }, report: { actions: "relay" } },
+    on: {
+      stop: ".stopped",
+      send: { actions: "write" },
+      report: { actions: "relay" },
+      orphaned: { actions: "forgetReplyTo" },
+    },
     initial: "idle",
     states: {
       idle: { entry: "announceIdle", on: { start: "started" } },
@@ -84,8 +89,15 @@ export const machine = createMachine(
                     },
                   },
                   data: {
-                    initial: "unwatched",
+                    initial: "joining",
                     states: {
+                      joining: {
+                        exit: "markLive",
+                        always: [
+                          { target: "unwatched", guard: "leavesGap", actions: "announceGap" },
+                          { target: "unwatched" },
+                        ],
+                      },
                       unwatched: { always: { target: "fresh", guard: "hasDataTimeout" } },
                       fresh: { entry: "recordQuiet", after: { dataTimeout: "checking" } },
                       checking: {
@@ -97,7 +109,7 @@ export const machine = createMachine(
                           ],
                         },
                       },
-                      stale: { entry: "dropStale" },
+                      stale: { entry: ["markStale", "dropStale"] },
                     },
                   },
                 },
@@ -145,7 +157,13 @@ export const machine = createMachine(
             },
           },
           heartbeat: {
-            on: { "heartbeat.start": ".beating" },
+            on: {
+              "heartbeat.start": [
+                { guard: "isPolled" },
+                { target: ".beating", guard: "namesPace" },
+                { target: ".off" },
+              ],
+            },
             initial: "off",
             states: {
               off: {
@@ -227,8 +245,11 @@ export const machine = createMachine(
       isCurrent: () => true,
       isDataStale: () => true,
       isPeerSilent: () => true,
+      isPolled: () => true,
       isResumeHopeless: () => false,
+      leavesGap: () => false,
       mayRetry: () => false,
+      namesPace: () => true,
       pollsOnceOpen: () => true,
     },
     delays: {
@@ -245,6 +266,7 @@ export const machine = createMachine(
     actions: {
       announceClosed: () => {},
       announceConnecting: () => {},
+      announceGap: () => {},
       announceIdle: () => {},
       announceOpen: () => {},
       announceReconnecting: () => {},
@@ -264,9 +286,12 @@ export const machine = createMachine(
       dropUnanswered: () => {},
       endHeartbeat: () => {},
       forgetCursor: () => {},
+      forgetReplyTo: () => {},
       giveUp: () => {},
       hangUp: () => {},
       hangUpRetired: () => {},
+      markLive: () => {},
+      markStale: () => {},
       noteOpen: () => {},
       planRetry: () => {},
       poll: () => {},

@@ -1,8 +1,8 @@
 /** What the endpoint chart is given, and what it remembers. */
 import type { AnyActorRef } from 'xstate';
 import type { Verdict } from './connection-failure.ts';
-import type { ConnectionPolicy } from './connection-options.ts';
-import type { EndpointState } from './connection-report.ts';
+import type { ConnectionPolicy } from './connection-policy.ts';
+import type { EndpointStatus } from './connection-report.ts';
 import type { Fault } from './reports.ts';
 import type { ConnectionSettings } from './transport.ts';
 
@@ -28,5 +28,7 @@ export interface EndpointContext {
   readonly beat: { readonly intervalMs: number; readonly nextMs: number; readonly misses: number };
   /** How long data had been missing at the last check. */
   readonly quietMs: number;
-  readonly announced: { readonly state: EndpointState; readonly retries: number };
+  /** Whether a connection has opened yet, and whether the last one's data stopped before it did. */
+  readonly feed: 'new' | 'live' | 'stale';
+  readonly announced: Pick<EndpointStatus, 'state' | 'retries' | 'nextRetryAt'>;
 }

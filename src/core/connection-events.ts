@@ -4,7 +4,9 @@ import type { Fault } from './reports.ts';
 
 /** What an application may ask of an endpoint. */
 export type EndpointCommand =
+  /** Connects, from `idle`, `closed` or `stopped`. */
   | { type: 'start' }
+  /** Releases the connection and every timer, in any state. */
   | { type: 'stop' }
   /** Replaces an open connection, or skips the wait for a retry. */
   | { type: 'reconnect' }
@@ -13,7 +15,8 @@ export type EndpointCommand =
 
 /** What the endpoint chart is told of the world. `attempt` numbers the connection that it concerns. */
 export type EndpointFact =
-  | { type: 'link.ready'; attempt: number }
+  /** `resumed`: it was given a cursor, or the link that it replaces is still read. */
+  | { type: 'link.ready'; attempt: number; resumed?: boolean }
   | {
       type: 'link.lost';
       attempt: number;
@@ -26,7 +29,7 @@ export type EndpointFact =
   /** The link that was handed over has ended. */
   | { type: 'link.drained' }
   | { type: 'retry.planned'; waitMs: number; dueAt: number }
-  | { type: 'heartbeat.start'; intervalMs: number; firstBeatAfterMs: number }
+  | { type: 'heartbeat.start'; intervalMs: number; firstBeatAfterMs?: number }
   | { type: 'heartbeat.stop' }
   /** Whether the peer showed life, or we had paused reading, since the last tick. */
   | { type: 'pulse.taken'; alive: boolean }
@@ -34,4 +37,6 @@ export type EndpointFact =
   /** Every frame of the answer was accepted. */
   | { type: 'poll.accepted'; attempt: number; pauseMs: number }
   | { type: 'data.checked'; quietMs: number }
+  /** The actor that was sent the reports has ended. */
+  | { type: 'orphaned' }
   | { type: 'report'; report: EndpointReport };

@@ -1,8 +1,7 @@
+/** The options of a connection, as an application writes them, and their schema. */
 import { z } from 'zod';
-import { backoff } from './backoff.ts';
-import { clampDelay } from './clock.ts';
-import { callable, nonNegative, parseOptions, port, positive, strictOptions } from './options.ts';
-import type { ConnectionSettings, Polling, Transport } from './transport.ts';
+import { callable, nonNegative, port, positive, strictOptions } from './options.ts';
+import type { ConnectionSettings, Transport } from './transport.ts';
 
 /** How long to wait between attempts, and when to give up. */
 export interface ReconnectOptions {
@@ -94,50 +93,3 @@ export const connectionShape = {
   drainTimeoutMs: positive.default(30_000),
   catchesUp: z.boolean().default(false),
 } satisfies Record<keyof ConnectionSettings, z.ZodType>;
-
-const policySchema = z.object(connectionShape).omit({
-  transport: true,
-  handshake: true,
-  intercept: true,
-  receive: true,
-  beat: true,
-  classify: true,
-});
-
-/** The limits and timings of a connection, with every default filled in. It holds no credential. */
-export type ConnectionPolicy = z.output<typeof policySchema> & { polling?: Polling };
-
-export function toPolicy(where: string, settings: Partial<ConnectionSettings>): ConnectionPolicy {
-  const policy: ConnectionPolicy = parseOptions(where, policySchema, settings);
-  const { listens, polling } = settings.transport ?? {};
-  if (listens || polling) policy.heartbeat = { ...policy.heartbeat, intervalMs: 0 };
-  if (!polling) return policy;
-  // Connecting includes the first poll, which a server may hold like any other.
-  const connectTimeoutMs =
-    settings.connectTimeoutMs ?? Math.max(policy.connectTimeoutMs, polling.timeoutMs);
-  return { ...policy, polling, connectTimeoutMs };
-}
-
-/** Whether a duration asks for a timer: zero and `Infinity` both mean never. */
-export function isTimed(durationMs: number): boolean {
-  return durationMs > 0 && durationMs < Infinity;
-}
-
-/** The wait after this many failed retries, given a random `draw` from 0 up to 1. */
-export function retryWaitMs(
-  policy: ConnectionPolicy['reconnect'],
-  retries: number,
-  draw: number,
-): number {
-  const waitMs = backoff(
-    retries,
-    policy.initialIntervalMs,
-    policy.maxIntervalMs,
-    policy.multiplier,
-  );
-  return clampDelay(
-    policy.fullJitter
-      ? Math.floor(draw * waitMs)
-      : waitMs + Math.floor(draw * clampDelay(policy.jitterMs)),
-  );
-}

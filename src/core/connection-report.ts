@@ -11,7 +11,7 @@ export interface EndpointStatus {
   readonly state: EndpointState;
   /** Failed retries since the last connection that lasted. */
   readonly retries: number;
-  /** When the next attempt begins, in epoch milliseconds. */
+  /** When the next attempt begins, in epoch milliseconds. Only while it is waited for. */
   readonly nextRetryAt?: number;
   /** Why the last attempt or connection ended. Opening and starting clear it. */
   readonly error?: Fault;

@@ -11,6 +11,7 @@
  * - A fact about any attempt but the current one changes nothing.
  * - Every failure, a missed deadline included, arrives as one `link.lost`.
  * - `retries` returns to zero only on `start`, or once a connection has lasted `minUptimeMs`.
+ * - A connection that may have missed frames says so once, after it is announced as open.
  * - One poll is out at most, and the next waits until its frames are accepted.
  * - A deadline that is off or unlimited arms no timer.
  */
@@ -18,7 +19,7 @@ import { assign, enqueueActions, raise, setup } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
 import type { EndpointChartInput, EndpointContext } from '../core/connection-context.ts';
 import type { EndpointCommand, EndpointFact } from '../core/connection-events.ts';
-import { isTimed, toPolicy } from '../core/connection-options.ts';
+import { isTimed, isWait, toPolicy } from '../core/connection-policy.ts';
 import type { EndpointReport, EndpointState } from '../core/connection-report.ts';
 
 export type { EndpointChartInput, EndpointContext };
@@ -32,11 +33,12 @@ type Event = EndpointCommand | EndpointFact;
 const enqueued =
   enqueueActions<EndpointContext, Event, undefined, Event, never, never, never, never, EndpointReport>;
 
-/** Reports the public state, unless neither it nor the retry count has changed. */
+/** Reports the public state, unless it, the retry count and the retry's time are all unchanged. */
 function announce(state: EndpointState): ReturnType<typeof enqueued> {
   return enqueued(({ context, enqueue }) => {
     const { name, retries, retry, error, announced, replyTo } = context;
-    if (state === announced.state && retries === announced.retries) return;
+    const isSame = state === announced.state && retries === announced.retries;
+    if (isSame && retry?.dueAt === announced.nextRetryAt) return;
     const report: EndpointReport = {
       type: 'endpoint.state',
       name,
@@ -45,7 +47,7 @@ function announce(state: EndpointState): ReturnType<typeof enqueued> {
       ...(retry && { nextRetryAt: retry.dueAt }),
       ...(error && { error }),
     };
-    enqueue.assign({ announced: { state, retries } });
+    enqueue.assign({ announced: report });
     enqueue.emit(report);
     if (replyTo) enqueue.sendTo(replyTo, report);
   });
@@ -87,12 +89,17 @@ export const endpointChart = setup({
     hasConnectTimeout: ({ context }) => isTimed(context.policy.connectTimeoutMs),
     hasMinUptime: ({ context }) => context.policy.minUptimeMs > 0,
     hasDataTimeout: ({ context }) => isTimed(context.policy.dataTimeoutMs),
+    leavesGap: ({ context: { feed, policy }, event }) =>
+      feed === 'stale' ||
+      (feed === 'live' && !policy.catchesUp && !(event.type === 'link.ready' && event.resumed)),
     isDataStale: ({ context, event }) =>
       event.type === 'data.checked' && event.quietMs >= context.policy.dataTimeoutMs,
     beatsOnceOpen: ({ context: { attempt, policy }, event }) =>
       'attempt' in event && event.attempt === attempt && isTimed(policy.heartbeat.intervalMs),
     pollsOnceOpen: ({ context: { attempt, policy }, event }) =>
       'attempt' in event && event.attempt === attempt && policy.polling !== undefined,
+    isPolled: ({ context }) => context.policy.polling !== undefined,
+    namesPace: ({ event }) => event.type === 'heartbeat.start' && isTimed(event.intervalMs),
     isPeerSilent: ({ context: { beat, policy }, event }) =>
       event.type === 'pulse.taken' &&
       !event.alive &&
@@ -147,6 +154,13 @@ export const endpointChart = setup({
       enqueue.emit(event.report);
       if (context.replyTo) enqueue.sendTo(context.replyTo, event.report);
     }),
+    announceGap: raise(({ context: { name } }) => ({
+      type: 'report' as const,
+      report: { type: 'endpoint.gap' as const, name },
+    })),
+    forgetReplyTo: assign({ replyTo: undefined }),
+    markLive: assign({ feed: 'live' }),
+    markStale: assign({ feed: 'stale' }),
     endHeartbeat: raise({ type: 'heartbeat.stop' }),
     supersede: assign({ attempt: ({ context }) => context.attempt + 1 }),
     countRetry: assign({ retries: ({ context }) => context.retries + 1 }),
@@ -166,8 +180,8 @@ export const endpointChart = setup({
     recordQuiet: assign({ quietMs: ({ event }) => ('quietMs' in event ? event.quietMs : 0) }),
     setPace: assign(({ context, event }) => {
       const { intervalMs } = event.type === 'heartbeat.start' ? event : context.policy.heartbeat;
-      const nextMs = event.type === 'heartbeat.start' ? event.firstBeatAfterMs : intervalMs;
-      return { beat: { intervalMs, nextMs, misses: 0 } };
+      const firstMs = event.type === 'heartbeat.start' ? event.firstBeatAfterMs : undefined;
+      return { beat: { intervalMs, nextMs: isWait(firstMs) ? firstMs : intervalMs, misses: 0 } };
     }),
     countMiss: assign(({ context: { beat }, event }) => {
       const earlier = event.type === 'pulse.taken' && event.alive ? 0 : beat.misses;
@@ -189,6 +203,7 @@ export const endpointChart = setup({
     retry: undefined,
     beat: { intervalMs: 0, nextMs: 0, misses: 0 },
     quietMs: 0,
+    feed: 'new',
     announced: { state: 'idle', retries: 0 },
   }),
   entry: ['bind', 'startIfAutomatic'],
@@ -197,6 +212,7 @@ export const endpointChart = setup({
     stop: '.stopped',
     send: { actions: 'write' },
     report: { actions: 'relay' },
+    orphaned: { actions: 'forgetReplyTo' },
   },
   initial: 'idle',
   states: {
@@ -268,8 +284,15 @@ export const endpointChart = setup({
                   },
                 },
                 data: {
-                  initial: 'unwatched',
+                  initial: 'joining',
                   states: {
+                    joining: {
+                      exit: 'markLive',
+                      always: [
+                        { guard: 'leavesGap', target: 'unwatched', actions: 'announceGap' },
+                        { target: 'unwatched' },
+                      ],
+                    },
                     unwatched: { always: { guard: 'hasDataTimeout', target: 'fresh' } },
                     fresh: { entry: 'recordQuiet', after: { dataTimeout: 'checking' } },
                     checking: {
@@ -281,7 +304,7 @@ export const endpointChart = setup({
                         ],
                       },
                     },
-                    stale: { entry: 'dropStale' },
+                    stale: { entry: ['markStale', 'dropStale'] },
                   },
                 },
               },
@@ -326,7 +349,14 @@ export const endpointChart = setup({
         },
         heartbeat: {
           initial: 'off',
-          on: { 'heartbeat.start': '.beating' },
+          on: {
+            'heartbeat.start': [
+              // Polls take the place of beats.
+              { guard: 'isPolled' },
+              { guard: 'namesPace', target: '.beating' },
+              { target: '.off' },
+            ],
+          },
           states: {
             off: {
               on: {

@@ -1,3 +1,5 @@
+import { isUtf8 } from 'node:buffer';
+import type { Socket } from 'node:net';
 import { WebSocket, type ClientOptions } from 'ws';
 import { z } from 'zod';
 import { ConnectionError } from '../core/connection-failure.ts';
@@ -43,6 +45,9 @@ type Limits = Record<'maxFrameBytes' | 'maxBufferedBytes' | 'closeCode', number>
 /** `ws` reads its limit as a 32-bit integer. */
 const MAX_PAYLOAD = 2 ** 31 - 1;
 
+/** The close code for a text frame that is not UTF-8. */
+const INVALID_TEXT = 1007;
+
 /** A WebSocket client. Text frames arrive as strings, binary ones as bytes. */
 export function websocket(options: WebSocketOptions): Transport {
   const limits: Limits = parseOptions('websocket', websocketOptions, options);
@@ -59,66 +64,86 @@ export function websocket(options: WebSocketOptions): Transport {
         headers,
         maxPayload: Math.min(Math.ceil(limits.maxFrameBytes), MAX_PAYLOAD),
         perMessageDeflate: false,
+        // Decoding finds bad text anyway, so `#read` checks only what it has to.
+        skipUTF8Validation: true,
       });
-      return new SocketConnection(socket, url.host, limits).open(dial);
+      return new SocketConnection(socket, url.host, limits, dial).open();
     },
   };
+}
+
+function closed(host: string, closeCode: number, reason: string): ConnectionError {
+  const why = reason ? `, ${JSON.stringify(reason)}` : '';
+  const problem = `The connection to ${host} was closed (code ${closeCode}${why}).`;
+  return new ConnectionError('connection_closed', problem, '', { closeCode });
 }
 
 class SocketConnection implements Connection {
   readonly #socket: WebSocket;
   readonly #host: string;
   readonly #limits: Limits;
+  readonly #dial: Dial;
+  /** Fails the upgrade. Gone once the socket is open. */
+  #refuse: ((error: ConnectionError) => void) | undefined;
 
-  constructor(socket: WebSocket, host: string, limits: Limits) {
+  constructor(socket: WebSocket, host: string, limits: Limits, dial: Dial) {
     this.#socket = socket;
     this.#host = host;
     this.#limits = limits;
+    this.#dial = dial;
+    dial.signal.addEventListener('abort', () => this.#hangUp(this.#limits.closeCode));
+    socket
+      .on('message', (data: Buffer, isBinary) => this.#read(data, isBinary))
+      .on('error', (error) => this.#fail(this.#explain(error)))
+      .on('close', (code, reason) => this.#fail(closed(this.#host, code, reason.toString())))
+      .on('unexpected-response', (_request, { statusCode = 0, headers }) =>
+        this.#fail(refusal(this.#host, statusCode, headers['retry-after'])),
+      );
   }
 
-  open(dial: Dial): Promise<Connection> {
-    const socket = this.#socket;
-    const host = this.#host;
+  open(): Promise<Connection> {
     return new Promise((resolve, reject) => {
-      let describe = unreachable;
-      const fail = (error: ConnectionError): void => {
-        reject(error);
-        dial.closed(error);
-      };
-      const alive = (): void => dial.alive();
-      dial.signal.addEventListener('abort', () => {
-        // The close frame is a courtesy. Waiting for its answer would let a frozen peer hold us.
-        if (socket.readyState === WebSocket.OPEN) socket.close(this.#limits.closeCode);
-        socket.terminate();
-      });
-      socket.once('upgrade', ({ socket: wire }) =>
-        // A large frame on a slow link is life long before it is complete.
-        socket.once('open', () => wire.on('data', alive)),
+      this.#refuse = reject;
+      this.#socket.once('upgrade', ({ socket: wire }) =>
+        this.#socket.once('open', () => this.#watch(wire)),
       );
-      socket.once('open', () => {
-        describe = broken;
+      this.#socket.once('open', () => {
+        this.#refuse = undefined;
         resolve(this);
       });
-      socket.once('unexpected-response', (_request, { statusCode = 0, headers }) =>
-        fail(refusal(host, statusCode, headers['retry-after'])),
-      );
-      socket.on('message', (data: Buffer, isBinary) =>
-        dial.frame({ data: isBinary ? data : data.toString() }),
-      );
-      socket.on('ping', alive).on('pong', alive);
-      socket.on('error', (error) =>
-        fail(
-          codeOf(error) === 'WS_ERR_UNSUPPORTED_MESSAGE_LENGTH'
-            ? oversized(host, this.#limits.maxFrameBytes)
-            : describe(host, error),
-        ),
-      );
-      socket.on('close', (closeCode, reason) => {
-        const why = reason.length > 0 ? `, ${JSON.stringify(reason.toString())}` : '';
-        const problem = `The connection to ${host} was closed (code ${closeCode}${why}).`;
-        fail(new ConnectionError('connection_closed', problem, '', { closeCode }));
-      });
     });
+  }
+
+  /** Any bytes are life: a ping, a pong, or a large frame long before it is complete. */
+  #watch(wire: Socket): void {
+    wire.on('data', () => this.#dial.alive());
+  }
+
+  #read(bytes: Buffer, isBinary: boolean): void {
+    if (isBinary) return this.#dial.frame({ data: bytes });
+    const data = bytes.toString();
+    // Bad bytes decode to U+FFFD, which good text may hold too.
+    if (!data.includes('\uFFFD') || isUtf8(bytes)) return this.#dial.frame({ data });
+    this.#hangUp(INVALID_TEXT);
+    this.#fail(broken(this.#host, 'a text frame is not UTF-8'));
+  }
+
+  #explain(error: Error): ConnectionError {
+    if (codeOf(error) === 'WS_ERR_UNSUPPORTED_MESSAGE_LENGTH') {
+      return oversized(this.#host, this.#limits.maxFrameBytes);
+    }
+    return this.#refuse ? unreachable(this.#host, error) : broken(this.#host, error);
+  }
+
+  #fail(error: ConnectionError): void {
+    this.#refuse?.(error);
+    this.#dial.closed(error);
+  }
+
+  /** The close frame is a courtesy. Waiting for its answer would let a frozen peer hold us. */
+  #hangUp(code: number): void {
+    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.close(code);
+    this.#socket.terminate();
   }
 
   send(data: string | Uint8Array): Promise<void> {

@@ -68,12 +68,26 @@ describe('failure classes', () => {
     expect(reports).toMatchObject([
       { state: 'connecting' },
       { state: 'reconnecting', retries: 0, error: { message: 'network down' } },
+      { state: 'reconnecting', retries: 0 },
       { state: 'reconnecting', retries: 1, nextRetryAt: clock.now() + 10_000 },
     ]);
     expect(opened).not.toHaveBeenCalled();
     script.connect = undefined;
     await clock.advance(10_000);
     expect([endpoint.state, opened.mock.calls.length]).toEqual(['open', 1]);
+  });
+
+  it('names the time of a retry only while it waits for it', async () => {
+    const { endpoint, script, wires, clock, open, waitMs } = scripted();
+    await open();
+    script.connect = never;
+    for (const endWait of [() => clock.advance(waitMs()), async () => endpoint.reconnectNow()]) {
+      wires.at(-1)!.closed();
+      expect(waitMs()).toBeGreaterThan(0);
+      await endWait();
+      expect(endpoint.status).toMatchObject({ state: 'reconnecting', error: {} });
+      expect(endpoint.status).not.toHaveProperty('nextRetryAt');
+    }
   });
 
   it('rejects a pending start once retries run out', async () => {

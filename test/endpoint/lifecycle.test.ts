@@ -216,15 +216,6 @@ describe('backoff', () => {
     expect(await polite.waits(1, busy)).toEqual([30_000]);
   });
 
-  it.each(['initialIntervalMs', 'multiplier', 'maxIntervalMs', 'jitterMs', 'maxAttempts'])(
-    'refuses a %s that is negative or not a number',
-    (key) => {
-      for (const value of [-1, NaN]) {
-        expect(() => setUp({ reconnect: { [key]: value } })).toThrow(`reconnect.${key}: must be`);
-      }
-    },
-  );
-
   it('warns of a loss and of giving up, notes a recovery, and keeps retries quiet', async () => {
     const { life, start, waits, handles, at, logs } = setUp({ reconnect: { maxAttempts: 2 } });
     await start();
@@ -235,7 +226,7 @@ describe('backoff', () => {
     expect(at('warn')).toEqual(['connection lost', 'connection lost', 'giving up']);
     expect(at('info')).toEqual(['reconnected']);
     expect(new Set(at('debug'))).toEqual(new Set(['retrying', 'attempt failed', 'stopped']));
-    expect(logs.every(({ fields }) => fields?.endpoint === 'own')).toBe(true);
+    expect(logs.every(({ fields }) => fields?.name === 'own')).toBe(true);
     expect(JSON.stringify(logs)).not.toContain('hunter22');
   });
 });

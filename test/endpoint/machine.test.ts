@@ -1,7 +1,7 @@
 import { getEventListeners } from 'node:events';
 import { endpointMachine, type EndpointInput, type EndpointReport } from 'hawser';
 import { createSteppingClock } from 'hawser/testing';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { createActor, createMachine } from 'xstate';
 import { silentLogger } from '../../src/core/logger.ts';
 import { startNode } from '../support/child.ts';
@@ -54,6 +54,7 @@ it('connects when invoked, and reports states, batches of frames and gaps in ord
     { state: 'open' },
     { type: 'endpoint.frames', frames: [{ data: 'a' }, { data: 'b' }] },
     { state: 'reconnecting', error: { code: 'connection_closed' } },
+    { state: 'reconnecting' },
     { state: 'open' },
     { type: 'endpoint.gap' },
   ]);
@@ -131,4 +132,16 @@ it('runs the example: two spawned endpoints survive a cut and leave no socket', 
     'sockets left: 0',
   ]);
   expect(code).toBe(0);
+});
+
+it('sends no report to a parent that has crashed', async () => {
+  const warn = vi.spyOn(console, 'warn');
+  onTestFinished(() => warn.mockRestore());
+  const abort = new AbortController();
+  const { parent, child } = await invoked({ signal: abort.signal });
+  const emitted: unknown[] = [];
+  child.on('*', (report) => emitted.push(report));
+  parent.send({ type: 'crash' });
+  abort.abort();
+  expect([emitted, warn.mock.calls]).toMatchObject([[{ state: 'stopped' }], []]);
 });

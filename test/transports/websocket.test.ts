@@ -224,6 +224,23 @@ describe('failures', () => {
     expect(data).toEqual(['x'.repeat(100)]);
   });
 
+  it('closes with 1007 on text that is not UTF-8, and passes a real U+FFFD', async () => {
+    const closes: number[] = [];
+    const { url } = await startWsServer({
+      onPeer({ socket }) {
+        socket.on('close', (code) => closes.push(code));
+        socket.send('a\uFFFD');
+        socket.send(Buffer.from([0x61, 0xff]), { binary: false });
+        socket.send('late');
+      },
+    });
+    const { endpoint, data } = observed({ transport: websocket({ url }) });
+    await endpoint.start().catch(() => {});
+    await until(() => endpoint.status.error && closes.length > 0);
+    expect(endpoint.status.error?.message).toContain('not UTF-8');
+    expect([data, closes]).toEqual([['a\uFFFD'], [1007]]);
+  });
+
   it('shows no credential anywhere, even when the peer repeats it', async () => {
     const secrets = ['pass-SECRET', 'query-SECRET', 'header-SECRET', 'protocol-SECRET'];
     const { url } = await startWsServer({

@@ -4,6 +4,7 @@ import { given, on } from './support/scenario.ts';
 // Regions are written in order: link (uptime & data when open) & heartbeat & handover.
 const error = { code: 'lost', message: 'Lost.' };
 const ready = (attempt: number) => on('link.ready', { attempt });
+const resumed = (attempt: number) => on('link.ready', { attempt, resumed: true });
 const retiring = (attempt: number) => on('link.retiring', { attempt });
 const lost = (attempt: number, more = {}) =>
   on('link.lost', { attempt, error, verdict: 'retry', ...more });
@@ -37,6 +38,8 @@ export default [
     [on('send', { data: 'x' }), 'connecting.timed & off & none', 'write'],
     [on('report', { report: { type: 'endpoint.unsent' } }), 'connecting.timed & off & none', 'emit endpoint.unsent'],
     [pace, 'connecting.timed & resting & none', 'resetPulse, arm nextBeat 4'],
+    [on('heartbeat.start', { intervalMs: 40 }), 'connecting.timed & resting & none', 'resetPulse, arm nextBeat 40'],
+    [[pace, on('heartbeat.start', { intervalMs: 0 })], 'connecting.timed & off & none'],
   ]),
   given('with no deadlines', untimed, [], [
     [[], 'idle', 'bind'],
@@ -48,7 +51,9 @@ export default [
     [['start', lost(1, { resume: 'invalid' })], 'planning & off & none', 'forgetCursor, planRetry', { refusals: 0 }],
     [['start', lost(1), 'reconnect'], 'dialing.untimed & off & none', `dial, ${tells('reconnecting')}`],
     [['start', lost(1, { resume: 'refused' }), 'reconnect', ready(3)], 'stable & unwatched & off & none', `noteOpen, ${tells('open')}`, { refusals: 0, error: undefined }],
-    [['start', ready(1), retiring(1), ready(2)], 'stable & unwatched & off & overlapping', `noteOpen, ${tells('open')}`],
+    [['start', ready(1), retiring(1), resumed(2)], 'stable & unwatched & off & overlapping', `noteOpen, ${tells('open')}`],
+    [['start', ready(1), 'reconnect', ready(2)], 'stable & unwatched & off & none', `noteOpen, ${tells('open')}, emit endpoint.gap, send endpoint.gap`],
+    [['orphaned', 'start'], 'connecting.untimed & off & none', `dial, ${says('connecting')}`],
   ]),
   given('newly open', patient, [ready(1)], [
     ['after minUptime', 'stable & fresh & resting & none'],
@@ -66,6 +71,7 @@ export default [
     [[], 'stable & checking & resting & none', 'checkData'],
     [checked(100), 'stable & fresh & resting & none', 'arm dataTimeout 800'],
     [checked(900), 'stable & stale & resting & none', 'dropStale'],
+    [[checked(900), 'reconnect', resumed(2)], 'unproven & fresh & resting & none', OPENS.replace(says('open'), `${says('open')}, emit endpoint.gap`), { feed: 'live' }],
   ]),
   given('at a beat', timed, [...stable, 'after nextBeat'], [
     [[], 'stable & fresh & listening & none', 'takePulse'],
@@ -79,6 +85,7 @@ export default [
   ]),
   given('polling', polled, [ready(1)], [
     ['after pollTimeout', 'stable & unwatched & asking & none', 'dropUnanswered'],
+    [pace, 'stable & unwatched & asking & none'],
     [answered(0), 'stable & unwatched & asking & none'],
     [answered(1), 'stable & unwatched & accepting & none'],
     [[answered(1), accepted(0)], 'stable & unwatched & accepting & none'],
@@ -93,21 +100,21 @@ export default [
   given('backing off', timed, [...stable, lost(1), planned], [
     [[], 'waiting & off & none', `${says('reconnecting')}, arm retryWait 10`],
     ['stop', 'stopped', `${HANG_UP}, discardUnread, ${says('stopped')}`],
-    ['reconnect', 'dialing.timed & off & none', 'dial, arm connectTimeout 200'],
-    ['after retryWait', 'dialing.timed & off & none', 'dial, arm connectTimeout 200', { retry: undefined, attempt: 3 }],
+    ['reconnect', 'dialing.timed & off & none', REDIALS],
+    ['after retryWait', 'dialing.timed & off & none', REDIALS, { retry: undefined, attempt: 3 }],
   ]),
   given('on its last retry', timed, [...stable, lost(1), planned, 'after retryWait'], [
     ['after connectTimeout', 'dialing.timed & off & none', 'dropOverdue'],
     [lost(1), 'dialing.timed & off & none'],
-    [ready(3), 'unproven & fresh & resting & none', OPENS],
+    [resumed(3), 'unproven & fresh & resting & none', OPENS],
     [lost(3, { error: { code: 'again' } }), 'closed', `${HANG_UP}, giveUp, ${says('closed')}`, { retries: 1, error: { code: 'again' } }],
     [[lost(3), 'start'], 'connecting.timed & off & none', `dial, ${says('connecting')}, arm connectTimeout 200`, { retries: 0 }],
   ]),
-  given('recovering', patient, [ready(1), lost(1), 'reconnect', ready(3)], [
+  given('recovering', patient, [ready(1), lost(1), 'reconnect', resumed(3)], [
     [[], 'unproven & fresh & resting & none', OPENS, { retries: 1 }],
     ['after minUptime', 'stable & fresh & resting & none', says('open'), { retries: 0 }],
   ]),
-  given('handing over', timed, [...stable, retiring(1), ready(2)], [
+  given('handing over', timed, [...stable, retiring(1), resumed(2)], [
     [[], 'unproven & fresh & resting & draining', OPENS.replace('arm minUptime', 'arm drainTimeout 700, arm minUptime')],
     ['link.drained', 'unproven & fresh & resting & none'],
     ['after drainTimeout', 'unproven & fresh & resting & none', 'hangUpRetired'],

@@ -54,7 +54,10 @@ export default defineWalk(endpointChart, {
   samples: {
     inputs: [timed, untimed, polled],
     events: {
-      'link.ready': currentAndStale,
+      'link.ready': (state) => [
+        ...currentAndStale(state),
+        { attempt: state.context.attempt, resumed: true },
+      ],
       'link.retiring': currentAndStale,
       'link.lost': ({ context: { attempt, name } }) => [
         { attempt, error, verdict: 'retry' } as const,
@@ -71,7 +74,9 @@ export default defineWalk(endpointChart, {
       ],
       'retry.planned': [{ waitMs: 10, dueAt: 1010 }],
       'heartbeat.start': ({ context }) =>
-        context.name === 'timed' ? [{ intervalMs: 40, firstBeatAfterMs: 4 }] : [],
+        context.name === 'untimed'
+          ? [{ intervalMs: 0 }]
+          : [{ intervalMs: 40, firstBeatAfterMs: 4 }],
       'pulse.taken': [{ alive: true }, { alive: false }],
       'poll.answered': currentAndStale,
       'poll.accepted': (state) => currentAndStale(state).map((fact) => ({ ...fact, pauseMs: 20 })),
@@ -79,8 +84,9 @@ export default defineWalk(endpointChart, {
       send: [{ data: 'hello' }],
       report: [{ report: { type: 'endpoint.state', name: 'other', state: 'open', retries: 0 } }],
     },
-    distinguish: ({ name, retries, refusals, verdict, beat }) => ({
+    distinguish: ({ name, retries, refusals, verdict, beat, feed }) => ({
       name,
+      feed,
       retries,
       refusals,
       verdict,
@@ -167,6 +173,11 @@ export default defineWalk(endpointChart, {
       graph.never('poll', {
         after: 'poll',
         until: (step) => ['poll.accepted', 'link.ready'].includes(step.name) && !isStale(step),
+      }),
+
+    'only a connection that follows another reports a gap, as it opens': (graph) =>
+      graph.everyStep(({ name, from }) => name === 'link.ready' && from.context.feed !== 'new', {
+        where: 'emit endpoint.gap',
       }),
 
     'a deadline that is off or unlimited arms no timer': (graph) =>

@@ -1,9 +1,11 @@
 import type { EndpointFact } from '../../core/connection-events.ts';
-import type { ConnectionPolicy } from '../../core/connection-options.ts';
+import type { ConnectionPolicy } from '../../core/connection-policy.ts';
 import type { Connection, Dial, Frame, Link } from '../../core/transport.ts';
 import { isThenable } from '../contain.ts';
+import { complain } from './diagnostics.ts';
 import { faults } from './faults.ts';
 import type { EndpointInput } from './input.ts';
+import { LinkFace } from './link.ts';
 import { Queue } from './queue.ts';
 import type { FrameSource, ReceiveWindow } from './window.ts';
 
@@ -15,13 +17,12 @@ export interface AttemptOwner {
   readonly current: Attempt | undefined;
   now(): number;
   tell(fact: EndpointFact): void;
-  startHeartbeat(intervalMs: number, firstBeatAfterMs?: number): void;
   /** The cursor to resume from. A promise if there is anything to wait for. */
   readCursor(signal: AbortSignal): string | undefined | Promise<string | undefined>;
   receive(frame: Frame, link: Link): unknown;
+  noteReady(attempt: Attempt): void;
   /** The attempt ended, and not because the chart hung up. */
   lose(attempt: Attempt, reason: unknown): void;
-  complain(what: string, error: unknown): void;
 }
 
 interface Taker<Value = Frame> {
@@ -34,6 +35,8 @@ export class Attempt implements FrameSource {
   readonly number: number;
   readonly link: Link;
   connection: Connection | undefined;
+  /** Where it was told to resume from. */
+  cursor: string | undefined;
   /** The handshake is done. */
   isReady = false;
   isOver = false;
@@ -46,7 +49,6 @@ export class Attempt implements FrameSource {
 
   readonly #owner: AttemptOwner;
   readonly #abort = new AbortController();
-  #cursor: string | undefined;
   /** Frames that came before the link was open. Gone once they are passed on. */
   #held: Queue<Frame> | undefined = new Queue();
   #takers: Taker[] | undefined;
@@ -57,40 +59,56 @@ export class Attempt implements FrameSource {
   constructor(owner: AttemptOwner, number: number) {
     this.#owner = owner;
     this.number = number;
-    const cursor = (): string | undefined => this.#cursor;
-    this.link = new LinkFace(this, owner, this.#abort.signal, cursor);
+    this.link = new LinkFace(this, this.#abort.signal);
   }
 
   async run(): Promise<void> {
     if (this.isOver) return;
     const { input } = this.#owner;
-    const { signal } = this.#abort;
     try {
-      const cursor = this.#owner.readCursor(signal);
-      this.#cursor = cursor instanceof Promise ? await cursor : cursor;
+      const cursor = this.#owner.readCursor(this.#abort.signal);
+      this.cursor = cursor instanceof Promise ? await cursor : cursor;
       if (this.isOver) return;
-      const dial: Dial = {
-        signal,
-        cursor: this.#cursor,
-        frame: (frame) => this.#read(frame),
-        offer: (frame) => this.#offer(frame),
-        warn: (what, error) => this.#owner.complain(what, error),
-        now: () => this.#owner.now(),
-        alive: () => this.#noteTraffic(),
-        closed: (reason) => this.drop(reason),
-      };
-      this.connection = await input.transport.connect(dial);
+      this.connection = await input.transport.connect(this.#dial());
       if (this.isOver) return;
       this.regulate();
       if (input.handshake) await input.handshake(this.link);
       if (this.isOver) return;
       this.isReady = true;
-      this.#owner.tell({ type: 'link.ready', attempt: this.number });
+      this.#owner.noteReady(this);
       // Whoever awaits the start gets to subscribe before the first frame is passed on.
       process.nextTick(() => this.#passHeld());
     } catch (error) {
       this.drop(error);
     }
+  }
+
+  #dial(): Dial {
+    return {
+      signal: this.#abort.signal,
+      cursor: this.cursor,
+      frame: (frame) => this.#read(frame),
+      offer: (frame) => this.#offer(frame),
+      warn: (what, error) => complain(this.#owner.input, what, error),
+      now: () => this.#owner.now(),
+      alive: () => this.#noteTraffic(),
+      closed: (reason) => this.drop(reason),
+    };
+  }
+
+  handOver(): void {
+    if (!this.#isCurrent) return;
+    if (!this.isReady) return this.drop(faults.retiredEarly());
+    this.#owner.tell({ type: 'link.retiring', attempt: this.number });
+  }
+
+  startHeartbeat(intervalMs: number, firstBeatAfterMs?: number): void {
+    if (!this.#isCurrent) return;
+    this.#owner.tell({ type: 'heartbeat.start', intervalMs, firstBeatAfterMs });
+  }
+
+  get #isCurrent(): boolean {
+    return this.#owner.current === this && !this.isOver;
   }
 
   /** Makes one poll, and tells the chart when it is answered and when its frames are accepted. */
@@ -104,7 +122,7 @@ export class Attempt implements FrameSource {
       owner.tell({ type: 'poll.answered', attempt });
       await Promise.all(frames.map((frame) => this.#offer(frame)));
       if (this.isOver) return;
-      const isNews = frames.length > 0 && cursor !== (this.#polledTo ?? this.#cursor);
+      const isNews = frames.length > 0 && cursor !== (this.#polledTo ?? this.cursor);
       owner.window.cursor = this.#polledTo = cursor;
       const pauseMs = isNews ? 0 : Math.max(0, dueAt - owner.now());
       owner.tell({ type: 'poll.accepted', attempt, pauseMs });
@@ -156,7 +174,7 @@ export class Attempt implements FrameSource {
     if (!this.isOver) return this.drop(error);
     // Work that was given `link.signal` is meant to end with the link.
     if ([error, Object(error).cause].includes(this.#abort.signal.reason)) return;
-    this.#owner.complain('a frame of an ended connection was refused', error);
+    complain(this.#owner.input, 'a frame of an ended connection was refused', error);
   }
 
   async send(data: string | Uint8Array): Promise<void> {
@@ -232,9 +250,14 @@ export class Attempt implements FrameSource {
     const taker = this.isReady ? undefined : this.#takers?.shift();
     if (taker) return taker.resolve(frame);
 
-    const waiting = this.#held ?? window.queue;
     if (this.#held) this.#held.push(frame, frame.data.length);
     else window.push(frame, this);
+    if (this.#held || !window.isSettled) this.#keepBounds();
+  }
+
+  #keepBounds(): void {
+    const { policy, window } = this.#owner;
+    const waiting = this.#held ?? window.queue;
     this.regulate();
     const { maxQueuedFrames, maxQueuedBytes } = policy.inbound;
     if (
@@ -250,59 +273,5 @@ export class Attempt implements FrameSource {
     for (let frame; (frame = this.#held?.shift());) this.#owner.window.push(frame, this);
     this.#held = undefined;
     this.regulate();
-  }
-}
-
-/** The part of an attempt that protocol code may touch. */
-class LinkFace implements Link {
-  readonly signal: AbortSignal;
-  readonly #attempt: Attempt;
-  readonly #owner: AttemptOwner;
-  readonly #cursor: () => string | undefined;
-
-  constructor(
-    attempt: Attempt,
-    owner: AttemptOwner,
-    signal: AbortSignal,
-    cursor: () => string | undefined,
-  ) {
-    this.signal = signal;
-    this.#attempt = attempt;
-    this.#owner = owner;
-    this.#cursor = cursor;
-  }
-
-  get cursor(): string | undefined {
-    return this.#cursor();
-  }
-
-  get #isCurrent(): boolean {
-    return this.#owner.current === this.#attempt && !this.#attempt.isOver;
-  }
-
-  send(data: string | Uint8Array): Promise<void> {
-    return this.#attempt.send(data);
-  }
-
-  next(): Promise<Frame> {
-    return this.#attempt.next();
-  }
-
-  drop(reason?: unknown): void {
-    this.#attempt.drop(reason);
-  }
-
-  alive(): void {
-    this.#attempt.heard = true;
-  }
-
-  handOver(): void {
-    if (!this.#isCurrent) return;
-    if (!this.#attempt.isReady) return this.drop(faults.retiredEarly());
-    this.#owner.tell({ type: 'link.retiring', attempt: this.#attempt.number });
-  }
-
-  startHeartbeat(intervalMs: number, firstBeatAfterMs?: number): void {
-    if (this.#isCurrent) this.#owner.startHeartbeat(intervalMs, firstBeatAfterMs);
   }
 }

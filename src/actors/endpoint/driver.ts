@@ -1,23 +1,16 @@
 import type { AnyActorRef } from 'xstate';
-import { clampDelay, systemClock } from '../../core/clock.ts';
+import { systemClock } from '../../core/clock.ts';
+import type { EndpointContext } from '../../core/connection-context.ts';
 import type { EndpointCommand, EndpointFact } from '../../core/connection-events.ts';
-import {
-  ConnectionError,
-  requestedWaitMs,
-  toFailure,
-  type Verdict,
-} from '../../core/connection-failure.ts';
-import { isTimed, retryWaitMs, type ConnectionPolicy } from '../../core/connection-options.ts';
-import type { Fault } from '../../core/reports.ts';
-import { codeOf, messageOf } from '../../core/errors.ts';
-import { guardLogger, stderrLogger, type LogFields, type LogLevel } from '../../core/logger.ts';
-import { redact } from '../../core/secrets.ts';
+import type { ConnectionPolicy } from '../../core/connection-policy.ts';
+import { messageOf } from '../../core/errors.ts';
 import type { Frame, Link } from '../../core/transport.ts';
-import type { EndpointContext } from '../../machines/endpoint.ts';
-import { Attempt, type AttemptOwner } from './attempt.ts';
 import { contain } from '../contain.ts';
+import { Attempt, type AttemptOwner } from './attempt.ts';
+import { complain, describe, log, toSafeError } from './diagnostics.ts';
 import { faults } from './faults.ts';
 import type { EndpointInput } from './input.ts';
+import { chooseWaitMs, classify, type Loss } from './retry.ts';
 import { ReceiveWindow } from './window.ts';
 
 /**
@@ -30,13 +23,11 @@ export class Driver implements AttemptOwner {
   readonly window: ReceiveWindow;
   /** The latest attempt, even once it is over. */
   current: Attempt | undefined;
-  /** The last failure as it was thrown, so not free of credentials. */
-  failure: { readonly reason: unknown; readonly verdict: Verdict } | undefined;
+  /** Why the last attempt ended, until one opens. */
+  loss: Loss | undefined;
 
   readonly #actor: AnyActorRef;
   #retired: Attempt | undefined;
-  #hasOpened = false;
-  #wasStale = false;
   #pulseAt = 0;
   #forgetting: Promise<void> | undefined;
   #batch: Frame[] | undefined;
@@ -45,16 +36,14 @@ export class Driver implements AttemptOwner {
     this.#actor = actor;
     this.input = input;
     this.policy = policy;
-    this.window = new ReceiveWindow(policy.inbound, () => {
-      this.current?.regulate();
-      this.#retired?.regulate();
-    });
+    this.window = new ReceiveWindow(policy.inbound, this);
     // XState runs no exit action for an actor that is stopped from outside, or that crashes.
     const release = (): void => {
       input.signal?.removeEventListener('abort', release);
       this.hangUp();
       this.hangUpRetired();
       this.#discardQueue();
+      if (input.replyTo && !isActive(input.replyTo)) this.tell({ type: 'orphaned' });
       this.tell({ type: 'stop' });
     };
     input.signal?.addEventListener('abort', release);
@@ -62,7 +51,7 @@ export class Driver implements AttemptOwner {
       complete: release,
       error: (error) => {
         release();
-        this.log('error', 'the endpoint crashed', { error: messageOf(error) });
+        log(this.input, 'error', 'the endpoint crashed', { error: messageOf(error) });
       },
     });
   }
@@ -72,26 +61,12 @@ export class Driver implements AttemptOwner {
   }
 
   tell(event: EndpointFact | EndpointCommand): void {
-    if (this.#actor.getSnapshot().status === 'active') this.#actor.send(event);
+    if (isActive(this.#actor)) this.#actor.send(event);
   }
 
-  redact(text: string): string {
-    const { input } = this;
-    try {
-      const known = input.transport.redact?.(text) ?? text;
-      return redact(input.redact?.(known) ?? known);
-    } catch {
-      return 'a message that could not be redacted';
-    }
-  }
-
-  log(level: LogLevel, message: string, fields?: LogFields): void {
-    const { logger = stderrLogger, name } = this.input;
-    guardLogger(logger, { endpoint: name }, (text) => this.redact(text))[level](message, fields);
-  }
-
-  complain(what: string, error: unknown): void {
-    this.log('warn', what, { error: messageOf(error) });
+  regulate(): void {
+    this.current?.regulate();
+    this.#retired?.regulate();
   }
 
   dial(number: number): void {
@@ -102,50 +77,50 @@ export class Driver implements AttemptOwner {
     void Promise.resolve().then(() => attempt.run());
   }
 
+  noteReady(attempt: Attempt): void {
+    const resumed = Boolean(this.#retired ?? attempt.cursor);
+    this.tell({ type: 'link.ready', attempt: attempt.number, resumed });
+  }
+
+  noteOpen({ announced, feed }: EndpointContext): void {
+    if (announced.state === 'reconnecting') {
+      log(this.input, 'info', feed === 'new' ? 'connected' : 'reconnected');
+    }
+    this.loss = undefined;
+    if (this.current) this.current.dataAt = this.now();
+  }
+
   readCursor(signal: AbortSignal): string | undefined | Promise<string | undefined> {
     const { input, window } = this;
-    if (!input.cursor && !this.#forgetting && !this.#awaitsWindow) return window.cursor;
-    const settled = new Promise<void>((resolve) => {
-      if (this.#awaitsWindow) signal.addEventListener('abort', window.whenSettled(resolve));
-      else resolve();
-    });
-    return Promise.all([settled, this.#forgetting]).then(() =>
+    if (!input.cursor && !this.#forgetting && !this.#isCursorMoving) return window.cursor;
+    return Promise.all([this.#whenCursorRests(signal), this.#forgetting]).then(() =>
       input.cursor ? input.cursor() : window.cursor,
     );
   }
 
-  /** Resuming from a cursor that is still moving would repeat frames. */
-  get #awaitsWindow(): boolean {
-    const canResume = this.window.hasIds || this.input.cursor !== undefined;
-    return canResume && !this.window.isSettled && !this.#retired;
-  }
-
   forgetCursor(): void {
-    this.log('warn', 'the source refuses to resume, so the cursor is forgotten');
-    const settled = new Promise<void>((resolve) => {
-      if (this.#awaitsWindow) this.window.whenSettled(resolve);
-      else resolve();
-    });
-    this.#forgetting = settled
+    log(this.input, 'warn', 'the source refuses to resume, so the cursor is forgotten');
+    this.#forgetting = this.#whenCursorRests()
       .then(() => {
         this.window.cursor = undefined;
         return this.input.forgetCursor?.();
       })
-      .catch((error: unknown) => this.complain('forgetCursor failed', error));
+      .catch((error: unknown) => complain(this.input, 'forgetCursor failed', error));
   }
 
-  noteOpen({ announced }: EndpointContext): void {
-    const isCovered = this.#retired || this.policy.catchesUp || this.current?.link.cursor;
-    if (this.#hasOpened && (this.#wasStale || !isCovered)) {
-      this.tell({ type: 'report', report: { type: 'endpoint.gap', name: this.input.name } });
-    }
-    if (announced.state === 'reconnecting') {
-      this.log('info', this.#hasOpened ? 'reconnected' : 'connected');
-    }
-    this.#hasOpened = true;
-    this.#wasStale = false;
-    this.failure = undefined;
-    if (this.current) this.current.dataAt = this.now();
+  /** Resuming from a cursor that is still moving would repeat frames. */
+  get #isCursorMoving(): boolean {
+    const canResume = this.window.hasIds || this.input.cursor !== undefined;
+    return canResume && !this.window.isSettled && !this.#retired;
+  }
+
+  /** It never settles if `signal` aborts first. */
+  #whenCursorRests(signal?: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      if (!this.#isCursorMoving) return resolve();
+      const cancel = this.window.whenSettled(resolve);
+      signal?.addEventListener('abort', cancel);
+    });
   }
 
   receive(frame: Frame, link: Link): unknown {
@@ -164,14 +139,18 @@ export class Driver implements AttemptOwner {
   }
 
   async send(data: string | Uint8Array): Promise<void> {
-    if (!this.current?.isReady) throw faults.notOpen();
-    return this.current.send(data);
+    try {
+      if (!this.current?.isReady) throw faults.notOpen();
+      await this.current.send(data);
+    } catch (error) {
+      throw toSafeError(this.input, error);
+    }
   }
 
   write({ data, id }: { data: string | Uint8Array; id?: string }): void {
     this.send(data).catch((reason: unknown) => {
       const { name } = this.input;
-      const error = this.#describe(reason);
+      const error = describe(this.input, reason);
       this.tell({ type: 'report', report: { type: 'endpoint.unsent', name, id, error } });
     });
   }
@@ -180,72 +159,35 @@ export class Driver implements AttemptOwner {
     this.#flush();
     if (attempt === this.#retired) {
       this.#retired = undefined;
-      if (attempt.refused) this.complain('a frame of a draining connection was refused', reason);
+      if (attempt.refused)
+        complain(this.input, 'a frame of a draining connection was refused', reason);
       return this.tell({ type: 'link.drained' });
     }
-    const verdict = this.#classify(reason);
-    const error = this.#describe(reason, verdict.kind === 'fatal' ? verdict.message : undefined);
+    const verdict = classify(this.input, reason);
+    const error = describe(this.input, reason, verdict);
     // When the first attempt is retried, no rejected start tells anyone that it failed.
-    const isUnannounced = !this.failure && this.policy.reconnect.retryFirstConnect;
-    this.failure = { reason, verdict };
+    const isUnannounced = !this.loss && this.policy.reconnect.retryFirstConnect;
+    this.loss = { reason, verdict };
     const level = (attempt.isReady || isUnannounced) && verdict.kind !== 'ended' ? 'warn' : 'debug';
-    this.log(level, attempt.isReady ? 'connection lost' : 'attempt failed', {
+    log(this.input, level, attempt.isReady ? 'connection lost' : 'attempt failed', {
       error: error.message,
     });
     const resume = verdict.kind === 'retry' ? verdict.resume : undefined;
     this.tell({ type: 'link.lost', attempt: attempt.number, error, verdict: verdict.kind, resume });
   }
 
-  #classify(reason: unknown): Verdict {
-    try {
-      const answer = this.input.classify?.(toFailure(reason));
-      const verdict = typeof answer === 'string' ? { kind: answer } : answer;
-      if (verdict && ['retry', 'fatal', 'ended'].includes(verdict.kind)) return verdict;
-      if (verdict) throw new TypeError('Return "retry", "fatal", a verdict or undefined.');
-    } catch (error) {
-      this.complain('classify failed', error);
-    }
-    return reason instanceof ConnectionError ? reason.verdict : { kind: 'retry' };
-  }
-
-  #describe(reason: unknown, message = messageOf(reason)): Fault {
-    const code = codeOf(reason);
-    return {
-      code: typeof code === 'string' ? this.redact(code) : 'connection_failed',
-      message: this.redact(message),
-    };
-  }
-
   planRetry({ retries }: EndpointContext): void {
+    const { input, policy, loss } = this;
     const now = this.now();
-    const waitMs = clampDelay(this.#chooseWait(retries, now));
-    this.log('debug', 'retrying', { retries, waitMs });
+    const waitMs = chooseWaitMs(input, policy.reconnect, { loss, retries, now });
+    log(input, 'debug', 'retrying', { retries, waitMs });
     this.tell({ type: 'retry.planned', waitMs, dueAt: now + waitMs });
   }
 
-  #chooseWait(retries: number, now: number): number {
-    const { reconnect } = this.policy;
-    const { reason, verdict } = this.failure ?? {};
-    if (verdict?.kind === 'retry' && isWait(verdict.afterMs)) return verdict.afterMs;
-    let waitMs = retryWaitMs(reconnect, retries, 0.5);
-    try {
-      const { random = Math.random } = this.input;
-      const chosen = reconnect.delay
-        ? reconnect.delay(retries)
-        : retryWaitMs(reconnect, retries, random());
-      if (!isWait(chosen)) throw new TypeError('Return a number of milliseconds, zero or more.');
-      waitMs = chosen;
-    } catch (error) {
-      this.complain('reconnect.delay failed, so the usual backoff applies', error);
-    }
-    const requestedMs = requestedWaitMs(toFailure(reason), now);
-    return Math.max(waitMs, Math.min(requestedMs, reconnect.maxRetryAfterMs));
-  }
-
   giveUp({ verdict, error, retries }: EndpointContext): void {
-    if (verdict === 'ended') this.log('debug', 'the source ended');
+    if (verdict === 'ended') log(this.input, 'debug', 'the source ended');
     else if (verdict === 'fatal' || this.input.reconnect !== false) {
-      this.log('warn', 'giving up', { retries, error: error?.message });
+      log(this.input, 'warn', 'giving up', { retries, error: error?.message });
     }
   }
 
@@ -266,30 +208,21 @@ export class Driver implements AttemptOwner {
   }
 
   discardUnread(): void {
-    this.log('debug', 'stopped');
+    log(this.input, 'debug', 'stopped');
     this.#discardQueue();
   }
 
   #discardQueue(): void {
     const frames = this.window.discard();
-    if (frames > 0) this.log('warn', 'stopped with frames that were never received', { frames });
+    if (frames > 0)
+      log(this.input, 'warn', 'stopped with frames that were never received', { frames });
   }
 
   dropOverdue(): void {
-    const isStalled = this.#awaitsWindow && !this.current?.connection;
+    const isStalled = this.#isCursorMoving && !this.current?.connection;
     this.current?.drop(
       isStalled ? faults.unsettled() : faults.overdue(this.policy.connectTimeoutMs),
     );
-  }
-
-  startHeartbeat(intervalMs: number, firstBeatAfterMs = intervalMs): void {
-    if (this.policy.polling) return;
-    if (!isTimed(intervalMs)) return this.tell({ type: 'heartbeat.stop' });
-    this.tell({
-      type: 'heartbeat.start',
-      intervalMs,
-      firstBeatAfterMs: isWait(firstBeatAfterMs) ? firstBeatAfterMs : intervalMs,
-    });
   }
 
   resetPulse(): void {
@@ -328,14 +261,14 @@ export class Driver implements AttemptOwner {
     if (!attempt) return;
     contain(
       () => (this.input.beat ? this.input.beat(attempt.link) : attempt.connection?.ping?.()),
-      (error) => this.complain('a beat failed', error),
+      (error) => complain(this.input, 'a beat failed', error),
     );
   }
 
   dropSilent(): void {
     const attempt = this.current;
     if (!attempt || attempt.isOver) return;
-    this.log('warn', 'the watchdog tripped');
+    log(this.input, 'warn', 'the watchdog tripped');
     const { connection } = attempt;
     if (!connection?.forceClose) return attempt.drop(faults.silent());
     contain(
@@ -354,11 +287,10 @@ export class Driver implements AttemptOwner {
   }
 
   dropStale(): void {
-    this.#wasStale = true;
     this.current?.drop(faults.stale(this.policy.dataTimeoutMs));
   }
 }
 
-function isWait(value: unknown): value is number {
-  return typeof value === 'number' && value >= 0;
+function isActive(actor: AnyActorRef): boolean {
+  return actor.getSnapshot().status === 'active';
 }

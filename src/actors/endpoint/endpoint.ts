@@ -1,11 +1,12 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import { Subject, type Observable } from 'rxjs';
+import { Observable, type Subscriber } from 'rxjs';
 import { z } from 'zod';
-import { ConnectionError, toFailure } from '../../core/connection-failure.ts';
+import type { ConnectionError } from '../../core/connection-failure.ts';
 import { connectionShape } from '../../core/connection-options.ts';
 import { callable, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Frame, Link } from '../../core/transport.ts';
 import { isThenable } from '../contain.ts';
+import { toSafeError } from './diagnostics.ts';
 import { EndpointHandle, type ActorOptions, type EndpointControls } from './handle.ts';
 import { faceShape, type EndpointInput } from './input.ts';
 import { FrameReader } from './reader.ts';
@@ -33,7 +34,11 @@ const endpointOptions = strictOptions({
 
 class TransportEndpoint extends EndpointHandle implements Endpoint {
   readonly #receive: EndpointOptions['receive'];
-  #messages: Subject<Frame> | undefined;
+  /**
+   * Replaced, never changed, so that one may leave while a frame is passed round. A `Subject`
+   * does the same, at a cost that shows in the frame rate. Gone once the endpoint is disposed of.
+   */
+  #subscribers: readonly Subscriber<Frame>[] | undefined = [];
   #readers: Set<FrameReader> | undefined;
 
   constructor(options: EndpointOptions) {
@@ -42,7 +47,12 @@ class TransportEndpoint extends EndpointHandle implements Endpoint {
   }
 
   get messages$(): Observable<Frame> {
-    return this.view((this.#messages ??= new Subject()));
+    const frames = new Observable<Frame>((subscriber) => {
+      if (!this.#subscribers) return subscriber.complete();
+      this.#subscribers = this.#subscribers.concat(subscriber);
+      return () => (this.#subscribers &&= this.#subscribers.filter((one) => one !== subscriber));
+    });
+    return this.view(frames);
   }
 
   readonly start = (): Promise<void> => this.begin();
@@ -61,21 +71,15 @@ class TransportEndpoint extends EndpointHandle implements Endpoint {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.stop();
-    this.#messages?.complete();
+    const subscribers = this.#subscribers ?? [];
+    this.#subscribers = undefined;
+    for (const subscriber of subscribers) subscriber.complete();
     this.completeStreams();
   }
 
-  /** A copy of the last failure without its causes and other members, which may hold credentials. */
   protected failure(): ConnectionError {
-    const { code = 'connection_failed', message = '' } = this.status.error ?? {};
-    const { reason, verdict } = this.driver.failure ?? {};
-    const { status, closeCode, retryAfter } = toFailure(reason);
-    return new ConnectionError(code, message, '', {
-      status,
-      closeCode,
-      retryAfter,
-      verdict: verdict?.kind === 'fatal' ? { kind: 'fatal' } : verdict,
-    });
+    const { input, loss } = this.driver;
+    return toSafeError(input, loss?.reason, loss?.verdict);
   }
 
   /** Ends each loop once the endpoint is at rest and no frame is left to offer. */
@@ -90,12 +94,23 @@ class TransportEndpoint extends EndpointHandle implements Endpoint {
 
   #take(frame: Frame, link: Link): void | Promise<unknown> {
     const accepted = this.#receive?.(frame, link);
-    this.#messages?.next(frame);
-    if (!this.#readers?.size) return accepted;
-    const offers: unknown[] = Array.from(this.#readers, (reader) => reader.offer(frame));
-    const waits = [accepted, ...offers].filter(isThenable);
-    return waits.length > 0 ? Promise.all(waits) : undefined;
+    for (const subscriber of this.#subscribers ?? []) subscriber.next(frame);
+    return this.#readers?.size ? offerToAll(this.#readers, frame, accepted) : accepted;
   }
+}
+
+/** Resolves once `receive` has accepted the frame and every loop has taken it. */
+function offerToAll(
+  readers: Iterable<FrameReader>,
+  frame: Frame,
+  accepted: void | Promise<unknown>,
+): void | Promise<unknown> {
+  let all = accepted;
+  for (const reader of readers) {
+    const taken = reader.offer(frame);
+    if (taken) all = isThenable(all) ? Promise.all([all, taken]) : taken;
+  }
+  return all;
 }
 
 /**

@@ -7,12 +7,14 @@ import type {
   EndpointStatus,
 } from '../../core/connection-report.ts';
 import { contain, containedView } from '../contain.ts';
+import { complain } from './diagnostics.ts';
 import type { Driver } from './driver.ts';
 import type { EndpointInput } from './input.ts';
 import { driverOf, endpointMachine, type EndpointActor } from './machine.ts';
 
 /** What both faces of the endpoint chart offer. Their methods can be passed on as listeners. */
 export interface EndpointControls {
+  /** A command updates it before it returns. */
   readonly state: EndpointState;
   /** True in `connecting`, `open` and `reconnecting`. */
   readonly started: boolean;
@@ -22,6 +24,7 @@ export interface EndpointControls {
   readonly state$: Observable<EndpointState>;
   /** State reports and possible gaps, as they happen. */
   readonly events$: Observable<EndpointReport>;
+  /** The running XState actor, to watch or inspect. */
   readonly actor: EndpointActor;
   /** Releases the connection without waiting for the peer. It may be repeated, or followed by a start. */
   stop(this: void): Promise<void>;
@@ -29,6 +32,7 @@ export interface EndpointControls {
   reconnectNow(this: void): void;
 }
 
+/** How the actor behind a face is run. */
 export interface ActorOptions {
   /** The source of time and timers. Default: the system clock. */
   clock?: Clock | undefined;
@@ -114,7 +118,7 @@ export abstract class EndpointHandle implements EndpointControls {
 
   protected begin(): Promise<void> {
     if (this.started) return this.#starting?.promise ?? Promise.resolve();
-    let settle: Starting['settle'] = ignore;
+    let settle: Starting['settle'] = () => {};
     const promise = new Promise<void>((resolve) => (settle = resolve));
     this.#starting = { promise, settle, isUnderWay: false };
     const before = this.#status;
@@ -133,7 +137,7 @@ export abstract class EndpointHandle implements EndpointControls {
   }
 
   #blameObserver(): (error: unknown) => void {
-    return (error) => this.driver.complain('an observer failed', error);
+    return (error) => complain(this.driver.input, 'an observer failed', error);
   }
 
   /** Called from an observer, a command waits in the actor's mailbox; `state` must not. */
@@ -166,8 +170,6 @@ export abstract class EndpointHandle implements EndpointControls {
   protected get hasFailed(): boolean {
     const { state, error } = this.#status;
     const isResting = state === 'idle' || state === 'closed';
-    return isResting && error !== undefined && this.driver.failure?.verdict.kind !== 'ended';
+    return isResting && error !== undefined && this.driver.loss?.verdict.kind !== 'ended';
   }
 }
-
-function ignore(): void {}

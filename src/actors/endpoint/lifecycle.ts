@@ -35,6 +35,7 @@ export interface EndpointLifecycle extends EndpointControls {
   start(this: void, connect: ConnectFunction): Promise<void>;
   /** Calls `beat` every `intervalMs`, by default `heartbeat.intervalMs`, until the connection ends. */
   startHeartbeat(this: void, beat: () => unknown, intervalMs?: number): void;
+  /** Ends the beats and the watchdog. It may be repeated. */
   stopHeartbeat(this: void): void;
   /** The peer showed life: call it for each pong and each message. */
   notifyHeartbeatAck(this: void): void;
@@ -111,7 +112,7 @@ class Lifecycle extends EndpointHandle implements EndpointLifecycle {
   readonly startHeartbeat = (beat: () => unknown, intervalMs = this.#intervalMs): void => {
     if (!this.started) return;
     this.#beat = beat;
-    this.driver.startHeartbeat(intervalMs);
+    this.driver.tell({ type: 'heartbeat.start', intervalMs });
   };
 
   readonly stopHeartbeat = (): void => {
@@ -123,7 +124,7 @@ class Lifecycle extends EndpointHandle implements EndpointLifecycle {
   };
 
   protected failure(): unknown {
-    return this.driver.failure?.reason;
+    return this.driver.loss?.reason;
   }
 }
 

@@ -1,11 +1,13 @@
 import type { ActorRefFrom, AnyActorRef, EventObject } from 'xstate';
 import { z } from 'zod';
+import type { EndpointContext } from '../../core/connection-context.ts';
 import type { EndpointCommand } from '../../core/connection-events.ts';
 import { connectionShape } from '../../core/connection-options.ts';
 import type { EndpointReport } from '../../core/connection-report.ts';
 import { parseOptions } from '../../core/options.ts';
 import { endpointChart } from '../../machines/endpoint.ts';
 import type { Composable } from '../composable.ts';
+import { toSafeError } from './diagnostics.ts';
 import { Driver } from './driver.ts';
 import { faceShape, type EndpointInput } from './input.ts';
 
@@ -21,6 +23,20 @@ export function driverOf(actor: AnyActorRef): Driver {
 
 const required = z.object({ name: faceShape.name, transport: connectionShape.transport });
 
+type Leaf = (args: { self: AnyActorRef; context: EndpointContext }) => void;
+
+/** What an action throws stays in the failed actor's snapshot, so only a safe copy may leave it. */
+function leaf(work: (driver: Driver, context: EndpointContext) => void): Leaf {
+  return ({ self, context }) => {
+    const driver = driverOf(self);
+    try {
+      work(driver, context);
+    } catch (error) {
+      throw toSafeError(driver.input, error);
+    }
+  };
+}
+
 const bound = endpointChart.provide({
   actions: {
     bind: ({ self, context, event }) => {
@@ -28,25 +44,25 @@ const bound = endpointChart.provide({
       parseOptions('endpointMachine', required, input);
       drivers.set(self, new Driver(self, input, context.policy));
     },
-    dial: ({ self, context }) => driverOf(self).dial(context.attempt),
-    noteOpen: ({ self, context }) => driverOf(self).noteOpen(context),
-    hangUp: ({ self }) => driverOf(self).hangUp(),
-    retire: ({ self }) => driverOf(self).retire(),
-    hangUpRetired: ({ self }) => driverOf(self).hangUpRetired(),
-    dropOverdue: ({ self }) => driverOf(self).dropOverdue(),
-    dropSilent: ({ self }) => driverOf(self).dropSilent(),
-    dropStale: ({ self }) => driverOf(self).dropStale(),
-    dropUnanswered: ({ self }) => driverOf(self).dropUnanswered(),
-    poll: ({ self }) => driverOf(self).poll(),
-    planRetry: ({ self, context }) => driverOf(self).planRetry(context),
-    giveUp: ({ self, context }) => driverOf(self).giveUp(context),
-    forgetCursor: ({ self }) => driverOf(self).forgetCursor(),
-    resetPulse: ({ self }) => driverOf(self).resetPulse(),
-    takePulse: ({ self, context }) => driverOf(self).takePulse(context),
-    beat: ({ self }) => driverOf(self).beat(),
-    checkData: ({ self }) => driverOf(self).checkData(),
     write: ({ self, event }) => event.type === 'send' && driverOf(self).write(event),
-    discardUnread: ({ self }) => driverOf(self).discardUnread(),
+    dial: leaf((driver, { attempt }) => driver.dial(attempt)),
+    noteOpen: leaf((driver, context) => driver.noteOpen(context)),
+    hangUp: leaf((driver) => driver.hangUp()),
+    retire: leaf((driver) => driver.retire()),
+    hangUpRetired: leaf((driver) => driver.hangUpRetired()),
+    dropOverdue: leaf((driver) => driver.dropOverdue()),
+    dropSilent: leaf((driver) => driver.dropSilent()),
+    dropStale: leaf((driver) => driver.dropStale()),
+    dropUnanswered: leaf((driver) => driver.dropUnanswered()),
+    poll: leaf((driver) => driver.poll()),
+    planRetry: leaf((driver, context) => driver.planRetry(context)),
+    giveUp: leaf((driver, context) => driver.giveUp(context)),
+    forgetCursor: leaf((driver) => driver.forgetCursor()),
+    resetPulse: leaf((driver) => driver.resetPulse()),
+    takePulse: leaf((driver, context) => driver.takePulse(context)),
+    beat: leaf((driver) => driver.beat()),
+    checkData: leaf((driver) => driver.checkData()),
+    discardUnread: leaf((driver) => driver.discardUnread()),
   },
 });
 

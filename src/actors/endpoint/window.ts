@@ -1,4 +1,4 @@
-import type { ConnectionPolicy } from '../../core/connection-options.ts';
+import type { ConnectionPolicy } from '../../core/connection-policy.ts';
 import type { Frame } from '../../core/transport.ts';
 import { isThenable } from '../contain.ts';
 import { Queue } from './queue.ts';
@@ -26,17 +26,20 @@ interface Pending {
 export class ReceiveWindow {
   /** The id of the latest frame that was accepted along with all before it. */
   cursor: string | undefined;
+  /** Whether frames in the window could still move the cursor. */
+  hasIds = false;
   readonly queue = new Queue<{ frame: Frame; source: FrameSource }>();
   readonly #limits: ConnectionPolicy['inbound'];
-  readonly #onRoom: () => void;
+  readonly #reader: { regulate(): void };
   #frames = 0;
   #bytes = 0;
   #latest: Pending | undefined;
   #onSettled: Set<() => void> | undefined;
 
-  constructor(limits: ConnectionPolicy['inbound'], onRoom: () => void) {
+  /** `reader` is asked to regulate its reading whenever there is room again. */
+  constructor(limits: ConnectionPolicy['inbound'], reader: { regulate(): void }) {
     this.#limits = limits;
-    this.#onRoom = onRoom;
+    this.#reader = reader;
   }
 
   get isFull(): boolean {
@@ -46,9 +49,6 @@ export class ReceiveWindow {
   get isSettled(): boolean {
     return this.#frames === 0 && this.queue.length === 0;
   }
-
-  /** Whether frames in the window could still move the cursor. */
-  hasIds = false;
 
   push(frame: Frame, source: FrameSource): void {
     if (frame.id) this.hasIds = true;
@@ -119,7 +119,7 @@ export class ReceiveWindow {
       if (!next) break;
       this.#deliver(next.frame, next.source);
     }
-    if (!this.isFull) this.#onRoom();
+    if (!this.isFull) this.#reader.regulate();
     if (!this.isSettled) return;
     const waiting = this.#onSettled;
     this.#onSettled = undefined;

@@ -14,7 +14,12 @@ import { createInbox } from '../ingress/inbox.ts';
 import { createEnvironment, observeTogether } from '../queue/environment.ts';
 import { createOutbox, type Outbox } from '../sender/outbox.ts';
 import type { Switchboard } from '../sender/outlet.ts';
-import { checkEndpoint, toConnectionSettings, toMessageAdapter } from './adapter-endpoint.ts';
+import {
+  checkEndpoint,
+  toConnectionLogger,
+  toConnectionSettings,
+  toMessageAdapter,
+} from './adapter-endpoint.ts';
 import { createAdapterIngress } from './adapter-ingress.ts';
 import { createLookups, type Lookups } from './content.ts';
 import {
@@ -241,7 +246,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       name: id,
       replyTo,
       autoStart: false,
-      logger: settings.logger,
+      logger: toConnectionLogger(settings.logger),
       clock,
       redact,
       signal: lifetime.signal,

@@ -1,7 +1,9 @@
 /** What the runtime makes of the object that an adapter's `create` returns. */
 import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
-import { toPolicy, type ReconnectOptions } from '../../core/connection-options.ts';
+import type { ReconnectOptions } from '../../core/connection-options.ts';
+import { toPolicy } from '../../core/connection-policy.ts';
 import { HawserError } from '../../core/errors.ts';
+import { toLogger, type Logger } from '../../core/logger.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import {
@@ -122,4 +124,11 @@ export function toConnectionSettings(
     transport,
     reconnect: reconnect !== false && { ...backoff, initialIntervalMs, retryFirstConnect },
   };
+}
+
+/** A connection labels its records with `name`. In a runtime's log, that field is `endpoint`. */
+export function toConnectionLogger(logger: Logger): Logger {
+  return toLogger((level, message, { name, ...fields } = {}) =>
+    logger[level](message, { endpoint: name, ...fields }),
+  );
 }
