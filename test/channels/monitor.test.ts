@@ -295,6 +295,16 @@ test('pruning keeps the newest and the unfinished, logs dead letters, and frees 
   expect(logs).toContainEqual(expect.objectContaining({ level: 'warn', count: 1 }));
 });
 
+test('too many dead letters are pruned at once, oldest first', async () => {
+  const { queue, admit } = await startMonitor({
+    retention: { failedMaxEntries: 2 },
+    drain: { retryPolicy: { maxAttempts: 1 } },
+    deliver: () => Promise.reject(new Error('No.')),
+  });
+  for (const id of ['a', 'b', 'c']) await admit(id);
+  expect(await queue.listFailed()).toMatchObject([{ id: 'b' }, { id: 'c' }]);
+});
+
 test('by default the store is given the documented limits on backlog and history', async () => {
   const real = faultyStore().ingressQueue({ channel: 'c' });
   const [append, prune] = [vi.fn(real.rows.append), vi.fn(real.rows.prune)];

@@ -83,6 +83,20 @@ describe('a batch', () => {
     });
   });
 
+  test("quotes in the first part of a payload, preferring the payload's own id", async () => {
+    const { send, calls } = await startSender({
+      adapter: { limits: { text: { max: 4, unit: 'utf16' } } },
+    });
+    await send(
+      [
+        { text: 'one two', replyToId: 'own' },
+        { text: 'six', replyToId: 'next' },
+      ],
+      { replyToId: 'batch' },
+    );
+    expect(calls.map(({ replyToId }) => replyToId)).toEqual(['own', undefined, 'next']);
+  });
+
   test('says of a failed payload whether part of it was sent', async () => {
     const { send } = await startSender({
       answer: failing('bad', refusal),
@@ -202,6 +216,20 @@ describe('a batch', () => {
     held.open();
     expect((await running).status).toBe('sent');
     expect([shown(), await outbox.find({ id: 'b' })]).toEqual([['a'], undefined]);
+  });
+
+  test('is removed by an abort that comes after its attempt was stored, just before the call', async () => {
+    const controller = new AbortController();
+    const { send, clock, calls, outbox } = await startSender({
+      adapter: { send: { lifecycle: { beforeSendAttempt: () => controller.abort() } } },
+    });
+    const result = await send('a', { deliveryIntentId: 'i', signal: controller.signal });
+    await clock.advance(60_000);
+    expect([result.status, calls, await outbox.find({ id: 'i' })]).toEqual([
+      'failed',
+      [],
+      undefined,
+    ]);
   });
 
   test.each([
@@ -515,6 +543,23 @@ describe("an adapter's admission", () => {
       ]);
     },
   );
+
+  test('is asked again about what an earlier sender stored and never tried', async () => {
+    const { send, stop, store, clock } = await startSender({ answer: failing('a', notDispatched) });
+    await send('a');
+    await send('untried');
+    await stop();
+    const { account, calls } = await startSender({
+      store,
+      clock,
+      adapter: { durableFinal: { admitDeferredDelivery: rejectIn('recovery') } },
+    });
+    await clock.advance(1000);
+    expect([calls, await channels.listFailedSends(account)]).toMatchObject([
+      [],
+      ['a', 'untried'].map((text) => ({ text, reason: 'not_allowed' })),
+    ]);
+  });
 
   test('fails a replay without reconciling it', async () => {
     const reconcileUnknownSend = vi.fn();

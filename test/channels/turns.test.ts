@@ -261,6 +261,12 @@ describe('a control event', () => {
     expect(onControl.mock.calls[0][1]).not.toHaveProperty('state');
   });
 
+  test('is refused like any other event while the backlog is full', async () => {
+    const { say } = await startAgent({ ...controls, backlog: { maxEvents: 1 }, onMessage: never });
+    await say('work');
+    await expect(say('stop')).rejects.toMatchObject({ code: 'backlog_full' });
+  });
+
   test('is an ordinary message without a handler of its own', async () => {
     const { say, shown } = await startAgent({});
     await say('press', { control: true });

@@ -108,6 +108,14 @@ test.each([{ maxEvents: 2 }, { maxBytes: 250 }])(
   },
 );
 
+test('what waits in memory for the store is bounded too', async () => {
+  const { ingress } = (await startBot({ backlog: { maxEvents: 1 } })).context;
+  const waiting = Array.from({ length: 100_000 }, (_, n) => ingress.advance({ cursor: `${n}` }));
+  await expect(ingress.advance({ cursor: 'over' })).rejects.toMatchObject({ code: 'backlog_full' });
+  await Promise.all(waiting);
+  expect(await ingress.cursor()).toBe('99999');
+});
+
 test('a message without an id or a conversation is refused by name', async () => {
   const { ingress } = (await startBot()).context;
   await expect(ingress.admit(message(' '))).rejects.toThrow(/message's id/);
