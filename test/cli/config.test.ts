@@ -107,6 +107,30 @@ describe('a faulty config', () => {
     await expect(loading).rejects.toThrow(message);
   });
 
+  it('reports the faults of every part at once, in the order of the file', async () => {
+    const text = `${HEAD}adapters:
+  nfty: {}
+  telegram: { token: "\${NOPE}" }
+  feed: ws://127.0.0.1
+  mine: { module: ./gone.mjs }
+  ntfy: { url: "http://127.0.0.1", topics: help }
+concurrency: -1
+`;
+    const report = await load(text).then(() => '', String);
+    expect(report.match(/(?<=hawser\.yaml:)\d+: [\w.]+/g)).toEqual([
+      '4: adapters.nfty',
+      '5: adapters.telegram.token',
+      '6: adapters.feed',
+      '7: adapters.mine.module',
+      '8: adapters.ntfy.topics',
+      '9: concurrency',
+    ]);
+  });
+
+  it.each(['bot.mjs', 'bot.db'])('asks for the config when it is given %s', async (name) => {
+    await expect(load('', name)).rejects.toThrow(`${name} is not a config. Give the YAML`);
+  });
+
   it('never quotes a line that it cannot parse', async () => {
     const error = await load(`${CLEAN}    token: "a" hunter2\n`).catch(String);
     expect(error).toContain('hawser.yaml:8');

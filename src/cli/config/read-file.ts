@@ -6,8 +6,12 @@ import { codeOf, HawserError, messageOf } from '../../core/errors.ts';
 
 const MAX_BYTES = 8 * 1024 * 1024;
 const MAX_ALIASES = 100_000;
+/** The files that lie beside a config, and get named in its place. */
+const NOT_A_CONFIG = /\.([cm]?[jt]s|db|sqlite3?)$/i;
 
 export interface ConfigFile {
+  /** The path, as it was given. */
+  readonly name: string;
   /** The content, with YAML's types. */
   readonly data: unknown;
   /** The same shape, with every scalar as it was written: `007` is still `"007"`. */
@@ -21,12 +25,21 @@ function unreadable(problem: string, remedy: string): HawserError {
 }
 
 async function readText(file: string): Promise<string> {
+  if (NOT_A_CONFIG.test(file)) {
+    throw unreadable(
+      `${file} is not a config.`,
+      'Give the YAML or JSON file that names it, such as hawser.yaml.',
+    );
+  }
   try {
     if ((await stat(file)).size > MAX_BYTES) throw new Error('it is larger than 8 MiB');
     return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
   } catch (error) {
     if (codeOf(error) === 'ENOENT')
-      throw unreadable(`There is no file ${file}.`, 'Check the path.');
+      throw unreadable(
+        `There is no file ${file}.`,
+        'Check the path, or start a bot with "hawser init".',
+      );
     throw codeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA'
       ? unreadable(`${file} is not UTF-8 text.`, 'Save it as UTF-8.')
       : unreadable(`Cannot read ${file}: ${messageOf(error)}.`, 'Give a YAML or JSON config file.');
@@ -76,7 +89,7 @@ export async function readConfigFile(file: string): Promise<ConfigFile> {
   try {
     const limits = { maxAliasCount: MAX_ALIASES };
     const written = parseDocument(text, { ...options, schema: 'failsafe' }).toJS(limits);
-    return { data: document.toJS(limits), written, lineOf };
+    return { name: file, data: document.toJS(limits), written, lineOf };
   } catch (error) {
     throw unreadable(`${file}: ${messageOf(error)}.`, 'Check its anchors and aliases.');
   }

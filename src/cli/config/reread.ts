@@ -1,8 +1,9 @@
 import { ConfigError, type ConfigIssue, type ConfigPath } from '../../core/config-error.ts';
+import { isConfigError } from './faults.ts';
 
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 
-function valueAt(root: unknown, path: ConfigPath): unknown {
+export function valueAt(root: unknown, path: ConfigPath): unknown {
   return path.reduce((at, key) => Object(at)[key], root);
 }
 
@@ -56,9 +57,4 @@ export async function checkRereading<T>(
       }
     }
   }
-}
-
-/** Goes by shape, since a user's adapter may come with its own copy of this package. */
-export function isConfigError(error: unknown): error is ConfigError {
-  return error instanceof TypeError && 'issues' in error && Array.isArray(error.issues);
 }

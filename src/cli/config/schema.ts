@@ -42,7 +42,7 @@ export const fileSchema = strictOptions({
     'The module whose default export handles each message. It may also export onControl and isControl.',
   ),
   adapters: z
-    .record(z.string(), z.looseObject({}, 'must be a mapping of options').optional(), ADAPTERS)
+    .record(z.string(), z.unknown(), ADAPTERS)
     .refine((adapters) => Object.keys(adapters).length > 0, ADAPTERS),
   ...runtimeTuningShape,
 });
