@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { postgresStore } from 'hawser/postgres';
@@ -51,7 +51,7 @@ describeWithPostgres('the commands on PostgreSQL', (server) => {
     await probe.queue.append({ now: 0, entries: [{ cursor }] });
 
     expect((await run('migrate', '--from', 'bot.db')).stderr).toContain(
-      'Another process is running',
+      'A bot is running on bot.db, so nothing was copied. Stop it',
     );
     await source.close();
     const { code, all } = await run('migrate', '--from', 'bot.db');
@@ -78,6 +78,26 @@ describeWithPostgres('the commands on PostgreSQL', (server) => {
     const copied = await everything(closing(postgresStore(options)));
     expect(copied.order).toEqual(['d1', 'a2', ...odd, 'a3']);
     expect(copied).toEqual(await everything(source));
+  });
+
+  test.each(['gone.db', '.', 'bot.mjs', 'bot.mjs/bot.db'])(
+    'migrate says what --from wants, given %s',
+    async (from) => {
+      const { code, stderr } = await project(server.fresh()).run('migrate', '--from', from);
+      expect([code, stderr]).toEqual([1, expect.stringContaining('Give --from the file that')]);
+    },
+  );
+
+  test('migrate blames the file, not the server, for damage that it meets midway', async () => {
+    const { cwd, run } = project(server.fresh());
+    const path = join(cwd, 'bot.db');
+    const source = sqliteStore({ path });
+    const row = { id: 'big', payload: JSON.stringify('x'.repeat(200_000)) };
+    await new Probe(source).queue.append({ now: 0, entries: [{ row }] });
+    await source.close();
+    const bytes = readFileSync(path);
+    writeFileSync(path, bytes.fill(0xff, bytes.length - 100_000));
+    expect((await run('migrate', '--from', 'bot.db')).stderr).toMatch(/bot\.db.*from a backup/);
   });
 
   test('status and the live page show which host holds what, and a dead letter is retried', async () => {

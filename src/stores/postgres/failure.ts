@@ -5,7 +5,7 @@ type Known = [code: string, remedy: string];
 
 const UNREACHABLE: Known = [
   'store_unreachable',
-  'Check the address, and that the server is running; work resumes by itself.',
+  'Check the address, and that the server is running; a running bot resumes by itself.',
 ];
 const LOGIN: Known = ['store_denied', 'Check the user and the password.'];
 const LOCKED: Known = ['store_locked', 'Another transaction was in the way; nothing was changed.'];
