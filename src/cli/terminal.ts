@@ -2,9 +2,12 @@ import { constants } from 'node:os';
 
 const NPM_ECHO_MS = 500;
 
-/** Escapes control characters, so that others' text cannot forge a line or drive the terminal. */
+/** Control characters, and the marks that reorder or break a line without being one. */
+const CONTROL = /[\p{Cc}\u202a-\u202e\u2066-\u2069\u2028\u2029]/gu;
+
+/** Escapes what would let others' text forge a line or drive the terminal. */
 export function printable(text: string): string {
-  return text.replace(/\p{Cc}/gu, (control) =>
+  return text.replace(CONTROL, (control) =>
     control === '\n' ? '\\n' : `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }

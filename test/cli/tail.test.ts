@@ -48,5 +48,5 @@ it('fails with the reason when the address is wrong', async () => {
 it('names the flag whose value is no number', async () => {
   const url = `ws://127.0.0.1:${await freePort()}`;
   const { code, stderr } = await startHawser(['tail', url, '--max-frame-bytes', '1MB']).exited;
-  expect([code, stderr]).toEqual([1, expect.stringContaining('--max-frame-bytes takes a whole')]);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/--max-frame-bytes.*a whole number/)]);
 });

@@ -119,6 +119,11 @@ test('an endless state space is refused with a remedy that works', async () => {
   expect((await paths('m.js', '--out', 'm.test.js', '--ignore', 'count')).all).toContain('1 of 1');
 });
 
+test('it says so when it cannot write', async () => {
+  const { paths } = project({ 'm.js': machineFile('{}') });
+  expect((await paths('m.js', '--out', 'm.js/m.test.js')).stderr).toContain('Give --out a file');
+});
+
 test('it replaces its own file and no other', async () => {
   const { paths, read } = project({ 'm.js': machineFile('{}'), 'mine.test.js': '// by hand' });
   expect((await paths('m.js', '--out', 'mine.test.js')).stderr).toContain(
@@ -131,7 +136,7 @@ test('it replaces its own file and no other', async () => {
 
 test.each([
   [['none.js'], /exports no XState 5 machine/],
-  [['two.js'], /Choose one with --export: default, second/],
+  [['two.js'], /Add --export with one of: first, second/],
   [['two.js', '--export', 'secnod'], /Did you mean "second"/],
   [['needy.js'], /failed to start.*give --input/],
   [['needy.js', '--input', '{max: 1}'], /must be JSON/],
@@ -140,7 +145,7 @@ test.each([
 ])('%j is refused with the remedy', async (args, message) => {
   const { paths } = project({
     'none.js': 'export default {};',
-    'two.js': `${machineFile('{}')} export const second = createMachine({});`,
+    'two.js': `${machineFile('{}').replace('default', 'const first =')} export const second = createMachine({});`,
     'needy.js': machineFile('{ context: ({ input }) => ({ max: input.max }) }'),
     'typo.json': '\uFEFF{\r\n\t"event": {}\r\n}',
   });

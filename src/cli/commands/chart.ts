@@ -1,13 +1,11 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, extname, resolve } from 'node:path';
+import { extname, resolve } from 'node:path';
 import { Option, type Command } from 'commander';
-import type { AnyStateMachine } from 'xstate';
-import { isMachine } from '../../charts/graph.ts';
 import { toJson, toMermaid, toStately, toSvg } from '../../charts/index.ts';
-import { HawserError, messageOf } from '../../core/errors.ts';
-import { suggest } from '../../core/options.ts';
+import { HawserError } from '../../core/errors.ts';
 import { loadModule } from '../load-module.ts';
+import { pickMachine } from '../pick-machine.ts';
 import { exit } from '../terminal.ts';
+import { writeOut } from '../write-out.ts';
 
 const WRITERS = { svg: toSvg, stately: toStately, json: toJson, mermaid: toMermaid };
 
@@ -29,34 +27,6 @@ interface ChartOptions {
   out?: string;
 }
 
-export function define(command: Command): void {
-  command
-    .argument('<module>', 'a JavaScript or TypeScript file, or a package, that exports a machine')
-    .option('--export <name>', 'which export, if there are several machines')
-    .addOption(
-      new Option('--format <format>', 'default: by the extension of --out, or else svg').choices(
-        Object.keys(WRITERS),
-      ),
-    )
-    .option('--out <file>', 'write to this file instead of stdout')
-    .action(async (specifier: string, options: ChartOptions) => {
-      const { out } = options;
-      if (out !== undefined && resolve(out) === resolve(specifier)) {
-        throw new HawserError(
-          'chart_overwrite',
-          `--out would overwrite ${specifier}.`,
-          'Choose another file.',
-        );
-      }
-      const format = options.format ?? formatOf(out);
-      const machine = pickMachine(specifier, await loadQuietly(specifier), options.export);
-      const text = await WRITERS[format](machine);
-      if (out === undefined) process.stdout.write(text);
-      else await save(out, text);
-      await exit(0);
-    });
-}
-
 function formatOf(out: string | undefined): Format {
   const format = out === undefined ? 'svg' : FORMAT_OF_EXTENSION[extname(out).toLowerCase()];
   if (format !== undefined) return format;
@@ -73,50 +43,32 @@ function loadQuietly(specifier: string): Promise<Record<string, unknown>> {
   return loadModule(specifier);
 }
 
-function pickMachine(
-  specifier: string,
-  module: Record<string, unknown>,
-  wanted: string | undefined,
-): AnyStateMachine {
-  // A CommonJS module's exports may be found only on its default export.
-  const exported = { ...(!isMachine(module.default) && Object(module.default)), ...module };
-  const machines = new Map(
-    Object.entries(exported).flatMap(([name, value]) => (isMachine(value) ? [[name, value]] : [])),
-  );
-  const names = [...machines.keys()];
-  if (machines.size === 0) {
+async function chart(specifier: string, options: ChartOptions): Promise<never> {
+  const { out } = options;
+  if (out !== undefined && resolve(out) === resolve(specifier)) {
     throw new HawserError(
-      'chart_missing',
-      `${specifier} exports no XState 5 machine.`,
-      'Export what createMachine returns.',
+      'chart_overwrite',
+      `--out would overwrite ${specifier}.`,
+      'Choose another file.',
     );
   }
-  const only = new Set(machines.values()).size === 1 ? names[0] : undefined;
-  const machine = machines.get(wanted ?? only ?? 'default');
-  if (machine !== undefined) return machine;
-  throw wanted === undefined
-    ? new HawserError(
-        'chart_ambiguous',
-        `${specifier} exports several machines.`,
-        `Add --export with one of: ${names.join(', ')}.`,
-      )
-    : new HawserError(
-        'chart_missing',
-        `${specifier} exports no machine named "${wanted}".`,
-        suggest(wanted, names),
-      );
+  const format = options.format ?? formatOf(out);
+  const { machine } = pickMachine(specifier, await loadQuietly(specifier), options.export);
+  const text = await WRITERS[format](machine);
+  if (out === undefined) process.stdout.write(text);
+  else await writeOut(out, text);
+  return exit(0);
 }
 
-async function save(file: string, text: string): Promise<void> {
-  try {
-    await mkdir(dirname(file), { recursive: true });
-    await writeFile(file, text);
-  } catch (error) {
-    throw new HawserError(
-      'chart_unwritable',
-      `Writing ${file} failed: ${messageOf(error)}.`,
-      'Give --out a file that you can write.',
-      { cause: error },
-    );
-  }
+export function define(command: Command): void {
+  command
+    .argument('<module>', 'a JavaScript or TypeScript file, or a package, that exports a machine')
+    .option('--export <name>', 'which export, if there are several machines')
+    .addOption(
+      new Option('--format <format>', 'default: by the extension of --out, or else svg').choices(
+        Object.keys(WRITERS),
+      ),
+    )
+    .option('--out <file>', 'write to this file instead of stdout')
+    .action(chart);
 }

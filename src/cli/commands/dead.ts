@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { OptionsError } from '../../core/options.ts';
 import type { LetterFilter, Operator } from '../../inspector/operator/index.ts';
 import type { Letter, LetterRef } from '../../inspector/operator/letter.ts';
@@ -6,17 +6,13 @@ import { counted, span } from '../../inspector/operator/words.ts';
 import { jsonLines, jsonOption, printJson, printLines } from '../operate/output.ts';
 import { printTable, shorten } from '../operate/output.ts';
 import { configArgument, endpointOption, operate } from '../operate/session.ts';
+import { toWholeNumber } from '../whole-number.ts';
 
 type Options = LetterFilter & { json?: boolean; all?: boolean; limit: number };
 
 const HEADS = ['ID', 'ENDPOINT', 'WAY', 'CONVERSATION', 'AGE', 'REASON', 'TEXT', 'ERROR'];
 /** Each batch is one commit, short enough not to hold up a running bot. */
 const BATCH = 500;
-
-function toLimit(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('It must be a whole number above zero.');
-}
 
 async function list(operator: Operator, options: Options): Promise<void> {
   const letters: Omit<Letter, 'payload' | 'progress'>[] = [];
@@ -123,7 +119,7 @@ export function define(dead: Command): void {
   }
 
   subcommand('list', 'list dead and parked messages')
-    .option('--limit <count>', 'the most to list', toLimit, 100)
+    .option('--limit <count>', 'the most to list', toWholeNumber, 100)
     .action((file: string, options: Options) =>
       operate(file, ({ operator }) => list(operator, options)),
     );

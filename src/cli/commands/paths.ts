@@ -1,17 +1,18 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { dirname, relative, resolve, sep } from 'node:path';
 import { InvalidArgumentError, type Command } from 'commander';
-import type { AnyStateMachine } from 'xstate';
 import { parse } from 'yaml';
-import { isMachine } from '../../charts/graph.ts';
 import { HawserError, messageOf } from '../../core/errors.ts';
-import { OptionsError, suggest } from '../../core/options.ts';
+import { OptionsError } from '../../core/options.ts';
 import { DEFAULT_LIMIT, StateLimitError } from '../../testing/walker/space.ts';
 import type { ExploreOptions } from '../../testing/walker/types.ts';
 import { loadModule } from '../load-module.ts';
 import { generateTests, HEADER, type GeneratedTests, type Import } from '../paths/generate.ts';
+import { pickMachine } from '../pick-machine.ts';
 import { exit, printable } from '../terminal.ts';
+import { toWholeNumber } from '../whole-number.ts';
+import { writeOut } from '../write-out.ts';
 
 interface Flags {
   out: string;
@@ -23,31 +24,6 @@ interface Flags {
 }
 
 const SCRIPT = /\.[cm]?[jt]sx?$/;
-
-function pickMachine(
-  specifier: string,
-  module: Record<string, unknown>,
-  wanted: string | undefined,
-): [name: string, machine: AnyStateMachine] {
-  const found = Object.entries(module).filter((entry): entry is [string, AnyStateMachine] =>
-    isMachine(entry[1]),
-  );
-  const names = found.map(([name]) => name);
-  if (!found[0]) {
-    throw new OptionsError(
-      `${specifier} exports no XState 5 machine. Export what createMachine returns.`,
-    );
-  }
-  if (wanted === undefined) {
-    if (new Set(found.map(([, machine]) => machine)).size === 1) return found[0];
-    throw new OptionsError(
-      `${specifier} exports several machines. Choose one with --export: ${names.join(', ')}.`,
-    );
-  }
-  const chosen = found.find(([name]) => name === wanted);
-  if (chosen) return chosen;
-  throw new OptionsError(`${specifier} exports no machine "${wanted}". ${suggest(wanted, names)}`);
-}
 
 /** How the test file at `out` refers to a module that was named from the working folder. */
 function specifierFrom(out: string, specifier: string): string {
@@ -104,7 +80,7 @@ async function paths(specifier: string, flags: Flags): Promise<never> {
       'Choose another --out, or delete the file first.',
     );
   }
-  const [name, machine] = pickMachine(specifier, await loadModule(specifier), flags.export);
+  const { name, machine } = pickMachine(specifier, await loadModule(specifier), flags.export);
   const [samples, samplesImport] = flags.samples ? await loadSamples(flags.samples, out) : [{}];
 
   let generated: GeneratedTests;
@@ -126,8 +102,7 @@ async function paths(specifier: string, flags: Flags): Promise<never> {
     throw new HawserError(error.code, problem, 'If it needs input, give --input or --samples.');
   }
 
-  await mkdir(dirname(out), { recursive: true });
-  await writeFile(out, generated.source);
+  await writeOut(out, generated.source);
   const { tests, covered, declared, gaps } = generated;
   const count = tests === 1 ? '1 test' : `${tests} tests`;
   console.log(`Wrote ${count} to ${out}, covering ${covered} of ${declared} transitions.`);
@@ -146,11 +121,6 @@ function json(text: string): unknown {
   }
 }
 
-function count(text: string): number {
-  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('It must be a whole number above zero.');
-}
-
 export function define(command: Command): void {
   command
     .argument('<module>', 'a JavaScript or TypeScript module that exports an XState 5 machine')
@@ -161,6 +131,10 @@ export function define(command: Command): void {
     .option('--ignore <keys>', 'context keys that do not tell states apart, with commas', (keys) =>
       keys.split(',').map((key) => key.trim()),
     )
-    .option('--limit <states>', `the most states to explore (default: ${DEFAULT_LIMIT})`, count)
+    .option(
+      '--limit <states>',
+      `the most states to explore (default: ${DEFAULT_LIMIT})`,
+      toWholeNumber,
+    )
     .action(paths);
 }

@@ -7,6 +7,7 @@ import { createEndpoint } from '../../index.ts';
 import { sse, websocket } from '../../transports/index.ts';
 import { createLogger } from '../log.ts';
 import { printable, stopSignal } from '../terminal.ts';
+import { toWholeNumber } from '../whole-number.ts';
 
 interface TailOptions {
   header?: string[];
@@ -22,11 +23,6 @@ function toHeader(line: string): [name: string, value: string] {
   const colon = line.indexOf(':');
   if (colon < 1) throw new OptionsError('A header has no name. Write it as "Name: value".');
   return [line.slice(0, colon), line.slice(colon + 1)];
-}
-
-function toBytes(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new OptionsError('--max-frame-bytes takes a whole number of bytes, such as 1048576.');
 }
 
 /** A pipe gets the data untouched. A terminal is kept from obeying it. */
@@ -83,6 +79,10 @@ export function define(command: Command): void {
     .argument('<url>', 'ws:// or wss:// for a WebSocket; http:// or https:// for SSE')
     .option('-H, --header <header>', 'a request header, as "Name: value"; repeatable', collect)
     .option('-s, --send <frame>', 'a frame to send on each connection; repeatable', collect)
-    .option('--max-frame-bytes <bytes>', 'the largest frame to accept (default: 16 MiB)', toBytes)
+    .option(
+      '--max-frame-bytes <bytes>',
+      'the largest frame to accept (default: 16 MiB)',
+      toWholeNumber,
+    )
     .action(tail);
 }

@@ -1,29 +1,22 @@
-/** How the operator commands print. Everything passes through `inert`, so no text drives a terminal. */
+/** How the operator commands print. All of it is made `printable`, so no text drives a terminal. */
 import { Option } from 'commander';
 import { printable } from '../terminal.ts';
-
-/** Not control characters by category, but they reorder or break a line all the same. */
-const LAYOUT = /[\u202a-\u202e\u2066-\u2069\u2028\u2029]/g;
-
-export function inert(text: string): string {
-  return printable(text).replace(LAYOUT, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
-}
 
 export function jsonOption(): Option {
   return new Option('--json', 'print JSON instead of words');
 }
 
 export function printLines(...lines: string[]): void {
-  if (lines.length > 0) console.log('%s', lines.map(inert).join('\n'));
+  if (lines.length > 0) console.log('%s', lines.map(printable).join('\n'));
 }
 
-/** `inert` writes JSON's own escapes, so the value reads back unchanged. */
+/** `printable` writes JSON's own escapes, so the value reads back unchanged. */
 export function jsonLines(value: unknown): string[] {
   return JSON.stringify(value, undefined, 2).split('\n');
 }
 
 export function printJson(value: unknown): void {
-  console.log('%s', jsonLines(value).map(inert).join('\n'));
+  console.log('%s', jsonLines(value).map(printable).join('\n'));
 }
 
 export function shorten(text: string, most: number): string {
@@ -32,7 +25,7 @@ export function shorten(text: string, most: number): string {
 }
 
 export function printTable(heads: string[], rows: (string | number | undefined)[][]): void {
-  const cells = [heads, ...rows].map((row) => row.map((cell) => inert(String(cell ?? '-'))));
+  const cells = [heads, ...rows].map((row) => row.map((cell) => printable(String(cell ?? '-'))));
   const widths = heads.map((_, n) =>
     cells.reduce((most, row) => Math.max(most, row[n]!.length), 0),
   );
