@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -14,29 +15,38 @@ function isExecutable(file: string) {
   }
 }
 
-/** Looks on the PATH, and then in `.tools/<package>/bin`, where `.ci/run` installs. */
-export function findProgram(program: string, condaPackage = program) {
-  return [...(process.env.PATH ?? '').split(delimiter), join(tools, condaPackage, 'bin')]
+/** Looks on the PATH, and then in `.tools/<name>/bin`, where `.ci/run` installs. */
+function findAll(program: string, name: string) {
+  return [...(process.env.PATH ?? '').split(delimiter), join(tools, name, 'bin')]
     .map((folder) => join(folder, program))
-    .find(isExecutable);
+    .filter(isExecutable);
 }
 
-/** A suite that needs an outside program. Without it the suite is skipped, or in CI fails. */
-export function describeWith(
-  program: string,
-  title: string,
-  suite: () => void,
-  condaPackage = program,
-) {
-  if (findProgram(program, condaPackage)) return void describe(title, suite);
-  const install =
-    program === 'chromium'
-      ? 'apt-get install chromium'
-      : `micromamba create -y -p .tools/${condaPackage} -c conda-forge ${condaPackage}`;
+export function findProgram(program: string) {
+  return findAll(program, program).at(0);
+}
+
+export function findNode(major: number) {
+  return [process.execPath, ...findAll('node', `node${major}`)].find((node) =>
+    String(execFileSync(node, ['--version'])).startsWith(`v${major}.`),
+  );
+}
+
+/** Stands in for a suite whose program is missing. It is skipped, or in CI fails. */
+export function skipWithout(program: string, title: string, install: string) {
   const reason = `"${title}" needs ${program}. Install it with: ${install}`;
   it(title, ({ skip }) => {
     if (process.env.CI) throw new Error(reason);
     process.stderr.write(`Skipped: ${reason}\n`);
     skip(reason);
   });
+}
+
+/** A suite that needs an outside program. */
+export function describeWith(program: string, title: string, suite: () => void) {
+  if (findProgram(program)) return void describe(title, suite);
+  const install = ['chromium', 'git'].includes(program)
+    ? `apt-get install ${program}`
+    : `micromamba create -y -p .tools/${program} -c conda-forge ${program}`;
+  skipWithout(program, title, install);
 }
