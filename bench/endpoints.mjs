@@ -10,6 +10,7 @@ import { createRuntime, defineAdapter } from 'hawser';
 import { sqliteStore } from 'hawser/sqlite';
 import { websocket } from 'hawser/transports';
 import { WebSocketServer } from 'ws';
+import { report } from './harness/findings.mjs';
 
 const BOUND_MS = 5000;
 
@@ -74,9 +75,11 @@ async function measure(count) {
 
   server.disconnect();
   rmSync(folder, { recursive: true });
-  const holds =
-    open === count && left <= baseline && Math.max(startMs, stopMs + drainMs) <= BOUND_MS;
-  if (!holds) process.exitCode = 1;
+  if (open !== count) throw new Error(`Only ${open} of ${count} endpoints opened.`);
+  const what = `${count.toLocaleString('en')} endpoints`;
+  report(`${what} started, in ms`, startMs, { atMost: BOUND_MS });
+  report(`${what} stopped, in ms`, stopMs + drainMs, { atMost: BOUND_MS });
+  report('Handles left after that', Math.max(0, left - baseline), { atMost: 0 });
 }
 
 const [argument = '1000'] = process.argv.slice(2);

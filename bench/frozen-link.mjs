@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { createEndpoint } from 'hawser';
 import { websocket } from 'hawser/transports';
 import { WebSocketServer } from 'ws';
+import { report } from './harness/findings.mjs';
 
 const [rounds = 5, intervalMs = 1000] = process.argv.slice(2).map(Number);
 if (!(rounds >= 1 && intervalMs >= 1)) {
@@ -48,8 +49,4 @@ for (let round = 1; round <= rounds; round++) {
   worstMs = Math.max(worstMs, elapsedMs);
   console.log(`round ${round}: replaced in ${elapsedMs.toFixed(0)} ms`);
 }
-console.log(
-  `worst ${worstMs.toFixed(0)} ms; bound ${boundMs} ms ` +
-    `(${intervalMs} × ${watchdogMisses + 1} + ${backoffMs} backoff + 1000)`,
-);
-if (worstMs > boundMs) process.exitCode = 1;
+report('A frozen link replaced, in ms at worst', worstMs, { atMost: boundMs });

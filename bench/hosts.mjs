@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createRuntime, defineAdapter } from 'hawser';
 import { postgresStore } from 'hawser/postgres';
 import { createJiti } from 'jiti';
+import { report } from './harness/findings.mjs';
 
 /** Low, so that the handler's wait and not the one machine's CPU bounds three hosts and their database. */
 const CONCURRENCY = 4;
@@ -72,11 +73,6 @@ async function main(part = 'all', seconds) {
   const url = process.env.HAWSER_BENCH_POSTGRES_URL;
   if (!url) throw new Error('There is no database. Run this as: npm run bench -- hosts');
 
-  function verdict(line, isMet) {
-    console.log(`${line}: ${isMet ? 'met' : 'MISSED'}`);
-    if (!isMet) process.exitCode = 1;
-  }
-
   /** Gives `work` a fresh schema, a way to start hosts on it, and a count of finished turns. */
   async function withFleet(options, work) {
     const store = { url, schema: `bench_${randomBytes(6).toString('hex')}` };
@@ -114,8 +110,7 @@ async function main(part = 'all', seconds) {
       const began = performance.now();
       holder.kill(signal);
       await Promise.all([hear(heir, 'connected'), isKill && hear(heir, 'resumed')]);
-      const tookMs = Math.round(performance.now() - began);
-      verdict(`Failover after ${signal} took ${tookMs} ms, of ${boundMs}`, tookMs <= boundMs);
+      report(`Failover after ${signal}, in ms`, performance.now() - began, { atMost: boundMs });
     });
   }
 
@@ -134,13 +129,8 @@ async function main(part = 'all', seconds) {
 
   async function scale(runSeconds = 10) {
     const [one, three] = [await rateOf(1, runSeconds), await rateOf(3, runSeconds)];
-    console.log(
-      `Turns a second, ${CONCURRENCY} at once on each host: ${Math.round(one)} on one host, ${Math.round(three)} on three`,
-    );
-    verdict(
-      `Three hosts did ${(three / one).toFixed(2)} times the work, of 2.5`,
-      three >= 2.5 * one,
-    );
+    report('Turns a second on one host', one);
+    report('Three hosts against one', three / one, { isRatio: true, atLeast: 2.5 });
   }
 
   /** Autovacuum visits once a minute, so a run needs several minutes to show the level. */
@@ -163,10 +153,11 @@ async function main(part = 'all', seconds) {
         throw new Error('The hosts fell behind, so the load was not steady.');
       console.log(`MB at each sixth of ${runSeconds} s: ${megabytes.join(', ')}`);
       const [early, late] = [megabytes[1], megabytes[5] - megabytes[3]];
-      verdict(
-        `The last third grew by ${late.toFixed(1)} MB, of a fifth of the first's ${early}`,
-        late <= early / 5,
-      );
+      report(`MB of tables after ${runSeconds} s`, megabytes[5]);
+      report('Their growth in the last third, against the first', late / early, {
+        isRatio: true,
+        atMost: 0.2,
+      });
     });
   }
 

@@ -8,6 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createRuntime, defineAdapter } from 'hawser';
 import { sqliteStore } from 'hawser/sqlite';
+import { report } from './harness/findings.mjs';
 
 const LEAST_RATIO = 0.75;
 const CONVERSATIONS = 200;
@@ -99,6 +100,6 @@ else if (![messages, rounds].every((count) => Number.isInteger(count) && count >
     console.log(`${mode.padEnd(8)} ${Math.round(median(all))} messages/s (${each})`);
   }
   const ratio = median(rates.watched) / median(rates.off);
-  console.log(`ratio    ${ratio.toFixed(2)}, which must stay above ${LEAST_RATIO}`);
-  if (ratio <= LEAST_RATIO) process.exitCode = 1;
+  report('Messages answered a second, at the default concurrency', median(rates.off));
+  report('The same while the live page is read', ratio, { isRatio: true, atLeast: LEAST_RATIO });
 }

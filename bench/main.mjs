@@ -10,7 +10,7 @@ import { describeMachine } from './harness/machine.mjs';
 import { planFrom, USAGE } from './harness/plan.mjs';
 import { ended } from './harness/processes.mjs';
 import { formatMachine, formatScenario, formatTotals } from './harness/report.mjs';
-import { reasonToSkip, servers } from './harness/servers.mjs';
+import { runScript } from './harness/script.mjs';
 
 const here = (file) => fileURLToPath(new URL(file, import.meta.url));
 
@@ -23,28 +23,14 @@ async function installPeers(signal) {
     throw new Error('The peers could not be installed. Run "npm ci" in bench/ to see why.');
 }
 
-/** Whatever a script forks ends when the script does. Its server is started and stopped here. */
-async function runScript({ script, args }, signal) {
-  const skipped = reasonToSkip(script);
-  if (skipped) return (console.log(`Skipped ${script.file}: ${skipped}`), 0);
-  const running = script.server && (await servers[script.server].start());
-  try {
-    const env = { ...process.env, ...running?.env };
-    const child = spawn(process.execPath, [here(script.file), ...args], { stdio: 'inherit', env });
-    return (await ended(child, signal)) ?? 1;
-  } finally {
-    await running?.stop();
-  }
-}
-
-async function runContests({ contests, rounds, size, json, profile }, folder, signal) {
+async function runContests({ contests, size, isStandard, json, profile }, folder, signal) {
   const startedAt = performance.now();
   const seconds = () => Math.round((performance.now() - startedAt) / 1000);
   const tell = (line) => console.error(`[${String(seconds()).padStart(4)} s] ${line}`);
   const print = (text) => (json ? console.error : console.log)(`${text}\n`);
   const session = { folder, signal, profile, tell, stores: new Map() };
 
-  const results = { machine: describeMachine(folder), rounds, size, scenarios: [] };
+  const results = { machine: describeMachine(folder), size, isStandard, scenarios: [] };
   print(formatMachine(results));
   for (const contest of contests) {
     results.scenarios.push(await runContest(contest, session));
@@ -74,7 +60,7 @@ async function run(plan) {
     // All that is written goes below one folder, which PostgreSQL's own user must be able to cross.
     await chmod(folder, 0o711);
     process.env.TMPDIR = folder;
-    return await (plan.script ? runScript(plan, signal) : runContests(plan, folder, signal));
+    return await (plan.script ? runScript : runContests)(plan, folder, signal);
   } catch (error) {
     if (!signal.aborted) throw error;
     return 128 + constants.signals[signal.reason];

@@ -8,6 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createRuntime, defineAdapter } from 'hawser';
 import { sqliteStore } from 'hawser/sqlite';
+import { report } from './harness/findings.mjs';
 
 const BACKLOG = 100_000;
 const BOUND_MS = 3000;
@@ -56,6 +57,7 @@ async function runUntilItReports(path, mode) {
 }
 
 async function main(rounds = 5) {
+  if (!(rounds >= 1)) throw new Error('Usage: npm run bench -- restart [rounds]');
   const folder = await mkdtemp(join(tmpdir(), 'hawser-bench-'));
   const path = join(folder, 'bench.db');
   await runUntilItReports(path, 'fill');
@@ -66,8 +68,7 @@ async function main(rounds = 5) {
     console.log(`round ${round}: resumed in ${elapsedMs.toFixed(0)} ms`);
   }
   await rm(folder, { recursive: true });
-  console.log(`worst ${worstMs.toFixed(0)} ms; bound ${BOUND_MS} ms`);
-  if (worstMs > BOUND_MS) process.exitCode = 1;
+  report('Work resumed after a SIGKILL, in ms at worst', worstMs, { atMost: BOUND_MS });
 }
 
 await (process.send ? bot : main)(...process.argv.slice(2));

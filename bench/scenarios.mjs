@@ -2,7 +2,9 @@
 //
 // A contestant runs `contestants/<module>.mjs` with its `settings`. It may need a `server`, a
 // `minNode`, or a copy of a full `store`. `sized(n)` scales an amount of work by `--size`.
+// A peer first tries each of its `tunings`, and keeps the quickest.
 
+const EVENTS = 100_000;
 const LANES = 1000;
 /** Hawser's deliveries at once, wherever its default of 32 is not named. */
 const CONCURRENCY = 256;
@@ -19,24 +21,38 @@ function hawser(name, what, settings, more) {
   };
 }
 
-function bullmq(name, appendfsync, events) {
+function bullmq(name, settings) {
   return {
     name,
-    label: ({ concurrency }) => `BullMQ, appendfsync ${appendfsync}, concurrency ${concurrency}`,
+    label: ({ isBulk, appendfsync, concurrency, enableAutoPipelining }) =>
+      `BullMQ ${isBulk ? 'addBulk' : 'add'}, appendfsync ${appendfsync}, concurrency ${count(concurrency)}` +
+      (enableAutoPipelining ? ', pipelined' : ''),
     module: 'bullmq',
+    isPeer: true,
     server: 'redis-server',
-    settings: { events, lanes: LANES, appendfsync, concurrency: 200, enableAutoPipelining: true },
+    settings: { lanes: LANES, concurrency: 200, enableAutoPipelining: true, ...settings },
+    tunings: [
+      { concurrency: 200, enableAutoPipelining: false },
+      { concurrency: 200, enableAutoPipelining: true },
+      { concurrency: 1000, enableAutoPipelining: true },
+    ],
   };
 }
 
 function pgBoss(name, what, settings) {
   return {
     name,
-    label: ({ workers, batchSize }) => `pg-boss ${what}, ${workers} × ${count(batchSize)} at once`,
+    label: ({ workers, batchSize, poolSize }) =>
+      `pg-boss ${what}, fetching ${workers} × ${count(batchSize)}, pool of ${poolSize}`,
     module: 'pg-boss',
+    isPeer: true,
     server: 'postgresql',
     minNode: 22,
-    settings: { lanes: LANES, batchSize: 1000, poolSize: 10, restMs: 10, ...settings },
+    settings: { lanes: LANES, workers: 1, batchSize: 1000, poolSize: 10, restMs: 10, ...settings },
+    tunings: [
+      { workers: 1, batchSize: 1000 },
+      settings.isBulk ? { workers: 2 } : { batchSize: 5000, poolSize: 30 },
+    ],
   };
 }
 
@@ -46,6 +62,7 @@ function client(name, module, settings, kind = name) {
     name,
     label: ({ endpoints }) => (endpoints ? `${what}, ${count(endpoints)} open` : what),
     module,
+    isPeer: kind === 'ws',
     settings: { client: kind, ...settings },
   };
 }
@@ -53,7 +70,7 @@ function client(name, module, settings, kind = name) {
 function remembered(sized) {
   const store = { events: sized(1_000_000) };
   const what = `${count(store.events)} remembered ids`;
-  return hawser('remembered', what, { events: sized(50_000) }, { store });
+  return hawser('remembered', what, { events: sized(EVENTS) }, { store });
 }
 
 function ratio(label, of, over, bound, figure = 'rate') {
@@ -69,16 +86,17 @@ export const scenarios = {
     title: 'Admission to committed completion, on SQLite',
     figures: ['rate'],
     contestants(sized) {
-      const events = sized(100_000);
+      const events = sized(EVENTS);
       return [
         hawser('hawser', 'Hawser', { events }),
         hawser('hawser-default', 'Hawser', { events, concurrency: undefined }),
-        bullmq('bullmq', 'always', events),
-        bullmq('bullmq-everysec', 'everysec', events),
+        bullmq('bullmq', { events, appendfsync: 'always' }),
+        bullmq('bullmq-bulk', { events, appendfsync: 'everysec', isBulk: true }),
         {
           name: 'plainjob',
           label: () => 'plainjob, synchronous=NORMAL, bulk, 1 worker',
           module: 'plainjob',
+          isPeer: true,
           minNode: 22,
           settings: { events, lanes: LANES },
         },
@@ -87,7 +105,7 @@ export const scenarios = {
     targets: [
       ratio('Against BullMQ, always', 'hawser', 'bullmq', { atLeast: 3 }),
       ratio('Against plainjob', 'hawser', 'plainjob', { atLeast: 2.5 }),
-      ratio('Against BullMQ, everysec', 'hawser', 'bullmq-everysec'),
+      ratio('Against BullMQ in bulk, everysec', 'hawser', 'bullmq-bulk'),
       ratio('At the default, against BullMQ, always', 'hawser-default', 'bullmq'),
       ratio('At the default, against plainjob', 'hawser-default', 'plainjob'),
     ],
@@ -97,7 +115,7 @@ export const scenarios = {
     title: 'With remembered ids',
     figures: ['rate'],
     contestants: (sized) => [
-      hawser('empty', 'An empty store', { events: sized(50_000) }),
+      hawser('empty', 'An empty store', { events: sized(EVENTS) }),
       remembered(sized),
     ],
     targets: [ratio('Against an empty store', 'remembered', 'empty', { atLeast: 0.5 })],
@@ -134,8 +152,8 @@ export const scenarios = {
     title: 'The whole trip: socket, turn with state, reply, receipt',
     figures: ['rate'],
     contestants: (sized) => [
-      hawser('trip', 'The whole trip', { events: sized(50_000) }, { module: 'trip' }),
-      hawser('inbox', 'Admission to completion', { events: sized(50_000) }),
+      hawser('trip', 'The whole trip', { events: sized(EVENTS) }, { module: 'trip' }),
+      hawser('inbox', 'Admission to completion', { events: sized(EVENTS) }),
     ],
     targets: [ratio('Against admission to completion', 'trip', 'inbox', { atLeast: 0.33 })],
   },
@@ -144,18 +162,20 @@ export const scenarios = {
     title: 'Admission to committed completion, on PostgreSQL',
     figures: ['rate'],
     contestants(sized) {
-      const events = sized(20_000);
+      const events = sized(30_000);
       const server = 'postgresql';
       return [
         hawser('hawser', 'Hawser', { events }, { server }),
         hawser('hawser-default', 'Hawser', { events, concurrency: undefined }, { server }),
-        pgBoss('pg-boss-send', 'send', { events, isOrdered: false, workers: 1 }),
-        pgBoss('pg-boss-bulk', 'ordered bulk', { events, isOrdered: true, workers: 1 }),
+        pgBoss('pg-boss-send', 'send', { events, isBulk: false, isOrdered: false }),
+        pgBoss('pg-boss-bulk', 'ordered bulk', { events, isBulk: true, isOrdered: true }),
+        pgBoss('pg-boss-unordered', 'unordered bulk', { events, isBulk: true, isOrdered: false }),
       ];
     },
     targets: [
       ratio('Against pg-boss send', 'hawser', 'pg-boss-send', { atLeast: 5 }),
       ratio('Against pg-boss ordered bulk', 'hawser', 'pg-boss-bulk', { atLeast: 1 }),
+      ratio('Against pg-boss unordered bulk', 'hawser', 'pg-boss-unordered'),
       ratio('At the default, against send', 'hawser-default', 'pg-boss-send'),
       ratio('At the default, against ordered bulk', 'hawser-default', 'pg-boss-bulk'),
     ],
@@ -177,7 +197,7 @@ export const scenarios = {
   'loop-delay': {
     title: 'Event-loop delay at saturation',
     figures: ['loopDelayP99', 'rate'],
-    contestants: (sized) => [hawser('hawser', 'Hawser', { events: sized(50_000) })],
+    contestants: (sized) => [hawser('hawser', 'Hawser', { events: sized(EVENTS) })],
     targets: [limit('p99, in ms', 'loopDelayP99', { under: 20 })],
   },
 
@@ -185,7 +205,7 @@ export const scenarios = {
     title: 'Receiving and parsing 200-byte frames',
     figures: ['frameRate'],
     contestants: (sized) =>
-      ['hawser', 'ws'].map((name) => client(name, 'frames', { frames: sized(500_000) })),
+      ['hawser', 'ws'].map((name) => client(name, 'frames', { frames: sized(1_000_000) })),
     targets: [ratio('Against raw ws', 'hawser', 'ws', { atLeast: 0.85 }, 'frameRate')],
   },
 
@@ -231,6 +251,7 @@ export const scenarios = {
     figures: [
       ...['heap', 'resident', 'handles', 'file'].flatMap((name) => [name, `${name}Growth`]),
       'cuts',
+      'pace',
     ],
     contestants: (sized) => [
       {
@@ -241,10 +262,11 @@ export const scenarios = {
       },
     ],
     targets: [
-      limit('Heap: last third over middle third', 'heapGrowth', { atMost: 1.05 }),
-      limit('Resident memory: the same', 'residentGrowth', { atMost: 1.1 }),
-      limit('Handles: the same', 'handlesGrowth', { atMost: 1.1 }),
-      limit('File size: the same', 'fileGrowth', { atMost: 1.05 }),
+      limit('Pace kept', 'pace', { isRatio: true, atLeast: 0.95 }),
+      limit('Heap: last third over middle third', 'heapGrowth', { isRatio: true, atMost: 1.05 }),
+      limit('Resident memory: the same', 'residentGrowth', { isRatio: true, atMost: 1.1 }),
+      limit('Handles: the same', 'handlesGrowth', { isRatio: true, atMost: 1.1 }),
+      limit('File size: the same', 'fileGrowth', { isRatio: true, atMost: 1.05 }),
     ],
   },
 };

@@ -1,6 +1,7 @@
 // Shows that chunking and sanitising take linear time on awkward input: ten times the text should
 // take about ten times as long. Usage: npm run bench -- text [megabytes, default 10]
 import { chunkText, sanitizeForPlainText } from 'hawser/channels';
+import { report } from './harness/findings.mjs';
 
 const megabytes = Number(process.argv[2] ?? 10);
 if (!(megabytes > 0)) {
@@ -10,6 +11,8 @@ if (!(megabytes > 0)) {
 
 /** Quadratic time would give 100. */
 const WORST_GROWTH = 40;
+/** A shorter time is mostly noise, and counts as this. */
+const LEAST_MS = 12.5;
 
 const repeat = (piece) => (bytes) => piece.repeat(bytes / Buffer.byteLength(piece));
 
@@ -46,6 +49,7 @@ function time(subject, text) {
 }
 
 const rows = {};
+let worstGrowth = 0;
 for (const [input, make] of Object.entries(inputs)) {
   const [small, large] = [make(megabytes * 1e5), make(megabytes * 1e6)];
   rows[input] = {};
@@ -55,11 +59,12 @@ for (const [input, make] of Object.entries(inputs)) {
     const growth = largeMs / smallMs;
     rows[input][`${name} ms`] = Math.round(largeMs);
     rows[input][`${name} growth`] = Number(growth.toFixed(1));
-    if (growth > WORST_GROWTH && largeMs > 500) {
-      console.error(`${name} is not linear on ${input}.`);
-      process.exitCode = 1;
-    }
+    worstGrowth = Math.max(worstGrowth, largeMs / Math.max(smallMs, LEAST_MS));
   }
 }
 console.log(`Time for ${megabytes} MB, and its growth from ${megabytes / 10} MB:`);
 console.table(rows);
+report(`Time for ${megabytes} MB of text against a tenth of it, at worst`, worstGrowth, {
+  isRatio: true,
+  atMost: WORST_GROWTH,
+});

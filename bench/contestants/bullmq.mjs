@@ -1,10 +1,10 @@
-// BullMQ: one `add` for each event, under its id, and one worker.
+// BullMQ: one `add` for each event or `addBulk`, under the events' ids, and one worker.
 import { Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
-import { ledgerFor, produceEach, rateOf } from '../workload/events.mjs';
+import { ledgerFor, produceEach, produceInBulk, rateOf } from '../workload/events.mjs';
 
 export default async function run(settings) {
-  const { events, redisPort, concurrency, enableAutoPipelining } = settings;
+  const { events, redisPort, isBulk, concurrency, enableAutoPipelining } = settings;
   const connect = () =>
     new Redis(redisPort, '127.0.0.1', { maxRetriesPerRequest: null, enableAutoPipelining });
   const handled = ledgerFor(settings, { isOrdered: false });
@@ -17,10 +17,13 @@ export default async function run(settings) {
   worker.on('completed', ({ data }) => completed.record(data.seq));
   await Promise.all([queue.waitUntilReady(), worker.waitUntilReady()]);
 
-  const add = (event) => queue.add('event', event, { jobId: event.id, removeOnComplete: true });
-  const rate = await rateOf(events, () =>
-    Promise.all([produceEach(settings, add), completed.whenFull()]),
-  );
+  const optionsOf = ({ id }) => ({ jobId: id, removeOnComplete: true });
+  const asJob = (event) => ({ name: 'event', data: event, opts: optionsOf(event) });
+  const produce = () =>
+    isBulk
+      ? produceInBulk(settings, (batch) => queue.addBulk(batch.map(asJob)))
+      : produceEach(settings, (event) => queue.add('event', event, optionsOf(event)));
+  const rate = await rateOf(events, () => Promise.all([produce(), completed.whenFull()]));
 
   await worker.close();
   const left = await queue.getJobCountByTypes('waiting', 'active', 'delayed', 'failed');

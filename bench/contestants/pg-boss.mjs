@@ -1,4 +1,4 @@
-// pg-boss: one `send` for each event with no order, or `insert` in bulk with order in each lane.
+// pg-boss: one `send` for each event, or `insert` in bulk, with or without order in each lane.
 // Loops of `fetch` and `complete` take the jobs, as `work` rests half a second after a short batch.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PgBoss } from 'pg-boss';
@@ -7,15 +7,19 @@ import { ledgerFor, produceEach, produceInBulk, rateOf } from '../workload/event
 const QUEUE = 'bench';
 
 export default async function run(settings) {
-  const { events, postgresUrl, isOrdered, workers, batchSize, poolSize, restMs } = settings;
+  const { events, postgresUrl, isBulk, isOrdered, workers, batchSize, poolSize, restMs } = settings;
   const ledger = ledgerFor(settings, { isOrdered });
   const boss = new PgBoss({ connectionString: postgresUrl, max: poolSize, schedule: false });
   await boss.start();
   await boss.createQueue(QUEUE, { policy: isOrdered ? 'key_strict_fifo' : 'standard' });
 
-  const asJob = (event) => ({ id: event.id, singletonKey: event.lane, data: event });
+  const asJob = (event) => ({
+    id: event.id,
+    data: event,
+    ...(isOrdered && { singletonKey: event.lane }),
+  });
   const produce = () =>
-    isOrdered
+    isBulk
       ? produceInBulk(settings, (batch) => boss.insert(QUEUE, batch.map(asJob)))
       : produceEach(settings, (event) => boss.send(QUEUE, event, { id: event.id }));
 

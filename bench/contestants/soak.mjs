@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { lateGrowth } from '../harness/statistics.mjs';
 import { startChatBot } from '../workload/chat-bot.mjs';
+import { rateOf } from '../workload/events.mjs';
 import { liveHeap } from '../workload/memory.mjs';
 
 const SAMPLES = 60;
@@ -28,13 +29,13 @@ export default async function run({ seconds, ...settings }) {
 
   const series = { heap: [], resident: [], handles: [], file: [] };
   const sampler = setInterval(() => {
-    series.heap.push(liveHeap());
-    series.resident.push(process.memoryUsage.rss());
+    series.heap.push(liveHeap() / 1e6);
+    series.resident.push(process.memoryUsage.rss() / 1e6);
     series.handles.push(process.getActiveResourcesInfo().length + readdirSync('/dev/fd').length);
-    series.file.push(sizeOf(path) + sizeOf(`${path}-wal`));
+    series.file.push((sizeOf(path) + sizeOf(`${path}-wal`)) / 1e6);
     process.send({ progress: `sample ${series.heap.length} of ${SAMPLES}` });
   }, sampleMs);
-  await bot.converse();
+  const rate = await rateOf(events, () => bot.converse());
   clearInterval(sampler);
   const { cuts } = await bot.stopAndVerify();
   if (cuts === 0) throw new Error('The connection was never cut.');
@@ -42,10 +43,11 @@ export default async function run({ seconds, ...settings }) {
   return {
     series,
     cuts,
-    heap: series.heap.at(-1) / 1e6,
-    resident: series.resident.at(-1) / 1e6,
+    pace: rate / perSecond,
+    heap: series.heap.at(-1),
+    resident: series.resident.at(-1),
     handles: series.handles.at(-1),
-    file: series.file.at(-1) / 1e6,
+    file: series.file.at(-1),
     ...Object.fromEntries(
       Object.entries(series).map(([name, samples]) => [`${name}Growth`, lateGrowth(samples)]),
     ),

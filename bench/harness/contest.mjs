@@ -36,8 +36,22 @@ async function runOnce({ module, settings, server, store }, session) {
   }
 }
 
-function conclude({ name, label, settings, skipped, failed, runs }, figureNames) {
-  const entry = { name, label: label(settings), settings, skipped, failed };
+/** The best settings differ between machines, so a peer tries each on a fifth of the work. */
+async function tune(entry, place, session) {
+  const events = Math.ceil(entry.settings.events / 5);
+  const trials = [];
+  for (const tuning of entry.tunings) {
+    const settings = { ...entry.settings, ...tuning, events };
+    const { rate } = await runOnce({ ...entry, settings }, session);
+    trials.push({ tuning, rate });
+    session.tell(`${place}, trying ${JSON.stringify(tuning)}: ${formatFigure('rate', rate)}`);
+  }
+  const [{ tuning }] = trials.toSorted((a, b) => b.rate - a.rate);
+  Object.assign(entry, { trials, settings: { ...entry.settings, ...tuning } });
+}
+
+function conclude({ name, label, isPeer, settings, trials, skipped, failed, runs }, figureNames) {
+  const entry = { name, label: label(settings), isPeer, settings, trials, skipped, failed };
   if (skipped || failed) return entry;
   const figures = [...figureNames, 'reordered']
     .filter((figure) => figure in runs[0])
@@ -55,7 +69,9 @@ export async function runContest({ name, title, figures, contestants, targets, r
       if (entry.failed) continue;
       const place = `${name}, round ${round + 1} of ${rounds}, ${entry.name}`;
       try {
-        const run = await runOnce(entry, session);
+        if (round === 0 && entry.tunings) await tune(entry, `${name}, ${entry.name}`, session);
+        const profile = session.profile && join(session.profile, `${name}-${entry.name}`);
+        const run = await runOnce(entry, { ...session, profile });
         entry.runs.push(run);
         session.tell(`${place}: ${formatFigure(figures[0], run[figures[0]])}`);
       } catch (error) {

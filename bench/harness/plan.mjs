@@ -11,12 +11,13 @@ const listed = (entries) =>
 const NAMES = `Scenarios:\n${listed(scenarios)}\n\nScripts, run alone and only by name:\n${listed(scripts)}`;
 
 export const USAGE = `Usage: npm run bench -- [scenario...] [options]
-       npm run bench -- <script> [its arguments]
+       npm run bench -- <script> [its arguments] [--json]
 
   --rounds N       Rounds of fresh processes (default 3; the soak has 1)
   --size X         Scale the work, such as 0.1 for a quick try (default 1)
   --only A,B       Run only these contestants
-  --set KEY=VALUE  Change a setting of every contestant that has it, such as concurrency=64
+  --set KEY=VALUE  Change a setting of every contestant that has it, such as concurrency=64.
+                   Peers then skip their trials of settings
   --profile DIR    Run one round under --cpu-prof, and write a profile for each thread there
   --soak           Add the soak, which otherwise runs only by name
   --json           Print the results as JSON (with npm run --silent)
@@ -48,7 +49,13 @@ function expectKnown(what, names, known) {
 
 /** Throws, with the remedy, on anything that it cannot follow. */
 export function planFrom(args) {
-  if (Object.hasOwn(scripts, args[0])) return { script: scripts[args[0]], args: args.slice(1) };
+  const [first, ...rest] = args.filter((arg) => arg !== '--json');
+  if (Object.hasOwn(scripts, first))
+    return {
+      script: { name: first, ...scripts[first] },
+      args: rest,
+      json: args.includes('--json'),
+    };
   const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
   if (values.help) return { help: true };
 
@@ -89,14 +96,15 @@ export function planFrom(args) {
   );
   for (const { settings } of everyone)
     for (const [key, value] of changes) if (settings[key] !== undefined) settings[key] = value;
+  if (changes.length > 0 || values.profile) for (const each of everyone) delete each.tunings;
   for (const contest of contests)
     contest.contestants = contest.contestants.filter(({ name }) => only?.includes(name) ?? true);
 
   return {
     contests: contests.filter(({ contestants }) => contestants.length > 0),
-    rounds,
     size,
     json: values.json,
+    isStandard: size === 1 && rounds >= 3 && !only && changes.length === 0 && !values.profile,
     // npm runs a script in the package's folder, wherever it was called from.
     profile: values.profile && resolve(process.env.INIT_CWD ?? '', values.profile),
   };

@@ -15,7 +15,8 @@ export async function ended(child, signal) {
 
 /** Runs a module of `contestants/` in a fresh process, and gives what it returned. */
 export async function runFresh(module, settings, { signal, onProgress, profile }) {
-  const profiling = profile ? ['--cpu-prof', `--cpu-prof-dir=${profile}`] : [];
+  const preload = new URL('profile-threads.mjs', import.meta.url).href;
+  const profiling = profile ? ['--cpu-prof', `--cpu-prof-dir=${profile}`, '--import', preload] : [];
   const child = fork(new URL('child.mjs', import.meta.url), [module, JSON.stringify(settings)], {
     execArgv: ['--expose-gc', ...profiling],
     // Standard output is kept for the results.

@@ -33,7 +33,7 @@ function withSpread(value, { min, max }, suffix = '') {
   return formatNumber(value) + suffix + spread;
 }
 
-function table(rows) {
+export function table(rows) {
   const widths = rows[0].map((_, column) => Math.max(3, ...rows.map((row) => row[column].length)));
   const line = (row) => `| ${row.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |`;
   return rows
@@ -57,42 +57,57 @@ function contestantTable(ran, figureNames) {
   ]);
 }
 
-function targetRow(target) {
-  const { label, value, over, atLeast, atMost, under, verdict = '' } = target;
-  const suffix = over || !unitOf(target.figure) ? '×' : '';
-  const [bound] = Object.entries({ 'at least': atLeast, 'at most': atMost, under })
+export function formatTarget(target) {
+  const { value, over, isRatio, atLeast, atMost, under, verdict = '' } = target;
+  const suffix = over || isRatio ? '×' : '';
+  const [bound = 'none'] = Object.entries({ 'at least': atLeast, 'at most': atMost, under })
     .filter(([, limit]) => limit !== undefined)
-    .map(([words, limit]) => `${words} ${limit}${suffix}`);
-  const measured = value === undefined ? '' : withSpread(value, target, suffix);
-  return [label, measured, bound ?? 'none', verdict === 'missed' ? '**missed**' : verdict];
+    .map(([words, limit]) => `${words} ${limit.toLocaleString('en')}${suffix}`);
+  return {
+    measured: value === undefined ? '' : withSpread(value, target, suffix),
+    target: bound,
+    verdict: verdict === 'missed' ? '**missed**' : verdict,
+  };
 }
 
-export function formatScenario({ title, figures, contestants, targets }) {
+export const targetRow = (target) => [target.label, ...Object.values(formatTarget(target))];
+
+export const TARGET_COLUMNS = ['Measure', 'Result', 'Target', 'Verdict'];
+
+/** The figures of those who ran, and why any other did not. */
+export function formatContestants({ figures, contestants }) {
   const ran = contestants.filter((contestant) => contestant.figures);
   const absent = contestants
     .filter((contestant) => !contestant.figures)
     .map(({ label, skipped, failed }) =>
       skipped ? `Skipped ${label}: ${skipped}` : `**Failed** ${label}: ${failed}`,
     );
-  return [
-    `### ${title}`,
-    ...(ran.length > 0 ? [contestantTable(ran, figures)] : []),
-    ...absent,
-    table([['Measure', 'Result', 'Target', 'Verdict'], ...targets.map(targetRow)]),
-  ].join('\n\n');
+  return [...(ran.length > 0 ? [contestantTable(ran, figures)] : []), ...absent].join('\n\n');
 }
 
-export function formatMachine({ machine, rounds, size }) {
-  const { node, system, cores, cpu, load, syncMs, versions } = machine;
-  const peers = Object.entries(versions).filter(([, version]) => version);
+export function formatScenario(scenario) {
+  const targets = table([TARGET_COLUMNS, ...scenario.targets.map(targetRow)]);
+  return [`### ${scenario.title}`, formatContestants(scenario), targets].join('\n\n');
+}
+
+export function formatHardware({ node, system, cores, cpu }) {
+  return `Node ${node} on ${system}, with ${cores} cores (${cpu})`;
+}
+
+export function formatVersions({ versions }) {
+  const found = Object.entries(versions).filter(([, version]) => version);
+  return `Versions: ${found.map((entry) => entry.join(' ')).join(', ')}.`;
+}
+
+export function formatMachine({ machine, size }) {
   return [
-    `Node ${node} on ${system}, with ${cores} cores (${cpu}) and a load of ${load.toFixed(1)} at the start.`,
-    `A 4 KB write and sync takes ${syncMs.toFixed(2)} ms.`,
-    `Each figure is the median of ${rounds} ${rounds === 1 ? 'round' : 'rounds'}, with the lowest and highest in brackets.`,
+    `${formatHardware(machine)} and a load of ${machine.load.toFixed(1)} at the start.`,
+    `A 4 KB write and sync takes ${machine.syncMs.toFixed(2)} ms.`,
+    'Each figure is the median of its rounds, with the lowest and highest in brackets.',
     ...(size === 1
       ? []
       : [`The work is ${size} times its full size, so verdicts are only a guide.`]),
-    `Versions: ${peers.map((peer) => peer.join(' ')).join(', ')}.`,
+    formatVersions(machine),
   ].join('\n');
 }
 
