@@ -28,7 +28,7 @@ const READ_HEAD = `
   SELECT id, payload, progress, s.state, received_at, queued_at,
     coalesce(attempts, 0), last_error, coalesce(crashes, 0)
   FROM items LEFT JOIN heads USING (queue, seq) LEFT JOIN lane_states s USING (queue, lane)
-  WHERE seq = ?`;
+  WHERE seq = +?`;
 
 /** The first item of each lane by id, in that order. A begun item keeps its place. */
 const FIRST_BY_ID = `
@@ -37,6 +37,9 @@ const FIRST_BY_ID = `
       row_number() OVER (PARTITION BY lane ORDER BY coalesce(attempts, 0) = 0, i.id) AS place
     FROM json_each(?) CROSS JOIN items i ON i.seq = value LEFT JOIN heads USING (queue, seq))
   WHERE place = 1 ORDER BY id`;
+
+/** A dead owner's does not count: its account may no longer be configured, and never be swept. */
+const TRIAL = `SELECT 1 FROM heads WHERE state = 'on trial' AND instr(token, ?) = 1`;
 
 const COUNT_CRASH = 'UPDATE heads SET crashes = crashes + 1 WHERE queue = ? AND seq = ?';
 
@@ -87,7 +90,7 @@ function claimLanes(scope: QueueScope, request: ClaimRequest, now: number): Clai
 
   function trySuspect(): void {
     const lane = lanes.suspects.first;
-    if (!lane || db.get(`SELECT 1 FROM heads WHERE state = 'on trial'`)) return;
+    if (!lane || db.get(TRIAL, scope.tokens.owner)) return;
     take(lane, db.get<Head>(READ_HEAD, lane.head)!, 'on trial');
   }
 
@@ -144,16 +147,11 @@ export function sweep(
     else swept.lost.push(token);
   }
 
-  // A trial of an account that is no longer configured must not hold up the others for ever.
-  db.run(
-    `UPDATE heads SET state = 'claimed' WHERE state = 'on trial' AND instr(token, ?) != 1`,
-    owner,
-  );
   for (const [token, lane] of lanes.claimed) {
     if (token.startsWith(owner) && lane.dueAt > now) continue;
     const seq = lane.head;
     const [attempts, crashes, queuedAt] = db.get<[number, number, number]>(
-      'SELECT attempts, crashes, queued_at FROM items JOIN heads USING (queue, seq) WHERE seq = ?',
+      'SELECT attempts, crashes, queued_at FROM items JOIN heads USING (queue, seq) WHERE seq = +?',
       seq,
     )!;
     if (blame && attempts >= blame.maxAttempts && now - queuedAt >= blame.minAgeMs) {

@@ -29,7 +29,7 @@ const SELECT_ROW: Record<Place['table'], string> = {
   items: `
     SELECT id, lane, iif(token IS NULL, 'pending', 'claimed'), payload, progress, received_at,
       coalesce(attempts, 0), last_attempt_at, last_error, iif(state = 'waiting', due_at, NULL), NULL, NULL
-    FROM items LEFT JOIN heads USING (queue, seq) WHERE queue = ? AND seq = ?`,
+    FROM items LEFT JOIN heads USING (queue, seq) WHERE queue = +? AND seq = +?`,
   failures: `
     SELECT id, lane, 'failed', payload, progress, received_at,
       attempts, last_attempt_at, last_error, NULL, reason, settled_at
@@ -46,11 +46,11 @@ const TABLE_OF = (['tombstones', 'items', 'failures'] as const)
   .map((table) => `SELECT '${table}' FROM ${table} WHERE queue = ?1 AND seq = ?2 AND id = ?3`)
   .join(' UNION ALL ');
 
-const ITEMS_PAGE = 'SELECT seq FROM items WHERE queue = ? AND seq > ? ORDER BY seq LIMIT ?';
+const ITEMS_PAGE = 'SELECT seq FROM items WHERE queue = ? AND seq > ? ORDER BY seq LIMIT +?';
 // The page is chosen from an index, so only its own payloads are read.
 const FAILURES_PAGE = `
   SELECT seq FROM failures INDEXED BY failures_by_age
-  WHERE queue = ?1 AND seq > ?2 AND (?4 IS NULL OR lane = ?4) ORDER BY seq LIMIT ?3`;
+  WHERE queue = ?1 AND seq > ?2 AND (?4 IS NULL OR lane = ?4) ORDER BY seq LIMIT +?3`;
 
 function toRow(tuple: RowTuple): Row {
   const [id, lane, state, payload, progress, receivedAt, attempts, ...rest] = tuple;

@@ -14,7 +14,7 @@ const ITEMS_AFTER = `
 
 const HELD_HEADS = `
   SELECT i.lane, seq, h.state, h.due_at, h.token FROM heads h CROSS JOIN items i USING (seq)
-  WHERE h.queue = ? AND h.state != 'ready'`;
+  WHERE h.queue = +? AND h.state != 'ready'`;
 
 const SAVE_HEAD = `
   INSERT INTO heads (queue, seq, state, due_at) VALUES (?1, ?2, ?3, ?4)

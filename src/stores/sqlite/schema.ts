@@ -52,7 +52,7 @@ export const MIGRATIONS: readonly string[] = [
     progress TEXT,
     PRIMARY KEY (queue, seq)
   ) STRICT, WITHOUT ROWID;
-  CREATE INDEX heads_on_trial ON heads (queue) WHERE state = 'on trial';
+  CREATE INDEX heads_on_trial ON heads (token) WHERE state = 'on trial';
 
   CREATE TABLE failures (
     seq INTEGER PRIMARY KEY,

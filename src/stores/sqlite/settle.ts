@@ -10,7 +10,7 @@ import type { QueueScope } from './queue-scope.ts';
 const BURY_ITEM = `
   INSERT OR FAIL INTO tombstones
   SELECT queue, seq, id, lane, received_at, coalesce(attempts, 0), ?, NULL, coalesce(?, progress)
-  FROM items LEFT JOIN heads USING (queue, seq) WHERE seq = ?`;
+  FROM items LEFT JOIN heads USING (queue, seq) WHERE seq = +?`;
 
 const BURY_FAILURE = `
   INSERT INTO tombstones
@@ -19,7 +19,7 @@ const BURY_FAILURE = `
 const FAIL_ITEM = `
   INSERT INTO failures
   SELECT seq, queue, id, lane, control, received_at, attempts, last_attempt_at, ?, ?, ?, progress, payload
-  FROM items JOIN heads USING (queue, seq) WHERE seq = ?`;
+  FROM items JOIN heads USING (queue, seq) WHERE seq = +?`;
 
 const SAVE_PROGRESS = 'UPDATE heads SET progress = ? WHERE queue = ? AND seq = ?';
 

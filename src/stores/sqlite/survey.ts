@@ -8,7 +8,7 @@ import type { QueueScope, Scopes } from './queue-scope.ts';
 
 const HELD_LANES = `
   SELECT i.lane FROM heads h CROSS JOIN items i USING (seq)
-  WHERE h.queue = ? AND h.state != 'ready' ORDER BY h.seq LIMIT ?`;
+  WHERE h.queue = +? AND h.state != 'ready' ORDER BY h.seq LIMIT +?`;
 
 const OLDEST = 'SELECT queued_at FROM items WHERE queue = ? ORDER BY seq LIMIT 1';
 
