@@ -8,18 +8,20 @@ END $$;
 -- Who claims in which queue, at what time by its own clock, and until when by the database's.
 CREATE TYPE claimant AS (queue integer, host text, now float8, until float8);
 
--- Claims the heads of these locked lanes, in this order, until it has taken _most_bytes. An item that was
--- running in two crashes may be their cause: its lane is set apart, to be claimed only on trial.
-CREATE FUNCTION take(_by claimant, _lanes tid[], _state text, _most_bytes bigint,
+-- Where a locked lane's row stands, and the key of the item that is next in it.
+CREATE TYPE head AS (place tid, item text COLLATE "C");
+
+-- Claims these heads, in this order, until it has taken _most_bytes. An item that was running in two
+-- crashes may be their cause: its lane is set apart, to be claimed only on trial.
+CREATE FUNCTION take(_by claimant, _heads head[], _state text, _most_bytes bigint,
   OUT claims json[], OUT bytes bigint, OUT suspects tid[]) LANGUAGE plpgsql AS $$
 DECLARE _token text := gen_random_uuid(); _taken tid[];
 BEGIN
-  IF cardinality(_lanes) = 0 THEN bytes := 0; RETURN; END IF;
+  IF cardinality(_heads) = 0 THEN bytes := 0; RETURN; END IF;
   WITH heads AS (
     SELECT place, i.*, i.crashes >= 2 AND NOT i.control AND _state <> 'on trial' AS is_suspect,
       sum(i.bytes) OVER (ROWS UNBOUNDED PRECEDING) - i.bytes AS bytes_before
-    FROM unnest(_lanes) place, LATERAL (SELECT head_key FROM lanes WHERE ctid = place LIMIT 1) l,
-      LATERAL (SELECT * FROM items WHERE key = l.head_key AND queue = _by.queue LIMIT 1) i)
+    FROM unnest(_heads), LATERAL (SELECT * FROM items WHERE key = item AND queue = _by.queue LIMIT 1) i)
   SELECT array_agg(place) FILTER (WHERE is_suspect), array_agg(place) FILTER (WHERE NOT is_suspect), sum(h.bytes),
     array_agg(json_build_array(
       _token || lane_key, id, lane, payload, progress,
@@ -31,10 +33,10 @@ BEGIN
 END $$;
 
 -- Locks the lanes whose turn is next, passing over those that other hosts have locked.
-CREATE FUNCTION next_ready(_queue integer, _limit integer) RETURNS tid[] LANGUAGE plpgsql AS $$
+CREATE FUNCTION next_ready(_queue integer, _limit integer) RETURNS head[] LANGUAGE plpgsql AS $$
 BEGIN
   RETURN ARRAY(
-    SELECT ctid FROM lanes WHERE queue = _queue AND state = 'ready' AND control = false
+    SELECT (ctid, head_key)::head FROM lanes WHERE queue = _queue AND state = 'ready' AND control = false
     ORDER BY head LIMIT _limit FOR UPDATE SKIP LOCKED);
 END $$;
 
@@ -45,30 +47,31 @@ CREATE FUNCTION first_by_id(_queue integer, _lane text) RETURNS TABLE (key text,
 $$;
 
 -- This order has no index, so each claim reads the lanes that are ready. They are read again once locked.
-CREATE FUNCTION next_ready_by_id(_queue integer, _limit integer) RETURNS tid[] LANGUAGE plpgsql AS $$
-DECLARE _lane tid; _lanes tid[] := '{}';
+CREATE FUNCTION next_ready_by_id(_queue integer, _limit integer) RETURNS head[] LANGUAGE plpgsql AS $$
+DECLARE _lane tid; _head head; _heads head[] := '{}';
 BEGIN
   FOREACH _lane IN ARRAY ARRAY(
     SELECT l.ctid FROM lanes l, first_by_id(_queue, l.key) i
     WHERE l.queue = _queue AND l.state = 'ready' AND NOT l.control
     ORDER BY i.id COLLATE "C" LIMIT _limit FOR UPDATE OF l SKIP LOCKED)
   LOOP
-    UPDATE lanes l SET head_key = (SELECT key FROM first_by_id(_queue, l.key)) WHERE ctid = _lane RETURNING ctid INTO _lane;
-    _lanes := _lanes || _lane;
+    UPDATE lanes l SET head_key = (SELECT key FROM first_by_id(_queue, l.key)) WHERE ctid = _lane
+    RETURNING ctid, head_key INTO _head;
+    _heads := _heads || _head;
   END LOOP;
-  RETURN _lanes;
+  RETURN _heads;
 END $$;
 
 -- One suspect is tried at a time, on all hosts.
 CREATE FUNCTION try_suspect(_by claimant) RETURNS json[] LANGUAGE plpgsql AS $$
-DECLARE _lane tid;
+DECLARE _head head;
 BEGIN
-  SELECT ctid INTO _lane FROM lanes WHERE queue = _by.queue AND state = 'suspect'
+  SELECT ctid, head_key INTO _head FROM lanes WHERE queue = _by.queue AND state = 'suspect'
   ORDER BY head LIMIT 1 FOR UPDATE SKIP LOCKED;
   IF NOT FOUND THEN RETURN NULL; END IF;
   IF NOT pg_try_advisory_xact_lock(hashtext(current_schema() || ' trial'), 0) THEN RETURN NULL; END IF;
   IF EXISTS (SELECT FROM lanes l WHERE state = 'on trial' AND NOT is_abandoned(l)) THEN RETURN NULL; END IF;
-  RETURN (take(_by, ARRAY[_lane], 'on trial', 1)).claims;
+  RETURN (take(_by, ARRAY[_head], 'on trial', 1)).claims;
 END $$;
 
 -- "is_cut" says that it stopped at the most that one answer should carry.
@@ -104,9 +107,9 @@ BEGIN
       SELECT host INTO _holder FROM lanes WHERE key = _target AND queue = _by.queue FOR UPDATE SKIP LOCKED;
       CONTINUE WHEN NOT FOUND OR _holder <> _by.host;
     END IF;
-    SELECT ctid, state INTO _locked FROM lanes WHERE key = _lane.key AND queue = _by.queue FOR UPDATE SKIP LOCKED;
+    SELECT (ctid, head_key)::head AS head, state INTO _locked FROM lanes WHERE key = _lane.key AND queue = _by.queue FOR UPDATE SKIP LOCKED;
     CONTINUE WHEN _locked.state IS DISTINCT FROM 'ready';
-    _claims := _claims || (take(_by, ARRAY[_locked.ctid], 'claimed', 1)).claims;
+    _claims := _claims || (take(_by, ARRAY[_locked.head], 'claimed', 1)).claims;
   END LOOP;
   RETURN _claims;
 END $$;
@@ -147,7 +150,7 @@ BEGIN
   _outcomes := ARRAY(
     SELECT CASE
       WHEN i.attempts >= (_blame->'maxAttempts')::float8 AND _now - i.queued_at >= (_blame->'minAgeMs')::float8
-      THEN (o.item, o.lane, o.claimed_at, 'fail', NULL, NULL, NULL,
+      THEN (o.item, o.place, o.lane, o.head, o.claimed_at, 'fail', NULL, NULL, NULL,
         format('The process died or hung while handling it, on attempt %s.', i.attempts), 'retry-limit-exceeded')::outcome
       ELSE o END
     FROM unnest(outcomes_for(_queue, _keys, CASE WHEN _blame IS NULL THEN 'release' ELSE 'crash' END)) o,

@@ -1,9 +1,9 @@
 /** How claims end and rows leave their lanes. Each function expects those lanes to be locked. */
 export const SETTLE = `
 -- What becomes of an unfinished item: a settlement's kind, or "crash". If the item is its lane's head,
--- "lane" is where that row stands, and "claimed_at" is the lane's.
+-- the next four fields are that lane's: where its row stands, its key, its head and its claim's time.
 CREATE TYPE outcome AS (
-  item text COLLATE "C", lane tid, claimed_at float8,
+  item text COLLATE "C", place tid, lane text COLLATE "C", head bigint, claimed_at float8,
   kind text, progress text, due_at float8, refund boolean, error text, reason text
 );
 
@@ -11,19 +11,18 @@ CREATE TYPE outcome AS (
 CREATE FUNCTION free_lanes(_queue integer, _outcomes outcome[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   WITH freed AS (
-    SELECT o.lane, o.due_at, o.kind IN ('release', 'crash') AS stays, next.seq, next.key
-    FROM unnest(_outcomes) o JOIN lanes l ON l.ctid = o.lane LEFT JOIN LATERAL (
+    SELECT o.place, o.due_at, next.seq, CASE WHEN o.kind IN ('release', 'crash') THEN o.item ELSE next.key END AS key
+    FROM unnest(_outcomes) o LEFT JOIN LATERAL (
       SELECT seq, key FROM items
-      WHERE queue = _queue AND lane_key = l.key AND state = 'unfinished' AND seq >= l.head
+      WHERE queue = _queue AND lane_key = o.lane AND state = 'unfinished' AND seq >= o.head
       ORDER BY seq LIMIT 1) next ON true
-    WHERE o.kind <> 'hold'
+    WHERE o.place IS NOT NULL AND o.kind <> 'hold'
   ), emptied AS (
-    DELETE FROM lanes WHERE ctid = ANY (ARRAY(SELECT lane FROM freed WHERE seq IS NULL))
+    DELETE FROM lanes WHERE ctid = ANY (ARRAY(SELECT place FROM freed WHERE seq IS NULL))
   )
   UPDATE lanes l SET state = CASE WHEN f.due_at > 0 THEN 'waiting' ELSE 'ready' END, due_at = f.due_at,
-    head = f.seq, head_key = CASE WHEN f.stays THEN l.head_key ELSE f.key END,
-    token = NULL, host = NULL, claimed_at = NULL
-  FROM freed f WHERE l.ctid = f.lane AND f.seq IS NOT NULL;
+    head = f.seq, head_key = f.key, token = NULL, host = NULL, claimed_at = NULL
+  FROM freed f WHERE l.ctid = f.place AND f.seq IS NOT NULL;
 END $$;
 
 -- No item may have two outcomes. A claim that ends hands its attempt from the lane to the item.
@@ -53,17 +52,17 @@ END $$;
 -- The same outcome for each of these items that is unfinished, whether or not it is claimed.
 -- It locks for itself, since another host may have added one of them after the batch took its locks.
 CREATE FUNCTION outcomes_for(_queue integer, _keys text[], _kind text) RETURNS outcome[] LANGUAGE plpgsql AS $$
-DECLARE _outcome outcome; _lane record; _outcomes outcome[] := '{}';
+DECLARE _key text; _lane record; _outcome outcome; _outcomes outcome[] := '{}';
 BEGIN
-  _outcome.kind := _kind;
-  FOR _outcome.item IN SELECT DISTINCT unnest(_keys) LOOP
-    SELECT ctid, key, head_key, claimed_at INTO _lane FROM lanes
-    WHERE key = (SELECT lane_key FROM items WHERE key = _outcome.item AND queue = _queue AND settled_at IS NULL)
+  FOR _key IN SELECT DISTINCT unnest(_keys) LOOP
+    SELECT ctid, key, head, head_key, claimed_at INTO _lane FROM lanes
+    WHERE key = (SELECT lane_key FROM items WHERE key = _key AND queue = _queue AND settled_at IS NULL)
       AND queue = _queue FOR UPDATE;
     CONTINUE WHEN (SELECT lane_key = _lane.key AND settled_at IS NULL FROM items
-      WHERE key = _outcome.item AND queue = _queue) IS NOT TRUE;
-    _outcome.lane := CASE WHEN _lane.head_key = _outcome.item THEN _lane.ctid END;
-    _outcome.claimed_at := CASE WHEN _lane.head_key = _outcome.item THEN _lane.claimed_at END;
+      WHERE key = _key AND queue = _queue) IS NOT TRUE;
+    SELECT _key, _lane.ctid, _lane.key, _lane.head, _lane.claimed_at INTO _outcome WHERE _lane.head_key = _key;
+    _outcome.item := _key;
+    _outcome.kind := _kind;
     _outcomes := array_append(_outcomes, _outcome);
   END LOOP;
   RETURN _outcomes;
@@ -75,13 +74,13 @@ RETURNS boolean[] LANGUAGE plpgsql AS $$
 DECLARE _written boolean[]; _outcomes outcome[];
 BEGIN
   SELECT array_agg(l.ctid IS NOT NULL),
-    coalesce(array_agg((l.head_key, l.ctid, l.claimed_at, w.kind, w.progress, w.due_at, w.refund, w.error, w.reason)::outcome)
-      FILTER (WHERE l.ctid IS NOT NULL), '{}')
+    coalesce(array_agg((l.head_key, l.ctid, w.lane, l.head, l.claimed_at,
+      w.kind, w.progress, w.due_at, w.refund, w.error, w.reason)::outcome) FILTER (WHERE l.ctid IS NOT NULL), '{}')
   INTO _written, _outcomes
   FROM jsonb_to_recordset(_round->'writes')
     AS w (lane text, token text, kind text, progress text, due_at float8, refund boolean, error text, reason text)
   LEFT JOIN LATERAL (
-    SELECT ctid, head_key, claimed_at FROM lanes
+    SELECT ctid, head, head_key, claimed_at FROM lanes
     WHERE key = w.lane AND queue = _queue AND token = w.token AND (_may_hold OR w.kind <> 'hold') LIMIT 1) l ON true;
   PERFORM conclude(_queue, _outcomes, _now);
 
@@ -109,7 +108,7 @@ CREATE FUNCTION withdraw(_queue integer, _call jsonb) RETURNS boolean LANGUAGE p
 DECLARE _outcomes outcome[] := outcomes_for(_queue, ARRAY[_call->>'key'], 'withdraw'); _bytes integer;
 BEGIN
   DELETE FROM items WHERE key = _outcomes[1].item AND queue = _queue AND (progress IS NULL OR EXISTS (
-    SELECT FROM lanes WHERE ctid = _outcomes[1].lane AND key = _call->>'lane' AND token = _call->>'token'))
+    SELECT FROM lanes WHERE ctid = _outcomes[1].place AND key = _call->>'lane' AND token = _call->>'token'))
   RETURNING bytes INTO _bytes;
   IF NOT FOUND THEN RETURN false; END IF;
   PERFORM free_lanes(_queue, _outcomes), tally(_queue, -1, -_bytes, 0, 0);

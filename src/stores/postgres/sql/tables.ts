@@ -78,7 +78,7 @@ CREATE TABLE lanes (
   host text COLLATE "C",
   claimed_at float8,
   PRIMARY KEY (key, queue)
-) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+) WITH (fillfactor = 50, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
 CREATE INDEX lanes_ready ON lanes (queue, control, head) WHERE state = 'ready';
 CREATE INDEX lanes_waiting ON lanes (queue, due_at) WHERE state = 'waiting';
 CREATE INDEX lanes_suspect ON lanes (queue, head) WHERE state = 'suspect';
