@@ -1,22 +1,26 @@
 import type { AccountAddress } from '../../core/store.ts';
-import type { Answer, Host, HostListener } from '../calls.ts';
+import type { Answer, Call, Host, HostListener } from '../calls.ts';
+import { createBatches } from './batches.ts';
 import type { Database } from './database.ts';
 import { accountKey } from './keys.ts';
 import { startLookout, type Topic } from './lookout.ts';
 import type { PostgresSettings } from './options.ts';
 import { isRead, read } from './reads.ts';
+import { encode, type AnyCall, type Encoded, type SharingCall } from './requests.ts';
 import { migrate, MIGRATIONS, schemaVersion } from './schema.ts';
 import { createSession, type Session } from './session.ts';
-import { encode, type AnyCall, type Encoded, type SharingCall } from './requests.ts';
+import { createVacuum } from './vacuum.ts';
 
-/** A batch takes no further call past this size. PostgreSQL's limit for one is 256 MiB. */
-const BATCH_CHARS = 16 * 1024 * 1024;
 const ACQUIRING = new Set<AnyCall['name']>(['acquire', 'exchange', 'sweep', 'bid']);
 
-/**
- * Runs calls in order, one batch at a time: the writes in one transaction, then the reads. The calls
- * that are made meanwhile form the next batch, so batches grow with the load.
- */
+/** A write with its JSON, or a read. */
+type Step = Encoded | Call;
+
+function isWrite(step: Step): step is Encoded {
+  return 'json' in step;
+}
+
+/** Runs calls in order, one batch at a time: the writes in one transaction, then the reads. */
 export function createEngine(
   db: Database,
   { leaseMs, pollMs }: PostgresSettings,
@@ -24,8 +28,12 @@ export function createEngine(
   onLeaseFreed: (account: string) => void,
 ): Host<SharingCall> {
   const addresses = new Map<string, AccountAddress>();
-  const waiting: AnyCall[] = [];
-  let working: Promise<void> | undefined;
+  const batches = createBatches<Step>({
+    sizeOf: (step) => (isWrite(step) ? step.json.length : 0),
+    run,
+    answered: (answers) => listener.answered(answers),
+  });
+  const vacuumAfter = createVacuum(db);
   let isCurrent = false;
   let session: Session | undefined;
   /** Set while the store is acquired. */
@@ -53,52 +61,42 @@ export function createEngine(
     const batch = acquires ? [encode({ name: 'acquire' }), ...writes] : writes;
     const values = await current.commit(batch, stopLookout !== undefined);
     if (acquires) stopLookout = startLookout(db, current.id, pollMs, heard);
+    for (const { call } of writes) vacuumAfter(call);
     return values.slice(-writes.length);
   }
 
-  async function runBatch(): Promise<void> {
-    const writes: Encoded[] = [];
-    let count = 0;
-    for (let chars = 0; count < waiting.length && chars < BATCH_CHARS; count++) {
-      const call = waiting[count]!;
-      if (isRead(call)) continue;
-      if ('address' in call) addresses.set(accountKey(call.address), call.address);
-      writes.push(encode(call));
-      chars += writes.at(-1)!.json.length;
-    }
-    const calls = waiting.splice(0, count);
+  function run(batch: Step[]): Promise<Answer[]> {
+    const writes = batch.filter(isWrite);
     const opened = open(writes.length > 0);
     const committed = opened.then(() => commit(writes));
     // A database that refuses writes can still be read.
     const readable = committed.catch(() => {}).then(() => opened);
     readable.catch(() => {});
-    let written = 0;
+    const places = new Map(writes.map((write, index) => [write, index]));
 
-    const answers = calls.map((call): Promise<Answer> => {
-      const index = isRead(call) ? -1 : written++;
-      const result = isRead(call)
-        ? readable.then((exists) => read(exists ? db : undefined, call))
-        : committed.then((values) => values[index]);
-      return result.then(
-        (value) => ({ value }),
-        (error: unknown) => ({ failure: db.toFailure(error) }),
-      );
-    });
-    listener.answered(await Promise.all(answers));
+    return Promise.all(
+      batch.map((step) => {
+        const result = isWrite(step)
+          ? committed.then((values) => values[places.get(step)!])
+          : readable.then((exists) => read(exists ? db : undefined, step));
+        return result.then(
+          (value) => ({ value }),
+          (error: unknown) => ({ failure: db.toFailure(error) }),
+        );
+      }),
+    );
   }
 
-  async function work(): Promise<void> {
-    while (waiting.length > 0) await runBatch();
-    working = undefined;
+  function toStep(call: AnyCall): Step {
+    if (isRead(call)) return call;
+    if ('address' in call) addresses.set(accountKey(call.address), call.address);
+    return encode(call);
   }
 
   return {
-    post(calls) {
-      for (const call of calls) waiting.push(call);
-      working ??= work();
-    },
+    post: (calls) => batches.add(calls.map(toStep)),
     async close() {
-      await working;
+      await batches.whenAnswered();
       // If this fails, the other hosts wait for the leases to run out.
       await session?.commit([encode({ name: 'close' })], false).catch(() => {});
       stopLookout?.();

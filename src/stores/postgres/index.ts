@@ -3,8 +3,8 @@ import { createFront } from '../front.ts';
 import { createDatabase } from './database.ts';
 import { createEngine } from './engine.ts';
 import { toSettings, type PostgresStoreOptions } from './options.ts';
-import { createSharing, type PostgresSharing } from './sharing.ts';
 import type { SharingCall } from './requests.ts';
+import { createSharing, type PostgresSharing } from './sharing.ts';
 
 export type { PostgresStoreOptions };
 

@@ -1,0 +1,148 @@
+import { createChannelIngressMonitor } from 'hawser/channels';
+import { postgresStore } from 'hawser/postgres';
+import pg from 'pg';
+import { expect, onTestFinished, test } from 'vitest';
+import { COMPLETE, HOUR_MS, Probe } from '../../src/testing/store-conformance/probe.ts';
+import { describeWithPostgres, sql } from '../support/postgres.ts';
+
+const numbers = (length) => Array.from({ length }, (_, n) => n);
+
+/** A store that lists its statements and, if asked, counts the pages that its batches touch. */
+function openMetered({ url, schema }) {
+  const pool = new pg.Pool({ connectionString: url });
+  const meter = { statements: [] as string[], pages: 0, countsPages: false };
+  pool.on('connect', (client) => {
+    const query = client.query.bind(client);
+    client.query = async (statement) => {
+      meter.statements.push(statement.text);
+      const batch = /^CALL .*committed\((.*)\)$/.exec(statement.text)?.[1];
+      if (batch && meter.countsPages) {
+        await query('BEGIN');
+        const explain = `EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT ${batch}`;
+        const [{ Plan }] = (await query(explain, statement.values)).rows[0]['QUERY PLAN'];
+        await query('ROLLBACK');
+        meter.pages += Plan['Shared Hit Blocks'] + Plan['Shared Read Blocks'];
+      }
+      return query(statement);
+    };
+  });
+  const store = postgresStore({ pool, schema, pollMs: HOUR_MS });
+  onTestFinished(() => store.close().then(() => pool.end()));
+  return { store, meter, probe: new Probe(store) };
+}
+
+function addTo(probe, prefix, { events, lanes }) {
+  const entries = numbers(events).map((n) => ({
+    row: { id: crypto.randomUUID(), lane: `${prefix}${n % lanes}`, payload: '0' },
+  }));
+  return probe.queue.append({ now: Date.now(), entries });
+}
+
+async function settleAll(probe, claims, settlement) {
+  const writes = claims.map(({ token }) => ({ token, settlement }));
+  const { written } = await probe.queue.exchange({ now: Date.now(), writes });
+  expect(written).not.toContain(false);
+}
+
+describeWithPostgres('what work costs on PostgreSQL', (server) => {
+  test('events admitted one call each share their statements, up to completion', async () => {
+    const { store, meter, probe } = openMetered(server.fresh());
+    const monitor = createChannelIngressMonitor({
+      queue: store.ingressQueue({ channel: 'test', accountId: 'a' }),
+      pollIntervalMs: HOUR_MS,
+      drain: { startLimit: 200 },
+      retention: {},
+      inspect: (n) => ({ eventId: `${n}`, laneKey: `${n % 500}` }),
+      payload: {
+        version: 1,
+        storage: 'raw-event',
+        serialize: JSON.stringify,
+        deserialize: JSON.parse,
+        createClaimError: (kind) => new Error(kind),
+      },
+      deliver() {},
+    });
+    await monitor.start();
+    onTestFinished(() => monitor.stop());
+    await monitor.waitForIdle();
+    meter.statements = [];
+
+    await Promise.all(numbers(2000).map((n) => monitor.admit(n)));
+    await monitor.waitForIdle();
+    expect(meter.statements.length).toBeLessThan(2000 / 25);
+    expect(await probe.queue.count({})).toMatchObject({ completed: 2000, backlog: 0 });
+  });
+
+  test('the calls of many accounts made at once are one statement', async () => {
+    const { store, meter } = openMetered(server.fresh());
+    await store.acquire();
+    meter.statements = [];
+    const probes = numbers(50).map((n) => new Probe(store, `${n}`));
+    const claimed = probes.map((probe, n) => (void probe.add(`a${n}`), probe.claimIds()));
+    expect(await Promise.all(claimed)).toEqual(numbers(50).map((n) => [`a${n}`]));
+    expect(meter.statements).toHaveLength(1);
+  });
+
+  test('large calls are spread over a few statements, and keep their order', async () => {
+    const { store, meter, probe } = openMetered(server.fresh());
+    await store.acquire();
+    meter.statements = [];
+    const payload = JSON.stringify('x'.repeat(50_000));
+    const ids = numbers(64).map(String);
+    const answered: string[] = [];
+    await Promise.all(
+      ids.map(async (id) => {
+        await probe.queue.append({ now: 0, entries: [{ row: { id, lane: 'a', payload } }] });
+        answered.push(id);
+      }),
+    );
+    expect(meter.statements.length).toBeGreaterThan(1);
+    expect(meter.statements.length).toBeLessThan(8);
+    expect(answered).toEqual(ids);
+    const rows = await probe.queue.list({ state: 'unfinished', limit: 100 });
+    expect(rows.map(({ id }) => id)).toEqual(ids);
+  });
+
+  test('remembered ids and blocked lanes add at most a level to each index lookup', async () => {
+    const options = server.fresh();
+    const { meter, probe } = openMetered(options);
+    async function pagesForWork() {
+      Object.assign(meter, { pages: 0, countsPages: true });
+      await addTo(probe, 'new', { events: 8, lanes: 4 });
+      for (const _ of numbers(2)) await settleAll(probe, await probe.claim(), COMPLETE);
+      await probe.sweep();
+      meter.countsPages = false;
+      return meter.pages;
+    }
+    // The first time also reads the catalogues.
+    await pagesForWork();
+    const whenEmpty = await pagesForWork();
+
+    await addTo(probe, 'done', { events: 5000, lanes: 5000 });
+    await settleAll(probe, await probe.claim({ limit: 5000 }), COMPLETE);
+    await addTo(probe, 'blocked', { events: 20_000, lanes: 2000 });
+    const backOff = { kind: 'release', dueAt: Date.now() + HOUR_MS };
+    await settleAll(probe, await probe.claim({ limit: 2000 }), backOff);
+    await sql(options.url, `VACUUM ANALYZE ${options.schema}.items, ${options.schema}.lanes`);
+
+    await pagesForWork();
+    expect(await pagesForWork()).toBeLessThan(2 * whenEmpty);
+    expect(await probe.queue.count({})).toMatchObject({ completed: 5032, backlog: 20_000 });
+  });
+
+  test('a busy host vacuums the lanes without waiting for autovacuum', async () => {
+    const { url, schema } = server.fresh();
+    const { probe } = openMetered({ url, schema });
+    async function vacuums() {
+      const lanes = `'${schema}.lanes'::regclass`;
+      return (await sql(url, `SELECT pg_stat_get_vacuum_count(${lanes})::integer AS n`))[0].n;
+    }
+    await addTo(probe, 'a', { events: 1000, lanes: 1000 });
+    await sql(url, `ALTER TABLE ${schema}.lanes SET (autovacuum_enabled = false)`);
+    const claims = await probe.claim({ limit: 1000 });
+    for (const _ of numbers(19)) await settleAll(probe, claims, { kind: 'hold' });
+    expect(await vacuums()).toBe(0);
+    await settleAll(probe, claims, COMPLETE);
+    await expect.poll(vacuums, { timeout: 20_000 }).toBe(1);
+  });
+});
