@@ -4,8 +4,6 @@ import { join } from 'node:path';
 import { servers } from './servers.mjs';
 import { median } from './statistics.mjs';
 
-const QUEUES = ['bullmq', 'ioredis', 'plainjob', 'better-sqlite3', 'pg-boss'];
-
 function syncMs(folder) {
   const path = join(folder, 'sync');
   const file = openSync(path, 'w');
@@ -23,7 +21,7 @@ function syncMs(folder) {
 /** What a reader needs to know to compare these figures with others. */
 export function describeMachine(folder) {
   const manifest = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8'));
-  const peers = QUEUES.map((name) => [name, manifest.dependencies[name]]);
+  const { hawser: _, ...peers } = manifest.dependencies;
   const found = Object.entries(servers).map(([name, { version }]) => [name, version]);
   return {
     node: process.versions.node,
@@ -32,6 +30,6 @@ export function describeMachine(folder) {
     cpu: cpus()[0]?.model.trim(),
     load: loadavg()[0],
     syncMs: syncMs(folder),
-    versions: Object.fromEntries([...peers, ...found]),
+    versions: { ...peers, ...Object.fromEntries(found) },
   };
 }

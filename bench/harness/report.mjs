@@ -17,6 +17,17 @@ const FIGURES = {
   file: 'MB of file',
 };
 
+/** What the queues' figures depend on. The outage contest names its own peers. */
+const PROGRAMS = [
+  'bullmq',
+  'ioredis',
+  'redis-server',
+  'plainjob',
+  'better-sqlite3',
+  'pg-boss',
+  'postgresql',
+];
+
 export const unitOf = (figure) => FIGURES[figure];
 
 /** Three significant digits: runs differ by more than that. */
@@ -95,8 +106,8 @@ export function formatHardware({ node, system, cores, cpu }) {
 }
 
 export function formatVersions({ versions }) {
-  const found = Object.entries(versions).filter(([, version]) => version);
-  return `Versions: ${found.map((entry) => entry.join(' ')).join(', ')}.`;
+  const found = PROGRAMS.filter((name) => versions[name]);
+  return `Versions: ${found.map((name) => `${name} ${versions[name]}`).join(', ')}.`;
 }
 
 export function formatMachine({ machine, size }) {
