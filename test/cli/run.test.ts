@@ -40,6 +40,17 @@ async function lastWords(child: ReturnType<typeof startHawser>) {
 }
 
 describe('hawser run', () => {
+  it.each([
+    ['bot.mjs', '// A bot.'],
+    ['bot.mts', 'interface Erased {}'],
+  ])('logs the line of %s that threw, and still retries the turn', async (name, first) => {
+    const files = { [name]: `${first}\n\nexport default (message) => message.no.such;` };
+    const child = project(await feedOf('a'), { handler: name, files }).run();
+    await child.printed('will be retried');
+    const { at } = JSON.parse(/.*The handler threw.*/.exec(child.output.stderr)![0]);
+    expect(at).toEqual([expect.stringContaining(`${name}:3:`)]);
+  });
+
   it.each(['SIGINT', 'SIGTERM'] as const)('finishes the running turn at %s', async (signal) => {
     const handler = `
       setInterval(() => {}, 1000);
