@@ -83,7 +83,7 @@ function limit(label, figure, bound) {
 
 export const scenarios = {
   throughput: {
-    title: 'Admission to committed completion, on SQLite',
+    title: 'Admission to committed completion, Hawser on SQLite',
     figures: ['rate'],
     contestants(sized) {
       const events = sized(EVENTS);

@@ -8,6 +8,7 @@ import { liveHeap } from '../workload/memory.mjs';
 const SAMPLES = 60;
 
 const sizeOf = (file) => (existsSync(file) ? statSync(file).size : 0);
+const countHandles = () => process.getActiveResourcesInfo().length + readdirSync('/dev/fd').length;
 
 export default async function run({ seconds, ...settings }) {
   const { path, perSecond } = settings;
@@ -28,14 +29,20 @@ export default async function run({ seconds, ...settings }) {
   });
 
   const series = { heap: [], resident: [], handles: [], file: [] };
+  // Work in flight holds timers for a moment, so a sample is the least count since the last one.
+  let fewestHandles = Infinity;
+  const probe = () => (fewestHandles = Math.min(fewestHandles, countHandles()));
+  const prober = setInterval(probe, sampleMs / 50);
   const sampler = setInterval(() => {
     series.heap.push(liveHeap() / 1e6);
     series.resident.push(process.memoryUsage.rss() / 1e6);
-    series.handles.push(process.getActiveResourcesInfo().length + readdirSync('/dev/fd').length);
+    series.handles.push(probe());
+    fewestHandles = Infinity;
     series.file.push((sizeOf(path) + sizeOf(`${path}-wal`)) / 1e6);
     process.send({ progress: `sample ${series.heap.length} of ${SAMPLES}` });
   }, sampleMs);
   const rate = await rateOf(events, () => bot.converse());
+  clearInterval(prober);
   clearInterval(sampler);
   const { cuts } = await bot.stopAndVerify();
   if (cuts === 0) throw new Error('The connection was never cut.');

@@ -32,7 +32,7 @@ function picture(height, parts) {
 
 /** A bar from zero to each median, and a line from the lowest round to the highest. */
 function bars(races) {
-  const [left, room, row] = [450, 340, 24];
+  const [left, room, row] = [490, 300, 24];
   const parts = [];
   let y = 0;
   for (const { title, figure, ran } of races) {
