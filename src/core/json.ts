@@ -41,9 +41,12 @@ export function toStateJson(what: string, value: unknown): string {
   return json;
 }
 
+/** Printable ASCII but for the quote and the backslash. */
+const PLAIN = /^[ !#-[\]-~]*$/;
+
 /** Databases mangle NUL and lone surrogates. JSON's escapes carry any string through unharmed. */
 export function escapeText(text: string): string {
-  return JSON.stringify(text).slice(1, -1);
+  return PLAIN.test(text) ? text : JSON.stringify(text).slice(1, -1);
 }
 
 export function unescapeText(escaped: string): string {

@@ -38,7 +38,7 @@ function loadDriver(): Driver {
 /**
  * A connection that prepares each statement once. Rows are tuples, which cost half as much.
  *
- * In a join or as a limit, write a parameter as `+?`. Given a bare one, SQLite may plan the statement
+ * Unless it just picks a row by its key, write a parameter as `+?`. Given a bare one, SQLite may plan the statement
  * anew at each run, which costs ten times what running it does.
  */
 export class Database {

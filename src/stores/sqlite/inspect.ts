@@ -46,7 +46,7 @@ const TABLE_OF = (['tombstones', 'items', 'failures'] as const)
   .map((table) => `SELECT '${table}' FROM ${table} WHERE queue = ?1 AND seq = ?2 AND id = ?3`)
   .join(' UNION ALL ');
 
-const ITEMS_PAGE = 'SELECT seq FROM items WHERE queue = ? AND seq > ? ORDER BY seq LIMIT +?';
+const ITEMS_PAGE = 'SELECT seq FROM items WHERE queue = +? AND seq > +? ORDER BY seq LIMIT +?';
 // The page is chosen from an index, so only its own payloads are read.
 const FAILURES_PAGE = `
   SELECT seq FROM failures INDEXED BY failures_by_age

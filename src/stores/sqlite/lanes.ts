@@ -10,7 +10,7 @@ const PAGE = 10_000;
 
 const ITEMS_AFTER = `
   SELECT seq, lane, control FROM items INDEXED BY items_in_order
-  WHERE queue = ? AND seq > ? ORDER BY seq LIMIT ${PAGE}`;
+  WHERE queue = +? AND seq > +? ORDER BY seq LIMIT ${PAGE}`;
 
 const HELD_HEADS = `
   SELECT i.lane, seq, h.state, h.due_at, h.token FROM heads h CROSS JOIN items i USING (seq)

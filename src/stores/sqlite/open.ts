@@ -34,7 +34,8 @@ export function openDatabase(path: string): Database {
       PRAGMA synchronous = FULL;
       PRAGMA wal_autocheckpoint = 4000;
       PRAGMA journal_size_limit = ${32 * 1024 * 1024};
-      PRAGMA cache_size = -65536;
+      -- A larger cache costs more than it saves: SQLite walks all of it at most commits.
+      PRAGMA cache_size = -16384;
       PRAGMA temp_store = MEMORY;`);
     if (isCurrent) return db;
     db.transaction('IMMEDIATE', () => {

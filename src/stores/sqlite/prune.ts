@@ -11,7 +11,7 @@ export function prune(scope: QueueScope, { now, retention }: RequestOf<'prune'>)
   const { db, queue, counts } = scope;
 
   function forget(table: keyof typeof ORDER, excess: number, ttlMs: number): number {
-    const oldest = `SELECT seq, id, settled_at FROM ${table} WHERE queue = ?1 ORDER BY ${ORDER[table]}`;
+    const oldest = `SELECT seq, id, settled_at FROM ${table} WHERE queue = +?1 ORDER BY ${ORDER[table]}`;
     const doomed = db.all<[seq: number, id: string]>(
       `SELECT seq, id FROM (${oldest} LIMIT +?2)
        UNION SELECT seq, id FROM (${oldest} LIMIT ${BATCH}) WHERE settled_at <= ?3`,

@@ -10,9 +10,9 @@ const HELD_LANES = `
   SELECT i.lane FROM heads h CROSS JOIN items i USING (seq)
   WHERE h.queue = +? AND h.state != 'ready' ORDER BY h.seq LIMIT +?`;
 
-const OLDEST = 'SELECT queued_at FROM items WHERE queue = ? ORDER BY seq LIMIT 1';
+const OLDEST = 'SELECT queued_at FROM items WHERE queue = +? ORDER BY seq LIMIT 1';
 
-const REASONS = 'SELECT reason, count(*) FROM failures WHERE queue = ? GROUP BY reason';
+const REASONS = 'SELECT reason, count(*) FROM failures WHERE queue = +? GROUP BY reason';
 
 export function lanes(scope: QueueScope, { lane, limit }: RequestOf<'lanes'>): Lane[] {
   const { db, queue } = scope;
