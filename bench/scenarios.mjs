@@ -273,6 +273,7 @@ export const scenarios = {
 
 /** Programs with a method and a report of their own. Each is given what follows its name. */
 export const scripts = {
+  outage: { file: 'outage/main.mjs', title: 'Five outages, beside other reconnecting clients' },
   restart: { file: 'restart.mjs', title: 'Interrupted work running again after a SIGKILL' },
   'frozen-link': { file: 'frozen-link.mjs', title: 'Replacing a frozen WebSocket' },
   endpoints: { file: 'endpoints.mjs', title: 'Starting and stopping 1,000 endpoints in a runtime' },
