@@ -18,8 +18,11 @@ import type { EndpointChartInput } from './endpoint.ts';
 import { ingressChart, type IngressWork } from './ingress.ts';
 import { senderChart, type SenderWork } from './sender.ts';
 
-/** `retire` is a stop that leaves unsent messages to the next generation. */
-export type AccountCommand = { type: 'connect' | 'commit' | 'retire' | 'stop' };
+/**
+ * `retire` is a stop that leaves unsent messages to the next generation. `retry` connects again
+ * only if the endpoint had given up.
+ */
+export type AccountCommand = { type: 'connect' | 'commit' | 'retry' | 'retire' | 'stop' };
 
 export interface AccountWork {
   readonly id: string;
@@ -66,6 +69,8 @@ export type AccountEvent =
 
 export interface AccountContext extends AccountInput {
   link: LinkStatus['state'];
+  /** The link ended in an error, and the endpoint will not try again by itself. */
+  hasGivenUp: boolean;
   isReady: boolean;
 }
 
@@ -97,13 +102,17 @@ export const accountChart = setup({
     isRestarted: ({ context }) => !context.isStaged,
     isOpen: ({ context }) => context.link === 'open',
     hasFailed: ({ context }) => ['reconnecting', 'closed', 'idle'].includes(context.link),
+    hasGivenUp: ({ context }) => context.hasGivenUp,
     isOnStandby: ({ context }) => context.link === 'standby',
     isStopped: ({ context }) => context.link === 'stopped',
   },
   actions: {
     attach: ({ context, self }) => context.work.attach((command) => self.send(command)),
     note: ({ context, event }) => context.work.note(event as LinkStatus),
-    noteLink: assign({ link: ({ event }) => (event as LinkStatus).state }),
+    noteLink: assign(({ event }) => {
+      const { state, error } = event as LinkStatus;
+      return { link: state, hasGivenUp: ['closed', 'idle'].includes(state) && error !== undefined };
+    }),
     tellSender: sendTo('sender', ({ context }) => ({
       type: context.link === 'open' ? 'link.up' : 'link.down',
     })),
@@ -133,7 +142,7 @@ export const accountChart = setup({
   },
 }).createMachine({
   id: 'account',
-  context: (start) => ({ ...start.input, link: 'connecting', isReady: false }),
+  context: (start) => ({ ...start.input, link: 'connecting', hasGivenUp: false, isReady: false }),
   entry: 'attach',
   initial: 'creating',
   states: {
@@ -190,6 +199,7 @@ export const accountChart = setup({
                   entry: 'startIngress',
                   on: {
                     connect: { actions: 'startEndpoint' },
+                    retry: { guard: 'hasGivenUp', actions: 'startEndpoint' },
                     stop: 'finishing',
                     retire: '#account.created.committed.retiring',
                   },

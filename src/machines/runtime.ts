@@ -145,6 +145,9 @@ export const runtimeChart = setup({
       for (const id of leaving) enqueue.sendTo(id, { type: 'retire' });
       const joining = among(without(planned, members), live);
       for (const id of joining) enqueue.sendTo(id, { type: 'commit' });
+      // Only now, so that an account which is still refused cannot veto every reload.
+      const staying = among(among(members, planned), live);
+      for (const id of staying) enqueue.sendTo(id, { type: 'retry' });
       enqueue.assign({ members: planned });
     }),
     discard: ({ context }) => context.work.discard(),

@@ -3,7 +3,7 @@ import { websocket } from 'hawser/transports';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { startWsServer, type Peer } from '../support/ws-server.ts';
-import { latch, start, until } from './harness.ts';
+import { hooked, latch, start, until } from './harness.ts';
 
 /**
  * Posts each account's messages to all of its connections, after replaying those past the cursor.
@@ -149,6 +149,17 @@ test('a retired endpoint keeps its socket for a running turn, though its frames 
   expect(String(await answer)).toBe('still there');
   release.open();
   await until(() => expect(old!.closeCode).toBeDefined());
+});
+
+test('a reload gives an unchanged endpoint that had given up another try', async () => {
+  let isDown = true;
+  const connect = () => (isDown ? Promise.reject(new Error('down')) : undefined);
+  const { adapters } = hooked({ a1: { reconnect: false, start: connect } });
+  const { runtime } = await start({ adapters: adapters('a1') });
+  expect(runtime.status().endpoints).toMatchObject([{ state: 'failed' }]);
+  isDown = false;
+  expect(await runtime.reload({ adapters: adapters('a1') })).toMatchObject({ changed: [] });
+  await until(() => expect(runtime.status().healthy).toBe(true));
 });
 
 test('an account with a wrong token shows as failed while the others serve', async () => {

@@ -1,7 +1,8 @@
-import { input, restarted } from './account.walk.ts';
+import { error, input, restarted } from './account.walk.ts';
 import { given, on } from './support/scenario.ts';
 
 const link = (state: string) => on('endpoint.state', { state });
+const failed = (state: string) => on('endpoint.state', { state, error });
 const connecting = ['done create', 'commit'];
 const open = [...connecting, link('open'), 'done open'];
 const awaitingLeases = [...open, 'stop', 'ingress.drained', 'done sender'];
@@ -48,6 +49,11 @@ export default [
     [link('reconnecting'), 'open', 'note, send link.down'],
     ['endpoint.gap', 'open', 'note'],
     [[link('closed'), 'connect'], 'open', 'send start'],
+    ['retry', 'open'],
+    [[link('closed'), 'retry'], 'open'],
+    [[failed('reconnecting'), 'retry'], 'open'],
+    [[failed('closed'), 'retry'], 'open', 'send start'],
+    [[failed('idle'), 'retry'], 'open', 'send start'],
     ['stop', 'finishing', 'send drain'],
     [['stop', 'ingress.drained'], 'flushing', 'send stop'],
   ]),

@@ -14,12 +14,20 @@ const states = [
   'closed',
   'stopped',
 ] as const;
+export const error = { code: 'refused', message: 'The token was refused.' };
 const SENDING = 'created.committed.sending';
 
 export default defineWalk(accountChart, {
   samples: {
     inputs: [input, restarted],
-    events: { 'endpoint.state': states.map((state) => ({ name: 'a', state, retries: 0 })) },
+    events: {
+      'endpoint.state': states.map((state) => ({
+        name: 'a',
+        state,
+        retries: 0,
+        error: state === 'closed' ? error : undefined,
+      })),
+    },
   },
   invariants: {
     'a staged account has no sender, and starts nothing unless told to connect': (graph) => {

@@ -54,9 +54,9 @@ export default [
   ]),
   given('reloading', work, restaging, [
     [[], 'reloading.staging', 'start c, start generation'],
-    [staged, 'running', `commit, send retire, send commit, ${CALM}`, { members: ['a', 'c'] }],
+    [staged, 'running', `commit, send retire, send commit, send retry, ${CALM}`, { members: ['a', 'c'] }],
     [[staged, 'done b'], 'running', 'bury', { live: ['a', 'c'] }],
-    [['done b', staged], 'running', `commit, send commit, ${CALM}`],
+    [['done b', staged], 'running', `commit, send commit, send retry, ${CALM}`],
     [['done c', rolledBack], 'running', `discard, ${CALM}`, { members: ['a', 'b'] }],
     [['done b', 'done c', rolledBack], 'running', `discard, start b, ${CALM}`],
     ['stop', 'stopping', 'discard, send stop, send stop, send stop, stop generation, arm stopDeadline 900'],

@@ -172,11 +172,6 @@ export function createSupervision(
     proposal.resolve(result);
     proposal = undefined;
     publish({ type: 'reload.committed', ...structuredClone(result) });
-    // Only after the commit, so that an account which is still refused cannot veto every reload.
-    queueMicrotask(() => {
-      for (const [id, account] of accounts)
-        if (!isNew(id) && account.status().state === 'failed') account.tell({ type: 'connect' });
-    });
   }
 
   function discard(): void {
