@@ -5,6 +5,7 @@ import { verifyChannelMessageAdapter } from 'hawser/channels';
 import { describe, expect, it } from 'vitest';
 import { startChatBot } from '../support/chat-bot.ts';
 import { CHANNEL, startDiscord } from '../support/discord-server.ts';
+import { sendHookedReply } from '../support/hooked-reply.ts';
 import { startSlack } from '../support/slack-server.ts';
 
 const buttons = [
@@ -131,6 +132,10 @@ describe.each(Object.entries(platforms))('on %s', (_name, start) => {
       adapter: bot.sender,
       proofs: {
         ...proofs(send, bot.sender),
+        async messageSendingHooks() {
+          await sendHookedReply(bot.runtime, adapter.adapter, to);
+          await expect.poll(server.texts).toContain('filtered');
+        },
         async draftPreview() {
           await draft('first');
           drafted = server.posts().at(-1);
@@ -147,7 +152,7 @@ describe.each(Object.entries(platforms))('on %s', (_name, start) => {
         after_receive_record: () => proveAcknowledgement(start),
       },
     });
-    expect(results.filter(({ status }) => status === 'verified')).toHaveLength(11);
+    expect(results.filter(({ status }) => status === 'verified')).toHaveLength(12);
     expect(server.pings).toEqual([]);
   });
 

@@ -5,6 +5,7 @@ import { verifyChannelMessageAdapter, type SendResult } from 'hawser/channels';
 import { createWebhookMount } from 'hawser/transports';
 import { expect, it } from 'vitest';
 import { fail } from '../endpoint/harness.ts';
+import { sendHookedReply } from '../support/hooked-reply.ts';
 import { serve } from '../support/http.ts';
 import { post, SECRET, signers } from '../support/signers.ts';
 import { faults, startTelegram } from '../support/telegram-server.ts';
@@ -68,6 +69,12 @@ it('telegram does all that it declares', async () => {
         reply_parameters: { message_id: 1 },
       }),
       thread: arrives(() => send.text({ ...part, threadId: '3' }), { message_thread_id: 3 }),
+      async messageSendingHooks() {
+        const other = await startTelegram();
+        const bot = await startWatchedBot(telegram(other.config));
+        await sendHookedReply(bot.runtime, 'telegram', '7');
+        await expect.poll(other.texts).toEqual(['filtered']);
+      },
       draftPreview: keepsDraft,
       previewFinalization: keepsDraft,
       finalEdit: keepsDraft,
@@ -87,7 +94,7 @@ it('telegram does all that it declares', async () => {
       },
     },
   });
-  expect(verified(results)).toBe(12);
+  expect(verified(results)).toBe(13);
 });
 
 it('webhook does all that it declares', async () => {
@@ -111,6 +118,11 @@ it('webhook does all that it declares', async () => {
       text: arrives(() => send.text(part), {}),
       media: arrives(() => send.media!({ ...part, mediaUrl }), { mediaUrls: [mediaUrl] }),
       payload: arrives(() => send.payload!({ ...part, payload }), payload),
+      async messageSendingHooks() {
+        const bot = await startWatchedBot(webhook({ send: { url, secret: SECRET } }));
+        await sendHookedReply(bot.runtime, 'webhook', '7');
+        await expect.poll(() => bodies.at(-1)).toEqual({ to: '7', text: 'filtered' });
+      },
       async after_receive_record() {
         const mount = createWebhookMount();
         const front = await serve(mount.node);
@@ -120,5 +132,5 @@ it('webhook does all that it declares', async () => {
       },
     },
   });
-  expect(verified(results)).toBe(4);
+  expect(verified(results)).toBe(5);
 });

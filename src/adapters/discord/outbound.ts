@@ -159,6 +159,7 @@ export function createOutbound(
         silent: true,
         replyTo: true,
         thread: true,
+        messageSendingHooks: true,
       },
     },
     receive: {

@@ -150,6 +150,7 @@ export function createOutbound(
         payload: true,
         replyTo: true,
         thread: true,
+        messageSendingHooks: true,
         reconcileUnknownSend: true,
       },
     },

@@ -200,6 +200,7 @@ export function createOutbound(
         silent: true,
         replyTo: true,
         thread: true,
+        messageSendingHooks: true,
       },
     },
     receive: {

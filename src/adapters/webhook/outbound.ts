@@ -77,7 +77,7 @@ export function createOutbound(
       payload: (part) => post(part, part.payload),
     },
     durableFinal: {
-      capabilities: { text: true, media: true, payload: true },
+      capabilities: { text: true, media: true, payload: true, messageSendingHooks: true },
       // The standard promises at least once, and leaves it to the receiver how long it remembers.
       idempotencyWindowMs: Infinity,
     },
