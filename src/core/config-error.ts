@@ -25,10 +25,3 @@ export class ConfigError extends OptionsError {
     this.issues = issues;
   }
 }
-
-/** An object literal, as opposed to an array, a `URL` or any other instance. */
-export function isPlainObject(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== 'object' || value === null) return false;
-  const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
-}

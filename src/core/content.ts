@@ -40,6 +40,7 @@ export interface ResolvedMessage {
  */
 export interface ForwardEntry {
   readonly actor?: Author | undefined;
+  /** Epoch milliseconds. */
   readonly timestamp?: number | undefined;
   readonly segments: readonly Segment[];
 }

@@ -1,5 +1,6 @@
-import { ConfigError, isPlainObject, type ConfigPath } from './config-error.ts';
+import { ConfigError, type ConfigPath } from './config-error.ts';
 import { stderrLogger, type Logger } from './logger.ts';
+import { isPlainObject, withoutUndefined } from './plain-object.ts';
 
 /** One endpoint's frozen config, as `expandEndpointConfigs` gives it. */
 export interface EndpointConfig {
@@ -44,9 +45,7 @@ export function expandEndpointConfigs(
   const byName = new Map<string, EndpointConfig>();
   for (const [index, entry] of endpoints.entries()) {
     if (!isPlainObject(entry)) throw fault(['endpoints', index], 'must be an object with a name');
-    const own = Object.fromEntries(
-      Object.entries(entry).filter(([, value]) => value !== undefined),
-    );
+    const own = withoutUndefined(entry);
     const next = endpoint(entry.name, ['endpoints', index, 'name'], { ...shared, ...own });
     if (!byName.has(next.name)) byName.set(next.name, next);
     else {

@@ -67,6 +67,7 @@ export interface IngressQueue<Payload = unknown> {
   ): Promise<EnqueueResult<Payload>>;
   /** Claims the oldest eligible record, for `leaseMs` milliseconds (default 15000). */
   claimNext(options?: { leaseMs?: number | undefined }): Promise<IngressClaim<Payload> | undefined>;
+  /** Extends a claim to `leaseMs` milliseconds from now (default 15000). */
   refreshClaim(
     claim: { token: string },
     options?: { leaseMs?: number | undefined },

@@ -41,6 +41,15 @@ export function toStateJson(what: string, value: unknown): string {
   return json;
 }
 
+/** `undefined` for anything that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Printable ASCII but for the quote and the backslash. */
 const PLAIN = /^[ !#-[\]-~]*$/;
 

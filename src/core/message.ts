@@ -54,6 +54,7 @@ export interface InboundMessage {
   text: string;
   /** Default: one text segment. */
   segments?: readonly Segment[] | undefined;
+  /** Epoch milliseconds. Default: the time of admission. */
   timestamp?: number | undefined;
   raw?: unknown;
   /** The idempotency key of a send, where the platform hands it back. It marks our own echo. */

@@ -1,5 +1,5 @@
-import { isPlainObject } from './config-error.ts';
 import { HawserError, toFault } from './errors.ts';
+import { isPlainObject } from './plain-object.ts';
 
 type Redact = (text: string) => string;
 

@@ -1,4 +1,5 @@
-import { ConfigError, isPlainObject, type ConfigIssue, type ConfigPath } from './config-error.ts';
+import { ConfigError, type ConfigIssue, type ConfigPath } from './config-error.ts';
+import { isPlainObject } from './plain-object.ts';
 
 const PLACEHOLDER = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 const MAX_DEPTH = 100;

@@ -1,5 +1,6 @@
 /** One request to a platform whose API answers in JSON, refusals included. */
 import { PlatformMessageRejectedError } from '../core/errors.ts';
+import { parseJson } from '../core/json.ts';
 import { readBytes } from '../core/read-bytes.ts';
 import { fromFetchError, fromHttpStatus } from './http-failure.ts';
 
@@ -27,15 +28,6 @@ export async function exchange(api: JsonApi, url: string, init: RequestInit): Pr
     return { response, body: parseJson(new TextDecoder().decode(bytes)) };
   } catch (error) {
     throw fromFetchError(api.platform, error);
-  }
-}
-
-/** `undefined` for anything that is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }
 

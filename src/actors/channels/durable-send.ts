@@ -1,13 +1,11 @@
 import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
-import type { Page } from '../../core/ingress-queue.ts';
 import { callable, nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
 import type { MessageReceipt, OutboundBatch, OutboundPayload } from '../../core/outbound.ts';
 import { findPayloadSlip } from '../../messages/payload-keys.ts';
-import type { Intent } from '../../messages/intent.ts';
 import { unqueued, type DurableSendResult } from '../../messages/send-result.ts';
-import { isSettled, resultOfRow, submit, whenSettled } from '../sender/submit.ts';
-import { findOutlet, noSuchAccount, outletOf, type AccountParams } from './host.ts';
+import { submit } from '../sender/submit.ts';
+import { findOutlet, noSuchAccount, type AccountParams } from './host.ts';
 
 /** What a durable send takes. Only `withDurableMessageSendContext` previews, edits or deletes. */
 export interface DurableSendParams extends AccountParams, OutboundBatch {
@@ -152,73 +150,4 @@ export function sendDurableMessageBatch(params: DurableSendParams): Promise<Dura
       await context.fail(result.error);
     return result;
   });
-}
-
-export interface IntentParams extends AccountParams {
-  deliveryIntentId: string;
-}
-
-/** How an intent stands, or `undefined` if none by that id is on record. */
-export async function getDurableSend(params: IntentParams): Promise<DurableSendResult | undefined> {
-  const outlet = outletOf(params);
-  const row = await outlet.queue.find({ id: params.deliveryIntentId });
-  return row && resultOfRow(outlet, row);
-}
-
-/** Waits for an intent's final outcome. It is still `queued` if sending stops, or `signal` fires, first. */
-export async function waitForDurableSend(
-  params: IntentParams & { signal?: AbortSignal | undefined },
-): Promise<DurableSendResult | undefined> {
-  const outlet = outletOf(params);
-  const row = await whenSettled(outlet, params.deliveryIntentId, params.signal);
-  // A reload has handed the account on.
-  if (row && !isSettled(row) && !params.signal?.aborted && findOutlet(params))
-    return waitForDurableSend(params);
-  return row && resultOfRow(outlet, row);
-}
-
-/** An intent that failed for good, or is parked. */
-export interface FailedSend {
-  deliveryIntentId: string;
-  to: string;
-  /** `parked` for a send that may have arrived. */
-  reason: string;
-  message: string;
-  failedAt: number;
-  text: string;
-  result: DurableSendResult;
-}
-
-/** One page of an account's failed and parked intents, oldest first. */
-export async function listFailedSends(params: AccountParams & Page): Promise<FailedSend[]> {
-  const outlet = outletOf(params);
-  const rows = await outlet.queue.list({
-    state: 'failed',
-    limit: params.limit ?? 1000,
-    after: params.after,
-  });
-  return rows.map((row) => {
-    const parts = row.reason === 'unreadable' ? [] : (JSON.parse(row.payload!) as Intent).parts;
-    return {
-      deliveryIntentId: row.id,
-      to: row.lane!,
-      reason: row.reason!,
-      message: row.lastError!,
-      failedAt: row.settledAt!,
-      text: parts.map((part) => ('text' in part ? part.text : '')).join(''),
-      result: resultOfRow(outlet, row),
-    };
-  });
-}
-
-/** Sends what was not accepted of a failed or parked intent, last in its destination's order. */
-export async function retryFailedSend(params: IntentParams): Promise<boolean> {
-  const { queue, clock } = outletOf(params);
-  return queue.resubmit({ now: clock.now(), id: params.deliveryIntentId });
-}
-
-/** Erases a failed or parked intent's content. Its outcome stays on record. */
-export async function discardFailedSend(params: IntentParams): Promise<boolean> {
-  const { queue, clock } = outletOf(params);
-  return queue.discard({ now: clock.now(), id: params.deliveryIntentId });
 }

@@ -75,16 +75,16 @@ export type {
 export type { MessageHooks, MessageSendingHook, MessageSentHook } from '../sender/hooks.ts';
 export type { ChannelRuntime } from './host.ts';
 export { createSender, type Sender, type SenderOptions } from './sender.ts';
+export { sendDurableMessageBatch, withDurableMessageSendContext } from './durable-send.ts';
+export type { DurableSendContext, DurableSendParams } from './durable-send.ts';
 export {
   discardFailedSend,
   getDurableSend,
   listFailedSends,
   retryFailedSend,
-  sendDurableMessageBatch,
   waitForDurableSend,
-  withDurableMessageSendContext,
-} from './durable-send.ts';
-export type { DurableSendContext, DurableSendParams, FailedSend } from './durable-send.ts';
+  type FailedSend,
+} from './stored-sends.ts';
 
 export { isRecentOutboundMessageIdentity, recordOutboundMessageIdentity } from './echo.ts';
 export { chunkText } from '../../messages/chunk.ts';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { EndpointPlan } from '../../core/adapter.ts';
-import { isPlainObject } from '../../core/config-error.ts';
+import { isPlainObject } from '../../core/plain-object.ts';
 
 /** Objects whose contents cannot be seen, such as a client or an agent, equal only themselves. */
 const identities = new WeakMap<object, symbol>();

@@ -1,6 +1,7 @@
 /** How an adapter's message is kept in the inbox, and read back. */
 import { HawserError } from '../../core/errors.ts';
 import { toNewRow } from '../../core/ingress-queue.ts';
+import { escapePart, laneOf } from '../../core/lanes.ts';
 import type { EndpointRef, InboundMessage, Message } from '../../core/message.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { Claim, NewRow } from '../../core/store.ts';
@@ -12,16 +13,6 @@ export interface StoredMessage {
   /** Random, and stored with the first copy. The ids of the turn's sends grow from it. */
   key: string;
   message: InboundMessage;
-}
-
-function escapePart(part: string): string {
-  return part.replace(/[%/:]/g, encodeURIComponent);
-}
-
-/** `general` for a channel, `private:42` for other kinds, and `general/7` for a thread. */
-export function laneOf({ kind = 'channel', id, threadId }: InboundMessage['conversation']): string {
-  const place = kind === 'channel' ? escapePart(id) : `${kind}:${escapePart(id)}`;
-  return threadId === undefined ? place : `${place}/${escapePart(threadId)}`;
 }
 
 export function checkMessage(message: InboundMessage): void {

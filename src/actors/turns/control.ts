@@ -1,7 +1,8 @@
 import { HawserError } from '../../core/errors.ts';
+import { laneOf } from '../../core/lanes.ts';
 import type { Message } from '../../core/message.ts';
 import type { Delivery } from '../ingress/delivery.ts';
-import { laneOf, toMessage, type StoredMessage } from '../runtime/stored-message.ts';
+import { toMessage, type StoredMessage } from '../runtime/stored-message.ts';
 import type { AnyJson, TurnHost } from '../runtime/turn.ts';
 import { Output, type Content, type ReplyOptions } from './output.ts';
 

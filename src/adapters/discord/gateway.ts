@@ -10,8 +10,8 @@ import type {
   RESTGetAPIGatewayBotResult,
 } from 'discord-api-types/v10';
 import type { AdapterContext } from '../../core/adapter.ts';
+import { parseJson } from '../../core/json.ts';
 import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
-import { parseJson } from '../../messages/json-api.ts';
 import { websocket } from '../../transports/websocket.ts';
 import type { DiscordClient } from './client.ts';
 import type { DiscordSettings } from './config.ts';

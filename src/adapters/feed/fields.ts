@@ -1,16 +1,9 @@
+import { parseJson } from '../../core/json.ts';
 import type { Logger } from '../../core/logger.ts';
 
 /** Greetings and acknowledgements lack the fields, so a path is doubted only after this many frames. */
 const FRAMES_OF_GRACE = 20;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
-
-function parse(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
-}
 
 function valueAt(root: unknown, path: string): unknown {
   return path
@@ -27,7 +20,7 @@ function valueAt(root: unknown, path: string): unknown {
  * number or a non-blank string.
  */
 export function readFields(json: string, paths: (string | undefined)[]): (string | undefined)[] {
-  const root = paths.some(Boolean) ? parse(json) : undefined;
+  const root = paths.some(Boolean) ? parseJson(json) : undefined;
   return paths.map((path) => {
     if (path === undefined) return undefined;
     const value = valueAt(root, path);
@@ -38,7 +31,7 @@ export function readFields(json: string, paths: (string | undefined)[]): (string
     const quoted = json.replace(STRING_OR_NUMBER, (token) =>
       token[0] === '"' ? token : `"${token}"`,
     );
-    return valueAt(parse(quoted), path) as string;
+    return valueAt(parseJson(quoted), path) as string;
   });
 }
 

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { ConnectionError } from '../../core/connection-failure.ts';
 import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
+import { parseJson } from '../../core/json.ts';
+import { isPlainObject } from '../../core/plain-object.ts';
 import type { Frame } from '../../core/transport.ts';
 import { websocket } from '../../transports/index.ts';
 import { createClient, type Login } from './client.ts';
@@ -71,12 +73,8 @@ export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfi
 const loginInfo = z.object({ user_id: wireId.refine((id) => id !== '0') });
 
 function parse({ data }: Frame): Packet | undefined {
-  try {
-    const packet: unknown = JSON.parse(String(data));
-    return packet instanceof Object && !Array.isArray(packet) ? (packet as Packet) : undefined;
-  } catch {
-    return undefined;
-  }
+  const packet = parseJson(String(data));
+  return isPlainObject(packet) ? (packet as Packet) : undefined;
 }
 
 /** NapCat accepts the upgrade whatever the token, and objects in its first frame. */

@@ -2,8 +2,8 @@
 import type { AdapterContext } from '../../core/adapter.ts';
 import { ConnectionError, type Classifier } from '../../core/connection-failure.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import { parseJson } from '../../core/json.ts';
 import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
-import { parseJson } from '../../messages/json-api.ts';
 import { websocket } from '../../transports/websocket.ts';
 import { BAD_TOKEN, isRefusal, type SlackClient } from './client.ts';
 import type { SlackSettings } from './config.ts';

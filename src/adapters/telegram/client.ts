@@ -1,6 +1,7 @@
 import type { ApiError, ApiMethods, Opts } from '@grammyjs/types';
 import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import { withoutUndefined } from '../../core/plain-object.ts';
 import { readBytes } from '../../core/read-bytes.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { fromFetchError } from '../../messages/http-failure.ts';
@@ -43,7 +44,7 @@ export function isRefusal(error: unknown, description: RegExp): error is Telegra
 }
 
 function encode(params: object): RequestInit {
-  const entries = Object.entries(params).filter(([, value]) => value !== undefined);
+  const entries = Object.entries(withoutUndefined(params));
   if (!entries.some(([, value]) => value instanceof Blob)) {
     return { headers: { 'content-type': 'application/json' }, body: JSON.stringify(params) };
   }

@@ -1,9 +1,10 @@
 import { dirname, resolve } from 'node:path';
 import type { z } from 'zod';
 import type { AdapterInstance } from '../../core/adapter.ts';
-import { ConfigError, isPlainObject } from '../../core/config-error.ts';
+import { ConfigError } from '../../core/config-error.ts';
 import type { ConfigIssue, ConfigPath } from '../../core/config-error.ts';
 import { silentLogger } from '../../core/logger.ts';
+import { isPlainObject } from '../../core/plain-object.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { substituteEnv } from '../../core/substitute-env.ts';
 import { isPostgresUrl } from '../../stores/postgres/options.ts';

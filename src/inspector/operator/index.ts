@@ -1,6 +1,6 @@
+import { lanesNamed } from '../../core/lanes.ts';
 import { OptionsError, suggest } from '../../core/options.ts';
 import type { Queue, QueueSummary, Store, StoredAccount } from '../../core/store.ts';
-import { lanesNamed } from './conversation.ts';
 import { aboutBot, aboutEndpoint, aboutLane, aboutLetter } from './findings.ts';
 import { NOTHING_WAITING, type Finding } from './findings.ts';
 import { toLetter, type Letter, type LetterRef } from './letter.ts';

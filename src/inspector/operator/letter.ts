@@ -1,3 +1,4 @@
+import { parseJson } from '../../core/json.ts';
 import type { Row } from '../../core/store.ts';
 
 /** Names one row of one queue. */
@@ -25,13 +26,10 @@ export interface Letter extends LetterRef {
   progress?: unknown;
 }
 
+/** An unreadable row is exactly what an operator may need to see, so it stays as text. */
 function parse(json: string | undefined): unknown {
-  try {
-    return json === undefined ? undefined : JSON.parse(json);
-  } catch {
-    // An unreadable row is exactly what an operator may need to see.
-    return json;
-  }
+  const value = json && parseJson(json);
+  return value === undefined ? json : value;
 }
 
 function textOf(payload: unknown): string | undefined {

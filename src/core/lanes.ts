@@ -1,7 +1,16 @@
+/** How a conversation is written as the lane of an inbox, and found again by its name. */
+import type { InboundMessage } from './message.ts';
+
 const KINDS = ['', 'private:', 'group:'];
 
-function escapePart(part: string): string {
+export function escapePart(part: string): string {
   return part.replace(/[%/:]/g, encodeURIComponent);
+}
+
+/** `general` for a channel, `private:42` for other kinds, and `general/7` for a thread. */
+export function laneOf({ kind = 'channel', id, threadId }: InboundMessage['conversation']): string {
+  const place = kind === 'channel' ? escapePart(id) : `${kind}:${escapePart(id)}`;
+  return threadId === undefined ? place : `${place}/${escapePart(threadId)}`;
 }
 
 /**
