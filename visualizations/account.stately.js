@@ -45,6 +45,7 @@ export const machine = createMachine(
                     entry: "startIngress",
                     on: {
                       connect: { actions: "startEndpoint" },
+                      retry: { guard: "hasGivenUp", actions: "startEndpoint" },
                       stop: "finishing",
                       retire: "#account.created.committed.retiring",
                     },
@@ -120,6 +121,7 @@ export const machine = createMachine(
   {
     guards: {
       hasFailed: () => false,
+      hasGivenUp: () => true,
       isOnStandby: () => false,
       isOpen: () => false,
       isRestarted: () => false,
