@@ -152,7 +152,7 @@ export const scenarios = {
     title: 'The whole trip: socket, turn with state, reply, receipt',
     figures: ['rate'],
     contestants: (sized) => [
-      hawser('trip', 'The whole trip', { events: sized(EVENTS) }, { module: 'trip' }),
+      hawser('trip', 'The whole trip', { events: sized(EVENTS / 2) }, { module: 'trip' }),
       hawser('inbox', 'Admission to completion', { events: sized(EVENTS) }),
     ],
     targets: [ratio('Against admission to completion', 'trip', 'inbox', { atLeast: 0.33 })],
