@@ -10,7 +10,7 @@ function listed(lead: string, names: readonly string[]): Run[] {
 }
 
 /** `trigger [guard] / actions`. The unguarded last of several alternatives reads `[else]`. */
-export function transitionCaption(graph: IndexedGraph, transition: ChartTransition): Line {
+function transitionCaption(graph: IndexedGraph, transition: ChartTransition): Line {
   const { kind, trigger, event, source, actions } = transition;
   const first = graph.leaving(graph.state(source)).find((other) => other.event === event);
   const guard = transition.guard ?? (first === transition ? undefined : 'else');

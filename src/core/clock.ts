@@ -14,7 +14,7 @@ export const systemClock: Clock = {
 };
 
 /** Node fires a longer timer after 1 ms. */
-export const MAX_DELAY_MS = 2_147_483_647;
+const MAX_DELAY_MS = 2_147_483_647;
 
 /** Brings a delay into the range that timers honour. NaN, an unknown wait, becomes the longest. */
 export function clampDelay(delayMs: number): number {

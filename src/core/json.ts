@@ -1,7 +1,7 @@
 import { HawserError, messageOf } from './errors.ts';
 
 /** The most that one event, one outbound batch or one conversation's state may take. */
-export const MAX_STORED_BYTES = 32 * 1024 * 1024;
+const MAX_STORED_BYTES = 32 * 1024 * 1024;
 
 /** The text to store for a value. It fails here, so that a bad value never fails a shared commit. */
 export function toStoredJson(what: string, value: unknown): string {

@@ -34,7 +34,8 @@ function limitOf(...limits: (number | undefined)[]): number {
 /**
  * How much text a draft should grow by. `cfg` is `{ channels: { [channelId]: ... } }`, or the
  * channel's own config; an account's settings are under `accounts[accountId]`. The account's
- * `streaming.preview.chunk` block replaces the channel's whole.
+ * `streaming.preview.chunk` block replaces the channel's whole. `fallbackLimit` caps the size, in
+ * characters, where no `textChunkLimit` is set (default 4000).
  */
 export function resolveChannelDraftStreamingChunking(
   cfg: unknown,

@@ -68,7 +68,7 @@ export const player = createMachine(
   { delays: { patience: 250 } },
 );
 
-export const MARKUP = `</script><img src=x onerror="alert('&')">\n*/ \${x} \`a\` %% --> {b}; #1; \u0000`;
+const MARKUP = `</script><img src=x onerror="alert('&')">\n*/ \${x} \`a\` %% --> {b}; #1; \u0000`;
 
 /** Has markup for every name. */
 export const hostile = createMachine({

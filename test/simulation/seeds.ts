@@ -24,7 +24,7 @@ function print(schedule: Schedule) {
 }
 
 /** Shrinks a failing seed's schedule, keeping to the promise that it broke, and tells its story. */
-export async function explain(seed: number, violation: string) {
+async function explain(seed: number, violation: string) {
   const [promise] = violation.split(':');
   const property = fc.asyncProperty(
     schedules,

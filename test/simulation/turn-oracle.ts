@@ -35,7 +35,7 @@ export interface Run {
   cancels?: Run;
 }
 
-export const isBeside = (one: Said, other: Said) =>
+const isBeside = (one: Said, other: Said) =>
   one.account === other.account && one.conversation === other.conversation;
 
 export class TurnOracle {

@@ -31,7 +31,7 @@ const escapeText = (text: string) =>
 export const text = (value: string) => ({ type: 'text', data: { text: value } });
 
 /** Segments in the string format. */
-export function toCq(segments: Json[]) {
+function toCq(segments: Json[]) {
   const parameter = ([key, value]: [string, unknown]) =>
     `,${key}=${escapeText(String(value)).replaceAll(',', '&#44;')}`;
   const code = ({ type, data }: Json) =>

@@ -2,7 +2,7 @@ import { byId, element, pill, quiet, update } from './dom.js';
 
 const MOST_LISTED = 100;
 
-export function toneOf({ state, healthy }) {
+function toneOf({ state, healthy }) {
   if (healthy) return 'good';
   return state === 'failed' || state === 'open' ? 'bad' : 'warn';
 }

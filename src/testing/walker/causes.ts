@@ -14,7 +14,7 @@ export function accepts(descriptor: string, type: string): boolean {
 }
 
 /** The event types to send: those with samples, and one for each descriptor that they miss. */
-export function eventTypes(chart: ChartGraph, sampled: readonly string[]): string[] {
+function eventTypes(chart: ChartGraph, sampled: readonly string[]): string[] {
   const declared = chart.transitions
     .filter(({ kind, event }) => kind === 'event' && !event.startsWith('xstate.'))
     .map(({ event }) => event);

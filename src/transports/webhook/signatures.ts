@@ -29,7 +29,7 @@ export const signatureShape = {
 
 export const STANDARD_SECRET = 'a Standard Webhooks secret is "whsec_" and then base64';
 
-export function isStandardSecret(secret: string): boolean {
+function isStandardSecret(secret: string): boolean {
   return /^(whsec_)?[A-Za-z0-9+/]{4,}={0,2}$/.test(secret);
 }
 
