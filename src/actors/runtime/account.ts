@@ -145,6 +145,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     endpoint: Object.freeze({ id, adapter: plan.adapter }),
     name,
     settings,
+    logger,
     tenancy,
     inbox: tenancy?.inbox ?? store.queue({ ...address, direction: 'in' }),
     outlet: undefined,

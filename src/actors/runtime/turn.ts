@@ -1,6 +1,7 @@
 import type { AdapterContext } from '../../core/adapter.ts';
 import { codeOf, HawserError, messageOf } from '../../core/errors.ts';
 import { toStateJson } from '../../core/json.ts';
+import type { Logger } from '../../core/logger.ts';
 import type { EndpointRef, Message } from '../../core/message.ts';
 import type { Queue } from '../../core/store.ts';
 import type { EchoTable } from '../../messages/echo.ts';
@@ -9,6 +10,7 @@ import type { PermanentFailure } from '../ingress/settings.ts';
 import type { Outlet } from '../sender/outlet.ts';
 import { gatherBurst, mergeMessages, type Follower } from '../turns/burst.ts';
 import { runControl, turnKey } from '../turns/control.ts';
+import { locateThrow } from '../turns/locate-throw.ts';
 import {
   Output,
   type Content,
@@ -73,6 +75,7 @@ export interface TurnHost {
   endpoint: EndpointRef;
   name: string;
   settings: RuntimeSettings;
+  logger: Logger;
   inbox: Queue;
   /** Absent on an endpoint that only receives. */
   outlet: Outlet | undefined;
@@ -177,6 +180,11 @@ async function runTurn(
     const state = turn.state === undefined ? undefined : toStateJson('turn.state', turn.state);
     const laneState = state === claim.laneState ? undefined : (state ?? null);
     delivery.commitWith({ laneState, outbound, completes: merged });
+  } catch (error) {
+    // A turn that was told to stop is meant to throw.
+    const at = delivery.signal.aborted ? [] : locateThrow(error);
+    if (at.length > 0) host.logger.warn('The handler threw', { id: message.id, at });
+    throw error;
   } finally {
     output.abandon();
     if (host.running.get(key) === running) host.running.delete(key);

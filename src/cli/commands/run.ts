@@ -4,7 +4,6 @@ import { messageOf } from '../../core/errors.ts';
 import { guardLogger, type LogLevel } from '../../core/logger.ts';
 import { createRuntime, type Runtime, type RuntimeOptions } from '../../index.ts';
 import { loadConfig } from '../config/load.ts';
-import { locateThrows } from '../locate-throws.ts';
 import { createLogger, logLevelOption } from '../log.ts';
 import { addObserveOptions, observe, type ObserveOptions } from '../observe.ts';
 import { nameOf, openStore } from '../open-store.ts';
@@ -38,7 +37,7 @@ async function run(file: string, options: RunOptions): Promise<never> {
       ...config.options,
       store: openStore(config.store),
       adapters: config.adapters,
-      onMessage: locateThrows(handler.default as RuntimeOptions['onMessage'], logger),
+      onMessage: handler.default as RuntimeOptions['onMessage'],
       onControl: handler.onControl as RuntimeOptions['onControl'],
       isControl: handler.isControl as RuntimeOptions['isControl'],
       secrets: config.secrets,
