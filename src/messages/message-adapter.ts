@@ -77,7 +77,7 @@ export function checkMessageAdapter(where: string, adapter: unknown): void {
 /** Checks an adapter and returns it with its types preserved. */
 export function defineChannelMessageAdapter<const Adapter extends ChannelMessageAdapter<never>>(
   adapter: Adapter,
-): Adapter & Required<Pick<ChannelMessageAdapter, 'receive'>> {
+): Adapter & { receive: NonNullable<ChannelMessageAdapter['receive']> } {
   checkMessageAdapter('defineChannelMessageAdapter', adapter);
   const receive = adapter.receive ?? {
     defaultAckPolicy: 'manual',
