@@ -15,6 +15,7 @@ export interface ObservedEvent {
   type: string;
   endpoint?: string | undefined;
   state?: string;
+  retries?: number;
   duplicate?: boolean;
 }
 

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { createHealth, serveHealth } from 'hawser/health';
 import { Registry } from 'prom-client';
+import { Subject } from 'rxjs';
 import { expect, it, onTestFinished } from 'vitest';
 import { Database } from '../../src/stores/sqlite/database.ts';
 import { serve } from '../support/http.ts';
@@ -77,6 +78,21 @@ it('counts by endpoint, and never by conversation', async () => {
     );
   expect(await metrics()).toMatch(/hawser_backlog_age_seconds{.*"in"} (?!0\n)/);
   expect(await metrics()).not.toContain('lounge');
+});
+
+it('counts a connection once, though it is reported again when it proves stable', async () => {
+  const { runtime } = await startChatBot();
+  const events$ = new Subject<{ type: string; endpoint: string; state: string; retries: number }>();
+  const registry = new Registry();
+  const health = createHealth({ ...runtime, events$ }, { registry });
+  onTestFinished(() => health.close());
+  const report = (state: string, retries: number) =>
+    events$.next({ type: 'endpoint.state', endpoint: 'chat~default', state, retries });
+  report('open', 0);
+  report('reconnecting', 1);
+  report('open', 1);
+  report('open', 0);
+  expect(await registry.metrics()).toContain('connections_total{endpoint="chat~default"} 2');
 });
 
 it("joins an application's own server and registry, and leaves them as they were", async () => {

@@ -127,7 +127,14 @@ export function registerMetrics(runtime: ObservedRuntime, registry: Registry): (
     runtime.status().endpoints.map(({ id, state }) => [{ endpoint: id }, Number(state === 'open')]),
   );
 
+  /** A link that opened after retries is reported open once more, when it has proved stable. */
+  const unproven = new Set<string | undefined>();
   const subscription = runtime.events$.subscribe((event) => {
+    if (event.type === 'endpoint.state') {
+      const wasUnproven = unproven.delete(event.endpoint);
+      if (event.state === 'open' && event.retries) unproven.add(event.endpoint);
+      else if (event.state === 'open' && wasUnproven) return;
+    }
     let counts = tallies.get(event.endpoint);
     if (!counts) tallies.set(event.endpoint, (counts = new Map()));
     const key = keyOf(event);
