@@ -56,6 +56,22 @@ test('each process knows the ids of the other, whichever of them merges the log'
   expect((await owner.queue.count({})).backlog).toBe(1000);
 });
 
+test('a large index, which is merged a range at a time, loses no id and keeps none that is withdrawn', async () => {
+  const { owner, db } = share();
+  const ids = range('a', 40_000);
+  const entries = ids.map((id) => ({ row: { id, payload: '0' } }));
+  for (const part of [entries.slice(0, 34_000), entries])
+    await owner.queue.append({ now: 0, entries: part });
+  await owner.add(...ids.slice(-6000));
+  expect((await owner.queue.count({})).backlog).toBe(ids.length);
+  await Promise.all(ids.slice(-6000).map((id) => owner.queue.withdraw({ id })));
+  const [merged, added, removed] = ['ids', 'ids_added', 'ids_removed'].map((table) =>
+    db.value<number>(`SELECT count(*) FROM ${table}`)!,
+  );
+  expect(merged + added - removed).toBe(34_000);
+  expect(Math.max(added, removed)).toBeLessThanOrEqual(ids.length / 16);
+});
+
 test('an id that only shares its hash with another is no duplicate', async () => {
   const { owner, db } = share();
   await owner.add('a1', 'b1');

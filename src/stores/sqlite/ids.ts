@@ -7,14 +7,21 @@ import type { Database } from './database.ts';
 /** A merge is due when a log is this part of the index, which puts several changes on each page. */
 const LOG_SHARE = 1 / 16;
 const SHORTEST_LOG = 256;
-/** Bounds the pause of a merge, and what a process must read before its first look-up. */
+/** Bounds what a process must read before its first look-up. */
 const LONGEST_LOG = 32_768;
+/** A longer log is merged one range of hashes at a time, so that no commit waits long for it. */
+const LOG_PER_RANGE = 2048;
 
-const MERGE = `
-  INSERT INTO ids SELECT hash, seq FROM ids_added ORDER BY hash;
-  DELETE FROM ids WHERE (hash, seq) IN (SELECT hash, seq FROM ids_removed);
-  DELETE FROM ids_added;
-  DELETE FROM ids_removed;`;
+const IN_RANGE = 'hash >= +? AND hash < +?';
+const MERGE = [
+  `INSERT OR FAIL INTO ids SELECT hash, seq FROM ids_added WHERE ${IN_RANGE} ORDER BY hash`,
+  `DELETE FROM ids WHERE (hash, seq) IN (SELECT hash, seq FROM ids_removed WHERE ${IN_RANGE})`,
+  `DELETE FROM ids_added WHERE ${IN_RANGE}`,
+  `DELETE FROM ids_removed WHERE ${IN_RANGE}`,
+];
+
+const MEASURE = `
+  SELECT (SELECT total(backlog + completed + failed) FROM queues), (SELECT count(*) FROM ids_removed)`;
 
 const FNV_PRIME = 16_777_619;
 
@@ -22,15 +29,16 @@ const FNV_PRIME = 16_777_619;
 export class Ids {
   readonly #db: Database;
   readonly #seed: number;
-  /** `ids_added`, by hash. */
+  /** `ids_added` by hash, oldest first. It may also hold what another connection has since merged. */
   readonly #added = new Map<number, number[]>();
   #addedThrough = 0;
-  #logLimit: number;
+  #removed = 0;
+  #logLimit = SHORTEST_LOG;
 
   constructor(db: Database) {
     this.#db = db;
     this.#seed = db.value<number>('SELECT seed FROM store')!;
-    this.#logLimit = this.#limit();
+    this.#measure();
   }
 
   /** Reads what other connections have logged. Each transaction does so before its first look-up. */
@@ -53,13 +61,16 @@ export class Ids {
     const hash = this.#hash(queue, id);
     this.#db.run('INSERT INTO ids_added VALUES (?, ?)', seq, hash);
     this.#note(hash, seq);
-    if (this.#added.size >= this.#logLimit) this.#merge();
+    if (this.#added.size >= this.#logLimit) this.#mergeAround(this.#added.keys().next().value!);
   }
 
   remove(queue: number, id: string, seq: number): void {
     const hash = this.#hash(queue, id);
-    const length = this.#db.insert('INSERT INTO ids_removed VALUES (?, ?)', seq, hash);
-    if (length >= this.#logLimit) this.#merge();
+    this.#db.run('INSERT INTO ids_removed VALUES (?, ?)', seq, hash);
+    if (++this.#removed < this.#logLimit) return;
+    this.#mergeAround(
+      this.#db.value<number>('SELECT hash FROM ids_removed ORDER BY rowid LIMIT 1')!,
+    );
   }
 
   /** Part of the store's format: 32-bit FNV-1a over the queue and the UTF-16 units of the id's column. */
@@ -74,14 +85,20 @@ export class Ids {
     this.#addedThrough = seq;
   }
 
-  #merge(): void {
-    this.#db.exec(MERGE);
-    this.#added.clear();
-    this.#logLimit = this.#limit();
+  /** Given the oldest hash in a log, this merges the range that has waited longest. */
+  #mergeAround(oldest: number): void {
+    const width = Math.ceil(2 ** 32 / Math.ceil(this.#logLimit / LOG_PER_RANGE));
+    const from = Math.floor((oldest + 2 ** 31) / width) * width - 2 ** 31;
+    for (const sql of MERGE) this.#db.run(sql, from, from + width);
+    for (const hash of this.#added.keys()) {
+      if (hash >= from && hash < from + width) this.#added.delete(hash);
+    }
+    this.#measure();
   }
 
-  #limit(): number {
-    const ids = this.#db.value<number>('SELECT total(backlog + completed + failed) FROM queues')!;
-    return Math.min(Math.max(ids * LOG_SHARE, SHORTEST_LOG), LONGEST_LOG);
+  #measure(): void {
+    const [ids, removed] = this.#db.get<[number, number]>(MEASURE)!;
+    this.#removed = removed;
+    this.#logLimit = Math.min(Math.max(ids * LOG_SHARE, SHORTEST_LOG), LONGEST_LOG);
   }
 }
