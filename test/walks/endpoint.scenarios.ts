@@ -53,6 +53,7 @@ export default [
     [['start', lost(1, { resume: 'refused' }), 'reconnect', ready(3)], 'stable & unwatched & off & none', `noteOpen, ${tells('open')}`, { refusals: 0, error: undefined }],
     [['start', ready(1), retiring(1), resumed(2)], 'stable & unwatched & off & overlapping', `noteOpen, ${tells('open')}`],
     [['start', ready(1), 'reconnect', ready(2)], 'stable & unwatched & off & none', `noteOpen, ${tells('open')}, emit endpoint.gap, send endpoint.gap`],
+    [['start', 'orphaned'], 'connecting.untimed & off & none'],
     [['orphaned', 'start'], 'connecting.untimed & off & none', `dial, ${says('connecting')}`],
   ]),
   given('newly open', patient, [ready(1)], [
