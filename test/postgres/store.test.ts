@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { inspect } from 'node:util';
 import { postgresStore } from 'hawser/postgres';
 import { storeConformance } from '../../src/testing/store-conformance/index.ts';
@@ -138,6 +139,29 @@ describeWithPostgres('the PostgreSQL store', (server) => {
     expect((await old.queue('out').exchange({ now: 0, writes })).written).toEqual([false]);
     expect(await claim(old)).toEqual([]);
     expect([await old.bid(), old.remainingMs()]).toEqual(['elsewhere', 0]);
+  });
+
+  test('a host that stops reading a large answer holds no lock meanwhile', async () => {
+    const { url, schema } = server.fresh();
+    const pool = new pg.Pool({ connectionString: url, max: 1 });
+    onTestFinished(() => pool.end());
+    const connecting = once(pool, 'connect');
+    const frozen = new Probe(open({ pool, schema, timeoutMs: 60_000 }));
+    const other = new Probe(open({ url, schema }));
+    await frozen.claim();
+    // More than the sockets' buffers hold.
+    const payload = JSON.stringify('x'.repeat(16 * 1024 * 1024));
+    await other.queue.append({ now: 0, entries: [{ row: { id: 'a1', lane: 'a', payload } }] });
+
+    const [{ connection }] = await connecting;
+    connection.stream.pause();
+    onTestFinished(() => void connection.stream.resume());
+    const claiming = frozen.claimIds();
+    const laneState = async () => (await other.queue.lanes({ lane: 'a', limit: 1 }))[0].state;
+    await expect.poll(laneState, { timeout: 20_000 }).toBe('claimed');
+    await other.add('a2');
+    connection.stream.resume();
+    expect(await claiming).toEqual(['a1']);
   });
 
   describe('when a connection breaks at a commit', () => {

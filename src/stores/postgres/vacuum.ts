@@ -6,10 +6,11 @@ const WRITES_BETWEEN = 20_000;
 
 /**
  * Each turn leaves a dead entry at the front of the index of ready lanes, which every claim steps
- * over until a vacuum. Autovacuum comes once a minute, so a busy host does not wait for it.
- * Returns the function to tell of each committed call.
+ * over until a vacuum, and each batch a dead answer. Autovacuum comes once a minute, so a busy host
+ * does not wait for it. Returns the function to tell of each committed call.
  */
 export function createVacuum({ schema, query }: Database): (call: AnyCall) => void {
+  const sql = `VACUUM (SKIP_LOCKED, TRUNCATE false) ${schema}.lanes, ${schema}.hosts`;
   let writes = 0;
   let isRunning = false;
 
@@ -17,9 +18,7 @@ export function createVacuum({ schema, query }: Database): (call: AnyCall) => vo
     isRunning = true;
     writes = 0;
     // What this leaves undone, autovacuum does.
-    await query(`VACUUM (SKIP_LOCKED, TRUNCATE false) ${schema}.lanes, ${schema}.hosts`).catch(
-      () => {},
-    );
+    await query(sql).catch(() => {});
     isRunning = false;
   }
 
