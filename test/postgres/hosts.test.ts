@@ -130,6 +130,23 @@ describeWithPostgres('several hosts on PostgreSQL', (server) => {
     expect([await b.ingress().cursor(), fleet.posts]).toEqual(['new', []]);
   });
 
+  test('a host that was cut off while claiming a send is healthy again on standby', async () => {
+    const options = server.fresh();
+    const relay = await startRelay(options.url);
+    const fleet = createFleet(options);
+    const a = await fleet.start('a', { store: { ...BRIEF, url: relay.url } });
+    await fleet.start('b');
+    relay.lose('request', '"out":1,"name":"exchange"', 'refusing');
+    await a.say('hello').catch(() => {});
+    await expect.poll(fleet.connected).toEqual(['b']);
+    expect([relay.lost, a.status().healthy]).toEqual([1, false]);
+
+    relay.set('open');
+    await expect
+      .poll(a.status, { timeout: 20_000 })
+      .toMatchObject({ state: 'standby', healthy: true });
+  });
+
   test('a send that was marked before the lease was lost does not leave', async () => {
     const options = server.fresh();
     const relay = await startRelay(options.url);

@@ -137,7 +137,8 @@ export function createLedger(options: LedgerOptions): Ledger {
     const isWanted = claiming && (!options.onDemand || serving.length > 0);
     const claim = isWanted ? freeSlots() : undefined;
     const batch = writing.map(({ token, settlement }) => ({ token, settlement }));
-    const isNeeded = tell && (claim || batch.length > 0);
+    // Only an exchange clears the fault of one that failed, even if nothing is left to ask.
+    const isNeeded = tell && (claim || batch.length > 0 || environment.storeFault);
     const call = isNeeded && queue.exchange({ now: environment.now(), writes: batch, claim });
     if (parked.length > 0) nextTurn(() => start(parked.splice(0)));
     if (!call) return { shortfall: 0, waitMs: undefined };
