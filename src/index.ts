@@ -19,7 +19,7 @@ export type { ReloadOptions, RuntimeOptions } from './actors/runtime/options.ts'
 export type { AccountStatus, RuntimeStatus } from './actors/runtime/status.ts';
 export type { MessageHandler, Turn } from './actors/runtime/turn.ts';
 export type { Control, ControlHandler } from './actors/turns/control.ts';
-export type { ReplyOptions, SendOptions } from './actors/turns/output.ts';
+export type { ReplyOptions, SendOptions } from './actors/turns/options.ts';
 export type {
   AdapterContext,
   AdapterEndpoint,

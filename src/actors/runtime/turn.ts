@@ -3,6 +3,7 @@ import { codeOf, HawserError, messageOf } from '../../core/errors.ts';
 import { toStateJson } from '../../core/json.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { EndpointRef, Message } from '../../core/message.ts';
+import { parseOptions } from '../../core/options.ts';
 import type { Queue } from '../../core/store.ts';
 import type { EchoTable } from '../../messages/echo.ts';
 import type { Delivery } from '../ingress/delivery.ts';
@@ -11,13 +12,8 @@ import type { Outlet } from '../sender/outlet.ts';
 import { gatherBurst, mergeMessages, type Follower } from '../turns/burst.ts';
 import { runControl, turnKey } from '../turns/control.ts';
 import { locateThrow } from '../turns/locate-throw.ts';
-import {
-  Output,
-  type Content,
-  type ReplyOptions,
-  type SendOptions,
-  type TextSource,
-} from '../turns/output.ts';
+import { nextControlOptions, type ReplyOptions, type SendOptions } from '../turns/options.ts';
+import { Output, type Content, type TextSource } from '../turns/output.ts';
 import { RunningTurn } from '../turns/running-turn.ts';
 import { identityOf, isEcho } from './adapter-ingress.ts';
 import { resolverFor, type Lookups, type ResolveContent } from './content.ts';
@@ -156,7 +152,8 @@ async function runTurn(
     send: (content, options) => output.send(content, options),
     stream: (source, options) => output.stream(source, options),
     typing: () => output.typing(),
-    async nextControl({ timeoutMs = Infinity } = {}) {
+    async nextControl(options = {}) {
+      const { timeoutMs } = parseOptions('turn.nextControl', nextControlOptions, options);
       try {
         const next = await host.within(timeoutMs, (deadline) =>
           running.next(AbortSignal.any([deadline, delivery.signal])),

@@ -4,7 +4,8 @@ import type { Message } from '../../core/message.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { toMessage, type StoredMessage } from '../runtime/stored-message.ts';
 import type { AnyJson, TurnHost } from '../runtime/turn.ts';
-import { Output, type Content, type ReplyOptions } from './output.ts';
+import type { ReplyOptions } from './options.ts';
+import { Output, type Content } from './output.ts';
 
 /** One run of `onControl`. What it asks for commits when it returns, together with its own completion. */
 export interface Control {

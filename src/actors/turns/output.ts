@@ -1,6 +1,6 @@
 import { HawserError, messageOf } from '../../core/errors.ts';
 import type { Message } from '../../core/message.ts';
-import { OptionsError } from '../../core/options.ts';
+import { OptionsError, parseOptions } from '../../core/options.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
 import type { NewRow } from '../../core/store.ts';
 import { toIntent, type Batch } from '../../messages/intent.ts';
@@ -10,25 +10,7 @@ import { prepare } from '../sender/admission.ts';
 import type { Outlet } from '../sender/outlet.ts';
 import { placeContext } from '../sender/platform.ts';
 import { createPreview } from '../sender/preview.ts';
-
-/** The options of `turn.reply` and `turn.stream`. */
-export interface ReplyOptions {
-  /** Quote the message being answered, where the platform can. Default false. */
-  quote?: boolean | undefined;
-  /** Ask the platform not to notify anyone. Default false. */
-  silent?: boolean | undefined;
-  /** Milliseconds after which the message, if still unsent, fails as `expired`. Default: never. */
-  expiresInMs?: number | undefined;
-}
-
-/** The options of `turn.send`. */
-export interface SendOptions extends ReplyOptions {
-  /**
-   * Names this send within the turn. Default: its place among the turn's sends. Give one to a send
-   * that only some runs make, such as a failure notice, so that it is not taken for another.
-   */
-  key?: string | undefined;
-}
+import { replyOptions, sendOptions, type ReplyOptions, type SendOptions } from './options.ts';
 
 export type Content = string | OutboundPayload;
 export type TextSource = AsyncIterable<string> | Iterable<string>;
@@ -65,14 +47,14 @@ export class Output {
     this.#showLife = showLife;
   }
 
-  reply(content: Content, options: ReplyOptions = {}): void {
+  reply(content: Content, options?: ReplyOptions): void {
     const batch = this.#batch('reply', content, options);
     this.#replies.push([`${this.#key}.reply.${this.#replies.length}`, batch]);
   }
 
-  send(content: Content, options: SendOptions = {}): Promise<{ deliveryIntentId: string }> {
+  send(content: Content, options?: SendOptions): Promise<{ deliveryIntentId: string }> {
     const batch = this.#batch('send', content, options);
-    const id = `${this.#key}.${options.key === undefined ? `send.${this.#sends++}` : `key.${options.key}`}`;
+    const id = `${this.#key}.${options?.key === undefined ? `send.${this.#sends++}` : `key.${options.key}`}`;
     const store = async (): Promise<{ deliveryIntentId: string }> => {
       const { row } = await prepare(this.#outlet!, batch, id);
       if (row) await this.#store(row);
@@ -84,7 +66,7 @@ export class Output {
     return this.#track(stored);
   }
 
-  stream(source: TextSource, options: ReplyOptions = {}): Promise<string> {
+  stream(source: TextSource, options?: ReplyOptions): Promise<string> {
     const batch = this.#batch('stream', '', options);
     if (
       typeof source === 'string' ||
@@ -201,7 +183,7 @@ export class Output {
     return promise;
   }
 
-  #batch(verb: string, content: Content, options: ReplyOptions): Batch {
+  #batch(verb: string, content: Content, options: ReplyOptions | undefined): Batch {
     const { id, endpoint, conversation } = this.#message;
     if (this.#isOver) {
       throw new HawserError(
@@ -225,17 +207,17 @@ export class Output {
     }
     const slip = findPayloadSlip(payload);
     if (slip) throw new OptionsError(`turn.${verb}: ${slip}`);
+    const schema = verb === 'send' ? sendOptions : replyOptions;
+    const given = options === undefined ? {} : parseOptions(`turn.${verb}`, schema, options);
+    const { quote, silent, expiresInMs = Infinity } = given;
     const batch = {
       to: conversation.id,
       conversation,
       threadId: conversation.threadId,
       payloads: [{ ...payload }],
-      replyToId: options.quote ? id : undefined,
-      silent: options.silent,
-      expiresAt:
-        options.expiresInMs === undefined
-          ? undefined
-          : this.#outlet.clock.now() + options.expiresInMs,
+      replyToId: quote ? id : undefined,
+      silent,
+      expiresAt: expiresInMs === Infinity ? undefined : this.#outlet.clock.now() + expiresInMs,
     };
     // What the platform cannot take is refused here, where the handler can still do otherwise.
     if (typeof content !== 'string') toIntent(batch, this.#outlet.platform.adapter, '');

@@ -1,0 +1,39 @@
+/** The options of what a handler calls on its turn. */
+
+import { z } from 'zod';
+import { strictOptions } from '../../core/options.ts';
+
+/** The options of `turn.reply` and `turn.stream`. */
+export interface ReplyOptions {
+  /** Quote the message being answered, where the platform can. Default false. */
+  quote?: boolean | undefined;
+  /** Ask the platform not to notify anyone. Default false. */
+  silent?: boolean | undefined;
+  /** Milliseconds after which the message, if still unsent, fails as `expired`. Default: never. */
+  expiresInMs?: number | undefined;
+}
+
+/** The options of `turn.send`. */
+export interface SendOptions extends ReplyOptions {
+  /**
+   * Names this send within the turn. Default: its place among the turn's sends. Give one to a send
+   * that only some runs make, such as a failure notice, so that it is not taken for another.
+   */
+  key?: string | undefined;
+}
+
+/** It may be what is left until a deadline, and so below zero. */
+const spanMs = z.custom<number>(
+  (value) => typeof value === 'number' && !Number.isNaN(value),
+  'must be a number of milliseconds',
+);
+
+const replyShape = {
+  quote: z.boolean().optional(),
+  silent: z.boolean().optional(),
+  expiresInMs: spanMs.optional(),
+};
+
+export const replyOptions = strictOptions(replyShape);
+export const sendOptions = strictOptions({ ...replyShape, key: z.string().optional() });
+export const nextControlOptions = strictOptions({ timeoutMs: spanMs.default(Infinity) });
