@@ -122,3 +122,21 @@ it.each([
   [3_725_000, '1h 2m'],
   [90_000_000, '1d 1h'],
 ])('says %d ms as %s', (ms, words) => expect(span(ms)).toBe(words));
+
+describe('bad arguments', () => {
+  it('refuses a path in place of a store', () => {
+    expect(() => createOperator('bot.db' as never)).toThrow('createOperator: must be a store');
+  });
+
+  it('refuses a misspelt filter, which would pick everything', async () => {
+    const { operator } = await start();
+    await expect(idsOf(operator, { conversaton: 'a' } as never)).rejects.toThrow(
+      'Did you mean "conversation"?',
+    );
+    await expect(idsOf(operator, { direction: 'inbox' } as never)).rejects.toThrow('direction');
+    await expect(operator.blocked({ limt: 1 } as never)).rejects.toThrow('Did you mean "limit"?');
+    await expect(operator.why('a', { endpont: 'b' } as never)).rejects.toThrow(
+      'Did you mean "endpoint"?',
+    );
+  });
+});

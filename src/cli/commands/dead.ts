@@ -14,10 +14,14 @@ const HEADS = ['ID', 'ENDPOINT', 'WAY', 'CONVERSATION', 'AGE', 'REASON', 'TEXT',
 /** Each batch is one commit, short enough not to hold up a running bot. */
 const BATCH = 500;
 
+function filterOf({ endpoint, direction, conversation, reason }: Options): LetterFilter {
+  return { endpoint, direction, conversation, reason };
+}
+
 async function list(operator: Operator, options: Options): Promise<void> {
   const letters: Omit<Letter, 'payload' | 'progress'>[] = [];
   let hasMore = false;
-  for await (const { payload: _, progress: __, ...letter } of operator.letters(options)) {
+  for await (const { payload: _, progress: __, ...letter } of operator.letters(filterOf(options))) {
     hasMore = letters.length === options.limit;
     if (hasMore) break;
     letters.push(letter);
@@ -55,7 +59,7 @@ async function findOne(operator: Operator, id: string, filter: LetterFilter): Pr
 }
 
 async function show(operator: Operator, id: string, options: Options): Promise<void> {
-  const letter = await findOne(operator, id, options);
+  const letter = await findOne(operator, id, filterOf(options));
   if (options.json) return printJson(letter);
   const { payload, progress, receivedAt, failedAt, ...facts } = letter;
   const times = {
@@ -80,8 +84,8 @@ async function choose(operator: Operator, ids: string[], options: Options): Prom
   const chosen: LetterRef[] = [];
   const add = ({ endpoint, direction, id }: Letter): number =>
     chosen.push({ endpoint, direction, id });
-  for (const id of new Set(ids)) add(await findOne(operator, id, options));
-  if (options.all) for await (const letter of operator.letters(options)) add(letter);
+  for (const id of new Set(ids)) add(await findOne(operator, id, filterOf(options)));
+  if (options.all) for await (const letter of operator.letters(filterOf(options))) add(letter);
   return chosen;
 }
 

@@ -28,11 +28,15 @@ export function define(command: Command): void {
     .addOption(endpointOption())
     .addOption(jsonOption())
     .action(
-      (file: string, name: string | undefined, options: { endpoint?: string; json?: boolean }) =>
+      (
+        file: string,
+        name: string | undefined,
+        { json, ...filter }: { endpoint?: string; json?: boolean },
+      ) =>
         operate(file, async ({ operator }) => {
           const findings =
-            name === undefined ? operator.blocked(options) : operator.why(name, options);
-          (options.json ? printJson : print)(await findings);
+            name === undefined ? operator.blocked(filter) : operator.why(name, filter);
+          (json ? printJson : print)(await findings);
         }),
     );
 }

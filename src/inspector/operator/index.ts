@@ -1,5 +1,6 @@
+import { z } from 'zod';
 import { lanesNamed } from '../../core/lanes.ts';
-import { OptionsError, suggest } from '../../core/options.ts';
+import { OptionsError, parseOptions, port, strictOptions, suggest } from '../../core/options.ts';
 import type { Queue, QueueSummary, Store, StoredAccount } from '../../core/store.ts';
 import { aboutBot, aboutEndpoint, aboutLane, aboutLetter } from './findings.ts';
 import { NOTHING_WAITING, type Finding } from './findings.ts';
@@ -49,8 +50,26 @@ const LETTERS_EXPLAINED = 10;
 /** A turn or a pause shorter than this is ordinary work, and blocks nobody. */
 const BLOCKED_AFTER_MS = 5000;
 
+const text = z.string().optional();
+const storeSchema = port<Store>('a store, such as sqliteStore({ path })', 'accounts', 'holders');
+const optionsSchema = strictOptions({ endpoints: z.array(z.string()).default([]) });
+const whySchema = strictOptions({ endpoint: text });
+const blockedSchema = strictOptions({ endpoint: text, limit: z.int().positive().default(50) });
+
+/** A misspelt key would pick every letter, and the caller may discard what it picks. */
+const filterSchema = strictOptions({
+  endpoint: text,
+  direction: z.enum(['in', 'out']).optional(),
+  conversation: text,
+  reason: text,
+  id: text,
+});
+
 /** The operator's commands, as functions on a store. */
-export function createOperator(store: Store, { endpoints = [] }: OperatorOptions = {}): Operator {
+export function createOperator(store: Store, options: OperatorOptions = {}): Operator {
+  parseOptions('createOperator', storeSchema, store);
+  const { endpoints } = parseOptions('createOperator', optionsSchema, options);
+
   function placesOf(accounts: StoredAccount[], { endpoint, direction }: LetterFilter): Place[] {
     const known = [...new Set([...endpoints, ...accounts.map(endpointOf)])];
     if (endpoint !== undefined && !known.includes(endpoint)) {
@@ -145,11 +164,13 @@ export function createOperator(store: Store, { endpoints = [] }: OperatorOptions
     retry: (letter) => settle('resubmit', letter),
     discard: (letter) => settle('discard', letter),
 
-    async *letters(filter = {}) {
+    async *letters(given = {}) {
+      const filter = parseOptions('letters', filterSchema, given);
       for (const place of placesOf(await store.accounts(), filter)) yield* failedIn(place, filter);
     },
 
-    async blocked({ limit = 50, endpoint } = {}) {
+    async blocked(given = {}) {
+      const { limit, endpoint } = parseOptions('blocked', blockedSchema, given);
       const [overview, places] = await survey({ endpoint });
       const held = places
         .filter(({ summary }) => summary.backlog > 0)
@@ -162,7 +183,8 @@ export function createOperator(store: Store, { endpoints = [] }: OperatorOptions
         .slice(0, limit);
     },
 
-    async why(conversation, { endpoint } = {}) {
+    async why(conversation, given = {}) {
+      const { endpoint } = parseOptions('why', whySchema, given);
       const [overview, places] = await survey({ endpoint });
       const explained = places.map((place) => explain(place, overview, conversation));
       const own = (await Promise.all(explained)).flat();
