@@ -3,6 +3,7 @@ import type {
   AnyStateMachine,
   AnyStateNode,
   AnyTransitionDefinition,
+  StateValue,
 } from 'xstate';
 
 // The only module that reads XState's state nodes. Everything else works on the plain graph.
@@ -65,6 +66,15 @@ export function toGraph(machine: AnyStateMachine): ChartGraph {
 /** The ids of the states that a snapshot is in, ancestors included. */
 export function activeStates(snapshot: AnyMachineSnapshot): string[] {
   return snapshot._nodes.map((node: AnyStateNode) => node.id);
+}
+
+/** The paths of the innermost active states. */
+export function leavesOf(value: StateValue): string[] {
+  if (typeof value === 'string') return [value];
+  return Object.entries(value).flatMap(([key, inner = {}]) => {
+    const below = leavesOf(inner);
+    return below.length > 0 ? below.map((leaf) => `${key}.${leaf}`) : [key];
+  });
 }
 
 /** What each history state would restore, as state ids. */

@@ -1,6 +1,7 @@
+import { z } from 'zod';
 import { clampDelay, type Clock } from '../core/clock.ts';
 import { HawserError } from '../core/errors.ts';
-import { OptionsError } from '../core/options.ts';
+import { OptionsError, parseOptions, strictOptions } from '../core/options.ts';
 import { settle } from './settle.ts';
 
 /** Timers that may fire without time moving before the clock calls it a loop. */
@@ -27,6 +28,10 @@ export interface SteppingClock extends Clock {
   next(): Promise<boolean>;
 }
 
+const schema = strictOptions({
+  now: z.number('must be a number of epoch milliseconds').default(Date.UTC(2030, 0, 1)),
+});
+
 interface Timer {
   readonly deadline: number;
   readonly callback: () => void;
@@ -41,10 +46,7 @@ interface Timer {
  * await clock.advance(5_000);
  */
 export function createSteppingClock(options: SteppingClockOptions = {}): SteppingClock {
-  let now = options.now ?? Date.UTC(2030, 0, 1);
-  if (!Number.isFinite(now)) {
-    throw new OptionsError('createSteppingClock: now must be a number of epoch milliseconds.');
-  }
+  let { now } = parseOptions('createSteppingClock', schema, options);
   const live = new Set<unknown>();
   // Latest first, so that the next to fire is popped.
   const timers: Timer[] = [];

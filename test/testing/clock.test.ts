@@ -79,3 +79,10 @@ test('loops that would hang the test are reported', async () => {
 test.each([-1, NaN, Infinity])('advancing by %d is refused', async (ms) => {
   await expect(createSteppingClock().advance(ms)).rejects.toThrow(/finite number/);
 });
+
+test.each([1000, { start: 1000 }, { now: new Date() }, { now: NaN }])(
+  'a clock cannot be made from %o',
+  (options) => {
+    expect(() => createSteppingClock(options as never)).toThrow(/^createSteppingClock: /);
+  },
+);

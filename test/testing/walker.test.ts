@@ -354,3 +354,21 @@ describe('drive', () => {
     ]);
   });
 });
+
+test('a misspelt option is refused, where it would change what is checked', () => {
+  const machine = createMachine({ initial: 'a', states: { a: { on: { GO: 'b' } }, b: {} } });
+  const graph = explore(machine);
+  expect(() => drive(machine, { runAction: true } as never)).toThrow('Did you mean "runActions"?');
+  expect(() => graph.everyState(['a', 'b'], { wher: 'a' } as never)).toThrow(
+    'Did you mean "where"?',
+  );
+  expect(() => graph.everyStep(() => true, { wher: 'GO' } as never)).toThrow(
+    'Did you mean "where"?',
+  );
+  expect(() => graph.alwaysReachable('b', { usin: 'init' } as never)).toThrow(
+    'Did you mean "using"?',
+  );
+  expect(() => graph.never(() => false, { untill: 'GO' } as never)).toThrow(
+    'Did you mean "until"?',
+  );
+});

@@ -1,5 +1,6 @@
 import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
-import { childrenOf, leavesOf, nameOf, snapshotOf } from './tree.ts';
+import { leavesOf } from '../../charts/graph.ts';
+import { childrenOf, nameOf, snapshotOf } from './tree.ts';
 
 export interface Transition {
   at: number;

@@ -1,6 +1,6 @@
 /** Reads the actor tree from snapshots. Only names and states leave it, never context or events. */
-import type { AnyActorRef, AnyMachineSnapshot, AnyStateMachine, StateValue } from 'xstate';
-import { isMachine } from '../../charts/graph.ts';
+import type { AnyActorRef, AnyMachineSnapshot, AnyStateMachine } from 'xstate';
+import { isMachine, leavesOf } from '../../charts/graph.ts';
 
 /** Siblings of one name, such as the workers of a pool. */
 export interface Branch {
@@ -42,15 +42,6 @@ export function actorsAt(root: AnyActorRef, path: readonly string[]): AnyActorRe
     (found, name) => found.flatMap(childrenOf).filter((child) => nameOf(child) === name),
     [root],
   );
-}
-
-/** The paths of the innermost active states. */
-export function leavesOf(value: StateValue): string[] {
-  if (typeof value === 'string') return [value];
-  return Object.entries(value).flatMap(([key, inner = {}]) => {
-    const below = leavesOf(inner);
-    return below.length > 0 ? below.map((leaf) => `${key}.${leaf}`) : [key];
-  });
 }
 
 function stateOf(actor: AnyActorRef): string {

@@ -9,7 +9,9 @@ import {
   type EventFromLogic,
   type InputFrom,
 } from 'xstate';
+import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
+import { parseOptions, strictOptions } from '../../core/options.ts';
 import { replaceChildren, runningIn, settleChild } from './stand-in.ts';
 import { eventOf, toStep, type Action, type Step } from './step.ts';
 import { MAX_MICROSTEPS, subjectOf, type Position, type Timer } from './subject.ts';
@@ -45,6 +47,8 @@ interface RealTimer extends Timer {
 
 export const SAMPLE_ERROR = 'sample failure';
 
+const schema = strictOptions({ input: z.unknown().optional(), runActions: z.boolean().optional() });
+
 /**
  * Starts a machine to be moved by hand, one cause at a time.
  *
@@ -56,6 +60,7 @@ export const SAMPLE_ERROR = 'sample failure';
  * expect(run.state.value).toBe('loading');
  */
 export function drive<M extends AnyStateMachine>(machine: M, options?: DriveOptions<M>): Run<M> {
+  parseOptions('drive', schema.optional(), options);
   const run = startRun(machine, options);
   return {
     get state() {

@@ -1,6 +1,7 @@
+import { z } from 'zod';
 import type { AnyStateMachine } from 'xstate';
 import { HawserError } from '../../core/errors.ts';
-import { OptionsError, suggest } from '../../core/options.ts';
+import { OptionsError, parseOptions, strictOptions, suggest } from '../../core/options.ts';
 import { checkOptions } from './options.ts';
 import { buildSpace, pathThrough, type Edge, type Node, type Space } from './space.ts';
 import { formatPath, refuseFailures } from './trace.ts';
@@ -98,19 +99,25 @@ export function toExploration(space: Space): Exploration {
     states: nodes.map(({ state }) => state),
     steps: edges.map(({ step }) => step),
 
-    everyState(holds, { where = always } = {}) {
+    everyState(holds, options = {}) {
+      checkKeys('everyState', options, 'where');
+      const { where = always } = options;
       const test = stateTest(holds);
       const broken = pick(nodes, 'where', stateTest(where)).find((node) => !test(node));
       if (broken) throw violated('reaches a state that breaks the rule', pathThrough(broken.via));
     },
 
-    everyStep(holds, { where = always } = {}) {
+    everyStep(holds, options = {}) {
+      checkKeys('everyStep', options, 'where');
+      const { where = always } = options;
       const test = stepTest(holds);
       const broken = pick(edges, 'where', stepTest(where)).find((edge) => !test(edge));
       if (broken) throw violated('takes a step that breaks the rule', pathThrough(broken));
     },
 
-    alwaysReachable(goal, { from = always, using = always } = {}) {
+    alwaysReachable(goal, options = {}) {
+      checkKeys('alwaysReachable', options, 'from', 'using');
+      const { from = always, using = always } = options;
       const sources = new Map<Node, Node[]>(nodes.map((node) => [node, []]));
       for (const { source, target } of edges.filter(stepTest(using))) {
         if (source) sources.get(target)!.push(source);
@@ -122,7 +129,9 @@ export function toExploration(space: Space): Exploration {
       if (stuck) throw violated('reaches a state with no way to the goal', pathThrough(stuck.via));
     },
 
-    never(forbidden, { after, until = () => false } = {}) {
+    never(forbidden, options = {}) {
+      checkKeys('never', options, 'after', 'until');
+      const { after, until = () => false } = options;
       const opens = new Set(after === undefined ? [] : pick(edges, 'after', stepTest(after)));
       const [isForbidden, closes] = [stepTest(forbidden), stepTest(until)];
       // Breadth first over pairs of a state and whether the ban is in force there.
@@ -148,6 +157,12 @@ export function toExploration(space: Space): Exploration {
       }
     },
   };
+}
+
+/** A misspelt key would leave its default in force, and so check another rule than was meant. */
+function checkKeys(where: string, options: object, ...keys: string[]): void {
+  const shape = Object.fromEntries(keys.map((key) => [key, z.unknown().optional()]));
+  parseOptions(where, strictOptions(shape), options);
 }
 
 function always(): boolean {

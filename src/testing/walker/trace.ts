@@ -1,4 +1,5 @@
 import type { StateValue } from 'xstate';
+import { leavesOf } from '../../charts/graph.ts';
 import { HawserError } from '../../core/errors.ts';
 import { SAMPLE_ERROR } from './drive.ts';
 import { fingerprint } from './fingerprint.ts';
@@ -10,14 +11,7 @@ const MAX_PAYLOAD_CHARACTERS = 100;
 
 /** A state value as dotted paths: `open.idle`, or `link.up & pump.busy` for parallel states. */
 export function formatValue(value: StateValue): string {
-  const paths = (inner: StateValue | undefined): string[] =>
-    typeof inner === 'string'
-      ? [inner]
-      : Object.entries(inner ?? {}).flatMap(([key, child]) => {
-          const below = paths(child);
-          return below.length > 0 ? below.map((path) => `${key}.${path}`) : [key];
-        });
-  return paths(value).join(' & ') || '(root)';
+  return leavesOf(value).join(' & ') || '(root)';
 }
 
 export function formatCause(cause: Cause): string {
