@@ -70,6 +70,8 @@ it.each([
   [{ url: 'ftp://127.0.0.1' }, 'url: must begin with ws://'],
   [{ url: 'http://127.0.0.1', send: ['hi'] }, 'send: needs a WebSocket'],
   [{ url: 'ws://127.0.0.1', headers: { a: 'b\r\nc: d' } }, 'headers.a: must be one line'],
+  [{ url: 'ws://127.0.0.1', headers: { 'Authorization:': 'b' } }, 'is not the name of a header'],
+  [{ url: 'ws://127.0.0.1', headers: 'Authorization: b' }, 'must be names with their values'],
 ])('refuses %j', (config, message) => {
   expect(() => feed(config)).toThrow(message);
 });

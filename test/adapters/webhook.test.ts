@@ -181,6 +181,9 @@ describe('configuration', () => {
     expect(() => webhook({ port: 1, secret: 'a phrase' })).toThrow('set "scheme"');
     expect(() => webhook({ send: { ...send, secret: 'a phrase' } })).toThrow('base64');
     expect(() => webhook({ send: { ...send, url: 'http://a:b@127.0.0.1' } })).toThrow('in headers');
+    expect(() => webhook({ send: { ...send, headers: { 'X Key': 'a' } } })).toThrow(
+      'name of a header',
+    );
   });
 
   it('opens with nothing but somewhere to send', async () => {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { HeartbeatOptions } from '../../core/connection-options.ts';
 import { strictOptions } from '../../core/options.ts';
+import { headersOption } from '../../messages/headers-option.ts';
 
 const dottedPath = z.string().regex(/^[^.]+(\.[^.]+)*$/, 'must be a dotted path, such as data.id');
 
@@ -32,16 +33,7 @@ export const feedConfig = strictOptions({
       error: 'must begin with ws://, wss://, http:// or https://',
     })
     .describe('ws:// or wss:// for a WebSocket; http:// or https:// for SSE.'),
-  headers: z
-    .record(
-      z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
-      z
-        .string()
-        .trim()
-        .regex(/^[\t -~]*$/, 'must be one line of ASCII'),
-    )
-    .default({})
-    .describe('Sent with each connection.'),
+  headers: headersOption.default({}).describe('Sent with each connection.'),
   send: z
     .array(z.union([z.string(), z.looseObject({}), z.array(z.unknown())]), {
       error: 'must be a list of frames',

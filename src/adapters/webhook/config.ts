@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { callable, strictOptions } from '../../core/options.ts';
+import { headersOption } from '../../messages/headers-option.ts';
 import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
 import type { PlaceOptions } from '../../transports/webhook/place.ts';
 import { hasUsableSecrets, signatureShape } from '../../transports/webhook/signatures.ts';
@@ -60,16 +61,7 @@ export const webhookConfig = strictOptions({
       (secret) => hasUsableSecrets({ scheme: 'standard', secret }),
       STANDARD_SECRET,
     ),
-    headers: z
-      .record(
-        z.string().regex(/^[-\w]+$/),
-        z
-          .string()
-          .trim()
-          .regex(/^[ -~]*$/, 'must be one line of plain text'),
-      )
-      .optional()
-      .describe('Sent with each request.'),
+    headers: headersOption.optional().describe('Sent with each request.'),
     fetch: callable<typeof fetch>().optional(),
   })
     .optional()
