@@ -167,6 +167,10 @@ describe("a user's own modules", () => {
     [{}, /:2: handler: There is no file .*bot\.mjs\. Create it/],
     [{ 'bot.mjs': 'export const a = 1;' }, /handler: \.\/bot\.mjs has no default function/],
     [{ 'bot.mjs': 'throw new Error("no database");' }, /Loading \.\/bot\.mjs failed: no database/],
+    [
+      { 'bot.mjs': 'export default () => {}; export const oncontrol = () => {};' },
+      /exports "oncontrol", which is never called\. Did you mean "onControl"/,
+    ],
   ])('explains a handler that cannot be used: %j', async (files, message) => {
     const { loadHandler } = await load(CLEAN, 'hawser.yaml', files);
     await expect(loadHandler()).rejects.toThrow(message);

@@ -1,9 +1,11 @@
 /** The code that a config file names: its adapters and its handler. */
 import { messageOf } from '../../core/errors.ts';
-import { suggest } from '../../core/options.ts';
+import { findMisspelling, suggest } from '../../core/options.ts';
 import { loadModule } from '../load-module.ts';
 import { bundledAdapters, type AnyAdapter } from './bundled.ts';
 import { fault } from './faults.ts';
+
+const OPTIONAL_EXPORTS = ['onControl', 'isControl'];
 
 export async function findAdapter(
   name: string,
@@ -34,9 +36,15 @@ export async function findHandler(
   folder: string,
 ): Promise<Record<string, unknown>> {
   const exported = await loadModule(module, folder);
-  if (typeof exported.default === 'function') return exported;
-  throw fault(
-    [],
-    `${module} has no default function. Write "export default function (message, turn) { ... }".`,
-  );
+  if (typeof exported.default !== 'function') {
+    throw fault(
+      [],
+      `${module} has no default function. Write "export default function (message, turn) { ... }".`,
+    );
+  }
+  const missing = OPTIONAL_EXPORTS.filter((name) => !(name in exported));
+  const others = Object.entries(exported).filter(([name]) => !OPTIONAL_EXPORTS.includes(name));
+  const slip = findMisspelling(Object.fromEntries(others), missing);
+  if (slip === undefined) return exported;
+  throw fault([], `${module} exports "${slip}", which is never called. ${suggest(slip, missing)}`);
 }
