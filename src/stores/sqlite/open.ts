@@ -32,7 +32,6 @@ export function openDatabase(path: string): Database {
     db.exec(`
       PRAGMA journal_mode = WAL;
       PRAGMA synchronous = FULL;
-      PRAGMA wal_autocheckpoint = 4000;
       PRAGMA journal_size_limit = ${32 * 1024 * 1024};
       -- A larger cache costs more than it saves: SQLite walks all of it at most commits.
       PRAGMA cache_size = -16384;
