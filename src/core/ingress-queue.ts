@@ -1,6 +1,7 @@
+import { z } from 'zod';
 import { HawserError } from './errors.ts';
 import { toStoredJson } from './json.ts';
-import { OptionsError } from './options.ts';
+import { OptionsError, parseOptions, strictOptions } from './options.ts';
 import type { BacklogLimits, Claim, EntryResult, NewRow, Queue, Row } from './store.ts';
 import type { RowState, Settlement } from './store.ts';
 
@@ -131,6 +132,11 @@ export function toEnqueueResult<Payload>(
     : { kind: result.state, duplicate: true, record: toRecord(result) };
 }
 
+const enqueueOptions = strictOptions({
+  laneKey: z.string().optional(),
+  receivedAt: z.number().optional(),
+});
+
 export function createIngressQueue<Payload>(rows: Queue): IngressQueue<Payload> {
   async function settle({ token }: { token: string }, settlement: Settlement): Promise<boolean> {
     const { written } = await rows.exchange({ now: Date.now(), writes: [{ token, settlement }] });
@@ -139,7 +145,8 @@ export function createIngressQueue<Payload>(rows: Queue): IngressQueue<Payload> 
 
   return {
     rows,
-    async enqueue(id, payload, { laneKey, receivedAt = Date.now() } = {}) {
+    async enqueue(id, payload, options = {}) {
+      const { laneKey, receivedAt = Date.now() } = parseOptions('enqueue', enqueueOptions, options);
       const row = toNewRow(id, payload, laneKey);
       const request = { now: receivedAt, entries: [{ row }], limits: DEFAULT_BACKLOG };
       const [result] = await rows.append(request);

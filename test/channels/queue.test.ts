@@ -179,3 +179,11 @@ describe('a drain', () => {
     await drain.dispose();
   });
 });
+
+test('a misspelt laneKey is refused, since it would give up order', async () => {
+  const store = sqliteStore({ path: ':memory:' });
+  const queue = store.ingressQueue({ channel: 'orders' });
+  await expect(queue.enqueue('1', {}, { lane: 'a' } as never)).rejects.toThrow(/"lane".*laneKey/);
+  expect(await queue.listUnfinished()).toEqual([]);
+  await store.close();
+});

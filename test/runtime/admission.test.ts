@@ -237,3 +237,13 @@ test('the echo table is bounded, and evicts the oldest', () => {
   for (let n = 0; n <= 100_000; n++) echo.record(at(n));
   expect([0, 1, 100_000].map((n) => echo.isRecent(at(n)))).toEqual([false, true, true]);
 });
+
+test.each(['c1', { curser: 'c1' }, { cursor: 'c1', key: 'k' }])(
+  '%j is refused as a cursor, and its message with it',
+  async (move) => {
+    const { context, inbox } = await startBot();
+    await expect(context.ingress.admit(message('1'), move)).rejects.toThrow('Give a cursor as');
+    await expect(context.ingress.advance(move)).rejects.toThrow('Give a cursor as');
+    expect(await inbox.count({})).toMatchObject({ backlog: 0, completed: 0 });
+  },
+);

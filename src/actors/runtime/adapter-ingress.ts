@@ -37,12 +37,21 @@ export interface AdapterIngressHost extends EchoHost {
   nextKey(): string;
 }
 
+/** Anything else would move no cursor, which shows only when a restart misses messages. */
+function isMove(move: unknown): boolean {
+  if (typeof move !== 'object' || move === null) return false;
+  for (const key in move) if (key !== 'cursor' && key !== 'cursorKey') return false;
+  return true;
+}
+
 /** An adapter's way into its account's inbox. */
 export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
   const { offers, environment } = host;
   let account: string | undefined;
 
-  function toCursor({ cursor, cursorKey = '' }: CursorMove): Entry['cursor'] {
+  function toCursor(move: CursorMove): Entry['cursor'] {
+    if (!isMove(move)) throw new OptionsError('Give a cursor as { cursor, cursorKey? }.');
+    const { cursor, cursorKey = '' } = move;
     if (cursor === undefined) return undefined;
     if (cursor !== null && typeof cursor !== 'string')
       throw new OptionsError('A cursor must be a string, or null.');
