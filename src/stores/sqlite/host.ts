@@ -2,8 +2,9 @@
 import { Worker } from 'node:worker_threads';
 import type { HostFactory } from '../calls.ts';
 import type { Engine } from './engine.ts';
+import { createLatch, dropLatch } from './exit-latch.ts';
 import { toFailure } from './failure.ts';
-import type { FromWorker, ToWorker } from './worker.ts';
+import type { FromWorker, ToWorker, WorkerData } from './worker.ts';
 
 export function inThread(engine: Engine): HostFactory {
   return (listener) => ({
@@ -23,7 +24,9 @@ export function inWorker(path: string): HostFactory {
     let isClosing = false;
 
     function start(): NonNullable<typeof running> {
-      const worker = new Worker(WORKER_URL, { workerData: path, execArgv: [] });
+      const latch = createLatch();
+      const workerData: WorkerData = { path, latch };
+      const worker = new Worker(WORKER_URL, { workerData, execArgv: [] });
       let cause: unknown = 'its worker thread ended';
       worker.on('error', (error) => (cause = error));
       worker.on('message', (message: FromWorker) => {
@@ -37,6 +40,7 @@ export function inWorker(path: string): HostFactory {
           const unanswered = Array.from({ length: owed }, () => ({
             failure: toFailure(path, cause),
           }));
+          dropLatch(latch);
           running = undefined;
           owed = 0;
           listener.answered(unanswered);

@@ -1,7 +1,9 @@
 /** The worker thread's entry point: it keeps syncs and checkpoints off the application's event loop. */
 import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { createEngine, type Answer, type Call } from './engine.ts';
+import { holding, type Latch } from './exit-latch.ts';
 
+export type WorkerData = { path: string; latch: Latch };
 export type ToWorker = Call[] | 'close';
 export type FromWorker = Answer[] | 'changed';
 
@@ -9,10 +11,12 @@ export type FromWorker = Answer[] | 'changed';
 const WATCH_INTERVAL_MS = 100;
 
 const port = parentPort!;
-const engine = createEngine(workerData as string);
+const { path, latch } = workerData as WorkerData;
+const engine = createEngine(path);
 
 const watch = setInterval(() => {
-  if (engine.changedElsewhere()) port.postMessage('changed' satisfies FromWorker);
+  if (holding(latch, () => engine.changedElsewhere()))
+    port.postMessage('changed' satisfies FromWorker);
 }, WATCH_INTERVAL_MS);
 
 port.on('message', (first: ToWorker) => {
@@ -21,10 +25,10 @@ port.on('message', (first: ToWorker) => {
   for (let next; (next = receiveMessageOnPort(port));) messages.push(next.message as ToWorker);
 
   const calls = messages.flatMap((message) => (message === 'close' ? [] : message));
-  port.postMessage(engine.run(calls) satisfies FromWorker);
+  port.postMessage(holding(latch, () => engine.run(calls)) satisfies FromWorker);
   if (messages.includes('close')) {
     clearInterval(watch);
-    engine.close();
+    holding(latch, () => engine.close());
     port.close();
   }
 });
