@@ -137,6 +137,17 @@ const enqueueOptions = strictOptions({
   receivedAt: z.number().optional(),
 });
 
+const leaseOptions = strictOptions({ leaseMs: z.number().positive().default(DEFAULT_LEASE_MS) });
+const releaseOptions = strictOptions({
+  lastError: z.string().optional(),
+  delayMs: z.number().nonnegative().optional(),
+});
+const failureOptions = strictOptions({ reason: z.string(), message: z.string().optional() });
+const pageOptions = strictOptions({
+  limit: z.int().nonnegative().default(1000),
+  after: z.string().optional(),
+});
+
 export function createIngressQueue<Payload>(rows: Queue): IngressQueue<Payload> {
   async function settle({ token }: { token: string }, settlement: Settlement): Promise<boolean> {
     const { written } = await rows.exchange({ now: Date.now(), writes: [{ token, settlement }] });
@@ -152,25 +163,34 @@ export function createIngressQueue<Payload>(rows: Queue): IngressQueue<Payload> 
       const [result] = await rows.append(request);
       return toEnqueueResult(result!, row, payload, receivedAt);
     },
-    async claimNext({ leaseMs = DEFAULT_LEASE_MS } = {}) {
+    async claimNext(options = {}) {
+      const { leaseMs } = parseOptions('claimNext', leaseOptions, options);
       const now = Date.now();
       await rows.sweep({ now, tokens: [], leaseMs });
       const { claims } = await rows.exchange({ now, writes: [], claim: { limit: 1, leaseMs } });
       return claims[0] && toIngressClaim(claims[0], now);
     },
-    async refreshClaim({ token }, { leaseMs = DEFAULT_LEASE_MS } = {}) {
+    async refreshClaim({ token }, options = {}) {
+      const { leaseMs } = parseOptions('refreshClaim', leaseOptions, options);
       const { lost } = await rows.sweep({ now: Date.now(), tokens: [token], leaseMs });
       return lost.length === 0;
     },
     complete: (claim) => settle(claim, { kind: 'complete' }),
-    release: (claim, { lastError, delayMs } = {}) =>
-      settle(claim, { kind: 'release', error: lastError, dueAt: delayMs && Date.now() + delayMs }),
-    fail: (claim, { reason, message = reason }) => settle(claim, { kind: 'fail', reason, message }),
-    async listUnfinished({ limit = 1000, after } = {}) {
+    async release(claim, options = {}) {
+      const { lastError: error, delayMs } = parseOptions('release', releaseOptions, options);
+      return settle(claim, { kind: 'release', error, dueAt: delayMs && Date.now() + delayMs });
+    },
+    async fail(claim, failure) {
+      const { reason, message = reason } = parseOptions('fail', failureOptions, failure);
+      return settle(claim, { kind: 'fail', reason, message });
+    },
+    async listUnfinished(page = {}) {
+      const { limit, after } = parseOptions('listUnfinished', pageOptions, page);
       const found = await rows.list({ state: 'unfinished', limit, after });
       return found.map((row) => ({ ...toRecord<Payload>(row), state: row.state }));
     },
-    async listFailed({ limit = 1000, after } = {}) {
+    async listFailed(page = {}) {
+      const { limit, after } = parseOptions('listFailed', pageOptions, page);
       const found = await rows.list({ state: 'failed', limit, after });
       return found.map((row) => ({
         ...toRecord<Payload>(row),

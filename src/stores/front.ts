@@ -1,5 +1,6 @@
 import { HawserError } from '../core/errors.ts';
 import { createIngressQueue } from '../core/ingress-queue.ts';
+import { nonBlank, parseOptions, strictOptions } from '../core/options.ts';
 import type { Queue, QueueAddress, RequestOf, ResultOf, Store } from '../core/store.ts';
 import type { Call, HostFactory, Operation } from './calls.ts';
 import { createWatchers } from './watchers.ts';
@@ -15,6 +16,8 @@ interface Caller {
   resolve(value: unknown): void;
   reject(error: Error): void;
 }
+
+const accountSchema = strictOptions({ channel: nonBlank, accountId: nonBlank.default('default') });
 
 /** Taken at import, so that an application's fake timers cannot hold a commit back. */
 const nextTurn = setImmediate;
@@ -88,8 +91,10 @@ export function createFront<Own = never>(createHost: HostFactory<Own>): Front<Ow
     accounts: () => call({ name: 'accounts' }),
     post: (notice) => call({ name: 'post', notice }),
     holders: () => call({ name: 'holders' }),
-    ingressQueue: ({ channel, accountId = 'default' }) =>
-      createIngressQueue(queue({ channel, accountId, direction: 'in' })),
+    ingressQueue(address) {
+      const account = parseOptions('ingressQueue', accountSchema, address);
+      return createIngressQueue(queue({ ...account, direction: 'in' }));
+    },
     close() {
       flush();
       return (closing ??= host.close().then(() => {

@@ -145,3 +145,9 @@ it('sends no report to a parent that has crashed', async () => {
   abort.abort();
   expect([emitted, warn.mock.calls]).toMatchObject([[{ state: 'stopped' }], []]);
 });
+
+it('refuses a misspelt key of its input, and dials nothing', async () => {
+  const { child, wires } = await invoked({ reconect: false });
+  expect(child.getSnapshot().error.message).toContain('Did you mean "reconnect"?');
+  expect(wires).toEqual([]);
+});

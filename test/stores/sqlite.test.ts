@@ -132,6 +132,8 @@ test.each([
 
 function run(db, sql) {
   db.exec(sql);
+  // Node 20's driver finishes closing, and with that writes its log back, only at a collection.
+  db.exec('PRAGMA wal_checkpoint(TRUNCATE)');
   db.close();
 }
 
@@ -173,4 +175,34 @@ test('the file stops growing once pruning keeps pace', async () => {
 
 test('a path given in place of the options is answered with the key to put it under', () => {
   expect(() => sqliteStore('bot.db' as never)).toThrow(/must be an object, with keys such as path/);
+});
+
+test('a misspelt option of a queue is refused by name', async () => {
+  const { store, queue } = open(':memory:');
+  expect(() => store.ingressQueue({ chanel: 'test' })).toThrow('Did you mean "channel"?');
+  await queue.enqueue('a', {});
+  await expect(queue.claimNext({ lease: 5 })).rejects.toThrow('"lease"');
+  const claim = await queue.claimNext();
+  await expect(queue.refreshClaim(claim, { lease: 5 })).rejects.toThrow('"lease"');
+  await expect(queue.release(claim, { delay: 5 })).rejects.toThrow('"delay"');
+  await expect(queue.fail(claim, { raeson: 'x' })).rejects.toThrow('"raeson"');
+  await expect(queue.listFailed({ limt: 5 })).rejects.toThrow('"limt"');
+  await expect(queue.listUnfinished({ limt: 5 })).rejects.toThrow('"limt"');
+  expect(await queue.complete(claim)).toBe(true);
+});
+
+test('an exit in the middle of a commit keeps its code', async () => {
+  const program = `
+    import { sqliteStore } from 'hawser/sqlite';
+    const queue = sqliteStore({ path: process.argv[1] }).ingressQueue({ channel: 'test' });
+    let count = 0;
+    const burst = () => Promise.all(Array.from({ length: 5000 }, () => queue.enqueue('e' + count++, {})));
+    await queue.enqueue('first', {});
+    const first = burst();
+    setImmediate(burst);
+    await first;
+    process.exit(7);`;
+  const run = () => startNode(['--input-type=module', '-e', program, join(tempFolder(), 'bot.db')]);
+  const ends = await Promise.all([run(), run(), run()].map(({ exited }) => exited));
+  expect(ends.map(({ code }) => code)).toEqual([7, 7, 7]);
 });

@@ -1,8 +1,16 @@
 import type { AnyActorRef } from 'xstate';
+import { z } from 'zod';
 import type { Clock } from '../../core/clock.ts';
+import { connectionShape } from '../../core/connection-options.ts';
 import type { Logger } from '../../core/logger.ts';
-import { callable, clockSchema, loggerSchema, nonBlank } from '../../core/options.ts';
-import type { ConnectionSettings } from '../../core/transport.ts';
+import {
+  callable,
+  clockSchema,
+  loggerSchema,
+  nonBlank,
+  strictOptions,
+} from '../../core/options.ts';
+import { CONNECTION_SETTINGS, type ConnectionSettings } from '../../core/transport.ts';
 
 /** The input of `endpointMachine`. */
 export type EndpointInput = ConnectionSettings & {
@@ -37,3 +45,18 @@ export const faceShape = {
   redact: callable().optional(),
   inspect: callable().optional(),
 };
+
+const unchecked = z.unknown().optional();
+
+/** The chart has checked the values of the connection's settings by the time that this is asked. */
+export const inputSchema = strictOptions({
+  ...Object.fromEntries(CONNECTION_SETTINGS.map((key) => [key, unchecked])),
+  ...faceShape,
+  transport: connectionShape.transport,
+  clock: unchecked,
+  replyTo: unchecked,
+  autoStart: z.boolean().optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+  cursor: callable().optional(),
+  forgetCursor: callable().optional(),
+});

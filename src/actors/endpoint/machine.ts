@@ -1,15 +1,13 @@
 import type { ActorRefFrom, AnyActorRef, EventObject } from 'xstate';
-import { z } from 'zod';
 import type { EndpointContext } from '../../core/connection-context.ts';
 import type { EndpointCommand } from '../../core/connection-events.ts';
-import { connectionShape } from '../../core/connection-options.ts';
 import type { EndpointReport } from '../../core/connection-report.ts';
 import { parseOptions } from '../../core/options.ts';
 import { endpointChart } from '../../machines/endpoint.ts';
 import type { Composable } from '../composable.ts';
 import { toSafeError } from './diagnostics.ts';
 import { Driver } from './driver.ts';
-import { faceShape, type EndpointInput } from './input.ts';
+import { inputSchema, type EndpointInput } from './input.ts';
 
 /** Drivers are kept beside their actors, so that no snapshot can reach a socket or a credential. */
 const drivers = new WeakMap<AnyActorRef, Driver>();
@@ -20,8 +18,6 @@ export function driverOf(actor: AnyActorRef): Driver {
     throw new TypeError('An endpoint cannot be restored from a snapshot. Spawn it anew.');
   return driver;
 }
-
-const required = z.object({ name: faceShape.name, transport: connectionShape.transport });
 
 type Leaf = (args: { self: AnyActorRef; context: EndpointContext }) => void;
 
@@ -41,7 +37,7 @@ const bound = endpointChart.provide({
   actions: {
     bind: ({ self, context, event }) => {
       const { input } = event as EventObject as EventObject & { input: EndpointInput };
-      parseOptions('endpointMachine', required, input);
+      parseOptions('endpointMachine', inputSchema, input);
       drivers.set(self, new Driver(self, input, context.policy));
     },
     write: ({ self, event }) => event.type === 'send' && driverOf(self).write(event),
