@@ -165,7 +165,12 @@ export const scenarios = {
       const events = sized(30_000);
       const server = 'postgresql';
       return [
-        hawser('hawser', 'Hawser', { events }, { server }),
+        hawser(
+          'hawser',
+          'Hawser',
+          { events },
+          { server, tunings: [{ concurrency: CONCURRENCY }, { concurrency: 1000 }] },
+        ),
         hawser('hawser-default', 'Hawser', { events, concurrency: undefined }, { server }),
         pgBoss('pg-boss-send', 'send', { events, isBulk: false, isOrdered: false }),
         pgBoss('pg-boss-bulk', 'ordered bulk', { events, isBulk: true, isOrdered: true }),

@@ -18,11 +18,14 @@ export function keepTimersByActor({ system: { scheduler }, clock }: AnyActor): v
   };
   scheduler.cancel = (source, id) => {
     const timers = byActor.get(source);
-    if (timers?.has(id)) clock.clearTimeout(timers.get(id));
-    timers?.delete(id);
+    if (timers?.get(id) === undefined) return;
+    clock.clearTimeout(timers.get(id));
+    // A chart uses the same few names again, and a map that loses keys keeps being rebuilt.
+    timers.set(id, undefined);
   };
   scheduler.cancelAll = (source) => {
-    for (const timer of byActor.get(source)?.values() ?? []) clock.clearTimeout(timer);
+    for (const timer of byActor.get(source)?.values() ?? [])
+      if (timer !== undefined) clock.clearTimeout(timer);
     byActor.delete(source);
   };
 }

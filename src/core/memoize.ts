@@ -88,7 +88,9 @@ export function memoize<Chart extends AnyStateMachine>(chart: Chart): Chart {
 
   copy.transition = (snapshot: AnyMachineSnapshot, event: EventObject, scope: AnyActorScope) => {
     const known = memories.get(scope)?.steps.get(snapshot);
-    const step = known?.find((each) => haveSameFields(each.event, event));
+    const step = known?.find(
+      (each) => each.event.type === event.type && haveSameFields(each.event, event),
+    );
     if (!step) return learn(snapshot, event, scope);
     for (const action of step.actions) scope.actionExecutor(action);
     return step.next;

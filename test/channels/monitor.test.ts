@@ -383,3 +383,12 @@ test('a process exits by itself after its stops, with a delivery, a retry and a 
   expect(child.output.stdout).toBe('queued cancelled\n');
   expect((await child.exited).code).toBe(0);
 });
+
+test('a burst of several batches is answered in order, and before the monitor is idle', async () => {
+  const { monitor } = makeMonitor();
+  const ids = Array.from({ length: 2000 }, (_, n) => `e${n}`);
+  const answered = [];
+  for (const id of ids) void monitor.admit({ id }).then(() => answered.push(id));
+  await monitor.waitForIdle();
+  expect(answered).toEqual(ids);
+});

@@ -151,15 +151,8 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
       const receivedAt = environment.now();
       const payload = encodePayload(codec, raw, facts, receivedAt) as Stored;
       const row = toNewRow(facts?.eventId, payload, facts?.laneKey);
-      return {
-        kind: 'durable',
-        queueResult: toEnqueueResult(
-          await inbox.admission.offer({ row }),
-          row,
-          payload,
-          receivedAt,
-        ),
-      };
+      const result = await inbox.admission.offer({ row });
+      return { kind: 'durable', queueResult: toEnqueueResult(result, row, payload, receivedAt) };
     },
   };
 }

@@ -3,8 +3,8 @@ import type { Fault, IngressReport } from '../../core/reports.ts';
 import type { Claim, Effects, Settlement } from '../../core/store.ts';
 import type { AbortReason, DeliveryEvent, DeliveryJob } from '../../machines/delivery.ts';
 import type { Environment } from '../queue/environment.ts';
-import type { Slot } from '../queue/ledger.ts';
-import type { Job } from '../queue/worker-pool.ts';
+import type { Job, Slot } from '../queue/worker-pool.ts';
+import { withLazySignal } from './lazy-signal.ts';
 import {
   IngressAdoptionLostError,
   type DeliveryResult,
@@ -23,7 +23,7 @@ export interface DeliveryHost {
   /** A handler call has begun, or has returned, whatever became of its claim. */
   countCall(change: 1 | -1): void;
   /** The deliveries whose events are not yet settled. */
-  unsettled: Set<Delivery>;
+  unsettled(): Delivery[];
   onStarted?(delivery: Delivery): void;
 }
 
@@ -59,6 +59,7 @@ export class Delivery implements DeliveryJob, Job {
   #wasDeferred = false;
   #adoption: Promise<boolean> | undefined;
   #settlement: Promise<boolean> | undefined;
+  #isUnsettled = false;
   #hasEnded = false;
 
   constructor(claim: Claim, slot: Slot, host: DeliveryHost) {
@@ -74,7 +75,7 @@ export class Delivery implements DeliveryJob, Job {
 
   /** Its event is still this delivery's to complete. */
   get isUnsettled(): boolean {
-    return this.#host.unsettled.has(this);
+    return this.#isUnsettled;
   }
 
   /** Made on first use: most handlers never ask. */
@@ -119,12 +120,8 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   lifecycle(): IngressLifecycle {
-    const signal = (): AbortSignal => this.signal;
-    return {
-      admission: 'exclusive',
-      get abortSignal() {
-        return signal();
-      },
+    return withLazySignal('abortSignal', this, {
+      admission: 'exclusive' as const,
       onDeferred: () => this.#defer('defer'),
       onAdoptionFinalizing: () => this.#defer('finalize'),
       onAdopted: async () => {
@@ -140,12 +137,12 @@ export class Delivery implements DeliveryJob, Job {
         await Promise.resolve();
         await this.#settlement;
       },
-    };
+    });
   }
 
   run(): void {
     this.#host.countCall(1);
-    this.#host.unsettled.add(this);
+    this.#isUnsettled = true;
     this.#returned = this.#handle();
     this.#host.onStarted?.(this);
   }
@@ -206,7 +203,7 @@ export class Delivery implements DeliveryJob, Job {
 
   end(): void {
     this.#hasEnded = true;
-    this.#host.unsettled.delete(this);
+    this.#isUnsettled = false;
   }
 
   async #handle(): Promise<void> {
@@ -262,7 +259,7 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   #settle(settlement: Settlement, report?: IngressReport): Promise<boolean> {
-    this.#host.unsettled.delete(this);
+    this.#isUnsettled = false;
     return (this.#settlement = this.#slot.write(settlement).then((written) => {
       if (written && report) this.#host.environment.report(report);
       return written;

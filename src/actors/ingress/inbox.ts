@@ -60,7 +60,7 @@ export function createInbox(options: InboxOptions): Inbox {
     environment,
     deliver: options.deliver,
     classify: drain.resolveNonRetryableFailure,
-    unsettled: new Set(),
+    unsettled: () => (pump.jobs() as Delivery[]).filter(({ isUnsettled }) => isUnsettled),
     countCall(change) {
       calls += change;
       conditions.check();
@@ -85,7 +85,7 @@ export function createInbox(options: InboxOptions): Inbox {
     ...drain.retryPolicy,
     stallLimitMs: drain.adoptionStallTimeoutMs,
   };
-  const pump = createLedger({
+  const pump: Ledger = createLedger({
     queue,
     environment,
     worker: { name: 'delivery', policy },
@@ -110,7 +110,7 @@ export function createInbox(options: InboxOptions): Inbox {
   return {
     admission,
     pump,
-    unsettled: () => host.unsettled,
+    unsettled: () => host.unsettled(),
     supersede: async () => supersede?.(),
     autoStart: options.autoStart,
     terms: options.terms,

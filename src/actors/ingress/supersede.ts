@@ -11,7 +11,7 @@ export function createSuperseding(
   host: DeliveryHost,
   approves: NonNullable<DrainSettings['shouldSupersedePending']>,
 ): (deliveries?: Iterable<Delivery>) => Promise<void> {
-  const { environment, unsettled } = host;
+  const { environment } = host;
   /** The last event considered for a delivery, the scan that is running, and whether another follows. */
   const scans = new WeakMap<Delivery, { after: string; done: Promise<void>; isQueued: boolean }>();
 
@@ -19,7 +19,7 @@ export function createSuperseding(
     const state = scans.get(delivery)!;
     const { claim } = delivery;
     state.isQueued = false;
-    while (unsettled.has(delivery)) {
+    while (delivery.isUnsettled) {
       const page = await queue.list({
         state: 'unfinished',
         lane: claim.lane,
@@ -27,7 +27,7 @@ export function createSuperseding(
         limit: PAGE,
       });
       for (const row of page) {
-        if (!unsettled.has(delivery)) return;
+        if (!delivery.isUnsettled) return;
         state.after = row.id;
         if (await approves(toRecord(row), toIngressClaim(claim, environment.now())))
           await delivery.supersede();
@@ -52,7 +52,7 @@ export function createSuperseding(
       .finally(() => host.countCall(-1)));
   }
 
-  return async (deliveries = unsettled) => {
+  return async (deliveries = host.unsettled()) => {
     await Promise.all([...deliveries].filter(({ claim }) => claim.lane !== undefined).map(rescan));
   };
 }

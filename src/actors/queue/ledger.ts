@@ -1,15 +1,10 @@
 import type { Claim, ClaimRequest, Counts, Queue, Row, Settlement } from '../../core/store.ts';
-import type { Retention, SweepRequest } from '../../core/store.ts';
+import type { Retention, SweepRequest, Write } from '../../core/store.ts';
 import type { ExchangeOutcome, PumpEvent, PumpWork } from '../../machines/pump.ts';
-import { createConditions, endOfTick } from './conditions.ts';
+import { createConditions, endOfTick, nextTurn } from './conditions.ts';
 import type { QueueEnvironment } from './environment.ts';
-import { createWorkerPool, type Assignment, type Job } from './worker-pool.ts';
-
-/** A job's line to the store. */
-export interface Slot extends Assignment {
-  /** Joins the next exchange. Resolves to false if the claim was lost, or the pump ended first. */
-  write(settlement: Settlement): Promise<boolean>;
-}
+import { Pending } from './pending.ts';
+import { createWorkerPool, type Job, type Slot } from './worker-pool.ts';
 
 /** The books behind the pump chart: which claims are held, and which writes are waiting. */
 export interface Ledger extends PumpWork {
@@ -17,6 +12,8 @@ export interface Ledger extends PumpWork {
   readonly counts: Counts | undefined;
   /** Nothing is unwritten, and the last look found nothing more to start. */
   readonly isIdle: boolean;
+  /** Those that have not ended. */
+  jobs(): Job[];
   whenIdle(): Promise<void>;
   /** The same, with every worker free as well. */
   whenDrained(): Promise<void>;
@@ -40,16 +37,12 @@ export interface LedgerOptions {
   /** The queue has been looked at, or swept, so what was known of it may be out of date. */
   onLooked?(): void;
   onSwept?(): void;
-  createJob(claim: Claim, slot: Slot): Job;
+  createJob: (claim: Claim, slot: Slot) => Job;
   /** A row has been set aside because it keeps killing the process. */
   onBlamed?(row: Row): void;
 }
 
-interface PendingWrite {
-  token: string;
-  settlement: Settlement;
-  resolve: (written: boolean) => void;
-}
+type PendingWrite = Pending<Write, boolean>;
 
 interface Demand {
   resolve: (started: number) => void;
@@ -59,13 +52,11 @@ interface Demand {
 const PROBE_CURSOR = 'hawser.probedAt';
 /** Below this, a commit costs more than splitting its claims in two could win. */
 const LEAST_STRIDE = 32;
-/** Taken at import, so that an application's fake timers cannot hold jobs back. */
-const nextTurn = setImmediate;
 
 export function createLedger(options: LedgerOptions): Ledger {
   const { queue, environment, claim: request, retention } = options;
   const conditions = createConditions();
-  const pool = createWorkerPool(wake);
+  const pool = createWorkerPool({ createJob: options.createJob, write, onFreed: wake });
   /** Tokens to renew: from the claim until its last write has committed. */
   const held = new Set<string>();
   let tell: ((event: PumpEvent) => void) | undefined;
@@ -94,9 +85,10 @@ export function createLedger(options: LedgerOptions): Ledger {
 
   function write(token: string, settlement: Settlement): Promise<boolean> {
     if (!tell) return Promise.resolve(false);
-    const written = new Promise<boolean>((resolve) => writes.push({ token, settlement, resolve }));
+    const pending: PendingWrite = new Pending({ token, settlement });
+    writes.push(pending);
     wake();
-    return written;
+    return pending.answer;
   }
 
   function giveBack({ token }: Claim): void {
@@ -112,11 +104,7 @@ export function createLedger(options: LedgerOptions): Ledger {
   }
 
   function start(claims: Claim[]): void {
-    for (const claim of claims) {
-      pool.assign(claim, (assignment) =>
-        options.createJob(claim, { ...assignment, write: (made) => write(claim.token, made) }),
-      );
-    }
+    for (const claim of claims) pool.assign(claim);
     options.onLooked?.();
     conditions.check();
   }
@@ -136,7 +124,7 @@ export function createLedger(options: LedgerOptions): Ledger {
     [serving, demands] = [demands, []];
     const isWanted = claiming && (!options.onDemand || serving.length > 0);
     const claim = isWanted ? freeSlots() : undefined;
-    const batch = writing.map(({ token, settlement }) => ({ token, settlement }));
+    const batch = writing.map((pending) => pending.request);
     // Only an exchange clears the fault of one that failed, even if nothing is left to ask.
     const isNeeded = tell && (claim || batch.length > 0 || environment.storeFault);
     const call = isNeeded && queue.exchange({ now: environment.now(), writes: batch, claim });
@@ -144,8 +132,8 @@ export function createLedger(options: LedgerOptions): Ledger {
     if (!call) return { shortfall: 0, waitMs: undefined };
 
     const result = await watched(call, 'exchange');
-    for (const [index, { token, settlement, resolve }] of writing.splice(0).entries()) {
-      if (settlement.kind !== 'hold') held.delete(token);
+    for (const [index, { request: made, resolve }] of writing.splice(0).entries()) {
+      if (made.settlement.kind !== 'hold') held.delete(made.token);
       resolve(result.written[index]!);
     }
     ({ claims: claimed, counts } = result);
@@ -186,10 +174,8 @@ export function createLedger(options: LedgerOptions): Ledger {
     const swept = await watched(
       queue.sweep({ now: environment.now(), tokens: [...held], leaseMs, blame: options.blame }),
     );
-    for (const token of swept.lost) {
-      held.delete(token);
-      pool.tell(token, 'lost');
-    }
+    for (const token of swept.lost) held.delete(token);
+    pool.tell('lost', new Set(swept.lost));
     if (swept.recovered > 0)
       environment.report({ type: 'store.recovered', count: swept.recovered });
     for (const row of swept.failed) options.onBlamed?.(row);
@@ -227,7 +213,7 @@ export function createLedger(options: LedgerOptions): Ledger {
     for (const { resolve } of [...serving.splice(0), ...demands.splice(0)]) resolve(0);
     conditions.check();
     if (last.length === 0) return;
-    const batch = last.map(({ token, settlement }) => ({ token, settlement }));
+    const batch = last.map((pending) => pending.request);
     queue.exchange({ now: environment.now(), writes: batch }).then(
       ({ written }) => last.forEach(({ resolve }, index) => resolve(written[index]!)),
       () => last.forEach(({ resolve }) => resolve(false)),
@@ -280,7 +266,8 @@ export function createLedger(options: LedgerOptions): Ledger {
       wake();
     },
     giveClaimsBack,
-    tellWorkers: (order) => pool.tellAll(order),
+    jobs: () => pool.jobs(),
+    tellWorkers: (order) => pool.tell(order),
     whenWorkersFree: () => conditions.until(() => pool.isQuiet),
     whenWritten: () => conditions.until(isWritten),
     whenIdle: () => conditions.until(isIdle),

@@ -2,19 +2,18 @@ import { HawserError } from '../../core/errors.ts';
 import { IngressBacklogFullError } from '../../core/ingress-queue.ts';
 import type { BacklogLimits, Entry, EntryResult, Queue } from '../../core/store.ts';
 import type { AdmissionEvent, AdmissionWork } from '../../machines/admission.ts';
-import { createConditions, endOfTick } from './conditions.ts';
+import { createConditions, endOfTick, nextTurn } from './conditions.ts';
 import type { QueueEnvironment } from './environment.ts';
+import { Pending } from './pending.ts';
 
-const BATCH_ENTRIES = 1024;
+const BATCH_ENTRIES = 512;
+/** Below this, a waiting batch is not worth sending off ahead of the last one's answers. */
+const LEAST_OVERLAP = 64;
 const BATCH_CHARS = 8 * 1024 * 1024;
 /** A small backlog limit bounds the store. It is no reason to refuse a burst that would fit there. */
 const LEAST_WAITING: BacklogLimits = { maxEvents: 100_000, maxBytes: 256 * 1024 * 1024 };
 
-interface Offer {
-  entry: Entry;
-  resolve: (result: EntryResult) => void;
-  reject: (error: unknown) => void;
-}
+type Offer = Pending<Entry, EntryResult>;
 
 /** The buffer behind the admission chart. */
 export interface Offers extends AdmissionWork {
@@ -55,6 +54,8 @@ export function createOffers(options: OffersOptions): Offers {
   let waiting: Offer[] = [];
   let waitingChars = 0;
   let batch: Offer[] = [];
+  /** Answers to a committed batch, held back until the next has left. */
+  let answers: (() => void)[] = [];
   let lastError: unknown;
   let lastOffer: Promise<unknown> | undefined;
   let hasGap = false;
@@ -64,16 +65,23 @@ export function createOffers(options: OffersOptions): Offers {
     let count = 0;
     let chars = 0;
     while (count < Math.min(waiting.length, BATCH_ENTRIES) && chars < BATCH_CHARS) {
-      chars += sizeOf(waiting[count++]!.entry);
+      chars += sizeOf(waiting[count++]!.request);
     }
     batch = waiting.splice(0, count);
     waitingChars -= chars;
   }
 
+  function answerCallers(): void {
+    const due = answers;
+    answers = [];
+    for (const answer of due) answer();
+  }
+
   function refuse(refused: Offer[], error: unknown): void {
+    answerCallers();
     hasGap = true;
     for (const { reject } of refused) reject(error);
-    waiting = waiting.filter(({ entry, reject }) => {
+    waiting = waiting.filter(({ request: entry, reject }) => {
       if (!entry.cursor) return true;
       waitingChars -= sizeOf(entry);
       reject(error);
@@ -88,13 +96,12 @@ export function createOffers(options: OffersOptions): Offers {
       hasGap = true;
       return Promise.reject(new IngressBacklogFullError());
     }
-    const answer = new Promise<EntryResult>((resolve, reject) =>
-      waiting.push({ entry, resolve, reject }),
-    );
-    lastOffer = answer;
+    const made: Offer = new Pending(entry);
+    waiting.push(made);
+    lastOffer = made.answer;
     waitingChars += sizeOf(entry);
     if (waiting.length === 1 && batch.length === 0) tell?.({ type: 'offered' });
-    return answer;
+    return made.answer;
   }
 
   async function append(): Promise<void> {
@@ -103,7 +110,7 @@ export function createOffers(options: OffersOptions): Offers {
       gather();
     }
     if (batch.length === 0) return;
-    const entries = batch.map(({ entry }) => entry);
+    const entries = batch.map(({ request }) => request);
     let results: EntryResult[];
     try {
       results = await queue.append({ now: environment.now(), entries, limits });
@@ -114,10 +121,13 @@ export function createOffers(options: OffersOptions): Offers {
     }
     if (results.includes('accepted')) environment.wrote();
     const refused = batch.filter(({ resolve }, index) => {
-      if (results[index] !== 'full') resolve(results[index]!);
+      if (results[index] !== 'full') answers.push(() => resolve(results[index]!));
       return results[index] === 'full';
     });
     if (refused.length > 0) refuse(refused, new IngressBacklogFullError());
+    // Under load, the store then works on the next batch while these callers make the one after.
+    else if (waiting.length >= LEAST_OVERLAP) nextTurn(() => nextTurn(answerCallers));
+    else answerCallers();
   }
 
   const isIdle = (): boolean => waiting.length === 0 && batch.length === 0;

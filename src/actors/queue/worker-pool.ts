@@ -1,4 +1,4 @@
-import type { Claim } from '../../core/store.ts';
+import type { Claim, Settlement } from '../../core/store.ts';
 import type { Pool, Worker } from '../../machines/pump.ts';
 
 type Order = 'abort' | 'revoke' | 'lost';
@@ -10,89 +10,119 @@ export interface Job {
   abandon(): void;
 }
 
-/** A job's line to its worker, which goes dead when the job ends. */
-export interface Assignment {
-  tell: (event: { type: string } & Record<string, unknown>) => void;
+/** A job's lines to its worker and to the store. */
+export interface Slot {
+  /** Goes dead when the job ends. */
+  tell(event: { type: string } & Record<string, unknown>): void;
+  /** Joins the next exchange. Resolves to false if the claim was lost, or the pump ended first. */
+  write(settlement: Settlement): Promise<boolean>;
 }
 
-interface Running {
-  control: boolean;
-  token: string;
-  attempts: number;
-  job: Job;
+export interface PoolHost {
+  createJob(claim: Claim, slot: Slot): Job;
+  write(token: string, settlement: Settlement): Promise<boolean>;
+  onFreed(): void;
+}
+
+class Assignment implements Slot {
+  readonly claim: Claim;
+  readonly job: Job;
   worker: Worker | undefined;
+  readonly #host: PoolHost;
+
+  constructor(claim: Claim, host: PoolHost) {
+    this.claim = claim;
+    this.#host = host;
+    this.job = host.createJob(claim, this);
+  }
+
+  tell(event: object): void {
+    this.worker?.send(event as never);
+  }
+
+  write(settlement: Settlement): Promise<boolean> {
+    return this.#host.write(this.claim.token, settlement);
+  }
 }
 
 /** Matches jobs with the pump's worker actors, whichever comes first. */
 export interface WorkerPool extends Pool<Job> {
-  assign(claim: Claim, createJob: (assignment: Assignment) => Job): void;
+  assign(claim: Claim): void;
   running(control: boolean): number;
   readonly free: number;
   readonly isQuiet: boolean;
-  tell(token: string, order: Order): void;
-  tellAll(order: Order): void;
+  jobs(): Job[];
+  /** Tells the jobs that hold these tokens, or else all. */
+  tell(order: Order, tokens?: ReadonlySet<string>): void;
   abandonAll(): void;
 }
 
-export function createWorkerPool(onFreed: () => void): WorkerPool {
+export function createWorkerPool(host: PoolHost): WorkerPool {
   const free: Worker[] = [];
-  const unstarted: Running[] = [];
-  const byWorker = new Map<Worker, Running>();
-  const byToken = new Map<string, Running>();
+  const unstarted: Assignment[] = [];
+  /**
+   * Entries are emptied, never deleted. A map that keeps losing keys keeps being rebuilt, and V8
+   * holds what its past tables held until the next full collection: every finished job.
+   */
+  const byWorker = new Map<Worker, Assignment | undefined>();
+  let count = 0;
   let controls = 0;
 
-  function send(running: Running | undefined, event: object): void {
-    running?.worker?.send(event as never);
+  function unended(): Assignment[] {
+    const started = [...byWorker.values()].filter((each): each is Assignment => !!each?.worker);
+    return [...started, ...unstarted];
   }
 
-  function start(running: Running, worker: Worker): void {
-    running.worker = worker;
-    byWorker.set(worker, running);
-    send(running, { type: 'job', attempts: running.attempts });
+  function start(assignment: Assignment, worker: Worker): void {
+    assignment.worker = worker;
+    byWorker.set(worker, assignment);
+    assignment.tell({ type: 'job', attempts: assignment.claim.attempts });
   }
 
-  function end(running: Running): void {
-    running.worker = undefined;
-    byToken.delete(running.token);
-    if (running.control) controls -= 1;
-    running.job.end();
+  function end(assignment: Assignment): void {
+    assignment.worker = undefined;
+    count -= 1;
+    if (assignment.claim.control) controls -= 1;
+    assignment.job.end();
   }
 
   return {
-    assign({ token, control, attempts }, createJob) {
-      const job = createJob({ tell: (event) => send(running, event) });
-      const running: Running = { token, control, attempts, job, worker: undefined };
-      byToken.set(token, running);
-      if (control) controls += 1;
+    assign(claim) {
+      const assignment = new Assignment(claim, host);
+      count += 1;
+      if (claim.control) controls += 1;
       const worker = free.pop();
-      if (worker) start(running, worker);
-      else unstarted.push(running);
+      if (worker) start(assignment, worker);
+      else unstarted.push(assignment);
     },
     offer(worker) {
       const finished = byWorker.get(worker);
-      byWorker.delete(worker);
+      byWorker.set(worker, undefined);
       if (finished?.worker) end(finished);
       const next = unstarted.shift();
       if (next) start(next, worker);
       else free.push(worker);
-      if (finished) onFreed();
+      if (finished) host.onFreed();
     },
     jobOf: (worker) => byWorker.get(worker)!.job,
-    running: (control) => (control ? controls : byToken.size - controls),
+    running: (control) => (control ? controls : count - controls),
     get free() {
       return free.length;
     },
     get isQuiet() {
-      return byToken.size === 0;
+      return count === 0;
     },
-    tell: (token, type) => send(byToken.get(token), { type }),
-    tellAll: (type) => byToken.forEach((running) => send(running, { type })),
+    jobs: () => unended().map(({ job }) => job),
+    tell(type, tokens) {
+      for (const each of unended()) if (tokens?.has(each.claim.token) ?? true) each.tell({ type });
+    },
     abandonAll() {
+      const abandoned = unended();
       unstarted.length = 0;
-      for (const running of byToken.values()) {
-        running.worker = undefined;
-        running.job.abandon();
-        end(running);
+      for (const assignment of abandoned) {
+        assignment.worker = undefined;
+        assignment.job.abandon();
+        end(assignment);
       }
     },
   };

@@ -188,7 +188,7 @@ export function createSupervision(
   const commons: Commons = {
     settings,
     switchboard: createSwitchboard(store, clock),
-    running: new Map(),
+    running: {},
     pacers: createPacers(() => clock.now()),
     redact: secrets.redact,
     publish,

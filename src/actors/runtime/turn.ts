@@ -7,6 +7,7 @@ import { parseOptions } from '../../core/options.ts';
 import type { Queue } from '../../core/store.ts';
 import type { EchoTable } from '../../messages/echo.ts';
 import type { Delivery } from '../ingress/delivery.ts';
+import { withLazySignal } from '../ingress/lazy-signal.ts';
 import type { PermanentFailure } from '../ingress/settings.ts';
 import type { Outlet } from '../sender/outlet.ts';
 import { gatherBurst, mergeMessages, type Follower } from '../turns/burst.ts';
@@ -80,8 +81,11 @@ export interface TurnHost {
   echo: EchoTable;
   /** Present on a store that several hosts share. */
   tenancy?: Tenancy;
-  /** The whole runtime's, since a control event may be claimed by this account's successor. */
-  running: Map<string, RunningTurn>;
+  /**
+   * The whole runtime's, since a control event may be claimed by this account's successor. Not a
+   * map, whose past tables would hold every finished turn until the next full collection.
+   */
+  running: Record<string, RunningTurn>;
   within: AdapterContext['within'];
   nextKey(): string;
   now(): number;
@@ -141,36 +145,37 @@ async function runTurn(
   const keepAlive = (): void => running.showLife();
   const output = new Output(host.outlet, delivery, message, stored.key, keepAlive);
 
-  const turn: Turn<unknown> = {
-    state: claim.laneState === undefined ? undefined : JSON.parse(claim.laneState),
-    resolveContent: resolverFor(host, delivery),
-    messages,
-    attempt: claim.attempts,
-    client: host.client,
-    keepAlive,
-    reply: (content, options) => output.reply(content, options),
-    send: (content, options) => output.send(content, options),
-    stream: (source, options) => output.stream(source, options),
-    typing: () => output.typing(),
-    async nextControl(options = {}) {
-      const { timeoutMs } = parseOptions('turn.nextControl', nextControlOptions, options);
-      try {
-        const next = await host.within(timeoutMs, (deadline) =>
-          running.next(AbortSignal.any([deadline, delivery.signal])),
-        );
-        return toMessage(next, host.endpoint, host.now());
-      } catch (error) {
-        if (codeOf(error) === 'timeout') return undefined;
-        throw error;
-      }
+  const turn: Turn<unknown> = withLazySignal<Omit<Turn<unknown>, 'signal'>, 'signal'>(
+    'signal',
+    delivery,
+    {
+      state: claim.laneState === undefined ? undefined : JSON.parse(claim.laneState),
+      resolveContent: resolverFor(host, delivery),
+      messages,
+      attempt: claim.attempts,
+      client: host.client,
+      keepAlive,
+      reply: (content, options) => output.reply(content, options),
+      send: (content, options) => output.send(content, options),
+      stream: (source, options) => output.stream(source, options),
+      typing: () => output.typing(),
+      async nextControl(options = {}) {
+        const { timeoutMs } = parseOptions('turn.nextControl', nextControlOptions, options);
+        try {
+          const next = await host.within(timeoutMs, (deadline) =>
+            running.next(AbortSignal.any([deadline, delivery.signal])),
+          );
+          return toMessage(next, host.endpoint, host.now());
+        } catch (error) {
+          if (codeOf(error) === 'timeout') return undefined;
+          throw error;
+        }
+      },
     },
-    get signal() {
-      return delivery.signal;
-    },
-  };
+  );
 
   const key = turnKey(host, claim.lane ?? claim.id);
-  host.running.set(key, running);
+  host.running[key] = running;
   try {
     await host.settings.onMessage(message, turn);
     const outbound = await output.close();
@@ -184,6 +189,6 @@ async function runTurn(
     throw error;
   } finally {
     output.abandon();
-    if (host.running.get(key) === running) host.running.delete(key);
+    if (host.running[key] === running) delete host.running[key];
   }
 }

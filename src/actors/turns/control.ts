@@ -43,7 +43,7 @@ export async function runControl(
   }
   const message = toMessage(stored.message, host.endpoint, delivery.claim.receivedAt);
   const output = new Output(host.outlet, delivery, message, stored.key, () => delivery.keepAlive());
-  const found = host.running.get(turnKey(host, laneOf(stored.message.conversation)));
+  const found = host.running[turnKey(host, laneOf(stored.message.conversation))];
   const turn = found?.mayBeControlledBy(delivery) ? found : undefined;
   let order: 'cancel' | 'forward' | undefined;
 

@@ -35,6 +35,8 @@ export function openDatabase(path: string): Database {
       PRAGMA journal_size_limit = ${32 * 1024 * 1024};
       -- A larger cache costs more than it saves: SQLite walks all of it at most commits.
       PRAGMA cache_size = -16384;
+      -- Fewer checkpoints copy the pages that every commit changes fewer times.
+      PRAGMA wal_autocheckpoint = 4000;
       PRAGMA temp_store = MEMORY;`);
     if (isCurrent) return db;
     db.transaction('IMMEDIATE', () => {
