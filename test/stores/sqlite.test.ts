@@ -193,16 +193,19 @@ test('a misspelt option of a queue is refused by name', async () => {
 
 test('an exit in the middle of a commit keeps its code', async () => {
   const program = `
+    import { statSync } from 'node:fs';
     import { sqliteStore } from 'hawser/sqlite';
     const queue = sqliteStore({ path: process.argv[1] }).ingressQueue({ channel: 'test' });
     let count = 0;
-    const burst = () => Promise.all(Array.from({ length: 5000 }, () => queue.enqueue('e' + count++, {})));
+    const burst = () => Promise.all(Array.from({ length: 500 }, () => queue.enqueue('e' + count++, {})));
     await queue.enqueue('first', {});
-    const first = burst();
-    setImmediate(burst);
-    await first;
+    // The log grows only once a commit is under way, and more commits are waiting behind it.
+    const logBytes = () => statSync(process.argv[1] + '-wal').size;
+    const before = logBytes();
+    while (logBytes() === before) await new Promise(setImmediate).then(() => void burst());
+    await new Promise(setImmediate);
     process.exit(7);`;
   const run = () => startNode(['--input-type=module', '-e', program, join(tempFolder(), 'bot.db')]);
-  const ends = await Promise.all([run(), run(), run()].map(({ exited }) => exited));
-  expect(ends.map(({ code }) => code)).toEqual([7, 7, 7]);
+  const ends = await Promise.all(Array.from({ length: 8 }, () => run().exited));
+  expect(ends.map(({ code }) => code)).toEqual(Array(8).fill(7));
 });
