@@ -6,7 +6,7 @@
 
 const EVENTS = 100_000;
 const LANES = 1000;
-/** Hawser's deliveries at once, wherever its default of 32 is not named. */
+/** Hawser's deliveries at once, unless a scenario names another number. Its default is 32. */
 const CONCURRENCY = 256;
 
 const count = (value) => value.toLocaleString('en');
@@ -88,7 +88,8 @@ export const scenarios = {
     contestants(sized) {
       const events = sized(EVENTS);
       return [
-        hawser('hawser', 'Hawser', { events }),
+        hawser('hawser', 'Hawser', { events, concurrency: LANES }),
+        hawser('hawser-256', 'Hawser', { events }),
         hawser('hawser-default', 'Hawser', { events, concurrency: undefined }),
         bullmq('bullmq', { events, appendfsync: 'always' }),
         bullmq('bullmq-bulk', { events, appendfsync: 'everysec', isBulk: true }),
@@ -165,12 +166,8 @@ export const scenarios = {
       const events = sized(30_000);
       const server = 'postgresql';
       return [
-        hawser(
-          'hawser',
-          'Hawser',
-          { events },
-          { server, tunings: [{ concurrency: CONCURRENCY }, { concurrency: 1000 }] },
-        ),
+        hawser('hawser', 'Hawser', { events, concurrency: LANES }, { server }),
+        hawser('hawser-256', 'Hawser', { events }, { server }),
         hawser('hawser-default', 'Hawser', { events, concurrency: undefined }, { server }),
         pgBoss('pg-boss-send', 'send', { events, isBulk: false, isOrdered: false }),
         pgBoss('pg-boss-bulk', 'ordered bulk', { events, isBulk: true, isOrdered: true }),
