@@ -209,3 +209,19 @@ test('an exit in the middle of a commit keeps its code', async () => {
   const ends = await Promise.all(Array.from({ length: 8 }, () => run().exited));
   expect(ends.map(({ code }) => code)).toEqual(Array(8).fill(7));
 });
+
+test('an exit while the store waits for a lock keeps its code', async () => {
+  const path = join(tempFolder(), 'bot.db');
+  const other = openDatabase(path);
+  onTestFinished(() => other.close());
+  other.exec('BEGIN IMMEDIATE');
+  // Nothing shows from outside that the worker has begun to wait, so the exit comes on a timer.
+  const program = `
+    import { sqliteStore } from 'hawser/sqlite';
+    const queue = sqliteStore({ path: process.argv[1] }).ingressQueue({ channel: 'test' });
+    await queue.listUnfinished();
+    void queue.enqueue('held up', {});
+    setTimeout(() => process.exit(7), 300);`;
+  const { code } = await startNode(['--input-type=module', '-e', program, path]).exited;
+  expect(code).toBe(7);
+});

@@ -6,8 +6,8 @@ export type Latch = Int32Array;
 
 const FREE = 0;
 const HELD = 1;
-/** An exit waits this long for a commit, and then goes ahead. */
-const EXIT_WAIT_MS = 1000;
+/** An exit waits this long for the worker, and then goes ahead. It outlasts a wait for SQLite's lock. */
+const EXIT_WAIT_MS = 10_000;
 
 const guarded = new Set<Latch>();
 
