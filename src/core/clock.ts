@@ -13,6 +13,9 @@ export const systemClock: Clock = {
   clearTimeout: (timer) => clearTimeout(timer as NodeJS.Timeout),
 };
 
+/** Calls back in the event loop's next turn. Taken at import, so that fake timers cannot hold it back. */
+export const nextTurn: (callback: () => void) => unknown = setImmediate;
+
 /** Node fires a longer timer after 1 ms. */
 const MAX_DELAY_MS = 2_147_483_647;
 

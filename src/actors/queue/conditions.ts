@@ -22,6 +22,3 @@ export async function endOfTick(): Promise<void> {
   await Promise.resolve();
   await new Promise<void>((resolve) => process.nextTick(resolve));
 }
-
-/** Taken at import, so that an application's fake timers cannot hold a queue back. */
-export const nextTurn: (callback: () => void) => unknown = setImmediate;

@@ -1,7 +1,8 @@
+import { nextTurn } from '../../core/clock.ts';
 import type { Claim, ClaimRequest, Counts, Queue, Row, Settlement } from '../../core/store.ts';
 import type { Retention, SweepRequest, Write } from '../../core/store.ts';
 import type { ExchangeOutcome, PumpEvent, PumpWork } from '../../machines/pump.ts';
-import { createConditions, endOfTick, nextTurn } from './conditions.ts';
+import { createConditions, endOfTick } from './conditions.ts';
 import type { QueueEnvironment } from './environment.ts';
 import { Pending } from './pending.ts';
 import { createWorkerPool, type Job, type Slot } from './worker-pool.ts';

@@ -1,8 +1,9 @@
+import { nextTurn } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
 import { IngressBacklogFullError } from '../../core/ingress-queue.ts';
 import type { BacklogLimits, Entry, EntryResult, Queue } from '../../core/store.ts';
 import type { AdmissionEvent, AdmissionWork } from '../../machines/admission.ts';
-import { createConditions, endOfTick, nextTurn } from './conditions.ts';
+import { createConditions, endOfTick } from './conditions.ts';
 import type { QueueEnvironment } from './environment.ts';
 import { Pending } from './pending.ts';
 
