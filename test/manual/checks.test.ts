@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { tempFolder } from '../support/folder.ts';
 import { serve } from '../support/http.ts';
-import { brokenLinks, readSnippets } from './pages.ts';
+import { brokenLinks, readSnippets, unpackedLinks } from './pages.ts';
 import { createProject } from './project.ts';
 import { runSnippet } from './run.ts';
 
@@ -52,4 +52,14 @@ it('finds links to a missing file, heading or image', () => {
     'b.md': '# Top',
   });
   expect(brokenLinks(folder, 'a.md')).toEqual(['a.md: c.md', 'a.md: b.md#end', 'a.md: d.png']);
+});
+
+it('finds links that leave the installed package', () => {
+  const folder = tempFolder({
+    'docs/a.md': '[ok](#a) [ok](b/c.md#d) [ok](../README.md) [x](../src/a.ts) [x](../api/a.md)',
+  });
+  expect(unpackedLinks(folder, 'docs/a.md')).toEqual([
+    'docs/a.md: ../src/a.ts',
+    'docs/a.md: ../api/a.md',
+  ]);
 });

@@ -3,7 +3,7 @@ import { parse } from 'yaml';
 import { root } from '../support/child.ts';
 import type { startNtfy } from '../support/ntfy.ts';
 import { describeWith } from '../support/programs.ts';
-import { brokenLinks, listPages, readSnippets } from './pages.ts';
+import { brokenLinks, listPages, readSnippets, unpackedLinks } from './pages.ts';
 import { createProject, isConfig } from './project.ts';
 import { NTFY, runSnippet, standsAlone } from './run.ts';
 
@@ -20,6 +20,11 @@ const compile = () => (compiled ??= project.compile());
 
 it('links only to files and headings that exist', () => {
   expect(pages.flatMap((page) => brokenLinks(root, page))).toEqual([]);
+});
+
+it('links from docs/ only to pages that are installed with it', () => {
+  const packed = pages.filter((page) => page.startsWith('docs/'));
+  expect(packed.flatMap((page) => unpackedLinks(root, page))).toEqual([]);
 });
 
 it('lets no snippet past the checks by its language or a directive', () => {

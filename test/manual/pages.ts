@@ -1,7 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join, posix, resolve } from 'node:path';
 import Slugger from 'github-slugger';
 import { marked, type MarkedToken } from 'marked';
+
+const PACKED = /^(README|docs\/[^#]+)\.md(#|$)/;
 
 export interface Snippet {
   /** Its page and the line of its opening fence, as `docs/agents.md:12`. */
@@ -56,5 +58,14 @@ export function brokenLinks(root: string, page: string) {
       const target = path ? resolve(dirname(file), path) : file;
       return !existsSync(target) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
     })
+    .map(({ href }) => `${page}: ${href}`);
+}
+
+/** The page's links that are dead in an installed package, which has only the README and `docs/`. */
+export function unpackedLinks(root: string, page: string) {
+  return tokensOf(readFileSync(join(root, page), 'utf8'))
+    .filter((token) => token.type === 'link')
+    .filter(({ href }) => !URL.canParse(href) && !href.startsWith('#'))
+    .filter(({ href }) => !PACKED.test(posix.join(dirname(page), href)))
     .map(({ href }) => `${page}: ${href}`);
 }

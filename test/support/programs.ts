@@ -45,7 +45,7 @@ export function skipWithout(program: string, title: string, install: string) {
 /** A suite that needs an outside program. */
 export function describeWith(program: string, title: string, suite: () => void) {
   if (findProgram(program)) return void describe(title, suite);
-  const install = ['chromium', 'git'].includes(program)
+  const install = ['chromium', 'git', 'sqlite3'].includes(program)
     ? `apt-get install ${program}`
     : `micromamba create -y -p .tools/${program} -c conda-forge ${program}`;
   skipWithout(program, title, install);
