@@ -20,7 +20,10 @@ const folder = mkdtempSync(join(tmpdir(), 'hawser-demo-'));
 const server = await startChatServer();
 const ending = new AbortController();
 const { signal } = ending;
-const deadline = setTimeout(() => ending.abort('Out of time.'), DEADLINE_MS);
+const deadline = setTimeout(
+  () => ending.abort('Out of time. On a busy machine, raise DEMO_DEADLINE_MS.'),
+  DEADLINE_MS,
+);
 for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => ending.abort('Interrupted.'));
 
 let bot;
@@ -98,5 +101,7 @@ try {
 }
 
 const { lost, duplicated, outOfOrder } = tally(server.messages, server.replies);
-console.log(`\nlost ${lost}, duplicated ${duplicated}, out of order ${outOfOrder}`);
+// A run that was cut short cannot tell a lost reply from a late one.
+const missing = signal.aborted ? 'unanswered' : 'lost';
+console.log(`\n${missing} ${lost}, duplicated ${duplicated}, out of order ${outOfOrder}`);
 if (signal.aborted || lost + duplicated + outOfOrder > 0) process.exitCode = 1;

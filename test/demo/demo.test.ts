@@ -31,6 +31,18 @@ it('fails a bot that keeps its counts in memory', async () => {
   expect(code).toBe(1);
 });
 
+it('fails a run that is cut short, and calls its missing replies unanswered', async () => {
+  const mute = `
+    import WebSocket from '${root}node_modules/ws/wrapper.mjs';
+    const socket = new WebSocket(process.argv[2]);
+    socket.on('open', () => socket.send(JSON.stringify({ after: 0 })));
+    socket.on('message', (data) => /message 1/.test(data) && process.exit());`;
+  const bot = join(tempFolder({ 'bot.mjs': mute }), 'bot.mjs');
+  const { code, stdout } = await startNode(['demo/main.mjs', bot], { env }).exited;
+  expect(stdout).toMatch(/exited by itself[^]*unanswered 200, duplicated 0/);
+  expect(code).toBe(1);
+});
+
 it.each([
   [['#1: a', '#2: b', '#3: c'], 0, 0, 0],
   [['#1: a', '#3: c'], 1, 0, 0],
