@@ -319,6 +319,13 @@ describe('hooks', () => {
     expect(trace()).toEqual(['text >cab', 'text >cab']);
   });
 
+  test('are refused with a misspelt option', async () => {
+    const { hooks } = await startSender();
+    expect(() => hooks.on('message_sent', () => {}, { priorty: 1 })).toThrow(
+      'hooks.on: unknown key "priorty". Did you mean "priority"?',
+    );
+  });
+
   test('cancel one payload for good, and say why', async () => {
     const { send, hooks, shown } = await startSender();
     const hookEffect = { cancelReason: 'rude', metadata: { score: 9 } };

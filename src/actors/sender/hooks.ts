@@ -1,4 +1,5 @@
-import { OptionsError, suggest } from '../../core/options.ts';
+import { z } from 'zod';
+import { OptionsError, parseOptions, strictOptions, suggest } from '../../core/options.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
 
 export interface MessageSendingEvent {
@@ -57,6 +58,8 @@ interface Registration {
   priority: number;
 }
 
+const optionsSchema = strictOptions({ priority: z.number().default(0) });
+
 export function createHooks(): Hooks {
   const byName = new Map<string, Registration[]>([
     ['message_sending', []],
@@ -67,15 +70,14 @@ export function createHooks(): Hooks {
   return {
     modifiers: () => hooksOf('message_sending'),
     observers: () => hooksOf('message_sent'),
-    on(name: string, hook: unknown, { priority = 0 }: HookOptions = {}) {
+    on(name: string, hook: unknown, options: HookOptions = {}) {
       const registered = byName.get(name);
       if (!registered)
         throw new OptionsError(
           `There is no hook "${name}". ${suggest(String(name), [...byName.keys()])}`,
         );
       if (typeof hook !== 'function') throw new OptionsError(`A ${name} hook must be a function.`);
-      if (!Number.isFinite(priority)) throw new OptionsError("A hook's priority must be a number.");
-      const made = { hook, priority };
+      const made = { hook, ...parseOptions('hooks.on', optionsSchema, options) };
       byName.set(
         name,
         [...registered, made].sort((a, b) => b.priority - a.priority),
