@@ -12,6 +12,7 @@ import { logReport } from '../runtime/events.ts';
 import { senderShape, type SenderInput } from '../sender/machine.ts';
 import { createOutbox } from '../sender/outbox.ts';
 import { createSwitchboard, SWITCHBOARD, type Switchboard } from '../sender/outlet.ts';
+import { keepTimersByActor } from '../timers.ts';
 import type { ChannelRuntime } from './host.ts';
 
 /** The options of `createSender`. */
@@ -52,7 +53,9 @@ export function createSender(options: SenderOptions): Sender {
     environment.observe((report) => logReport(logger, report));
     const queue = store.queue({ channel, accountId, direction: 'out' });
     const input = createOutbox({ ...settings, queue, environment, switchboard, cfg, online: true });
-    actors.set(accountId, createActor(senderChart, { input, clock }).start());
+    const actor = createActor(senderChart, { input, clock });
+    keepTimersByActor(actor);
+    actors.set(accountId, actor.start());
   }
 
   const switchboard: Switchboard = {

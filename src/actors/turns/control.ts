@@ -2,6 +2,7 @@ import { HawserError } from '../../core/errors.ts';
 import { laneOf } from '../../core/lanes.ts';
 import type { Message } from '../../core/message.ts';
 import type { Delivery } from '../ingress/delivery.ts';
+import { withLazySignal } from '../ingress/lazy-signal.ts';
 import { toMessage, type StoredMessage } from '../runtime/stored-message.ts';
 import type { AnyJson, TurnHost } from '../runtime/turn.ts';
 import type { ReplyOptions } from './options.ts';
@@ -47,17 +48,16 @@ export async function runControl(
   const turn = found?.mayBeControlledBy(delivery) ? found : undefined;
   let order: 'cancel' | 'forward' | undefined;
 
+  const control: Omit<Control, 'signal'> = {
+    running: turn !== undefined,
+    cancel: () => void (order = 'cancel'),
+    forward: () => void (order ??= 'forward'),
+    reply: (content, options) => output.reply(content, options),
+    client: host.client,
+  };
+
   try {
-    await onControl(message, {
-      running: turn !== undefined,
-      cancel: () => void (order = 'cancel'),
-      forward: () => void (order ??= 'forward'),
-      reply: (content, options) => output.reply(content, options),
-      client: host.client,
-      get signal() {
-        return delivery.signal;
-      },
-    });
+    await onControl(message, withLazySignal('signal', delivery, control));
   } finally {
     output.abandon();
   }
