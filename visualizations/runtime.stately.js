@@ -5,11 +5,15 @@ import { createMachine, fromPromise } from 'xstate';
 export const machine = createMachine(
   {
     id: "runtime",
+    on: { reload: { actions: "refuseReload" } },
     initial: "stopped",
     states: {
       stopped: { on: { start: { target: "preparing", actions: "reset" } } },
       preparing: {
-        on: { stop: "closing" },
+        on: {
+          stop: { target: "closing", actions: ["refuseQueued", "clearReloads"] },
+          reload: { actions: "queueReload" },
+        },
         initial: "planning",
         states: {
           planning: {
@@ -17,7 +21,7 @@ export const machine = createMachine(
               id: "plan",
               src: "plan",
               onDone: { target: "acquiring", actions: "notePlan" },
-              onError: "#runtime.closing",
+              onError: { target: "#runtime.closing", actions: ["refuseQueued", "clearReloads"] },
             },
           },
           acquiring: {
@@ -27,7 +31,7 @@ export const machine = createMachine(
               onDone: { target: "#runtime.serving", actions: "stageAccounts" },
               onError: [
                 { target: "waitingForStore", guard: "isStoreBusy", actions: "sayWaiting" },
-                { target: "#runtime.closing" },
+                { target: "#runtime.closing", actions: ["refuseQueued", "clearReloads"] },
               ],
             },
           },
@@ -37,6 +41,7 @@ export const machine = createMachine(
       serving: {
         on: {
           stop: "stopping",
+          reload: { actions: "queueReload" },
           "xstate.done.actor.*": { actions: ["bury", "removeAccount"] },
           "xstate.error.actor.*": { actions: ["bury", "removeAccount"] },
         },
@@ -64,17 +69,20 @@ export const machine = createMachine(
             },
           },
           running: {
-            always: { target: "restarting", guard: "hasCrashed" },
+            always: [
+              { target: "reloading", guard: "isReloadWaiting" },
+              { target: "restarting", guard: "hasCrashed" },
+            ],
             after: { calmTime: { actions: "refillBudget" } },
-            on: { reload: "reloading" },
           },
           restarting: {
+            always: { target: "reloading", guard: "isReloadWaiting" },
             after: {
               restartDelay: { target: "running", actions: ["countRestart", "restartAccounts"] },
             },
-            on: { reload: "reloading" },
           },
           reloading: {
+            entry: ["dequeueReload", "takeReload"],
             initial: "planning",
             states: {
               planning: {
@@ -104,7 +112,7 @@ export const machine = createMachine(
         },
       },
       stopping: {
-        entry: ["discard", "stopAccounts"],
+        entry: ["discard", "refuseQueued", "clearReloads", "stopAccounts"],
         always: { target: "closing", guard: "allEnded" },
         after: { stopDeadline: { target: "closing", actions: ["buryAll", "removeAll"] } },
         on: {
@@ -124,6 +132,7 @@ export const machine = createMachine(
       allEnded: () => false,
       hasCrashed: () => false,
       isReady: () => true,
+      isReloadWaiting: () => false,
       isStoreBusy: () => true,
     },
     delays: {
@@ -143,12 +152,17 @@ export const machine = createMachine(
       awaitAccounts: () => {},
       bury: () => {},
       buryAll: () => {},
+      clearReloads: () => {},
       commit: () => {},
       countRestart: () => {},
+      dequeueReload: () => {},
       discard: () => {},
       notePlan: () => {},
       noteReady: () => {},
+      queueReload: () => {},
       refillBudget: () => {},
+      refuseQueued: () => {},
+      refuseReload: () => {},
       removeAccount: () => {},
       removeAll: () => {},
       reset: () => {},
@@ -157,6 +171,7 @@ export const machine = createMachine(
       stageAccounts: () => {},
       stopAccounts: () => {},
       swapAccounts: () => {},
+      takeReload: () => {},
     },
   },
 );

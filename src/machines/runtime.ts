@@ -7,6 +7,7 @@
  * - An account that ends, for whatever reason, is removed and its signal is aborted.
  * - A crash of one account never ends another, and only members of the current generation restart.
  * - One generation is staged at a time. Only a ready one commits, and only a commit retires accounts.
+ * - Reloads wait for the start and for each other, in order. A stop refuses all that wait.
  * - An account that both generations share is never retired or staged by a reload.
  * - A stop reaches `stopped` from every state, by deadlines if need be.
  */
@@ -31,6 +32,10 @@ export interface RuntimeWork {
   account(id: string): AccountWork;
   /** Work for staging the planned accounts, once they have been started. */
   generation(): GenerationWork;
+  /** Makes the reload that has waited longest the one to plan. */
+  takeReload(): void;
+  /** Rejects this many of the reloads that wait, oldest first, because the runtime is not running. */
+  refuseReloads(count: number): void;
   /** Makes the planned generation the current one, and swaps the gates, in one step. */
   commit(): void;
   /** Forgets the planned generation, and tells whoever asked for it why. */
@@ -40,7 +45,7 @@ export interface RuntimeWork {
   closeStore(): Promise<void>;
 }
 
-export type RuntimeReport =
+export type RuntimeEvent =
   | { type: 'start' | 'reload' | 'stop' }
   | AccountNews
   | { type: `xstate.done.actor.${string}`; actorId: string }
@@ -58,6 +63,8 @@ export interface RuntimeContext {
   connecting: string[];
   /** Rounds of restarts since the last calm minute. */
   restarts: number;
+  /** Reloads that were asked for and have not begun. */
+  reloads: number;
 }
 
 export interface AccountLogic extends ActorLogic<Snapshot<unknown>, AnyEventObject, AccountInput> {}
@@ -68,7 +75,7 @@ const RESTART_BUDGET = 5;
 const RESTART_DELAY_MS = 1000;
 const CALM_MS = 60_000;
 
-function accountOf(event: RuntimeReport): string {
+function accountOf(event: RuntimeEvent): string {
   return 'actorId' in event ? event.actorId : (event as AccountNews).id;
 }
 
@@ -95,13 +102,16 @@ const isReady = {
   params: ({ event }: { event: { output: GenerationOutcome } }): GenerationOutcome => event.output,
 } as const;
 
+/** Ends a start that has staged nothing yet. */
+const giveUp = { target: '#runtime.closing', actions: ['refuseQueued', 'clearReloads'] } as const;
+
 const onAccountEnd = {
   'xstate.done.actor.*': { actions: ['bury', 'removeAccount'] },
   'xstate.error.actor.*': { actions: ['bury', 'removeAccount'] },
 } as const;
 
 export const runtimeChart = setup({
-  types: {} as { context: RuntimeContext; events: RuntimeReport; input: RuntimeWork },
+  types: {} as { context: RuntimeContext; events: RuntimeEvent; input: RuntimeWork },
   actors: {
     /** The runtime's face provides the account chart, bound to its ports. */
     account: fromPromise(async () => {}) as never as AccountLogic,
@@ -116,6 +126,7 @@ export const runtimeChart = setup({
     isReady: (_, outcome: GenerationOutcome) => outcome.isReady,
     allConnected: ({ context }) => context.connecting.length === 0,
     allEnded: ({ context }) => context.live.length === 0,
+    isReloadWaiting: ({ context }) => context.reloads > 0,
     hasCrashed: ({ context }) => without(context.members, context.live).length > 0,
   },
   actions: {
@@ -139,6 +150,12 @@ export const runtimeChart = setup({
       }
       enqueue.assign({ live: [...live, ...ids] });
     }),
+    queueReload: assign({ reloads: ({ context }) => context.reloads + 1 }),
+    dequeueReload: assign({ reloads: ({ context }) => context.reloads - 1 }),
+    clearReloads: assign({ reloads: 0 }),
+    takeReload: ({ context }) => context.work.takeReload(),
+    refuseReload: ({ context }) => context.work.refuseReloads(1),
+    refuseQueued: ({ context }) => context.work.refuseReloads(context.reloads),
     commit: ({ context }) => context.work.commit(),
     swapAccounts: enqueueActions(({ context: { live, members, planned }, enqueue }) => {
       const leaving = among(without(members, planned), live).toReversed();
@@ -196,14 +213,16 @@ export const runtimeChart = setup({
     live: [],
     connecting: [],
     restarts: 0,
+    reloads: 0,
   }),
+  on: { reload: { actions: 'refuseReload' } },
   initial: 'stopped',
   states: {
     stopped: {
       on: { start: { target: 'preparing', actions: 'reset' } },
     },
     preparing: {
-      on: { stop: 'closing' },
+      on: { stop: giveUp, reload: { actions: 'queueReload' } },
       initial: 'planning',
       states: {
         planning: {
@@ -215,7 +234,7 @@ export const runtimeChart = setup({
               target: 'acquiring',
               actions: { type: 'notePlan', params: ({ event }) => event.output },
             },
-            onError: '#runtime.closing',
+            onError: giveUp,
           },
         },
         acquiring: {
@@ -230,7 +249,7 @@ export const runtimeChart = setup({
                 target: 'waitingForStore',
                 actions: 'sayWaiting',
               },
-              { target: '#runtime.closing' },
+              giveUp,
             ],
           },
         },
@@ -242,6 +261,7 @@ export const runtimeChart = setup({
     serving: {
       on: {
         stop: 'stopping',
+        reload: { actions: 'queueReload' },
         ...onAccountEnd,
       },
       initial: 'staging',
@@ -267,17 +287,20 @@ export const runtimeChart = setup({
           },
         },
         running: {
-          always: { guard: 'hasCrashed', target: 'restarting' },
+          always: [
+            { guard: 'isReloadWaiting', target: 'reloading' },
+            { guard: 'hasCrashed', target: 'restarting' },
+          ],
           after: { calmTime: { actions: 'refillBudget' } },
-          on: { reload: 'reloading' },
         },
         restarting: {
+          always: { guard: 'isReloadWaiting', target: 'reloading' },
           after: {
             restartDelay: { target: 'running', actions: ['countRestart', 'restartAccounts'] },
           },
-          on: { reload: 'reloading' },
         },
         reloading: {
+          entry: ['dequeueReload', 'takeReload'],
           initial: 'planning',
           states: {
             planning: {
@@ -313,7 +336,7 @@ export const runtimeChart = setup({
       },
     },
     stopping: {
-      entry: ['discard', 'stopAccounts'],
+      entry: ['discard', 'refuseQueued', 'clearReloads', 'stopAccounts'],
       always: { guard: 'allEnded', target: 'closing' },
       on: onAccountEnd,
       after: { stopDeadline: { target: 'closing', actions: ['buryAll', 'removeAll'] } },

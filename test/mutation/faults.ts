@@ -52,7 +52,8 @@ const faults: Record<string, Fault[]> = {
   ],
   runtime: [
     ['a crash ends the other accounts', 'serving.running', { on: { 'xstate.error.actor.*': { actions: ['bury', 'removeAccount', 'stopAccounts'] } } }],
-    ['a reload disturbs every account', 'serving.running', { on: { reload: { target: 'reloading', actions: 'stopAccounts' } } }],
+    ['a reload disturbs every account', 'serving.running', { on: { reload: { actions: ['queueReload', 'stopAccounts'] } } }],
+    ['a reload is forgotten during the start', 'preparing', { on: { reload: {} } }],
     ['a second reload overtakes the first', 'serving.reloading.staging', { on: { reload: 'planning' } }],
     ['accounts start without the store', 'preparing.waitingForStore', { after: { storeRetry: { target: '#runtime.serving', actions: 'stageAccounts' } } }],
     ['the store closes under running accounts', 'serving', { on: { stop: 'closing' } }],

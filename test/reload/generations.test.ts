@@ -124,6 +124,30 @@ describe('a reload', () => {
     );
   });
 
+  test('that waits is refused by a stop, and does not outlive it', async () => {
+    const { adapters, calls } = hooked({ a2: { start: never } });
+    const { runtime } = await start({ adapters: adapters('a1') });
+    const reloads = ['a2', 'a3', 'a4'].map((label) =>
+      runtime.reload({ adapters: adapters(label) }).catch(({ code }) => code),
+    );
+    await until(() => expect(calls).toContain('start a2'));
+    await runtime.stop();
+    expect(await Promise.all(reloads)).toEqual(['not_running', 'not_running', 'not_running']);
+    await runtime.start();
+    await runtime.reload({ adapters: adapters('a5') });
+    expect(calls.filter((call) => call.startsWith('create')).join()).toBe(
+      'create a1,create a2,create a1,create a5',
+    );
+  });
+
+  test('that waits for a start is refused when the start fails', async () => {
+    const { adapters } = hooked({});
+    const { runtime } = prepare({ adapters: [...adapters('a1'), ...adapters('a1')] });
+    const started = runtime.start().catch(({ code }) => code);
+    const reload = runtime.reload({ adapters: adapters('a2') }).catch(({ code }) => code);
+    expect([await started, await reload]).toEqual(['invalid_options', 'not_running']);
+  });
+
   test('is refused while the runtime is stopped, and for anything but adapters', async () => {
     const { runtime } = prepare({});
     await expect(runtime.reload({ adapters: [] })).rejects.toMatchObject({ code: 'not_running' });

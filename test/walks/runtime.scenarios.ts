@@ -10,7 +10,7 @@ const connecting = [...staging, staged];
 const running = [...connecting, ready('a'), ready('b')];
 const restaging = [...running, 'reload', on('done plan', ['a', 'c'])];
 const crash = ['error a', 'after restartDelay'];
-const STOPS = 'discard, send stop, send stop, arm stopDeadline 900';
+const STOPS = 'discard, refuseQueued, send stop, send stop, arm stopDeadline 900';
 const CALM = 'arm calmTime 60000';
 const CLOSES = 'start closeStore, arm closeDeadline 10000';
 
@@ -18,22 +18,25 @@ const CLOSES = 'start closeStore, arm closeDeadline 10000';
 export default [
   given('planning', work, ['start'], [
     [[], 'planning', 'start plan'],
-    ['error plan', 'closing', CLOSES],
-    ['stop', 'closing', `stop plan, ${CLOSES}`],
+    ['error plan', 'closing', `refuseQueued, ${CLOSES}`],
+    ['stop', 'closing', `refuseQueued, stop plan, ${CLOSES}`],
+    ['reload', 'preparing.planning', '', { reloads: 1 }],
+    [['reload', 'error plan'], 'closing', `refuseQueued, ${CLOSES}`, { reloads: 0 }],
   ]),
   given('acquiring the store', work, acquiring, [
     [[], 'acquiring', 'start acquireStore'],
     ['done acquireStore', 'staging', 'start a, start b, start generation'],
     [on('error acquireStore', busy), 'waitingForStore', 'sayWaiting, arm storeRetry 200'],
     [[on('error acquireStore', busy), 'after storeRetry'], 'acquiring', 'start acquireStore'],
-    ['error acquireStore', 'closing', CLOSES],
+    ['error acquireStore', 'closing', `refuseQueued, ${CLOSES}`],
   ]),
   given('staging', work, staging, [
     [staged, 'connecting', 'commit, send commit, send commit', { members: ['a', 'b'] }],
     [rolledBack, 'stopping', STOPS],
   ]),
   given('connecting', work, connecting, [
-    ['reload', 'connecting'],
+    ['reload', 'connecting', '', { reloads: 1 }],
+    [['reload', ready('a'), ready('b')], 'reloading.planning', 'takeReload, start plan', { reloads: 0 }],
     [ready('a'), 'connecting'],
     [[ready('a'), ready('b')], 'running', 'arm calmTime 60000'],
     [on('account.broken', { id: 'a' }), 'stopping', STOPS],
@@ -48,9 +51,12 @@ export default [
     [[...crash, 'after calmTime'], 'running', '', { restarts: 0 }],
   ]),
   given('asked to reload', work, running, [
-    ['reload', 'reloading.planning', 'start plan'],
-    [['error a', 'reload'], 'reloading.planning', 'start plan'],
+    ['reload', 'reloading.planning', 'takeReload, start plan'],
+    [['error a', 'reload'], 'reloading.planning', 'takeReload, start plan'],
     [['reload', 'error plan'], 'running', `discard, ${CALM}`],
+    [['reload', 'reload', 'reload'], 'reloading.planning', '', { reloads: 2 }],
+    [['reload', 'reload', 'reload', 'error plan'], 'reloading.planning', 'discard, takeReload, start plan', { reloads: 1 }],
+    [['reload', 'reload', 'stop'], 'stopping', 'discard, refuseQueued, send stop, send stop, stop plan, arm stopDeadline 900', { reloads: 0 }],
   ]),
   given('reloading', work, restaging, [
     [[], 'reloading.staging', 'start c, start generation'],
@@ -59,13 +65,14 @@ export default [
     [['done b', staged], 'running', `commit, send commit, send retry, ${CALM}`],
     [['done c', rolledBack], 'running', `discard, ${CALM}`, { members: ['a', 'b'] }],
     [['done b', 'done c', rolledBack], 'running', `discard, start b, ${CALM}`],
-    ['stop', 'stopping', 'discard, send stop, send stop, send stop, stop generation, arm stopDeadline 900'],
+    ['stop', 'stopping', 'discard, refuseQueued, send stop, send stop, send stop, stop generation, arm stopDeadline 900'],
   ]),
   given('started again', work, [...running, ...crash, 'stop', 'after stopDeadline', 'done closeStore'], [
     ['start', 'planning', 'start plan', { members: [], restarts: 0 }],
   ]),
   given('stopping', work, [...running, 'stop'], [
     [[], 'stopping', STOPS],
+    ['reload', 'stopping', 'refuseReload', { reloads: 0 }],
     ['done a', 'stopping', 'bury'],
     ['error a', 'stopping', 'bury'],
     [['done a', 'error b'], 'closing', `bury, ${CLOSES}`],

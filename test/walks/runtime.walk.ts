@@ -37,8 +37,10 @@ export default defineWalk(runtimeChart, {
       account: [new Error('Crashed.')],
       generation: [],
     },
-    distinguish: ({ members, planned, live, connecting }) =>
+    distinguish: ({ members, planned, live, connecting, reloads }) => [
       [members, planned, live, connecting].map((ids) => ACCOUNTS.filter((id) => ids.includes(id))),
+      reloads > 0,
+    ],
   },
   invariants: {
     'no account runs before the store is held': (graph) =>
@@ -81,6 +83,20 @@ export default defineWalk(runtimeChart, {
     'only a ready generation commits, and only a commit retires accounts': (graph) => {
       graph.everyStep(({ event }) => event.output?.isReady === true, { where: 'commit' });
       graph.everyStep('commit', { where: ['send retire', 'send commit'] });
+    },
+
+    'reloads wait for the start and for each other, and a stop refuses all that wait': (graph) => {
+      graph.never('takeReload', { after: 'start acquireStore', until: 'commit' });
+      graph.everyStep((step) => step.to.matches('serving.reloading'), { where: 'takeReload' });
+      graph.everyStep((step) => {
+        const asked = step.from.context.reloads + Number(step.name === 'reload');
+        const answered = Number(step.did('takeReload') || step.did('refuseReload'));
+        return step.to.context.reloads === (step.did('refuseQueued') ? 0 : asked - answered);
+      });
+      graph.everyState(
+        (state) =>
+          state.context.reloads === 0 || state.matches('preparing') || state.matches('serving'),
+      );
     },
 
     'an account that both generations share is never retired or staged by a reload': (graph) => {

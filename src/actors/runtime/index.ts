@@ -7,7 +7,6 @@ import {
   type AnyActorRef,
   type SnapshotFrom,
 } from 'xstate';
-import { HawserError } from '../../core/errors.ts';
 import { parseOptions } from '../../core/options.ts';
 import { REDACT } from '../../core/secrets.ts';
 import { accountChart } from '../../machines/account.ts';
@@ -104,18 +103,6 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
     await reach('stopped');
   }
 
-  let lastReload: Promise<unknown> = Promise.resolve();
-
-  async function reloadNow(proposed: ReloadOptions): Promise<ReloadResult> {
-    await reach('running', 'stopping', 'stopped');
-    if (state() !== 'running') {
-      throw new HawserError('not_running', 'The runtime is not running.', 'Start it, then reload.');
-    }
-    const outcome = work.propose(proposed);
-    actor.send({ type: 'reload' });
-    return outcome;
-  }
-
   const runtime: Runtime = {
     actor,
     hooks: work.switchboard().hooks,
@@ -134,9 +121,8 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
       if (error) throw error;
     },
     async reload(given) {
-      const proposed = parseOptions('reload', reloadSchema, given);
-      const outcome = lastReload.then(() => reloadNow(proposed));
-      lastReload = outcome.catch(() => {});
+      const outcome = work.propose(parseOptions('reload', reloadSchema, given));
+      actor.send({ type: 'reload' });
       return outcome;
     },
     resolveContent: (async (reference, given) => {

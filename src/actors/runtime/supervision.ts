@@ -25,7 +25,7 @@ export interface Supervision extends RuntimeWork {
   switchboard(): Switchboard;
   generationNumber(): number;
   removed(): RemovedStatus[];
-  /** Names the configuration for the next `reload` event. Settles when it is committed or discarded. */
+  /** Queues the configuration of a `reload` event. Settles when it is committed, discarded or refused. */
   propose(options: ReloadOptions): Promise<ReloadResult>;
   /** Why the last start failed, if it did. */
   startError(): Error | undefined;
@@ -50,12 +50,8 @@ interface Proposal extends ReloadOptions {
   failure?: { error: unknown; endpoint: string | undefined };
 }
 
-function interruptedError(): Error {
-  return new HawserError(
-    'not_running',
-    'The runtime was stopped during the reload.',
-    'Start it, then reload.',
-  );
+function notRunningError(problem: string): Error {
+  return new HawserError('not_running', problem, 'Start it, then reload.');
 }
 
 export function createSupervision(
@@ -73,6 +69,8 @@ export function createSupervision(
   /** By the id of their actor: every account that has not ended. */
   const live = new Map<string, Account>();
   let adapters: ReloadOptions['adapters'] = settings.adapters;
+  const waiting: Proposal[] = [];
+  /** The reload under way. */
   let proposal: Proposal | undefined;
   let generation = 0;
   let reloads = 0;
@@ -179,7 +177,10 @@ export function createSupervision(
     void reportCleanup(unused.flatMap(({ account }) => account ?? []).toReversed());
     planned = current;
     if (!proposal) return;
-    const { reject, failure: { error, endpoint } = { error: interruptedError() } } = proposal;
+    const { reject, failure } = proposal;
+    const { error, endpoint } = failure ?? {
+      error: notRunningError('The runtime was stopped during the reload.'),
+    };
     proposal = undefined;
     reject(safe(error));
     publish({ type: 'reload.failed', endpoint, error: toFault(error, secrets.redact) });
@@ -208,7 +209,12 @@ export function createSupervision(
     stopDeadlineMs: 3 * stopTimeoutMs + 4 * FLUSH_DEADLINE_MS,
     propose(options) {
       hide(options.secrets);
-      return new Promise((resolve, reject) => (proposal = { ...options, resolve, reject }));
+      return new Promise((resolve, reject) => waiting.push({ ...options, resolve, reject }));
+    },
+    takeReload: () => void (proposal = waiting.shift()),
+    refuseReloads(count) {
+      for (const { reject } of waiting.splice(0, count))
+        reject(notRunningError('The runtime is not running.'));
     },
     plan(signal) {
       if (!proposal) {
