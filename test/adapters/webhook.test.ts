@@ -70,6 +70,18 @@ describe('receiving', () => {
       ]);
   });
 
+  it.each([
+    ['warns once of a lane path that no event has', 'data.custmer', 1],
+    ['warns once of a lane path that leads to an object', 'data', 1],
+    ['does not warn of a lane path that only some events have', 'data.customer', 0],
+    ['does not warn without a lane path', undefined, 0],
+  ])('%s', async (_title, lane, count) => {
+    const { bot, send } = await receiving('standard', { lane });
+    for (const body of ['{}', EVENT, ...Array<string>(6).fill('{}')]) await send(body);
+    const warning = expect.stringMatching(`"warn".*share one conversation.*"path":"${lane}"`);
+    expect(bot.log.filter((line) => line.includes('lane'))).toEqual(Array(count).fill(warning));
+  });
+
   it("unwraps GitHub's form encoding, and takes its large bodies", async () => {
     const { bot, send } = await receiving('github');
     const large = JSON.stringify({ text: 'a b+é'.repeat(300_000) });

@@ -8,7 +8,7 @@ import {
   type WebhookSettings,
 } from './config.ts';
 import { createOutbound } from './outbound.ts';
-import { toMessage } from './to-message.ts';
+import { createReader } from './to-message.ts';
 
 export type { WebhookConfig };
 export type { WebhookEvent } from './to-message.ts';
@@ -28,11 +28,12 @@ export const webhook: AdapterDefinition<WebhookConfig> = defineAdapter<
   capabilities: ['inbound', 'outbound'],
   schema: webhookConfig,
   create(context) {
-    const { config, ingress } = context;
+    const { config, ingress, logger } = context;
     const { port, host, path, mount, scheme, secret, toleranceMs } = config;
     const message = createOutbound(context);
     if (secret === undefined) return { message };
     const verify = { scheme, secret, toleranceMs };
+    const read = createReader(config, logger);
     return {
       message,
       exclusive: true,
@@ -44,7 +45,7 @@ export const webhook: AdapterDefinition<WebhookConfig> = defineAdapter<
         verify,
         maxBodyBytes: maxBodyBytesOf(config),
       }),
-      receive: (frame) => ingress.admit(toMessage(frame, config)).catch(refuse),
+      receive: (frame) => ingress.admit(read(frame)).catch(refuse),
     };
   },
 });

@@ -1,7 +1,11 @@
+import type { Logger } from '../../core/logger.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
-import { readFields } from '../feed/fields.ts';
+import { readFields, watchPath } from '../../messages/fields.ts';
 import type { WebhookSettings } from './config.ts';
+
+/** A sender's test event may lack the field. Webhooks can be rare, so the wait is short. */
+const EVENTS_OF_GRACE = 3;
 
 /** `message.raw`. The body itself is `message.text`. */
 export interface WebhookEvent {
@@ -17,12 +21,24 @@ function unwrap(body: string, scheme: WebhookSettings['scheme']): string {
   return isForm ? new URLSearchParams(body).get('payload')! : body;
 }
 
-/** Every scheme gives a verified frame an id. */
-export function toMessage({ data, id, event }: Frame, config: WebhookSettings): InboundMessage {
-  const isText = typeof data === 'string';
-  const text = isText ? unwrap(data, config.scheme) : Buffer.from(data).toString('base64');
-  const [lane = 'default', type] = readFields(text, [config.lane, event ? undefined : 'type']);
-  const raw: WebhookEvent = { event: event ?? type, ...(!isText && { encoding: 'base64' }) };
-  // A redelivery may carry newer data, and so another lane, under the same id.
-  return { id: id!, eventId: id, conversation: { id: lane }, text, raw };
+export function createReader(
+  config: WebhookSettings,
+  logger: Logger,
+): (frame: Frame) => InboundMessage {
+  const noteLane = watchPath(config.lane, EVENTS_OF_GRACE, () =>
+    logger.warn(
+      `None of the first ${EVENTS_OF_GRACE} events has a value at the "lane" path, so they share one conversation. Compare it with a body: it must lead to a string or a number.`,
+      { path: config.lane },
+    ),
+  );
+
+  return ({ data, id, event }) => {
+    const isText = typeof data === 'string';
+    const text = isText ? unwrap(data, config.scheme) : Buffer.from(data).toString('base64');
+    const [lane, type] = readFields(text, [config.lane, event ? undefined : 'type']);
+    noteLane(lane);
+    const raw: WebhookEvent = { event: event ?? type, ...(!isText && { encoding: 'base64' }) };
+    // Every scheme gives an id. A redelivery under it may carry newer data, and so another lane.
+    return { id: id!, eventId: id, conversation: { id: lane ?? 'default' }, text, raw };
+  };
 }

@@ -1,8 +1,6 @@
-import { parseJson } from '../../core/json.ts';
-import type { Logger } from '../../core/logger.ts';
+/** Values that a user picks out of JSON by dotted paths, such as `data.id`. */
+import { parseJson } from '../core/json.ts';
 
-/** Greetings and acknowledgements lack the fields, so a path is doubted only after this many frames. */
-const FRAMES_OF_GRACE = 20;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 function valueAt(root: unknown, path: string): unknown {
@@ -35,28 +33,19 @@ export function readFields(json: string, paths: (string | undefined)[]): (string
   });
 }
 
-/** Gives a frame's identity and lane. */
-export type FieldReader = (json: string) => (string | undefined)[];
-
-/** Warns once of a path that the first frames all lack, since a mistyped one would fail in silence. */
-export function createFieldReader(
-  paths: { id?: string; lane?: string },
-  logger: Logger,
-): FieldReader {
-  const unseen = new Set((['id', 'lane'] as const).filter((option) => paths[option]));
-  let frames = 0;
-  return (json) => {
-    const [id, lane] = readFields(json, [paths.id, paths.lane]);
-    if (id !== undefined) unseen.delete('id');
-    if (lane !== undefined) unseen.delete('lane');
-    if (++frames === FRAMES_OF_GRACE) {
-      for (const option of unseen) {
-        logger.warn(
-          `None of the first ${frames} frames has a value at the "${option}" path. Compare it with what hawser tail prints.`,
-          { path: paths[option] },
-        );
-      }
-    }
-    return [id, lane];
+/**
+ * A mistyped path would fail in silence. Show the result each value that the path gave: it calls
+ * `warn`, once, if the first `grace` of them are all missing.
+ */
+export function watchPath(
+  path: string | undefined,
+  grace: number,
+  warn: () => void,
+): (value: string | undefined) => void {
+  let isProven = path === undefined;
+  let misses = 0;
+  return (value) => {
+    isProven ||= value !== undefined;
+    if (!isProven && ++misses === grace) warn();
   };
 }

@@ -1,0 +1,51 @@
+import { isUtf8 } from 'node:buffer';
+import { randomUUID } from 'node:crypto';
+import type { Logger } from '../../core/logger.ts';
+import type { InboundMessage } from '../../core/message.ts';
+import type { Frame } from '../../core/transport.ts';
+import { readFields, watchPath } from '../../messages/fields.ts';
+import type { FeedSettings } from './config.ts';
+
+/** Greetings and acknowledgements lack the fields, so a path is doubted only after this many frames. */
+const FRAMES_OF_GRACE = 20;
+
+/** `message.raw` of a feed. */
+export interface FeedEvent {
+  /** An SSE event's name. */
+  readonly event?: string;
+  /** An SSE event's own id. */
+  readonly id?: string;
+  /** Set when the frame was binary and not UTF-8, and `message.text` is therefore encoded. */
+  readonly encoding?: 'base64';
+}
+
+export function createReader(
+  config: FeedSettings,
+  logger: Logger,
+): (frame: Frame) => InboundMessage {
+  const watch = (option: 'id' | 'lane', effect: string): ReturnType<typeof watchPath> =>
+    watchPath(config[option], FRAMES_OF_GRACE, () =>
+      logger.warn(
+        `None of the first ${FRAMES_OF_GRACE} frames has a value at the "${option}" path, so ${effect}. Compare it with what hawser tail prints.`,
+        { path: config[option] },
+      ),
+    );
+  const noteId = watch('id', 'it finds no duplicates');
+  const noteLane = watch('lane', 'they share one conversation');
+
+  return ({ data, event, id: eventId }) => {
+    const encoding = typeof data === 'string' || isUtf8(data) ? undefined : 'base64';
+    const text = typeof data === 'string' ? data : Buffer.from(data).toString(encoding);
+    const [id, lane] = readFields(text, [config.id, config.lane]);
+    noteId(id);
+    noteLane(lane);
+    const raw: FeedEvent = { event, id: eventId, encoding };
+    // A frame that has no identity is never taken for a duplicate.
+    return {
+      id: id ?? (eventId || randomUUID()),
+      conversation: { id: lane ?? 'default' },
+      text,
+      raw,
+    };
+  };
+}
