@@ -9,6 +9,9 @@ import {
 const BEFORE_REQUEST =
   /^(UND_ERR_CONNECT_TIMEOUT|ERR_SSL_WRONG_VERSION_NUMBER|ERR_TLS_CERT_ALTNAME_INVALID|CERT_\w+|\w*SELF_SIGNED_CERT\w*|UNABLE_TO_(GET|VERIFY)_\w+)$/;
 
+/** The wait after a 429 without `Retry-After`. */
+const RATE_LIMIT_MS = 5000;
+
 function precedesRequest(error: unknown): boolean {
   // A name with several addresses fails once for each.
   if (error instanceof AggregateError) return error.errors.every(precedesRequest);
@@ -22,11 +25,15 @@ function precedesRequest(error: unknown): boolean {
 /**
  * What a send should throw when `fetch` rejects: proof that nothing left, or else an error that
  * leaves the outcome unknown. The request must not have followed redirects. The cause is left off,
- * since it can hold the request's address.
+ * since it can hold the request's address. `hide` takes credentials out of its text.
  */
-export function fromFetchError(platform: string, error: unknown): Error {
+export function fromFetchError(
+  platform: string,
+  error: unknown,
+  hide = (text: string): string => text,
+): Error {
   const cause = error instanceof TypeError && error.cause !== undefined ? error.cause : error;
-  const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+  const reason = hide(messageOf(cause instanceof AggregateError ? cause.errors[0] : cause));
   return precedesRequest(cause)
     ? new PlatformMessageNotDispatchedError(`Could not reach ${platform}: ${reason}.`)
     : new Error(`Got no answer from ${platform}: ${reason}.`);
@@ -46,8 +53,6 @@ export interface HttpRefusal {
   message: string;
   /** Epoch milliseconds. */
   now: number;
-  /** The wait after a 429 without `Retry-After`, in milliseconds. Default 5000. */
-  rateLimitMs?: number;
   /** What a 429 holds back. Default `destination`. */
   scope?: 'destination' | 'account';
 }
@@ -58,13 +63,13 @@ export interface HttpRefusal {
  */
 export function fromHttpStatus(
   { status, headers }: Pick<Response, 'status' | 'headers'>,
-  { message, now, rateLimitMs = 5000, scope }: HttpRefusal,
+  { message, now, scope }: HttpRefusal,
 ): Error {
   if (status >= 500) return new Error(message);
   return new PlatformMessageRejectedError(
     message,
     status === 429
-      ? { retryable: true, retryAfterMs: retryAfterMs(headers, now) ?? rateLimitMs, scope }
+      ? { retryable: true, retryAfterMs: retryAfterMs(headers, now) ?? RATE_LIMIT_MS, scope }
       : { retryable: status === 408 || status === 425 },
   );
 }

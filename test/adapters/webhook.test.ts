@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { text as read } from 'node:stream/consumers';
+import { inspect } from 'node:util';
 import type { OutboundPayload } from 'hawser';
 import { webhook } from 'hawser/adapters/webhook';
 import { createWebhookMount } from 'hawser/transports';
@@ -10,7 +11,7 @@ import { freePort } from '../support/free-port.ts';
 import { serve } from '../support/http.ts';
 import { OTHER_SECRET, post, SECRET, signers } from '../support/signers.ts';
 import type { Scheme, Signing } from '../support/signers.ts';
-import { startWatchedBot } from '../support/watched-bot.ts';
+import { createUnstarted, startWatchedBot } from '../support/watched-bot.ts';
 
 const EVENT = JSON.stringify({ id: 'evt_1', type: 'paid', data: { customer: 'cus_9' } });
 
@@ -153,6 +154,16 @@ describe('sending', () => {
     }
     expect(headers.authorization).toBe('Bearer made-up-token');
     expect(outcome.receipt.platformMessageIds).toEqual([headers['webhook-id']]);
+  });
+
+  it("keeps the address's path out of an error, stack included, when fetch quotes it", async () => {
+    const fetch = (url) => Promise.reject(new Error(`request to ${url} failed`));
+    const send = { url: 'http://127.0.0.1/made-up-path', secret: SECRET, fetch };
+    const { message } = await createUnstarted(webhook({ send }));
+    const part = { cfg: {}, to: 'default', text: 'hi', idempotencyKey: 'k' };
+    const printed = await message.send!.text!(part).catch(inspect);
+    expect(printed).toContain('request to 127.0.0.1 failed');
+    expect(printed).not.toContain('made-up');
   });
 
   it('sends a body of your own as it is', async () => {

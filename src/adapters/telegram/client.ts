@@ -72,10 +72,7 @@ export function createClient(context: AdapterContext<TelegramSettings>): Telegra
       const response = await send(baseUrl + path, { ...init, redirect: 'manual' });
       return { response, bytes: await readBytes(response.body, maxBytes) };
     } catch (error) {
-      const failure = fromFetchError(api.platform, error);
-      failure.message = secrets.redact(failure.message);
-      failure.stack = `${failure.name}: ${failure.message}`;
-      throw failure;
+      throw fromFetchError(api.platform, error, secrets.redact);
     }
   }
 

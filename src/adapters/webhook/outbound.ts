@@ -52,9 +52,7 @@ export function createOutbound(
       signal: part.signal,
     } as const;
     const response = await (send.fetch ?? fetch)(send.url, init).catch((error: unknown) => {
-      const failure = fromFetchError(host, error);
-      failure.message = failure.message.replaceAll(send.url, host);
-      throw failure;
+      throw fromFetchError(host, error, (text) => text.replaceAll(send.url, host));
     });
     response.body?.cancel().catch(() => {});
     const now = context.now();
