@@ -1,5 +1,6 @@
 import { discord } from 'hawser/adapters/discord';
 import { describe, expect, it } from 'vitest';
+import manifest from '../../package.json' with { type: 'json' };
 import { startChatBot } from '../support/chat-bot.ts';
 import { CHANNEL, startDiscord } from '../support/discord-server.ts';
 import { proxyPage } from '../support/fake-api.ts';
@@ -20,6 +21,13 @@ async function connected(options = {}, config = {}) {
   });
   return { server, bot, place, context };
 }
+
+it('tells Discord the name and version of the package', async () => {
+  const { server, bot, context } = await connected();
+  await bot.sender.send!.text!(context());
+  const [{ headers }] = server.callsTo(POST);
+  expect(headers['user-agent']).toBe(`DiscordBot (${manifest.name}, ${manifest.version})`);
+});
 
 describe('a send to Discord whose outcome is unknown', () => {
   it.each([

@@ -39,8 +39,11 @@ export class DiscordRefusal extends PlatformMessageRejectedError {
 export const TOKEN_REMEDY = "Reset the token on the application's Bot page, and set the new one.";
 const ROUTE_REMEDY = 'Check the path, and that baseUrl ends with /api, without a version.';
 
-/** Discord blocks a client that does not name itself in this form. */
-const USER_AGENT = 'DiscordBot (https://www.npmjs.com/package/hawser, 0)';
+/**
+ * Discord may block a client that does not name itself as `DiscordBot (url, version)`. The package
+ * has no home page, so its name stands for one. A bundled bot has no package.json to read.
+ */
+const USER_AGENT = 'DiscordBot (hawser, 0.1.0)';
 
 const REMEDIES: Readonly<Record<number, string>> = {
   [RESTJSONErrorCodes.UnknownChannel]: "Check the channel's id.",
