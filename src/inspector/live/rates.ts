@@ -1,4 +1,3 @@
-import { interval } from 'rxjs';
 import type { ObservedRuntime } from '../observed.ts';
 
 /** One second of the whole runtime. The first four are per second. */
@@ -30,7 +29,7 @@ export function recordRates(runtime: ObservedRuntime): RateLog {
   let current = empty();
   let since = performance.now();
 
-  const subscription = interval(1000).subscribe(() => {
+  const timer = setInterval(() => {
     // A busy process is late for its timers, and must not seem faster for it.
     const seconds = (performance.now() - since) / 1000;
     for (const key of new Set(Object.values(COUNTED))) {
@@ -42,12 +41,16 @@ export function recordRates(runtime: ObservedRuntime): RateLog {
     if (samples.push(current) > KEPT) samples.shift();
     current = empty();
     since = performance.now();
+  }, 1000);
+  const subscription = runtime.events$.subscribe(({ type }) => {
+    const key = COUNTED[type];
+    if (key) current[key] += 1;
   });
-  subscription.add(
-    runtime.events$.subscribe(({ type }) => {
-      const key = COUNTED[type];
-      if (key) current[key] += 1;
-    }),
-  );
-  return { samples, stop: () => subscription.unsubscribe() };
+  return {
+    samples,
+    stop() {
+      clearInterval(timer);
+      subscription.unsubscribe();
+    },
+  };
 }

@@ -1,5 +1,4 @@
 import type { ServerResponse } from 'node:http';
-import { interval, startWith } from 'rxjs';
 
 /** Named values. One that is undefined, or the same as when it was last sent, is left out. */
 export type Frame = Record<string, unknown>;
@@ -14,21 +13,22 @@ export function streamFrames(response: ServerResponse, nextFrame: () => Frame): 
   const sent = new Map<string, string>();
   response.writeHead(200, { 'content-type': 'text/event-stream' }).write('retry: 500\n\n');
 
-  const ticks = interval(FRAME_MS)
-    .pipe(startWith(0))
-    .subscribe(() => {
-      if (response.writableNeedDrain) return;
-      try {
-        for (const [name, value] of Object.entries(nextFrame())) {
-          const json = JSON.stringify(value);
-          if (json === undefined || json === sent.get(name)) continue;
-          sent.set(name, json);
-          response.write(`event: ${name}\ndata: ${json}\n\n`);
-        }
-      } catch {
-        // A fault in looking must never become the bot's. The page says that it has lost touch.
-        response.destroy();
+  function sendFrame(): void {
+    if (response.writableNeedDrain) return;
+    try {
+      for (const [name, value] of Object.entries(nextFrame())) {
+        const json = JSON.stringify(value);
+        if (json === undefined || json === sent.get(name)) continue;
+        sent.set(name, json);
+        response.write(`event: ${name}\ndata: ${json}\n\n`);
       }
-    });
-  response.on('close', () => ticks.unsubscribe());
+    } catch {
+      // A fault in looking must never become the bot's. The page says that it has lost touch.
+      response.destroy();
+    }
+  }
+
+  const timer = setInterval(sendFrame, FRAME_MS);
+  response.on('close', () => clearInterval(timer));
+  sendFrame();
 }
