@@ -12,6 +12,7 @@ import type {
 import type { AdapterContext, CursorMove } from '../../core/adapter.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
+import { createWarnOnce } from '../../messages/warn-once.ts';
 import type { DiscordClient } from './client.ts';
 import { botIdOf, type DiscordSettings } from './config.ts';
 import { fromMessage, fromPress } from './to-message.ts';
@@ -31,12 +32,7 @@ export function createInbound(
 ): (event: GatewayDispatchPayload, move: CursorMove) => Promise<void> {
   const { config, ingress, logger } = context;
   const botId = botIdOf(config.token);
-  const warnings = new Set<string>();
-
-  function warnOnce(warning: string): void {
-    if (!warnings.has(warning)) logger.warn(warning);
-    warnings.add(warning);
-  }
+  const warnOnce = createWarnOnce(logger);
 
   function hear(message: GatewayMessageCreateDispatchData): InboundMessage | undefined {
     const { author, type, guild_id, content, attachments } = message;

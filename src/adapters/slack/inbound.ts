@@ -1,5 +1,6 @@
 import type { AdapterContext } from '../../core/adapter.ts';
 import type { InboundMessage } from '../../core/message.ts';
+import { createWarnOnce } from '../../messages/warn-once.ts';
 import type { SlackSettings } from './config.ts';
 import { fromMessage, fromPress, isDirect } from './to-message.ts';
 import type { SlackMessage, SlackPress } from './to-message.ts';
@@ -38,7 +39,7 @@ export function createReader({
   envelope: Envelope,
   self: Identity,
 ) => InboundMessage | undefined {
-  const skipped = new Set<string>();
+  const warnOnce = createWarnOnce(logger);
 
   function hear(event: MessageEvent, self: Identity): InboundMessage | undefined {
     const { channel, subtype, previous_message: before } = event;
@@ -61,9 +62,8 @@ export function createReader({
     const kind = event?.type ?? payload?.type ?? type;
     if (kind === 'app_rate_limited') {
       logger.warn('Slack is dropping events, as there are too many. Subscribe to fewer.');
-    } else if (!skipped.has(kind)) {
-      skipped.add(kind);
-      logger.warn(
+    } else {
+      warnOnce(
         `Skipping events of the type ${JSON.stringify(kind)}, which start no turn. Turn them off in the app's settings.`,
       );
     }

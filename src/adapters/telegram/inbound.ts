@@ -4,6 +4,7 @@ import type { AdapterContext } from '../../core/adapter.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
+import { createWarnOnce } from '../../messages/warn-once.ts';
 import type { TelegramClient } from './client.ts';
 import type { TelegramSettings } from './config.ts';
 import { toMessage } from './to-message.ts';
@@ -19,17 +20,12 @@ export function createInbound(
   client: TelegramClient,
 ): (frame: Frame) => Promise<void> {
   const { config, ingress, logger } = context;
-  const reported = new Set<string>();
+  const warnOnce = createWarnOnce(logger);
 
   function read(update: Update): InboundMessage | undefined {
     if (!config.updates.some((kind) => kind in update)) {
       const kind = Object.keys(update).find((key) => key !== 'update_id') ?? 'empty';
-      if (!reported.has(kind)) {
-        logger.warn('Updates of this kind are confirmed and start no turn. See "updates".', {
-          kind,
-        });
-      }
-      reported.add(kind);
+      warnOnce('Updates of this kind are confirmed and start no turn. See "updates".', { kind });
       return undefined;
     }
     try {

@@ -1,8 +1,8 @@
 import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
 import { createClient } from './client.ts';
 import { telegramConfig, type TelegramConfig, type TelegramSettings } from './config.ts';
+import { createContent } from './content.ts';
 import { createInbound } from './inbound.ts';
-import { createContent } from './media.ts';
 import { createOutbound } from './outbound.ts';
 import { byPolling } from './polling.ts';
 import { byWebhook } from './webhook.ts';

@@ -4,10 +4,10 @@ import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, SendContext, SendResult } from '../../core/outbound.ts';
 import { readChannelData, type ChatChannelData } from '../../messages/channel-data.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
+import { toAttachment } from './attachment.ts';
 import { isRefusal, TelegramRefusal, type TelegramClient } from './client.ts';
 import type { TelegramSettings } from './config.ts';
 import { format, type Style } from './formatting.ts';
-import { toAttachment } from './media.ts';
 import { locate, movedId } from './message-id.ts';
 
 const MAX_BUTTON_VALUE_BYTES = 64;

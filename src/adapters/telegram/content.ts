@@ -1,41 +1,9 @@
-/** Attachments, both ways. */
 import type { ContentFailure, EndpointContentPort } from '../../core/content.ts';
 import { messageOf } from '../../core/errors.ts';
-import { readDataUrl } from '../../messages/attachments.ts';
 import { isRefusal, type TelegramClient } from './client.ts';
 
 /** The most that the Bot API lets a bot download. */
 const MAX_DOWNLOAD_BYTES = 20 * 1024 * 1024;
-
-/** What Telegram shows in place, by file extension or media type. The rest are documents. */
-const KINDS = [
-  [/(\.(jpe?g|png|webp)|^image\/(jpeg|png|webp))$/i, 'sendPhoto', 'photo'],
-  [/(\.|^image\/)gif$/i, 'sendAnimation', 'animation'],
-  [/(\.|^video\/)mp4$/i, 'sendVideo', 'video'],
-  [/(\.(mp3|m4a)|^audio\/(mpeg|mp4))$/i, 'sendAudio', 'audio'],
-  [/(\.og[ga]|^audio\/ogg)$/i, 'sendVoice', 'voice'],
-  [/^/, 'sendDocument', 'document'],
-] as const;
-
-export interface Attachment {
-  method: (typeof KINDS)[number][1];
-  field: (typeof KINDS)[number][2];
-  file: string | Blob;
-}
-
-function attach(file: string | Blob, nameOrType: string): Attachment {
-  const [, method, field] = KINDS.find(([pattern]) => pattern.test(nameOrType))!;
-  return { method, field, file };
-}
-
-/** Telegram fetches a web address by itself, and a `data:` address is uploaded. */
-export async function toAttachment(mediaUrl: string): Promise<Attachment> {
-  const url = URL.canParse(mediaUrl) ? new URL(mediaUrl) : undefined;
-  if (url?.protocol === 'https:' || url?.protocol === 'http:')
-    return attach(mediaUrl, url.pathname);
-  const file = await readDataUrl(mediaUrl);
-  return attach(file, file.type);
-}
 
 const TOO_LARGE: ContentFailure = {
   status: 'unsupported',
