@@ -1,7 +1,7 @@
 import type { Clock } from '../core/clock.ts';
 import type { Store } from '../core/store.ts';
+import { createFront } from '../stores/front.ts';
 import type { Answer, Call, Engine } from '../stores/sqlite/engine.ts';
-import { createSqliteStore } from '../stores/sqlite/store.ts';
 
 /** What a runtime has of the outside world, such that it can all be taken away at once. */
 export interface FakeProcess {
@@ -26,7 +26,7 @@ export function startProcess(engine: Engine, clock: Clock, around: AroundCommit)
   let isAlive = true;
   let last = Promise.resolve();
 
-  const store = createSqliteStore((listener) => ({
+  const { store } = createFront((listener) => ({
     post(calls) {
       last = last.then(async () => {
         if (!isAlive) return;

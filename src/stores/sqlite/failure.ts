@@ -1,10 +1,5 @@
 import { HawserError, messageOf } from '../../core/errors.ts';
-
-/** A `HawserError` as data, since errors lose their code on the way out of a worker. */
-export interface Failure {
-  code: string;
-  message: string;
-}
+import type { Fault } from '../../core/reports.ts';
 
 export const SQLITE_BUSY = 5;
 const UNWRITABLE =
@@ -33,7 +28,8 @@ export function foreignStore(path: string): HawserError {
   return new HawserError('store_foreign', `${path} is another program's database.`, FOREIGN);
 }
 
-export function toFailure(path: string, error: unknown): Failure {
+/** As data, since errors lose their code on the way out of a worker. */
+export function toFailure(path: string, error: unknown): Fault {
   if (error instanceof HawserError) return { code: error.code, message: error.message };
   const [code, remedy] = KNOWN[resultCode(error)] ?? ['store_failed', 'Nothing was changed.'];
   return { code, message: `The store ${path} cannot be used: ${messageOf(error)}. ${remedy}` };
