@@ -1,3 +1,4 @@
+import { nextTurn } from '../core/clock.ts';
 import { HawserError } from '../core/errors.ts';
 import { createIngressQueue } from '../core/ingress-queue.ts';
 import { nonBlank, parseOptions, strictOptions } from '../core/options.ts';
@@ -18,9 +19,6 @@ interface Caller {
 }
 
 const accountSchema = strictOptions({ channel: nonBlank, accountId: nonBlank.default('default') });
-
-/** Taken at import, so that an application's fake timers cannot hold a commit back. */
-const nextTurn = setImmediate;
 
 /** Group commit: all the calls made in one turn of the event loop reach the engine together. */
 export function createFront<Own = never>(createHost: HostFactory<Own>): Front<Own> {

@@ -1,9 +1,7 @@
+import { nextTurn } from '../core/clock.ts';
 import { HawserError } from '../core/errors.ts';
 
 const MAX_TURNS = 100_000;
-
-// Taken at import, so that fake timers installed later cannot stall the wait.
-const afterTurn = setImmediate;
 
 // Shared, because two separate waits would each see the other's immediate and never end.
 let settling: Promise<void> | undefined;
@@ -14,7 +12,7 @@ export function settle(): Promise<void> {
     let turns = 0;
     const look = (): void => {
       const busy = process.getActiveResourcesInfo().includes('Immediate');
-      if (busy && ++turns < MAX_TURNS) return void afterTurn(look);
+      if (busy && ++turns < MAX_TURNS) return void nextTurn(look);
       settling = undefined;
       if (!busy) return resolve();
       reject(
@@ -25,6 +23,6 @@ export function settle(): Promise<void> {
         ),
       );
     };
-    afterTurn(look);
+    nextTurn(look);
   }));
 }

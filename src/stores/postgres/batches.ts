@@ -1,5 +1,5 @@
 /** Gathers calls into batches, and runs one at a time. So batches grow with the load. */
-import { promisify } from 'node:util';
+import { nextTurn } from '../../core/clock.ts';
 import type { Answer } from '../calls.ts';
 
 export interface Batches<Step> {
@@ -20,8 +20,6 @@ export interface BatchWork<Step> {
 const SPLIT_CHARS = 256 * 1024;
 /** Only a batch of one step is larger. PostgreSQL's limit is 256 MiB. */
 const MOST_CHARS = 16 * 1024 * 1024;
-/** Taken at import, so that an application's fake timers cannot hold answers back. */
-const nextTurn = promisify(setImmediate);
 
 export function createBatches<Step>(work: BatchWork<Step>): Batches<Step> {
   const waiting: Step[] = [];
@@ -47,7 +45,7 @@ export function createBatches<Step>(work: BatchWork<Step>): Batches<Step> {
     while (running) {
       const answers = await running;
       running = startNext();
-      if (running) await nextTurn();
+      if (running) await new Promise<void>(nextTurn);
       work.answered(answers);
     }
     draining = undefined;
