@@ -166,6 +166,12 @@ for (const major of MAJORS) {
       it('holds nothing that an earlier build left', () => {
         expect(list('dist')).not.toContain('stale.js');
       });
+
+      it("leaves out what only the project's own tests and scripts import", () => {
+        expect(list('dist/testing')).not.toContain('store-conformance');
+        expect(list('dist/charts')).not.toContain('actor-tree.js');
+        expect(list('dist/cli/config')).not.toContain('json-schema.js');
+      });
     });
   });
 }
