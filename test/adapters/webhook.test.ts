@@ -156,7 +156,7 @@ describe('sending', () => {
     expect(outcome.receipt.platformMessageIds).toEqual([headers['webhook-id']]);
   });
 
-  it("keeps the address's path out of an error, stack included, when fetch quotes it", async () => {
+  it("keeps the address's path out of an error when fetch quotes it", async () => {
     const fetch = (url) => Promise.reject(new Error(`request to ${url} failed`));
     const send = { url: 'http://127.0.0.1/made-up-path', secret: SECRET, fetch };
     const { message } = await createUnstarted(webhook({ send }));
