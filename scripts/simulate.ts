@@ -1,4 +1,4 @@
-// Plays generated schedules of faults against the whole runtime. See docs/simulation.md.
+// Plays generated schedules of faults against the whole runtime. See test/simulation/README.md.
 import { randomInt } from 'node:crypto';
 import { Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '../src/core/errors.ts';

@@ -30,6 +30,7 @@ const ENV: Record<string, string> = {
   SLACK_APP_TOKEN: 'xapp-value',
   SLACK_BOT_TOKEN: 'xoxb-value',
   TELEGRAM_TOKEN: '1:value',
+  WEBHOOK_SECRET: `whsec_${Buffer.alloc(32).toString('base64')}`,
 };
 
 export const isCode = ({ language }: Snippet) => language === 'ts' || language === 'js';
