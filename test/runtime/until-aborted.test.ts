@@ -1,6 +1,6 @@
 import { getEventListeners } from 'node:events';
 import { expect, test } from 'vitest';
-import { untilAborted } from '../../src/actors/turns/output.ts';
+import { untilAborted } from '../../src/actors/turns/until-aborted.ts';
 
 test('a wait that is aborted leaves no listener, though its work never ends', async () => {
   const controller = new AbortController();

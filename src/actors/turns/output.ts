@@ -11,6 +11,7 @@ import type { Outlet } from '../sender/outlet.ts';
 import { placeContext } from '../sender/platform.ts';
 import { createPreview } from '../sender/preview.ts';
 import { replyOptions, sendOptions, type ReplyOptions, type SendOptions } from './options.ts';
+import { untilAborted } from './until-aborted.ts';
 
 export type Content = string | OutboundPayload;
 export type TextSource = AsyncIterable<string> | Iterable<string>;
@@ -223,17 +224,4 @@ export class Output {
     if (typeof content !== 'string') toIntent(batch, this.#outlet.platform.adapter, '');
     return batch;
   }
-}
-
-/** Runs `work`, but rejects as soon as `signal` fires, whether or not the work notices. */
-export function untilAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const abort = (): void => reject(signal.reason);
-    // The work may never end, and Node never frees a combined signal that still has a listener.
-    signal.addEventListener('abort', abort, { once: true });
-    work()
-      .then(resolve, reject)
-      .finally(() => signal.removeEventListener('abort', abort));
-  });
 }

@@ -2,7 +2,7 @@ import type { InboundMessage } from '../../core/message.ts';
 import type { Effects } from '../../core/store.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { createConditions, type Conditions } from '../queue/conditions.ts';
-import { untilAborted } from './output.ts';
+import { untilAborted } from './until-aborted.ts';
 
 /**
  * A turn as control events see it. Those that reach it are kept in its event's own row until it
