@@ -143,7 +143,7 @@ const releaseOptions = strictOptions({
   delayMs: z.number().nonnegative().optional(),
 });
 const failureOptions = strictOptions({ reason: z.string(), message: z.string().optional() });
-const pageOptions = strictOptions({
+export const pageOptions = strictOptions({
   limit: z.int().nonnegative().default(1000),
   after: z.string().optional(),
 });

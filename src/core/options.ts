@@ -59,6 +59,16 @@ export function findMisspelling(given: object, known: readonly string[]): string
   );
 }
 
+/** Throws for the key that `findMisspelling` finds. `where` names the function that took `given`. */
+export function refuseMisspelling(where: string, given: object, known: readonly string[]): void {
+  const slip = findMisspelling(given, known);
+  if (slip !== undefined) throw new OptionsError(`${where}: ${describeUnknown(slip, known)}`);
+}
+
+export function describeUnknown(key: string, known: readonly string[]): string {
+  return `unknown key ${JSON.stringify(key)}. ${suggest(key, known)}`;
+}
+
 function isNear(key: string, meant: string): boolean {
   return key[0] === meant[0] && distance(key, meant) <= (meant.length > 4 ? 2 : 1);
 }
@@ -70,9 +80,7 @@ export function strictOptions<Shape extends z.ZodRawShape>(
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === 'unrecognized_keys'
-        ? issue.keys
-            .map((key) => `unknown key ${JSON.stringify(key)}. ${suggest(key, Object.keys(shape))}`)
-            .join(' ')
+        ? issue.keys.map((key) => describeUnknown(key, Object.keys(shape))).join(' ')
         : issue.code === 'invalid_type'
           ? `must be an object, with keys such as ${Object.keys(shape).slice(0, 3).join(', ')}`
           : undefined,

@@ -1,4 +1,4 @@
-import { findMisspelling, suggest } from '../core/options.ts';
+import { describeUnknown, findMisspelling } from '../core/options.ts';
 
 const CONTENT_KEYS = ['text', 'mediaUrls', 'channelData', 'poll'];
 const KEYS = [...CONTENT_KEYS, 'replyToId'];
@@ -15,5 +15,5 @@ export function findPayloadSlip(payload: object): string | undefined {
   const stray = hasContent(payload)
     ? findMisspelling(payload, KEYS)
     : Object.keys(payload).find((key) => key !== 'replyToId');
-  return stray && `unknown key ${JSON.stringify(stray)}. ${suggest(stray, KEYS)}`;
+  return stray && describeUnknown(stray, KEYS);
 }

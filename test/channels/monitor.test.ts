@@ -23,6 +23,12 @@ describe('admission', () => {
     expect(ids()).toEqual(['a']);
   });
 
+  test('refuses facts that name the lane otherwise, which would give up order', async () => {
+    const { monitor, ids } = await startMonitor({ inspect: () => ({ eventId: 'a', lane: 'l' }) });
+    await expect(monitor.admit({})).rejects.toThrow(/inspect: unknown key "lane".*laneKey/);
+    expect(ids()).toEqual([]);
+  });
+
   test('keeps call order while an append is retried', async () => {
     const { monitor, store, clock, ids } = await startMonitor();
     store.failing.add('append');

@@ -1,3 +1,5 @@
+import { z } from 'zod';
+import { parseOptions, strictOptions } from '../../core/options.ts';
 import type { MessageReceipt, OutboundPayload, SendCapability } from '../../core/outbound.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
 import { sendDurableMessageBatch } from './durable-send.ts';
@@ -60,6 +62,25 @@ export type InboundReplyResult =
   | { status: 'handled_no_send'; result: DurableSendResult }
   | { status: 'failed'; error: unknown; sentBeforeError?: true; result: DurableSendResult };
 
+export const durableReplyShape = {
+  to: z.string().optional(),
+  replyToId: z.string().nullish(),
+  threadId: z.string().nullish(),
+  silent: z.boolean().optional(),
+  deliveryIntentId: z.string().optional(),
+};
+
+/** A blank channel or target is a result, and not a mistake in the call. */
+const schema = strictOptions({
+  ...durableReplyShape,
+  runtime: z.unknown(),
+  channel: z.string().optional(),
+  accountId: z.string().optional(),
+  context: z.looseObject({}).optional(),
+  payload: z.looseObject({}),
+  info: z.looseObject({ kind: z.enum(['final', 'block', 'tool']) }).optional(),
+});
+
 function toReplyResult(result: DurableSendResult): InboundReplyResult {
   if (result.status === 'sent')
     return { status: 'handled_visible', receipt: result.receipt, result };
@@ -85,6 +106,7 @@ function orNone(
 export async function deliverInboundReplyWithMessageSendContext(
   params: InboundReplyParams,
 ): Promise<InboundReplyResult> {
+  parseOptions('deliverInboundReplyWithMessageSendContext', schema, params);
   const { runtime, channel, accountId, context = {}, payload, silent, deliveryIntentId } = params;
   if ((params.info?.kind ?? 'final') !== 'final') return { status: 'not_applicable' };
   if (!channel?.trim()) return { status: 'unsupported', reason: 'missing_channel' };

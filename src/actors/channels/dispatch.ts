@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { HawserError, messageOf } from '../../core/errors.ts';
-import { callable, nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
+import { callable, parseOptions, strictOptions } from '../../core/options.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
 import { filterPayload } from '../sender/admission.ts';
-import { deliverInboundReplyWithMessageSendContext } from './deliver-reply.ts';
+import { deliverInboundReplyWithMessageSendContext, durableReplyShape } from './deliver-reply.ts';
 import type { DurableReplyOptions, InboundContext, ReplyInfo } from './deliver-reply.ts';
 import type { TurnAdoptionLifecycle } from './drain.ts';
-import { findOutlet, switchboardOf, type ChannelRuntime } from './host.ts';
+import { accountShape, findOutlet, switchboardOf, type ChannelRuntime } from './host.ts';
 
 /** How a channel delivers the replies to one inbound message. */
 export interface ReplyDelivery {
@@ -57,16 +57,14 @@ export type DispatchResult<Result> =
 
 const callback = callable().optional();
 const schema = strictOptions({
-  runtime: z.unknown(),
-  channel: nonBlank,
-  accountId: nonBlank.optional(),
+  ...accountShape,
   context: z.looseObject({ conversationId: z.string() }),
   recordInbound: callback,
   produceReplies: callable(),
   delivery: strictOptions({
     deliver: callable(),
     preparePayload: callback,
-    durable: z.union([z.boolean(), z.looseObject({})]).optional(),
+    durable: z.union([z.boolean(), strictOptions(durableReplyShape)]).optional(),
     onDelivered: callback,
     onError: callback,
   }),

@@ -5,7 +5,7 @@ import type { MessageReceipt, OutboundBatch, OutboundPayload } from '../../core/
 import { findPayloadSlip } from '../../messages/payload-keys.ts';
 import { unqueued, type DurableSendResult } from '../../messages/send-result.ts';
 import { submit } from '../sender/submit.ts';
-import { findOutlet, noSuchAccount, type AccountParams } from './host.ts';
+import { accountShape, findOutlet, noSuchAccount, type AccountParams } from './host.ts';
 
 /** What a durable send takes. Only `withDurableMessageSendContext` previews, edits or deletes. */
 export interface DurableSendParams extends AccountParams, OutboundBatch {
@@ -57,9 +57,8 @@ const payloadSchema = z
 
 const callback = callable().optional();
 const schema = strictOptions({
+  ...accountShape,
   runtime: z.custom((value) => value instanceof Object, 'must be a runtime or a sender'),
-  channel: nonBlank,
-  accountId: nonBlank.optional(),
   to: nonBlank,
   payloads: z.array(payloadSchema),
   deliveryIntentId: nonBlank.optional(),

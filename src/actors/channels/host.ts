@@ -1,5 +1,6 @@
+import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
-import { OptionsError } from '../../core/options.ts';
+import { nonBlank, OptionsError } from '../../core/options.ts';
 import type { MessageHooks } from '../sender/hooks.ts';
 import { SWITCHBOARD, type Outlet, type Switchboard } from '../sender/outlet.ts';
 
@@ -18,6 +19,13 @@ export interface AccountParams {
   /** Default: the channel's only account, or else `default`. */
   accountId?: string | undefined;
 }
+
+/** The keys of `AccountParams`. `switchboardOf` checks the runtime. */
+export const accountShape = {
+  runtime: z.unknown(),
+  channel: nonBlank,
+  accountId: nonBlank.optional(),
+};
 
 export function switchboardOf(runtime: ChannelRuntime): Switchboard {
   const switchboard = Object(runtime)[SWITCHBOARD]?.() as Switchboard | undefined;

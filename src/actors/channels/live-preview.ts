@@ -5,7 +5,7 @@ import { readProgress, receiptOf } from '../../messages/intent.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
 import { createPreview, type PreviewState } from '../sender/preview.ts';
 import { submit } from '../sender/submit.ts';
-import { outletOf, type AccountParams } from './host.ts';
+import { accountShape, outletOf, type AccountParams } from './host.ts';
 
 /** What `createLivePreview` takes. */
 export interface LivePreviewParams extends AccountParams {
@@ -46,15 +46,15 @@ export interface LivePreview {
 }
 
 const schema = strictOptions({
-  runtime: z.unknown(),
-  channel: nonBlank,
-  accountId: nonBlank.optional(),
+  ...accountShape,
   to: nonBlank,
   threadId: z.string().optional(),
   replyToId: z.string().optional(),
   silent: z.boolean().optional(),
   id: nonBlank.optional(),
 });
+
+const deliverSchema = strictOptions({ final: z.boolean().default(true) });
 
 function normally(result: DurableSendResult): LiveDelivery {
   if (result.status === 'queued') return { kind: 'queued', result };
@@ -107,7 +107,8 @@ export function createLivePreview(params: LivePreviewParams): LivePreview {
     update: (text) => preview.update(text),
     flush: () => preview.flush(),
     cancel: () => preview.end('cancelled'),
-    async deliver(payload, { final = true } = {}) {
+    async deliver(payload, options = {}) {
+      const { final } = parseOptions('preview.deliver', deliverSchema, options);
       if (!final || hasFinal || preview.state === 'cancelled')
         return normally((await submit(outlet, { ...place, payloads: [payload] })).result);
       hasFinal = true;

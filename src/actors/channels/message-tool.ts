@@ -1,6 +1,12 @@
 import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
-import { nonBlank, OptionsError, parseOptions, strictOptions } from '../../core/options.ts';
+import {
+  nonBlank,
+  OptionsError,
+  parseOptions,
+  refuseMisspelling,
+  strictOptions,
+} from '../../core/options.ts';
 import type { Batch } from '../../messages/intent.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
 import { canMake } from '../sender/platform.ts';
@@ -167,7 +173,10 @@ export function createMessageTool(options: MessageToolOptions): MessageTool {
         ...(accounts && { accountId: z.enum(accounts).optional().describe(ACCOUNT_HINT) }),
       }),
     ),
-    async execute(given, { signal, deliveryIntentId } = {}) {
+    async execute(given, call = {}) {
+      // An SDK passes keys of its own here.
+      refuseMisspelling('message', call, ['signal', 'deliveryIntentId']);
+      const { signal, deliveryIntentId } = call;
       const args = parseOptions('message', argumentsSchema, given);
       const { action, target, threadId } = args;
       if (!allow.includes(action)) {

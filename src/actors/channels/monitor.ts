@@ -10,7 +10,7 @@ import { backlogSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
 import { faceShape, startIngress, type IngressFaceOptions } from './ingress-face.ts';
 import { isQueueSource, lazyQueue, type QueueSource } from './lazy-queue.ts';
-import { codecSchema, decodePayload, encodePayload } from './payload-codec.ts';
+import { checkFacts, codecSchema, decodePayload, encodePayload } from './payload-codec.ts';
 import type { IngressFacts, PayloadCodec, RawEventPayload } from './payload-codec.ts';
 
 /** The options of `createChannelIngressMonitor`. */
@@ -148,6 +148,7 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
       if (isRefused) throw createStoppedError();
       const facts = inspect(raw, { phase: 'admission' });
       if (facts === null) return { kind: 'ignored' };
+      checkFacts(facts);
       const receivedAt = environment.now();
       const payload = encodePayload(codec, raw, facts, receivedAt) as Stored;
       const row = toNewRow(facts?.eventId, payload, facts?.laneKey);

@@ -1,16 +1,24 @@
 /** Looking up, awaiting and mending the sends that an outbox holds. */
-import type { Page } from '../../core/ingress-queue.ts';
+import { z } from 'zod';
+import { pageOptions, type Page } from '../../core/ingress-queue.ts';
+import { nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Intent } from '../../messages/intent.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
 import { isSettled, resultOfRow, whenSettled } from '../sender/submit.ts';
-import { findOutlet, outletOf, type AccountParams } from './host.ts';
+import { accountShape, findOutlet, outletOf, type AccountParams } from './host.ts';
 
 export interface IntentParams extends AccountParams {
   deliveryIntentId: string;
 }
 
+const intentShape = { ...accountShape, deliveryIntentId: nonBlank };
+const intentSchema = strictOptions(intentShape);
+const waitSchema = strictOptions({ ...intentShape, signal: z.instanceof(AbortSignal).optional() });
+const listSchema = strictOptions({ ...accountShape, ...pageOptions.shape });
+
 /** How an intent stands, or `undefined` if none by that id is on record. */
 export async function getDurableSend(params: IntentParams): Promise<DurableSendResult | undefined> {
+  parseOptions('getDurableSend', intentSchema, params);
   const outlet = outletOf(params);
   const row = await outlet.queue.find({ id: params.deliveryIntentId });
   return row && resultOfRow(outlet, row);
@@ -20,6 +28,7 @@ export async function getDurableSend(params: IntentParams): Promise<DurableSendR
 export async function waitForDurableSend(
   params: IntentParams & { signal?: AbortSignal | undefined },
 ): Promise<DurableSendResult | undefined> {
+  parseOptions('waitForDurableSend', waitSchema, params);
   const outlet = outletOf(params);
   const row = await whenSettled(outlet, params.deliveryIntentId, params.signal);
   // A reload has handed the account on.
@@ -43,12 +52,9 @@ export interface FailedSend {
 
 /** One page of an account's failed and parked intents, oldest first. */
 export async function listFailedSends(params: AccountParams & Page): Promise<FailedSend[]> {
+  const { limit, after } = parseOptions('listFailedSends', listSchema, params);
   const outlet = outletOf(params);
-  const rows = await outlet.queue.list({
-    state: 'failed',
-    limit: params.limit ?? 1000,
-    after: params.after,
-  });
+  const rows = await outlet.queue.list({ state: 'failed', limit, after });
   return rows.map((row) => {
     const parts = row.reason === 'unreadable' ? [] : (JSON.parse(row.payload!) as Intent).parts;
     return {
@@ -65,12 +71,14 @@ export async function listFailedSends(params: AccountParams & Page): Promise<Fai
 
 /** Sends what was not accepted of a failed or parked intent, last in its destination's order. */
 export async function retryFailedSend(params: IntentParams): Promise<boolean> {
+  parseOptions('retryFailedSend', intentSchema, params);
   const { queue, clock } = outletOf(params);
   return queue.resubmit({ now: clock.now(), id: params.deliveryIntentId });
 }
 
 /** Erases a failed or parked intent's content. Its outcome stays on record. */
 export async function discardFailedSend(params: IntentParams): Promise<boolean> {
+  parseOptions('discardFailedSend', intentSchema, params);
   const { queue, clock } = outletOf(params);
   return queue.discard({ now: clock.now(), id: params.deliveryIntentId });
 }
