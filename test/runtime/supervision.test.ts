@@ -147,6 +147,9 @@ test.each([
 test.each([
   ['two endpoints with one id', [source()(), source()()], /"source~default"/],
   ['a create that returns nothing', [source(() => null)()], /must return an object/],
+  ['a misspelt hook', [source(() => ({ recieve() {} }))()], /"recieve". Did you mean "receive"/],
+  ['a misspelt setting', [source(() => ({ heartBeat: {} }))()], /Did you mean "heartbeat"/],
+  ['a misspelt deadline', [source(() => ({ dataTimeoutMS: 5 }))()], /mean "dataTimeoutMs"/],
   [
     'an outbound adapter that cannot send',
     [source(() => ({}), ['outbound'])()],
@@ -161,6 +164,13 @@ test.each([
   const runtime = runtimeOf({ adapters });
   await expect(runtime.start()).rejects.toThrow(message);
   expect(runtime.status().state).toBe('stopped');
+});
+
+test('an endpoint may keep members of its own that resemble hooks', async () => {
+  const own = { closed: false, messages: [], receive() {}, received() {} };
+  const runtime = runtimeOf({ adapters: [source(() => own)()] });
+  await runtime.start();
+  expect(runtime.status().healthy).toBe(true);
 });
 
 test.each([
