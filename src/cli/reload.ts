@@ -30,6 +30,7 @@ function needingRestart(before: Config, after: Config): string[] {
 async function reload(file: string, { runtime, config, logger }: Running): Promise<void> {
   try {
     const next = await loadConfig(file);
+    for (const warning of next.warnings) logger.warn(warning);
     const result = await runtime.reload({ adapters: next.adapters, secrets: next.secrets });
     const keys = needingRestart(config, next);
     if (keys.length > 0) {

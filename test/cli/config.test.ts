@@ -67,6 +67,17 @@ describe('a config as people save it', () => {
     ]);
   });
 
+  it.each([
+    ['$NTFY_TOKEN', true],
+    ['$SECRET', true],
+    ['${PORT}', false],
+    ['$ecret123', false],
+  ])('takes the token %s, and warns of missing braces: %s', async (token, warns) => {
+    const { warnings } = await load(`${CLEAN}    endpoints: [{ name: a, token: "${token}" }]\n`);
+    const warning = /hawser.yaml:8: adapters.ntfy.endpoints\[0\].token: is taken as text.* braces/;
+    expect(warnings).toEqual(warns ? [expect.stringMatching(warning)] : []);
+  });
+
   it('tells the runtime which values came from the environment', async () => {
     expect((await load(CLEAN.replace('8080', '${PORT}'))).secrets).toEqual({ 8080: '${PORT}' });
   });
@@ -85,6 +96,8 @@ describe('a faulty config', () => {
     [CLEAN.replace('http://', ''), ":6: adapters.ntfy.url: must be the server's address"],
     [CLEAN.replace(/\[.*/, 'help'), ':7: adapters.ntfy.topics: must be a list of topics'],
     [`${CLEAN}turnTimeoutMs: soon\n`, ':8: turnTimeoutMs: must be a number above zero'],
+    [CLEAN.replace(': 4', ': 4a'), ':3: concurrency: must be a number. Write digits alone'],
+    [CLEAN.replace('bot.db', 'sqlite:bot.db'), ':1: store: must be the path of a SQLite file'],
     [CLEAN.replace(': 4', ': -1'), ':3: concurrency: Too small'],
     [CLEAN.replace(': 4', ': "-1"'), ':3: concurrency: Too small'],
     [

@@ -51,6 +51,13 @@ describe('hawser run', () => {
     expect(at).toEqual([expect.stringContaining(`${name}:3:`)]);
   });
 
+  it('warns of a variable without braces, and runs', async () => {
+    const feed = (await feedOf('a')).replace(' }', ', headers: { key: $FEED_KEY } }');
+    const child = project(feed).run();
+    await child.printed('heard a');
+    await child.printed('adapters.feed.headers.key: is taken as text');
+  });
+
   it.each(['SIGINT', 'SIGTERM'] as const)('finishes the running turn at %s', async (signal) => {
     const handler = `
       setInterval(() => {}, 1000);

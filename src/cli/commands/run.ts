@@ -29,6 +29,7 @@ async function run(file: string, options: RunOptions): Promise<never> {
   const config = await loadConfig(file);
   const handler = await config.loadHandler();
   const logger = guardLogger(createLogger(logLevel), {}, config.redact);
+  for (const warning of config.warnings) logger.warn(warning);
   const signalled = stopSignal();
   let runtime: Runtime | undefined;
 

@@ -23,11 +23,11 @@ export function issuesOf(error: unknown, at: ConfigPath): ConfigIssue[] {
 }
 
 /** One line for each fault, in the file's order. */
-export function toReport(
+export function toLines(
   source: ConfigFile,
   issues: readonly ConfigIssue[],
   redact: (text: string) => string,
-): OptionsError {
+): string[] {
   const lines = issues
     .map((issue) => ({ ...issue, line: source.lineOf(issue.path) }))
     .sort((a, b) => (a.line ?? 0) - (b.line ?? 0))
@@ -37,5 +37,9 @@ export function toReport(
       return [place, formatPath(path), redact(message)].filter(Boolean).join(': ');
     });
   if (issues.length > MAX_REPORTED) lines.push(`and ${issues.length - MAX_REPORTED} more`);
-  return new OptionsError(lines.join('\n'));
+  return lines;
+}
+
+export function toReport(...faults: Parameters<typeof toLines>): OptionsError {
+  return new OptionsError(toLines(...faults).join('\n'));
 }

@@ -9,7 +9,8 @@ import { createSecrets } from '../../core/secrets.ts';
 import { substituteEnv } from '../../core/substitute-env.ts';
 import { isPostgresUrl } from '../../stores/postgres/options.ts';
 import type { StoreConfig } from '../open-store.ts';
-import { fault, issuesOf, toReport } from './faults.ts';
+import { findBareVariables } from './bare-variables.ts';
+import { fault, issuesOf, toLines, toReport } from './faults.ts';
 import { findAdapter, findHandler } from './modules.ts';
 import { readConfigFile } from './read-file.ts';
 import { checkRereading, valueAt } from './reread.ts';
@@ -28,6 +29,8 @@ export interface Config {
   readonly secrets: Record<string, string>;
   /** Hides those values, and the config's credentials. */
   readonly redact: (text: string) => string;
+  /** What is allowed but probably not meant, each with its line. */
+  readonly warnings: readonly string[];
   /** Imports the handler's module, whose default export is known to be a function. */
   readonly loadHandler: () => Promise<Record<string, unknown>>;
 }
@@ -64,6 +67,8 @@ function locateStore(store: Settings['store'], folder: string): StoreConfig {
   return isPostgresUrl(store) ? { url: store } : resolve(folder, store);
 }
 
+const BRACES = 'is taken as text. To read a variable, put its name in braces, as in ${NAME}.';
+
 /** `$schema` is for editors, and keys that begin with `x-` hold anchors. */
 const ASIDE = /^(x-|\$schema$)/;
 
@@ -86,6 +91,7 @@ export async function loadConfig(file: string, env = process.env): Promise<Confi
   const hidden = createSecrets();
   const secrets = new Map<string, string>();
   const issues: ConfigIssue[] = [];
+  const doubts: ConfigIssue[] = [];
 
   /** Fills in a part's placeholders and checks it. Its faults are kept, and hide no other part's. */
   async function checkPart<T>(
@@ -98,6 +104,7 @@ export async function loadConfig(file: string, env = process.env): Promise<Confi
         secrets.set(value, placeholder);
       });
       hidden.learn(data);
+      for (const path of findBareVariables(part, at, env)) doubts.push({ path, message: BRACES });
       return await check(data, valueAt(source.written, at));
     } catch (error) {
       issues.push(...issuesOf(error, at));
@@ -126,6 +133,7 @@ export async function loadConfig(file: string, env = process.env): Promise<Confi
     options,
     secrets: Object.fromEntries(secrets),
     redact: hidden.redact,
+    warnings: toLines(source, doubts, hidden.redact),
     loadHandler: () =>
       findHandler(handler, folder).catch((error: unknown) => {
         throw toReport(source, issuesOf(error, ['handler']), hidden.redact);

@@ -2,6 +2,7 @@ import { ConfigError, type ConfigIssue, type ConfigPath } from '../../core/confi
 import { isConfigError } from './faults.ts';
 
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+const NOT_A_NUMBER = 'must be a number. Write digits alone, here or in the variable that it names.';
 
 export function valueAt(root: unknown, path: ConfigPath): unknown {
   return path.reduce((at, key) => Object(at)[key], root);
@@ -44,7 +45,11 @@ export async function checkRereading<T>(
   /** When both readings fail, a complaint about the second one's type would only mislead. */
   function mostTelling({ path, message }: ConfigIssue): ConfigIssue {
     const first = firstComplaints.get(JSON.stringify(path));
-    return { path, message: first && /expected \w+, received/.test(message) ? first : message };
+    const telling = first && /expected \w+, received/.test(message) ? first : message;
+    return {
+      path,
+      message: telling.includes('expected number, received string') ? NOT_A_NUMBER : telling,
+    };
   }
 
   for (;;) {

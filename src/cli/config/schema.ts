@@ -10,8 +10,9 @@ function path(example: string): z.ZodString {
 
 const STORE = 'must be the path of a SQLite file, such as bot.db, or a postgres:// address.';
 
-/** Taken as a path, any of these would give each host a SQLite file of its own. */
-const MEANT_AS_ADDRESS = /:\/\/|^postgres(ql)?:|(^|[\s;])(host|server|dbname|password)\s*=/i;
+/** Taken as a path, any of these would make a SQLite file that nobody meant. */
+const MEANT_AS_ADDRESS =
+  /:\/\/|^(postgres(ql)?|sqlite3?|file):|(^|[\s;])(host|server|dbname|password)\s*=/i;
 
 /** A union's own message would hide what is wrong inside a mapping. */
 function explainStore(issue: z.core.$ZodRawIssue): string {
