@@ -1,4 +1,5 @@
 import { HawserError } from './errors.ts';
+import { parseRetryAfter } from './retry-after.ts';
 
 /** What to do about a failure. */
 export type Verdict =
@@ -74,7 +75,5 @@ function isCloseCode(value: unknown): boolean {
 /** The milliseconds that a 429 or 503 asks us to stay away for; 0 if it names no usable time. */
 export function requestedWaitMs({ status, retryAfter }: ConnectionFailure, now: number): number {
   if ((status !== 429 && status !== 503) || retryAfter === undefined) return 0;
-  const seconds = Number(retryAfter);
-  const waitMs = Number.isNaN(seconds) ? Date.parse(retryAfter) - now : seconds * 1000;
-  return waitMs > 0 ? waitMs : 0;
+  return parseRetryAfter(retryAfter, now) ?? 0;
 }

@@ -4,6 +4,7 @@ import {
   PlatformMessageNotDispatchedError,
   PlatformMessageRejectedError,
 } from '../core/errors.ts';
+import { parseRetryAfter } from '../core/retry-after.ts';
 
 /** Failures of the TLS handshake, and of the wait for a connection: no request byte was written. */
 const BEFORE_REQUEST =
@@ -41,11 +42,9 @@ export function fromFetchError(
 
 /** The wait that a `Retry-After` header asks for, in milliseconds. */
 function retryAfterMs(headers: Headers, now: number): number | undefined {
-  const header = headers.get('retry-after') ?? '';
-  if (/^\d+(\.\d+)?$/.test(header)) return Math.ceil(Number(header) * 1000);
   // A date is on the server's clock, so it is measured from the server's own date.
-  const wait = Date.parse(header) - (Date.parse(headers.get('date') ?? '') || now);
-  return /^[a-z]/i.test(header) && !Number.isNaN(wait) ? Math.max(0, wait) : undefined;
+  const serverNow = Date.parse(headers.get('date') ?? '') || now;
+  return parseRetryAfter(headers.get('retry-after') ?? '', serverNow);
 }
 
 export interface HttpRefusal {
