@@ -19,13 +19,17 @@ export interface JsonAnswer {
   readonly body: unknown;
 }
 
+/** An answer's text, or none of it if it is too large. */
+export async function readAnswer({ body }: Response): Promise<string> {
+  return new TextDecoder().decode(await readBytes(body, MAX_ANSWER_BYTES));
+}
+
 /** Never retried, and never redirected: a redirect would turn a POST into a GET that succeeds. */
 export async function exchange(api: JsonApi, url: string, init: RequestInit): Promise<JsonAnswer> {
   const { fetch: request = fetch } = api;
   try {
     const response = await request(url, { ...init, redirect: 'manual' });
-    const bytes = await readBytes(response.body, MAX_ANSWER_BYTES);
-    return { response, body: parseJson(new TextDecoder().decode(bytes)) };
+    return { response, body: parseJson(await readAnswer(response)) };
   } catch (error) {
     throw fromFetchError(api.platform, error);
   }

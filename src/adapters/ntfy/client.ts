@@ -2,7 +2,9 @@ import { unescape } from 'node:querystring';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { z } from 'zod';
+import { parseJson } from '../../core/json.ts';
 import { fromFetchError, fromHttpStatus } from '../../messages/http-failure.ts';
+import { readAnswer } from '../../messages/json-api.ts';
 import type { NtfySettings } from './config.ts';
 
 const itemSchema = z.looseObject({
@@ -82,7 +84,7 @@ export function locateServer({ url, token }: NtfySettings): NtfyServer {
 
 async function explain(response: Response): Promise<string> {
   const { status } = response;
-  const { error } = Object(await response.json().catch(() => undefined));
+  const { error } = Object(await readAnswer(response).then(parseJson, () => undefined));
   const said = `ntfy answered ${status}${typeof error === 'string' ? ` (${error.slice(0, 200)})` : ''}.`;
   if (status === 401 || status === 403)
     return `${said} Check the token and its access to the topic.`;
@@ -113,12 +115,12 @@ export function createClient(server: NtfyServer, now: () => number): NtfyClient 
     async publish(topic, text, { replaces, ...options } = {}) {
       const url = replaces === undefined ? server.address([topic]) : addressOf(topic, replaces);
       return parseItem(
-        await (await request(url, { ...options, method: 'POST', body: text })).text(),
+        await request(url, { ...options, method: 'POST', body: text }).then(readAnswer),
       );
     },
 
     async delete(topic, messageId, signal) {
-      await (await request(addressOf(topic, messageId), { method: 'DELETE', signal })).text();
+      await request(addressOf(topic, messageId), { method: 'DELETE', signal }).then(readAnswer);
     },
 
     async *poll(topics, query, signal) {
