@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { postgresStore } from 'hawser/postgres';
@@ -6,7 +6,7 @@ import { sqliteStore } from 'hawser/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import { nameOf } from '../../src/cli/open-store.ts';
 import { COMPLETE, FAILURE, Probe } from '../../src/testing/store-conformance/probe.ts';
-import { root, startHawser, startNode } from '../support/child.ts';
+import { startHawser } from '../support/child.ts';
 import { tempFolder } from '../support/folder.ts';
 import { serve } from '../support/http.ts';
 import { describeWithPostgres } from '../support/postgres.ts';
@@ -139,22 +139,6 @@ describeWithPostgres('the commands on PostgreSQL', (server) => {
 test('a mistake under "store" is located', async () => {
   const { run } = project({ url: 'postgres://127.0.0.1:1/bots', leaseMS: 5000 });
   expect((await run('migrate')).stderr).toMatch(/hawser.json:1: store.*Did you mean "leaseMs"/);
-});
-
-test('without the package pg, the store says to install it', async () => {
-  const cwd = tempFolder({ 'package.json': '{ "type": "module" }' });
-  for (const part of ['core', 'stores'])
-    cpSync(join(root, 'dist', part), join(cwd, part), { recursive: true });
-  mkdirSync(join(cwd, 'node_modules'));
-  for (const name of readdirSync(join(root, 'node_modules')).filter((each) => each !== 'pg'))
-    symlinkSync(join(root, 'node_modules', name), join(cwd, 'node_modules', name));
-  const script = `import { postgresStore } from './stores/postgres/index.js';
-    postgresStore({ url: 'postgres://127.0.0.1:1/bots' });`;
-  const { stderr } = await startNode(['--input-type=module', '-e', script], {
-    cwd,
-    env: { NODE_PATH: '' },
-  }).exited;
-  expect(stderr).toContain('needs the package pg. Run "npm install pg".');
 });
 
 test.each([

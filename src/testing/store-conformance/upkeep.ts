@@ -152,6 +152,13 @@ export const upkeepChecks: Checks = {
     assert.equal(await offer('b'), 'accepted');
   },
 
+  async 'unsent messages count towards the limit on events'(probe, { store }) {
+    await new Probe(store, 'a', 'out').add('r1');
+    const entries = ['a', 'b'].map((id) => ({ row: { id, payload: '1' } }));
+    const limits = { maxEvents: 2, maxBytes: 1000 };
+    assert.deepEqual(await probe.queue.append({ now: 0, entries, limits }), ['accepted', 'full']);
+  },
+
   async 'pruning goes by count and by age, spares unfinished rows, and frees the id'(probe) {
     await probe.add('a1', 'a2', 'a3');
     await probe.drain();
