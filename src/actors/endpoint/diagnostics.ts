@@ -37,7 +37,7 @@ export function describe(input: EndpointInput, reason: unknown, verdict?: Verdic
 }
 
 /** A copy of anything thrown, without its stack, causes and other members. */
-export function toSafeError(
+export function toConnectionError(
   input: EndpointInput,
   reason: unknown,
   verdict = reason instanceof ConnectionError ? reason.verdict : undefined,

@@ -7,7 +7,7 @@ import { messageOf } from '../../core/errors.ts';
 import type { Frame, Link } from '../../core/transport.ts';
 import { contain } from '../contain.ts';
 import { Attempt, type AttemptOwner } from './attempt.ts';
-import { complain, describe, log, toSafeError } from './diagnostics.ts';
+import { complain, describe, log, toConnectionError } from './diagnostics.ts';
 import { faults } from './faults.ts';
 import type { EndpointInput } from './input.ts';
 import { chooseWaitMs, classify, type Loss } from './retry.ts';
@@ -143,7 +143,7 @@ export class Driver implements AttemptOwner {
       if (!this.current?.isReady) throw faults.notOpen();
       await this.current.send(data);
     } catch (error) {
-      throw toSafeError(this.input, error);
+      throw toConnectionError(this.input, error);
     }
   }
 

@@ -6,7 +6,7 @@ import { connectionShape } from '../../core/connection-options.ts';
 import { callable, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Frame, Link } from '../../core/transport.ts';
 import { isThenable } from '../contain.ts';
-import { toSafeError } from './diagnostics.ts';
+import { toConnectionError } from './diagnostics.ts';
 import { EndpointHandle, type ActorOptions, type EndpointControls } from './handle.ts';
 import { faceShape, type EndpointInput } from './input.ts';
 import { FrameReader } from './reader.ts';
@@ -79,7 +79,7 @@ class TransportEndpoint extends EndpointHandle implements Endpoint {
 
   protected failure(): ConnectionError {
     const { input, loss } = this.driver;
-    return toSafeError(input, loss?.reason, loss?.verdict);
+    return toConnectionError(input, loss?.reason, loss?.verdict);
   }
 
   /** Ends each loop once the endpoint is at rest and no frame is left to offer. */

@@ -5,7 +5,7 @@ import type { EndpointReport } from '../../core/connection-report.ts';
 import { parseOptions } from '../../core/options.ts';
 import { endpointChart } from '../../machines/endpoint.ts';
 import type { Composable } from '../composable.ts';
-import { toSafeError } from './diagnostics.ts';
+import { toConnectionError } from './diagnostics.ts';
 import { Driver } from './driver.ts';
 import { inputSchema, type EndpointInput } from './input.ts';
 
@@ -28,7 +28,7 @@ function leaf(work: (driver: Driver, context: EndpointContext) => void): Leaf {
     try {
       work(driver, context);
     } catch (error) {
-      throw toSafeError(driver.input, error);
+      throw toConnectionError(driver.input, error);
     }
   };
 }
