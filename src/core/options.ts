@@ -65,6 +65,13 @@ export function refuseMisspelling(where: string, given: object, known: readonly 
   if (slip !== undefined) throw new OptionsError(`${where}: ${describeUnknown(slip, known)}`);
 }
 
+/** Throws for any key but those known. It is for hot paths, where a schema would cost too much. */
+export function refuseUnknown(where: string, given: object, known: readonly string[]): void {
+  for (const key in given) {
+    if (!known.includes(key)) throw new OptionsError(`${where}: ${describeUnknown(key, known)}`);
+  }
+}
+
 export function describeUnknown(key: string, known: readonly string[]): string {
   return `unknown key ${JSON.stringify(key)}. ${suggest(key, known)}`;
 }

@@ -42,6 +42,24 @@ test('an ingress actor answers each admit, delivers only while started, and is d
   expect([delivered, actor.getSnapshot().status, clock.armed]).toEqual([[{ id: 'a' }], 'done', 0]);
 });
 
+test('an ingress actor refuses an admit that names its lane otherwise', async () => {
+  const queue = faultyStore().ingressQueue({ channel: 'c' });
+  const { actor, clock, reports } = start(ingressMachine, { queue, deliver() {} });
+  actor.send({ type: 'admit', id: 'a', payload: 1, lane: 'l' });
+  await clock.advance(0);
+  const message = expect.stringMatching(/unknown key "lane".*laneKey/);
+  expect(reports).toMatchObject([{ type: 'ingress.refused', error: { message } }]);
+});
+
+test('a sender actor refuses a send with a misspelt id, which would not be deduplicated', async () => {
+  const adapter = { id: 'chat', send: { text: async () => ({}) } };
+  const { actor, clock, reports } = start(senderMachine, { store: faultyStore(), adapter });
+  actor.send({ type: 'send', to: 'room', payloads: [{ text: 'hi' }], deliveryIntentID: 'a' });
+  await clock.advance(0);
+  const message = expect.stringContaining('Did you mean "deliveryIntentId"?');
+  expect(reports).toMatchObject([{ type: 'sender.refused', error: { message } }]);
+});
+
 test('an ingress actor that is simply stopped signals its deliveries and gives their events back', async () => {
   let signal;
   const queue = faultyStore().ingressQueue({ channel: 'c' });

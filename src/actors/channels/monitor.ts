@@ -1,7 +1,13 @@
 import { z } from 'zod';
 import { toEnqueueResult, toIngressClaim, toNewRow } from '../../core/ingress-queue.ts';
 import type { EnqueueResult, IngressClaim } from '../../core/ingress-queue.ts';
-import { callable, parseOptions, positive, strictOptions } from '../../core/options.ts';
+import {
+  callable,
+  parseOptions,
+  positive,
+  refuseUnknown,
+  strictOptions,
+} from '../../core/options.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { ingressStoppedError } from '../ingress/inbox.ts';
 import type { DeliveryResult, IngressLifecycle } from '../ingress/lifecycle.ts';
@@ -10,7 +16,7 @@ import { backlogSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
 import { faceShape, startIngress, type IngressFaceOptions } from './ingress-face.ts';
 import { isQueueSource, lazyQueue, type QueueSource } from './lazy-queue.ts';
-import { checkFacts, codecSchema, decodePayload, encodePayload } from './payload-codec.ts';
+import { codecSchema, decodePayload, encodePayload } from './payload-codec.ts';
 import type { IngressFacts, PayloadCodec, RawEventPayload } from './payload-codec.ts';
 
 /** The options of `createChannelIngressMonitor`. */
@@ -64,6 +70,9 @@ export interface IngressMonitor<Raw, Stored = unknown> {
   isRunning: () => boolean;
   isStopped: () => boolean;
 }
+
+/** A lane under another name would give up order in silence. */
+const FACTS = ['eventId', 'laneKey'];
 
 type AnyOptions = IngressMonitorOptions<unknown, unknown, unknown>;
 
@@ -148,7 +157,7 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
       if (isRefused) throw createStoppedError();
       const facts = inspect(raw, { phase: 'admission' });
       if (facts === null) return { kind: 'ignored' };
-      checkFacts(facts);
+      refuseUnknown('inspect', facts, FACTS);
       const receivedAt = environment.now();
       const payload = encodePayload(codec, raw, facts, receivedAt) as Stored;
       const row = toNewRow(facts?.eventId, payload, facts?.laneKey);

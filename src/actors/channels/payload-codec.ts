@@ -1,21 +1,12 @@
 import { z } from 'zod';
 import type { IngressClaim } from '../../core/ingress-queue.ts';
-import { callable, describeUnknown, OptionsError, strictOptions } from '../../core/options.ts';
+import { callable, strictOptions } from '../../core/options.ts';
 
 /** What identifies an event, and which events it must not overtake. */
 export interface IngressFacts {
   eventId: string;
   /** Events of one lane are delivered one at a time, in order. Default: a lane of its own. */
   laneKey?: string | undefined;
-}
-
-const FACTS = ['eventId', 'laneKey'];
-
-/** A lane under another name would give up order in silence. */
-export function checkFacts(facts: IngressFacts): void {
-  for (const key in facts) {
-    if (!FACTS.includes(key)) throw new OptionsError(`inspect: ${describeUnknown(key, FACTS)}`);
-  }
 }
 
 /** What is wrong with a stored payload: its version, or the id or lane that it now yields. */

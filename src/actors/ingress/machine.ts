@@ -3,7 +3,14 @@ import { z } from 'zod';
 import type { Clock } from '../../core/clock.ts';
 import { toIngressClaim, toNewRow } from '../../core/ingress-queue.ts';
 import type { IngressClaim, IngressQueue } from '../../core/ingress-queue.ts';
-import { callable, clockSchema, parseOptions, port, strictOptions } from '../../core/options.ts';
+import {
+  callable,
+  clockSchema,
+  parseOptions,
+  port,
+  refuseUnknown,
+  strictOptions,
+} from '../../core/options.ts';
 import type { IngressReport } from '../../core/reports.ts';
 import {
   ingressChart,
@@ -54,6 +61,8 @@ const schema = strictOptions({
   clock: clockSchema.optional(),
 });
 
+const ADMIT_KEYS = ['type', 'id', 'payload', 'laneKey'];
+
 function bind(input: IngressInput): IngressWork {
   const { queue, deliver, replyTo, stopTimeoutMs, ...settings } = parseOptions(
     'ingressMachine',
@@ -71,8 +80,10 @@ function bind(input: IngressInput): IngressWork {
       deliver(toIngressClaim(delivery.claim, environment.now()), delivery.lifecycle()),
   });
 
-  async function admit({ id, payload, laneKey }: AdmitRequest): Promise<void> {
+  async function admit(request: AdmitRequest): Promise<void> {
+    const { id, payload, laneKey } = request;
     try {
+      refuseUnknown('admit', request, ADMIT_KEYS);
       const result = await inbox.admission.offer({ row: toNewRow(id, payload, laneKey) });
       environment.report({ type: 'ingress.admitted', id, duplicate: result !== 'accepted' });
     } catch (error) {

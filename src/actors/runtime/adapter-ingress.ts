@@ -7,7 +7,7 @@ import type { EchoTable, OutboundIdentity } from '../../messages/echo.ts';
 import type { Environment } from '../queue/environment.ts';
 import type { Offers } from '../queue/offers.ts';
 import type { RuntimeSettings } from './options.ts';
-import { checkMessage, scoped, toMessage, toMessageRow } from './stored-message.ts';
+import { checkMessage, checkSpelling, scoped, toMessage, toMessageRow } from './stored-message.ts';
 
 interface EchoHost {
   endpoint: EndpointRef;
@@ -83,6 +83,7 @@ export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
     async admit(message, move = {}) {
       try {
         checkMessage(message);
+        checkSpelling(message);
         if (isEcho(host, message)) return await advance(move);
         const row = {
           ...toMessageRow(message, account, host.nextKey()),

@@ -3,7 +3,7 @@ import { HawserError } from '../../core/errors.ts';
 import { toNewRow } from '../../core/ingress-queue.ts';
 import { escapePart, laneOf } from '../../core/lanes.ts';
 import type { EndpointRef, InboundMessage, Message } from '../../core/message.ts';
-import { OptionsError } from '../../core/options.ts';
+import { OptionsError, refuseMisspelling } from '../../core/options.ts';
 import type { Claim, NewRow } from '../../core/store.ts';
 
 const VERSION = 1;
@@ -32,6 +32,26 @@ export function checkMessage(message: InboundMessage): void {
   }
   if (typeof text !== 'string')
     throw new OptionsError("ingress.admit: a message's text must be a string.");
+}
+
+const MESSAGE_KEYS = Object.keys({
+  id: true,
+  eventId: true,
+  conversation: true,
+  author: true,
+  text: true,
+  segments: true,
+  timestamp: true,
+  raw: true,
+  sourceId: true,
+  control: true,
+} satisfies Record<keyof InboundMessage, true>);
+const CONVERSATION_KEYS = ['id', 'kind', 'threadId', 'parent', 'endpoint'];
+
+/** A slip would drop an edit as a duplicate, or merge two threads. What is already stored is not asked. */
+export function checkSpelling(message: InboundMessage): void {
+  refuseMisspelling('ingress.admit', message, MESSAGE_KEYS);
+  refuseMisspelling('ingress.admit: conversation', message.conversation, CONVERSATION_KEYS);
 }
 
 /** Identities and cursors belong to the platform account, where an adapter has named one. */

@@ -7,6 +7,7 @@ import {
   OptionsError,
   parseOptions,
   port,
+  refuseUnknown,
   strictOptions,
 } from '../../core/options.ts';
 import type { ChannelMessageAdapter, UnknownPolicy } from '../../core/outbound.ts';
@@ -75,6 +76,18 @@ const schema = strictOptions({
   online: z.boolean().default(true),
 });
 
+const SEND_KEYS = Object.keys({
+  type: true,
+  to: true,
+  payloads: true,
+  deliveryIntentId: true,
+  threadId: true,
+  replyToId: true,
+  silent: true,
+  bestEffort: true,
+  expiresAt: true,
+} satisfies Record<keyof SendRequest, true>);
+
 function bind(input: SenderInput): SenderWork {
   const { store, accountId, replyTo, ...settings } = parseOptions('senderMachine', schema, input);
   const { adapter, clock } = settings;
@@ -93,6 +106,7 @@ function bind(input: SenderInput): SenderWork {
   async function send(request: SendRequest): Promise<void> {
     const { deliveryIntentId: id = outlet.nextKey(), to } = request;
     try {
+      refuseUnknown('send', request, SEND_KEYS);
       const { row } = await prepare(outlet, request, id);
       if (!row) throw new OptionsError('The batch has nothing to show. Give a payload some text.');
       const result = await outlet.offers.offer({ row });
