@@ -133,6 +133,8 @@ async function survive(database) {
 
   await holder();
   await say('t1', (freezeAtPost = 'freeze after the request'));
+  // More talk only now. A send frozen between its last look at the lease and the wire is posted late.
+  await expect.poll(() => frozenAtPost, PATIENT).toBeDefined();
   await chatter();
   await answered();
   frozenAtPost.child.process.kill('SIGCONT');
