@@ -1,6 +1,7 @@
 import { createSteppingClock, fakeTransport } from 'hawser/testing';
-import { ConnectionError, defineAdapter } from 'hawser';
-import { describe, expect, test } from 'vitest';
+import { ConnectionError, createRuntime, defineAdapter } from 'hawser';
+import { sqliteStore } from 'hawser/sqlite';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { fail, hooked, latch, prepare, start, until } from './harness.ts';
 
 const never = () => new Promise<never>(() => {});
@@ -146,6 +147,24 @@ describe('a reload', () => {
     const started = runtime.start().catch(({ code }) => code);
     const reload = runtime.reload({ adapters: adapters('a2') }).catch(({ code }) => code);
     expect([await started, await reload]).toEqual(['invalid_options', 'not_running']);
+  });
+
+  test("settles even if the runtime's own chart fails, then or before", async () => {
+    const store = sqliteStore({ path: ':memory:' });
+    const { adapters, calls } = hooked({ a2: { start: never } });
+    const runtime = createRuntime({
+      store,
+      adapters: [],
+      onMessage() {},
+      clock: createSteppingClock(),
+    });
+    onTestFinished(() => store.close());
+    await runtime.start();
+    const pending = runtime.reload({ adapters: adapters('a2') });
+    await until(() => expect(calls).toContain('start a2'));
+    runtime.actor.send({ type: 'xstate.done.actor.stranger', actorId: 'stranger' });
+    await expect(pending).rejects.toThrow(TypeError);
+    await expect(runtime.reload({ adapters: [] })).rejects.toThrow(TypeError);
   });
 
   test('is refused while the runtime is stopped, and for anything but adapters', async () => {

@@ -121,9 +121,16 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
       if (error) throw error;
     },
     async reload(given) {
-      const outcome = work.propose(parseOptions('reload', reloadSchema, given));
-      actor.send({ type: 'reload' });
-      return outcome;
+      const proposed = parseOptions('reload', reloadSchema, given);
+      return new Promise((resolve, reject) => {
+        // The chart answers every reload, unless it has itself failed.
+        const watch = actor.subscribe({ error: reject });
+        void work
+          .propose(proposed)
+          .then(resolve, reject)
+          .finally(() => watch.unsubscribe());
+        actor.send({ type: 'reload' });
+      });
     },
     resolveContent: (async (reference, given) => {
       const request = toContentRequest('resolveContent', reference, given);
