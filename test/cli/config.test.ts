@@ -70,6 +70,8 @@ describe('a config as people save it', () => {
   it.each([
     ['$NTFY_TOKEN', true],
     ['$SECRET', true],
+    ['tk-$SUFFIX', true],
+    ['pa$$W0RD', false],
     ['${PORT}', false],
     ['$ecret123', false],
   ])('takes the token %s, and warns of missing braces: %s', async (token, warns) => {

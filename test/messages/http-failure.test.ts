@@ -38,6 +38,7 @@ it.each([
   [301, {}, { code: 'message_rejected', retryable: false }],
   [408, {}, { retryable: true, retryAfterMs: undefined }],
   [429, {}, { retryable: true, retryAfterMs: 5000 }],
+  [429, { 'retry-after': 'Infinity' }, { retryAfterMs: 5000 }],
   [429, { 'retry-after': '-1' }, { retryAfterMs: 5000 }],
   [429, { 'retry-after': '1.5' }, { retryAfterMs: 1500 }],
   [429, { 'retry-after': date.replace('00 GMT', '07 GMT'), date }, { retryAfterMs: 7000 }],

@@ -1,9 +1,9 @@
 import type { ConfigPath } from '../../core/config-error.ts';
 
-const BARE = /^\$([A-Za-z_]\w*)$/;
+const BARE = /(?<![\w$])\$([A-Za-z_]\w*)/g;
 
 /**
- * Finds the values that are written as `$NAME`, which stays text. A secret meant to come from the
+ * Finds the values that hold a `$NAME`, which stays text. A secret meant to come from the
  * environment would then be one that anybody can guess. `part` must not contain itself.
  */
 export function findBareVariables(
@@ -16,6 +16,6 @@ export function findBareVariables(
       findBareVariables(child, [...at, Array.isArray(part) ? Number(key) : key], env),
     );
   }
-  const name = BARE.exec(String(part))?.[1];
-  return name && (Object.hasOwn(env, name) || name === name.toUpperCase()) ? [at] : [];
+  const names = [...String(part).matchAll(BARE)].map(([, name]) => name!);
+  return names.some((name) => Object.hasOwn(env, name) || name === name.toUpperCase()) ? [at] : [];
 }

@@ -67,7 +67,8 @@ function locateStore(store: Settings['store'], folder: string): StoreConfig {
   return isPostgresUrl(store) ? { url: store } : resolve(folder, store);
 }
 
-const BRACES = 'is taken as text. To read a variable, put its name in braces, as in ${NAME}.';
+const BRACES =
+  'is taken as text, "$" and all. To read a variable, put its name in braces, as in ${NAME}.';
 
 /** `$schema` is for editors, and keys that begin with `x-` hold anchors. */
 const ASIDE = /^(x-|\$schema$)/;
