@@ -59,10 +59,22 @@ export function findMisspelling(given: object, known: readonly string[]): string
   );
 }
 
-/** Throws for the key that `findMisspelling` finds. `where` names the function that took `given`. */
+/**
+ * For an object that may hold anything else, such as `context` beside `content`. It throws only for
+ * a key that has the very letters of a missing one, in another case or with two of them swapped.
+ */
 export function refuseMisspelling(where: string, given: object, known: readonly string[]): void {
-  const slip = findMisspelling(given, known);
-  if (slip !== undefined) throw new OptionsError(`${where}: ${describeUnknown(slip, known)}`);
+  const letters = (key: string): string => key.toLowerCase().split('').sort().join('');
+  for (const key in given) {
+    if (known.includes(key)) continue;
+    const meant = known.find(
+      (each) =>
+        !(each in given) &&
+        letters(each) === letters(key) &&
+        distance(each.toLowerCase(), key.toLowerCase()) <= 2,
+    );
+    if (meant) throw new OptionsError(`${where}: unknown key "${key}". Did you mean "${meant}"?`);
+  }
 }
 
 /** Throws for any key but those known. It is for hot paths, where a schema would cost too much. */

@@ -30,6 +30,19 @@ test.each([
   expect([calls, logs]).toEqual([[], []]);
 });
 
+test('an echo is known by an inbound context that holds much else', async () => {
+  const { account } = await startSender();
+  const context = {
+    conversationId: 'room',
+    messageId: '1',
+    message: {},
+    source: 'web',
+    channelId: 'C',
+  };
+  channels.recordOutboundMessageIdentity({ ...account, ...context });
+  expect(channels.isRecentOutboundMessageIdentity({ ...account, ...context })).toBe(true);
+});
+
 test("a preview's delivery refuses a misspelt option", async () => {
   const { account } = await startSender();
   const preview = channels.createLivePreview({ ...account, to: 'room' });

@@ -32,10 +32,16 @@ test('every copy of a message is acknowledged and one is handled, across a resta
 
 test.each([
   [{ eventID: '9@2' }, 'ingress.admit: unknown key "eventID". Did you mean "eventId"?'],
-  [{ conversation: { id: 'room', thread: '7' } }, 'Did you mean "threadId"?'],
+  [{ conversation: { id: 'room', threadID: '7' } }, 'Did you mean "threadId"?'],
 ])('a message with %j is refused, since it would be taken for another', async (slip, advice) => {
   const bot = await startBot();
   await expect(bot.context.ingress.admit({ ...message('9'), ...slip })).rejects.toThrow(advice);
+});
+
+test("a message is admitted with keys of the adapter's own", async () => {
+  const bot = await startBot();
+  await bot.say('hi', { event: {}, event_id: 'E1', source: 'web', authorId: 'ann' });
+  expect(bot.texts()).toEqual(['hi']);
 });
 
 test('identities and cursors belong to the platform account', async () => {

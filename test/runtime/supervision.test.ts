@@ -167,7 +167,7 @@ test.each([
 });
 
 test('an endpoint may keep members of its own that resemble hooks', async () => {
-  const own = { closed: false, messages: [], receive() {}, received() {} };
+  const own = { closed: false, messages: {}, state: {}, context: {}, connect() {}, post() {} };
   const runtime = runtimeOf({ adapters: [source(() => own)()] });
   await runtime.start();
   expect(runtime.status().healthy).toBe(true);

@@ -5,7 +5,6 @@ import { toPolicy } from '../../core/connection-policy.ts';
 import { HawserError } from '../../core/errors.ts';
 import { toLogger, type Logger } from '../../core/logger.ts';
 import { OptionsError, refuseMisspelling } from '../../core/options.ts';
-import { isPlainObject } from '../../core/plain-object.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import {
   CONNECTION_SETTINGS,
@@ -22,23 +21,12 @@ const FIRST_BACKOFF_MS = 500;
 const HOOKS = ['message', 'send', 'content', 'start', 'open', 'close', 'stop'];
 const MEMBERS = [...CONNECTION_SETTINGS, ...HOOKS, 'exclusive', 'client'];
 
-/** An endpoint may keep members of its own, such as `closed` or `messages`, that only look like slips. */
-function checkSpelling(id: string, endpoint: object): void {
-  const suspects = Object.entries(endpoint).filter(
-    ([key, value]) =>
-      !MEMBERS.includes(key) &&
-      (typeof value === 'function' || isPlainObject(value) || /ms$/i.test(key)),
-  );
-  const missing = MEMBERS.filter((key) => !(key in endpoint));
-  refuseMisspelling(`${id}: the adapter's create`, Object.fromEntries(suspects), missing);
-}
-
 export function checkEndpoint(plan: EndpointPlan, created: unknown): AdapterEndpoint {
   if (typeof created !== 'object' || created === null) {
     throw new OptionsError(`${plan.id}: the adapter's create must return an object.`);
   }
   const endpoint: AdapterEndpoint = created;
-  checkSpelling(plan.id, endpoint);
+  refuseMisspelling(`${plan.id}: the adapter's create`, endpoint, MEMBERS);
   toPolicy(plan.id, endpoint);
   if (endpoint.message) checkMessageAdapter(`${plan.id}: message`, endpoint.message);
   else if (plan.capabilities.includes('outbound') && typeof endpoint.send !== 'function') {
