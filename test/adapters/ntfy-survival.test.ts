@@ -8,6 +8,8 @@ import { describeWith } from '../support/programs.ts';
 const TOPICS = ['t0', 't1', 't2', 't3', 't4'];
 const KILLS = 10;
 const PER_ROUND = 20;
+// Each look reads every topic's history. Looking more often starves the bot on a busy machine.
+const SELDOM = { interval: 250 };
 
 describeWith('ntfy', 'the counting bot on a real ntfy server', () => {
   it('answers 1,000 messages once and in order through 10 SIGKILLs and a server restart', async () => {
@@ -42,12 +44,12 @@ describeWith('ntfy', 'the counting bot on a real ntfy server', () => {
     await bot.printed('"Running');
     for (let round = 0; round < KILLS; round++) {
       // The bot has caught up and is busy when the signal comes, at a different point each round.
-      await expect.poll(fewestReplies).toBeGreaterThanOrEqual(published - PER_ROUND / 4);
+      await expect.poll(fewestReplies, SELDOM).toBeGreaterThanOrEqual(published - PER_ROUND / 4);
       await publish(1 + round);
       if (round === KILLS / 2) {
         await server.stop();
         await server.start();
-        await expect.poll(fewestReplies).toBe(published);
+        await expect.poll(fewestReplies, SELDOM).toBe(published);
       }
       const publishing = publish(5);
       await server.history('t0');
@@ -58,7 +60,7 @@ describeWith('ntfy', 'the counting bot on a real ntfy server', () => {
     }
 
     expect(published * TOPICS.length).toBe(1000);
-    await expect.poll(fewestReplies).toBeGreaterThanOrEqual(published);
+    await expect.poll(fewestReplies, SELDOM).toBeGreaterThanOrEqual(published);
     await bot.printed('"Running');
     expect((await bot.kill('SIGTERM')).code).toBe(0);
     for (const topic of TOPICS) {
