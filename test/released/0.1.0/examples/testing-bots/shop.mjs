@@ -1,0 +1,17 @@
+/**
+ * @param {{ charge(order: { key: string, items: string[] }): Promise<unknown> }} payments
+ * @returns {import('hawser').MessageHandler<string[]>}
+ */
+export function createShop(payments) {
+  return async function onMessage(message, turn) {
+    const basket = turn.state ?? [];
+    if (message.text !== 'pay') {
+      turn.state = [...basket, message.text];
+      return turn.reply(`${turn.state.length} in your basket`);
+    }
+    // A handler may run again, so an effect outside the turn needs a key.
+    await payments.charge({ key: message.id, items: basket });
+    turn.state = undefined;
+    turn.reply(`Paid for ${basket.join(' and ')}`);
+  };
+}

@@ -1,0 +1,2 @@
+events:
+  PAY: [{ amount: 5 }, { amount: 0 }]
