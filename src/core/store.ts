@@ -88,7 +88,14 @@ export interface Effects {
 }
 
 export type Settlement = { progress?: string; effects?: Effects } & (
-  | { kind: 'hold' }
+  | {
+      kind: 'hold';
+      /**
+       * True marks the claim as only waiting, so that a crash neither counts against its row nor
+       * spends the attempt. False takes the mark off. Every claim begins without it.
+       */
+      waiting?: boolean;
+    }
   | { kind: 'complete'; restUntil?: number }
   | { kind: 'release'; dueAt?: number; error?: string; refund?: boolean }
   | { kind: 'fail'; reason: string; message: string }
