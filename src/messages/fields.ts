@@ -1,7 +1,5 @@
 /** Values that a user picks out of JSON by dotted paths, such as `data.id`. */
-import { parseJson } from '../core/json.ts';
-
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+import { parseLimitedJson, quoteNumbers } from './exact-json.ts';
 
 function valueAt(root: unknown, path: string): unknown {
   return path
@@ -13,24 +11,30 @@ function valueAt(root: unknown, path: string): unknown {
     );
 }
 
+/** Keeps nothing of `root` but strings and numbers, so that it can be freed before a second parse. */
+function scalarsAt(root: unknown, paths: (string | undefined)[]): (string | number | undefined)[] {
+  return paths.map((path) => {
+    const value = path === undefined ? undefined : valueAt(root, path);
+    if (typeof value === 'string') return value.trim() === '' ? undefined : value;
+    return typeof value === 'number' ? value : undefined;
+  });
+}
+
 /**
  * Reads dotted paths from a JSON frame, as text. A path gives `undefined` unless it leads to a
- * number or a non-blank string.
+ * number or a non-blank string. Past the limits on JSON, it throws `json_too_complex`.
  */
 export function readFields(json: string, paths: (string | undefined)[]): (string | undefined)[] {
-  const root = paths.some(Boolean) ? parseJson(json) : undefined;
-  return paths.map((path) => {
-    if (path === undefined) return undefined;
-    const value = valueAt(root, path);
-    if (typeof value === 'string') return value.trim() === '' ? undefined : value;
-    if (typeof value !== 'number') return undefined;
-    if (Number.isSafeInteger(value)) return String(value);
-    // Parsing rounds a 64-bit id, which would make its neighbours look like duplicates.
-    const quoted = json.replace(STRING_OR_NUMBER, (token) =>
-      token[0] === '"' ? token : `"${token}"`,
-    );
-    return valueAt(parseJson(quoted), path) as string;
-  });
+  let values = scalarsAt(paths.some(Boolean) ? parseLimitedJson(json) : undefined, paths);
+  // Parsing rounds a 64-bit id, which would make its neighbours look like duplicates.
+  const rounded = values.filter(
+    (value) => typeof value === 'number' && !Number.isSafeInteger(value),
+  );
+  if (rounded.length > 0) {
+    const quoted = quoteNumbers(json, (literal) => rounded.includes(Number(literal)));
+    values = scalarsAt(JSON.parse(quoted), paths);
+  }
+  return values.map((value) => value?.toString());
 }
 
 /**
