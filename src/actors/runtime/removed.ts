@@ -7,31 +7,42 @@ export interface Removed {
   list(isConfigured: (id: string) => boolean): RemovedStatus[];
   countAll(): Promise<void>;
   count(address: AccountAddress): Promise<void>;
+  /** Counts the listed ones again, since an operator or another host can change their rows. */
+  recount(isConfigured: (id: string) => boolean): Promise<void>;
 }
 
 export function createRemoved(store: Store): Removed {
-  const counted = new Map<string, RemovedStatus>();
+  const counted = new Map<string, { address: AccountAddress; status: RemovedStatus }>();
 
   function note({ channel, accountId }: AccountAddress, inbox: Counts, outbox: Counts): void {
     const id = `${channel}~${accountId}`;
+    const status = { id, inbox: toQueueStatus(inbox), outbox: toQueueStatus(outbox) };
     if ([inbox, outbox].every(({ backlog, failed }) => backlog + failed === 0)) counted.delete(id);
-    else counted.set(id, { id, inbox: toQueueStatus(inbox), outbox: toQueueStatus(outbox) });
+    else counted.set(id, { address: { channel, accountId }, status });
+  }
+
+  function count(address: AccountAddress): Promise<void> {
+    return Promise.all([
+      store.queue({ ...address, direction: 'in' }).count({}),
+      store.queue({ ...address, direction: 'out' }).count({}),
+    ]).then(
+      ([inbox, outbox]) => note(address, inbox, outbox),
+      () => {},
+    );
   }
 
   return {
-    list: (isConfigured) => [...counted.values()].filter(({ id }) => !isConfigured(id)),
+    count,
+    list: (isConfigured) =>
+      [...counted.values()].map(({ status }) => status).filter(({ id }) => !isConfigured(id)),
     countAll: () =>
       store.accounts().then(
         (stored) => stored.forEach((account) => note(account, account.inbox, account.outbox)),
         () => {},
       ),
-    count: (address) =>
-      Promise.all([
-        store.queue({ ...address, direction: 'in' }).count({}),
-        store.queue({ ...address, direction: 'out' }).count({}),
-      ]).then(
-        ([inbox, outbox]) => note(address, inbox, outbox),
-        () => {},
-      ),
+    async recount(isConfigured) {
+      const listed = [...counted.values()].filter(({ status }) => !isConfigured(status.id));
+      await Promise.all(listed.map(({ address }) => count(address)));
+    },
   };
 }
