@@ -8,7 +8,7 @@ const BIG = '7400000000000000001';
 const tooComplex = expect.objectContaining({ code: 'json_too_complex' });
 
 const scraps = fc
-  .array(fc.constantFrom(...'{}[]",:\\ -.e0a', '"id"', '"id":', BIG, 'null', '\ud800'), {
+  .array(fc.constantFrom(...'{}[]",:\\ -.e0a'.split(''), '"id"', '"id":', BIG, 'null', '\ud800'), {
     maxLength: 30,
   })
   .map((pieces) => pieces.join(''));

@@ -17,6 +17,7 @@ if (text === undefined) {
   process.exit(2);
 }
 
+/** @type {import('hawser/channels').ChannelMessageAdapter<{ url: string }>} */
 const adapter = defineChannelMessageAdapter({
   id: 'notices',
   limits: { text: { max: 160, unit: 'codePoints' } },
@@ -42,7 +43,7 @@ const adapter = defineChannelMessageAdapter({
       // A server that failed may have acted first, so the outcome is unknown.
       if (response.status >= 500) throw new Error(said);
       if (!response.ok) throw new PlatformMessageRejectedError(said, { retryable: false });
-      const { id } = await response.json();
+      const { id } = /** @type {{ id: string }} */ (await response.json());
       return { receipt: createMessageReceiptFromOutboundResults({ results: [{ messageId: id }] }) };
     },
   },
@@ -52,10 +53,12 @@ const store = sqliteStore({ path });
 const sender = createSender({ store, adapter, cfg: { url } });
 const intent = { runtime: sender, channel: 'notices', deliveryIntentId };
 
+/** @typedef {import('hawser/channels').DurableSendResult} Result */
+/** @type {Result & { error?: any, receipt?: import('hawser').MessageReceipt }} */
 let result = await sendDurableMessageBatch({ ...intent, to: 'ops', payloads: [{ text }] });
 if (result.status === 'queued') {
   console.log('queued');
-  result = await waitForDurableSend(intent);
+  result = /** @type {Result} */ (await waitForDurableSend(intent));
 }
 console.log(result.status, result.error?.message ?? result.receipt?.platformMessageIds.join());
 process.exitCode = result.status === 'sent' ? 0 : 1;

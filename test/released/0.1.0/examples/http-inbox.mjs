@@ -23,16 +23,20 @@ const monitor = createChannelIngressMonitor({
     console.log(`${order.customer} ordered ${order.item}`);
   },
   drain: {
-    resolveNonRetryableFailure: ({ kind, message }) => (kind ? { reason: kind, message } : null),
+    resolveNonRetryableFailure: (/** @type {any} */ { kind, message }) =>
+      kind ? { reason: kind, message } : null,
   },
   pollIntervalMs: 5000,
   retention: {},
 });
 
+/** @param {import('node:http').IncomingMessage} request */
 async function receive(request) {
   if (!(Number(request.headers['content-length']) <= MAX_BODY_BYTES)) return 413;
+  /** @type {any} */
   const order = await json(request).catch(() => undefined);
-  const isNamed = (value) => typeof value === 'string' && value.trim() !== '';
+  const isNamed = (/** @type {unknown} */ value) =>
+    typeof value === 'string' && value.trim() !== '';
   if (![order?.id, order?.customer, order?.item].every(isNamed)) return 400;
   // After a 503 nothing was stored, and the sender must try again.
   return monitor.admit(order).then(
@@ -47,7 +51,9 @@ const server = createServer(async (request, response) => {
 
 await monitor.start();
 server.listen(Number(process.env.PORT ?? 0), '127.0.0.1', () => {
-  console.log(`Listening on http://127.0.0.1:${server.address().port}`);
+  console.log(
+    `Listening on http://127.0.0.1:${/** @type {import('node:net').AddressInfo} */ (server.address()).port}`,
+  );
 });
 
 for (const signal of ['SIGINT', 'SIGTERM']) {

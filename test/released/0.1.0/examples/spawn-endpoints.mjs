@@ -7,20 +7,24 @@ import { assign, createActor, setup, spawnChild, waitFor } from 'xstate';
 
 // A stand-in for two real feeds: it greets each connection with its path and its number.
 const server = new WebSocketServer({ host: '127.0.0.1', port: 0 });
+/** @type {Record<string, number>} */
 const visits = {};
-server.on('connection', (socket, { url }) => {
+server.on('connection', (socket, /** @type {any} */ { url }) => {
   visits[url] = (visits[url] ?? 0) + 1;
   socket.send(`${url} ${visits[url]}`);
 });
 await once(server, 'listening');
 
+/** @type {(name: string) => any} */
 const spawnFeed = (name) =>
   spawnChild('endpoint', {
     id: name,
-    input: ({ self }) => ({
+    input: (/** @type {{ self: import('xstate').AnyActorRef }} */ { self }) => ({
       name,
       replyTo: self,
-      transport: websocket({ url: `ws://127.0.0.1:${server.address().port}/${name}` }),
+      transport: websocket({
+        url: `ws://127.0.0.1:${/** @type {import('node:net').AddressInfo} */ (server.address()).port}/${name}`,
+      }),
       reconnect: { initialIntervalMs: 50 },
     }),
   });

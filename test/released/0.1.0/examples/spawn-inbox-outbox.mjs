@@ -15,10 +15,14 @@ import {
 import { sqliteStore } from 'hawser/sqlite';
 import { assign, createActor, forwardTo, setup, waitFor } from 'xstate';
 
+/** @param {import('node:http').RequestListener} handle */
 async function listen(handle) {
   const server = createServer(handle).listen(0, '127.0.0.1');
   await once(server, 'listening');
-  return { server, url: `http://127.0.0.1:${server.address().port}` };
+  return {
+    server,
+    url: `http://127.0.0.1:${/** @type {import('node:net').AddressInfo} */ (server.address()).port}`,
+  };
 }
 
 let calls = 0;
@@ -28,6 +32,7 @@ const warehouse = await listen(async (request, response) => {
   response.end(`ticket-${calls}`);
 });
 
+/** @type {import('hawser').ChannelMessageAdapter} */
 const adapter = {
   id: 'warehouse',
   send: {
@@ -87,9 +92,10 @@ const shop = setup({
 
 const app = createActor(shop).start();
 
+/** @param {import('xstate').AnyEventObject} event @param {string} id @returns {Promise<void>} */
 function ask(event, id) {
-  return new Promise((resolve, reject) => {
-    waiting.set(id, (isStored) =>
+  return new Promise((/** @type {(value?: undefined) => void} */ resolve, reject) => {
+    waiting.set(id, (/** @type {boolean} */ isStored) =>
       isStored ? resolve() : reject(new Error(`${id} was not stored`)),
     );
     app.send(event);
@@ -97,7 +103,7 @@ function ask(event, id) {
 }
 
 const counter = await listen(async (request, response) => {
-  const id = request.url.slice(1);
+  const id = /** @type {string} */ (request.url).slice(1);
   const stored = ask({ type: 'admit', id, payload: await text(request), laneKey: 'customer' }, id);
   response
     .writeHead(
@@ -109,12 +115,12 @@ const counter = await listen(async (request, response) => {
     .end();
 });
 
-for (const [id, body] of [
+for (const [id, body] of /** @type {[number, string][]} */ ([
   [1, 'tea'],
   [2, 'rice'],
   [2, 'rice'],
   [3, 'salt'],
-]) {
+])) {
   await fetch(`${counter.url}/${id}`, { method: 'POST', body });
 }
 await waitFor(app, ({ context }) => context.sent === 3);

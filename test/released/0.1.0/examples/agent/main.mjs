@@ -4,10 +4,13 @@ import { createMessageReceiptFromOutboundResults, createRuntime, defineAdapter }
 import { sqliteStore } from 'hawser/sqlite';
 import onMessage, { isControl, onControl } from './agent.mjs';
 
+/** @type {string[]} */
 const lines = [];
 const changes = new EventEmitter();
+/** @type {import('hawser').AdapterIngress} */
 let ingress;
 
+/** @param {number} line @param {string} text */
 function show(line, text) {
   lines[line] = `agent: ${text}`;
   changes.emit('change');
@@ -32,10 +35,10 @@ const chat = defineAdapter({
 });
 
 /** Writes a line, and waits until the last line of the chat holds `awaited`. */
-async function say(text, awaited) {
+async function say(/** @type {string} */ text, /** @type {string} */ awaited) {
   const id = String(lines.push(`user:  ${text}`) - 1);
   await ingress.admit({ id, conversation: { id: 'room' }, text });
-  while (!lines.at(-1).includes(awaited)) await once(changes, 'change');
+  while (!(/** @type {string} */ (lines.at(-1)).includes(awaited))) await once(changes, 'change');
 }
 
 const runtime = createRuntime({
