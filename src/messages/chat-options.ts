@@ -1,5 +1,6 @@
 /** Options that the adapters of chat platforms share. */
 import { z } from 'zod';
+import type { NetworkOptions } from '../core/network.ts';
 
 /** An API's address, without a closing slash. */
 export function baseUrlOption(usual: string): z.ZodPrefault<z.ZodType<string, string>> {
@@ -12,10 +13,10 @@ export function baseUrlOption(usual: string): z.ZodPrefault<z.ZodType<string, st
 }
 
 /** How a chat adapter reaches its platform. */
-export interface ApiConfig {
+export interface ApiConfig extends NetworkOptions {
   /** The address of the platform's API. Default: the platform's own. */
   baseUrl?: string | undefined;
-  /** Makes each request, for a proxy or TLS settings. Default: the global `fetch`. */
+  /** Makes each HTTP request, in place of `proxy` and `tls`. Default: the global `fetch`. */
   fetch?: typeof fetch | undefined;
 }
 

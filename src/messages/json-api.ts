@@ -9,7 +9,7 @@ export const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
 
 export interface JsonApi {
   readonly platform: string;
-  readonly fetch?: typeof fetch;
+  readonly fetch?: (url: string, init: RequestInit) => Promise<Response>;
   now(): number;
 }
 

@@ -1,6 +1,7 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { z } from 'zod';
 import { ConnectionError } from '../core/connection-failure.ts';
+import { networkShape, type NetworkOptions } from '../core/network.ts';
 import { OptionsError } from '../core/options.ts';
 import { createSecrets } from '../core/secrets.ts';
 import type { Dial } from '../core/transport.ts';
@@ -12,7 +13,7 @@ type Attempt = Pick<Dial, 'signal' | 'cursor'> & { readonly waitMs?: number };
 
 type Lookup<T> = (attempt: Pick<Dial, 'signal' | 'cursor'>) => T | Promise<T>;
 
-export interface AddressOptions {
+export interface AddressOptions extends NetworkOptions {
   url: PerAttempt<string | URL>;
   /** A header whose value is `undefined` is left out. */
   headers?: PerAttempt<Record<string, string | undefined>> | undefined;
@@ -31,6 +32,7 @@ export const addressShape = {
     z.record(z.string(), z.string().optional()),
     'an object of strings',
   ).optional(),
+  ...networkShape,
 };
 
 export async function evaluate<T>(
@@ -78,7 +80,7 @@ export class Address {
 
   redact(text: string, ...alsoSecret: string[]): string {
     const secrets = createSecrets();
-    secrets.learn([this.#options.url, this.#options.headers, this.#latest]);
+    secrets.learn([this.#options.url, this.#options.headers, this.#options.proxy, this.#latest]);
     for (const secret of alsoSecret) secrets.add(secret);
     return secrets.redact(text);
   }

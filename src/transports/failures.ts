@@ -1,14 +1,20 @@
 import { ConnectionError } from '../core/connection-failure.ts';
 import { codeOf, messageOf } from '../core/errors.ts';
+import { OptionsError } from '../core/options.ts';
+import { unknownEncoding } from './network/content-encoding.ts';
 
 // Each message names the host alone: a path or a query may hold a credential.
 
 /** 16 MiB. */
 export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 
+function isPassing(status: number): boolean {
+  return status >= 500 || status === 408 || status === 425 || status === 429;
+}
+
 /** The server answered with a status that opens no connection. */
 export function refusal(host: string, status: number, retryAfter?: string): ConnectionError {
-  if (status >= 500 || status === 408 || status === 425 || status === 429) {
+  if (isPassing(status)) {
     return new ConnectionError(
       'server_unavailable',
       `${host} answered HTTP ${status}.`,
@@ -32,13 +38,87 @@ export function refusal(host: string, status: number, retryAfter?: string): Conn
       );
 }
 
-/** The network failed before the server answered. */
-export function unreachable(host: string, error: unknown): ConnectionError {
+/** The ways in which a TLS handshake is refused, by Node's codes for them, each with its remedy. */
+const TLS_REMEDIES: [code: RegExp, remedy: string][] = [
+  [
+    /^ERR_SSL_\w*ALERT_(\w*CERTIFICATE\w*|UNKNOWN_CA|HANDSHAKE_FAILURE)$/,
+    'If it asks for a client certificate, give one that it trusts as tls.cert and tls.key.',
+  ],
+  [
+    /^ERR_TLS_CERT_ALTNAME_INVALID$/,
+    'Its certificate is for another name: use that name as the host.',
+  ],
+  [/^CERT_(HAS_EXPIRED|NOT_YET_VALID)$/, "Renew its certificate, or correct this machine's clock."],
+  [
+    /^(CERT_\w+|\w*SELF_SIGNED_CERT\w*|UNABLE_TO_(GET|VERIFY)_\w+)$/,
+    'Its certificate is not trusted: give the certificate of its authority as tls.ca.',
+  ],
+  [
+    /^ERR_SSL_WRONG_VERSION_NUMBER$/,
+    "It does not speak TLS on this port: check the address's scheme.",
+  ],
+];
+
+function tlsRemedy(cause: string): string | undefined {
+  return TLS_REMEDIES.find(([code]) => code.test(cause))?.[1];
+}
+
+/** The handshake failed, so the server has read nothing of the request. */
+export function isTlsRefusal(error: unknown): boolean {
+  return tlsRemedy(causeOf(error)) !== undefined;
+}
+
+function cannotConnect(whom: string, error: unknown, usualRemedy: string): ConnectionError {
   const cause = causeOf(error);
-  const remedy = /CERT|SSL|TLS|EPROTO|SIGNATURE/.test(cause)
-    ? "Check the url's scheme, and that the server's certificate is trusted."
-    : "Check the url's host and port, and that the server is running.";
-  return new ConnectionError('unreachable', `Cannot connect to ${host} (${cause}).`, remedy);
+  const remedy =
+    tlsRemedy(cause) ??
+    (/CERT|SSL|TLS|EPROTO|SIGNATURE/.test(cause)
+      ? "Check the address's scheme, and the tls option."
+      : usualRemedy);
+  return new ConnectionError('unreachable', `Cannot connect to ${whom} (${cause}).`, remedy);
+}
+
+/** The network failed before the server answered. A proxy's failure comes already explained. */
+export function unreachable(host: string, error: unknown): ConnectionError {
+  if (error instanceof ConnectionError) return error;
+  return cannotConnect(
+    host,
+    error,
+    "Check the url's host and port, and that the server is running.",
+  );
+}
+
+export function proxyUnreachable(proxy: string, error: unknown): ConnectionError {
+  const remedy = "Check the proxy's host and port, and that it is running.";
+  return cannotConnect(`the proxy ${proxy}`, error, remedy);
+}
+
+/** It has no `status`, which an adapter would take for its platform's. */
+export function proxyRefusal(proxy: string, target: string, status: number): ConnectionError {
+  const remedy =
+    status === 407
+      ? "Check the user and password in the proxy's address."
+      : isPassing(status)
+        ? 'Check that the proxy can reach it, and that the server is running.'
+        : 'Have the proxy allow CONNECT to that host and port, or go round it with NO_PROXY.';
+  return new ConnectionError(
+    'proxy_refused',
+    `The proxy ${proxy} would not connect to ${target} (HTTP ${status}).`,
+    remedy,
+    { verdict: { kind: isPassing(status) ? 'retry' : 'fatal' } },
+  );
+}
+
+/** The refusal of a body whose `Content-Encoding` we cannot undo, if it has one. */
+export function undecodable(host: string, headers: Headers): ConnectionError | undefined {
+  const encoding = unknownEncoding(headers);
+  if (!encoding) return undefined;
+  return new ConnectionError(
+    'unsupported_encoding',
+    `${host} answered with the Content-Encoding ${encoding}, which cannot be decoded.`,
+    'Have it, or the proxy in front of it, use gzip, deflate, br or none.',
+    { verdict: { kind: 'fatal' } },
+  );
 }
 
 /** An open connection broke. */
@@ -59,5 +139,5 @@ export function oversized(host: string, maxFrameBytes: number): ConnectionError 
 function causeOf(error: unknown): string {
   const cause = error instanceof Error && error.cause !== undefined ? error.cause : error;
   const code = codeOf(cause);
-  return typeof code === 'string' ? code : messageOf(cause);
+  return typeof code === 'string' && !(cause instanceof OptionsError) ? code : messageOf(cause);
 }

@@ -1,3 +1,4 @@
+export type { NetworkOptions, TlsOptions } from '../core/network.ts';
 export type { PerAttempt } from './address.ts';
 export { sse, type SseOptions } from './sse.ts';
 export { websocket, type WebSocketOptions } from './websocket.ts';

@@ -1,12 +1,20 @@
 import { z } from 'zod';
 import { ConnectionError } from '../core/connection-failure.ts';
 import { messageOf } from '../core/errors.ts';
+import { FETCH_ALONE, hasFetchAlone, type NetworkOptions } from '../core/network.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
 import { readBytes } from '../core/read-bytes.ts';
 import type { Dial, PollAnswer, Transport } from '../core/transport.ts';
 import { Address, addressShape, type AddressOptions } from './address.ts';
-import { broken, MAX_FRAME_BYTES, oversized, refusal, unreachable } from './failures.ts';
-import { fetchStream, type StreamRequest } from './http-stream.ts';
+import {
+  broken,
+  MAX_FRAME_BYTES,
+  oversized,
+  refusal,
+  undecodable,
+  unreachable,
+} from './failures.ts';
+import { createStreamFetch, type StreamRequest } from './network/fetch-stream.ts';
 
 /** What one poll should ask for. */
 export interface Poll {
@@ -28,7 +36,7 @@ export interface PollResult {
 type PerPoll<T> = T | ((poll: Poll) => T | Promise<T>);
 
 /** The options of `longPoll`. */
-export interface LongPollOptions {
+export interface LongPollOptions extends NetworkOptions {
   url: PerPoll<string | URL>;
   /** A header whose value is `undefined` is left out. */
   headers?: PerPoll<Record<string, string | undefined>> | undefined;
@@ -42,9 +50,9 @@ export interface LongPollOptions {
   parse?: ((body: string) => PollResult) | undefined;
   /** Says why the server refused a poll. `undefined` leaves that to the status. */
   explain?: ((status: number, body: string) => Error | undefined) | undefined;
-  /** The largest answer, in bytes. A larger one ends the connection. Default 16 MiB. */
+  /** The largest answer, in bytes once decoded. A larger one ends the connection. Default 16 MiB. */
   maxFrameBytes?: number | undefined;
-  /** Makes the request, for a proxy or TLS settings. Default: `node:http`. */
+  /** Makes the request in place of `node:http`, `proxy` and `tls`, and decodes its body. */
   fetch?: ((url: string, init: StreamRequest) => Promise<Response>) | undefined;
 }
 
@@ -57,7 +65,7 @@ const longPollOptions = strictOptions({
   explain: callable().optional(),
   maxFrameBytes: positive.default(MAX_FRAME_BYTES),
   fetch: callable().optional(),
-});
+}).refine(hasFetchAlone, FETCH_ALONE);
 
 function wholeBody(body: string): PollResult {
   return { events: body === '' ? [] : [body] };
@@ -78,6 +86,7 @@ export function longPoll(options: LongPollOptions): Transport {
   const { waitMs, graceMs, minIntervalMs, maxFrameBytes } = settings;
   const { parse = wholeBody, explain } = options;
   const address = new Address('longPoll', options as AddressOptions, ['http:', 'https:']);
+  const get = options.fetch ?? createStreamFetch(settings);
 
   async function request(poll: Poll): Promise<PollAnswer> {
     const { url, headers } = await address.resolve(poll);
@@ -87,17 +96,17 @@ export function longPoll(options: LongPollOptions): Transport {
       // One poll follows another, so a TLS handshake for each would be most of the cost.
       headers: { 'cache-control': 'no-cache', connection: 'keep-alive', ...headers },
     };
-    const response = await (options.fetch ?? fetchStream)(url.href, init).catch(
-      (error: unknown) => {
-        throw unreachable(host, error);
-      },
-    );
+    const response = await get(url.href, init).catch((error: unknown) => {
+      throw unreachable(host, error);
+    });
     const bytes = await readBytes(response.body, maxFrameBytes).catch((error: unknown) => {
       throw broken(host, error);
     });
     if (!bytes) throw oversized(host, maxFrameBytes);
     const { status } = response;
     if (status === 204 || status === 304) return { frames: [], cursor: poll.cursor };
+    const problem = response.ok && undecodable(host, response.headers);
+    if (problem) throw problem;
     const body = new TextDecoder().decode(bytes);
     if (!response.ok) {
       const retryAfter = response.headers.get('retry-after') ?? undefined;

@@ -1,17 +1,25 @@
 import { EventSource, type FetchLikeResponse } from 'eventsource';
 import { ConnectionError } from '../core/connection-failure.ts';
+import { FETCH_ALONE, hasFetchAlone } from '../core/network.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
 import type { Connection, Dial, Transport } from '../core/transport.ts';
 import { Address, addressShape, type AddressOptions } from './address.ts';
-import { broken, MAX_FRAME_BYTES, oversized, refusal, unreachable } from './failures.ts';
-import { fetchStream, type StreamRequest } from './http-stream.ts';
+import {
+  broken,
+  MAX_FRAME_BYTES,
+  oversized,
+  refusal,
+  undecodable,
+  unreachable,
+} from './failures.ts';
+import { createStreamFetch, type StreamRequest } from './network/fetch-stream.ts';
 import { EventMeter } from './sse-meter.ts';
 
 /** The options of `sse`. */
 export interface SseOptions extends AddressOptions {
   /** The largest event, in bytes, field names included. A larger one ends the connection. Default 16 MiB. */
   maxFrameBytes?: number | undefined;
-  /** Makes the request, for a proxy or TLS settings. Default: `node:http`, with no body timeout. */
+  /** Makes the request in place of `node:http`, `proxy` and `tls`, and decodes its body. */
   fetch?: ((url: string, init: StreamRequest) => Promise<Response>) | undefined;
 }
 
@@ -19,7 +27,7 @@ const sseOptions = strictOptions({
   ...addressShape,
   maxFrameBytes: positive.default(MAX_FRAME_BYTES),
   fetch: callable().optional(),
-});
+}).refine(hasFetchAlone, FETCH_ALONE);
 
 const EVENT_STREAM = 'text/event-stream';
 
@@ -28,8 +36,10 @@ const RESUME_REFUSALS = new Set([400, 409, 410, 412, 416, 422]);
 
 /** A Server-Sent Events client. Each event is a frame, with its name and its id if it has one. */
 export function sse(options: SseOptions): Transport {
-  const { maxFrameBytes } = parseOptions('sse', sseOptions, options);
+  const settings = parseOptions('sse', sseOptions, options);
+  const { maxFrameBytes } = settings;
   const address = new Address('sse', options, ['http:', 'https:']);
+  const get = options.fetch ?? createStreamFetch(settings);
   return {
     redact: (text) => address.redact(text),
     async connect(dial) {
@@ -41,11 +51,9 @@ export function sse(options: SseOptions): Transport {
         signal,
         headers: { accept: EVENT_STREAM, 'cache-control': 'no-cache', ...headers },
       };
-      const response = await (options.fetch ?? fetchStream)(url.href, init).catch(
-        (error: unknown) => {
-          throw unreachable(url.host, error);
-        },
-      );
+      const response = await get(url.href, init).catch((error: unknown) => {
+        throw unreachable(url.host, error);
+      });
       const problem = objectionTo(response, url.host, cursor);
       if (problem || signal.aborted || !response.body) {
         response.body?.cancel().catch(() => {});
@@ -77,7 +85,7 @@ function objectionTo(
   }
   if (status !== 200) return refusal(host, status, headers.get('retry-after') ?? undefined);
   const type = headers.get('content-type')?.split(';')[0]?.trim().toLowerCase();
-  if (type === EVENT_STREAM) return undefined;
+  if (type === EVENT_STREAM) return undecodable(host, headers);
   return new ConnectionError(
     'wrong_content_type',
     `${host} answered with ${type?.slice(0, 80) || 'no content type'}, not ${EVENT_STREAM}.`,

@@ -9,6 +9,7 @@ import type { Connection, Dial, Transport } from '../core/transport.ts';
 import { Address, addressShape, evaluate, perAttempt } from './address.ts';
 import type { AddressOptions, PerAttempt } from './address.ts';
 import { broken, MAX_FRAME_BYTES, oversized, refusal, unreachable } from './failures.ts';
+import { createRouter } from './network/routes.ts';
 
 /** The options of `websocket`. */
 export interface WebSocketOptions extends AddressOptions {
@@ -20,7 +21,7 @@ export interface WebSocketOptions extends AddressOptions {
   maxBufferedBytes?: number | undefined;
   /** The code sent whenever we close: 1000 (default), 1001, or 3000 to 4999. */
   closeCode?: number | undefined;
-  /** Replaces the `ws` constructor; subclass it to add a proxy agent or TLS settings. */
+  /** Replaces the `ws` constructor. It is given the `agent` that `proxy` and `tls` call for. */
   WebSocket?:
     (new (url: string, protocols: string[], options: ClientOptions) => WebSocket) | undefined;
 }
@@ -50,7 +51,8 @@ const INVALID_TEXT = 1007;
 
 /** A WebSocket client. Text frames arrive as strings, binary ones as bytes. */
 export function websocket(options: WebSocketOptions): Transport {
-  const limits: Limits = parseOptions('websocket', websocketOptions, options);
+  const settings = parseOptions('websocket', websocketOptions, options);
+  const route = createRouter(settings);
   const address = new Address('websocket', options, ['ws:', 'wss:', 'http:', 'https:']);
   let protocols: string[] = [];
   return {
@@ -59,15 +61,17 @@ export function websocket(options: WebSocketOptions): Transport {
     async connect(dial) {
       const { url, headers } = await address.resolve(dial);
       protocols = [(await evaluate(options.protocols, dial)) ?? []].flat();
+      const way = await route(url, dial.signal);
       dial.signal.throwIfAborted();
       const socket = new (options.WebSocket ?? WebSocket)(url.href, protocols, {
+        ...way,
         headers,
-        maxPayload: Math.min(Math.ceil(limits.maxFrameBytes), MAX_PAYLOAD),
+        maxPayload: Math.min(Math.ceil(settings.maxFrameBytes), MAX_PAYLOAD),
         perMessageDeflate: false,
         // Decoding finds bad text anyway, so `#read` checks only what it has to.
         skipUTF8Validation: true,
       });
-      return new SocketConnection(socket, url.host, limits, dial).open();
+      return new SocketConnection(socket, url.host, settings, dial).open();
     },
   };
 }

@@ -1,0 +1,68 @@
+/** Undoes the `Content-Encoding` of an HTTP body, a chunk at a time. */
+import { pipeline, type Transform } from 'node:stream';
+import zlib from 'node:zlib';
+
+export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+type Decoder = (chunks: Chunks) => AsyncIterable<Uint8Array>;
+type Inflater = (firstByte: number) => Transform;
+
+/** As many as Node's `fetch` takes. */
+const MAX_CODINGS = 5;
+
+const INFLATERS = new Map<string, Inflater | undefined>([
+  ['gzip', () => zlib.createGunzip()],
+  ['x-gzip', () => zlib.createGunzip()],
+  // Some servers leave off the zlib wrapper, whose first byte ends in 8.
+  ['deflate', (byte) => ((byte & 0x0f) === 8 ? zlib.createInflate() : zlib.createInflateRaw())],
+  ['br', () => zlib.createBrotliDecompress()],
+  // Node has it from 22.15, and its `fetch` then may ask for it.
+  ['zstd', Object(zlib).createZstdDecompress && (() => Object(zlib).createZstdDecompress())],
+]);
+
+function codingsOf(headers: Headers): string[] {
+  return (headers.get('content-encoding') ?? '')
+    .split(',')
+    .map((coding) => coding.trim().toLowerCase())
+    .filter((coding) => coding !== '' && coding !== 'identity');
+}
+
+/** The body's encoding, quoted, if we cannot undo it. */
+export function unknownEncoding(headers: Headers): string | undefined {
+  const codings = codingsOf(headers);
+  const isKnown = codings.length <= MAX_CODINGS && codings.every((each) => INFLATERS.get(each));
+  return isKnown ? undefined : JSON.stringify(codings.join(', ').slice(0, 80));
+}
+
+/** The decoders to apply, in order. There are none for an unknown encoding, which callers refuse. */
+export function decodersOf(headers: Headers): Decoder[] {
+  if (unknownEncoding(headers)) return [];
+  return codingsOf(headers)
+    .reverse()
+    .map((coding) => (chunks) => inflate(chunks, INFLATERS.get(coding)!));
+}
+
+/** Inflates no faster than it is read. If the source fails, what came before is still given. */
+async function* inflate(chunks: Chunks, create: Inflater): AsyncIterable<Uint8Array> {
+  let failure: unknown;
+  const source = (async function* () {
+    try {
+      for await (const chunk of chunks) if (chunk.length > 0) yield chunk;
+    } catch (error) {
+      failure = error;
+    }
+  })();
+  const { value: first } = await source.next();
+  if (first) {
+    const inflater = create(first[0]!);
+    inflater.write(first);
+    pipeline(source, inflater, () => {});
+    try {
+      yield* inflater;
+    } catch (error) {
+      failure ??= error;
+      // A stream's iterator drops what is buffered when the stream fails.
+      if (inflater.readableLength > 0) yield inflater.read(inflater.readableLength);
+    }
+  }
+  if (failure) throw failure;
+}

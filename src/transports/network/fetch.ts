@@ -1,0 +1,59 @@
+/** The `fetch` with which adapters call their platforms. */
+import { PlatformMessageNotDispatchedError } from '../../core/errors.ts';
+import type { NetworkOptions } from '../../core/network.ts';
+import { isTlsRefusal, undecodable, unreachable } from '../failures.ts';
+import { request } from './request.ts';
+import { createRouter, type Router } from './routes.ts';
+
+/** As in Node's `fetch`. It ends before a send's own deadline, which would leave the outcome unknown. */
+const CONNECT_TIMEOUT_MS = 10_000;
+
+export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
+
+/**
+ * A `fetch` that honours `proxy` and `tls`, unless the options bring a `fetch` of their own. It
+ * follows no redirect, and refuses an encoding that it cannot undo. When a proxy or TLS stops the
+ * request, it rejects with a `PlatformMessageNotDispatchedError` that names the remedy.
+ */
+export function createFetch(options: NetworkOptions & { fetch?: typeof fetch }): Fetch {
+  const route = createRouter(options);
+  return async (address, given) => {
+    const url = new URL(address);
+    const init = { ...given, redirect: 'manual' } as const;
+    const response = await (options.fetch?.(address, init) ?? call(route, url, init));
+    const problem = undecodable(url.host, response.headers);
+    if (!problem) return response;
+    await response.body?.cancel();
+    throw problem;
+  };
+}
+
+async function call(route: Router, url: URL, init: RequestInit): Promise<Response> {
+  const overdue = new AbortController();
+  const signal = AbortSignal.any([overdue.signal, ...(init.signal ? [init.signal] : [])]);
+  let mayHaveLeft = false;
+  try {
+    const way = await route(url, signal);
+    if (!way.agent) {
+      mayHaveLeft = true;
+      return await fetch(url.href, init);
+    }
+    // A Request encodes any kind of body, and gives it its content type.
+    const encoded = new Request(url, { ...init, signal: null });
+    const body = encoded.body ? new Uint8Array(await encoded.arrayBuffer()) : undefined;
+    AbortSignal.timeout(CONNECT_TIMEOUT_MS).onabort = () => mayHaveLeft || overdue.abort();
+    return await request(url, {
+      ...way,
+      method: encoded.method,
+      headers: { accept: '*/*', ...Object.fromEntries(encoded.headers) },
+      body,
+      signal,
+      onConnect: () => (mayHaveLeft = true),
+    });
+  } catch (error) {
+    init.signal?.throwIfAborted();
+    if (mayHaveLeft && !isTlsRefusal(error)) throw error;
+    const cause = signal.aborted ? `no connection within ${CONNECT_TIMEOUT_MS} ms` : error;
+    throw new PlatformMessageNotDispatchedError(unreachable(url.host, cause).message);
+  }
+}

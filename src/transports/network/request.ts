@@ -1,0 +1,58 @@
+/** One HTTP request over `node:http`, whose answer is given as `fetch` would give it. */
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { decodersOf } from './content-encoding.ts';
+import type { Route } from './routes.ts';
+
+const BODILESS = new Set([204, 205, 304]);
+
+export interface HttpRequest extends Route {
+  method?: string;
+  headers: Record<string, string>;
+  body?: Uint8Array;
+  signal: AbortSignal;
+  /** Called once there is a connection to the server. Until then, no byte of the request has left. */
+  onConnect?: () => void;
+}
+
+/** It follows no redirect. The body is decoded, unless its encoding is unknown. */
+export function request(url: URL, { body, onConnect, ...options }: HttpRequest): Promise<Response> {
+  const isSecure = url.protocol === 'https:';
+  // A proxy that compresses a stream is apt to hold its events back.
+  const headers = { 'user-agent': 'hawser', 'accept-encoding': 'identity', ...options.headers };
+  return new Promise<IncomingMessage>((resolve, reject) => {
+    const sent = (isSecure ? https : http).request(url, { ...options, headers }, resolve);
+    sent.once('socket', (socket) => {
+      if (sent.reusedSocket || !(isSecure || socket.connecting)) onConnect?.();
+      else socket.once(isSecure ? 'secureConnect' : 'connect', () => onConnect?.());
+    });
+    sent.on('error', reject).end(body);
+  }).then(toResponse);
+}
+
+function toResponse(answer: IncomingMessage): Response {
+  const { statusCode: status = 0, headersDistinct } = answer;
+  const headers = new Headers(
+    Object.entries(headersDistinct).map(([name, values]) => [name, String(values)]),
+  );
+  if (BODILESS.has(status)) {
+    // Only an answer that has been read frees its connection.
+    answer.resume();
+    return new Response(null, { status, headers });
+  }
+  const chunks = decodersOf(headers)
+    .reduce<AsyncIterable<Uint8Array>>((coded, decode) => decode(coded), answer)
+    [Symbol.asyncIterator]();
+  const body = new ReadableStream<Uint8Array>(
+    {
+      async pull(stream) {
+        const { done, value } = await chunks.next();
+        if (done) stream.close();
+        else stream.enqueue(value);
+      },
+      cancel: () => void answer.destroy(),
+    },
+    { highWaterMark: 0 },
+  );
+  return new Response(body, { status, headers });
+}
