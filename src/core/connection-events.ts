@@ -24,6 +24,8 @@ export type EndpointFact =
       verdict: Verdict['kind'];
       resume?: 'refused' | 'invalid';
     }
+  /** The peer is connected but cannot serve. `link.ready` ends that. */
+  | { type: 'link.suspended'; attempt: number; error: Fault }
   /** The peer asked for a planned handover. */
   | { type: 'link.retiring'; attempt: number }
   /** The link that was handed over has ended. */

@@ -88,6 +88,14 @@ export interface Link {
   next(): Promise<Frame>;
   /** Gives this connection up. The reason is classified like any other failure. */
   drop(reason?: unknown): void;
+  /**
+   * Says that the peer is connected but cannot serve. Until `resume`, the endpoint is `reconnecting`
+   * with this reason and has no connect deadline, while this link is still read and can still send.
+   * `recheck` is called each time that a retry would have been made.
+   */
+  suspend(reason: unknown, recheck?: () => unknown): void;
+  /** Ends a suspension. The endpoint is open again once its handshake is done too. */
+  resume(): void;
   /** Opens a replacement. This link is still read, and can still send, until it ends. */
   handOver(): void;
   /** Beats at a pace that the peer named. The first beat comes after one interval by default. */

@@ -12,6 +12,7 @@
  * - Every failure, a missed deadline included, arrives as one `link.lost`.
  * - `retries` returns to zero only on `start`, or once a connection has lasted `minUptimeMs`.
  * - A connection that may have missed frames says so once, after it is announced as open.
+ * - A suspended link is kept, read and watched, but is never announced as open.
  * - One poll is out at most, and the next waits until its frames are accepted.
  * - A deadline that is off or unlimited arms no timer.
  */
@@ -61,6 +62,14 @@ const attempt = {
     timed: { after: { connectTimeout: { actions: 'dropOverdue' } } },
   },
 } as const;
+
+const suspend = { guard: 'isCurrent', target: '#suspended', actions: 'recordSuspension' } as const;
+
+/** Beats or polls begin once a link is in use, even if its peer cannot serve yet. */
+const beginWatching = [
+  { guard: 'pollsOnceOpen', target: 'polling' },
+  { guard: 'beatsOnceOpen', target: 'beating' },
+] as const;
 
 /** Beats and polls end with their link. */
 const untilLinkEnds = {
@@ -131,6 +140,7 @@ export const endpointChart = setup({
     dropUnanswered: leaf,
     poll: leaf,
     planRetry: leaf,
+    recheck: leaf,
     giveUp: leaf,
     forgetCursor: leaf,
     resetPulse: leaf,
@@ -173,6 +183,9 @@ export const endpointChart = setup({
       const { error, verdict, resume = 'none' } = event;
       return { error, verdict, refusals: refusals[resume] };
     }),
+    recordSuspension: assign(({ event }) =>
+      event.type === 'link.suspended' ? { error: event.error } : {},
+    ),
     recordRetry: assign(({ event }) =>
       event.type === 'retry.planned' ? { retry: { waitMs: event.waitMs, dueAt: event.dueAt } } : {},
     ),
@@ -232,6 +245,7 @@ export const endpointChart = setup({
               entry: ['supersede', 'dial', 'announceConnecting'],
               on: {
                 'link.ready': { guard: 'isCurrent', target: 'open' },
+                'link.suspended': suspend,
                 'link.lost': [
                   { guard: 'failsFast', target: '#endpoint.idle', actions: 'recordFailure' },
                   { guard: 'isCurrent', target: 'down', actions: 'recordFailure' },
@@ -241,7 +255,10 @@ export const endpointChart = setup({
             open: {
               type: 'parallel',
               entry: ['clearFailure', 'noteOpen'],
-              on: { reconnect: { target: '#dialing', actions: ['hangUp', 'endHeartbeat'] } },
+              on: {
+                reconnect: { target: '#dialing', actions: ['hangUp', 'endHeartbeat'] },
+                'link.suspended': suspend,
+              },
               states: {
                 uptime: {
                   initial: 'new',
@@ -309,6 +326,32 @@ export const endpointChart = setup({
                 },
               },
             },
+            suspended: {
+              id: 'suspended',
+              on: {
+                'link.ready': { guard: 'isCurrent', target: 'open' },
+                'link.lost': {
+                  guard: 'isCurrent',
+                  target: 'down',
+                  actions: ['recordFailure', 'countRetry'],
+                },
+                'link.retiring': {
+                  guard: 'isCurrent',
+                  target: 'down',
+                  actions: ['retire', 'countRetry'],
+                },
+                reconnect: { target: '#dialing', actions: ['hangUp', 'endHeartbeat'] },
+              },
+              initial: 'scheduling',
+              states: {
+                scheduling: { entry: 'planRetry', on: { 'retry.planned': 'scheduled' } },
+                scheduled: {
+                  entry: ['recordRetry', 'announceReconnecting'],
+                  exit: 'clearRetry',
+                  after: { retryWait: { target: 'scheduling', actions: 'recheck' } },
+                },
+              },
+            },
             down: {
               id: 'down',
               entry: 'supersede',
@@ -336,6 +379,7 @@ export const endpointChart = setup({
                   entry: ['supersede', 'dial', 'announceReconnecting'],
                   on: {
                     'link.ready': { guard: 'isCurrent', target: '#endpoint.started.link.open' },
+                    'link.suspended': suspend,
                     'link.lost': {
                       guard: 'isCurrent',
                       target: '#down',
@@ -358,14 +402,7 @@ export const endpointChart = setup({
             ],
           },
           states: {
-            off: {
-              on: {
-                'link.ready': [
-                  { guard: 'pollsOnceOpen', target: 'polling' },
-                  { guard: 'beatsOnceOpen', target: 'beating' },
-                ],
-              },
-            },
+            off: { on: { 'link.ready': beginWatching, 'link.suspended': beginWatching } },
             polling: {
               on: untilLinkEnds,
               initial: 'asking',

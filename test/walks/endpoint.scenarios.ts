@@ -6,6 +6,7 @@ const error = { code: 'lost', message: 'Lost.' };
 const ready = (attempt: number) => on('link.ready', { attempt });
 const resumed = (attempt: number) => on('link.ready', { attempt, resumed: true });
 const retiring = (attempt: number) => on('link.retiring', { attempt });
+const suspended = (attempt: number) => on('link.suspended', { attempt, error });
 const lost = (attempt: number, more = {}) =>
   on('link.lost', { attempt, error, verdict: 'retry', ...more });
 const planned = on('retry.planned', { waitMs: 10, dueAt: 1010 });
@@ -114,6 +115,28 @@ export default [
   given('recovering', patient, [ready(1), lost(1), 'reconnect', resumed(3)], [
     [[], 'unproven & fresh & resting & none', OPENS, { retries: 1 }],
     ['after minUptime', 'stable & fresh & resting & none', says('open'), { retries: 0 }],
+  ]),
+  given('about to be suspended', patient, [], [
+    [suspended(0), 'connecting.timed & off & none'],
+    [suspended(1), 'scheduling & resting & none', 'planRetry, resetPulse, arm nextBeat 300', { error }],
+    [[ready(1), suspended(0)], 'unproven & fresh & resting & none'],
+    [[ready(1), suspended(1)], 'scheduling & resting & none', 'planRetry', { error, attempt: 1 }],
+    [[ready(1), 'reconnect', suspended(1)], 'dialing.timed & off & none'],
+    [[ready(1), 'reconnect', suspended(2)], 'scheduling & resting & none', 'planRetry, resetPulse, arm nextBeat 300', { error }],
+  ]),
+  given('suspended before its first poll', polled, [suspended(1)], [
+    [[], 'scheduling & asking & none', 'planRetry, poll, arm pollTimeout 600'],
+  ]),
+  given('suspended', patient, [...stable, suspended(1), planned], [
+    [[], 'scheduled & resting & none', `${says('reconnecting')}, arm retryWait 10`],
+    ['after retryWait', 'scheduling & resting & none', 'recheck, planRetry', { retry: undefined, attempt: 1 }],
+    [ready(0), 'scheduled & resting & none'],
+    [resumed(1), 'unproven & fresh & resting & none', `noteOpen, ${says('open')}, arm dataTimeout 900, arm minUptime 50`, { error: undefined }],
+    [lost(0), 'scheduled & resting & none'],
+    [lost(1, { error: { code: 'again' } }), 'planning & off & none', 'planRetry', { retries: 1, error: { code: 'again' } }],
+    [retiring(0), 'scheduled & resting & none'],
+    [retiring(1), 'planning & off & overlapping', 'retire, planRetry', { retries: 1 }],
+    ['reconnect', 'dialing.timed & off & none', `hangUp, ${REDIALS}`],
   ]),
   given('handing over', timed, [...stable, retiring(1), resumed(2)], [
     [[], 'unproven & fresh & resting & draining', OPENS.replace('arm minUptime', 'arm drainTimeout 700, arm minUptime')],

@@ -59,6 +59,7 @@ export default defineWalk(endpointChart, {
         { attempt: state.context.attempt, resumed: true },
       ],
       'link.retiring': currentAndStale,
+      'link.suspended': (state) => currentAndStale(state).map((fact) => ({ ...fact, error })),
       'link.lost': ({ context: { attempt, name } }) => [
         { attempt, error, verdict: 'retry' } as const,
         { attempt, error, verdict: 'fatal' } as const,
@@ -129,11 +130,11 @@ export default defineWalk(endpointChart, {
         { where: 'retire' },
       ),
 
-    'one retry is armed at most, and none while a link is up or being dialled': (graph) => {
+    'one retry is armed at most, and none while a link serves or is being dialled': (graph) => {
       graph.everyState(({ timers }) => !timers.includes('retryWait #2'));
       graph.never('arm retryWait', {
         after: 'dial',
-        until: (step) => isLoss(step) || step.did('retire'),
+        until: (step) => isLoss(step) || step.did('retire') || step.name === 'link.suspended',
       });
       graph.everyStep(({ to }) => !to.timers.includes('retryWait'), { where: 'dial' });
     },
@@ -156,6 +157,7 @@ export default defineWalk(endpointChart, {
             step.from.matches(
               'started.link.connecting',
               'started.link.open',
+              'started.link.suspended',
               'started.link.reconnecting.dialing',
             ),
         },
@@ -172,7 +174,8 @@ export default defineWalk(endpointChart, {
     'a link is not polled again until the last answer has been accepted': (graph) =>
       graph.never('poll', {
         after: 'poll',
-        until: (step) => ['poll.accepted', 'link.ready'].includes(step.name) && !isStale(step),
+        until: (step) =>
+          ['poll.accepted', 'link.ready', 'link.suspended'].includes(step.name) && !isStale(step),
       }),
 
     'only a connection that follows another reports a gap, as it opens': (graph) =>

@@ -21,6 +21,7 @@ export interface AttemptOwner {
   readCursor(signal: AbortSignal): string | undefined | Promise<string | undefined>;
   receive(frame: Frame, link: Link): unknown;
   noteReady(attempt: Attempt): void;
+  noteSuspended(attempt: Attempt, reason: unknown): void;
   /** The attempt ended, and not because the chart hung up. */
   lose(attempt: Attempt, reason: unknown): void;
 }
@@ -39,6 +40,8 @@ export class Attempt implements FrameSource {
   cursor: string | undefined;
   /** The handshake is done. */
   isReady = false;
+  /** Set while the peer cannot serve. */
+  suspension: { recheck: (() => unknown) | undefined } | undefined;
   isOver = false;
   isPaused = false;
   refused = false;
@@ -75,7 +78,7 @@ export class Attempt implements FrameSource {
       if (input.handshake) await input.handshake(this.link);
       if (this.isOver) return;
       this.isReady = true;
-      this.#owner.noteReady(this);
+      if (!this.suspension) this.#owner.noteReady(this);
       // Whoever awaits the start gets to subscribe before the first frame is passed on.
       process.nextTick(() => this.#passHeld());
     } catch (error) {
@@ -94,6 +97,18 @@ export class Attempt implements FrameSource {
       alive: () => this.#noteTraffic(),
       closed: (reason) => this.drop(reason),
     };
+  }
+
+  suspend(reason: unknown, recheck: (() => unknown) | undefined): void {
+    if (!this.#isCurrent || this.suspension) return;
+    this.suspension = { recheck };
+    this.#owner.noteSuspended(this, reason);
+  }
+
+  resume(): void {
+    if (!this.#isCurrent || !this.suspension) return;
+    this.suspension = undefined;
+    if (this.isReady) this.#owner.noteReady(this);
   }
 
   handOver(): void {

@@ -82,6 +82,20 @@ export class Driver implements AttemptOwner {
     this.tell({ type: 'link.ready', attempt: attempt.number, resumed });
   }
 
+  noteSuspended(attempt: Attempt, reason: unknown): void {
+    const error = describe(this.input, reason);
+    this.loss = { reason, verdict: { kind: 'retry' } };
+    log(this.input, 'warn', 'connected, but the peer cannot serve', { error: error.message });
+    this.tell({ type: 'link.suspended', attempt: attempt.number, error });
+  }
+
+  recheck(): void {
+    // Application code must not run inside a transition.
+    Promise.resolve(this.current?.suspension)
+      .then((suspension) => suspension?.recheck?.())
+      .catch((error: unknown) => complain(this.input, 'a recheck failed', error));
+  }
+
   noteOpen({ announced, feed }: EndpointContext): void {
     if (announced.state === 'reconnecting') {
       log(this.input, 'info', feed === 'new' ? 'connected' : 'reconnected');

@@ -31,6 +31,14 @@ export class LinkFace implements Link {
     this.#attempt.heard = true;
   }
 
+  suspend(reason: unknown, recheck?: () => unknown): void {
+    this.#attempt.suspend(reason, recheck);
+  }
+
+  resume(): void {
+    this.#attempt.resume();
+  }
+
   handOver(): void {
     this.#attempt.handOver();
   }

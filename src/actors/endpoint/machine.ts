@@ -52,6 +52,7 @@ const bound = endpointChart.provide({
     dropUnanswered: leaf((driver) => driver.dropUnanswered()),
     poll: leaf((driver) => driver.poll()),
     planRetry: leaf((driver, context) => driver.planRetry(context)),
+    recheck: leaf((driver) => driver.recheck()),
     giveUp: leaf((driver, context) => driver.giveUp(context)),
     forgetCursor: leaf((driver) => driver.forgetCursor()),
     resetPulse: leaf((driver) => driver.resetPulse()),
