@@ -1,7 +1,12 @@
 /** The source of time and timers. Charts wait on it, so a test can replace it and step through. */
 export interface Clock {
-  /** Epoch milliseconds. */
+  /** The wall clock, in epoch milliseconds. It may be stepped either way. */
   now(): number;
+  /**
+   * Milliseconds from any origin, at the rate of the timers, and never stepped. Waits are measured
+   * on it. Default: worked out from `now` and from when the timers fire.
+   */
+  monotonic?(): number;
   setTimeout(callback: () => void, delayMs: number): unknown;
   clearTimeout(timer: unknown): void;
 }

@@ -1,7 +1,8 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
-import type { Clock } from './clock.ts';
+import { systemClock, type Clock } from './clock.ts';
 import type { Logger } from './logger.ts';
+import { withMonotonic } from './monotonic.ts';
 
 /** A mistake in options or configuration. The message locates it and gives the remedy. */
 export class OptionsError extends TypeError {
@@ -35,6 +36,8 @@ export function port<T>(description: string, ...methods: (keyof T & string)[]): 
 }
 
 export const clockSchema = port<Clock>('a clock', 'now', 'setTimeout', 'clearTimeout');
+/** A `clock` option, as the actors use it. */
+export const monotonicClockSchema = clockSchema.default(() => systemClock).transform(withMonotonic);
 export const loggerSchema = port<Logger>(
   'a logger with debug, info, warn and error, such as console',
   'debug',

@@ -75,8 +75,10 @@ export interface ReconcileContext<Config = unknown> {
   accountId: string;
   part: PartContent;
   idempotencyKey: string;
-  /** Epoch milliseconds. */
+  /** Epoch milliseconds. If the wall clock has been stepped since, the earlier of its two readings. */
   platformSendStartedAt: number;
+  /** How long ago the send started, in milliseconds, whatever the wall clock has done in this process. */
+  elapsedMs: number;
   replyToId?: string;
   threadId?: string;
   signal?: AbortSignal;
@@ -112,6 +114,13 @@ export interface MessageLimits {
   maxCaption?: number | undefined;
   /** The least time between two calls, in milliseconds. Default: none. */
   pace?: { perDestinationMs?: number | undefined; overallMs?: number | undefined } | undefined;
+  /**
+   * For a platform that counts edits apart from posts: the least time between two edits on the whole
+   * account, in milliseconds. Edits then keep this pace in place of `pace`, and a rate limit on one
+   * holds back edits only. With `draftsOnly`, only the updates of drafts keep it, and edits share
+   * the rate limits of posts. Default: edits count as posts.
+   */
+  editPace?: { overallMs: number; draftsOnly?: boolean | undefined } | undefined;
 }
 
 /** A wait for the adapter's pace. Unless it `isFirm`, the caller must ask again when it is over. */
@@ -229,7 +238,12 @@ export interface ChannelMessageAdapter<Config = unknown> {
   };
   /** Replaces a message's text. It fails as a send does, and an edit that changes nothing succeeds. */
   edit?(
-    context: MessageContext<Config> & { text: string; plain?: boolean | undefined },
+    context: MessageContext<Config> & {
+      text: string;
+      plain?: boolean | undefined;
+      /** The message is the draft of a silent reply. */
+      silent?: boolean | undefined;
+    },
   ): Promise<unknown>;
   /** Deleting a message that is already gone succeeds. */
   delete?(context: MessageContext<Config>): Promise<unknown>;

@@ -48,7 +48,7 @@ export type Outcome =
 export interface SendJob {
   /** Answers with a `next` event. */
   look(): void;
-  /** Asks for a moment at the adapter's pace, and answers with a `booked` event. */
+  /** Asks for a moment at the adapter's pace, and answers with `booked`, or with `ended` if the wait is to be stored. */
   book(): void;
   /** Stores that the part is about to leave, and answers with a `marked` event. */
   mark(): void;
@@ -224,6 +224,7 @@ export const sendChart = setup({
                   { guard: 'isFreeNow', target: 'marking' },
                   { target: 'pacing', actions: 'noteBooking' },
                 ],
+                ended: { target: '#send.idle', actions: 'postpone' },
               },
             },
             pacing: {

@@ -32,7 +32,7 @@ export function echoKeys(identity: OutboundIdentity): string[] {
   return keys;
 }
 
-export function createEchoTable(now: () => number): EchoTable {
+export function createEchoTable(monotonic: () => number): EchoTable {
   const expiries = new Map<string, number>();
   // Oldest first. A map's own order would do, but finding its first key slows as keys are deleted.
   let records: { key: string; expiry: number }[] = [];
@@ -48,7 +48,7 @@ export function createEchoTable(now: () => number): EchoTable {
 
   return {
     record(identity) {
-      const at = now();
+      const at = monotonic();
       const expiry = at + ECHO_WINDOW_MS;
       for (const key of echoKeys(identity)) {
         if (expiries.get(key) === expiry) continue;
@@ -58,6 +58,7 @@ export function createEchoTable(now: () => number): EchoTable {
       evict(at);
     },
     isRecent: (identity) =>
-      expiries.size > 0 && echoKeys(identity).some((key) => (expiries.get(key) ?? 0) > now()),
+      expiries.size > 0 &&
+      echoKeys(identity).some((key) => (expiries.get(key) ?? -Infinity) > monotonic()),
   };
 }

@@ -54,6 +54,10 @@ const schema = strictOptions({
     }).optional(),
     maxCaption: z.int().min(4).optional(),
     pace: strictOptions({ perDestinationMs: finiteMs, overallMs: finiteMs }).optional(),
+    editPace: strictOptions({
+      overallMs: z.number().nonnegative(),
+      draftsOnly: z.boolean().optional(),
+    }).optional(),
   }).optional(),
   durableFinal: strictOptions({
     capabilities: flags(SEND_CAPABILITIES),

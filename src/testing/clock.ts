@@ -15,6 +15,10 @@ export interface SteppingClockOptions {
 
 /** A clock that moves only when told to. It also serves as the `clock` of an XState actor. */
 export interface SteppingClock extends Clock {
+  /** The time by the timers, which `stepWall` leaves alone. */
+  monotonic(): number;
+  /** Sets `now()` forward by `ms`, or back if it is negative, as a time service might. No timer moves. */
+  stepWall(ms: number): void;
   /** How many timers are waiting. */
   readonly armed: number;
   /**
@@ -47,6 +51,7 @@ interface Timer {
  */
 export function createSteppingClock(options: SteppingClockOptions = {}): SteppingClock {
   let { now } = parseOptions('createSteppingClock', schema, options);
+  let wallOffset = 0;
   const live = new Set<unknown>();
   // Latest first, so that the next to fire is popped.
   const timers: Timer[] = [];
@@ -91,7 +96,13 @@ export function createSteppingClock(options: SteppingClockOptions = {}): Steppin
   }
 
   return {
-    now: () => now,
+    now: () => now + wallOffset,
+    monotonic: () => now,
+    stepWall(ms) {
+      if (!Number.isFinite(ms))
+        throw new OptionsError(`stepWall: ms must be a finite number, but was ${ms}.`);
+      wallOffset += ms;
+    },
     setTimeout(callback, delayMs) {
       const timer = { deadline: now + clampDelay(delayMs), callback };
       timers.splice(position(timer.deadline), 0, timer);

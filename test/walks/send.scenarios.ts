@@ -35,6 +35,7 @@ export default [
     [booked(true), 'pacing', 'arm pace 20'],
     [[booked(true), 'after pace'], 'marking', 'mark'],
     [[booked(false), 'after pace'], 'booking', 'book'],
+    [ended('wait'), 'idle', 'postpone, offerSelf'],
   ]),
   given('an action', plain, [], [
     [[...dispatching(1, 'action'), ended('unknown')], 'idle', 'hangUp, unmark, retryLater, offerSelf'],

@@ -3,7 +3,8 @@ import { createActor, waitFor, type ActorRefFrom } from 'xstate';
 import { z } from 'zod';
 import { systemClock, type Clock } from '../../core/clock.ts';
 import { guardLogger, stderrLogger, type Logger } from '../../core/logger.ts';
-import { callable, clockSchema, loggerSchema } from '../../core/options.ts';
+import { withMonotonic } from '../../core/monotonic.ts';
+import { callable, monotonicClockSchema, loggerSchema } from '../../core/options.ts';
 import type { IngressReport } from '../../core/reports.ts';
 import { redact } from '../../core/secrets.ts';
 import { ingressChart } from '../../machines/ingress.ts';
@@ -34,7 +35,7 @@ export const faceShape = {
   onError: callable<(error: unknown) => void>().optional(),
   stopTimeoutMs: stopTimeoutSchema,
   logger: loggerSchema.default(() => stderrLogger),
-  clock: clockSchema.default(() => systemClock),
+  clock: monotonicClockSchema,
 };
 
 export interface IngressFace {
@@ -53,9 +54,11 @@ export function startIngress(
   settings: z.output<z.ZodObject<typeof faceShape>>,
   options: Omit<InboxOptions, 'environment' | 'terms' | 'autoStart'>,
 ): IngressFace {
-  const { abortSignal, clock, now = () => clock.now(), onError } = settings;
+  const { abortSignal, clock, now, onError } = settings;
   const logger = guardLogger(settings.logger, {}, redact);
-  const environment = createEnvironment<IngressReport>({ clock: { now }, onError });
+  // A test may move `now` without the timers, so they are not held against it.
+  const time = now ? withMonotonic({ ...systemClock, now }) : clock;
+  const environment = createEnvironment<IngressReport>({ clock: time, onError });
   environment.observe((report) => logReport(logger, report));
   const terms = { graceMs: 0, deadlineMs: settings.stopTimeoutMs };
   const inbox = createInbox({ ...options, environment, terms, autoStart: false });

@@ -81,7 +81,8 @@ export function createLivePreview(params: LivePreviewParams): LivePreview {
 
   async function finalize(payload: OutboundPayload): Promise<LiveDelivery> {
     // The final text is not kept out of the store for the sake of an update that it replaces.
-    const mustWait = outlet.throttledMs() > 0 || outlet.pacer.freeAt(to) !== undefined;
+    const mustWait =
+      outlet.throttledMs() > 0 || outlet.pacer.closedMs(to) > 0 || outlet.editPacer !== undefined;
     if (!mustWait) await preview.flush();
     const draftId = await preview.seal();
     const batch = { ...place, payloads: [payload], deliveryIntentId: id, draftId };

@@ -5,7 +5,7 @@ import { toIngressClaim, toNewRow } from '../../core/ingress-queue.ts';
 import type { IngressClaim, IngressQueue } from '../../core/ingress-queue.ts';
 import {
   callable,
-  clockSchema,
+  monotonicClockSchema,
   parseOptions,
   port,
   refuseUnknown,
@@ -58,7 +58,7 @@ const schema = strictOptions({
   stopTimeoutMs: stopTimeoutSchema,
   retention: retentionSchema,
   backlog: backlogSchema,
-  clock: clockSchema.optional(),
+  clock: monotonicClockSchema,
 });
 
 const ADMIT_KEYS = ['type', 'id', 'payload', 'laneKey'];

@@ -1,12 +1,16 @@
-import { systemClock, type Clock } from '../../core/clock.ts';
+import { systemClock } from '../../core/clock.ts';
 import { toFault } from '../../core/errors.ts';
+import { withMonotonic, type MonotonicClock } from '../../core/monotonic.ts';
 import type { Fault, QueueReport } from '../../core/reports.ts';
 import { redact as redactShapes } from '../../core/secrets.ts';
 import { contain } from '../contain.ts';
 
 /** What the parts of one inbox or outbox share. */
 export interface Environment<Report> {
+  /** The wall clock, for dates. */
   now(): number;
+  /** For spans. It means nothing in another process. */
+  monotonic(): number;
   toFault(error: unknown): Fault;
   /** Never throws. */
   report(report: Report | QueueReport): void;
@@ -27,14 +31,14 @@ export interface Environment<Report> {
 export type QueueEnvironment = Omit<Environment<never>, 'observe'>;
 
 export interface EnvironmentOptions {
-  clock?: Pick<Clock, 'now'>;
+  clock?: MonotonicClock;
   redact?: (text: string) => string;
   /** Hears of each failed call to the store, and of each complaint. */
   onError?: (error: unknown) => void;
 }
 
 export function createEnvironment<Report>(options: EnvironmentOptions): Environment<Report> {
-  const { clock = systemClock, redact = redactShapes, onError } = options;
+  const { clock = withMonotonic(systemClock), redact = redactShapes, onError } = options;
   const observers = new Set<(report: Report | QueueReport) => void>();
   const faults: Partial<Record<'exchange' | 'other', Fault>> = {};
   let storeFault: Fault | undefined;
@@ -45,6 +49,7 @@ export function createEnvironment<Report>(options: EnvironmentOptions): Environm
 
   return {
     now: () => clock.now(),
+    monotonic: () => clock.monotonic(),
     toFault: (error) => toFault(error, redact),
     report,
     observe(observer) {

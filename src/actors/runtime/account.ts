@@ -36,7 +36,7 @@ import { createStanding, type Milestones } from './standing.ts';
 import { toQueueStatus, type AccountStatus } from './status.ts';
 import { createTenancy } from './tenancy.ts';
 import { classifyTurnFailure, deliverEvent, type TurnHost } from './turn.ts';
-import { createWithin } from './within.ts';
+import { createAdapterTime } from './within.ts';
 
 /** What all the accounts of one runtime share. */
 export interface Commons {
@@ -93,7 +93,6 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
   const address = { channel: plan.adapter, accountId: name };
   const tenancy = store.sharing && createTenancy(store, store.sharing, address, echo);
   const logger = guardLogger(settings.logger, { endpoint: id }, redact);
-  const now = (): number => clock.now();
   const lifetime = new AbortController();
   setMaxListeners(0, lifetime.signal);
 
@@ -103,7 +102,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
   let tell: ((command: AccountCommand) => void) | undefined;
   let lastLease: Promise<unknown> | undefined;
   let refused = 0;
-  const within = createWithin(clock, lifetime.signal);
+  const { now, monotonic, within } = createAdapterTime(clock, lifetime.signal);
   const standing = createStanding(id, report);
   const isServing = (): boolean => standing.state() === 'open' || standing.state() === 'standby';
   const lookups = createLookups({
@@ -188,6 +187,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       ingress,
       logger,
       now,
+      monotonic,
       within,
     };
     const created = await plan.create(context);
@@ -205,7 +205,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       switchboard: adapter ? switchboard : { ...switchboard, outlets: new Set() },
       adapter: adapter ?? NO_SENDING,
       cfg: config,
-      pacer: commons.pacers.of(id, adapter?.limits?.pace),
+      pacing: commons.pacers.of(id, adapter?.limits),
       sending: settings.sending,
       onUnknown: settings.onUnknown,
       backlog,

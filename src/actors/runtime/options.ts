@@ -1,12 +1,12 @@
 import type { InspectionEvent } from 'xstate';
 import { z } from 'zod';
 import type { AdapterInstance } from '../../core/adapter.ts';
-import { systemClock, type Clock } from '../../core/clock.ts';
+import type { Clock } from '../../core/clock.ts';
 import { stderrLogger, type Logger } from '../../core/logger.ts';
 import type { Message } from '../../core/message.ts';
 import {
   callable,
-  clockSchema,
+  monotonicClockSchema,
   loggerSchema,
   port,
   positive,
@@ -100,7 +100,7 @@ export const runtimeSchema = strictOptions({
   ...runtimeTuningShape,
   logger: loggerSchema.default(() => stderrLogger),
   secrets: z.record(z.string(), z.string()).default({}),
-  clock: clockSchema.default(() => systemClock),
+  clock: monotonicClockSchema,
   inspect: callable<NonNullable<RuntimeOptions['inspect']>>().optional(),
 }).refine(({ isControl, onControl }) => !isControl || onControl !== undefined, {
   path: ['isControl'],

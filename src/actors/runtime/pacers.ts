@@ -1,23 +1,24 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { MessageLimits } from '../../core/outbound.ts';
-import { createPacer, type Pacer } from '../sender/pacer.ts';
+import { createPacing, type Pacing } from '../sender/pacing.ts';
 
-/** A platform's pace belongs to the endpoint, so its accounts share a pacer across reloads and restarts. */
+/** A platform's pace belongs to the endpoint, so its accounts share pacers across reloads and restarts. */
 export interface Pacers {
   /** Only a different pace starts afresh. */
-  of(endpoint: string, pace: MessageLimits['pace']): Pacer;
+  of(endpoint: string, limits: MessageLimits | undefined): Pacing;
   forget(endpoint: string): void;
 }
 
-export function createPacers(now: () => number): Pacers {
-  const kept = new Map<string, { pace: MessageLimits['pace']; pacer: Pacer }>();
+export function createPacers(monotonic: () => number): Pacers {
+  const kept = new Map<string, { paces: unknown; pacing: Pacing }>();
   return {
-    of(endpoint, pace) {
+    of(endpoint, limits) {
+      const paces = [limits?.pace, limits?.editPace];
       const known = kept.get(endpoint);
-      if (known && isDeepStrictEqual(known.pace, pace)) return known.pacer;
-      const pacer = createPacer(pace, now);
-      kept.set(endpoint, { pace, pacer });
-      return pacer;
+      if (known && isDeepStrictEqual(known.paces, paces)) return known.pacing;
+      const pacing = createPacing(limits, monotonic);
+      kept.set(endpoint, { paces, pacing });
+      return pacing;
     },
     forget: (endpoint) => void kept.delete(endpoint),
   };

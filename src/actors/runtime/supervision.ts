@@ -190,7 +190,7 @@ export function createSupervision(
     settings,
     switchboard: createSwitchboard(store, clock),
     running: {},
-    pacers: createPacers(() => clock.now()),
+    pacers: createPacers(() => clock.monotonic()),
     redact: secrets.redact,
     publish,
     onBroken: (error) => (startError ??= safe(error)),

@@ -2,6 +2,7 @@ import { createActor, waitFor } from 'xstate';
 import type { AdapterContext } from '../../core/adapter.ts';
 import type { Clock } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
+import { withMonotonic } from '../../core/monotonic.ts';
 import { deadlineChart, type DeadlineWork } from '../../machines/deadline.ts';
 
 /** An adapter's deadlines run on the runtime's clock, and end with the endpoint. */
@@ -30,5 +31,18 @@ export function createWithin(clock: Clock, ended: AbortSignal): AdapterContext['
     ended.removeEventListener('abort', abandon);
     controller.signal.throwIfAborted();
     return outcome!;
+  };
+}
+
+/** The members of an adapter's context that tell and keep time. */
+export function createAdapterTime(
+  given: Clock,
+  ended: AbortSignal,
+): Pick<AdapterContext, 'within'> & Record<'now' | 'monotonic', () => number> {
+  const clock = withMonotonic(given);
+  return {
+    now: () => clock.now(),
+    monotonic: () => clock.monotonic(),
+    within: createWithin(clock, ended),
   };
 }

@@ -3,6 +3,7 @@ import type { MessageReceipt } from '../../core/outbound.ts';
 import type { Claim } from '../../core/store.ts';
 import type { Nature, Outcome } from '../../machines/send.ts';
 import { readProgress, receiptOf, type Action } from '../../messages/intent.ts';
+import type { EditPacer } from './edit-pacer.ts';
 import type { Outlet } from './outlet.ts';
 import { act, canMake, isPost, post, reconcile, type Call } from './platform.ts';
 import { sortError, type RateLimit } from './refusal.ts';
@@ -43,6 +44,15 @@ export class Caller {
       : 'message';
   }
 
+  /** The pacer of edits, if the current part is one and the platform counts them apart. */
+  editPacer(): EditPacer | undefined {
+    const { editPacer } = this.#outlet;
+    if (!editPacer || editPacer.draftsOnly) return undefined;
+    const { content, isCleanup } = this.#tracker;
+    const isEdit = content.kind === 'edit' || (!isCleanup && this.nature() === 'draft');
+    return isEdit ? editPacer : undefined;
+  }
+
   call(position = this.#tracker.position): Call {
     const { platform } = this.#outlet;
     const observe: Call['observe'] = (hook, run) => this.#outlet.observe(this.#claim.id, hook, run);
@@ -76,7 +86,12 @@ export class Caller {
   async #dispatch(signal: AbortSignal, isUntouched: boolean): Promise<Outcome> {
     const { plain } = this.#tracker.part;
     const nature = this.nature();
-    this.#outlet.pacer.use(this.#tracker.intent.to);
+    const { to } = this.#tracker.intent;
+    const editPacer = this.editPacer();
+    // Another edit may have met a rate limit since this one was booked.
+    const waitMs = editPacer?.heldMs(to) ?? 0;
+    if (waitMs > 0) return { kind: 'wait', waitMs };
+    (editPacer ?? this.#outlet.pacer).use(to);
     try {
       if (nature === 'draft') return await this.#changeDraft({ plain, signal });
       if (nature === 'action')
@@ -115,6 +130,7 @@ export class Caller {
       const answer = await reconcile(this.call(), {
         queueId: this.#claim.id,
         platformSendStartedAt: startedAt,
+        elapsedMs: askedAt - startedAt,
         signal,
       });
       if (answer.status === 'sent') return this.#accept(answer.receipt, signal);
@@ -189,7 +205,7 @@ export class Caller {
   }
 
   #waitOut(limit: RateLimit): Outcome {
-    this.#outlet.limit(this.#tracker.intent.to, limit);
+    this.#outlet.limit(this.#tracker.intent.to, limit, this.editPacer() !== undefined);
     return { kind: 'wait', waitMs: limit.waitMs };
   }
 

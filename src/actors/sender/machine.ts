@@ -1,8 +1,8 @@
 import type { AnyActorRef } from 'xstate';
 import { z } from 'zod';
-import { systemClock, type Clock } from '../../core/clock.ts';
+import type { Clock } from '../../core/clock.ts';
 import {
-  clockSchema,
+  monotonicClockSchema,
   nonBlank,
   OptionsError,
   parseOptions,
@@ -67,7 +67,7 @@ export const senderShape = {
   stopTimeoutMs: stopTimeoutSchema,
   retention: retentionSchema,
   backlog: backlogSchema,
-  clock: clockSchema.default(() => systemClock),
+  clock: monotonicClockSchema,
 };
 
 const schema = strictOptions({

@@ -11,7 +11,7 @@ import { createLedger, type Ledger } from '../queue/ledger.ts';
 import { createOffers } from '../queue/offers.ts';
 import { DEFAULT_APPEND_DELAYS_MS } from '../queue/settings.ts';
 import type { Outlet, Switchboard } from './outlet.ts';
-import { createPacer, type Pacer } from './pacer.ts';
+import { createPacing, type Pacing } from './pacing.ts';
 import { Send } from './send.ts';
 import type { SendingOptions } from './settings.ts';
 import { createWaiters } from './waiters.ts';
@@ -31,7 +31,7 @@ export interface OutboxOptions {
   adapter: ChannelMessageAdapter;
   cfg: unknown;
   /** Default: one of its own, at the adapter's pace. */
-  pacer?: Pacer;
+  pacing?: Pacing;
   /** On a shared store, where only the holder of the account's lease sends. */
   tenancy?: Outlet['tenancy'];
   sending: Required<SendingOptions>;
@@ -43,7 +43,9 @@ export interface OutboxOptions {
   stopTimeoutMs: number;
 }
 
+/** When a rate limit on the account ends by the wall clock, and how long it was. */
 const THROTTLE_CURSOR = 'throttledUntil';
+const THROTTLE_LENGTH_CURSOR = 'throttleMs';
 /** A send lets go as soon as it is signalled, so this is only a backstop. */
 const ABORT_DEADLINE_MS = 1000;
 
@@ -63,6 +65,7 @@ function toPolicy({ adapter, sending, onUnknown }: OutboxOptions): SendPolicy {
     // A draft's updates can meet a rate limit, which the pacer passes on to the sends.
     isPaced:
       Object.values(limits?.pace ?? {}).some((gapMs) => gapMs > 0) ||
+      limits?.editPace !== undefined ||
       live?.capabilities?.draftPreview === true,
     hasKeys: (durableFinal?.idempotencyWindowMs ?? 0) > 0,
     canReconcile: durableFinal?.reconcileUnknownSend !== undefined,
@@ -81,17 +84,36 @@ export function createOutbox(options: OutboxOptions): Outbox {
   const waiters = createWaiters();
   let tell: ((news: SenderNews) => void) | undefined;
   let online = options.online;
-  let throttledUntil = 0;
+  let throttledUntil = -Infinity;
+  const throttledMs = (): number => Math.max(0, throttledUntil - clock.monotonic());
+
+  function storeThrottle(waitMs: number): void {
+    const entries = [
+      { cursor: { key: THROTTLE_CURSOR, value: String(now() + waitMs) } },
+      { cursor: { key: THROTTLE_LENGTH_CURSOR, value: String(waitMs) } },
+    ];
+    queue.append({ now: now(), entries }).catch((error: unknown) => environment.wrote({ error }));
+  }
 
   function throttle(waitMs: number): void {
-    if (now() + waitMs <= throttledUntil) return;
-    throttledUntil = now() + waitMs;
+    if (waitMs <= throttledMs()) return;
+    throttledUntil = clock.monotonic() + waitMs;
     tell?.({ type: 'throttle', waitMs });
     waiters.mustWait();
-    const cursor = { key: THROTTLE_CURSOR, value: String(throttledUntil) };
-    queue
-      .append({ now: now(), entries: [{ cursor }] })
-      .catch((error: unknown) => environment.wrote({ error }));
+    storeThrottle(waitMs);
+  }
+
+  async function storedThrottle(): Promise<number> {
+    const until = await queue.cursor({ key: THROTTLE_CURSOR });
+    const leftMs = Number(until ?? 0) - now();
+    if (leftMs <= 0) return 0;
+    // More can be left than was asked only if the wall clock has been set back.
+    const lengthMs = Number((await queue.cursor({ key: THROTTLE_LENGTH_CURSOR })) ?? Infinity);
+    if (leftMs > lengthMs) storeThrottle(lengthMs);
+    const waitMs = Math.min(leftMs, lengthMs);
+    throttledUntil = clock.monotonic() + waitMs;
+    waiters.mustWait();
+    return waitMs;
   }
 
   /** Another host, or this account's successor, may have ended an intent that a caller here awaits. */
@@ -111,7 +133,7 @@ export function createOutbox(options: OutboxOptions): Outbox {
     nextKey,
     firstKey: nextKey(),
     policy: toPolicy(options),
-    pacer: options.pacer ?? createPacer(adapter.limits?.pace, now),
+    ...(options.pacing ?? createPacing(adapter.limits, () => clock.monotonic())),
     offers: createOffers({
       queue,
       environment,
@@ -121,10 +143,13 @@ export function createOutbox(options: OutboxOptions): Outbox {
     }),
     tenancy,
     isOnline: () => online && tenancy?.holds() !== false,
-    throttledMs: () => Math.max(0, throttledUntil - now()),
-    limit(to, { waitMs, scope }) {
-      outlet.pacer.hold(to, waitMs);
-      if (scope === 'account') throttle(waitMs);
+    throttledMs,
+    limit(to, limit, isEdit) {
+      const editPacer = isEdit ? outlet.editPacer : undefined;
+      editPacer?.hold(to, limit);
+      if (editPacer?.draftsOnly === false) return;
+      outlet.pacer.hold(to, limit.waitMs);
+      if (limit.scope === 'account') throttle(limit.waitMs);
     },
     async withdraw(id, token) {
       if (await queue.withdraw({ id, token })) waiters.settle(id, 'withdrawn');
@@ -182,11 +207,7 @@ export function createOutbox(options: OutboxOptions): Outbox {
         for (const id of waiters.ids()) waiters.settle(id, 'unsettled');
       };
     },
-    async storedThrottle() {
-      throttledUntil = Number((await queue.cursor({ key: THROTTLE_CURSOR })) ?? 0);
-      if (throttledUntil > now()) waiters.mustWait();
-      return throttledUntil - now();
-    },
+    storedThrottle,
     whenAdmitted: () => outlet.offers.whenIdle(),
     async whenIdle() {
       // A batch handed over just before the stop is still on its way to the offers.

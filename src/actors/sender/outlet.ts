@@ -1,4 +1,4 @@
-import type { Clock } from '../../core/clock.ts';
+import type { MonotonicClock } from '../../core/monotonic.ts';
 import type { SenderReport } from '../../core/reports.ts';
 import type { Queue, Store } from '../../core/store.ts';
 import type { SendPolicy } from '../../machines/send.ts';
@@ -7,20 +7,19 @@ import { createKeys } from '../../messages/keys.ts';
 import type { Environment } from '../queue/environment.ts';
 import type { Offers } from '../queue/offers.ts';
 import { createHooks, type Hooks } from './hooks.ts';
-import type { Pacer } from './pacer.ts';
+import type { Pacing } from './pacing.ts';
 import type { Platform } from './platform.ts';
 import type { RateLimit } from './refusal.ts';
 import type { Waiters } from './waiters.ts';
 
 /** One account's outbox, as those who send through it see it. It reaches credentials, so no chart holds it. */
-export interface Outlet {
+export interface Outlet extends Pacing {
   readonly platform: Platform;
   readonly queue: Queue;
   readonly offers: Offers;
   readonly environment: Environment<SenderReport>;
-  readonly clock: Clock;
+  readonly clock: MonotonicClock;
   readonly policy: SendPolicy;
-  readonly pacer: Pacer;
   readonly hooks: Hooks;
   readonly waiters: Waiters;
   /** Called when the sender has stopped. */
@@ -33,7 +32,8 @@ export interface Outlet {
   isOnline(): boolean;
   /** What is left of a limit on the whole account, in milliseconds. */
   throttledMs(): number;
-  limit(to: string, limit: RateLimit): void;
+  /** Holds back what a rate limit covers. `isEdit`: it was the answer to an edit. */
+  limit(to: string, limit: RateLimit, isEdit?: boolean): void;
   /** Removes an intent of which nothing has left, and tells its callers. */
   withdraw(id: string, token?: string): Promise<void>;
   /** Runs a hook that only observes, and reports its error. It never rejects. */
@@ -43,7 +43,7 @@ export interface Outlet {
 /** What the accounts of one runtime, or of one sender, have in common. */
 export interface Switchboard {
   readonly store: Store;
-  readonly clock: Clock;
+  readonly clock: MonotonicClock;
   readonly echo: EchoTable;
   readonly hooks: Hooks;
   nextKey: () => string;
@@ -58,7 +58,7 @@ export interface Switchboard {
 /** The key under which a runtime or a sender keeps its switchboard. */
 export const SWITCHBOARD: unique symbol = Symbol.for('hawser.switchboard');
 
-export function createSwitchboard(store: Store, clock: Clock): Switchboard {
-  const echo = createEchoTable(() => clock.now());
+export function createSwitchboard(store: Store, clock: MonotonicClock): Switchboard {
+  const echo = createEchoTable(() => clock.monotonic());
   return { store, clock, echo, hooks: createHooks(), nextKey: createKeys(), outlets: new Set() };
 }

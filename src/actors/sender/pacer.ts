@@ -8,21 +8,21 @@ export interface Pacer {
   use(to: string): void;
   /** Keeps a destination closed for a rate limit. */
   hold(to: string, waitMs: number): void;
-  /** When the destination can take its next call, if that is still to come. */
-  freeAt(to: string): number | undefined;
+  /** How long until the destination can take its next call, in milliseconds. */
+  closedMs(to: string): number;
 }
 
-export function createPacer(pace: MessageLimits['pace'], now: () => number): Pacer {
+export function createPacer(pace: MessageLimits['pace'], monotonic: () => number): Pacer {
   const { perDestinationMs = 0, overallMs = 0 } = pace ?? {};
   const byDestination = new Map<string, number>();
   let sweepAtSize = 64;
-  let overall = 0;
+  let overall = -Infinity;
 
   function close(to: string, until: number): void {
-    if (until <= (freeAt(to) ?? now())) return;
+    if (until <= monotonic() + closedMs(to)) return;
     byDestination.set(to, until);
     if (byDestination.size < sweepAtSize) return;
-    for (const [other, at] of byDestination) if (at <= now()) byDestination.delete(other);
+    for (const [other, at] of byDestination) if (at <= monotonic()) byDestination.delete(other);
     sweepAtSize = 2 * byDestination.size + 64;
   }
 
@@ -31,21 +31,22 @@ export function createPacer(pace: MessageLimits['pace'], now: () => number): Pac
     if (perDestinationMs > 0) close(to, at + perDestinationMs);
   }
 
-  function freeAt(to: string): number | undefined {
-    const at = byDestination.get(to);
-    return at !== undefined && at > now() ? at : undefined;
+  function closedMs(to: string): number {
+    const until = byDestination.get(to);
+    return until === undefined ? 0 : Math.max(0, until - monotonic());
   }
 
   return {
-    freeAt,
-    use: (to) => occupy(to, now()),
-    hold: (to, waitMs) => close(to, now() + waitMs),
+    closedMs,
+    use: (to) => occupy(to, monotonic()),
+    hold: (to, waitMs) => close(to, monotonic() + waitMs),
     book(to) {
-      const closedUntil = freeAt(to);
-      if (closedUntil !== undefined) return { waitMs: closedUntil - now(), isFirm: false };
-      const at = Math.max(now(), overall);
+      const waitMs = closedMs(to);
+      if (waitMs > 0) return { waitMs, isFirm: false };
+      const now = monotonic();
+      const at = Math.max(now, overall);
       occupy(to, at);
-      return { waitMs: at - now(), isFirm: true };
+      return { waitMs: at - now, isFirm: true };
     },
   };
 }

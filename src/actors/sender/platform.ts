@@ -7,6 +7,7 @@ import type {
   PlaceContext,
 } from '../../core/outbound.ts';
 import type {
+  ReconcileContext,
   Reconciliation,
   SendContext,
   SendLifecycle,
@@ -36,7 +37,7 @@ export interface Call {
 }
 
 export type AttemptContext = Parameters<NonNullable<SendLifecycle['beforeSendAttempt']>>[0];
-type Place = Pick<Intent, 'to' | 'threadId' | 'conversation'>;
+type Place = Pick<Intent, 'to' | 'threadId' | 'conversation' | 'silent'>;
 
 export function isPost(part: Part): part is PartContent {
   return part.kind !== 'edit' && part.kind !== 'delete' && part.kind !== 'react';
@@ -145,7 +146,8 @@ export async function act(
   const { adapter } = platform;
   const { messageId } = action;
   const context = { ...placeContext(platform, place), ...options, messageId };
-  if (action.kind === 'edit') await adapter.edit!({ ...context, text: action.text });
+  if (action.kind === 'edit')
+    await adapter.edit!({ ...context, text: action.text, silent: place.silent });
   else if (action.kind === 'delete') await adapter.delete!(context);
   else await adapter.actions!.react!({ ...context, emoji: action.emoji });
   const kind = action.kind === 'edit' ? 'text' : 'unknown';
@@ -159,7 +161,7 @@ export async function act(
 
 export async function reconcile(
   call: Call,
-  asked: { queueId: string; platformSendStartedAt: number; signal: AbortSignal },
+  asked: Pick<ReconcileContext, 'queueId' | 'platformSendStartedAt' | 'elapsedMs' | 'signal'>,
 ): Promise<Reconciliation> {
   const { platform, intent, position } = call;
   const { adapter, cfg, channel, accountId } = platform;

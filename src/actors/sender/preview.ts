@@ -37,7 +37,7 @@ const DEFAULT_THROTTLE_MS = 1000;
 
 export function createPreview(options: PreviewOptions): Preview {
   const { outlet, place, draftId, finalId } = options;
-  const { platform, clock, pacer } = outlet;
+  const { platform, clock, pacer, editPacer } = outlet;
   const { adapter } = platform;
   const hasDrafts =
     adapter.live?.capabilities?.draftPreview === true && canMake(adapter, { kind: 'edit' });
@@ -92,13 +92,17 @@ export function createPreview(options: PreviewOptions): Preview {
     const text = take();
     try {
       if (text === undefined || text === shown) return;
-      pacer.use(place.to);
+      if (outlet.throttledMs() > 0 || editPacer?.mayUpdate(place.to) === false) {
+        waiting = text;
+        return;
+      }
+      (editPacer ?? pacer).use(place.to);
       signal.addEventListener('abort', answer);
       await act(platform, place, { kind: 'edit', messageId: messageId!, text }, { signal });
       shown = text;
     } catch (error) {
       const refusal = sortError(error);
-      if (refusal.kind === 'rate_limited') outlet.limit(place.to, refusal);
+      if (refusal.kind === 'rate_limited') outlet.limit(place.to, refusal, true);
       if (actor.getSnapshot().matches('previewing')) waiting ??= text;
     } finally {
       answer();
@@ -127,10 +131,11 @@ export function createPreview(options: PreviewOptions): Preview {
     },
     book() {
       const waitMs = outlet.throttledMs();
-      actor.send({
-        type: 'booked',
-        ...(waitMs > 0 ? { waitMs, isFirm: false } : pacer.book(place.to)),
-      });
+      const booking =
+        waitMs > 0
+          ? { waitMs, isFirm: false }
+          : (editPacer?.bookUpdate(place.to) ?? pacer.book(place.to));
+      actor.send({ type: 'booked', ...booking });
     },
     update() {
       const controller = new AbortController();

@@ -49,7 +49,11 @@ export class Send implements SendJob, Job {
   }
 
   book(): void {
-    this.#slot.tell({ type: 'booked', ...this.#outlet.pacer.book(this.#tracker.intent.to) });
+    const editPacer = this.#caller.editPacer();
+    const booking = (editPacer ?? this.#outlet.pacer).book(this.#tracker.intent.to);
+    if (editPacer && !booking.isFirm)
+      this.#slot.tell({ type: 'ended', kind: 'wait', waitMs: booking.waitMs });
+    else this.#slot.tell({ type: 'booked', ...booking });
   }
 
   mark(): void {
@@ -124,7 +128,8 @@ export class Send implements SendJob, Job {
     const setback = setbackOf(progress);
     if (!setback) {
       const receipt = receiptOf(progress, this.#now());
-      const restUntil = this.#outlet.pacer.freeAt(intent.to);
+      const restMs = this.#outlet.pacer.closedMs(intent.to);
+      const restUntil = restMs > 0 ? this.#now() + restMs : undefined;
       void this.#end({ kind: 'complete', restUntil }, { type: 'sender.sent', ...about, receipt });
       return;
     }

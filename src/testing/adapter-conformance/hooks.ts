@@ -1,6 +1,6 @@
 /** Checks that call an endpoint's hooks directly, in orders that a healthy run never shows. */
 import assert from 'node:assert/strict';
-import { createWithin } from '../../actors/runtime/within.ts';
+import { createAdapterTime } from '../../actors/runtime/within.ts';
 import type { EndpointPlan } from '../../core/adapter.ts';
 import { systemClock } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
@@ -37,8 +37,7 @@ async function exercise(
     config: plan.config,
     signal,
     logger: silentLogger,
-    now: () => systemClock.now(),
-    within: createWithin(systemClock, signal),
+    ...createAdapterTime(systemClock, signal),
     ingress: {
       admit: async () => void (offers += 1),
       advance: async () => {},

@@ -1,0 +1,76 @@
+import type { Booking, MessageLimits } from '../../core/outbound.ts';
+import { createPacer } from './pacer.ts';
+import type { RateLimit } from './refusal.ts';
+
+/** A stored edit that would wait longer goes back to the store, so that posts can have its worker. */
+const LONGEST_BOOKING_MS = 5000;
+
+/**
+ * Keeps an account's edits apart, where the platform counts them apart from posts. Stored edits,
+ * such as the final text of a draft, come first, and the updates of drafts share what is left.
+ */
+export interface EditPacer {
+  /** Stored edits count as posts, and a rate limit on any edit holds posts back too. */
+  readonly draftsOnly: boolean;
+  /** Reserves a moment for a stored edit. Unless the booking is firm, the edit must be put back. */
+  book(to: string): Booking;
+  /** Reserves a moment for the update of a draft. Drafts are served in the order that they ask. */
+  bookUpdate(to: string): Booking;
+  /** False if a stored edit or a rate limit has taken the moment that an update had booked. */
+  mayUpdate(to: string): boolean;
+  /** An edit is leaving now. */
+  use(): void;
+  hold(to: string, limit: RateLimit): void;
+  /** What is left of a rate limit on this destination's edits, in milliseconds. */
+  heldMs(to: string): number;
+}
+
+export function createEditPacer(
+  { overallMs, draftsOnly = false }: NonNullable<MessageLimits['editPace']>,
+  monotonic: () => number,
+): EditPacer {
+  const destinations = createPacer(undefined, monotonic);
+  let heldUntil = -Infinity;
+  /** Until when the pace is used up by edits that have left, by stored edits, and by updates. */
+  let [usedUntil, storedUntil, updatesUntil] = [-Infinity, -Infinity, -Infinity];
+  /** Edits that are put back return one at a time, and this is the next free moment for one. */
+  let nextReturn = -Infinity;
+
+  function heldMs(to: string): number {
+    return Math.max(heldUntil - monotonic(), destinations.closedMs(to));
+  }
+
+  return {
+    draftsOnly,
+    heldMs,
+    book(to) {
+      const now = monotonic();
+      const closedMs = heldMs(to);
+      if (closedMs > 0) return { waitMs: closedMs, isFirm: false };
+      const at = Math.max(now, usedUntil, storedUntil);
+      const waitMs = at - now;
+      if (waitMs > LONGEST_BOOKING_MS) {
+        const returnsAt = Math.max(nextReturn, at);
+        nextReturn = returnsAt + overallMs;
+        return { waitMs: returnsAt - now, isFirm: false };
+      }
+      storedUntil = at + overallMs;
+      return { waitMs, isFirm: true };
+    },
+    bookUpdate(to) {
+      const now = monotonic();
+      const closedMs = heldMs(to);
+      if (closedMs > 0) return { waitMs: closedMs, isFirm: false };
+      const at = Math.max(now, usedUntil, storedUntil, updatesUntil);
+      updatesUntil = at + overallMs;
+      return { waitMs: at - now, isFirm: true };
+    },
+    // A timer can fire a moment early, so only an overlap of some length counts.
+    mayUpdate: (to) => heldMs(to) === 0 && storedUntil - monotonic() <= overallMs / 10,
+    use: () => void (usedUntil = Math.max(usedUntil, monotonic() + overallMs)),
+    hold(to, { waitMs, scope }) {
+      if (scope === 'account') heldUntil = Math.max(heldUntil, monotonic() + waitMs);
+      else destinations.hold(to, waitMs);
+    },
+  };
+}
