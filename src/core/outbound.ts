@@ -112,6 +112,19 @@ export interface MessageLimits {
   text?: TextLimit | undefined;
   /** The longest text that can go with an attachment, in the unit of `text`. Longer text goes first. */
   maxCaption?: number | undefined;
+  /**
+   * Splits the text of a payload whose `channelData` changes how it is counted, as markup does. Each
+   * piece holds at most `max` units, and the `channelData` that it needs by itself. `undefined` leaves
+   * the text to the usual split.
+   */
+  splitText?(
+    payload: OutboundPayload,
+    max: number,
+  ): { text: string; channelData: Record<string, unknown> }[] | undefined;
+  /** The most attachments that one message takes. The rest follow in further messages. Default: no limit. */
+  maxAttachments?: number | undefined;
+  /** Whether this attachment must be a message by itself, with no text or other attachment. Default: none must. */
+  goesAlone?(mediaUrl: string): boolean;
   /** The least time between two calls, in milliseconds. Default: none. */
   pace?: { perDestinationMs?: number | undefined; overallMs?: number | undefined } | undefined;
   /**
@@ -254,6 +267,8 @@ export interface ChannelMessageAdapter<Config = unknown> {
         typing?(context: PlaceContext<Config>): Promise<unknown>;
       }
     | undefined;
+  /** Why every send will be refused, where the config allows none. `hawser send` then stores nothing. */
+  refusal?: string | undefined;
   live?: LiveSupport | undefined;
   limits?: MessageLimits | undefined;
   durableFinal?: DurableFinal<Config> | undefined;

@@ -41,6 +41,7 @@ const schema = strictOptions({
   edit: hook,
   delete: hook,
   actions: strictOptions({ react: hook, typing: hook }).optional(),
+  refusal: z.string().optional(),
   live: strictOptions({
     capabilities: flags(LIVE_CAPABILITIES),
     finalizer: strictOptions({ capabilities: flags(FINALIZER_CAPABILITIES) }).optional(),
@@ -53,6 +54,9 @@ const schema = strictOptions({
       escapes: z.record(z.string().length(1), z.string()).optional(),
     }).optional(),
     maxCaption: z.int().min(4).optional(),
+    splitText: hook,
+    maxAttachments: z.int().min(1).optional(),
+    goesAlone: hook,
     pace: strictOptions({ perDestinationMs: finiteMs, overallMs: finiteMs }).optional(),
     editPace: strictOptions({
       overallMs: z.number().nonnegative(),

@@ -7,6 +7,9 @@ import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.
 import { signStandard } from '../../transports/webhook/signatures.ts';
 import type { WebhookSettings } from './config.ts';
 
+const ONLY_RECEIVES =
+  'This webhook only receives. Configure "send" with a url and a secret, or do not reply.';
+
 function remedyFor(status: number): string {
   if (status === 400 || status === 401 || status === 403)
     return 'Check send.secret, and the clock.';
@@ -27,11 +30,7 @@ export function createOutbound(
 ): ChannelMessageAdapter<WebhookSettings> {
   async function post(part: SendContext, payload: OutboundPayload): Promise<SendResult> {
     const { send } = context.config;
-    if (!send) {
-      throw new PlatformMessageRejectedError(
-        'This webhook only receives. Configure "send" with a url and a secret, or do not reply.',
-      );
-    }
+    if (!send) throw new PlatformMessageRejectedError(ONLY_RECEIVES);
     const id = `msg_${part.idempotencyKey}`;
     const time = String(Math.floor(context.now() / 1000));
     const body = bodyOf(part, payload);
@@ -69,6 +68,7 @@ export function createOutbound(
 
   return {
     id: 'webhook',
+    refusal: context.config.send ? undefined : ONLY_RECEIVES,
     send: {
       text: (part) => post(part, {}),
       media: (part) => post(part, { mediaUrls: [part.mediaUrl] }),
