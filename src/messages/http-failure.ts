@@ -33,6 +33,8 @@ export function fromFetchError(
   error: unknown,
   hide = (text: string): string => text,
 ): Error {
+  if (error instanceof PlatformMessageNotDispatchedError)
+    return new PlatformMessageNotDispatchedError(hide(error.message));
   const cause = error instanceof TypeError && error.cause !== undefined ? error.cause : error;
   const reason = hide(messageOf(cause instanceof AggregateError ? cause.errors[0] : cause));
   return precedesRequest(cause)

@@ -25,6 +25,7 @@ export interface Supervision extends RuntimeWork {
   switchboard(): Switchboard;
   generationNumber(): number;
   removed(): RemovedStatus[];
+  recountRemoved: () => Promise<void>;
   /** Queues the configuration of a `reload` event. Settles when it is committed, discarded or refused. */
   propose(options: ReloadOptions): Promise<ReloadResult>;
   /** Why the last start failed, if it did. */
@@ -202,6 +203,7 @@ export function createSupervision(
     switchboard: () => commons.switchboard,
     generationNumber: () => generation,
     removed: () => removed.list((id) => accounts.has(id)),
+    recountRemoved: () => removed.recount((id) => accounts.has(id)),
     startError: () => startError,
     isWaitingForStore: () => isWaiting,
     observerFailed: (error) => logger.error('An observer threw', { error: messageOf(error) }),
