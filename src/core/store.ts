@@ -174,6 +174,8 @@ export interface RowQuery {
   /** Rows come oldest first. This skips to those after the row with this id. */
   after?: string;
   limit: number;
+  /** Rows past this many bytes of payload and progress come without either. Default: no limit. */
+  maxBytes?: number;
 }
 
 /** A lane with unfinished rows. */
@@ -249,6 +251,8 @@ export type Queue = {
   [Name in keyof QueueOperations]: (request: RequestOf<Name>) => Promise<ResultOf<Name>>;
 } & {
   readonly address: QueueAddress;
+  /** Other hosts run on the store, and take over the claims that this one fails to renew. */
+  readonly isShared?: boolean;
   /** Calls `listener` when a claim made from then on may find something new. Returns its undoing. */
   watch(listener: () => void): () => void;
 };
