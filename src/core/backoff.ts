@@ -1,5 +1,8 @@
 import { clampDelay } from './clock.ts';
 
+/** The longest wait for a store that is failing. It leaves a second of the five within which work resumes. */
+export const STORE_RETRY_MAX_MS = 4000;
+
 /** The wait after `failures` earlier failures: `baseMs × multiplier^failures`, at most `maxMs`. */
 export function backoff(failures: number, baseMs: number, maxMs: number, multiplier = 2): number {
   // Zero times an overflowed power would be NaN.

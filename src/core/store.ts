@@ -168,6 +168,23 @@ export interface Counts {
   failed: number;
 }
 
+/** Picks the failed rows that match every field given. */
+export interface FailureFilter {
+  lanes?: string[] | undefined;
+  reason?: string | undefined;
+  /** Text to find in the id, lane, reason, error or payload, whatever the case of its ASCII letters. */
+  search?: string | undefined;
+}
+
+/**
+ * Picks the lanes that are held up: the head has failed, is a suspect, was queued at least `forMs`
+ * from `now`, or is due at least `forMs` after it.
+ */
+export interface HeldFilter {
+  now: number;
+  forMs: number;
+}
+
 export interface RowQuery {
   state: 'unfinished' | 'failed';
   lane?: string;
@@ -176,6 +193,10 @@ export interface RowQuery {
   limit: number;
   /** Rows past this many bytes of payload and progress come without either. Default: no limit. */
   maxBytes?: number;
+  /** Of failed rows, only those that match. */
+  matching?: FailureFilter;
+  /** Failed rows come by the time of their failure, the latest first, and without their payloads. */
+  latest?: boolean;
 }
 
 /** A lane with unfinished rows. */
@@ -237,9 +258,13 @@ export interface QueueOperations {
   withdraw(request: { id: string; token?: string }): boolean;
   find(request: { id: string }): Row | undefined;
   list(request: RowQuery): Row[];
-  /** The named lane; or else those that are not `ready`, oldest head first. */
-  lanes(request: { lane?: string; limit: number }): Lane[];
-  count(request: object): Counts;
+  /** The named lane; or else, oldest head first, those that are `held`, or that are not `ready`. */
+  lanes(request: { lane?: string; held?: HeldFilter; limit: number }): Lane[];
+  /**
+   * With `failed`, only the failed rows that match are counted. `held` lanes are counted up to
+   * `MAX_LANE_DEPTH`.
+   */
+  count(request: { failed?: FailureFilter; held?: HeldFilter }): Counts & { held?: number };
   cursor(request: { key: string }): string | undefined;
   laneState(request: { lane: string }): string | undefined;
 }

@@ -18,7 +18,7 @@ import {
   setup,
 } from 'xstate';
 import type { ActorLogic, AnyEventObject, Snapshot } from 'xstate';
-import { backoff } from '../core/backoff.ts';
+import { backoff, STORE_RETRY_MAX_MS } from '../core/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import { stopOrphans } from '../core/orphans.ts';
 import { upkeepChart, type UpkeepWork } from './upkeep.ts';
@@ -96,8 +96,6 @@ export interface PumpContext {
   waitMs: number | undefined;
 }
 
-const TRIES_WITH_BACKOFF = 8;
-const FAULT_RETRY_MS = 5000;
 const RECOVERY_RETRY_MS = 500;
 const STOPPING_RETRY_MS = 250;
 /** How long a stop waits for its last writes. */
@@ -157,10 +155,8 @@ export const pumpChart = setup({
   delays: {
     dueTime: ({ context }) => clampDelay(context.waitMs!),
     recoveryRetry: RECOVERY_RETRY_MS,
-    exchangeRetry: ({ context: { terms, failures } }) => {
-      if (terms) return STOPPING_RETRY_MS;
-      return failures < TRIES_WITH_BACKOFF ? backoff(failures - 1, 1000, 180_000) : FAULT_RETRY_MS;
-    },
+    exchangeRetry: ({ context: { terms, failures } }) =>
+      terms ? STOPPING_RETRY_MS : backoff(failures - 1, 1000, STORE_RETRY_MAX_MS),
     grace: ({ context }) => clampDelay(context.terms!.graceMs),
     abortDeadline: ({ context }) => clampDelay(context.terms!.deadlineMs),
     flushDeadline: FLUSH_DEADLINE_MS,

@@ -18,6 +18,9 @@ interface Watcher {
   listener: () => void;
 }
 
+/** A discard brings nothing to claim, but it changes the counts that a watcher keeps. */
+const WAKING = new Set<keyof QueueOperations>(['append', 'resubmit', 'withdraw', 'discard']);
+
 function keyOf({ channel, accountId, direction }: QueueAddress): string {
   return JSON.stringify([channel, accountId, direction]);
 }
@@ -46,7 +49,7 @@ export function createWatchers(): Watchers {
           };
         },
         announce(name, request) {
-          if (name === 'append' || name === 'resubmit' || name === 'withdraw') wake(key);
+          if (WAKING.has(name)) wake(key);
           if (name !== 'exchange') return;
           const { writes } = request as RequestOf<'exchange'>;
           // An exchange claims after it writes, so its own maker needs no waking.

@@ -26,6 +26,7 @@ export default [
     ['exchangeFailed', 'open & failing', 'arm exchangeRetry 1000'],
     [failure, 'open & exchanging', 'exchange'],
     [[...failure, 'exchangeFailed'], 'open & failing', 'arm exchangeRetry 2000'],
+    [[...failure, ...failure, ...failure, 'exchangeFailed'], 'open & failing', 'arm exchangeRetry 4000'],
     [[...failure, 'pause', exchanged(0)], 'shut & idle', 'giveClaimsBack, rest', { failures: 0 }],
     [['exchangeFailed', stop(30)], 'finishing & exchanging', 'giveClaimsBack, exchange, start finished, arm grace 30'],
   ]),

@@ -52,10 +52,11 @@ export function lazyQueue<Payload>(source: QueueSource<Payload>): LazyQueue {
   }
 
   const rows = new Proxy({} as Queue, {
-    get: (_, name: Exclude<keyof Queue, 'address'>) =>
-      name === 'watch'
-        ? watch
-        : async (request: never) => (opened ?? (await open()))[name](request),
+    get(_, name: Exclude<keyof Queue, 'address'>) {
+      if (name === 'watch') return watch;
+      if (name === 'isShared') return opened?.isShared;
+      return async (request: never) => (opened ?? (await open()))[name](request);
+    },
   });
   return { open, rows, whenOpened: async () => opening?.catch(() => {}) };
 }

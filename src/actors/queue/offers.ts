@@ -1,10 +1,12 @@
 import { nextTurn } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
 import { IngressBacklogFullError } from '../../core/ingress-queue.ts';
+import { HEAP_BYTES } from '../../core/memory-budget.ts';
 import type { BacklogLimits, Entry, EntryResult, Queue } from '../../core/store.ts';
 import type { AdmissionEvent, AdmissionWork } from '../../machines/admission.ts';
 import { createConditions, endOfTick } from './conditions.ts';
 import type { QueueEnvironment } from './environment.ts';
+import { Gaps } from './gaps.ts';
 import { Pending } from './pending.ts';
 
 const BATCH_ENTRIES = 512;
@@ -20,7 +22,7 @@ type Offer = Pending<Entry, EntryResult>;
 export interface Offers extends AdmissionWork {
   /** Resolves at the commit, and never to `full`: a refusal rejects. */
   offer(entry: Entry): Promise<EntryResult>;
-  /** Reads a cursor once every earlier offer is answered. The source will resume there, so any gap is closed. */
+  /** Reads a cursor once earlier offers are answered. Its source will resume there, so its gap is closed. */
   cursor(key: string): Promise<string | undefined>;
   readonly isIdle: boolean;
   whenIdle(): Promise<void>;
@@ -38,7 +40,7 @@ function sizeOf({ row }: Entry): number {
   return row?.payload.length ?? 0;
 }
 
-function gapError(): HawserError {
+export function gapError(): HawserError {
   return new HawserError(
     'cursor_gap',
     'An earlier event was refused, so the cursor cannot move past it.',
@@ -49,8 +51,9 @@ function gapError(): HawserError {
 export function createOffers(options: OffersOptions): Offers {
   const { queue, limits, delaysMs, environment } = options;
   const maxWaiting = Math.max(limits.maxEvents, LEAST_WAITING.maxEvents);
-  const maxChars = Math.max(limits.maxBytes, LEAST_WAITING.maxBytes);
+  const maxChars = Math.min(Math.max(limits.maxBytes, LEAST_WAITING.maxBytes), HEAP_BYTES / 4);
   const conditions = createConditions();
+  const gaps = new Gaps();
   let tell: ((event: AdmissionEvent) => void) | undefined;
   let waiting: Offer[] = [];
   let waitingChars = 0;
@@ -59,7 +62,6 @@ export function createOffers(options: OffersOptions): Offers {
   let answers: (() => void)[] = [];
   let lastError: unknown;
   let lastOffer: Promise<unknown> | undefined;
-  let hasGap = false;
   let isClosed = false;
 
   function gather(): void {
@@ -80,21 +82,24 @@ export function createOffers(options: OffersOptions): Offers {
 
   function refuse(refused: Offer[], error: unknown): void {
     answerCallers();
-    hasGap = true;
-    for (const { reject } of refused) reject(error);
+    for (const { request: entry, reject } of refused) {
+      gaps.open(entry.cursor);
+      reject(error);
+    }
     waiting = waiting.filter(({ request: entry, reject }) => {
-      if (!entry.cursor) return true;
+      if (!entry.cursor || !gaps.isOpen(entry.cursor.key)) return true;
       waitingChars -= sizeOf(entry);
       reject(error);
       return false;
     });
+    lastOffer = waiting.at(-1)?.answer;
   }
 
   function offer(entry: Entry): Promise<EntryResult> {
     if (isClosed) return Promise.reject(options.stoppedError());
-    if (hasGap && entry.cursor) return Promise.reject(gapError());
+    if (!gaps.admits(entry)) return Promise.reject(gapError());
     if (waiting.length >= maxWaiting || waitingChars >= maxChars) {
-      hasGap = true;
+      gaps.open(entry.cursor);
       return Promise.reject(new IngressBacklogFullError());
     }
     const made: Offer = new Pending(entry);
@@ -159,8 +164,7 @@ export function createOffers(options: OffersOptions): Offers {
     },
     async cursor(key) {
       await lastOffer?.catch(() => {});
-      hasGap = false;
-      return queue.cursor({ key });
+      return gaps.closeBy(key, () => queue.cursor({ key }));
     },
     get isIdle() {
       return isIdle();

@@ -90,6 +90,11 @@ export class Lanes {
     return this.#byColumn.get(column);
   }
 
+  /** Every lane, in no order. */
+  all(): Iterable<Lane> {
+    return this.#byColumn.values();
+  }
+
   /** Takes in the items that have been added since the last time, by this process or another. */
   catchUp(): void {
     let page: [seq: number, lane: string, control: number][];
