@@ -4,10 +4,10 @@ import { toStoredJson } from '../core/json.ts';
 import type { Conversation } from '../core/message.ts';
 import { OptionsError } from '../core/options.ts';
 import type { ChannelMessageAdapter, MessageReceipt, OutboundBatch } from '../core/outbound.ts';
-import type { OutboundPayload, PartContent } from '../core/outbound.ts';
+import type { PartContent } from '../core/outbound.ts';
 import type { Fault } from '../core/reports.ts';
 import type { NewRow } from '../core/store.ts';
-import { chunkText } from './chunk.ts';
+import { chunksOf, partsOf } from './parts.ts';
 import { createMessageReceiptFromOutboundResults } from './receipt.ts';
 
 const MAX_PARTS = 1000;
@@ -82,69 +82,6 @@ export function receiptOf({ parts }: Progress, sentAt: number): MessageReceipt {
     results,
     sentAt: results.length > 0 ? undefined : sentAt,
   });
-}
-
-function cannotSend(adapter: ChannelMessageAdapter, what: string): HawserError {
-  return new HawserError(
-    'unsupported_payload',
-    `The ${adapter.id} adapter cannot send ${what}.`,
-    what === 'text' ? 'Send an attachment or a payload instead.' : 'Send text instead.',
-  );
-}
-
-function chunksOf(text: string, adapter: ChannelMessageAdapter): string[] {
-  if (typeof text !== 'string') throw new OptionsError('The text of a message must be a string.');
-  const limit = adapter.limits?.text;
-  return (limit ? chunkText(text, limit) : [text]).filter((chunk) => chunk.trim() !== '');
-}
-
-function fitsCaption(text: string, { limits }: ChannelMessageAdapter): boolean {
-  const { maxCaption: max, text: { unit = 'utf16' } = {} } = limits ?? {};
-  return max === undefined || chunkText(text, { max, unit }).length <= 1;
-}
-
-/** A mention may stand in any part of a text that is split. */
-function withMentions(text: string): PartContent {
-  return { kind: 'payload', text, payload: { text, channelData: { mentions: true } } };
-}
-
-function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): PartContent[] {
-  const { text = '', mediaUrls = [], channelData, poll } = payload;
-  if (!Array.isArray(mediaUrls)) throw new OptionsError('mediaUrls must be a list of addresses.');
-  const chunks = chunksOf(text, adapter);
-  const asText = (): PartContent[] => {
-    if (chunks.length > 0 && !adapter.send.text) throw cannotSend(adapter, 'text');
-    return chunks.map((chunk) => ({ kind: 'text', text: chunk }));
-  };
-
-  const canEndWithText = mediaUrls.length === 0 || fitsCaption(chunks.at(-1) ?? '', adapter);
-
-  // Buttons and polls belong under the end of the text.
-  if (poll !== undefined || channelData) {
-    const kind = poll === undefined ? 'payload' : 'poll';
-    if (!adapter.send[kind]) throw cannotSend(adapter, kind === 'poll' ? 'polls' : 'channelData');
-    const last = (canEndWithText && chunks.pop()) || '';
-    const content =
-      kind === 'poll'
-        ? ({ kind, poll } as const)
-        : ({ kind, payload: { ...payload, text: last } } as const);
-    const earlier =
-      kind === 'payload' && channelData?.mentions === true ? chunks.map(withMentions) : asText();
-    return [...earlier, { ...content, text: last }];
-  }
-
-  if (mediaUrls.length > 0 && !adapter.send.media) throw cannotSend(adapter, 'attachments');
-  // Text that fits one call is the first attachment's caption.
-  const caption =
-    mediaUrls.length > 0 && chunks.length === 1 && canEndWithText ? chunks.pop()! : '';
-  return [
-    ...asText(),
-    ...mediaUrls.map((mediaUrl: string, n): PartContent => ({
-      kind: 'media',
-      text: n === 0 ? caption : '',
-      mediaUrl,
-    })),
-  ];
 }
 
 function actionParts(

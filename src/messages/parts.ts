@@ -1,0 +1,138 @@
+/** Divides one payload into the native calls that an adapter's limits allow. */
+import { HawserError } from '../core/errors.ts';
+import { OptionsError } from '../core/options.ts';
+import type { ChannelMessageAdapter, MessageLimits } from '../core/outbound.ts';
+import type { OutboundPayload, PartContent } from '../core/outbound.ts';
+import { chunkText } from './chunk.ts';
+
+/** As much text as one message holds, with the `channelData` that it needs. */
+interface Piece {
+  text: string;
+  channelData?: Record<string, unknown> | undefined;
+}
+
+function cannotSend(adapter: ChannelMessageAdapter, what: string): HawserError {
+  return new HawserError(
+    'unsupported_payload',
+    `The ${adapter.id} adapter cannot send ${what}.`,
+    what === 'text' ? 'Send an attachment or a payload instead.' : 'Send text instead.',
+  );
+}
+
+function checkText(text: string): void {
+  if (typeof text !== 'string') throw new OptionsError('The text of a message must be a string.');
+}
+
+export function chunksOf(text: string, adapter: ChannelMessageAdapter): string[] {
+  checkText(text);
+  const limit = adapter.limits?.text;
+  return (limit ? chunkText(text, limit) : [text]).filter((chunk) => chunk.trim() !== '');
+}
+
+/** The adapter's own split, if it has one for this payload. */
+function splitByAdapter(
+  payload: OutboundPayload,
+  max: number | undefined,
+  limits: MessageLimits = {},
+): Piece[] | undefined {
+  const isOwn = max !== undefined && payload.channelData && payload.poll === undefined;
+  return isOwn ? limits.splitText?.(payload, max) : undefined;
+}
+
+function piecesOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): Piece[] {
+  const { text = '', poll } = payload;
+  checkText(text);
+  // A mention may stand in any part of a text that is split.
+  const hasMentions = poll === undefined && payload.channelData?.mentions === true;
+  const channelData = hasMentions ? { mentions: true } : undefined;
+  return (
+    splitByAdapter(payload, adapter.limits?.text?.max, adapter.limits) ??
+    chunksOf(text, adapter).map((chunk) => ({ text: chunk, channelData }))
+  );
+}
+
+function fitsCaption(piece: Piece, limits: MessageLimits = {}): boolean {
+  const { maxCaption: max, text: { unit = 'utf16' } = {} } = limits;
+  if (max === undefined) return true;
+  return (splitByAdapter(piece, max, limits) ?? chunkText(piece.text, { max, unit })).length <= 1;
+}
+
+function toTextPart(piece: Piece, adapter: ChannelMessageAdapter): PartContent {
+  if (piece.channelData) return { kind: 'payload', text: piece.text, payload: piece };
+  if (!adapter.send.text) throw cannotSend(adapter, 'text');
+  return { kind: 'text', text: piece.text };
+}
+
+function toMediaPart(mediaUrl: string, adapter: ChannelMessageAdapter, text = ''): PartContent {
+  if (!adapter.send.media) throw cannotSend(adapter, 'attachments');
+  return { kind: 'media', text, mediaUrl };
+}
+
+/** The attachments that can go with a payload's text, and the parts that carry the rest. */
+function groupAttachments(
+  mediaUrls: readonly string[],
+  adapter: ChannelMessageAdapter,
+): { leading: string[]; rest: PartContent[] } {
+  const { limits } = adapter;
+  const leading: string[] = [];
+  const rest: PartContent[] = [];
+  let group: string[] | undefined = leading;
+  for (const mediaUrl of mediaUrls) {
+    if (limits?.goesAlone?.(mediaUrl)) {
+      rest.push(toMediaPart(mediaUrl, adapter));
+      group = undefined;
+    } else if (group && group.length < (limits?.maxAttachments ?? Infinity)) group.push(mediaUrl);
+    else {
+      group = [mediaUrl];
+      rest.push({ kind: 'payload', text: '', payload: { text: '', mediaUrls: group } });
+    }
+  }
+  return { leading, rest };
+}
+
+/** Buttons and polls belong under the end of the text. */
+function structuredParts(
+  payload: OutboundPayload,
+  pieces: Piece[],
+  adapter: ChannelMessageAdapter,
+): PartContent[] {
+  const { mediaUrls = [], poll } = payload;
+  const kind = poll === undefined ? 'payload' : 'poll';
+  if (!adapter.send[kind]) throw cannotSend(adapter, kind === 'poll' ? 'polls' : 'channelData');
+  // A poll holds no attachment, so they all follow it.
+  const { leading, rest } =
+    kind === 'poll'
+      ? { leading: [], rest: mediaUrls.map((mediaUrl) => toMediaPart(mediaUrl, adapter)) }
+      : groupAttachments(mediaUrls, adapter);
+  const final = pieces.at(-1);
+  const canEndWithText = final && (leading.length === 0 || fitsCaption(final, adapter.limits));
+  const { text, channelData }: Piece = canEndWithText ? pieces.pop()! : { text: '' };
+  const earlier = pieces.map((piece) => toTextPart(piece, adapter));
+  if (kind === 'poll') return [...earlier, { kind, poll, text }, ...rest];
+  const last = {
+    ...payload,
+    text,
+    mediaUrls: payload.mediaUrls && leading,
+    channelData: { ...payload.channelData, ...channelData },
+  };
+  return [...earlier, { kind, payload: last, text }, ...rest];
+}
+
+export function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): PartContent[] {
+  const { mediaUrls = [], channelData, poll } = payload;
+  if (!Array.isArray(mediaUrls)) throw new OptionsError('mediaUrls must be a list of addresses.');
+  const pieces = piecesOf(payload, adapter);
+  if (poll !== undefined || channelData) return structuredParts(payload, pieces, adapter);
+
+  // Text that fits one call is the first attachment's caption.
+  const isCaption =
+    mediaUrls.length > 0 &&
+    pieces.length === 1 &&
+    !adapter.limits?.goesAlone?.(mediaUrls[0]) &&
+    fitsCaption(pieces[0]!, adapter.limits);
+  const caption = isCaption ? pieces.pop()!.text : '';
+  return [
+    ...pieces.map((piece) => toTextPart(piece, adapter)),
+    ...mediaUrls.map((mediaUrl, n) => toMediaPart(mediaUrl, adapter, n === 0 ? caption : '')),
+  ];
+}
