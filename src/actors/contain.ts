@@ -8,9 +8,36 @@ export function isThenable(value: unknown): value is PromiseLike<unknown> {
 export function contain(work: () => unknown, onError: (error: unknown) => void = () => {}): void {
   try {
     const result = work();
-    if (isThenable(result)) result.then(undefined, onError);
+    // A thenable of the application's own making may call back twice, or expect two functions.
+    if (isThenable(result)) Promise.resolve(result).then(undefined, onError);
   } catch (error) {
     onError(error);
+  }
+}
+
+type Listener = Parameters<AbortSignal['addEventListener']>[1];
+
+/**
+ * Keeps the listeners of `signal` from ending the process: Node rethrows their errors from a later
+ * tick, where nobody can catch them.
+ */
+export function containListeners(signal: AbortSignal, onError: (error: unknown) => void): void {
+  const wrappers = new WeakMap<Listener, Listener>();
+  function wrap(listener: Listener): Listener {
+    if (Object(listener) !== listener) return listener;
+    const call = (event: Event): unknown =>
+      typeof listener === 'function' ? listener.call(signal, event) : listener.handleEvent(event);
+    if (!wrappers.has(listener))
+      wrappers.set(listener, (event: Event) => contain(() => call(event), onError));
+    return wrappers.get(listener)!;
+  }
+  for (const name of ['addEventListener', 'removeEventListener'] as const) {
+    Object.defineProperty(signal, name, {
+      configurable: true,
+      writable: true,
+      value: (type: string, listener: Listener, options?: object) =>
+        EventTarget.prototype[name].call(signal, type, wrap(listener), options),
+    });
   }
 }
 

@@ -1,6 +1,11 @@
 import type { Fault } from './reports.ts';
+import { isSecretName } from './secrets.ts';
 
 const LONGEST_MESSAGE = 4000;
+const LONGEST_CODE = 200;
+/** How many causes of an error are described, and how many members of an object are printed. */
+const MOST_SHOWN = 10;
+const DEEPEST_MEMBER = 3;
 
 /** An error that says what went wrong and what to do about it. */
 export class HawserError extends Error {
@@ -54,24 +59,90 @@ export class PlatformMessageRejectedError extends Error {
   }
 }
 
-/** The `code` of anything thrown, if it has one. */
-export function codeOf(error: unknown): unknown {
-  return error instanceof Object && 'code' in error ? error.code : undefined;
+// Application code can throw any value at all: a revoked proxy, an object whose getters throw, an
+// error whose message is a list. Read a caught value only with the functions below, which never throw.
+
+/** A member of anything thrown. One that cannot be read is `undefined`. */
+export function memberOf(error: unknown, key: string): unknown {
+  try {
+    return (error as Record<string, unknown> | undefined)?.[key];
+  } catch {
+    return undefined;
+  }
 }
 
-/** The text of anything thrown. It never throws itself, and has not been redacted. */
-export function messageOf(error: unknown): string {
+/** `instanceof` for anything thrown. */
+export function isInstance<T>(error: unknown, type: new (...args: never[]) => T): error is T {
   try {
-    return error instanceof Error ? error.message || error.name : String(error);
+    return error instanceof type;
+  } catch {
+    return false;
+  }
+}
+
+/** The `code` of anything thrown, if it has one that is a string. */
+export function codeOf(error: unknown): string | undefined {
+  const code = memberOf(error, 'code');
+  return typeof code === 'string' ? code : undefined;
+}
+
+/** Prints the start of a value. Strings stay whole, so that redaction can still find a credential. */
+function print(value: unknown, depth = 0): string {
+  if (typeof value === 'function') return 'a function';
+  if (typeof value !== 'object' || value === null) return String(value);
+  if (depth === DEEPEST_MEMBER) return '...';
+  if (Array.isArray(value)) {
+    const items = value.slice(0, MOST_SHOWN).map((item: unknown) => print(item, depth + 1));
+    return depth === 0 ? items.join(', ') : `[${items.join(', ')}]`;
+  }
+  const { toString } = value;
+  if (typeof toString === 'function' && toString !== Object.prototype.toString)
+    return String(toString.call(value));
+  const members = Object.keys(value)
+    .slice(0, MOST_SHOWN)
+    .map((key) => `${key}: ${isSecretName(key) ? '***' : print(memberOf(value, key), depth + 1)}`);
+  return `{ ${members.join(', ')} }`;
+}
+
+/** The text of anything thrown, without its causes. It has not been redacted. */
+export function messageOf(error: unknown): string {
+  const name = isInstance(error, Error) && memberOf(error, 'name');
+  try {
+    return print(memberOf(error, 'message') || name || error);
   } catch {
     return 'an error that cannot be printed';
   }
 }
 
+/** What an error says that it came from: its `cause`, and the `errors` of an `AggregateError`. */
+function causesOf(error: unknown): unknown[] {
+  const errors = memberOf(error, 'errors');
+  const listed = Array.from({ length: MOST_SHOWN }, (_, index) =>
+    typeof errors === 'object' ? memberOf(errors, String(index)) : undefined,
+  );
+  return [memberOf(error, 'cause'), ...listed].filter((cause) => (cause ?? '') !== '');
+}
+
+/** The text of anything thrown, then that of its nearest causes. It has not been redacted. */
+export function describeError(error: unknown): string {
+  const message = messageOf(error);
+  const causes = causesOf(error);
+  const texts = new Set<string>();
+  for (const cause of causes) {
+    const text = messageOf(cause);
+    // A wrapper often quotes its cause.
+    if (!message.includes(text)) texts.add(text);
+    if (texts.size === MOST_SHOWN) break;
+    if (causes.length < MOST_SHOWN) causes.push(...causesOf(cause));
+  }
+  return texts.size === 0 ? message : `${message} (caused by: ${[...texts].join('; ')})`;
+}
+
 /** Anything thrown, as data that is safe to store and show. */
 export function toFault(error: unknown, redact: (text: string) => string): Fault {
-  const code = codeOf(error);
   // Redacted before it is cut, so that no cut leaves half a credential behind.
-  const message = redact(messageOf(error)).slice(0, LONGEST_MESSAGE);
-  return { code: typeof code === 'string' ? redact(code) : 'error', message };
+  return {
+    code: redact(codeOf(error) ?? 'error').slice(0, LONGEST_CODE),
+    message: redact(describeError(error)).slice(0, LONGEST_MESSAGE),
+  };
 }

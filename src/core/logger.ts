@@ -1,3 +1,5 @@
+import { isInstance, messageOf } from './errors.ts';
+
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
 export type LogFields = Record<string, unknown>;
 
@@ -30,7 +32,7 @@ const DEEPEST_FIELD = 5;
 /** A copy as plain data. An error keeps only its message, since its stack and cause repeat secrets. */
 function redactDeeply(value: unknown, redact: (text: string) => string, within: object[]): unknown {
   if (typeof value === 'string' || value instanceof URL) return redact(String(value));
-  if (value instanceof Error) return redact(value.message);
+  if (isInstance(value, Error)) return redact(messageOf(value));
   if (typeof value !== 'object' || value === null || value instanceof Date) return value;
   if (ArrayBuffer.isView(value)) return `[${value.byteLength} bytes]`;
   if (within.length > DEEPEST_FIELD || within.includes(value)) return '[...]';
@@ -50,7 +52,7 @@ export function guardLogger(
     try {
       const safe = redactDeeply({ ...base, ...fields }, redact, []) as LogFields;
       const written: unknown = logger[level](redact(message), safe);
-      if (written instanceof Promise) written.catch(() => {});
+      if (written !== undefined) Promise.resolve(written).catch(() => {});
     } catch {
       // A broken logger leaves nowhere to report that it is broken.
     }

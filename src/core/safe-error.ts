@@ -1,4 +1,4 @@
-import { HawserError, toFault } from './errors.ts';
+import { HawserError, messageOf, toFault } from './errors.ts';
 import { isPlainObject } from './plain-object.ts';
 
 type Redact = (text: string) => string;
@@ -22,12 +22,19 @@ function holdsNothing(holder: object, redact: Redact, visited: Set<unknown>): bo
   });
 }
 
-/** The error itself, unless printing it could show a credential: then only its code and message. */
+function isSafe(error: unknown, message: string, redact: Redact): error is Error {
+  try {
+    return (
+      error instanceof Error && error.message === message && holdsNothing(error, redact, new Set())
+    );
+  } catch {
+    // An error that cannot be examined may hold anything.
+    return false;
+  }
+}
+
+/** The error itself, unless printing it could show a credential: then only its code and text. */
 export function toSafeError(error: unknown, redact: Redact): Error {
   const fault = toFault(error, redact);
-  const isSafe =
-    error instanceof Error &&
-    fault.message === error.message &&
-    holdsNothing(error, redact, new Set());
-  return isSafe ? error : HawserError.from(fault);
+  return isSafe(error, redact(messageOf(error)), redact) ? error : HawserError.from(fault);
 }

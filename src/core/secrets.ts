@@ -4,6 +4,11 @@ const SECRET_NAME =
 /** Hiding every `1` or `on` would make messages unreadable and protect nothing. */
 const SHORTEST_SECRET = 4;
 
+/** Whether a member or a parameter with this name probably holds a credential. */
+export function isSecretName(name: string): boolean {
+  return SECRET_NAME.test(name);
+}
+
 /** Hides what is shaped like a credential: the user and query of an address, and auth schemes. */
 export function redact(text: string): string {
   return text
@@ -41,7 +46,7 @@ export function createSecrets(): Secrets {
     if (!text.includes('://') || !URL.canParse(text)) return;
     const url = new URL(text);
     add(url.password);
-    for (const [name, value] of url.searchParams) if (SECRET_NAME.test(name)) add(value);
+    for (const [name, value] of url.searchParams) if (isSecretName(name)) add(value);
   }
 
   function learn(value: unknown, isSecret: boolean, visited: Set<unknown>): void {
@@ -49,7 +54,7 @@ export function createSecrets(): Secrets {
     else if (value instanceof Object && !visited.has(value)) {
       visited.add(value);
       for (const [key, child] of Object.entries(value)) {
-        learn(child, isSecret || SECRET_NAME.test(key), visited);
+        learn(child, isSecret || isSecretName(key), visited);
       }
     }
   }

@@ -1,5 +1,5 @@
 /** What a caller is told of a batch, read from its stored progress. */
-import { HawserError } from '../core/errors.ts';
+import { describeError, HawserError, isInstance } from '../core/errors.ts';
 import type { MessageReceipt } from '../core/outbound.ts';
 import { receiptOf, setbackOf, type Progress } from './intent.ts';
 
@@ -80,7 +80,7 @@ function deliveredIn(parts: Progress['parts'], channel: string): DeliveredPart[]
 
 function errorOf(setback: NonNullable<ReturnType<typeof setbackOf>>, thrown: unknown): unknown {
   const { code, message } = setback.error;
-  return thrown instanceof Error && thrown.message === message
+  return isInstance(thrown, Error) && describeError(thrown) === message
     ? thrown
     : HawserError.from({ code, message });
 }
