@@ -9,3 +9,18 @@ export function stopOrphans(actor: AnyActorRef): void {
     if (child.getSnapshot().status === 'active') child.send({ type: 'xstate.stop' });
   }
 }
+
+/** The error that ended an actor, or one of its ancestors. `isOwn` tells which. */
+export interface Crash {
+  error: unknown;
+  isOwn: boolean;
+}
+
+/** Tells an actor that went down in a crash from one that was stopped. */
+export function findCrash(actor: object | undefined): Crash | undefined {
+  for (let each = actor as AnyActorRef | undefined; each; each = each._parent) {
+    const { status, error } = each.getSnapshot() as AnyMachineSnapshot;
+    if (status === 'error') return { error, isOwn: each === actor };
+  }
+  return undefined;
+}

@@ -57,6 +57,11 @@ export type DeliveryEvent =
 
 export type DeliveryContext = WorkerInput<DeliveryJob, DeliveryPolicy>;
 
+/** Whether an event that has just failed has had all its attempts. */
+export function isSpent(policy: DeliveryPolicy, attempts: number, ageMs: number): boolean {
+  return attempts >= policy.maxAttempts && ageMs >= policy.deadLetterMinAgeMs;
+}
+
 const ON_FAILURE = [
   { guard: 'isHopeless', target: '#delivery.idle', actions: 'deadLetter' },
   { target: '#delivery.idle', actions: 'retryLater' },
@@ -71,9 +76,7 @@ export const deliveryChart = setup({
     hasStallLimit: ({ context }) => context.policy.stallLimitMs !== Infinity,
     isHopeless: ({ context: { policy }, event }) => {
       assertEvent(event, 'failed');
-      const isSpent =
-        event.attempts >= policy.maxAttempts && event.ageMs >= policy.deadLetterMinAgeMs;
-      return event.permanent || isSpent;
+      return event.permanent || isSpent(policy, event.attempts, event.ageMs);
     },
   },
   actions: {

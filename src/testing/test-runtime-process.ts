@@ -1,4 +1,5 @@
 import type { Clock } from '../core/clock.ts';
+import { withMonotonic } from '../core/monotonic.ts';
 import type { Store } from '../core/store.ts';
 import { createFront } from '../stores/front.ts';
 import type { Answer, Call, Engine } from '../stores/sqlite/engine.ts';
@@ -44,6 +45,7 @@ export function startProcess(engine: Engine, clock: Clock, around: AroundCommit)
     store,
     clock: {
       now: () => clock.now(),
+      monotonic: withMonotonic(clock).monotonic,
       setTimeout(callback, delayMs) {
         if (!isAlive) return {};
         const timer = clock.setTimeout(() => {

@@ -1,7 +1,10 @@
-import { HawserError } from '../../core/errors.ts';
+import { describeError, HawserError, messageOf } from '../../core/errors.ts';
+import type { Crash } from '../../core/orphans.ts';
 import type { Fault, IngressReport } from '../../core/reports.ts';
 import type { Claim, Effects, Settlement } from '../../core/store.ts';
-import type { AbortReason, DeliveryEvent, DeliveryJob } from '../../machines/delivery.ts';
+import { isSpent, type AbortReason, type DeliveryEvent } from '../../machines/delivery.ts';
+import type { DeliveryJob, DeliveryPolicy } from '../../machines/delivery.ts';
+import { containListeners } from '../contain.ts';
 import type { Environment } from '../queue/environment.ts';
 import type { Job, Slot } from '../queue/worker-pool.ts';
 import { withLazySignal } from './lazy-signal.ts';
@@ -19,6 +22,7 @@ export type Deliver = (
 export interface DeliveryHost {
   environment: Environment<IngressReport>;
   deliver: Deliver;
+  policy?: DeliveryPolicy;
   classify: DrainSettings['resolveNonRetryableFailure'];
   /** A handler call has begun, or has returned, whatever became of its claim. */
   countCall(change: 1 | -1): void;
@@ -60,6 +64,7 @@ export class Delivery implements DeliveryJob, Job {
   #adoption: Promise<boolean> | undefined;
   #settlement: Promise<boolean> | undefined;
   #isUnsettled = false;
+  #isWaiting = false;
   #hasEnded = false;
 
   constructor(claim: Claim, slot: Slot, host: DeliveryHost) {
@@ -67,6 +72,11 @@ export class Delivery implements DeliveryJob, Job {
     this.#slot = slot;
     this.#host = host;
     this.#hasProgress = claim.progress !== undefined;
+  }
+
+  /** Hears what a listener on the signal throws. A face with a log of its own replaces it. */
+  onListenerError(error: unknown): void {
+    this.#host.environment.complain(error);
   }
 
   get claim(): Claim {
@@ -80,7 +90,10 @@ export class Delivery implements DeliveryJob, Job {
 
   /** Made on first use: most handlers never ask. */
   get signal(): AbortSignal {
-    this.#controller ??= new AbortController();
+    if (!this.#controller) {
+      this.#controller = new AbortController();
+      containListeners(this.#controller.signal, (error) => this.onListenerError(error));
+    }
     if (this.#abortReason) this.#controller.abort(this.#abortReason);
     return this.#controller.signal;
   }
@@ -91,10 +104,11 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   /** Writes while the claim goes on. Resolves to false if the claim has ended. */
-  async hold(effects: Effects, progress?: string): Promise<boolean> {
+  async hold(effects: Effects, progress?: string, waiting?: boolean): Promise<boolean> {
     if (this.#hasEnded) return false;
     this.#hasProgress ||= progress !== undefined;
-    return this.#slot.write({ kind: 'hold', effects, progress });
+    this.#isWaiting = waiting ?? this.#isWaiting;
+    return this.#slot.write({ kind: 'hold', effects, progress, waiting });
   }
 
   keepAlive(): void {
@@ -179,7 +193,7 @@ export class Delivery implements DeliveryJob, Job {
   deadLetter(): void {
     const { id, lane } = this.#claim;
     const { error: thrown, permanent } = this.#failure!;
-    const reason = String(permanent?.reason ?? 'retry-limit-exceeded');
+    const reason = permanent?.reason ?? 'retry-limit-exceeded';
     const error = {
       ...this.#fault(thrown),
       message: this.#fault(permanent?.message ?? thrown).message,
@@ -195,10 +209,26 @@ export class Delivery implements DeliveryJob, Job {
     void this.#settle({ kind: 'release', refund: true, dueAt });
   }
 
-  abandon(): void {
+  /** Its chart is gone, so what the chart would have decided is decided here. */
+  abandon(crash?: Crash, ranAlone = false): void {
     if (this.#settlement) return;
     this.abort('stopped');
-    this.giveBack();
+    if (!crash) return this.giveBack();
+    const { attempts, queuedAt } = this.#claim;
+    const { policy, environment } = this.#host;
+    const isToBlame = crash.isOwn || (ranAlone && !this.#isWaiting);
+    // A claim that is left to expire counts as one lost in a crash of the process, and the store
+    // finds out which of several is the cause. That takes a lease, so a first crash is spared it.
+    if (!isToBlame && !this.#isWaiting && attempts > 1) return;
+    if (!isToBlame && this.#isWaiting) return this.giveBack();
+    const error = new HawserError(
+      'crashed',
+      `The endpoint crashed while handling it (${describeError(crash.error)}).`,
+      'Report this as a bug in Hawser.',
+    );
+    this.#failure = { error, permanent: undefined };
+    if (isToBlame && isSpent(policy!, attempts, environment.now() - queuedAt)) this.deadLetter();
+    else this.retry(0);
   }
 
   end(): void {
@@ -241,7 +271,11 @@ export class Delivery implements DeliveryJob, Job {
 
   #classify(error: unknown): PermanentFailure | undefined {
     try {
-      return this.#host.classify?.(error) ?? undefined;
+      const answer = this.#host.classify?.(error);
+      if (answer === undefined || answer === null) return undefined;
+      // It is read here and once, since it is the application's and may be anything.
+      const { reason = 'retry-limit-exceeded', message } = answer as Partial<PermanentFailure>;
+      return { reason: messageOf(reason), message: describeError(message ?? error) };
     } catch {
       // A classifier that throws has recognised nothing, so the event is retried.
       return undefined;

@@ -1,5 +1,5 @@
 import type { AdapterContext } from '../../core/adapter.ts';
-import { codeOf, HawserError, messageOf } from '../../core/errors.ts';
+import { codeOf, HawserError, isInstance, messageOf } from '../../core/errors.ts';
 import { toStateJson } from '../../core/json.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { EndpointRef, Message } from '../../core/message.ts';
@@ -100,7 +100,7 @@ const PERMANENT = new Map<unknown, string>([
 ]);
 
 export function classifyTurnFailure(error: unknown): PermanentFailure | null {
-  const reason = PERMANENT.get(codeOf(error));
+  const reason = isInstance(error, HawserError) ? PERMANENT.get(codeOf(error)) : undefined;
   return reason === undefined ? null : { reason, message: messageOf(error) };
 }
 
