@@ -1,5 +1,5 @@
 import { checkEndpoint, toMessageAdapter } from '../../actors/runtime/adapter-endpoint.ts';
-import { createWithin } from '../../actors/runtime/within.ts';
+import { createAdapterTime } from '../../actors/runtime/within.ts';
 import type { AdapterIngress, EndpointPlan } from '../../core/adapter.ts';
 import { systemClock } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
@@ -30,8 +30,7 @@ export async function sendingSideOf(plan: EndpointPlan): Promise<ChannelMessageA
       signal,
       ingress: NO_INGRESS,
       logger: silentLogger,
-      now: Date.now,
-      within: createWithin(systemClock, signal),
+      ...createAdapterTime(systemClock, signal),
     });
     const endpoint = checkEndpoint(plan, created);
     await endpoint.stop?.();
