@@ -12,6 +12,8 @@ const BEFORE_REQUEST =
 
 /** The wait after a 429 without `Retry-After`. */
 const RATE_LIMIT_MS = 5000;
+/** Stands for a `Retry-After` of zero. Waits spend no attempt, so it would be a tight loop. */
+const NO_WAIT_MS = 1000;
 
 function precedesRequest(error: unknown): boolean {
   // A name with several addresses fails once for each.
@@ -43,10 +45,22 @@ export function fromFetchError(
 }
 
 /** The wait that a `Retry-After` header asks for, in milliseconds. */
-function retryAfterMs(headers: Headers, now: number): number | undefined {
+export function retryAfterMs(headers: Headers, now: number): number | undefined {
   // A date is on the server's clock, so it is measured from the server's own date.
   const serverNow = Date.parse(headers.get('date') ?? '') || now;
-  return parseRetryAfter(headers.get('retry-after') ?? '', serverNow);
+  const waitMs = parseRetryAfter(headers.get('retry-after') ?? '', serverNow);
+  return waitMs === 0 ? NO_WAIT_MS : waitMs;
+}
+
+/** A 5xx that names a wait. The outcome is unknown, and the whole account waits. */
+export class UnavailableError extends Error {
+  readonly code = 'platform_unavailable';
+  readonly retryAfterMs: number;
+
+  constructor(message: string, waitMs: number) {
+    super(message);
+    this.retryAfterMs = waitMs;
+  }
 }
 
 export interface HttpRefusal {
@@ -54,23 +68,28 @@ export interface HttpRefusal {
   message: string;
   /** Epoch milliseconds. */
   now: number;
-  /** What a 429 holds back. Default `destination`. */
+  /** What a rate limit holds back. Default `destination`. */
   scope?: 'destination' | 'account';
+  /** The wait after a 429 without `Retry-After`, in milliseconds. Default 5000. */
+  waitMs?: number;
 }
 
 /**
  * What a send should throw for an unsuccessful response. A 5xx leaves the outcome unknown, since
- * the message may have been accepted before the server, or a proxy in front of it, failed.
+ * the message may have been accepted before the server, or a proxy in front of it, failed. Any
+ * error with `Retry-After` is waited out. On a redirect, that header only delays the redirect.
  */
 export function fromHttpStatus(
   { status, headers }: Pick<Response, 'status' | 'headers'>,
-  { message, now, scope }: HttpRefusal,
+  { message, now, scope, waitMs = RATE_LIMIT_MS }: HttpRefusal,
 ): Error {
-  if (status >= 500) return new Error(message);
+  const askedMs = status >= 400 ? retryAfterMs(headers, now) : undefined;
+  if (status >= 500)
+    return askedMs === undefined ? new Error(message) : new UnavailableError(message, askedMs);
   return new PlatformMessageRejectedError(
     message,
-    status === 429
-      ? { retryable: true, retryAfterMs: retryAfterMs(headers, now) ?? RATE_LIMIT_MS, scope }
+    status === 429 || askedMs !== undefined
+      ? { retryable: true, retryAfterMs: askedMs ?? waitMs, scope }
       : { retryable: status === 408 || status === 425 },
   );
 }

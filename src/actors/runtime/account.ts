@@ -175,7 +175,9 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     autoStart: false,
   });
   const gate = createGate(inbox.admission, standing.noteHolding);
-  const ingress = createAdapterIngress({ ...turns, offers: gate, environment: inbound, onFault });
+  const onGap = (): void => standing.note({ type: 'endpoint.gap' });
+  const host = { ...turns, offers: gate, environment: inbound, onFault, onGap };
+  const ingress = createAdapterIngress(host);
 
   async function create(): Promise<void> {
     const { signal } = lifetime;

@@ -115,7 +115,8 @@ export class Caller {
           : 'retry-limit-exceeded',
       );
       if (refusal.kind === 'unknown') this.#tracker.doubt(this.#now());
-      if (refusal.kind === 'rate_limited') return this.#waitOut(refusal);
+      if (refusal.limit) this.#limit(refusal.limit);
+      if (refusal.kind === 'rate_limited') return { kind: 'wait', waitMs: refusal.limit.waitMs };
       if (refusal.kind === 'not_dispatched') return this.#passing();
       return { kind: refusal.kind === 'markup' && plain ? 'refused' : refusal.kind };
     }
@@ -142,9 +143,11 @@ export class Caller {
       if (answer.error !== undefined) this.#note(answer.error, 'unresolved');
       return answer.retryable ? this.#passing() : { kind: 'unknown' };
     } catch (error) {
-      const refusal = sortError(error);
+      const { limit } = sortError(error);
       this.#note(error, 'unresolved');
-      return refusal.kind === 'rate_limited' ? this.#waitOut(refusal) : this.#passing();
+      if (!limit) return this.#passing();
+      this.#limit(limit);
+      return { kind: 'wait', waitMs: limit.waitMs };
     }
   }
 
@@ -204,9 +207,8 @@ export class Caller {
     return this.#outlet.isOnline() ? { kind: 'retryable' } : { kind: 'wait', waitMs: 0 };
   }
 
-  #waitOut(limit: RateLimit): Outcome {
+  #limit(limit: RateLimit): void {
     this.#outlet.limit(this.#tracker.intent.to, limit, this.editPacer() !== undefined);
-    return { kind: 'wait', waitMs: limit.waitMs };
   }
 
   #note(error: unknown, reason: string): void {

@@ -102,7 +102,7 @@ export function createPreview(options: PreviewOptions): Preview {
       shown = text;
     } catch (error) {
       const refusal = sortError(error);
-      if (refusal.kind === 'rate_limited') outlet.limit(place.to, refusal, true);
+      if (refusal.limit) outlet.limit(place.to, refusal.limit, true);
       if (actor.getSnapshot().matches('previewing')) waiting ??= text;
     } finally {
       answer();

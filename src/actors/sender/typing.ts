@@ -1,0 +1,45 @@
+import type { Intent } from '../../messages/intent.ts';
+import type { Outlet } from './outlet.ts';
+import { placeContext } from './platform.ts';
+import { sortError } from './refusal.ts';
+
+/** The rest after a failure that may pass and names no wait. */
+const REST_MS = 1000;
+
+function restAfter(error: unknown): number {
+  const refusal = sortError(error);
+  if (refusal.kind === 'refused' || refusal.kind === 'markup') return Infinity;
+  return Math.max(REST_MS, refusal.limit?.waitMs ?? 0);
+}
+
+/**
+ * Shows that one turn is writing. The returned function may be called at any rate: it does nothing
+ * while a call is in flight, during a rate limit, or once the platform has refused for good.
+ */
+export function createTyping(
+  outlet: Outlet,
+  id: string,
+  place: Pick<Intent, 'to' | 'threadId' | 'conversation'>,
+  signal: AbortSignal,
+): () => void {
+  const { platform, clock } = outlet;
+  let closedUntil = -Infinity;
+
+  async function call(): Promise<void> {
+    closedUntil = Infinity;
+    try {
+      await platform.adapter.actions?.typing?.({ ...placeContext(platform, place), signal });
+      closedUntil = -Infinity;
+    } catch (error) {
+      // A call that ended with its turn is no failure.
+      if (signal.aborted) return;
+      closedUntil = clock.monotonic() + restAfter(error);
+      throw error;
+    }
+  }
+
+  return () => {
+    if (clock.monotonic() < closedUntil || !outlet.isOnline() || outlet.throttledMs() > 0) return;
+    void outlet.observe(id, 'typing', call);
+  };
+}
