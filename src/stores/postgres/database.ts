@@ -1,6 +1,6 @@
-import { createRequire } from 'node:module';
 import type pg from 'pg';
 import { HawserError } from '../../core/errors.ts';
+import { requireInstalled } from '../../core/package-files.ts';
 import type { Fault } from '../../core/reports.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { toFailure } from './failure.ts';
@@ -31,7 +31,7 @@ const CONNECTIONS = 4;
 
 function loadDriver(): typeof pg {
   try {
-    return createRequire(import.meta.url)('pg') as typeof pg;
+    return requireInstalled('pg') as typeof pg;
   } catch (cause) {
     throw new HawserError(
       'driver_missing',
