@@ -19,6 +19,8 @@ export interface HostListener {
   answered(answers: Answer[]): void;
   /** Without an address, any queue may have changed. */
   changedElsewhere(address?: QueueAddress): void;
+  /** Something that an operator should know, although no call has failed. */
+  warned(text: string): void;
 }
 
 /** Where an engine runs. `Own` are the calls that only this engine knows. */

@@ -21,14 +21,19 @@ interface Caller {
 const accountSchema = strictOptions({ channel: nonBlank, accountId: nonBlank.default('default') });
 
 /** Group commit: all the calls made in one turn of the event loop reach the engine together. */
-export function createFront<Own = never>(createHost: HostFactory<Own>): Front<Own> {
+export function createFront<Own = never>(
+  createHost: HostFactory<Own>,
+  { isShared = false } = {},
+): Front<Own> {
   const watchers = createWatchers();
   const callers: Caller[] = [];
   let gathered: (Call | Own)[] = [];
   let closing: Promise<void> | undefined;
+  let warn = (text: string): void => process.emitWarning(text, 'HawserWarning');
 
   const host = createHost({
     changedElsewhere: (address) => (address ? watchers.wake(address) : watchers.wakeAll()),
+    warned: (text) => warn(text),
     answered(answers) {
       callers.splice(0, answers.length).forEach((caller, index) => {
         const answer = answers[index]!;
@@ -66,6 +71,7 @@ export function createFront<Own = never>(createHost: HostFactory<Own>): Front<Ow
 
     return {
       address,
+      isShared,
       watch: handle.watch,
       append: operation('append'),
       exchange: operation('exchange'),
@@ -85,7 +91,10 @@ export function createFront<Own = never>(createHost: HostFactory<Own>): Front<Ow
 
   const store: Store = {
     queue: (address) => queue(address),
-    acquire: () => call({ name: 'acquire' }),
+    acquire(onWarning = warn) {
+      warn = onWarning;
+      return call({ name: 'acquire' });
+    },
     accounts: () => call({ name: 'accounts' }),
     post: (notice) => call({ name: 'post', notice }),
     holders: () => call({ name: 'holders' }),

@@ -15,8 +15,9 @@ export type { PostgresStoreOptions };
 export function postgresStore(options: PostgresStoreOptions): Store {
   const settings = toSettings(options);
   const db = createDatabase(settings);
-  const front = createFront<SharingCall>((listener) =>
-    createEngine(db, settings, listener, (account) => sharing.leaseFreed(account)),
+  const front = createFront<SharingCall>(
+    (listener) => createEngine(db, settings, listener, (account) => sharing.leaseFreed(account)),
+    { isShared: true },
   );
   const sharing: PostgresSharing = createSharing(front, settings.leaseMs);
   return { ...front.store, sharing };
