@@ -50,8 +50,11 @@ export type SenderReport =
       dueAt: number;
       error: Fault;
     }
-  /** Put back for a rate limit, time offline or a settling time, with no attempt spent. */
-  | { type: 'sender.waiting'; id: string; to: string; dueAt: number }
+  /**
+   * Put back for a rate limit, time offline or a settling time, with no attempt spent. `error` is the
+   * platform's answer, when it has held sends back for a minute or is about to.
+   */
+  | { type: 'sender.waiting'; id: string; to: string; dueAt: number; error?: Fault }
   | { type: 'sender.failed'; id: string; to: string; reason: string; error: Fault }
   /** A hook that only observes threw, which changed nothing. */
   | { type: 'sender.hookFailed'; id: string; hook: string; error: Fault }

@@ -56,8 +56,10 @@ export interface Claim {
   receivedAt: number;
   /** When the row last joined its lane: at admission, or at an operator's retry. */
   queuedAt: number;
+  order?: number;
   /** This attempt included. */
   attempts: number;
+  countedAttempts?: number;
   lastError: string | undefined;
   control: boolean;
 }
@@ -324,8 +326,11 @@ export interface Sharing {
 export interface Store {
   /** @internal Absent where one process owns the store. */
   readonly sharing?: Sharing;
-  /** @internal Takes the right to claim. While another process has it, rejects with the code `store_busy`. */
-  acquire(): Promise<void>;
+  /**
+   * @internal Takes the right to claim. While another process has it, rejects with the code
+   * `store_busy`. `onWarning` then hears what is amiss but fails no call.
+   */
+  acquire(onWarning?: (text: string) => void): Promise<void>;
   /** @internal */
   queue(address: QueueAddress): Queue;
   /** @internal Every account on record, by channel and id. It neither creates nor acquires the store. */

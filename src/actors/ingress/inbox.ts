@@ -56,8 +56,13 @@ export function createInbox(options: InboxOptions): Inbox {
   const conditions = createConditions();
   let calls = 0;
 
+  const policy: DeliveryPolicy = {
+    ...drain.retryPolicy,
+    stallLimitMs: drain.adoptionStallTimeoutMs,
+  };
   const host: DeliveryHost = {
     environment,
+    policy,
     deliver: options.deliver,
     classify: drain.resolveNonRetryableFailure,
     unsettled: () => (pump.jobs() as Delivery[]).filter(({ isUnsettled }) => isUnsettled),
@@ -81,10 +86,6 @@ export function createInbox(options: InboxOptions): Inbox {
     stoppedError: options.stoppedError ?? ingressStoppedError,
   });
 
-  const policy: DeliveryPolicy = {
-    ...drain.retryPolicy,
-    stallLimitMs: drain.adoptionStallTimeoutMs,
-  };
   const pump: Ledger = createLedger({
     queue,
     environment,

@@ -1,3 +1,4 @@
+import { findCrash, type Crash } from '../../core/orphans.ts';
 import type { Claim, Settlement } from '../../core/store.ts';
 import type { Pool, Worker } from '../../machines/pump.ts';
 
@@ -6,8 +7,8 @@ type Order = 'abort' | 'revoke' | 'lost';
 export interface Job {
   /** Its worker is free, or gone. The job has no authority from here on. */
   end(): void;
-  /** Its worker was stopped from outside, and will settle nothing. */
-  abandon(): void;
+  /** Its worker is gone, by a crash or a stop from outside, and will settle nothing. */
+  abandon(crash: Crash | undefined, ranAlone: boolean): void;
 }
 
 /** A job's lines to its worker and to the store. */
@@ -120,8 +121,9 @@ export function createWorkerPool(host: PoolHost): WorkerPool {
       const abandoned = unended();
       unstarted.length = 0;
       for (const assignment of abandoned) {
+        const crash = findCrash(assignment.worker);
         assignment.worker = undefined;
-        assignment.job.abandon();
+        assignment.job.abandon(crash, abandoned.length === 1);
         end(assignment);
       }
     },

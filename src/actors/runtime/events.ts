@@ -46,6 +46,7 @@ const LINES: Partial<Record<AccountReport['type'], [LogLevel, string]>> = {
   'ingress.retrying': ['warn', 'A turn failed and will be retried'],
   'ingress.dead': ['error', 'A message was set aside as a dead letter'],
   'sender.retrying': ['warn', 'A send failed and will be retried'],
+  'sender.waiting': ['warn', 'The platform is holding sends back'],
   'sender.failed': ['error', 'A send failed for good'],
   'sender.parked': ['error', 'A send may or may not have arrived, and is parked'],
   'sender.hookFailed': ['warn', 'A send hook threw'],
@@ -59,6 +60,7 @@ export function logReport(logger: Logger, report: AccountReport): void {
   if (report.type === 'store.pruned' && report.failed > 0) {
     logger.warn('Dead letters past their retention were deleted', { count: report.failed });
   }
+  if (report.type === 'sender.waiting' && !report.error) return;
   const line = LINES[report.type];
   if (!line) return;
   const { type: _, ...fields } = report;
