@@ -1,5 +1,5 @@
 import type { EndpointPlan } from '../../core/adapter.ts';
-import { HawserError, messageOf, toFault } from '../../core/errors.ts';
+import { describeError, HawserError, toFault } from '../../core/errors.ts';
 import { guardLogger } from '../../core/logger.ts';
 import { OptionsError } from '../../core/options.ts';
 import { stopOrphans } from '../../core/orphans.ts';
@@ -206,7 +206,7 @@ export function createSupervision(
     recountRemoved: () => removed.recount((id) => accounts.has(id)),
     startError: () => startError,
     isWaitingForStore: () => isWaiting,
-    observerFailed: (error) => logger.error('An observer threw', { error: messageOf(error) }),
+    observerFailed: (error) => logger.error('An observer threw', { error: describeError(error) }),
     // Turns, sends and lookups each get the timeout. The rest of the phases share what is added.
     stopDeadlineMs: 3 * stopTimeoutMs + 4 * FLUSH_DEADLINE_MS,
     propose(options) {
@@ -230,7 +230,10 @@ export function createSupervision(
     },
     async acquireStore() {
       startError = undefined;
-      await Promise.all([orFailure(store.acquire()), removed.countAll()]);
+      await Promise.all([
+        orFailure(store.acquire((text) => logger.warn(text))),
+        removed.countAll(),
+      ]);
       isWaiting = false;
     },
     sayWaiting() {

@@ -38,6 +38,8 @@ export async function sendUnprotected(
     attempts: 1,
     lastError: undefined,
     control: false,
+    order: 0,
+    countedAttempts: 1,
   };
 
   let job: Send;

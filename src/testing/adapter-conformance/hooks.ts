@@ -31,6 +31,15 @@ async function exercise(
   const lifetime = new AbortController();
   const { signal } = lifetime;
   let offers = 0;
+  const ingress = {
+    admit: async () => void (offers += 1),
+    advance: async () => {},
+    cursor: async () => undefined,
+    scopeTo() {},
+    setAside: async () => void (offers += 1),
+    recall: async () => undefined,
+    reportGap() {},
+  };
   const endpoint = await plan.create({
     id: plan.id,
     name: plan.name,
@@ -38,12 +47,7 @@ async function exercise(
     signal,
     logger: silentLogger,
     ...createAdapterTime(systemClock, signal),
-    ingress: {
-      admit: async () => void (offers += 1),
-      advance: async () => {},
-      cursor: async () => undefined,
-      scopeTo() {},
-    },
+    ingress,
   });
   const called: Hook[] = [];
 
