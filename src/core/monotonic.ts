@@ -25,6 +25,8 @@ export function withMonotonic(clock: Clock): MonotonicClock {
   /** The timers that have yet to fire, with their monotonic deadlines. */
   const deadlines = new Map<unknown, number>();
   let runs: 'unknown' | 'inRealTime' | 'simulated' = 'unknown';
+  /** It has been seen to move as real time does, if only for a moment. */
+  let hasTicked = false;
   let [time, lastWall, lastReal] = [0, clock.now(), performance.now()];
 
   function isSystem(): boolean {
@@ -45,11 +47,12 @@ export function withMonotonic(clock: Clock): MonotonicClock {
       return 0;
     }
     if (Math.abs(wallMs - realMs) <= ROUNDING_MS) {
+      hasTicked = true;
       if (isTelling && runs === 'unknown') runs = 'inRealTime';
       return Math.max(0, wallMs);
     }
     if (runs !== 'inRealTime' && wallMs > 0 && !passesTimer(wallMs)) return wallMs;
-    return runs === 'simulated' ? 0 : realMs;
+    return hasTicked && runs !== 'simulated' ? realMs : 0;
   }
 
   function monotonic(): number {

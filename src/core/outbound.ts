@@ -231,6 +231,8 @@ export interface DurableFinal<Config = unknown> {
   reconcileUnknownSend?(context: ReconcileContext<Config>): Promise<Reconciliation>;
   /** How long a lost request may still land, in milliseconds. `not_sent` counts only after it. Default 2000. */
   settleMs?: number | undefined;
+  /** How often a send is tried, unless the application sets `sending.maxAttempts`. Default 8. */
+  maxAttempts?: number | undefined;
   /** Default `park`. The application can override it. */
   onUnknown?: UnknownPolicy | undefined;
 }

@@ -4,12 +4,17 @@
  *
  * Invariants:
  * - One update is in flight at a time, after a rest and at the destination's pace.
- * - No update starts after `seal` or `cancel`.
+ * - The rest grows while updates fail.
+ * - No update starts after `seal` or `cancel`, or after one was refused for good.
  * - A preview is sealed only once its last update has landed, or is past its deadline.
  */
 import { assertEvent, assign, fromPromise, setup } from 'xstate';
+import { backoff } from '../core/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import type { Booking } from '../core/outbound.ts';
+
+/** `failed` may pass, and `refused` is final. An update that had to wait, or had nothing to show, is `done`. */
+export type UpdateOutcome = 'done' | 'failed' | 'refused';
 
 export interface PreviewWork {
   readonly throttleMs: number;
@@ -21,7 +26,7 @@ export interface PreviewWork {
   /** Answers with `booked`. */
   book(): void;
   /** Shows the newest text. It never rejects: text that could not be shown goes on waiting. */
-  update(): Promise<void>;
+  update(): Promise<UpdateOutcome>;
   whenLanded(): Promise<void>;
   abortUpdate(): void;
   /** Drops the waiting text, and answers whoever waits for it to be shown. */
@@ -39,18 +44,24 @@ export type PreviewEvent =
 export interface PreviewContext {
   work: PreviewWork;
   booking: Booking | undefined;
+  /** Updates that have failed in a row. */
+  failures: number;
 }
+
+const BACKOFF_BASE_MS = 1000;
+const BACKOFF_MAX_MS = 30_000;
 
 export const previewChart = setup({
   types: {} as { context: PreviewContext; events: PreviewEvent; input: PreviewWork },
   actors: {
     openDraft: fromPromise<void, PreviewWork>(({ input, signal }) => input.openDraft(signal)),
-    update: fromPromise<void, PreviewWork>(({ input }) => input.update()),
+    update: fromPromise<UpdateOutcome, PreviewWork>(({ input }) => input.update()),
     landed: fromPromise<void, PreviewWork>(({ input }) => input.whenLanded()),
   },
   guards: {
     isFreeNow: ({ event }) => event.type === 'booked' && event.isFirm && event.waitMs === 0,
     isBooked: ({ context }) => context.booking!.isFirm,
+    wasRefused: (_, outcome: UpdateOutcome) => outcome === 'refused',
   },
   actions: {
     look: ({ context }) => context.work.look(),
@@ -59,17 +70,25 @@ export const previewChart = setup({
       assertEvent(event, 'booked');
       return { booking: { waitMs: event.waitMs, isFirm: event.isFirm } };
     }),
+    noteOutcome: assign({
+      failures: ({ context }, outcome: UpdateOutcome) =>
+        outcome === 'failed' ? context.failures + 1 : 0,
+    }),
     abortUpdate: ({ context }) => context.work.abortUpdate(),
     discard: ({ context }) => context.work.discard(),
   },
   delays: {
-    throttle: ({ context }) => clampDelay(context.work.throttleMs),
+    throttle: ({ context: { work, failures } }) =>
+      Math.max(
+        clampDelay(work.throttleMs),
+        failures > 0 ? backoff(failures - 1, BACKOFF_BASE_MS, BACKOFF_MAX_MS) : 0,
+      ),
     pace: ({ context }) => clampDelay(context.booking!.waitMs),
     callTimeout: ({ context }) => clampDelay(context.work.timeoutMs),
   },
 }).createMachine({
   id: 'preview',
-  context: ({ input }) => ({ work: input, booking: undefined }),
+  context: ({ input }) => ({ work: input, booking: undefined, failures: 0 }),
   initial: 'idle',
   states: {
     idle: {
@@ -116,7 +135,17 @@ export const previewChart = setup({
             id: 'update',
             src: 'update',
             input: ({ context }) => context.work,
-            onDone: 'resting',
+            onDone: [
+              {
+                guard: { type: 'wasRefused', params: ({ event }) => event.output },
+                target: 'draftless',
+                actions: 'discard',
+              },
+              {
+                target: 'resting',
+                actions: { type: 'noteOutcome', params: ({ event }) => event.output },
+              },
+            ],
           },
           after: { callTimeout: { target: 'resting', actions: 'abortUpdate' } },
         },

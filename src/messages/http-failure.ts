@@ -1,5 +1,7 @@
 import {
   codeOf,
+  isInstance,
+  memberOf,
   messageOf,
   PlatformMessageNotDispatchedError,
   PlatformMessageRejectedError,
@@ -17,9 +19,9 @@ const NO_WAIT_MS = 1000;
 
 function precedesRequest(error: unknown): boolean {
   // A name with several addresses fails once for each.
-  if (error instanceof AggregateError) return error.errors.every(precedesRequest);
+  if (isInstance(error, AggregateError)) return error.errors.every(precedesRequest);
   // The code is not enough: an established socket can report ETIMEDOUT or EHOSTUNREACH too.
-  const { syscall } = Object(error) as NodeJS.ErrnoException;
+  const syscall = memberOf(error, 'syscall');
   return (
     syscall === 'connect' || syscall === 'getaddrinfo' || BEFORE_REQUEST.test(String(codeOf(error)))
   );
@@ -35,10 +37,10 @@ export function fromFetchError(
   error: unknown,
   hide = (text: string): string => text,
 ): Error {
-  if (error instanceof PlatformMessageNotDispatchedError)
+  if (isInstance(error, PlatformMessageNotDispatchedError))
     return new PlatformMessageNotDispatchedError(hide(error.message));
-  const cause = error instanceof TypeError && error.cause !== undefined ? error.cause : error;
-  const reason = hide(messageOf(cause instanceof AggregateError ? cause.errors[0] : cause));
+  const cause = isInstance(error, TypeError) && error.cause !== undefined ? error.cause : error;
+  const reason = hide(messageOf(isInstance(cause, AggregateError) ? cause.errors[0] : cause));
   return precedesRequest(cause)
     ? new PlatformMessageNotDispatchedError(`Could not reach ${platform}: ${reason}.`)
     : new Error(`Got no answer from ${platform}: ${reason}.`);

@@ -1,5 +1,12 @@
 import { z } from 'zod';
-import { callable, nonBlank, nonNegative, parseOptions, strictOptions } from '../core/options.ts';
+import {
+  callable,
+  nonBlank,
+  nonNegative,
+  parseOptions,
+  positive,
+  strictOptions,
+} from '../core/options.ts';
 import { FINALIZER_CAPABILITIES, LIVE_CAPABILITIES, SEND_CAPABILITIES } from '../core/outbound.ts';
 import type { ChannelMessageAdapter } from '../core/outbound.ts';
 
@@ -69,6 +76,7 @@ const schema = strictOptions({
     idempotencyWindowMs: nonNegative.optional(),
     reconcileUnknownSend: hook,
     settleMs: finiteMs,
+    maxAttempts: positive.optional(),
     onUnknown: unknownPolicySchema.optional(),
   }).optional(),
   receive: strictOptions({

@@ -3,7 +3,9 @@ import { given, on } from './support/scenario.ts';
 
 const booked = (isFirm: boolean) => on('booked', { waitMs: 20, isFirm });
 const opened = ['text', 'done openDraft'];
-const updating = [...opened, 'flush', booked(true), 'after pace'];
+const again = ['flush', booked(true), 'after pace'];
+const updating = [...opened, ...again];
+const updated = (outcome: string) => on('done update', outcome);
 
 // prettier-ignore
 export default [
@@ -24,7 +26,11 @@ export default [
   ]),
   given('updating', work, updating, [
     [[], 'updating', 'start update, arm callTimeout 100'],
-    ['done update', 'resting', 'look, arm throttle 10'],
+    [updated('done'), 'resting', 'look, arm throttle 10'],
+    [updated('failed'), 'resting', 'look, arm throttle 1000'],
+    [[updated('failed'), ...again, updated('failed')], 'resting', 'look, arm throttle 2000'],
+    [[updated('failed'), ...again, updated('done')], 'resting', 'look, arm throttle 10'],
+    [updated('refused'), 'draftless', 'discard'],
     ['after callTimeout', 'resting', 'abortUpdate, look, stop update, arm throttle 10'],
     ['seal', 'landing', 'discard, stop update, start landed, arm callTimeout 100'],
     ['cancel', 'cancelled', 'discard, abortUpdate, stop update'],

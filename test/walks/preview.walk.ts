@@ -13,6 +13,7 @@ export default defineWalk(previewChart, {
         { waitMs: 0, isFirm: true },
       ],
     },
+    outputs: { update: ['done', 'failed', 'refused'] },
     errors: { openDraft: [new Error('The draft was refused.')] },
     distinguish: ({ booking }) => booking,
   },
@@ -31,6 +32,11 @@ export default defineWalk(previewChart, {
 
     'no update starts after a seal or a cancel': (graph) =>
       graph.never(['start update', 'start openDraft'], { after: ['seal', 'cancel'] }),
+
+    'no update starts after one was refused for good': (graph) =>
+      graph.never('start update', {
+        after: ({ name, event }) => name === 'done update' && event.output === 'refused',
+      }),
 
     'it is sealed only once its last update has landed or is past its deadline': (graph) =>
       graph.everyStep((step) => step.name === 'done landed' || step.did('abortUpdate'), {

@@ -9,6 +9,7 @@ import type { IngressReport, SenderReport } from '../../core/reports.ts';
 import type { AccountAddress } from '../../core/store.ts';
 import type { AccountCommand, AccountWork } from '../../machines/account.ts';
 import type { LeaseInput } from '../../machines/lease.ts';
+import { containListeners } from '../contain.ts';
 import type { EndpointInput } from '../endpoint/index.ts';
 import { createInbox } from '../ingress/inbox.ts';
 import { createEnvironment, observeTogether } from '../queue/environment.ts';
@@ -95,6 +96,8 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
   const logger = guardLogger(settings.logger, { endpoint: id }, redact);
   const lifetime = new AbortController();
   setMaxListeners(0, lifetime.signal);
+  const onListenerError = (error: unknown): void => onFault('abort listener', error);
+  containListeners(lifetime.signal, onListenerError);
 
   let endpoint: AdapterEndpoint | undefined;
   let outbox: Outbox | undefined;
@@ -102,7 +105,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
   let tell: ((command: AccountCommand) => void) | undefined;
   let lastLease: Promise<unknown> | undefined;
   let refused = 0;
-  const { now, monotonic, within } = createAdapterTime(clock, lifetime.signal);
+  const { now, monotonic, within } = createAdapterTime(clock, lifetime.signal, onListenerError);
   const standing = createStanding(id, report);
   const isServing = (): boolean => standing.state() === 'open' || standing.state() === 'standby';
   const lookups = createLookups({

@@ -4,12 +4,18 @@ import type { Clock } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
 import { withMonotonic } from '../../core/monotonic.ts';
 import { deadlineChart, type DeadlineWork } from '../../machines/deadline.ts';
+import { containListeners } from '../contain.ts';
 
 /** An adapter's deadlines run on the runtime's clock, and end with the endpoint. */
-export function createWithin(clock: Clock, ended: AbortSignal): AdapterContext['within'] {
+function createWithin(
+  clock: Clock,
+  ended: AbortSignal,
+  onListenerError: (error: unknown) => void,
+): AdapterContext['within'] {
   return async <T>(timeoutMs: number, work: (signal: AbortSignal) => Promise<T>) => {
     ended.throwIfAborted();
     const controller = new AbortController();
+    containListeners(controller.signal, onListenerError);
     let outcome: Promise<T> | undefined;
     const bounded: DeadlineWork = {
       timeoutMs,
@@ -38,11 +44,12 @@ export function createWithin(clock: Clock, ended: AbortSignal): AdapterContext['
 export function createAdapterTime(
   given: Clock,
   ended: AbortSignal,
+  onListenerError: (error: unknown) => void = () => {},
 ): Pick<AdapterContext, 'within'> & Record<'now' | 'monotonic', () => number> {
   const clock = withMonotonic(given);
   return {
     now: () => clock.now(),
     monotonic: () => clock.monotonic(),
-    within: createWithin(clock, ended),
+    within: createWithin(clock, ended, onListenerError),
   };
 }

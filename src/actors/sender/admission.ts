@@ -29,7 +29,7 @@ export function rejectionOf(
       accountId,
       phase,
     });
-    return answer?.status === 'permanent_rejection' ? String(answer.reason) : undefined;
+    return answer?.status === 'permanent_rejection' ? messageOf(answer.reason) : undefined;
   } catch (error) {
     return messageOf(error);
   }

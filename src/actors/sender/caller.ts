@@ -1,12 +1,15 @@
 import { PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 import type { MessageReceipt } from '../../core/outbound.ts';
+import type { Fault } from '../../core/reports.ts';
 import type { Claim } from '../../core/store.ts';
 import type { Nature, Outcome } from '../../machines/send.ts';
 import { readProgress, receiptOf, type Action } from '../../messages/intent.ts';
+import { containListeners } from '../contain.ts';
 import type { EditPacer } from './edit-pacer.ts';
 import type { Outlet } from './outlet.ts';
 import { act, canMake, isPost, post, reconcile, type Call } from './platform.ts';
 import { sortError, type RateLimit } from './refusal.ts';
+import { ageOf, stampNow } from './stamp.ts';
 import type { Attempt, Tracker } from './tracker.ts';
 
 const DEFAULT_SETTLE_MS = 2000;
@@ -17,6 +20,8 @@ export class Caller {
   readonly attemptTokens = new Map<number, unknown>();
   /** What the adapter last threw, for whoever still awaits the send. */
   thrown: unknown;
+  /** The platform's answer, if it was a rate limit that is worth a warning. */
+  longLimit: Fault | undefined;
   readonly #claim: Claim;
   readonly #tracker: Tracker;
   readonly #outlet: Outlet;
@@ -68,12 +73,24 @@ export class Caller {
     void this.#ask((signal) => this.#reconcile(signal));
   }
 
+  /** From now on the request is no longer ours to hurry or to stop, so the settling time runs. */
+  doubt(): void {
+    const attempt = this.#tracker.part as Attempt;
+    const { doubtedAt, doubted } = attempt;
+    // A date in the future would stretch the settling time.
+    if (doubtedAt !== undefined && ageOf(this.#outlet, doubtedAt, doubted) >= 0) return;
+    this.#tracker.set({ ...attempt, doubtedAt: this.#now(), doubted: stampNow(this.#outlet) });
+  }
+
   hangUp(): void {
     this.#controller?.abort();
   }
 
   async #ask(call: (signal: AbortSignal) => Promise<Outcome>): Promise<void> {
     const { signal } = (this.#controller = new AbortController());
+    containListeners(signal, (error) =>
+      this.#outlet.hookFailed(this.#claim.id, 'abort listener', error),
+    );
     // Out of the chart's transition first, so that an adapter is free to run actors of its own.
     await Promise.resolve();
     if (signal.aborted) return;
@@ -88,8 +105,8 @@ export class Caller {
     const nature = this.nature();
     const { to } = this.#tracker.intent;
     const editPacer = this.editPacer();
-    // Another edit may have met a rate limit since this one was booked.
-    const waitMs = editPacer?.heldMs(to) ?? 0;
+    // Another call may have met a rate limit since this one was claimed.
+    const waitMs = Math.max(this.#outlet.throttledMs(), editPacer?.heldMs(to) ?? 0);
     if (waitMs > 0) return { kind: 'wait', waitMs };
     (editPacer ?? this.#outlet.pacer).use(to);
     try {
@@ -114,7 +131,7 @@ export class Caller {
           ? 'rejected'
           : 'retry-limit-exceeded',
       );
-      if (refusal.kind === 'unknown') this.#tracker.doubt(this.#now());
+      if (refusal.kind === 'unknown') this.doubt();
       if (refusal.limit) this.#limit(refusal.limit);
       if (refusal.kind === 'rate_limited') return { kind: 'wait', waitMs: refusal.limit.waitMs };
       if (refusal.kind === 'not_dispatched') return this.#passing();
@@ -123,23 +140,22 @@ export class Caller {
   }
 
   async #reconcile(signal: AbortSignal): Promise<Outcome> {
-    const { startedAt, doubtedAt } = this.#tracker.part as Attempt;
+    const { startedAt, started, doubtedAt, doubted } = this.#tracker.part as Attempt;
     const settleMs = this.#outlet.platform.adapter.durableFinal?.settleMs ?? DEFAULT_SETTLE_MS;
-    const settledAt = doubtedAt! + settleMs;
-    const askedAt = this.#now();
+    const unsettledMs = (): number => settleMs - ageOf(this.#outlet, doubtedAt!, doubted);
+    const isSettled = unsettledMs() <= 0;
+    const elapsedMs = Math.max(0, ageOf(this.#outlet, startedAt, started));
     try {
       const answer = await reconcile(this.call(), {
         queueId: this.#claim.id,
-        platformSendStartedAt: startedAt,
-        elapsedMs: askedAt - startedAt,
+        // After a step either reading may be the true one, and a search from the earlier covers both.
+        platformSendStartedAt: Math.min(startedAt, this.#now() - elapsedMs),
+        elapsedMs,
         signal,
       });
       if (answer.status === 'sent') return this.#accept(answer.receipt, signal);
-      if (answer.status === 'not_sent') {
-        return askedAt >= settledAt
-          ? { kind: 'absent' }
-          : { kind: 'wait', waitMs: settledAt - this.#now() };
-      }
+      if (answer.status === 'not_sent')
+        return isSettled ? { kind: 'absent' } : { kind: 'wait', waitMs: unsettledMs() };
       if (answer.error !== undefined) this.#note(answer.error, 'unresolved');
       return answer.retryable ? this.#passing() : { kind: 'unknown' };
     } catch (error) {
@@ -209,6 +225,7 @@ export class Caller {
 
   #limit(limit: RateLimit): void {
     this.#outlet.limit(this.#tracker.intent.to, limit, this.editPacer() !== undefined);
+    if (this.#outlet.isLongLimit(limit)) this.longLimit = this.#tracker.trouble.error;
   }
 
   #note(error: unknown, reason: string): void {

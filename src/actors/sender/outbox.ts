@@ -13,7 +13,8 @@ import { DEFAULT_APPEND_DELAYS_MS } from '../queue/settings.ts';
 import type { Outlet, Switchboard } from './outlet.ts';
 import { createPacing, type Pacing } from './pacing.ts';
 import { Send } from './send.ts';
-import type { SendingOptions } from './settings.ts';
+import { DEFAULT_MAX_ATTEMPTS, type SendingSettings } from './settings.ts';
+import { createThrottle } from './throttle.ts';
 import { createWaiters } from './waiters.ts';
 
 /** Everything a sender actor works with. Each face on the sender builds one. */
@@ -34,7 +35,7 @@ export interface OutboxOptions {
   pacing?: Pacing;
   /** On a shared store, where only the holder of the account's lease sends. */
   tenancy?: Outlet['tenancy'];
-  sending: Required<SendingOptions>;
+  sending: SendingSettings;
   onUnknown?: UnknownPolicy;
   backlog: BacklogLimits;
   retention: Retention & { pruneIntervalMs: number };
@@ -43,9 +44,8 @@ export interface OutboxOptions {
   stopTimeoutMs: number;
 }
 
-/** When a rate limit on the account ends by the wall clock, and how long it was. */
-const THROTTLE_CURSOR = 'throttledUntil';
-const THROTTLE_LENGTH_CURSOR = 'throttleMs';
+/** Rate limits that hold sends back for this long are worth a warning. */
+const LONG_LIMIT_MS = 60_000;
 /** A send lets go as soon as it is signalled, so this is only a backstop. */
 const ABORT_DEADLINE_MS = 1000;
 
@@ -62,6 +62,7 @@ function toPolicy({ adapter, sending, onUnknown }: OutboxOptions): SendPolicy {
   const { concurrency: _, ...budget } = sending;
   return {
     ...budget,
+    maxAttempts: sending.maxAttempts ?? durableFinal?.maxAttempts ?? DEFAULT_MAX_ATTEMPTS,
     // A draft's updates can meet a rate limit, which the pacer passes on to the sends.
     isPaced:
       Object.values(limits?.pace ?? {}).some((gapMs) => gapMs > 0) ||
@@ -76,7 +77,7 @@ function toPolicy({ adapter, sending, onUnknown }: OutboxOptions): SendPolicy {
 
 export function createOutbox(options: OutboxOptions): Outbox {
   const { queue, environment, switchboard, adapter, cfg, stopTimeoutMs } = options;
-  const { clock, hooks, nextKey, outlets } = switchboard;
+  const { clock, hooks, nextKey, outlets, lastStoreFailure } = switchboard;
   const { tenancy } = options;
   const { echo } = tenancy ?? switchboard;
   const { channel, accountId } = queue.address;
@@ -84,37 +85,10 @@ export function createOutbox(options: OutboxOptions): Outbox {
   const waiters = createWaiters();
   let tell: ((news: SenderNews) => void) | undefined;
   let online = options.online;
-  let throttledUntil = -Infinity;
-  const throttledMs = (): number => Math.max(0, throttledUntil - clock.monotonic());
-
-  function storeThrottle(waitMs: number): void {
-    const entries = [
-      { cursor: { key: THROTTLE_CURSOR, value: String(now() + waitMs) } },
-      { cursor: { key: THROTTLE_LENGTH_CURSOR, value: String(waitMs) } },
-    ];
-    queue.append({ now: now(), entries }).catch((error: unknown) => environment.wrote({ error }));
-  }
-
-  function throttle(waitMs: number): void {
-    if (waitMs <= throttledMs()) return;
-    throttledUntil = clock.monotonic() + waitMs;
-    tell?.({ type: 'throttle', waitMs });
-    waiters.mustWait();
-    storeThrottle(waitMs);
-  }
-
-  async function storedThrottle(): Promise<number> {
-    const until = await queue.cursor({ key: THROTTLE_CURSOR });
-    const leftMs = Number(until ?? 0) - now();
-    if (leftMs <= 0) return 0;
-    // More can be left than was asked only if the wall clock has been set back.
-    const lengthMs = Number((await queue.cursor({ key: THROTTLE_LENGTH_CURSOR })) ?? Infinity);
-    if (leftMs > lengthMs) storeThrottle(lengthMs);
-    const waitMs = Math.min(leftMs, lengthMs);
-    throttledUntil = clock.monotonic() + waitMs;
-    waiters.mustWait();
-    return waitMs;
-  }
+  const pacing = options.pacing ?? createPacing(adapter.limits, () => clock.monotonic());
+  const throttle = createThrottle(queue, environment, pacing);
+  /** When the rate limits that have come since the last accepted send, or the last warning, began. */
+  let limitedSince: number | undefined;
 
   /** Another host, or this account's successor, may have ended an intent that a caller here awaits. */
   async function askAfter(id: string): Promise<void> {
@@ -133,7 +107,9 @@ export function createOutbox(options: OutboxOptions): Outbox {
     nextKey,
     firstKey: nextKey(),
     policy: toPolicy(options),
-    ...(options.pacing ?? createPacing(adapter.limits, () => clock.monotonic())),
+    pacer: pacing.pacer,
+    editPacer: pacing.editPacer,
+    lastStoreFailure,
     offers: createOffers({
       queue,
       environment,
@@ -143,31 +119,46 @@ export function createOutbox(options: OutboxOptions): Outbox {
     }),
     tenancy,
     isOnline: () => online && tenancy?.holds() !== false,
-    throttledMs,
+    throttledMs: throttle.leftMs,
     limit(to, limit, isEdit) {
       const editPacer = isEdit ? outlet.editPacer : undefined;
       editPacer?.hold(to, limit);
       if (editPacer?.draftsOnly === false) return;
       outlet.pacer.hold(to, limit.waitMs);
-      if (limit.scope === 'account') throttle(limit.waitMs);
+      if (limit.scope !== 'account' || !throttle.extend(limit.waitMs)) return;
+      tell?.({ type: 'throttle', waitMs: limit.waitMs });
+      waiters.mustWait();
+    },
+    isLongLimit({ waitMs }) {
+      limitedSince ??= clock.monotonic();
+      if (clock.monotonic() + waitMs - limitedSince < LONG_LIMIT_MS) return false;
+      limitedSince = undefined;
+      return true;
     },
     async withdraw(id, token) {
       if (await queue.withdraw({ id, token })) waiters.settle(id, 'withdrawn');
     },
+    hookFailed: (id, hook, error) =>
+      environment.report({
+        type: 'sender.hookFailed',
+        id,
+        hook,
+        error: environment.toFault(error),
+      }),
     async observe(id, hook, run) {
       try {
         await run();
       } catch (error) {
-        environment.report({
-          type: 'sender.hookFailed',
-          id,
-          hook,
-          error: environment.toFault(error),
-        });
+        outlet.hookFailed(id, hook, error);
       }
     },
   };
-  environment.observe(({ type }) => type === 'store.failed' && waiters.mustWait());
+  environment.observe((report) => {
+    if (report.type === 'sender.sent') limitedSince = undefined;
+    if (report.type !== 'store.failed') return;
+    Object.assign(lastStoreFailure, { at: clock.monotonic(), message: report.error.message });
+    waiters.mustWait();
+  });
 
   const pump = createLedger({
     queue,
@@ -207,7 +198,11 @@ export function createOutbox(options: OutboxOptions): Outbox {
         for (const id of waiters.ids()) waiters.settle(id, 'unsettled');
       };
     },
-    storedThrottle,
+    async storedThrottle() {
+      const waitMs = await throttle.load();
+      if (waitMs > 0) waiters.mustWait();
+      return waitMs;
+    },
     whenAdmitted: () => outlet.offers.whenIdle(),
     async whenIdle() {
       // A batch handed over just before the stop is still on its way to the offers.

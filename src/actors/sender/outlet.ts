@@ -13,7 +13,7 @@ import type { RateLimit } from './refusal.ts';
 import type { Waiters } from './waiters.ts';
 
 /** One account's outbox, as those who send through it see it. It reaches credentials, so no chart holds it. */
-export interface Outlet extends Pacing {
+export interface Outlet extends Pick<Pacing, 'pacer' | 'editPacer'> {
   readonly platform: Platform;
   readonly queue: Queue;
   readonly offers: Offers;
@@ -22,6 +22,7 @@ export interface Outlet extends Pacing {
   readonly policy: SendPolicy;
   readonly hooks: Hooks;
   readonly waiters: Waiters;
+  readonly lastStoreFailure: Switchboard['lastStoreFailure'];
   /** Called when the sender has stopped. */
   readonly stopListeners: Set<() => void>;
   nextKey(): string;
@@ -34,8 +35,12 @@ export interface Outlet extends Pacing {
   throttledMs(): number;
   /** Holds back what a rate limit covers. `isEdit`: it was the answer to an edit. */
   limit(to: string, limit: RateLimit, isEdit?: boolean): void;
+  /** Whether this limit, with those just before it, holds sends back for long enough to warn of. */
+  isLongLimit(limit: RateLimit): boolean;
   /** Removes an intent of which nothing has left, and tells its callers. */
   withdraw(id: string, token?: string): Promise<void>;
+  /** Reports an error that changed nothing. */
+  hookFailed(id: string, hook: string, error: unknown): void;
   /** Runs a hook that only observes, and reports its error. It never rejects. */
   observe(id: string, hook: string, run: () => unknown): Promise<void>;
 }
@@ -47,6 +52,8 @@ export interface Switchboard {
   readonly echo: EchoTable;
   readonly hooks: Hooks;
   nextKey: () => string;
+  /** With its monotonic time. It outlives an account, which a lost lease can replace. */
+  readonly lastStoreFailure: { at: number; message: string };
   /** The outboxes whose senders are running. During a reload, an account can have two. */
   readonly outlets: Set<Outlet>;
   /** Where accounts are made on demand: the one for calls that name none. */
@@ -60,5 +67,13 @@ export const SWITCHBOARD: unique symbol = Symbol.for('hawser.switchboard');
 
 export function createSwitchboard(store: Store, clock: MonotonicClock): Switchboard {
   const echo = createEchoTable(() => clock.monotonic());
-  return { store, clock, echo, hooks: createHooks(), nextKey: createKeys(), outlets: new Set() };
+  return {
+    store,
+    clock,
+    echo,
+    hooks: createHooks(),
+    nextKey: createKeys(),
+    lastStoreFailure: { at: -Infinity, message: '' },
+    outlets: new Set(),
+  };
 }

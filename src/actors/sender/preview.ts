@@ -1,8 +1,9 @@
 import { createActor, waitFor } from 'xstate';
 import type { NewRow } from '../../core/store.ts';
-import { previewChart, type PreviewWork } from '../../machines/preview.ts';
+import { previewChart, type PreviewWork, type UpdateOutcome } from '../../machines/preview.ts';
 import { chunkText } from '../../messages/chunk.ts';
 import { readProgress, receiptOf, type Batch } from '../../messages/intent.ts';
+import { containListeners } from '../contain.ts';
 import { prepare } from './admission.ts';
 import type { Outlet } from './outlet.ts';
 import { act, canMake } from './platform.ts';
@@ -34,10 +35,12 @@ export interface PreviewOptions {
 }
 
 const DEFAULT_THROTTLE_MS = 1000;
+/** A shorter wait would let refused updates spin, so it counts as a failure and they back off. */
+const LEAST_TRUSTED_WAIT_MS = 1000;
 
 export function createPreview(options: PreviewOptions): Preview {
   const { outlet, place, draftId, finalId } = options;
-  const { platform, clock, pacer, editPacer } = outlet;
+  const { platform, clock, environment, pacer, editPacer } = outlet;
   const { adapter } = platform;
   const hasDrafts =
     adapter.live?.capabilities?.draftPreview === true && canMake(adapter, { kind: 'edit' });
@@ -45,8 +48,9 @@ export function createPreview(options: PreviewOptions): Preview {
   let shown: string | undefined;
   let messageId: string | undefined;
   let isStored = false;
+  let plain: true | undefined;
   let opening: Promise<unknown> | undefined;
-  let flight: { controller: AbortController; landed: Promise<void> } | undefined;
+  let flight: { controller: AbortController; landed: Promise<UpdateOutcome> } | undefined;
   const flushers: (() => void)[] = [];
 
   /** A draft would show text that a hook has not yet seen, and only the lease's holder may edit one. */
@@ -86,24 +90,43 @@ export function createPreview(options: PreviewOptions): Preview {
     else shown = text;
   }
 
-  async function update(signal: AbortSignal): Promise<void> {
+  /** Tells the outbox and its observers what a failed edit means for them. */
+  function judge(error: unknown): UpdateOutcome {
+    const { kind, limit } = sortError(error);
+    if (limit) outlet.limit(place.to, limit, true);
+    if (limit && outlet.isLongLimit(limit)) {
+      const about = { id: draftId, to: place.to, dueAt: clock.now() + limit.waitMs };
+      environment.report({ type: 'sender.waiting', ...about, error: environment.toFault(error) });
+    }
+    if (kind === 'markup' && !plain) {
+      // Half a text often has half a tag. The final text gets its own try with formatting.
+      plain = true;
+      return 'done';
+    }
+    if (kind !== 'refused' && kind !== 'markup')
+      return (limit?.waitMs ?? 0) >= LEAST_TRUSTED_WAIT_MS ? 'done' : 'failed';
+    outlet.hookFailed(draftId, 'edit', error);
+    return 'refused';
+  }
+
+  async function update(signal: AbortSignal): Promise<UpdateOutcome> {
     const answered = flushers.splice(0);
     const answer = (): void => answered.forEach((resolve) => resolve());
     const text = take();
     try {
-      if (text === undefined || text === shown) return;
+      if (text === undefined || text === shown) return 'done';
       if (outlet.throttledMs() > 0 || editPacer?.mayUpdate(place.to) === false) {
         waiting = text;
-        return;
+        return 'done';
       }
       (editPacer ?? pacer).use(place.to);
       signal.addEventListener('abort', answer);
-      await act(platform, place, { kind: 'edit', messageId: messageId!, text }, { signal });
+      await act(platform, place, { kind: 'edit', messageId: messageId!, text }, { plain, signal });
       shown = text;
+      return 'done';
     } catch (error) {
-      const refusal = sortError(error);
-      if (refusal.limit) outlet.limit(place.to, refusal.limit, true);
       if (actor.getSnapshot().matches('previewing')) waiting ??= text;
+      return judge(error);
     } finally {
       answer();
     }
@@ -139,6 +162,9 @@ export function createPreview(options: PreviewOptions): Preview {
     },
     update() {
       const controller = new AbortController();
+      containListeners(controller.signal, (error) =>
+        outlet.hookFailed(draftId, 'abort listener', error),
+      );
       flight = { controller, landed: update(controller.signal) };
       return flight.landed;
     },
@@ -180,6 +206,7 @@ export function createPreview(options: PreviewOptions): Preview {
     async flush() {
       await opening;
       if (messageId === undefined || state() !== 'previewing') return;
+      if (actor.getSnapshot().matches({ previewing: 'draftless' })) return;
       await new Promise<void>((resolve) => {
         flushers.push(resolve);
         if (!actor.getSnapshot().matches({ previewing: 'updating' })) work.look();

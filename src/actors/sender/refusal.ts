@@ -1,6 +1,5 @@
 import { clampDelay } from '../../core/clock.ts';
-import { codeOf, type PlatformMessageRejectedError } from '../../core/errors.ts';
-import { UnavailableError } from '../../messages/http-failure.ts';
+import { codeOf, memberOf } from '../../core/errors.ts';
 
 export interface RateLimit {
   waitMs: number;
@@ -17,8 +16,8 @@ export type Refusal =
 const LEAST_RATE_WAIT_MS = 10;
 const DEFAULT_RATE_WAIT_MS = 1000;
 
-function toWaitMs(retryAfterMs: number): number {
-  return retryAfterMs >= 0
+function toWaitMs(retryAfterMs: unknown): number {
+  return typeof retryAfterMs === 'number' && retryAfterMs >= 0
     ? Math.max(clampDelay(retryAfterMs), LEAST_RATE_WAIT_MS)
     : DEFAULT_RATE_WAIT_MS;
 }
@@ -26,12 +25,14 @@ function toWaitMs(retryAfterMs: number): number {
 /** Goes by code, so that errors from another copy of this package are understood too. */
 export function sortError(error: unknown): Refusal {
   const code = codeOf(error);
-  if (code === 'platform_unavailable' && error instanceof UnavailableError)
-    return { kind: 'unknown', limit: { waitMs: toWaitMs(error.retryAfterMs), scope: 'account' } };
+  const retryAfterMs = memberOf(error, 'retryAfterMs');
+  if (code === 'platform_unavailable')
+    return { kind: 'unknown', limit: { waitMs: toWaitMs(retryAfterMs), scope: 'account' } };
   if (code === 'message_not_dispatched') return { kind: 'not_dispatched' };
   if (code !== 'message_rejected') return { kind: 'unknown' };
-  const { retryable, retryAfterMs, scope, markup } = error as PlatformMessageRejectedError;
-  if (!retryable) return { kind: markup ? 'markup' : 'refused' };
+  if (!memberOf(error, 'retryable'))
+    return { kind: memberOf(error, 'markup') ? 'markup' : 'refused' };
   if (retryAfterMs === undefined) return { kind: 'retryable' };
+  const scope = memberOf(error, 'scope') === 'account' ? 'account' : 'destination';
   return { kind: 'rate_limited', limit: { waitMs: toWaitMs(retryAfterMs), scope } };
 }

@@ -7,9 +7,14 @@ import type { Job, Slot } from '../queue/worker-pool.ts';
 import { rejectionOf } from './admission.ts';
 import { runAfterHooks } from './after-commit.ts';
 import { Caller } from './caller.ts';
+import { whyInterrupted } from './interruption.ts';
 import type { Outlet } from './outlet.ts';
 import { canMake, expectEcho } from './platform.ts';
+import { ageOf, stampNow } from './stamp.ts';
 import { Tracker, trouble, type Attempt, type OpenPart } from './tracker.ts';
+
+/** How far ahead of ours another host's clock may be and still be believed. */
+const CLOCK_SKEW_MS = 5000;
 
 /**
  * One claimed intent on its way through a send actor. It tells the chart which part is next, and
@@ -58,8 +63,11 @@ export class Send implements SendJob, Job {
 
   mark(): void {
     const before = (this.#unmarked = this.#tracker.part);
-    const startedAt = before.state === 'attempt_started' ? before.startedAt : this.#now();
-    this.#tracker.set({ state: 'attempt_started', startedAt, plain: before.plain });
+    const { startedAt, started } =
+      before.state === 'attempt_started'
+        ? before
+        : { startedAt: this.#now(), started: stampNow(this.#outlet) };
+    this.#tracker.set({ state: 'attempt_started', startedAt, started, plain: before.plain });
     // Other hosts must know the marker before its echo can reach them.
     if (this.#outlet.tenancy) expectEcho(this.#caller.call());
     void this.#write({ kind: 'hold' }).then((written) => {
@@ -86,7 +94,7 @@ export class Send implements SendJob, Job {
 
   timeOut(): void {
     this.#tracker.trouble = trouble('send_timeout', 'The platform did not answer in time.');
-    this.#tracker.doubt(this.#now());
+    this.#caller.doubt();
   }
 
   forgetAttempt(): void {
@@ -160,9 +168,13 @@ export class Send implements SendJob, Job {
   postpone(delayMs: number): void {
     const dueAt = this.#now() + delayMs;
     const about = { id: this.#claim.id, to: this.#tracker.intent.to };
+    const { longLimit } = this.#caller;
+    // The cause of a doubt must outlast the wait, since the part may yet be parked.
+    const isDoubted = (this.#tracker.part as Attempt).doubtedAt !== undefined;
+    const error = isDoubted ? this.#tracker.trouble.error : longLimit;
     void this.#putBack(
-      { kind: 'release', dueAt, refund: true },
-      { type: 'sender.waiting', ...about, dueAt },
+      { kind: 'release', dueAt, refund: true, error: error?.message },
+      { type: 'sender.waiting', ...about, dueAt, ...(longLimit && { error: longLimit }) },
     );
   }
 
@@ -182,7 +194,9 @@ export class Send implements SendJob, Job {
       this.forgetAttempt();
     const { part, content } = tracker;
     if (part.state === 'attempt_started') {
-      this.#tracker.doubt(this.#now());
+      if (part.doubtedAt === undefined)
+        tracker.trouble = trouble('retry-limit-exceeded', whyInterrupted(this.#outlet, part));
+      this.#caller.doubt();
       return !hasExpired && this.#keyHolds(part) ? 'keyed' : 'unknown';
     }
     if (hasExpired && !tracker.isCleanup)
@@ -208,11 +222,13 @@ export class Send implements SendJob, Job {
     return isReplaced && draft !== 'finalized' && draft !== 'retained' && this.#can('delete');
   }
 
-  #keyHolds({ startedAt }: Attempt): boolean {
-    return (
-      this.#now() - startedAt <
-      (this.#outlet.platform.adapter.durableFinal?.idempotencyWindowMs ?? -Infinity)
-    );
+  /** A step forward cannot be told from a machine that slept, so both clocks must allow the repeat. */
+  #keyHolds({ startedAt, started }: Attempt): boolean {
+    const windowMs = this.#outlet.platform.adapter.durableFinal?.idempotencyWindowMs ?? -Infinity;
+    const ageMs = ageOf(this.#outlet, startedAt, started);
+    // A start in the future leaves the age unknown.
+    if (ageMs < -CLOCK_SKEW_MS) return windowMs === Infinity;
+    return Math.max(ageMs, this.#now() - startedAt) < windowMs;
   }
 
   #write(settlement: Settlement): Promise<boolean> {

@@ -8,7 +8,7 @@ export interface SendingOptions {
   concurrency?: number | undefined;
   /** Milliseconds until an unanswered call counts as unknown. Default 30000. */
   timeoutMs?: number | undefined;
-  /** Rate limits and time offline spend none. Default 8. */
+  /** Rate limits and time offline spend none. Default 8, unless the adapter has its own, as `webhook` does. */
   maxAttempts?: number | undefined;
   /** The first wait between attempts, in milliseconds. It doubles. Default 1000. */
   baseMs?: number | undefined;
@@ -16,10 +16,14 @@ export interface SendingOptions {
   maxMs?: number | undefined;
 }
 
+export const DEFAULT_MAX_ATTEMPTS = 8;
+
 export const sendingSchema = strictOptions({
   concurrency: poolSizeSchema,
   timeoutMs: z.number().positive().default(30_000),
-  maxAttempts: positive.default(8),
+  maxAttempts: positive.optional(),
   baseMs: nonNegative.default(1000),
   maxMs: nonNegative.default(600_000),
 }).prefault({});
+
+export type SendingSettings = z.output<typeof sendingSchema>;

@@ -2,8 +2,13 @@ import type { Fault } from '../../core/reports.ts';
 import type { Claim } from '../../core/store.ts';
 import { readProgress } from '../../messages/intent.ts';
 import type { Intent, Part, PartProgress, Progress } from '../../messages/intent.ts';
+import type { Stamp } from './stamp.ts';
 
-export type Attempt = Extract<PartProgress, { state: 'attempt_started' }>;
+/** The stamps go with `startedAt` and `doubtedAt`. Progress that release 0.1.0 stored has none. */
+export type Attempt = Extract<PartProgress, { state: 'attempt_started' }> & {
+  started?: Stamp;
+  doubted?: Stamp;
+};
 export type OpenPart = Attempt | Extract<PartProgress, { state: 'unsent' }>;
 
 /** Why a part did not go out. */
@@ -48,7 +53,7 @@ export class Tracker {
   ) {
     this.trouble = trouble(
       'retry-limit-exceeded',
-      claim.lastError ?? 'The process ended during the send.',
+      claim.lastError ?? 'The outcome of the send is not known.',
     );
     try {
       this.intent = JSON.parse(claim.payload) as Intent;
@@ -82,14 +87,8 @@ export class Tracker {
     return this.intent.draftId !== undefined && this.position === this.intent.parts.length - 1;
   }
 
-  set(part: PartProgress, position = this.position): void {
+  set(part: PartProgress | Attempt, position = this.position): void {
     this.progress.parts[position] = { ...part, index: this.intent.parts[position]!.index };
-  }
-
-  /** From `now` on the request is no longer ours to hurry or to stop, so the settling time runs. */
-  doubt(now: number): void {
-    const attempt = this.part as Attempt;
-    this.set({ ...attempt, doubtedAt: attempt.doubtedAt ?? now });
   }
 
   /** Ends the current part, and skips what depends on it. */
