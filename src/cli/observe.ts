@@ -1,5 +1,6 @@
 /** The options of `hawser run` that let it be watched. What is not asked for is never loaded. */
 import { InvalidArgumentError, type Command } from 'commander';
+import { OptionsError } from '../core/options.ts';
 import type { Runtime } from '../index.ts';
 import { createLogger } from './log.ts';
 
@@ -9,6 +10,8 @@ export interface ObserveOptions {
   stately?: boolean;
   health?: { host?: string; port: number };
 }
+
+const TOKEN_VARIABLE = 'HAWSER_INSPECT_TOKEN';
 
 function toPort(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
@@ -24,7 +27,11 @@ function toAddress(text: string): ObserveOptions['health'] {
 export function addObserveOptions(command: Command): void {
   command
     .option('--inspect', 'serve the live page on loopback, and print its address')
-    .option('--inspect-port <port>', 'the same, on this port', toPort)
+    .option(
+      '--inspect-port <port>',
+      `the same, on this port; with ${TOKEN_VARIABLE} set, an open page survives a restart`,
+      toPort,
+    )
     .option('--stately', "the same, with a view in Stately's hosted inspector")
     .option('--health <[host:]port>', 'serve /livez, /readyz and /metrics', toAddress);
 }
@@ -32,7 +39,7 @@ export function addObserveOptions(command: Command): void {
 /** The servers last until the process exits, so that they can show a stop too. */
 export async function observe(runtime: Runtime, options: ObserveOptions): Promise<void> {
   const { inspect, inspectPort: port, stately, health } = options;
-  // An address was asked for, so it is printed whole, whatever the log level.
+  // An address was asked for, so it is printed whatever the log level.
   const logger = createLogger('info');
   if (health) {
     const { serveHealth } = await import('../inspector/health/index.ts');
@@ -43,7 +50,14 @@ export async function observe(runtime: Runtime, options: ObserveOptions): Promis
   }
   if (inspect || stately || port !== undefined) {
     const { serveInspector } = await import('../inspector/index.ts');
-    const { url } = await serveInspector(runtime, { port, stately });
-    logger.info('Serving the live page.', { url });
+    const { TOKEN, TOKEN_RULE } = await import('../inspector/live/guard.ts');
+    const token = process.env[TOKEN_VARIABLE] || undefined;
+    if (token !== undefined && !TOKEN.test(token)) {
+      throw new OptionsError(`${TOKEN_VARIABLE} ${TOKEN_RULE}.`);
+    }
+    const { url } = await serveInspector(runtime, { port, stately, token });
+    // A token that outlives the process must not outlive it in a log.
+    const shown = token ? url.replace(token, () => `$${TOKEN_VARIABLE}`) : url;
+    logger.info('Serving the live page.', { url: shown });
   }
 }

@@ -13,7 +13,11 @@ export interface EndpointCondition {
 export interface PostedStatus {
   state: string;
   endpoints: EndpointCondition[];
+  /** The longest time until the next post, in milliseconds. Default `SLOW_BEAT_MS`. */
+  beatMs?: number;
 }
 
 /** A runtime posts this often even when nothing changes, so that silence means something. */
-export const POST_INTERVAL_MS = 10_000;
+export const BEAT_MS = 2000;
+/** The beat on a clock of the caller's, where a test may step through days and each post takes real time. */
+export const SLOW_BEAT_MS = 10_000;

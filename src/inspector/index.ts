@@ -1,10 +1,5 @@
 export { serveInspector, type Inspector, type InspectorOptions } from './live/server.ts';
-export {
-  createOperator,
-  type LetterFilter,
-  type Operator,
-  type OperatorOptions,
-} from './operator/index.ts';
+export { createOperator, type Operator, type OperatorOptions } from './operator/index.ts';
 export type { Finding } from './operator/findings.ts';
-export type { Letter, LetterRef } from './operator/letter.ts';
+export type { Letter, LetterFilter, LetterRef } from './operator/letter.ts';
 export type { EndpointOverview, Overview } from './operator/overview.ts';

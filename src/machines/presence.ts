@@ -9,9 +9,9 @@
  * - While the store is held a post is running or due, however many have failed.
  */
 import { assign, fromPromise, setup } from 'xstate';
-import { POST_INTERVAL_MS } from '../core/presence.ts';
 
 export interface PresenceWork {
+  readonly beatMs: number;
   post(): Promise<void>;
 }
 
@@ -31,7 +31,7 @@ export const presenceChart = setup({
     noteChange: assign({ hasChanged: true }),
     forgetChange: assign({ hasChanged: false }),
   },
-  delays: { beat: POST_INTERVAL_MS, gatherTime: GATHER_MS },
+  delays: { beat: ({ context }) => context.work.beatMs, gatherTime: GATHER_MS },
 }).createMachine({
   id: 'presence',
   context: ({ input }) => ({ work: input, hasChanged: false }),

@@ -1,7 +1,7 @@
 import { presenceChart, type PresenceWork } from '../../src/machines/presence.ts';
 import { defineWalk, inert } from './support/define.ts';
 
-export const work = inert<PresenceWork>();
+export const work = inert<PresenceWork>({ beatMs: 10_000 });
 
 export default defineWalk(presenceChart, {
   samples: { inputs: [work], errors: { post: [new Error('The disk is full.')] } },

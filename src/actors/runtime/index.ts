@@ -8,6 +8,7 @@ import {
   type SnapshotFrom,
 } from 'xstate';
 import { parseOptions } from '../../core/options.ts';
+import { BEAT_MS, SLOW_BEAT_MS } from '../../core/presence.ts';
 import { REDACT } from '../../core/secrets.ts';
 import { accountChart } from '../../machines/account.ts';
 import { leaseChart } from '../../machines/lease.ts';
@@ -144,5 +145,6 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
       return { state: state(), healthy, generation, endpoints, removed: work.removed() };
     },
   };
-  return withPresence(runtime, settings);
+  const beatMs = options.clock ? SLOW_BEAT_MS : BEAT_MS;
+  return withPresence(runtime, settings, beatMs, work.recountRemoved);
 }

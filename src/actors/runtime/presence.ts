@@ -19,11 +19,17 @@ function holdsStore(snapshot: AnyMachineSnapshot): boolean {
 }
 
 /** Keeps the runtime's status posted in its store, for as long as it holds the store. */
-export function withPresence(runtime: Runtime, { store, clock }: RuntimeSettings): Runtime {
+export function withPresence(
+  runtime: Runtime,
+  { store, clock }: RuntimeSettings,
+  beatMs: number,
+  recountRemoved: () => Promise<void>,
+): Runtime {
   async function post(): Promise<void> {
     const { state, endpoints } = runtime.status();
     const posted: PostedStatus = {
       state,
+      beatMs,
       endpoints: endpoints.map(({ id, state, error, storeError, nextRetryAt }) => ({
         id,
         state,
@@ -33,10 +39,11 @@ export function withPresence(runtime: Runtime, { store, clock }: RuntimeSettings
       })),
     };
     const status = JSON.stringify(posted);
-    await store.post({ host: hostname(), pid: process.pid, at: clock.now(), status });
+    const notice = { host: hostname(), pid: process.pid, at: clock.now(), status };
+    await Promise.all([store.post(notice), recountRemoved()]);
   }
 
-  const presence = createActor(presenceChart, { input: { post }, clock }).start();
+  const presence = createActor(presenceChart, { input: { beatMs, post }, clock }).start();
   runtime.actor.subscribe({
     next(snapshot: AnyMachineSnapshot) {
       presence.send({ type: 'changed' });

@@ -1,34 +1,67 @@
 import { Option, type Command } from 'commander';
 import { OptionsError } from '../../core/options.ts';
-import type { LetterFilter, Operator } from '../../inspector/operator/index.ts';
-import type { Letter, LetterRef } from '../../inspector/operator/letter.ts';
+import type { Operator, Survey } from '../../inspector/operator/index.ts';
+import type { Letter, LetterFilter, LetterRef } from '../../inspector/operator/letter.ts';
 import { counted, span } from '../../inspector/operator/words.ts';
+import { delayOf } from '../operate/delay.ts';
 import { jsonLines, jsonOption, printJson, printLines } from '../operate/output.ts';
-import { printTable, shorten } from '../operate/output.ts';
-import { configArgument, endpointOption, operate } from '../operate/session.ts';
+import { printRange, printTable, shorten } from '../operate/output.ts';
+import { configArgument, endpointOption, operate, skipOption } from '../operate/session.ts';
 import { toWholeNumber } from '../whole-number.ts';
 
-type Options = LetterFilter & { json?: boolean; all?: boolean; limit: number };
+interface Options extends LetterFilter {
+  json?: boolean;
+  all?: boolean;
+  newest?: boolean;
+  skip?: number;
+  limit: number;
+}
 
 const HEADS = ['ID', 'ENDPOINT', 'WAY', 'CONVERSATION', 'AGE', 'REASON', 'TEXT', 'ERROR'];
 /** Each batch is one commit, short enough not to hold up a running bot. */
 const BATCH = 500;
+const MOST_TEXT = 40;
+const MOST_ERROR = 80;
 
-function filterOf({ endpoint, direction, conversation, reason }: Options): LetterFilter {
-  return { endpoint, direction, conversation, reason };
+function filterOf({ endpoint, direction, conversation, reason, search }: Options): LetterFilter {
+  return { endpoint, direction, conversation, reason, search };
+}
+
+/** One at a time, since each may be large. */
+async function* listed(
+  operator: Operator,
+  survey: Survey,
+  options: Options,
+): AsyncGenerator<Letter> {
+  const { skip = 0, limit, newest } = options;
+  if (newest) {
+    for (const head of await survey.latestLetters(filterOf(options), { skip, limit })) {
+      const letter = await operator.letter(head);
+      if (letter) yield letter;
+    }
+    return;
+  }
+  let seen = 0;
+  for await (const letter of operator.letters(filterOf(options))) {
+    if (++seen > skip + limit) return;
+    if (seen > skip) yield letter;
+  }
 }
 
 async function list(operator: Operator, options: Options): Promise<void> {
+  const survey = await operator.survey(filterOf(options));
   const letters: Omit<Letter, 'payload' | 'progress'>[] = [];
-  let hasMore = false;
-  for await (const { payload: _, progress: __, ...letter } of operator.letters(filterOf(options))) {
-    hasMore = letters.length === options.limit;
-    if (hasMore) break;
-    letters.push(letter);
+  let isCut = false;
+  for await (const { payload: _, progress: __, ...letter } of listed(operator, survey, options)) {
+    const text = letter.text && shorten(letter.text, MOST_TEXT);
+    const error = letter.error && shorten(letter.error, MOST_ERROR);
+    isCut ||= text !== letter.text || error !== letter.error;
+    letters.push(options.json ? letter : { ...letter, text, error });
   }
+  const total = Math.max(letters.length, await survey.countLetters(filterOf(options)));
   if (options.json) printJson(letters);
-  else if (letters.length === 0) printLines('No dead or parked messages were found.');
-  else {
+  else if (total === 0) printLines('No dead or parked messages were found.');
+  else if (letters.length > 0) {
     printTable(
       HEADS,
       letters.map(({ id, endpoint, direction, conversation, failedAt, reason, text, error }) => [
@@ -38,12 +71,13 @@ async function list(operator: Operator, options: Options): Promise<void> {
         conversation,
         span(Date.now() - failedAt!),
         reason,
-        text && shorten(text, 40),
-        error && shorten(error, 80),
+        text,
+        error,
       ]),
     );
+    if (isCut) console.error('(+n) counts the characters left out. "hawser dead show" has them.');
   }
-  if (hasMore) console.error(`These are the first ${letters.length}. Raise --limit for more.`);
+  printRange(options.skip ?? 0, letters.length, total);
 }
 
 async function findOne(operator: Operator, id: string, filter: LetterFilter): Promise<Letter> {
@@ -105,8 +139,7 @@ async function mend(
   if (options.json) return printJson(changed);
   const count = counted(changed.length, 'message');
   if (action === 'discard') return printLines(`Discarded ${count}.`);
-  const isStopped = (await operator.status()).bot === 'stopped';
-  printLines(`Queued ${count} again.${isStopped ? ' No bot is running; start one.' : ''}`);
+  printLines(`Queued ${count} again.${delayOf(await operator.status(), changed)}`);
 }
 
 export function define(dead: Command): void {
@@ -119,11 +152,14 @@ export function define(dead: Command): void {
       .addOption(new Option('--direction <way>', 'only messages or sends').choices(['in', 'out']))
       .option('--conversation <id>', 'only this conversation')
       .option('--reason <reason>', 'only this reason, such as parked')
+      .option('--search <text>', 'only those whose id, error or content holds this text')
       .addOption(jsonOption());
   }
 
   subcommand('list', 'list dead and parked messages')
     .option('--limit <count>', 'the most to list', toWholeNumber, 100)
+    .addOption(skipOption())
+    .option('--newest', 'begin with the last to be set aside')
     .action((file: string, options: Options) =>
       operate(file, ({ operator }) => list(operator, options)),
     );

@@ -6,6 +6,7 @@ import type { Conversation } from '../../core/message.ts';
 import { OptionsError, suggest } from '../../core/options.ts';
 import { toIntent, toIntentRow } from '../../messages/intent.ts';
 import { createKeys } from '../../messages/keys.ts';
+import { delayOf } from '../operate/delay.ts';
 import { jsonOption, printJson, printLines } from '../operate/output.ts';
 import { sendingSideOf } from '../operate/sending-side.ts';
 import { operate, type Session } from '../operate/session.ts';
@@ -23,6 +24,11 @@ function choosePlan(plans: EndpointPlan[], id: string | undefined): EndpointPlan
   const senders = plans.filter(({ capabilities }) => capabilities.includes('outbound'));
   const chosen = senders.filter((plan) => id === undefined || plan.id === id);
   if (chosen.length === 1) return chosen[0]!;
+  if (plans.some((plan) => plan.id === id)) {
+    throw new OptionsError(
+      `${id} only receives, so nothing was queued. Choose an endpoint that sends.`,
+    );
+  }
   if (senders.length === 0) {
     throw new OptionsError('No endpoint in this config can send. Add an adapter that does.');
   }
@@ -53,6 +59,8 @@ async function send(
 ): Promise<void> {
   if (!config) throw new OptionsError("A send needs the bot's config file, and not its store.");
   const plan = choosePlan(plans, options.endpoint);
+  const side = await sendingSideOf(plan);
+  if (side.refusal) throw new OptionsError(`Nothing was queued on ${plan.id}. ${side.refusal}`);
   const isPiped = words.length === 0 ? !process.stdin.isTTY : words.join(' ') === '-';
   const text = isPiped ? (await readText(process.stdin)).replace(/\r?\n$/, '') : words.join(' ');
   if (text.trim() === '') {
@@ -63,7 +71,7 @@ async function send(
   const { id: to, threadId } = conversation;
   const batch = { to, conversation, threadId, silent: options.silent, payloads: [{ text }] };
   const key = createKeys()();
-  const row = toIntentRow(options.id ?? key, toIntent(batch, await sendingSideOf(plan), key));
+  const row = toIntentRow(options.id ?? key, toIntent(batch, side, key));
   const [result] = await store
     .queue({ channel: plan.adapter, accountId: plan.name, direction: 'out' })
     .append({ now: Date.now(), entries: [{ row }], limits: config.options.backlog });
@@ -72,13 +80,14 @@ async function send(
     throw new HawserError('backlog_full', problem, '"hawser status" shows what holds it up.');
   }
 
-  const { bot } = await operator.status();
+  const overview = await operator.status();
+  const { bot } = overview;
   const duplicate = result !== 'accepted';
   const state = duplicate ? result!.state : 'pending';
   if (options.json) return printJson({ id: row.id, endpoint: plan.id, to, duplicate, state, bot });
   if (duplicate) return printLines(`${row.id} is already on record (${state}). Nothing was added.`);
-  const later = bot === 'stopped' ? ' No bot is running; it leaves when one starts.' : '';
-  printLines(`Queued ${row.id} for ${to} on ${plan.id}.${later}`);
+  const delay = delayOf(overview, [{ endpoint: plan.id, direction: 'out' }]);
+  printLines(`Queued ${row.id} for ${to} on ${plan.id}.${delay}`);
 }
 
 export function define(command: Command): void {

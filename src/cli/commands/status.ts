@@ -6,6 +6,7 @@ import { jsonOption, printJson, printLines, printTable, shorten } from '../opera
 import { configArgument, operate } from '../operate/session.ts';
 
 const HEADS = ['ENDPOINT', 'STATE', 'INBOX', 'OUTBOX', 'DEAD', 'PARKED', 'NEXT TRY', 'LAST ERROR'];
+const MOST_ERROR = 300;
 
 function print(overview: Overview): void {
   const { at, hosts, endpoints } = overview;
@@ -18,6 +19,9 @@ function print(overview: Overview): void {
       ? `${trouble.problem} ${trouble.remedy}`
       : `${running.length > 1 ? `${running.length} hosts are` : 'A bot is'} running: ${running.join(', ')}.`,
   );
+  for (const host of trouble ? [] : hosts.filter(({ state }) => state === 'unresponsive')) {
+    printLines(aboutBot({ ...overview, bot: 'unresponsive', hosts: [host] })!.problem);
+  }
   if (endpoints.length === 0) return;
 
   const backlog = ({ backlog, oldestAt }: QueueOverview): string =>
@@ -29,17 +33,21 @@ function print(overview: Overview): void {
     endpoints.map(
       ({ id, state, host, pid, inbox, outbox, nextRetryAt, storeError, error = storeError }) => [
         id,
-        state,
+        storeError ? `${state}, store failing` : state,
         ...(isShared ? [host && `${host} (${pid})`] : []),
         backlog(inbox),
         backlog(outbox),
         inbox.dead + outbox.dead,
         inbox.parked + outbox.parked,
         nextRetryAt === undefined ? undefined : fromNow(nextRetryAt, at),
-        error && shorten((storeError ?? error).message, 300),
+        error && shorten((storeError ?? error).message, MOST_ERROR),
       ],
     ),
   );
+  const errors = endpoints.flatMap(({ storeError, error }) => (storeError ?? error)?.message ?? []);
+  if (errors.some((error) => shorten(error, MOST_ERROR) !== error)) {
+    console.error('(+n) counts the characters left out. --json has them.');
+  }
 }
 
 export function define(command: Command): void {

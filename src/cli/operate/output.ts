@@ -1,9 +1,23 @@
 /** How the operator commands print. All of it is made `printable`, so no text drives a terminal. */
 import { Option } from 'commander';
+import { cut } from '../../inspector/operator/words.ts';
 import { printable } from '../terminal.ts';
 
 export function jsonOption(): Option {
   return new Option('--json', 'print JSON instead of words');
+}
+
+/** Says on stderr, so that JSON stays JSON, which part of a list was printed and how to get the next. */
+export function printRange(skip: number, shown: number, total: number, isAtLeast = false): void {
+  if (shown === total && !isAtLeast) return;
+  const all = `${isAtLeast ? 'at least ' : ''}${total}`;
+  const end = skip + shown;
+  const next = end < total || isAtLeast ? ` Raise --limit for more, or give --skip ${end}.` : '';
+  console.error(
+    shown === 0
+      ? `--skip ${skip} passes all ${all}.`
+      : `These are ${skip + 1} to ${end} of ${all}.${next}`,
+  );
 }
 
 export function printLines(...lines: string[]): void {
@@ -19,9 +33,10 @@ export function printJson(value: unknown): void {
   console.log('%s', jsonLines(value).map(printable).join('\n'));
 }
 
+/** For a table's cell. A text that is cut ends with the number of characters left out. */
 export function shorten(text: string, most: number): string {
-  const characters = Array.from(text.slice(0, 2 * most + 1));
-  return characters.length > most ? `${characters.slice(0, most - 1).join('')}…` : text;
+  const { shown, omitted } = cut(text, most);
+  return omitted > 0 ? `${shown}… (+${omitted})` : text;
 }
 
 export function printTable(heads: string[], rows: (string | number | undefined)[][]): void {

@@ -10,6 +10,7 @@ import { createOperator, type Operator } from '../../inspector/operator/index.ts
 import { loadConfig, type Config } from '../config/load.ts';
 import { openStore } from '../open-store.ts';
 import { exit } from '../terminal.ts';
+import { toWholeNumber } from '../whole-number.ts';
 
 export interface Session {
   store: Store;
@@ -27,6 +28,12 @@ export function configArgument(): Argument {
 
 export function endpointOption(): Option {
   return new Option('-e, --endpoint <id>', 'only this endpoint, such as ntfy~support');
+}
+
+export function skipOption(): Option {
+  return new Option('--skip <count>', 'leave out this many from the start').argParser((text) =>
+    text === '0' ? 0 : toWholeNumber(text),
+  );
 }
 
 /** Runs an operator command on a bot's store, and exits. The bot's handler is never loaded. */

@@ -4,6 +4,9 @@ import type { IncomingMessage } from 'node:http';
 /** Any port, so that a tunnel may choose its own. No other name can be trusted to stay loopback. */
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
+export const TOKEN = /^[\w-]{16,}$/;
+export const TOKEN_RULE = 'must be 16 or more letters, digits, "-" and "_"';
+
 function digest(text: string): Buffer {
   return createHash('sha256').update(text).digest();
 }

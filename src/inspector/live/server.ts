@@ -7,7 +7,7 @@ import { parseOptions, strictOptions } from '../../core/options.ts';
 import { REDACT } from '../../core/secrets.ts';
 import { listen, portSchema } from '../listen.ts';
 import { checkRuntime, releaseStore, type ObservedRuntime } from '../observed.ts';
-import { refusalOf } from './guard.ts';
+import { refusalOf, TOKEN, TOKEN_RULE } from './guard.ts';
 import { answer, createRoutes } from './routes.ts';
 
 /** The options of `serveInspector`. */
@@ -36,7 +36,7 @@ const schema = strictOptions({
   port: portSchema.default(0),
   token: z
     .string()
-    .regex(/^[\w-]{16,}$/, 'must be 16 or more letters, digits, "-" and "_"')
+    .regex(TOKEN, TOKEN_RULE)
     .default(() => randomBytes(18).toString('base64url')),
   stately: z
     .union([z.boolean(), z.url({ protocol: /^https?$/ })], 'must be true, false or an address')

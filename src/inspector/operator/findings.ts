@@ -34,6 +34,31 @@ export interface Finding {
 type Place = Omit<LetterRef, 'id'>;
 type Verdict = [code: Finding['code'], problem: string, remedy: string];
 
+/** What keeps a whole queue from moving. */
+export interface Obstacle {
+  code: Finding['code'];
+  /** It completes "waits for". */
+  awaited: string;
+  remedy: string;
+  /** Nobody is working on the queue, so a claim does not mean that its row is being handled. */
+  isBotAbsent?: boolean;
+}
+
+const FROZEN_REMEDY =
+  'It is frozen or cannot write to the store. Check the disk and its log, then restart it.';
+const STORE_REMEDY = 'Mend the store. Work resumes with no restart.';
+const UNSERVED_REMEDY = 'Put it in the configuration, and restart or reload the bot.';
+
+/** What a row that is due waits for while its queue is moving. */
+const BUSY: Record<Place['direction'], Obstacle> = {
+  in: { code: 'queued', awaited: 'a free turn', remedy: 'If this lasts, raise concurrency.' },
+  out: {
+    code: 'queued',
+    awaited: 'a free sender',
+    remedy: "If this lasts, raise sending.concurrency, unless the platform's pace is the limit.",
+  },
+};
+
 function sentence(text: string | undefined): string {
   return /[.!?]$/.test(text ?? '') ? text! : `${text ?? 'no reason was recorded'}.`;
 }
@@ -46,9 +71,8 @@ export function aboutBot({ bot, hosts, at }: Overview): Finding | undefined {
     return {
       code: 'bot_unresponsive',
       since: seenAt,
-      problem: `The bot (${who}) is alive but has not reported for ${span(at - seenAt!)}.`,
-      remedy:
-        'It is frozen or cannot write to the store. Check the disk and its log, then restart it.',
+      problem: `Not answering: the bot (${who}) is alive but has not reported for ${span(at - seenAt!)}.`,
+      remedy: FROZEN_REMEDY,
     };
   }
   const last = seenAt === undefined ? '' : ` The last (${who}) was seen ${span(at - seenAt)} ago.`;
@@ -66,8 +90,8 @@ export function aboutEndpoint(overview: EndpointOverview, now: number): Finding 
   function judge(): Verdict | undefined {
     if (state === 'stopped' || state === 'unknown') return undefined;
     if (storeError) {
-      const remedy = 'Mend the store. Work resumes with no restart.';
-      return ['store_failing', `The store is failing: ${sentence(storeError.message)}`, remedy];
+      const problem = `The store is failing: ${sentence(storeError.message)}`;
+      return ['store_failing', problem, STORE_REMEDY];
     }
     if (state === 'open') return undefined;
     if (state === 'standby') {
@@ -75,8 +99,7 @@ export function aboutEndpoint(overview: EndpointOverview, now: number): Finding 
       return ['link_down', 'The connection is passing from one host to another.', remedy];
     }
     if (state === 'unserved') {
-      const remedy = 'Put it in the configuration, and restart or reload the bot.';
-      return ['unserved', `The running bot has no endpoint ${id}.`, remedy];
+      return ['unserved', `The running bot has no endpoint ${id}.`, UNSERVED_REMEDY];
     }
     const why = error ? `: ${sentence(error.message)}` : '.';
     if (state === 'failed' || state === 'closed') {
@@ -92,23 +115,57 @@ export function aboutEndpoint(overview: EndpointOverview, now: number): Finding 
   return verdict && { code: verdict[0], endpoint: id, problem: verdict[1], remedy: verdict[2] };
 }
 
-/** `link` is the endpoint's state. */
-export function aboutLane(place: Place, lane: Lane, link: string, now: number): Finding {
-  const { state, head, depth } = lane;
-  const isIn = place.direction === 'in';
+/** `throttledUntil` ends a rate limit on the whole account, in epoch milliseconds. */
+export function obstacleOf(
+  { id, state, storeError }: EndpointOverview,
+  direction: Place['direction'],
+  throttledUntil: number,
+  now: number,
+): Obstacle | undefined {
+  const absent = (awaited: string, remedy: string): Obstacle => ({
+    code: 'queued',
+    awaited,
+    remedy,
+    isBotAbsent: true,
+  });
+  if (state === 'stopped') return absent('a bot', 'Start one with this endpoint.');
+  if (state === 'unserved') {
+    return absent(`a bot that has the endpoint ${id}`, UNSERVED_REMEDY);
+  }
+  if (state === 'unknown') return absent('a bot that is not answering', FROZEN_REMEDY);
+  if (storeError) return { code: 'queued', awaited: 'the store', remedy: STORE_REMEDY };
+  if (direction === 'in') return undefined;
+  if (state !== 'open') {
+    return { code: 'queued', awaited: 'the link', remedy: 'It leaves when the link is open.' };
+  }
+  if (!(throttledUntil > now)) return undefined;
+  const awaited = `a rate limit on the account, which ends ${fromNow(throttledUntil, now)}`;
+  return { code: 'paced', awaited, remedy: 'Wait. It spends no attempt.' };
+}
+
+export function aboutLane(
+  { endpoint, direction }: Place,
+  { state, head, depth }: Lane,
+  obstacle: Obstacle | undefined,
+  now: number,
+): Finding {
+  const isIn = direction === 'in';
   const what = `${isIn ? 'Message' : 'Send'} ${head.id}`;
-  const isServed = !['stopped', 'unserved'].includes(link);
+  const wait = obstacle ?? BUSY[direction];
+  const isPutOff = state === 'waiting' && head.dueAt! > now;
 
   function judge(): Verdict {
     if (state === 'waiting' && head.lastError !== undefined) {
+      const next = isPutOff
+        ? `is ${obstacle ? 'due ' : ''}${fromNow(head.dueAt!, now)}`
+        : `waits for ${wait.awaited}`;
       return [
         'retrying',
-        `${what} has failed ${counted(head.attempts, 'time')}: ${sentence(head.lastError)} Its next try is ${isServed ? '' : 'due '}${fromNow(head.dueAt!, now)}.`,
+        `${what} has failed ${counted(head.attempts, 'time')}: ${sentence(head.lastError)} Its next try ${next}.`,
         `Fix that ${isIn ? 'in the handler' : 'at the platform'}. If it keeps failing it is set aside, and the conversation goes on.`,
       ];
     }
-    if (!isServed) return ['queued', `${what} waits for a bot.`, 'Start one with this endpoint.'];
-    if (state === 'claimed') {
+    if (state === 'claimed' && !obstacle?.isBotAbsent) {
       const lasted = `${span(now - head.lastAttemptAt!)}, on attempt ${head.attempts}`;
       return [
         'in_progress',
@@ -118,33 +175,28 @@ export function aboutLane(place: Place, lane: Lane, link: string, now: number): 
           : 'Wait. If the platform never answers, the send is checked, repeated or parked.',
       ];
     }
-    if (state === 'suspect') {
+    if (state === 'suspect' && !obstacle) {
       return [
         'suspect',
-        `${what} was being handled during two crashes, and waits to be tried apart from the other suspects.`,
+        `${what} was being handled during two crashes, and waits for its turn to be tried.`,
         'Look in the log for why the process died.',
       ];
     }
-    if (!isIn && link !== 'open') {
-      return ['queued', `${what} waits for the link.`, 'It leaves when the link is open.'];
-    }
-    if (state === 'waiting') {
+    if (isPutOff && !obstacle) {
       return [
         'paced',
         `${what} is held back${isIn ? '' : " by the platform's rate limit or settling time"}, and goes on ${fromNow(head.dueAt!, now)}.`,
         'Wait. It spends no attempt.',
       ];
     }
-    return isIn
-      ? ['queued', `${what} waits for a free turn.`, 'If this lasts, raise concurrency.']
-      : ['queued', `${what} waits for a free sender, or for a rate limit on the account.`, 'Wait.'];
+    return [wait.code, `${what} waits for ${wait.awaited}.`, wait.remedy];
   }
 
   const [code, problem, remedy] = judge();
   const more = `${depth >= MAX_LANE_DEPTH ? 'At least ' : ''}${depth - 1} more`;
   const behind = depth > 1 ? ` ${more} ${depth === 2 ? 'waits' : 'wait'} behind it.` : '';
-  const about = { conversation: head.lane, since: head.receivedAt, depth };
-  return { code, ...place, ...about, problem: problem + behind, remedy };
+  const about = { endpoint, direction, conversation: head.lane, since: head.receivedAt, depth };
+  return { code, ...about, problem: problem + behind, remedy };
 }
 
 export function aboutLetter(letter: Letter): Finding {

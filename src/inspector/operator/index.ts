@@ -1,20 +1,13 @@
 import { z } from 'zod';
-import { lanesNamed } from '../../core/lanes.ts';
-import { OptionsError, parseOptions, port, strictOptions, suggest } from '../../core/options.ts';
-import type { Queue, QueueSummary, Store, StoredAccount } from '../../core/store.ts';
-import { aboutBot, aboutEndpoint, aboutLane, aboutLetter } from './findings.ts';
-import { NOTHING_WAITING, type Finding } from './findings.ts';
-import { toLetter, type Letter, type LetterRef } from './letter.ts';
+import { parseOptions, port, strictOptions } from '../../core/options.ts';
+import type { AccountAddress, Queue, Store } from '../../core/store.ts';
+import { aboutBot, aboutEndpoint, aboutLetter, NOTHING_WAITING, type Finding } from './findings.ts';
+import { heldUp, waitsOf, type HeldUp } from './held.ts';
+import { toLetter, type Letter, type LetterFilter } from './letter.ts';
+import type { LetterHead, LetterRef } from './letter.ts';
 import { endpointOf, toOverview, type Overview } from './overview.ts';
-
-/** Picks the letters that match every field given. */
-export interface LetterFilter {
-  endpoint?: string | undefined;
-  direction?: 'in' | 'out' | undefined;
-  conversation?: string | undefined;
-  reason?: string | undefined;
-  id?: string | undefined;
-}
+import { placesOf, type Place, type PlaceFilter, type Range } from './place.ts';
+import { countLetters, latestLetters, lettersIn } from './set-aside.ts';
 
 /** A store as seen from outside. It works beside a running bot, and never creates or takes a store. */
 export interface Operator {
@@ -32,6 +25,18 @@ export interface Operator {
   retry(letter: LetterRef): Promise<boolean>;
   /** Erases its content, and remembers its id. False if it is not set aside. */
   discard(letter: LetterRef): Promise<boolean>;
+  /** @internal Undefined if it is not set aside. */
+  letter(letter: LetterRef): Promise<Letter | undefined>;
+  /** @internal */
+  survey(filter?: PlaceFilter): Promise<Survey>;
+}
+
+/** @internal One look at every queue, which the longer reads of a page or a command then share. */
+export interface Survey {
+  overview: Overview;
+  heldUp(range: Range): Promise<HeldUp>;
+  countLetters(filter: LetterFilter): Promise<number>;
+  latestLetters(filter: LetterFilter, range: Range): Promise<LetterHead[]>;
 }
 
 /** The options of `createOperator`. */
@@ -40,15 +45,7 @@ export interface OperatorOptions {
   endpoints?: readonly string[] | undefined;
 }
 
-interface Place extends Omit<LetterRef, 'id'> {
-  queue: Queue;
-  summary: QueueSummary;
-}
-
-const PAGE = 100;
 const LETTERS_EXPLAINED = 10;
-/** A turn or a pause shorter than this is ordinary work, and blocks nobody. */
-const BLOCKED_AFTER_MS = 5000;
 
 const text = z.string().optional();
 const storeSchema = port<Store>('a store, such as sqliteStore({ path })', 'accounts', 'holders');
@@ -63,6 +60,10 @@ const filterSchema = strictOptions({
   conversation: text,
   reason: text,
   id: text,
+  search: text,
+}).refine(({ id, search }) => id === undefined || search === undefined, {
+  path: ['search'],
+  message: 'cannot be given with an id',
 });
 
 /** The operator's commands, as functions on a store. */
@@ -70,73 +71,34 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
   parseOptions('createOperator', storeSchema, store);
   const { endpoints } = parseOptions('createOperator', optionsSchema, options);
 
-  function placesOf(accounts: StoredAccount[], { endpoint, direction }: LetterFilter): Place[] {
-    const known = [...new Set([...endpoints, ...accounts.map(endpointOf)])];
-    if (endpoint !== undefined && !known.includes(endpoint)) {
-      const advice = known.length > 0 ? suggest(endpoint, known) : 'The store is empty.';
-      throw new OptionsError(`There is no endpoint "${endpoint}". ${advice}`);
-    }
-    return accounts
-      .filter((account) => endpoint === undefined || endpointOf(account) === endpoint)
-      .flatMap(({ inbox, outbox, ...address }) =>
-        (direction ? [direction] : (['in', 'out'] as const)).map((way) => ({
-          endpoint: endpointOf(address),
-          direction: way,
-          queue: store.queue({ ...address, direction: way }),
-          summary: way === 'in' ? inbox : outbox,
-        })),
-      );
-  }
+  const addresses = new Map<string, AccountAddress>();
 
-  async function survey(filter: LetterFilter = {}): Promise<[Overview, Place[]]> {
+  async function look(filter: PlaceFilter = {}): Promise<[Overview, Place[]]> {
     const [accounts, holders] = await Promise.all([store.accounts(), store.holders()]);
-    return [toOverview(accounts, holders, endpoints, Date.now()), placesOf(accounts, filter)];
-  }
-
-  async function* failedIn(place: Place, filter: LetterFilter): AsyncGenerator<Letter> {
-    const { queue, summary, direction } = place;
-    const { id, conversation, reason } = filter;
-    if (summary.failed === 0) return;
-    const lanes = conversation === undefined ? [undefined] : lanesNamed(conversation, direction);
-    for (const lane of lanes) {
-      for (let after: string | undefined, isLast = false; !isLast;) {
-        const rows =
-          id === undefined
-            ? await queue.list({ state: 'failed', lane, after, limit: PAGE })
-            : [await queue.find({ id })];
-        for (const row of rows) {
-          if (row?.state !== 'failed' || (lane !== undefined && row.lane !== lane)) continue;
-          if (reason === undefined || row.reason === reason) yield toLetter(place, row);
-        }
-        after = rows.at(-1)?.id;
-        isLast = rows.length < PAGE;
-      }
+    for (const { channel, accountId } of accounts) {
+      addresses.set(endpointOf({ channel, accountId }), { channel, accountId });
     }
+    const overview = toOverview(accounts, holders, endpoints, Date.now());
+    return [overview, placesOf(store, accounts, endpoints, filter)];
   }
 
-  async function heldIn(
-    { endpoint, direction, queue }: Place,
-    overview: Overview,
-    request: { lane?: string; limit: number },
-  ): Promise<Finding[]> {
-    const link = overview.endpoints.find(({ id }) => id === endpoint)!.state;
-    return (await queue.lanes(request))
-      .filter(({ state, head }) => {
-        if (request.lane !== undefined || head.lastError !== undefined) return true;
-        const since = state === 'claimed' ? head.lastAttemptAt! : head.receivedAt;
-        return overview.at - since >= BLOCKED_AFTER_MS;
-      })
-      .map((lane) => aboutLane({ endpoint, direction }, lane, link, overview.at));
+  async function survey(filter?: PlaceFilter): Promise<Survey> {
+    const [overview, places] = await look(filter);
+    return {
+      overview,
+      heldUp: (range) => heldUp(places, overview, range),
+      countLetters: (matching) => countLetters(places, matching),
+      latestLetters: (matching, range) => latestLetters(places, matching, range),
+    };
   }
 
   async function explain(place: Place, overview: Overview, name: string): Promise<Finding[]> {
-    const lanes = place.summary.backlog > 0 ? lanesNamed(name, place.direction) : [];
-    const held = lanes.map((lane) => heldIn(place, overview, { lane, limit: 1 }));
-    const findings = (await Promise.all(held)).flat();
+    const findings = await waitsOf(name, place, overview);
     let explained = 0;
-    for await (const letter of failedIn(place, { conversation: name })) {
+    for await (const letter of lettersIn(place, { conversation: name })) {
       if (++explained > LETTERS_EXPLAINED) {
-        findings.at(-1)!.problem += ' More are set aside; "hawser dead list" shows them all.';
+        const rest = (await countLetters([place], { conversation: name })) - LETTERS_EXPLAINED;
+        findings.at(-1)!.problem += ` ${rest} more set aside; "hawser dead list" shows them all.`;
         break;
       }
       findings.push(aboutLetter(letter));
@@ -144,48 +106,45 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
     return findings;
   }
 
-  // Only the calls of one moment share a survey, so retrying thousands does not repeat it.
-  let addresses: Promise<Map<string, StoredAccount>> | undefined;
+  // The calls of one moment share a look, so retrying thousands does not repeat it.
+  let looking: Promise<unknown> | undefined;
+
+  async function queueOf({ endpoint, direction }: LetterRef): Promise<Queue | undefined> {
+    if (!addresses.has(endpoint)) await (looking ??= look().finally(() => (looking = undefined)));
+    const address = addresses.get(endpoint);
+    return address && store.queue({ ...address, direction });
+  }
 
   async function settle(action: 'resubmit' | 'discard', letter: LetterRef): Promise<boolean> {
-    addresses ??= store
-      .accounts()
-      .then((accounts) => new Map(accounts.map((account) => [endpointOf(account), account])))
-      .finally(() => (addresses = undefined));
-    const account = (await addresses).get(letter.endpoint);
-    if (!account) return false;
-    const { channel, accountId } = account;
-    const queue = store.queue({ channel, accountId, direction: letter.direction });
-    return queue[action]({ now: Date.now(), id: letter.id });
+    return (await queueOf(letter))?.[action]({ now: Date.now(), id: letter.id }) ?? false;
   }
 
   return {
-    status: async () => (await survey())[0],
+    survey,
+    status: async () => (await look())[0],
     retry: (letter) => settle('resubmit', letter),
     discard: (letter) => settle('discard', letter),
 
+    async letter(letter) {
+      const row = await (await queueOf(letter))?.find({ id: letter.id });
+      return row?.state === 'failed' ? toLetter(letter, row) : undefined;
+    },
+
     async *letters(given = {}) {
       const filter = parseOptions('letters', filterSchema, given);
-      for (const place of placesOf(await store.accounts(), filter)) yield* failedIn(place, filter);
+      const [, places] = await look(filter);
+      for (const place of places) yield* lettersIn(place, filter);
     },
 
     async blocked(given = {}) {
       const { limit, endpoint } = parseOptions('blocked', blockedSchema, given);
-      const [overview, places] = await survey({ endpoint });
-      const held = places
-        .filter(({ summary }) => summary.backlog > 0)
-        .sort((a, b) => a.summary.oldestAt! - b.summary.oldestAt!)
-        .slice(0, limit)
-        .map((place) => heldIn(place, overview, { limit }));
-      return (await Promise.all(held))
-        .flat()
-        .sort((a, b) => a.since! - b.since!)
-        .slice(0, limit);
+      const [overview, places] = await look({ endpoint });
+      return (await heldUp(places, overview, { skip: 0, limit })).findings;
     },
 
     async why(conversation, given = {}) {
       const { endpoint } = parseOptions('why', whySchema, given);
-      const [overview, places] = await survey({ endpoint });
+      const [overview, places] = await look({ endpoint });
       const explained = places.map((place) => explain(place, overview, conversation));
       const own = (await Promise.all(explained)).flat();
       // With no row to go by, any endpoint that is down may be the one that should have heard it.

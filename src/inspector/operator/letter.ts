@@ -26,6 +26,23 @@ export interface Letter extends LetterRef {
   progress?: unknown;
 }
 
+/** A letter without its content, which may be large. */
+export type LetterHead = Omit<Letter, 'text' | 'payload' | 'progress'>;
+
+/** Picks the letters that match every field given. */
+export interface LetterFilter {
+  endpoint?: string | undefined;
+  direction?: 'in' | 'out' | undefined;
+  conversation?: string | undefined;
+  reason?: string | undefined;
+  id?: string | undefined;
+  /**
+   * Text to find in the id, conversation, reason, error or payload, whatever the case of its ASCII
+   * letters. It cannot be given with `id`.
+   */
+  search?: string | undefined;
+}
+
 /** An unreadable row is exactly what an operator may need to see, so it stays as text. */
 function parse(json: string | undefined): unknown {
   const value = json && parseJson(json);

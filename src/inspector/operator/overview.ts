@@ -1,7 +1,8 @@
 /** Who runs on a store, and how each endpoint and its queues stand. */
-import { POST_INTERVAL_MS, type EndpointCondition } from '../../core/presence.ts';
+import { SLOW_BEAT_MS, type EndpointCondition } from '../../core/presence.ts';
 import type { PostedStatus } from '../../core/presence.ts';
-import type { AccountAddress, Holder, QueueSummary, StoredAccount } from '../../core/store.ts';
+import type { AccountAddress, Holder, Notice } from '../../core/store.ts';
+import type { QueueSummary, StoredAccount } from '../../core/store.ts';
 
 /** `unresponsive`: alive, but it has missed three posts, so it is frozen or cannot write. */
 export type BotState = 'running' | 'unresponsive' | 'stopped';
@@ -48,16 +49,21 @@ export interface Overview {
   endpoints: EndpointOverview[];
 }
 
-const SILENCE_MS = 3 * POST_INTERVAL_MS;
+const MISSED_POSTS = 3;
 const BEST_FIRST: readonly BotState[] = ['running', 'unresponsive', 'stopped'];
 
 export function endpointOf({ channel, accountId }: AccountAddress): string {
   return `${channel}~${accountId}`;
 }
 
+/** A post from the future is as old as one from the past: the wall clock has stepped back since. */
+function isSilent({ at, status }: Notice, now: number): boolean {
+  const { beatMs = SLOW_BEAT_MS } = JSON.parse(status) as PostedStatus;
+  return Math.abs(now - at) > MISSED_POSTS * beatMs;
+}
+
 function toHost({ running, notice, holds }: Holder, now: number): HostOverview {
-  const isSilent = notice !== undefined && now - notice.at > SILENCE_MS;
-  const state = !running ? 'stopped' : isSilent ? 'unresponsive' : 'running';
+  const state = !running ? 'stopped' : notice && isSilent(notice, now) ? 'unresponsive' : 'running';
   return {
     state,
     host: notice?.host,
@@ -71,6 +77,15 @@ export function toQueueOverview(summary: QueueSummary | undefined): QueueOvervie
   const { backlog = 0, backlogBytes = 0, failed = 0, oldestAt, reasons = [] } = summary ?? {};
   const parked = reasons.find(([reason]) => reason === 'parked')?.[1] ?? 0;
   return { backlog, backlogBytes, oldestAt, dead: failed - parked, parked };
+}
+
+/** The rows of every inbox and outbox together. */
+export function totalsOf(
+  endpoints: EndpointOverview[],
+): Pick<QueueOverview, 'backlog' | 'dead' | 'parked'> {
+  const sum = (key: 'backlog' | 'dead' | 'parked'): number =>
+    endpoints.reduce((total, { inbox, outbox }) => total + inbox[key] + outbox[key], 0);
+  return { backlog: sum('backlog'), dead: sum('dead'), parked: sum('parked') };
 }
 
 export function toOverview(

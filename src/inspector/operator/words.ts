@@ -20,6 +20,15 @@ export function fromNow(time: number, now: number): string {
   return time > now ? `in ${span(time - now)}` : 'now';
 }
 
+/** The start of a long text, and how many characters are left out. No character is split. */
+export function cut(text: string, most: number): { shown: string; omitted: number } {
+  let length = 0;
+  let end = 0;
+  for (const character of text) if (++length <= most) end += character.length;
+  // A slice would keep the whole text in memory for as long as it lives.
+  return { shown: Array.from(text.slice(0, end)).join(''), omitted: Math.max(0, length - most) };
+}
+
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

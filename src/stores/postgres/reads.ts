@@ -1,6 +1,6 @@
 /** The calls that only read. Each is one statement, and takes no lock. */
-import { unescapeText } from '../../core/json.ts';
-import { MAX_LANE_DEPTH } from '../../core/store.ts';
+import { escapeText, unescapeText } from '../../core/json.ts';
+import { MAX_LANE_DEPTH, type FailureFilter } from '../../core/store.ts';
 import type { Counts, Holder, Lane, Notice, QueueAddress, QueueSummary } from '../../core/store.ts';
 import type { RequestOf, ResultOf, Row, StoredAccount } from '../../core/store.ts';
 import type { Call } from '../calls.ts';
@@ -15,7 +15,51 @@ type QueueRead = 'find' | 'list' | 'lanes' | 'count' | 'cursor' | 'laneState';
 type Select = <Value>(sql: string, ...values: unknown[]) => Promise<Value[]>;
 
 const QUEUE = '(SELECT 2 * ~.account_of($1) + $2::integer)';
+const WITHOUT_CONTENT = `~.row_of(queue, key, false) - 'progress'`;
 const NO_COUNTS: Counts = { backlog: 0, backlogBytes: 0, completed: 0, failed: 0 };
+
+/** Between them they cover every lane, and each has an index. */
+const LANE_STATES = [
+  `state = 'ready' AND control = false`,
+  `state = 'ready' AND control = true`,
+  `state = 'waiting'`,
+  `state = 'suspect'`,
+  `state IN ('claimed', 'on trial')`,
+];
+
+/** `$3` is the limit, and `$4` the lane's key. */
+const NAMED_OR_UNREADY_LANES = `
+  SELECT * FROM ~.lanes WHERE queue = ${QUEUE} AND (key = $4 OR $4 IS NULL AND
+    (state = 'waiting' OR state = 'suspect' OR state IN ('claimed', 'on trial')))
+  ORDER BY head LIMIT $3`;
+
+/** `$3` is the limit, `$4` the time and `$5` the span. Only the oldest of a long backlog are looked at. */
+const HELD_LANES = `
+  SELECT l.* FROM (${oldestLanes(QUEUE, `greatest($3::bigint, ${MAX_LANE_DEPTH})`)} ORDER BY head) l,
+    LATERAL (SELECT queued_at, last_error FROM ~.items WHERE key = head_key AND queue = l.queue LIMIT 1) i
+  WHERE abs(queued_at - $4) >= $5 OR last_error IS NOT NULL OR state = 'suspect'
+    OR state = 'waiting' AND due_at >= $4 + $5
+  ORDER BY head LIMIT $3`;
+
+/** A condition on items. `$3` to `$5` come from `toValues`. */
+const MATCHING = `queue = ${QUEUE}
+  AND ($3::text[] IS NULL OR lane_key = ANY ($3)) AND ($4::text IS NULL OR reason = $4)
+  AND ($5::text IS NULL OR strpos(
+    lower(concat_ws(chr(10), id, lane, reason, last_error, payload) COLLATE "C"), lower($5 COLLATE "C")) > 0)`;
+
+/** The oldest `limit` lanes in each state. */
+function oldestLanes(queue: string, limit: string): string {
+  return LANE_STATES.map(
+    (state) =>
+      `(SELECT * FROM ~.lanes WHERE queue = ${queue} AND ${state} ORDER BY head LIMIT ${limit})`,
+  ).join(' UNION ALL ');
+}
+
+function toValues({ lanes, reason, search }: FailureFilter): unknown[] {
+  const column = (text: string | undefined): string | null =>
+    text === undefined ? null : escapeText(text);
+  return [lanes?.map(keyOf) ?? null, column(reason), column(search)];
+}
 
 function bounded(limit: number): number {
   return Math.min(limit, Number.MAX_SAFE_INTEGER);
@@ -29,22 +73,39 @@ const QUEUE_READS: {
     return row ? decodeRow(row) : undefined;
   },
 
-  async list(select, { state, lane, after, limit }) {
-    const rows = await select<Row>(
-      `SELECT ~.row_of(queue, key) AS value FROM (
-         SELECT queue, key, seq FROM ~.items
-         WHERE queue = ${QUEUE} AND state = $3 AND ($4::text IS NULL OR lane_key = $4)
-           AND seq > coalesce((SELECT seq FROM ~.items WHERE key = $5 AND queue = ${QUEUE}), 0)
-         ORDER BY seq LIMIT $6) page ORDER BY seq`,
-      state,
-      lane === undefined ? null : keyOf(lane),
-      after === undefined ? null : keyOf(after),
-      bounded(limit),
-    );
+  async list(select, { state, lane, matching, after, latest, limit, maxBytes = Infinity }) {
+    const filter = toValues({ ...matching, ...(lane !== undefined && { lanes: [lane] }) });
+    const rows =
+      state === 'failed' && latest
+        ? await select<Row>(
+            `SELECT ${WITHOUT_CONTENT} AS value FROM (
+               SELECT queue, key, settled_at, seq FROM ~.items WHERE state = 'failed' AND ${MATCHING}
+               ORDER BY settled_at DESC, seq DESC LIMIT $6) page ORDER BY settled_at DESC, seq DESC`,
+            ...filter,
+            bounded(limit),
+          )
+        : await select<Row>(
+            `SELECT CASE WHEN sum(bytes) OVER (ORDER BY seq) <= $9 THEN ~.row_of(queue, key)
+               ELSE ${WITHOUT_CONTENT} END AS value
+             FROM (
+               SELECT queue, key, seq, bytes::bigint + coalesce(octet_length(progress), 0) AS bytes
+               FROM ~.items WHERE state = $7 AND ${MATCHING}
+                 AND seq > coalesce((SELECT seq FROM ~.items WHERE key = $8 AND queue = ${QUEUE}), 0)
+               ORDER BY seq LIMIT $6) page ORDER BY seq`,
+            ...filter,
+            bounded(limit),
+            state,
+            after === undefined ? null : keyOf(after),
+            bounded(maxBytes),
+          );
     return rows.map(decodeRow);
   },
 
-  async lanes(select, { lane, limit }) {
+  async lanes(select, { lane, held, limit }) {
+    const [chosen, ...values] =
+      lane === undefined && held
+        ? [HELD_LANES, held.now, held.forMs]
+        : [NAMED_OR_UNREADY_LANES, lane === undefined ? null : keyOf(lane)];
     const lanes = await select<Lane>(
       `SELECT jsonb_build_object(
          'state', replace(state, 'on trial', 'claimed'),
@@ -52,18 +113,25 @@ const QUEUE_READS: {
          'depth', (SELECT count(*) FROM (
            SELECT FROM ~.items i WHERE i.queue = l.queue AND lane_key = l.key AND i.state = 'unfinished'
            LIMIT ${MAX_LANE_DEPTH}) counted)) AS value
-       FROM (
-         SELECT * FROM ~.lanes WHERE queue = ${QUEUE} AND (key = $3 OR $3 IS NULL AND
-           (state = 'waiting' OR state = 'suspect' OR state IN ('claimed', 'on trial')))
-         ORDER BY head LIMIT $4) l ORDER BY head`,
-      lane === undefined ? null : keyOf(lane),
+       FROM (${chosen}) l ORDER BY head`,
       bounded(limit),
+      ...values,
     );
     return lanes.map((found) => ({ ...found, head: decodeRow(found.head) }));
   },
 
-  async count(select) {
-    return (await select<Counts>(`SELECT ~.counts(${QUEUE}) AS value`))[0] ?? { ...NO_COUNTS };
+  async count(select, { failed, held }) {
+    const countOf = async (rows: string, ...values: unknown[]): Promise<number> =>
+      (await select<number>(`SELECT count(*)::float8 AS value FROM ${rows}`, ...values))[0] ?? 0;
+    const [counts = NO_COUNTS] = await select<Counts>(`SELECT ~.counts(${QUEUE}) AS value`);
+    const matching = `~.items WHERE state = 'failed' AND ${MATCHING}`;
+    return {
+      ...counts,
+      ...(failed && { failed: await countOf(matching, ...toValues(failed)) }),
+      ...(held && {
+        held: await countOf(`(${HELD_LANES}) held`, MAX_LANE_DEPTH, held.now, held.forMs),
+      }),
+    };
   },
 
   async cursor(select, { key }) {
@@ -78,18 +146,9 @@ const QUEUE_READS: {
 };
 
 function summaryOf(queue: string): string {
-  const first = (where: string): string =>
-    `(SELECT head, head_key FROM ~.lanes WHERE queue = ${queue} AND ${where} ORDER BY head LIMIT 1)`;
-  const heads = [
-    `state = 'ready' AND control = false`,
-    `state = 'ready' AND control = true`,
-    `state = 'waiting'`,
-    `state = 'suspect'`,
-    `state IN ('claimed', 'on trial')`,
-  ].map(first);
   return `~.counts(${queue}) || jsonb_build_object(
     'oldestAt', (SELECT queued_at FROM ~.items WHERE queue = ${queue} AND key = (
-      SELECT head_key FROM (${heads.join(' UNION ALL ')}) heads ORDER BY head LIMIT 1)),
+      SELECT head_key FROM (${oldestLanes(queue, '1')}) heads ORDER BY head LIMIT 1)),
     'reasons', ARRAY(SELECT jsonb_build_array(reason, count(*)) FROM ~.items
       WHERE queue = ${queue} AND state = 'failed' GROUP BY reason ORDER BY reason COLLATE "C"))`;
 }

@@ -1,6 +1,7 @@
 /** The operations that only read. */
 import { escapeText, unescapeText } from '../../core/json.ts';
-import type { Counts, RequestOf, Row, RowState } from '../../core/store.ts';
+import { MAX_LANE_DEPTH, type FailureFilter, type HeldFilter } from '../../core/store.ts';
+import type { RequestOf, ResultOf, Row, RowState } from '../../core/store.ts';
 import { fromLaneColumn, type QueueScope } from './queue-scope.ts';
 
 type Maybe<T> = T | null;
@@ -41,16 +42,38 @@ const SELECT_ROW: Record<Place['table'], string> = {
 };
 
 const ITEM_WITHOUT_PAYLOAD = SELECT_ROW.items.replace('payload', 'NULL');
+const WITHOUT_CONTENT = {
+  items: SELECT_ROW.items.replace('payload, progress', 'NULL, NULL'),
+  failures: SELECT_ROW.failures.replace('payload, progress', 'NULL, NULL'),
+};
+
+// `octet_length` reads no content.
+const BYTES = 'SELECT octet_length(payload) + coalesce(octet_length(progress), 0)';
+const BYTES_OF = {
+  items: `${BYTES} FROM items LEFT JOIN heads USING (queue, seq) WHERE queue = +? AND seq = +?`,
+  failures: `${BYTES} FROM failures WHERE queue = ? AND seq = ?`,
+};
 
 const TABLE_OF = (['tombstones', 'items', 'failures'] as const)
   .map((table) => `SELECT '${table}' FROM ${table} WHERE queue = ?1 AND seq = ?2 AND id = ?3`)
   .join(' UNION ALL ');
 
 const ITEMS_PAGE = 'SELECT seq FROM items WHERE queue = +? AND seq > +? ORDER BY seq LIMIT +?';
-// The page is chosen from an index, so only its own payloads are read.
-const FAILURES_PAGE = `
-  SELECT seq FROM failures INDEXED BY failures_by_age
-  WHERE queue = ?1 AND seq > ?2 AND (?4 IS NULL OR lane = ?4) ORDER BY seq LIMIT +?3`;
+
+// A filter that is not given reads no column, so without one only the index is read.
+const MATCHING_FAILURES = `
+  FROM failures INDEXED BY failures_by_age WHERE queue = ?1
+    AND (?2 IS NULL OR lane IN (SELECT value FROM json_each(?2))) AND (?3 IS NULL OR reason = ?3)
+    AND (?4 IS NULL OR instr(lower(concat_ws(char(10), id, lane, reason, last_error, payload)), lower(?4)))`;
+const FAILURES_PAGE = `SELECT seq ${MATCHING_FAILURES} AND seq > ?5 ORDER BY seq LIMIT +?6`;
+const LATEST_FAILURES = `SELECT seq ${MATCHING_FAILURES} ORDER BY settled_at DESC, seq DESC LIMIT +?5`;
+
+const LAST_OLD_ITEM = `
+  SELECT seq FROM items INDEXED BY items_in_order
+  WHERE queue = +? AND abs(queued_at - ?) >= ? ORDER BY seq DESC LIMIT 1`;
+const TROUBLED_HEADS = `
+  SELECT seq FROM heads WHERE queue = +? AND seq > +?
+    AND (last_error IS NOT NULL OR state = 'suspect' OR state = 'waiting' AND due_at >= ?)`;
 
 function toRow(tuple: RowTuple): Row {
   const [id, lane, state, payload, progress, receivedAt, attempts, ...rest] = tuple;
@@ -94,24 +117,62 @@ export function find(scope: QueueScope, { id }: RequestOf<'find'>): Row | undefi
   return place && rowAt(scope, place);
 }
 
+/** The values of `MATCHING_FAILURES` after the queue. */
+function toValues({ lanes, reason, search }: FailureFilter): Maybe<string>[] {
+  const column = (text: string | undefined): Maybe<string> =>
+    text === undefined ? null : escapeText(text);
+  return [lanes ? JSON.stringify(lanes.map(escapeText)) : null, column(reason), column(search)];
+}
+
 export function list(scope: QueueScope, query: RequestOf<'list'>): Row[] {
   const { db, queue } = scope;
-  const lane = query.lane === undefined ? null : escapeText(query.lane);
+  const { lane, matching, maxBytes = Infinity } = query;
   const after = query.after === undefined ? 0 : (locate(scope, query.after)?.seq ?? 0);
   const limit = Math.min(query.limit, Number.MAX_SAFE_INTEGER);
   const table = query.state === 'failed' ? 'failures' : 'items';
+  const filter = toValues({ ...matching, ...(lane !== undefined && { lanes: [lane] }) });
 
-  function page(): number[] {
-    if (table === 'failures') return db.values(FAILURES_PAGE, queue, after, limit, lane);
-    if (lane === null) return db.values(ITEMS_PAGE, queue, after, limit);
-    return scope.lanes().get(lane)?.seqs(after, limit) ?? [];
+  if (table === 'failures' && query.latest) {
+    return db
+      .values<number>(LATEST_FAILURES, queue, ...filter, limit)
+      .map((seq) => toRow(db.get<RowTuple>(WITHOUT_CONTENT.failures, queue, seq)!));
   }
 
-  return page().map((seq) => rowAt(scope, { table, seq }));
+  function page(): number[] {
+    if (table === 'failures') return db.values(FAILURES_PAGE, queue, ...filter, after, limit);
+    if (lane === undefined) return db.values(ITEMS_PAGE, queue, after, limit);
+    return scope.lanes().get(escapeText(lane))?.seqs(after, limit) ?? [];
+  }
+
+  let room = maxBytes;
+  return page().map((seq) => {
+    if (room >= 0 && room < Infinity) room -= db.value<number>(BYTES_OF[table], queue, seq)!;
+    if (room >= 0) return rowAt(scope, { table, seq });
+    return toRow(db.get<RowTuple>(WITHOUT_CONTENT[table], queue, seq)!);
+  });
 }
 
-export function count({ counts }: QueueScope): Counts {
-  return { ...counts };
+/** The `seq` of each held lane's head, in no order. Only the items of the last `forMs` are read. */
+export function* heldHeads(scope: QueueScope, { now, forMs }: HeldFilter): Generator<number> {
+  const { db, queue } = scope;
+  const lastOld = db.value<number>(LAST_OLD_ITEM, queue, now, forMs) ?? 0;
+  const troubled = new Set(db.values<number>(TROUBLED_HEADS, queue, lastOld, now + forMs));
+  if (lastOld === 0 && troubled.size === 0) return;
+  for (const { head } of scope.lanes().all()) if (head <= lastOld || troubled.has(head)) yield head;
+}
+
+export function count(scope: QueueScope, { failed, held }: RequestOf<'count'>): ResultOf<'count'> {
+  const { db, queue } = scope;
+  const counts: ResultOf<'count'> = { ...scope.counts };
+  if (failed) {
+    const sql = `SELECT count(*) ${MATCHING_FAILURES}`;
+    counts.failed = db.value<number>(sql, queue, ...toValues(failed))!;
+  }
+  if (held) {
+    counts.held = 0;
+    for (const _ of heldHeads(scope, held)) if (++counts.held === MAX_LANE_DEPTH) break;
+  }
+  return counts;
 }
 
 export function cursor(

@@ -3,10 +3,12 @@ import { escapeText, unescapeText } from '../../core/json.ts';
 import { MAX_LANE_DEPTH, type Lane, type QueueSummary } from '../../core/store.ts';
 import type { RequestOf, StoredAccount } from '../../core/store.ts';
 import type { Database } from './database.ts';
-import { headAt } from './inspect.ts';
+import { headAt, heldHeads } from './inspect.ts';
 import type { QueueScope, Scopes } from './queue-scope.ts';
 
-const HELD_LANES = `
+const LANE_OF = 'SELECT lane FROM items WHERE seq = ?';
+
+const UNREADY_LANES = `
   SELECT i.lane FROM heads h CROSS JOIN items i USING (seq)
   WHERE h.queue = +? AND h.state != 'ready' ORDER BY h.seq LIMIT +?`;
 
@@ -14,13 +16,16 @@ const OLDEST = 'SELECT queued_at FROM items WHERE queue = +? ORDER BY seq LIMIT 
 
 const REASONS = 'SELECT reason, count(*) FROM failures WHERE queue = +? GROUP BY reason';
 
-export function lanes(scope: QueueScope, { lane, limit }: RequestOf<'lanes'>): Lane[] {
+function columnsOf(scope: QueueScope, { lane, held, limit }: RequestOf<'lanes'>): string[] {
   const { db, queue } = scope;
-  const columns =
-    lane === undefined
-      ? db.values<string>(HELD_LANES, queue, Math.min(limit, Number.MAX_SAFE_INTEGER))
-      : [escapeText(lane)];
-  return columns
+  if (lane !== undefined) return [escapeText(lane)];
+  if (!held) return db.values(UNREADY_LANES, queue, Math.min(limit, Number.MAX_SAFE_INTEGER));
+  const oldest = Float64Array.from(heldHeads(scope, held)).sort().subarray(0, limit);
+  return Array.from(oldest, (seq) => db.value<string>(LANE_OF, seq)!);
+}
+
+export function lanes(scope: QueueScope, request: RequestOf<'lanes'>): Lane[] {
+  return columnsOf(scope, request)
     .flatMap((column) => scope.lanes().get(column) ?? [])
     .map(({ state, head, depth }) => ({
       state: state === 'on trial' ? 'claimed' : state,

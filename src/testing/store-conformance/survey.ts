@@ -1,5 +1,6 @@
 /** What an operator can learn of a store. */
 import assert from 'node:assert/strict';
+import type { FailureFilter, RowQuery } from '../../core/store.ts';
 import { FAILURE, HOUR_MS, Probe, type Checks } from './probe.ts';
 
 const NOTICE = { host: 'one', pid: 7, at: 1000, status: '{"state":"running"}' };
@@ -67,6 +68,57 @@ export const surveyChecks: Checks = {
     assert.deepEqual(await brief({ lane: 'e', limit: 1 }), []);
     const { head } = (await probe.queue.lanes({ limit: 1 }))[0]!;
     assert.deepEqual([head.dueAt, head.lastError, head.payload], [dueAt, 'not now', undefined]);
+  },
+
+  async 'a lane is held once it is old, failing or put off, whatever its state'(probe) {
+    const now = Date.now();
+    for (const id of ['a1', 'b1', 'c1']) await addAt(probe, now - HOUR_MS, id);
+    for (const id of ['d1', 'e1', 'f1', 'g1', 'c2']) await addAt(probe, now, id);
+    const [, b, c, d, e, f] = await probe.claim({ limit: 6 });
+    await probe.settle(b, { kind: 'release', dueAt: now + 1 });
+    await probe.settle(c, { kind: 'release' });
+    await probe.settle(d, { kind: 'release', error: 'not now' });
+    await probe.settle(e, { kind: 'release', dueAt: now + HOUR_MS });
+    await probe.settle(f, { kind: 'release', dueAt: now + 1 });
+    async function held(forMs: number, limit: number): Promise<unknown> {
+      const request = { held: { now, forMs }, limit };
+      const ids = (await probe.queue.lanes(request)).map(({ head }) => head.id);
+      return [ids.join(), (await probe.queue.count(request)).held];
+    }
+
+    assert.deepEqual(await held(5000, 9), ['a1,b1,c1,d1,e1', 5]);
+    assert.deepEqual(await held(5000, 2), ['a1,b1', 5]);
+    assert.deepEqual(await held(0, 9), ['a1,b1,c1,d1,e1,f1,g1', 7]);
+    assert.deepEqual(await held(2 * HOUR_MS, 9), ['d1', 1]);
+  },
+
+  async 'failed rows are searched, counted, and listed from either end'(probe) {
+    await probe.add('a1', 'b1', 'c1', 'd1');
+    const [a, b, c] = await probe.claim();
+    for (const [now, claim, reason, message] of [
+      [10, b, 'bad', 'The "CRM" is 100% down'],
+      [20, c, 'worse', 'no'],
+      [20, a, 'bad', 'no'],
+    ] as const) {
+      const settlement = { kind: 'fail', reason, message } as const;
+      await probe.queue.exchange({ now, writes: [{ token: claim!.token, settlement }] });
+    }
+    const list = (query: Partial<RowQuery>): ReturnType<typeof probe.queue.list> =>
+      probe.queue.list({ state: 'failed', limit: 9, ...query });
+    const ids = async (query: Partial<RowQuery>): Promise<string> =>
+      (await list(query)).map(({ id }) => id).join();
+    const found = async (matching: FailureFilter): Promise<unknown> => [
+      await ids({ matching }),
+      await ids({ matching, latest: true }),
+      (await probe.queue.count({ failed: matching })).failed,
+    ];
+
+    assert.deepEqual(await found({}), ['a1,b1,c1', 'c1,a1,b1', 3]);
+    assert.deepEqual(await found({ reason: 'bad', lanes: ['b', 'c'] }), ['b1', 'b1', 1]);
+    assert.deepEqual(await found({ search: '"crm" IS' }), ['b1', 'b1', 1]);
+    assert.deepEqual(await found({ search: '%' }), ['b1', 'b1', 1]);
+    assert.deepEqual(await found({ search: 'd1' }), ['', '', 0]);
+    assert.equal((await list({ latest: true }))[0]!.payload, undefined);
   },
 
   async 'a notice outlives its holder, but never passes for a running one'(_, subject) {
