@@ -25,19 +25,74 @@ export function toStoredJson(what: string, value: unknown): string {
   return json;
 }
 
-/** As `toStoredJson`, for a value that must come back: it refuses what JSON would empty in silence. */
-export function toStateJson(what: string, value: unknown): string {
+/** A part of a value that does not come back from JSON. */
+export interface Loss {
+  path: string;
+  /** Such as `NaN` or `RegExp`. */
+  kind: string;
+}
+
+const MAX_LOSSES = 10;
+const REFUSED = new Set(['Map', 'Set', 'Promise']);
+
+/** What JSON would write as `null`, leave out or empty, if this is such a value. */
+function lostKind(value: unknown): string | undefined {
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
+  if (typeof value === 'function' || typeof value === 'symbol') return typeof value;
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return undefined;
+  if (value instanceof Date) return Number.isNaN(value.getTime()) ? 'Invalid Date' : undefined;
+  if ('toJSON' in value || Object.getPrototypeOf(value) === Object.prototype) return undefined;
+  const tag = Object.prototype.toString.call(value).slice('[object '.length, -1);
+  return tag === 'Object' ? undefined : tag;
+}
+
+function visitLosses(
+  value: unknown,
+  keys: (string | number)[],
+  onLoss: (kind: string) => void,
+): void {
+  const kind = lostKind(value);
+  if (kind !== undefined) return onLoss(kind);
+  if (typeof value !== 'object' || value === null) return;
+  const { toJSON } = value as { toJSON?: unknown };
+  const holder: unknown = typeof toJSON === 'function' ? toJSON.call(value) : value;
+  if (typeof holder !== 'object' || holder === null) return;
+  if (holder !== value && lostKind(holder)) return onLoss(lostKind(holder)!);
+  const isArray = Array.isArray(holder);
+  for (const key of isArray ? holder.keys() : Object.keys(holder)) {
+    const child = (holder as Record<string, unknown>)[key];
+    keys.push(key);
+    if (isArray && child === undefined) onLoss('undefined');
+    else visitLosses(child, keys, onLoss);
+    keys.pop();
+  }
+}
+
+/**
+ * As `toStoredJson`, for a value that must come back. It refuses a collection or a promise, which
+ * JSON would empty, and tells `onLosses` of the first few other values that JSON changes.
+ */
+export function toStateJson(
+  what: string,
+  value: unknown,
+  onLosses: (losses: Loss[]) => void,
+): string {
   const json = toStoredJson(what, value);
-  // Each of them is written as `{}`, so most values need no second look.
-  if (!json.includes('{}')) return json;
-  JSON.stringify(value, (_, part: unknown) => {
-    if (!(part instanceof Map || part instanceof Set || part instanceof Promise)) return part;
+  const keys: (string | number)[] = [];
+  const losses: Loss[] = [];
+  visitLosses(value, keys, (kind) => {
+    if (losses.length === MAX_LOSSES && !REFUSED.has(kind)) return;
+    const path =
+      what + keys.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
+    losses.push({ path, kind });
+    if (!REFUSED.has(kind)) return;
     throw new HawserError(
       'not_json',
-      `${what} holds a ${part[Symbol.toStringTag]}, which JSON would store as {}.`,
-      part instanceof Promise ? 'Await it first.' : 'Use a plain object or an array.',
+      `${path} holds a ${kind}, which JSON would store as {}.`,
+      kind === 'Promise' ? 'Await it first.' : 'Use a plain object or an array.',
     );
   });
+  if (losses.length > 0) onLosses(losses);
   return json;
 }
 

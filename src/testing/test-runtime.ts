@@ -31,7 +31,7 @@ export interface SayOptions extends Pick<InboundMessage, 'segments' | 'raw'> {
   conversation?: string | InboundMessage['conversation'] | undefined;
   /** An id, or a whole author. Default `user`. */
   author?: string | InboundMessage['author'] | undefined;
-  /** Give one twice to deliver a duplicate. Default: a new id. */
+  /** Give one twice to deliver a duplicate. A press on a reply's button is `<reply id>:<anything>`. Default: a new id. */
   id?: string | undefined;
   /** Delivers it as a control event, such as a button press. Default false. */
   control?: boolean | undefined;
@@ -41,7 +41,7 @@ export interface SayOptions extends Pick<InboundMessage, 'segments' | 'raw'> {
 
 /** A real runtime on a store in memory. Each step resolves to the texts that the bot posted or edited during it. */
 export interface TestRuntime<State = AnyJson> extends AsyncDisposable {
-  /** Delivers a message and waits until the handler ends or awaits a control event. Rejects with what the handler threw. */
+  /** Delivers a message and waits until the handler ends or awaits a control event. Rejects with what failed the turn. */
   say(text: string, options?: SayOptions): Promise<string[]>;
   /** Delivers a message and lets its handler begin, without waiting for it to end. */
   post(text: string, options?: SayOptions): Promise<string[]>;
@@ -63,6 +63,9 @@ export interface TestRuntime<State = AnyJson> extends AsyncDisposable {
 }
 
 const INBOX = { ...CHAT_ADDRESS, direction: 'in' } as const;
+
+/** The failures that come of a crash or of time passing, which a test brings about itself. */
+const NOT_THE_HANDLERS = new Set(['crashed', 'delivery_stalled', 'event_too_old']);
 
 const ownedSchema = z.never('the test runtime brings its own; leave it out').optional();
 const optionsSchema = z.object({
@@ -168,9 +171,20 @@ export async function createTestRuntime<State = AnyJson>(
     };
     turn.nextControl = (given) => {
       countWait(1);
-      return nextControl(given).finally(() => countWait(-1));
+      const answer = nextControl(given);
+      const end = (): void => countWait(-1);
+      answer.then(end, end);
+      return answer;
     };
     return onMessage(message, turn);
+  }
+
+  /** A turn can also fail after its handler has returned, as when its state cannot be stored. */
+  function hear(event: RuntimeReport): void {
+    events.push(event);
+    const hasFailed = event.type === 'ingress.retrying' || event.type === 'ingress.dead';
+    if (hasFailed && !NOT_THE_HANDLERS.has(event.error.code))
+      thrown.push(HawserError.from(event.error));
   }
 
   async function boot(): Promise<void> {
@@ -184,7 +198,7 @@ export async function createTestRuntime<State = AnyJson>(
       clock: own.clock,
       adapters: [chat.adapterFor(own, client)],
     });
-    runtime.events$.subscribe((event) => own.isAlive && events.push(event));
+    runtime.events$.subscribe((event) => own.isAlive && hear(event));
     await runtime.start();
   }
 

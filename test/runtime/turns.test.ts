@@ -295,11 +295,14 @@ test.each([
   expect(await bot.dead()).toMatchObject([{ lastError: expect.stringMatching(message) }]);
 });
 
-test('a reply after the handler has returned throws instead of vanishing', async () => {
+test('a reply after the handler has returned is logged instead of vanishing', async () => {
   let kept;
   const bot = await startBot({ onMessage: (_, turn) => void (kept = turn) });
   await bot.say('a');
-  expect(() => kept.reply('late')).toThrow(/after the handler returned/);
+  kept.reply('late');
+  expect(bot.logs).toMatchObject([
+    { level: 'error', text: expect.stringMatching(/after the handler returned/) },
+  ]);
 });
 
 test('a large pool fills completely, never overfills, and gives back what a stop catches unstarted', async () => {

@@ -1,6 +1,6 @@
 import type { AdapterContext } from '../../core/adapter.ts';
-import { codeOf, HawserError, isInstance, messageOf } from '../../core/errors.ts';
-import { toStateJson } from '../../core/json.ts';
+import { codeOf, describeError, HawserError, isInstance, messageOf } from '../../core/errors.ts';
+import { toStateJson, type Loss } from '../../core/json.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { EndpointRef, Message } from '../../core/message.ts';
 import { parseOptions } from '../../core/options.ts';
@@ -10,7 +10,7 @@ import type { Delivery } from '../ingress/delivery.ts';
 import { withLazySignal } from '../ingress/lazy-signal.ts';
 import type { PermanentFailure } from '../ingress/settings.ts';
 import type { Outlet } from '../sender/outlet.ts';
-import { gatherBurst, mergeMessages, type Follower } from '../turns/burst.ts';
+import { applyEdits, gatherBurst, mergeMessages, type Follower } from '../turns/burst.ts';
 import { runControl, turnKey } from '../turns/control.ts';
 import { locateThrow } from '../turns/locate-throw.ts';
 import { nextControlOptions, type ReplyOptions, type SendOptions } from '../turns/options.ts';
@@ -47,6 +47,7 @@ export interface Turn<State = AnyJson> {
   /**
    * Waits for a control event that `onControl` forwards, with the time limit suspended. Resolves to
    * `undefined` after `timeoutMs` milliseconds (default: never), and rejects when `signal` fires.
+   * A rerun keeps the deadline. If its question differs, that is posted and earlier answers are dropped.
    */
   nextControl: (options?: {
     timeoutMs?: number | undefined;
@@ -86,10 +87,17 @@ export interface TurnHost {
    * map, whose past tables would hold every finished turn until the next full collection.
    */
   running: Record<string, RunningTurn>;
+  /** The conversations whose control events wait for a rerun, each with its next look on the monotonic clock. */
+  held?: Map<string, number>;
+  /** The paths in `turn.state` that the log has been warned of. */
+  warnedPaths?: Set<string>;
   within: AdapterContext['within'];
   nextKey(): string;
   now(): number;
 }
+
+/** Paths may hold ids, so there is no end to them. */
+const MAX_WARNED_PATHS = 1000;
 
 /** The failures that no retry can mend, by code, with the reason that their dead letters carry. */
 const PERMANENT = new Map<unknown, string>([
@@ -121,11 +129,26 @@ export async function deliverEvent(host: TurnHost, delivery: Delivery): Promise<
       'Retry it to have it answered after all.',
     );
   }
+  delivery.onListenerError = (error) =>
+    host.logger.error('A listener on the signal threw', { error: describeError(error) });
   if (claim.control) return runControl(host, delivery, stored);
 
   const burst = merge ? await gatherBurst(host, claim, stored.message) : [];
   if ('waitMs' in burst) delivery.postpone(burst.waitMs);
   else if (delivery.isUnsettled) await runTurn(host, delivery, stored, burst);
+}
+
+/** A state keeps its shape from turn to turn, so each path is named once. */
+function warnOfLosses(host: TurnHost, losses: Loss[]): void {
+  const warned = (host.warnedPaths ??= new Set());
+  const news = losses.filter(({ path }) => !warned.has(path));
+  if (news.length === 0 || warned.size >= MAX_WARNED_PATHS) return;
+  for (const { path } of news) warned.add(path);
+  const list = news.map(({ path, kind }) => `${path} (${kind})`).join(', ');
+  host.logger.warn(
+    'The state holds values that JSON does not keep; use plain objects, arrays, strings, finite numbers and booleans',
+    { paths: list },
+  );
 }
 
 /** Runs the handler, and hands the delivery what is to commit with its completion. */
@@ -136,14 +159,20 @@ async function runTurn(
   followers: Follower[],
 ): Promise<void> {
   const { claim } = delivery;
-  const messages = [{ ...claim, ...stored }, ...followers].map((each) =>
+  const messages = applyEdits(host, [{ ...claim, ...stored }, ...followers]).map((each) =>
     toMessage(each.message, host.endpoint, each.receivedAt),
   );
   const message = mergeMessages(messages);
   const merged = followers.map(({ id }) => id);
-  const running = new RunningTurn(delivery, merged);
-  const keepAlive = (): void => running.showLife();
-  const output = new Output(host.outlet, delivery, message, stored.key, keepAlive);
+  const running = new RunningTurn(host, delivery, stored.key, merged);
+  const output = new Output(host, delivery, message, stored.key, running);
+
+  async function nextControl(options: unknown = {}): Promise<Message | undefined> {
+    if (running.isOver) output.logLate('nextControl');
+    const { timeoutMs } = parseOptions('turn.nextControl', nextControlOptions, options);
+    const next = await running.next(timeoutMs, () => output.whenSent());
+    return next && toMessage(next, host.endpoint, host.now());
+  }
 
   const turn: Turn<unknown> = withLazySignal<Omit<Turn<unknown>, 'signal'>, 'signal'>(
     'signal',
@@ -154,22 +183,16 @@ async function runTurn(
       messages,
       attempt: claim.attempts,
       client: host.client,
-      keepAlive,
+      keepAlive: () => running.showLife(),
       reply: (content, options) => output.reply(content, options),
       send: (content, options) => output.send(content, options),
       stream: (source, options) => output.stream(source, options),
       typing: () => output.typing(),
-      async nextControl(options = {}) {
-        const { timeoutMs } = parseOptions('turn.nextControl', nextControlOptions, options);
-        try {
-          const next = await host.within(timeoutMs, (deadline) =>
-            running.next(AbortSignal.any([deadline, delivery.signal])),
-          );
-          return toMessage(next, host.endpoint, host.now());
-        } catch (error) {
-          if (codeOf(error) === 'timeout') return undefined;
-          throw error;
-        }
+      nextControl(options) {
+        const answer = nextControl(options);
+        // A wait that the handler does not await must not end the process when the signal fires.
+        answer.catch(() => {});
+        return answer;
       },
     },
   );
@@ -179,16 +202,20 @@ async function runTurn(
   try {
     await host.settings.onMessage(message, turn);
     const outbound = await output.close();
-    const state = turn.state === undefined ? undefined : toStateJson('turn.state', turn.state);
+    const state =
+      turn.state === undefined
+        ? undefined
+        : toStateJson('turn.state', turn.state, (losses) => warnOfLosses(host, losses));
     const laneState = state === claim.laneState ? undefined : (state ?? null);
     delivery.commitWith({ laneState, outbound, completes: merged });
   } catch (error) {
     // A turn that was told to stop is meant to throw.
     const at = delivery.signal.aborted ? [] : locateThrow(error);
-    if (at.length > 0) host.logger.warn('The handler threw', { id: message.id, at });
+    if (at.length > 0) host.logger.warn('The handler threw', { id: stored.message.id, at });
     throw error;
   } finally {
     output.abandon();
+    running.end();
     if (host.running[key] === running) delete host.running[key];
   }
 }

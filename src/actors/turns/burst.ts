@@ -5,6 +5,10 @@ import type { Claim, Row } from '../../core/store.ts';
 import { identityOf, isEcho } from '../runtime/adapter-ingress.ts';
 import { readStoredMessage } from '../runtime/stored-message.ts';
 import type { TurnHost } from '../runtime/turn.ts';
+import { readTurnProgress } from './progress.ts';
+
+/** The most that the later messages of a burst may take together. */
+const MAX_BYTES = 1024 * 1024;
 
 /** Consecutive messages by one author in one conversation become one turn. */
 export interface MergeOptions {
@@ -32,7 +36,7 @@ function readable(row: Row): InboundMessage | undefined {
   try {
     return readStoredMessage({ payload: row.payload! }).message;
   } catch {
-    // It ends the burst, and is set aside in a turn of its own.
+    // It is unreadable or past the byte limit, so it ends the burst and has a turn of its own.
     return undefined;
   }
 }
@@ -44,29 +48,61 @@ export async function gatherBurst(
   first: InboundMessage,
 ): Promise<Follower[] | { waitMs: number }> {
   const { merge, retryPolicy } = host.settings;
-  // The last attempt is made alone, so that no message is set aside for another's fault.
-  if (claim.attempts > 1 && claim.attempts >= retryPolicy.maxAttempts) return [];
   const { windowMs, maxWaitMs = 10 * windowMs, maxMessages } = merge!;
-  const rows = await host.inbox.list({
-    state: 'unfinished',
-    lane: claim.lane,
-    after: claim.id,
-    limit: maxMessages - 1,
-  });
+  // Once a turn has spoken, an answer must not come to cover messages that arrived later.
+  const { merged } = readTurnProgress(claim.progress);
+  const { followers, mayGrow } = await readFollowers(host, claim, first, merged ?? maxMessages - 1);
+  // The last attempt is made alone, but for its edits, so that no message is set aside for another's fault.
+  if (claim.attempts > 1 && claim.attempts >= retryPolicy.maxAttempts)
+    return followers.filter(({ message }) => message.id === first.id && isEditable(host, message));
+  if (merged !== undefined || !mayGrow) return followers;
 
+  const now = host.now();
+  const lastAt = (followers.at(-1) ?? claim).receivedAt;
+  // A time that lies ahead shows that the clock has been stepped back, and cannot be waited for.
+  if (Math.max(lastAt, claim.receivedAt) > now + windowMs) return followers;
+  const waitMs = Math.min(lastAt + windowMs, claim.receivedAt + maxWaitMs) - now;
+  return waitMs > 0 ? { waitMs: Math.min(waitMs, windowMs) } : followers;
+}
+
+async function readFollowers(
+  host: TurnHost,
+  { id, lane }: Claim,
+  first: InboundMessage,
+  limit: number,
+): Promise<{ followers: Follower[]; mayGrow: boolean }> {
+  const query = { state: 'unfinished', lane, after: id, limit, maxBytes: MAX_BYTES } as const;
+  const rows = await host.inbox.list(query);
   const followers: Follower[] = [];
   for (const row of rows) {
     const message = readable(row);
-    if (!message || message.author?.id !== first.author?.id || isEcho(host, message))
-      return followers;
-    if (host.tenancy && (await host.tenancy.wasSent(identityOf(host, message)))) return followers;
+    if (!message || message.author?.id !== first.author?.id || isEcho(host, message)) break;
+    if (host.tenancy && (await host.tenancy.wasSent(identityOf(host, message)))) break;
     followers.push({ id: row.id, receivedAt: row.receivedAt, message });
   }
-  const quietAt = (followers.at(-1) ?? claim).receivedAt + windowMs;
-  const waitMs = Math.min(quietAt, claim.receivedAt + maxWaitMs) - host.now();
-  return waitMs > 0 && followers.length + 1 < maxMessages
-    ? { waitMs: Math.min(waitMs, windowMs) }
-    : followers;
+  return { followers, mayGrow: followers.length === rows.length && rows.length < limit };
+}
+
+/** Whether a later message with this one's id is an edit of it. */
+function isEditable(host: TurnHost, { control, author }: InboundMessage): boolean {
+  // A press may carry the id of its message, and a feed's source may use an id again.
+  return !control && (author !== undefined || host.outlet !== undefined);
+}
+
+/** A burst with each edit in the place of its original. */
+export function applyEdits<Each extends { message: InboundMessage }>(
+  host: TurnHost,
+  burst: Each[],
+): Each[] {
+  if (burst.length === 1) return burst;
+  const byId = new Map<unknown, Each>();
+  for (const each of burst) {
+    const { id, timestamp = Infinity } = each.message;
+    const key = isEditable(host, each.message) ? id : each;
+    // A platform can deliver an edit ahead of what it replaces.
+    if (timestamp >= (byId.get(key)?.message.timestamp ?? -Infinity)) byId.set(key, each);
+  }
+  return [...byId.values()];
 }
 
 /** The last message, with the text and segments of them all. */

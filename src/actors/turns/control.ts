@@ -1,16 +1,20 @@
 import { HawserError } from '../../core/errors.ts';
 import { laneOf } from '../../core/lanes.ts';
 import type { Message } from '../../core/message.ts';
+import type { Lane } from '../../core/store.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { withLazySignal } from '../ingress/lazy-signal.ts';
-import { toMessage, type StoredMessage } from '../runtime/stored-message.ts';
+import { readStoredMessage, toMessage, type StoredMessage } from '../runtime/stored-message.ts';
 import type { AnyJson, TurnHost } from '../runtime/turn.ts';
 import type { ReplyOptions } from './options.ts';
 import { Output, type Content } from './output.ts';
 
+/** How often a control event looks whether an interrupted turn has begun again, in milliseconds. */
+const HOLD_MS = 250;
+
 /** One run of `onControl`. What it asks for commits when it returns, together with its own completion. */
 export interface Control {
-  /** Whether a turn is running in this conversation. */
+  /** Whether a turn is running in this conversation. One that a restart interrupted is waited for. */
   readonly running: boolean;
   /** Ends the running turn: its signal fires, and its message is completed with no retry. */
   cancel: () => void;
@@ -29,6 +33,31 @@ export function turnKey({ endpoint }: TurnHost, lane: string): string {
   return `${endpoint.id}\0${lane}`;
 }
 
+/**
+ * How long a control event must wait, because its conversation's turn was interrupted and has not
+ * yet begun again. All of a conversation's wait for the same moment, so that they keep their order.
+ */
+async function holdForRerun(host: TurnHost, lane: string): Promise<number> {
+  const held = (host.held ??= new Map<string, number>());
+  const isRunning = (): boolean => host.running[turnKey(host, lane)]?.isUnsettled === true;
+  const [stored] = isRunning() ? [] : await host.inbox.lanes({ lane, limit: 1 });
+  const now = host.settings.clock.monotonic();
+  const leftMs = (held.get(lane) ?? now) - now;
+  if (leftMs > 0) return leftMs;
+  if (!stored || isRunning() || !isInterrupted(stored, host.now())) {
+    held.delete(lane);
+    return 0;
+  }
+  held.set(lane, now + HOLD_MS);
+  return HOLD_MS;
+}
+
+function isInterrupted({ state, head }: Lane, now: number): boolean {
+  // One that backs off after a failure, or lets a burst grow, does not count as running.
+  if (state === 'waiting' && head.dueAt! > now) return false;
+  return head.progress !== undefined || (state !== 'claimed' && head.lastAttemptAt !== undefined);
+}
+
 export async function runControl(
   host: TurnHost,
   delivery: Delivery,
@@ -42,16 +71,28 @@ export async function runControl(
       'Add one and retry the event, or discard it.',
     );
   }
-  const message = toMessage(stored.message, host.endpoint, delivery.claim.receivedAt);
-  const output = new Output(host.outlet, delivery, message, stored.key, () => delivery.keepAlive());
-  const found = host.running[turnKey(host, laneOf(stored.message.conversation))];
+  const lane = laneOf(stored.message.conversation);
+  const waitMs = await holdForRerun(host, lane);
+  if (waitMs > 0) return delivery.postpone(waitMs);
+  if (!delivery.isUnsettled) return;
+
+  const { claim } = delivery;
+  const found = host.running[turnKey(host, lane)];
   const turn = found?.mayBeControlledBy(delivery) ? found : undefined;
+  // A second copy, since the handler can change the one that it is given.
+  const arrival = turn?.arrive(readStoredMessage(claim).message, claim.receivedAt);
+  const message = toMessage(stored.message, host.endpoint, claim.receivedAt);
+  const output = new Output(host, delivery, message, stored.key);
   let order: 'cancel' | 'forward' | undefined;
 
   const control: Omit<Control, 'signal'> = {
     running: turn !== undefined,
-    cancel: () => void (order = 'cancel'),
-    forward: () => void (order ??= 'forward'),
+    cancel() {
+      if (output.accepts('cancel')) order = 'cancel';
+    },
+    forward() {
+      if (output.accepts('forward')) order ??= 'forward';
+    },
     reply: (content, options) => output.reply(content, options),
     client: host.client,
   };
@@ -67,10 +108,10 @@ export async function runControl(
     return delivery.commitWith({ outbound });
 
   // One commit, so that no crash can leave this event to act again on a later turn.
-  const effects = { outbound, completes: [delivery.claim.id] };
+  const effects = { outbound, completes: [claim.id] };
   const wasApplied = await (order === 'cancel'
     ? turn.cancel(effects)
-    : turn.forward(stored.message, effects));
+    : turn.forward(arrival!, effects));
   // The turn ended first, so the handler is asked again about how things stand now.
   if (!wasApplied) delivery.postpone(0);
 }

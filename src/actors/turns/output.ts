@@ -1,5 +1,7 @@
-import { HawserError, messageOf } from '../../core/errors.ts';
-import type { Message } from '../../core/message.ts';
+import { describeError, HawserError } from '../../core/errors.ts';
+import { toStoredJson } from '../../core/json.ts';
+import type { Logger } from '../../core/logger.ts';
+import type { Conversation, Message } from '../../core/message.ts';
 import { OptionsError, parseOptions } from '../../core/options.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
 import type { NewRow } from '../../core/store.ts';
@@ -8,9 +10,12 @@ import { findPayloadSlip, hasContent } from '../../messages/payload-keys.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { prepare } from '../sender/admission.ts';
 import type { Outlet } from '../sender/outlet.ts';
-import { placeContext } from '../sender/platform.ts';
 import { createPreview } from '../sender/preview.ts';
+import { createTyping } from '../sender/typing.ts';
+import { Background } from './background.ts';
+import { mayHaveButtons } from './buttons.ts';
 import { replyOptions, sendOptions, type ReplyOptions, type SendOptions } from './options.ts';
+import type { RunningTurn } from './running-turn.ts';
 import { untilAborted } from './until-aborted.ts';
 
 export type Content = string | OutboundPayload;
@@ -19,55 +24,94 @@ export type TextSource = AsyncIterable<string> | Iterable<string>;
 /** Everything that one run of a handler says. */
 export class Output {
   readonly #outlet: Outlet | undefined;
+  readonly #logger: Logger;
   readonly #delivery: Delivery;
-  readonly #message: Message;
+  /** Copied, since the handler can change the message that it is given. */
+  readonly #messageId: string;
+  readonly #conversation: Conversation;
   /** The same on every run for this message, so the first stored content of each id stands. */
   readonly #key: string;
-  readonly #showLife: () => void;
+  /** Absent for `onControl`, which only replies. */
+  readonly #turn: RunningTurn | undefined;
   readonly #finals: [id: string, batch: Batch][] = [];
   readonly #replies: [id: string, batch: Batch][] = [];
-  /** Unfinished sends and streams. The commit waits for them, and fails with them, if the handler did not. */
-  readonly #running = new Set<Promise<unknown>>();
+  #background: Background | undefined;
   #lastSend: Promise<unknown> | undefined;
+  #typing: (() => void) | undefined;
   #sends = 0;
   #streams = 0;
   #ending: AbortController | undefined;
-  #isOver = false;
+  #hasReturned = false;
+  #isAbandoned = false;
 
   constructor(
-    outlet: Outlet | undefined,
+    host: { outlet: Outlet | undefined; logger: Logger },
     delivery: Delivery,
-    message: Message,
+    { id, conversation }: Message,
     key: string,
-    showLife: () => void,
+    turn?: RunningTurn,
   ) {
-    this.#outlet = outlet;
+    const { parent } = conversation;
+    this.#outlet = host.outlet;
+    this.#logger = host.logger;
     this.#delivery = delivery;
-    this.#message = message;
+    this.#messageId = id;
+    this.#conversation = parent ? { ...conversation, parent: { ...parent } } : { ...conversation };
     this.#key = key;
-    this.#showLife = showLife;
+    this.#turn = turn;
+  }
+
+  /** A late call comes from a timer or a callback, where a throw would end the process. */
+  logLate(verb: string): void {
+    const call = `${this.#turn ? 'turn' : 'control'}.${verb}`;
+    this.#logger.error(
+      `${call} was called after the handler returned, and did nothing; await that work before returning`,
+      { id: this.#messageId },
+    );
+  }
+
+  /** False, with a logged error, once the handler has ended. */
+  accepts(verb: string): boolean {
+    if (this.#hasReturned) this.logLate(verb);
+    return !this.#hasReturned;
   }
 
   reply(content: Content, options?: ReplyOptions): void {
+    if (!this.accepts('reply')) return;
     const batch = this.#batch('reply', content, options);
     this.#replies.push([`${this.#key}.reply.${this.#replies.length}`, batch]);
   }
 
   send(content: Content, options?: SendOptions): Promise<{ deliveryIntentId: string }> {
+    if (!this.accepts('send')) return Promise.resolve({ deliveryIntentId: `${this.#key}.late` });
     const batch = this.#batch('send', content, options);
-    const id = `${this.#key}.${options?.key === undefined ? `send.${this.#sends++}` : `key.${options.key}`}`;
+    const name = options?.key === undefined ? `send.${this.#sends++}` : `key.${options.key}`;
+    const id = `${this.#key}.${name}`;
     const store = async (): Promise<{ deliveryIntentId: string }> => {
+      const [payload] = batch.payloads as [OutboundPayload];
+      // Taken before the hooks, which may add something that differs on every run.
+      const said = { name, content: JSON.stringify(payload), hasButtons: mayHaveButtons(payload) };
       const { row } = await prepare(this.#outlet!, batch, id);
-      if (row) await this.#store(row);
-      return { deliveryIntentId: id };
+      if (!row) return { deliveryIntentId: id };
+      const storedId = await this.#turn!.send({ ...said, row });
+      this.#noteStored(storedId !== undefined);
+      return { deliveryIntentId: storedId! };
     };
     // One after another, since hooks may take their time.
     const stored = this.#lastSend ? this.#lastSend.then(store, store) : store();
     this.#lastSend = stored;
-    return this.#track(stored);
+    return this.#track(stored, { deliveryIntentId: id });
+  }
+
+  /** Resolves when the sends made so far, and in this tick, are stored. Rejects with a failure that the handler has not seen. */
+  async whenSent(): Promise<void> {
+    await Promise.resolve();
+    await Promise.allSettled([this.#lastSend]);
+    await this.#background?.throwUnseen();
   }
 
   stream(source: TextSource, options?: ReplyOptions): Promise<string> {
+    if (!this.accepts('stream')) return Promise.resolve('');
     const batch = this.#batch('stream', '', options);
     if (
       typeof source === 'string' ||
@@ -77,28 +121,21 @@ export class Output {
         'turn.stream takes an async iterable of strings. For one string, use turn.reply.',
       );
     }
-    return this.#track(this.#stream(source, batch, `${this.#key}.stream.${this.#streams++}`));
+    return this.#track(this.#stream(source, batch, `stream.${this.#streams++}`), '');
   }
 
   /** A courtesy, so it never fails and is never waited for. */
   typing(): void {
-    const outlet = this.#outlet;
-    const { conversation } = this.#message;
-    if (!outlet || this.#isOver || !outlet.isOnline() || outlet.throttledMs() > 0) return;
-    const place = placeContext(outlet.platform, {
-      to: conversation.id,
-      threadId: conversation.threadId,
-      conversation,
-    });
-    void outlet.observe(this.#key, 'typing', () =>
-      outlet.platform.adapter.actions?.typing?.({ ...place, signal: this.#signal() }),
-    );
+    if (!this.#outlet || this.#hasReturned) return;
+    const conversation = this.#conversation;
+    const place = { to: conversation.id, threadId: conversation.threadId, conversation };
+    (this.#typing ??= createTyping(this.#outlet, this.#key, place, this.#signal()))();
   }
 
   /** The rows that commit with the turn: the final texts of its streams, then its replies. */
   async close(): Promise<NewRow[]> {
-    this.#isOver = true;
-    if (this.#running.size > 0) await Promise.all(this.#running);
+    this.#hasReturned = true;
+    if (this.#background) await this.#background.finish();
     const rows: NewRow[] = [];
     for (const [id, batch] of [...this.#finals, ...this.#replies]) {
       const { row } = await prepare(this.#outlet!, batch, id);
@@ -107,19 +144,22 @@ export class Output {
     return rows;
   }
 
-  /** Ends the streams that a failed handler left running. */
+  /** Ends whatever the handler left running. */
   abandon(): void {
-    this.#isOver = true;
+    this.#hasReturned = this.#isAbandoned = true;
     this.#ending?.abort(
-      new HawserError('turn_over', 'The handler failed.', 'The turn will be retried.'),
+      new HawserError('turn_over', 'The turn has ended.', 'Await this work before returning.'),
     );
   }
 
-  async #stream(source: TextSource, batch: Batch, id: string): Promise<string> {
+  async #stream(source: TextSource, batch: Batch, name: string): Promise<string> {
+    const id = `${this.#key}.${name}`;
     const outlet = this.#outlet!;
     const signal = this.#signal();
-    const store = (row: NewRow): Promise<unknown> =>
-      Promise.allSettled([this.#lastSend]).then(() => this.#store(row));
+    const store = async (row: NewRow): Promise<void> => {
+      await Promise.allSettled([this.#lastSend]);
+      this.#noteStored(await this.#delivery.hold({ outbound: [row] }));
+    };
     const preview = createPreview({ outlet, place: batch, draftId: `${id}.draft`, store });
     let text = '';
 
@@ -130,7 +170,7 @@ export class Output {
           throw new OptionsError('turn.stream takes strings. Map each piece to its text.');
         text += piece;
         preview.update(text);
-        this.#showLife();
+        this.#turn!.showLife();
       }
     };
     try {
@@ -140,7 +180,7 @@ export class Output {
       signal.throwIfAborted();
       const error = new HawserError(
         'stream_incomplete',
-        `The streamed reply broke off (${messageOf(cause)}).`,
+        `The streamed reply broke off (${describeError(cause)}).`,
         'Its text was not sent as final.',
         { cause },
       );
@@ -158,18 +198,19 @@ export class Output {
     });
     preview.end('finalized');
     this.#finals.push([id, { ...batch, payloads: [{ text }], draftId }]);
+    this.#turn!.streamed(name, text);
     return text;
   }
 
-  async #store(row: NewRow): Promise<void> {
-    if (!(await this.#delivery.hold({ outbound: [row] }))) {
+  #noteStored(wasStored: boolean): void {
+    if (!wasStored) {
       throw new HawserError(
         'turn_over',
         'This turn has ended or lost its claim, so the message was refused.',
         'Return when turn.signal fires.',
       );
     }
-    this.#showLife();
+    this.#turn!.showLife();
   }
 
   #signal(): AbortSignal {
@@ -177,46 +218,38 @@ export class Output {
     return AbortSignal.any([this.#delivery.signal, this.#ending.signal]);
   }
 
-  #track<T>(promise: Promise<T>): Promise<T> {
-    const forget = (): boolean => this.#running.delete(promise);
-    this.#running.add(promise);
-    promise.then(forget, forget);
-    return promise;
+  /** Work that a failed handler left behind resolves to `fallback`, since nothing is there to catch. */
+  #track<T>(work: Promise<T>, fallback: T): Promise<T> {
+    this.#background ??= new Background((error) =>
+      this.#logger.error('Work that the handler did not await failed after the turn', {
+        id: this.#messageId,
+        error: describeError(error),
+      }),
+    );
+    return this.#background.add(
+      work.catch((error: unknown) => (this.#isAbandoned ? fallback : Promise.reject(error))),
+    );
   }
 
   #batch(verb: string, content: Content, options: ReplyOptions | undefined): Batch {
-    const { id, endpoint, conversation } = this.#message;
-    if (this.#isOver) {
-      throw new HawserError(
-        'turn_over',
-        `turn.${verb} was called after the handler returned.`,
-        'Await that work before returning.',
-      );
-    }
     if (!this.#outlet) {
       throw new HawserError(
         'inbound_only',
-        `The endpoint ${endpoint.id} only receives.`,
+        `The endpoint ${this.#conversation.endpoint.id} only receives.`,
         'Do not reply to its messages.',
       );
     }
-    const payload = typeof content === 'string' ? { text: content } : content;
-    if (!(payload instanceof Object && hasContent(payload))) {
-      throw new OptionsError(
-        `turn.${verb} takes a string, or an object with text, mediaUrls or channelData.`,
-      );
-    }
-    const slip = findPayloadSlip(payload);
-    if (slip) throw new OptionsError(`turn.${verb}: ${slip}`);
+    const payload = typeof content === 'string' ? { text: content } : copyPayload(verb, content);
     const schema = verb === 'send' ? sendOptions : replyOptions;
     const given = options === undefined ? {} : parseOptions(`turn.${verb}`, schema, options);
     const { quote, silent, expiresInMs = Infinity } = given;
+    const conversation = this.#conversation;
     const batch = {
       to: conversation.id,
       conversation,
       threadId: conversation.threadId,
-      payloads: [{ ...payload }],
-      replyToId: quote ? id : undefined,
+      payloads: [payload],
+      replyToId: quote ? this.#messageId : undefined,
       silent,
       expiresAt: expiresInMs === Infinity ? undefined : this.#outlet.clock.now() + expiresInMs,
     };
@@ -224,4 +257,16 @@ export class Output {
     if (typeof content !== 'string') toIntent(batch, this.#outlet.platform.adapter, '');
     return batch;
   }
+}
+
+/** The payload as it stands at the call. The handler may go on to change its own, or use it again. */
+function copyPayload(verb: string, payload: OutboundPayload): OutboundPayload {
+  if (!(payload instanceof Object && hasContent(payload))) {
+    throw new OptionsError(
+      `turn.${verb} takes a string, or an object with text, mediaUrls or channelData.`,
+    );
+  }
+  const slip = findPayloadSlip(payload);
+  if (slip) throw new OptionsError(`turn.${verb}: ${slip}`);
+  return JSON.parse(toStoredJson('The message', { ...payload })) as OutboundPayload;
 }

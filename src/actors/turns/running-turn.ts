@@ -1,35 +1,71 @@
+import { codeOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import type { Effects } from '../../core/store.ts';
+import type { Effects, NewRow, Queue } from '../../core/store.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { createConditions, type Conditions } from '../queue/conditions.ts';
+import type { TurnHost } from '../runtime/turn.ts';
+import { Answers, type OpenWait } from './answers.ts';
+import { findPressedSend, listButtons } from './buttons.ts';
+import { readTurnProgress, type TurnProgress } from './progress.ts';
+import { Questions, type Post, type Said } from './questions.ts';
 import { untilAborted } from './until-aborted.ts';
 
+/** A turn that keeps dying in a wait may be doing other work beside it, so crashes count again. */
+const MAX_EXCUSED_RESUMES = 20;
+/** How long a wait that expired during a restart lets control events from before then come through. */
+const CATCH_UP_MS = 2000;
+
+/** A control event, as it stood when its handler was called. */
+export interface Arrival {
+  message: InboundMessage;
+  receivedAt: number;
+  opening: TurnProgress['opening'];
+}
+
+interface Dialogue {
+  progress: TurnProgress;
+  questions: Questions;
+  answers: Answers;
+}
+
 /**
- * A turn as control events see it. Those that reach it are kept in its event's own row until it
- * commits, so a rerun is handed them again, in the same order.
+ * A turn's side of a dialogue: what it sends, its waits, and the control events that reach it.
+ * They are kept in its event's own row until it commits.
  */
 export class RunningTurn {
+  readonly #host: TurnHost;
   readonly #delivery: Delivery;
+  readonly #key: string;
   /** The events merged into this turn, which end with it. */
   readonly #merged: string[];
-  readonly #controls: InboundMessage[];
+  #made: Dialogue | undefined;
   #conditions: Conditions | undefined;
-  /** How many of the controls are committed, and how many the handler has taken. */
-  #stored: number;
-  #taken = 0;
+  #lastForward: Promise<unknown> | undefined;
+  #saved: string | undefined;
   #waits = 0;
+  #hasArrivals = false;
+  #isOver = false;
 
-  constructor(delivery: Delivery, merged: string[]) {
+  constructor(host: TurnHost, delivery: Delivery, key: string, merged: string[]) {
+    this.#host = host;
     this.#delivery = delivery;
+    this.#key = key;
     this.#merged = merged;
-    const { progress } = delivery.claim;
-    this.#controls = progress === undefined ? [] : (JSON.parse(progress) as InboundMessage[]);
-    this.#stored = this.#controls.length;
+    this.#saved = delivery.claim.progress;
+  }
+
+  get isOver(): boolean {
+    return this.#isOver;
+  }
+
+  get isUnsettled(): boolean {
+    return this.#delivery.isUnsettled;
   }
 
   /** A control event is only ever meant for a turn whose message came before it. */
   mayBeControlledBy({ claim }: Delivery): boolean {
-    return this.#delivery.isUnsettled && this.#delivery.claim.queuedAt <= claim.queuedAt;
+    const { queuedAt } = this.#delivery.claim;
+    return this.isUnsettled && !this.#isBefore(claim.queuedAt, queuedAt);
   }
 
   /** Restarts the time limit, unless that is suspended. */
@@ -37,11 +73,37 @@ export class RunningTurn {
     if (this.#waits === 0) this.#delivery.keepAlive();
   }
 
+  /** Stores a send, and resolves to its id, or to `undefined` if the claim has ended. */
+  async send(said: Said & { row: NewRow }): Promise<string | undefined> {
+    // Without `onControl` nothing can answer, so there is nothing to remember.
+    if (!this.#host.settings.onControl)
+      return (await this.#delivery.hold({ outbound: [said.row] })) ? said.row.id : undefined;
+    const { questions } = this.#dialogue;
+    const post = questions.note(said)!;
+    const isAwaited = this.#waits > 0 && questions.hasDiffering;
+    const posts = [post, ...(isAwaited ? this.#ask(false) : [])];
+    return (await this.#post(posts)) ? posts.at(-1)!.row.id : undefined;
+  }
+
+  /** Notes the text of a stream, whose draft may be what a wait is about. */
+  streamed(name: string, text: string): void {
+    if (this.#host.settings.onControl)
+      this.#dialogue.questions.note({ name, content: text, hasButtons: false });
+  }
+
+  arrive(message: InboundMessage, receivedAt: number): Arrival {
+    this.#hasArrivals = true;
+    return { message, receivedAt, opening: this.#dialogue.progress.opening };
+  }
+
   /** False if the turn ended first. `effects` are the control event's own. */
-  async forward(control: InboundMessage, effects: Effects): Promise<boolean> {
-    this.#controls.push(control);
-    if (!(await this.#delivery.hold(effects, JSON.stringify(this.#controls)))) return false;
-    this.#stored += 1;
+  async forward(arrival: Arrival, effects: Effects): Promise<boolean> {
+    // One after another, since the store may take longer to tell about one than about the next.
+    const added = Promise.allSettled([this.#lastForward]).then(() => this.#add(arrival));
+    this.#lastForward = added;
+    const noteStored = await added;
+    if (!(await this.#save(effects))) return false;
+    noteStored?.();
     this.#conditions?.check();
     return true;
   }
@@ -53,18 +115,163 @@ export class RunningTurn {
     });
   }
 
-  /** Takes the next control event. The time limit is suspended meanwhile. */
-  async next(signal: AbortSignal): Promise<InboundMessage> {
-    const conditions = (this.#conditions ??= createConditions());
-    const hasOne = (): boolean => this.#taken < this.#stored;
+  /** Takes the next control event, once `sent` has resolved. The time limit is suspended meanwhile. */
+  async next(timeoutMs: number, sent: () => Promise<unknown>): Promise<InboundMessage | undefined> {
+    try {
+      await untilAborted(this.#delivery.signal, sent);
+      return structuredClone(await this.#next(timeoutMs));
+    } catch (error) {
+      if (!this.#isOver) throw error;
+      // The handler left this wait behind, so a rejection would be unhandled and end the process.
+      return new Promise(() => {});
+    }
+  }
+
+  /** The handler has ended. A wait that it left behind takes nothing more. */
+  end(): void {
+    this.#isOver = true;
+    this.#conditions?.check();
+  }
+
+  /** Made on first use: most turns have none. */
+  get #dialogue(): Dialogue {
+    if (this.#made) return this.#made;
+    const progress = readTurnProgress(this.#delivery.claim.progress);
+    if (this.#host.settings.merge) progress.merged = this.#merged.length;
+    const questions = new Questions(progress, this.#key, this.#merged);
+    const answers = new Answers(progress, questions, (message, why) => this.#drop(message, why));
+    return (this.#made = { progress, questions, answers });
+  }
+
+  /** Not the outlet's own queue, which is fenced by a lease that this host may not hold. */
+  get #outbox(): Queue {
+    return this.#host.settings.store.queue({ ...this.#host.inbox.address, direction: 'out' });
+  }
+
+  get #lane(): string {
+    return this.#delivery.claim.lane!;
+  }
+
+  async #next(timeoutMs: number): Promise<InboundMessage | undefined> {
+    const { answers } = this.#dialogue;
+    const { signal } = this.#delivery;
+    const isPoll = timeoutMs === 0;
+    const posts = this.#ask(isPoll);
     this.#waits += 1;
     this.#delivery.wait();
     try {
-      while (!hasOne()) await untilAborted(signal, () => conditions.until(hasOne));
-      return this.#controls[this.#taken++]!;
+      if (posts.length > 0) await untilAborted(signal, () => this.#post(posts));
+      let answer = this.#take(isPoll);
+      while (!answer && !isPoll && answers.replayTimeout()) {
+        if (timeoutMs < Infinity) return undefined;
+        answer = this.#take(isPoll);
+      }
+      if (!answer && !isPoll) return await this.#wait(timeoutMs);
+      answer ??= await this.#takeWithin(0, () => this.#take(isPoll));
+      // The question must be on record before the handler acts on its answer.
+      if (answer && JSON.stringify(this.#dialogue.progress) !== this.#saved)
+        await untilAborted(signal, () => this.#save());
+      return answer;
     } finally {
       this.#waits -= 1;
       this.showLife();
     }
+  }
+
+  async #wait(timeoutMs: number): Promise<InboundMessage | undefined> {
+    const { progress, answers } = this.#dialogue;
+    const now = this.#host.now();
+    const wait = answers.open(now, timeoutMs);
+    void this.#save(undefined, progress.resumes < MAX_EXCUSED_RESUMES);
+    const mayBeBehind = this.#hasArrivals || this.#host.held?.has(this.#lane);
+    const leastMs = wait.isResumed && mayBeBehind ? Math.min(CATCH_UP_MS, timeoutMs) : 0;
+    const leftMs = Math.max(wait.deadline - now, leastMs);
+    const answer = await this.#takeWithin(leftMs, () => this.#take(false, wait));
+    answers.close(wait, answer === undefined);
+    // The handler is about to run again, so a crash must count from here on.
+    await untilAborted(this.#delivery.signal, () => this.#save(undefined, false));
+    return answer;
+  }
+
+  async #takeWithin(
+    timeoutMs: number,
+    take: () => InboundMessage | undefined,
+  ): Promise<InboundMessage | undefined> {
+    const conditions = (this.#conditions ??= createConditions());
+    let answer: InboundMessage | undefined;
+    const isEndless = (): boolean => this.#isOver && timeoutMs === Infinity;
+    try {
+      await this.#host.within(timeoutMs, (deadline) => {
+        const signal = AbortSignal.any([deadline, this.#delivery.signal]);
+        const isDone = (): boolean => signal.aborted || isEndless() || !!(answer = take());
+        return untilAborted(signal, () => conditions.until(isDone));
+      });
+    } catch (error) {
+      if (codeOf(error) !== 'timeout') throw error;
+    } finally {
+      conditions.check();
+    }
+    if (!answer && isEndless()) throw new Error('The turn is over.');
+    return answer;
+  }
+
+  #take(isPoll: boolean, wait?: OpenWait): InboundMessage | undefined {
+    return this.#isOver ? undefined : this.#dialogue.answers.take(isPoll, wait);
+  }
+
+  /** What must be posted, so that the chat shows this run's question. */
+  #ask(isPoll: boolean): Post[] {
+    const { questions, answers } = this.#dialogue;
+    const posts = questions.ask(isPoll);
+    if (posts) answers.discard();
+    return posts ?? [];
+  }
+
+  async #post(posts: Post[]): Promise<boolean> {
+    const listed = posts.filter(({ hasButtons }) => hasButtons).map(({ row }) => row.id);
+    if (listed.length > 0) await listButtons(this.#outbox, this.#lane, listed, this.#host.now());
+    return this.#save({ outbound: posts.map(({ row }) => row) });
+  }
+
+  #save(effects: Effects = {}, waiting?: boolean): Promise<boolean> {
+    this.#saved = JSON.stringify(this.#dialogue.progress);
+    return this.#delivery.hold(effects, this.#saved, waiting);
+  }
+
+  /** Adds an event to the answers, unless it belongs to another question. */
+  async #add({ message, receivedAt, ...arrival }: Arrival): Promise<(() => void) | void> {
+    const { progress, questions, answers } = this.#dialogue;
+    const [pressedId, first] = await Promise.all([
+      message.control
+        ? findPressedSend(this.#outbox, this.#lane, message, this.#host.now())
+        : undefined,
+      // Version 0.1.0 did not note a turn's first send.
+      this.#outbox.find({ id: arrival.opening?.id ?? questions.idOf('send.0') }),
+    ]);
+    if (pressedId !== undefined) {
+      const pressed = questions.nameOf(pressedId);
+      return pressed === undefined
+        ? this.#drop(message, 'its button belongs to another question')
+        : answers.add({ message, receivedAt, pressed });
+    }
+
+    const isEarly = first ? this.#isBefore(receivedAt, first.receivedAt) : !arrival.opening;
+    if (progress.opening?.isChange) {
+      // A platform may have held the answer while the bot was down. Some date theirs to the second.
+      const wasHeld =
+        first && this.#isBefore((message.timestamp ?? Infinity) + 999, first.receivedAt);
+      if (isEarly || wasHeld || progress.opening !== arrival.opening)
+        return this.#drop(message, 'the question has changed');
+    }
+    return answers.add({ message, receivedAt, sendsBefore: isEarly ? 0 : undefined });
+  }
+
+  /** A time that lies ahead shows that the clock has been stepped back, and then dates prove nothing. */
+  #isBefore(time: number, other: number): boolean {
+    return time < other && other <= this.#host.now();
+  }
+
+  #drop({ id }: InboundMessage, reason: string): void {
+    this.#host.logger.warn('A forwarded event was not taken as an answer', { id, reason });
   }
 }

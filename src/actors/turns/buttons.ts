@@ -1,0 +1,74 @@
+/**
+ * Which send posted the button that was pressed. A press's id begins with the id of its message,
+ * and a send's receipt holds that id. The store cannot look a receipt up, so each conversation
+ * keeps a list of its sends that had buttons.
+ */
+import type { InboundMessage } from '../../core/message.ts';
+import type { OutboundPayload } from '../../core/outbound.ts';
+import type { Queue, Row } from '../../core/store.ts';
+import { readProgress, receiptOf } from '../../messages/intent.ts';
+import { toPressId } from '../../messages/press-id.ts';
+
+const MAX_LISTED = 100;
+/** Set once a press has named its message. An outside adapter's presses may never do so. */
+const NAMES_MESSAGES = 'hawser.pressesNameMessages';
+
+/** Stands for a send that is no longer on record. */
+const FORGOTTEN = '';
+
+/** Each platform has its own shape for buttons, but every one is a list or an object. */
+export function mayHaveButtons({ channelData }: OutboundPayload): boolean {
+  return Object.values(channelData ?? {}).some((value) => value instanceof Object);
+}
+
+async function readList(outbox: Queue, lane: string): Promise<string[]> {
+  return JSON.parse((await outbox.cursor({ key: listKey(lane) })) ?? '[]') as string[];
+}
+
+function listKey(lane: string): string {
+  return `hawser.buttons/${lane}`;
+}
+
+/** Call it before the sends are stored, so that no press can come first. */
+export async function listButtons(
+  outbox: Queue,
+  lane: string,
+  added: string[],
+  now: number,
+): Promise<void> {
+  const ids = await readList(outbox, lane);
+  if (added.every((id) => ids.includes(id))) return;
+  const value = JSON.stringify([...new Set([...added, ...ids])].slice(0, MAX_LISTED));
+  await outbox.append({ now, entries: [{ cursor: { key: listKey(lane), value } }] });
+}
+
+function hasPart(row: Row | undefined, state: 'attempt_started' | 'parked'): boolean {
+  return readProgress(row?.progress).parts.some((part) => part.state === state);
+}
+
+/** The id of the send whose button this is, or may be. `undefined` if it is no send's. */
+export async function findPressedSend(
+  outbox: Queue,
+  lane: string,
+  press: InboundMessage,
+  now: number,
+): Promise<string | undefined> {
+  const [ids, namesMessages] = await Promise.all([
+    readList(outbox, lane),
+    outbox.cursor({ key: NAMES_MESSAGES }),
+  ]);
+  const rows = await Promise.all(ids.map((id) => outbox.find({ id })));
+  const named = rows.find((row) =>
+    receiptOf(readProgress(row?.progress), 0).platformMessageIds.some((messageId) =>
+      press.id.startsWith(toPressId(messageId, '')),
+    ),
+  );
+  if (named && !namesMessages)
+    await outbox.append({ now, entries: [{ cursor: { key: NAMES_MESSAGES, value: 'true' } }] });
+
+  // A press can outrun its message's receipt.
+  const found = named ?? rows.find((row) => hasPart(row, 'attempt_started'));
+  if (found || !namesMessages) return found?.id;
+  const isListWhole = ids.length < MAX_LISTED && !rows.includes(undefined);
+  return rows.find((row) => hasPart(row, 'parked'))?.id ?? (isListWhole ? undefined : FORGOTTEN);
+}

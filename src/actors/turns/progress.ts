@@ -1,0 +1,61 @@
+/** What a turn keeps in its event's own row until it commits, so that a rerun can go on from there. */
+import { HawserError } from '../../core/errors.ts';
+import { parseJson } from '../../core/json.ts';
+import type { InboundMessage } from '../../core/message.ts';
+
+const VERSION = 1;
+
+/** What the chat was shown for one send or stream. */
+export interface Shown {
+  /** Of its content. Absent once the turn has gone back on it, so that it is posted again. */
+  digest?: string;
+  /** How many times it has been posted again. */
+  reposts?: number;
+  hasButtons?: boolean;
+  /** It was the last that the turn said before a wait. */
+  isQuestion?: boolean;
+}
+
+/** A control event that was forwarded to the turn. */
+export interface Forwarded {
+  message: InboundMessage;
+  receivedAt?: number;
+  /** How many of the turn's waits had timed out by then. It answers none of those. */
+  timeouts: number;
+  /** For a press on the turn's own buttons, the name of their send. */
+  pressed?: string;
+  /** Set if it came while no question was open: how many sends the turn had made by then. */
+  sendsBefore?: number;
+}
+
+export interface TurnProgress {
+  v: typeof VERSION;
+  /** How many later events were merged into the turn. */
+  merged?: number;
+  /** By name, such as `send.0` or `key.notice`, oldest first. */
+  shown: Record<string, Shown>;
+  /** The send that an answer must come after: the turn's first, or the first of a changed question. */
+  opening?: { id: string; isChange: boolean };
+  controls: Forwarded[];
+  /** How many waits have timed out. */
+  timeouts: number;
+  /** Of the waits that are open, in epoch milliseconds. `null` is a wait without a timeout. */
+  deadlines: (number | null)[];
+  /** How many runs have found a wait open. */
+  resumes: number;
+}
+
+export function readTurnProgress(json: string | undefined): TurnProgress {
+  const stored = json === undefined ? [] : parseJson(json);
+  // Version 0.1.0 stored only the forwarded events, as a list.
+  if (Array.isArray(stored)) {
+    const controls = stored.map((message: InboundMessage) => ({ message, timeouts: 0 }));
+    return { v: VERSION, shown: {}, controls, timeouts: 0, deadlines: [], resumes: 0 };
+  }
+  if ((stored as TurnProgress | undefined)?.v === VERSION) return stored as TurnProgress;
+  throw new HawserError(
+    'unreadable_event',
+    'The stored progress of this turn is not in a form that this version can read.',
+    'Retry it with the version that stored it, or discard it.',
+  );
+}
