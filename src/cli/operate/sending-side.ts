@@ -1,6 +1,6 @@
 import { checkEndpoint, toMessageAdapter } from '../../actors/runtime/adapter-endpoint.ts';
 import { createAdapterTime } from '../../actors/runtime/within.ts';
-import type { AdapterIngress, EndpointPlan } from '../../core/adapter.ts';
+import type { EndpointPlan } from '../../core/adapter.ts';
 import { systemClock } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
 import { silentLogger } from '../../core/logger.ts';
@@ -10,7 +10,10 @@ async function refuse(): Promise<never> {
   throw new HawserError('not_running', 'This endpoint is not being run.', 'Use "hawser run".');
 }
 
-const NO_INGRESS: AdapterIngress = {
+const NO_INGRESS = {
+  setAside: refuse,
+  recall: async () => undefined,
+  reportGap() {},
   admit: refuse,
   advance: refuse,
   cursor: async () => undefined,
