@@ -12,7 +12,12 @@ import { toWholeNumber } from '../whole-number.ts';
 interface TailOptions {
   header?: string[];
   send?: string[];
+  protocol?: string[];
   maxFrameBytes?: number;
+  proxy?: string;
+  ca?: string;
+  cert?: string;
+  key?: string;
 }
 
 function collect(value: string, earlier: string[] = []): string[] {
@@ -34,7 +39,16 @@ function toOutput({ data }: Frame): string | Buffer {
 }
 
 async function tail(url: string, options: TailOptions): Promise<void> {
-  const { header = [], send = [], maxFrameBytes } = options;
+  const {
+    header = [],
+    send = [],
+    protocol: protocols,
+    maxFrameBytes,
+    proxy,
+    ca,
+    cert,
+    key,
+  } = options;
   if (!/^(wss?|https?):\/\//i.test(url)) {
     throw new OptionsError('The address must begin with ws://, wss://, http:// or https://.');
   }
@@ -42,17 +56,19 @@ async function tail(url: string, options: TailOptions): Promise<void> {
   if (send.length > 0 && !isWebSocket) {
     throw new OptionsError('--send needs a ws:// or wss:// address, since SSE only receives.');
   }
+  if (protocols && !isWebSocket) {
+    throw new OptionsError('--protocol needs a ws:// or wss:// address, since SSE has none.');
+  }
   const headers = Object.fromEntries(header.map(toHeader));
   const logger = createLogger('info');
-  let lastEventId: string | undefined;
+  const tls = (ca ?? cert ?? key) ? { ca, cert, key } : undefined;
+  const shared = { url, headers, maxFrameBytes, proxy, tls };
 
   const endpoint = createEndpoint({
     name: 'tail',
-    transport: (isWebSocket ? websocket : sse)({ url, headers, maxFrameBytes }),
+    transport: isWebSocket ? websocket({ ...shared, protocols }) : sse(shared),
     reconnect: { initialIntervalMs: 500 },
     logger,
-    cursor: () => lastEventId,
-    forgetCursor: () => void (lastEventId = undefined),
     async handshake(link) {
       for (const frame of send) await link.send(frame);
     },
@@ -66,7 +82,6 @@ async function tail(url: string, options: TailOptions): Promise<void> {
 
   async function print(): Promise<void> {
     for await (const frame of endpoint) {
-      lastEventId = frame.id ?? lastEventId;
       if (!process.stdout.write(toOutput(frame)))
         await once(process.stdout, 'drain').catch(() => unread);
     }
@@ -84,5 +99,10 @@ export function define(command: Command): void {
       'the largest frame to accept (default: 16 MiB)',
       toWholeNumber,
     )
+    .option('--protocol <name>', 'a WebSocket subprotocol to offer; repeatable', collect)
+    .option('--proxy <address>', 'an HTTP proxy, or "env" for the one in HTTPS_PROXY or HTTP_PROXY')
+    .option('--ca <file>', 'the certificates to trust, in PEM')
+    .option('--cert <file>', 'a client certificate, in PEM')
+    .option('--key <file>', "the client certificate's key, in PEM")
     .action(tail);
 }
