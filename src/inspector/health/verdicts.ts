@@ -26,6 +26,8 @@ export function readiness(runtime: ObservedRuntime): Verdict {
 export function liveness(runtime: ObservedRuntime): Verdict {
   const verdict = readiness(runtime);
   const { endpoints } = runtime.status();
-  const isRuined = endpoints.length > 0 && endpoints.every(({ state }) => state === 'failed');
+  const isRuined =
+    endpoints.some(({ storeError }) => storeError?.code === 'store_lost') ||
+    (endpoints.length > 0 && endpoints.every(({ state }) => state === 'failed'));
   return { ...verdict, ok: !isRuined && !['stopped', 'crashed'].includes(verdict.state) };
 }
