@@ -1,5 +1,5 @@
 /** Values that a user picks out of JSON by dotted paths, such as `data.id`. */
-import { parseLimitedJson, quoteNumbers } from './exact-json.ts';
+import { parseLimitedJson, quoteNumbers } from '../core/exact-json.ts';
 
 function valueAt(root: unknown, path: string): unknown {
   return path

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { parseExactJson } from '../../src/messages/exact-json.ts';
+import { parseExactJson } from '../../src/core/exact-json.ts';
 import { readFields } from '../../src/messages/fields.ts';
 
 const RUNS = { seed: 1, numRuns: 2000 };

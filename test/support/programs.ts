@@ -6,6 +6,14 @@ import { describe, it } from 'vitest';
 
 const tools = fileURLToPath(new URL('../../.tools', import.meta.url));
 
+const APT_PACKAGES: Record<string, string> = {
+  chromium: 'chromium',
+  git: 'git',
+  openssl: 'openssl',
+  sqlite3: 'sqlite3',
+  tinyproxy: 'tinyproxy-bin',
+};
+
 function isExecutable(file: string) {
   try {
     accessSync(file, constants.X_OK);
@@ -45,8 +53,9 @@ export function skipWithout(program: string, title: string, install: string) {
 /** A suite that needs an outside program. */
 export function describeWith(program: string, title: string, suite: () => void) {
   if (findProgram(program)) return void describe(title, suite);
-  const install = ['chromium', 'git', 'sqlite3'].includes(program)
-    ? `apt-get install ${program}`
-    : `micromamba create -y -p .tools/${program} -c conda-forge ${program}`;
+  const install =
+    program in APT_PACKAGES
+      ? `apt-get install ${APT_PACKAGES[program]}`
+      : `micromamba create -y -p .tools/${program} -c conda-forge ${program}`;
   skipWithout(program, title, install);
 }

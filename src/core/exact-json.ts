@@ -1,6 +1,6 @@
 /** JSON from a peer: parsed within limits, and without rounding its 64-bit ids. */
-import { HawserError } from '../core/errors.ts';
-import { parseJson } from '../core/json.ts';
+import { HawserError } from './errors.ts';
+import { parseJson } from './json.ts';
 
 /** Parsed JSON can take thirty times the memory of its text, so a limit on bytes is not enough. */
 const MAX_VALUES = 1_000_000;
