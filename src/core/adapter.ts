@@ -16,11 +16,22 @@ export interface CursorMove {
 /**
  * An adapter's way into the inbox. Calls commit in the order they were made. A call that rejects
  * stored nothing, and must not be acknowledged to the source. After one is refused, so is every later
- * call that moves a cursor, until a cursor is read again: no cursor can pass a gap.
+ * call that moves the same cursor, until that cursor is read again: no cursor can pass a gap. A refused
+ * call that moved no cursor stops every cursor in this way. To pass a message that is invalid or too
+ * large, set it aside, or `advance` to its cursor.
  */
 export interface AdapterIngress {
   /** Resolves once the message and its cursor are committed. A duplicate or an echo resolves too. */
   admit(message: InboundMessage, move?: CursorMove): Promise<void>;
+  /**
+   * Stores an event that cannot be handled as a dead letter, which gives `error` as its cause. No
+   * handler sees it. Only its id, conversation and the first 65,536 characters of its text are kept.
+   */
+  setAside(message: InboundMessage, error: unknown, move?: CursorMove): Promise<void>;
+  /** @internal What is remembered under this message's identity. A handled message leaves no text. */
+  recall(message: InboundMessage): Promise<{ text: string | undefined } | undefined>;
+  /** Says that events were lost, as when a source cuts its replay. Observers hear `endpoint.gap`. */
+  reportGap(): void;
   /** Moves a cursor past something that needs no turn. */
   advance(move: CursorMove): Promise<void>;
   /** The stored position. */
@@ -42,6 +53,8 @@ export interface AdapterContext<Config = unknown> {
   readonly logger: Logger;
   /** Epoch milliseconds on the runtime's clock. */
   now(): number;
+  /** Milliseconds from any origin, which no step of the wall clock moves. Measure waits and windows on it. */
+  monotonic(): number;
   /** Runs `work` under a deadline on the runtime's clock. When it passes, the call rejects. */
   within<T>(timeoutMs: number, work: (signal: AbortSignal) => Promise<T>): Promise<T>;
 }

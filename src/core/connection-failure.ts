@@ -1,4 +1,4 @@
-import { HawserError } from './errors.ts';
+import { HawserError, isInstance, memberOf } from './errors.ts';
 import { parseRetryAfter } from './retry-after.ts';
 
 /** What to do about a failure. */
@@ -58,8 +58,9 @@ export class ConnectionError extends HawserError {
 
 /** Reads what a classifier needs off anything thrown, a `CloseEvent` or a `Response` included. */
 export function toFailure(error: unknown): ConnectionFailure {
-  const { status, closeCode, code, retryAfter, headers }: Record<string, unknown> = Object(error);
-  const hint = headers instanceof Headers ? headers.get('retry-after') : retryAfter;
+  const keys = ['status', 'closeCode', 'code', 'retryAfter', 'headers'];
+  const [status, closeCode, code, retryAfter, headers] = keys.map((key) => memberOf(error, key));
+  const hint = isInstance(headers, Headers) ? headers.get('retry-after') : retryAfter;
   return {
     error,
     status: typeof status === 'number' ? status : undefined,

@@ -19,8 +19,10 @@ export interface ReconnectOptions {
   maxAttempts?: number | undefined;
   /** Retries a first attempt that failed for a passing reason. Default `false`. */
   retryFirstConnect?: boolean | undefined;
-  /** The longest `Retry-After` that is honoured, in milliseconds. Default one hour; 0 is off. */
+  /** The longest `Retry-After`, or SSE `retry`, that is honoured, in milliseconds. Default one hour; 0 is off. */
   maxRetryAfterMs?: number | undefined;
+  /** How long an address that has worked is retried after an answer such as 404, in milliseconds. Default 10 minutes. */
+  graceMs?: number | undefined;
   /** Milliseconds to wait after this many failed retries, in place of interval and jitter. */
   delay?: ((retries: number) => number) | undefined;
 }
@@ -60,6 +62,7 @@ const reconnectOptions = strictOptions({
   maxAttempts: nonNegative.default(Infinity),
   retryFirstConnect: z.boolean().default(false),
   maxRetryAfterMs: nonNegative.default(3_600_000),
+  graceMs: nonNegative.default(600_000),
   delay: callable<(retries: number) => number>().optional(),
 });
 
@@ -69,6 +72,7 @@ export const connectionShape = {
   handshake: callable().optional(),
   intercept: callable().optional(),
   receive: callable().optional(),
+  skip: callable().optional(),
   beat: callable().optional(),
   classify: callable().optional(),
   reconnect: z.preprocess(

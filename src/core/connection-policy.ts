@@ -11,6 +11,7 @@ const policySchema = z.object(connectionShape).omit({
   handshake: true,
   intercept: true,
   receive: true,
+  skip: true,
   beat: true,
   classify: true,
 });

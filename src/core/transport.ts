@@ -1,4 +1,4 @@
-import type { Classifier } from './connection-failure.ts';
+import type { Classifier, ConnectionError } from './connection-failure.ts';
 import type { HeartbeatOptions, InboundOptions, ReconnectOptions } from './connection-options.ts';
 
 /** One message from the peer. */
@@ -9,6 +9,14 @@ export interface Frame {
   readonly id?: string | undefined;
   /** The event's name, where the transport has one (SSE, a signed webhook). */
   readonly event?: string | undefined;
+  /** For SSE, the last id seen, on this event or an earlier one. It is empty once the server clears it. */
+  readonly lastEventId?: string | undefined;
+}
+
+/** A part of an SSE stream that makes no frame: an event over the size limit, or an `id` with no data. */
+export interface Skipped extends Pick<Frame, 'id' | 'lastEventId'> {
+  /** Why an event was not read. Absent where there was only an id. */
+  readonly error?: ConnectionError | undefined;
 }
 
 /** What an endpoint hands a transport for one attempt. Once the attempt is over, calls do nothing. */
@@ -23,6 +31,12 @@ export interface Dial {
    * rejects if it is refused or the attempt ends first.
    */
   offer(frame: Frame): Promise<void>;
+  /** @internal Whether `skip` may be given an error. If not, the transport ends the connection with it. */
+  readonly maySkip: boolean;
+  /** @internal Takes its place in the order of frames. */
+  skip(skipped: Skipped): void;
+  /** @internal The peer asks that no retry, from now on, wait less than this. */
+  delayRetries(waitMs: number): void;
   /** Logs a problem that does not end the connection. */
   warn(what: string, error: unknown): void;
   /** Epoch milliseconds on the endpoint's clock. */
@@ -119,6 +133,11 @@ export type ConnectionSettings = {
    * against a bounded window; if it rejects, the connection is dropped and later frames with it.
    */
   receive?: ((frame: Frame, link: Link) => void | Promise<unknown>) | undefined;
+  /**
+   * Like `receive`, and in order with it, for what makes no frame. Without it, an SSE event over the
+   * size limit ends the connection, except in the runtime, which sets it aside.
+   */
+  skip?: ((skipped: Skipped, link: Link) => void | Promise<unknown>) | undefined;
   /** Asks the peer for a sign of life at each tick. By default, the transport's ping. */
   beat?: ((link: Link) => unknown) | undefined;
   /** Decides what a failure means. `undefined` leaves it to the transport's own classes. */
@@ -147,6 +166,7 @@ export const CONNECTION_SETTINGS = Object.keys({
   handshake: true,
   intercept: true,
   receive: true,
+  skip: true,
   beat: true,
   classify: true,
   reconnect: true,

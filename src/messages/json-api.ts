@@ -43,7 +43,7 @@ export function fromForeignAnswer(api: JsonApi, response: Response): Error {
   const { status } = response;
   const message = `Got HTTP ${status} with a body that is not from ${api.platform}'s API. Check baseUrl, and any proxy on the way.`;
   if (response.ok) return new Error(message);
-  return status === 429 || status >= 500
+  return status === 429 || status >= 500 || response.headers.has('retry-after')
     ? fromHttpStatus(response, { message, now: api.now(), scope: 'account' })
     : new PlatformMessageRejectedError(message, { retryable: true });
 }

@@ -1,5 +1,5 @@
 import { ConnectionError } from '../core/connection-failure.ts';
-import { codeOf, messageOf } from '../core/errors.ts';
+import { codeOf, isInstance, memberOf, messageOf } from '../core/errors.ts';
 import { OptionsError } from '../core/options.ts';
 import { unknownEncoding } from './network/content-encoding.ts';
 
@@ -80,7 +80,7 @@ function cannotConnect(whom: string, error: unknown, usualRemedy: string): Conne
 
 /** The network failed before the server answered. A proxy's failure comes already explained. */
 export function unreachable(host: string, error: unknown): ConnectionError {
-  if (error instanceof ConnectionError) return error;
+  if (isInstance(error, ConnectionError)) return error;
   return cannotConnect(
     host,
     error,
@@ -127,17 +127,17 @@ export function broken(host: string, error: unknown): ConnectionError {
   return new ConnectionError('connection_broken', problem, '');
 }
 
-export function oversized(host: string, maxFrameBytes: number): ConnectionError {
+export function oversized(host: string, maxFrameBytes: number, bytes?: number): ConnectionError {
+  const size = bytes === undefined ? '' : `${bytes} bytes, which is `;
   return new ConnectionError(
     'frame_too_large',
-    `${host} sent a frame of more than ${maxFrameBytes} bytes.`,
+    `${host} sent a frame of ${size}more than ${maxFrameBytes} bytes.`,
     'Raise maxFrameBytes, or have the server send less at once.',
   );
 }
 
 /** `fetch` says only "fetch failed", and keeps the reason in its cause. */
 function causeOf(error: unknown): string {
-  const cause = error instanceof Error && error.cause !== undefined ? error.cause : error;
-  const code = codeOf(cause);
-  return typeof code === 'string' && !(cause instanceof OptionsError) ? code : messageOf(cause);
+  const cause = memberOf(error, 'cause') ?? error;
+  return (isInstance(cause, OptionsError) ? undefined : codeOf(cause)) ?? messageOf(cause);
 }

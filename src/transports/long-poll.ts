@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { ConnectionError } from '../core/connection-failure.ts';
-import { messageOf } from '../core/errors.ts';
+import { isInstance, messageOf } from '../core/errors.ts';
 import { FETCH_ALONE, hasFetchAlone, type NetworkOptions } from '../core/network.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
 import { readBytes } from '../core/read-bytes.ts';
@@ -119,7 +119,7 @@ export function longPoll(options: LongPollOptions): Transport {
       const { events, cursor = poll.cursor } = parse(body);
       return { frames: events.map((data) => ({ data })), cursor: cursor ?? undefined };
     } catch (error) {
-      if (error instanceof ConnectionError) throw error;
+      if (isInstance(error, ConnectionError)) throw error;
       throw new ConnectionError(
         'unreadable_answer',
         `The answer of ${host} could not be read (${messageOf(error)}).`,

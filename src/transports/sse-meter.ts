@@ -1,43 +1,121 @@
+/** What the meter made of the lines up to a blank one. */
+export interface Block {
+  /** The parser was given data, so it dispatches one event for this block. */
+  readonly isDispatched: boolean;
+  /** Set for an event over the limit, whose lines past the limit were withheld. */
+  readonly oversizedBytes: number | undefined;
+  /** Its own last `id` field. */
+  readonly id: string | undefined;
+}
+
+export interface Metered {
+  /** Whole `data` and `event` lines and blank lines, each ended with LF. */
+  readonly bytes: Uint8Array;
+  /** Each block that ended in this chunk. */
+  readonly blocks: readonly Block[];
+  /** The last `retry` field in this chunk. */
+  readonly retryMs: number | undefined;
+}
+
+/** As bytes, in Latin-1. */
+const BOM = '\xEF\xBB\xBF';
+/** Enough of a line to tell a `data` field, however low the limit. */
+const HEAD_BYTES = `${BOM}data:`.length;
+
 /**
- * Stands between an event stream and its parser, which has no size limit and holds back a final
- * CR. It ends every line with LF and measures each event, the same way for any chunking.
+ * Stands between an event stream and its parser, which has no size limit, holds back a final CR,
+ * and tells of an `id` only beside data. It measures each event, and reads `id` and `retry` itself.
+ * The result is the same for any chunking, and it holds one line of at most the limit and a chunk.
  */
 export class EventMeter {
-  /** An event passed the limit. What came before it has been let through. */
-  isOverrun = false;
+  /** The size so far of the unfinished event or comment, or of the first to pass `giveUpBytes`. */
+  #size = 0;
   readonly #maxBytes: number;
-  #eventBytes = 0;
+  readonly #giveUpBytes: number;
+  #endedWithCr = false;
+  #isFirstLine = true;
+  #line = '';
   #lineBytes = 0;
   #isComment = false;
-  #endedWithCr = false;
+  #eventBytes = 0;
+  #hasData = false;
+  #isDispatched = false;
+  #id: string | undefined;
 
-  constructor(maxBytes: number) {
+  /** Sizes count field names, but no line ends. A comment is measured alone. */
+  constructor(maxBytes: number, giveUpBytes: number) {
     this.#maxBytes = maxBytes;
+    this.#giveUpBytes = giveUpBytes;
   }
 
-  pass(chunk: Uint8Array): Uint8Array {
-    if (chunk.length === 0) return chunk;
+  /** An event or a comment passed `giveUpBytes`. What came before it has been let through. */
+  get isOverrun(): boolean {
+    return this.#size > this.#giveUpBytes;
+  }
+
+  pass(chunk: Uint8Array): Metered {
     // Latin-1 maps bytes to characters one for one, so split UTF-8 sequences come out untouched.
     const raw = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString('latin1');
     const text = raw.slice(this.#endedWithCr && raw[0] === '\n' ? 1 : 0).replace(/\r\n?/g, '\n');
-    this.#endedWithCr = raw.endsWith('\r');
-    return Buffer.from(text.slice(0, this.#measure(text)), 'latin1');
-  }
+    if (raw !== '') this.#endedWithCr = raw.endsWith('\r');
+    const blocks: Block[] = [];
+    let passed = '';
+    let retryMs: number | undefined;
 
-  /** Returns how much of `text` is within the limit. */
-  #measure(text: string): number {
     for (let start = 0; start < text.length;) {
       const end = text.indexOf('\n', start);
-      if (this.#lineBytes === 0) this.#isComment = text[start] === ':';
-      this.#lineBytes += (end === -1 ? text.length : end) - start;
-      this.isOverrun = this.#lineBytes + (this.#isComment ? 0 : this.#eventBytes) > this.#maxBytes;
-      if (this.isOverrun) return start;
-      if (end === -1) break;
-      if (this.#lineBytes === 0) this.#eventBytes = 0;
-      else if (!this.#isComment) this.#eventBytes += this.#lineBytes;
-      this.#lineBytes = 0;
+      this.#append(text.slice(start, end === -1 ? undefined : end));
+      if (end === -1 || this.isOverrun) break;
       start = end + 1;
+      const isWhole = this.#lineBytes <= this.#maxBytes;
+      const line = this.#takeLine();
+      if (line === '') {
+        blocks.push(this.#takeBlock());
+        passed += '\n';
+        continue;
+      }
+      const colon = line.indexOf(':');
+      const field = colon === -1 ? line : line.slice(0, colon);
+      if (field === 'data' || field === 'event') {
+        const fits = this.#eventBytes <= this.#maxBytes;
+        if (fits) passed += `${line}\n`;
+        this.#hasData ||= field === 'data';
+        this.#isDispatched ||= field === 'data' && fits;
+      } else if (isWhole && (field === 'id' || field === 'retry')) {
+        const value = line.slice(field.length + (line[colon + 1] === ' ' ? 2 : 1));
+        if (field === 'retry') retryMs = /^\d+$/.test(value) ? Number(value) : retryMs;
+        else if (!value.includes('\0')) this.#id = Buffer.from(value, 'latin1').toString();
+      }
     }
-    return text.length;
+    return { bytes: Buffer.from(passed, 'latin1'), blocks, retryMs };
+  }
+
+  #append(part: string): void {
+    if (this.#lineBytes === 0) this.#isComment = part[0] === ':';
+    if (this.#lineBytes <= this.#maxBytes || this.#lineBytes < HEAD_BYTES) this.#line += part;
+    this.#lineBytes += part.length;
+    this.#size = this.#lineBytes + (this.#isComment ? 0 : this.#eventBytes);
+  }
+
+  #takeLine(): string {
+    const line = this.#line.slice(this.#isFirstLine && this.#line.startsWith(BOM) ? BOM.length : 0);
+    if (!this.#isComment) this.#eventBytes += this.#lineBytes;
+    this.#isFirstLine = false;
+    this.#line = '';
+    this.#lineBytes = 0;
+    return line;
+  }
+
+  #takeBlock(): Block {
+    const isOversized = this.#hasData && this.#eventBytes > this.#maxBytes;
+    const block = {
+      isDispatched: this.#isDispatched,
+      oversizedBytes: isOversized ? this.#eventBytes : undefined,
+      id: this.#id,
+    };
+    this.#eventBytes = 0;
+    this.#hasData = this.#isDispatched = false;
+    this.#id = undefined;
+    return block;
   }
 }

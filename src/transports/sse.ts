@@ -1,23 +1,15 @@
-import { EventSource, type FetchLikeResponse } from 'eventsource';
 import { ConnectionError } from '../core/connection-failure.ts';
 import { FETCH_ALONE, hasFetchAlone } from '../core/network.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
-import type { Connection, Dial, Transport } from '../core/transport.ts';
+import type { Transport } from '../core/transport.ts';
 import { Address, addressShape, type AddressOptions } from './address.ts';
-import {
-  broken,
-  MAX_FRAME_BYTES,
-  oversized,
-  refusal,
-  undecodable,
-  unreachable,
-} from './failures.ts';
+import { MAX_FRAME_BYTES, refusal, undecodable, unreachable } from './failures.ts';
 import { createStreamFetch, type StreamRequest } from './network/fetch-stream.ts';
-import { EventMeter } from './sse-meter.ts';
+import { ended, EVENT_STREAM, readEvents } from './sse-reader.ts';
 
 /** The options of `sse`. */
 export interface SseOptions extends AddressOptions {
-  /** The largest event, in bytes, field names included. A larger one ends the connection. Default 16 MiB. */
+  /** The largest event, in bytes, field names included. A larger one goes to the endpoint's `skip`, or ends the connection. Default 16 MiB. */
   maxFrameBytes?: number | undefined;
   /** Makes the request in place of `node:http`, `proxy` and `tls`, and decodes its body. */
   fetch?: ((url: string, init: StreamRequest) => Promise<Response>) | undefined;
@@ -29,12 +21,10 @@ const sseOptions = strictOptions({
   fetch: callable().optional(),
 }).refine(hasFetchAlone, FETCH_ALONE);
 
-const EVENT_STREAM = 'text/event-stream';
-
 /** Statuses with which a server may be objecting to `Last-Event-ID`. */
-const RESUME_REFUSALS = new Set([400, 409, 410, 412, 416, 422]);
+const RESUME_REFUSALS = new Set([400, 409, 410, 412, 416, 422, 431]);
 
-/** A Server-Sent Events client. Each event is a frame, with its name and its id if it has one. */
+/** A Server-Sent Events client. Each event is a frame, with its name, its own id and the last id seen. */
 export function sse(options: SseOptions): Transport {
   const settings = parseOptions('sse', sseOptions, options);
   const { maxFrameBytes } = settings;
@@ -45,8 +35,7 @@ export function sse(options: SseOptions): Transport {
     async connect(dial) {
       const { url, headers } = await address.resolve(dial);
       const { signal, cursor } = dial;
-      // A header is bytes, and an id is any text.
-      if (cursor) headers['last-event-id'] = Buffer.from(cursor).toString('latin1');
+      if (cursor) headers['last-event-id'] = toHeader(cursor);
       const init = {
         signal,
         headers: { accept: EVENT_STREAM, 'cache-control': 'no-cache', ...headers },
@@ -59,9 +48,21 @@ export function sse(options: SseOptions): Transport {
         response.body?.cancel().catch(() => {});
         throw problem ?? ended(url.host);
       }
-      return read(response.body.getReader(), url, maxFrameBytes, dial);
+      return readEvents(response.body.getReader(), url, maxFrameBytes, dial);
     },
   };
+}
+
+/** A header is bytes, and an id is any text. */
+function toHeader(id: string): string {
+  const bytes = Buffer.from(id).toString('latin1');
+  if (!/[^\t -~\x80-\xFF]/.test(bytes)) return bytes;
+  throw new ConnectionError(
+    'resume_refused',
+    'The last event id holds a control character, which no header can carry.',
+    'The stream starts afresh. Have the server send ids of plain text.',
+    { verdict: { kind: 'retry', resume: 'invalid' } },
+  );
 }
 
 function objectionTo(
@@ -92,65 +93,4 @@ function objectionTo(
     'Check that the url names the stream itself, and that no proxy or login page is in the way.',
     { status, verdict: { kind: 'fatal' } },
   );
-}
-
-function ended(host: string): ConnectionError {
-  return new ConnectionError('connection_closed', `${host} ended the stream.`, '');
-}
-
-/**
- * Lets an `EventSource` parse the body. It is closed before it can learn that the body has ended,
- * so it never redials and never arms its retry timer.
- */
-function read(
-  body: ReadableStreamDefaultReader<Uint8Array>,
-  { host, origin }: URL,
-  maxFrameBytes: number,
-  dial: Dial,
-): Connection {
-  const meter = new EventMeter(maxFrameBytes);
-  let paused: Promise<void> | undefined;
-  let resume = (): void => {};
-
-  async function nextChunk(): Promise<{ done: false; value: Uint8Array } | { done: true }> {
-    try {
-      await paused;
-      const chunk = meter.isOverrun ? undefined : (await body.read()).value;
-      if (chunk) {
-        dial.alive();
-        return { done: false, value: meter.pass(chunk) };
-      }
-      dial.closed(meter.isOverrun ? oversized(host, maxFrameBytes) : ended(host));
-    } catch (error) {
-      dial.closed(broken(host, error));
-    }
-    source.close();
-    return { done: true };
-  }
-
-  const response: FetchLikeResponse = {
-    url: origin,
-    status: 200,
-    redirected: false,
-    headers: { get: () => EVENT_STREAM },
-    body: { getReader: () => ({ read: nextChunk, cancel: () => body.cancel() }) },
-  };
-  const source = new EventSource(origin, { fetch: () => Promise.resolve(response) });
-  // There is no wildcard listener. Only what the server sent is a MessageEvent, whatever its name.
-  source.dispatchEvent = (event) => {
-    if (event instanceof MessageEvent) {
-      const { data, type, lastEventId } = event;
-      dial.frame(lastEventId ? { data, event: type, id: lastEventId } : { data, event: type });
-    }
-    return true;
-  };
-  dial.signal.addEventListener('abort', () => {
-    source.close();
-    body.cancel().catch(() => {});
-    resume();
-  });
-  return {
-    pause: () => void (paused = new Promise((resolve) => (resume = resolve))),
-    resume: () => resume(),
-  };
 }

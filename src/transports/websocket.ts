@@ -10,6 +10,7 @@ import { Address, addressShape, evaluate, perAttempt } from './address.ts';
 import type { AddressOptions, PerAttempt } from './address.ts';
 import { broken, MAX_FRAME_BYTES, oversized, refusal, unreachable } from './failures.ts';
 import { createRouter } from './network/routes.ts';
+import { checkProtocols, OFFER_PROTOCOL, protocolsOption, wrongProtocol } from './subprotocols.ts';
 
 /** The options of `websocket`. */
 export interface WebSocketOptions extends AddressOptions {
@@ -28,7 +29,10 @@ export interface WebSocketOptions extends AddressOptions {
 
 const websocketOptions = strictOptions({
   ...addressShape,
-  protocols: perAttempt(z.union([z.string(), z.array(z.string())]), 'a list of names').optional(),
+  protocols: perAttempt(
+    protocolsOption,
+    'a list of distinct names with no space or comma',
+  ).optional(),
   maxFrameBytes: positive.default(MAX_FRAME_BYTES),
   maxBufferedBytes: positive.default(MAX_FRAME_BYTES),
   closeCode: z
@@ -49,6 +53,12 @@ const MAX_PAYLOAD = 2 ** 31 - 1;
 /** The close code for a text frame that is not UTF-8. */
 const INVALID_TEXT = 1007;
 
+/** How servers that upgrade first refuse a subprotocol: the protocol error, and the code of graphql-ws. */
+const PROTOCOL_CLOSES = new Set([1002, 4406]);
+
+/** And how others refuse it at the upgrade. */
+const PROTOCOL_STATUSES = new Set([400, 406, 426]);
+
 /** A WebSocket client. Text frames arrive as strings, binary ones as bytes. */
 export function websocket(options: WebSocketOptions): Transport {
   const settings = parseOptions('websocket', websocketOptions, options);
@@ -61,6 +71,7 @@ export function websocket(options: WebSocketOptions): Transport {
     async connect(dial) {
       const { url, headers } = await address.resolve(dial);
       protocols = [(await evaluate(options.protocols, dial)) ?? []].flat();
+      checkProtocols(protocols);
       const way = await route(url, dial.signal);
       dial.signal.throwIfAborted();
       const socket = new (options.WebSocket ?? WebSocket)(url.href, protocols, {
@@ -71,7 +82,7 @@ export function websocket(options: WebSocketOptions): Transport {
         // Decoding finds bad text anyway, so `#read` checks only what it has to.
         skipUTF8Validation: true,
       });
-      return new SocketConnection(socket, url.host, settings, dial).open();
+      return new SocketConnection(socket, url.host, protocols, settings, dial).open();
     },
   };
 }
@@ -79,7 +90,12 @@ export function websocket(options: WebSocketOptions): Transport {
 function closed(host: string, closeCode: number, reason: string): ConnectionError {
   const why = reason ? `, ${JSON.stringify(reason)}` : '';
   const problem = `The connection to ${host} was closed (code ${closeCode}${why}).`;
-  return new ConnectionError('connection_closed', problem, '', { closeCode });
+  const remedy = PROTOCOL_CLOSES.has(closeCode) ? OFFER_PROTOCOL : '';
+  return new ConnectionError('connection_closed', problem, remedy, { closeCode });
+}
+
+function suggestingProtocol(error: ConnectionError): ConnectionError {
+  return new ConnectionError(error.code, error.message, OFFER_PROTOCOL, error);
 }
 
 class SocketConnection implements Connection {
@@ -90,7 +106,7 @@ class SocketConnection implements Connection {
   /** Fails the upgrade. Gone once the socket is open. */
   #refuse: ((error: ConnectionError) => void) | undefined;
 
-  constructor(socket: WebSocket, host: string, limits: Limits, dial: Dial) {
+  constructor(socket: WebSocket, host: string, offered: string[], limits: Limits, dial: Dial) {
     this.#socket = socket;
     this.#host = host;
     this.#limits = limits;
@@ -100,9 +116,14 @@ class SocketConnection implements Connection {
       .on('message', (data: Buffer, isBinary) => this.#read(data, isBinary))
       .on('error', (error) => this.#fail(this.#explain(error)))
       .on('close', (code, reason) => this.#fail(closed(this.#host, code, reason.toString())))
-      .on('unexpected-response', (_request, { statusCode = 0, headers }) =>
-        this.#fail(refusal(this.#host, statusCode, headers['retry-after'])),
-      );
+      .on('upgrade', ({ headers }) => {
+        const problem = wrongProtocol(host, offered, headers['sec-websocket-protocol']);
+        if (problem) this.#fail(problem);
+      })
+      .on('unexpected-response', (_request, { statusCode = 0, headers }) => {
+        const problem = refusal(host, statusCode, headers['retry-after']);
+        this.#fail(PROTOCOL_STATUSES.has(statusCode) ? suggestingProtocol(problem) : problem);
+      });
   }
 
   open(): Promise<Connection> {
@@ -136,7 +157,10 @@ class SocketConnection implements Connection {
     if (codeOf(error) === 'WS_ERR_UNSUPPORTED_MESSAGE_LENGTH') {
       return oversized(this.#host, this.#limits.maxFrameBytes);
     }
-    return this.#refuse ? unreachable(this.#host, error) : broken(this.#host, error);
+    if (!this.#refuse) return broken(this.#host, error);
+    const problem = unreachable(this.#host, error);
+    // Some servers just hang up on an upgrade that they do not like.
+    return error.message === 'socket hang up' ? suggestingProtocol(problem) : problem;
   }
 
   #fail(error: ConnectionError): void {

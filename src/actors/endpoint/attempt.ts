@@ -1,12 +1,15 @@
 import type { EndpointFact } from '../../core/connection-events.ts';
 import type { ConnectionPolicy } from '../../core/connection-policy.ts';
-import type { Connection, Dial, Frame, Link } from '../../core/transport.ts';
-import { isThenable } from '../contain.ts';
+import { memberOf } from '../../core/errors.ts';
+import type { MonotonicClock } from '../../core/monotonic.ts';
+import type { Connection, Dial, Frame, Link, Skipped } from '../../core/transport.ts';
+import { containListeners, isThenable } from '../contain.ts';
 import { complain } from './diagnostics.ts';
 import { faults } from './faults.ts';
 import type { EndpointInput } from './input.ts';
 import { LinkFace } from './link.ts';
 import { Queue } from './queue.ts';
+import { Skip } from './skip.ts';
 import type { FrameSource, ReceiveWindow } from './window.ts';
 
 /** What an attempt needs of the endpoint that made it. */
@@ -15,7 +18,9 @@ export interface AttemptOwner {
   readonly policy: ConnectionPolicy;
   readonly window: ReceiveWindow;
   readonly current: Attempt | undefined;
-  now(): number;
+  readonly clock: Pick<MonotonicClock, 'now' | 'monotonic'>;
+  /** The least wait before a retry, as the peer last named it. */
+  leastWaitMs: number;
   tell(fact: EndpointFact): void;
   /** The cursor to resume from. A promise if there is anything to wait for. */
   readCursor(signal: AbortSignal): string | undefined | Promise<string | undefined>;
@@ -63,6 +68,9 @@ export class Attempt implements FrameSource {
     this.#owner = owner;
     this.number = number;
     this.link = new LinkFace(this, this.#abort.signal);
+    containListeners(this.#abort.signal, (error) =>
+      complain(owner.input, 'an abort listener threw', error),
+    );
   }
 
   async run(): Promise<void> {
@@ -92,8 +100,11 @@ export class Attempt implements FrameSource {
       cursor: this.cursor,
       frame: (frame) => this.#read(frame),
       offer: (frame) => this.#offer(frame),
+      maySkip: this.#owner.input.skip !== undefined,
+      skip: (skipped) => this.#skip(skipped),
+      delayRetries: (waitMs) => void (this.#owner.leastWaitMs = waitMs),
       warn: (what, error) => complain(this.#owner.input, what, error),
-      now: () => this.#owner.now(),
+      now: () => this.#owner.clock.now(),
       alive: () => this.#noteTraffic(),
       closed: (reason) => this.drop(reason),
     };
@@ -130,7 +141,7 @@ export class Attempt implements FrameSource {
   async poll(): Promise<void> {
     const owner = this.#owner;
     const attempt = this.number;
-    const dueAt = owner.now() + owner.policy.polling!.minIntervalMs;
+    const dueAt = owner.clock.monotonic() + owner.policy.polling!.minIntervalMs;
     try {
       if (this.isOver) return;
       const { frames, cursor } = await this.connection!.poll!();
@@ -139,7 +150,7 @@ export class Attempt implements FrameSource {
       if (this.isOver) return;
       const isNews = frames.length > 0 && cursor !== (this.#polledTo ?? this.cursor);
       owner.window.cursor = this.#polledTo = cursor;
-      const pauseMs = isNews ? 0 : Math.max(0, dueAt - owner.now());
+      const pauseMs = isNews ? 0 : Math.max(0, dueAt - owner.clock.monotonic());
       owner.tell({ type: 'poll.accepted', attempt, pauseMs });
     } catch (error) {
       this.drop(error);
@@ -167,6 +178,7 @@ export class Attempt implements FrameSource {
   }
 
   receive(frame: Frame): unknown {
+    if (frame instanceof Skip) return this.#owner.input.skip?.(frame.skipped, this.link);
     const offer = this.#offers?.get(frame);
     if (!offer) return this.#owner.receive(frame, this.link);
     // One caller's refusal does not concern the others, so a listener stays up.
@@ -177,7 +189,9 @@ export class Attempt implements FrameSource {
     };
     try {
       const result = this.#owner.receive(frame, this.link);
-      return isThenable(result) ? result.then(() => offer.resolve(), refuse) : offer.resolve();
+      return isThenable(result)
+        ? Promise.resolve(result).then(() => offer.resolve(), refuse)
+        : offer.resolve();
     } catch (error) {
       return refuse(error);
     }
@@ -188,7 +202,7 @@ export class Attempt implements FrameSource {
     this.refused = true;
     if (!this.isOver) return this.drop(error);
     // Work that was given `link.signal` is meant to end with the link.
-    if ([error, Object(error).cause].includes(this.#abort.signal.reason)) return;
+    if ([error, memberOf(error, 'cause')].includes(this.#abort.signal.reason)) return;
     complain(this.#owner.input, 'a frame of an ended connection was refused', error);
   }
 
@@ -200,7 +214,8 @@ export class Attempt implements FrameSource {
 
   next(): Promise<Frame> {
     const taken = new Promise<Frame>((resolve, reject) => {
-      const frame = this.#held?.shift();
+      let frame: Frame | undefined;
+      while ((frame = this.#held?.shift()) instanceof Skip) this.#owner.window.push(frame, this);
       if (frame) resolve(frame);
       else if (this.isOver) reject(faults.closed());
       else (this.#takers ??= []).push({ resolve, reject });
@@ -225,7 +240,7 @@ export class Attempt implements FrameSource {
     this.isPaused = isFull;
     // The peer could not be heard while we were not listening.
     this.heard = true;
-    if (policy.dataTimeoutMs > 0) this.dataAt = this.#owner.now();
+    if (policy.dataTimeoutMs > 0) this.dataAt = this.#owner.clock.monotonic();
     try {
       if (isFull) this.connection.pause();
       else this.connection.resume?.();
@@ -254,17 +269,25 @@ export class Attempt implements FrameSource {
 
   #read(frame: Frame): void {
     if (this.isOver) return;
-    const { input, policy, window } = this.#owner;
+    const { input, policy } = this.#owner;
     this.#noteTraffic();
     try {
       if (input.intercept?.(frame, this.link) === true || this.isOver) return this.#keep(frame);
     } catch (error) {
       return this.drop(error);
     }
-    if (policy.dataTimeoutMs > 0) this.dataAt = this.#owner.now();
+    if (policy.dataTimeoutMs > 0) this.dataAt = this.#owner.clock.monotonic();
     const taker = this.isReady ? undefined : this.#takers?.shift();
     if (taker) return taker.resolve(frame);
+    this.#enqueue(frame);
+  }
 
+  #skip(skipped: Skipped): void {
+    if (!this.isOver) this.#enqueue(new Skip(skipped));
+  }
+
+  #enqueue(frame: Frame): void {
+    const { window } = this.#owner;
     if (this.#held) this.#held.push(frame, frame.data.length);
     else window.push(frame, this);
     if (this.#held || !window.isSettled) this.#keepBounds();

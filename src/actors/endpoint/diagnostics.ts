@@ -1,6 +1,6 @@
 /** What an endpoint says of itself. All of it is redacted here, on its way out. */
 import { ConnectionError, toFailure, type Verdict } from '../../core/connection-failure.ts';
-import { codeOf, messageOf } from '../../core/errors.ts';
+import { codeOf, describeError, isInstance, messageOf } from '../../core/errors.ts';
 import { guardLogger, stderrLogger, type LogFields, type LogLevel } from '../../core/logger.ts';
 import type { Fault } from '../../core/reports.ts';
 import { redact } from '../../core/secrets.ts';
@@ -23,7 +23,7 @@ export function log(input: EndpointInput, level: LogLevel, text: string, fields?
 }
 
 export function complain(input: EndpointInput, what: string, error: unknown): void {
-  log(input, 'warn', what, { error: messageOf(error) });
+  log(input, 'warn', what, { error: describeError(error) });
 }
 
 /** Anything thrown, as data. A fatal verdict may bring the words for it. */
@@ -40,7 +40,7 @@ export function describe(input: EndpointInput, reason: unknown, verdict?: Verdic
 export function toConnectionError(
   input: EndpointInput,
   reason: unknown,
-  verdict = reason instanceof ConnectionError ? reason.verdict : undefined,
+  verdict = isInstance(reason, ConnectionError) ? reason.verdict : undefined,
 ): ConnectionError {
   const { code, message } = describe(input, reason, verdict);
   const { status, closeCode, retryAfter } = toFailure(reason);

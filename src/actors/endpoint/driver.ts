@@ -3,30 +3,36 @@ import { systemClock } from '../../core/clock.ts';
 import type { EndpointContext } from '../../core/connection-context.ts';
 import type { EndpointCommand, EndpointFact } from '../../core/connection-events.ts';
 import type { ConnectionPolicy } from '../../core/connection-policy.ts';
+import type { Verdict } from '../../core/connection-failure.ts';
 import { messageOf } from '../../core/errors.ts';
+import { withMonotonic, type MonotonicClock } from '../../core/monotonic.ts';
 import type { Frame, Link } from '../../core/transport.ts';
 import { contain } from '../contain.ts';
 import { Attempt, type AttemptOwner } from './attempt.ts';
 import { complain, describe, log, toConnectionError } from './diagnostics.ts';
 import { faults } from './faults.ts';
+import { Grace } from './grace.ts';
 import type { EndpointInput } from './input.ts';
-import { chooseWaitMs, classify, type Loss } from './retry.ts';
+import { chooseWaitMs, classify, ownVerdict, type Loss } from './retry.ts';
 import { ReceiveWindow } from './window.ts';
 
 /**
- * The hands of one endpoint chart: it does what the chart's actions say, and tells the chart what
- * happened. It holds what a snapshot must not: sockets, frames, raw errors and application code.
+ * Performs the endpoint chart's actions, and tells the chart what happened.
+ * It holds what a snapshot must not: sockets, frames, raw errors and application code.
  */
 export class Driver implements AttemptOwner {
   readonly input: EndpointInput;
   readonly policy: ConnectionPolicy;
   readonly window: ReceiveWindow;
+  readonly clock: Pick<MonotonicClock, 'now' | 'monotonic'>;
+  leastWaitMs = 0;
   /** The latest attempt, even once it is over. */
   current: Attempt | undefined;
   /** Why the last attempt ended, until one opens. */
   loss: Loss | undefined;
 
   readonly #actor: AnyActorRef;
+  readonly #grace: Grace;
   #retired: Attempt | undefined;
   #pulseAt = 0;
   #forgetting: Promise<void> | undefined;
@@ -36,6 +42,8 @@ export class Driver implements AttemptOwner {
     this.#actor = actor;
     this.input = input;
     this.policy = policy;
+    this.clock = toClock(input.clock);
+    this.#grace = new Grace(policy.reconnect.graceMs);
     this.window = new ReceiveWindow(policy.inbound, this);
     // XState runs no exit action for an actor that is stopped from outside, or that crashes.
     const release = (): void => {
@@ -54,10 +62,6 @@ export class Driver implements AttemptOwner {
         log(this.input, 'error', 'the endpoint crashed', { error: messageOf(error) });
       },
     });
-  }
-
-  now(): number {
-    return (this.input.clock ?? systemClock).now();
   }
 
   tell(event: EndpointFact | EndpointCommand): void {
@@ -84,7 +88,7 @@ export class Driver implements AttemptOwner {
 
   noteSuspended(attempt: Attempt, reason: unknown): void {
     const error = describe(this.input, reason);
-    this.loss = { reason, verdict: { kind: 'retry' } };
+    this.loss = { reason, verdict: { kind: 'retry' }, hadConnected: true };
     log(this.input, 'warn', 'connected, but the peer cannot serve', { error: error.message });
     this.tell({ type: 'link.suspended', attempt: attempt.number, error });
   }
@@ -101,7 +105,8 @@ export class Driver implements AttemptOwner {
       log(this.input, 'info', feed === 'new' ? 'connected' : 'reconnected');
     }
     this.loss = undefined;
-    if (this.current) this.current.dataAt = this.now();
+    this.#grace.noteOpen();
+    if (this.current) this.current.dataAt = this.clock.monotonic();
   }
 
   readCursor(signal: AbortSignal): string | undefined | Promise<string | undefined> {
@@ -177,11 +182,11 @@ export class Driver implements AttemptOwner {
         complain(this.input, 'a frame of a draining connection was refused', reason);
       return this.tell({ type: 'link.drained' });
     }
-    const verdict = classify(this.input, reason);
+    const verdict = this.#judge(reason);
     const error = describe(this.input, reason, verdict);
     // When the first attempt is retried, no rejected start tells anyone that it failed.
     const isUnannounced = !this.loss && this.policy.reconnect.retryFirstConnect;
-    this.loss = { reason, verdict };
+    this.loss = { reason, verdict, hadConnected: attempt.connection !== undefined };
     const level = (attempt.isReady || isUnannounced) && verdict.kind !== 'ended' ? 'warn' : 'debug';
     log(this.input, level, attempt.isReady ? 'connection lost' : 'attempt failed', {
       error: error.message,
@@ -190,10 +195,19 @@ export class Driver implements AttemptOwner {
     this.tell({ type: 'link.lost', attempt: attempt.number, error, verdict: verdict.kind, resume });
   }
 
+  #judge(reason: unknown): Verdict {
+    const given = classify(this.input, reason);
+    if (given) return given;
+    const verdict = ownVerdict(reason);
+    const isDoubted =
+      verdict.kind === 'fatal' && this.#grace.covers(reason, this.clock.monotonic());
+    return isDoubted ? { kind: 'retry' } : verdict;
+  }
+
   planRetry({ retries }: EndpointContext): void {
-    const { input, policy, loss } = this;
-    const now = this.now();
-    const waitMs = chooseWaitMs(input, policy.reconnect, { loss, retries, now });
+    const { input, policy, loss, leastWaitMs } = this;
+    const now = this.clock.now();
+    const waitMs = chooseWaitMs(input, policy.reconnect, { loss, retries, now, leastWaitMs });
     log(input, 'debug', 'retrying', { retries, waitMs });
     this.tell({ type: 'retry.planned', waitMs, dueAt: now + waitMs });
   }
@@ -240,14 +254,16 @@ export class Driver implements AttemptOwner {
   }
 
   resetPulse(): void {
-    this.#pulseAt = this.now();
+    this.#pulseAt = this.clock.now();
     if (this.current) this.current.heard = false;
   }
 
   takePulse({ beat }: EndpointContext): void {
     const attempt = this.current;
     const isAlive = (): boolean => attempt !== undefined && (attempt.heard || attempt.isPaused);
-    this.#readFirstIf(!isAlive() && this.now() > this.#pulseAt + beat.nextMs, () => {
+    const sinceMs = this.clock.now() - this.#pulseAt;
+    // A step back of the wall clock could hide a stall, so it counts as one.
+    this.#readFirstIf(!isAlive() && (sinceMs > beat.nextMs || sinceMs < 0), () => {
       const alive = isAlive();
       this.resetPulse();
       this.tell({ type: 'pulse.taken', alive });
@@ -257,7 +273,7 @@ export class Driver implements AttemptOwner {
   checkData(): void {
     const attempt = this.current;
     const quietMs = (): number =>
-      attempt && !attempt.isPaused ? Math.max(0, this.now() - attempt.dataAt) : 0;
+      attempt && !attempt.isPaused ? this.clock.monotonic() - attempt.dataAt : 0;
     this.#readFirstIf(quietMs() > this.policy.dataTimeoutMs, () =>
       this.tell({ type: 'data.checked', quietMs: quietMs() }),
     );
@@ -303,6 +319,12 @@ export class Driver implements AttemptOwner {
   dropStale(): void {
     this.current?.drop(faults.stale(this.policy.dataTimeoutMs));
   }
+}
+
+function toClock(given: EndpointInput['clock'] = systemClock): Driver['clock'] {
+  if (given === systemClock) return withMonotonic(systemClock);
+  const { monotonic } = withMonotonic({ ...systemClock, now: () => given.now() });
+  return { now: () => given.now(), monotonic: given.monotonic?.bind(given) ?? monotonic };
 }
 
 function isActive(actor: AnyActorRef): boolean {

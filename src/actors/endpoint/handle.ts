@@ -6,6 +6,7 @@ import type {
   EndpointState,
   EndpointStatus,
 } from '../../core/connection-report.ts';
+import { withMonotonic } from '../../core/monotonic.ts';
 import { contain, containedView } from '../contain.ts';
 import { complain } from './diagnostics.ts';
 import type { Driver } from './driver.ts';
@@ -55,10 +56,11 @@ export abstract class EndpointHandle implements EndpointControls {
   #statuses: BehaviorSubject<EndpointStatus> | undefined;
   #reports: Subject<EndpointReport> | undefined;
 
-  constructor(input: EndpointInput, { clock = systemClock, inspect }: ActorOptions) {
+  constructor(input: EndpointInput, { clock: given = systemClock, inspect }: ActorOptions) {
+    const clock = withMonotonic(given);
     this.#status = { type: 'endpoint.state', name: input.name, state: 'idle', retries: 0 };
     const actor = createActor(endpointMachine, {
-      input: { ...input, autoStart: false },
+      input: { ...input, clock, autoStart: false },
       clock,
       inspect: inspect && ((event) => contain(() => inspect(event))),
     });

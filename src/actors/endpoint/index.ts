@@ -21,6 +21,7 @@ export type {
   Dial,
   Frame,
   Link,
+  Skipped,
   Transport,
 } from '../../core/transport.ts';
 export { createEndpoint, type Endpoint, type EndpointOptions } from './endpoint.ts';

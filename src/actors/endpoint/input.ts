@@ -23,7 +23,7 @@ export type EndpointInput = ConnectionSettings & {
   /** Default: warnings and errors on stderr. */
   logger?: Logger | undefined;
   /** Tells the time. Timers come from the actor system. Default: the system clock. */
-  clock?: Pick<Clock, 'now'> | undefined;
+  clock?: Pick<Clock, 'now' | 'monotonic'> | undefined;
   /** The source of jitter. Default `Math.random`. */
   random?: (() => number) | undefined;
   /** Aborting it stops the endpoint for good and releases its socket, even if the actor has crashed. */

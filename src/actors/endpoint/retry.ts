@@ -3,6 +3,7 @@ import { clampDelay } from '../../core/clock.ts';
 import { ConnectionError, requestedWaitMs, toFailure } from '../../core/connection-failure.ts';
 import type { Verdict } from '../../core/connection-failure.ts';
 import { isWait, retryWaitMs, type ConnectionPolicy } from '../../core/connection-policy.ts';
+import { codeOf, isInstance } from '../../core/errors.ts';
 import { complain } from './diagnostics.ts';
 import type { EndpointInput } from './input.ts';
 
@@ -10,30 +11,61 @@ import type { EndpointInput } from './input.ts';
 export interface Loss {
   readonly reason: unknown;
   readonly verdict: Verdict;
+  /** The attempt had a connection. */
+  readonly hadConnected: boolean;
 }
 
-export function classify(input: EndpointInput, reason: unknown): Verdict {
+/** So that work resumes within 5 s of the store's return. */
+const STORE_WAIT_MS = 4000;
+
+/** The application's verdict, if it gives one. */
+export function classify(input: EndpointInput, reason: unknown): Verdict | undefined {
   try {
     const answer = input.classify?.(toFailure(reason));
-    const verdict = typeof answer === 'string' ? { kind: answer } : answer;
-    if (verdict && ['retry', 'fatal', 'ended'].includes(verdict.kind)) return verdict;
-    if (verdict) throw new TypeError('Return "retry", "fatal", a verdict or undefined.');
+    if (answer) return toVerdict(typeof answer === 'string' ? { kind: answer } : answer);
   } catch (error) {
     complain(input, 'classify failed', error);
   }
-  return reason instanceof ConnectionError ? reason.verdict : { kind: 'retry' };
+  return undefined;
 }
 
-/** The verdict's own wait, or else the longer of the backoff and `Retry-After`. */
+/** A copy, since the application's object may hold anything. */
+function toVerdict({ kind, message, afterMs, resume }: Record<string, unknown>): Verdict {
+  if (kind === 'ended') return { kind };
+  if (kind === 'fatal') return { kind, message: typeof message === 'string' ? message : undefined };
+  if (kind !== 'retry') throw new TypeError('Return "retry", "fatal", a verdict or undefined.');
+  return {
+    kind,
+    afterMs: isWait(afterMs) ? afterMs : undefined,
+    resume: resume === 'refused' || resume === 'invalid' ? resume : undefined,
+  };
+}
+
+export function ownVerdict(reason: unknown): Verdict {
+  return isInstance(reason, ConnectionError) ? reason.verdict : { kind: 'retry' };
+}
+
+interface Situation {
+  loss: Loss | undefined;
+  retries: number;
+  /** Epoch milliseconds. */
+  now: number;
+  leastWaitMs: number;
+}
+
+/** The verdict's own wait, or else the longer of the backoff and what the peer asked for. */
 export function chooseWaitMs(
   input: EndpointInput,
   policy: ConnectionPolicy['reconnect'],
-  { loss, retries, now }: { loss: Loss | undefined; retries: number; now: number },
+  { loss, retries, now, leastWaitMs }: Situation,
 ): number {
-  const { reason, verdict } = loss ?? {};
+  const { reason, verdict, hadConnected } = loss ?? {};
   if (verdict?.kind === 'retry' && isWait(verdict.afterMs)) return clampDelay(verdict.afterMs);
-  const requestedMs = Math.min(requestedWaitMs(toFailure(reason), now), policy.maxRetryAfterMs);
-  return clampDelay(Math.max(backoffMs(input, policy, retries), requestedMs));
+  const waitMs = backoffMs(input, policy, retries);
+  // The cursor is read before dialling, so these retries cost the peer nothing.
+  if (!hadConnected && codeOf(reason)?.startsWith('store_')) return Math.min(waitMs, STORE_WAIT_MS);
+  const requestedMs = Math.max(requestedWaitMs(toFailure(reason), now), leastWaitMs);
+  return clampDelay(Math.max(waitMs, Math.min(requestedMs, policy.maxRetryAfterMs)));
 }
 
 function backoffMs(

@@ -19,12 +19,17 @@ interface Pending {
   later: Pending | undefined;
 }
 
+/** Where a frame leaves the cursor, if it moves it. An empty position clears it. */
+function positionOf({ id, lastEventId }: Frame): string | undefined {
+  return lastEventId ?? (id || undefined);
+}
+
 /**
  * Feeds frames to `receive` in order, a bounded number at a time. It outlives each connection, so
  * frames read before a cut are still received, ahead of those of the next connection.
  */
 export class ReceiveWindow {
-  /** The id of the latest frame that was accepted along with all before it. */
+  /** The position of the latest frame that was accepted along with all before it. */
   cursor: string | undefined;
   /** Whether frames in the window could still move the cursor. */
   hasIds = false;
@@ -51,7 +56,7 @@ export class ReceiveWindow {
   }
 
   push(frame: Frame, source: FrameSource): void {
-    if (frame.id) this.hasIds = true;
+    if (positionOf(frame) !== undefined) this.hasIds = true;
     if (this.isFull || this.queue.length > 0) this.queue.push({ frame, source }, frame.data.length);
     else this.#deliver(frame, source);
   }
@@ -75,7 +80,7 @@ export class ReceiveWindow {
     try {
       const result = source.receive(frame);
       if (isThenable(result)) this.#await(result, frame, source);
-      else this.#accept(frame.id, this.#latest);
+      else this.#accept(positionOf(frame), this.#latest);
     } catch (error) {
       source.refuse(error);
     }
@@ -83,12 +88,13 @@ export class ReceiveWindow {
 
   #await(result: PromiseLike<unknown>, frame: Frame, source: FrameSource): void {
     const size = frame.data.length;
-    const pending: Pending = { id: frame.id, earlier: this.#latest, later: undefined };
+    const pending: Pending = { id: positionOf(frame), earlier: this.#latest, later: undefined };
     if (this.#latest) this.#latest.later = pending;
     this.#latest = pending;
     this.#frames += 1;
     this.#bytes += size;
-    result.then(
+    // A foreign `then` could throw, or call back twice.
+    Promise.resolve(result).then(
       () => {
         this.#accept(pending.id, pending.earlier);
         this.#release(pending, size);
@@ -103,9 +109,9 @@ export class ReceiveWindow {
 
   /** An id waits with the unfinished frame before it, so the cursor never passes that frame. */
   #accept(id: string | undefined, earlier: Pending | undefined): void {
-    if (!id) return;
+    if (id === undefined) return;
     if (earlier) earlier.id = id;
-    else this.cursor = id;
+    else this.cursor = id || undefined;
   }
 
   #release({ earlier, later }: Pending, size: number): void {

@@ -1,5 +1,5 @@
 /** What the runtime makes of the object that an adapter's `create` returns. */
-import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
+import type { AdapterEndpoint, AdapterIngress, EndpointPlan } from '../../core/adapter.ts';
 import type { ReconnectOptions } from '../../core/connection-options.ts';
 import { toPolicy } from '../../core/connection-policy.ts';
 import { HawserError } from '../../core/errors.ts';
@@ -9,10 +9,12 @@ import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import {
   CONNECTION_SETTINGS,
   type ConnectionSettings,
+  type Link,
   type Transport,
 } from '../../core/transport.ts';
 import { checkMessageAdapter } from '../../messages/message-adapter.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
+import { toSkippedMessage } from '../../messages/stream-identity.ts';
 import { isThenable } from '../contain.ts';
 import { isGateRefusal } from './gate.ts';
 
@@ -78,19 +80,28 @@ export function toMessageAdapter(
   };
 }
 
+type Taker<T> = (item: T, link: Link) => void | Promise<unknown>;
+
 /**
  * A refused frame costs an endpoint its connection, but a retired one still needs that for its
  * running work. So a frame refused by the gate stays unaccepted, and the connection stays up.
  */
-function sparingLink(endpoint: AdapterEndpoint): ConnectionSettings['receive'] {
-  return (frame, link) => {
-    const result = endpoint.receive!(frame, link);
+function sparingLink<T>(take: Taker<T>): Taker<T> {
+  return (item, link) => {
+    const result = take(item, link);
     if (!isThenable(result)) return undefined;
     return Promise.resolve(result).catch((error: unknown) => {
       if (!isGateRefusal(error)) throw error;
       return new Promise(() => {});
     });
   };
+}
+
+/** The `skip` of an adapter that has none. The adapter's cursor passes the event with its next one. */
+export function settingAside(ingress: AdapterIngress): ConnectionSettings['skip'] {
+  return sparingLink((skipped) => {
+    return skipped.error && ingress.setAside(toSkippedMessage(skipped), skipped.error);
+  });
 }
 
 /** A `start` hook counts as part of connecting, so the endpoint chart times and retries it too. */
@@ -124,7 +135,8 @@ export function toConnectionSettings(
   return {
     ...(endpoint.transport ? {} : { heartbeat: { intervalMs: 0 } }),
     ...Object.fromEntries(given),
-    ...(endpoint.receive && { receive: sparingLink(endpoint) }),
+    ...(endpoint.receive && { receive: sparingLink(endpoint.receive.bind(endpoint)) }),
+    ...(endpoint.skip && { skip: sparingLink(endpoint.skip.bind(endpoint)) }),
     transport,
     reconnect: reconnect !== false && { ...backoff, initialIntervalMs, retryFirstConnect },
   };

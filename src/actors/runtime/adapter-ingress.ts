@@ -2,12 +2,20 @@ import type { AdapterIngress, CursorMove } from '../../core/adapter.ts';
 import type { EndpointRef, InboundMessage } from '../../core/message.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { IngressReport } from '../../core/reports.ts';
-import type { Entry } from '../../core/store.ts';
+import type { Entry, NewRow, Queue } from '../../core/store.ts';
 import type { EchoTable, OutboundIdentity } from '../../messages/echo.ts';
 import type { Environment } from '../queue/environment.ts';
-import type { Offers } from '../queue/offers.ts';
+import type { Gate } from './gate.ts';
 import type { RuntimeSettings } from './options.ts';
-import { checkMessage, checkSpelling, scoped, toMessage, toMessageRow } from './stored-message.ts';
+import {
+  checkMessage,
+  checkSpelling,
+  parseStoredMessage,
+  rowIdOf,
+  scoped,
+  toMessage,
+  toMessageRow,
+} from './stored-message.ts';
 
 interface EchoHost {
   endpoint: EndpointRef;
@@ -29,13 +37,18 @@ export function isEcho(host: EchoHost, message: InboundMessage): boolean {
 }
 
 export interface AdapterIngressHost extends EchoHost {
-  offers: Pick<Offers, 'offer' | 'cursor'>;
+  offers: Pick<Gate, 'offer' | 'noteInvalid' | 'cursor'>;
+  inbox: Pick<Queue, 'find'>;
   environment: Environment<IngressReport>;
   settings: Pick<RuntimeSettings, 'onControl' | 'isControl'>;
   now(): number;
   onFault(hook: string, error: unknown): void;
+  onGap: () => void;
   nextKey(): string;
 }
+
+/** How much of its text is kept with an event that is set aside. */
+const KEPT_CHARS = 65_536;
 
 /** Anything else would move no cursor, which shows only when a restart misses messages. */
 function isMove(move: unknown): boolean {
@@ -78,32 +91,63 @@ export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
     if (cursor) await offers.offer({ cursor });
   }
 
-  return {
-    advance,
-    async admit(message, move = {}) {
+  /** Stores the row that `toRow` makes, or else only moves the cursor, and reports the outcome. */
+  async function store(
+    message: InboundMessage,
+    move: CursorMove,
+    toRow: () => NewRow | undefined,
+  ): Promise<void> {
+    try {
+      const cursor = toCursor(move);
+      let row: NewRow | undefined;
       try {
         checkMessage(message);
         checkSpelling(message);
-        if (isEcho(host, message)) return await advance(move);
-        const row = {
-          ...toMessageRow(message, account, host.nextKey()),
-          control: isControl(message),
-        };
-        const result = await offers.offer({ row, cursor: toCursor(move) });
-        environment.report({
-          type: 'ingress.admitted',
-          id: row.id,
-          duplicate: result !== 'accepted',
-        });
+        row = toRow();
       } catch (error) {
-        environment.report({
-          type: 'ingress.refused',
-          id: String(message?.id),
-          error: environment.toFault(error),
-        });
+        offers.noteInvalid(cursor);
         throw error;
       }
+      if (!row) return await advance(move);
+      const result = await offers.offer({ row, cursor });
+      environment.report({
+        type: 'ingress.admitted',
+        id: row.id,
+        duplicate: result !== 'accepted',
+      });
+    } catch (error) {
+      environment.report({
+        type: 'ingress.refused',
+        id: String(message?.id),
+        error: environment.toFault(error),
+      });
+      throw error;
+    }
+  }
+
+  return {
+    advance,
+    admit: (message, move = {}) =>
+      store(message, move, () =>
+        isEcho(host, message)
+          ? undefined
+          : { ...toMessageRow(message, account, host.nextKey()), control: isControl(message) },
+      ),
+    async setAside(message, error, move = {}) {
+      // An invalid message must be refused before the cursor is moved.
+      checkMessage(message);
+      const { id, eventId, conversation, text } = message;
+      const kept = { id, eventId, conversation, text: text.slice(0, KEPT_CHARS) };
+      const row = toMessageRow(kept, account, host.nextKey(), environment.toFault(error).message);
+      const stored = store(kept, {}, () => row);
+      // After `admit` has refused this message, its cursor moves only by a call that has no row.
+      await Promise.all([stored, advance(move)]);
     },
+    async recall(message) {
+      const row = await host.inbox.find({ id: rowIdOf(message, account) });
+      return row && { text: row.payload && parseStoredMessage(row.payload).message.text };
+    },
+    reportGap: host.onGap,
     cursor: (cursorKey = '') => offers.cursor(scoped(account, cursorKey)),
     scopeTo(name) {
       account = name;

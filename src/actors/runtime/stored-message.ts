@@ -13,6 +13,8 @@ export interface StoredMessage {
   /** Random, and stored with the first copy. The ids of the turn's sends grow from it. */
   key: string;
   message: InboundMessage;
+  /** Why the adapter set it aside. */
+  refusal?: string | undefined;
 }
 
 export function checkMessage(message: InboundMessage): void {
@@ -48,7 +50,7 @@ const MESSAGE_KEYS = Object.keys({
 } satisfies Record<keyof InboundMessage, true>);
 const CONVERSATION_KEYS = ['id', 'kind', 'threadId', 'parent', 'endpoint'];
 
-/** A slip would drop an edit as a duplicate, or merge two threads. What is already stored is not asked. */
+/** A misspelt key would drop an edit as a duplicate, or merge two threads. What is already stored is not asked. */
 export function checkSpelling(message: InboundMessage): void {
   refuseMisspelling('ingress.admit', message, MESSAGE_KEYS);
   refuseMisspelling('ingress.admit: conversation', message.conversation, CONVERSATION_KEYS);
@@ -59,21 +61,32 @@ export function scoped(account: string | undefined, name: string): string {
   return account === undefined ? name : `${escapePart(account)}::${name}`;
 }
 
+export function rowIdOf(message: InboundMessage, account: string | undefined): string {
+  const { eventId, conversation, id } = message;
+  return scoped(account, eventId ?? `${laneOf(conversation)}/${escapePart(id)}`);
+}
+
 export function toMessageRow(
   message: InboundMessage,
   account: string | undefined,
   key: string,
+  refusal?: string,
 ): NewRow {
-  const lane = laneOf(message.conversation);
-  const identity = message.eventId ?? `${lane}/${escapePart(message.id)}`;
   return toNewRow(
-    scoped(account, identity),
-    { v: VERSION, key, message } satisfies StoredMessage,
-    lane,
+    rowIdOf(message, account),
+    { v: VERSION, key, message, refusal } satisfies StoredMessage,
+    laneOf(message.conversation),
   );
 }
 
+/** Throws `unreadable_event`, which no retry mends, for an event that no handler may see. */
 export function readStoredMessage({ payload }: Pick<Claim, 'payload'>): StoredMessage {
+  const stored = parseStoredMessage(payload);
+  if (stored.refusal === undefined) return stored;
+  throw new HawserError('unreadable_event', stored.refusal, 'A retry cannot help: discard it.');
+}
+
+export function parseStoredMessage(payload: string): StoredMessage {
   try {
     const stored = JSON.parse(payload) as StoredMessage;
     if (stored.v !== VERSION) throw new TypeError('unknown version');

@@ -1,19 +1,23 @@
 import { z } from 'zod';
 import type { HeartbeatOptions } from '../../core/connection-options.ts';
+import { networkShape, type NetworkOptions } from '../../core/network.ts';
 import { strictOptions } from '../../core/options.ts';
 import { headersOption } from '../../messages/headers-option.ts';
+import { protocolsOption } from '../../transports/subprotocols.ts';
 
 const dottedPath = z.string().regex(/^[^.]+(\.[^.]+)*$/, 'must be a dotted path, such as data.id');
 
 /** The options of `feed`. */
-export interface FeedConfig {
+export interface FeedConfig extends NetworkOptions {
   /** `ws://` or `wss://` for a WebSocket; `http://` or `https://` for SSE. */
   url: string;
   /** Sent with each connection. Default: none. */
   headers?: Record<string, string> | undefined;
+  /** WebSocket subprotocols to offer, such as `graphql-transport-ws`. Default: none. */
+  protocols?: string | readonly string[] | undefined;
   /** Frames to send on each connection. Text goes as it is, anything else as JSON. Default: none. */
   send?: readonly (string | object)[] | undefined;
-  /** A dotted path to a JSON frame's identity, such as `data.id`. Default: an SSE event's id. */
+  /** A dotted path to a JSON frame's identity, such as `data.id`. Default: an SSE event's id and content. */
   id?: string | undefined;
   /** A dotted path to a JSON frame's conversation. Default: one for all. */
   lane?: string | undefined;
@@ -34,6 +38,8 @@ export const feedConfig = strictOptions({
     })
     .describe('ws:// or wss:// for a WebSocket; http:// or https:// for SSE.'),
   headers: headersOption.default({}).describe('Sent with each connection.'),
+  protocols: protocolsOption.optional().describe('WebSocket subprotocols to offer.'),
+  ...networkShape,
   send: z
     .array(z.union([z.string(), z.looseObject({}), z.array(z.unknown())]), {
       error: 'must be a list of frames',
@@ -42,7 +48,7 @@ export const feedConfig = strictOptions({
     .describe('Frames to send on each connection. Text goes as it is, anything else as JSON.'),
   id: dottedPath
     .optional()
-    .describe("Where a JSON frame holds its identity. Default: an SSE event's id."),
+    .describe("Where a JSON frame holds its identity. Default: an SSE event's id and content."),
   lane: dottedPath.optional().describe('Where a JSON frame names its conversation.'),
   maxFrameBytes: z.int().positive().optional().describe('The largest frame. Default 16 MiB.'),
   dataTimeoutMs: z
@@ -62,10 +68,15 @@ export const feedConfig = strictOptions({
       .optional()
       .describe('Silent checks to bear. 0 is no limit.'),
   }).optional(),
-}).refine(({ url, send }) => send.length === 0 || isWebSocket(url), {
-  path: ['send'],
-  error: 'needs a WebSocket, since SSE only receives. Remove it, or use a ws:// address.',
-});
+})
+  .refine(({ url, send }) => send.length === 0 || isWebSocket(url), {
+    path: ['send'],
+    error: 'needs a WebSocket, since SSE only receives. Remove it, or use a ws:// address.',
+  })
+  .refine(({ url, protocols }) => protocols === undefined || isWebSocket(url), {
+    path: ['protocols'],
+    error: 'needs a WebSocket, since SSE has no subprotocols. Remove it, or use a ws:// address.',
+  });
 
 export type FeedSettings = z.output<typeof feedConfig>;
 

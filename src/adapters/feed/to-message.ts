@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import { randomUUID } from 'node:crypto';
 import type { Logger } from '../../core/logger.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
 import { readFields, watchPath } from '../../messages/fields.ts';
+import { identify, ONE_CONVERSATION } from '../../messages/stream-identity.ts';
 import type { FeedSettings } from './config.ts';
 
 /** Greetings and acknowledgements lack the fields, so a path is doubted only after this many frames. */
@@ -19,10 +19,11 @@ export interface FeedEvent {
   readonly encoding?: 'base64';
 }
 
+/** A frame whose fields cannot be read comes with the `error`. */
 export function createReader(
   config: FeedSettings,
   logger: Logger,
-): (frame: Frame) => InboundMessage {
+): (frame: Frame) => { message: InboundMessage; error: unknown } {
   const watch = (option: 'id' | 'lane', effect: string): ReturnType<typeof watchPath> =>
     watchPath(config[option], FRAMES_OF_GRACE, () =>
       logger.warn(
@@ -36,16 +37,20 @@ export function createReader(
   return ({ data, event, id: eventId }) => {
     const encoding = typeof data === 'string' || isUtf8(data) ? undefined : 'base64';
     const text = typeof data === 'string' ? data : Buffer.from(data).toString(encoding);
-    const [id, lane] = readFields(text, [config.id, config.lane]);
-    noteId(id);
-    noteLane(lane);
+    let id, lane, error;
+    try {
+      [id, lane] = readFields(text, [config.id, config.lane]);
+      noteId(id);
+      noteLane(lane);
+    } catch (tooComplex) {
+      error = tooComplex;
+    }
+    lane ??= ONE_CONVERSATION;
     const raw: FeedEvent = { event, id: eventId, encoding };
-    // A frame that has no identity is never taken for a duplicate.
-    return {
-      id: id ?? (eventId || randomUUID()),
-      conversation: { id: lane ?? 'default' },
-      text,
-      raw,
-    };
+    const identity =
+      id === undefined
+        ? identify(eventId, lane, event ?? '', text)
+        : { id, conversation: { id: lane } };
+    return { message: { ...identity, text, raw }, error };
   };
 }

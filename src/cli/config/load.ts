@@ -4,6 +4,7 @@ import type { AdapterInstance } from '../../core/adapter.ts';
 import { ConfigError } from '../../core/config-error.ts';
 import type { ConfigIssue, ConfigPath } from '../../core/config-error.ts';
 import { silentLogger } from '../../core/logger.ts';
+import { isPemPath } from '../../core/network.ts';
 import { isPlainObject } from '../../core/plain-object.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { substituteEnv } from '../../core/substitute-env.ts';
@@ -46,6 +47,18 @@ function checkSettings(data: unknown): Settings {
   throw new ConfigError('config', issues);
 }
 
+/** Starts the relative paths of certificates and keys at the config file, in place. */
+function locatePems(options: unknown, folder: string): void {
+  if (!isPlainObject(options)) return;
+  const { tls, https, webhook, endpoints } = options;
+  for (const pems of [tls, https].filter(isPlainObject)) {
+    for (const [name, value] of Object.entries(pems)) {
+      if (isPemPath(value) && value.trim()) pems[name] = resolve(folder, value);
+    }
+  }
+  for (const inner of [webhook, endpoints].flat()) locatePems(inner, folder);
+}
+
 async function configure(
   name: string,
   section: unknown,
@@ -55,6 +68,7 @@ async function configure(
   if (section && !isPlainObject(section)) throw fault([], 'must be a mapping of options');
   const { module, ...config } = Object(section);
   const definition = await findAdapter(name, module, folder);
+  if (module === undefined) locatePems(config, folder);
   return checkRereading(config, written, async () => {
     const instance = definition(config as never);
     await instance.plan(silentLogger);

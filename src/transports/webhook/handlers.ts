@@ -7,16 +7,19 @@ function headersOf({ status }: WebhookRefusal): Record<string, string> {
     'content-type': 'text/plain; charset=utf-8',
     'x-content-type-options': 'nosniff',
     ...(status === 405 && { allow: 'POST' }),
+    ...(status === 415 && { 'accept-encoding': 'gzip, deflate, br' }),
     ...(status === 503 && { 'retry-after': '5' }),
   };
 }
 
-function bodyOf(request: IncomingMessage & { body?: unknown }): Incoming['body'] {
-  // What express.raw() leaves is still the bytes that were signed.
-  if (request.body instanceof Uint8Array) return [request.body];
-  if (request.readableDidRead) return undefined;
+function bodyOf(
+  request: IncomingMessage & { body?: unknown },
+): Pick<Incoming, 'body' | 'isDecoded'> {
+  // What express.raw() leaves is still the bytes that were signed. It inflates them itself.
+  if (request.body instanceof Uint8Array) return { body: [request.body], isDecoded: true };
+  if (request.readableDidRead) return { body: undefined };
   // Destroying the request would take the socket, and the answer, with it.
-  return request.iterator({ destroyOnReturn: false });
+  return { body: request.iterator({ destroyOnReturn: false }) };
 }
 
 export async function answerNode(
@@ -29,7 +32,7 @@ export async function answerNode(
     // HTTP/2 has pseudo-headers, which Headers refuses.
     if (!name.startsWith(':')) headers.set(name, String(value));
   }
-  const refusal = await receive({ method: request.method ?? '', headers, body: bodyOf(request) });
+  const refusal = await receive({ method: request.method ?? '', headers, ...bodyOf(request) });
   // A framework's own deadline may have answered meanwhile.
   if (response.headersSent) return;
   if (!refusal) return void response.writeHead(204).end();

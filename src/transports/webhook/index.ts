@@ -14,7 +14,7 @@ import { STANDARD_SECRET, type SignatureOptions } from './signatures.ts';
 export interface WebhookOptions extends PlaceOptions {
   /** A signature scheme, or a check of your own. `false` accepts anyone. */
   verify: SignatureOptions | WebhookVerifier | false;
-  /** A larger body is answered 413. Default 1 MiB. */
+  /** A body that is larger, as sent or once decoded, is answered 413. Default 1 MiB. */
   maxBodyBytes?: number | undefined;
   /** Beyond this many bytes in unanswered requests, the next is answered 503. Default 64 MiB. */
   maxPendingBytes?: number | undefined;
@@ -46,7 +46,7 @@ function toVerifier(verify: WebhookOptions['verify']): WebhookVerifier {
 /** Receives POSTs. Each is a frame, and is answered 204 only once `receive` has accepted it. */
 export function webhook(options: WebhookOptions): Transport {
   const parsed = parseOptions('webhook', webhookOptions, options);
-  const { mount, port, host = '127.0.0.1', path = '/' } = parsed;
+  const { mount, port, host = '127.0.0.1', path = '/', https } = parsed;
   const settings = { ...parsed, verify: toVerifier(parsed.verify) };
   const secrets = createSecrets();
   secrets.learn(parsed.verify);
@@ -57,7 +57,7 @@ export function webhook(options: WebhookOptions): Transport {
       dial.signal.throwIfAborted();
       const { receiver, connection } = createReceiver(settings, dial);
       if (mount) attach(mount, receiver, dial.signal);
-      else await listen({ host, port: port!, path }, receiver, dial.signal);
+      else await listen({ host, port: port!, path, https }, receiver, dial.signal);
       return connection;
     },
   };

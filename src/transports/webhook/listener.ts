@@ -1,8 +1,11 @@
 /** The HTTP servers of webhooks that listen by themselves. Those on one port share a server. */
 import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
+import { createServer, type RequestListener, type Server } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
+import { isDeepStrictEqual } from 'node:util';
 import { ConnectionError } from '../../core/connection-failure.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
+import { readPems, type TlsOptions } from '../../core/network.ts';
 import { answerNode } from './handlers.ts';
 import { WebhookRefusal, type Receiver } from './request.ts';
 
@@ -13,10 +16,12 @@ export interface Place {
   host: string;
   port: number;
   path: string;
+  https: TlsOptions | undefined;
 }
 
 interface Listener {
   readonly server: Server;
+  readonly https: TlsOptions | undefined;
   readonly routes: Map<string, Receiver>;
   readonly listening: Promise<unknown>;
   readonly answers: Set<Promise<unknown>>;
@@ -31,22 +36,45 @@ function routeOf(target: string): string {
   return target.split('?')[0]!.replace(/\/$/, '');
 }
 
-function open({ host, port }: Place): Listener {
+function serve(https: TlsOptions | undefined, listener: RequestListener): Server {
+  const limits = {
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    connectionsCheckingInterval: REQUEST_TIMEOUT_MS / 6,
+  };
+  if (!https) return createServer(limits, listener);
+  let pems = readPems(https);
+  const options = { ...limits, ...pems, requestCert: pems.ca !== undefined };
+  const server = createSecureServer({ ...options, handshakeTimeout: REQUEST_TIMEOUT_MS }, listener);
+  return server.prependListener('connection', () => {
+    try {
+      const renewed = readPems(https);
+      if (!isDeepStrictEqual(renewed, pems)) server.setSecureContext(renewed);
+      pems = renewed;
+    } catch {
+      // A renewal replaces one file after the other. The old pair serves until the new one matches.
+    }
+  });
+}
+
+function open({ host, port, https }: Place): Listener {
   const routes = new Map<string, Receiver>();
   const answers = new Set<Promise<unknown>>();
-  const server = createServer(
-    { requestTimeout: REQUEST_TIMEOUT_MS, connectionsCheckingInterval: REQUEST_TIMEOUT_MS / 6 },
-    (request, response) => {
-      const receiver = routes.get(routeOf(request.url ?? '')) ?? nowhere;
-      const answer: Promise<unknown> = answerNode(receiver, request, response)
-        .catch(() => response.destroy())
-        .finally(() => answers.delete(answer));
-      answers.add(answer);
-    },
-  );
+  const server = serve(https, (request, response) => {
+    const receiver = routes.get(routeOf(request.url ?? '')) ?? nowhere;
+    const answer: Promise<unknown> = answerNode(receiver, request, response)
+      .catch(() => response.destroy())
+      .finally(() => answers.delete(answer));
+    answers.add(answer);
+  });
   // A failed accept, as when descriptors run out, costs one caller and leaves the server listening.
   server.on('error', () => {});
-  return { server, routes, answers, listening: once(server.listen(port, host), 'listening') };
+  return {
+    server,
+    https,
+    routes,
+    answers,
+    listening: once(server.listen(port, host), 'listening'),
+  };
 }
 
 /** Frees the port at once. Callers that were waiting get their 503 before they are cut off. */
@@ -76,6 +104,13 @@ export async function listen(place: Place, receiver: Receiver, signal: AbortSign
       'address_in_use',
       `Another endpoint already listens at this path of ${address}.`,
       'Give each endpoint a path of its own.',
+    );
+  }
+  if (!isDeepStrictEqual(listener.https, place.https)) {
+    throw new ConnectionError(
+      'address_in_use',
+      `Another endpoint listens on ${address} with other "https" settings.`,
+      'Give both the same settings, or each a port of its own.',
     );
   }
   listeners.set(address, listener);

@@ -1,5 +1,6 @@
 /** The options that say where a webhook is served, for the transport and for adapters' configs. */
 import { z } from 'zod';
+import { tlsOption, type TlsOptions } from '../../core/network.ts';
 import { isMount, type WebhookMount } from './mount.ts';
 
 /** Where a webhook is served. */
@@ -10,6 +11,8 @@ export interface PlaceOptions {
   host?: string | undefined;
   /** With `port`, the path to serve. Default `/`. Webhooks can share a port by their paths. */
   path?: string | undefined;
+  /** With `port`, serves HTTPS with `cert` and `key`. With `ca` too, callers need a certificate from it. */
+  https?: TlsOptions | undefined;
   /** From `createWebhookMount`: your own server passes the requests in. */
   mount?: WebhookMount | undefined;
 }
@@ -27,12 +30,16 @@ export const placeShape = {
     .regex(/^\/[^\s?#]*$/, 'must begin with "/", and have no spaces or query')
     .optional()
     .describe('The path to serve. Default "/". Endpoints can share a port by their paths.'),
+  https: tlsOption
+    .refine(({ cert }) => cert !== undefined, 'needs the server\'s "cert" and "key"')
+    .optional()
+    .describe('Serves HTTPS. With "ca", callers need a certificate from that authority.'),
   mount: z.custom<WebhookMount>(isMount, 'must come from createWebhookMount()').optional(),
 };
 
 export const ONE_PLACE =
-  'give either "port", to listen, or "mount", to be served by your own server';
+  'give either "port", to listen, or "mount", to be served by your own server with its own TLS';
 
-export function hasOnePlace({ port, mount }: { port?: number; mount?: unknown }): boolean {
-  return (port === undefined) !== (mount === undefined);
+export function hasOnePlace({ port, mount, https }: PlaceOptions): boolean {
+  return mount === undefined ? port !== undefined : port === undefined && !https;
 }

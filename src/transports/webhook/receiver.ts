@@ -1,7 +1,9 @@
 /** What happens to one request: limits, then the signature, then the commit, and only then a 2xx. */
 import { isUtf8 } from 'node:buffer';
+import { isInstance } from '../../core/errors.ts';
 import { readBytes } from '../../core/read-bytes.ts';
 import type { Connection, Dial } from '../../core/transport.ts';
+import { decodersOf, unknownEncoding, type Chunks } from '../network/content-encoding.ts';
 import { unavailable, WebhookRefusal } from './request.ts';
 import type { Incoming, Receiver, WebhookVerifier } from './request.ts';
 
@@ -14,6 +16,16 @@ export interface ReceiverSettings {
 function tooLarge(maxBodyBytes: number): WebhookRefusal {
   const problem = `The body has more than ${maxBodyBytes} bytes.`;
   return new WebhookRefusal('body_too_large', problem, 'Send less, or raise maxBodyBytes.', 413);
+}
+
+function unsupported(encoding: string): WebhookRefusal {
+  const problem = `The Content-Encoding ${encoding} cannot be decoded.`;
+  return new WebhookRefusal('unsupported_encoding', problem, 'Use gzip, deflate, br or none.', 415);
+}
+
+function corrupt(): WebhookRefusal {
+  const problem = 'The body is not in the Content-Encoding that it names.';
+  return new WebhookRefusal('unreadable_body', problem, 'Correct the header, or the body.', 400);
 }
 
 function alreadyRead(): WebhookRefusal {
@@ -57,15 +69,25 @@ export function createReceiver(
     return refusal;
   }
 
-  async function take({ method, headers, body }: Incoming): Promise<WebhookRefusal | undefined> {
+  async function identify(body: Uint8Array, headers: Headers): Promise<unknown> {
+    const identity: unknown = await verify({ body, headers, now: dial.now() });
+    // A verifier that was written as a predicate must not let everything in.
+    if (identity === false) throw notVerified();
+    return identity;
+  }
+
+  async function take(incoming: Incoming): Promise<WebhookRefusal | undefined> {
+    const { method, headers, body, isDecoded } = incoming;
     if (method !== 'POST') {
       return new WebhookRefusal('wrong_method', 'This is a webhook.', 'Send a POST.', 405);
     }
     if (!body) return refuse(alreadyRead());
     if (Number(headers.get('content-length')) > maxBodyBytes) return refuse(tooLarge(maxBodyBytes));
+    const encoding = isDecoded ? undefined : unknownEncoding(headers);
+    if (encoding) return refuse(unsupported(encoding));
 
     let held = 0;
-    async function* metered(chunks: NonNullable<Incoming['body']>): AsyncIterable<Uint8Array> {
+    async function* metered(chunks: Chunks): AsyncIterable<Uint8Array> {
       for await (const chunk of chunks) {
         held += chunk.length;
         pendingBytes += chunk.length;
@@ -76,14 +98,27 @@ export function createReceiver(
       }
     }
 
+    async function read(chunks: Chunks): Promise<Buffer> {
+      const bytes = await readBytes(metered(chunks), maxBodyBytes);
+      if (!bytes) throw tooLarge(maxBodyBytes);
+      return bytes;
+    }
+
     let failure = (): WebhookRefusal => unavailable('The body did not arrive whole.');
     try {
-      const bytes = await readBytes(metered(body), maxBodyBytes);
-      if (!bytes) throw tooLarge(maxBodyBytes);
+      const sent = await read(body);
+      failure = corrupt;
+      let bytes = sent;
+      // The limit holds for each layer, since an inner one may be vast and decode to little.
+      for (const decode of isDecoded ? [] : decodersOf(headers))
+        bytes = await read(decode([bytes]));
       failure = notVerified;
-      const identity: unknown = await verify({ body: bytes, headers, now: dial.now() });
-      // A verifier that was written as a predicate must not let everything in.
-      if (identity === false) throw notVerified();
+      // Some senders sign before they compress, and some after.
+      const identity = await identify(bytes, headers).catch((error: unknown) =>
+        bytes === sent
+          ? Promise.reject(error)
+          : identify(sent, headers).catch(() => Promise.reject(error)),
+      );
       failure = () => unavailable('The request could not be stored.');
       if (isPaused) throw unavailable('The endpoint is busy.');
       const { id, event } = Object(identity);
@@ -92,7 +127,7 @@ export function createReceiver(
       return undefined;
     } catch (error) {
       // Only a refusal is written for the caller's eyes.
-      return error instanceof WebhookRefusal ? refuse(error) : refuse(failure(), error);
+      return isInstance(error, WebhookRefusal) ? refuse(error) : refuse(failure(), error);
     } finally {
       pendingBytes -= held;
     }

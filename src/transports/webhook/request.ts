@@ -1,7 +1,8 @@
 import { HawserError } from '../../core/errors.ts';
 import type { Frame } from '../../core/transport.ts';
+import type { Chunks } from '../network/content-encoding.ts';
 
-/** A request as it arrived. Nothing in it has been parsed, and nothing can be trusted yet. */
+/** A request with its `Content-Encoding` undone. Nothing in it has been parsed, and nothing can be trusted yet. */
 export interface WebhookRequest {
   readonly body: Uint8Array;
   readonly headers: Headers;
@@ -32,7 +33,9 @@ export interface Incoming {
   readonly method: string;
   readonly headers: Headers;
   /** `undefined` if other code has consumed it. */
-  readonly body: AsyncIterable<Uint8Array> | Iterable<Uint8Array> | undefined;
+  readonly body: Chunks | undefined;
+  /** A body parser has undone the `Content-Encoding`, and left the header. */
+  readonly isDecoded?: boolean;
 }
 
 /** Resolves once the request is accepted, and otherwise to its refusal. It never rejects. */

@@ -1,0 +1,100 @@
+/** Turns the body of an event stream into frames, as the HTML standard says. */
+import { EventSource, type FetchLikeResponse } from 'eventsource';
+import { ConnectionError } from '../core/connection-failure.ts';
+import type { Connection, Dial } from '../core/transport.ts';
+import { broken, oversized } from './failures.ts';
+import { EventMeter, type Block } from './sse-meter.ts';
+
+export const EVENT_STREAM = 'text/event-stream';
+
+/** How far past the limit an event is read in search of its end. One that has none must not read as healthy. */
+const MAX_SKIPPED_BYTES = 1024 * 1024 * 1024;
+
+export function ended(host: string): ConnectionError {
+  return new ConnectionError('connection_closed', `${host} ended the stream.`, '');
+}
+
+/**
+ * Lets an `EventSource` parse the body. It is closed before it can learn that the body has ended,
+ * so it never redials and never arms its retry timer.
+ */
+export function readEvents(
+  body: ReadableStreamDefaultReader<Uint8Array>,
+  { host, origin }: URL,
+  maxFrameBytes: number,
+  dial: Dial,
+): Connection {
+  const giveUpBytes = maxFrameBytes + (dial.maySkip ? MAX_SKIPPED_BYTES : 0);
+  const meter = new EventMeter(maxFrameBytes, giveUpBytes);
+  let lastEventId = dial.cursor;
+  /** The blocks of the chunk that the parser has, and how many of them are dealt with. */
+  let blocks: readonly Block[] = [];
+  let done = 0;
+  let paused: Promise<void> | undefined;
+  let resume = (): void => {};
+
+  function finish(block: Block, parsed?: { data: string; type: string }): void {
+    const { id, oversizedBytes } = block;
+    const hasMoved = id !== undefined && id !== lastEventId;
+    lastEventId = id ?? lastEventId;
+    if (oversizedBytes !== undefined) {
+      const error = oversized(host, maxFrameBytes, oversizedBytes);
+      dial.skip({ id: id || undefined, lastEventId, error });
+    } else if (parsed) {
+      const { data, type: event } = parsed;
+      if (id) dial.frame({ data, event, id, lastEventId });
+      else dial.frame(lastEventId === undefined ? { data, event } : { data, event, lastEventId });
+    } else if (hasMoved) dial.skip({ lastEventId });
+  }
+
+  /** Deals with blocks in order, up to the next one for which the parser has an event. */
+  function finishUndispatched(): void {
+    while (blocks[done]?.isDispatched === false) finish(blocks[done++]!);
+  }
+
+  async function nextChunk(): Promise<{ done: false; value: Uint8Array } | { done: true }> {
+    try {
+      finishUndispatched();
+      await paused;
+      const chunk = meter.isOverrun ? undefined : (await body.read()).value;
+      if (chunk) {
+        dial.alive();
+        const metered = meter.pass(chunk);
+        [blocks, done] = [metered.blocks, 0];
+        if (metered.retryMs !== undefined) dial.delayRetries(metered.retryMs);
+        return { done: false, value: metered.bytes };
+      }
+      dial.closed(meter.isOverrun ? oversized(host, maxFrameBytes) : ended(host));
+    } catch (error) {
+      dial.closed(broken(host, error));
+    }
+    source.close();
+    return { done: true };
+  }
+
+  const response: FetchLikeResponse = {
+    url: origin,
+    status: 200,
+    redirected: false,
+    headers: { get: () => EVENT_STREAM },
+    body: { getReader: () => ({ read: nextChunk, cancel: () => body.cancel() }) },
+  };
+  const source = new EventSource(origin, { fetch: () => Promise.resolve(response) });
+  // There is no wildcard listener. Only what the server sent is a MessageEvent, whatever its name.
+  source.dispatchEvent = (event) => {
+    if (event instanceof MessageEvent) {
+      finishUndispatched();
+      finish(blocks[done++]!, event);
+    }
+    return true;
+  };
+  dial.signal.addEventListener('abort', () => {
+    source.close();
+    body.cancel().catch(() => {});
+    resume();
+  });
+  return {
+    pause: () => void (paused = new Promise((resolve) => (resume = resolve))),
+    resume: () => resume(),
+  };
+}
