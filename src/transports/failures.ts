@@ -8,6 +8,9 @@ import { unknownEncoding } from './network/content-encoding.ts';
 /** 16 MiB. */
 export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 
+/** The cause given for a connection that was given up. */
+export const OVERDUE = 'no answer in time';
+
 function isPassing(status: number): boolean {
   return status >= 500 || status === 408 || status === 425 || status === 429;
 }
@@ -96,7 +99,7 @@ export function proxyUnreachable(proxy: string, error: unknown): ConnectionError
 /** It has no `status`, which an adapter would take for its platform's. */
 export function proxyRefusal(proxy: string, target: string, status: number): ConnectionError {
   const remedy =
-    status === 407
+    status === 407 || status === 401
       ? "Check the user and password in the proxy's address."
       : isPassing(status)
         ? 'Check that the proxy can reach it, and that the server is running.'

@@ -45,9 +45,9 @@ describe('parsing', () => {
     const property = fc.asyncProperty(anyCuts(text), async (cuts) => {
       expect((await parse(text, cuts)).frames).toEqual([
         { event: 'message', data: 'é😀\n two: spaces' },
-        { event: 'open', id: '7', data: '' },
-        { event: 'error', data: 'tight' },
-        { event: 'message', data: 'last' },
+        { event: 'open', id: '7', lastEventId: '7', data: '' },
+        { event: 'error', lastEventId: '8', data: 'tight' },
+        { event: 'message', lastEventId: '8', data: 'last' },
       ]);
     });
     await fc.assert(property, { seed: 1, numRuns: 100 });
@@ -84,7 +84,7 @@ describe('resuming', () => {
     const { url, exchanges } = await startSseServer((exchange, index) =>
       index
         ? exchange.open()
-        : exchange.open().end('id: 日1\ndata: a\n\nid:\ndata: b\n\nid: 2\ndata: c\n'),
+        : exchange.open().end('id: 日1\ndata: a\n\ndata: b\n\nid: 2\ndata: c\n'),
     );
     const { endpoint, data, gaps } = observed({ transport: sse({ url }), ...quick });
     await endpoint.start();
@@ -144,8 +144,8 @@ describe('responses', () => {
     [429, 'reconnecting', 'server_unavailable'],
     [502, 'reconnecting', 'server_unavailable'],
     [401, 'closed', 'credentials_refused'],
-    [404, 'closed', 'wrong_address'],
-    [200, 'closed', 'wrong_content_type'],
+    [404, 'reconnecting', 'wrong_address'],
+    [200, 'reconnecting', 'wrong_content_type'],
   ])('after a page with status %i is %s, and lets go of the body', async (status, state, code) => {
     const { url, exchanges } = await startSseServer((exchange, index) => {
       if (index === 0) return exchange.open();

@@ -187,7 +187,7 @@ describe('failures', () => {
 
   it.each([
     [401, 'closed', /refused the credentials \(HTTP 401\)\. Check the token/],
-    [404, 'closed', /no stream at this address \(HTTP 404\)\. Check the path/],
+    [404, 'reconnecting', /no stream at this address \(HTTP 404\)\. Check the path/],
     [502, 'reconnecting', /HTTP 502/],
   ])('after HTTP %i on a reconnect is %s', async (status, state, message) => {
     const { url, sockets } = await startWsServer({

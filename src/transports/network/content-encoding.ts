@@ -1,6 +1,7 @@
 /** Undoes the `Content-Encoding` of an HTTP body, a chunk at a time. */
 import { pipeline, type Transform } from 'node:stream';
 import zlib from 'node:zlib';
+import { messageOf } from '../../core/errors.ts';
 
 export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 type Decoder = (chunks: Chunks) => AsyncIterable<Uint8Array>;
@@ -38,11 +39,11 @@ export function decodersOf(headers: Headers): Decoder[] {
   if (unknownEncoding(headers)) return [];
   return codingsOf(headers)
     .reverse()
-    .map((coding) => (chunks) => inflate(chunks, INFLATERS.get(coding)!));
+    .map((coding) => (chunks) => inflate(chunks, coding));
 }
 
 /** Inflates no faster than it is read. If the source fails, what came before is still given. */
-async function* inflate(chunks: Chunks, create: Inflater): AsyncIterable<Uint8Array> {
+async function* inflate(chunks: Chunks, coding: string): AsyncIterable<Uint8Array> {
   let failure: unknown;
   const source = (async function* () {
     try {
@@ -53,13 +54,15 @@ async function* inflate(chunks: Chunks, create: Inflater): AsyncIterable<Uint8Ar
   })();
   const { value: first } = await source.next();
   if (first) {
-    const inflater = create(first[0]!);
+    const inflater = INFLATERS.get(coding)!(first[0]!);
     inflater.write(first);
     pipeline(source, inflater, () => {});
     try {
       yield* inflater;
     } catch (error) {
-      failure ??= error;
+      failure ??= new Error(
+        `the body is not in its Content-Encoding "${coding}" (${messageOf(error)})`,
+      );
       // A stream's iterator drops what is buffered when the stream fails.
       if (inflater.readableLength > 0) yield inflater.read(inflater.readableLength);
     }

@@ -1,7 +1,8 @@
 /** The `fetch` with which adapters call their platforms. */
+import { ConnectionError } from '../../core/connection-failure.ts';
 import { PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 import type { NetworkOptions } from '../../core/network.ts';
-import { isTlsRefusal, undecodable, unreachable } from '../failures.ts';
+import { isTlsRefusal, OVERDUE, undecodable, unreachable } from '../failures.ts';
 import { request } from './request.ts';
 import { createRouter, type Router } from './routes.ts';
 
@@ -53,7 +54,7 @@ async function call(route: Router, url: URL, init: RequestInit): Promise<Respons
   } catch (error) {
     init.signal?.throwIfAborted();
     if (mayHaveLeft && !isTlsRefusal(error)) throw error;
-    const cause = signal.aborted ? `no connection within ${CONNECT_TIMEOUT_MS} ms` : error;
+    const cause = signal.aborted && !(error instanceof ConnectionError) ? OVERDUE : error;
     throw new PlatformMessageNotDispatchedError(unreachable(url.host, cause).message);
   }
 }

@@ -5,7 +5,7 @@ import { unescape } from 'node:querystring';
 import { rootCertificates } from 'node:tls';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { readPems, type TlsOptions } from '../../core/network.ts';
-import { proxyRefusal, proxyUnreachable } from '../failures.ts';
+import { OVERDUE, proxyRefusal, proxyUnreachable } from '../failures.ts';
 import type { Route } from './routes.ts';
 
 type ConnectOptions = Parameters<HttpsProxyAgent<string>['connect']>[1];
@@ -53,7 +53,7 @@ export class TunnelAgent extends HttpsProxyAgent<string> {
     const socket = await super
       .connect(request, { ...options, ...pems })
       .catch((error: unknown) => {
-        throw proxyUnreachable(this.proxy.host, error);
+        throw proxyUnreachable(this.proxy.host, pending.signal.aborted ? OVERDUE : error);
       })
       .finally(() => options.abandoned?.removeEventListener('abort', abandon));
     if (status === 200) return socket;
