@@ -240,28 +240,28 @@ describe("an adapter's calls", () => {
 
 it('serves a webhook over HTTPS, to callers with a certificate', async () => {
   const port = await freePort();
-  const https = { ca, ...certificates.server };
-  const { endpoint, data } = observed({ transport: webhook({ port, https, verify: false }) });
+  const tls = { ca, ...certificates.server };
+  const { endpoint, data } = observed({ transport: webhook({ port, tls, verify: false }) });
   await endpoint.start();
-  const post = (tls: NetworkOptions['tls'], body: string) =>
-    createFetch({ tls })(`https://127.0.0.1:${port}`, { method: 'POST', body });
+  const post = (own: NetworkOptions['tls'], body: string) =>
+    createFetch({ tls: own })(`https://127.0.0.1:${port}`, { method: 'POST', body });
   await expect(post({ ca }, 'stranger')).rejects.toThrow('tls.cert');
   expect((await post({ ca, ...client }, 'known')).status).toBe(204);
   expect(data).toEqual(['known']);
 
   const plain = observed({ transport: webhook({ port, path: '/other', verify: false }) });
-  await expect(plain.endpoint.start()).rejects.toThrow('with other "https" settings');
+  await expect(plain.endpoint.start()).rejects.toThrow('with other "tls" settings');
 });
 
 it("serves a webhook's renewed certificate, and the old one while its files do not match", async () => {
   const port = await freePort();
   const folder = tempFolder({ cert: client.cert, key: client.key });
-  const https = { cert: join(folder, 'cert'), key: join(folder, 'key') };
-  await observed({ transport: webhook({ port, https, verify: false }) }).endpoint.start();
+  const tls = { cert: join(folder, 'cert'), key: join(folder, 'key') };
+  await observed({ transport: webhook({ port, tls, verify: false }) }).endpoint.start();
   const post = () => createFetch({ tls: { ca } })(`https://127.0.0.1:${port}`, { method: 'POST' });
-  writeFileSync(https.cert, certificates.server.cert);
+  writeFileSync(tls.cert, certificates.server.cert);
   await expect(post()).rejects.toThrow('for another name');
-  writeFileSync(https.key, certificates.server.key);
+  writeFileSync(tls.key, certificates.server.key);
   expect((await post()).status).toBe(204);
 });
 

@@ -50,8 +50,8 @@ function checkSettings(data: unknown): Settings {
 /** Starts the relative paths of certificates and keys at the config file, in place. */
 function locatePems(options: unknown, folder: string): void {
   if (!isPlainObject(options)) return;
-  const { tls, https, webhook, endpoints } = options;
-  for (const pems of [tls, https].filter(isPlainObject)) {
+  const { tls, serverTls, webhook, endpoints } = options;
+  for (const pems of [tls, serverTls].filter(isPlainObject)) {
     for (const [name, value] of Object.entries(pems)) {
       if (isPemPath(value) && value.trim()) pems[name] = resolve(folder, value);
     }

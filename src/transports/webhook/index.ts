@@ -30,7 +30,12 @@ const webhookOptions = strictOptions({
   ),
   maxBodyBytes: positive.default(MIB),
   maxPendingBytes: positive.default(64 * MIB),
-}).refine(hasOnePlace, ONE_PLACE);
+})
+  .refine(hasOnePlace, ONE_PLACE)
+  .refine(
+    ({ mount, tls }) => !(mount && tls),
+    'with "mount", TLS is the business of your own server, so leave "tls" out',
+  );
 
 const signatureOptions = strictOptions(signatureShape).refine(hasUsableSecrets, {
   path: ['secret'],
@@ -46,7 +51,7 @@ function toVerifier(verify: WebhookOptions['verify']): WebhookVerifier {
 /** Receives POSTs. Each is a frame, and is answered 204 only once `receive` has accepted it. */
 export function webhook(options: WebhookOptions): Transport {
   const parsed = parseOptions('webhook', webhookOptions, options);
-  const { mount, port, host = '127.0.0.1', path = '/', https } = parsed;
+  const { mount, port, host = '127.0.0.1', path = '/', tls } = parsed;
   const settings = { ...parsed, verify: toVerifier(parsed.verify) };
   const secrets = createSecrets();
   secrets.learn(parsed.verify);
@@ -57,7 +62,7 @@ export function webhook(options: WebhookOptions): Transport {
       dial.signal.throwIfAborted();
       const { receiver, connection } = createReceiver(settings, dial);
       if (mount) attach(mount, receiver, dial.signal);
-      else await listen({ host, port: port!, path, https }, receiver, dial.signal);
+      else await listen({ host, port: port!, path, tls }, receiver, dial.signal);
       return connection;
     },
   };

@@ -16,12 +16,12 @@ export interface Place {
   host: string;
   port: number;
   path: string;
-  https: TlsOptions | undefined;
+  tls: TlsOptions | undefined;
 }
 
 interface Listener {
   readonly server: Server;
-  readonly https: TlsOptions | undefined;
+  readonly tls: TlsOptions | undefined;
   readonly routes: Map<string, Receiver>;
   readonly listening: Promise<unknown>;
   readonly answers: Set<Promise<unknown>>;
@@ -36,18 +36,18 @@ function routeOf(target: string): string {
   return target.split('?')[0]!.replace(/\/$/, '');
 }
 
-function serve(https: TlsOptions | undefined, listener: RequestListener): Server {
+function serve(tls: TlsOptions | undefined, listener: RequestListener): Server {
   const limits = {
     requestTimeout: REQUEST_TIMEOUT_MS,
     connectionsCheckingInterval: REQUEST_TIMEOUT_MS / 6,
   };
-  if (!https) return createServer(limits, listener);
-  let pems = readPems(https);
+  if (!tls) return createServer(limits, listener);
+  let pems = readPems(tls);
   const options = { ...limits, ...pems, requestCert: pems.ca !== undefined };
   const server = createSecureServer({ ...options, handshakeTimeout: REQUEST_TIMEOUT_MS }, listener);
   return server.prependListener('connection', () => {
     try {
-      const renewed = readPems(https);
+      const renewed = readPems(tls);
       if (!isDeepStrictEqual(renewed, pems)) server.setSecureContext(renewed);
       pems = renewed;
     } catch {
@@ -56,10 +56,10 @@ function serve(https: TlsOptions | undefined, listener: RequestListener): Server
   });
 }
 
-function open({ host, port, https }: Place): Listener {
+function open({ host, port, tls }: Place): Listener {
   const routes = new Map<string, Receiver>();
   const answers = new Set<Promise<unknown>>();
-  const server = serve(https, (request, response) => {
+  const server = serve(tls, (request, response) => {
     const receiver = routes.get(routeOf(request.url ?? '')) ?? nowhere;
     const answer: Promise<unknown> = answerNode(receiver, request, response)
       .catch(() => response.destroy())
@@ -70,7 +70,7 @@ function open({ host, port, https }: Place): Listener {
   server.on('error', () => {});
   return {
     server,
-    https,
+    tls,
     routes,
     answers,
     listening: once(server.listen(port, host), 'listening'),
@@ -106,10 +106,10 @@ export async function listen(place: Place, receiver: Receiver, signal: AbortSign
       'Give each endpoint a path of its own.',
     );
   }
-  if (!isDeepStrictEqual(listener.https, place.https)) {
+  if (!isDeepStrictEqual(listener.tls, place.tls)) {
     throw new ConnectionError(
       'address_in_use',
-      `Another endpoint listens on ${address} with other "https" settings.`,
+      `Another endpoint listens on ${address} with other "tls" settings.`,
       'Give both the same settings, or each a port of its own.',
     );
   }

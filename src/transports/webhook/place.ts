@@ -12,7 +12,7 @@ export interface PlaceOptions {
   /** With `port`, the path to serve. Default `/`. Webhooks can share a port by their paths. */
   path?: string | undefined;
   /** With `port`, serves HTTPS with `cert` and `key`. With `ca` too, callers need a certificate from it. */
-  https?: TlsOptions | undefined;
+  tls?: TlsOptions | undefined;
   /** From `createWebhookMount`: your own server passes the requests in. */
   mount?: WebhookMount | undefined;
 }
@@ -30,7 +30,7 @@ export const placeShape = {
     .regex(/^\/[^\s?#]*$/, 'must begin with "/", and have no spaces or query')
     .optional()
     .describe('The path to serve. Default "/". Endpoints can share a port by their paths.'),
-  https: tlsOption
+  tls: tlsOption
     .refine(({ cert }) => cert !== undefined, 'needs the server\'s "cert" and "key"')
     .optional()
     .describe('Serves HTTPS. With "ca", callers need a certificate from that authority.'),
@@ -38,8 +38,8 @@ export const placeShape = {
 };
 
 export const ONE_PLACE =
-  'give either "port", to listen, or "mount", to be served by your own server with its own TLS';
+  'give either "port", to listen, or "mount", to be served by your own server';
 
-export function hasOnePlace({ port, mount, https }: PlaceOptions): boolean {
-  return mount === undefined ? port !== undefined : port === undefined && !https;
+export function hasOnePlace({ port, mount }: { port?: number; mount?: unknown }): boolean {
+  return (port === undefined) !== (mount === undefined);
 }
