@@ -1,9 +1,13 @@
 import { z } from 'zod';
+import { systemClock } from './clock.ts';
+import { createClockSteps } from './clock-steps.ts';
 import { HawserError } from './errors.ts';
 import { toStoredJson } from './json.ts';
+import { READ_BUDGET_BYTES } from './memory-budget.ts';
+import { withMonotonic } from './monotonic.ts';
 import { OptionsError, parseOptions, strictOptions } from './options.ts';
 import type { BacklogLimits, Claim, EntryResult, NewRow, Queue, Row } from './store.ts';
-import type { RowState, Settlement } from './store.ts';
+import type { RowQuery, RowState, Settlement } from './store.ts';
 
 export const DEFAULT_BACKLOG: BacklogLimits = { maxEvents: 1_000_000, maxBytes: 1024 ** 3 };
 export const DEFAULT_LEASE_MS = 15_000;
@@ -50,7 +54,10 @@ export type EnqueueResult<Payload = unknown> =
   | { kind: 'accepted'; duplicate: false; record: IngressRecord<Payload> }
   | { kind: RowState; duplicate: true; record: IngressRecord<Payload | undefined> };
 
-/** One page of records, oldest first. */
+/**
+ * One page of records, oldest first. It ends early once its payloads would pass a sixteenth of the
+ * heap's limit, or 256 MiB, so read on until a page is empty.
+ */
 export interface Page {
   /** Default 1000. */
   limit?: number | undefined;
@@ -148,9 +155,21 @@ export const pageOptions = strictOptions({
   after: z.string().optional(),
 });
 
+/** As many rows as fit in memory with their payloads, and at least one if there is any. */
+export async function readPage(queue: Queue, query: RowQuery): Promise<Row[]> {
+  const rows = await queue.list({ maxBytes: READ_BUDGET_BYTES, ...query });
+  const whole = rows.filter(({ payload }) => payload !== undefined);
+  if (whole.length > 0 || rows.length === 0) return whole;
+  return queue.list({ ...query, limit: 1, maxBytes: Infinity });
+}
+
 export function createIngressQueue<Payload>(rows: Queue): IngressQueue<Payload> {
+  const steps = createClockSteps(withMonotonic(systemClock));
+
   async function settle({ token }: { token: string }, settlement: Settlement): Promise<boolean> {
-    const { written } = await rows.exchange({ now: Date.now(), writes: [{ token, settlement }] });
+    const { written } = await steps.call((time) =>
+      rows.exchange({ ...time, writes: [{ token, settlement }] }),
+    );
     return written[0] === true;
   }
 
@@ -160,19 +179,26 @@ export function createIngressQueue<Payload>(rows: Queue): IngressQueue<Payload> 
       const { laneKey, receivedAt = Date.now() } = parseOptions('enqueue', enqueueOptions, options);
       const row = toNewRow(id, payload, laneKey);
       const request = { now: receivedAt, entries: [{ row }], limits: DEFAULT_BACKLOG };
-      const [result] = await rows.append(request);
+      const [result] = await steps.call((time) => rows.append({ ...time, ...request }));
       return toEnqueueResult(result!, row, payload, receivedAt);
     },
     async claimNext(options = {}) {
       const { leaseMs } = parseOptions('claimNext', leaseOptions, options);
-      const now = Date.now();
-      await rows.sweep({ now, tokens: [], leaseMs });
-      const { claims } = await rows.exchange({ now, writes: [], claim: { limit: 1, leaseMs } });
-      return claims[0] && toIngressClaim(claims[0], now);
+      await steps.call((time) => rows.sweep({ ...time, tokens: [], leaseMs }));
+      return steps.call(async (time) => {
+        const { claims } = await rows.exchange({
+          ...time,
+          writes: [],
+          claim: { limit: 1, leaseMs },
+        });
+        return claims[0] && toIngressClaim<Payload>(claims[0], time.now);
+      });
     },
     async refreshClaim({ token }, options = {}) {
       const { leaseMs } = parseOptions('refreshClaim', leaseOptions, options);
-      const { lost } = await rows.sweep({ now: Date.now(), tokens: [token], leaseMs });
+      const { lost } = await steps.call((time) =>
+        rows.sweep({ ...time, tokens: [token], leaseMs }),
+      );
       return lost.length === 0;
     },
     complete: (claim) => settle(claim, { kind: 'complete' }),
@@ -186,12 +212,12 @@ export function createIngressQueue<Payload>(rows: Queue): IngressQueue<Payload> 
     },
     async listUnfinished(page = {}) {
       const { limit, after } = parseOptions('listUnfinished', pageOptions, page);
-      const found = await rows.list({ state: 'unfinished', limit, after });
+      const found = await readPage(rows, { state: 'unfinished', limit, after });
       return found.map((row) => ({ ...toRecord<Payload>(row), state: row.state }));
     },
     async listFailed(page = {}) {
       const { limit, after } = parseOptions('listFailed', pageOptions, page);
-      const found = await rows.list({ state: 'failed', limit, after });
+      const found = await readPage(rows, { state: 'failed', limit, after });
       return found.map((row) => ({
         ...toRecord<Payload>(row),
         reason: row.reason!,

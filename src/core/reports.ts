@@ -14,6 +14,11 @@ export type QueueReport =
   | { type: 'store.restored' }
   /** Claims of a dead process, or with an expired lease, went back to the queue. */
   | { type: 'store.recovered'; count: number }
+  /**
+   * On a store that hosts share, the process stood still for about `stalledMs`, which is longer than
+   * its lease. `ids` are the events that were being handled.
+   */
+  | { type: 'store.stalled'; stalledMs: number; leaseMs: number; ids: string[] }
   | { type: 'store.pruned'; completed: number; failed: number };
 
 /** What an inbox emits, and sends to its `replyTo`. `dueAt` is in epoch milliseconds. */

@@ -15,6 +15,23 @@ export interface QueueAddress extends AccountAddress {
   direction: 'in' | 'out';
 }
 
+/** The wall clock was stepped by `ms`, at some time between `from` and `to` as it now reads. */
+export interface ClockStep {
+  ms: number;
+  from: number;
+  to: number;
+}
+
+/** When a write is made. */
+export interface Timed {
+  now: number;
+  /**
+   * Steps of the wall clock. The queue's waits, leases and ages are first moved by each, so that
+   * they keep their length. A step that the queue has already been told of changes nothing.
+   */
+  steps?: ClockStep[];
+}
+
 export interface NewRow {
   id: string;
   /** Without one, the row is a lane of its own. */
@@ -56,10 +73,12 @@ export interface Claim {
   receivedAt: number;
   /** When the row last joined its lane: at admission, or at an operator's retry. */
   queuedAt: number;
-  order?: number;
+  /** Its place in the order of admission, which no clock affects. */
+  order: number;
   /** This attempt included. */
   attempts: number;
-  countedAttempts?: number;
+  /** The attempts that count towards setting it aside: all but those excused after a crash. */
+  countedAttempts: number;
   lastError: string | undefined;
   control: boolean;
 }
@@ -93,8 +112,8 @@ export type Settlement = { progress?: string; effects?: Effects } & (
   | {
       kind: 'hold';
       /**
-       * True marks the claim as only waiting, so that a crash neither counts against its row nor
-       * spends the attempt. False takes the mark off. Every claim begins without it.
+       * True marks the claim as only waiting, so that a crash does not count against its row.
+       * False takes the mark off. Every claim begins without it.
        */
       waiting?: boolean;
     }
@@ -117,6 +136,12 @@ export interface ClaimRequest {
   controlLimit?: number;
   leaseMs: number;
   orderBy?: 'received' | 'id';
+  /**
+   * Bounds the large claims that this process holds, in all accounts: those whose payload, progress
+   * and lane state pass 64 KiB together. Inbox, control and outbox rows each have this much. A large
+   * row waits, in order, until it fits or none is held, and small rows pass it. Default: no limit.
+   */
+  maxBytes?: number;
 }
 
 export interface Exchanged {
@@ -128,16 +153,21 @@ export interface Exchanged {
   counts: Counts;
 }
 
-export interface SweepRequest {
-  now: number;
+export interface SweepRequest extends Timed {
   /** The claims to keep. They are renewed before anything is recovered. */
   tokens: string[];
   leaseMs: number;
   /**
-   * Treats a recovered row as a possible cause of the crash: after two crashes it is claimed only
-   * while no other such row is, and at these limits it fails.
+   * Treats a recovered row as a possible cause of the crash, unless it was only waiting. If no other
+   * inbox row was running in its process, the attempt counts, and at these limits the row fails.
+   * Otherwise the attempt is excused. After two crashes the row is a suspect, and is claimed on trial.
    */
   blame?: { maxAttempts: number; minAgeMs: number };
+  /**
+   * On a shared store, the ids of the rows that were running while this process stood still for
+   * longer than its lease. A row that lost its claim in two stalls fails when it next loses one alone.
+   */
+  stalled?: string[];
 }
 
 export interface Swept {
@@ -146,6 +176,7 @@ export interface Swept {
   /** How many claims of a dead owner, or with an expired lease, went back to pending. */
   recovered: number;
   failed: Row[];
+  counts: Counts;
 }
 
 export interface Retention {
@@ -203,7 +234,7 @@ export interface RowQuery {
 
 /** A lane with unfinished rows. */
 export interface Lane {
-  /** `waiting`: until its head's `dueAt`. `suspect`: until no other suspect of a crash is claimed. */
+  /** `waiting`: until its head's `dueAt`. `suspect`: until its turn to be tried comes. */
   state: 'ready' | 'waiting' | 'claimed' | 'suspect';
   /** The row that is claimed or is next, without its payload. */
   head: Row;
@@ -246,12 +277,12 @@ export interface Holder {
 
 /** What can be asked of one queue. */
 export interface QueueOperations {
-  append(request: { now: number; entries: Entry[]; limits?: BacklogLimits }): EntryResult[];
+  append(request: Timed & { entries: Entry[]; limits?: BacklogLimits }): EntryResult[];
   /** Applies the writes in order, then claims. An attempt is counted at its claim. */
-  exchange(request: { now: number; writes: Write[]; claim?: ClaimRequest }): Exchanged;
+  exchange(request: Timed & { writes: Write[]; claim?: ClaimRequest }): Exchanged;
   sweep(request: SweepRequest): Swept;
   /** Deletes one small batch of settled rows, oldest first. */
-  prune(request: { now: number; retention: Retention }): Pruned;
+  prune(request: Timed & { retention: Retention }): Pruned;
   /** Puts a failed row last in its lane, with no attempts. False if there is no such failed row. */
   resubmit(request: { now: number; id: string }): boolean;
   /** Turns a failed row into a tombstone. False if there is no such failed row. */

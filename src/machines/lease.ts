@@ -6,11 +6,12 @@
  * - An endpoint that dials out runs only while the lease is held. One that listens runs throughout.
  * - While the lease is held, a timer runs that gives it up before another host can take it.
  * - The socket is closed before the lease is released, and sends in flight may end before a handover.
- * - A host without the lease keeps bidding, whatever fails.
+ * - A host without the lease keeps bidding, whatever fails, and within four seconds of a failure.
  * - `stop` reaches `stopped` from every state in one step.
  */
 import { assign, fromCallback, fromPromise, raise, sendTo, setup } from 'xstate';
 import type { AnyActorRef } from 'xstate';
+import { STORE_RETRY_MAX_MS } from '../core/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import type { EndpointStatus, LinkStatus } from '../core/connection-report.ts';
 import type { Tenure } from '../core/store.ts';
@@ -99,6 +100,8 @@ export const leaseChart = setup({
   delays: {
     nextBid: ({ context }) => clampDelay(context.work.leaseMs / BIDS_PER_LEASE),
     renewal: ({ context }) => clampDelay(context.work.leaseMs / RENEWALS_PER_LEASE),
+    storeRetry: ({ context }) =>
+      Math.min(context.work.leaseMs / BIDS_PER_LEASE, STORE_RETRY_MAX_MS),
     leaseEnd: ({ context }) => clampDelay(context.safeMs),
   },
 }).createMachine({
@@ -124,12 +127,15 @@ export const leaseChart = setup({
                   { guard: 'isElsewhere', target: 'waiting', actions: 'raiseOutbid' },
                   { target: 'holding', actions: ['noteBid', 'takeOver', 'raiseWon'] },
                 ],
-                onError: { target: 'waiting', actions: 'raiseOutbid' },
+                onError: { target: 'unreachable', actions: 'raiseOutbid' },
               },
             },
             waiting: {
               after: { nextBid: 'bidding' },
               on: { freed: 'bidding' },
+            },
+            unreachable: {
+              after: { storeRetry: 'bidding' },
             },
             holding: {
               id: 'holding',
@@ -147,9 +153,10 @@ export const leaseChart = setup({
                       { guard: 'isSurplus', target: 'handingOver' },
                       { target: '#holding', reenter: true, actions: 'noteBid' },
                     ],
-                    onError: 'fresh',
+                    onError: 'unrenewed',
                   },
                 },
+                unrenewed: { after: { storeRetry: 'renewing' } },
                 handingOver: {
                   entry: 'raiseYielding',
                   invoke: { id: 'sendsEnded', src: 'sendsEnded', input, onDone: '#releasing' },
@@ -164,7 +171,7 @@ export const leaseChart = setup({
                 src: 'release',
                 input,
                 onDone: 'waiting',
-                onError: 'waiting',
+                onError: 'unreachable',
               },
             },
           },

@@ -3,16 +3,20 @@
  * that are gone, and prunes settled rows.
  *
  * Invariants:
- * - A failed chore is tried again at its next turn; nothing ends upkeep but its parent.
+ * - A failed chore is tried again within four seconds; nothing ends upkeep but its parent.
+ * - A pulse is due every third of a lease, even during a sweep, so a longer silence is a stall.
  * - Pruning goes one small batch at a time, and never delays a renewal.
  */
 import { fromPromise, setup } from 'xstate';
+import { STORE_RETRY_MAX_MS } from '../core/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 
 export interface UpkeepWork {
   readonly leaseMs: number;
   /** Absent where nothing is to be pruned. */
   readonly pruneIntervalMs: number | undefined;
+  /** Notes that the process is running. A sweep does so too, as it begins and ends. */
+  pulse(): void;
   sweep(): Promise<void>;
   prune(): Promise<{ more: boolean }>;
 }
@@ -29,7 +33,12 @@ export const upkeepChart = setup({
     hasRetention: ({ context }) => context.work.pruneIntervalMs !== undefined,
     hasMore: (_, pruned: { more: boolean }) => pruned.more,
   },
+  actions: {
+    pulse: ({ context }) => context.work.pulse(),
+  },
   delays: {
+    sweepRetry: ({ context }) => clampDelay(Math.min(context.work.leaseMs / 3, STORE_RETRY_MAX_MS)),
+    pruneRetry: ({ context }) => Math.min(context.work.pruneIntervalMs!, STORE_RETRY_MAX_MS),
     thirdOfLease: ({ context }) => clampDelay(context.work.leaseMs / 3),
     pruneInterval: ({ context }) => clampDelay(context.work.pruneIntervalMs!),
   },
@@ -50,8 +59,17 @@ export const upkeepChart = setup({
             src: 'sweep',
             input: ({ context }) => context.work,
             onDone: 'fresh',
-            onError: 'fresh',
+            onError: 'unswept',
           },
+          initial: 'unanswered',
+          states: {
+            unanswered: {
+              after: { thirdOfLease: { target: 'unanswered', reenter: true, actions: 'pulse' } },
+            },
+          },
+        },
+        unswept: {
+          after: { sweepRetry: 'sweeping' },
         },
       },
     },
@@ -74,8 +92,11 @@ export const upkeepChart = setup({
               },
               { target: 'tidy' },
             ],
-            onError: 'tidy',
+            onError: 'unpruned',
           },
+        },
+        unpruned: {
+          after: { pruneRetry: 'pruning' },
         },
         tidy: {
           after: { pruneInterval: 'pruning' },

@@ -247,7 +247,7 @@ test('a settlement is tried until the store is back, and its work is not repeate
   const adoption = watch(calls[0].lifecycle.onAdopted());
   await clock.advance(127_000);
   expect([errors.length, adoption.state, await unfinished()]).toEqual([
-    8,
+    34,
     'pending',
     ['a claimed'],
   ]);

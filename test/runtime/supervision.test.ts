@@ -301,7 +301,7 @@ test('a message that kills the process is set aside alone, and then the process 
     const store = sqliteStore({ path: process.argv[1] });
     let ingress;
     const source = defineAdapter({ id: 's', capabilities: ['inbound'], create: (made) => (({ ingress } = made), {}) });
-    const runtime = createRuntime({ store, adapters: [source()], retryPolicy: { maxAttempts: 4 },
+    const runtime = createRuntime({ store, adapters: [source()], retryPolicy: { maxAttempts: 2 },
       onMessage: ({ text }) => text === 'poison' && process.kill(process.pid, 'SIGKILL') });
     await runtime.start();
     await Promise.all(['poison', 'a', 'b'].map((id) => ingress.admit({ id, conversation: { id }, text: id })));
@@ -311,6 +311,7 @@ test('a message that kills the process is set aside alone, and then the process 
     await runtime.stop();`;
   const path = join(tempFolder(), 'bot.db');
   const ends = [];
+  // Two crashes beside the others, and then the two that count.
   while (ends.length < 5)
     ends.push(await startNode(['--input-type=module', '--eval', script, path]).exited);
   expect(ends.map(({ code, signal }) => signal ?? code)).toEqual([...Array(4).fill('SIGKILL'), 0]);

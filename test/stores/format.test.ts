@@ -17,8 +17,14 @@ import { ODD_ID, OLD_IDS, SCHEMA, startFixtureBot } from './fixture-bot.ts';
 
 /** The SHA-256 of each released migration. A change of format adds a line, and edits none. */
 const RELEASED = {
-  sqlite: ['9a4ab49a9aa7c0e0177897d9d2332a236e95ba86c8d44e011145155df572c889'],
-  postgres: ['f509585ad8bcae31b7742390f2e1e0c42cdd39870774999202814e854b53b7e8'],
+  sqlite: [
+    '9a4ab49a9aa7c0e0177897d9d2332a236e95ba86c8d44e011145155df572c889',
+    '446f3b668b3d30e572268fff596cf4e0967e26950822df3df3b550b5e28eb0d6',
+  ],
+  postgres: [
+    'f509585ad8bcae31b7742390f2e1e0c42cdd39870774999202814e854b53b7e8',
+    '20113091ef8115b33df56de68bcbd5355601c6a932ef03d5ec379d0e110ad31f',
+  ],
 };
 
 const formats = (migrations: readonly string[]) => migrations.map((_, index) => index + 1);

@@ -19,7 +19,8 @@ export default [
   given('bidding', dialing, ['start'], [
     [bid('held'), 'fresh & serving', `takeOver, start endpoint, ${HOLDS}`],
     [bid('elsewhere'), 'waiting & standby', `${STANDBY}, ${WAITS}`],
-    ['error bid', 'waiting & standby', `${STANDBY}, ${WAITS}`],
+    ['error bid', 'unreachable & standby', `${STANDBY}, arm storeRetry 100`],
+    [['error bid', 'after storeRetry'], 'bidding & standby', 'start bid'],
   ]),
   given('on standby', dialing, ['start', bid('elsewhere')], [
     ['after nextBid', 'bidding & standby', 'start bid'],
@@ -33,12 +34,13 @@ export default [
     ['after renewal', 'renewing & serving', 'start renew'],
     ['after leaseEnd', 'releasing & standby', `${STANDBY}, stop endpoint, start release`],
     [['after leaseEnd', 'done release'], 'waiting & standby', WAITS],
-    [['after leaseEnd', 'error release'], 'waiting & standby', WAITS],
+    [['after leaseEnd', 'error release'], 'unreachable & standby', 'arm storeRetry 100'],
     ['stop', 'stopped', 'send endpoint.state stopped, stop endpoint, stop rivals'],
   ]),
   given('renewing', dialing, renewing, [
     [renewed('held'), 'fresh & serving', 'arm leaseEnd 850, arm renewal 200'],
-    ['error renew', 'fresh & serving', 'arm renewal 200'],
+    ['error renew', 'unrenewed & serving', 'arm storeRetry 100'],
+    [['error renew', 'after storeRetry'], 'renewing & serving', 'start renew'],
     [renewed('elsewhere'), 'releasing & standby', `${STANDBY}, stop endpoint, start release`],
     [renewed('surplus'), 'handingOver & lingering', `${STANDBY}, start sendsEnded`],
     [[renewed('surplus'), on('endpoint.state', { state: 'open' })], 'handingOver & lingering'],

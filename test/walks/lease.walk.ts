@@ -60,6 +60,7 @@ export default defineWalk(leaseChart, {
         (state) =>
           state.matches(HOLDING) ||
           state.timers.includes('nextBid') ||
+          state.timers.includes('storeRetry') ||
           state.children.some((child) => child === 'bid' || child === 'release'),
         { where: 'started' },
       ),

@@ -13,23 +13,32 @@ export default defineWalk(upkeepChart, {
     errors: { sweep: [error], prune: [error] },
   },
   invariants: {
-    'a failed chore is tried again at its next turn': (graph) => {
-      graph.everyStep('arm thirdOfLease', { where: 'error sweep' });
-      graph.everyStep('arm pruneInterval', { where: 'error prune' });
+    'a failed chore is tried again within four seconds': (graph) => {
+      graph.everyStep('arm sweepRetry', { where: 'error sweep' });
+      graph.everyStep('arm pruneRetry', { where: 'error prune' });
     },
 
-    'a renewal is always running or due, so nothing ends upkeep': (graph) =>
+    'a renewal or a pulse is always due, so nothing ends upkeep': (graph) =>
       graph.everyState(
-        ({ timers, children }) => timers.includes('thirdOfLease') || children.includes('sweep'),
+        ({ timers }) => timers.includes('thirdOfLease') || timers.includes('sweepRetry'),
       ),
 
     'pruning goes one batch at a time': (graph) =>
       graph.never('start prune', { after: 'start prune', until: ['done prune', 'error prune'] }),
 
     'pruning never delays a renewal': (graph) => {
-      graph.everyStep('start sweep', { where: 'after thirdOfLease' });
+      graph.everyStep('start sweep', {
+        where: ({ name, from }) =>
+          /^after (thirdOfLease|sweepRetry)/.test(name) && !from.matches('leases.sweeping'),
+      });
       graph.everyStep(({ effects }) => effects.every(({ name }) => /prune/.test(name)), {
-        where: ['overLimit', 'done prune', 'error prune', 'after pruneInterval'],
+        where: [
+          'overLimit',
+          'done prune',
+          'error prune',
+          'after pruneInterval',
+          'after pruneRetry',
+        ],
       });
     },
   },

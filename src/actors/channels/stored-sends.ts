@@ -1,6 +1,6 @@
 /** Looking up, awaiting and mending the sends that an outbox holds. */
 import { z } from 'zod';
-import { pageOptions, type Page } from '../../core/ingress-queue.ts';
+import { pageOptions, readPage, type Page } from '../../core/ingress-queue.ts';
 import { nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Intent } from '../../messages/intent.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
@@ -54,7 +54,7 @@ export interface FailedSend {
 export async function listFailedSends(params: AccountParams & Page): Promise<FailedSend[]> {
   const { limit, after } = parseOptions('listFailedSends', listSchema, params);
   const outlet = outletOf(params);
-  const rows = await outlet.queue.list({ state: 'failed', limit, after });
+  const rows = await readPage(outlet.queue, { state: 'failed', limit, after });
   return rows.map((row) => {
     const parts = row.reason === 'unreadable' ? [] : (JSON.parse(row.payload!) as Intent).parts;
     return {

@@ -1,9 +1,11 @@
 import { toIngressClaim, toRecord } from '../../core/ingress-queue.ts';
-import type { Queue } from '../../core/store.ts';
+import type { Queue, Row } from '../../core/store.ts';
 import type { Delivery, DeliveryHost } from './delivery.ts';
 import type { DrainSettings } from './settings.ts';
 
 const PAGE = 100;
+/** Every running delivery scans its lane, so larger payloads are read one at a time for them all. */
+const PAGE_BYTES = 256 * 1024;
 
 /** Returns a function that puts each waiting event to the predicate, once for each claim ahead of it. */
 export function createSuperseding(
@@ -14,6 +16,20 @@ export function createSuperseding(
   const { environment } = host;
   /** The last event considered for a delivery, the scan that is running, and whether another follows. */
   const scans = new WeakMap<Delivery, { after: string; done: Promise<void>; isQueued: boolean }>();
+  let lastLargeRead: Promise<unknown> = Promise.resolve();
+
+  async function consider(delivery: Delivery, row: Row | undefined): Promise<void> {
+    if (row?.payload === undefined || !delivery.isUnsettled) return;
+    if (await approves(toRecord(row), toIngressClaim(delivery.claim, environment.now())))
+      await delivery.supersede();
+  }
+
+  function considerLarge(delivery: Delivery, { id }: Row): Promise<void> {
+    const done = lastLargeRead.then(async () => consider(delivery, await queue.find({ id })));
+    // The scan that asked reports the error.
+    lastLargeRead = done.catch(() => {});
+    return done;
+  }
 
   async function scan(delivery: Delivery): Promise<void> {
     const state = scans.get(delivery)!;
@@ -25,12 +41,12 @@ export function createSuperseding(
         lane: claim.lane,
         after: state.after,
         limit: PAGE,
+        maxBytes: PAGE_BYTES,
       });
       for (const row of page) {
         if (!delivery.isUnsettled) return;
         state.after = row.id;
-        if (await approves(toRecord(row), toIngressClaim(claim, environment.now())))
-          await delivery.supersede();
+        await (row.payload === undefined ? considerLarge : consider)(delivery, row);
       }
       if (page.length < PAGE) return;
     }

@@ -1,15 +1,17 @@
 import { nextTurn } from '../../core/clock.ts';
-import type { Claim, ClaimRequest, Counts, Queue, Row, Settlement } from '../../core/store.ts';
-import type { Retention, SweepRequest, Write } from '../../core/store.ts';
+import { READ_BUDGET_BYTES } from '../../core/memory-budget.ts';
+import type { Claim, ClaimRequest, Counts, Exchanged } from '../../core/store.ts';
+import type { Retention, Settlement, Write } from '../../core/store.ts';
 import type { ExchangeOutcome, PumpEvent, PumpWork } from '../../machines/pump.ts';
+import { createChores, watched, type Chores, type ChoresOptions } from './chores.ts';
 import { createConditions, endOfTick } from './conditions.ts';
-import type { QueueEnvironment } from './environment.ts';
 import { Pending } from './pending.ts';
+import { clockStepsOf } from './steps.ts';
 import { createWorkerPool, type Job, type Slot } from './worker-pool.ts';
 
 /** The books behind the pump chart: which claims are held, and which writes are waiting. */
-export interface Ledger extends PumpWork {
-  /** The queue's counts at the last exchange. */
+export interface Ledger extends PumpWork, Chores {
+  /** The queue's counts at the last exchange or sweep. */
   readonly counts: Counts | undefined;
   /** Nothing is unwritten, and the last look found nothing more to start. */
   readonly isIdle: boolean;
@@ -18,29 +20,23 @@ export interface Ledger extends PumpWork {
   whenIdle(): Promise<void>;
   /** The same, with every worker free as well. */
   whenDrained(): Promise<void>;
-  /** Resolves to the number of claims that went back to the queue. */
-  recover(): Promise<number>;
   /** Asks for one round of claims, and resolves to the number of jobs that it started. */
   claimOnce(): Promise<number>;
 }
 
-export interface LedgerOptions {
-  queue: Queue;
-  environment: QueueEnvironment;
+export interface LedgerOptions extends Omit<
+  ChoresOptions,
+  'leaseMs' | 'held' | 'onFound' | 'onCounted'
+> {
   worker: { name: string; policy: unknown };
   claim: ClaimRequest;
-  blame?: SweepRequest['blame'];
-  retention?: Retention & { pruneIntervalMs: number };
   /** The longest time between two looks at the queue, in milliseconds. Default: only when woken. */
   pollIntervalMs?: number;
   /** Claims only when `claimOnce` asks. */
   onDemand?: boolean;
-  /** The queue has been looked at, or swept, so what was known of it may be out of date. */
+  /** The queue has been looked at, so what was known of it may be out of date. */
   onLooked?(): void;
-  onSwept?(): void;
   createJob: (claim: Claim, slot: Slot) => Job;
-  /** A row has been set aside because it keeps killing the process. */
-  onBlamed?(row: Row): void;
 }
 
 type PendingWrite = Pending<Write, boolean>;
@@ -50,16 +46,17 @@ interface Demand {
   reject: (error: unknown) => void;
 }
 
-const PROBE_CURSOR = 'hawser.probedAt';
 /** Below this, a commit costs more than splitting its claims in two could win. */
 const LEAST_STRIDE = 32;
 
 export function createLedger(options: LedgerOptions): Ledger {
-  const { queue, environment, claim: request, retention } = options;
+  const { queue, environment, retention } = options;
+  const request = { ...options.claim, maxBytes: READ_BUDGET_BYTES };
+  const steps = clockStepsOf(environment);
   const conditions = createConditions();
   const pool = createWorkerPool({ createJob: options.createJob, write, onFreed: wake });
-  /** Tokens to renew: from the claim until its last write has committed. */
-  const held = new Set<string>();
+  /** Ids by token, from the claim until its last write has committed. */
+  const held = new Map<string, string>();
   let tell: ((event: PumpEvent) => void) | undefined;
   let writes: PendingWrite[] = [];
   let writing: PendingWrite[] = [];
@@ -73,8 +70,28 @@ export function createLedger(options: LedgerOptions): Ledger {
   let demands: Demand[] = [];
   let serving: Demand[] = [];
   let counts: Counts | undefined;
+  /** When the last exchange left. Its due time is measured from there, whatever the wall clock does. */
+  let sentAt = { wall: 0, monotonic: 0 };
   let isWoken = false;
   let isExchanging = false;
+  /** The queue has changed since it was last counted. */
+  let isChanged = false;
+
+  const chores = createChores({
+    ...options,
+    leaseMs: request.leaseMs,
+    held,
+    onCounted: (counted) => (counts = counted),
+    onFound({ lost, recovered, failed }) {
+      for (const token of lost) held.delete(token);
+      pool.tell('lost', new Set(lost));
+      if (recovered + failed.length > 0) wake();
+    },
+  });
+
+  steps.onStep((ms) => {
+    for (const pending of [...writing, ...writes]) pending.request = shifted(pending.request, ms);
+  });
 
   function wake(): void {
     if (!isWoken) {
@@ -86,6 +103,8 @@ export function createLedger(options: LedgerOptions): Ledger {
 
   function write(token: string, settlement: Settlement): Promise<boolean> {
     if (!tell) return Promise.resolve(false);
+    // Its date is already the stepped clock's, so a step must be found before it joins the others.
+    if (dateOf(settlement)) steps.check();
     const pending: PendingWrite = new Pending({ token, settlement });
     writes.push(pending);
     wake();
@@ -114,6 +133,13 @@ export function createLedger(options: LedgerOptions): Ledger {
     for (const claim of [...parked.splice(0), ...claimed.splice(0)]) giveBack(claim);
   }
 
+  function send(pendings: PendingWrite[], claim?: ClaimRequest): Promise<Exchanged> {
+    return steps.call((time) => {
+      sentAt = { wall: time.now, monotonic: environment.monotonic() };
+      return queue.exchange({ ...time, writes: pendings.map(({ request: made }) => made), claim });
+    });
+  }
+
   async function exchange(claiming: boolean): Promise<ExchangeOutcome> {
     isExchanging = true;
     // An exchange that does not claim cannot answer a wake that comes while it gathers.
@@ -125,25 +151,29 @@ export function createLedger(options: LedgerOptions): Ledger {
     [serving, demands] = [demands, []];
     const isWanted = claiming && (!options.onDemand || serving.length > 0);
     const claim = isWanted ? freeSlots() : undefined;
-    const batch = writing.map((pending) => pending.request);
+    // On a shared store every host is woken by every change, so there the sweeps do the counting.
+    const isRecount = isChanged && !queue.isShared;
+    isChanged = false;
     // Only an exchange clears the fault of one that failed, even if nothing is left to ask.
-    const isNeeded = tell && (claim || batch.length > 0 || environment.storeFault);
-    const call = isNeeded && queue.exchange({ now: environment.now(), writes: batch, claim });
+    const isNeeded = tell && (claim || writing.length > 0 || isRecount || environment.storeFault);
+    const hasWrites = writing.length > 0;
+    const call = isNeeded && send(writing, claim);
     if (parked.length > 0) nextTurn(() => start(parked.splice(0)));
     if (!call) return { shortfall: 0, waitMs: undefined };
 
-    const result = await watched(call, 'exchange');
+    const result = await watched(environment, call, 'exchange');
     for (const [index, { request: made, resolve }] of writing.splice(0).entries()) {
       if (made.settlement.kind !== 'hold') held.delete(made.token);
       resolve(result.written[index]!);
     }
     ({ claims: claimed, counts } = result);
-    for (const { token } of claimed) held.add(token);
-    if (batch.length + claimed.length > 0) environment.wrote();
+    for (const { token, id } of claimed) held.set(token, id);
+    if (hasWrites || claimed.length > 0) environment.wrote();
     environment.wrote(undefined, 'exchange');
     if (retention && isOverLimit(counts, retention)) tell?.({ type: 'overLimit' });
 
-    const dueInMs = (result.nextDueAt ?? Infinity) - environment.now();
+    const dueInMs =
+      (result.nextDueAt ?? Infinity) - sentAt.wall - (environment.monotonic() - sentAt.monotonic);
     const waitMs = Math.min(dueInMs, options.pollIntervalMs ?? Infinity);
     return {
       shortfall: Math.max(0, claimed.length + parked.length - pool.free),
@@ -160,53 +190,11 @@ export function createLedger(options: LedgerOptions): Ledger {
     tell?.({ type: 'exchangeFailed' });
   }
 
-  /** A failed call shows in health. */
-  async function watched<T>(call: Promise<T>, kind?: 'exchange'): Promise<T> {
-    try {
-      return await call;
-    } catch (error) {
-      environment.wrote({ error }, kind);
-      throw error;
-    }
-  }
-
-  async function recover(): Promise<number> {
-    const { leaseMs } = request;
-    const swept = await watched(
-      queue.sweep({ now: environment.now(), tokens: [...held], leaseMs, blame: options.blame }),
-    );
-    for (const token of swept.lost) held.delete(token);
-    pool.tell('lost', new Set(swept.lost));
-    if (swept.recovered > 0)
-      environment.report({ type: 'store.recovered', count: swept.recovered });
-    for (const row of swept.failed) options.onBlamed?.(row);
-    if (swept.recovered + swept.failed.length > 0) wake();
-    if (environment.storeFault) await probe();
-    options.onSwept?.();
-    return swept.recovered;
-  }
-
-  /** Only a real write shows that the store works again, and an idle queue makes none by itself. */
-  async function probe(): Promise<void> {
-    const now = environment.now();
-    const cursor = { key: PROBE_CURSOR, value: String(now) };
-    await watched(queue.append({ now, entries: [{ cursor }] }));
-    environment.wrote();
-  }
-
-  async function prune(): Promise<{ more: boolean }> {
-    const { more, ...pruned } = await watched(
-      queue.prune({ now: environment.now(), retention: retention! }),
-    );
-    if (pruned.completed + pruned.failed > 0)
-      environment.report({ type: 'store.pruned', ...pruned });
-    return { more };
-  }
-
   /** Reached without a stop when the pump's parent goes away, so it saves what it can on the way out. */
   function close(): void {
     pool.abandonAll();
     giveClaimsBack();
+    steps.check();
     const last = writes.splice(0);
     tell = undefined;
     isWoken = isExchanging = false;
@@ -214,8 +202,7 @@ export function createLedger(options: LedgerOptions): Ledger {
     for (const { resolve } of [...serving.splice(0), ...demands.splice(0)]) resolve(0);
     conditions.check();
     if (last.length === 0) return;
-    const batch = last.map((pending) => pending.request);
-    queue.exchange({ now: environment.now(), writes: batch }).then(
+    send(last).then(
       ({ written }) => last.forEach(({ resolve }, index) => resolve(written[index]!)),
       () => last.forEach(({ resolve }) => resolve(false)),
     );
@@ -225,21 +212,15 @@ export function createLedger(options: LedgerOptions): Ledger {
   const isIdle = (): boolean => !tell || (isWritten() && !isWoken && parked.length === 0);
 
   return {
-    leaseMs: request.leaseMs,
-    pruneIntervalMs: retention?.pruneIntervalMs,
+    ...chores,
     worker: { name: options.worker.name, input: { pool, policy: options.worker.policy } },
     wake,
-    recover,
-    async sweep() {
-      await recover();
-    },
     claimOnce() {
       if (!tell) return Promise.resolve(0);
       const started = new Promise<number>((resolve, reject) => demands.push({ resolve, reject }));
       wake();
       return started;
     },
-    prune,
     exchange: (claiming) =>
       void exchange(claiming).then(
         (outcome) => tell?.({ type: 'exchanged', ...outcome }),
@@ -247,7 +228,10 @@ export function createLedger(options: LedgerOptions): Ledger {
       ),
     attach(listener) {
       tell = listener;
-      const unwatch = queue.watch(wake);
+      const unwatch = queue.watch(() => {
+        isChanged = true;
+        wake();
+      });
       return () => {
         unwatch();
         close();
@@ -280,6 +264,20 @@ export function createLedger(options: LedgerOptions): Ledger {
       return counts;
     },
   };
+}
+
+/** When the wait that a settlement asks for ends. */
+function dateOf(settlement: Settlement): number | undefined {
+  if (settlement.kind === 'release') return settlement.dueAt;
+  return settlement.kind === 'complete' ? settlement.restUntil : undefined;
+}
+
+function shifted(write: Write, ms: number): Write {
+  const { token, settlement } = write;
+  const date = dateOf(settlement);
+  if (!date) return write;
+  const field = settlement.kind === 'release' ? 'dueAt' : 'restUntil';
+  return { token, settlement: { ...settlement, [field]: date + ms } };
 }
 
 function isOverLimit({ completed, failed }: Counts, retention: Retention): boolean {

@@ -8,6 +8,7 @@ import { createConditions, endOfTick } from './conditions.ts';
 import type { QueueEnvironment } from './environment.ts';
 import { Gaps } from './gaps.ts';
 import { Pending } from './pending.ts';
+import { clockStepsOf } from './steps.ts';
 
 const BATCH_ENTRIES = 512;
 /** Below this, a waiting batch is not worth sending off ahead of the last one's answers. */
@@ -54,6 +55,7 @@ export function createOffers(options: OffersOptions): Offers {
   const maxChars = Math.min(Math.max(limits.maxBytes, LEAST_WAITING.maxBytes), HEAP_BYTES / 4);
   const conditions = createConditions();
   const gaps = new Gaps();
+  const steps = clockStepsOf(environment);
   let tell: ((event: AdmissionEvent) => void) | undefined;
   let waiting: Offer[] = [];
   let waitingChars = 0;
@@ -119,7 +121,7 @@ export function createOffers(options: OffersOptions): Offers {
     const entries = batch.map(({ request }) => request);
     let results: EntryResult[];
     try {
-      results = await queue.append({ now: environment.now(), entries, limits });
+      results = await steps.call((time) => queue.append({ ...time, entries, limits }));
     } catch (error) {
       lastError = error;
       environment.wrote({ error });

@@ -5,7 +5,7 @@
  * in the old generation, where each would hold its message until the next full collection.
  */
 export class Pending<Request, Result> {
-  readonly request: Request;
+  request: Request;
   readonly answer: Promise<Result>;
   resolve!: (result: Result) => void;
   reject!: (error: unknown) => void;

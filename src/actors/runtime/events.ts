@@ -43,6 +43,10 @@ const LINES: Partial<Record<AccountReport['type'], [LogLevel, string]>> = {
   'store.failed': ['error', 'The store is failing; nothing unstored is acknowledged or sent'],
   'store.restored': ['info', 'The store works again'],
   'store.recovered': ['info', 'Resuming work that was interrupted'],
+  'store.stalled': [
+    'error',
+    'The event loop stalled for longer than leaseMs, so other hosts may take over its work. Make the handler yield, or raise leaseMs',
+  ],
   'ingress.retrying': ['warn', 'A turn failed and will be retried'],
   'ingress.dead': ['error', 'A message was set aside as a dead letter'],
   'sender.retrying': ['warn', 'A send failed and will be retried'],

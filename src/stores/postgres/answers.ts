@@ -21,6 +21,8 @@ type ClaimTuple = [
   attempts: number,
   lastError: string | null,
   control: boolean,
+  order: number,
+  countedAttempts: number,
 ];
 
 interface Exchanged {
@@ -34,6 +36,7 @@ interface Swept {
   kept: string[];
   recovered: number;
   failed: Row[];
+  counts: Counts;
 }
 
 function unescaped(text: string | null | undefined): string | undefined {
@@ -69,6 +72,8 @@ function decodeClaim(tuple: ClaimTuple): Claim {
     attempts,
     error,
     control,
+    order,
+    countedAttempts,
   ] = tuple;
   return {
     token,
@@ -79,7 +84,9 @@ function decodeClaim(tuple: ClaimTuple): Claim {
     laneState: laneState ?? undefined,
     receivedAt,
     queuedAt,
+    order,
     attempts,
+    countedAttempts,
     lastError: unescaped(error),
     control,
   };
@@ -105,10 +112,10 @@ export function decode(call: AnyCall, value: unknown): unknown {
     return { ...rest, claims: claims.map(decodeClaim), nextDueAt: nextDueAt ?? undefined };
   }
   if (call.name === 'sweep') {
-    const { kept, recovered, failed } = value as Swept;
+    const { kept, recovered, failed, counts } = value as Swept;
     const renewed = new Set(kept);
     const lost = (call.request as RequestOf<'sweep'>).tokens.filter((token) => !renewed.has(token));
-    return { lost, recovered, failed: failed.map(decodeRow) };
+    return { lost, recovered, failed: failed.map(decodeRow), counts };
   }
   return value ?? undefined;
 }

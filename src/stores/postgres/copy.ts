@@ -17,30 +17,33 @@ export interface Copied {
 const PAGE_ROWS = 2000;
 const PAGE_CHARS = 8 * 1024 * 1024;
 
+const NO_CRASHES = { crashes: 0, excused: 0, overtaken: 0, isolation_ms: 0, stalls: 0 };
+
 /** In the columns of PostgreSQL's table, but for the keys. */
 const ITEMS = `
   SELECT queue, id, lane, payload, progress, json_object('seq', seq, 'state', 'unfinished',
     'control', control, 'received_at', received_at, 'queued_at', queued_at,
-    'attempts', coalesce(attempts, 0), 'crashes', coalesce(crashes, 0),
+    'attempts', coalesce(attempts, 0), 'crashes', coalesce(crashes, 0), 'excused', coalesce(excused, 0),
+    'overtaken', coalesce(overtaken, 0), 'isolation_ms', coalesce(isolation_ms, 0),
     'last_attempt_at', last_attempt_at, 'last_error', last_error, 'bytes', octet_length(payload))
   FROM items LEFT JOIN heads USING (queue, seq)
   UNION ALL
   SELECT queue, id, lane, payload, progress, json_object('seq', seq, 'state', 'failed',
     'control', control, 'received_at', received_at, 'queued_at', received_at, 'attempts', attempts,
-    'crashes', 0, 'last_attempt_at', last_attempt_at, 'last_error', last_error, 'reason', reason,
+    'last_attempt_at', last_attempt_at, 'last_error', last_error, 'reason', reason,
     'settled_at', settled_at, 'bytes', octet_length(payload))
   FROM failures
   UNION ALL
   SELECT queue, id, lane, NULL, progress, json_object('seq', seq, 'state', 'completed', 'control', 0,
-    'received_at', received_at, 'queued_at', received_at, 'attempts', attempts, 'crashes', 0,
+    'received_at', received_at, 'queued_at', received_at, 'attempts', attempts,
     'reason', reason, 'settled_at', settled_at, 'bytes', 0)
   FROM tombstones`;
 
-/** No claim survives, since its owner has stopped. */
+/** No claim survives, since its owner has stopped. A suspect is set apart again when its turn comes. */
 const LANES = `
-  SELECT queue, lane, iif(state IN ('waiting', 'suspect'), state, 'ready'), control, seq, id, coalesce(due_at, 0)
+  SELECT queue, lane, iif(state = 'waiting', state, 'ready'), control, seq, id, coalesce(due_at, 0), since
   FROM (
-    SELECT queue, lane, state, control, seq, id, due_at,
+    SELECT queue, lane, state, control, seq, id, due_at, since,
       row_number() OVER (PARTITION BY queue, lane ORDER BY coalesce(state, 'ready') = 'ready', seq) AS place
     FROM items LEFT JOIN heads USING (queue, seq))
   WHERE place = 1`;
@@ -92,6 +95,7 @@ async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
     'items',
     ITEMS,
     ([id, lane, payload, progress, rest]) => ({
+      ...NO_CRASHES,
       ...(JSON.parse(rest) as object),
       key: keyOfEscaped(id),
       id,
@@ -101,12 +105,12 @@ async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
       progress,
     }),
   );
-  await copy<[string, string, number, number, string, number]>(
+  await copy<[string, string, number, number, string, number, Value]>(
     'lanes',
     LANES,
-    ([lane, state, control, head, id, dueAt]) => {
+    ([lane, state, control, head, id, dueAt, since]) => {
       const keys = { key: keyOfEscaped(lane), head_key: keyOfEscaped(id) };
-      return { ...keys, state, control, head, due_at: dueAt };
+      return { ...keys, state, control, head, due_at: dueAt, waiting_since: since, trial_rank: 0 };
     },
   );
   await copy<[string, string]>(
@@ -118,6 +122,11 @@ async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
     'cursors',
     'SELECT queue, key, value FROM cursors',
     ([key, value]) => ({ key: keyOfEscaped(key), value }),
+  );
+  await copy<[number, number, number, number]>(
+    'clock_steps',
+    'SELECT queue, seq, ms, earliest, latest FROM clock_steps',
+    ([seq, ms, earliest, latest]) => ({ seq, ms, earliest, latest }),
   );
   // Where rows are taken by id, a head may have older rows behind it.
   await query(`UPDATE lanes l SET head = (

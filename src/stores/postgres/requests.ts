@@ -48,6 +48,7 @@ interface Held {
 /** Writes that can be applied all at once. Each effect names its write by number, from 1. */
 interface Round {
   writes: Held[];
+  waits?: { n: number; lane: string | undefined; waiting: boolean }[];
   states?: { n: number; lane: string | undefined; state: string | null }[];
   outbound?: WireRow[];
   completes?: string[];
@@ -116,7 +117,11 @@ function toRounds(writes: Write[]): Round[] {
     tokens.add(write.token);
     const held = splitToken(write.token);
     const n = round.writes.push(encodeWrite(held, write));
-    const { laneState: state, outbound = [], completes } = write.settlement.effects ?? {};
+    const { settlement } = write;
+    if (settlement.kind === 'hold' && settlement.waiting !== undefined) {
+      (round.waits ??= []).push({ n, lane: held.lane, waiting: settlement.waiting });
+    }
+    const { laneState: state, outbound = [], completes } = settlement.effects ?? {};
     if (state !== undefined) (round.states ??= []).push({ n, lane: held.lane, state });
     for (const row of outbound) (round.outbound ??= []).push(encodeRow(row, n));
     if (completes?.length) round.completes = completes.map(keyOf);
@@ -161,9 +166,11 @@ function toQueueParts({ name, address, request, fenced }: QueueCall): Parts {
     return [{ ...settings, ...base }, { rounds }, locks];
   }
   if (name === 'sweep') {
-    const { tokens: given, ...settings } = request as RequestOf<'sweep'>;
+    const { tokens: given, stalled: ids = [], ...settings } = request as RequestOf<'sweep'>;
     const tokens = given.map((token) => splitToken(token));
-    return [{ ...settings, ...base }, { tokens }, [{ ...queue, lanes: lanesOf(tokens), ids: [] }]];
+    const stalled = ids.map(keyOf);
+    const locks = [{ ...queue, lanes: lanesOf(tokens), ids: stalled }];
+    return [{ ...settings, ...base }, { tokens, stalled }, locks];
   }
   if (name === 'prune') return [{ ...request, ...base }];
   const { id, token, ...settings } = request as RequestOf<'withdraw'>;

@@ -3,14 +3,21 @@ import type { Database, Query } from './database.ts';
 import { APPEND } from './sql/append.ts';
 import { BATCH } from './sql/batch.ts';
 import { CLAIMS } from './sql/claims.ts';
+import { CLOCK_STEPS } from './sql/clock-steps.ts';
+import { DROP_FUNCTIONS_1, FUNCTIONS_1 } from './sql/format-1.ts';
 import { HOSTS } from './sql/hosts.ts';
 import { ROWS } from './sql/rows.ts';
 import { SETTLE } from './sql/settle.ts';
-import { TABLES } from './sql/tables.ts';
+import { SWEEP } from './sql/sweep.ts';
+import { TABLES, TABLES_2 } from './sql/tables.ts';
+import { TRIALS } from './sql/trials.ts';
+
+const FUNCTIONS = CLOCK_STEPS + ROWS + APPEND + SETTLE + CLAIMS + TRIALS + SWEEP + HOSTS + BATCH;
 
 /** Each entry takes the schema from its index to the next version. Released entries never change. */
 export const MIGRATIONS: readonly string[] = [
-  TABLES + ROWS + APPEND + SETTLE + CLAIMS + HOSTS + BATCH,
+  TABLES + FUNCTIONS_1,
+  DROP_FUNCTIONS_1 + TABLES_2 + FUNCTIONS,
 ];
 
 const OLDEST_SERVER = 130_000;

@@ -1,6 +1,7 @@
 /** How rows enter a queue. */
 import { escapeText } from '../../core/json.ts';
 import type { BacklogLimits, Entry, EntryResult, NewRow, RequestOf } from '../../core/store.ts';
+import { applySteps } from './clock-steps.ts';
 import { locate, rowAt } from './inspect.ts';
 import { toLaneColumn, type QueueScope } from './queue-scope.ts';
 
@@ -36,8 +37,9 @@ function moveCursor({ db, queue }: QueueScope, key: string, value: string | null
 
 export function append(
   scope: QueueScope,
-  { now, entries, limits }: RequestOf<'append'>,
+  { now, steps, entries, limits }: RequestOf<'append'>,
 ): EntryResult[] {
+  applySteps(scope, steps);
   const own = scope.counts;
   const other = scope.sibling().counts;
   const cursors = new Map<string, string | null>();

@@ -10,6 +10,10 @@ export class Lane {
   /** The end of the wait or of the lease. */
   dueAt = 0;
   token: string | null = null;
+  /** Suspects are tried in this order. */
+  trialOrder = 0;
+  /** It is ready, but its head is large and there was no room for it. */
+  isDeferred = false;
   /** Ascending, from `#first` on. Shifting a long array would move all of it. */
   #seqs: number[];
   #first = 0;

@@ -6,6 +6,11 @@ import FlatQueue from 'flatqueue';
 import type { Database } from './database.ts';
 import { Lane, type LaneState } from './lane.ts';
 
+export interface Wait {
+  now: number;
+  dueAt: number;
+}
+
 const PAGE = 10_000;
 
 const ITEMS_AFTER = `
@@ -17,22 +22,32 @@ const HELD_HEADS = `
   WHERE h.queue = +? AND h.state != 'ready'`;
 
 const SAVE_HEAD = `
-  INSERT INTO heads (queue, seq, state, due_at) VALUES (?1, ?2, ?3, ?4)
-  ON CONFLICT DO UPDATE SET state = ?3, due_at = ?4, token = NULL`;
+  INSERT INTO heads (queue, seq, state, due_at, since) VALUES (?1, ?2, ?3, ?4, ?5)
+  ON CONFLICT DO UPDATE SET state = ?3, due_at = ?4, since = ?5, token = NULL, excuse = NULL, bytes = NULL`;
 
 const SAVE_CLAIM = `
-  INSERT INTO heads (queue, seq, state, due_at, token, attempts, last_attempt_at)
-  VALUES (?1, ?2, ?3, ?4, ?5, 1, ?6)
-  ON CONFLICT DO UPDATE SET state = ?3, due_at = ?4, token = ?5, attempts = attempts + 1, last_attempt_at = ?6`;
+  INSERT INTO heads (queue, seq, state, due_at, token, attempts, last_attempt_at, bytes)
+  VALUES (?1, ?2, ?3, ?4, ?5, 1, ?6, ?7)
+  ON CONFLICT DO UPDATE
+  SET state = ?3, due_at = ?4, token = ?5, attempts = attempts + 1, last_attempt_at = ?6, bytes = ?7`;
 
-/** Lanes in one state, lowest rank first. A lane that has moved on is dropped when it comes up. */
+/**
+ * Suspects take turns, so that kills from outside do not all count against one. A suspect whose
+ * trial outlasted its time is less likely to be the cause, and goes further back.
+ */
+const TRIAL_RANK =
+  'SELECT attempts - excused + 3 * overtaken FROM heads WHERE queue = ? AND seq = ?';
+/** More than any "seq", which orders the suspects of one rank. */
+const RANK_STEP = 2 ** 40;
+
+/** Lanes of one kind, lowest rank first. A lane that has moved on is dropped when it comes up. */
 class Line {
   readonly #heap = new FlatQueue<Lane>();
-  readonly #state: LaneState;
-  readonly #rank: 'head' | 'dueAt';
+  readonly #belongs: (lane: Lane) => boolean;
+  readonly #rank: 'head' | 'dueAt' | 'trialOrder';
 
-  constructor(state: LaneState, rank: 'head' | 'dueAt') {
-    this.#state = state;
+  constructor(belongs: (lane: Lane) => boolean, rank: 'head' | 'dueAt' | 'trialOrder') {
+    this.#belongs = belongs;
     this.#rank = rank;
   }
 
@@ -42,7 +57,7 @@ class Line {
 
   get first(): Lane | undefined {
     for (let lane; (lane = this.#heap.peek()); this.#heap.pop()) {
-      const isCurrent = lane.state === this.#state && lane[this.#rank] === this.#heap.peekValue();
+      const isCurrent = this.#belongs(lane) && lane[this.#rank] === this.#heap.peekValue();
       if (isCurrent && lane.depth > 0) return lane;
     }
     this.#heap.shrink();
@@ -60,11 +75,17 @@ class Line {
 
 export type { Line };
 
+/** The lanes that could be claimed, of ordinary rows or of control rows. */
+export class Lines {
+  readonly ready = new Line((lane) => lane.state === 'ready' && !lane.isDeferred, 'head');
+  readonly deferred = new Line((lane) => lane.isDeferred, 'head');
+  readonly suspects = new Line((lane) => lane.state === 'suspect', 'trialOrder');
+}
+
 export class Lanes {
-  readonly ready = new Line('ready', 'head');
-  readonly controls = new Line('ready', 'head');
-  readonly suspects = new Line('suspect', 'head');
-  readonly waiting = new Line('waiting', 'dueAt');
+  readonly ordinary = new Lines();
+  readonly controls = new Lines();
+  readonly waiting = new Line((lane) => lane.state === 'waiting', 'dueAt');
   /** By token. */
   readonly claimed = new Map<string, Lane>();
   /** How many items they hold. */
@@ -78,7 +99,13 @@ export class Lanes {
     this.#db = db;
     this.#queue = queue;
     this.catchUp();
-    const heads = db.all<[string, number, LaneState, number, string | null]>(HELD_HEADS, queue);
+    this.readHeads();
+  }
+
+  /** Takes in the state of every lane that is not ready. */
+  readHeads(): void {
+    type Held = [string, number, LaneState, number, string | null];
+    const heads = this.#db.all<Held>(HELD_HEADS, this.#queue);
     for (const [column, head, state, dueAt, token] of heads) {
       const lane = this.get(column)!;
       lane.head = head;
@@ -104,10 +131,24 @@ export class Lanes {
     } while (page.length === PAGE);
   }
 
-  /** Counts an attempt at the lane's head. */
-  claim(lane: Lane, state: LaneState, token: string, now: number, leaseMs: number): void {
-    this.#db.run(SAVE_CLAIM, this.#queue, lane.head, state, now + leaseMs, token, now);
-    this.#place(lane, state, now + leaseMs, token);
+  linesOf({ control }: Lane): Lines {
+    return control ? this.controls : this.ordinary;
+  }
+
+  /** Counts an attempt at the lane's head. `bytes` is given if the claim is large. */
+  claim(
+    lane: Lane,
+    claim: { state: LaneState; token: string; now: number; dueAt: number; bytes: number | null },
+  ): void {
+    const { state, token, now, dueAt, bytes } = claim;
+    this.#db.run(SAVE_CLAIM, this.#queue, lane.head, state, dueAt, token, now, bytes);
+    this.#place(lane, state, dueAt, token);
+  }
+
+  /** Lets other lanes pass one that is ready, until there is room for its large head. */
+  defer(lane: Lane): void {
+    lane.isDeferred = true;
+    this.linesOf(lane).deferred.add(lane);
   }
 
   renew(lane: Lane, dueAt: number): void {
@@ -117,9 +158,15 @@ export class Lanes {
   }
 
   /** Ends any claim on a lane, and leaves its head in place. */
-  free(lane: Lane, state: 'ready' | 'waiting' | 'suspect', dueAt = 0): void {
-    this.#db.run(SAVE_HEAD, this.#queue, lane.head, state, dueAt);
-    this.#place(lane, state, dueAt, null);
+  free(lane: Lane, state: 'ready' | 'suspect'): void {
+    this.#db.run(SAVE_HEAD, this.#queue, lane.head, state, 0, null);
+    this.#place(lane, state, 0, null);
+  }
+
+  /** The same, with a wait before the head can be claimed. */
+  wait(lane: Lane, { now, dueAt }: Wait): void {
+    this.#db.run(SAVE_HEAD, this.#queue, lane.head, 'waiting', dueAt, now);
+    this.#place(lane, 'waiting', dueAt, null);
   }
 
   /** Gives the turn in a lane that is ready to another of its items. */
@@ -128,8 +175,8 @@ export class Lanes {
     this.#place(lane, 'ready', 0, null);
   }
 
-  /** Deletes an item. If it was its lane's head, the next item's turn comes at `dueAt`. */
-  remove(lane: Lane, seq: number, dueAt = 0): void {
+  /** Deletes an item. If it was its lane's head, the next item's turn comes after `rest`. */
+  remove(lane: Lane, seq: number, rest?: Wait): void {
     this.#db.run('DELETE FROM items WHERE seq = ?', seq);
     this.#db.run('DELETE FROM heads WHERE queue = ? AND seq = ?', this.#queue, seq);
     this.size -= 1;
@@ -140,9 +187,9 @@ export class Lanes {
     if (next === undefined) {
       this.#endClaim(lane);
       this.#byColumn.delete(lane.column);
-    } else if (dueAt > 0) {
+    } else if (rest) {
       lane.head = next;
-      this.free(lane, 'waiting', dueAt);
+      this.wait(lane, rest);
     } else {
       this.promote(lane, next);
     }
@@ -167,9 +214,14 @@ export class Lanes {
     lane.state = state;
     lane.dueAt = dueAt;
     lane.token = token;
+    lane.isDeferred = false;
     if (token !== null) this.claimed.set(token, lane);
     else if (state === 'waiting') this.waiting.add(lane);
-    else if (state === 'suspect') this.suspects.add(lane);
-    else (lane.control ? this.controls : this.ready).add(lane);
+    else if (state === 'ready') this.linesOf(lane).ready.add(lane);
+    else {
+      const rank = this.#db.value<number>(TRIAL_RANK, this.#queue, lane.head)!;
+      lane.trialOrder = rank * RANK_STEP + lane.head;
+      this.linesOf(lane).suspects.add(lane);
+    }
   }
 }

@@ -1,4 +1,5 @@
 import type { Pruned, RequestOf } from '../../core/store.ts';
+import { applySteps, steppedMs } from './clock-steps.ts';
 import type { QueueScope } from './queue-scope.ts';
 
 /** Small enough that the commits waiting behind a prune hardly notice. */
@@ -7,14 +8,17 @@ const BATCH = 500;
 /** Each table with the order in which its rows are forgotten. */
 const ORDER = { tombstones: 'seq', failures: 'settled_at' };
 
-export function prune(scope: QueueScope, { now, retention }: RequestOf<'prune'>): Pruned {
+export function prune(scope: QueueScope, { now, steps, retention }: RequestOf<'prune'>): Pruned {
   const { db, queue, counts } = scope;
+  applySteps(scope, steps);
 
   function forget(table: keyof typeof ORDER, excess: number, ttlMs: number): number {
-    const oldest = `SELECT seq, id, settled_at FROM ${table} WHERE queue = +?1 ORDER BY ${ORDER[table]}`;
+    const oldest = `SELECT queue, seq, id, settled_at FROM ${table} WHERE queue = +?1 ORDER BY ${ORDER[table]}`;
+    // A row may have settled after a step back, so only steps forward are allowed for.
     const doomed = db.all<[seq: number, id: string]>(
       `SELECT seq, id FROM (${oldest} LIMIT +?2)
-       UNION SELECT seq, id FROM (${oldest} LIMIT ${BATCH}) WHERE settled_at <= ?3`,
+       UNION SELECT seq, id FROM (${oldest} LIMIT ${BATCH}) r
+       WHERE settled_at + max(0, ${steppedMs('r')}) <= ?3`,
       queue,
       Math.ceil(Math.min(Math.max(excess, 0), BATCH)),
       now - ttlMs,

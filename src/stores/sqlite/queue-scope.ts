@@ -3,6 +3,7 @@ import type { Counts, QueueAddress } from '../../core/store.ts';
 import type { Database } from './database.ts';
 import { Ids } from './ids.ts';
 import { Lanes } from './lanes.ts';
+import type { Trial } from './trials.ts';
 
 /** No escaped text starts like this, so a row's own lane can never meet a named one. */
 const OWN_LANE = '\\#';
@@ -20,6 +21,8 @@ export interface Memory {
   ids?: Ids;
   /** By queue. Only the owner changes a lane's state, so only the owner's stay true. */
   lanes: Map<number, Lanes>;
+  /** The owner's latest trial, in whichever inbox. */
+  trial?: Trial;
 }
 
 export interface Tokens {
@@ -32,7 +35,9 @@ export interface Tokens {
 export interface QueueScope {
   readonly db: Database;
   readonly queue: number;
+  readonly direction: QueueAddress['direction'];
   readonly counts: Counts;
+  readonly memory: Pick<Memory, 'trial'>;
   readonly tokens: Tokens;
   ids(): Ids;
   /** With every item that has been added so far. */
@@ -105,7 +110,9 @@ export function createScopes(
     const scope: QueueScope = {
       db,
       queue,
+      direction: address.direction,
       counts,
+      memory,
       tokens,
       ids,
       lanes: () => lanesOf(queue, counts),

@@ -121,4 +121,32 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE store (last_seq INTEGER NOT NULL, seed INTEGER NOT NULL) STRICT;
   INSERT INTO store VALUES (0, random() >> 32);
   `,
+  `
+  -- Attempts that ended in a crash for which the item is not blamed.
+  ALTER TABLE heads ADD excused INTEGER NOT NULL DEFAULT 0;
+  -- Crashes that came after the item's trial had made way for another suspect's.
+  ALTER TABLE heads ADD overtaken INTEGER NOT NULL DEFAULT 0;
+  -- How long its next trial may have the process to itself.
+  ALTER TABLE heads ADD isolation_ms REAL NOT NULL DEFAULT 0;
+  -- Why a crash would not count against the claim: it is 'waiting', or it has been found to have
+  -- 'shared' its process with other claims, or to have been 'overtaken' by a later trial.
+  ALTER TABLE heads ADD excuse TEXT;
+  -- The size of a claim that is large.
+  ALTER TABLE heads ADD bytes INTEGER;
+  CREATE INDEX heads_large ON heads (bytes) WHERE bytes IS NOT NULL;
+  -- When the wait began.
+  ALTER TABLE heads ADD since REAL;
+  UPDATE heads SET since = last_attempt_at WHERE state = 'waiting';
+  CREATE INDEX heads_since ON heads (queue, since) WHERE since IS NOT NULL;
+
+  -- The latest steps of the wall clock. The dates of the rows before "seq" are off by "ms".
+  CREATE TABLE clock_steps (
+    queue INTEGER NOT NULL,
+    seq INTEGER NOT NULL,
+    ms REAL NOT NULL,
+    earliest REAL NOT NULL,
+    latest REAL NOT NULL,
+    PRIMARY KEY (queue, seq)
+  ) STRICT, WITHOUT ROWID;
+  `,
 ];

@@ -2,8 +2,10 @@
 import { escapeText } from '../../core/json.ts';
 import type { Effects, RequestOf, Write } from '../../core/store.ts';
 import { insertUnlessKnown } from './append.ts';
+import { limitAge } from './clock-steps.ts';
 import { headAt, locate } from './inspect.ts';
 import type { Lane } from './lane.ts';
+import type { Wait } from './lanes.ts';
 import type { QueueScope } from './queue-scope.ts';
 
 // Without OR FAIL, SQLite would keep an undo log for the statement, though any error ends the transaction.
@@ -23,6 +25,8 @@ const FAIL_ITEM = `
 
 const SAVE_PROGRESS = 'UPDATE heads SET progress = ? WHERE queue = ? AND seq = ?';
 
+const SAVE_EXCUSE = 'UPDATE heads SET excuse = ? WHERE queue = ? AND seq = ?';
+
 const SAVE_RELEASE = `
   UPDATE heads SET attempts = attempts - ?, last_error = coalesce(?, last_error)
   WHERE queue = ? AND seq = ?`;
@@ -34,11 +38,11 @@ function laneOf(scope: QueueScope, seq: number): Lane {
   return scope.lanes().get(scope.db.value<string>('SELECT lane FROM items WHERE seq = ?', seq)!)!;
 }
 
-/** Takes an item out of the backlog. If it was its lane's head, the next item's turn comes at `dueAt`. */
-function leaveLane(scope: QueueScope, lane: Lane, seq: number, dueAt?: number): void {
+/** Takes an item out of the backlog. If it was its lane's head, the next item's turn comes after `rest`. */
+function leaveLane(scope: QueueScope, lane: Lane, seq: number, rest?: Wait): void {
   const { db, counts } = scope;
   const bytes = db.value<number>('SELECT octet_length(payload) FROM items WHERE seq = ?', seq)!;
-  scope.lanes().remove(lane, seq, dueAt);
+  scope.lanes().remove(lane, seq, rest);
   counts.backlog -= 1;
   counts.backlogBytes -= bytes;
 }
@@ -48,11 +52,11 @@ function completeItem(
   lane: Lane,
   seq: number,
   now: number,
-  { progress, restUntil }: { progress?: string; restUntil?: number } = {},
+  { progress, restUntil = 0 }: { progress?: string; restUntil?: number } = {},
 ): void {
   scope.db.run(BURY_ITEM, now, progress ?? null, seq);
   scope.counts.completed += 1;
-  leaveLane(scope, lane, seq, restUntil);
+  leaveLane(scope, lane, seq, restUntil > 0 ? { now, dueAt: restUntil } : undefined);
 }
 
 export function failHead(
@@ -90,12 +94,17 @@ export function applyWrite(scope: QueueScope, { token, settlement }: Write, now:
   else if (settlement.progress !== undefined) {
     db.run(SAVE_PROGRESS, settlement.progress, queue, lane.head);
   }
+  if (settlement.kind === 'hold' && settlement.waiting !== undefined) {
+    db.run(SAVE_EXCUSE, settlement.waiting ? 'waiting' : null, queue, lane.head);
+  }
   if (settlement.kind === 'fail') failHead(scope, lane, now, settlement);
   if (settlement.kind === 'release') {
     const { dueAt = 0, error, refund } = settlement;
     const lastError = error === undefined ? null : escapeText(error);
     db.run(SAVE_RELEASE, refund ? 1 : 0, lastError, queue, lane.head);
-    scope.lanes().free(lane, dueAt > 0 ? 'waiting' : 'ready', dueAt);
+    limitAge(scope, lane.head, now);
+    if (dueAt > 0) scope.lanes().wait(lane, { now, dueAt });
+    else scope.lanes().free(lane, 'ready');
   }
   if (settlement.effects) applyEffects(scope, lane, settlement.effects, now);
   return true;

@@ -1,5 +1,8 @@
 import { claimChecks } from './claims.ts';
+import { clockChecks } from './clock.ts';
+import { crashChecks } from './crashes.ts';
 import { Probe, type StoreSubject } from './probe.ts';
+import { sizeChecks } from './sizes.ts';
 import { surveyChecks } from './survey.ts';
 import { upkeepChecks } from './upkeep.ts';
 
@@ -20,6 +23,9 @@ export interface StoreCheck {
 export const storeConformance: readonly StoreCheck[] = Object.entries({
   ...claimChecks,
   ...upkeepChecks,
+  ...crashChecks,
+  ...sizeChecks,
+  ...clockChecks,
   ...surveyChecks,
 }).map(([title, check]) => ({
   title,

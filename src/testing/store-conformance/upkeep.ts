@@ -86,27 +86,6 @@ export const upkeepChecks: Checks = {
     assert.equal(await probe.settle(kept, COMPLETE), true);
   },
 
-  async 'after two crashes rows run one at a time, so only the one that kills is set aside'(
-    first,
-    subject,
-  ) {
-    await first.add('p1', 'a1');
-    await new Probe(subject.store, 'b').add('b1');
-    let store = subject.store;
-    const runs: string[][] = [];
-    for (let run = 0; run < 5; run++) {
-      const probes = [new Probe(store), new Probe(store, 'b')];
-      const ids: string[] = [];
-      for (const probe of probes) await probe.sweep([], 4);
-      for (const probe of probes)
-        ids.push(...(run < 4 ? await probe.claimIds() : await probe.drain()));
-      runs.push(ids);
-      store = await subject.restart();
-    }
-    assert.deepEqual(runs, [['p1', 'a1', 'b1'], ['p1', 'a1', 'b1'], ['p1'], ['p1'], ['a1', 'b1']]);
-    assert.equal((await new Probe(store).queue.find({ id: 'p1' }))?.reason, 'retry-limit-exceeded');
-  },
-
   async 'a cursor commits with its event, may move down, and never passes a refused one'(probe) {
     const entry = (id: string, value: string): Entry => ({
       row: { id, payload: '0' },

@@ -69,12 +69,13 @@ BEGIN
     _queue := 2 * _account + (_call->'out')::integer;
     _holds := true;
     IF _call ? 'fenced' THEN _holds := holds(_account, _host); END IF;
+    IF _call ? 'steps' AND (_holds OR _queue % 2 = 0) THEN PERFORM apply_steps(_queue, _call->'steps'); END IF;
     _result := 'null';
     CASE _call->>'name'
       WHEN 'append' THEN _result := append(_queue, _call, _holds);
       WHEN 'exchange' THEN _result := exchange(_queue, _call, _host, _holds OR _queue % 2 = 0);
       WHEN 'sweep' THEN
-        _result := sweep(_queue, _call, _holds OR _queue % 2 = 0);
+        _result := sweep(_queue, _call, _host, _holds OR _queue % 2 = 0);
         IF _result->>'recovered' <> '0' THEN _changed := _changed || _queue; END IF;
       WHEN 'prune' THEN _result := prune(_queue, _call);
       WHEN 'resubmit' THEN _result := to_json(resubmit(_queue, _call));

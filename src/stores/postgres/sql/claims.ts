@@ -1,42 +1,83 @@
-/** How claims begin, are kept alive, and are taken back from a host that is gone. */
+/** How claims begin. */
 export const CLAIMS = `
-CREATE FUNCTION is_abandoned(_lane lanes) RETURNS boolean LANGUAGE plpgsql AS $$
-BEGIN
-  RETURN _lane.due_at <= clock_ms() OR NOT EXISTS (SELECT FROM hosts WHERE host = _lane.host AND NOT closed);
-END $$;
-
--- Who claims in which queue, at what time by its own clock, and until when by the database's.
-CREATE TYPE claimant AS (queue integer, host text, now float8, until float8);
+-- Who claims in which queue, at what time by its own clock, for how long, and with how much memory.
+CREATE TYPE claimant AS (queue integer, host text, now float8, lease_ms float8, max_bytes float8);
 
 -- Where a locked lane's row stands, and the key of the item that is next in it.
 CREATE TYPE head AS (place tid, item text COLLATE "C");
 
--- Claims these heads, in this order, until it has taken _most_bytes. An item that was running in two
--- crashes may be their cause: its lane is set apart, to be claimed only on trial.
-CREATE FUNCTION take(_by claimant, _heads head[], _state text, _most_bytes bigint,
-  OUT claims json[], OUT bytes bigint, OUT suspects tid[]) LANGUAGE plpgsql AS $$
-DECLARE _token text := gen_random_uuid(); _taken tid[];
+-- An item that was running in two crashes may be their cause.
+CREATE FUNCTION is_suspect(_crashes integer) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$ SELECT _crashes >= 2 $$;
+
+-- Smaller claims are bounded by their number alone, so that they cost no accounting.
+CREATE FUNCTION is_large(_bytes bigint) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$ SELECT _bytes > 64 * 1024 $$;
+
+-- The bytes that a claim carries. Their length is known without reading the texts.
+CREATE FUNCTION size_of(_payload_bytes integer, _progress text, _lane_state text) RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
+  SELECT _payload_bytes::bigint + coalesce(octet_length(_progress), 0) + coalesce(octet_length(_lane_state), 0)
+$$;
+
+CREATE FUNCTION head_size(_queue integer, _key text) RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
+  RETURN (
+    SELECT size_of(bytes, progress, (SELECT state FROM lane_states WHERE key = i.lane_key AND queue = _queue))
+    FROM items i WHERE key = _key AND queue = _queue);
+END $$;
+
+-- Claims these heads, in this order, until it has taken _most_bytes. Unless _is_checked, it claims
+-- no suspect and no large head: it marks their lanes for the functions that do, and says so.
+CREATE FUNCTION take(_by claimant, _heads head[], _state text, _most_bytes bigint, _is_checked boolean,
+  OUT claims json[], OUT bytes bigint, OUT has_marked boolean) LANGUAGE plpgsql AS $$
+DECLARE _token text := gen_random_uuid(); _clock float8 := clock_ms(); _taken tid[]; _suspects tid[]; _large head[];
+BEGIN
+  has_marked := false;
   IF cardinality(_heads) = 0 THEN bytes := 0; RETURN; END IF;
-  WITH heads AS (
-    SELECT place, i.*, i.crashes >= 2 AND NOT i.control AND _state <> 'on trial' AS is_suspect,
-      sum(i.bytes) OVER (ROWS UNBOUNDED PRECEDING) - i.bytes AS bytes_before
-    FROM unnest(_heads), LATERAL (SELECT * FROM items WHERE key = item AND queue = _by.queue LIMIT 1) i)
-  SELECT array_agg(place) FILTER (WHERE is_suspect), array_agg(place) FILTER (WHERE NOT is_suspect), sum(h.bytes),
+  WITH sorted AS (
+    SELECT place, i.*, s.state AS lane_state, size, CASE
+      WHEN _is_checked THEN 'taken' WHEN is_suspect(i.crashes) THEN 'suspect' WHEN is_large(size) THEN 'large'
+      ELSE 'taken' END AS kind
+    FROM unnest(_heads)
+    CROSS JOIN LATERAL (SELECT * FROM items WHERE key = item AND queue = _by.queue LIMIT 1) i
+    LEFT JOIN LATERAL (SELECT state FROM lane_states WHERE key = i.lane_key AND queue = _by.queue LIMIT 1) s ON true
+    CROSS JOIN LATERAL (SELECT size_of(i.bytes, i.progress, s.state) AS size) measured
+  ), heads AS (
+    SELECT *, sum(size) FILTER (WHERE kind = 'taken') OVER (ROWS UNBOUNDED PRECEDING) - size AS bytes_before FROM sorted)
+  SELECT array_agg(place) FILTER (WHERE kind = 'suspect'), array_agg((place, key)::head) FILTER (WHERE kind = 'large'),
+    array_agg(place) FILTER (WHERE kind = 'taken'), coalesce(sum(size) FILTER (WHERE kind = 'taken'), 0),
     array_agg(json_build_array(
-      _token || lane_key, id, lane, payload, progress,
-      (SELECT state FROM lane_states WHERE key = lane_key AND queue = _by.queue),
-      received_at, queued_at, attempts + 1, last_error, control)) FILTER (WHERE NOT is_suspect)
-  INTO suspects, _taken, bytes, claims FROM heads h WHERE bytes_before < _most_bytes;
-  UPDATE lanes SET state = _state, due_at = _by.until, token = _token, host = _by.host, claimed_at = _by.now
+      _token || lane_key, id, lane, payload, progress, lane_state,
+      received_at, queued_at + (SELECT ms FROM stepped(_by.queue, h.seq)), attempts + 1, last_error, control,
+      seq, attempts + 1 - excused)) FILTER (WHERE kind = 'taken')
+  INTO _suspects, _large, _taken, bytes, claims FROM heads h WHERE kind <> 'taken' OR bytes_before < _most_bytes;
+  UPDATE lanes SET state = _state, due_at = _clock + _by.lease_ms, renewed_at = _clock,
+    token = _token, host = _by.host, claimed_at = _by.now
   WHERE ctid = ANY (_taken);
+
+  has_marked := _suspects IS NOT NULL OR _large IS NOT NULL;
+  IF _suspects IS NOT NULL THEN PERFORM set_apart(_by.queue, _suspects); END IF;
+  IF _large IS NOT NULL THEN
+    UPDATE lanes l SET bytes = head_size(_by.queue, item) FROM unnest(_large) WHERE l.ctid = place;
+  END IF;
+END $$;
+
+-- Claims one head, unless it is large and does not fit beside the large claims that the host holds.
+CREATE FUNCTION take_any_size(_by claimant, _head head, _control boolean, _state text,
+  OUT claims json[], OUT bytes bigint) LANGUAGE plpgsql AS $$
+DECLARE _size bigint := head_size(_by.queue, _head.item);
+BEGIN
+  IF is_large(_size) AND _size + (
+    SELECT sum(l.bytes) FROM lanes l
+    WHERE l.bytes IS NOT NULL AND host = _by.host AND queue % 2 = _by.queue % 2 AND control = _control) > _by.max_bytes
+  THEN RETURN; END IF;
+  UPDATE lanes SET bytes = CASE WHEN is_large(_size) THEN _size END WHERE ctid = _head.place RETURNING ctid INTO _head.place;
+  SELECT t.claims, t.bytes INTO claims, bytes FROM take(_by, ARRAY[_head], _state, 1, true) t;
 END $$;
 
 -- Locks the lanes whose turn is next, passing over those that other hosts have locked.
 CREATE FUNCTION next_ready(_queue integer, _limit integer) RETURNS head[] LANGUAGE plpgsql AS $$
 BEGIN
   RETURN ARRAY(
-    SELECT (ctid, head_key)::head FROM lanes WHERE queue = _queue AND state = 'ready' AND control = false
+    SELECT (ctid, head_key)::head FROM lanes WHERE queue = _queue AND state = 'ready' AND control = false AND bytes IS NULL
     ORDER BY head LIMIT _limit FOR UPDATE SKIP LOCKED);
 END $$;
 
@@ -52,7 +93,7 @@ DECLARE _lane tid; _head head; _heads head[] := '{}';
 BEGIN
   FOREACH _lane IN ARRAY ARRAY(
     SELECT l.ctid FROM lanes l, first_by_id(_queue, l.key) i
-    WHERE l.queue = _queue AND l.state = 'ready' AND NOT l.control
+    WHERE l.queue = _queue AND l.state = 'ready' AND NOT l.control AND l.bytes IS NULL
     ORDER BY i.id COLLATE "C" LIMIT _limit FOR UPDATE OF l SKIP LOCKED)
   LOOP
     UPDATE lanes l SET head_key = (SELECT key FROM first_by_id(_queue, l.key)) WHERE ctid = _lane
@@ -62,123 +103,128 @@ BEGIN
   RETURN _heads;
 END $$;
 
--- One suspect is tried at a time, on all hosts.
-CREATE FUNCTION try_suspect(_by claimant) RETURNS json[] LANGUAGE plpgsql AS $$
-DECLARE _head head;
-BEGIN
-  SELECT ctid, head_key INTO _head FROM lanes WHERE queue = _by.queue AND state = 'suspect'
-  ORDER BY head LIMIT 1 FOR UPDATE SKIP LOCKED;
-  IF NOT FOUND THEN RETURN NULL; END IF;
-  IF NOT pg_try_advisory_xact_lock(hashtext(current_schema() || ' trial'), 0) THEN RETURN NULL; END IF;
-  IF EXISTS (SELECT FROM lanes l WHERE state = 'on trial' AND NOT is_abandoned(l)) THEN RETURN NULL; END IF;
-  RETURN (take(_by, ARRAY[_head], 'on trial', 1)).claims;
-END $$;
-
--- "is_cut" says that it stopped at the most that one answer should carry.
-CREATE FUNCTION claim_lanes(_by claimant, _limit integer, _by_id boolean, OUT claims json[], OUT is_cut boolean)
+-- Claims the large heads that have waited longest, while they fit.
+CREATE FUNCTION claim_large(_by claimant, _limit integer, _most_bytes bigint, OUT claims json[], OUT bytes bigint)
 LANGUAGE plpgsql AS $$
-DECLARE _room_bytes bigint := 32 * 1024 * 1024; _room integer; _took record;
+DECLARE _head head; _took record;
 BEGIN
   claims := '{}';
-  WHILE cardinality(claims) < _limit AND _room_bytes > 0 LOOP
-    claims := claims || try_suspect(_by);
-    _room := _limit - cardinality(claims);
-    _took := take(_by, CASE WHEN _by_id THEN next_ready_by_id(_by.queue, _room) ELSE next_ready(_by.queue, _room) END,
-      'claimed', _room_bytes);
+  bytes := 0;
+  WHILE cardinality(claims) < _limit AND bytes < _most_bytes LOOP
+    SELECT ctid, head_key INTO _head FROM lanes l
+    WHERE queue = _by.queue AND control = false AND l.bytes IS NOT NULL AND token IS NULL
+    ORDER BY head LIMIT 1 FOR UPDATE SKIP LOCKED;
+    EXIT WHEN NOT FOUND;
+    _took := take_any_size(_by, _head, false, 'claimed');
+    EXIT WHEN _took.claims IS NULL;
     claims := claims || _took.claims;
-    _room_bytes := _room_bytes - _took.bytes;
-    EXIT WHEN _took.suspects IS NULL;
-    UPDATE lanes SET state = 'suspect' WHERE ctid = ANY (_took.suspects);
+    bytes := bytes + _took.bytes;
   END LOOP;
-  is_cut := _room_bytes <= 0;
 END $$;
 
 -- A control row goes to the host that holds its lane, or to any if none does.
 CREATE FUNCTION claim_controls(_by claimant, _limit integer) RETURNS json[] LANGUAGE plpgsql AS $$
-DECLARE _lane lanes; _target text; _holder text; _locked record; _claims json[] := '{}';
+DECLARE _lane lanes; _item record; _holder text; _locked record; _took record; _claims json[] := '{}';
 BEGIN
   WHILE cardinality(_claims) < _limit LOOP
     SELECT * INTO _lane FROM lanes
     WHERE queue = _by.queue AND state = 'ready' AND control = true AND head > coalesce(_lane.head, 0)
     ORDER BY head LIMIT 1;
     EXIT WHEN NOT FOUND;
-    SELECT target INTO _target FROM items WHERE key = _lane.head_key AND queue = _by.queue;
-    IF EXISTS (SELECT FROM lanes WHERE key = _target AND queue = _by.queue) THEN
-      SELECT host INTO _holder FROM lanes WHERE key = _target AND queue = _by.queue FOR UPDATE SKIP LOCKED;
+    SELECT target, crashes INTO _item FROM items WHERE key = _lane.head_key AND queue = _by.queue;
+    IF EXISTS (SELECT FROM lanes WHERE key = _item.target AND queue = _by.queue) THEN
+      SELECT host INTO _holder FROM lanes WHERE key = _item.target AND queue = _by.queue FOR UPDATE SKIP LOCKED;
       CONTINUE WHEN NOT FOUND OR _holder <> _by.host;
     END IF;
     SELECT (ctid, head_key)::head AS head, state INTO _locked FROM lanes WHERE key = _lane.key AND queue = _by.queue FOR UPDATE SKIP LOCKED;
     CONTINUE WHEN _locked.state IS DISTINCT FROM 'ready';
-    _claims := _claims || (take(_by, ARRAY[_locked.head], 'claimed', 1)).claims;
+    IF is_suspect(_item.crashes) THEN
+      PERFORM set_apart(_by.queue, ARRAY[(_locked.head).place]);
+    ELSE
+      _took := take_any_size(_by, _locked.head, true, 'claimed');
+      _claims := _claims || _took.claims;
+      IF _took.claims IS NULL AND _lane.bytes IS NULL THEN
+        UPDATE lanes SET bytes = head_size(_by.queue, head_key) WHERE ctid = (_locked.head).place;
+      END IF;
+    END IF;
   END LOOP;
   RETURN _claims;
+END $$;
+
+-- Claims a suspect, large heads, ordinary heads and control rows, in that order. "is_cut" says that it
+-- stopped at the most that one answer should carry, and "is_isolating" that a trial holds heads back.
+CREATE FUNCTION claim(_by claimant, _limit integer, _control_limit integer, _by_id boolean,
+  OUT claims json[], OUT is_cut boolean, OUT is_isolating boolean) LANGUAGE plpgsql AS $$
+DECLARE _room_bytes bigint := 32 * 1024 * 1024; _found record; _took record;
+BEGIN
+  claims := '{}';
+  is_isolating := false;
+  -- Each round but the last has marked some heads, for the next to take or to pass over.
+  FOR _round IN 1 .. 16 LOOP
+    SELECT trial,
+      EXISTS (SELECT FROM lanes WHERE queue = _by.queue AND state = 'suspect') AS has_suspect,
+      EXISTS (SELECT FROM lanes WHERE queue = _by.queue AND bytes IS NOT NULL AND token IS NULL) AS has_large
+    INTO _found FROM hosts WHERE host = _by.host;
+
+    IF _by.queue % 2 = 0 AND (_found.has_suspect OR _found.trial IS NOT NULL) THEN
+      _took := advance_trial(_by, _found.trial, _limit > 0, _control_limit > 0);
+      is_isolating := coalesce(_took.phase IN ('clearing', 'isolated'), false);
+      claims := claims || _took.claims;
+      IF _took.claims IS NOT NULL THEN
+        _control_limit := _control_limit - _took.control::integer;
+        _limit := _limit - (NOT _took.control)::integer;
+      END IF;
+    END IF;
+    is_cut := false;
+    EXIT WHEN is_isolating OR _limit <= 0;
+
+    IF _found.has_large THEN
+      _took := claim_large(_by, _limit, _room_bytes);
+      claims := claims || _took.claims;
+      _limit := _limit - cardinality(_took.claims);
+      _room_bytes := _room_bytes - _took.bytes;
+    END IF;
+    _took := take(_by, CASE WHEN _by_id THEN next_ready_by_id(_by.queue, _limit) ELSE next_ready(_by.queue, _limit) END,
+      'claimed', _room_bytes, false);
+    claims := claims || _took.claims;
+    _limit := _limit - coalesce(cardinality(_took.claims), 0);
+    _room_bytes := _room_bytes - _took.bytes;
+    is_cut := _room_bytes <= 0 OR _took.has_marked;
+    EXIT WHEN _room_bytes <= 0 OR NOT _took.has_marked;
+  END LOOP;
+  -- Control rows pass a trial, since one of them may be what ends it.
+  claims := claims || claim_controls(_by, _control_limit);
 END $$;
 
 CREATE FUNCTION exchange(_queue integer, _call jsonb, _host text, _may_claim boolean)
 RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
-  _suspect_poll_ms CONSTANT integer := 100;
-  _now float8 := _call->'now'; _claim jsonb := _call->'claim'; _by claimant;
-  _written boolean[] := '{}'; _claims json[] := '{}'; _is_cut boolean; _due_at float8;
+  -- A trial or a large claim may be another account's, whose end wakes nobody here.
+  _poll_ms CONSTANT integer := 100;
+  _now float8 := _call->'now'; _claim jsonb := _call->'claim';
+  _written boolean[] := '{}'; _claims json[] := '{}'; _is_cut boolean; _is_isolating boolean; _due_at float8;
 BEGIN
   FOR _round IN 0 .. jsonb_array_length(_call->'rounds') - 1 LOOP
     _written := _written || settle(_queue, _call->'rounds'->_round, _now, _may_claim);
   END LOOP;
 
   IF _claim IS NOT NULL AND _may_claim THEN
-    _by := (_queue, _host, _now, clock_ms() + (_claim->'leaseMs')::float8);
-    UPDATE lanes SET state = 'ready', due_at = NULL WHERE queue = _queue AND key = ANY (ARRAY(
+    UPDATE lanes SET state = 'ready', due_at = NULL, waiting_since = NULL WHERE queue = _queue AND key = ANY (ARRAY(
       SELECT key FROM lanes WHERE queue = _queue AND state = 'waiting' AND due_at <= _now FOR UPDATE SKIP LOCKED));
-    SELECT * INTO _claims, _is_cut
-    FROM claim_lanes(_by, least((_claim->'limit')::float8, 1e9)::integer, _claim->>'orderBy' = 'id');
-    _claims := _claims || claim_controls(_by, least(coalesce((_claim->'controlLimit')::float8, 0), 1e9)::integer);
+    SELECT * INTO _claims, _is_cut, _is_isolating FROM claim(
+      (_queue, _host, _now, _claim->'leaseMs', _claim->'maxBytes')::claimant,
+      least((_claim->'limit')::float8, 1e9)::integer,
+      least(coalesce((_claim->'controlLimit')::float8, 0), 1e9)::integer,
+      _claim->>'orderBy' = 'id');
   END IF;
 
   IF _may_claim THEN
     _due_at := least(
       (SELECT due_at FROM lanes WHERE queue = _queue AND state = 'waiting' ORDER BY due_at LIMIT 1),
-      (SELECT _now + _suspect_poll_ms FROM lanes WHERE queue = _queue AND state = 'suspect' LIMIT 1),
-      CASE WHEN _is_cut THEN _now END);
+      (SELECT _now + _poll_ms FROM lanes WHERE queue = _queue AND state = 'suspect' LIMIT 1),
+      (SELECT _now + _poll_ms FROM lanes WHERE queue = _queue AND bytes IS NOT NULL AND token IS NULL LIMIT 1),
+      CASE WHEN _is_cut THEN _now WHEN _is_isolating THEN _now + _poll_ms END);
   END IF;
   RETURN json_build_object('written', _written, 'claims', _claims, 'nextDueAt', _due_at, 'counts', counts(_queue));
-END $$;
-
--- Ends the abandoned claims on these items, and gives the rows that failed for it.
-CREATE FUNCTION recover(_queue integer, _keys text[], _now float8, _blame jsonb) RETURNS jsonb[] LANGUAGE plpgsql AS $$
-DECLARE _outcomes outcome[];
-BEGIN
-  _outcomes := ARRAY(
-    SELECT CASE
-      WHEN i.attempts >= (_blame->'maxAttempts')::float8 AND _now - i.queued_at >= (_blame->'minAgeMs')::float8
-      THEN (o.item, o.place, o.lane, o.head, o.claimed_at, 'fail', NULL, NULL, NULL,
-        format('The process died or hung while handling it, on attempt %s.', i.attempts), 'retry-limit-exceeded')::outcome
-      ELSE o END
-    FROM unnest(outcomes_for(_queue, _keys, CASE WHEN _blame IS NULL THEN 'release' ELSE 'crash' END)) o,
-      LATERAL (SELECT attempts + 1 AS attempts, queued_at FROM items WHERE key = o.item AND queue = _queue LIMIT 1) i);
-  PERFORM conclude(_queue, _outcomes, _now);
-  UPDATE lanes SET state = 'suspect' WHERE queue = _queue AND key = ANY (ARRAY(
-    SELECT (SELECT lane_key FROM items WHERE key = item AND queue = _queue AND crashes >= 2 AND NOT control)
-    FROM unnest(_outcomes) WHERE kind = 'crash'));
-  RETURN ARRAY(SELECT row_of(_queue, item) FROM unnest(_outcomes) WHERE kind = 'fail');
-END $$;
-
-CREATE FUNCTION sweep(_queue integer, _call jsonb, _may_recover boolean) RETURNS json LANGUAGE plpgsql AS $$
-DECLARE
-  _now float8 := _call->'now'; _until float8 := clock_ms() + (_call->'leaseMs')::float8;
-  _kept text[]; _abandoned text[]; _failed jsonb[] := '{}';
-BEGIN
-  WITH renewed AS (
-    UPDATE lanes l SET due_at = _until
-    FROM jsonb_to_recordset(_call->'tokens') AS t (lane text, token text),
-      LATERAL (SELECT ctid FROM lanes WHERE key = t.lane AND queue = _queue AND token = t.token LIMIT 1) found
-    WHERE l.ctid = found.ctid RETURNING l.token || l.key AS token)
-  SELECT ARRAY(SELECT token FROM renewed) INTO _kept;
-
-  _abandoned := ARRAY(
-    SELECT head_key FROM lanes l
-    WHERE _may_recover AND queue = _queue AND state IN ('claimed', 'on trial') AND is_abandoned(l)
-    FOR UPDATE SKIP LOCKED);
-  IF cardinality(_abandoned) > 0 THEN _failed := recover(_queue, _abandoned, _now, _call->'blame'); END IF;
-  RETURN json_build_object('kept', _kept, 'recovered', cardinality(_abandoned) - cardinality(_failed), 'failed', _failed);
 END $$;
 `;

@@ -17,14 +17,20 @@ END $$;
 CREATE FUNCTION bid(_account integer, _host text, _lease_ms float8, _bids integer) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE _now float8 := clock_ms(); _lease leases; _rivals text[]; _rival record; _load bigint;
 BEGIN
-  INSERT INTO bids VALUES (_account, _host, _now + _lease_ms)
-  ON CONFLICT (account, host) DO UPDATE SET ends_at = excluded.ends_at;
+  INSERT INTO bids VALUES (_account, _host, _now + _lease_ms, _now)
+  ON CONFLICT (account, host) DO UPDATE SET ends_at = excluded.ends_at, renewed_at = _now;
   SELECT * INTO _lease FROM leases WHERE account = _account;
+  -- The database's clock has been stepped back, so the lease begins again now.
+  IF _lease.renewed_at > future(clock_ms()) THEN
+    UPDATE leases SET ends_at = _now + ends_at - renewed_at, renewed_at = _now WHERE account = (
+      SELECT account FROM leases WHERE account = _account AND renewed_at > future(_now) FOR UPDATE SKIP LOCKED);
+  END IF;
   IF _lease.host <> _host AND _lease.ends_at > _now THEN RETURN 'elsewhere'; END IF;
   SELECT * INTO _lease FROM leases WHERE account = _account FOR UPDATE SKIP LOCKED;
   IF NOT FOUND OR (_lease.host <> _host AND _lease.ends_at > _now) THEN RETURN 'elsewhere'; END IF;
 
-  _rivals := ARRAY(SELECT host FROM bids WHERE account = _account AND host <> _host AND ends_at > _now);
+  _rivals := ARRAY(
+    SELECT host FROM bids WHERE account = _account AND host <> _host AND ends_at > _now AND renewed_at <= future(clock_ms()));
   SELECT rival AS host, load_of(rival) AS load INTO _rival FROM unnest(_rivals) rival ORDER BY 2 LIMIT 1;
   IF _rival.host IS NOT NULL THEN _load := load_of(_host); END IF;
 
@@ -38,7 +44,7 @@ BEGIN
   ELSE
     _lease.heir := NULL;
   END IF;
-  UPDATE leases SET host = _host, heir = _lease.heir, ends_at = _now + _lease_ms WHERE account = _account;
+  UPDATE leases SET host = _host, heir = _lease.heir, ends_at = _now + _lease_ms, renewed_at = _now WHERE account = _account;
   RETURN CASE WHEN _lease.heir IS NULL THEN 'held' ELSE 'surplus' END;
 END $$;
 

@@ -52,7 +52,8 @@ BEGIN
   INSERT INTO lanes (key, queue, state) VALUES (_item.lane_key, _queue, 'idle')
   ON CONFLICT (key, queue) DO UPDATE SET state = lanes.state WHERE false;
   UPDATE items SET state = 'unfinished', seq = nextval('admissions'), queued_at = (_call->'now')::float8,
-    attempts = 0, crashes = 0, last_attempt_at = NULL, last_error = NULL, reason = NULL, settled_at = NULL
+    attempts = 0, crashes = 0, excused = 0, overtaken = 0, isolation_ms = 0, stalls = 0,
+    last_attempt_at = NULL, last_error = NULL, reason = NULL, settled_at = NULL
   WHERE key = _item.key AND queue = _queue RETURNING seq INTO _item.seq;
   UPDATE lanes SET state = 'ready', control = _item.control, head = _item.seq, head_key = _item.key
   WHERE key = _item.lane_key AND queue = _queue AND state = 'idle';
@@ -72,7 +73,8 @@ BEGIN
   RETURN true;
 END $$;
 
--- One host at a time, or each would delete the same excess.
+-- One host at a time, or each would delete the same excess. A row may have settled after a step back
+-- of the clock, so only steps forward are allowed for.
 CREATE FUNCTION prune(_queue integer, _call jsonb) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   _batch CONSTANT integer := 500;
@@ -84,7 +86,8 @@ BEGIN
     DELETE FROM items WHERE queue = _queue AND key = ANY (ARRAY(
       SELECT key FROM (
         SELECT key, settled_at, row_number() OVER () AS n FROM (
-          SELECT key, settled_at FROM items WHERE queue = _queue AND state = 'completed'
+          SELECT key, settled_at + (SELECT greatest(0, ms) FROM stepped(_queue, seq)) AS settled_at
+          FROM items WHERE queue = _queue AND state = 'completed'
           ORDER BY seq LIMIT _batch) oldest) numbered
       WHERE n <= (_counts->'completed')::float8 - (_keep->'completedMaxEntries')::float8
         OR _now - settled_at >= (_keep->'completedTtlMs')::float8));
@@ -92,8 +95,9 @@ BEGIN
     DELETE FROM items WHERE queue = _queue AND key = ANY (ARRAY(
       SELECT key FROM (
         SELECT key, settled_at, row_number() OVER () AS n FROM (
-          SELECT key, settled_at FROM items WHERE queue = _queue AND state = 'failed'
-          ORDER BY settled_at, seq LIMIT _batch FOR UPDATE SKIP LOCKED) oldest) numbered
+          SELECT key, settled_at + (SELECT greatest(0, ms) FROM stepped(_queue, seq)) AS settled_at
+          FROM items WHERE queue = _queue AND state = 'failed'
+          ORDER BY items.settled_at, seq LIMIT _batch FOR UPDATE SKIP LOCKED) oldest) numbered
       WHERE n <= (_counts->'failed')::float8 - (_keep->'failedMaxEntries')::float8
         OR _now - settled_at >= (_keep->'failedTtlMs')::float8));
     GET DIAGNOSTICS _failed = ROW_COUNT;

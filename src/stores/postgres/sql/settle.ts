@@ -1,6 +1,6 @@
 /** How claims end and rows leave their lanes. Each function expects those lanes to be locked. */
 export const SETTLE = `
--- What becomes of an unfinished item: a settlement's kind, or "crash". If the item is its lane's head,
+-- What becomes of an unfinished item: a settlement's kind, or "withdraw". If the item is its lane's head,
 -- the next four fields are that lane's: where its row stands, its key, its head and its claim's time.
 CREATE TYPE outcome AS (
   item text COLLATE "C", place tid, lane text COLLATE "C", head bigint, claimed_at float8,
@@ -8,10 +8,10 @@ CREATE TYPE outcome AS (
 );
 
 -- Ends any claim on these lanes. Where the head has left, the next item takes its place or the lane goes.
-CREATE FUNCTION free_lanes(_queue integer, _outcomes outcome[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION free_lanes(_queue integer, _outcomes outcome[], _now float8) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   WITH freed AS (
-    SELECT o.place, o.due_at, next.seq, CASE WHEN o.kind IN ('release', 'crash') THEN o.item ELSE next.key END AS key
+    SELECT o.place, o.due_at, next.seq, CASE WHEN o.kind = 'release' THEN o.item ELSE next.key END AS key
     FROM unnest(_outcomes) o LEFT JOIN LATERAL (
       SELECT seq, key FROM items
       WHERE queue = _queue AND lane_key = o.lane AND state = 'unfinished' AND seq >= o.head
@@ -21,7 +21,8 @@ BEGIN
     DELETE FROM lanes WHERE ctid = ANY (ARRAY(SELECT place FROM freed WHERE seq IS NULL))
   )
   UPDATE lanes l SET state = CASE WHEN f.due_at > 0 THEN 'waiting' ELSE 'ready' END, due_at = f.due_at,
-    head = f.seq, head_key = f.key, token = NULL, host = NULL, claimed_at = NULL
+    waiting_since = CASE WHEN f.due_at > 0 THEN _now END, head = f.seq, head_key = f.key,
+    token = NULL, host = NULL, claimed_at = NULL, excuse = NULL, bytes = NULL
   FROM freed f WHERE l.ctid = f.place AND f.seq IS NOT NULL;
 END $$;
 
@@ -35,7 +36,9 @@ BEGIN
       state = CASE o.kind WHEN 'complete' THEN 'completed' WHEN 'fail' THEN 'failed' ELSE i.state END,
       settled_at = CASE WHEN o.kind IN ('complete', 'fail') THEN _now END,
       attempts = i.attempts + (o.claimed_at IS NOT NULL AND o.kind <> 'hold' AND o.refund IS NOT TRUE)::integer,
-      crashes = i.crashes + (o.kind = 'crash')::integer,
+      -- An item that was queued in the future shows a step back that nobody saw. Its age is counted from now.
+      queued_at = CASE WHEN o.kind <> 'release' THEN i.queued_at
+        ELSE (SELECT CASE WHEN i.queued_at + ms > future(_now) THEN _now - ms ELSE i.queued_at END FROM stepped(_queue, i.seq)) END,
       progress = coalesce(o.progress, i.progress),
       reason = o.reason,
       payload = CASE WHEN o.kind <> 'complete' THEN i.payload END,
@@ -46,7 +49,7 @@ BEGIN
     RETURNING i.state, i.bytes)
   SELECT count(*) FILTER (WHERE state = 'completed'), count(*) FILTER (WHERE state = 'failed'), coalesce(sum(bytes), 0)
   INTO _completed, _failed, _bytes FROM changed WHERE state <> 'unfinished';
-  PERFORM free_lanes(_queue, _outcomes), tally(_queue, -_completed - _failed, -_bytes, _completed, _failed);
+  PERFORM free_lanes(_queue, _outcomes, _now), tally(_queue, -_completed - _failed, -_bytes, _completed, _failed);
 END $$;
 
 -- The same outcome for each of these items that is unfinished, whether or not it is claimed.
@@ -84,6 +87,12 @@ BEGIN
     WHERE key = w.lane AND queue = _queue AND token = w.token AND (_may_hold OR w.kind <> 'hold') LIMIT 1) l ON true;
   PERFORM conclude(_queue, _outcomes, _now);
 
+  IF _round ? 'waits' THEN
+    UPDATE lanes l SET excuse = CASE WHEN w.waiting THEN 'waiting' END
+    FROM jsonb_to_recordset(_round->'waits') AS w (n integer, lane text, waiting boolean),
+      LATERAL (SELECT ctid FROM lanes WHERE key = w.lane AND queue = _queue LIMIT 1) found
+    WHERE l.ctid = found.ctid AND _written[n];
+  END IF;
   IF _round ? 'states' THEN
     WITH given AS (
       SELECT * FROM jsonb_to_recordset(_round->'states') AS (n integer, lane text, state text) WHERE _written[n]
@@ -111,7 +120,7 @@ BEGIN
     SELECT FROM lanes WHERE ctid = _outcomes[1].place AND key = _call->>'lane' AND token = _call->>'token'))
   RETURNING bytes INTO _bytes;
   IF NOT FOUND THEN RETURN false; END IF;
-  PERFORM free_lanes(_queue, _outcomes), tally(_queue, -1, -_bytes, 0, 0);
+  PERFORM free_lanes(_queue, _outcomes, NULL), tally(_queue, -1, -_bytes, 0, 0);
   RETURN true;
 END $$;
 `;

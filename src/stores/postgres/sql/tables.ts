@@ -132,3 +132,52 @@ CREATE TABLE bids (
 CREATE TABLE memos (key text COLLATE "C" PRIMARY KEY, ends_at float8 NOT NULL);
 CREATE INDEX memos_by_end ON memos (ends_at);
 `;
+
+/** What format 2 adds to the tables above, which are format 1's and never change. */
+export const TABLES_2 = `
+-- A table without a key cannot be updated while a publication includes it.
+ALTER TABLE hawser_format ADD PRIMARY KEY (version);
+
+ALTER TABLE items
+  -- Attempts that ended in a crash for which the item is not blamed.
+  ADD excused integer NOT NULL DEFAULT 0,
+  -- Crashes that came after the item's trial had made way for another suspect's.
+  ADD overtaken integer NOT NULL DEFAULT 0,
+  -- How long its next trial may have a host to itself.
+  ADD isolation_ms float8 NOT NULL DEFAULT 0,
+  -- Claims that it lost while its host was alive, but stood still.
+  ADD stalls integer NOT NULL DEFAULT 0;
+
+ALTER TABLE lanes
+  -- Why a crash would not count against the claim: it is 'waiting', or it has been found to have
+  -- 'shared' its host with other claims, or to have been 'overtaken' by a later trial.
+  ADD excuse text,
+  -- Suspects are tried in this order.
+  ADD trial_rank integer NOT NULL DEFAULT 0,
+  -- The size of a head that has been found to be large, while it is ready or claimed.
+  ADD bytes bigint,
+  -- When the wait began, on a host's clock, and when the lease did, on the database's.
+  ADD waiting_since float8,
+  ADD renewed_at float8;
+UPDATE lanes l SET waiting_since = (SELECT last_attempt_at FROM items WHERE key = l.head_key AND queue = l.queue)
+WHERE state = 'waiting';
+DROP INDEX lanes_suspect, lanes_on_trial;
+CREATE INDEX lanes_suspect ON lanes (queue, trial_rank, head) WHERE state = 'suspect';
+CREATE INDEX lanes_large ON lanes (queue, control, head) WHERE bytes IS NOT NULL;
+CREATE INDEX lanes_waiting_since ON lanes (queue, waiting_since) WHERE waiting_since IS NOT NULL;
+
+-- Where the host's trials stand: see advance_trial.
+ALTER TABLE hosts ADD trial jsonb;
+ALTER TABLE leases ADD renewed_at float8 NOT NULL DEFAULT 0;
+ALTER TABLE bids ADD renewed_at float8 NOT NULL DEFAULT 0;
+
+-- The latest steps of the hosts' clocks. The dates of the items before "seq" are off by "ms".
+CREATE TABLE clock_steps (
+  queue integer NOT NULL,
+  seq bigint NOT NULL,
+  ms float8 NOT NULL,
+  earliest float8 NOT NULL,
+  latest float8 NOT NULL,
+  PRIMARY KEY (queue, seq)
+);
+`;

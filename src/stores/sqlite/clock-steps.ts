@@ -1,0 +1,57 @@
+/** Keeps waits, leases and ages at their length when the wall clock is stepped. */
+import { LEAST_STEP_MS } from '../../core/clock-steps.ts';
+import type { ClockStep } from '../../core/store.ts';
+import type { QueueScope } from './queue-scope.ts';
+
+const KEPT_STEPS = 100;
+
+const IS_KNOWN = `
+  SELECT 1 FROM clock_steps
+  WHERE queue = ?1 AND abs(ms - ?2) < ${LEAST_STEP_MS} AND latest >= ?3 AND earliest <= ?4`;
+
+const FORGET_OLD = `
+  DELETE FROM clock_steps WHERE queue = ?1 AND seq <= (
+    SELECT seq FROM clock_steps WHERE queue = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ${KEPT_STEPS})`;
+
+const SHIFT_HEADS = `
+  UPDATE heads SET due_at = due_at + ?2, since = since + ?2
+  WHERE queue = ?1 AND state NOT IN ('ready', 'suspect')`;
+
+const RESTART_WAITS = `
+  UPDATE heads INDEXED BY heads_since SET due_at = ?2 + due_at - since, since = ?2
+  WHERE queue = +?1 AND since > ?2 + ${LEAST_STEP_MS} RETURNING seq`;
+
+const LIMIT_AGE = `
+  UPDATE items AS i SET queued_at = ?2 - ${steppedMs('i')}
+  WHERE seq = ?1 AND queued_at + ${steppedMs('i')} > ?2 + ${LEAST_STEP_MS}`;
+
+/**
+ * SQL for how far the clock has been stepped since a row was admitted. Its dates stay as they are,
+ * because changing them would rewrite every payload.
+ */
+export function steppedMs(row: string): string {
+  return `(SELECT total(ms) FROM clock_steps WHERE queue = ${row}.queue AND seq > ${row}.seq)`;
+}
+
+/** Only the owner may change a lane, and it notices the same steps as any other process. */
+export function applySteps(scope: QueueScope, steps: ClockStep[] | undefined): void {
+  if (!steps || scope.tokens.owner === '') return;
+  const { db, queue } = scope;
+  for (const { ms, from, to } of steps) {
+    if (db.get(IS_KNOWN, queue, ms, from, to)) continue;
+    db.run('INSERT INTO clock_steps VALUES (?, ?, ?, ?, ?)', queue, scope.nextSeq(), ms, from, to);
+    db.run(FORGET_OLD, queue);
+    db.run(SHIFT_HEADS, queue, ms);
+    scope.lanes().readHeads();
+  }
+}
+
+/** A wait that began in the future shows a step back that nobody saw. It begins again now. */
+export function limitWaits(scope: QueueScope, now: number): void {
+  if (scope.db.all(RESTART_WAITS, scope.queue, now).length > 0) scope.lanes().readHeads();
+}
+
+/** The same for an item that was queued in the future: its age is counted from now. */
+export function limitAge({ db }: QueueScope, seq: number, now: number): void {
+  db.run(LIMIT_AGE, seq, now);
+}
