@@ -22,7 +22,7 @@ export type Deliver = (
 export interface DeliveryHost {
   environment: Environment<IngressReport>;
   deliver: Deliver;
-  policy?: DeliveryPolicy;
+  policy: DeliveryPolicy;
   classify: DrainSettings['resolveNonRetryableFailure'];
   /** A handler call has begun, or has returned, whatever became of its claim. */
   countCall(change: 1 | -1): void;
@@ -103,7 +103,7 @@ export class Delivery implements DeliveryJob, Job {
     this.#effects = effects;
   }
 
-  /** Writes while the claim goes on. Resolves to false if the claim has ended. */
+  /** Writes while the claim goes on. `waiting` marks it as only waiting, or not. Resolves to false if the claim has ended. */
   async hold(effects: Effects, progress?: string, waiting?: boolean): Promise<boolean> {
     if (this.#hasEnded) return false;
     this.#hasProgress ||= progress !== undefined;
@@ -210,24 +210,23 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   /** Its chart is gone, so what the chart would have decided is decided here. */
-  abandon(crash?: Crash, ranAlone = false): void {
+  abandon(crash: Crash | undefined, ranAlone: boolean): void {
     if (this.#settlement) return;
     this.abort('stopped');
-    if (!crash) return this.giveBack();
-    const { attempts, queuedAt } = this.#claim;
+    if (!crash || (this.#isWaiting && !crash.isOwn)) return this.giveBack();
+    const { countedAttempts: attempts, queuedAt } = this.#claim;
     const { policy, environment } = this.#host;
-    const isToBlame = crash.isOwn || (ranAlone && !this.#isWaiting);
+    const isToBlame = crash.isOwn || ranAlone;
     // A claim that is left to expire counts as one lost in a crash of the process, and the store
     // finds out which of several is the cause. That takes a lease, so a first crash is spared it.
-    if (!isToBlame && !this.#isWaiting && attempts > 1) return;
-    if (!isToBlame && this.#isWaiting) return this.giveBack();
+    if (!isToBlame && attempts > 1) return;
     const error = new HawserError(
       'crashed',
       `The endpoint crashed while handling it (${describeError(crash.error)}).`,
       'Report this as a bug in Hawser.',
     );
     this.#failure = { error, permanent: undefined };
-    if (isToBlame && isSpent(policy!, attempts, environment.now() - queuedAt)) this.deadLetter();
+    if (isToBlame && isSpent(policy, attempts, environment.now() - queuedAt)) this.deadLetter();
     else this.retry(0);
   }
 
@@ -258,7 +257,7 @@ export class Delivery implements DeliveryJob, Job {
 
   #fail(error: unknown): void {
     if (this.#hasEnded) return;
-    const { attempts, queuedAt } = this.#claim;
+    const { countedAttempts: attempts, queuedAt } = this.#claim;
     this.#failure ??= { error, permanent: this.#classify(error) };
     const ageMs = this.#host.environment.now() - queuedAt;
     this.#tell({

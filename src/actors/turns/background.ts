@@ -29,7 +29,6 @@ export class Background {
   readonly #onLateFailure: (error: unknown) => void;
   #failures: { promise: Watched<unknown>; error: unknown }[] = [];
   #running = 0;
-  #hasFailed = false;
   #isOver = false;
 
   constructor(onLateFailure: (error: unknown) => void) {
@@ -58,7 +57,7 @@ export class Background {
 
   async throwUnseen(): Promise<void> {
     // A rejection takes a few steps to reach the end of a chain.
-    if (this.#hasFailed) await endOfTick();
+    await endOfTick();
     const failure = this.#unseen();
     if (failure) throw failure.error;
   }
@@ -72,7 +71,6 @@ export class Background {
     const promise: Watched<T> = new Watched<T>((resolve, reject) => {
       source.then(resolve, (error: unknown) => {
         reject(error);
-        this.#hasFailed = true;
         if (!this.#isOver) this.#failures.push({ promise, error });
         else if (!promise.isObserved) this.#onLateFailure(error);
         this.#conditions.check();

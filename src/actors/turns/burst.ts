@@ -10,6 +10,9 @@ import { readTurnProgress } from './progress.ts';
 /** The most that the later messages of a burst may take together. */
 const MAX_BYTES = 1024 * 1024;
 
+/** How far ahead the clock of the host that admitted a message may be. */
+const MAX_SKEW_MS = 250;
+
 /** Consecutive messages by one author in one conversation become one turn. */
 export interface MergeOptions {
   /** The burst is over after this many milliseconds without a new message. 0 merges only what is waiting. */
@@ -53,14 +56,14 @@ export async function gatherBurst(
   const { merged } = readTurnProgress(claim.progress);
   const { followers, mayGrow } = await readFollowers(host, claim, first, merged ?? maxMessages - 1);
   // The last attempt is made alone, but for its edits, so that no message is set aside for another's fault.
-  if (claim.attempts > 1 && claim.attempts >= retryPolicy.maxAttempts)
+  if (claim.countedAttempts > 1 && claim.countedAttempts >= retryPolicy.maxAttempts)
     return followers.filter(({ message }) => message.id === first.id && isEditable(host, message));
   if (merged !== undefined || !mayGrow) return followers;
 
   const now = host.now();
   const lastAt = (followers.at(-1) ?? claim).receivedAt;
   // A time that lies ahead shows that the clock has been stepped back, and cannot be waited for.
-  if (Math.max(lastAt, claim.receivedAt) > now + windowMs) return followers;
+  if (Math.max(lastAt, claim.receivedAt) > now + MAX_SKEW_MS) return followers;
   const waitMs = Math.min(lastAt + windowMs, claim.receivedAt + maxWaitMs) - now;
   return waitMs > 0 ? { waitMs: Math.min(waitMs, windowMs) } : followers;
 }

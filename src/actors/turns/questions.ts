@@ -32,7 +32,7 @@ interface Noted extends Said {
  * its text. But before it waits for an answer, the chat must show what this run has said.
  */
 export class Questions {
-  /** How many sends and streams this run has made. */
+  /** How many sends this run has made. */
   count = 0;
   readonly #progress: TurnProgress;
   readonly #key: string;
@@ -60,7 +60,7 @@ export class Questions {
     // The same words about other messages are another question.
     const digest = digestOf([said.content, this.#merged]);
     const noted = (this.#last = { ...said, digest, isNew: shown?.digest === undefined });
-    this.count += 1;
+    if (said.row) this.count += 1;
     this.#said.add(name);
     if (said.hasButtons) this.#noteButtons(name);
     if (this.#differing.length > 0 || (!noted.isNew && shown!.digest !== digest))

@@ -64,8 +64,7 @@ export class RunningTurn {
 
   /** A control event is only ever meant for a turn whose message came before it. */
   mayBeControlledBy({ claim }: Delivery): boolean {
-    const { queuedAt } = this.#delivery.claim;
-    return this.isUnsettled && !this.#isBefore(claim.queuedAt, queuedAt);
+    return this.isUnsettled && this.#delivery.claim.order < claim.order;
   }
 
   /** Restarts the time limit, unless that is suspended. */
