@@ -1,6 +1,6 @@
 /** One request to a platform whose API answers in JSON, refusals included. */
 import { PlatformMessageRejectedError } from '../core/errors.ts';
-import { parseJson } from '../core/json.ts';
+import { parseLimitedJson } from '../core/exact-json.ts';
 import { readBytes } from '../core/read-bytes.ts';
 import { fromFetchError, fromHttpStatus } from './http-failure.ts';
 
@@ -15,13 +15,15 @@ export interface JsonApi {
 
 export interface JsonAnswer {
   readonly response: Response;
-  /** `undefined` if the body is empty, too large or not JSON. */
+  /** `undefined` if the body is empty or not JSON. */
   readonly body: unknown;
 }
 
-/** An answer's text, or none of it if it is too large. */
-export async function readAnswer({ body }: Response): Promise<string> {
-  return new TextDecoder().decode(await readBytes(body, MAX_ANSWER_BYTES));
+/** An answer's text. A refusal that is too large has none, since its status says enough. */
+export async function readAnswer({ body, ok }: Response): Promise<string> {
+  const bytes = await readBytes(body, MAX_ANSWER_BYTES);
+  if (!bytes && ok) throw new Error('the answer is over the limit of 16 MiB');
+  return new TextDecoder().decode(bytes);
 }
 
 /** Never retried, and never redirected: a redirect would turn a POST into a GET that succeeds. */
@@ -29,7 +31,7 @@ export async function exchange(api: JsonApi, url: string, init: RequestInit): Pr
   const { fetch: request = fetch } = api;
   try {
     const response = await request(url, { ...init, redirect: 'manual' });
-    return { response, body: parseJson(await readAnswer(response)) };
+    return { response, body: parseLimitedJson(await readAnswer(response)) };
   } catch (error) {
     throw fromFetchError(api.platform, error);
   }

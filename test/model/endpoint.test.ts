@@ -11,6 +11,7 @@ type Snapshot = SnapshotFrom<typeof observer>;
 type Kind = Parameters<typeof startServer>[0];
 
 const RETRY_AFTER_S = 40;
+const SSE_ONLY = ['noContent', 'bareId', 'emptyId'];
 const keyOf = ({ value, context }: Snapshot) => JSON.stringify([value, context]);
 const eventually = (check: () => void) => vi.waitFor(check, { interval: 1, timeout: 30_000 });
 
@@ -20,7 +21,7 @@ function plan(kind: Kind) {
     serializeState: keyOf as never,
     serializeTransition: () => '',
   });
-  const canHappen = ({ type }: { type: string }) => kind === 'sse' || type !== 'noContent';
+  const canHappen = ({ type }: { type: string }) => kind === 'sse' || !SSE_ONLY.includes(type);
   const ways = new Map([[keyOf(model.getAllStates()[0] as never), [] as { type: string }[]]]);
   const paths = [];
   // The edges come breadth first, so the first way to each state is a shortest one.
@@ -39,12 +40,14 @@ function plan(kind: Kind) {
 async function observe(kind: Kind) {
   const { transport, visits, live } = await startServer(kind);
   const clock = createSteppingClock();
+  let skippedTo: string | undefined;
   const endpoint = createEndpoint({
     name: kind,
     transport,
     clock,
     logger: silentLogger,
     random: () => 0.5,
+    skip: ({ lastEventId }) => void (skippedTo = lastEventId),
     reconnect: { maxAttempts: MAX_RETRIES },
   });
   onTestFinished(() => endpoint.stop());
@@ -52,6 +55,7 @@ async function observe(kind: Kind) {
   const heard: unknown[] = [];
   const starts: string[] = [];
   let openedAt = 0;
+  let lastId: string | undefined;
   endpoint.messages$.subscribe(({ data }) => heard.push(data));
 
   const visit = () => visits.at(-1)!;
@@ -68,6 +72,12 @@ async function observe(kind: Kind) {
     await clock.advance(1);
   };
 
+  const moveTo = async (id: string) => {
+    visit().moveTo!(id);
+    if (id !== lastId) await eventually(() => expect(skippedTo).toBe(id));
+    lastId = id;
+  };
+
   const events = {
     start() {
       const index = starts.push('pending') - 1;
@@ -81,10 +91,13 @@ async function observe(kind: Kind) {
     accept: () => ((openedAt = clock.now()), answer(200)),
     noContent: () => answer(204),
     unauthorized: () => answer(401),
+    notFound: () => answer(404),
     tooManyRequests: () => answer(429, RETRY_AFTER_S),
     unavailable: () => answer(503),
     noAnswer: () => untilDeadline(20_000),
-    frame: () => visit().send(String(sent.push(String(sent.length + 1)))),
+    frame: () => visit().send((lastId = String(sent.push(String(sent.length + 1))))),
+    bareId: () => moveTo('bare'),
+    emptyId: () => moveTo(''),
     cut: () => void visit().request.socket.destroy(),
     goodbye: () => visit().goodbye(),
     lasts: () => clock.advance(5000),
@@ -123,7 +136,7 @@ async function observe(kind: Kind) {
     }
     if (!isStarted) expect(clock.armed).toBe(0);
     if (isDialing && kind === 'sse') {
-      expect(visit().request.headers['last-event-id']).toBe(sent.at(-1));
+      expect(visit().request.headers['last-event-id']).toBe(lastId || undefined);
     }
     if (state !== 'open' || kind === 'sse') return expect(endpoint.send('x')).rejects.toThrow();
     const before = visit().received.length;

@@ -12,7 +12,7 @@ export interface Seen {
   retries: number;
   /** The server has named a wait longer than the backoff. */
   isThrottled: boolean;
-  /** An event has arrived, so there is a place to resume from. */
+  /** An id has arrived and not been cleared, so there is a place to resume from. */
   hasHeard: boolean;
 }
 
@@ -31,6 +31,7 @@ export const observer = setup({
     throttle: assign({ isThrottled: true }),
     unthrottle: assign({ isThrottled: false }),
     hear: assign({ hasHeard: true }),
+    forget: assign({ hasHeard: false }),
   },
 }).createMachine({
   id: 'observer',
@@ -50,6 +51,7 @@ export const observer = setup({
         unavailable: 'idle.failed',
         tooManyRequests: 'idle.failed',
         unauthorized: 'idle.failed',
+        notFound: 'idle.failed',
         noAnswer: 'idle.failed',
         noContent: 'closed.ended',
       },
@@ -57,6 +59,8 @@ export const observer = setup({
     open: {
       on: {
         frame: { actions: 'hear' },
+        bareId: { actions: 'hear' },
+        emptyId: { actions: 'forget' },
         reconnectNow: 'reconnecting.dialing',
         silence: { target: 'reconnecting.waiting', actions: 'forgetRetries' },
       },
@@ -78,6 +82,8 @@ export const observer = setup({
             accept: '#observer.open',
             unavailable: lose(),
             tooManyRequests: lose(['throttle']),
+            // The address has worked, and two retries do not use up its ten minutes of grace.
+            notFound: lose(),
             noAnswer: lose(),
             unauthorized: '#observer.closed.failed',
             noContent: '#observer.closed.ended',

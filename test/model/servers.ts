@@ -13,6 +13,8 @@ export interface Visit {
   accept(): void;
   refuse(status: number, retryAfter?: number): void;
   send(id: string): void;
+  /** Sends an SSE id with no data. */
+  moveTo?(id: string): void;
   goodbye(): void;
   /** What the client has sent. */
   received: string[];
@@ -27,6 +29,7 @@ function serveEvents(http: Server, arrive: (visit: Visit) => void) {
       refuse: (status, wait = 0) =>
         response.writeHead(status, { 'retry-after': String(wait) }).end(),
       send: (id) => response.write(`id: ${id}\ndata: ${id}\n\n`),
+      moveTo: (id) => response.write(`id: ${id}\n\n`),
       goodbye: () => response.end(),
     }),
   );

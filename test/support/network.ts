@@ -1,40 +1,36 @@
 /** A proxy, and a private authority with its certificates, on loopback. */
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer, type RequestListener } from 'node:http';
 import { createServer as createSecureServer, type ServerOptions } from 'node:https';
 import { connect, type AddressInfo, type Server } from 'node:net';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { createServer as createTlsServer } from 'node:tls';
+import { generate } from 'selfsigned';
 import { onTestFinished } from 'vitest';
 
 type Identity = { cert: string; key: string };
 
-function issue(): { ca: string; server: Identity; client: Identity } {
-  const cwd = mkdtempSync(join(tmpdir(), 'hawser-'));
-  function make(name: string, more = ''): Identity {
-    const command = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=${name} -keyout ${name}.key -out ${name}.pem ${more}`;
-    execFileSync('openssl', command.trim().split(' '), { cwd, stdio: 'pipe' });
-    const read = (ending: string) => readFileSync(join(cwd, name + ending), 'utf8');
-    return { cert: read('.pem'), key: read('.key') };
-  }
-  const signed = '-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE';
-  try {
-    return {
-      ca: make('ca').cert,
-      server: make('server', `${signed} -addext subjectAltName=IP:127.0.0.1`),
-      client: make('client', signed),
-    };
-  } finally {
-    rmSync(cwd, { recursive: true });
-  }
+async function issue(name: string, ca?: Identity, ip?: string): Promise<Identity> {
+  const issued = await generate([{ name: 'commonName', value: name }], {
+    keyType: 'ec',
+    algorithm: 'sha256',
+    ca,
+    extensions: [
+      { name: 'basicConstraints', cA: !ca },
+      ...(ip ? [{ name: 'subjectAltName' as const, altNames: [{ type: 7 as const, ip }] }] : []),
+    ],
+  });
+  return { cert: issued.cert, key: issued.private };
 }
 
+const authority = await issue('authority');
+
 /** PEM text. The server's certificate is for 127.0.0.1. */
-export const certificates = issue();
+export const certificates = {
+  ca: authority.cert,
+  server: await issue('server', authority, '127.0.0.1'),
+  client: await issue('client', authority),
+};
 
 /** For a server that refuses a client without a certificate. */
 export const mutual = { ca: certificates.ca, requestCert: true };

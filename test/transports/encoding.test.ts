@@ -4,9 +4,12 @@ import { deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import express from 'express';
 import { createWebhookMount, longPoll, sse, webhook } from 'hawser/transports';
 import { describe, expect, it } from 'vitest';
+import { exchange } from '../../src/messages/json-api.ts';
+import { createFetch } from '../../src/transports/network/fetch.ts';
 import { observed, until } from '../endpoint/harness.ts';
 import { freePort } from '../support/free-port.ts';
 import { serve } from '../support/http.ts';
+import { startProxy } from '../support/network.ts';
 import { post, SECRET, signers } from '../support/signers.ts';
 
 const ENCODINGS: [string, (text: string) => Buffer][] = [
@@ -84,6 +87,21 @@ it.each([
   await until(() => !endpoint.started);
   expect(data).toEqual(['1', '2', 'last']);
 });
+
+it.each([false, true])(
+  "decodes or refuses an API's answer, with a proxy: %s",
+  async (isProxied) => {
+    const fetch = createFetch({ proxy: isProxied ? (await startProxy()).url : undefined });
+    const ask = async (encoding: string, body: Buffer | string) =>
+      exchange({ platform: 'Chat', fetch, now: Date.now }, await serveBody(encoding, body), {});
+    for (const [encoding, encode] of ENCODINGS) {
+      expect((await ask(encoding, encode('"é"'))).body).toBe('é');
+    }
+    await expect(ask('compress', '{}')).rejects.toThrow('Content-Encoding "compress"');
+    await expect(ask('gzip, gzip', BOMB)).rejects.toThrow('over the limit of 16 MiB');
+    await expect(ask('gzip', gzipSync('['.repeat(1e6)))).rejects.toThrow('1,000 deep');
+  },
+);
 
 describe('webhook', () => {
   const verify = { scheme: 'github', secret: SECRET } as const;

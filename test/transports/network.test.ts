@@ -227,6 +227,24 @@ describe("an adapter's calls", () => {
     expect(await failure).toMatchObject(neverLeft(`the proxy ${proxy.host} (no answer in time)`));
   });
 
+  it('end with their signal, while connecting and while reading', async () => {
+    const proxy = await startProxy();
+    const { url } = await serve((_, response) => response.write('part'));
+    const call = createFetch({ proxy: proxy.url });
+    const [reading, connecting] = [new AbortController(), new AbortController()];
+    const text = (await call(url, { signal: reading.signal })).text();
+    reading.abort();
+    await expect(text).rejects.toThrow('aborted');
+    await until(() => proxy.sockets.size === 0);
+
+    proxy.refusal = 'silence';
+    const answer = call(url, { signal: connecting.signal });
+    await until(() => proxy.sockets.size === 1);
+    connecting.abort(new Error('stopped'));
+    await expect(answer).rejects.toThrow('stopped');
+    await until(() => proxy.sockets.size === 0);
+  });
+
   it('prove nothing once the server has had the request', async () => {
     const proxy = await startProxy();
     for (const start of [serve, serveSecurely]) {

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { WebhookRefusal } from 'hawser/transports';
 import { describe, expect, it } from 'vitest';
 import { createVerifier } from '../../src/transports/webhook/signatures.ts';
-import { SECRET } from '../support/signers.ts';
+import { SECRET, signers } from '../support/signers.ts';
 
 const NOW_S = 1_700_000_000;
 const BODY = '{"id":"evt_1","type":"paid"}';
@@ -94,4 +94,11 @@ describe.each(['standard', 'github', 'stripe'] as const)('the %s header', (schem
       expect(isAccepted(value, String(NOW_S), 'x'.repeat(2 ** 22))).toBe(false);
     },
   );
+});
+
+it('refuses a signed Stripe body that is too complex to parse safely', async () => {
+  const body = `{"id":"evt_1","type":"paid","data":[${'{},'.repeat(1e6)}{}]}`;
+  const request = { body: Buffer.from(body), headers: new Headers(await signers.stripe(body)) };
+  const verify = createVerifier({ scheme: 'stripe', secret: SECRET! });
+  expect(() => verify({ ...request, now: Date.now() })).toThrow('at most 1,000,000 values');
 });

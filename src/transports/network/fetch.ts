@@ -30,31 +30,38 @@ export function createFetch(options: NetworkOptions & { fetch?: typeof fetch }):
 }
 
 async function call(route: Router, url: URL, init: RequestInit): Promise<Response> {
-  const overdue = new AbortController();
-  const signal = AbortSignal.any([overdue.signal, ...(init.signal ? [init.signal] : [])]);
+  const signal = init.signal ?? undefined;
+  // `AbortSignal.any` would leave a record of each call on a signal that lasts as long as its endpoint.
+  const waiting = new AbortController();
+  const abandon = (): void => waiting.abort();
   let mayHaveLeft = false;
   try {
-    const way = await route(url, signal);
-    if (!way.agent) {
+    const { agent } = await route(url, waiting.signal);
+    if (!agent) {
       mayHaveLeft = true;
       return await fetch(url.href, init);
     }
     // A Request encodes any kind of body, and gives it its content type.
     const encoded = new Request(url, { ...init, signal: null });
     const body = encoded.body ? new Uint8Array(await encoded.arrayBuffer()) : undefined;
-    AbortSignal.timeout(CONNECT_TIMEOUT_MS).onabort = () => mayHaveLeft || overdue.abort();
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', abandon);
+    AbortSignal.timeout(CONNECT_TIMEOUT_MS).onabort = () => mayHaveLeft || abandon();
     return await request(url, {
-      ...way,
+      agent,
+      abandoned: waiting.signal,
+      signal,
       method: encoded.method,
       headers: { accept: '*/*', ...Object.fromEntries(encoded.headers) },
       body,
-      signal,
       onConnect: () => (mayHaveLeft = true),
     });
   } catch (error) {
-    init.signal?.throwIfAborted();
+    signal?.throwIfAborted();
     if (mayHaveLeft && !isTlsRefusal(error)) throw error;
-    const cause = signal.aborted && !(error instanceof ConnectionError) ? OVERDUE : error;
+    const cause = waiting.signal.aborted && !(error instanceof ConnectionError) ? OVERDUE : error;
     throw new PlatformMessageNotDispatchedError(unreachable(url.host, cause).message);
+  } finally {
+    signal?.removeEventListener('abort', abandon);
   }
 }

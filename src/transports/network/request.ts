@@ -10,7 +10,7 @@ export interface HttpRequest extends Route {
   method?: string;
   headers: Record<string, string>;
   body?: Uint8Array;
-  signal: AbortSignal;
+  signal: AbortSignal | undefined;
   /** Called once there is a connection to the server. Until then, no byte of the request has left. */
   onConnect?: () => void;
 }
@@ -19,9 +19,12 @@ export interface HttpRequest extends Route {
 export function request(url: URL, { body, onConnect, ...options }: HttpRequest): Promise<Response> {
   const isSecure = url.protocol === 'https:';
   // A proxy that compresses a stream is apt to hold its events back.
-  const headers = { 'user-agent': 'hawser', 'accept-encoding': 'identity', ...options.headers };
+  const usual = { 'user-agent': 'hawser', 'accept-encoding': 'identity' };
+  // Node gives no length to the body of a DELETE.
+  const headers = { ...usual, ...options.headers, ...(body && { 'content-length': body.length }) };
   return new Promise<IncomingMessage>((resolve, reject) => {
     const sent = (isSecure ? https : http).request(url, { ...options, headers }, resolve);
+    options.abandoned?.addEventListener('abort', () => sent.destroy());
     sent.once('socket', (socket) => {
       if (sent.reusedSocket || !(isSecure || socket.connecting)) onConnect?.();
       else socket.once(isSecure ? 'secureConnect' : 'connect', () => onConnect?.());

@@ -7,7 +7,7 @@ import { isSecure, proxyFor } from './proxy.ts';
 /** Options to add to a request of `node:http` or `ws`. There are none where Node's own way will do. */
 export interface Route {
   agent?: Agent;
-  /** Stops the wait for a tunnel. Node keeps a request's `signal` from its agent. */
+  /** Ends the request, and any wait for a tunnel. Node keeps a request's `signal` from its agent. */
   abandoned?: AbortSignal;
 }
 

@@ -1,6 +1,7 @@
 /** The signature schemes of Standard Webhooks, GitHub and Stripe. All are HMAC-SHA256. */
 import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
+import { parseLimitedJson } from '../../core/exact-json.ts';
 import { WebhookRefusal, type WebhookRequest, type WebhookVerifier } from './request.ts';
 
 /** How a webhook's requests are signed. */
@@ -90,14 +91,14 @@ function checkTime(time: string, now: number, toleranceMs: number): void {
 
 function stripeIdentity(body: Uint8Array): { id: string; event: string } {
   try {
-    const event: unknown = JSON.parse(new TextDecoder().decode(body));
+    const event = parseLimitedJson(new TextDecoder().decode(body));
     const { id, type } = z.object({ id: z.string().regex(/\S/), type: z.string() }).parse(event);
     return { id, event: type };
   } catch {
     throw new WebhookRefusal(
       'unreadable_body',
       'The body is not a Stripe event.',
-      'Send JSON with an id and a type.',
+      'Send JSON with an id and a type, at most 1,000 deep and of at most 1,000,000 values.',
       400,
     );
   }
