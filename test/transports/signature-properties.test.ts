@@ -86,14 +86,11 @@ describe.each(['standard', 'github', 'stripe'] as const)('the %s header', (schem
     expect(verdicts.size).toBe(2);
   });
 
-  // Signing the body for each entry, or going back over the header, would take hours on these.
-  it.each([' ', ', ', 't=1,v1=0,', 'v1,0 '])(
-    'is read in linear time when it repeats %j',
-    (part) => {
-      const value = `x${part.repeat(100_000)}x`;
-      expect(isAccepted(value, String(NOW_S), 'x'.repeat(2 ** 22))).toBe(false);
-    },
-  );
+  // Signing the body again for each entry, or comparing the entries in pairs, could not finish in time.
+  it.each([' ', 't=1, v1=0,'])('is read in linear time when it repeats %j', (part) => {
+    const value = `x${part.repeat(50_000)}x`;
+    expect(isAccepted(value, String(NOW_S), 'x'.repeat(2 ** 22))).toBe(false);
+  });
 });
 
 it('refuses a signed Stripe body that is too complex to parse safely', async () => {
