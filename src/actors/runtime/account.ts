@@ -17,6 +17,7 @@ import { createOutbox, type Outbox } from '../sender/outbox.ts';
 import type { Switchboard } from '../sender/outlet.ts';
 import {
   checkEndpoint,
+  settingAside,
   toConnectionLogger,
   toConnectionSettings,
   toMessageAdapter,
@@ -248,6 +249,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
 
   function endpointInput(replyTo: AnyActorRef): EndpointInput {
     return {
+      skip: settingAside(ingress),
       ...toConnectionSettings(endpoint!, standing.noteStartFailure, () => hooks!.afterStart()),
       name: id,
       replyTo,

@@ -45,7 +45,7 @@ export function createAdapterTime(
   given: Clock,
   ended: AbortSignal,
   onListenerError: (error: unknown) => void = () => {},
-): Pick<AdapterContext, 'within'> & Record<'now' | 'monotonic', () => number> {
+): Pick<AdapterContext, 'now' | 'monotonic' | 'within'> {
   const clock = withMonotonic(given);
   return {
     now: () => clock.now(),
