@@ -1,11 +1,12 @@
 import { unescape } from 'node:querystring';
-import { createInterface } from 'node:readline';
-import { Readable } from 'node:stream';
 import { z } from 'zod';
-import { parseJson } from '../../core/json.ts';
-import { fromFetchError, fromHttpStatus } from '../../messages/http-failure.ts';
+import { parseLimitedJson } from '../../core/exact-json.ts';
+import { fromFetchError } from '../../messages/http-failure.ts';
 import { readAnswer } from '../../messages/json-api.ts';
+import { createFetch, type Fetch } from '../../transports/network/fetch.ts';
 import type { NtfySettings } from './config.ts';
+import { readLines } from './lines.ts';
+import { toRefusal } from './refusal.ts';
 
 const itemSchema = z.looseObject({
   id: z.string(),
@@ -33,12 +34,14 @@ export interface NtfyItem {
   [field: string]: unknown;
 }
 
+function toItem(parsed: unknown): NtfyItem {
+  const { data } = itemSchema.safeParse(parsed);
+  if (!data) throw new Error('The answer is not in the format of ntfy. Check the url.');
+  return data;
+}
+
 export function parseItem(json: string): NtfyItem {
-  try {
-    return itemSchema.parse(JSON.parse(json));
-  } catch {
-    throw new Error('The answer is not in the format of ntfy. Check the url.');
-  }
+  return toItem(parseLimitedJson(json));
 }
 
 /** The server's HTTP API. Each call is one request, never retried. */
@@ -55,20 +58,25 @@ export interface NtfyClient {
   ): Promise<NtfyItem>;
   /** Tells subscribers to drop a message. */
   delete(topic: string, messageId: string, signal?: AbortSignal): Promise<void>;
-  /** Reads cached items. `query` takes ntfy's filters, such as `since` and `tags`. */
+  /**
+   * Reads cached items. `query` takes ntfy's filters, such as `since` and `tags`. `onTruncated` is
+   * called first if the server has left out older items, which it does before it applies a filter.
+   */
   poll(
     topics: readonly string[],
     query?: Record<string, string>,
     signal?: AbortSignal,
+    onTruncated?: () => void,
   ): AsyncIterable<NtfyItem>;
 }
 
 export interface NtfyServer {
   address(topics: readonly string[], suffix?: string): string;
   readonly headers: Record<string, string>;
+  readonly fetch: Fetch;
 }
 
-export function locateServer({ url, token }: NtfySettings): NtfyServer {
+export function locateServer({ url, token, proxy, tls }: NtfySettings): NtfyServer {
   const { origin, pathname, search, username, password } = new URL(url);
   const base = origin + pathname.replace(/\/+$/, '');
   // fetch refuses an address that holds a user and password.
@@ -79,16 +87,8 @@ export function locateServer({ url, token }: NtfySettings): NtfyServer {
     address: (topics, suffix = '') =>
       `${base}/${topics.map(encodeURIComponent).join(',')}${suffix}${search}`,
     headers: authorization ? { authorization } : {},
+    fetch: createFetch({ proxy, tls }),
   };
-}
-
-async function explain(response: Response): Promise<string> {
-  const { status } = response;
-  const { error } = Object(await readAnswer(response).then(parseJson, () => undefined));
-  const said = `ntfy answered ${status}${typeof error === 'string' ? ` (${error.slice(0, 200)})` : ''}.`;
-  if (status === 401 || status === 403)
-    return `${said} Check the token and its access to the topic.`;
-  return status < 400 || status === 404 ? `${said} Check the url.` : said;
 }
 
 export function createClient(server: NtfyServer, now: () => number): NtfyClient {
@@ -97,14 +97,14 @@ export function createClient(server: NtfyServer, now: () => number): NtfyClient 
     init: Omit<RequestInit, 'headers'> & { headers?: Record<string, string> },
   ): Promise<Response> {
     const headers = { ...init.headers, ...server.headers };
-    // A followed redirect would turn a publish into a GET that succeeds.
-    const response = await fetch(url, { ...init, headers, redirect: 'manual' }).catch((error) => {
+    const response = await server.fetch(url, { ...init, headers }).catch((error) => {
       throw fromFetchError('ntfy', error);
     });
     if (response.ok) return response;
-    // ntfy counts requests by visitor, whatever the topic.
-    const message = await explain(response);
-    throw fromHttpStatus(response, { message, now: now(), scope: 'account' });
+    const body = await readAnswer(response)
+      .then(parseLimitedJson)
+      .catch(() => undefined);
+    throw toRefusal(response, body, now());
   }
 
   function addressOf(topic: string, messageId: string): string {
@@ -123,16 +123,17 @@ export function createClient(server: NtfyServer, now: () => number): NtfyClient 
       await request(addressOf(topic, messageId), { method: 'DELETE', signal }).then(readAnswer);
     },
 
-    async *poll(topics, query, signal) {
+    async *poll(topics, query, signal, onTruncated) {
       const url = new URL(server.address(topics, '/json'));
       for (const pair of Object.entries({ ...query, poll: '1' })) url.searchParams.set(...pair);
-      const { body } = await request(url, { signal });
-      const input = Readable.from(body ?? []);
-      try {
-        for await (const line of createInterface({ input })) if (line) yield parseItem(line);
-      } finally {
-        // Leaving early ends the request, and its abort is no longer anyone's concern.
-        input.on('error', () => {}).destroy();
+      const { body, headers } = await request(url, { signal });
+      if (headers.get('x-messages-truncated') === '1') onTruncated?.();
+      for await (const line of readLines(body)) {
+        const parsed = parseLimitedJson(line);
+        // A limit that is met during a replay is written into it, after the status has gone out.
+        const { http: status } = Object(parsed);
+        if (typeof status === 'number') throw toRefusal({ status, headers }, parsed, now());
+        yield toItem(parsed);
       }
     },
   };

@@ -1,11 +1,12 @@
 import { z } from 'zod';
+import { networkShape, type NetworkOptions } from '../../core/network.ts';
 import { strictOptions } from '../../core/options.ts';
 
 export const TOPIC = /^[-\w]{1,64}$/;
 const HOUR_MS = 3_600_000;
 
 /** The options of `ntfy`. */
-export interface NtfyConfig {
+export interface NtfyConfig extends NetworkOptions {
   /** The server's address, without a topic. */
   url: string;
   /** The topics to hear. Each is one conversation. */
@@ -22,6 +23,8 @@ export interface NtfyConfig {
   cacheMs?: number | undefined;
   /** The server's `keepalive-interval`, in milliseconds. Default 45,000. */
   keepaliveMs?: number | undefined;
+  /** The least time between two updates of drafts, over all topics, in milliseconds. Default 10,000. */
+  draftIntervalMs?: number | undefined;
   /** Longer text is split. One less than the server's `message-size-limit`. Default 4095. */
   maxTextBytes?: number | undefined;
 }
@@ -70,12 +73,19 @@ export const ntfyConfig = strictOptions({
     .positive()
     .default(45_000)
     .describe("The server's keepalive-interval, in milliseconds."),
+  // Each update is a message to ntfy, which by default allows one every 5 s. Half are left for replies.
+  draftIntervalMs: z
+    .number()
+    .nonnegative()
+    .default(10_000)
+    .describe('The least time between two updates of drafts, over all topics, in milliseconds.'),
   // ntfy turns a body of 4,096 bytes or more into an attachment.
   maxTextBytes: z
     .int()
     .min(4)
     .default(4095)
     .describe("Longer text is split. One less than the server's message-size-limit."),
+  ...networkShape,
 });
 
 export type NtfySettings = z.output<typeof ntfyConfig>;

@@ -15,7 +15,7 @@ export const ntfy: AdapterDefinition<NtfyConfig> = defineAdapter<NtfyConfig, Ntf
   capabilities: ['inbound', 'outbound'],
   schema: ntfyConfig,
   create(context) {
-    const { topics, keepaliveMs } = context.config;
+    const { topics, keepaliveMs, proxy, tls } = context.config;
     const server = locateServer(context.config);
     const client = createClient(server, () => context.now());
     const subscriptions = new WeakMap<Link, Subscription>();
@@ -24,7 +24,7 @@ export const ntfy: AdapterDefinition<NtfyConfig> = defineAdapter<NtfyConfig, Ntf
     return {
       client,
       message: createOutbound(context, client),
-      transport: sse({ url: server.address(topics, '/sse'), headers: server.headers }),
+      transport: sse({ url: server.address(topics, '/sse'), headers: server.headers, proxy, tls }),
       // The watchdog trips after one and a half to two keepalive intervals of silence.
       heartbeat: { intervalMs: keepaliveMs / 2, watchdogMisses: 3 },
       catchesUp: true,

@@ -11,6 +11,10 @@ function toReceipt({ id, time }: NtfyItem): MessageReceipt {
   return createMessageReceiptFromOutboundResults({ results, kind: 'text', sentAt: time * 1000 });
 }
 
+function toHeaders(tags: string, silent: boolean | undefined): Record<string, string> {
+  return silent ? { tags, priority: 'low' } : { tags };
+}
+
 /** Topics and message ids have the same form, and both become part of a path. */
 function checkName(what: string, name: string): void {
   if (TOPIC.test(name)) return;
@@ -28,23 +32,26 @@ export function createOutbound(
   const marker = markerOf(id);
   return {
     id: 'ntfy',
-    limits: { text: { max: config.maxTextBytes, unit: 'bytes' } },
+    limits: {
+      text: { max: config.maxTextBytes, unit: 'bytes' },
+      editPace: { overallMs: config.draftIntervalMs, draftsOnly: true },
+    },
     send: {
       async text({ to, text, idempotencyKey, silent, signal }) {
         checkName('topic', to);
         // ntfy trims a body, and publishes the word "triggered" in place of an empty one.
         if (/^\p{White_Space}*$/u.test(text)) return { outcome: 'not_sent' };
-        const headers = { tags: marker + idempotencyKey, ...(silent && { priority: 'low' }) };
+        const headers = toHeaders(marker + idempotencyKey, silent);
         return { receipt: toReceipt(await client.publish(to, text, { headers, signal })) };
       },
     },
-    async edit({ to, messageId, text, signal }) {
+    async edit({ to, messageId, text, silent, signal }) {
       checkName('topic', to);
       checkName('message id', messageId);
       // Subscribers get an edit as a message, so it too needs the marker that keeps it from starting a turn.
       await client.publish(to, text, {
         replaces: messageId,
-        headers: { tags: `${marker}edit` },
+        headers: toHeaders(`${marker}edit`, silent),
         signal,
       });
     },
@@ -67,9 +74,15 @@ export function createOutbound(
       settleMs: config.settleMs,
       async reconcileUnknownSend({ to, idempotencyKey, platformSendStartedAt, signal }) {
         const query = { since: 'all', tags: marker + idempotencyKey };
-        for await (const item of client.poll([to], query, signal)) {
+        let isTruncated = false;
+        for await (const item of client.poll([to], query, signal, () => (isTruncated = true))) {
           // The filter applies to messages only, so deletions come back too.
           if (item.tags?.includes(query.tags)) return { status: 'sent', receipt: toReceipt(item) };
+        }
+        if (isTruncated) {
+          const error =
+            'ntfy truncated its replay of the topic, so the send may be in the part that it left out.';
+          return { status: 'unresolved', error };
         }
         return context.now() - platformSendStartedAt < config.cacheMs
           ? { status: 'not_sent' }

@@ -1,16 +1,18 @@
 import type { AdapterContext } from '../../core/adapter.ts';
-import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Link } from '../../core/transport.ts';
 import { parseItem, type NtfyClient, type NtfyItem } from './client.ts';
 import type { NtfySettings } from './config.ts';
 import { markerOf } from './marker.ts';
 import { covers, passTo, type Position } from './position.ts';
+import { createWaitOut, waitAskedBy } from './rate-limit.ts';
 
 /** The deadline of one read of history. What was stored before it passes is not read again. */
 const REPLAY_TIMEOUT_MS = 300_000;
-/** How many replayed items may await their commit. */
+/** How many replayed items, and how many characters of them, may await their commit. */
 const REPLAY_WINDOW = 500;
+const REPLAY_WINDOW_LENGTH = 8 * 1024 * 1024;
 /** After a 429, order goes unchecked for this long, which leaves the requests to replies. */
 const RATIONING_MS = 600_000;
 
@@ -39,15 +41,17 @@ export async function subscribe(
   client: NtfyClient,
   link: Link,
 ): Promise<Subscription> {
-  const { id, config, ingress } = context;
+  const { id, config, ingress, logger } = context;
   const marker = markerOf(id);
   const opened = parseItem(String((await link.next()).data));
   const starts = await loadPositions();
   const positions = new Map(starts);
   /** The ids in each topic's latest read that had any, oldest first. */
   const lastReads = new Map<string, Set<string>>();
-  let mayHaveGap = true;
-  let rationedUntil = 0;
+  /** The topics that still need their last read, once that is known. */
+  let gapTopics: Set<string> | undefined;
+  let isCaughtUp = false;
+  let rationedUntil = -Infinity;
 
   async function loadPositions(): Promise<Map<string, Position>> {
     const loaded = new Map<string, Position>();
@@ -60,8 +64,12 @@ export async function subscribe(
     if (fresh.length === 0) return loaded;
 
     const before = new Map(fresh.map((topic) => [topic, [] as string[]]));
-    for await (const item of client.poll(fresh, { since: String(opened.time) }, link.signal)) {
-      before.get(item.topic)?.push(item.id);
+    try {
+      for await (const item of client.poll(fresh, { since: String(opened.time) }, link.signal))
+        before.get(item.topic)?.push(item.id);
+    } catch (error) {
+      // Starting up to a second early is better than giving up the stream.
+      if (waitAskedBy(error) === undefined) throw error;
     }
     for (const topic of fresh) loaded.set(topic, { since: opened.time, before: before.get(topic) });
     await Promise.all(
@@ -88,23 +96,32 @@ export async function subscribe(
     else if (position !== previous) await ingress.advance(move);
   }
 
-  /** Visits what the cache holds of `topics`, from where this connection started or after an id. */
+  /**
+   * Visits what the cache holds of `topics`, from where this connection started or after an id.
+   * Resolves to false if the server left older items out.
+   */
   function readHistory(
     topics: readonly string[],
     visit: (item: NtfyItem) => Promise<void> | void,
     afterId?: string,
-  ): Promise<void> {
+  ): Promise<boolean> {
     const earliest = Math.min(...topics.map((topic) => starts.get(topic)?.since ?? 0));
     const query = { since: afterId ?? (earliest > 0 ? String(earliest) : 'all') };
     const read = context.within(REPLAY_TIMEOUT_MS, async (deadline) => {
       const signal = AbortSignal.any([deadline, link.signal]);
       const pending: Promise<unknown>[] = [];
-      for await (const item of client.poll(topics, query, signal)) {
+      let pendingLength = 0;
+      let isWhole = true;
+      for await (const item of client.poll(topics, query, signal, () => (isWhole = false))) {
         if (!covers(starts.get(item.topic) ?? { since: Infinity }, item)) continue;
         pending.push(Promise.resolve(visit(item)).catch((error) => link.drop(error)));
-        if (pending.length >= REPLAY_WINDOW) await Promise.all(pending.splice(0));
+        pendingLength += item.message?.length ?? 0;
+        if (pending.length < REPLAY_WINDOW && pendingLength < REPLAY_WINDOW_LENGTH) continue;
+        await Promise.all(pending.splice(0));
+        pendingLength = 0;
       }
       await Promise.all(pending);
+      return isWhole;
     });
     // A read that ended with its connection is no failure of the server's.
     return read.catch((error) => {
@@ -113,44 +130,62 @@ export async function subscribe(
     });
   }
 
+  function reportGap(topic: string): void {
+    logger.warn(
+      'ntfy truncated its replay of a topic, so older messages may have been missed. It keeps only the newest that fit its limit on a replay.',
+      { topic },
+    );
+    ingress.reportGap();
+  }
+
+  /** A read that is cut short by a limit goes on from its last item the next time. */
   async function readTopic(topic: string): Promise<void> {
     const ids = new Set<string>();
     const visit = (item: NtfyItem): Promise<void> => {
-      ids.add(item.id);
+      lastReads.set(topic, ids.add(item.id));
       return store(item);
     };
-    await readHistory([topic], visit, [...(lastReads.get(topic) ?? [])].at(-1));
-    if (ids.size > 0) lastReads.set(topic, ids);
+    const afterId = [...(lastReads.get(topic) ?? [])].at(-1);
+    if (!(await readHistory([topic], visit, afterId))) reportGap(topic);
   }
 
   /**
    * Requests are rationed, so one finds the topics that have news. Each must then be read alone,
    * because merging topics shuffles the items of one second.
    */
-  async function topicsWithNews(): Promise<Set<string>> {
+  async function topicsWith(isNews: (item: NtfyItem) => boolean): Promise<Set<string>> {
     if (config.topics.length === 1) return new Set(config.topics);
     const topics = new Set<string>();
-    await readHistory(config.topics, (item) => void topics.add(item.topic));
-    return topics;
+    const note = (item: NtfyItem): void => void (isNews(item) && topics.add(item.topic));
+    return (await readHistory(config.topics, note)) ? topics : new Set(config.topics);
   }
 
-  async function catchUp(): Promise<void> {
-    const withNews = await topicsWithNews();
-    for (const topic of config.topics) {
-      if (withNews.has(topic)) await readTopic(topic);
+  /** Each topic is ready as soon as its own history is stored, whatever the later ones wait for. */
+  function catchUp(): Map<string, Promise<void>> {
+    const waitOut = createWaitOut(context, link.signal);
+    const found = waitOut(() => topicsWith(() => true));
+    let lastRead: Promise<unknown> = found;
+    const ready = config.topics.map(async (topic) => {
+      if ((await found).has(topic))
+        await (lastRead = lastRead.then(() => waitOut(() => readTopic(topic))));
       await store(opened, topic);
-    }
-    // Closing the gap need only go back to the moment of connecting.
-    for (const [topic, start] of starts) starts.set(topic, passTo(start, opened));
+      // Closing the gap need only go back to the moment of connecting.
+      starts.set(topic, passTo(starts.get(topic)!, opened));
+    });
+    Promise.all(ready).then(
+      () => (isCaughtUp = true),
+      (error) => link.drop(error),
+    );
+    return new Map(config.topics.map((topic, index) => [topic, ready[index]!]));
   }
 
   function bearRateLimit(error: unknown): void {
-    if (!(error instanceof PlatformMessageRejectedError && error.retryAfterMs !== undefined))
-      throw error;
-    rationedUntil = context.now() + RATIONING_MS;
-    context.logger.warn(
-      'ntfy is limiting requests, so messages are taken in the order of delivery.',
-    );
+    const waitMs = waitAskedBy(error);
+    if (waitMs === undefined) throw error;
+    rationedUntil = context.monotonic() + Math.max(RATIONING_MS, waitMs);
+    logger.warn('ntfy is limiting requests, so messages are taken in the order of delivery.', {
+      error: messageOf(error),
+    });
   }
 
   function wasRead(item: NtfyItem): boolean {
@@ -158,27 +193,33 @@ export async function subscribe(
   }
 
   async function readUpTo(item: NtfyItem): Promise<void> {
-    const mayAsk = config.checkOrder && context.now() >= rationedUntil;
+    const mayAsk = config.checkOrder && context.monotonic() >= rationedUntil;
     if (mayAsk && startsTurn(item) && !wasRead(item))
       await readTopic(item.topic).catch(bearRateLimit);
   }
 
+  /** After a rate limit, the next keepalive goes on with the topics that are left. */
   async function closeGap(): Promise<void> {
-    if (!mayHaveGap) return;
-    for (const topic of await topicsWithNews()) await readHistory([topic], store);
-    mayHaveGap = false;
+    gapTopics ??= await topicsWith((item) => startsTurn(item) && !wasRead(item));
+    for (const topic of gapTopics) {
+      if (!(await readHistory([topic], store))) reportGap(topic);
+      gapTopics.delete(topic);
+    }
   }
 
   // A topic's items enter the inbox in order, but none waits for the commit of the one before.
-  const caughtUp = catchUp();
-  caughtUp.catch((error) => link.drop(error));
-  const queues = new Map(config.topics.map((topic) => [topic, caughtUp]));
+  const queues = catchUp();
 
   return async (item) => {
     if (item.event === 'keepalive') {
+      // It waits for every topic, and would make those that are ready wait too.
+      if (!isCaughtUp) return;
       const ready = Promise.all(queues.values()).then(() => closeGap().catch(bearRateLimit));
       for (const topic of config.topics) queues.set(topic, ready);
-      await ready.then(() => Promise.all(config.topics.map((topic) => store(item, topic))));
+      await ready;
+      // A position must not pass a message that only the last read can find.
+      const closed = config.topics.filter((topic) => gapTopics?.has(topic) === false);
+      await Promise.all(closed.map((topic) => store(item, topic)));
       return;
     }
     const ready = queues.get(item.topic)?.then(() => readUpTo(item));

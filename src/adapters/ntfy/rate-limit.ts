@@ -1,0 +1,49 @@
+import { once } from 'node:events';
+import type { AdapterContext } from '../../core/adapter.ts';
+import { codeOf, memberOf, messageOf } from '../../core/errors.ts';
+
+/** The wait that the server asked for with this error, in milliseconds, if it did. */
+export function waitAskedBy(error: unknown): number | undefined {
+  const waitMs = memberOf(error, 'retryAfterMs');
+  return typeof waitMs === 'number' ? waitMs : undefined;
+}
+
+/**
+ * Returns a function that repeats a read for as long as the server asks it to wait. A reconnect would
+ * only spend more requests. Each wait is a deadline of the runtime's, and ends with `signal`.
+ */
+export function createWaitOut(
+  context: Pick<AdapterContext, 'within' | 'logger'>,
+  signal: AbortSignal,
+): <T>(read: () => Promise<T>) => Promise<T> {
+  let lastWarning: string | undefined;
+
+  async function wait(waitMs: number): Promise<void> {
+    signal.throwIfAborted();
+    await context
+      .within(waitMs, (deadline) => once(signal, 'abort', { signal: deadline }))
+      .catch((error: unknown) => {
+        if (codeOf(error) !== 'timeout') throw error;
+      });
+    signal.throwIfAborted();
+  }
+
+  return async (read) => {
+    for (;;) {
+      try {
+        return await read();
+      } catch (error) {
+        const waitMs = waitAskedBy(error);
+        if (waitMs === undefined) throw error;
+        if (lastWarning !== messageOf(error)) {
+          lastWarning = messageOf(error);
+          context.logger.warn('ntfy is limiting requests, so catching up has to wait.', {
+            error: lastWarning,
+            waitMs,
+          });
+        }
+        await wait(waitMs);
+      }
+    }
+  };
+}
