@@ -1,4 +1,10 @@
 import { z } from 'zod';
+import {
+  FETCH_ALONE,
+  hasFetchAlone,
+  networkShape,
+  type NetworkOptions,
+} from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
 import { headersOption } from '../../messages/headers-option.ts';
 import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
@@ -8,8 +14,10 @@ import { STANDARD_SECRET, type SignatureOptions } from '../../transports/webhook
 
 const MIB = 1024 * 1024;
 
-/** The options of `webhook`: a place and a `secret` to receive, `send` to post, or both. */
-export interface WebhookConfig extends PlaceOptions {
+/** The options of `webhook`: a place and a `secret` to receive, `send` to post, or both. `proxy` and `tls` are for `send`. */
+export interface WebhookConfig extends Omit<PlaceOptions, 'tls'>, NetworkOptions {
+  /** With `port`, serves HTTPS with `cert` and `key`. With `ca` too, callers need a certificate from it. */
+  serverTls?: PlaceOptions['tls'];
   /** How requests are signed. Default `standard`. */
   scheme?: SignatureOptions['scheme'] | undefined;
   /** The sender's signing secret, as it shows it. Give several while one replaces another. */
@@ -29,15 +37,18 @@ export interface WebhookConfig extends PlaceOptions {
         secret: string | readonly string[];
         /** Sent with each request. Default: none. */
         headers?: Record<string, string> | undefined;
-        /** Makes each request, for a proxy or TLS settings. Default: the global `fetch`. */
+        /** Makes each request, in place of `proxy` and `tls`. Default: the global `fetch`. */
         fetch?: typeof fetch | undefined;
       }
     | undefined;
 }
 
+const { tls: serverTls, ...listenerShape } = placeShape;
+
 export const webhookConfig = strictOptions({
   name: z.string().optional(),
-  ...placeShape,
+  ...listenerShape,
+  serverTls,
   scheme: signatureShape.scheme.default('standard'),
   secret: signatureShape.secret.optional(),
   toleranceMs: signatureShape.toleranceMs,
@@ -66,7 +77,12 @@ export const webhookConfig = strictOptions({
   })
     .optional()
     .describe('Post replies as Standard Webhooks.'),
+  ...networkShape,
 }).superRefine((config, issues) => {
+  if (!hasFetchAlone({ ...config, fetch: config.send?.fetch }))
+    issues.addIssue({ code: 'custom', path: ['send', 'fetch'], message: FETCH_ALONE });
+  if (config.serverTls && config.port === undefined)
+    issues.addIssue({ code: 'custom', path: ['serverTls'], message: 'needs a "port" to serve' });
   const isSendOnly = config.send && !(config.port ?? config.mount ?? config.secret);
   if (isSendOnly) return;
   if (!hasOnePlace(config)) issues.addIssue({ code: 'custom', path: ['port'], message: ONE_PLACE });

@@ -1,5 +1,6 @@
 import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
-import { codeOf } from '../../core/errors.ts';
+import { codeOf, messageOf } from '../../core/errors.ts';
+import type { Frame } from '../../core/transport.ts';
 import { webhook as transport, WebhookRefusal } from '../../transports/index.ts';
 import {
   maxBodyBytesOf,
@@ -13,8 +14,10 @@ import { createReader } from './to-message.ts';
 export type { WebhookConfig };
 export type { WebhookEvent } from './to-message.ts';
 
-/** Escaping can make a body too large to store, and sending it again would not help. */
+/** Escaping can make a body too large to store, and sending such a body again would not help. */
 function refuse(error: unknown): never {
+  if (codeOf(error) === 'json_too_complex')
+    throw new WebhookRefusal('body_too_large', 'Its lane cannot be read.', messageOf(error), 413);
   if (codeOf(error) !== 'too_large') throw error;
   throw new WebhookRefusal('body_too_large', 'The body is too large to store.', 'Send less.', 413);
 }
@@ -29,11 +32,14 @@ export const webhook: AdapterDefinition<WebhookConfig> = defineAdapter<
   schema: webhookConfig,
   create(context) {
     const { config, ingress, logger } = context;
-    const { port, host, path, mount, scheme, secret, toleranceMs } = config;
+    const { port, host, path, serverTls, mount, scheme, secret, toleranceMs } = config;
     const message = createOutbound(context);
     if (secret === undefined) return { message };
+    if (config.tls && !config.send && !serverTls)
+      logger.warn('"tls" is for sends, so the port serves plain HTTP. For HTTPS, set "serverTls".');
     const verify = { scheme, secret, toleranceMs };
     const read = createReader(config, logger);
+    const admit = async (frame: Frame): Promise<void> => ingress.admit(read(frame));
     return {
       message,
       exclusive: true,
@@ -41,11 +47,12 @@ export const webhook: AdapterDefinition<WebhookConfig> = defineAdapter<
         port,
         host,
         path,
+        tls: serverTls,
         mount,
         verify,
         maxBodyBytes: maxBodyBytesOf(config),
       }),
-      receive: (frame) => ingress.admit(read(frame)).catch(refuse),
+      receive: (frame) => admit(frame).catch(refuse),
     };
   },
 });

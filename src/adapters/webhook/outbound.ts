@@ -2,10 +2,14 @@ import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, OutboundPayload } from '../../core/outbound.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
-import { fromFetchError, fromHttpStatus } from '../../messages/http-failure.ts';
+import { fromFetchError, fromHttpStatus, retryAfterMs } from '../../messages/http-failure.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
+import { createFetch } from '../../transports/network/fetch.ts';
 import { signStandard } from '../../transports/webhook/signatures.ts';
 import type { WebhookSettings } from './config.ts';
+
+/** With the default waits, which double from a second to 10 minutes, these last 25 hours. */
+const MAX_ATTEMPTS = 160;
 
 const ONLY_RECEIVES =
   'This webhook only receives. Configure "send" with a url and a secret, or do not reply.';
@@ -28,8 +32,10 @@ function bodyOf({ to, text, threadId, replyToId }: SendContext, payload: Outboun
 export function createOutbound(
   context: AdapterContext<WebhookSettings>,
 ): ChannelMessageAdapter<WebhookSettings> {
+  const { send, proxy, tls } = context.config;
+  const request = createFetch({ fetch: send?.fetch, proxy, tls });
+
   async function post(part: SendContext, payload: OutboundPayload): Promise<SendResult> {
-    const { send } = context.config;
     if (!send) throw new PlatformMessageRejectedError(ONLY_RECEIVES);
     const id = `msg_${part.idempotencyKey}`;
     const time = String(Math.floor(context.now() / 1000));
@@ -43,14 +49,8 @@ export function createOutbound(
 
     // The path of a webhook's address is often its credential, so messages name the host alone.
     const { host } = new URL(send.url);
-    const init = {
-      method: 'POST',
-      redirect: 'manual',
-      headers,
-      body,
-      signal: part.signal,
-    } as const;
-    const response = await (send.fetch ?? fetch)(send.url, init).catch((error: unknown) => {
+    const init = { method: 'POST', headers, body, signal: part.signal };
+    const response = await request(send.url, init).catch((error: unknown) => {
       throw fromFetchError(host, error, (text) => text.replaceAll(send.url, host));
     });
     response.body?.cancel().catch(() => {});
@@ -58,8 +58,13 @@ export function createOutbound(
     if (!response.ok) {
       const message = `${host} answered HTTP ${response.status}. ${remedyFor(response.status)}`;
       // With a stable id, trying again is safe even if the receiver failed after it had stored this.
-      if (response.status >= 500)
-        throw new PlatformMessageRejectedError(message, { retryable: true });
+      if (response.status >= 500) {
+        const wait = {
+          retryAfterMs: retryAfterMs(response.headers, now),
+          scope: 'account',
+        } as const;
+        throw new PlatformMessageRejectedError(message, { retryable: true, ...wait });
+      }
       throw fromHttpStatus(response, { message, now, scope: 'account' });
     }
     const results = [{ messageId: id }];
@@ -68,7 +73,7 @@ export function createOutbound(
 
   return {
     id: 'webhook',
-    refusal: context.config.send ? undefined : ONLY_RECEIVES,
+    refusal: send ? undefined : ONLY_RECEIVES,
     send: {
       text: (part) => post(part, {}),
       media: (part) => post(part, { mediaUrls: [part.mediaUrl] }),
@@ -78,6 +83,7 @@ export function createOutbound(
       capabilities: { text: true, media: true, payload: true, messageSendingHooks: true },
       // The standard promises at least once, and leaves it to the receiver how long it remembers.
       idempotencyWindowMs: Infinity,
+      maxAttempts: MAX_ATTEMPTS,
     },
     receive: {
       defaultAckPolicy: 'after_receive_record',

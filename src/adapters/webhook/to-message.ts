@@ -21,6 +21,20 @@ function unwrap(body: string, scheme: WebhookSettings['scheme']): string {
   return isForm ? new URLSearchParams(body).get('payload')! : body;
 }
 
+/** The type is only a courtesy, so a body that is too complex to parse fails only for its lane. */
+function readLaneAndType(
+  text: string,
+  lane: string | undefined,
+  needsType: boolean,
+): (string | undefined)[] {
+  try {
+    return readFields(text, [lane, needsType ? 'type' : undefined]);
+  } catch (error) {
+    if (lane !== undefined) throw error;
+    return [];
+  }
+}
+
 export function createReader(
   config: WebhookSettings,
   logger: Logger,
@@ -35,7 +49,7 @@ export function createReader(
   return ({ data, id, event }) => {
     const isText = typeof data === 'string';
     const text = isText ? unwrap(data, config.scheme) : Buffer.from(data).toString('base64');
-    const [lane, type] = readFields(text, [config.lane, event ? undefined : 'type']);
+    const [lane, type] = readLaneAndType(text, config.lane, event === undefined);
     noteLane(lane);
     const raw: WebhookEvent = { event: event ?? type, ...(!isText && { encoding: 'base64' }) };
     // Every scheme gives an id. A redelivery under it may carry newer data, and so another lane.
