@@ -1,10 +1,14 @@
 /** Attachments of chat platforms, both ways. */
 import { unescape } from 'node:querystring';
 import type { ContentFailure, MediaRef } from '../core/content.ts';
-import { PlatformMessageRejectedError } from '../core/errors.ts';
+import { messageOf, PlatformMessageRejectedError } from '../core/errors.ts';
+import type { Logger } from '../core/logger.ts';
 import type { Segment } from '../core/message.ts';
 import { readBytes } from '../core/read-bytes.ts';
 import { fromFetchError } from './http-failure.ts';
+import type { JsonApi } from './json-api.ts';
+
+const MAX_REDIRECTS = 5;
 
 /** An attachment that stays where it is. The platform shows it, and we never fetch it. */
 export interface LinkedFile {
@@ -13,7 +17,13 @@ export interface LinkedFile {
   readonly isImage: boolean;
 }
 
-/** The bytes of a `data:` address, named by its `;name=`. Anything else is a final refusal. */
+/** The `;name=` of a `data:` address, or else a name made from its type. */
+export function nameOfDataUrl(mediaUrl: string): string {
+  const subtype = /^data:[^,;/]*\/([^,;]+)/i.exec(mediaUrl)?.[1]?.toLowerCase() ?? 'plain';
+  return unescape(/^[^,]*;name=([^;,]+)/.exec(mediaUrl)?.[1] ?? `file.${subtype}`);
+}
+
+/** The bytes of a `data:` address. Anything else is a final refusal. */
 export async function readDataUrl(mediaUrl: string): Promise<File> {
   const blob =
     /^data:/i.test(mediaUrl) &&
@@ -26,9 +36,7 @@ export async function readDataUrl(mediaUrl: string): Promise<File> {
       'An attachment must be an http(s) address or a valid data: address. To send a local file, give its bytes as data:<type>;base64,<bytes>.',
     );
   }
-  const type = blob.type.split(';')[0]!;
-  const name = /^[^,]*;name=([^;,]+)/.exec(mediaUrl)?.[1] ?? `file.${type.split('/')[1]}`;
-  return new File([blob], unescape(name), { type });
+  return new File([blob], nameOfDataUrl(mediaUrl), { type: blob.type.split(';')[0]! });
 }
 
 /** Sorts the addresses of a payload into web addresses, and bytes to upload. */
@@ -45,9 +53,60 @@ export async function readAttachments(
   return { links, uploads };
 }
 
+/**
+ * Keeps a refused attachment from taking its message's text with it. `sendWithout` is called only
+ * after a final refusal, which posted nothing. If that is refused too, the attachment was not at fault.
+ */
+export async function orWithoutAttachments<Result>(
+  sending: Promise<Result>,
+  sendWithout: (() => Promise<Result>) | undefined,
+  logger: Logger,
+): Promise<Result> {
+  try {
+    return await sending;
+  } catch (error) {
+    const isFinal = error instanceof PlatformMessageRejectedError && !error.retryable;
+    if (!isFinal || !sendWithout) throw error;
+    const result = await sendWithout();
+    logger.warn('Attachments were refused, so the message went with links to any web addresses', {
+      error: messageOf(error),
+    });
+    return result;
+  }
+}
+
 export function toMediaSegment(media: MediaRef): Segment {
   const type = /^(image|audio|video)\//.exec(media.mime_type ?? '')?.[1] ?? 'file';
   return { type, data: { media } };
+}
+
+export interface DownloadOptions {
+  fetch?: JsonApi['fetch'];
+  maxDownloadBytes: number;
+  /** Whether a redirect to this address may take the request's headers along. Default: none may. */
+  isTrusted?: (address: string) => boolean;
+}
+
+/** Follows redirects, but never from HTTPS to anything less. */
+async function follow(url: string, init: RequestInit, options: DownloadOptions): Promise<Response> {
+  const { fetch: request = fetch, isTrusted } = options;
+  let { headers } = init;
+  for (let redirects = 0; ; redirects++) {
+    const response = await request(url, { ...init, headers, redirect: 'manual' });
+    const location = response.status >= 300 && response.headers.get('location');
+    if (!location || redirects === MAX_REDIRECTS || !URL.canParse(location, url)) return response;
+    const next = new URL(location, url);
+    if (next.protocol !== 'https:' && next.protocol !== new URL(url).protocol) return response;
+    await response.body?.cancel();
+    url = next.href;
+    if (!isTrusted?.(url)) headers = undefined;
+  }
+}
+
+/** A server that does not accept a credential may answer with its sign-in page, as a success. */
+function isWebPageInPlaceOf({ mime_type: expected }: MediaRef, { headers }: Response): boolean {
+  const isPage = /^text\/html\b/i.test(headers.get('content-type') ?? '');
+  return isPage && expected !== undefined && !/^text\/|html/i.test(expected);
 }
 
 /** Gives a file as its bytes, for an address that holds a credential or needs one. */
@@ -55,15 +114,17 @@ export async function downloadMedia(
   media: MediaRef,
   url: string,
   init: RequestInit,
-  options: { fetch?: typeof fetch; maxDownloadBytes: number },
+  options: DownloadOptions,
 ): Promise<MediaRef | ContentFailure> {
-  const { fetch: request = fetch, maxDownloadBytes } = options;
-  const response = await request(url, { ...init, redirect: 'manual' }).catch((error: unknown) => {
+  const { maxDownloadBytes } = options;
+  const response = await follow(url, init, options).catch((error: unknown) => {
     throw fromFetchError('the file server', error);
   });
-  if (!response.ok) {
+  if (!response.ok || isWebPageInPlaceOf(media, response)) {
     await response.body?.cancel();
-    const message = `The file server answered HTTP ${response.status}.`;
+    const message = response.ok
+      ? 'The file server sent a web page in place of the file. Check that the bot may read files.'
+      : `The file server answered HTTP ${response.status}.`;
     const status = response.status === 404 ? 'not_found' : 'failed';
     return { status, code: 'download_failed', message };
   }

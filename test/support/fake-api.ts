@@ -65,6 +65,9 @@ export async function serveApi(handle: (call: Call) => Answer | Promise<Answer>)
   return {
     url,
     wsUrl,
+    /** The address that the API gives out for itself. A test can put something in front of it. */
+    front: { url },
+    http: server,
     sockets,
     /** Breaks every WebSocket, with no closing frame. */
     cut,
