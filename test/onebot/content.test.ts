@@ -141,6 +141,24 @@ describe('content', () => {
     expect(JSON.stringify(result)).not.toMatch(/CAQSecret|\/data\//);
   });
 
+  it("names the setting with which NapCat would give an image's bytes", async () => {
+    const { server, runtime } = await startQq();
+    server.images.set('a.png', { url: RKEY_URL });
+    expect(await runtime.resolveContent(fileOf('a.png'))).toMatchObject({
+      message: expect.stringContaining('enableLocalFile2Url'),
+    });
+  });
+
+  it('does not ask for bytes that would not fit in a frame', async () => {
+    const { server, runtime, hear } = await startQq();
+    server.images.set('a.mp4', { url: RKEY_URL, base64: 'A'.repeat(2 ** 24) });
+    server.say([{ type: 'video', data: { file: 'a.mp4', url: RKEY_URL, file_size: '12582912' } }]);
+    const media = (await hear()).segments[0]!.data.media as never;
+    expect(await runtime.resolveContent({ kind: 'media', conversation, media })).toMatchObject({
+      code: 'file_too_large',
+    });
+  });
+
   it('keeps a credential out of a forward and a quote, even before the runtime sees them', async () => {
     const { server, endpoint } = await startQq();
     const image = { type: 'image', data: { file: 'a.png', url: RKEY_URL } };

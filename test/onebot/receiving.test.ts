@@ -145,6 +145,59 @@ describe('receiving', () => {
     expect(reports('ingress.admitted')).toHaveLength(1);
   });
 
+  it('names each kind of event that it skips once, and says nothing of routine ones', async () => {
+    const { server, hear, log } = await startQq();
+    const notice = (notice_type: string, sub_type?: string) =>
+      server.post({ post_type: 'notice', notice_type, sub_type, user_id: 42 });
+    server.heartbeat();
+    server.say('own', { post_type: 'message_sent' });
+    notice('notify', 'input_status');
+    notice('notify', 'poke');
+    notice('group_upload');
+    notice('group_upload');
+    server.post({ post_type: 'request', request_type: 'friend' });
+    server.post({ post_type: 'hologram' });
+    server.say('last');
+    await hear();
+    expect(log.filter((line) => line.includes('Skipping'))).toEqual([
+      expect.stringMatching(/notice\.notify\.poke.*Add notice to/),
+      expect.stringContaining('notice.group_upload'),
+      expect.stringMatching(/request\.friend.*Add request to/),
+      expect.stringContaining('hologram'),
+    ]);
+  });
+
+  it('names no more than 200 kinds, and says so', async () => {
+    const { server, hear, log } = await startQq();
+    for (let n = 0; n < 300; n++) server.post({ post_type: 'notice', notice_type: `kind_${n}` });
+    server.say('last');
+    await hear();
+    expect(log.filter((line) => line.includes('Skipping'))).toHaveLength(200);
+    expect(log.filter((line) => line.includes('No more will be named'))).toHaveLength(1);
+  });
+
+  it("keeps apart two people's notices whose group is 0", async () => {
+    const { server, hear, heard } = await startQq({ config: { events: ['notice'] } });
+    for (const user_id of [42, 43])
+      server.post({ post_type: 'notice', notice_type: 'notify', group_id: 0, user_id });
+    await hear(2);
+    expect(heard.map(({ conversation: { kind, id } }) => `${kind}:${id}`).sort()).toEqual([
+      'private:42',
+      'private:43',
+    ]);
+  });
+
+  it('forgets an id when the wall clock is stepped back', async () => {
+    const { server, hear, texts, clock } = await startQq();
+    server.say('first', { message_id: 500, time: 1 });
+    await hear();
+    clock.aheadMs = -3_600_000;
+    server.say('same hash', { message_id: 500, time: 2 });
+    server.say('last');
+    await expect.poll(texts).toContain('last');
+    expect(texts()).toEqual(['first', 'same hash', 'last']);
+  });
+
   it('delivers notices when asked, and never takes one for a duplicate', async () => {
     const { server, hear } = await startQq({
       config: { events: ['notice'] },

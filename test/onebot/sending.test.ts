@@ -39,6 +39,59 @@ describe('sending', () => {
       ]);
   });
 
+  it.each([
+    ['https://media.example/Q3%20report.pdf?v=1', 'Q3 report.pdf'],
+    ['file:///data/notes.7z', 'notes.7z'],
+    ['base64://JVBERi0xLjc=', 'file.pdf'],
+  ])('sends %s as a named file, after its text', async (file, name) => {
+    const { server } = await replying({ text: 'here', mediaUrls: [file] });
+    server.say('go');
+    await expect.poll(() => server.sent.at(-1)?.message.at(-1).data.file).toBe(file);
+    expect(server.sent.map(({ message }) => message)).toEqual([
+      [text('here')],
+      [{ type: 'file', data: { file, name } }],
+    ]);
+  });
+
+  it('keeps pictures with the text and segments, and gives the rest a message each', async () => {
+    const at = { type: 'at', data: { qq: '42' } };
+    const mediaUrls = [
+      'https://media.example',
+      'https://media.example/show.php?id=1',
+      'https://media.example/a.mp4',
+      'data:text/csv;name=a.csv;base64,aGk=',
+    ];
+    const { server } = await replying({ text: 'all', mediaUrls, channelData: { segments: [at] } });
+    server.say('go');
+    await expect.poll(() => server.sent.length).toBeGreaterThan(0);
+    expect(server.sent[0]!.message.map(({ type }) => type)).toEqual([
+      'at',
+      'text',
+      'image',
+      'image',
+    ]);
+    await expect
+      .poll(() => server.sent.slice(1).map(({ message }) => message))
+      .toEqual([
+        [{ type: 'video', data: { file: mediaUrls[2] } }],
+        [{ type: 'file', data: { file: 'base64://aGk=', name: 'a.csv' } }],
+      ]);
+  });
+
+  it.each([
+    ['https://media.example/unreachable.png', 'look\nhttps://media.example/unreachable.png'],
+    ['https://me:secret@media.example/unreachable.png', 'look'],
+    ['file:///data/unreachable.png', 'look'],
+  ])('sends the text, with a warning, when %s is refused', async (mediaUrl, arrived) => {
+    const { server, log, reports } = await replying({ text: 'look', mediaUrls: [mediaUrl] });
+    server.say('go');
+    await expect
+      .poll(() => [...reports('sender.sent'), ...reports('sender.failed')])
+      .toHaveLength(1);
+    expect(server.texts()).toEqual([arrived]);
+    expect(log.join()).toMatch(/Attachments were refused.*下载文件失败/);
+  });
+
   it("puts a handler's own segments before the text", async () => {
     const at = { type: 'at', data: { qq: '42' } };
     const { server } = await replying({ text: ' hi', channelData: { segments: [at] } });

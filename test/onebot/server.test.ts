@@ -62,7 +62,15 @@ describe('the fake OneBot server, as the published NapCat client sees it', () =>
     expect(await client.get_msg({ message_id })).toMatchObject({ message_type: 'group', message });
     expect(await client.delete_msg({ message_id })).toBeNull();
     await expect(client.get_msg({ message_id })).rejects.toMatchObject({ retcode: 1200 });
-    await expect(client.get_status()).rejects.toMatchObject({ status: 'failed', retcode: 1404 });
+    await expect(client.get_friend_list()).rejects.toMatchObject({
+      status: 'failed',
+      retcode: 1404,
+    });
+    server.account.online = false;
+    expect(await client.get_status()).toMatchObject({ online: false });
+    await expect(client.send_msg({ user_id: 43, message })).rejects.toMatchObject({
+      retcode: 1200,
+    });
   });
 
   it('serves forwards and images, answering out of order', async () => {

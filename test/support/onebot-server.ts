@@ -60,6 +60,7 @@ export async function startOneBot({
   const images = new Map<string, Json>();
   const override: Record<string, ((call: Call) => unknown) | undefined> = {};
   const listeners = new Set<Peer>();
+  const account = { online: true };
   let lastId = 0;
 
   const now = () => Math.floor(Date.now() / 1000);
@@ -99,8 +100,14 @@ export async function startOneBot({
 
   function send(target: Json, { message, auto_escape }: Json) {
     if (!message || !Object.values(target)[0]) throw new Refusal(1400, 'missing parameter');
+    if (!account.online) throw new Refusal(1200, '网络连接异常');
     const isPlain = typeof message === 'string' && (auto_escape || !message.includes('[CQ:'));
-    const segments = isPlain ? [text(message)] : message;
+    const given: Json[] = isPlain ? [text(message)] : message;
+    if (given.some?.(({ data }) => /unreachable/.test(data.file)))
+      throw new Refusal(1200, '文件处理失败: 下载文件失败: Not Found');
+    // QQ shows nothing else of a message that has one of these.
+    const alone = given.find?.(({ type }) => ['file', 'video', 'record'].includes(type));
+    const segments = alone ? [alone] : given;
     const own = { post_type: 'message_sent', user_id: selfId, group_id: target.group_id };
     const { message_id } = say(segments, own);
     sent.push({ ...target, message: segments, message_id });
@@ -114,6 +121,7 @@ export async function startOneBot({
 
   const actions: Record<string, (params: Json) => unknown> = {
     get_login_info: () => ({ user_id: selfId, nickname: 'bot' }),
+    get_status: () => ({ online: account.online, good: true, stat: {} }),
     send_private_msg: (params) => send({ user_id: params.user_id }, params),
     send_group_msg: (params) => send({ group_id: params.group_id }, params),
     send_msg(params) {
@@ -201,6 +209,7 @@ export async function startOneBot({
   return {
     ...server,
     config: { url: server.url, access_token: TOKEN, reconnect_interval: 20 },
+    account,
     calls,
     sent,
     messages,
@@ -213,7 +222,7 @@ export async function startOneBot({
     /** Emits an event, adding its `time` and `self_id`. */
     post: (fields: Json) => emit(event(fields)),
     heartbeat() {
-      const status = { online: true, good: true };
+      const status = { online: account.online, good: true };
       emit(
         event({ post_type: 'meta_event', meta_event_type: 'heartbeat', interval: 30_000, status }),
       );

@@ -44,7 +44,10 @@ type Signature<Action> = Action extends keyof OneBotActions
 export interface OneBotClient {
   /** The QQ number that is logged in. Unset until the first connection. */
   readonly selfId: string | undefined;
-  /** Makes any action, once. Resolves with its `data`, or rejects with a `OneBotError`. */
+  /**
+   * Makes any action, once. Resolves with its `data`, in which an integer past 2^53 is a string, or
+   * rejects with a `OneBotError`.
+   */
   call<Action extends keyof OneBotActions | (string & {})>(
     action: Action,
     params?: Signature<Action>[0],
@@ -59,11 +62,15 @@ export interface Login {
 
 const NUMERIC_IDS = new Set(['user_id', 'group_id', 'message_id']);
 
-/** Ids are strings in the runtime and numbers on the wire, and text travels as a segment. */
+/**
+ * Ids are strings in the runtime and numbers on the wire, and text travels as a segment. An id past
+ * 2^53 stays a string, since a server written in JavaScript would round it.
+ */
 function toWire(params: Record<string, unknown>): object {
   const entries = Object.entries(params).map(([key, value]) => {
     if (typeof value !== 'string') return [key, value];
-    if (NUMERIC_IDS.has(key) && /^-?\d{1,15}$/.test(value)) return [key, Number(value)];
+    if (NUMERIC_IDS.has(key) && /^-?\d+$/.test(value) && Number.isSafeInteger(Number(value)))
+      return [key, Number(value)];
     const isText = key === 'message' && params.auto_escape !== false;
     return [key, isText ? [{ type: 'text', data: { text: value } }] : value];
   });

@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { networkShape, type NetworkOptions } from '../../core/network.ts';
 import { strictOptions } from '../../core/options.ts';
 
 /** The options of `onebot`, named as OneBot servers name them. */
-export interface OneBotConfig {
+export interface OneBotConfig extends NetworkOptions {
   /** How to connect. Default `ws`, which dials a WebSocket server, and is the only way. */
   connection?: 'ws' | undefined;
   /** The server's address, which must carry both calls and events. */
@@ -57,6 +58,7 @@ export const onebotConfig = strictOptions({
     .min(4)
     .optional()
     .describe('Longer replies are split, counting UTF-16 units. Default: never.'),
+  ...networkShape,
 });
 
 export type OneBotSettings = z.output<typeof onebotConfig>;

@@ -7,7 +7,8 @@ import { messageOf } from '../../core/errors.ts';
 import type { OneBotClient } from './client.ts';
 import { isMissing, isUnsupported } from './error.ts';
 import { hasRkey, withoutRkeys } from './rkey.ts';
-import { isWebAddress, normalise, toAuthor, wireId, wireMessage, wireSender } from './segments.ts';
+import { isWebAddress, MAX_MEDIA_BYTES, normalise, toAuthor } from './segments.ts';
+import { wireId, wireMessage, wireSender } from './segments.ts';
 
 const storedMessage = z.object({
   time: z.number(),
@@ -39,7 +40,14 @@ const ELSEWHERE: ContentFailure = { status: 'not_found', code: 'message_not_in_c
 const UNREACHABLE: ContentFailure = {
   status: 'unsupported',
   code: 'media_not_retrievable',
-  message: 'There is only a path on the server, or an address with a credential in it.',
+  message:
+    "The server gave only a path on its own disk, or an address with a credential in it. To get the bytes, turn on enableLocalFile2Url in NapCat's OneBot settings.",
+};
+
+const TOO_LARGE: ContentFailure = {
+  status: 'unsupported',
+  code: 'file_too_large',
+  message: `The file has more than ${MAX_MEDIA_BYTES} bytes, which is all that the connection carries at once.`,
 };
 
 function toFailure(error: unknown, signal: AbortSignal): ContentFailure {
@@ -108,6 +116,7 @@ export function createContent(client: OneBotClient): EndpointContentPort {
     media: MediaRef,
     signal: AbortSignal,
   ): Promise<MediaRef | ContentFailure> {
+    if (media.kind === 'file' && (media.size ?? 0) > MAX_MEDIA_BYTES) return TOO_LARGE;
     const known =
       media.kind === 'file'
         ? image.parse(await client.call('get_image', { file: media.value }, { signal }))

@@ -6,6 +6,9 @@ import { withoutRkeys } from './rkey.ts';
 import { normalise, toAuthor, wireId, wireMessage, wireSender } from './segments.ts';
 import type { Packet } from './session.ts';
 
+/** Servers write 0 for an id that does not apply, such as the group of a notice in a private chat. */
+const optionalId = wireId.nullish().transform((id) => (id && id !== '0' ? id : undefined));
+
 const common = z.object({ time: z.number(), self_id: wireId });
 
 const said = common.extend({
@@ -18,10 +21,10 @@ const said = common.extend({
 
 const messageEvent = z.discriminatedUnion('message_type', [
   said.extend({ message_type: z.literal('group'), group_id: wireId }),
-  said.extend({ message_type: z.literal('private'), group_id: wireId.nullish() }),
+  said.extend({ message_type: z.literal('private'), group_id: optionalId }),
 ]);
 
-const otherEvent = common.extend({ user_id: wireId.nullish(), group_id: wireId.nullish() });
+const otherEvent = common.extend({ user_id: optionalId, group_id: optionalId });
 
 function conversationOf(event: z.output<typeof messageEvent>): InboundMessage['conversation'] {
   if (event.message_type === 'group') return { kind: 'group', id: event.group_id };

@@ -1,10 +1,13 @@
 import { z } from 'zod';
 import { ConnectionError } from '../../core/connection-failure.ts';
 import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
-import { parseJson } from '../../core/json.ts';
+import { parseExactJson } from '../../core/exact-json.ts';
+import type { Logger } from '../../core/logger.ts';
 import { isPlainObject } from '../../core/plain-object.ts';
-import type { Frame } from '../../core/transport.ts';
+import type { Frame, Link } from '../../core/transport.ts';
+import { parseFrame, SKIPPED } from '../../messages/parse-frame.ts';
 import { websocket } from '../../transports/index.ts';
+import { watchAccount, type AccountWatch } from './account-watch.ts';
 import { createClient, type Login } from './client.ts';
 import { onebotConfig, type OneBotConfig, type OneBotSettings } from './config.ts';
 import { createContent } from './content.ts';
@@ -17,6 +20,12 @@ export type { OneBotActions, OneBotClient } from './client.ts';
 export type { OneBotConfig };
 export { OneBotError } from './error.ts';
 
+interface Connection {
+  link: Link;
+  session: Session;
+  account: AccountWatch;
+}
+
 /** A OneBot 11 server, such as NapCat, over WebSocket. `turn.client` is a `OneBotClient`. */
 export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfig, OneBotSettings>({
   id: 'onebot',
@@ -24,47 +33,63 @@ export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfi
   schema: onebotConfig,
   create(context) {
     const { config, ingress, logger } = context;
-    const { url, access_token: token } = config;
+    const { url, access_token: token, proxy, tls } = config;
     if (!token && !new URL(url).searchParams.has('access_token')) {
       logger.warn('There is no access_token, so whoever reaches the server controls the account');
     }
 
-    let session: Session | undefined;
+    let current: Connection | undefined;
     let login: Login | undefined;
     const client = createClient(() => login);
     const inbound = createInbound(context);
-    const wanted = new Set<unknown>(['message', ...config.events]);
+
+    /** A connection's first frames can come before its handshake begins. */
+    function connectionOf(link: Link): Connection {
+      if (current?.link === link) return current;
+      const session = openSession(link, context);
+      const account = watchAccount(link, session, context, current?.account.isOffline === true);
+      return (current = { link, session, account });
+    }
 
     return {
       client,
-      message: createOutbound(client, config),
+      message: createOutbound(context, client, () => current?.account),
       content: createContent(client),
 
-      transport: websocket({ url, headers: token ? { authorization: `Bearer ${token}` } : {} }),
+      transport: websocket({
+        url,
+        headers: token ? { authorization: `Bearer ${token}` } : {},
+        proxy,
+        tls,
+      }),
       reconnect: { delay: () => config.reconnect_interval },
       heartbeat: { intervalMs: config.heartbeat_interval },
       // Responses share the socket with events. A pause would starve the handlers that await them.
       inbound: { whenFull: 'disconnect' },
 
       async handshake(link) {
-        const opened = (session = openSession(link, context));
-        const info = loginInfo.safeParse(await opened.call('get_login_info'));
+        const { session } = connectionOf(link);
+        const info = loginInfo.safeParse(await session.call('get_login_info'));
         if (!info.success) throw notLoggedIn();
         ingress.scopeTo(info.data.user_id);
-        login = { session: opened, selfId: info.data.user_id };
+        login = { session, selfId: info.data.user_id };
       },
 
       // Only the events that start a turn go on to `receive`, and wait for room in the window.
       intercept(frame, link) {
-        const packet = parse(frame);
-        if (!packet) logger.warn('A frame that is not a JSON object was skipped');
-        else if (packet.post_type) return !wanted.has(packet.post_type);
-        else if (packet.echo) session?.settle(packet);
+        const packet = parse(frame, logger);
+        if (!packet) return true;
+        const { session, account } = connectionOf(link);
+        if (packet.post_type) {
+          account.note(packet);
+          return !inbound.wants(packet);
+        }
+        if (packet.echo) session.settle(packet);
         else if (packet.retcode === 1401 || packet.retcode === 1403)
           link.drop(tokenRefused(packet.retcode));
         return true;
       },
-      receive: (frame) => inbound.receive(parse(frame)!),
+      receive: (frame) => inbound.receive(parse(frame, logger)!),
       stop: () => inbound.forget(),
     };
   },
@@ -72,9 +97,11 @@ export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfi
 
 const loginInfo = z.object({ user_id: wireId.refine((id) => id !== '0') });
 
-function parse({ data }: Frame): Packet | undefined {
-  const packet = parseJson(String(data));
-  return isPlainObject(packet) ? (packet as Packet) : undefined;
+function parse(frame: Frame, logger: Logger): Packet | undefined {
+  const packet = parseFrame(frame, logger, parseExactJson);
+  if (isPlainObject(packet)) return packet as Packet;
+  if (packet !== SKIPPED) logger.warn('A frame that is not a JSON object was skipped');
+  return undefined;
 }
 
 /** NapCat accepts the upgrade whatever the token, and objects in its first frame. */

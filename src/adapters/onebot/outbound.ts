@@ -1,3 +1,4 @@
+import type { AdapterContext } from '../../core/adapter.ts';
 import {
   PlatformMessageNotDispatchedError,
   PlatformMessageRejectedError,
@@ -5,12 +6,16 @@ import {
 import type { Segment } from '../../core/message.ts';
 import type { ChannelMessageAdapter, OutboundPayload } from '../../core/outbound.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
+import { orWithoutAttachments } from '../../messages/attachments.ts';
 import { readChannelData } from '../../messages/channel-data.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
+import { accountOffline, type AccountWatch } from './account-watch.ts';
+import { goesAlone, toAttachment } from './attachment.ts';
 import type { OneBotClient } from './client.ts';
 import type { OneBotSettings } from './config.ts';
 import { isMissing, OneBotError } from './error.ts';
-import { wireId, wireSegments } from './segments.ts';
+import { hasRkey } from './rkey.ts';
+import { isWebAddress, wireId, wireSegments } from './segments.ts';
 
 /** Tells the outbox what is known of a failed call. Any other error leaves the outcome unknown. */
 function rethrow(error: unknown): never {
@@ -30,11 +35,9 @@ function destinationOf({ to, conversation }: SendContext): { isGroup: boolean; i
   );
 }
 
-function toAttachment(file: string): Segment {
-  const endsIn = (extensions: RegExp): boolean => extensions.test(file.split(/[?#]/, 1)[0]!);
-  if (endsIn(/\.(mp4|mov|mkv|webm)$/i)) return { type: 'video', data: { file } };
-  if (endsIn(/\.(mp3|amr|silk|wav|ogg|m4a|flac)$/i)) return { type: 'record', data: { file } };
-  return { type: 'image', data: { file } };
+/** An address with a credential in it is for the server to fetch, and not for people to read. */
+function canBeShown(mediaUrl: string): boolean {
+  return isWebAddress(mediaUrl) && !hasRkey(mediaUrl) && !/^\w+:\/\/[^/?#]*@/.test(mediaUrl);
 }
 
 function ownSegments({ channelData }: OutboundPayload): Segment[] {
@@ -49,42 +52,79 @@ function ownSegments({ channelData }: OutboundPayload): Segment[] {
 
 /** OneBot has no idempotency key and no read-back, so a send that may have arrived is parked. */
 export function createOutbound(
+  { config, logger }: AdapterContext<OneBotSettings>,
   client: OneBotClient,
-  config: OneBotSettings,
+  account: () => AccountWatch | undefined,
 ): ChannelMessageAdapter {
+  /** Servers refuse a call alike whether it is wrong or the account is offline, so the account is asked about. */
+  async function whileOnline<Result>(call: () => Promise<Result>): Promise<Result> {
+    const watch = account();
+    await watch?.askIfUnknown();
+    if (!watch?.isOffline) {
+      try {
+        return await call();
+      } catch (error) {
+        if (!(error instanceof OneBotError) || error.outcome === 'unsent') rethrow(error);
+        await watch?.ask();
+        if (error.outcome === 'unknown' || !watch?.isOffline) rethrow(error);
+      }
+    }
+    throw new PlatformMessageNotDispatchedError(accountOffline().message);
+  }
+
   // Always segments, never a string, so that no text can turn into a CQ code.
-  async function send(context: SendContext, payload: OutboundPayload = {}): Promise<SendResult> {
-    const { text, replyToId, signal } = context;
+  async function post(
+    context: SendContext,
+    own: Segment[],
+    text: string,
+    mediaUrls: readonly string[] = [],
+  ): Promise<SendResult> {
+    const { replyToId, signal } = context;
     const { isGroup, id } = destinationOf(context);
     // A notice's id is our own invention, and cannot be quoted.
-    const quotes = /^-?\d+$/.test(replyToId ?? '');
-    const message = [
-      ...(quotes ? [{ type: 'reply', data: { id: replyToId } }] : []),
-      ...ownSegments(payload),
+    const quotes = /^-?\d+$/.test(replyToId ?? '') && !mediaUrls.some(goesAlone);
+    const content = [
+      ...own,
       ...(text ? [{ type: 'text', data: { text } }] : []),
-      ...(payload.mediaUrls ?? []).map(toAttachment),
+      ...mediaUrls.map(toAttachment),
     ];
-    const sending = isGroup
-      ? client.call('send_group_msg', { group_id: id, message }, { signal })
-      : client.call('send_private_msg', { user_id: id, message }, { signal });
-    const sent = await sending.catch(rethrow);
+    if (content.length === 0) return { outcome: 'not_sent' };
+    const message = [...(quotes ? [{ type: 'reply', data: { id: replyToId } }] : []), ...content];
+    const sent = await whileOnline(() =>
+      isGroup
+        ? client.call('send_group_msg', { group_id: id, message }, { signal })
+        : client.call('send_private_msg', { user_id: id, message }, { signal }),
+    );
     const results = [{ messageId: wireId.safeParse(sent?.message_id).data }];
     return { receipt: createMessageReceiptFromOutboundResults({ results }) };
+  }
+
+  async function send(context: SendContext, payload: OutboundPayload = {}): Promise<SendResult> {
+    const { mediaUrls = [] } = payload;
+    const own = ownSegments(payload);
+    const withLinks = [context.text, ...mediaUrls.filter(canBeShown)].filter(Boolean).join('\n');
+    return orWithoutAttachments(
+      post(context, own, context.text, mediaUrls),
+      mediaUrls.length > 0 && withLinks ? () => post(context, own, withLinks) : undefined,
+      logger,
+    );
   }
 
   const max = config.max_text_length;
   return {
     id: 'onebot',
-    limits: max === undefined ? {} : { text: { max, unit: 'utf16' } },
+    limits: { text: max === undefined ? undefined : { max, unit: 'utf16' }, goesAlone },
     send: {
       text: (context) => send(context),
       media: (context) => send(context, { mediaUrls: [context.mediaUrl] }),
       payload: (context) => send(context, context.payload),
     },
     delete: ({ messageId, signal }) =>
-      client
-        .call('delete_msg', { message_id: messageId }, { signal })
-        .catch((error: unknown) => (isMissing(error) ? null : rethrow(error))),
+      whileOnline(() => client.call('delete_msg', { message_id: messageId }, { signal })).catch(
+        (error: Error) => {
+          if (!isMissing(error.cause)) throw error;
+        },
+      ),
     durableFinal: {
       capabilities: {
         text: true,

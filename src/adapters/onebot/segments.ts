@@ -7,6 +7,9 @@ import { HIDDEN } from './rkey.ts';
 /** Segments, or a string with CQ codes in it. */
 export type WireMessage = string | readonly Segment[];
 
+/** Media comes as base64 in one frame, and a frame over 16 MiB would end the connection. */
+export const MAX_MEDIA_BYTES = 11 * 1024 * 1024;
+
 const CQ_CODE = /\[CQ:([^,[\]]+)(,[^[\]]*)?\]/g;
 const ESCAPES: Record<string, string> = { '&amp;': '&', '&#91;': '[', '&#93;': ']', '&#44;': ',' };
 const MEDIA = new Set(['image', 'record', 'video']);
@@ -62,10 +65,12 @@ export function isWebAddress(value: unknown): value is string {
   return typeof value === 'string' && /^https?:\/\//i.test(value) && !value.includes(HIDDEN);
 }
 
-function toMedia({ file, url }: Segment['data']): MediaRef | undefined {
+function toMedia({ file, url, file_size }: Segment['data']): MediaRef | undefined {
   if (isWebAddress(url)) return { kind: 'url', value: url };
+  // The size is given only where a lookup must refuse the file.
+  const size = Number(file_size);
   return typeof file === 'string' && !file.includes(HIDDEN)
-    ? { kind: 'file', value: file }
+    ? { kind: 'file', value: file, ...(size > MAX_MEDIA_BYTES && { size }) }
     : undefined;
 }
 
