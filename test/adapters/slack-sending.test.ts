@@ -139,6 +139,60 @@ describe('what is sent to Slack', () => {
     expect(server.pings).toEqual(['<@U1> 1&lt;2']);
   });
 
+  it('lets no mention through in code, nor what only looks like one', async () => {
+    const { server, bot, context } = await connected();
+    const text = '<!here> `<@U1>` ```\n<!channel>\n``` <!DOCTYPE> <#x> <!subteam^S1|ops>';
+    await bot.sender.send.payload!(context({ text, payload: { channelData: { mentions: true } } }));
+    expect(server.texts()).toEqual([
+      '<!here> `&lt;@U1&gt;` ```\n&lt;!channel&gt;\n``` &lt;!DOCTYPE&gt; &lt;#x&gt; <!subteam^S1|ops>',
+    ]);
+  });
+
+  it('arrives with a link when Slack cannot fetch its picture', async () => {
+    const { server, bot, context } = await connected();
+    const mediaUrl = `${server.url}/unreachable.png`;
+    await bot.sender.send.media!(context({ mediaUrl }));
+    expect(server.posts()).toMatchObject([
+      { blocks: [{ text: { text: 'text' } }, { text: { text: `<${mediaUrl}|unreachable.png>` } }] },
+    ]);
+    expect(bot.logged('downloading image failed')).toHaveLength(1);
+  });
+
+  it('keeps its text when an upload is refused, and fails if it has none', async () => {
+    const { server, bot, context } = await connected();
+    server.scopes.delete('files:write');
+    await bot.sender.send.media!(context({ mediaUrl: FILE }));
+    expect([server.texts(), bot.logged('Add the scope files:write').length]).toEqual([['text'], 1]);
+    await expect(bot.sender.send.media!(context({ text: '', mediaUrl: FILE }))).rejects.toThrow(
+      'files:write',
+    );
+  });
+
+  it('waits as an upload server asks, and does without a file that is too large for it', async () => {
+    const { server, bot, context } = await connected();
+    server.fail(/upload\//, { status: 503, headers: { 'retry-after': '600' } }, { status: 413 });
+    const send = () => bot.sender.send.media!(context({ mediaUrl: FILE }));
+    await expect(send()).rejects.toMatchObject({ retryable: true, retryAfterMs: 600_000 });
+    await send();
+    expect([server.texts(), bot.logged('HTTP 413').length]).toEqual([['text'], 1]);
+  });
+
+  it('takes several messages for more pictures than one holds', async () => {
+    const { server, bot } = await connected({
+      onMessage(_message, turn) {
+        const mediaUrls = Array.from({ length: 55 }, (_, n) => `${server.url}/${n}.png`);
+        turn.reply({ text: 'All', mediaUrls, channelData: {} });
+      },
+    });
+    server.say('go');
+    await expect
+      .poll(() => [...bot.reported('sender.sent'), ...bot.reported('sender.failed')])
+      .toHaveLength(1);
+    expect(server.posts().map(({ blocks }) => Object(blocks).length)).toEqual([
+      11, 10, 10, 10, 10, 5,
+    ]);
+  });
+
   it('can be reacted to by emoji or name, and deleted twice', async () => {
     const { server, bot, place, context } = await connected();
     const { receipt } = await bot.sender.send.text(context());

@@ -146,6 +146,14 @@ describe('trouble at Socket Mode', () => {
     expect(bot.output()).not.toMatch(/<html|made-up/);
   });
 
+  it('waits as a 503 asks', async () => {
+    const server = await startSlack();
+    const body = { ok: false, error: 'service_unavailable' };
+    server.fail(OPEN, { status: 503, headers: { 'retry-after': '600' }, body });
+    const bot = await startChatBot(slack(server.config));
+    expect(bot.status().nextRetryAt).toBeGreaterThan(Date.now() + 500_000);
+  });
+
   it('warns of a token that can hear nothing', async () => {
     const server = await startSlack();
     server.scopes.delete('channels:history');
@@ -164,6 +172,34 @@ describe('trouble at Socket Mode', () => {
       expect.stringContaining('"telepathy"'),
     ]);
     expect([bot.heard, server.links.length]).toEqual([[], 1]);
+  });
+
+  it('names each kind of message or press that it skips once, but none of its own', async () => {
+    const { server, bot } = await connected();
+    const { receipt } = await bot.sender.send.text({
+      cfg: {},
+      to: 'C1',
+      text: 'a',
+      idempotencyKey: 'k',
+    });
+    await bot.sender.delete!({ cfg: {}, to: 'C1', messageId: receipt!.primaryPlatformMessageId! });
+    server.change(server.say('a link'), { attachments: [{}] });
+    server.say('in a canvas', { subtype: 'document_mention' });
+    server.say('again', { subtype: 'document_mention' });
+    server.deliver('interactive', { type: 'block_actions', container: { type: 'view' } });
+    await expect.poll(() => server.unacknowledged.size).toBe(0);
+    expect(bot.logged('Skipping')).toEqual([
+      expect.stringContaining('"document_mention"'),
+      expect.stringContaining('in a modal'),
+    ]);
+  });
+
+  it('skips a frame that is past the limits on JSON, and stays connected', async () => {
+    const { server, bot } = await connected();
+    server.links[0]!.send(`{"type":"events_api","x":${'['.repeat(2000)}${']'.repeat(2000)}}`);
+    server.say('still here');
+    await expect.poll(bot.texts).toEqual(['still here']);
+    expect([bot.logged('nested more than').length, server.links.length]).toEqual([1, 1]);
   });
 });
 
@@ -230,5 +266,47 @@ describe('what Slack delivers', () => {
       status: 'forbidden',
       message: expect.stringContaining('files:read'),
     });
+  });
+});
+
+describe('a download from Slack', () => {
+  async function receivePdf() {
+    const { server, bot } = await connected();
+    const file = server.addFile('a.pdf', 'application/pdf', Buffer.from('%PDF'));
+    server.say('', { subtype: 'file_share', files: [file] });
+    await expect.poll(() => bot.heard.length).toBe(1);
+    const { conversation, segments } = bot.heard[0]!;
+    const media = segments[0]!.data.media;
+    const redirect = (location: string) =>
+      server.fail(/^GET \/files/, { status: 302, headers: { location } });
+    return {
+      file,
+      redirect,
+      download: () => bot.runtime.resolveContent({ kind: 'media', conversation, media }),
+    };
+  }
+
+  it('gives the bytes of a PDF, whose other address leads to a viewer', async () => {
+    const { download } = await receivePdf();
+    expect(await download()).toMatchObject({ value: { kind: 'base64', value: btoa('%PDF') } });
+  });
+
+  it("follows a redirect, and takes the token only to Slack's own host", async () => {
+    const { file, redirect, download } = await receivePdf();
+    redirect(file.url_private_download!);
+    expect(await download()).toMatchObject({ value: { value: btoa('%PDF') } });
+    const elsewhere = await serve(({ headers }, response) =>
+      response.end(headers.authorization ?? 'no token'),
+    );
+    redirect(elsewhere.url);
+    expect(await download()).toMatchObject({ value: { value: btoa('no token') } });
+  });
+
+  it('takes neither a sign-in page nor endless redirects for the file', async () => {
+    const { file, redirect, download } = await receivePdf();
+    redirect('/page');
+    expect(await download()).toMatchObject({ message: expect.stringContaining('a web page') });
+    for (let n = 0; n < 6; n++) redirect(file.url_private_download!);
+    expect(await download()).toMatchObject({ message: expect.stringContaining('HTTP 302') });
   });
 });

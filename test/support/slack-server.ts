@@ -1,5 +1,5 @@
 import type { WebSocket } from 'ws';
-import { serveApi, type Answer } from './fake-api.ts';
+import { proxyPage, serveApi, type Answer } from './fake-api.ts';
 
 const BOT = { user: 'UBOT', bot_id: 'BBOT' };
 const NEEDS: Record<string, string> = {
@@ -18,6 +18,10 @@ type Message = { channel: string; ts: string; text?: string; thread_ts?: string 
   string,
   unknown
 >;
+
+const isChannel = (id: string) => /^[CD]\d/.test(id);
+/** A post may name a user or a channel's name, and is then told the channel's id. */
+const channelFor = (to: string) => ({ UADA: 'D1', '#general': 'C1' })[to] ?? to;
 
 const no = (error: string, more = {}) => ({ ok: false, error, ...more });
 
@@ -93,7 +97,8 @@ export async function startSlack() {
       name,
       mimetype,
       size: bytes?.length,
-      url_private: url ?? `${api.url}/files/${id}`,
+      url_private: url ?? `${api.front.url}/files/${id}`,
+      url_private_download: url ? undefined : `${api.front.url}/files/${id}/download`,
     };
     files.set(id, { ...file, bytes });
     return file;
@@ -112,11 +117,17 @@ export async function startSlack() {
   }
 
   function perform(method: string, args) {
-    const { channel, ts = args.timestamp, text = '', blocks = [] } = args;
+    const { ts = args.timestamp, text = '', blocks = [] } = args;
+    const channel = method === 'chat.postMessage' ? channelFor(args.channel) : args.channel;
+    if (channel !== undefined && !isChannel(channel)) return no('channel_not_found');
     const inChannel = messages.filter((message) => message.channel === channel);
     const target = inChannel.find((message) => message.ts === ts);
     if (Buffer.byteLength(text) > 4000) return no('msg_too_long');
-    if (blocks.some((block) => block.text?.text.length > 3000)) return no('invalid_blocks');
+    if (blocks.length > 50 || blocks.some((block) => block.text?.text.length > 3000))
+      return no('invalid_blocks');
+    const broken = blocks.findIndex(({ image_url }) => /unreachable/.test(image_url));
+    const why = `[ERROR] downloading image failed [json-pointer:/blocks/${broken}/image_url]`;
+    if (broken >= 0) return no('invalid_blocks', { response_metadata: { messages: [why] } });
     if (/^(chat\.(update|delete)|reactions\.add)$/.test(method) && !target)
       return no('message_not_found');
     switch (method) {
@@ -124,18 +135,27 @@ export async function startSlack() {
         return { team_id: 'T1', user_id: BOT.user, bot_id: BOT.bot_id };
       case 'apps.connections.open':
         tickets.add(`/link?ticket=socket-secret-${++count}`);
-        return { url: api.wsUrl + [...tickets].at(-1) };
-      case 'chat.postMessage':
-        if (!/^[CD]\d/.test(channel)) return no('channel_not_found');
+        return { url: api.front.url.replace('http', 'ws') + [...tickets].at(-1) };
+      case 'chat.postMessage': {
         if (!text && blocks.length === 0) return no('no_text');
         notePings(args);
-        return { channel, ts: create({ ...args, ...BOT }).ts };
+        const subtype = args.reply_broadcast && 'thread_broadcast';
+        return { channel, ts: create({ ...args, ...BOT, channel, subtype }).ts };
+      }
       case 'chat.update':
         notePings(args, args.parse !== 'none');
         change(target!, { text, blocks, edited: { user: BOT.user, ts: nextTs() } });
         return { channel, ts };
       case 'chat.delete':
         messages.splice(messages.indexOf(target!), 1);
+        emit({
+          type: 'message',
+          subtype: 'message_deleted',
+          channel,
+          ts: nextTs(),
+          deleted_ts: ts,
+          previous_message: target,
+        });
         return { channel, ts };
       case 'reactions.add':
         if (state.reactions.includes(`${ts} ${args.name}`)) return no('already_reacted');
@@ -159,13 +179,15 @@ export async function startSlack() {
         return files.delete(args.file) ? {} : no('file_not_found');
       case 'files.getUploadURLExternal': {
         const { id } = addFile(args.filename, 'application/octet-stream');
-        return { file_id: id, upload_url: `${api.url}/upload/${id}` };
+        return { file_id: id, upload_url: `${api.front.url}/upload/${id}` };
       }
       case 'files.completeUploadExternal': {
         const shared = args.files.map(({ id }) => files.get(id));
         if (!shared.every((file) => file?.bytes)) return no('file_not_found');
+        const to = args.channel_id ?? channelFor(args.channels);
+        if (!isChannel(to)) return no('invalid_arguments');
         notePings(args);
-        create({ ...args, ...BOT, subtype: 'file_share', channel: args.channel_id, files: shared });
+        create({ ...args, ...BOT, subtype: 'file_share', channel: to, files: shared });
         return { files: args.files };
       }
       default:
@@ -174,14 +196,18 @@ export async function startSlack() {
   }
 
   const api = await serveApi(({ line, headers, body }): Answer => {
-    const [, area, name = ''] = line.split('/');
+    const [, area, name = '', download] = line.split('/');
     const token = headers.authorization?.replace('Bearer ', '');
     if (area === 'upload') {
       files.get(name)!.bytes = body;
       return { body: `OK - ${body.length}` };
     }
-    if (area === 'files')
-      return token === SLACK_TOKEN ? { body: files.get(name)!.bytes } : { status: 302 };
+    if (area === 'page') return proxyPage(200, 'Sign in, or view the file');
+    if (area === 'files') {
+      const { bytes, mimetype } = files.get(name)!;
+      const isServed = token === SLACK_TOKEN && (download || mimetype !== 'application/pdf');
+      return isServed ? { body: bytes } : { status: 302, headers: { location: '/page' } };
+    }
     if (token !== (name === 'apps.connections.open' ? SLACK_APP_TOKEN : SLACK_TOKEN))
       return { body: no('invalid_auth') };
     const needed = NEEDS[name];
@@ -231,16 +257,21 @@ export async function startSlack() {
     disconnect: (reason: string, link = openLinks().at(-1)!) =>
       link.send(JSON.stringify({ type: 'disconnect', reason })),
     /** Presses a button of the bot's latest message that has any. */
-    press(label: string) {
+    press(label: string, channel?: string) {
       const buttonsOf = ({ blocks = [] }) => blocks.flatMap(({ elements = [] }) => elements);
-      const message = posts().findLast((post) => buttonsOf(post).length > 0)!;
+      const message = posts(channel).findLast((post) => buttonsOf(post).length > 0)!;
       const { action_id, value } = buttonsOf(message).find(({ text }) => text.text === label);
       deliver('interactive', {
         type: 'block_actions',
         token: 'verification-secret',
         response_url: `${api.url}/actions/response-secret`,
         user: { id: 'UADA', name: 'ada' },
-        container: { type: 'message', channel_id: message.channel, message_ts: message.ts },
+        container: {
+          type: 'message',
+          channel_id: message.channel,
+          message_ts: message.ts,
+          thread_ts: message.thread_ts,
+        },
         message,
         actions: [{ type: 'button', action_id, value, action_ts: nextTs() }],
       });

@@ -6,6 +6,13 @@ import { chunkText } from '../../messages/chunk.ts';
 import { TEXT_LIMIT, toSlackText } from './text.ts';
 
 const SECTION_LIMIT = { ...TEXT_LIMIT, max: 3000 };
+const MAX_BLOCKS = 50;
+
+/**
+ * Begins the id of each button on a quoted reply. Such a reply lies in the thread of the message
+ * that it quotes, but belongs to the channel's conversation, and so must a press on it.
+ */
+export const QUOTED_BUTTON = 'quoted_button';
 
 /** Unless it is verbatim, a section makes a mention of a bare `@here`. */
 function section(text: string): KnownBlock {
@@ -18,7 +25,7 @@ function fromLink({ url, name, isImage }: LinkedFile): KnownBlock {
     : section(`<${toSlackText(url.replaceAll('|', '%7C'))}|${toSlackText(name)}>`);
 }
 
-function fromRow(row: readonly Button[], rowIndex: number): KnownBlock {
+function fromRow(row: readonly Button[], rowId: string): KnownBlock {
   if (row.length > 25 || row.some(({ label, value }) => label.length > 75 || value.length > 2000)) {
     throw new PlatformMessageRejectedError(
       'Slack takes 25 buttons in a row, with labels of up to 75 characters and values of up to 2,000. Use fewer or shorter ones.',
@@ -28,7 +35,7 @@ function fromRow(row: readonly Button[], rowIndex: number): KnownBlock {
     type: 'actions',
     elements: row.map(({ label, value }, index) => ({
       type: 'button',
-      action_id: `button_${rowIndex}_${index}`,
+      action_id: `${rowId}_${index}`,
       text: { type: 'plain_text', text: label },
       value,
     })),
@@ -40,12 +47,18 @@ export function toBlocks(
   text: string,
   links: readonly LinkedFile[],
   { buttons = [], mentions }: ChatChannelData,
+  isQuoted: boolean,
 ): KnownBlock[] {
-  return [
+  const button = isQuoted ? QUOTED_BUTTON : 'button';
+  const blocks = [
     ...chunkText(text, SECTION_LIMIT)
       .filter((chunk) => chunk.trim() !== '')
       .map((chunk) => section(toSlackText(chunk, mentions))),
     ...links.map(fromLink),
-    ...buttons.filter((row) => row.length > 0).map(fromRow),
+    ...buttons.filter((row) => row.length > 0).map((row, n) => fromRow(row, `${button}_${n}`)),
   ];
+  if (blocks.length <= MAX_BLOCKS) return blocks;
+  throw new PlatformMessageRejectedError(
+    `Slack takes ${MAX_BLOCKS} blocks in a message, and each row of buttons is one. Use fewer rows.`,
+  );
 }

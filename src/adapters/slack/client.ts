@@ -1,11 +1,15 @@
+import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import { fromHttpStatus } from '../../messages/http-failure.ts';
+import { fromHttpStatus, retryAfterMs } from '../../messages/http-failure.ts';
 import { exchange, fromForeignAnswer, type JsonApi } from '../../messages/json-api.ts';
 import type { SlackSettings } from './config.ts';
 
-/** Slack's Web API. Each call is one request, never retried. */
+/** Slack's Web API. Each call is at most one request, never retried. */
 export interface SlackClient {
-  /** Resolves to the answer if it is `ok`, with the token's scopes in `response_metadata.scopes`. */
+  /**
+   * Resolves to the answer if it is `ok`, with the token's scopes in `response_metadata.scopes`. A
+   * method whose rate limit is spent rejects at once, with `retryAfterMs`.
+   */
   call<Result = Record<string, unknown>>(
     method: string,
     args?: Record<string, unknown>,
@@ -42,6 +46,8 @@ export const BAD_TOKEN = [
 const AMBIGUOUS = ['internal_error', 'fatal_error', 'service_unavailable'];
 const PASSING = ['request_timeout', 'team_added_to_org', 'org_login_required'];
 const RATE_LIMITED = ['ratelimited', 'rate_limited'];
+/** The wait after a 429 without `Retry-After`. */
+const RATE_LIMIT_MS = 5000;
 
 const REMEDIES: Readonly<Record<string, string>> = {
   unknown_method: 'Check the name of the method, and that baseUrl ends with /api.',
@@ -87,9 +93,28 @@ function toForm(args: Record<string, unknown>): URLSearchParams {
   return form;
 }
 
-export function createClient(api: JsonApi, config: SlackSettings, key: TokenKey): SlackClient {
+/** The `account` scope of an edit's limit holds back only edits. Any other method's would hold back posts. */
+function rateLimited(method: string, waitMs: number): Error {
+  return new PlatformMessageRejectedError(`Slack is limiting ${method}. Call it less often.`, {
+    retryable: true,
+    retryAfterMs: waitMs,
+    scope: method === 'chat.update' ? 'account' : 'destination',
+  });
+}
+
+export function createClient(
+  context: AdapterContext<SlackSettings>,
+  api: JsonApi,
+  key: TokenKey,
+): SlackClient {
+  const { config } = context;
+  /** Slack limits each method across the workspace, except posts, which it limits by channel. */
+  const limitedUntil = new Map<string, number>();
+
   return {
     async call<Result>(method: string, args = {}, signal?: AbortSignal) {
+      const leftMs = (limitedUntil.get(method) ?? -Infinity) - context.monotonic();
+      if (leftMs > 0) throw rateLimited(method, leftMs);
       const { response, body } = await exchange(api, `${config.baseUrl}/${method}`, {
         method: 'POST',
         headers: { authorization: `Bearer ${config[key]}` },
@@ -100,8 +125,9 @@ export function createClient(api: JsonApi, config: SlackSettings, key: TokenKey)
       const answer: Answer = Object(body);
       const { ok, error = '' } = answer;
       if (status === 429 || RATE_LIMITED.includes(error)) {
-        const message = `Slack is limiting ${method}. Call it less often.`;
-        throw fromHttpStatus({ status: 429, headers }, { message, now: api.now() });
+        const waitMs = retryAfterMs(headers, api.now()) ?? RATE_LIMIT_MS;
+        if (method !== 'chat.postMessage') limitedUntil.set(method, context.monotonic() + waitMs);
+        throw rateLimited(method, waitMs);
       }
       if (typeof ok !== 'boolean') throw fromForeignAnswer(api, response);
       if (ok) {
@@ -109,9 +135,8 @@ export function createClient(api: JsonApi, config: SlackSettings, key: TokenKey)
         return { ...answer, response_metadata: { ...answer.response_metadata, scopes } } as Result;
       }
       const said = `Slack answered ${method} with ${error}. ${remedyFor(answer, key)}`.trimEnd();
-      throw status >= 500 || AMBIGUOUS.includes(error)
-        ? new Error(said)
-        : new SlackRefusal(said, error);
+      if (status >= 500) throw fromHttpStatus(response, { message: said, now: api.now() });
+      throw AMBIGUOUS.includes(error) ? new Error(said) : new SlackRefusal(said, error);
     },
   };
 }

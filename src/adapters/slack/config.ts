@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { networkShape } from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
 import { baseUrlOption, chatShape, type ChatConfig } from '../../messages/chat-options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
@@ -15,11 +16,14 @@ export interface SlackConfig extends ChatConfig {
   appToken: string;
   /** Makes each message in a channel the start of a thread, where it is answered. Default false. */
   replyInThread?: boolean | undefined;
-  /** The least time between two sends to one channel, in milliseconds. Default 1000. */
+  /**
+   * The least time between two posts to one channel, in milliseconds. Default 1000. Edits are 1.2
+   * times this apart across the workspace.
+   */
   paceMs?: number | undefined;
   /** How long to keep looking for a send whose answer was lost, in milliseconds. Default 10,000. */
   settleMs?: number | undefined;
-  /** Replaces the `ws` constructor, for a proxy or TLS settings. */
+  /** Replaces the `ws` constructor. It is given the `agent` that `proxy` and `tls` call for. */
   WebSocket?: WebSocketOptions['WebSocket'] | undefined;
 }
 
@@ -43,13 +47,14 @@ export const slackConfig = strictOptions({
     .number()
     .nonnegative()
     .default(1000)
-    .describe('The least time between two sends to one channel, in milliseconds.'),
+    .describe('The least time between two posts to one channel, in milliseconds.'),
   settleMs: z
     .number()
     .nonnegative()
     .default(10_000)
     .describe('How long to keep looking for a send whose answer was lost, in milliseconds.'),
   ...chatShape,
+  ...networkShape,
   baseUrl: baseUrlOption('https://slack.com/api'),
   fetch: callable<typeof fetch>().optional(),
   WebSocket: callable<NonNullable<WebSocketOptions['WebSocket']>>().optional(),

@@ -1,23 +1,27 @@
 import type { ContentReference, ContentResult, EndpointContentPort } from '../../core/content.ts';
 import { messageOf } from '../../core/errors.ts';
 import { downloadMedia } from '../../messages/attachments.ts';
-import { messageIdOf } from '../../messages/press-id.ts';
+import type { JsonApi } from '../../messages/json-api.ts';
 import { isRefusal, type SlackClient } from './client.ts';
 import type { SlackSettings } from './config.ts';
 import type { History } from './read-back.ts';
-import { segmentsOf, timeOf } from './to-message.ts';
+import { segmentsOf, timeOf, tsOf } from './to-message.ts';
 
 const GONE = ['file_not_found', 'file_deleted', 'thread_not_found', 'channel_not_found'];
 const BARRED = ['missing_scope', 'not_in_channel', 'access_denied', 'not_visible'];
 
 /** A file's address needs the token, so a file resolves to its bytes. */
-export function createContent(config: SlackSettings, client: SlackClient): EndpointContentPort {
+export function createContent(
+  config: SlackSettings,
+  api: JsonApi,
+  client: SlackClient,
+): EndpointContentPort {
   /** A file kept by another service has that service's address, which must not see the token. */
   function isSlacks(address: string): boolean {
     const { origin } = new URL(address);
     return (
       origin === new URL(config.baseUrl).origin ||
-      /^https:\/\/files\.slack(-gov)?\.com$/.test(origin)
+      /^https:\/\/files(-[a-z]+)?\.slack(-gov)?\.com$/.test(origin)
     );
   }
 
@@ -25,7 +29,7 @@ export function createContent(config: SlackSettings, client: SlackClient): Endpo
     if (reference.kind === 'forward') return { status: 'unsupported', code: 'no_forwards' };
     if (reference.kind === 'message') {
       const ref = reference.message;
-      const ts = messageIdOf(ref.id);
+      const ts = tsOf(ref.id) ?? ref.id;
       // Unlike history, this method also finds a message inside a thread.
       const query = { channel: ref.conversation.id, ts, oldest: ts, latest: ts, inclusive: true };
       const { messages } = await client.call<History>('conversations.replies', query, signal);
@@ -37,14 +41,17 @@ export function createContent(config: SlackSettings, client: SlackClient): Endpo
     }
     const { media } = reference;
     if (media.kind !== 'file') return { status: 'resolved', reference, value: media };
-    type Info = { file: { url_private?: string } };
+    type Info = { file: { url_private?: string; url_private_download?: string } };
     const { file } = await client.call<Info>('files.info', { file: media.value }, signal);
-    if (!file.url_private || !isSlacks(file.url_private)) {
+    // For a PDF, `url_private` leads to a viewer.
+    const url = file.url_private_download ?? file.url_private;
+    if (!url || !isSlacks(url)) {
       const message = 'Slack does not hold this file itself.';
       return { status: 'unsupported', code: 'external_file', message };
     }
     const headers = { authorization: `Bearer ${config.token}` };
-    const value = await downloadMedia(media, file.url_private, { headers, signal }, config);
+    const options = { ...config, fetch: api.fetch, isTrusted: isSlacks };
+    const value = await downloadMedia(media, url, { headers, signal }, options);
     return 'status' in value ? value : { status: 'resolved', reference, value };
   }
 

@@ -31,6 +31,10 @@ interface MessageEvent extends SlackMessage {
 /** The other subtypes are notices, such as a new member or a deletion. */
 const WRITTEN = new Set([undefined, 'file_share', 'thread_broadcast', 'me_message', 'bot_message']);
 
+function quote(name: unknown): string {
+  return JSON.stringify(String(name).slice(0, 100));
+}
+
 /** Finds what an envelope holds for the handler, if anything. */
 export function createReader({
   config,
@@ -41,13 +45,22 @@ export function createReader({
 ) => InboundMessage | undefined {
   const warnOnce = createWarnOnce(logger);
 
+  function skip(what: string): undefined {
+    warnOnce(`Skipping ${what}`);
+    return undefined;
+  }
+
   function hear(event: MessageEvent, self: Identity): InboundMessage | undefined {
     const { channel, subtype, previous_message: before } = event;
     const message = subtype === 'message_changed' ? event.message : event;
-    if (!channel || !message?.ts || !WRITTEN.has(message.subtype)) return undefined;
-    const { user, bot_id, edited, text } = message;
-    if (user === self.user_id) return undefined;
+    // A deletion names the author only in the message that was.
+    const { user, bot_id } = subtype === 'message_deleted' ? (before ?? {}) : (message ?? {});
+    if (user === self.user_id || subtype === 'message_replied') return undefined;
     if (bot_id && (bot_id === self.bot_id || !config.hearBots)) return undefined;
+    if (!WRITTEN.has(message?.subtype))
+      return skip(`messages of the subtype ${quote(message?.subtype)}, which start no turn.`);
+    if (!channel || !message?.ts) return skip('messages that have no channel or no ts.');
+    const { edited, text } = message;
     if (edited && !config.hearEdits) return undefined;
     // A link's preview, or a reply under it, also changes a message.
     if (message !== event && (!edited || text === before?.text)) return undefined;
@@ -58,15 +71,18 @@ export function createReader({
   return ({ type, payload }, self) => {
     const event = payload?.event;
     if (event?.type === 'message' || event?.type === 'app_mention') return hear(event, self);
-    if (payload?.type === 'block_actions') return fromPress(payload as SlackPress);
+    if (payload?.type === 'block_actions')
+      return (
+        fromPress(payload as SlackPress) ??
+        skip('presses that are not on a message, such as those in a modal.')
+      );
     const kind = event?.type ?? payload?.type ?? type;
-    if (kind === 'app_rate_limited') {
-      logger.warn('Slack is dropping events, as there are too many. Subscribe to fewer.');
-    } else {
-      warnOnce(
-        `Skipping events of the type ${JSON.stringify(kind)}, which start no turn. Turn them off in the app's settings.`,
+    if (kind !== 'app_rate_limited') {
+      return skip(
+        `events of the type ${quote(kind)}, which start no turn. Turn them off in the app's settings.`,
       );
     }
+    logger.warn('Slack is dropping events, as there are too many. Subscribe to fewer.');
     return undefined;
   };
 }

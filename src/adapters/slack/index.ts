@@ -1,4 +1,5 @@
 import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
+import { createFetch } from '../../transports/network/fetch.ts';
 import { createClient } from './client.ts';
 import { slackConfig, type SlackConfig, type SlackSettings } from './config.ts';
 import { createContent } from './content.ts';
@@ -15,14 +16,14 @@ export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, 
   schema: slackConfig,
   create(context) {
     const { config } = context;
-    const api = { platform: 'Slack', fetch: config.fetch, now: () => context.now() };
-    const bot = createClient(api, config, 'token');
-    const app = createClient(api, config, 'appToken');
+    const api = { platform: 'Slack', fetch: createFetch(config), now: () => context.now() };
+    const bot = createClient(context, api, 'token');
+    const app = createClient(context, api, 'appToken');
     return {
       ...createSocketMode(context, { bot, app }),
       client: bot,
-      message: createOutbound(api, config, bot),
-      content: createContent(config, bot),
+      message: createOutbound(context, api, bot),
+      content: createContent(config, api, bot),
     };
   },
 });

@@ -2,8 +2,9 @@
 import type { AdapterContext } from '../../core/adapter.ts';
 import { ConnectionError, type Classifier } from '../../core/connection-failure.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import { parseJson } from '../../core/json.ts';
 import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
+import { UnavailableError } from '../../messages/http-failure.ts';
+import { parseFrame, SKIPPED } from '../../messages/parse-frame.ts';
 import { websocket } from '../../transports/websocket.ts';
 import { BAD_TOKEN, isRefusal, type SlackClient } from './client.ts';
 import type { SlackSettings } from './config.ts';
@@ -40,7 +41,7 @@ function notSocketMode(): ConnectionError {
 
 const classify: Classifier = ({ error, status }) => {
   if (isRefusal(error, ...BAD_TOKEN, 'missing_scope')) return 'fatal';
-  if (error instanceof PlatformMessageRejectedError)
+  if (error instanceof PlatformMessageRejectedError || error instanceof UnavailableError)
     return { kind: 'retry', afterMs: error.retryAfterMs };
   // A socket's address works once and briefly, so the next may work where this one was refused.
   return status === undefined ? undefined : 'retry';
@@ -51,6 +52,7 @@ export function createSocketMode(
   clients: { bot: SlackClient; app: SlackClient },
 ): ConnectionSettings {
   const { config, ingress, logger } = context;
+  const { proxy, tls, WebSocket } = config;
   const read = createReader(context);
   const envelopeOf = new WeakMap<Frame, Envelope>();
   let self: Identity | undefined;
@@ -76,7 +78,8 @@ export function createSocketMode(
 
   /** A handover must not wait behind envelopes that are being stored. */
   function intercept(frame: Frame, link: Link): boolean {
-    const envelope = parseJson(String(frame.data)) as Envelope | undefined;
+    const envelope = parseFrame(frame, logger) as Envelope | typeof SKIPPED | undefined;
+    if (envelope === SKIPPED) return true;
     if (typeof envelope?.type !== 'string') throw notSocketMode();
     envelopeOf.set(frame, envelope);
     const { type, reason } = envelope;
@@ -87,7 +90,7 @@ export function createSocketMode(
   }
 
   return {
-    transport: websocket({ url: openAddress, WebSocket: config.WebSocket }),
+    transport: websocket({ url: openAddress, proxy, tls, WebSocket }),
     heartbeat: { intervalMs: PING_INTERVAL_MS },
     intercept,
     classify,

@@ -7,10 +7,18 @@ const UNESCAPES = Object.fromEntries(Object.entries(ESCAPES).map((pair) => pair.
 /** An edit takes 4,000 characters. Bytes after escaping are never fewer, however Slack counts. */
 export const TEXT_LIMIT: TextLimit = { max: 4000, unit: 'bytes', escapes: ESCAPES };
 
-/** With `mentions`, the markup of people, groups, channels and broadcasts is let through. */
+const MENTION =
+  /<(?:[@#][A-Z][A-Z\d]+|!(?:here|channel|everyone|(?:subteam|date)\^[\w^]+))(?:\|[^<>&]*)?>/;
+const CODE = /```[^]*?```|`[^`\n]+`/;
+const CODE_MENTION_OR_SPECIAL = new RegExp(`${CODE.source}|(${MENTION.source})|[&<>]`, 'g');
+
+/** With `mentions`, the markup of people, groups, channels and broadcasts is let through, except in code. */
 export function toSlackText(text: string, mentions = false): string {
-  const special = mentions ? /<[@#!][\w^]+(?:\|[^<>&]*)?>|[&<>]/g : /[&<>]/g;
-  return text.replace(special, (found) => ESCAPES[found] ?? found);
+  if (!mentions) return text.replace(/[&<>]/g, (found) => ESCAPES[found]!);
+  return text.replace(
+    CODE_MENTION_OR_SPECIAL,
+    (found, mention?: string) => mention ?? toSlackText(found),
+  );
 }
 
 /** The text as it was typed. Mentions keep their markup, such as `<@U123>`. */

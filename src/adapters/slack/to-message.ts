@@ -3,6 +3,7 @@ import type { GenericMessageEvent, MessageMetadata } from '@slack/types';
 import type { InboundMessage, Segment } from '../../core/message.ts';
 import { toMediaSegment } from '../../messages/attachments.ts';
 import { toPressId } from '../../messages/press-id.ts';
+import { QUOTED_BUTTON } from './blocks.ts';
 import { fromSlackText } from './text.ts';
 
 /** What a message has in every event that carries one, and in history. */
@@ -35,6 +36,11 @@ function conversationOf(id: string, threadId: string | undefined): InboundMessag
 /** The first message of a thread names itself as the thread, yet stands in the channel. */
 function threadOf(ts: string, thread: string | undefined): string | undefined {
   return thread === ts ? undefined : thread;
+}
+
+/** The `ts` in the id of a message or of a press. A file's id has none. */
+export function tsOf(id: string): string | undefined {
+  return id.split(':', 2).find((part) => !part.startsWith('F'));
 }
 
 export function timeOf(ts: string): number {
@@ -83,9 +89,12 @@ export function fromPress(press: SlackPress): InboundMessage | undefined {
   const { channel_id: channel, message_ts: ts, thread_ts = message?.thread_ts } = container ?? {};
   const action = actions?.[0];
   if (!channel || !ts || !action || !user) return undefined;
+  // A press's id begins with the id in its message's receipt, which for an upload is the file's.
+  const upload = message?.files?.[0]?.id;
+  const isQuoted = action.action_id?.startsWith(QUOTED_BUTTON);
   return {
-    id: toPressId(ts, `${user.id}-${action.action_ts}`),
-    conversation: conversationOf(channel, threadOf(ts, thread_ts)),
+    id: toPressId(upload ? toPressId(upload, ts) : ts, `${user.id}-${action.action_ts}`),
+    conversation: conversationOf(channel, isQuoted ? undefined : threadOf(ts, thread_ts)),
     author: { id: user.id, displayName: user.name },
     text: action.value ?? action.action_id,
     timestamp: timeOf(action.action_ts),

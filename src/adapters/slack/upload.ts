@@ -1,4 +1,6 @@
 import { codeOf, messageOf, PlatformMessageNotDispatchedError } from '../../core/errors.ts';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import { fromHttpStatus, UnavailableError } from '../../messages/http-failure.ts';
 import { exchange, type JsonApi } from '../../messages/json-api.ts';
 import type { SlackClient } from './client.ts';
 
@@ -18,9 +20,16 @@ export async function stageFile(
     const body = await file.arrayBuffer();
     const headers = { 'content-type': 'application/octet-stream' };
     const { response } = await exchange(api, upload_url, { method: 'POST', headers, body, signal });
-    if (!response.ok) throw new Error(`Slack answered an upload with HTTP ${response.status}.`);
-    return { id: file_id, title: file.name };
+    if (response.ok) return { id: file_id, title: file.name };
+    const message = `Slack answered an upload with HTTP ${response.status}.`;
+    // Each try gets a new address, so only a size that is refused is refused for good.
+    const isTelling = response.status === 413 || response.headers.has('retry-after');
+    throw isTelling ? fromHttpStatus(response, { message, now: api.now() }) : new Error(message);
   } catch (error) {
+    if (error instanceof UnavailableError) {
+      const { message, retryAfterMs } = error;
+      throw new PlatformMessageRejectedError(message, { retryable: true, retryAfterMs });
+    }
     throw codeOf(error) === 'message_rejected'
       ? error
       : new PlatformMessageNotDispatchedError(messageOf(error));

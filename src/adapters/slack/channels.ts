@@ -1,0 +1,44 @@
+/**
+ * Slack takes a post to a user's id or a channel's name, but every later call about that message
+ * needs the id of the channel that it went to. Those ids are stored as cursors, to outlast a restart.
+ */
+import type { AdapterContext } from '../../core/adapter.ts';
+import { messageOf, PlatformMessageNotDispatchedError } from '../../core/errors.ts';
+
+export interface Channels {
+  /** The channel that posts to `to` have gone to, or else `to` itself. */
+  idOf(to: string): Promise<string>;
+  /** Never rejects, since the post has been made. */
+  remember(to: string, channel: string | undefined): Promise<void>;
+}
+
+export function createChannels({ ingress, logger }: AdapterContext): Channels {
+  const keyOf = (to: string): string => `channel/${to}`;
+
+  async function idOf(to: string): Promise<string> {
+    if (/^[CDG][A-Z\d]+$/.test(to)) return to;
+    const stored = await ingress.cursor(keyOf(to)).catch((cause: unknown) => {
+      throw new PlatformMessageNotDispatchedError(messageOf(cause), { cause });
+    });
+    return stored ?? to;
+  }
+
+  return {
+    idOf,
+    async remember(to, channel = to) {
+      try {
+        if (channel !== to && channel !== (await ingress.cursor(keyOf(to))))
+          await ingress.advance({ cursor: channel, cursorKey: keyOf(to) });
+      } catch (error) {
+        logger.warn(
+          "A post's channel could not be stored. To change the post, name that channel.",
+          {
+            to,
+            channel,
+            error: messageOf(error),
+          },
+        );
+      }
+    },
+  };
+}
