@@ -43,6 +43,10 @@ it('lets discord.js converse, resume, upload and bear a rate limit on the fake D
     attachments: [{ filename: 'a.txt', size: 5 }],
   });
   expect(server.reactions).toEqual([`${id} 👍`]);
+  const embeds = Array.from({ length: 11 }, () => ({ title: 'a' }));
+  await expect(
+    rest.post(Routes.channelMessages(CHANNEL), { body: { embeds } }),
+  ).rejects.toMatchObject({ code: 50035 });
   await rest.delete(Routes.channelMessage(CHANNEL, id));
   await expect(rest.get(Routes.channelMessage(CHANNEL, id))).rejects.toMatchObject({ code: 10008 });
 });
@@ -81,6 +85,13 @@ it("lets Slack's own clients converse, hand over, upload and read back on the fa
     { text: 'changed' },
     { files: [{ name: 'a.txt' }] },
   ]);
+  const direct = await web.chat.postMessage({ channel: 'UADA', text: 'psst' });
+  const change = { ts: direct.ts!, text: 'changed' };
+  await expect(web.chat.update({ channel: 'UADA', ...change })).rejects.toThrow(
+    'channel_not_found',
+  );
+  await web.chat.update({ channel: direct.channel!, ...change });
+  expect(server.texts('D1')).toEqual(['changed']);
   server.scopes.delete('chat:write');
   await expect(web.chat.postMessage({ channel: 'C1', text: 'x' })).rejects.toMatchObject({
     data: { error: 'missing_scope', needed: 'chat:write' },

@@ -1,5 +1,6 @@
+import { once } from 'node:events';
 import { discord } from 'hawser/adapters/discord';
-import { adapterConformance } from 'hawser/testing';
+import { adapterConformance, createSteppingClock } from 'hawser/testing';
 import { describe, expect, it } from 'vitest';
 import { WebSocket } from 'ws';
 import { startChatBot } from '../support/chat-bot.ts';
@@ -136,6 +137,21 @@ describe("Discord's session", () => {
     expect(server.sent(RESUME)).toEqual([]);
   });
 
+  it('is replaced after 5 s even if the wall clock was stepped back', async () => {
+    const server = await startDiscord({ heartbeatMs: 2 ** 30 });
+    const clock = createSteppingClock();
+    let stepMs = 0;
+    const bot = await startChatBot(discord(server.config), {
+      clock: { ...clock, now: () => clock.now() + stepMs },
+    });
+    stepMs = -3_600_000;
+    await clock.advance(5000);
+    server.close(4009);
+    await expect.poll(() => bot.status().nextRetryAt).toBeDefined();
+    await clock.advance(2000);
+    await expect.poll(() => server.sent(IDENTIFY).length).toBe(2);
+  });
+
   it("is not begun on the last of the day's logins", async () => {
     const server = await startDiscord();
     server.quota.remaining = 2;
@@ -143,6 +159,44 @@ describe("Discord's session", () => {
     expect(bot.status().error!.message).toMatch(/Only 2 .* waits 60 min.*Look for another program/);
     expect(bot.status().nextRetryAt).toBeGreaterThan(Date.now() + 3_500_000);
     expect(server.received).toEqual([]);
+  });
+});
+
+describe('a login that Discord is slow to answer', () => {
+  async function waiting(state = {}) {
+    const server = Object.assign(await startDiscord(), state);
+    const clock = createSteppingClock();
+    server.heldLogins = [];
+    const starting = startChatBot(discord(server.config), { ...silent, clock });
+    await expect.poll(() => server.sent(IDENTIFY).length).toBe(1);
+    await clock.advance(20_000);
+    return { server, clock, bot: await starting };
+  }
+
+  it('is waited for on one connection while heartbeats are answered, with the cause shown', async () => {
+    const { server, clock, bot } = await waiting();
+    /** Frames keep their order, so the answer to a ping shows that all before it was read. */
+    async function roundTrip() {
+      const [socket] = server.sockets.clients;
+      socket!.ping();
+      await once(socket!, 'pong');
+    }
+    expect(bot.status()).toMatchObject({ healthy: false, error: { code: 'session_late' } });
+    for (let beats = 0; beats < 5; beats++) {
+      await roundTrip();
+      await roundTrip();
+      await clock.advance(41_250);
+    }
+    server.heldLogins![0]!();
+    await expect.poll(bot.status).toMatchObject({ healthy: true, error: undefined });
+    expect(server.sent(HEARTBEAT).length).toBeGreaterThanOrEqual(4);
+    expect([server.sent(IDENTIFY).length, server.closeCodes]).toEqual([1, []]);
+  });
+
+  it('is given up once a heartbeat goes unanswered', async () => {
+    const { clock, bot } = await waiting({ answersBeats: false });
+    await clock.advance(2 * 41_250);
+    expect(bot.logged('the watchdog tripped')).not.toEqual([]);
   });
 });
 
@@ -209,6 +263,17 @@ describe('trouble at the gateway', () => {
     expect(bot.output()).not.toMatch(/<html|made-up/);
   });
 
+  it('waits as a 503 asks', async () => {
+    const server = await startDiscord();
+    server.fail(/gateway\/bot/, {
+      status: 503,
+      headers: { 'retry-after': '600' },
+      body: { code: 0 },
+    });
+    const bot = await startChatBot(discord(server.config));
+    expect(bot.status().nextRetryAt).toBeGreaterThan(Date.now() + 500_000);
+  });
+
   it('moves past an event that it cannot read, which a resume would only bring again', async () => {
     const { server, bot } = await connected();
     server.dispatch('INTERACTION_CREATE', { type: 3, token: 'press-secret-1' });
@@ -232,6 +297,47 @@ describe('trouble at the gateway', () => {
 });
 
 describe('what Discord delivers', () => {
+  it('is named once for each kind that starts no turn, unless it is routine or our own', async () => {
+    const { server, bot } = await connected();
+    for (const type of ['GUILD_CREATE', 'THREAD_CREATE', 'TYPING_START']) server.dispatch(type, {});
+    server.dispatch('MESSAGE_REACTION_ADD', { user_id: '900000000000000001' });
+    server.dispatch('ENTITLEMENT_CREATE', {});
+    server.dispatch('ENTITLEMENT_CREATE', {});
+    server.say('', { type: 44 });
+    server.say('', { type: 999 });
+    server.say('last');
+    await expect.poll(bot.texts).toEqual(['last']);
+    expect(bot.logged('Skipping')).toEqual([
+      expect.stringContaining('"ENTITLEMENT_CREATE"'),
+      expect.stringContaining('PurchaseNotification'),
+      expect.stringContaining('999'),
+    ]);
+  });
+
+  it('is skipped if it is past the limits on JSON, and the session goes on', async () => {
+    const { server, bot } = await connected();
+    server.say('deep', { nested: JSON.parse(`${'['.repeat(1100)}${']'.repeat(1100)}`) });
+    server.say('last');
+    await expect.poll(bot.texts).toContain('last');
+    expect([bot.logged('nested more than').length, server.closeCodes]).toEqual([1, []]);
+  });
+
+  it('has attachments that download through a redirect', async () => {
+    const { server, bot } = await connected();
+    const file = server.attach('a.png', 'image/png', Buffer.from('pixel'));
+    server.fail(/attachments/, { status: 307, headers: { location: file.url } });
+    server.say('', { attachments: [file] });
+    await expect.poll(() => bot.heard.length).toBe(1);
+    const { conversation, segments } = bot.heard[0]!;
+    expect(
+      await bot.runtime.resolveContent({
+        kind: 'media',
+        conversation,
+        media: segments[0]!.data.media,
+      }),
+    ).toMatchObject({ value: { value: btoa('pixel') } });
+  });
+
   it('is heard once, and again for an edit, but not for a preview, a notice or a bot', async () => {
     const { server, bot } = await connected();
     const first = server.say('first', { member: { nick: 'Countess' } });

@@ -1,4 +1,6 @@
 import { discord } from 'hawser/adapters/discord';
+import { createMessageTool } from 'hawser/channels';
+import { createSteppingClock } from 'hawser/testing';
 import { describe, expect, it } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { startChatBot } from '../support/chat-bot.ts';
@@ -84,6 +86,42 @@ describe("Discord's rate limits", () => {
     expect(second!.at - first!.at).toBeGreaterThanOrEqual(350);
   });
 
+  it('hold back no post for a limit on edits', async () => {
+    const { server, bot } = await connected({
+      stopTimeoutMs: 100,
+      async onMessage(_message, turn) {
+        async function* words() {
+          yield 'draft';
+          await expect.poll(server.texts).toEqual(['draft']);
+          yield ' grown';
+          await new Promise((resolve) => turn.signal.addEventListener('abort', resolve));
+        }
+        await turn.stream(words());
+      },
+    });
+    server.fail(/^PATCH/, { status: 429, body: { retry_after: 600, global: false } });
+    server.say('go');
+    await expect.poll(() => server.callsTo(/^PATCH/).length).toBe(1);
+    const { execute } = createMessageTool({ runtime: bot.runtime });
+    for (const message of ['one', 'two'])
+      await execute({ action: 'send', target: CHANNEL, message });
+    expect(server.texts()).toEqual(['draft', 'one', 'two']);
+  });
+
+  it('are not drawn out when the wall clock is stepped back', async () => {
+    const clock = createSteppingClock();
+    let stepMs = 0;
+    const { server, bot, context } = await connected({
+      clock: { ...clock, now: () => clock.now() + stepMs },
+    });
+    server.fail(POST, { status: 429, body: { retry_after: 2, global: false } });
+    await expect(bot.sender.send.text(context())).rejects.toMatchObject({ retryAfterMs: 2000 });
+    stepMs = -3_600_000;
+    await clock.advance(2000);
+    await bot.sender.send.text(context());
+    expect(server.texts()).toEqual(['text']);
+  });
+
   it('hold back one channel, or everything if global', async () => {
     const { server, bot, context } = await connected();
     const send = (to: string) => bot.sender.send.text(context({ to }));
@@ -155,6 +193,44 @@ describe('what is sent to Discord', () => {
       },
     ]);
     expect(server.callsTo(/png|pdf/)).toEqual([]);
+  });
+
+  it.each([
+    ['addresses', (n: number, base: string) => `${base}/${n}.png`, 'embeds'],
+    ['uploads', (n: number) => `data:image/png;name=${n}.png;base64,aGk=`, 'attachments'],
+  ])('takes two messages for 11 pictures, as %s', async (_kind, address, field) => {
+    const { server, bot } = await connected({
+      onMessage(_message, turn) {
+        const mediaUrls = Array.from({ length: 11 }, (_, n) => address(n, server.url));
+        turn.reply({
+          text: 'All',
+          mediaUrls,
+          channelData: { buttons: [[{ label: 'a', value: 'a' }]] },
+        });
+      },
+    });
+    server.say('go');
+    await expect
+      .poll(() => [...bot.reported('sender.sent'), ...bot.reported('sender.failed')])
+      .toHaveLength(1);
+    expect(server.posts()).toMatchObject([
+      { content: 'All', [field]: { length: 10 }, components: { length: 1 } },
+      { content: '', [field]: { length: 1 }, components: [] },
+    ]);
+  });
+
+  it('keeps its text and links when an upload is too large, and fails if it has none', async () => {
+    const { server, bot, context } = await connected();
+    server.maxFileBytes = 1;
+    const [upload, link] = ['data:text/plain;base64,aGk=', `${server.url}/a.png`];
+    await bot.sender.send.payload!(context({ payload: { mediaUrls: [upload, link] } }));
+    expect([server.texts(), bot.logged('Send a smaller file').length]).toEqual([
+      [`text\n${link}`],
+      1,
+    ]);
+    await expect(bot.sender.send.media!(context({ text: '', mediaUrl: upload }))).rejects.toThrow(
+      'Send a smaller file',
+    );
   });
 
   it.each([

@@ -40,6 +40,9 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     pings: [] as string[],
     tooMany: 0,
     answersBeats: true,
+    /** During an outage, logins wait here while heartbeats are still answered. */
+    heldLogins: undefined as (() => void)[] | undefined,
+    maxFileBytes: 10 * 1024 * 1024,
     allowsMessageContent: true,
     closesResumesWith: undefined as number | undefined,
     resumeUrl: undefined as string | undefined,
@@ -60,7 +63,7 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
   function attach(filename: string, content_type: string, bytes: Buffer) {
     const id = nextId();
     files.set(id, bytes);
-    const url = `${api.url}/attachments/${id}?ex=1&is=2&hm=signed`;
+    const url = `${api.front.url}/attachments/${id}?ex=1&is=2&hm=signed`;
     return { id, filename, content_type, size: bytes.length, url };
   }
 
@@ -128,7 +131,10 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
       };
     }
     const { content = '', nonce, enforce_nonce, embeds, attachments, components } = body;
-    if (String(nonce).length > 25) return refusal(400, 50035, 'Invalid Form Body');
+    if (String(nonce).length > 25 || embeds?.length > 10 || attachments?.length > 10)
+      return refusal(400, 50035, 'Invalid Form Body');
+    if (attachments?.some(({ size }) => size > state.maxFileBytes))
+      return refusal(413, 40005, 'Request entity too large');
     if (!content && !embeds?.length && !attachments?.length && !components?.length)
       return refusal(400, 50006, 'Cannot send an empty message');
     const first = enforce_nonce && byNonce.get(nonce);
@@ -149,7 +155,13 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     if (!call.headers['user-agent']?.startsWith('DiscordBot ('))
       return refusal(403, 40333, 'internal network error');
     if (line === 'GET /gateway/bot')
-      return { body: { url: `${api.wsUrl}/gateway`, shards: 1, session_start_limit: state.quota } };
+      return {
+        body: {
+          url: `${api.front.url.replace('http', 'ws')}/gateway`,
+          shards: 1,
+          session_start_limit: state.quota,
+        },
+      };
 
     const body = await readBody(call);
     if (body.content?.length > 2000) return refusal(400, 50035, 'Invalid Form Body');
@@ -175,7 +187,7 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     state.quota.remaining--;
     const session_id = nextId();
     sessions.set(session_id, { intents, events: [], socket });
-    const resume_gateway_url = state.resumeUrl ?? `${api.wsUrl}/resume`;
+    const resume_gateway_url = state.resumeUrl ?? `${api.front.url.replace('http', 'ws')}/resume`;
     const ready = { v: 10, user: BOT, guilds: [], session_id, resume_gateway_url };
     emit(sessions.get(session_id)!, 'READY', ready);
   }
@@ -202,7 +214,9 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
       if (op === 1) return;
       if (op !== 2 && op !== 6) return socket.close(4001);
       if (d.token !== DISCORD_TOKEN) return socket.close(4004);
-      (op === 2 ? identify : resume)(socket, d);
+      const logIn = () => (op === 2 ? identify : resume)(socket, d);
+      if (state.heldLogins) state.heldLogins.push(logIn);
+      else logIn();
     });
     socket.on('close', (code) => {
       state.closeCodes.push(code);

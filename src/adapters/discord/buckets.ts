@@ -24,7 +24,7 @@ function locate(method: string, path: string): { route: string; owner: string } 
   return { route: `${method} ${template}`, owner: /^\/\w+\/(\d+)/.exec(path)?.[1] ?? '' };
 }
 
-export function createBuckets(now: () => number): Buckets {
+export function createBuckets(monotonic: () => number): Buckets {
   /** Routes that Discord gives one name share one limit. */
   const names = new Map<string, string>();
   /** Only spent buckets are kept, in the order that they were spent. */
@@ -33,14 +33,14 @@ export function createBuckets(now: () => number): Buckets {
   function spend(key: string, forMs: number): void {
     spentUntil.delete(key);
     for (const [other, until] of spentUntil) {
-      if (until > now()) break;
+      if (until > monotonic()) break;
       spentUntil.delete(other);
     }
-    spentUntil.set(key, now() + forMs);
+    spentUntil.set(key, monotonic() + forMs);
   }
 
   function limitOf(key: string, scope: Limit['scope']): Limit | undefined {
-    const retryAfterMs = (spentUntil.get(key) ?? 0) - now();
+    const retryAfterMs = Math.ceil((spentUntil.get(key) ?? -Infinity) - monotonic());
     return retryAfterMs > 0 ? { retryAfterMs, scope } : undefined;
   }
 

@@ -1,6 +1,9 @@
 import { RESTJSONErrorCodes } from 'discord-api-types/v10';
+import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError, type RejectionOptions } from '../../core/errors.ts';
+import { fromHttpStatus } from '../../messages/http-failure.ts';
 import { exchange, fromForeignAnswer, type JsonAnswer } from '../../messages/json-api.ts';
+import type { Fetch } from '../../transports/network/fetch.ts';
 import { createBuckets, type Limit } from './buckets.ts';
 import type { DiscordSettings } from './config.ts';
 
@@ -79,11 +82,12 @@ function faultsIn(errors: unknown, place: string[] = []): string[] {
   );
 }
 
-function toError({ response: { status }, body }: JsonAnswer): Error {
+function toError({ response, body }: JsonAnswer, now: number): Error {
+  const { status } = response;
   const { message, code, errors } = Object(body);
   const reason = [message, ...faultsIn(errors)].join('; ').slice(0, 500);
   const said = `Discord answered ${status} (${reason}).`;
-  if (status >= 500) return new Error(said);
+  if (status >= 500) return fromHttpStatus(response, { message: said, now });
   const isNoRoute = status === 404 && code === RESTJSONErrorCodes.GeneralError;
   const remedy = status === 401 ? TOKEN_REMEDY : isNoRoute ? ROUTE_REMEDY : (REMEDIES[code] ?? '');
   return new DiscordRefusal(`${said} ${remedy}`.trimEnd(), status, code, {
@@ -96,9 +100,13 @@ function rateLimited(limit: Limit): Error {
   return new DiscordRefusal(message, 429, undefined, { retryable: true, ...limit });
 }
 
-export function createClient(config: DiscordSettings, now: () => number): DiscordClient {
-  const api = { platform: 'Discord', fetch: config.fetch, now };
-  const buckets = createBuckets(now);
+export function createClient(
+  context: AdapterContext<DiscordSettings>,
+  fetch: Fetch,
+): DiscordClient {
+  const { config } = context;
+  const api = { platform: 'Discord', fetch, now: () => context.now() };
+  const buckets = createBuckets(() => context.monotonic());
   return {
     async request<Result>(method: string, path: string, options: DiscordRequest = {}) {
       const spent = buckets.check(method, path);
@@ -120,7 +128,7 @@ export function createClient(config: DiscordSettings, now: () => number): Discor
       if (limit) throw rateLimited(limit);
       if (response.status === 204 || (response.ok && answer.body)) return answer.body as Result;
       throw typeof Object(answer.body).code === 'number'
-        ? toError(answer)
+        ? toError(answer, api.now())
         : fromForeignAnswer(api, response);
     },
   };

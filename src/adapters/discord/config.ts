@@ -1,5 +1,6 @@
 import { GatewayIntentBits } from 'discord-api-types/v10';
 import { z } from 'zod';
+import { networkShape } from '../../core/network.ts';
 import { callable, strictOptions, suggest } from '../../core/options.ts';
 import { baseUrlOption, chatShape, type ChatConfig } from '../../messages/chat-options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
@@ -21,7 +22,7 @@ export interface DiscordConfig extends ChatConfig {
   intents?: readonly Intent[] | undefined;
   /** How long Discord is trusted to drop a repeated send, in milliseconds. Default 120,000. */
   nonceWindowMs?: number | undefined;
-  /** Replaces the `ws` constructor, for a proxy or TLS settings. */
+  /** Replaces the `ws` constructor. It is given the `agent` that `proxy` and `tls` call for. */
   WebSocket?: WebSocketOptions['WebSocket'] | undefined;
 }
 
@@ -48,6 +49,7 @@ export const discordConfig = strictOptions({
     .default(120_000)
     .describe('How long Discord is trusted to drop a repeated send, in milliseconds.'),
   ...chatShape,
+  ...networkShape,
   baseUrl: baseUrlOption('https://discord.com/api'),
   fetch: callable<typeof fetch>().optional(),
   WebSocket: callable<NonNullable<WebSocketOptions['WebSocket']>>().optional(),

@@ -1,14 +1,16 @@
 import type { APIMessage } from 'discord-api-types/v10';
 import type { ContentReference, ContentResult, EndpointContentPort } from '../../core/content.ts';
 import { messageOf } from '../../core/errors.ts';
-import { downloadMedia } from '../../messages/attachments.ts';
+import { downloadMedia, type DownloadOptions } from '../../messages/attachments.ts';
 import { messageIdOf } from '../../messages/press-id.ts';
 import { DiscordRefusal, snowflake, type DiscordClient } from './client.ts';
-import type { DiscordSettings } from './config.ts';
 import { authorOf, segmentsOf } from './to-message.ts';
 
 /** An attachment's address is signed, so an attachment resolves to its bytes. */
-export function createContent(config: DiscordSettings, client: DiscordClient): EndpointContentPort {
+export function createContent(
+  downloads: DownloadOptions,
+  client: DiscordClient,
+): EndpointContentPort {
   function fetchMessage(channel: string, id: string, signal: AbortSignal): Promise<APIMessage> {
     const path = `/channels/${snowflake(channel)}/messages/${snowflake(id)}`;
     return client.request('GET', path, { signal });
@@ -35,7 +37,7 @@ export function createContent(config: DiscordSettings, client: DiscordClient): E
     const { attachments } = await fetchMessage(channel, id, signal);
     const file = attachments.find((attachment) => attachment.id === fileId);
     if (!file) return { status: 'not_found', code: 'file_not_found' };
-    const value = await downloadMedia(media, file.url, { signal }, config);
+    const value = await downloadMedia(media, file.url, { signal }, downloads);
     return 'status' in value ? value : { status: 'resolved', reference, value };
   }
 

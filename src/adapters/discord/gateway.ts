@@ -10,14 +10,18 @@ import type {
   RESTGetAPIGatewayBotResult,
 } from 'discord-api-types/v10';
 import type { AdapterContext } from '../../core/adapter.ts';
+import { codeOf } from '../../core/errors.ts';
 import { parseJson } from '../../core/json.ts';
 import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
+import { parseFrame, SKIPPED } from '../../messages/parse-frame.ts';
 import { websocket } from '../../transports/websocket.ts';
 import type { DiscordClient } from './client.ts';
 import type { DiscordSettings } from './config.ts';
 import { createInbound } from './inbound.ts';
 import * as verdicts from './verdicts.ts';
 
+/** A login that is unanswered this long after the dial is late. It comes before the connect deadline. */
+const LATE_MS = 15_000;
 const IDENTIFY_GAP_MS = 5000;
 /** Logins left unused, for another program with the same token and for requests in flight. */
 const IDENTIFY_RESERVE = 5;
@@ -53,12 +57,13 @@ export function createGateway(
   context: AdapterContext<DiscordSettings>,
   client: DiscordClient,
 ): ConnectionSettings {
-  const { token, WebSocket } = context.config;
+  const { token, proxy, tls, WebSocket } = context.config;
   const intents = context.config.intents.reduce((all, name) => all | GatewayIntentBits[name], 0);
   const take = createInbound(context, client);
   const progressOf = new WeakMap<Link, Progress>();
   const payloadOf = new WeakMap<Frame, GatewayReceivePayload>();
   let identifiedAt = -Infinity;
+  let dialledAt = 0;
   let ungreetedDials = 0;
   let isResuming = false;
 
@@ -69,10 +74,11 @@ export function createGateway(
 
   async function chooseAddress(session: Session | undefined, signal: AbortSignal): Promise<string> {
     isResuming = false;
+    dialledAt = context.monotonic();
     const dials = ungreetedDials++;
     if (session && (dials < RESUME_URL_TRIES || dials % 2 === 0)) return session.url;
-    const gapMs = identifiedAt + IDENTIFY_GAP_MS - context.now();
-    if (!session && gapMs > 0) throw verdicts.tooSoon(Math.min(gapMs, IDENTIFY_GAP_MS));
+    const gapMs = identifiedAt + IDENTIFY_GAP_MS - dialledAt;
+    if (!session && gapMs > 0) throw verdicts.tooSoon(Math.ceil(gapMs));
     const { url, session_start_limit: quota } = await client.request<RESTGetAPIGatewayBotResult>(
       'GET',
       '/gateway/bot',
@@ -91,9 +97,22 @@ export function createGateway(
       const { id: session_id, seq } = session;
       return send(link, { op: GatewayOpcodes.Resume, d: { token, session_id, seq } });
     }
-    identifiedAt = context.now();
+    identifiedAt = context.monotonic();
     const properties = { os: process.platform, browser: 'hawser', device: 'hawser' };
     return send(link, { op: GatewayOpcodes.Identify, d: { token, intents, properties } });
+  }
+
+  /** Discord issues a session once it can, and hanging up would only spend another login. */
+  async function firstEvent(link: Link): Promise<Frame> {
+    const first = link.next();
+    try {
+      const leftMs = Math.max(1, dialledAt + LATE_MS - context.monotonic());
+      return await context.within(leftMs, () => first);
+    } catch (error) {
+      if (codeOf(error) !== 'timeout') throw error;
+      link.suspend(verdicts.sessionLate());
+      return first.finally(() => link.resume());
+    }
   }
 
   /** It names no event that a resume might still need. */
@@ -102,7 +121,9 @@ export function createGateway(
   }
 
   function intercept(frame: Frame, link: Link): boolean {
-    const payload = parseJson(String(frame.data)) as GatewayReceivePayload | undefined;
+    const payload = parseFrame(frame, context.logger) as
+      GatewayReceivePayload | typeof SKIPPED | undefined;
+    if (payload === SKIPPED) return true;
     if (typeof payload?.op !== 'number') throw verdicts.notTheGateway();
     switch (payload.op) {
       case GatewayOpcodes.Hello:
@@ -144,13 +165,16 @@ export function createGateway(
     transport: websocket({
       url: async ({ cursor, signal }) => versioned(await chooseAddress(sessionAt(cursor), signal)),
       closeCode: KEEP_SESSION,
+      proxy,
+      tls,
       WebSocket,
     }),
     // Discord names the pace, and counts a link as dead after one unanswered beat.
     heartbeat: { intervalMs: 0, watchdogMisses: 1, life: 'explicit' },
     async handshake(link) {
       const hello = payloadOf.get(await link.next());
-      if (hello?.op !== GatewayOpcodes.Hello) throw verdicts.notTheGateway();
+      if (hello?.op !== GatewayOpcodes.Hello || !(hello.d.heartbeat_interval > 0))
+        throw verdicts.notTheGateway();
       ungreetedDials = 0;
       const session = sessionAt(link.cursor);
       progressOf.set(link, { session, storedSeq: session?.seq ?? null });
@@ -158,7 +182,7 @@ export function createGateway(
       link.startHeartbeat(intervalMs, intervalMs * Math.random());
       await logIn(link, session);
       // Any event proves the login. A replay precedes RESUMED, and may be too long to hold.
-      const first = await link.next();
+      const first = await firstEvent(link);
       isResuming = false;
       await receive(first, link);
     },

@@ -22,6 +22,9 @@ const PRESS_DEADLINE_MS = 3000;
 /** No replay is this late, and no clock this wrong. */
 const STALE_EDIT_MS = 24 * 3_600_000;
 const KNOWN_EVENTS = new Set<string>(Object.values(GatewayDispatchEvents));
+/** These keep a client's picture of its session and servers up to date, and nobody expects an answer. */
+const ROUTINE =
+  /^(READY|RESUMED|TYPING_START|(USER|PRESENCE)_UPDATE|GUILD_(ROLE_)?(CREATE|UPDATE|DELETE)|(CHANNEL|THREAD|STAGE_INSTANCE)_\w+)$/;
 /** The rest are notices, such as a pin or a new member. */
 const WRITTEN = new Set([MessageType.Default, MessageType.Reply]);
 
@@ -36,8 +39,13 @@ export function createInbound(
 
   function hear(message: GatewayMessageCreateDispatchData): InboundMessage | undefined {
     const { author, type, guild_id, content, attachments } = message;
-    if (!author || author.id === botId || !WRITTEN.has(type)) return undefined;
+    if (!author || author.id === botId) return undefined;
     if (author.bot && !config.hearBots) return undefined;
+    if (!WRITTEN.has(type)) {
+      const name = MessageType[type] ?? Number(type);
+      warnOnce(`Skipping messages of the type ${name}, which start no turn.`);
+      return undefined;
+    }
     const isWithheld = guild_id && !config.intents.includes('MessageContent');
     if (!isWithheld || content || attachments?.length) return fromMessage(message);
     warnOnce(
@@ -53,14 +61,15 @@ export function createInbound(
       const isEdit = context.now() - Date.parse(event.d.edited_timestamp ?? '') < STALE_EDIT_MS;
       return config.hearEdits && isEdit ? hear(event.d) : undefined;
     }
+    const type = JSON.stringify(event.t?.slice(0, 100));
     if (event.t === GatewayDispatchEvents.InteractionCreate) {
       warnOnce(
         "Skipping slash commands and forms. Remove the application's commands, or serve them elsewhere.",
       );
     } else if (!KNOWN_EVENTS.has(event.t)) {
-      warnOnce(
-        `Skipping events of the unknown type ${JSON.stringify(event.t)}. Upgrade Hawser if they matter.`,
-      );
+      warnOnce(`Skipping events of the unknown type ${type}. Upgrade Hawser if they matter.`);
+    } else if (!ROUTINE.test(event.t) && Object(event.d).user_id !== botId) {
+      warnOnce(`Skipping events of the type ${type}, which start no turn.`);
     }
     return undefined;
   }

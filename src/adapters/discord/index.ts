@@ -1,4 +1,5 @@
 import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
+import { createFetch } from '../../transports/network/fetch.ts';
 import { createClient } from './client.ts';
 import { botIdOf, discordConfig, type DiscordConfig, type DiscordSettings } from './config.ts';
 import { createContent } from './content.ts';
@@ -18,15 +19,16 @@ export const discord: AdapterDefinition<DiscordConfig> = defineAdapter<
   schema: discordConfig,
   create(context) {
     const { config } = context;
-    const client = createClient(config, () => context.now());
+    const fetch = createFetch(config);
+    const client = createClient(context, fetch);
     context.ingress.scopeTo(botIdOf(config.token));
     return {
       ...createGateway(context, client),
       // Two connections would take the one stored session from each other.
       exclusive: true,
       client,
-      message: createOutbound(config, client),
-      content: createContent(config, client),
+      message: createOutbound(context, client),
+      content: createContent({ ...config, fetch }, client),
     };
   },
 });

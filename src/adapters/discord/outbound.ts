@@ -6,6 +6,7 @@ import {
   RESTJSONErrorCodes,
 } from 'discord-api-types/v10';
 import type { APIMessage, RESTPostAPIChannelMessageJSONBody } from 'discord-api-types/v10';
+import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type {
   ChannelMessageAdapter,
@@ -13,7 +14,11 @@ import type {
   OutboundPayload,
 } from '../../core/outbound.ts';
 import type { PlaceContext, SendContext, SendResult } from '../../core/outbound.ts';
-import { readAttachments } from '../../messages/attachments.ts';
+import {
+  orWithoutAttachments,
+  readAttachments,
+  type LinkedFile,
+} from '../../messages/attachments.ts';
 import { readChannelData, type ChatChannelData } from '../../messages/channel-data.ts';
 import { messageIdOf } from '../../messages/press-id.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
@@ -21,6 +26,8 @@ import { DiscordRefusal, snowflake, type DiscordClient } from './client.ts';
 import type { DiscordSettings } from './config.ts';
 
 type Body = RESTPostAPIChannelMessageJSONBody;
+
+const MAX_TEXT = 2000;
 
 /** Discord reads mentions anew at each edit, and a request that is silent on them allows all. */
 const INERT: Body['allowed_mentions'] = { parse: [], replied_user: false };
@@ -66,14 +73,17 @@ function toComponents(buttons: ChatChannelData['buttons'] = []): NonNullable<Bod
 
 /** Each send's idempotency key is its nonce, so a repeat gives back the first message. */
 export function createOutbound(
-  config: DiscordSettings,
+  { config, logger }: AdapterContext<DiscordSettings>,
   client: DiscordClient,
 ): ChannelMessageAdapter<DiscordSettings> {
-  async function post(context: SendContext, payload: OutboundPayload = {}): Promise<SendResult> {
+  async function post(
+    context: SendContext,
+    { buttons, mentions }: ChatChannelData,
+    links: LinkedFile[],
+    uploads: File[] = [],
+  ): Promise<SendResult> {
     const { text, idempotencyKey, threadId, replyToId, silent, signal } = context;
-    const { buttons, mentions } = readChannelData(payload.channelData);
     const components = toComponents(buttons);
-    const { links, uploads } = await readAttachments(payload.mediaUrls ?? []);
     if (text.trim() === '' && components.length + links.length + uploads.length === 0)
       return { outcome: 'not_sent' };
     const body: Body = {
@@ -110,18 +120,36 @@ export function createOutbound(
     return { receipt };
   }
 
+  async function send(context: SendContext, payload: OutboundPayload = {}): Promise<SendResult> {
+    const data = readChannelData(payload.channelData);
+    const { links, uploads } = await readAttachments(payload.mediaUrls ?? []);
+    const text = [context.text, ...links.map(({ url }) => url)].filter(Boolean).join('\n');
+    const hasMore = text.trim() !== '' || data.buttons?.flat().length;
+    // Links for which the text has no room stay embeds.
+    const sendWithout = (): Promise<SendResult> =>
+      text.length <= MAX_TEXT ? post({ ...context, text }, data, []) : post(context, data, links);
+    return orWithoutAttachments(
+      post(context, data, links, uploads),
+      hasMore && links.length + uploads.length > 0 ? sendWithout : undefined,
+      logger,
+    );
+  }
+
   return {
     id: 'discord',
     limits: {
       // Discord counts characters. UTF-16 units are never fewer, however it counts them.
-      text: { max: 2000, unit: 'utf16' },
+      text: { max: MAX_TEXT, unit: 'utf16' },
+      maxAttachments: 10,
       // A bot may make 50 requests a second. Each channel's own limit comes with the answers.
       pace: { overallMs: 20 },
+      // Edits have buckets of their own, so a spent one must not hold back posts.
+      editPace: { overallMs: 40 },
     },
     send: {
-      text: (context) => post(context),
-      media: (context) => post(context, { mediaUrls: [context.mediaUrl] }),
-      payload: (context) => post(context, context.payload),
+      text: (context) => send(context),
+      media: (context) => send(context, { mediaUrls: [context.mediaUrl] }),
+      payload: (context) => send(context, context.payload),
     },
     async edit(context) {
       const body = { content: context.text, allowed_mentions: INERT };

@@ -2,6 +2,7 @@
 import { GatewayCloseCodes } from 'discord-api-types/v10';
 import { ConnectionError } from '../../core/connection-failure.ts';
 import type { ConnectionFailure, Verdict } from '../../core/connection-failure.ts';
+import { UnavailableError } from '../../messages/http-failure.ts';
 import { DiscordRefusal, TOKEN_REMEDY } from './client.ts';
 
 const NO_SHARDS =
@@ -36,6 +37,7 @@ export function judge(
       ? { kind: 'fatal' }
       : { kind: 'retry', afterMs: error.retryAfterMs };
   }
+  if (error instanceof UnavailableError) return { kind: 'retry', afterMs: error.retryAfterMs };
   const message = FATAL[closeCode];
   if (message) return { kind: 'fatal', message };
   if (SESSION_ENDED.includes(closeCode)) return { kind: 'retry', resume: 'invalid' };
@@ -56,6 +58,14 @@ export function sessionEnded(): ConnectionError {
     'Discord ended the session, so what it had not yet delivered is lost.',
     'A new one will be started.',
     { verdict: { kind: 'retry', resume: 'invalid' } },
+  );
+}
+
+export function sessionLate(): ConnectionError {
+  return new ConnectionError(
+    'session_late',
+    'Discord has not yet answered the login, which happens during its outages.',
+    'The connection is kept for as long as its heartbeats are answered.',
   );
 }
 
