@@ -58,7 +58,7 @@ function checkTls(tls: TlsOptions): void {
   }
   try {
     // Node passes over a `ca` that it cannot parse, and then trusts nobody.
-    if (ca !== undefined) void new X509Certificate(ca);
+    if (ca !== undefined) new X509Certificate(ca);
   } catch {
     throw new OptionsError('"ca" holds no certificate. Give it in PEM format.');
   }
@@ -82,11 +82,11 @@ export const tlsOption = strictOptions({
   ca: pem.optional().describe("The authorities to trust in place of Node's: PEM, or its path."),
   cert: pem.optional().describe('Our certificate: PEM, or its path.'),
   key: pem.optional().describe("The certificate's private key: PEM, or its path."),
-}).superRefine((tls, { issues, addIssue }) => {
+}).superRefine((tls, context) => {
   try {
-    if (issues.length === 0) checkTls(tls);
+    if (context.issues.length === 0) checkTls(tls);
   } catch (error) {
-    addIssue(messageOf(error));
+    context.addIssue(messageOf(error));
   }
 });
 

@@ -6,7 +6,7 @@ import { WebSocketServer } from 'ws';
 import { serve } from '../support/http.ts';
 import { fail, observed, scripted, until } from './harness.ts';
 
-describe.each([websocket, sse, longPoll])('an address that has worked, over $name', (transport) => {
+describe.each(Object.entries({ websocket, sse, longPoll }))('a working %s', (_, transport) => {
   it.each([404, 403, 302])('is retried through HTTP %i, for ten minutes', async (refusal) => {
     let status = 200;
     const { server, url } = await serve((request, response) => {

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import type { ServerOptions } from 'node:https';
 import { join } from 'node:path';
+import { build } from 'esbuild';
 import { createSteppingClock } from 'hawser/testing';
 import { longPoll, sse, webhook, websocket, type NetworkOptions } from 'hawser/transports';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
@@ -8,7 +9,7 @@ import { WebSocketServer } from 'ws';
 import { createFetch } from '../../src/transports/network/fetch.ts';
 import { proxyFor } from '../../src/transports/network/proxy.ts';
 import { observed, until } from '../endpoint/harness.ts';
-import { startChild } from '../support/child.ts';
+import { root, startChild, startNode } from '../support/child.ts';
 import { tempFolder } from '../support/folder.ts';
 import { freePort } from '../support/free-port.ts';
 import { serve } from '../support/http.ts';
@@ -281,6 +282,36 @@ it("serves a webhook's renewed certificate, and the old one while its files do n
   await expect(post()).rejects.toThrow('for another name');
   writeFileSync(tls.key, certificates.server.key);
   expect((await post()).status).toBe(204);
+});
+
+it('loads the proxy library only when it is used, also in a bundle', async () => {
+  const [proxy, { url, host }] = [await startProxy(), await greeter()];
+  const contents = `
+    import { createEndpoint } from 'hawser';
+    import { websocket } from 'hawser/transports';
+    const transport = websocket({ url: '${url}', proxy: process.argv[2] });
+    const endpoint = createEndpoint({ name: 'feed', transport });
+    endpoint.start().then(endpoint.stop);`;
+  // The library's logger, and nothing else here, reads DEBUG as it loads.
+  const js = `process.env = new Proxy(process.env, {
+    get: (env, name) => (name === 'DEBUG' && console.log('loaded'), env[name]),
+  });`;
+  const outfile = join(tempFolder(), 'bot.cjs');
+  const stdin = { contents, resolveDir: root };
+  await build({
+    stdin,
+    banner: { js },
+    outfile,
+    bundle: true,
+    platform: 'node',
+    logLevel: 'error',
+  });
+  expect(await startNode([outfile]).exited).toMatchObject({ code: 0, stdout: '' });
+  expect(await startNode([outfile, proxy.url]).exited).toMatchObject({
+    code: 0,
+    stdout: 'loaded\n',
+  });
+  expect(proxy.tunnels).toEqual([host]);
 });
 
 const node24 = findNode(24);

@@ -31,7 +31,7 @@ const schemes = {
   stripe: {
     sign: (time: string) => `v1=${hmac(SECRET!, `${time}.${BODY}`).digest('hex')}`,
     headers: (value: string) => ({ 'stripe-signature': value }),
-    accepts(value: string): boolean {
+    accepts: (value: string): boolean => {
       const list = `,${value.replaceAll(' ,', ',').replaceAll(', ', ',')},`;
       const time = /,t=([^,]*)/.exec(list)?.[1] ?? '';
       return isFresh(time) && list.includes(`,${schemes.stripe.sign(time)},`);
