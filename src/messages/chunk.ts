@@ -54,7 +54,7 @@ export function chunkText(text: string, limit: TextLimit): string[] {
   if (sizeOf(text, limit) <= max) return [text];
 
   const fits = ({ start, end }: Span): boolean => sizeOf(text.slice(start, end), limit) <= max;
-  const fences = findFences(text);
+  const fences = findFences(text, { asInChat: true });
   const breaks = new Breaks(text, fences, fits);
   const longFences = fences.flatMap((fence) => (fits(fence) ? [] : reopenable(text, fence, limit)));
 
@@ -100,12 +100,17 @@ export function chunkText(text: string, limit: TextLimit): string[] {
 
 /** Nothing if the fence's own lines would crowd out its code: it is then cut like any other text. */
 function reopenable(text: string, fence: Fence, limit: TextLimit): LongFence[] {
-  const { max } = limit;
-  const opener = text.slice(fence.start, fence.body.start);
+  const { max, unit, escapes = {} } = limit;
+  const firstLine = text.slice(fence.start, fence.body.start);
+  // In a chat, more than one word there is the first line of the code, and no language.
+  const hasCode = /\S\s+\S/.test(firstLine.slice(fence.marker.length));
+  const opener = hasCode ? `${fence.marker}\n` : firstLine;
   const ownCloser = sizeOf(text.slice(fence.body.end, fence.end), limit);
   const reserve = 1 + Math.max(fence.marker.length, ownCloser);
-  const roomForCode = max - sizeOf(opener, limit) - reserve;
-  return roomForCode >= Math.max(4, max / 8) ? [{ ...fence, opener, reserve }] : [];
+  const roomForCode = max - sizeOf(firstLine, limit) - reserve;
+  // Every part must have room for any one character, or the split would never get past it.
+  const widths = Object.values(escapes).map((escape) => measureText(escape, unit));
+  return roomForCode >= Math.max(4, max / 8, ...widths) ? [{ ...fence, opener, reserve }] : [];
 }
 
 /** The furthest code point boundary within `room` units of `start`. */

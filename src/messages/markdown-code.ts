@@ -11,25 +11,45 @@ export interface Fence extends Span {
   body: Span;
 }
 
-/** Finds fenced blocks in one pass. As in CommonMark, one left open runs to the end of the text. */
-export function findFences(text: string): Fence[] {
+/** A line that begins with a fence's run, or else a run of backticks at the end of a line. */
+const FENCE_LINE = /(?<![^\n])([ \t]*)(```+|~~~+)([^\n]*)|(?<!`)(```+)(?=[ \t\r]*(?![^\n]))/g;
+
+/**
+ * Finds fenced blocks in one pass. As in CommonMark, one left open runs to the end of the text. With
+ * `asInChat`, one that has no closing line of its own ends at the first line that ends in its run.
+ */
+export function findFences(text: string, { asInChat = false } = {}): Fence[] {
   const fences: Fence[] = [];
-  let open: { fence: Fence; indent: number; run: string } | undefined;
-  for (const match of text.matchAll(/(?<![^\n])([ \t]*)(```+|~~~+)([^\n]*)/g)) {
-    const [line, indent = '', run = '', info = ''] = match;
-    const lineEnd = match.index + line.length;
-    if (open === undefined) {
-      if (run.startsWith('`') && info.includes('`')) continue;
-      const body = { start: Math.min(lineEnd + 1, text.length), end: text.length };
-      const fence = { start: match.index, end: text.length, marker: indent + run, body };
-      fences.push(fence);
-      open = { fence, indent: indent.length, run };
-    } else if (run.startsWith(open.run) && indent.length < open.indent + 4 && !info.trim()) {
-      open.fence.body.end = match.index;
-      open.fence.end = lineEnd - (line.endsWith('\r') ? 1 : 0);
-      open = undefined;
-    }
+  let open: { fence: Fence; indent: number; run: string; lateRun?: Span } | undefined;
+
+  function close({ start, end }: Span): void {
+    open!.fence.body.end = start;
+    open!.fence.end = end;
+    open = undefined;
   }
+
+  for (const match of text.matchAll(FENCE_LINE)) {
+    const [line, indent = '', run = '', info = '', lateRun] = match;
+    const lineEnd = match.index + line.length;
+    if (lateRun !== undefined) {
+      if (asInChat && open && lateRun.startsWith(open.run))
+        open.lateRun ??= { start: match.index, end: lineEnd };
+      continue;
+    }
+    if (open && run.startsWith(open.run) && indent.length < open.indent + 4) {
+      if (!info.trim()) {
+        close({ start: match.index, end: lineEnd - (line.endsWith('\r') ? 1 : 0) });
+        continue;
+      }
+      if (open.lateRun) close(open.lateRun);
+    }
+    if (open || (run.startsWith('`') && info.includes('`'))) continue;
+    const body = { start: Math.min(lineEnd + 1, text.length), end: text.length };
+    const fence = { start: match.index, end: text.length, marker: indent + run, body };
+    fences.push(fence);
+    open = { fence, indent: indent.length, run };
+  }
+  if (open?.lateRun) close(open.lateRun);
   return fences;
 }
 

@@ -74,6 +74,26 @@ describe('chunking text', () => {
     ]);
   });
 
+  test('ends a fence at backticks that end its last line, and leaves the prose after it alone', () => {
+    expect(split('```js\nlet a;\nlet b;```\nAnd then some prose that goes on', 28)).toEqual([
+      '```js\nlet a;\nlet b;```\n',
+      'And then some prose that ',
+      'goes on',
+    ]);
+  });
+
+  test('does not repeat code that stands on the opening line', () => {
+    expect(split('```let a;\nlet b;\nlet c;\nlet d;```', 24)).toEqual([
+      '```let a;\nlet b;\n```',
+      '```\nlet c;\nlet d;```',
+    ]);
+  });
+
+  test('gets past an escaped character that a reopened fence has no room for', () => {
+    const limit = { max: 12, unit: 'bytes', escapes: { '&': '&amp;' } } as const;
+    expect(chunkText('```\n&a\n&b\n&c', limit).join('')).toBe('```\n&a\n&b\n&c');
+  });
+
   test('cuts between graphemes, and inside one only when it cannot fit', () => {
     expect(split(family.repeat(3), 25)).toEqual([family.repeat(2), family]);
     expect(split('🇫🇷🇩🇪🇯🇵', 3, 'codePoints')).toEqual(['🇫🇷', '🇩🇪', '🇯🇵']);
