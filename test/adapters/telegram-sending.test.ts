@@ -87,7 +87,7 @@ describe('payloads', () => {
     const { server, ask } = await replying([
       {
         text: '@alice look',
-        mediaUrls: ['https://files.example/a.PNG?v=1', 'https://files.example/b'],
+        mediaUrls: ['https://files.example/a.PNG?v=1', 'https://files.example/b.zip'],
       },
       {
         mediaUrls: [`data:text/csv;name=a%20b.csv;base64,${btoa('1,2')}`],

@@ -60,10 +60,11 @@ describe('what hawser init writes', () => {
     await expect.poll(() => slack.texts()).toEqual(['#1: hi']);
   });
 
-  it('answers on Telegram', async () => {
+  it('answers people on Telegram, and no bot', async () => {
     const telegram = await startTelegram();
     const env = { TELEGRAM_TOKEN: telegram.config.token };
     await startWritten(['telegram', '--typescript'], env, telegram.config);
+    telegram.post('ping', { from: { id: 99, is_bot: true, first_name: 'Rival' } });
     telegram.post('hi');
     await expect.poll(telegram.texts).toEqual(['#1: hi']);
   });

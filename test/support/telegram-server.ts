@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { buffer, json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { serve } from './http.ts';
+import { parseText } from './telegram-text.ts';
 
 export const TOKEN = '4242:made-up_token-for-the-fake';
 export const WRONG_TOKEN = '4242:made-up_token-that-is-refused';
@@ -11,6 +12,7 @@ export const PERSON = { id: 7, is_bot: false, first_name: 'Test', last_name: 'Us
 export const PRIVATE = { id: 7, type: 'private', first_name: 'Test' };
 export const GROUP = { id: -55, type: 'group', title: 'Group' };
 export const FORUM = { id: -1009, type: 'supergroup', title: 'Forum', is_forum: true };
+export const DIRECT = { id: -1077, type: 'supergroup', title: 'News', is_direct_messages: true };
 
 type Fields = Record<string, ReturnType<typeof JSON.parse>>;
 
@@ -53,7 +55,7 @@ async function paramsOf(request: IncomingMessage, url: URL): Promise<Fields> {
   const form = type.startsWith('multipart/')
     ? await new Response(await buffer(request), { headers: { 'content-type': type } }).formData()
     : url.searchParams;
-  const isJson = /^(allowed_updates|reply_markup|reply_parameters|caption_entities)$/;
+  const isJson = /^(allowed_updates|reply_markup|\w+_parameters|caption_entities)$/;
   return Object.fromEntries(
     [...form].map(([name, value]) => [
       name,
@@ -74,9 +76,14 @@ export async function startTelegram() {
   const scripted = new Map<string, Fault[]>();
   const files = new Map<string, Buffer>();
   const moved = new Map<number, number>();
+  /** What can still be answered with an ephemeral message: the ids of such messages, and of presses. */
+  const prompts = new Set<number | string>();
+  let nextEphemeral = 500;
+  /** `localFolder` stands for the `--dir` of a server that runs with `--local`. */
+  const settings: { isAdministrator?: boolean; localFolder?: string } = {};
   /** Every call that arrived, refused or not. */
   const calls: { method: string; params: Fields; at: number }[] = [];
-  /** The bot's messages as they stand now. `params` is the call that made each. */
+  /** The bot's messages as they are shown now. `params` is the call that made each. */
   const sent: Fields[] = [];
   onTestFinished(() => {
     isClosed = true;
@@ -131,58 +138,100 @@ export async function startTelegram() {
     });
   }
 
-  function objectionTo({ chat_id, text, caption = '', parse_mode, reply_markup }: Fields) {
+  /** The text and its entities, or Telegram's reason for refusing them. */
+  function read({ text, caption, parse_mode, entities, caption_entities }: Fields) {
+    try {
+      const parsed = parseText(text ?? caption ?? '', parse_mode, entities ?? caption_entities);
+      const { length } = Array.from(parsed.text);
+      if (text === undefined) {
+        if (length > 1024) return 'message caption is too long';
+        return caption === undefined
+          ? {}
+          : { caption: parsed.text, caption_entities: parsed.entities };
+      }
+      if (parsed.text.trim() === '') return 'message text is empty';
+      return length > 4096 ? 'message is too long' : parsed;
+    } catch (error) {
+      return (error as Error).message;
+    }
+  }
+
+  function objectionTo(params: Fields) {
+    const { chat_id, reply_markup, reply_parameters, ephemeral_message_parameters: only } = params;
     const migrate_to_chat_id = moved.get(Number(chat_id));
     if (migrate_to_chat_id) {
       return bad('group chat was upgraded to a supergroup chat', { migrate_to_chat_id });
     }
     if (!Number(chat_id)) return bad('chat not found');
-    if (text?.trim() === '') return bad('message text is empty');
-    if (text?.length > 4096) return bad('message is too long');
-    if (caption.length > 1024) return bad('message caption is too long');
-    const markup: string = parse_mode === 'HTML' ? (text ?? caption) : '';
-    if (markup.split(/<\w/).length !== markup.split('</').length) {
-      return bad("can't parse entities: Can't find end tag corresponding to start tag");
-    }
+    if (Number(chat_id) === DIRECT.id && !params.direct_messages_topic_id)
+      return bad('channel direct messages topic must be specified');
+    // The reference gives these two rules for ephemeral messages, and not their wording.
+    const prompt = reply_parameters?.ephemeral_message_id ?? only?.callback_query_id;
+    if (prompt !== undefined && !(only && prompts.has(prompt))) return bad('cannot be answered');
+    if (only && prompt === undefined && !settings.isAdministrator) return bad('not enough rights');
+    // By address, Telegram takes only some types as a document.
+    if (typeof params.document === 'string' && !/\.(pdf|zip)$/.test(params.document))
+      return bad('wrong type of the web page content');
     const buttons: Fields[] = reply_markup?.inline_keyboard.flat() ?? [];
     const isTooLong = buttons.some((button) => Buffer.byteLength(button.callback_data) > 64);
     return isTooLong ? bad('BUTTON_DATA_INVALID') : undefined;
   }
 
   function send(method: string, params: Fields) {
+    const content = read(params);
+    if (typeof content === 'string') return bad(content);
     const objection = objectionTo(params);
     if (objection) return objection;
-    const { chat_id, text, caption, message_thread_id } = params;
+    const { chat_id, message_thread_id, direct_messages_topic_id: topic_id } = params;
+    const receiver = method !== 'sendPoll' && params.ephemeral_message_parameters?.receiver_user_id;
     const id = Number(chat_id);
     const message = {
-      message_id: nextMessage++,
+      message_id: receiver ? 0 : nextMessage++,
       date: Math.floor(Date.now() / 1000),
       from: BOT,
-      chat: [PRIVATE, GROUP, FORUM].find((chat) => chat.id === id) ?? { id, type: 'supergroup' },
+      chat: [PRIVATE, GROUP, FORUM, DIRECT].find((chat) => chat.id === id) ?? {
+        id,
+        type: 'supergroup',
+      },
       ...(message_thread_id && { message_thread_id, is_topic_message: true }),
-      text,
-      caption,
+      ...(topic_id && { direct_messages_topic: { topic_id: Number(topic_id) } }),
+      ...(receiver && { receiver_user: { id: receiver }, ephemeral_message_id: nextEphemeral++ }),
+      ...content,
     };
     sent.push({ ...message, method, params });
     return ok(message);
   }
 
-  const find = ({ chat_id, message_id }: Fields) =>
-    sent.find((one) => one.chat.id === Number(chat_id) && one.message_id === Number(message_id));
+  const find = ({ chat_id, message_id, ephemeral_message_id, receiver_user_id }: Fields) =>
+    sent.find(
+      (one) =>
+        one.chat.id === Number(chat_id) &&
+        (one.receiver_user
+          ? one.ephemeral_message_id === ephemeral_message_id &&
+            one.receiver_user.id === receiver_user_id
+          : one.message_id === Number(message_id)),
+    );
 
   function edit(field: 'text' | 'caption', params: Fields) {
     const message = find(params);
     if (!message) return bad('message to edit not found');
     if (field === 'text' && !message.text) return bad('there is no text in the message to edit');
-    if (message[field] === params[field]) {
+    const content: Fields | string = read(params);
+    if (typeof content === 'string') return bad(content);
+    if (message[field] === content[field]) {
       return bad(
         'message is not modified: specified new message content and reply markup are exactly the same as a current content and reply markup of the message',
       );
     }
-    const objection = objectionTo(params);
-    if (objection) return objection;
-    message[field] = params[field];
-    return ok({ ...message, method: undefined, params: undefined });
+    Object.assign(message, content);
+    return ok(message.receiver_user ? true : { ...message, method: undefined, params: undefined });
+  }
+
+  function remove(params: Fields) {
+    const message = find(params);
+    if (!message) return bad('message to delete not found');
+    sent.splice(sent.indexOf(message), 1);
+    return ok(true);
   }
 
   const methods: Record<string, (params: Fields) => Fields | Promise<Fields>> = {
@@ -197,17 +246,18 @@ export async function startTelegram() {
     deleteWebhook: () => ((hook = undefined), ok(true)),
     editMessageText: (params) => edit('text', params),
     editMessageCaption: (params) => edit('caption', params),
-    deleteMessage(params) {
-      const message = find(params);
-      if (!message) return bad('message to delete not found');
-      sent.splice(sent.indexOf(message), 1);
-      return ok(true);
-    },
+    editEphemeralMessageText: (params) => edit('text', params),
+    editEphemeralMessageCaption: (params) => edit('caption', params),
+    deleteMessage: remove,
+    deleteEphemeralMessage: remove,
     setMessageReaction: ({ reaction }) =>
       ['👍', '❤', '👀'].includes(reaction[0].emoji) ? ok(true) : bad('REACTION_INVALID'),
-    sendChatAction: () => ok(true),
+    sendChatAction: ({ chat_id }) =>
+      Number(chat_id) === DIRECT.id ? bad('chat actions are not supported here') : ok(true),
     answerCallbackQuery: () => ok(true),
     getFile({ file_id }) {
+      if (settings.localFolder)
+        return ok({ file_id, file_path: `${settings.localFolder}/${TOKEN}/${file_id}` });
       const size = files.get(file_id)?.length;
       if (size === undefined) return bad('invalid file_id');
       if (size > 20 * 1024 * 1024) return bad('file is too big');
@@ -227,6 +277,7 @@ export async function startTelegram() {
     const url = new URL(request.url!, 'http://127.0.0.1');
     const [, isFile, token, method = ''] = /^(\/file)?\/bot([^/]+)\/(.+)$/.exec(url.pathname) ?? [];
     if (token !== TOKEN) return answer(response, refusal(401, 'Unauthorized'));
+    if (isFile && settings.localFolder) return answer(response, refusal(404, 'Not Found'));
     if (isFile) return void response.end(files.get(method.replace('files/', '')));
     const params = await paramsOf(request, url);
     calls.push({ method, params, at: Date.now() });
@@ -249,6 +300,7 @@ export async function startTelegram() {
 
   return {
     url,
+    settings,
     calls,
     sent,
     files,
@@ -271,6 +323,7 @@ export async function startTelegram() {
         text,
         ...more,
       };
+      if (more.ephemeral_message_id) prompts.add(more.ephemeral_message_id);
       update({ message });
       return message;
     },
@@ -278,11 +331,14 @@ export async function startTelegram() {
     press(under: Fields, data: string) {
       const message = { ...under, method: undefined, params: undefined };
       const id = String(9_000_000_000_000_000n + BigInt(nextUpdate));
+      prompts.add(id);
       update({ callback_query: { id, from: PERSON, chat_instance: '1', message, data } });
       return id;
     },
     /** The next calls of `method` meet these faults, one each. */
     fail: (method: string, ...next: Fault[]) => void scripted.set(method, next),
+    /** The 15 seconds in which any bot may answer with an ephemeral message are over. */
+    expirePrompts: () => prompts.clear(),
     restartIdsAt: (id: number) => void (nextUpdate = id),
     migrate: (from: number, to: number) => void moved.set(from, to),
   };

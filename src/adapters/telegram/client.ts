@@ -1,15 +1,20 @@
+import { isAbsolute } from 'node:path';
 import type { ApiError, ApiMethods, Opts } from '@grammyjs/types';
 import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import { withoutUndefined } from '../../core/plain-object.ts';
 import { readBytes } from '../../core/read-bytes.ts';
 import { createSecrets } from '../../core/secrets.ts';
-import { fromFetchError } from '../../messages/http-failure.ts';
+import { fromFetchError, fromHttpStatus, UnavailableError } from '../../messages/http-failure.ts';
 import { fromForeignAnswer, MAX_ANSWER_BYTES } from '../../messages/json-api.ts';
+import { createFetch } from '../../transports/network/fetch.ts';
 import { parseAnswer, refusalText, remedyFor } from './answer.ts';
 import type { TelegramSettings } from './config.ts';
+import { readLocalFile } from './local-file.ts';
 
 export type Method = keyof ApiMethods<Blob>;
+
+const POSTING_METHOD = /^(send|copy|forward)(?!ChatAction|.*Draft)/;
 
 /** The Bot API. Each call is one request, never retried. */
 export interface TelegramClient {
@@ -19,7 +24,10 @@ export interface TelegramClient {
     params?: Opts<Blob>[Name],
     signal?: AbortSignal,
   ): Promise<ReturnType<ApiMethods<Blob>[Name]>>;
-  /** Fetches the `file_path` that `getFile` gave. `undefined` if it has more than `maxBytes`. */
+  /**
+   * Fetches the `file_path` that `getFile` gave, or reads it if it is inside `localFiles`.
+   * `undefined` if it has more than `maxBytes`.
+   */
   download(path: string, maxBytes: number, signal?: AbortSignal): Promise<Buffer | undefined>;
 }
 
@@ -33,7 +41,7 @@ export class TelegramRefusal extends PlatformMessageRejectedError {
       retryable: isLimited,
       // Telegram does not say which limit was passed. The pace keeps the overall one.
       retryAfterMs: isLimited ? (answer.parameters?.retry_after ?? 5) * 1000 : undefined,
-      markup: /can't parse entities/i.test(answer.description),
+      markup: /can't parse entities|ENTITIES_TOO_LONG/i.test(answer.description),
     });
     this.answer = answer;
   }
@@ -41,6 +49,13 @@ export class TelegramRefusal extends PlatformMessageRejectedError {
 
 export function isRefusal(error: unknown, description: RegExp): error is TelegramRefusal {
   return error instanceof TelegramRefusal && description.test(error.answer.description);
+}
+
+/** A refusal of what was sent, which neither a wait, plain text nor a group's new id would mend. */
+export function isBadRequest(error: unknown): error is TelegramRefusal {
+  if (!(error instanceof TelegramRefusal)) return false;
+  const { error_code, parameters } = error.answer;
+  return error_code === 400 && !error.markup && !parameters?.migrate_to_chat_id;
 }
 
 function encode(params: object): RequestInit {
@@ -56,8 +71,13 @@ function encode(params: object): RequestInit {
   return { body };
 }
 
-export function createClient(context: AdapterContext<TelegramSettings>): TelegramClient {
-  const { token, baseUrl, fetch: send = fetch } = context.config;
+/** `onSend` hears of the chat of each new message, whether the outbox or a handler sends it. */
+export function createClient(
+  context: AdapterContext<TelegramSettings>,
+  onSend: (chat: string) => void,
+): TelegramClient {
+  const { token, baseUrl, localFiles } = context.config;
+  const send = createFetch(context.config);
   const api = { platform: 'Telegram', now: () => context.now() };
   // The token is part of every address, and a handler that catches an error may print it.
   const secrets = createSecrets();
@@ -69,7 +89,7 @@ export function createClient(context: AdapterContext<TelegramSettings>): Telegra
     maxBytes: number,
   ): Promise<{ response: Response; bytes: Buffer | undefined }> {
     try {
-      const response = await send(baseUrl + path, { ...init, redirect: 'manual' });
+      const response = await send(baseUrl + path, init);
       return { response, bytes: await readBytes(response.body, maxBytes) };
     } catch (error) {
       throw fromFetchError(api.platform, error, secrets.redact);
@@ -78,6 +98,7 @@ export function createClient(context: AdapterContext<TelegramSettings>): Telegra
 
   return {
     async call(method, params, signal = context.signal) {
+      if (POSTING_METHOD.test(method)) onSend(String(Object(params).chat_id));
       const { response, bytes } = await request(
         `/bot${token}/${encodeURIComponent(method)}`,
         { method: 'POST', signal, ...encode(params ?? {}) },
@@ -87,10 +108,16 @@ export function createClient(context: AdapterContext<TelegramSettings>): Telegra
       if (!answer) throw fromForeignAnswer(api, response);
       if (answer.ok) return answer.result as never;
       const refusal = { ...answer, description: secrets.redact(answer.description) };
-      throw response.status >= 500 ? new Error(refusalText(refusal)) : new TelegramRefusal(refusal);
+      if (response.status < 500) throw new TelegramRefusal(refusal);
+      const message = refusalText(refusal);
+      const waitMs = (answer.parameters?.retry_after ?? 0) * 1000;
+      throw waitMs > 0
+        ? new UnavailableError(message, waitMs)
+        : fromHttpStatus(response, { message, now: api.now() });
     },
 
     async download(path, maxBytes, signal = context.signal) {
+      if (isAbsolute(path)) return readLocalFile(path, localFiles, maxBytes, signal);
       const file = path.split('/').map(encodeURIComponent).join('/');
       const { response, bytes } = await request(`/file/bot${token}/${file}`, { signal }, maxBytes);
       if (!response.ok) throw new Error(`The download was answered HTTP ${response.status}.`);

@@ -1,6 +1,8 @@
+import { isAbsolute } from 'node:path';
 import { z } from 'zod';
+import { FETCH_ALONE, hasFetchAlone, networkShape } from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
-import { baseUrlOption, type ApiConfig } from '../../messages/chat-options.ts';
+import { baseUrlOption, chatShape, type ApiConfig } from '../../messages/chat-options.ts';
 import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
 import type { PlaceOptions } from '../../transports/webhook/place.ts';
 
@@ -24,6 +26,15 @@ export interface TelegramConfig extends ApiConfig {
   token: string;
   /** The kinds of update to hear. Default: all five. */
   updates?: readonly (typeof UPDATE_KINDS)[number][] | undefined;
+  /**
+   * Whether other bots' messages start turns. Default: they do, until 20 of them have been answered
+   * within a minute in a chat where no person spoke. `true` has no such limit.
+   */
+  hearBots?: boolean | undefined;
+  /** The folder of a Bot API server run with `--local`, as an absolute path. Default: no local file is read. */
+  localFiles?: string | undefined;
+  /** The largest attachment that is fetched, in bytes. Default 25 MiB; Telegram's own server stops at 20 MB. */
+  maxDownloadBytes?: number | undefined;
   /** How long Telegram holds each poll, from 1000 to 50,000 milliseconds. Default 30,000. */
   pollWaitMs?: number | undefined;
   /** The least time between two sends. */
@@ -57,11 +68,24 @@ export const telegramConfig = strictOptions({
     .describe("The bot's token, from @BotFather."),
   baseUrl: baseUrlOption('https://api.telegram.org').describe('The Bot API server.'),
   fetch: callable<typeof fetch>().optional(),
+  ...networkShape,
   updates: z
     .array(z.enum(UPDATE_KINDS))
     .min(1, 'must list at least one kind')
     .default([...UPDATE_KINDS])
     .describe('The kinds of update to hear.'),
+  hearBots: z
+    .boolean()
+    .optional()
+    .describe(
+      "Lets other bots' messages start turns. Left out, they do until it looks like a loop.",
+    ),
+  localFiles: z
+    .string()
+    .refine(isAbsolute, 'must be an absolute path')
+    .optional()
+    .describe('The folder of a Bot API server run with --local, whose files may be read.'),
+  maxDownloadBytes: chatShape.maxDownloadBytes,
   pollWaitMs: z
     .number()
     .min(1000)
@@ -95,6 +119,11 @@ export const telegramConfig = strictOptions({
     .refine(hasOnePlace, ONE_PLACE)
     .optional()
     .describe('Receive by webhook, in place of long polling.'),
-});
+}).refine(hasFetchAlone, FETCH_ALONE);
 
 export type TelegramSettings = z.output<typeof telegramConfig>;
+
+/** A token begins with the bot's public id, which outlives a change of token. */
+export function botIdOf({ token }: Pick<TelegramSettings, 'token'>): string {
+  return token.split(':')[0]!;
+}

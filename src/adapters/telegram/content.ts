@@ -1,18 +1,24 @@
 import type { ContentFailure, EndpointContentPort } from '../../core/content.ts';
 import { messageOf } from '../../core/errors.ts';
 import { isRefusal, type TelegramClient } from './client.ts';
+import { LocalFileRefusal } from './local-file.ts';
 
-/** The most that the Bot API lets a bot download. */
-const MAX_DOWNLOAD_BYTES = 20 * 1024 * 1024;
+function tooLarge(message: string): ContentFailure {
+  return { status: 'unsupported', code: 'file_too_large', message };
+}
 
-const TOO_LARGE: ContentFailure = {
-  status: 'unsupported',
-  code: 'file_too_large',
-  message: 'A bot cannot download a file of more than 20 MB.',
-};
+function toFailure(error: unknown): ContentFailure {
+  const message = messageOf(error);
+  if (error instanceof LocalFileRefusal) return { status: 'forbidden', code: error.code, message };
+  if (isRefusal(error, /too big/))
+    return tooLarge('A bot cannot download a file of more than 20 MB.');
+  return isRefusal(error, /file.id/i)
+    ? { status: 'not_found', code: 'file_not_found', message }
+    : { status: 'failed', code: 'download_failed', message };
+}
 
-/** A file's address holds the token, so a file resolves to its bytes. */
-export function createContent(client: TelegramClient): EndpointContentPort {
+/** A file's address or path holds the token, so a file resolves to its bytes. */
+export function createContent(client: TelegramClient, maxBytes: number): EndpointContentPort {
   return {
     async resolve(reference, { signal }) {
       if (reference.kind !== 'media') {
@@ -24,15 +30,13 @@ export function createContent(client: TelegramClient): EndpointContentPort {
       try {
         const { file_path: path } = await client.call('getFile', { file_id: media.value }, signal);
         if (!path) return { status: 'expired', code: 'file_unavailable' };
-        const bytes = await client.download(path, MAX_DOWNLOAD_BYTES, signal);
-        if (!bytes) return TOO_LARGE;
+        const bytes = await client.download(path, maxBytes, signal);
+        if (!bytes)
+          return tooLarge(`The file has more than ${maxBytes} bytes. Raise maxDownloadBytes.`);
         const content = { value: bytes.toString('base64'), size: bytes.length };
         return { status: 'resolved', reference, value: { ...media, kind: 'base64', ...content } };
       } catch (error) {
-        if (isRefusal(error, /too big/)) return TOO_LARGE;
-        return isRefusal(error, /file.id/i)
-          ? { status: 'not_found', code: 'file_not_found', message: messageOf(error) }
-          : { status: 'failed', code: 'download_failed', message: messageOf(error) };
+        return toFailure(error);
       }
     },
   };

@@ -1,19 +1,23 @@
 /** How text is handed to Telegram, so that it mentions nobody unless it is meant to. */
-import type { MessageEntity, ParseMode } from '@grammyjs/types';
+import type { MessageEntity } from '@grammyjs/types';
+import { html } from './html.ts';
+import { markdownV2 } from './markdown.ts';
+import type { Element, Markup, Syntax } from './markup.ts';
+import { findMentions, findOutsideAddresses } from './mentions.ts';
+import { MAX_ENTITIES } from './split.ts';
 
-/** A plain web address, in which Telegram sees no mention, or else a mention. */
-const ADDRESS_OR_MENTION =
-  /\bhttps?:\/\/(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}\/[-\w./@%~]*|(?<![\p{L}\p{N}])@\w{2,}/giu;
-/** In markup a tag can stand between the sign and the name, and a link can mention a user by id. */
-const MARKED_UP_MENTION =
-  /\bhttps?:\/\/(?:[a-z\d-]{1,63}\.){1,8}[a-z]{2,24}\/[-\w./@%~]*|(?<![\p{L}\p{N}])(?:@|&#0*64;?|&#x0*40;?)|\btg(?=:(?:\/\/)?user)/giu;
+export const SYNTAXES = { HTML: html, MarkdownV2: markdownV2 };
+export type ParseMode = keyof typeof SYNTAXES;
+
+/** A link that mentions a user by id. */
+const USER_LINK = /^\s*tg(?=:(?:\/\/)?user)/i;
+/** What might begin a mention in markup that Telegram reads and we cannot. */
+const POSSIBLE_MENTION = /(?<![\p{L}\p{N}])(?:@|&#0*64;?|&#x0*40;?)|\btg(?=:(?:\/\/)?user)/giu;
 const WORD_JOINER = '\u2060';
-/** Telegram ignores entities beyond these. */
-const MAX_ENTITIES = 100;
 
 export interface Style {
-  mentions?: boolean;
-  parseMode?: ParseMode;
+  mentions?: boolean | undefined;
+  parseMode?: ParseMode | undefined;
 }
 
 export interface Formatted {
@@ -24,21 +28,68 @@ export interface Formatted {
 
 /** Telegram finds no mention inside code, so this leaves the text as it was written. */
 function mentionsAsCode(text: string): MessageEntity[] | undefined {
-  const entities = [...text.matchAll(ADDRESS_OR_MENTION)]
-    .filter(([found]) => found.startsWith('@'))
-    .map(({ 0: found, index }) => ({ type: 'code' as const, offset: index, length: found.length }));
+  const entities = findMentions(text).map(({ start, end }) => ({
+    type: 'code' as const,
+    offset: start,
+    length: end - start,
+  }));
   const last = entities.splice(MAX_ENTITIES).at(-1);
   const kept = entities.at(-1);
   if (last && kept) kept.length = last.offset + last.length - kept.offset;
   return kept && entities;
 }
 
-export function format(text: string, { mentions, parseMode }: Style = {}): Formatted {
+/** The text that is shown, with spaces in place of its code. */
+function withoutCode({ tokens }: Markup): string {
+  let endOfCode = 0;
+  return tokens
+    .map(({ text, at, opens }) => {
+      if (opens?.kind === 'code') endOfCode = Math.max(endOfCode, opens.end);
+      return at < endOfCode ? ' '.repeat(text.length) : text;
+    })
+    .join('');
+}
+
+/** Entities cannot be combined with markup, so an invisible character breaks each mention. */
+function breakMentions(markup: Markup, syntax: Syntax): string {
+  const signs = new Set(findMentions(withoutCode(markup)).map(({ start }) => start));
+
+  function brokenLink({
+    kind,
+    target,
+    start,
+    end,
+  }: Element): ReturnType<Syntax['link']> | undefined {
+    const address = target || markup.text.slice(start, Math.min(end, start + 64));
+    return kind === 'link' && USER_LINK.test(address)
+      ? syntax.link(address.replace(USER_LINK, `$&${WORD_JOINER}`))
+      : undefined;
+  }
+
+  return markup.tokens
+    .map(({ source, text, at, opens, closes }) => {
+      if (opens) return brokenLink(opens)?.opener ?? source;
+      if (closes) return brokenLink(closes)?.closer ?? source;
+      if (source !== text) return text === '@' && signs.has(at) ? source + WORD_JOINER : source;
+      return source.replace(/@/g, (sign, offset: number) =>
+        signs.has(at + offset) ? sign + WORD_JOINER : sign,
+      );
+    })
+    .join('');
+}
+
+function breakPossibleMentions(source: string): string {
+  const cuts = [0, ...findOutsideAddresses(source, POSSIBLE_MENTION).map(({ end }) => end)];
+  return cuts.map((cut, n) => source.slice(cut, cuts[n + 1])).join(WORD_JOINER);
+}
+
+export function format(given: string, { mentions, parseMode }: Style = {}): Formatted {
+  // Telegram refuses half of a surrogate pair, and a streamed draft can end in one.
+  const text = given.replace(/\p{Surrogate}/gu, '\ufffd');
   if (mentions) return { text, parse_mode: parseMode };
   if (!parseMode) return { text, entities: mentionsAsCode(text) };
-  // Entities cannot be combined with markup, so an invisible character breaks each mention.
-  const inert = text.replace(MARKED_UP_MENTION, (found) =>
-    /^http/i.test(found) ? found : found + WORD_JOINER,
-  );
+  const syntax = SYNTAXES[parseMode];
+  const markup = syntax.parse(text);
+  const inert = markup ? breakMentions(markup, syntax) : breakPossibleMentions(text);
   return { text: inert, parse_mode: parseMode };
 }

@@ -5,11 +5,17 @@ import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
 import { createWarnOnce } from '../../messages/warn-once.ts';
+import type { BotLoops } from './bot-loops.ts';
 import type { TelegramClient } from './client.ts';
 import type { TelegramSettings } from './config.ts';
+import type { EphemeralPrompts } from './ephemeral.ts';
 import { toMessage } from './to-message.ts';
+import { isFromBot, kindOfContent, kindOfUpdate } from './update-kind.ts';
 
 const ANSWER_TIMEOUT_MS = 10_000;
+
+/** Nothing resumes from this cursor. Moving it keeps a poll's later updates behind a refused one. */
+export const CURSOR_KEY = 'update';
 
 export function isUpdate(value: unknown): value is Update {
   return Number.isSafeInteger(Object(value).update_id);
@@ -18,13 +24,25 @@ export function isUpdate(value: unknown): value is Update {
 export function createInbound(
   context: AdapterContext<TelegramSettings>,
   client: TelegramClient,
+  loops: BotLoops,
+  prompts: EphemeralPrompts,
 ): (frame: Frame) => Promise<void> {
   const { config, ingress, logger } = context;
   const warnOnce = createWarnOnce(logger);
 
+  function mayStartTurn(update: Update, chat: string): boolean {
+    if (!isFromBot(update)) {
+      loops.notePerson(chat);
+      return true;
+    }
+    if (config.hearBots === false)
+      warnOnce('Messages from bots are confirmed and start no turn. See "hearBots".');
+    return config.hearBots ?? loops.allowsBot(chat);
+  }
+
   function read(update: Update): InboundMessage | undefined {
     if (!config.updates.some((kind) => kind in update)) {
-      const kind = Object.keys(update).find((key) => key !== 'update_id') ?? 'empty';
+      const kind = kindOfUpdate(update);
       warnOnce('Updates of this kind are confirmed and start no turn. See "updates".', { kind });
       return undefined;
     }
@@ -36,7 +54,11 @@ export function createInbound(
           to: movedTo,
         });
       }
-      return toMessage(update);
+      const message = toMessage(update);
+      if (message) return mayStartTurn(update, message.conversation.id) ? message : undefined;
+      const kind = kindOfContent(update);
+      warnOnce('Messages of this kind are confirmed and start no turn.', { kind });
+      return undefined;
     } catch (error) {
       // Refusing it would bring it back for a day, with every later update waiting behind it.
       logger.error('An update cannot be read, and is skipped', {
@@ -61,8 +83,8 @@ export function createInbound(
   return async ({ data }) => {
     const update: Update = JSON.parse(String(data));
     const message = read(update);
-    // Nothing resumes from this cursor. Moving one keeps a poll's later updates behind a refused one.
-    const move = config.webhook ? {} : { cursorKey: 'update', cursor: String(update.update_id) };
+    if (message) prompts.note(message);
+    const move = config.webhook ? {} : { cursorKey: CURSOR_KEY, cursor: String(update.update_id) };
     if (message) await ingress.admit(message, move);
     if (update.callback_query) stopSpinner(update.callback_query.id);
   };

@@ -1,7 +1,9 @@
 import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
+import { BotLoops } from './bot-loops.ts';
 import { createClient } from './client.ts';
-import { telegramConfig, type TelegramConfig, type TelegramSettings } from './config.ts';
+import { botIdOf, telegramConfig, type TelegramConfig, type TelegramSettings } from './config.ts';
 import { createContent } from './content.ts';
+import { EphemeralPrompts } from './ephemeral.ts';
 import { createInbound } from './inbound.ts';
 import { createOutbound } from './outbound.ts';
 import { byPolling } from './polling.ts';
@@ -21,16 +23,17 @@ export const telegram: AdapterDefinition<TelegramConfig> = defineAdapter<
   schema: telegramConfig,
   create(context) {
     const { config } = context;
-    const client = createClient(context);
-    // A token begins with the bot's public id, which outlives a change of token.
-    context.ingress.scopeTo(config.token.split(':')[0]!);
+    const loops = new BotLoops(context);
+    const prompts = new EphemeralPrompts();
+    const client = createClient(context, (chat) => loops.noteSend(chat));
+    context.ingress.scopeTo(botIdOf(config));
     return {
       ...(config.webhook ? byWebhook(config.webhook, config.updates, client) : byPolling(context)),
       exclusive: true,
       client,
-      receive: createInbound(context, client),
-      message: createOutbound(config, client),
-      content: createContent(client),
+      receive: createInbound(context, client, loops, prompts),
+      message: createOutbound(context, client, prompts),
+      content: createContent(client, config.maxDownloadBytes),
     };
   },
 });

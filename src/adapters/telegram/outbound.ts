@@ -1,25 +1,22 @@
-import type { InlineKeyboardMarkup, Message, Opts, ReactionTypeEmoji } from '@grammyjs/types';
-import { z } from 'zod';
+import type { InlineKeyboardMarkup, Message, Opts } from '@grammyjs/types';
+import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, SendContext, SendResult } from '../../core/outbound.ts';
 import { readChannelData, type ChatChannelData } from '../../messages/channel-data.ts';
-import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
-import { toAttachment } from './attachment.ts';
-import { isRefusal, TelegramRefusal, type TelegramClient } from './client.ts';
-import type { TelegramSettings } from './config.ts';
-import { format, type Style } from './formatting.ts';
-import { locate, movedId } from './message-id.ts';
+import { createWarnOnce } from '../../messages/warn-once.ts';
+import { createActions } from './actions.ts';
+import { toAttachment, type Attachment } from './attachment.ts';
+import { isBadRequest, type TelegramClient } from './client.ts';
+import { botIdOf, type TelegramSettings } from './config.ts';
+import type { EphemeralPrompts } from './ephemeral.ts';
+import { format, SYNTAXES, type Style } from './formatting.ts';
+import { createSplitText, isParseMode, TEXT_LIMIT, toPlainText } from './payload-text.ts';
+import { createPoster, receiverOf, type Envelope } from './post.ts';
 
 const MAX_BUTTON_VALUE_BYTES = 64;
-const parseModeSchema = z.enum(['HTML', 'MarkdownV2']).optional();
+const MAX_CAPTION = 1024;
 
 type Context = SendContext<TelegramSettings>;
-
-/** The parameters that every kind of send shares. */
-type Envelope = Pick<
-  Opts<Blob>['sendMessage'],
-  'chat_id' | 'message_thread_id' | 'reply_parameters' | 'disable_notification'
->;
 
 interface Extras extends Style {
   mediaUrl?: string;
@@ -42,84 +39,77 @@ function toKeyboard(buttons: ChatChannelData['buttons']): InlineKeyboardMarkup |
   return rows?.length ? { inline_keyboard: rows } : undefined;
 }
 
-/** Turns the refusal of something that is already so into a success. */
-function unless(description: RegExp): (error: unknown) => void {
-  return (error) => {
-    if (!isRefusal(error, description)) throw error;
-  };
+function withLink(text: string, mediaUrl: string, { parseMode }: Style): string {
+  const { href } = new URL(mediaUrl);
+  const link = parseMode ? SYNTAXES[parseMode].escape(href) : href;
+  return text === '' ? link : `${text}\n${link}`;
 }
 
 /** Telegram has no idempotency key and no read-back, so an unknown send is left to `onUnknown`. */
 export function createOutbound(
-  { pace }: TelegramSettings,
+  { config, logger }: AdapterContext<TelegramSettings>,
   client: TelegramClient,
+  prompts: EphemeralPrompts,
 ): ChannelMessageAdapter<TelegramSettings> {
-  /** Groups that became supergroups. Telegram repeats the news at every send to an old id. */
-  const moved = new Map<string, string>();
+  const { pace } = config;
+  const { post, chatOf } = createPoster(prompts);
+  const warnOnce = createWarnOnce(logger);
 
-  async function post(
-    { to, threadId, replyToId = '', silent }: Context,
-    call: (envelope: Envelope) => Promise<Message>,
-  ): Promise<SendResult> {
-    const chat = moved.get(to) ?? to;
-    const { chat_id: quotedIn, message_id } = locate(replyToId, to);
-    const canQuote = message_id > 0 && quotedIn === chat;
+  function sendText(
+    { text, signal }: Context,
+    extras: Extras,
+    envelope: Envelope,
+  ): Promise<Message> {
+    const content = { ...format(text, extras), reply_markup: extras.keyboard };
+    return client.call('sendMessage', { ...envelope, ...content }, signal);
+  }
+
+  /** A refused address is sent as a link, and a refused upload as a document, so that the text arrives. */
+  async function sendAttachment(
+    context: Context,
+    extras: Extras,
+    { method, field, file }: Attachment,
+    envelope: Envelope,
+  ): Promise<Message> {
+    const { text: caption, entities: caption_entities, parse_mode } = format(context.text, extras);
+    const content = { caption, caption_entities, parse_mode, reply_markup: extras.keyboard };
+    const params = { ...envelope, ...content, [field]: file } as Opts<Blob>[typeof method];
     try {
-      const sent = await call({
-        chat_id: chat,
-        message_thread_id: threadId === undefined ? undefined : Number(threadId),
-        reply_parameters: canQuote ? { message_id, allow_sending_without_reply: true } : undefined,
-        disable_notification: silent,
-      });
-      const messageId = chat === to ? String(sent.message_id) : movedId(sent.message_id, chat);
-      const receipt = createMessageReceiptFromOutboundResults({
-        results: [{ messageId }],
-        threadId,
-        replyToId: canQuote ? replyToId : undefined,
-        sentAt: sent.date * 1000 || undefined,
-      });
-      return { receipt };
+      return await client.call(method, params, context.signal);
     } catch (error) {
-      const movedTo =
-        error instanceof TelegramRefusal && error.answer.parameters?.migrate_to_chat_id;
-      if (!movedTo || moved.get(to) === String(movedTo)) throw error;
-      moved.set(to, String(movedTo));
-      throw new PlatformMessageRejectedError(`The group is now ${movedTo}.`, {
-        retryable: true,
-        retryAfterMs: 0,
+      const isAboutFile =
+        isBadRequest(error) && !/(chat|thread|topic) not found/.test(error.message);
+      if (!isAboutFile || (file instanceof Blob && field === 'document')) throw error;
+      const sent = await (file instanceof Blob
+        ? client.call('sendDocument', { ...envelope, ...content, document: file }, context.signal)
+        : sendText({ ...context, text: withLink(context.text, file, extras) }, extras, envelope));
+      warnOnce('Telegram refused an attachment, so it was sent as a link or a document.', {
+        method,
       });
+      return sent;
     }
   }
 
   async function send(context: Context, extras: Extras = {}): Promise<SendResult> {
-    const { signal } = context;
-    const { mediaUrl, keyboard: reply_markup, ...style } = extras;
-    const formatted = format(context.text, style);
-    if (mediaUrl === undefined) {
-      if (context.text.trim() === '') {
-        if (!reply_markup) return { outcome: 'not_sent' };
-        throw new PlatformMessageRejectedError(
-          'Telegram shows buttons only under something. Give the reply a text or an attachment.',
-        );
-      }
-      return post(context, (envelope) =>
-        client.call('sendMessage', { ...envelope, ...formatted, reply_markup }, signal),
-      );
+    if (extras.mediaUrl !== undefined) {
+      const attachment = await toAttachment(extras.mediaUrl);
+      return post(context, (envelope) => sendAttachment(context, extras, attachment, envelope));
     }
-    const { method, field, file } = await toAttachment(mediaUrl);
-    const { text: caption, entities: caption_entities, parse_mode } = formatted;
-    const content = { [field]: file, caption, caption_entities, parse_mode, reply_markup };
-    return post(context, (envelope) =>
-      client.call(method, { ...envelope, ...content } as Opts<Blob>[typeof method], signal),
+    if (context.text.trim() !== '')
+      return post(context, (envelope) => sendText(context, extras, envelope));
+    if (!extras.keyboard) return { outcome: 'not_sent' };
+    throw new PlatformMessageRejectedError(
+      'Telegram shows buttons only under something. Give the reply a text or an attachment.',
     );
   }
 
   return {
     id: 'telegram',
     limits: {
-      // Telegram counts characters. UTF-16 units are never fewer, however it counts them.
-      text: { max: 4096, unit: 'utf16' },
-      maxCaption: 1024,
+      text: TEXT_LIMIT,
+      maxCaption: MAX_CAPTION,
+      splitText: createSplitText(logger),
+      maxAttachments: 1,
       pace: { perDestinationMs: pace.perChatMs, overallMs: pace.overallMs },
     },
     send: {
@@ -128,8 +118,7 @@ export function createOutbound(
       async payload(context) {
         const { channelData, mediaUrls: [mediaUrl, ...more] = [] } = context.payload;
         const { buttons, mentions, parseMode } = readChannelData(channelData, 'parseMode');
-        const mode = parseModeSchema.safeParse(parseMode);
-        if (!mode.success) {
+        if (parseMode !== undefined && !isParseMode(parseMode)) {
           throw new PlatformMessageRejectedError(
             'channelData.parseMode is "HTML" or "MarkdownV2".',
           );
@@ -139,9 +128,10 @@ export function createOutbound(
             'A message with channelData takes one attachment. Send the others in a reply of their own.',
           );
         }
-        const keyboard = toKeyboard(buttons);
-        const style = { mentions, parseMode: context.plain ? undefined : mode.data };
-        return send(context, { mediaUrl, keyboard, ...style });
+        const extras = { mediaUrl, keyboard: toKeyboard(buttons), mentions };
+        if (!context.plain || !parseMode) return send(context, { ...extras, parseMode });
+        const max = mediaUrl === undefined ? TEXT_LIMIT.max : MAX_CAPTION;
+        return send({ ...context, text: toPlainText(context.text, parseMode, max) }, extras);
       },
       async poll(context) {
         const { text, signal } = context;
@@ -151,41 +141,17 @@ export function createOutbound(
             "A poll's text is its question. Give only one, or send the text in a reply of its own.",
           );
         }
+        if (receiverOf(context) !== undefined) {
+          throw new PlatformMessageRejectedError(
+            'Telegram has no ephemeral polls, and an ephemeral message is never answered in public. Use buttons.',
+          );
+        }
         return post(context, (envelope) =>
           client.call('sendPoll', { ...poll, ...envelope }, signal),
         );
       },
     },
-    edit: ({ to, messageId, text, signal }) =>
-      client
-        .call('editMessageText', { ...locate(messageId, to), ...format(text) }, signal)
-        .catch((error: unknown) => {
-          if (!isRefusal(error, /no text in the message/)) throw error;
-          const caption = { caption: text, caption_entities: format(text).entities };
-          return client.call(
-            'editMessageCaption',
-            { ...locate(messageId, to), ...caption },
-            signal,
-          );
-        })
-        .catch(unless(/message is not modified/)),
-    delete: ({ to, messageId, signal }) =>
-      client
-        .call('deleteMessage', locate(messageId, to), signal)
-        .catch(unless(/message to delete not found/)),
-    actions: {
-      react({ to, messageId, emoji, signal }) {
-        // Telegram's list has each emoji without the selector that keyboards add.
-        const bare = emoji.replaceAll('\uFE0F', '') as ReactionTypeEmoji['emoji'];
-        const reaction = [{ type: 'emoji', emoji: bare } as const];
-        return client.call('setMessageReaction', { ...locate(messageId, to), reaction }, signal);
-      },
-      typing({ to, threadId, signal }) {
-        const message_thread_id = threadId === undefined ? undefined : Number(threadId);
-        const place = { chat_id: moved.get(to) ?? to, message_thread_id };
-        return client.call('sendChatAction', { ...place, action: 'typing' }, signal);
-      },
-    },
+    ...createActions(client, Number(botIdOf(config)), chatOf),
     live: {
       capabilities: { draftPreview: true, previewFinalization: true },
       finalizer: { capabilities: { finalEdit: true, normalFallback: true } },

@@ -13,7 +13,7 @@ import type { ConnectionSettings } from '../../core/transport.ts';
 import { longPoll, type PollResult } from '../../transports/index.ts';
 import { parseAnswer, toConnectionError } from './answer.ts';
 import type { TelegramSettings } from './config.ts';
-import { isUpdate } from './inbound.ts';
+import { CURSOR_KEY, isUpdate } from './inbound.ts';
 
 /** This many conflicts in a row are more than the overlap of a restart. */
 const LASTING_CONFLICTS = 3;
@@ -35,12 +35,12 @@ export function byPolling(context: AdapterContext<TelegramSettings>): Connection
   let hasRival = false;
 
   function recentConflicts(): number {
-    return context.now() - conflictAt < CONFLICT_MEMORY_MS ? conflicts : 0;
+    return context.monotonic() - conflictAt < CONFLICT_MEMORY_MS ? conflicts : 0;
   }
 
   function conflict({ description }: ApiError): ConnectionError {
     conflicts = recentConflicts() + 1;
-    conflictAt = context.now();
+    conflictAt = context.monotonic();
     const error = /webhook/i.test(description)
       ? new ConnectionError(
           'webhook_registered',
@@ -79,7 +79,11 @@ export function byPolling(context: AdapterContext<TelegramSettings>): Connection
     transport: longPoll({
       waitMs: config.pollWaitMs,
       fetch: config.fetch,
-      url({ cursor, waitMs }) {
+      proxy: config.proxy,
+      tls: config.tls,
+      async url({ cursor, waitMs }) {
+        // A connection's first poll brings back any refused update, so the cursor may move again.
+        if (waitMs === 0) await context.ingress.cursor(CURSOR_KEY);
         // An instant poll never meets the rival, and would show the endpoint as open.
         const holdMs = hasRival && recentConflicts() > 0 ? config.pollWaitMs : waitMs;
         const query = new URLSearchParams({

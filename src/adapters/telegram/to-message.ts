@@ -3,6 +3,9 @@ import type { CallbackQuery, Chat, Message, Update, User } from '@grammyjs/types
 import type { MediaRef } from '../../core/content.ts';
 import type { Author, InboundMessage, Segment } from '../../core/message.ts';
 import { toPressId } from '../../messages/press-id.ts';
+import { idOf, isEphemeral } from './message-id.ts';
+import { toThreadId } from './thread.ts';
+import { messageIn } from './update-kind.ts';
 
 /** Each field that holds a file, with its segment type and the media type that Telegram leaves out. */
 const FILES = [
@@ -40,22 +43,27 @@ function attachmentsOf(message: Message): Segment[] {
   return other ? [{ type: other, data: { ...message[other] } }] : [];
 }
 
-function quotesOf({ reply_to_message: quoted }: Message): Segment[] {
+function quotesOf({ reply_to_message: quoted }: Message, user: number | undefined): Segment[] {
   // Every message of a topic counts as a reply to the one that opened it.
   if (!quoted || quoted.forum_topic_created) return [];
   const text = quoted.text ?? quoted.caption ?? '';
-  return [{ type: 'reply', data: { id: String(quoted.message_id), text } }];
+  return [{ type: 'reply', data: { id: idOf(quoted, user), text } }];
 }
 
 function conversationOf(
-  message: Pick<Message, 'chat' | 'is_topic_message' | 'message_thread_id'>,
+  message: Message,
+  receiver: number | undefined,
 ): InboundMessage['conversation'] {
-  const { chat, is_topic_message, message_thread_id } = message;
+  const { chat, is_topic_message, message_thread_id, direct_messages_topic: direct } = message;
+  const id = String(chat.id);
+  // A chain of replies has a thread id too, but only a topic is a place to post in.
+  const topic = direct?.topic_id ?? (is_topic_message ? message_thread_id : undefined);
   return {
     kind: chat.type === 'private' || chat.type === 'channel' ? chat.type : 'group',
-    id: String(chat.id),
-    // A chain of replies has a thread id too, but only a topic is a place to post in.
-    threadId: is_topic_message && message_thread_id ? String(message_thread_id) : undefined,
+    id,
+    threadId: toThreadId({ topic, receiver }),
+    // A reply is stored with its conversation, and must know which kind of topic it goes to.
+    parent: direct && { kind: 'channel', id },
   };
 }
 
@@ -70,14 +78,15 @@ function fromMessage(message: Message): InboundMessage | undefined {
   const text = message.text ?? message.caption ?? '';
   const attachments = attachmentsOf(message);
   if (text === '' && attachments.length === 0) return undefined;
+  const user = isEphemeral(message) ? message.from!.id : undefined;
   return {
-    id: String(message.message_id),
-    conversation: conversationOf(message),
+    id: idOf(message, user),
+    conversation: conversationOf(message, user),
     // For a post made as a chat, `from` is a stand-in that many chats share.
     author: authorOf(message.sender_chat ?? message.from),
     text,
     segments: [
-      ...quotesOf(message),
+      ...quotesOf(message, user),
       ...(text === '' ? [] : [{ type: 'text', data: { text } }]),
       ...attachments,
     ],
@@ -88,27 +97,32 @@ function fromMessage(message: Message): InboundMessage | undefined {
 function fromPress({ id, from, message, data }: CallbackQuery): InboundMessage | undefined {
   // A press in inline mode has no chat, and one on a game has no value.
   if (!message || data === undefined) return undefined;
+  const user = isEphemeral(message) ? from.id : undefined;
   return {
-    id: toPressId(String(message.message_id), id),
-    conversation: conversationOf(message),
+    id: toPressId(idOf(message, user), id),
+    conversation: conversationOf(message, user),
     author: authorOf(from),
     text: data,
     control: true,
   };
 }
 
-/**
- * `undefined` for an update that starts no turn. Update ids can restart lower and repeat, so
- * identity comes from the message.
- */
+/** Update ids can restart lower and repeat, so identity comes from the message. */
+function eventIdOf(update: Update, posted: Message, id: string): string | undefined {
+  // Edit dates are whole seconds, so the update's id tells two quick edits apart.
+  if (update.edited_message ?? update.edited_channel_post)
+    return `edit/${posted.chat.id}/${id}/${posted.edit_date}/${update.update_id}`;
+  // Telegram may use an ephemeral message's id again once the message is gone.
+  return isEphemeral(posted) ? `ephemeral/${posted.chat.id}/${id}/${posted.date}` : undefined;
+}
+
+/** `undefined` for an update that starts no turn. */
 export function toMessage(update: Update): InboundMessage | undefined {
-  const edited = update.edited_message ?? update.edited_channel_post;
-  const posted = update.message ?? update.channel_post ?? edited;
+  const posted = messageIn(update);
   const message = posted
     ? fromMessage(posted)
     : update.callback_query && fromPress(update.callback_query);
-  // Edit dates are whole seconds, so the update's id tells two quick edits apart.
-  const eventId =
-    edited && `edit/${edited.chat.id}/${edited.message_id}/${edited.edit_date}/${update.update_id}`;
-  return message && { ...message, eventId, raw: update };
+  return (
+    message && { ...message, eventId: posted && eventIdOf(update, posted, message.id), raw: update }
+  );
 }

@@ -74,7 +74,7 @@ export const starters: Readonly<Record<string, Starter>> = {
     after: ['Then send it a direct message, or invite it to a channel and write there.'],
   },
   telegram: {
-    options: ['token: ${TELEGRAM_TOKEN}'],
+    options: ['token: ${TELEGRAM_TOKEN}', 'hearBots: false'],
     replies: true,
     variables: { TELEGRAM_TOKEN: 'the token that @BotFather gives you for /newbot' },
     after: ['Then write to it in a private chat.'],

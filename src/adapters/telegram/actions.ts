@@ -1,0 +1,80 @@
+/** Edits, deletions, reactions and typing. */
+import type { ReactionTypeEmoji } from '@grammyjs/types';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import type { ChannelMessageAdapter, MessageContext } from '../../core/outbound.ts';
+import { isRefusal, type TelegramClient } from './client.ts';
+import { format } from './formatting.ts';
+import { locate, parseEphemeralId } from './message-id.ts';
+import { isDirectMessages, parseThreadId } from './thread.ts';
+
+interface EphemeralTarget {
+  chat_id: string;
+  receiver_user_id: number;
+  ephemeral_message_id: number;
+}
+
+/** Turns the refusal of something that is already so into a success. */
+function unless(description: RegExp): (error: unknown) => void {
+  return (error) => {
+    if (!isRefusal(error, description)) throw error;
+  };
+}
+
+export function createActions(
+  client: TelegramClient,
+  botId: number,
+  chatOf: (to: string) => string,
+): Pick<ChannelMessageAdapter, 'edit' | 'delete' | 'actions'> {
+  function locateEphemeral({ to, messageId }: MessageContext): EphemeralTarget | undefined {
+    const id = parseEphemeralId(messageId);
+    if (!id) return undefined;
+    const receiver_user_id = id.isFromUser ? botId : id.user;
+    return { chat_id: chatOf(to), receiver_user_id, ephemeral_message_id: id.number };
+  }
+
+  return {
+    edit(context) {
+      const { signal } = context;
+      const ephemeral = locateEphemeral(context);
+      const target = ephemeral ?? locate(context.messageId, context.to);
+      const { text, entities } = format(context.text);
+      const asText = { ...target, text, entities };
+      const asCaption = { ...target, caption: text, caption_entities: entities };
+      return client
+        .call(ephemeral ? 'editEphemeralMessageText' : 'editMessageText', asText, signal)
+        .catch((error: unknown) => {
+          if (!isRefusal(error, /no text in the message/)) throw error;
+          const method = ephemeral ? 'editEphemeralMessageCaption' : 'editMessageCaption';
+          return client.call(method, asCaption, signal);
+        })
+        .catch(unless(/message is not modified/));
+    },
+    delete(context) {
+      const ephemeral = locateEphemeral(context);
+      const target = ephemeral ?? locate(context.messageId, context.to);
+      return client
+        .call(ephemeral ? 'deleteEphemeralMessage' : 'deleteMessage', target, context.signal)
+        .catch(unless(/message to delete not found/));
+    },
+    actions: {
+      async react({ to, messageId, emoji, signal }) {
+        if (parseEphemeralId(messageId)) {
+          throw new PlatformMessageRejectedError(
+            'Telegram has no reactions to ephemeral messages. Reply instead.',
+          );
+        }
+        // Telegram's list has each emoji without the selector that keyboards add.
+        const bare = emoji.replaceAll('\uFE0F', '') as ReactionTypeEmoji['emoji'];
+        const reaction = [{ type: 'emoji', emoji: bare } as const];
+        return client.call('setMessageReaction', { ...locate(messageId, to), reaction }, signal);
+      },
+      async typing(context) {
+        const { topic, receiver } = parseThreadId(context.threadId);
+        // The whole group would see it, and a channel's direct messages have no such sign.
+        if (receiver !== undefined || isDirectMessages(context)) return;
+        const place = { chat_id: chatOf(context.to), message_thread_id: topic };
+        await client.call('sendChatAction', { ...place, action: 'typing' }, context.signal);
+      },
+    },
+  };
+}
