@@ -60,12 +60,13 @@ export function createBot(world: World, oracle: TurnOracle, process: FakeProcess
           const heeds = fate.type === 'slow' && fate.heedsSignal;
           await Promise.race([world.sleep(fate.ms), heeds ? aborted(signal) : never()]);
         }
-        if (fate.type === 'throw') throw new Error('The handler failed.');
+        if (fate.type === 'throw')
+          throw world.thrown((run.threw = world.draw('thrown') ?? 'error'));
       });
       run.outcome = 'returned';
     } catch (error) {
       run.outcome = 'threw';
-      world.log(`run ${run.number} throws: ${Object(error).message}`);
+      world.log(`run ${run.number} throws${run.threw ? '' : `: ${String(error)}`}`);
       throw error;
     }
   }

@@ -120,12 +120,12 @@ export class Platform {
     switch (fate.type) {
       case 'lostAnswer':
         land();
-        throw new Error('reset');
+        throw world.thrown();
       case 'landsLate':
         void this.#travel(request, fate.ms, signal, process).then(land);
-        throw new Error('reset');
+        throw world.thrown();
       case 'lostRequest':
-        throw new Error('reset');
+        throw world.thrown();
       case 'hang':
         if (fate.lands) land();
         return never();
@@ -173,7 +173,7 @@ export class Platform {
     }
     this.#oracle.changing(post, word);
     post.shows = word;
-    if (fate.type === 'lostAnswer') throw new Error('reset');
+    if (fate.type === 'lostAnswer') throw world.thrown();
     return undefined;
   }
 
@@ -207,7 +207,7 @@ export class Platform {
     const fate = world.draw('lookups') ?? 'ok';
     const post = this.#oracle.posts.find((each) => each.key === key);
     world.log(`${this.#name} looks a send up: ${fate}, ${post ? 'present' : 'absent'}`);
-    if (fate === 'throw') throw new Error('reset');
+    if (fate === 'throw') throw world.thrown();
     if (fate === 'hang') return never();
     if (fate !== 'ok') return { status: 'unresolved', retryable: fate === 'later' };
     if (post) {

@@ -64,7 +64,8 @@ class Simulation {
   #boot() {
     const { world } = this;
     const { concurrency, backlog, resendsUnknown, mergeMs } = world.schedule;
-    const process = startProcess(world.engine, world.clock, this.#disk);
+    const wallClock = { ...world.clock, now: () => world.clock.now() + world.skewMs };
+    const process = startProcess(world.engine, wallClock, this.#disk);
     const { adapters, reload } = this.#deployment.forProcess(process, (context, owner) => {
       const { source, platform } = this.#accounts.get(context.name)!;
       const isWanted = () => !this.#life.isStopping && owner.isWanted();
@@ -159,6 +160,10 @@ class Simulation {
     this.world.reached.add(`steps.${step.type}`);
     if (step.type === 'crash') return this.#crash(step.downMs);
     if (step.type === 'stop') return this.#stop(step.downMs, step.reuse);
+    if (step.type === 'setClock') {
+      this.world.skewMs += step.byMs;
+      return this.world.log(`the wall clock is set by ${step.byMs} ms`);
+    }
 
     const account = this.#accounts.has(step.account) ? step.account : 'a';
     const source = this.#source(account);

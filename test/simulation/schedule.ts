@@ -1,8 +1,10 @@
 /** What can happen in one simulated run. Everything shrinks towards nothing happening. */
 import fc from 'fast-check';
+import { THROWN, type Shape } from './thrown.ts';
 
 export const ACCOUNTS = ['a', 'b'] as const;
 export type AccountName = (typeof ACCOUNTS)[number];
+export const CONVERSATIONS = ['x', 'y', 'z'] as const;
 
 /** The runtime's limits, short so that a schedule reaches them. */
 export const LIMITS = {
@@ -16,13 +18,15 @@ export const LIMITS = {
   settleMs: 2000,
 };
 
+const HOUR_MS = 3_600_000;
+
 // Round waits make things coincide with each other and with the limits; the others fall between.
 const ms = fc.oneof(
   { weight: 3, arbitrary: fc.constantFrom(0, 1, 100, 500, 1000, 2000, 3000, 5000, 6000) },
   { weight: 1, arbitrary: fc.nat(9000) },
 );
 const account = fc.constantFrom<AccountName>(...ACCOUNTS);
-const conversation = fc.constantFrom('x', 'x', 'x', 'y', 'z');
+const conversation = fc.constantFrom('x', 'x', ...CONVERSATIONS);
 const sometimes = fc.constantFrom(false, false, false, true);
 
 function kind<const Type extends string, Fields extends object = object>(
@@ -77,6 +81,8 @@ const step = fc.oneof(
       nil: undefined,
     }),
   }),
+  /** The wall clock is set, and timers run on as they were. */
+  kind(2, 'setClock', { byMs: fc.constantFrom(-HOUR_MS, HOUR_MS, -1500, 1500) }),
   kind(1, 'crash', { downMs: ms }),
   /** With `reuse`, the same runtime is started again. */
   kind(1, 'stop', { downMs: ms, reuse: fc.boolean() }),
@@ -133,8 +139,8 @@ const changeFate = fc.oneof(
 export const schedules = fc.record(
   {
     platform: fc.constantFrom('keys', 'reconciler', 'neither'),
-    /** A source replays from a cursor, or redelivers what was not acknowledged. */
-    source: fc.constantFrom('cursor', 'acks'),
+    /** A source replays from one cursor, or from one a conversation, or redelivers what was not acknowledged. */
+    source: fc.constantFrom('cursor', 'topics', 'acks'),
     /** Without it, every step is about the first. */
     hasTwoAccounts: sometimes,
     resendsUnknown: sometimes,
@@ -157,6 +163,8 @@ export const schedules = fc.record(
     changes: tape(changeFate, 4),
     lookups: tape(fc.constantFrom('ok', 'throw', 'hang', 'later', 'cannotTell'), 3),
     dials: tape(fc.constantFrom('ok', 'ok', 'refuse', 'hang', 'slow'), 4),
+    /** What each failing handler, call, edit, lookup or dial throws. Past the end, a plain error. */
+    thrown: tape(fc.constantFrom(...(Object.keys(THROWN) as Shape[])), 6),
   },
   { noNullPrototype: true },
 );
@@ -185,4 +193,5 @@ export const CALM: Schedule = {
   changes: [],
   lookups: [],
   dials: [],
+  thrown: [],
 };

@@ -5,6 +5,7 @@ import type { FakeProcess } from '../../src/testing/test-runtime-process.ts';
 import type { Owner } from './deployment.ts';
 import { LIMITS } from './schedule.ts';
 import type { Post } from './send-oracle.ts';
+import { createTopicReader } from './topic-reader.ts';
 import type { Said, TurnOracle } from './turn-oracle.ts';
 import type { World } from './world.ts';
 
@@ -57,11 +58,13 @@ export class Source {
     );
   }
 
-  /** The messages that the stored cursor says have been dealt with. */
+  /** The messages that the stored cursors say have been dealt with. */
   covered() {
-    return this.#entries
-      .slice(0, this.#world.cursor(this.#name))
-      .flatMap(({ message }) => ('account' in message ? [message] : []));
+    return this.#entries.flatMap(({ message }, index) =>
+      'account' in message && index < this.#world.cursor(this.#name, this.#keyOf(message))
+        ? [message]
+        : [],
+    );
   }
 
   publish(message: Entry['message']) {
@@ -134,25 +137,65 @@ export class Source {
         () => `${this.#name} gave up a sound connection`,
       );
     });
-    if (fate === 'refuse') throw new Error('refused');
+    if (fate === 'refuse') throw world.thrown();
     if (fate === 'hang') await new Promise(() => {});
     if (fate === 'slow') await world.sleep(LIMITS.connectTimeoutMs - 1000);
 
     peer.isAccepted = true;
     const from = world.schedule.source === 'cursor' ? Number(socket.cursor ?? 0) : 0;
     for (let index = from; index < this.#entries.length; index++) {
-      const isOwed = world.schedule.source === 'cursor' || !this.#entries[index]!.isAcknowledged;
+      const isOwed = world.schedule.source !== 'acks' || !this.#entries[index]!.isAcknowledged;
       if (isOwed && process.isAlive) this.#push(peer, index + 1);
     }
     return undefined;
   }
 
+  #keyOf({ conversation }: Entry['message']) {
+    return this.#world.schedule.source === 'topics' ? conversation : '';
+  }
+
+  async #admit({ ingress }: AdapterContext, position: number) {
+    const world = this.#world;
+    const { message } = this.#entries[position - 1]!;
+    const { id, conversation, ...rest } = message;
+    const marks =
+      'sourceId' in rest
+        ? { ...rest, author: { id: 'bot' } }
+        : { control: rest.order !== undefined };
+    try {
+      await ingress.admit(
+        { id, eventId: id, conversation: { id: conversation }, text: id, ...marks },
+        world.schedule.source === 'acks'
+          ? {}
+          : { cursor: String(position), cursorKey: this.#keyOf(message) },
+      );
+    } catch (error) {
+      world.log(`${id} is refused: ${Object(error).code}`);
+      world.reached.add('admission refused');
+      throw error;
+    }
+  }
+
   /** The connection settings of one created endpoint. */
-  endpoint({ ingress }: AdapterContext, process: FakeProcess, owner: Owner): AdapterEndpoint {
+  endpoint(context: AdapterContext, process: FakeProcess, owner: Owner): AdapterEndpoint {
     const world = this.#world;
     const { source, window } = world.schedule;
     const peerOf = (signal: AbortSignal) =>
       this.#peers.find(({ socket }) => socket.signal === signal)!;
+    const admit = async (position: number) => {
+      await this.#admit(context, position);
+      if (!process.isAlive) return;
+      const { message } = this.#entries[position - 1]!;
+      world.expect(owner.isCommitted(), 'Reload', () => `a candidate admitted ${message.id}`);
+      if ('account' in message) this.#oracle.acknowledged(message);
+    };
+    const readTopic = createTopicReader(world, context, {
+      admit,
+      after: (topic, position) =>
+        this.#entries.flatMap(({ message }, index) =>
+          index >= position && message.conversation === topic ? [index + 1] : [],
+        ),
+    });
     return {
       transport: fakeTransport({
         onConnect: (socket) =>
@@ -177,27 +220,13 @@ export class Source {
       },
       receive: async ({ data }, link) => {
         const entry = this.#entries[Number(data) - 1]!;
-        const { id, conversation, ...rest } = entry.message;
-        const marks =
-          'sourceId' in rest
-            ? { ...rest, author: { id: 'bot' } }
-            : { control: rest.order !== undefined };
-        try {
-          await ingress.admit(
-            { id, eventId: id, conversation: { id: conversation }, text: id, ...marks },
-            source === 'cursor' ? { cursor: String(data) } : {},
-          );
-        } catch (error) {
-          world.log(`${id} is refused: ${Object(error).code}`);
-          world.reached.add('admission refused');
+        if (source === 'topics') return readTopic(entry.message.conversation);
+        await admit(Number(data)).catch((error) => {
           peerOf(link.signal).excuse = 'refused';
           throw error;
-        }
-        if (!process.isAlive) return;
-        world.expect(owner.isCommitted(), 'Reload', () => `a candidate admitted ${id}`);
-        if ('account' in entry.message) this.#oracle.acknowledged(entry.message);
+        });
         const { socket, isFrozen } = peerOf(link.signal);
-        if (socket.isOpen && !isFrozen) entry.isAcknowledged = true;
+        if (process.isAlive && socket.isOpen && !isFrozen) entry.isAcknowledged = true;
       },
     };
   }

@@ -3,6 +3,7 @@
  * from what the store's public reads return. It believes none of the runtime's own reports.
  */
 import { LIMITS, type AccountName, type Step } from './schedule.ts';
+import { READABLE, SAYS, type Shape } from './thrown.ts';
 import type { World } from './world.ts';
 
 type StepOf<Type> = Extract<Step, { type: Type }>;
@@ -24,6 +25,8 @@ export interface Run {
   /** What is to leave if it commits. Each part is one word, unique to this run. */
   words: string[];
   outcome: 'running' | 'returned' | 'threw';
+  /** What it threw, if that was its fate. */
+  threw?: Shape;
   /** It was signalled before it ended. */
   wasSignalled: boolean;
   isAlive(): boolean;
@@ -77,7 +80,7 @@ export class TurnOracle {
       this.stored.push(message);
       this.#storedAt.set(message, world.now);
       // A source without a cursor can redeliver a refused message after a later one.
-      if (world.schedule.source !== 'cursor') continue;
+      if (world.schedule.source === 'acks') continue;
       const passed = this.said
         .slice(0, this.said.indexOf(message))
         .find((each) => isBeside(each, message) && !this.#storedAt.has(each));
@@ -216,6 +219,13 @@ export class TurnOracle {
         failures.length + world.upsets >= LIMITS.attempts,
         'Handle',
         () => `${id} was set aside before its attempts were spent`,
+      );
+      const { threw, wasSignalled } = failures.at(-1) ?? {};
+      const { lastError } = world.row(message.account, id)!;
+      world.expect(
+        !(threw! in READABLE) || wasSignalled || world.upsets > 0 || lastError!.includes(SAYS),
+        'Handle',
+        () => `the dead letter ${id} does not say what was thrown: ${lastError}`,
       );
     }
   }

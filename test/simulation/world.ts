@@ -3,14 +3,16 @@ import type { Row } from '../../src/core/store.ts';
 import { createEngine, IN_MEMORY } from '../../src/stores/sqlite/engine.ts';
 import { createSteppingClock } from '../../src/testing/clock.ts';
 import type { Schedule } from './schedule.ts';
+import { THROWN } from './thrown.ts';
 
 export const CHANNEL = 'sim';
+const EPOCH = Date.UTC(2030, 0, 1);
 
-export type Tape = 'commits' | 'turns' | 'calls' | 'changes' | 'lookups' | 'dials';
+export type Tape = 'commits' | 'turns' | 'calls' | 'changes' | 'lookups' | 'dials' | 'thrown';
 
 export class World {
   readonly schedule: Schedule;
-  readonly clock = createSteppingClock({ now: 1_000_000 });
+  readonly clock = createSteppingClock({ now: EPOCH });
   readonly engine = createEngine(IN_MEMORY);
   readonly tapes: Pick<Schedule, Tape>;
   readonly trace: string[] = [];
@@ -25,18 +27,20 @@ export class World {
   /** Stops and reloads, during which work may wait. */
   pauses = 0;
   commits = 0;
+  /** How far the wall clock has been set from the true time. */
+  skewMs = 0;
   isOver = false;
   /** Set by whoever runs the processes. */
   crash: (downMs: number) => void = () => {};
 
   constructor(schedule: Schedule) {
     this.schedule = schedule;
-    const { commits, turns, calls, changes, lookups, dials } = schedule;
-    this.tapes = structuredClone({ commits, turns, calls, changes, lookups, dials });
+    const { commits, turns, calls, changes, lookups, dials, thrown } = schedule;
+    this.tapes = structuredClone({ commits, turns, calls, changes, lookups, dials, thrown });
   }
 
   get now() {
-    return this.clock.now() - 1_000_000;
+    return this.clock.now() - EPOCH;
   }
 
   log(line: string) {
@@ -53,6 +57,12 @@ export class World {
     const fate = this.tapes[tape].shift();
     if (fate) this.reached.add(`${tape}.${typeof fate === 'string' ? fate : fate.type}`);
     return fate;
+  }
+
+  /** The next value for application code to throw. */
+  thrown(shape = this.draw('thrown') ?? 'error'): unknown {
+    this.log(`  (throws ${shape})`);
+    return THROWN[shape]();
   }
 
   sleep(ms: number) {
@@ -75,8 +85,8 @@ export class World {
     return this.#read<Row[]>(account, direction, 'list', { state, limit: 1000 });
   }
 
-  cursor(account: string) {
-    return Number(this.#read(account, 'in', 'cursor', { key: '' }) ?? 0);
+  cursor(account: string, key: string) {
+    return Number(this.#read(account, 'in', 'cursor', { key }) ?? 0);
   }
 
   /** The handler keeps, as a conversation's state, the numbers of the runs that took effect. */
