@@ -2,7 +2,9 @@
 import { nextTick } from 'node:process';
 import type { RuntimeOptions, Turn } from '../../src/index.ts';
 import type { FakeProcess } from '../../src/testing/test-runtime-process.ts';
+import type { AnswerOracle } from './answer-oracle.ts';
 import { WORD_LENGTH } from './platform.ts';
+import { LIMITS } from './schedule.ts';
 import { PARTS } from './send-oracle.ts';
 import type { Run, Said, TurnOracle } from './turn-oracle.ts';
 import type { World } from './world.ts';
@@ -10,7 +12,7 @@ import type { World } from './world.ts';
 type Handlers = Pick<RuntimeOptions<number[]>, 'onMessage' | 'onControl'>;
 
 const PIECE_EVERY_MS = 400;
-const AWAITS_CONTROL_MS = 7000;
+const BUTTONS = { buttons: ['Yes'] };
 
 const never = () => new Promise<never>(() => {});
 const aborted = (signal: AbortSignal) =>
@@ -25,7 +27,12 @@ function compose(run: Run, part: 'final' | 'reply', length: number) {
   }).join(' ');
 }
 
-export function createBot(world: World, oracle: TurnOracle, process: FakeProcess): Handlers {
+export function createBot(
+  world: World,
+  oracle: TurnOracle,
+  answers: AnswerOracle,
+  process: FakeProcess,
+): Handlers {
   const find = (id: string) => oracle.said.find((each) => each.id === id);
 
   function createRun(messages: Said[], signal: AbortSignal) {
@@ -82,6 +89,15 @@ export function createBot(world: World, oracle: TurnOracle, process: FakeProcess
     yield text.slice(cut + 1);
   }
 
+  /** A question is about all the messages of its turn, so it changes with them. */
+  function questionOf(run: Run) {
+    const last = oracle.runs.findLast(
+      ({ message, question }) => message === run.message && question,
+    );
+    const isSame = run.message.style === 'asks' && last?.messages.length === run.messages.length;
+    return isSame ? last.question! : `${prefixOf(run)}${PARTS.question}0`;
+  }
+
   async function answer(run: Run, turn: Turn<number[]>, meetFate: () => Promise<void>) {
     const { style, replies } = run.message;
     turn.state = [...(turn.state ?? []), run.number];
@@ -89,9 +105,18 @@ export function createBot(world: World, oracle: TurnOracle, process: FakeProcess
       await turn.send(`${prefixOf(run)}${PARTS.send}0`);
       run.hasSent = true;
     }
-    if (style === 'awaitsControl') {
-      const control = await turn.nextControl({ timeoutMs: AWAITS_CONTROL_MS });
-      if (process.isAlive) oracle.received(run, control?.id);
+    if (style === 'asks' || style === 'asksAnew') {
+      run.question = questionOf(run);
+      await turn.send({ text: run.question, channelData: BUTTONS });
+    }
+    if (style === 'awaitsControl' || run.question) {
+      answers.waitBegan(run);
+      try {
+        const control = await turn.nextControl({ timeoutMs: LIMITS.awaitsControlMs });
+        if (process.isAlive) answers.waitEnded(run, control?.text);
+      } finally {
+        run.wait!.until ??= world.now;
+      }
     }
     const streams = style === 'streams' || style === 'sendsAndStreams';
     if (streams) await turn.stream(pieces(run, meetFate));
@@ -100,22 +125,23 @@ export function createBot(world: World, oracle: TurnOracle, process: FakeProcess
   }
 
   return {
-    onMessage({ id }, turn) {
+    onMessage(_, turn) {
       if (!process.isAlive) return never();
       // Which of its own messages a runtime recognises is not among the promises.
-      if (!find(id)) return undefined;
+      if (!find(turn.messages[0]!.text)) return undefined;
       const run = createRun(
-        turn.messages.map((each) => find(each.id)!),
+        turn.messages.map((each) => find(each.text)!),
         turn.signal,
       );
       oracle.turnBegan(run, turn.state ?? []);
       return perform(run, turn.signal, (meetFate) => answer(run, turn, meetFate));
     },
-    onControl({ id }, control) {
+    onControl({ text }, control) {
       if (!process.isAlive) return never();
-      const message = find(id)!;
+      const message = find(text)!;
       const run = createRun([message], control.signal);
       oracle.controlBegan(run);
+      answers.controlBegan(run, control.running);
       return perform(run, control.signal, async (meetFate) => {
         control.reply(compose(run, 'reply', 1));
         if (message.order === 'forward') control.forward();

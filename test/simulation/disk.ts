@@ -46,7 +46,7 @@ export function createDisk(world: World, watcher: DiskWatcher): AroundCommit {
       return answers;
     };
     const fail = () => {
-      world.upsets += 1;
+      world.storeFaults += 1;
       return calls.map(() => FULL);
     };
     if (world.now <= failsUntil) return fail();
@@ -75,9 +75,11 @@ export function createDisk(world: World, watcher: DiskWatcher): AroundCommit {
         return commit();
       case 'slowCommit':
       case 'slowAnswer': {
-        world.upsets += 1;
+        world.storeFaults += 1;
         const answers = fault.type === 'slowAnswer' ? commit() : undefined;
+        world.isDiskSlow = true;
         await world.sleep(fault.ms);
+        world.isDiskSlow = false;
         return answers ?? commit();
       }
     }

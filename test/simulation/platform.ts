@@ -48,9 +48,11 @@ export class Platform {
 
   adapter(process: FakeProcess): ChannelMessageAdapter {
     const { platform, isPaced, canEdit } = this.#world.schedule;
+    const send = (context: SendContext) =>
+      process.isAlive ? this.#send(context, process) : never();
     return {
       id: CHANNEL,
-      send: { text: (context) => (process.isAlive ? this.#send(context, process) : never()) },
+      send: { text: send, payload: send },
       ...(canEdit && {
         edit: (context) => this.#change(context, wordOf(context.text), process),
         delete: (context) => this.#change(context, undefined, process),

@@ -2,6 +2,7 @@
 import { silentLogger } from '../../src/core/logger.ts';
 import { createRuntime, type Runtime } from '../../src/index.ts';
 import { startProcess, type FakeProcess } from '../../src/testing/test-runtime-process.ts';
+import { AnswerOracle } from './answer-oracle.ts';
 import { createBot } from './bot.ts';
 import { Deployment } from './deployment.ts';
 import { createDisk } from './disk.ts';
@@ -64,8 +65,7 @@ class Simulation {
   #boot() {
     const { world } = this;
     const { concurrency, backlog, resendsUnknown, mergeMs } = world.schedule;
-    const wallClock = { ...world.clock, now: () => world.clock.now() + world.skewMs };
-    const process = startProcess(world.engine, wallClock, this.#disk);
+    const process = startProcess(world.engine, world.clock, this.#disk);
     const { adapters, reload } = this.#deployment.forProcess(process, (context, owner) => {
       const { source, platform } = this.#accounts.get(context.name)!;
       const isWanted = () => !this.#life.isStopping && owner.isWanted();
@@ -76,7 +76,7 @@ class Simulation {
     });
     const retry = { maxAttempts: LIMITS.attempts, baseMs: 500 };
     const runtime = createRuntime({
-      ...createBot(world, this.#turns, process),
+      ...createBot(world, this.#turns, new AnswerOracle(world, this.#turns), process),
       store: process.store,
       clock: process.clock,
       adapters,
@@ -113,7 +113,8 @@ class Simulation {
     const { world } = this;
     if (!this.#life.process.isAlive) return;
     world.log('crash');
-    world.upsets += 1;
+    world.crashes += 1;
+    this.#turns.crashing();
     this.#life.process.kill();
     world.clock.setTimeout(() => this.#boot(), downMs);
   }
@@ -161,7 +162,8 @@ class Simulation {
     if (step.type === 'crash') return this.#crash(step.downMs);
     if (step.type === 'stop') return this.#stop(step.downMs, step.reuse);
     if (step.type === 'setClock') {
-      this.world.skewMs += step.byMs;
+      this.world.clockSteps += 1;
+      this.world.clock.stepWall(step.byMs);
       return this.world.log(`the wall clock is set by ${step.byMs} ms`);
     }
 
@@ -174,6 +176,12 @@ class Simulation {
     if (step.type === 'message' || step.type === 'control') {
       const { type, ...content } = step;
       said.push({ ...content, id: `${type[0]}${said.length}`, account });
+      return publish(said.at(-1)!);
+    }
+    if (step.type === 'press') {
+      const { conversation, back } = step;
+      const pressed = this.#sends.questionsIn({ account, conversation }).at(-1 - back);
+      said.push({ id: `c${said.length}`, account, conversation, order: 'forward', pressed });
       return publish(said.at(-1)!);
     }
     if (step.type === 'duplicate') {

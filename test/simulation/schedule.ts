@@ -16,6 +16,7 @@ export const LIMITS = {
   heartbeatMs: 4000,
   keyWindowMs: 8000,
   settleMs: 2000,
+  awaitsControlMs: 7000,
 };
 
 const HOUR_MS = 3_600_000;
@@ -57,6 +58,9 @@ const step = fc.oneof(
       'streams',
       'sendsAndStreams',
       'awaitsControl',
+      // These two wait behind a question with buttons. The second words it anew in each run.
+      'asks',
+      'asksAnew',
     ),
   }),
   kind(3, 'control', {
@@ -64,6 +68,8 @@ const step = fc.oneof(
     conversation,
     order: fc.constantFrom('answer', 'cancel', 'forward', 'forward'),
   }),
+  /** A button is pressed, on the latest question that the chat shows or on the one before. */
+  kind(3, 'press', { account, conversation, back: fc.constantFrom(0, 0, 1) }),
   /** The source delivers an earlier message again, under a new position. */
   kind(2, 'duplicate', { account, index: fc.nat(9) }),
   kind(2, 'cut', { account }),
@@ -83,7 +89,7 @@ const step = fc.oneof(
   }),
   /** The wall clock is set, and timers run on as they were. */
   kind(2, 'setClock', { byMs: fc.constantFrom(-HOUR_MS, HOUR_MS, -1500, 1500) }),
-  kind(1, 'crash', { downMs: ms }),
+  kind(2, 'crash', { downMs: ms }),
   /** With `reuse`, the same runtime is started again. */
   kind(1, 'stop', { downMs: ms, reuse: fc.boolean() }),
 );

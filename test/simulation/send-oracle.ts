@@ -28,7 +28,7 @@ export interface Post {
 }
 
 /** In the order in which a turn's parts must appear. A stream's final text grows from its draft. */
-export const PARTS = { send: 's', draft: 'd', final: 'ddf', reply: 'w' } as const;
+export const PARTS = { send: 's', question: 'q', draft: 'd', final: 'ddf', reply: 'w' } as const;
 
 export const wordOf = (text: string) => text.replace(/[\s_]/g, '');
 
@@ -51,7 +51,7 @@ export class SendOracle {
     const part = parts.find((name) => PARTS[name] === mark) ?? 'draft';
     const run = this.#turns.runs[Number(number)]!;
     const rank = this.#turns.stored.indexOf(run.message) * 100 + parts.indexOf(part) * 10;
-    return { run, part, rank: rank + Number(index) };
+    return { run, part, rank: rank + (part === 'question' ? run.number / 1000 : Number(index)) };
   }
 
   #hasTakenEffect(run: Run) {
@@ -59,6 +59,18 @@ export class SendOracle {
     if (!run.message.order) return turns.committedBeside(run.message).includes(run);
     const isFit = run.outcome === 'returned' && !run.wasSignalled;
     return isFit && turns.stateOf(run.message) === 'completed';
+  }
+
+  /** The questions that a chat shows, oldest first. */
+  questionsIn({ account, conversation }: Pick<Said, 'account' | 'conversation'>) {
+    return this.posts.filter(({ word }) => {
+      const { part, run } = this.#read(word);
+      return (
+        part === 'question' &&
+        run.message.account === account &&
+        run.message.conversation === conversation
+      );
+    });
   }
 
   requested(account: string, conversation: string, request: Request) {
@@ -72,7 +84,7 @@ export class SendOracle {
       () => `${word} went to ${account}/${conversation}`,
     );
     world.expect(
-      part === 'send' || part === 'draft' || this.#hasTakenEffect(run),
+      ['send', 'question', 'draft'].includes(part) || this.#hasTakenEffect(run),
       'Commit',
       () => `${word} was sent, though its run has not committed`,
     );
@@ -80,7 +92,8 @@ export class SendOracle {
       const other = this.#read(each.word);
       return other.run !== run && other.run.message === run.message && other.part === part;
     });
-    world.expect(!twin, 'Commit', () => `a rerun sent ${word} as well as ${twin!.word}`);
+    if (twin && part === 'question') world.reached.add('question asked anew');
+    else world.expect(!twin, 'Commit', () => `a rerun sent ${word} as well as ${twin!.word}`);
     world.expect(
       this.requests.every((each) => (each.word === word) === (each.key === key)),
       'Send',
@@ -172,6 +185,16 @@ export class SendOracle {
       keptOf('send') || !runs.some(({ hasSent }) => hasSent),
       'Send',
       () => `the send of ${id} was neither posted nor set aside`,
+    );
+
+    const unseen = runs.find(
+      ({ question, wait }) =>
+        question && wait && wait.until !== wait.from && !kept.includes(question),
+    );
+    world.expect(
+      !unseen,
+      'Question',
+      () => `run ${unseen!.number} waited behind a question that was never posted`,
     );
 
     if (message.order) {

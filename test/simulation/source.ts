@@ -1,5 +1,6 @@
 /** The inbound half of a platform account, and the adapter code that reads it. */
 import type { AdapterContext, AdapterEndpoint } from '../../src/index.ts';
+import { toPressId } from '../../src/messages/press-id.ts';
 import { fakeTransport, type FakeSocket } from '../../src/testing/fake-transport.ts';
 import type { FakeProcess } from '../../src/testing/test-runtime-process.ts';
 import type { Owner } from './deployment.ts';
@@ -158,13 +159,14 @@ export class Source {
     const world = this.#world;
     const { message } = this.#entries[position - 1]!;
     const { id, conversation, ...rest } = message;
+    const pressId = 'pressed' in rest && rest.pressed ? toPressId(rest.pressed.id, id) : undefined;
     const marks =
       'sourceId' in rest
         ? { ...rest, author: { id: 'bot' } }
         : { control: rest.order !== undefined };
     try {
       await ingress.admit(
-        { id, eventId: id, conversation: { id: conversation }, text: id, ...marks },
+        { id: pressId ?? id, eventId: id, conversation: { id: conversation }, text: id, ...marks },
         world.schedule.source === 'acks'
           ? {}
           : { cursor: String(position), cursorKey: this.#keyOf(message) },

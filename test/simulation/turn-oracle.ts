@@ -3,6 +3,7 @@
  * from what the store's public reads return. It believes none of the runtime's own reports.
  */
 import { LIMITS, type AccountName, type Step } from './schedule.ts';
+import type { Post } from './send-oracle.ts';
 import { READABLE, SAYS, type Shape } from './thrown.ts';
 import type { World } from './world.ts';
 
@@ -14,6 +15,8 @@ export interface Said extends Partial<Pick<StepOf<'message'>, 'replies' | 'style
   conversation: string;
   /** Only a control event has one. */
   order?: StepOf<'control'>['order'];
+  /** The question whose button it is. */
+  pressed?: Post;
 }
 
 /** One call of a handler. */
@@ -32,8 +35,12 @@ export interface Run {
   isAlive(): boolean;
   /** Its `turn.send` resolved. */
   hasSent?: boolean;
-  /** The control event that its `nextControl` gave it. */
-  received?: string;
+  /** The word that it sent before it waited. */
+  question?: string;
+  /** Its call of `nextControl`, with the world's counts as they stood when that began. */
+  wait?: { from: number; until?: number; storeFaults: number; clockSteps: number };
+  /** The control event that the wait gave it. */
+  received?: Said;
   /** For a control event: the turn that it asked to cancel. */
   cancels?: Run;
 }
@@ -48,6 +55,8 @@ export class TurnOracle {
   readonly stored: Said[] = [];
   readonly #storedAt = new Map<Said, number>();
   readonly #completed = new Set<Said>();
+  /** A message is listed once for each crash that may count against it. */
+  readonly #blamed: Said[] = [];
   readonly #world: World;
 
   constructor(world: World) {
@@ -56,6 +65,10 @@ export class TurnOracle {
 
   stateOf({ account, id }: Said) {
     return this.#world.row(account, id)?.state;
+  }
+
+  storedAt(message: Said) {
+    return this.#storedAt.get(message)!;
   }
 
   /** The runs that have taken effect in a message's conversation. */
@@ -143,27 +156,23 @@ export class TurnOracle {
     this.#began(run);
   }
 
-  /** A turn's `nextControl` has resolved, with an event's id or at its timeout. */
-  received(run: Run, id: string | undefined) {
-    const world = this.#world;
-    const earlier = this.runs.find((each) => each.message === run.message && each.received);
-    world.expect(
-      !earlier || earlier.received === id,
-      'Control',
-      () => `a rerun of ${run.message.id} was not handed ${earlier!.received} again`,
+  /** The process is about to die. That counts against a message only if it was at work, and alone. */
+  crashing() {
+    const { now } = this.#world;
+    const open = this.runs.filter((run) => run.isAlive() && run.outcome === 'running');
+    const holding = open.filter(
+      (run) => !run.wasSignalled && this.stateOf(run.message) === 'claimed',
     );
-    if (id === undefined) return;
-    world.reached.add(earlier ? 'control handed to a rerun' : 'control forwarded');
-    const control = this.said.find((each) => each.id === id)!;
-    const isElsewhere = this.runs.some(
-      (each) => each.received === id && each.message !== run.message,
-    );
-    world.expect(
-      control.order === 'forward' && isBeside(control, run.message) && !isElsewhere,
-      'Control',
-      () => `${id} reached ${run.message.id}, for which it was not meant`,
-    );
-    run.received = id;
+    const isWaiting = ({ wait }: Run) => wait && wait.until === undefined;
+    for (const message of this.stored.filter((each) => this.stateOf(each) === 'claimed')) {
+      const own = holding.find((run) => run.message === message);
+      if (own && isWaiting(own) && own.wait!.from < now)
+        this.#world.reached.add('crash under a waiting turn');
+      else if (holding.some((run) => run !== own && !isWaiting(run)))
+        this.#world.reached.add('shared crash');
+      else this.#blamed.push(message);
+    }
+    for (const run of open) if (isWaiting(run)) run.wait!.until = now;
   }
 
   #wasCancelled(message: Said) {
@@ -215,8 +224,9 @@ export class TurnOracle {
       const failures = this.runs.filter(
         (run) => run.message === message && (run.outcome === 'threw' || run.wasSignalled),
       );
+      const crashes = this.#blamed.filter((each) => each === message);
       world.expect(
-        failures.length + world.upsets >= LIMITS.attempts,
+        failures.length + crashes.length + world.storeFaults >= LIMITS.attempts,
         'Handle',
         () => `${id} was set aside before its attempts were spent`,
       );

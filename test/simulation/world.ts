@@ -6,13 +6,13 @@ import type { Schedule } from './schedule.ts';
 import { THROWN } from './thrown.ts';
 
 export const CHANNEL = 'sim';
-const EPOCH = Date.UTC(2030, 0, 1);
 
 export type Tape = 'commits' | 'turns' | 'calls' | 'changes' | 'lookups' | 'dials' | 'thrown';
 
 export class World {
   readonly schedule: Schedule;
-  readonly clock = createSteppingClock({ now: EPOCH });
+  readonly clock = createSteppingClock();
+  readonly #start = this.clock.monotonic();
   readonly engine = createEngine(IN_MEMORY);
   readonly tapes: Pick<Schedule, Tape>;
   readonly trace: string[] = [];
@@ -20,15 +20,15 @@ export class World {
   readonly reached = new Set<string>();
   /** The first broken promise. It is noted, not thrown, since the runtime would contain a throw. */
   violation: string | undefined;
-  /** Crashes and store faults, each of which may cost any claim one attempt. */
-  upsets = 0;
+  crashes = 0;
+  storeFaults = 0;
+  isDiskSlow = false;
   /** Faults of connections, any of which may fail a reload. */
   troubles = 0;
   /** Stops and reloads, during which work may wait. */
   pauses = 0;
   commits = 0;
-  /** How far the wall clock has been set from the true time. */
-  skewMs = 0;
+  clockSteps = 0;
   isOver = false;
   /** Set by whoever runs the processes. */
   crash: (downMs: number) => void = () => {};
@@ -39,8 +39,14 @@ export class World {
     this.tapes = structuredClone({ commits, turns, calls, changes, lookups, dials, thrown });
   }
 
+  /** The true time since the start, whatever the wall clock says. */
   get now() {
-    return this.clock.now() - EPOCH;
+    return this.clock.monotonic() - this.#start;
+  }
+
+  /** Crashes and store faults, each of which may cost a claim one attempt. */
+  get upsets() {
+    return this.crashes + this.storeFaults;
   }
 
   log(line: string) {
