@@ -110,6 +110,7 @@ export function createBot(
       await turn.send({ text: run.question, channelData: BUTTONS });
     }
     if (style === 'awaitsControl' || run.question) {
+      if (!process.isAlive) await never();
       answers.waitBegan(run);
       try {
         const control = await turn.nextControl({ timeoutMs: LIMITS.awaitsControlMs });

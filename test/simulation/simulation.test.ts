@@ -15,8 +15,10 @@ test('1,000 seeded schedules keep every promise', { timeout: LONG_MS }, async ()
   expect([...reached]).toEqual(
     expect.arrayContaining([
       'admission refused',
+      'button pressed',
       'control forwarded',
       'control handed to a rerun',
+      'crash under a waiting turn',
       'dead letter',
       'draft finalized',
       'draft replaced',
@@ -26,12 +28,16 @@ test('1,000 seeded schedules keep every promise', { timeout: LONG_MS }, async ()
       'failed send',
       'found by a lookup',
       'late close beside a new socket',
+      'offered behind a gap',
       'parked',
+      'question asked anew',
       'reload committed',
       'reload rolled back',
       'resent after a lookup',
       'resent by policy',
       'resent under its key',
+      'shared crash',
+      'wait resumed',
     ]),
   );
 });
