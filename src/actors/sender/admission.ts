@@ -2,11 +2,18 @@
 import { HawserError, messageOf } from '../../core/errors.ts';
 import type { AdmissionContext, OutboundPayload } from '../../core/outbound.ts';
 import type { NewRow } from '../../core/store.ts';
-import { checkBatch, toIntent, toIntentRow, type Batch } from '../../messages/intent.ts';
+import {
+  checkBatch,
+  toIntent,
+  toIntentRow,
+  type Batch,
+  type Intent,
+} from '../../messages/intent.ts';
 import type { Suppression } from '../../messages/send-result.ts';
 import type { MessageSendingEvent, MessageSendingHook } from './hooks.ts';
 import type { Outlet } from './outlet.ts';
 import type { Platform } from './platform.ts';
+import type { Expiry } from './stamp.ts';
 
 export interface Prepared {
   /** Absent if nothing is left to send. */
@@ -80,7 +87,11 @@ export async function filterPayload(
 }
 
 /** Only what the hooks leave is stored, so a replay runs none of them. Throws if the batch must not go. */
-export async function prepare(outlet: Outlet, batch: Batch, id: string): Promise<Prepared> {
+export async function prepare(
+  outlet: Outlet,
+  batch: Batch & Expiry,
+  id: string,
+): Promise<Prepared> {
   const { platform } = outlet;
   checkBatch(batch);
   const rejection = rejectionOf(platform, batch.to, 'live');
@@ -110,6 +121,11 @@ export async function prepare(outlet: Outlet, batch: Batch, id: string): Promise
     // An empty payload has no parts, and keeps the others at their indexes.
     payloads.push('reason' in made ? {} : made.payload);
   }
-  const intent = toIntent({ ...batch, payloads }, platform.adapter, outlet.nextKey());
+  const intent: Intent & Expiry = toIntent(
+    { ...batch, payloads },
+    platform.adapter,
+    outlet.nextKey(),
+  );
+  if (batch.expires) intent.expires = batch.expires;
   return { row: intent.parts.length > 0 ? toIntentRow(id, intent) : undefined, suppressed };
 }

@@ -1,3 +1,4 @@
+import type { Crash } from '../../core/orphans.ts';
 import type { SenderReport } from '../../core/reports.ts';
 import type { Claim, Settlement } from '../../core/store.ts';
 import type { NextPart, SendJob } from '../../machines/send.ts';
@@ -10,7 +11,7 @@ import { Caller } from './caller.ts';
 import { whyInterrupted } from './interruption.ts';
 import type { Outlet } from './outlet.ts';
 import { canMake, expectEcho } from './platform.ts';
-import { ageOf, stampNow } from './stamp.ts';
+import { ageOf, stampNow, type Expiry } from './stamp.ts';
 import { Tracker, trouble, type Attempt, type OpenPart } from './tracker.ts';
 
 /** How far ahead of ours another host's clock may be and still be believed. */
@@ -178,17 +179,29 @@ export class Send implements SendJob, Job {
     );
   }
 
-  abandon(): void {
+  /** An intent that crashes its own actor spends attempts, or it would stop the endpoint for ever. */
+  abandon(crash?: Crash): void {
     this.hangUp();
-    this.postpone(0);
+    if (!crash?.isOwn || !this.#tracker.advance()) return this.postpone(0);
+    const { policy, environment } = this.#outlet;
+    const { message } = environment.toFault(crash.error);
+    this.#tracker.trouble = trouble(
+      'crashed',
+      `The endpoint crashed while sending it (${message}).`,
+    );
+    if (this.#claim.attempts < policy.maxAttempts) this.retry(0);
+    else this.park();
   }
 
   end(): void {}
 
   #judge(): NextPart {
     const tracker = this.#tracker;
+    const { expiresAt, expires }: Expiry = tracker.intent;
     const hasExpired =
-      !tracker.progress.revived && this.#now() >= (tracker.intent.expiresAt ?? Infinity);
+      !tracker.progress.revived &&
+      typeof expiresAt === 'number' &&
+      ageOf(this.#outlet, expiresAt, expires) >= 0;
     if (this.#rejection !== undefined) return this.#bar('not_allowed', this.#rejection);
     if (tracker.part.state === 'attempt_started' && this.#caller.nature() !== 'message')
       this.forgetAttempt();

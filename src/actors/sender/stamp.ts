@@ -19,3 +19,14 @@ export function ageOf(outlet: Outlet, at: number, stamp: Stamp | undefined): num
   const time = timeOf(outlet, stamp);
   return time === undefined ? outlet.clock.now() - at : outlet.clock.monotonic() - time;
 }
+
+/** When a batch expires. Only one that was given a span, and not a date, has a stamp. */
+export interface Expiry {
+  expiresAt?: number | undefined;
+  expires?: Stamp | undefined;
+}
+
+export function expiryIn({ firstKey, clock }: Outlet, spanMs: number): Expiry {
+  if (spanMs === Infinity) return {};
+  return { expiresAt: clock.now() + spanMs, expires: [firstKey, clock.monotonic() + spanMs] };
+}

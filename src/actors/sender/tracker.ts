@@ -58,7 +58,9 @@ export class Tracker {
     try {
       this.intent = JSON.parse(claim.payload) as Intent;
       this.progress = revive(readProgress(claim.progress));
-      if (!Array.isArray(this.intent.parts)) throw new TypeError('It has no parts.');
+      const { parts } = this.intent;
+      if (!Array.isArray(parts) || !parts.every((part) => part instanceof Object))
+        throw new TypeError('It has no parts.');
     } catch (error) {
       this.intent = UNREADABLE;
       this.progress = {

@@ -4,6 +4,7 @@ import {
   hasFetchAlone,
   networkShape,
   type NetworkOptions,
+  type TlsOptions,
 } from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
 import { headersOption } from '../../messages/headers-option.ts';
@@ -17,7 +18,7 @@ const MIB = 1024 * 1024;
 /** The options of `webhook`: a place and a `secret` to receive, `send` to post, or both. `proxy` and `tls` are for `send`. */
 export interface WebhookConfig extends Omit<PlaceOptions, 'tls'>, NetworkOptions {
   /** With `port`, serves HTTPS with `cert` and `key`. With `ca` too, callers need a certificate from it. */
-  serverTls?: PlaceOptions['tls'];
+  serverTls?: TlsOptions | undefined;
   /** How requests are signed. Default `standard`. */
   scheme?: SignatureOptions['scheme'] | undefined;
   /** The sender's signing secret, as it shows it. Give several while one replaces another. */
