@@ -9,6 +9,7 @@ const tools = fileURLToPath(new URL('../../.tools', import.meta.url));
 const APT_PACKAGES: Record<string, string> = {
   chromium: 'chromium',
   git: 'git',
+  openssl: 'openssl',
   pgrep: 'procps',
   sqlite3: 'sqlite3',
   tinyproxy: 'tinyproxy-bin',
