@@ -28,6 +28,7 @@ describe.each(['in a file', 'in memory'])('%s', (where) => {
 test('every commit is synced to a write-ahead log', () => {
   const db = openDatabase(join(tempFolder(), 'bot.db'));
   expect([db.value('PRAGMA journal_mode'), db.value('PRAGMA synchronous')]).toEqual(['wal', 2]);
+  expect(db.value('PRAGMA fullfsync')).toBe(1);
   db.close();
 });
 

@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
-import { HawserError } from '../../core/errors.ts';
+import { requireInstalled } from '../../core/package-files.ts';
+import { driver } from './driver.ts';
 
 export type Value = string | number | null;
 
@@ -18,22 +18,7 @@ interface Connection {
   close(): void;
 }
 
-type Driver = { DatabaseSync: new (path: string) => Connection };
-
-function loadDriver(): Driver {
-  const require = createRequire(import.meta.url);
-  if (Number.parseInt(process.versions.node) >= 24) return require('node:sqlite') as Driver;
-  try {
-    return require('@photostructure/sqlite') as Driver;
-  } catch (cause) {
-    throw new HawserError(
-      'driver_missing',
-      'On this version of Node, the SQLite store needs the package @photostructure/sqlite.',
-      'Run "npm install @photostructure/sqlite@1", or use Node 24.',
-      { cause },
-    );
-  }
-}
+type DriverModule = { DatabaseSync: new (path: string) => Connection };
 
 /**
  * A connection that prepares each statement once. Rows are tuples, which cost half as much.
@@ -46,7 +31,8 @@ export class Database {
   readonly #statements = new Map<string, Statement>();
 
   constructor(path: string) {
-    this.#connection = new (loadDriver().DatabaseSync)(path);
+    const { DatabaseSync } = requireInstalled(driver().specifier) as DriverModule;
+    this.#connection = new DatabaseSync(path);
   }
 
   exec(sql: string): void {
@@ -98,6 +84,7 @@ export class Database {
   }
 
   close(): void {
+    this.#statements.clear();
     this.#connection.close();
   }
 

@@ -8,7 +8,7 @@ import type { Database } from './database.ts';
 import { toFailure } from './failure.ts';
 import { count, cursor, find, laneState, list } from './inspect.ts';
 import { forgetNotice, readNotice, writeNotice } from './notice.ts';
-import { isCreated, isLocked, lockStore, openDatabase } from './open.ts';
+import { IN_MEMORY, openDatabase, schemaVersion } from './open.ts';
 import { prune } from './prune.ts';
 import { createScopes, type Memory, type QueueScope, type Scopes } from './queue-scope.ts';
 import { discard, withdraw } from './settle.ts';
@@ -16,7 +16,7 @@ import { accounts, lanes } from './survey.ts';
 
 export type { Answer, Call, QueueCall };
 
-export const IN_MEMORY = ':memory:';
+export { IN_MEMORY };
 
 const READS = { find, list, lanes, count, cursor, laneState };
 const OPERATIONS: {
@@ -26,50 +26,79 @@ const OPERATIONS: {
 /** The owner gives up on another program's write lock well before any acknowledgement is overdue. */
 const OWNER_BUSY_TIMEOUT_MS = 500;
 
-/** The synchronous heart of the store. It runs in a worker for a file, and in-thread for memory. */
+/** Where an engine's database is kept: in a file, or in memory. */
+export interface Storage {
+  /** Opens it on first use. */
+  database(): Database;
+  /** Whether there is anything to look at. Asking creates nothing. */
+  exists(): boolean;
+  /** Throws unless this process has the owner's lock. */
+  requireLock(): void;
+  /** Whether any process has it. */
+  isLocked(): boolean;
+  /** Runs `work` in a write transaction, and may run it again after a rollback. */
+  write<T>(work: () => T): T;
+}
+
+/** The synchronous heart of the store. */
 export interface Engine {
   /** Commits all the writes in one transaction, then answers the reads. It never throws. */
   run(calls: readonly Call[]): Answer[];
-  /** Whether another process has committed since the last time this was asked. */
+  /** Whether another process has committed since the last time that the owner asked. */
   changedElsewhere(): boolean;
-  /** Gives up ownership and closes the file. A database in memory keeps its rows. */
+  /** Drops what it remembers of the rows, since another owner may have changed them. */
+  forget(): void;
+  /** Gives up ownership. The rows stay. */
   close(): void;
 }
 
-export function createEngine(path: string): Engine {
+export function needsOwner({ name }: Call): boolean {
+  return name === 'acquire' || name === 'exchange' || name === 'sweep';
+}
+
+function inMemory(): Storage {
   let db: Database | undefined;
-  let lock: Database | undefined;
+  const database = (): Database => (db ??= openDatabase(IN_MEMORY));
+  return {
+    database,
+    exists: () => db !== undefined,
+    requireLock() {},
+    isLocked: () => false,
+    write: (work) => database().transaction('IMMEDIATE', work),
+  };
+}
+
+export function createEngine(path: string, storage: Storage = inMemory()): Engine {
+  const database = (): Database => storage.database();
   let owner = '';
   let issued = 0;
   let memory: Memory = { lanes: new Map() };
   let dataVersion: number | undefined;
 
-  function database(): Database {
-    return (db ??= openDatabase(path));
+  function forget(): void {
+    memory = { lanes: new Map() };
   }
 
   function acquire(): void {
     if (owner !== '') return;
+    storage.requireLock();
     database().exec(`PRAGMA busy_timeout = ${OWNER_BUSY_TIMEOUT_MS}`);
-    if (path !== IN_MEMORY) lock = lockStore(path);
+    // A newer Hawser may have migrated the store while this process waited for it.
+    schemaVersion(database(), path);
     owner = randomBytes(9).toString('base64url');
     memory.lanes.clear();
     forgetNotice(database());
   }
 
-  function isThere(): boolean {
-    return db !== undefined || (path !== IN_MEMORY && isCreated(path));
-  }
-
   function holders(): Holder[] {
-    if (!isThere()) return [];
-    const running = owner !== '' || (path !== IN_MEMORY && isLocked(path));
+    if (!storage.exists()) return [];
+    const running = owner !== '' || storage.isLocked();
     const notice = readNotice(database());
     return running || notice ? [{ running, notice }] : [];
   }
 
   function survey(): StoredAccount[] {
-    return isThere() ? transact(false, (scopes) => accounts(database(), scopes)) : [];
+    return storage.exists() ? transact(false, (scopes) => accounts(database(), scopes)) : [];
   }
 
   function hasChanged(): boolean {
@@ -80,16 +109,24 @@ export function createEngine(path: string): Engine {
 
   function transact<T>(writing: boolean, work: (scopes: Scopes) => T): T {
     const tokens = { owner, next: () => `${owner}.${++issued}` };
-    const scopes = createScopes(database(), memory, tokens, writing);
+    let scopes: Scopes | undefined;
+
+    function attempt(): T {
+      scopes?.forget();
+      scopes = createScopes(database(), memory, tokens, writing);
+      if (owner === '' && hasChanged()) {
+        schemaVersion(database(), path);
+        memory.lanes.clear();
+      }
+      const result = work(scopes);
+      scopes.save();
+      return result;
+    }
+
     try {
-      return database().transaction(writing ? 'IMMEDIATE' : 'DEFERRED', () => {
-        if (owner === '' && hasChanged()) memory.lanes.clear();
-        const result = work(scopes);
-        scopes.save();
-        return result;
-      });
+      return writing ? storage.write(attempt) : database().transaction('DEFERRED', attempt);
     } catch (error) {
-      scopes.forget();
+      scopes?.forget();
       throw error;
     }
   }
@@ -116,10 +153,7 @@ export function createEngine(path: string): Engine {
       }
     }
 
-    answer(
-      calls.filter(({ name }) => name === 'acquire' || name === 'exchange' || name === 'sweep'),
-      acquire,
-    );
+    answer(calls.filter(needsOwner), acquire);
     const open = calls.filter((call): call is QueueCall => 'address' in call && !answers.has(call));
     answer(
       open.filter(({ name }) => !(name in READS)),
@@ -133,7 +167,7 @@ export function createEngine(path: string): Engine {
       if (call.name === 'accounts') answer([call], () => [survey()]);
       if (call.name === 'holders') answer([call], () => [holders()]);
       if (call.name === 'post' && owner !== '')
-        answer([call], () => writeNotice(database(), call.notice));
+        answer([call], () => storage.write(() => writeNotice(database(), call.notice)));
     }
     return calls.map((call) => answers.get(call) ?? { value: undefined });
   }
@@ -142,20 +176,16 @@ export function createEngine(path: string): Engine {
     run,
     changedElsewhere() {
       try {
-        return lock !== undefined && hasChanged();
+        return owner !== '' && hasChanged();
       } catch {
         // The next real call reports whatever is wrong with the file.
         return false;
       }
     },
+    forget,
     close() {
-      if (path !== IN_MEMORY) {
-        db?.close();
-        lock?.close();
-        db = lock = undefined;
-      }
       owner = '';
-      memory = { lanes: new Map() };
+      forget();
     },
   };
 }

@@ -2,6 +2,8 @@ import { HawserError, messageOf } from '../../core/errors.ts';
 import type { Fault } from '../../core/reports.ts';
 
 export const SQLITE_BUSY = 5;
+const SQLITE_FULL = 13;
+const SQLITE_IOERR_WRITE = 778;
 const UNWRITABLE =
   'Check that the folder exists, and that this user may write to it and to the file.';
 const FOREIGN = 'Point the store at a new file; this one was left untouched.';
@@ -15,13 +17,34 @@ const KNOWN: Record<number, [code: string, remedy: string]> = {
   8: ['store_unwritable', UNWRITABLE],
   10: ['store_io', 'Check the disk, its free space and any limit on file size.'],
   11: ['store_corrupt', 'Restore it from a backup.'],
-  13: ['store_full', 'Free some disk space; work resumes by itself.'],
+  [SQLITE_FULL]: ['store_full', 'Free some disk space; work resumes by itself.'],
   14: ['store_unwritable', UNWRITABLE],
   26: ['store_foreign', FOREIGN],
 };
 
 export function resultCode(error: unknown): number {
   return Number(Object(error).errcode) & 0xff;
+}
+
+/** A quota or a limit on file size shows as a failed write, and not as a full disk. */
+export function isOutOfSpace(error: unknown): boolean {
+  return resultCode(error) === SQLITE_FULL || Object(error).errcode === SQLITE_IOERR_WRITE;
+}
+
+export function busyStore(path: string): HawserError {
+  return new HawserError(
+    'store_busy',
+    `Another process is running on the store ${path}.`,
+    'Stop that process, or give this one a store of its own.',
+  );
+}
+
+export function lostStore(problem: string): HawserError {
+  return new HawserError(
+    'store_lost',
+    `${problem}, so nothing more is stored or acknowledged.`,
+    'Stop this process, put the database back if it is gone or damaged, and start again.',
+  );
 }
 
 export function foreignStore(path: string): HawserError {

@@ -1,9 +1,12 @@
-/** The two places where an engine can run. */
+/** The places where an engine can run. */
 import { Worker } from 'node:worker_threads';
-import type { HostFactory } from '../calls.ts';
+import { PACKAGE_FOLDER } from '../../core/package-files.ts';
+import type { Host, HostFactory } from '../calls.ts';
+import { finishClosing } from './driver.ts';
 import type { Engine } from './engine.ts';
 import { createLatch, dropLatch } from './exit-latch.ts';
 import { toFailure } from './failure.ts';
+import { createFileHost } from './file-host.ts';
 import type { FromWorker, ToWorker, WorkerData } from './worker.ts';
 
 export function inThread(engine: Engine): HostFactory {
@@ -13,11 +16,28 @@ export function inThread(engine: Engine): HostFactory {
   });
 }
 
-/** A worker runs only JavaScript, so the sources name the built file too. */
-const WORKER_URL = new URL('../../../dist/stores/sqlite/worker.js', import.meta.url);
+/** A bundle has no file for a worker to run, so there the engine shares the application's thread. */
+export function onFile(path: string): HostFactory {
+  if (!PACKAGE_FOLDER) return withoutWorker(path);
+  // A worker runs only JavaScript, so the sources name the built file too.
+  return inWorker(path, new URL('dist/stores/sqlite/worker.js', PACKAGE_FOLDER));
+}
+
+function withoutWorker(path: string): HostFactory {
+  return (listener) => {
+    let host: Host | undefined;
+    return {
+      post: (calls) => (host ??= createFileHost(path, listener, (work) => work())).post(calls),
+      async close() {
+        await host?.close().then(finishClosing);
+        host = undefined;
+      },
+    };
+  };
+}
 
 /** The worker starts on demand, and holds the process open only while it owes an answer. */
-export function inWorker(path: string): HostFactory {
+function inWorker(path: string, program: URL): HostFactory {
   return (listener) => {
     let running: { worker: Worker; exited: Promise<void> } | undefined;
     let owed = 0;
@@ -26,11 +46,12 @@ export function inWorker(path: string): HostFactory {
     function start(): NonNullable<typeof running> {
       const latch = createLatch();
       const workerData: WorkerData = { path, latch };
-      const worker = new Worker(WORKER_URL, { workerData, execArgv: [] });
+      const worker = new Worker(program, { workerData, execArgv: [] });
       let cause: unknown = 'its worker thread ended';
       worker.on('error', (error) => (cause = error));
       worker.on('message', (message: FromWorker) => {
         if (message === 'changed') return listener.changedElsewhere();
+        if ('warning' in message) return listener.warned(message.warning);
         owed -= message.length;
         if (owed === 0 && !isClosing) worker.unref();
         listener.answered(message);

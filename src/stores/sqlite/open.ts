@@ -1,11 +1,19 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { HawserError } from '../../core/errors.ts';
+import { codeOf, HawserError } from '../../core/errors.ts';
 import { Database } from './database.ts';
-import { foreignStore, resultCode, SQLITE_BUSY } from './failure.ts';
+import { busyStore, foreignStore, resultCode, SQLITE_BUSY } from './failure.ts';
 import { APPLICATION_ID, MIGRATIONS } from './schema.ts';
 
+export const IN_MEMORY = ':memory:';
+
+/** How long a process other than the owner waits to write. */
+export const WRITE_WAIT_MS = 5000;
+
+/** Long enough to outlast `isLocked`, so that an onlooker is never mistaken for an owner. */
+const LOOK_MS = 100;
+
 /** Reads only, so a file that is not ours, or is too new, stays exactly as it was. */
-function schemaVersion(db: Database, path: string): number {
+export function schemaVersion(db: Database, path: string): number {
   const [applicationId, version, tables] = db.get<[number, number, number]>(
     `SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
      FROM pragma_application_id, pragma_user_version`,
@@ -23,29 +31,54 @@ function schemaVersion(db: Database, path: string): number {
   return version;
 }
 
-/** Opens or creates a store, and migrates it forward. */
-export function openDatabase(path: string): Database {
-  const db = new Database(path);
+/** An owner reads the format only when it takes the store, so the format must not change under one. */
+function lockForMigration(path: string, version: number): Database {
   try {
-    db.exec('PRAGMA busy_timeout = 5000');
-    const isCurrent = schemaVersion(db, path) === MIGRATIONS.length;
-    db.exec(`
-      PRAGMA journal_mode = WAL;
-      PRAGMA synchronous = FULL;
-      PRAGMA journal_size_limit = ${32 * 1024 * 1024};
-      -- A larger cache costs more than it saves: SQLite walks all of it at most commits.
-      PRAGMA cache_size = -16384;
-      -- Fewer checkpoints copy the pages that every commit changes fewer times.
-      PRAGMA wal_autocheckpoint = 4000;
-      PRAGMA temp_store = MEMORY;`);
-    if (isCurrent) return db;
+    // The wait is short, because the owner cannot commit meanwhile.
+    return lockStore(path, LOOK_MS / 10);
+  } catch (error) {
+    if (version === 0 || codeOf(error) !== 'store_busy') throw error;
+    throw new HawserError(
+      'store_busy',
+      `${path} has store format ${version}, and an older Hawser is running on it.`,
+      'Stop that process so that the store can be migrated, or use its version of Hawser.',
+    );
+  }
+}
+
+function migrate(db: Database, path: string): void {
+  let lock: Database | undefined;
+  try {
     db.transaction('IMMEDIATE', () => {
       // Asked again under the write lock: another process may have migrated meanwhile.
-      for (const migration of MIGRATIONS.slice(schemaVersion(db, path))) db.exec(migration);
+      const version = schemaVersion(db, path);
+      if (version === MIGRATIONS.length) return;
+      if (path !== IN_MEMORY) lock = lockForMigration(path, version);
+      for (const migration of MIGRATIONS.slice(version)) db.exec(migration);
       db.exec(
         `PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`,
       );
     });
+  } finally {
+    lock?.close();
+  }
+}
+
+/** Opens or creates a store, and migrates it forward. */
+export function openDatabase(path: string): Database {
+  const db = new Database(path);
+  try {
+    db.exec(`PRAGMA busy_timeout = ${WRITE_WAIT_MS}`);
+    const isCurrent = schemaVersion(db, path) === MIGRATIONS.length;
+    db.exec(`
+      PRAGMA journal_mode = WAL;
+      PRAGMA synchronous = FULL;
+      -- On macOS, a plain sync leaves the data in the drive's cache. Elsewhere this has no effect.
+      PRAGMA fullfsync = ON;
+      -- A larger cache costs more than it saves: SQLite walks all of it at most commits.
+      PRAGMA cache_size = -16384;
+      PRAGMA temp_store = MEMORY;`);
+    if (!isCurrent) migrate(db, path);
     return db;
   } catch (error) {
     db.close();
@@ -58,30 +91,24 @@ export function isCreated(path: string): boolean {
   return Boolean(statSync(path, { throwIfNoEntry: false })?.size);
 }
 
-function lockPath(path: string): string {
+export function lockPath(path: string): string {
   return `${realpathSync(path)}-lock`;
 }
 
-/** Long enough to outlast `isLocked`, so that an onlooker is never mistaken for an owner. */
-const LOOK_MS = 100;
+/** The lock is an open transaction on an empty database beside the store, which leaves the store free for others. */
+export function lockStatements(waitMs = LOOK_MS): string {
+  return `PRAGMA busy_timeout = ${waitMs}; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`;
+}
 
-/**
- * Becomes the store's one owner, until the result is closed or the process dies. The lock is an open
- * transaction on an empty database beside the store, which leaves the store itself free for others.
- */
-export function lockStore(path: string): Database {
+/** Becomes the store's one owner, until the result is closed or the process dies. */
+export function lockStore(path: string, waitMs?: number): Database {
   const lock = new Database(lockPath(path));
   try {
-    lock.exec(`PRAGMA busy_timeout = ${LOOK_MS}; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`);
+    lock.exec(lockStatements(waitMs));
     return lock;
   } catch (error) {
     lock.close();
-    if (resultCode(error) !== SQLITE_BUSY) throw error;
-    throw new HawserError(
-      'store_busy',
-      `Another process is running on the store ${path}.`,
-      'Stop that process, or give this one a store of its own.',
-    );
+    throw resultCode(error) === SQLITE_BUSY ? busyStore(path) : error;
   }
 }
 

@@ -1,0 +1,125 @@
+/**
+ * A process loses all its locks on a file when it closes any descriptor of that file, as a handler
+ * does that copies the data folder. Another bot could then start, and any program that opened the
+ * store would take itself for the last user and delete the log. So a child process, the keeper,
+ * holds the owner's lock and an idle connection to the store. It ends as soon as its parent does.
+ */
+import { spawn } from 'node:child_process';
+import { driver } from './driver.ts';
+import { lockPath, lockStatements } from './open.ts';
+
+export interface Keeper {
+  /** Takes the owner's lock, unless it has it. Resolves to the identity of the file that it locked. */
+  lock(): Promise<string>;
+  readonly isAlive: boolean;
+  end(): Promise<void>;
+}
+
+type Reply = { locked: string } | { message: string; errcode: number | undefined };
+
+/** How soon the keeper locks a new file if the lock file is removed, even while its parent is frozen. */
+export const RELOCK_MS = 250;
+
+/** It is text so that it survives bundling. */
+const PROGRAM = `
+  const [driver, path, lockPath, lockStatements] = process.argv.slice(1);
+  process.title = 'hawser-lock';
+  // A signal to the whole group must leave the locks in force until the parent has stopped.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGUSR2']) process.on(signal, () => {});
+  const { DatabaseSync } = require(driver);
+  // By the identity of their files. Each stays held, or a process that waits on it would get it.
+  const locks = new Map();
+  let store, log;
+
+  function identify(file) {
+    const stats = require('node:fs').statSync(file, { bigint: true, throwIfNoEntry: false });
+    return stats && stats.dev + ':' + stats.ino;
+  }
+
+  function open(file, statements) {
+    const db = new DatabaseSync(file);
+    try {
+      db.exec(statements);
+      return db;
+    } catch (error) {
+      db.close();
+      throw error;
+    }
+  }
+
+  function takeLock() {
+    try {
+      store ??= open(path, 'PRAGMA busy_timeout = 5000; PRAGMA fullfsync = ON; PRAGMA schema_version');
+      log ??= identify(path + '-wal');
+      for (;;) {
+        const locked = identify(lockPath);
+        if (locks.has(locked)) return { locked };
+        if (locked) locks.set(locked, open(lockPath, lockStatements));
+        else new DatabaseSync(lockPath).close();
+      }
+    } catch ({ message, errcode }) {
+      return { message, errcode };
+    }
+  }
+
+  process.on('message', () => process.send(takeLock(), () => {}));
+  setInterval(() => locks.size > 0 && takeLock(), ${RELOCK_MS});
+  process.on('disconnect', () => {
+    try {
+      // The parent died before it could save a log that has been removed. Closing checkpoints it.
+      if (locks.size > 0 && identify(path + '-wal') !== log) store.close();
+    } finally {
+      process.exit();
+    }
+  });
+  if (!process.connected) process.exit();`;
+
+/** `lock` rejects with an error that has SQLite's `errcode`, unless the keeper itself has failed. */
+export function startKeeper(path: string): Keeper {
+  // There `execPath` is the application, which would start a keeper of its own, and so on.
+  if (process.getBuiltinModule('node:sea').isSea())
+    throw new Error('a single executable cannot run another script');
+  const settings = [driver().specifier, path, lockPath(path), lockStatements()];
+  // What the application preloads is not for the keeper, but Yarn's loader is how it finds the driver.
+  const NODE_OPTIONS = process.versions.pnp ? process.env.NODE_OPTIONS : '';
+  const child = spawn(process.execPath, ['--no-warnings', '--eval', PROGRAM, ...settings], {
+    env: { ...process.env, NODE_OPTIONS, ELECTRON_RUN_AS_NODE: '1' },
+    stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+    windowsHide: true,
+  });
+  let failure: Error | undefined;
+  let answer: (reply: Reply | Error) => void = () => {};
+  child.on('message', (reply: Reply) => answer(reply));
+  const ended = new Promise<void>((resolve) => {
+    function end(error: Error): void {
+      answer((failure ??= error));
+      resolve();
+    }
+    child.on('error', end);
+    child.on('exit', (code, signal) => end(new Error(`it ended with ${signal ?? code}`)));
+  });
+
+  return {
+    get isAlive() {
+      return !failure;
+    },
+    async lock() {
+      // It holds this process open only while it owes an answer.
+      child.ref();
+      const reply = await new Promise<Reply | Error>((resolve) => {
+        answer = resolve;
+        if (failure) resolve(failure);
+        else if (child.connected) child.send('lock');
+      });
+      child.unref();
+      child.channel?.unref();
+      if ('locked' in reply) return reply.locked;
+      throw Object.assign(new Error(reply.message), reply);
+    },
+    async end() {
+      child.ref();
+      child.kill('SIGKILL');
+      await ended;
+    },
+  };
+}
