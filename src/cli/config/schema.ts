@@ -30,7 +30,7 @@ export const fileSchema = strictOptions({
       [
         path('bot.db').refine(
           (store) => !MEANT_AS_ADDRESS.test(store) || postgresUrl.safeParse(store).success,
-          `${STORE} In a password, percent-encode any "/", "?" or "#".`,
+          `${STORE} An address names one host. In a password, percent-encode any "/", "?" or "#".`,
         ),
         strictOptions({ url: postgresUrl, ...postgresShape }),
       ],

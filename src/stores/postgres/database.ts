@@ -1,8 +1,10 @@
 import type pg from 'pg';
-import { HawserError } from '../../core/errors.ts';
+import { HawserError, messageOf } from '../../core/errors.ts';
+import { OptionsError } from '../../core/options.ts';
 import { requireInstalled } from '../../core/package-files.ts';
 import type { Fault } from '../../core/reports.ts';
 import { createSecrets } from '../../core/secrets.ts';
+import { readAddress } from './address.ts';
 import { toFailure } from './failure.ts';
 import type { PostgresSettings } from './options.ts';
 
@@ -15,6 +17,8 @@ export interface Database {
   readonly schemaName: string;
   /** The same, quoted. */
   readonly schema: string;
+  /** What the address asks for in vain. */
+  readonly warnings: readonly string[];
   query: Query;
   /** Lends one connection, so that a failure to connect can be told from a lost answer. */
   connected<T>(work: (query: Query) => Promise<T>): Promise<T>;
@@ -45,12 +49,24 @@ function loadDriver(): typeof pg {
 /** A broken connection also fails the query that is using it, which is where it is reported. */
 function ignore(): void {}
 
+/** The driver reads an address only when it makes a client. */
+function readSettings(newClient: () => pg.Client): pg.Client {
+  try {
+    return newClient();
+  } catch (error) {
+    const remedy =
+      error instanceof URIError ? 'Write any "%" in it as %25.' : 'Correct its parameters.';
+    throw new OptionsError(`The PostgreSQL address cannot be used: ${messageOf(error)}. ${remedy}`);
+  }
+}
+
 export function createDatabase(settings: PostgresSettings): Database {
   const { url, schema: schemaName, timeoutMs } = settings;
   const driver = loadDriver();
   const lent = settings.pool as pg.Pool | undefined;
+  const address = url ? readAddress(url) : undefined;
   const config: pg.PoolConfig = lent?.options ?? {
-    connectionString: url,
+    ...address?.config,
     max: CONNECTIONS,
     connectionTimeoutMillis: timeoutMs,
     keepAlive: true,
@@ -58,7 +74,7 @@ export function createDatabase(settings: PostgresSettings): Database {
     fallback_application_name: 'hawser',
   };
   const newClient = (): pg.Client => new driver.Client(config).on('error', ignore) as pg.Client;
-  const { host, port, database, password } = newClient();
+  const { host, port, database, password } = readSettings(newClient);
   const place = `The database at ${host}:${port}/${database}`;
   const secrets = createSecrets();
   if (typeof password === 'string') secrets.add(password);
@@ -87,6 +103,7 @@ export function createDatabase(settings: PostgresSettings): Database {
     place,
     schemaName,
     schema,
+    warnings: address?.warnings ?? [],
     newClient,
     connected: (work) => connected(work, timeoutMs),
     query: (text, values) => connected((query) => query(text, values), timeoutMs),

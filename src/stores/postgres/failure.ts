@@ -24,6 +24,30 @@ const KNOWN: Record<string, Known> = {
   '57': UNREACHABLE,
 };
 
+/** Remedies for a refusal of TLS, by the error's code and message. The first match counts. */
+const TLS: [RegExp, string][] = [
+  [
+    /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/,
+    'Hawser checks the certificate under every sslmode but no-verify. Add sslrootcert=<file> to the address, with the certificate of the server or of its authority, or set sslmode=no-verify to encrypt without the check.',
+  ],
+  [
+    /ALTNAME_INVALID/,
+    'Use a host name that the certificate has, or set sslmode=verify-ca with sslrootcert=<file> to check only its authority.',
+  ],
+  [
+    /does not support SSL/,
+    'Hawser never falls back to plain text. Turn TLS on at the server, or set sslmode=disable in the address.',
+  ],
+  [
+    /no encryption|SSL off|(SSL|TLS)( connection is)? required|connection is insecure/,
+    'Add sslmode=verify-full to the address, or let this user in without TLS in pg_hba.conf.',
+  ],
+  [
+    /client certificate|ERR_OSSL/,
+    'Give "sslcert" and "sslkey" in the address as PEM files, with a key that is not encrypted.',
+  ],
+];
+
 function sqlStateOf(error: unknown): string | undefined {
   return error instanceof Error && 'severity' in error ? String(codeOf(error)) : undefined;
 }
@@ -38,6 +62,8 @@ export function wasRefused(error: unknown): boolean {
 
 function classify(error: unknown): Known {
   const state = sqlStateOf(error);
+  const tls = TLS.find(([pattern]) => pattern.test(`${codeOf(error)} ${messageOf(error)}`));
+  if (tls) return ['store_denied', tls[1]];
   if (state)
     return KNOWN[state] ?? KNOWN[state.slice(0, 2)] ?? ['store_failed', 'Nothing was changed.'];
   // The driver gives these no code.

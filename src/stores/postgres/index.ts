@@ -20,5 +20,13 @@ export function postgresStore(options: PostgresStoreOptions): Store {
     { isShared: true },
   );
   const sharing: PostgresSharing = createSharing(front, settings.leaseMs);
-  return { ...front.store, sharing };
+  const unsaid = [...db.warnings];
+  return {
+    ...front.store,
+    sharing,
+    acquire(onWarning) {
+      if (onWarning) for (const warning of unsaid.splice(0)) onWarning(warning);
+      return front.store.acquire(onWarning);
+    },
+  };
 }

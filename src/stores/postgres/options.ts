@@ -38,7 +38,18 @@ function isWellFormed(text: string): boolean {
   return ![pathname, ...searchParams.keys(), hash].some((part) => part.includes('@'));
 }
 
-export const postgresUrl = z.string(URL_FORM).refine(isWellFormed, URL_FORM);
+const ONE_HOST =
+  'must name one host. Give a name or a proxy that always leads to the primary server';
+
+function hasOneHost(text: string): boolean {
+  const isListed = /^[a-z]+:\/\/([^/?]*@)?[^/?@]*,[^/?@]*([/?][^@]*)?$/.test(text);
+  return !isListed && !/[?&]host(addr)?=[^&/]*(,|%2C)/i.test(text);
+}
+
+export const postgresUrl = z
+  .string(URL_FORM)
+  .refine(hasOneHost, { error: ONE_HOST, abort: true })
+  .refine(isWellFormed, URL_FORM);
 
 const milliseconds = z.number().min(10).max(3_600_000);
 
