@@ -55,25 +55,25 @@ export function withMonotonic(clock: Clock): MonotonicClock {
     return hasTicked && runs !== 'simulated' ? realMs : 0;
   }
 
-  function monotonic(): number {
+  function read(): number {
     const [wall, real] = [clock.now(), performance.now()];
     const realMs = Math.max(0, real - lastReal);
     time += isSystem() ? realMs : judge(wall - lastWall, realMs);
     [lastWall, lastReal] = [wall, real];
-    return Math.floor(time);
+    return time;
   }
 
   return {
     now: () => clock.now(),
-    monotonic,
+    monotonic: () => Math.floor(read()),
     setTimeout(callback, delayMs) {
       if (isSystem()) return clock.setTimeout(callback, delayMs);
-      const deadline = monotonic() + clampDelay(delayMs);
+      const deadline = read() + clampDelay(delayMs);
       const realDeadline = lastReal + clampDelay(delayMs);
       const timer = clock.setTimeout(() => {
         if (performance.now() < realDeadline - TELLING_MS) runs = 'simulated';
         // The timer is proof of the time, whatever a step has hidden since it was set.
-        if (monotonic() < deadline) time = deadline;
+        time = Math.max(read(), deadline);
         deadlines.delete(timer);
         callback();
       }, delayMs);

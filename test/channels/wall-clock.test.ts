@@ -17,10 +17,10 @@ function plainClock() {
   let offset = 0;
   return {
     now: () => timers.now() + offset,
-    setTimeout: timers.setTimeout,
-    clearTimeout: timers.clearTimeout,
-    advance: timers.advance,
-    next: timers.next,
+    setTimeout: (callback, delayMs) => timers.setTimeout(callback, delayMs),
+    clearTimeout: (timer) => timers.clearTimeout(timer),
+    advance: (ms: number) => timers.advance(ms),
+    next: () => timers.next(),
     stepWall: (ms: number) => (offset += ms),
   };
 }

@@ -156,7 +156,9 @@ export async function subscribe(
   async function topicsWith(isNews: (item: NtfyItem) => boolean): Promise<Set<string>> {
     if (config.topics.length === 1) return new Set(config.topics);
     const topics = new Set<string>();
-    const note = (item: NtfyItem): void => void (isNews(item) && topics.add(item.topic));
+    const note = (item: NtfyItem): void => {
+      if (isNews(item)) topics.add(item.topic);
+    };
     return (await readHistory(config.topics, note)) ? topics : new Set(config.topics);
   }
 
