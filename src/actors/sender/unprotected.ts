@@ -36,7 +36,8 @@ export async function sendUnprotected(
     receivedAt: now,
     queuedAt: now,
     attempts: 1,
-    lastError: undefined,
+    // The cause if it ends before any call.
+    lastError: 'It had to wait for a rate limit, and could not be stored.',
     control: false,
     order: 0,
     countedAttempts: 1,
