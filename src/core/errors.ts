@@ -95,7 +95,7 @@ function print(value: unknown, depth = 0): string {
     const items = value.slice(0, MOST_SHOWN).map((item: unknown) => print(item, depth + 1));
     return depth === 0 ? items.join(', ') : `[${items.join(', ')}]`;
   }
-  const { toString } = value;
+  const toString = memberOf(value, 'toString');
   if (typeof toString === 'function' && toString !== Object.prototype.toString)
     return String(toString.call(value));
   const members = Object.keys(value)

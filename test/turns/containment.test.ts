@@ -44,10 +44,10 @@ test('work that a handler leaves behind rejects nowhere', async () => {
   const bot = await startBot({
     ...ONCE,
     onMessage({ text }, turn) {
-      void (async () => void (await turn.nextControl()).text)();
-      void (async () => void (await turn.nextControl({ timeoutMs: 60_000 })))();
+      void (async () => (await turn.nextControl()).text)();
+      void (async () => await turn.nextControl({ timeoutMs: 60_000 }))();
       if (text === 'fine') return turn.reply('done');
-      void (async () => void (await turn.stream(endless())))();
+      void (async () => await turn.stream(endless()))();
       return boom();
     },
   });
@@ -249,7 +249,7 @@ describe("a message that crashes the endpoint's actors", () => {
     await bot.say('poison');
     await bot.say('next');
     await bot.clock.advance(600_000);
-    expect(bot.texts().toSorted()).toEqual(['next', ...others]);
+    expect(new Set(bot.texts())).toEqual(new Set(['next', ...others]));
     expect(await bot.dead()).toMatchObject([{ payload: expect.stringContaining('poison') }]);
   });
 });

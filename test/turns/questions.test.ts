@@ -248,6 +248,22 @@ test.each([
   expect(await bot.advance(0)).toEqual(expected);
 });
 
+test('a second yes that outlasts its turn does not answer the next', async () => {
+  const decided = gate();
+  let calls = 0;
+  const bot = await start(
+    ask(({ text }) => `${text}?`),
+    { onControl: async (...given) => (++calls === 1 && (await decided.opened), forward(...given)) },
+  );
+  await bot.post('a');
+  await bot.post('b');
+  await bot.answer();
+  expect(await bot.answer()).toEqual(['a: yes', 'b?']);
+  decided.open();
+  expect(await bot.advance(0)).toEqual([]);
+  expect(await bot.answer('no')).toEqual(['b: no']);
+});
+
 describe('a deadline', () => {
   const askInTime = ask('Go?', { timeoutMs: 10 * MINUTE });
 
@@ -349,8 +365,22 @@ describe('a turn that only waits', () => {
     expect(await bot.answer()).toEqual(['deploy: yes']);
   });
 
+  test('holds no other turn back after two crashes, and still takes its answer', async () => {
+    const bot = await start(async (message, turn) => {
+      if (message.text === 'deploy') return ask('Go?')(message, turn);
+      await new Promise((resolve) => bot.clock.setTimeout(resolve, 2000));
+      turn.reply('worked');
+    });
+    await bot.say('deploy');
+    for (let n = 0; n < 20; n++) await bot.post('work', { conversation: `chat${n}` });
+    await bot.crash();
+    await bot.crash();
+    expect(await bot.advance(60_000)).toEqual(Array(20).fill('worked'));
+    expect(await bot.answer()).toEqual(['deploy: yes']);
+  });
+
   test.each([
-    ['after its answer', async (turn) => void (await turn.nextControl(), await never()), 3],
+    ['after its answer', (turn) => turn.nextControl().then(never), 3],
     ['beside a wait, in the end', (turn) => Promise.race([turn.nextControl(), never()]), 25],
   ])('is set aside if it keeps dying %s', async (_, act, crashes) => {
     const bot = await start((__, turn) => act(turn), { retryPolicy: { maxAttempts: 3 } });

@@ -1,4 +1,5 @@
 /** Any thrown value is an ordinary failure, wherever an application's or an adapter's code runs. */
+// oxlint-disable unicorn/no-thenable -- Odd thenables are among the values.
 import { createEndpoint, defineAdapter, createRuntime, ingressMachine } from 'hawser';
 import { sqliteStore } from 'hawser/sqlite';
 import { createSteppingClock, fakeTransport } from 'hawser/testing';
@@ -115,7 +116,7 @@ describe('in a runtime', () => {
     edit: [
       (fail) => ({
         ...editable({ edit: fail }),
-        ...onBad(async (turn) => void (await turn.stream(['a', 'b']))),
+        ...onBad((turn) => turn.stream(['a', 'b'])),
       }),
     ],
     typing: [(fail) => ({ message: { actions: { typing: fail } }, ...onBad((t) => t.typing()) })],
@@ -241,9 +242,9 @@ function catching(fail) {
 test('a spawned inbox sets the event aside', () =>
   withEach(async (fail) => {
     const store = sqliteStore({ path: ':memory:' });
-    const input = { queue: store.ingressQueue({ channel: 'c' }), deliver: fail, ...ONCE };
-    const { sending: _, ...given } = input;
-    const actor = createActor(ingressMachine, { input: given }).start();
+    const queue = store.ingressQueue({ channel: 'c' });
+    const input = { queue, deliver: fail, retryPolicy: ONCE.retryPolicy };
+    const actor = createActor(ingressMachine, { input }).start();
     const dead = new Promise((resolve) => actor.on('ingress.dead', resolve));
     actor.send({ type: 'admit', id: 'bad', payload: 1 });
     expect(await dead).toMatchObject({ id: 'bad', reason: 'retry-limit-exceeded' });

@@ -13,7 +13,7 @@ const MAX_LISTED = 100;
 /** Set once a press has named its message. An outside adapter's presses may never do so. */
 const NAMES_MESSAGES = 'hawser.pressesNameMessages';
 
-/** Stands for a send that is no longer on record. */
+/** Stands for a send that has left the list. */
 const FORGOTTEN = '';
 
 /** Each platform has its own shape for buttons, but every one is a list or an object. */
@@ -68,7 +68,8 @@ export async function findPressedSend(
 
   // A press can outrun its message's receipt.
   const found = named ?? rows.find((row) => hasPart(row, 'attempt_started'));
-  if (found || !namesMessages) return found?.id;
-  const isListWhole = ids.length < MAX_LISTED && !rows.includes(undefined);
-  return rows.find((row) => hasPart(row, 'parked'))?.id ?? (isListWhole ? undefined : FORGOTTEN);
+  if (found || !namesMessages || !press.id.includes(':')) return found?.id;
+  // Presses name their messages here, so this one may be on a send whose receipt is not on record.
+  const doubtful = ids.find((_, index) => !rows[index] || hasPart(rows[index], 'parked'));
+  return doubtful ?? (ids.length < MAX_LISTED ? undefined : FORGOTTEN);
 }

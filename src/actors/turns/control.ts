@@ -4,10 +4,11 @@ import type { Message } from '../../core/message.ts';
 import type { Lane } from '../../core/store.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { withLazySignal } from '../ingress/lazy-signal.ts';
-import { readStoredMessage, toMessage, type StoredMessage } from '../runtime/stored-message.ts';
+import { toMessage, type StoredMessage } from '../runtime/stored-message.ts';
 import type { AnyJson, TurnHost } from '../runtime/turn.ts';
 import type { ReplyOptions } from './options.ts';
 import { Output, type Content } from './output.ts';
+import type { ControlProgress } from './progress.ts';
 
 /** How often a control event looks whether an interrupted turn has begun again, in milliseconds. */
 const HOLD_MS = 250;
@@ -79,8 +80,7 @@ export async function runControl(
   const { claim } = delivery;
   const found = host.running[turnKey(host, lane)];
   const turn = found?.mayBeControlledBy(delivery) ? found : undefined;
-  // A second copy, since the handler can change the one that it is given.
-  const arrival = turn?.arrive(readStoredMessage(claim).message, claim.receivedAt);
+  const arrival = turn?.arrive(claim);
   const message = toMessage(stored.message, host.endpoint, claim.receivedAt);
   const output = new Output(host, delivery, message, stored.key);
   let order: 'cancel' | 'forward' | undefined;
@@ -112,6 +112,9 @@ export async function runControl(
   const wasApplied = await (order === 'cancel'
     ? turn.cancel(effects)
     : turn.forward(arrival!, effects));
+  if (wasApplied) return;
   // The turn ended first, so the handler is asked again about how things stand now.
-  if (!wasApplied) delivery.postpone(0);
+  if (order === 'forward' && claim.progress === undefined)
+    void delivery.hold({}, JSON.stringify({ meantFor: turn.id } satisfies ControlProgress));
+  delivery.postpone(0);
 }

@@ -45,6 +45,11 @@ export interface TurnProgress {
   resumes: number;
 }
 
+/** What a control event keeps in its own row, when the turn that it was forwarded to ended first. */
+export interface ControlProgress {
+  meantFor: string;
+}
+
 export function readTurnProgress(json: string | undefined): TurnProgress {
   const stored = json === undefined ? [] : parseJson(json);
   // Version 0.1.0 stored only the forwarded events, as a list.

@@ -1,12 +1,13 @@
 import { codeOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import type { Effects, NewRow, Queue } from '../../core/store.ts';
+import type { Claim, Effects, NewRow, Queue } from '../../core/store.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { createConditions, type Conditions } from '../queue/conditions.ts';
+import { readStoredMessage } from '../runtime/stored-message.ts';
 import type { TurnHost } from '../runtime/turn.ts';
 import { Answers, type OpenWait } from './answers.ts';
 import { findPressedSend, listButtons } from './buttons.ts';
-import { readTurnProgress, type TurnProgress } from './progress.ts';
+import { readTurnProgress, type ControlProgress, type TurnProgress } from './progress.ts';
 import { Questions, type Post, type Said } from './questions.ts';
 import { untilAborted } from './until-aborted.ts';
 
@@ -20,6 +21,8 @@ export interface Arrival {
   message: InboundMessage;
   receivedAt: number;
   opening: TurnProgress['opening'];
+  /** The id of the event whose turn it was first forwarded to, if that turn ended before it arrived. */
+  meantFor: string | undefined;
 }
 
 interface Dialogue {
@@ -52,6 +55,11 @@ export class RunningTurn {
     this.#key = key;
     this.#merged = merged;
     this.#saved = delivery.claim.progress;
+  }
+
+  /** The id of its event. */
+  get id(): string {
+    return this.#delivery.claim.id;
   }
 
   get isOver(): boolean {
@@ -90,9 +98,15 @@ export class RunningTurn {
       this.#dialogue.questions.note({ name, content: text, hasButtons: false });
   }
 
-  arrive(message: InboundMessage, receivedAt: number): Arrival {
+  arrive(claim: Claim): Arrival {
     this.#hasArrivals = true;
-    return { message, receivedAt, opening: this.#dialogue.progress.opening };
+    return {
+      // A copy of its own, since `onControl` can change the one that it is given.
+      message: readStoredMessage(claim).message,
+      receivedAt: claim.receivedAt,
+      opening: this.#dialogue.progress.opening,
+      meantFor: claim.progress && (JSON.parse(claim.progress) as ControlProgress).meantFor,
+    };
   }
 
   /** False if the turn ended first. `effects` are the control event's own. */
@@ -240,6 +254,8 @@ export class RunningTurn {
   /** Adds an event to the answers, unless it belongs to another question. */
   async #add({ message, receivedAt, ...arrival }: Arrival): Promise<(() => void) | void> {
     const { progress, questions, answers } = this.#dialogue;
+    if ((arrival.meantFor ?? this.id) !== this.id)
+      return this.#drop(message, 'the turn that it was meant for has ended');
     const [pressedId, first] = await Promise.all([
       message.control
         ? findPressedSend(this.#outbox, this.#lane, message, this.#host.now())
@@ -254,7 +270,11 @@ export class RunningTurn {
         : answers.add({ message, receivedAt, pressed });
     }
 
-    const isEarly = first ? this.#isBefore(receivedAt, first.receivedAt) : !arrival.opening;
+    // Within one millisecond, what tells is whether the send had been made when the event was handled.
+    const isEarly =
+      first && first.receivedAt !== receivedAt
+        ? this.#isBefore(receivedAt, first.receivedAt)
+        : !arrival.opening;
     if (progress.opening?.isChange) {
       // A platform may have held the answer while the bot was down. Some date theirs to the second.
       const wasHeld =
