@@ -11,6 +11,7 @@ import type { Delivery } from '../ingress/delivery.ts';
 import { prepare } from '../sender/admission.ts';
 import type { Outlet } from '../sender/outlet.ts';
 import { createPreview } from '../sender/preview.ts';
+import { expiryIn } from '../sender/stamp.ts';
 import { createTyping } from '../sender/typing.ts';
 import { Background } from './background.ts';
 import { mayHaveButtons } from './buttons.ts';
@@ -251,7 +252,7 @@ export class Output {
       payloads: [payload],
       replyToId: quote ? this.#messageId : undefined,
       silent,
-      expiresAt: expiresInMs === Infinity ? undefined : this.#outlet.clock.now() + expiresInMs,
+      ...expiryIn(this.#outlet, expiresInMs),
     };
     // What the platform cannot take is refused here, where the handler can still do otherwise.
     if (typeof content !== 'string') toIntent(batch, this.#outlet.platform.adapter, '');
