@@ -7,7 +7,7 @@ import { serve } from '../support/http.ts';
 import { fail, observed, scripted, until } from './harness.ts';
 
 describe.each(Object.entries({ websocket, sse, longPoll }))('a working %s', (_, transport) => {
-  it.each([404, 403, 302])('is retried through HTTP %i, for ten minutes', async (refusal) => {
+  it.each([404, 400, 302])('is retried through HTTP %i, for ten minutes', async (refusal) => {
     let status = 200;
     const { server, url } = await serve((request, response) => {
       response.writeHead(status, { 'content-type': 'text/event-stream' });
@@ -53,6 +53,14 @@ it.each([{ reconnect: { graceMs: 0 } }, { classify: () => 'fatal' as const }])(
     expect(endpoint.state).toBe('closed');
   },
 );
+
+it.each([401, 403, undefined])('gives up at once on refused credentials (%s)', async (status) => {
+  const { endpoint, wires, open } = scripted({});
+  await open();
+  const details = { status, verdict: { kind: 'fatal' } } as const;
+  wires[0]!.closed(new ConnectionError('credentials_refused', 'No.', '', details));
+  expect(endpoint.state).toBe('closed');
+});
 
 it('asks every 4 s for a cursor that a failing store holds, without dialling', async () => {
   const { endpoint, clock, wires, waitMs } = scripted({

@@ -8,7 +8,6 @@ const DOUBTFUL = new Set([
   'wrong_subprotocol',
   'unsupported_encoding',
   'proxy_refused',
-  'credentials_refused',
 ]);
 
 /** Says whether a fatal answer is doubted, because the address has worked. Times are monotonic. */
@@ -28,8 +27,7 @@ export class Grace {
 
   covers(reason: unknown, now: number): boolean {
     if (!this.#hasWorked || !isInstance(reason, ConnectionError)) return false;
-    // A 401 judges the credentials themselves, where a 403 is as often a firewall's.
-    if (!DOUBTFUL.has(reason.code) || reason.status === 401) return false;
+    if (!DOUBTFUL.has(reason.code)) return false;
     this.#firstDoubtAt ??= now;
     return now - this.#firstDoubtAt < this.#lengthMs;
   }

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { ConnectionError } from '../../core/connection-failure.ts';
 import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
-import { codeOf } from '../../core/errors.ts';
 import { parseExactJson } from '../../core/exact-json.ts';
 import type { Logger } from '../../core/logger.ts';
 import { isPlainObject } from '../../core/plain-object.ts';
@@ -67,9 +66,6 @@ export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfi
       heartbeat: { intervalMs: config.heartbeat_interval },
       // Responses share the socket with events. A pause would starve the handlers that await them.
       inbound: { whenFull: 'disconnect' },
-      // A refusal in a frame comes from the server itself, and cannot be a proxy's passing fault.
-      classify: ({ error, status }) =>
-        codeOf(error) === 'credentials_refused' && status === undefined ? 'fatal' : undefined,
 
       async handshake(link) {
         const { session } = connectionOf(link);
