@@ -38,24 +38,26 @@ describe("a channel's direct messages", () => {
     server.post('a', from(PERSON));
     server.post('b', from(OTHER));
     await expect
-      .poll(() => bot.heard.map((m) => m.conversation.threadId).sort())
-      .toEqual(['7', '8']);
-    await expect.poll(() => server.texts().sort()).toEqual(['a #1', 'b #1']);
-    const places = server.sent.map(({ params: p }) => [
-      p.text,
-      p.direct_messages_topic_id,
-      p.message_thread_id,
-    ]);
-    expect(places.sort()).toEqual([
-      ['a #1', 7, undefined],
-      ['b #1', 8, undefined],
-    ]);
+      .poll(() => new Set(bot.heard.map(({ conversation }) => conversation.threadId)))
+      .toEqual(new Set(['7', '8']));
+    await expect
+      .poll(
+        () =>
+          new Map(server.sent.map(({ text, params }) => [text, params.direct_messages_topic_id])),
+      )
+      .toEqual(
+        new Map([
+          ['a #1', 7],
+          ['b #1', 8],
+        ]),
+      );
+    expect(server.sent.filter(({ params }) => 'message_thread_id' in params)).toEqual([]);
   });
 
   it('bring a press to the turn that asked', async () => {
     const { server } = await start(ask);
     server.post('deploy', from(PERSON));
-    await expect.poll(server.texts, { timeout: 10_000 }).toEqual(['Sure?']);
+    await expect.poll(server.texts).toEqual(['Sure?']);
     server.press(server.sent[0], 'yes');
     await expect.poll(server.texts).toEqual(['Sure?', 'You chose yes']);
   });

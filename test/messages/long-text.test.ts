@@ -3,38 +3,10 @@ import { chunkText, sanitizeForPlainText } from 'hawser/channels';
 import { describe, expect, test } from 'vitest';
 
 const PIECES = [
-  ...[
-    '*',
-    '**a',
-    '_a',
-    '~~a',
-    '||a',
-    '`',
-    '``a`',
-    '```',
-    '\n```\n',
-    '\n~~~',
-    '[',
-    '[a](',
-    '(',
-    '\\',
-  ],
-  ...[
-    '<',
-    '<b>',
-    '</b>',
-    '<a ',
-    '<a href="',
-    "'",
-    '<b> ',
-    '<li>',
-    '<ul>',
-    '<p>',
-    '<https://',
-    '&a',
-  ],
-  ...['https://', ' ', '\n', '\r', '\n ', 'a', '. ', '\u0301', '\u200d', '🇫', '😀', '\ud83d'],
-];
+  '*,**a,_a,~~a,||a,`,``a`,```,\n```\n,\n~~~,[,[a](,(,\\',
+  `<,<b>,</b>,<a ,<a href=",',<b> ,<li>,<ul>,<p>,<https://,&a`,
+  'https://, ,\n,\r,\n ,a,. ,\u0301,\u200d,🇫,😀,\ud83d',
+].flatMap((list) => list.split(','));
 
 describe('any text', () => {
   const texts = fc.string({

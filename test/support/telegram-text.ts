@@ -21,7 +21,8 @@ function refuse(reason: string): never {
   throw new Error(`can't parse entities: ${reason}`);
 }
 
-function close(parsed: Parsed, { mark: _, ...open }: Open) {
+function close(parsed: Parsed, opened: Open) {
+  const { mark: _, ...open } = opened;
   const length = parsed.text.length - open.offset;
   if (length === 0) return;
   if (open.type !== 'text_link') return void parsed.entities.push({ ...open, length });

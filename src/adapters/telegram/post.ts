@@ -25,9 +25,9 @@ export type Envelope = Pick<
 type Call = (envelope: Envelope) => Promise<Message>;
 
 export interface Poster {
-  post(context: SendContext, call: Call): Promise<SendResult>;
+  post: (context: SendContext, call: Call) => Promise<SendResult>;
   /** The id that the chat has now. */
-  chatOf(to: string): string;
+  chatOf: (to: string) => string;
 }
 
 /** The only user who may see a send, if it answers an ephemeral message. */
