@@ -108,6 +108,7 @@ export const previewChart = setup({
             onError: 'draftless',
           },
         },
+        // The draft was never posted, or cannot be edited.
         draftless: {},
         resting: {
           entry: 'look',

@@ -70,10 +70,11 @@ function threadOf(parts: ReceiptPart[], asked: string | undefined): string | und
 /** What is unknown is left out, so that a receipt equals its stored copy. */
 function placed<T extends ReceiptPart | MessageReceipt>(
   made: T,
-  threadId: string | undefined,
-  replyToId: string | undefined,
+  threadId: string | bigint | null | undefined,
+  replyToId: string | bigint | null | undefined,
 ): T {
-  if (threadId !== undefined) made.threadId = threadId;
-  if (replyToId !== undefined) made.replyToId = replyToId;
+  // An SDK may give an id as a BigInt, which could not be stored.
+  if (threadId !== undefined && threadId !== null) made.threadId = String(threadId);
+  if (replyToId !== undefined && replyToId !== null) made.replyToId = String(replyToId);
   return made;
 }

@@ -2,6 +2,7 @@ import { PlatformMessageRejectedError } from 'hawser';
 import { expect, test } from 'vitest';
 import { startBot } from '../support/chat-platform.ts';
 
+const HOUR_MS = 3_600_000;
 const limited = (retryAfterMs: number) =>
   new PlatformMessageRejectedError('Slow down.', { retryable: true, retryAfterMs });
 
@@ -26,6 +27,13 @@ test('a send that crashes its actor spends attempts, and is set aside', async ()
   });
 });
 
+test('a receipt that gives its thread as a BigInt is stored', async () => {
+  const answer = (_call, post) => ({ receipt: { ...post().receipt, threadId: 7n } });
+  const bot = await startBot({ answer });
+  await bot.say('hi');
+  expect(bot.events.find(({ type }) => type === 'sender.sent').receipt.threadId).toBe('7');
+});
+
 test.each([
   ['a final refusal', new PlatformMessageRejectedError('No.'), 1],
   ['a rate limit', limited(4000), 3],
@@ -44,4 +52,21 @@ test.each([
   await bot.say('hi');
   await bot.clock.advance(10_000);
   expect(calls).toBe(expected);
+});
+
+test.each([
+  [-HOUR_MS, 3000, 'sender.failed'],
+  [HOUR_MS, 9000, 'sender.sent'],
+])('a step of %i ms leaves a reply its %i ms to expire in', async (stepMs, expiresInMs, ending) => {
+  const errors = [limited(5000)];
+  const bot = await startBot({
+    answer: (_call, post) => (errors.length > 0 ? Promise.reject(errors.pop()) : post()),
+    onMessage: (_message, turn) => turn.reply('soon', { expiresInMs }),
+  });
+  const types = [];
+  bot.runtime.events$.subscribe(({ type }) => types.push(type));
+  await bot.say('hi');
+  bot.clock.stepWall(stepMs);
+  await bot.clock.advance(5000);
+  expect(types).toContain(ending);
 });
