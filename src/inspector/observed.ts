@@ -27,7 +27,12 @@ export interface ObservedRuntime {
   readonly store: Store;
   /** @internal */
   readonly [REDACT]: (text: string) => string;
-  status(): { state: string; healthy: boolean; endpoints: ObservedEndpoint[] };
+  status(): {
+    state: string;
+    healthy: boolean;
+    endpoints: ObservedEndpoint[];
+    removed?: Pick<ObservedEndpoint, 'inbox' | 'outbox'>[];
+  };
 }
 
 export function checkRuntime(where: string, runtime: ObservedRuntime): void {

@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import type { AnyStateMachine } from 'xstate';
 import { toJson } from '../../charts/config.ts';
+import { installedFile } from './installed-file.ts';
 
 /** A worker runs only JavaScript, so the sources name the built file too. */
-const WORKER_URL = new URL('../../../dist/inspector/live/picture-worker.js', import.meta.url);
+const WORKER_FILE = 'dist/inspector/live/picture-worker.js';
 
 export interface Pictures {
   draw(machine: AnyStateMachine): Promise<string>;
@@ -13,13 +14,14 @@ export interface Pictures {
 
 /** Laying a chart out takes long enough to miss a heartbeat, so it is done once, in a thread. */
 export function createPictures(): Pictures {
+  const workerUrl = installedFile(WORKER_FILE);
   const drawn = new Map<string, Promise<string>>();
   let worker: Worker | undefined;
   let queue: Promise<unknown> = Promise.resolve();
 
   async function layOut(machine: AnyStateMachine): Promise<string> {
     try {
-      if (!worker) (worker = new Worker(WORKER_URL, { execArgv: [] })).unref();
+      if (!worker) (worker = new Worker(workerUrl, { execArgv: [] })).unref();
       worker.postMessage(toJson(machine));
       return (await once(worker, 'message'))[0] as string;
     } catch (error) {

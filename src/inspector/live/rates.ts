@@ -1,16 +1,22 @@
 import type { ObservedRuntime } from '../observed.ts';
 
-/** One second of the whole runtime. The first four are per second. */
-export type Sample = Record<'received' | 'handled' | 'sent' | 'failed' | 'backlog', number>;
+type Outcome = 'received' | 'handled' | 'sent' | 'failed';
+
+/** About a second of the whole runtime, and exactly `seconds`. The outcomes are per second. */
+export type Sample = Record<Outcome | 'backlog' | 'seconds', number>;
+
+/** What this process has done since `since`, in epoch milliseconds. A repeat is not received again. */
+export type Totals = Record<Outcome | 'repeated' | 'since', number>;
 
 export interface RateLog {
+  readonly totals: Totals;
   /** Oldest first. */
   readonly samples: readonly Sample[];
   stop(): void;
 }
 
 const KEPT = 120;
-const COUNTED: Record<string, keyof Sample> = {
+const COUNTED: Record<string, Outcome> = {
   'ingress.admitted': 'received',
   'ingress.completed': 'handled',
   'sender.sent': 'sent',
@@ -22,32 +28,44 @@ const COUNTED: Record<string, keyof Sample> = {
   'sender.parked': 'failed',
 };
 
-const empty = (): Sample => ({ received: 0, handled: 0, sent: 0, failed: 0, backlog: 0 });
+const empty = (): Sample => ({
+  received: 0,
+  handled: 0,
+  sent: 0,
+  failed: 0,
+  backlog: 0,
+  seconds: 0,
+});
 
 export function recordRates(runtime: ObservedRuntime): RateLog {
   const samples: Sample[] = [];
+  const totals = { received: 0, repeated: 0, handled: 0, sent: 0, failed: 0, since: Date.now() };
   let current = empty();
   let since = performance.now();
 
   const timer = setInterval(() => {
     // A busy process is late for its timers, and must not seem faster for it.
-    const seconds = (performance.now() - since) / 1000;
+    current.seconds = Math.round(performance.now() - since) / 1000;
     for (const key of new Set(Object.values(COUNTED))) {
-      current[key] = Math.round((10 * current[key]) / seconds) / 10;
+      current[key] = Math.round((100 * current[key]) / current.seconds) / 100;
     }
-    for (const { inbox, outbox } of runtime.status().endpoints) {
+    const { endpoints, removed = [] } = runtime.status();
+    for (const { inbox, outbox } of [...endpoints, ...removed]) {
       current.backlog += inbox.backlog + outbox.backlog;
     }
     if (samples.push(current) > KEPT) samples.shift();
     current = empty();
     since = performance.now();
   }, 1000);
-  const subscription = runtime.events$.subscribe(({ type }) => {
+  const subscription = runtime.events$.subscribe(({ type, duplicate }) => {
     const key = COUNTED[type];
-    if (key) current[key] += 1;
+    if (!key) return;
+    totals[duplicate ? 'repeated' : key] += 1;
+    if (!duplicate) current[key] += 1;
   });
   return {
     samples,
+    totals,
     stop() {
       clearInterval(timer);
       subscription.unsubscribe();

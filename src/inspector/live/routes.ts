@@ -5,27 +5,45 @@ import { z } from 'zod';
 import { REDACT } from '../../core/secrets.ts';
 import type { ObservedRuntime } from '../observed.ts';
 import { createOperator } from '../operator/index.ts';
+import type { Letter } from '../operator/letter.ts';
 import { watchFocus } from './focus.ts';
+import { installedFile } from './installed-file.ts';
 import { createPictures } from './pictures.ts';
+import { createPreviews } from './previews.ts';
 import { recordRates } from './rates.ts';
 import { streamFrames } from './stream.ts';
 import { recordTransitions } from './transitions.ts';
 import { actorsAt, machineOf } from './tree.ts';
-import { watchTrouble } from './trouble.ts';
+import { viewSchema, watchTrouble, type TroubleWatch } from './trouble.ts';
 
 /** The browser's files are not compiled, so the built code names them in the sources. */
-const PAGE_FOLDER = new URL('../../../src/inspector/page/', import.meta.url);
-const FILES = ['page.css', 'page.js', 'dom.js', 'tree.js', 'chart.js', 'plots.js', 'lists.js'];
+const PAGE_FOLDER = 'src/inspector/page/';
+const FILES = [
+  'page.css',
+  'page.js',
+  'dom.js',
+  'tree.js',
+  'chart.js',
+  'plots.js',
+  'lists.js',
+  'letters.js',
+  'rows.js',
+  'zoom.js',
+];
 const TYPES: Record<string, string> = {
   '.html': 'text/html',
   '.css': 'text/css',
   '.js': 'text/javascript',
 };
 
+const GONE = 'That message is no longer set aside.';
+
 const letterSchema = z.object({
   endpoint: z.string(),
   direction: z.enum(['in', 'out']),
   id: z.string(),
+  /** With it, an action applies only to the failure that was shown, and not to a later one. */
+  failedAt: z.coerce.number().optional(),
 });
 
 type Route = (response: ServerResponse, query: URLSearchParams) => unknown;
@@ -45,31 +63,45 @@ export function answer(
 }
 
 function file(name: string): Route {
+  const url = installedFile(PAGE_FOLDER + name);
   return async (response) =>
-    answer(response, 200, await readFile(new URL(name, PAGE_FOLDER), 'utf8'), TYPES[extname(name)]);
+    answer(response, 200, await readFile(url, 'utf8'), TYPES[extname(name)]);
 }
 
 /** `statelyUrl` is given only if the bridge is wanted. */
 export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | undefined): Routes {
+  // First, so that in a bundle it throws before anything is started.
+  const pictures = createPictures();
   const operator = createOperator(runtime.store);
-  const trouble = watchTrouble(operator, runtime[REDACT]);
+  const source = { operator, preview: createPreviews(operator), redact: runtime[REDACT] };
+  const watches = new Set<TroubleWatch>();
   const transitions = recordTransitions(runtime.actor);
   const rates = recordRates(runtime);
-  const pictures = createPictures();
+  const isShared = runtime.store.sharing !== undefined;
 
   const stream: Route = (response, query) => {
+    const { data: view } = viewSchema.safeParse(Object.fromEntries(query));
+    if (!view) return answer(response, 400, 'Give skipBlocked and skipLetters as whole numbers.');
+    const trouble = watchTrouble(source, view);
+    watches.add(trouble);
     const focus = watchFocus(runtime.actor, query.getAll('at'));
-    response.on('close', () => focus.stop());
+    response.on('close', () => {
+      focus.stop();
+      void trouble.idle().then(() => watches.delete(trouble));
+    });
     streamFrames(response, () => {
       const { state, healthy, endpoints } = runtime.status();
       return {
-        runtime: { state, healthy, hasStately: statelyUrl !== undefined },
+        // It changes every second, so a page that hears nothing knows that the bot is frozen.
+        beat: Math.floor(performance.now() / 1000),
+        runtime: { state, healthy, isShared, hasStately: statelyUrl !== undefined },
         endpoints: endpoints.map(({ id, state, healthy, error, storeError, nextRetryAt }) => {
           return { id, state, healthy, error: (storeError ?? error)?.message, nextRetryAt };
         }),
         focus: focus.take(),
         transitions: transitions.recent(),
         rates: rates.samples,
+        totals: rates.totals,
         trouble: trouble.latest(),
       };
     });
@@ -89,15 +121,28 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
     streamFrames(response, () => ({ address: statelyUrl, inspection: bridge.take() }));
   };
 
-  function mend(action: 'retry' | 'discard'): Route {
+  /** Makes a route of what is done with the letter that the query names. */
+  function withLetter(use: (response: ServerResponse, letter: Letter) => unknown): Route {
     return async (response, query) => {
-      const { data: letter } = letterSchema.safeParse(Object.fromEntries(query));
-      if (!letter) return answer(response, 400, 'Give endpoint, direction (in or out) and id.');
-      const isDone = await operator[action](letter);
-      trouble.expire();
-      if (isDone) answer(response, 200, 'Done.');
-      else answer(response, 409, 'That message is no longer set aside.');
+      const { data: named } = letterSchema.safeParse(Object.fromEntries(query));
+      if (!named) return answer(response, 400, 'Give endpoint, direction (in or out) and id.');
+      const letter = await operator.letter(named);
+      if (!letter) return answer(response, 409, GONE);
+      if ((named.failedAt ?? letter.failedAt) === letter.failedAt) return use(response, letter);
+      answer(response, 409, 'That message has been retried, and has failed again.');
     };
+  }
+
+  const show = withLetter((response, letter) =>
+    answer(response, 200, JSON.stringify(letter), 'application/json'),
+  );
+
+  function mend(action: 'retry' | 'discard'): Route {
+    return withLetter(async (response, letter) => {
+      const isDone = await operator[action](letter);
+      for (const watch of watches) watch.expire();
+      answer(response, isDone ? 200 : 409, isDone ? 'Done.' : GONE);
+    });
   }
 
   const routes = new Map<string, Route>([
@@ -105,6 +150,7 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
     ...FILES.map((name): [string, Route] => [`GET ${name}`, file(name)]),
     ['GET stream', stream],
     ['GET chart.svg', picture],
+    ['GET letter', show],
     ['POST retry', mend('retry')],
     ['POST discard', mend('discard')],
   ]);
@@ -119,7 +165,7 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
     async stop() {
       transitions.stop();
       rates.stop();
-      await Promise.all([pictures.stop(), trouble.idle()]);
+      await Promise.all([pictures.stop(), ...Array.from(watches, (watch) => watch.idle())]);
     },
   };
 }

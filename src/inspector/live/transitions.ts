@@ -3,6 +3,8 @@ import { leavesOf } from '../../charts/graph.ts';
 import { childrenOf, nameOf, snapshotOf } from './tree.ts';
 
 export interface Transition {
+  /** 1 for the first that was recorded. */
+  number: number;
   at: number;
   /** The names that lead from the runtime to the actor. */
   path: string[];
@@ -51,7 +53,8 @@ export function recordTransitions(root: AnyActorRef): TransitionLog {
       const from = was.filter((leaf) => !is.includes(leaf));
       const to = is.filter((leaf) => !was.includes(leaf));
       if (to.length === 0) return;
-      if (log.push({ at: Date.now(), path, from, to }) > KEPT) log.shift();
+      const number = (log.at(-1)?.number ?? 0) + 1;
+      if (log.push({ number, at: Date.now(), path, from, to }) > KEPT) log.shift();
     }
 
     const forget = (): boolean => followed.delete(actor);

@@ -1,16 +1,45 @@
+import { z } from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import type { Finding } from '../operator/findings.ts';
 import type { Operator } from '../operator/index.ts';
-import type { Letter } from '../operator/letter.ts';
-import type { HostOverview } from '../operator/overview.ts';
+import { totalsOf, type HostOverview } from '../operator/overview.ts';
+import type { Preview, ReadPreview } from './previews.ts';
+
+const skip = z.coerce.number().int().nonnegative().default(0);
+
+/** The pages of the two lists that one viewer has chosen, as its stream's query gives them. */
+export const viewSchema = z.object({
+  skipBlocked: skip,
+  skipLetters: skip,
+  search: z
+    .string()
+    .optional()
+    .transform((text) => text || undefined),
+});
+
+type View = z.output<typeof viewSchema>;
+
+interface Page {
+  skip: number;
+  limit: number;
+  total: number;
+  search?: string;
+  /** The total is too low. */
+  hasUncounted?: boolean;
+}
 
 /** What only the store knows. */
 export type Trouble =
   | { error: string }
   | {
       hosts: Omit<HostOverview, 'seenAt'>[];
+      /** The endpoints that have rows queued or set aside, those of no running bot included. */
+      queues: { id: string; state: string; backlog: number }[];
+      backlog: number;
       blocked: Finding[];
-      letters: Omit<Letter, 'payload' | 'progress'>[];
+      /** The last to be set aside comes first. */
+      letters: Preview[];
+      pages: { blocked: Page; letters: Page };
       dead: number;
       parked: number;
     };
@@ -23,49 +52,64 @@ export interface TroubleWatch {
   idle(): Promise<void>;
 }
 
+export interface TroubleSource {
+  operator: Operator;
+  preview: ReadPreview;
+  redact: (text: string) => string;
+}
+
 const MOST_BLOCKED = 20;
 const MOST_LETTERS = 50;
-const LONGEST_TEXT = 500;
 const LEAST_REST_MS = 1000;
 const MOST_REST_MS = 5000;
 /** The page shares the store with the bot, so it rests this many times as long as a reading took. */
 const REST_FACTOR = 10;
+/** While a reading takes longer than this, the one before it is too old to show. */
+const OVERDUE_MS = 5000;
 
-async function read(operator: Operator): Promise<Trouble> {
-  const [{ endpoints, hosts }, blocked] = await Promise.all([
-    operator.status(),
-    operator.blocked({ limit: MOST_BLOCKED }),
+async function read({ operator, preview }: TroubleSource, view: View): Promise<Trouble> {
+  const survey = await operator.survey();
+  const { endpoints, hosts } = survey.overview;
+  const filter = { search: view.search };
+  const blockedRange = { skip: view.skipBlocked, limit: MOST_BLOCKED };
+  const letterRange = { skip: view.skipLetters, limit: MOST_LETTERS };
+  const [{ findings, ...counted }, heads, total] = await Promise.all([
+    survey.heldUp(blockedRange),
+    survey.latestLetters(filter, letterRange),
+    survey.countLetters(filter),
   ]);
-  const queues = endpoints.flatMap(({ inbox, outbox }) => [inbox, outbox]);
-  const dead = queues.reduce((sum, queue) => sum + queue.dead, 0);
-  const parked = queues.reduce((sum, queue) => sum + queue.parked, 0);
   const letters = [];
-  if (dead + parked > 0) {
-    for await (const { payload: _, progress: __, text, error, ...letter } of operator.letters()) {
-      const cut = { text: text?.slice(0, LONGEST_TEXT), error: error?.slice(0, LONGEST_TEXT) };
-      if (letters.push({ ...letter, ...cut }) === MOST_LETTERS) break;
-    }
-  }
+  for (const head of heads) letters.push(await preview(head));
   return {
     hosts: hosts.map((host) => ({ ...host, seenAt: undefined })),
-    blocked,
-    letters,
-    dead,
-    parked,
+    queues: endpoints.flatMap((endpoint) => {
+      const { backlog, dead, parked } = totalsOf([endpoint]);
+      return backlog + dead + parked > 0 ? { id: endpoint.id, state: endpoint.state, backlog } : [];
+    }),
+    blocked: findings,
+    letters: letters.filter((letter) => letter !== undefined),
+    pages: {
+      blocked: { ...blockedRange, ...counted },
+      letters: { ...letterRange, ...filter, total },
+    },
+    ...totalsOf(endpoints),
   };
 }
 
-export function watchTrouble(operator: Operator, redact: (text: string) => string): TroubleWatch {
+export function watchTrouble(source: TroubleSource, view: View): TroubleWatch {
   let trouble: Trouble | undefined;
   let reading: Promise<void> | undefined;
+  let beganAt = 0;
   let dueAt = 0;
   let isExpired = false;
 
   async function refresh(): Promise<void> {
-    const began = performance.now();
+    beganAt = performance.now();
     isExpired = false;
-    trouble = await read(operator).catch((error) => ({ error: redact(messageOf(error)) }));
-    const restMs = REST_FACTOR * (performance.now() - began);
+    trouble = await read(source, view).catch((error) => ({
+      error: source.redact(messageOf(error)),
+    }));
+    const restMs = REST_FACTOR * (performance.now() - beganAt);
     dueAt = performance.now() + Math.min(Math.max(restMs, LEAST_REST_MS), MOST_REST_MS);
     reading = undefined;
   }
@@ -73,7 +117,8 @@ export function watchTrouble(operator: Operator, redact: (text: string) => strin
   return {
     latest() {
       if (isExpired || performance.now() >= dueAt) reading ??= refresh();
-      return trouble;
+      const isOverdue = reading && performance.now() - beganAt > OVERDUE_MS;
+      return isOverdue ? { error: 'The store is not answering.' } : trouble;
     },
     expire() {
       isExpired = true;

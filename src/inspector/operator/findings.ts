@@ -1,4 +1,5 @@
 /** Turns what a store holds into what a conversation waits for, and what to do about it. */
+import type { Fault } from '../../core/reports.ts';
 import { MAX_LANE_DEPTH, type Lane } from '../../core/store.ts';
 import type { Letter, LetterRef } from './letter.ts';
 import type { EndpointOverview, Overview } from './overview.ts';
@@ -23,6 +24,8 @@ export interface Finding {
   endpoint?: string;
   direction?: 'in' | 'out';
   conversation?: string;
+  /** The message or send that it is about. */
+  id?: string;
   /** Epoch milliseconds. */
   since?: number;
   /** For a conversation that waits: its unfinished rows, counted up to 10,000. */
@@ -46,7 +49,6 @@ export interface Obstacle {
 
 const FROZEN_REMEDY =
   'It is frozen or cannot write to the store. Check the disk and its log, then restart it.';
-const STORE_REMEDY = 'Mend the store. Work resumes with no restart.';
 const UNSERVED_REMEDY = 'Put it in the configuration, and restart or reload the bot.';
 
 /** What a row that is due waits for while its queue is moving. */
@@ -58,6 +60,11 @@ const BUSY: Record<Place['direction'], Obstacle> = {
     remedy: "If this lasts, raise sending.concurrency, unless the platform's pace is the limit.",
   },
 };
+
+function storeRemedy({ code }: Fault): string {
+  const then = code === 'store_lost' ? 'Then restart the bot.' : 'Work resumes with no restart.';
+  return `Mend the store. ${then}`;
+}
 
 function sentence(text: string | undefined): string {
   return /[.!?]$/.test(text ?? '') ? text! : `${text ?? 'no reason was recorded'}.`;
@@ -91,7 +98,7 @@ export function aboutEndpoint(overview: EndpointOverview, now: number): Finding 
     if (state === 'stopped' || state === 'unknown') return undefined;
     if (storeError) {
       const problem = `The store is failing: ${sentence(storeError.message)}`;
-      return ['store_failing', problem, STORE_REMEDY];
+      return ['store_failing', problem, storeRemedy(storeError)];
     }
     if (state === 'open') return undefined;
     if (state === 'standby') {
@@ -133,7 +140,7 @@ export function obstacleOf(
     return absent(`a bot that has the endpoint ${id}`, UNSERVED_REMEDY);
   }
   if (state === 'unknown') return absent('a bot that is not answering', FROZEN_REMEDY);
-  if (storeError) return { code: 'queued', awaited: 'the store', remedy: STORE_REMEDY };
+  if (storeError) return { code: 'queued', awaited: 'the store', remedy: storeRemedy(storeError) };
   if (direction === 'in') return undefined;
   if (state !== 'open') {
     return { code: 'queued', awaited: 'the link', remedy: 'It leaves when the link is open.' };
@@ -195,13 +202,20 @@ export function aboutLane(
   const [code, problem, remedy] = judge();
   const more = `${depth >= MAX_LANE_DEPTH ? 'At least ' : ''}${depth - 1} more`;
   const behind = depth > 1 ? ` ${more} ${depth === 2 ? 'waits' : 'wait'} behind it.` : '';
-  const about = { endpoint, direction, conversation: head.lane, since: head.receivedAt, depth };
+  const about = {
+    endpoint,
+    direction,
+    conversation: head.lane,
+    id: head.id,
+    since: head.receivedAt,
+    depth,
+  };
   return { code, ...about, problem: problem + behind, remedy };
 }
 
 export function aboutLetter(letter: Letter): Finding {
   const { endpoint, direction, conversation, id, reason, error, failedAt: since } = letter;
-  const about = { endpoint, direction, conversation, since };
+  const about = { endpoint, direction, conversation, id, since };
   if (reason === 'parked') {
     return {
       code: 'parked',

@@ -1,4 +1,5 @@
 import { at, byId, element } from './dom.js';
+import { centre, fit } from './zoom.js';
 
 const pictures = new Map();
 const stage = byId('chart');
@@ -23,12 +24,9 @@ function follow() {
   if (!lit || lit === followed) return;
   followed = lit;
   const view = stage.getBoundingClientRect();
-  const { x, y, width, height, right, bottom } = lit.getBoundingClientRect();
+  const { x, y, right, bottom } = lit.getBoundingClientRect();
   if (x >= view.x && right <= view.right && y >= view.y && bottom <= view.bottom) return;
-  stage.scrollBy(
-    x + width / 2 - view.x - view.width / 2,
-    y + height / 2 - view.y - view.height / 2,
-  );
+  centre(lit);
 }
 
 function light({ chart, active, passed }) {
@@ -50,6 +48,7 @@ export async function showChart(focus, path) {
       const picture = await pictures.get(chart);
       if (latest !== focus) return;
       stage.replaceChildren(picture);
+      fit();
       shown = chart;
       followed = undefined;
     } catch (error) {
@@ -59,9 +58,3 @@ export async function showChart(focus, path) {
   }
   light(focus);
 }
-
-byId('zoom').onclick = ({ target }) => {
-  target.ariaPressed = String(stage.classList.toggle('fit'));
-  followed = undefined;
-  if (shown) light(latest);
-};

@@ -1,4 +1,10 @@
-import { byId, clock, element, empty, pill, quiet, update } from './dom.js';
+import { byId, date, element, empty, number, pill, quiet, update } from './dom.js';
+import { createOrder, showPager, totalOf } from './rows.js';
+
+const LONGEST_PROBLEM = 400;
+
+const keyOf = ({ endpoint, direction, id }) => JSON.stringify([endpoint, direction, id]);
+export const blockedOrder = createOrder(byId('blocked'), keyOf);
 
 /** Leaves out the ancestors that every state of a transition has in common. */
 function shorten(from, to) {
@@ -21,116 +27,78 @@ function shorten(from, to) {
 }
 
 export function showTransitions(transitions) {
-  const rows = transitions.map(({ at, path, from, to }) => {
+  const rows = transitions.map(({ number: key, at, path, from, to }) => {
     const [before, after] = shorten(from, to);
     return element(
       'li',
-      { title: `${from.join(', ')} → ${to.join(', ')}` },
-      element(
-        'p',
-        { className: 'quiet' },
-        element('time', {}, clock(at)),
-        path.join(' › ') || 'runtime',
-      ),
+      { key, title: `${from.join(', ')} → ${to.join(', ')}` },
+      element('p', { className: 'quiet' }, date(at), path.join(' › ') || 'runtime'),
       element('p', {}, `${before} → `, element('b', {}, after)),
     );
   });
-  update(byId('transitions'), rows.length > 0 ? rows : [empty('None since the page was started.')]);
-}
-
-async function mend(action, { endpoint, direction, id }) {
-  try {
-    const query = new URLSearchParams({ endpoint, direction, id });
-    const response = await fetch(`${action}?${query}`, { method: 'POST' });
-    byId('notice').textContent = response.ok ? '' : await response.text();
-  } catch {
-    byId('notice').textContent = 'The bot did not answer.';
-  }
-}
-
-function letterRow(letter) {
-  const { endpoint, direction, id, conversation, reason, error, text, failedAt } = letter;
-  const isParked = reason === 'parked';
-  const button = (label, action, warning) =>
-    element(
-      'button',
-      { onclick: () => (!warning || confirm(warning)) && mend(action, letter) },
-      label,
-    );
-  return element(
-    'li',
-    { title: id },
-    element(
-      'div',
-      {},
-      element(
-        'p',
-        {},
-        pill(isParked ? 'warn' : 'bad', reason),
-        ' ',
-        element('b', {}, conversation ?? id),
-      ),
-      quiet(
-        `${direction === 'in' ? 'Received on' : 'To send on'} ${endpoint} · ${clock(failedAt)}`,
-      ),
-    ),
-    element('div', {}, element('p', { className: 'text' }, text), quiet(error)),
-    element(
-      'div',
-      {},
-      button('Retry', 'retry', isParked && 'This send may have arrived already. Send it again?'),
-      button('Discard', 'discard', 'Erase this message for good?'),
-    ),
+  const total = transitions[0]?.number ?? 0;
+  update(
+    byId('transition-count'),
+    total > rows.length && `last ${rows.length} of ${number(total)}`,
   );
+  update(byId('transitions'), rows.length > 0 ? rows : empty('None since the page was started.'));
 }
 
-function blockedRow({ endpoint, direction, conversation, since, problem, remedy }) {
+/** A problem quotes an error, which may be of any length. */
+function describe(problem) {
+  const characters = Array.from(problem);
+  const rest = characters.splice(LONGEST_PROBLEM);
+  const more = element('summary', {}, `${number(rest.length)} more characters`);
+  return [
+    element('p', {}, characters.join('')),
+    rest.length > 0 && element('details', {}, more, rest.join('')),
+  ];
+}
+
+function blockedRow(finding) {
+  const { endpoint, direction, id, conversation, since, problem, remedy, isGone } = finding;
   return element(
     'li',
-    { title: remedy },
+    { key: keyOf(finding) },
     element(
       'p',
-      {},
-      element('b', {}, conversation),
-      quiet(` ${endpoint} ${direction}box, since ${clock(since)}`),
+      { className: 'name' },
+      element('b', {}, conversation ?? id),
+      isGone && pill('', 'off the list'),
     ),
-    element('p', {}, problem),
+    describe(problem),
+    element('p', { className: 'quiet' }, remedy),
+    element('p', { className: 'quiet' }, `${endpoint} ${direction}box · since `, date(since)),
   );
+}
+
+export function showBlocked({ error, blocked = [], pages }, go) {
+  const none = pages?.blocked.total > 0 ? 'None is on this page.' : 'No conversation is held up.';
+  update(byId('blocked-count'), pages && totalOf(pages.blocked));
+  update(
+    byId('blocked'),
+    blockedOrder.arrange(blocked).map(blockedRow),
+    blocked.length === 0 && empty(error ?? none),
+  );
+  showPager(byId('blocked-pager'), pages?.blocked, ['Previous', 'Next'], go);
 }
 
 function hostRow({ host = 'unnamed', pid, state, holds = [] }) {
   return element(
     'li',
-    { title: holds.join(', ') },
+    {},
     element(
       'p',
-      {},
+      { className: 'name' },
       element('b', {}, host),
-      quiet(` ${pid ?? ''} `),
+      quiet(pid),
       pill(state === 'running' ? 'good' : 'warn', state),
     ),
     element('p', { className: 'quiet' }, `Holds ${holds.join(', ') || 'no connection'}`),
   );
 }
 
-export function showTrouble({
-  error,
-  hosts = [],
-  blocked = [],
-  letters = [],
-  dead = 0,
-  parked = 0,
-}) {
+export function showHosts({ hosts = [] }) {
   byId('hosts').hidden = !hosts.some(({ holds }) => holds);
   update(byId('hosts'), hosts.map(hostRow));
-  const rest = dead + parked - letters.length;
-  byId('letter-count').textContent = error ? '' : `${dead} dead, ${parked} parked`;
-  update(
-    byId('blocked'),
-    blocked.length > 0 ? blocked.map(blockedRow) : [empty(error ?? 'No conversation is held up.')],
-  );
-  update(byId('letters'), [
-    ...(letters.length > 0 ? letters.map(letterRow) : [empty(error ?? 'Nothing is set aside.')]),
-    ...(rest > 0 ? [empty(`${rest} more. "hawser dead list" shows them all.`)] : []),
-  ]);
 }

@@ -1,70 +1,132 @@
 import { showChart } from './chart.js';
-import { at, byId, clock } from './dom.js';
-import { showTransitions, showTrouble } from './lists.js';
+import { at, byId, date, element, number, update } from './dom.js';
+import { letterOrder, showLetters } from './letters.js';
+import { blockedOrder, showBlocked, showHosts, showTransitions } from './lists.js';
 import { showPlots } from './plots.js';
-import { showTree } from './tree.js';
+import { totalOf } from './rows.js';
+import { inWords, pathOf, showTree } from './tree.js';
 
-/** `path` names the chosen actor. Until someone chooses, it is the first endpoint. */
-const view = { endpoints: [], focus: undefined, path: [] };
+const FRAMES = [
+  'beat',
+  'runtime',
+  'endpoints',
+  'focus',
+  'transitions',
+  'rates',
+  'totals',
+  'trouble',
+];
+/** The bot sends something every second. */
+const SILENCE_MS = 3500;
+const TICK_MS = 500;
+const REFUSED_RETRY_MS = 2000;
+const TYPING_MS = 250;
+
+/** The latest of each frame, and the path of the chosen actor: until someone chooses, the first endpoint. */
+const view = { endpoints: [], transitions: [], rates: [], path: [] };
+/** The pages of the two lists. */
+const wanted = { skipBlocked: 0, skipLetters: 0, search: '' };
 let hasChosen = false;
 let stream;
+/** `disconnected` or `refused`, from the stream's failure until its next frame. */
+let fault;
+let heardAt = performance.now();
+let heardOn = Date.now();
+let isDrawDue = false;
+let retryTimer;
+let typingTimer;
 
-function showState(text, tone) {
-  Object.assign(byId('state'), { textContent: text, className: `pill ${tone}` });
+/** Why nothing on the page can be trusted, if so. */
+function loss() {
+  const since = [' This is how it stood at ', date(heardOn), '.'];
+  if (fault === 'refused')
+    return ['Refused', 'Open the address that the bot printed when it started.'];
+  if (fault) return ['Disconnected', 'The bot is not answering.', ...since];
+  if (performance.now() - heardAt < SILENCE_MS) return undefined;
+  return ['Not answering', 'The bot is frozen or very busy.', ...since];
+}
+
+function summary({ endpoints, trouble }) {
+  const count = (state) => endpoints.filter((endpoint) => endpoint.state === state).length;
+  const link = (href, text) => [' · ', element('a', { key: href, href }, text)];
+  const { error, pages, dead, parked } = trouble ?? {};
+  return [
+    `${count('open')} of ${endpoints.length} endpoints open`,
+    count('standby') > 0 && `, ${count('standby')} on standby`,
+    error && link('#held', 'the store cannot be read'),
+    pages?.blocked.total > 0 && link('#held', `${totalOf(pages.blocked)} held up`),
+    dead + parked > 0 && link('#aside', `${number(dead + parked)} set aside`),
+  ].flat();
+}
+
+function showHeader() {
+  const [problem, ...explanation] = loss() ?? [];
+  const { state = 'connecting', healthy, hasStately } = view.runtime ?? {};
+  const words = state === 'running' && !healthy ? 'running, not healthy' : inWords(state);
+  document.body.classList.toggle('lost', problem !== undefined);
+  byId('state').className = `pill ${problem ? 'bad' : healthy ? 'good' : 'warn'}`;
+  update(byId('state'), problem ?? words);
+  update(byId('summary'), problem ? explanation : view.runtime && summary(view));
+  byId('stately').hidden = !hasStately;
 }
 
 function showActors() {
   const { endpoints, path } = view;
-  const open = endpoints.filter(({ state }) => state === 'open').length;
-  const standby = endpoints.filter(({ state }) => state === 'standby').length;
-  const elsewhere = standby > 0 ? `, ${standby} on standby` : '';
-  byId('summary').textContent = `${open} of ${endpoints.length} endpoints open${elsewhere}`;
-  byId('path').textContent = ['runtime', ...path].join(' › ');
+  update(byId('path'), path.join(' › ') || 'runtime');
   const { error, nextRetryAt } = endpoints.find(({ id }) => id === path[0]) ?? {};
-  const next = nextRetryAt ? ` Next try at ${clock(nextRetryAt)}.` : '';
-  Object.assign(byId('fault'), { hidden: !error, textContent: error + next });
+  byId('fault').hidden = !error;
+  update(byId('fault'), error, nextRetryAt && [' Next try at ', date(nextRetryAt), '.']);
   showTree(view, choose);
 }
 
-const listeners = {
-  runtime({ state, healthy, hasStately }) {
-    document.body.classList.remove('lost');
-    showState(
-      state === 'running' && !healthy ? 'running, not healthy' : state,
-      healthy ? 'good' : 'warn',
-    );
-    byId('stately').hidden = !hasStately;
-  },
-  endpoints(endpoints) {
-    view.endpoints = endpoints;
-    if (!hasChosen && endpoints.length > 0) choose([endpoints[0].id, 'endpoint']);
-    else showActors();
-  },
-  focus(focus) {
-    view.focus = focus;
-    showActors();
-    void showChart(focus, view.path);
-  },
-  transitions: showTransitions,
-  rates: showPlots,
-  trouble: showTrouble,
-};
+function draw() {
+  isDrawDue = false;
+  showHeader();
+  if (!view.runtime) return;
+  showActors();
+  showPlots(view);
+  showTransitions(view.transitions);
+  if (!view.trouble) return;
+  showHosts(view.trouble);
+  showBlocked(view.trouble, (skipBlocked) => turnTo({ skipBlocked }));
+  showLetters(view.trouble, (skipLetters) => turnTo({ skipLetters }));
+}
+
+/** The rows in view belong to the last page, so they are not held in place. */
+function noteTrouble(before, { pages }) {
+  const [was, is] = [before?.pages ?? {}, pages ?? {}];
+  const hasTurned = (list) =>
+    ['skip', 'search'].some((key) => was[list]?.[key] !== is[list]?.[key]);
+  if (hasTurned('blocked')) blockedOrder.forget();
+  if (hasTurned('letters')) letterOrder.forget();
+}
+
+function hear(name, value) {
+  [fault, heardAt, heardOn] = [undefined, performance.now(), Date.now()];
+  if (name === 'trouble') noteTrouble(view.trouble, value);
+  view[name] = value;
+  if (name === 'focus') void showChart(value, view.path);
+  if (name === 'endpoints' && !hasChosen && value.length > 0)
+    choose(pathOf(value[0], view.runtime));
+  if (!isDrawDue) requestAnimationFrame(draw);
+  isDrawDue = true;
+}
 
 function connect() {
   stream?.close();
+  clearTimeout(retryTimer);
   // A tab that nobody can see asks nothing of the bot.
   if (document.hidden) return;
-  const own = (stream = new EventSource(`stream?${at(view.path)}`));
-  for (const [name, listener] of Object.entries(listeners)) {
-    own.addEventListener(name, ({ data }) => own === stream && listener(JSON.parse(data)));
+  const own = (stream = new EventSource(`stream?${at(view.path)}&${new URLSearchParams(wanted)}`));
+  for (const name of FRAMES) {
+    own.addEventListener(name, ({ data }) => own === stream && hear(name, JSON.parse(data)));
   }
   own.onerror = () => {
-    document.body.classList.add('lost');
+    // A browser gives up on a refusal, but the next bot on this port may have the right token.
     const isRefused = own.readyState === EventSource.CLOSED;
-    showState(
-      isRefused ? 'refused: open the address that the bot printed' : 'the bot is not answering',
-      'bad',
-    );
+    if (isRefused) retryTimer = setTimeout(connect, REFUSED_RETRY_MS);
+    fault = isRefused ? 'refused' : 'disconnected';
+    showHeader();
   };
 }
 
@@ -76,7 +138,20 @@ function choose(path) {
   connect();
 }
 
-byId('filter').oninput = showActors;
-document.onvisibilitychange = connect;
-showPlots([]);
+function turnTo(pages) {
+  Object.assign(wanted, pages);
+  connect();
+}
+
+byId('filter').oninput = draw;
+byId('search').oninput = ({ target }) => {
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(turnTo, TYPING_MS, { search: target.value.trim(), skipLetters: 0 });
+};
+document.onvisibilitychange = () => {
+  if (!document.hidden && !document.body.classList.contains('lost')) heardAt = performance.now();
+  connect();
+};
+// Silence brings no frame, and nor does the end of a selection that held a change back.
+setInterval(() => document.hidden || draw(), TICK_MS);
 connect();
