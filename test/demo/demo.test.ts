@@ -43,6 +43,18 @@ it('fails a run that is cut short, and calls its missing replies unanswered', as
   expect(code).toBe(1);
 });
 
+it('calls replies unanswered, and not lost, when it runs out of time', async () => {
+  const slow = `
+    import WebSocket from '${root}node_modules/ws/wrapper.mjs';
+    const socket = new WebSocket(process.argv[2]);
+    socket.on('open', () => socket.send(JSON.stringify({ after: 0 })));`;
+  const bot = join(tempFolder({ 'bot.mjs': slow }), 'bot.mjs');
+  const demo = startNode(['demo/main.mjs', bot], { env: { DEMO_DEADLINE_MS: '1500' } });
+  const { code, stdout } = await demo.exited;
+  expect(stdout).toMatch(/Out of time[^]*unanswered \d+, duplicated 0/);
+  expect([code, stdout.includes('lost')]).toEqual([1, false]);
+});
+
 it.each([
   [['#1: a', '#2: b', '#3: c'], 0, 0, 0],
   [['#1: a', '#3: c'], 1, 0, 0],

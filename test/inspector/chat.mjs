@@ -19,6 +19,13 @@ export default defineAdapter({
           const response = await fetch([api, token].join('/'), { method: 'POST', body, signal });
           const words = await response.text();
           if (response.status === 500) throw new Error(words);
+          if (response.status === 429) {
+            const limit = {
+              retryAfterMs: 600_000,
+              scope: to === 'all' ? 'account' : 'destination',
+            };
+            throw new PlatformMessageRejectedError(words, { retryable: true, ...limit });
+          }
           if (!response.ok) {
             throw new PlatformMessageRejectedError(words, { retryable: response.status === 503 });
           }

@@ -1,4 +1,6 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { sqliteStore } from 'hawser/sqlite';
 import { expect, it } from 'vitest';
 import { startHawser } from '../support/child.ts';
 import { startChat, startChatBot } from './harness.ts';
@@ -96,6 +98,107 @@ it('names the conversations that are held up, when it is given none', async () =
   await expect
     .poll(async () => (await hawser('why', STORE)).all)
     .toMatch(/^Message help\/1 has failed 1 time.*\n {2}where: chat~default, inbox, help\n/);
+});
+
+it('calls a frozen bot not answering within seconds, and running again once it wakes', async () => {
+  const { hawser, file } = await startChat();
+  const bot = startHawser(['run', file]);
+  await bot.printed('Running');
+  const status = async () => (await hawser('status', STORE)).stdout;
+  await expect.poll(status).toMatch(/^A bot is running[^]* open /);
+  bot.process.kill('SIGSTOP');
+  await expect
+    .poll(status, { interval: 1000, timeout: 25_000 })
+    .toMatch(/^Not answering[^]* unknown /);
+  bot.process.kill('SIGCONT');
+  await expect.poll(status).toMatch(/^A bot is running/);
+});
+
+it('counts the letters that it leaves out, and reaches them by paging or search', async () => {
+  const { hawser, say, untilSetAside } = await startChatBot();
+  const ids = Array.from({ length: 65 }, (_, n) => say('help', `boom ${n}`));
+  const long = say('help', 'boom'.padEnd(4994, '😀') + 'Needle');
+  await untilSetAside(66);
+  const list = (...flags: string[]) => hawser('dead', 'list', STORE, ...flags);
+  const idsOf = ({ stdout }: { stdout: string }) => stdout.match(/^help\/\d+/gm);
+  const [first, last, newest, found, why] = await Promise.all([
+    list('--limit', '2'),
+    list('--skip', '64'),
+    list('--newest', '--skip', '1', '--limit', '2'),
+    list('--search', 'needle'),
+    hawser('why', STORE, 'help'),
+  ]);
+  expect(first.stderr).toBe('These are 1 to 2 of 66. Raise --limit for more, or give --skip 2.\n');
+  expect([first, last, newest, found].map(idsOf)).toEqual([
+    ids.slice(0, 2),
+    [ids[64], long],
+    [ids[64], ids[63]],
+    [long],
+  ]);
+  expect(found.stdout).toContain(`boom${'😀'.repeat(36)}… (+2465)`);
+  expect(found.stderr).toContain('hawser dead show');
+  expect(why.stdout).toContain('56 more set aside');
+});
+
+it('counts the conversations that it leaves out, and reaches them by paging', async () => {
+  const { hawser, say, log } = await startChatBot({ retryPolicy: { baseMs: 600_000 } });
+  for (let n = 0; n < 53; n++) say(`room${n}`, 'boom');
+  await expect.poll(() => log.filter((line) => line.includes('will be retried'))).toHaveLength(53);
+  const [first, rest] = await Promise.all([
+    hawser('why', STORE),
+    hawser('why', STORE, '--skip', '50', '--json'),
+  ]);
+  expect(first.stderr).toContain('1 to 50 of 53');
+  expect(JSON.parse(rest.stdout)).toMatchObject(
+    [50, 51, 52].map((n) => ({ conversation: `room${n}` })),
+  );
+});
+
+it('lists letters that together are larger than its memory', async () => {
+  const { folder } = await startChat();
+  const store = sqliteStore({ path: join(folder, STORE) });
+  const queue = store.queue({ channel: 'chat', accountId: 'default', direction: 'in' });
+  const payload = JSON.stringify({ message: { text: 'x'.repeat(2_000_000) } });
+  const settlement = { kind: 'fail', reason: 'bad', message: 'no' } as const;
+  for (let n = 0; n < 40; n++) {
+    await queue.append({ now: 0, entries: [{ row: { id: `big${n}`, payload } }] });
+    const { claims } = await queue.exchange({
+      now: 0,
+      writes: [],
+      claim: { limit: 1, leaseMs: 1 },
+    });
+    await queue.exchange({ now: 0, writes: [{ token: claims[0]!.token, settlement }] });
+  }
+  await store.close();
+  const env = { NODE_OPTIONS: '--max-old-space-size=64' };
+  const { stdout, stderr } = await startHawser(['dead', 'list', STORE], { cwd: folder, env })
+    .exited;
+  expect(stdout.match(/^big/gm), stderr).toHaveLength(40);
+});
+
+it('refuses a send on an endpoint that only receives, and stores nothing', async () => {
+  const { hawser, folder } = await startChat();
+  const adapters = {
+    webhook: { port: 1, scheme: 'github', secret: 'a secret of the test' },
+    feed: { url: 'http://127.0.0.1:1/' },
+  };
+  writeFileSync(
+    join(folder, 'in.json'),
+    JSON.stringify({ store: STORE, handler: 'bot.mjs', adapters }),
+  );
+  for (const flags of [[], ['-e', 'feed~default']]) {
+    const { code, stdout, stderr } = await hawser('send', 'in.json', 'help', 'hi', ...flags);
+    expect([stdout, code, stderr]).toEqual(['', 1, expect.stringContaining('only receives')]);
+  }
+  expect(readdirSync(folder)).not.toContain(STORE);
+});
+
+it('says why a send that it has queued cannot leave yet', async () => {
+  const { hawser, cut } = await startChatBot();
+  cut();
+  await expect
+    .poll(async () => (await hawser('send', 'hawser.json', 'help', 'hi')).stdout)
+    .toMatch(/^Queued .* The link is reconnecting/);
 });
 
 it('stores a send while no bot runs, once for each id, split as the platform needs', async () => {

@@ -1,37 +1,14 @@
 import { defineAdapter } from 'hawser';
-import { serveInspector, type InspectorOptions } from 'hawser/inspector';
-import { chromium, type Browser } from 'playwright-core';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { startNode } from '../support/child.ts';
+import { expect, it, onTestFinished } from 'vitest';
+import { startHawser, startNode } from '../support/child.ts';
+import { freePort } from '../support/free-port.ts';
 import { serve } from '../support/http.ts';
-import { describeWith, findProgram } from '../support/programs.ts';
-import { startChatBot } from './harness.ts';
+import { describeWith } from '../support/programs.ts';
+import { useBrowser } from './browser.ts';
+import { startChat } from './harness.ts';
 
 describeWith('chromium', 'the live page in Chromium', () => {
-  let browser: Browser;
-  beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: findProgram('chromium') });
-  });
-  afterAll(() => browser.close());
-
-  async function visit(url: string) {
-    const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
-    onTestFinished(() => page.close());
-    const errors: string[] = [];
-    const requested: string[] = [];
-    page.on('pageerror', ({ message }) => errors.push(message));
-    page.on('request', (request) => requested.push(request.url()));
-    await page.goto(url);
-    const lit = (state: string) => page.locator(`#chart [data-state$="${state}"].active`);
-    return { page, errors, requested, lit };
-  }
-
-  async function open(options?: Parameters<typeof startChatBot>[0], given?: InspectorOptions) {
-    const bot = await startChatBot(options);
-    const inspector = await serveInspector(bot.runtime, given);
-    onTestFinished(() => inspector.close());
-    return { ...bot, ...(await visit(inspector.url)), inspector };
-  }
+  const { visit, open } = useBrowser();
 
   it('lights reconnecting when the link is cut, and fetches nothing from elsewhere', async () => {
     const { page, lit, cut, mend, errors, requested, inspector } = await open();
@@ -73,6 +50,120 @@ describeWith('chromium', 'the live page in Chromium', () => {
     await page.getByText('Nothing is set aside').waitFor();
     await untilSetAside(0);
     expect(errors).toEqual([]);
+  });
+
+  it('says that a frozen bot is not answering, until it wakes', async () => {
+    const bot = startHawser(['run', '--inspect', (await startChat()).file]);
+    await bot.printed('Running');
+    const { page } = await visit(/http:[^"]+/.exec(bot.output.stderr)![0]);
+    const state = () => page.locator('#state').innerText();
+    await expect.poll(state).toBe('running');
+    bot.process.kill('SIGSTOP');
+    await expect.poll(state, { timeout: 15_000 }).toBe('Not answering');
+    bot.process.kill('SIGCONT');
+    await expect.poll(state).toBe('running');
+  });
+
+  it('recovers from a restart with the token from the environment, which is never logged', async () => {
+    const [token, port] = ['a-token-of-the-environment', await freePort()];
+    const args = ['run', '--inspect-port', String(port), (await startChat()).file];
+    const run = (HAWSER_INSPECT_TOKEN: string) =>
+      startHawser(args, { env: { HAWSER_INSPECT_TOKEN } });
+    const first = run(token);
+    await first.printed('Running');
+    const { page } = await visit(`http://127.0.0.1:${port}/${token}/`);
+    expect(await page.title()).toBe('Hawser');
+    const state = () => page.locator('#state').innerText();
+    await expect.poll(state).toBe('running');
+    expect((await first.kill('SIGTERM')).all).not.toContain(token);
+
+    const withAnotherToken = run('');
+    await expect.poll(state).toBe('Refused');
+    await withAnotherToken.kill('SIGTERM');
+    run(token);
+    await expect.poll(state).toBe('running');
+  });
+
+  it('pages and searches the letters, and shows a long one whole', async () => {
+    const { page, say, untilSetAside, errors } = await open();
+    for (let n = 0; n < 65; n++) say('help', `boom ${n}.`);
+    const text = `${'boom '.padEnd(4994, 'x')}Needle`;
+    const id = say('help', text);
+    await untilSetAside(66);
+    const rows = page.locator('#letters li');
+    await expect.poll(() => rows.first().innerText()).toContain('4,500 more characters');
+    await page.getByText('1 to 50 of 66').waitFor();
+    await page.getByText('4,500 more characters').click();
+    const whole = await page.getByRole('dialog').locator('dl').innerText();
+    for (const part of [id, text]) expect(whole).toContain(part);
+    await page.getByRole('button', { name: 'Close' }).click();
+
+    await page.getByRole('button', { name: 'Older' }).click();
+    await page.getByText('51 to 66 of 66').waitFor();
+    expect([await rows.count(), await rows.last().locator('.text').innerText()]).toEqual([
+      16,
+      'boom 0.',
+    ]);
+    await page.getByLabel('Search dead').fill('needle');
+    await page.getByText('66 dead, 0 parked; 1 found').waitFor();
+    expect(await rows.allInnerTexts()).toEqual([expect.stringContaining(id)]);
+    expect(errors).toEqual([]);
+  });
+
+  it('counts and pages the blocked conversations', async () => {
+    const { page, say } = await open({ retryPolicy: { baseMs: 600_000 } });
+    for (let n = 0; n < 27; n++) say(`room${n}`, 'boom');
+    await expect.poll(() => page.locator('#held h2').innerText()).toMatch(/conversations\s*27/);
+    await page.locator('figure', { hasText: /Backlog 27/ }).waitFor();
+    await page.getByRole('button', { name: 'Next' }).click();
+    await page.getByText('21 to 27 of 27').waitFor();
+    expect(await page.locator('#blocked li b').allInnerTexts()).toEqual(
+      [20, 21, 22, 23, 24, 25, 26].map((n) => `room${n}`),
+    );
+  });
+
+  it('retries one message for two clicks in one place, whatever changes between them', async () => {
+    const { page, say, fix, handled, untilSetAside, requested } = await open();
+    for (const room of ['a', 'b', 'c']) say(room, `boom ${room}`);
+    await page.getByText('3 dead').waitFor();
+    const button = page
+      .locator('#letters li', { hasText: 'boom b' })
+      .getByText('Retry', { exact: true });
+    await button.hover();
+    const { x, y } = (await button.boundingBox())!;
+    say('d', 'boom d');
+    await page.getByText('4 dead').waitFor();
+    fix();
+    await page.mouse.click(x + 5, y + 5);
+    await page.getByText('3 dead').waitFor();
+    await page.mouse.click(x + 5, y + 5);
+
+    say('last', 'hello');
+    await expect.poll(() => handled).toContain('hello');
+    expect(requested.filter((url) => url.includes('/retry?'))).toHaveLength(1);
+    expect(handled).toEqual(['boom b', 'hello']);
+    await untilSetAside(3);
+    expect(await page.locator('#notice').innerText()).toBe('Queued again: b/2');
+  });
+
+  it('keeps the focus and a selection while their rows change', async () => {
+    const { page, say, cut } = await open({ retryPolicy: { baseMs: 600_000 } });
+    say('help', 'boom');
+    const problem = page.locator('#blocked li p', { hasText: 'has failed' });
+    await problem.selectText();
+    const selected = () => page.evaluate(() => String(getSelection()));
+    const before = await selected();
+    say('help', 'second');
+    say('other', 'boom');
+    await page.locator('#blocked li', { hasText: 'other' }).waitFor();
+    expect([await selected(), before]).toEqual([before, expect.stringContaining('has failed')]);
+
+    await page.getByTitle('chat~default', { exact: true }).focus();
+    cut();
+    await page.getByTitle('chat~default', { exact: true }).getByText('reconnecting').waitFor();
+    expect(await page.evaluate(() => document.activeElement!.getAttribute('title'))).toBe(
+      'chat~default',
+    );
   });
 
   it('finds the one endpoint in trouble among a thousand', async () => {

@@ -6,7 +6,7 @@ import { writeFileSync } from 'node:fs';
 import { serveInspector, type InspectorOptions } from 'hawser/inspector';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { streamFrames } from '../../src/inspector/live/stream.ts';
-import { root, startNode } from '../support/child.ts';
+import { root, startHawser, startNode } from '../support/child.ts';
 import { readStream, startChat, startChatBot } from './harness.ts';
 
 async function start(options?: InspectorOptions) {
@@ -31,7 +31,13 @@ it('answers only with its token, under a loopback name, to its own page', async 
   const discard = `discard?${new URLSearchParams({ endpoint: 'chat~default', direction: 'in', id })}`;
 
   expect(hostname).toBe('127.0.0.1');
-  for (const [path, method] of [[''], ['stream'], ['chart.svg'], [discard, 'POST']]) {
+  for (const [path, method] of [
+    [''],
+    ['stream'],
+    ['chart.svg'],
+    [discard.replace('discard', 'letter')],
+    [discard, 'POST'],
+  ]) {
     expect([
       await statusOf(`${origin}/${path}`, {}, method),
       await statusOf(`${origin}/${'x'.repeat(24)}/${path}`, {}, method),
@@ -67,6 +73,53 @@ it('streams the tree, transitions and rates without inspecting any event', async
     );
   expect(await statusOf(`${url}stately-stream`)).toBe(404);
   expect(inspect).not.toHaveBeenCalled();
+});
+
+it('counts a repeated message once', async () => {
+  const { url, server, say, handled } = await start();
+  const stream = await readStream(`${url}stream`);
+  for (let n = 0; n < 157; n++) {
+    const message = { id: `m${n % 100}`, conversation: { id: 'help' }, text: 'hello' };
+    server.peers[0]!.socket.send(JSON.stringify(message));
+  }
+  await expect.poll(() => handled).toHaveLength(100);
+  // Once a sample shows this message waiting, every earlier one has been counted.
+  say('other', 'hang');
+  await expect.poll(() => stream.latest.rates?.at(-1)?.backlog).toBe(1);
+  const samples: { received: number; seconds?: number }[] = stream.latest.rates;
+  const counts = samples.map(({ received, seconds = 1 }) => Math.round(received * seconds));
+  expect(counts.reduce((sum, count) => sum + count)).toBe(101);
+  await expect
+    .poll(() => stream.latest.totals)
+    .toMatchObject({ received: 101, repeated: 57, handled: 100 });
+});
+
+it('acts only on the failure that was shown, and not on a later one', async () => {
+  const { url, say, untilSetAside, log } = await start();
+  const id = say('help', 'boom');
+  await untilSetAside(1);
+  const named = new URLSearchParams({ endpoint: 'chat~default', direction: 'in', id });
+  const stream = await readStream(`${url}stream`);
+  await expect.poll(() => stream.latest.trouble?.letters).toHaveLength(1);
+  const retry = `${url}retry?${named}&failedAt=${stream.latest.trouble.letters[0].failedAt}`;
+  expect(await statusOf(retry, {}, 'POST')).toBe(200);
+  await expect.poll(() => log.filter((line) => line.includes('dead letter'))).toHaveLength(2);
+  expect(await statusOf(retry, {}, 'POST')).toBe(409);
+});
+
+it('says so when the store stops answering, in place of its last reading', async () => {
+  const { url, runtime } = await start();
+  const stream = await readStream(`${url}stream`);
+  await expect.poll(() => stream.latest.trouble?.blocked).toEqual([]);
+  let answer!: (accounts: []) => void;
+  const accounts = vi.spyOn(runtime.store, 'accounts');
+  accounts.mockReturnValueOnce(new Promise((resolve) => (answer = resolve)));
+  onTestFinished(() => answer([]));
+  await expect.poll(() => accounts).toHaveBeenCalled();
+  const now = performance.now.bind(performance);
+  const later = vi.spyOn(performance, 'now').mockImplementation(() => now() + 5000);
+  onTestFinished(() => later.mockRestore());
+  await expect.poll(() => stream.latest.trouble).toEqual({ error: 'The store is not answering.' });
 });
 
 it('makes no frame for a client that has stopped reading', async () => {
@@ -159,6 +212,14 @@ describe('hawser run', () => {
   it('loads no inspector module and sets no inspect callback unless asked', async () => {
     const { stdout } = await (await run()).kill('SIGTERM');
     expect(stdout).toBe('inspect option: undefined\nheard hello\n');
+  });
+
+  it('refuses a weak token in the environment, without printing it', async () => {
+    const env = { HAWSER_INSPECT_TOKEN: 'too-short' };
+    const bot = startHawser(['run', '--inspect', (await startChat()).file], { env });
+    await bot.printed(/HAWSER_INSPECT_TOKEN must be 16 or more|Running/);
+    expect(bot.output.all).not.toMatch(/too-short|Running/);
+    expect((await bot.exited).code).toBe(1);
   });
 
   it('serves the page and the health routes when asked, and still stops', async () => {

@@ -162,7 +162,8 @@ export function aboutLane(
   const isPutOff = state === 'waiting' && head.dueAt! > now;
 
   function judge(): Verdict {
-    if (state === 'waiting' && head.lastError !== undefined) {
+    // A rate limit leaves its error, but gives its attempt back.
+    if (state === 'waiting' && head.lastError !== undefined && head.attempts > 0) {
       const next = isPutOff
         ? `is ${obstacle ? 'due ' : ''}${fromNow(head.dueAt!, now)}`
         : `waits for ${wait.awaited}`;
@@ -190,9 +191,10 @@ export function aboutLane(
       ];
     }
     if (isPutOff && !obstacle) {
+      const said = head.lastError === undefined ? '' : ` The cause: ${sentence(head.lastError)}`;
       return [
         'paced',
-        `${what} is held back${isIn ? '' : " by the platform's rate limit or settling time"}, and goes on ${fromNow(head.dueAt!, now)}.`,
+        `${what} is held back${isIn ? '' : " by the platform's rate limit or settling time"}, and goes on ${fromNow(head.dueAt!, now)}.${said}`,
         'Wait. It spends no attempt.',
       ];
     }

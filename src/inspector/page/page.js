@@ -65,7 +65,9 @@ function showHeader() {
   const words = state === 'running' && !healthy ? 'running, not healthy' : inWords(state);
   document.body.classList.toggle('lost', problem !== undefined);
   byId('state').className = `pill ${problem ? 'bad' : healthy ? 'good' : 'warn'}`;
-  update(byId('state'), problem ?? words);
+  // Unlike other text, this changes even while it is selected.
+  if (byId('state').textContent !== (problem ?? words))
+    byId('state').textContent = problem ?? words;
   update(byId('summary'), problem ? explanation : view.runtime && summary(view));
   byId('stately').hidden = !hasStately;
 }

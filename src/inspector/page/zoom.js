@@ -1,8 +1,6 @@
 // Zooms and pans the chart. The browser's own scrolling pans it for a wheel, a finger and the arrow keys.
 import { byId } from './dom.js';
 
-/** A chart's smallest letters are 12 px, and below this scale they cannot be read. */
-const READABLE = 0.9;
 const LARGEST = 3;
 const STEP = 1.25;
 const PADDING = 24;
@@ -43,10 +41,10 @@ export function centre(node) {
   stage.scrollBy(from.x - to.x, from.y - to.y);
 }
 
-/** Shows the whole chart if it can be read so, and otherwise the part around its active state. */
+/** Shows as much as fits around the active state. A smaller scale would make the text hard to read. */
 export function fit() {
   if (!picture()) return;
-  zoomTo(Math.max(whole(picture()), READABLE));
+  zoomTo(1);
   centre(stage.querySelector('.leaf.active') ?? picture());
 }
 
