@@ -33,6 +33,17 @@ test('a stream that is cancelled while its last preview is in flight leaves no t
     changes: [{ type: 'slow', ms: 6000 }],
   }));
 
+test('a press on a parked question does not answer the one that replaced it', () =>
+  keepsPromises({
+    platform: 'neither',
+    steps: steps(
+      { type: 'message', account: 'a', conversation: 'x', replies: [1], style: 'asksAnew' },
+      { type: 'wait', ms: 3000 },
+      { type: 'press', account: 'a', conversation: 'x', back: 1 },
+    ),
+    calls: [{ type: 'crash', ms: 0, downMs: 100 }],
+  }));
+
 test('a control handler that returns after a stop has signalled it commits nothing', () =>
   keepsPromises({
     steps: steps(

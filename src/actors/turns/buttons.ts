@@ -68,7 +68,10 @@ export async function findPressedSend(
 
   // A press can outrun its message's receipt.
   const found = named ?? rows.find((row) => hasPart(row, 'attempt_started'));
-  if (found || !namesMessages || !press.id.includes(':')) return found?.id;
+  if (found || !press.id.includes(':')) return found?.id;
+  // The very first press may be on a parked send. Where ids only look like ours, discarding it ends the doubt.
+  if (!namesMessages)
+    return rows.find((row) => row?.state === 'failed' && hasPart(row, 'parked'))?.id;
   // Presses name their messages here, so this one may be on a send whose receipt is not on record.
   const doubtful = ids.find((_, index) => !rows[index] || hasPart(rows[index], 'parked'));
   return doubtful ?? (ids.length < MAX_LISTED ? undefined : FORGOTTEN);
