@@ -111,14 +111,6 @@ describeWith('sqlite3', "the owner's lock", () => {
     await expect(open(path).acquire()).rejects.toMatchObject(BUSY);
   });
 
-  test('outlasts the killing of the process that keeps it', async () => {
-    const { owner, path } = await startOwner();
-    process.kill(childrenOf(owner.process.pid!)[0], 'SIGKILL');
-    await owner.printed('has been taken again');
-    await owner.run(READ_EVERY_FILE);
-    await expect(open(path).acquire()).rejects.toMatchObject(BUSY);
-  });
-
   test('is held in the process itself, with a warning, where no other can be started', async () => {
     const path = newPath();
     const gone = `data:text/javascript,process.execPath = '${path}.missing'`;
@@ -155,6 +147,16 @@ describeWith('sqlite3', "the owner's lock", () => {
     await owner.kill();
     execFileSync('sqlite3', [path, 'PRAGMA user_version = 999']);
     await expect(waiting.acquire()).rejects.toMatchObject({ code: 'store_too_new' });
+  });
+});
+
+describeWith('pgrep', "the owner's lock", () => {
+  test('outlasts the killing of the process that keeps it', async () => {
+    const { owner, path } = await startOwner();
+    process.kill(childrenOf(owner.process.pid!)[0], 'SIGKILL');
+    await owner.printed('has been taken again');
+    await owner.run(READ_EVERY_FILE);
+    await expect(open(path).acquire()).rejects.toMatchObject(BUSY);
   });
 });
 

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { tempFolder } from '../support/folder.ts';
+import { findProgram } from '../support/programs.ts';
 import { describeDrivers, startStoreProcess } from '../support/store-process.ts';
 
 /** Each commit adds several pages to the log, so these would make 12 MB of it and more. */
@@ -18,11 +19,11 @@ function onVolume(folder: string, size: string, ...command: string[]) {
   return ['unshare', '--map-root-user', '--mount', 'sh', '-c', mount, folder, ...command];
 }
 
-// Some systems let no user make a mount namespace.
+// Only Linux has mount namespaces, and some systems let no user make one.
 const canMount = spawnSync('unshare', ['--map-root-user', '--mount', 'true']).status === 0;
 
 describeDrivers((node) => {
-  test.runIf(process.platform === 'linux')(
+  test.runIf(findProgram('prlimit'))(
     'a log that cannot grow is checkpointed, and the commit made',
     async () => {
       const limited = ['prlimit', '--fsize=2000000', node];
