@@ -1,5 +1,6 @@
 import { unescape } from 'node:querystring';
 import { z } from 'zod';
+import { messageOf } from '../../core/errors.ts';
 import { parseLimitedJson } from '../../core/exact-json.ts';
 import { fromFetchError } from '../../messages/http-failure.ts';
 import { readAnswer } from '../../messages/json-api.ts';
@@ -91,6 +92,12 @@ export function locateServer({ url, token, proxy, tls }: NtfySettings): NtfyServ
   };
 }
 
+function readText(response: Response): Promise<string> {
+  return readAnswer(response).catch((error: unknown) => {
+    throw new Error(`The answer broke off, or is not in the format of ntfy: ${messageOf(error)}.`);
+  });
+}
+
 export function createClient(server: NtfyServer, now: () => number): NtfyClient {
   async function request(
     url: string | URL,
@@ -115,12 +122,12 @@ export function createClient(server: NtfyServer, now: () => number): NtfyClient 
     async publish(topic, text, { replaces, ...options } = {}) {
       const url = replaces === undefined ? server.address([topic]) : addressOf(topic, replaces);
       return parseItem(
-        await request(url, { ...options, method: 'POST', body: text }).then(readAnswer),
+        await request(url, { ...options, method: 'POST', body: text }).then(readText),
       );
     },
 
     async delete(topic, messageId, signal) {
-      await request(addressOf(topic, messageId), { method: 'DELETE', signal }).then(readAnswer);
+      await request(addressOf(topic, messageId), { method: 'DELETE', signal }).then(readText);
     },
 
     async *poll(topics, query, signal, onTruncated) {
