@@ -1,8 +1,9 @@
-import { HawserError, messageOf } from '../../core/errors.ts';
+import { codeOf, HawserError, messageOf } from '../../core/errors.ts';
 import type { Fault } from '../../core/reports.ts';
 
 export const SQLITE_BUSY = 5;
 const SQLITE_FULL = 13;
+const SQLITE_CANTOPEN = 14;
 const SQLITE_IOERR_WRITE = 778;
 const UNWRITABLE =
   'Check that the folder exists, and that this user may write to it and to the file.';
@@ -18,9 +19,12 @@ const KNOWN: Record<number, [code: string, remedy: string]> = {
   10: ['store_io', 'Check the disk, its free space and any limit on file size.'],
   11: ['store_corrupt', 'Restore it from a backup.'],
   [SQLITE_FULL]: ['store_full', 'Free some disk space; work resumes by itself.'],
-  14: ['store_unwritable', UNWRITABLE],
+  [SQLITE_CANTOPEN]: ['store_unwritable', UNWRITABLE],
   26: ['store_foreign', FOREIGN],
 };
+
+/** Hawser looks at the files itself too, and so may meet a bad path before SQLite does. */
+const BAD_PATH = /^(ENOENT|ENOTDIR|ELOOP|ENAMETOOLONG|EACCES|EPERM|EROFS)$/;
 
 export function resultCode(error: unknown): number {
   return Number(Object(error).errcode) & 0xff;
@@ -54,6 +58,7 @@ export function foreignStore(path: string): HawserError {
 /** As data, since errors lose their code on the way out of a worker. */
 export function toFailure(path: string, error: unknown): Fault {
   if (error instanceof HawserError) return { code: error.code, message: error.message };
-  const [code, remedy] = KNOWN[resultCode(error)] ?? ['store_failed', 'Nothing was changed.'];
+  const result = BAD_PATH.test(codeOf(error) ?? '') ? SQLITE_CANTOPEN : resultCode(error);
+  const [code, remedy] = KNOWN[result] ?? ['store_failed', 'Nothing was changed.'];
   return { code, message: `The store ${path} cannot be used: ${messageOf(error)}. ${remedy}` };
 }
