@@ -30,6 +30,11 @@ export const machine = createMachine(
                 entry: ["supersede", "dial", "announceConnecting"],
                 on: {
                   "link.ready": { target: "open", guard: "isCurrent" },
+                  "link.suspended": {
+                    target: "suspended",
+                    guard: "isCurrent",
+                    actions: "recordSuspension",
+                  },
                   "link.lost": [
                     { target: "#endpoint.idle", guard: "failsFast", actions: "recordFailure" },
                     { target: "down", guard: "isCurrent", actions: "recordFailure" },
@@ -44,7 +49,14 @@ export const machine = createMachine(
               open: {
                 type: "parallel",
                 entry: ["clearFailure", "noteOpen"],
-                on: { reconnect: { target: "#dialing", actions: ["hangUp", "endHeartbeat"] } },
+                on: {
+                  reconnect: { target: "#dialing", actions: ["hangUp", "endHeartbeat"] },
+                  "link.suspended": {
+                    target: "suspended",
+                    guard: "isCurrent",
+                    actions: "recordSuspension",
+                  },
+                },
                 states: {
                   uptime: {
                     initial: "new",
@@ -114,6 +126,32 @@ export const machine = createMachine(
                   },
                 },
               },
+              suspended: {
+                id: "suspended",
+                on: {
+                  "link.ready": { target: "open", guard: "isCurrent" },
+                  "link.lost": {
+                    target: "down",
+                    guard: "isCurrent",
+                    actions: ["recordFailure", "countRetry"],
+                  },
+                  "link.retiring": {
+                    target: "down",
+                    guard: "isCurrent",
+                    actions: ["retire", "countRetry"],
+                  },
+                  reconnect: { target: "#dialing", actions: ["hangUp", "endHeartbeat"] },
+                },
+                initial: "scheduling",
+                states: {
+                  scheduling: { entry: "planRetry", on: { "retry.planned": "scheduled" } },
+                  scheduled: {
+                    entry: ["recordRetry", "announceReconnecting"],
+                    exit: "clearRetry",
+                    after: { retryWait: { target: "scheduling", actions: "recheck" } },
+                  },
+                },
+              },
               down: {
                 id: "down",
                 entry: "supersede",
@@ -140,6 +178,11 @@ export const machine = createMachine(
                     entry: ["supersede", "dial", "announceReconnecting"],
                     on: {
                       "link.ready": { target: "#endpoint.started.link.open", guard: "isCurrent" },
+                      "link.suspended": {
+                        target: "#suspended",
+                        guard: "isCurrent",
+                        actions: "recordSuspension",
+                      },
                       "link.lost": {
                         target: "#down",
                         guard: "isCurrent",
@@ -169,6 +212,10 @@ export const machine = createMachine(
               off: {
                 on: {
                   "link.ready": [
+                    { target: "polling", guard: "pollsOnceOpen" },
+                    { target: "beating", guard: "beatsOnceOpen" },
+                  ],
+                  "link.suspended": [
                     { target: "polling", guard: "pollsOnceOpen" },
                     { target: "beating", guard: "beatsOnceOpen" },
                   ],
@@ -295,9 +342,11 @@ export const machine = createMachine(
       noteOpen: () => {},
       planRetry: () => {},
       poll: () => {},
+      recheck: () => {},
       recordFailure: () => {},
       recordQuiet: () => {},
       recordRetry: () => {},
+      recordSuspension: () => {},
       relay: () => {},
       resetPulse: () => {},
       resetRefusals: () => {},

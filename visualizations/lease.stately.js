@@ -24,10 +24,11 @@ export const machine = createMachine(
                     { target: "waiting", guard: "isElsewhere", actions: "raiseOutbid" },
                     { target: "holding", actions: ["noteBid", "takeOver", "raiseWon"] },
                   ],
-                  onError: { target: "waiting", actions: "raiseOutbid" },
+                  onError: { target: "unreachable", actions: "raiseOutbid" },
                 },
               },
               waiting: { after: { nextBid: "bidding" }, on: { freed: "bidding" } },
+              unreachable: { after: { storeRetry: "bidding" } },
               holding: {
                 id: "holding",
                 after: { leaseEnd: "releasing" },
@@ -43,9 +44,10 @@ export const machine = createMachine(
                         { target: "handingOver", guard: "isSurplus" },
                         { target: "#holding", actions: "noteBid", reenter: true },
                       ],
-                      onError: "fresh",
+                      onError: "unrenewed",
                     },
                   },
+                  unrenewed: { after: { storeRetry: "renewing" } },
                   handingOver: {
                     entry: "raiseYielding",
                     invoke: { id: "sendsEnded", src: "sendsEnded", onDone: "#releasing" },
@@ -55,7 +57,12 @@ export const machine = createMachine(
               releasing: {
                 id: "releasing",
                 entry: "raiseLost",
-                invoke: { id: "release", src: "release", onDone: "waiting", onError: "waiting" },
+                invoke: {
+                  id: "release",
+                  src: "release",
+                  onDone: "waiting",
+                  onError: "unreachable",
+                },
               },
             },
           },
@@ -100,7 +107,7 @@ export const machine = createMachine(
       isSurplus: () => true,
       listens: () => false,
     },
-    delays: { leaseEnd: 1000, nextBid: 1000, renewal: 1000 },
+    delays: { leaseEnd: 1000, nextBid: 1000, renewal: 1000, storeRetry: 1000 },
     actors: {
       bid: fromPromise(() => new Promise(() => {})),
       endpoint: fromPromise(() => new Promise(() => {})),

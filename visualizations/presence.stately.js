@@ -27,7 +27,7 @@ export const machine = createMachine(
   },
   {
     guards: { hasChanged: () => false },
-    delays: { beat: 10000, gatherTime: 200 },
+    delays: { beat: 1000, gatherTime: 200 },
     actors: { post: fromPromise(() => new Promise(() => {})) },
     actions: { forgetChange: () => {}, noteChange: () => {} },
   },

@@ -32,7 +32,14 @@ export const machine = createMachine(
             after: { pace: [{ target: "updating", guard: "isBooked" }, { target: "booking" }] },
           },
           updating: {
-            invoke: { id: "update", src: "update", onDone: "resting" },
+            invoke: {
+              id: "update",
+              src: "update",
+              onDone: [
+                { target: "draftless", guard: "wasRefused", actions: "discard" },
+                { target: "resting", actions: "noteOutcome" },
+              ],
+            },
             after: { callTimeout: { target: "resting", actions: "abortUpdate" } },
           },
         },
@@ -53,7 +60,7 @@ export const machine = createMachine(
     },
   },
   {
-    guards: { isBooked: () => true, isFreeNow: () => true },
+    guards: { isBooked: () => true, isFreeNow: () => true, wasRefused: () => true },
     delays: { callTimeout: 1000, pace: 1000, throttle: 1000 },
     actors: {
       landed: fromPromise(() => new Promise(() => {})),
@@ -66,6 +73,7 @@ export const machine = createMachine(
       discard: () => {},
       look: () => {},
       noteBooking: () => {},
+      noteOutcome: () => {},
     },
   },
 );

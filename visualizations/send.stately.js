@@ -43,6 +43,7 @@ export const machine = createMachine(
                     { target: "marking", guard: "isFreeNow" },
                     { target: "pacing", actions: "noteBooking" },
                   ],
+                  ended: { target: "#send.idle", actions: "postpone" },
                 },
               },
               pacing: {

@@ -11,7 +11,16 @@ export const machine = createMachine(
         initial: "fresh",
         states: {
           fresh: { after: { thirdOfLease: "sweeping" } },
-          sweeping: { invoke: { id: "sweep", src: "sweep", onDone: "fresh", onError: "fresh" } },
+          sweeping: {
+            invoke: { id: "sweep", src: "sweep", onDone: "fresh", onError: "unswept" },
+            initial: "unanswered",
+            states: {
+              unanswered: {
+                after: { thirdOfLease: { target: "unanswered", actions: "pulse", reenter: true } },
+              },
+            },
+          },
+          unswept: { after: { sweepRetry: "sweeping" } },
         },
       },
       history: {
@@ -23,9 +32,10 @@ export const machine = createMachine(
               id: "prune",
               src: "prune",
               onDone: [{ target: "pruning", guard: "hasMore", reenter: true }, { target: "tidy" }],
-              onError: "tidy",
+              onError: "unpruned",
             },
           },
+          unpruned: { after: { pruneRetry: "pruning" } },
           tidy: { after: { pruneInterval: "pruning" }, on: { overLimit: "pruning" } },
         },
       },
@@ -33,11 +43,11 @@ export const machine = createMachine(
   },
   {
     guards: { hasMore: () => true, hasRetention: () => false },
-    delays: { pruneInterval: 1000, thirdOfLease: 1000 },
+    delays: { pruneInterval: 1000, pruneRetry: 1000, sweepRetry: 1000, thirdOfLease: 1000 },
     actors: {
       prune: fromPromise(() => new Promise(() => {})),
       sweep: fromPromise(() => new Promise(() => {})),
     },
-    actions: {},
+    actions: { pulse: () => {} },
   },
 );

@@ -22,7 +22,10 @@ export interface JsonAnswer {
 /** An answer's text. A refusal that is too large has none, since its status says enough. */
 export async function readAnswer({ body, ok }: Response): Promise<string> {
   const bytes = await readBytes(body, MAX_ANSWER_BYTES);
-  if (!bytes && ok) throw new Error('the answer is over the limit of 16 MiB');
+  if (!bytes && ok)
+    throw new Error(
+      'the answer is over the limit of 16 MiB. Check the address, and any proxy on the way',
+    );
   return new TextDecoder().decode(bytes);
 }
 

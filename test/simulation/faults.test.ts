@@ -71,15 +71,7 @@ test('a turn waits through many crashes, and keeps its deadline', () =>
 test('an answer comes while the bot is down, and the rerun must queue', () =>
   reaches(
     'button pressed',
-    [
-      message('y'),
-      message('x', 'asks'),
-      wait(100),
-      crash(),
-      wait(100),
-      crash(100),
-      press,
-    ],
+    [message('y'), message('x', 'asks'), wait(100), crash(), wait(100), crash(100), press],
     { turns: times(4, { type: 'slow', ms: 2000, heedsSignal: false }, { type: 'ok' }) },
   ));
 

@@ -8,7 +8,15 @@ type Maker = 'user' | 'hawser' | 'either';
 const OPPOSITE = { user: 'hawser', hawser: 'user', either: 'either' } as const;
 
 /** Programs pass these back to Hawser, but never make one, so they may gain members. */
-const MADE_BY_HAWSER = ['AdapterInstance', 'IngressQueue', 'Runtime', 'Store'];
+const MADE_BY_HAWSER = [
+  'AdapterContext',
+  'AdapterInstance',
+  'IngressQueue',
+  'Link',
+  'ReconcileContext',
+  'Runtime',
+  'Store',
+];
 
 const SETTINGS = /(Options|Params|Config|Input)$/;
 
@@ -57,10 +65,13 @@ export function findApiBreaks(released: Listing, current: Listing) {
 
   function unions(before: Node[], after: Node[], maker: Maker, at: string) {
     const lost = before.flatMap((was) => {
-      const nearest = shortest(after.map((is) => types(was, is, maker, at)));
+      const namesakes = after.filter((is) => nameOf(was) && nameOf(is) === nameOf(was));
+      const candidates = namesakes.length > 0 ? namesakes : after;
+      const nearest = shortest(candidates.map((is) => types(was, is, maker, at)));
       // Hawser may always give what it once gave only sometimes.
       if (nearest.length === 0 || (maker === 'hawser' && isNullish(was))) return [];
-      return membersOf(was) ? nearest : [`${at} lost ${textOf(was)}`];
+      const hasParts = namesakes.length > 0 || was.returnType || membersOf(was);
+      return hasParts ? nearest : [`${at} lost ${textOf(was)}`];
     });
     // What Hawser gives may come in new kinds, told apart by a tag.
     const gained = (maker === 'hawser' ? after : [])
