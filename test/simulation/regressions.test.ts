@@ -56,3 +56,16 @@ test('a control handler that returns after a stop has signalled it commits nothi
       { type: 'slow', ms: 2001, heedsSignal: false },
     ],
   }));
+
+test('a question is posted once, though an answer is saved beside it and the bot dies', async () => {
+  for (let after = 0; after < 12; after++) {
+    await keepsPromises({
+      steps: steps(
+        { type: 'message', account: 'a', conversation: 'x', replies: [1], style: 'asksAnew' },
+        { type: 'press', account: 'a', conversation: 'x', back: 0 },
+      ),
+      commits: [{ type: 'crashBefore', after, downMs: 500 }],
+      dials: ['slow'],
+    });
+  }
+});

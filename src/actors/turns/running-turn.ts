@@ -44,6 +44,7 @@ export class RunningTurn {
   #made: Dialogue | undefined;
   #conditions: Conditions | undefined;
   #lastForward: Promise<unknown> | undefined;
+  #listing: Promise<void> | undefined;
   #saved: string | undefined;
   #waits = 0;
   #hasArrivals = false;
@@ -195,7 +196,8 @@ export class RunningTurn {
     const { progress, answers } = this.#dialogue;
     const now = this.#host.now();
     const wait = answers.open(now, timeoutMs);
-    void this.#save(undefined, progress.resumes < MAX_EXCUSED_RESUMES);
+    // If this save fails, so does the one that ends the wait.
+    this.#save(undefined, progress.resumes < MAX_EXCUSED_RESUMES).catch(() => {});
     const mayBeBehind = this.#hasArrivals || this.#host.held?.has(this.#lane);
     const leastMs = wait.isResumed && mayBeBehind ? Math.min(CATCH_UP_MS, timeoutMs) : 0;
     const leftMs = Math.max(wait.deadline - now, leastMs);
@@ -240,15 +242,21 @@ export class RunningTurn {
     return posts ?? [];
   }
 
-  async #post(posts: Post[]): Promise<boolean> {
-    const listed = posts.filter(({ hasButtons }) => hasButtons).map(({ row }) => row.id);
-    if (listed.length > 0) await listButtons(this.#outbox, this.#lane, listed, this.#host.now());
+  #post(posts: Post[]): Promise<boolean> {
+    const ids = posts.filter(({ hasButtons }) => hasButtons).map(({ row }) => row.id);
+    if (ids.length > 0) {
+      const list = (): Promise<void> =>
+        listButtons(this.#outbox, this.#lane, ids, this.#host.now());
+      this.#listing = this.#listing?.then(list) ?? list();
+    }
     return this.#save({ outbound: posts.map(({ row }) => row) });
   }
 
-  #save(effects: Effects = {}, waiting?: boolean): Promise<boolean> {
-    this.#saved = JSON.stringify(this.#dialogue.progress);
-    return this.#delivery.hold(effects, this.#saved, waiting);
+  /** Saves keep their order behind a listing, so that the progress never names a post that is not stored. */
+  async #save(effects: Effects = {}, waiting?: boolean): Promise<boolean> {
+    const progress = (this.#saved = JSON.stringify(this.#dialogue.progress));
+    if (this.#listing) await this.#listing;
+    return this.#delivery.hold(effects, progress, waiting);
   }
 
   /** Adds an event to the answers, unless it belongs to another question. */
