@@ -15,10 +15,10 @@ export interface CursorMove {
 
 /**
  * An adapter's way into the inbox. Calls commit in the order they were made. A call that rejects
- * stored nothing, and must not be acknowledged to the source. After one is refused, so is every later
- * call that moves the same cursor, until that cursor is read again: no cursor can pass a gap. A refused
- * call that moved no cursor stops every cursor in this way. To pass a message that is invalid or too
- * large, set it aside, or `advance` to its cursor.
+ * stored nothing, and must not be acknowledged to the source. After the store or the backlog has
+ * refused one, so is every later call that moves the same cursor, until that cursor is read again, or
+ * the refused move is repeated after a read of any: no cursor can pass a gap. A refused call that moved
+ * no cursor stops them all. A message that is invalid or too large is refused, but leaves no gap.
  */
 export interface AdapterIngress {
   /** Resolves once the message and its cursor are committed. A duplicate or an echo resolves too. */

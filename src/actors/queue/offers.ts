@@ -41,7 +41,7 @@ function sizeOf({ row }: Entry): number {
   return row?.payload.length ?? 0;
 }
 
-export function gapError(): HawserError {
+function gapError(): HawserError {
   return new HawserError(
     'cursor_gap',
     'An earlier event was refused, so the cursor cannot move past it.',
@@ -84,16 +84,15 @@ export function createOffers(options: OffersOptions): Offers {
 
   function refuse(refused: Offer[], error: unknown): void {
     answerCallers();
-    for (const { request: entry, reject } of refused) {
-      gaps.open(entry.cursor);
-      reject(error);
-    }
-    waiting = waiting.filter(({ request: entry, reject }) => {
-      if (!entry.cursor || !gaps.isOpen(entry.cursor.key)) return true;
-      waitingChars -= sizeOf(entry);
-      reject(error);
-      return false;
-    });
+    gaps.open(refused.map(({ request }) => request));
+    const isBehindGap = ({ request: { cursor } }: Offer): boolean =>
+      !!cursor && gaps.isOpen(cursor.key);
+    const behind = waiting.filter(isBehindGap);
+    waiting = waiting.filter((each) => !isBehindGap(each));
+    for (const { request } of behind) waitingChars -= sizeOf(request);
+    const all = [...refused, ...behind];
+    gaps.open(all.map(({ request }) => request));
+    for (const { reject } of all) reject(error);
     lastOffer = waiting.at(-1)?.answer;
   }
 
@@ -101,7 +100,7 @@ export function createOffers(options: OffersOptions): Offers {
     if (isClosed) return Promise.reject(options.stoppedError());
     if (!gaps.admits(entry)) return Promise.reject(gapError());
     if (waiting.length >= maxWaiting || waitingChars >= maxChars) {
-      gaps.open(entry.cursor);
+      gaps.open([entry]);
       return Promise.reject(new IngressBacklogFullError());
     }
     const made: Offer = new Pending(entry);

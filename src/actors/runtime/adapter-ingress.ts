@@ -37,7 +37,7 @@ export function isEcho(host: EchoHost, message: InboundMessage): boolean {
 }
 
 export interface AdapterIngressHost extends EchoHost {
-  offers: Pick<Gate, 'offer' | 'noteInvalid' | 'cursor'>;
+  offers: Pick<Gate, 'offer' | 'cursor'>;
   inbox: Pick<Queue, 'find'>;
   environment: Environment<IngressReport>;
   settings: Pick<RuntimeSettings, 'onControl' | 'isControl'>;
@@ -99,15 +99,9 @@ export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
   ): Promise<void> {
     try {
       const cursor = toCursor(move);
-      let row: NewRow | undefined;
-      try {
-        checkMessage(message);
-        checkSpelling(message);
-        row = toRow();
-      } catch (error) {
-        offers.noteInvalid(cursor);
-        throw error;
-      }
+      checkMessage(message);
+      checkSpelling(message);
+      const row = toRow();
       if (!row) return await advance(move);
       const result = await offers.offer({ row, cursor });
       environment.report({
@@ -134,14 +128,11 @@ export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
           : { ...toMessageRow(message, account, host.nextKey()), control: isControl(message) },
       ),
     async setAside(message, error, move = {}) {
-      // An invalid message must be refused before the cursor is moved.
       checkMessage(message);
       const { id, eventId, conversation, text } = message;
       const kept = { id, eventId, conversation, text: text.slice(0, KEPT_CHARS) };
       const row = toMessageRow(kept, account, host.nextKey(), environment.toFault(error).message);
-      const stored = store(kept, {}, () => row);
-      // After `admit` has refused this message, its cursor moves only by a call that has no row.
-      await Promise.all([stored, advance(move)]);
+      await store(kept, move, () => row);
     },
     async recall(message) {
       const row = await host.inbox.find({ id: rowIdOf(message, account) });

@@ -2,18 +2,13 @@ import { codeOf, HawserError } from '../../core/errors.ts';
 import { IngressBacklogFullError } from '../../core/ingress-queue.ts';
 import type { Entry, EntryResult } from '../../core/store.ts';
 import { Gaps } from '../queue/gaps.ts';
-import { gapError, type Offers } from '../queue/offers.ts';
+import type { Offers } from '../queue/offers.ts';
 
 const MAX_HELD_EVENTS = 10_000;
 const MAX_HELD_CHARS = 64 * 1024 * 1024;
 
 /** Stands between an adapter and its inbox: it holds offers, then admits them, then refuses them. */
 export interface Gate extends Pick<Offers, 'offer' | 'cursor'> {
-  /**
-   * Notes that an event with this move was refused before it was offered. The cursor then moves
-   * only by that very move, made without the event, or after it has been read.
-   */
-  noteInvalid(move: Entry['cursor']): void;
   /** Passes on what it holds, in order, and everything after. A gate that was shut stays so. */
   open(): void;
   /** Refuses what it holds, and everything after. */
@@ -44,17 +39,14 @@ export function createGate(offers: Pick<Offers, 'offer' | 'cursor'>, onHold: () 
   let heldChars = 0;
   /** The gate's own, since what it holds came before its refusals and must still be admitted. */
   const gaps = new Gaps();
-  let hasOverflowed = false;
 
   function offer(entry: Entry): Promise<EntryResult> {
     if (state === 'shut') return Promise.reject(shutError());
+    if (!gaps.admits(entry)) return Promise.reject(new IngressBacklogFullError());
     if (state === 'holding' && (held.length >= MAX_HELD_EVENTS || heldChars >= MAX_HELD_CHARS)) {
-      hasOverflowed = true;
-      gaps.open(entry.cursor);
+      gaps.open([entry]);
       return Promise.reject(new IngressBacklogFullError());
     }
-    if (!gaps.admits(entry))
-      return Promise.reject(hasOverflowed ? new IngressBacklogFullError() : gapError());
     if (state === 'open') return offers.offer(entry);
 
     heldChars += entry.row?.payload.length ?? 0;
@@ -65,7 +57,6 @@ export function createGate(offers: Pick<Offers, 'offer' | 'cursor'>, onHold: () 
 
   return {
     offer,
-    noteInvalid: (move) => move && gaps.noteInvalid(move),
     cursor: (key) => gaps.closeBy(key, () => offers.cursor(key)),
     open() {
       if (state === 'shut') return;
