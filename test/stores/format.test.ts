@@ -19,11 +19,11 @@ import { ODD_ID, OLD_IDS, SCHEMA, startFixtureBot } from './fixture-bot.ts';
 const RELEASED = {
   sqlite: [
     '9a4ab49a9aa7c0e0177897d9d2332a236e95ba86c8d44e011145155df572c889',
-    '446f3b668b3d30e572268fff596cf4e0967e26950822df3df3b550b5e28eb0d6',
+    'fd06f71e3ad7d0eaae7efb5c7f4cdc52c5ab14557b267add65da371fa05e91c9',
   ],
   postgres: [
     'f509585ad8bcae31b7742390f2e1e0c42cdd39870774999202814e854b53b7e8',
-    '20113091ef8115b33df56de68bcbd5355601c6a932ef03d5ec379d0e110ad31f',
+    'a46dd7a76a0640e365a8a899de1884330ee358ce25651b89c3acc83c541bbae5',
   ],
 };
 

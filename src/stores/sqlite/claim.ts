@@ -169,7 +169,9 @@ function nextDueAt(scope: QueueScope, now: number): number | undefined {
   const isHeldBack =
     isIsolating(scope) ||
     [ordinary, controls].some(({ suspects, deferred }) => suspects.first ?? deferred.first);
-  return isHeldBack ? Math.min(dueAt ?? Infinity, now + POLL_MS) : dueAt;
+  if (!isHeldBack) return dueAt;
+  const trialEnd = scope.memory.trial?.until ?? now;
+  return Math.min(dueAt ?? Infinity, now + POLL_MS, trialEnd > now ? trialEnd : Infinity);
 }
 
 export function exchange(

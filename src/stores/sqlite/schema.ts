@@ -124,7 +124,7 @@ export const MIGRATIONS: readonly string[] = [
   `
   -- Attempts that ended in a crash for which the item is not blamed.
   ALTER TABLE heads ADD excused INTEGER NOT NULL DEFAULT 0;
-  -- Crashes that came after the item's trial had made way for another suspect's.
+  -- Trials that it gave back, or that had made way for another suspect's when a crash came.
   ALTER TABLE heads ADD overtaken INTEGER NOT NULL DEFAULT 0;
   -- How long its next trial may have the process to itself.
   ALTER TABLE heads ADD isolation_ms REAL NOT NULL DEFAULT 0;

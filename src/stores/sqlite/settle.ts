@@ -7,6 +7,7 @@ import { headAt, locate } from './inspect.ts';
 import type { Lane } from './lane.ts';
 import type { Wait } from './lanes.ts';
 import type { QueueScope } from './queue-scope.ts';
+import { SUSPECT_CRASHES } from './trials.ts';
 
 // Without OR FAIL, SQLite would keep an undo log for the statement, though any error ends the transaction.
 const BURY_ITEM = `
@@ -27,9 +28,11 @@ const SAVE_PROGRESS = 'UPDATE heads SET progress = ? WHERE queue = ? AND seq = ?
 
 const SAVE_EXCUSE = 'UPDATE heads SET excuse = ? WHERE queue = ? AND seq = ?';
 
+/** A suspect that gives its trial back may be waiting for another suspect, so it lets the others go first. */
 const SAVE_RELEASE = `
-  UPDATE heads SET attempts = attempts - ?, last_error = coalesce(?, last_error)
-  WHERE queue = ? AND seq = ?`;
+  UPDATE heads SET attempts = attempts - ?1, last_error = coalesce(?2, last_error),
+    overtaken = overtaken + (?1 AND crashes >= ${SUSPECT_CRASHES})
+  WHERE queue = ?3 AND seq = ?4`;
 
 const SAVE_LANE_STATE = `
   INSERT INTO lane_states VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET state = excluded.state`;

@@ -102,6 +102,22 @@ export const crashChecks: Checks = {
     assert.deepEqual([await process.claimIds(999), await process.claimIds(1)], [[], ['b1']]);
   },
 
+  async 'many suspects share their head starts'(_, subject) {
+    const process = new Process(subject);
+    const entries = Array.from({ length: 400 }, (__, n) => ({ row: { id: `${n}`, payload: '0' } }));
+    await process.probeOf('a').queue.append({ now: process.now, entries });
+    for (let crashes = 0; crashes < 2; crashes++) {
+      await process.probeOf('a').claim({ limit: 400 });
+      await process.crash();
+    }
+    assert.deepEqual(await process.claimIds(), ['0']);
+    const { nextDueAt } = await process
+      .probeOf('a')
+      .queue.exchange({ now: process.now, writes: [] });
+    assert.equal(nextDueAt, process.now + 50);
+    assert.deepEqual(await process.claimIds(50), ['1']);
+  },
+
   async 'suspects take turns, so that kills from outside do not add up on one'(_, subject) {
     const process = new Process(subject);
     await process.makeSuspects('a1', 'c1', 'd1');
@@ -111,6 +127,14 @@ export const crashChecks: Checks = {
       assert.deepEqual(await process.crash(3), []);
     }
     assert.deepEqual(tried, ['a1', 'c1', 'd1', 'a1', 'c1', 'd1']);
+  },
+
+  async 'a suspect that gives its trial back goes behind the others'(_, subject) {
+    const process = new Process(subject);
+    await process.makeSuspects('a1', 'c1', 'd1');
+    const [a] = await process.claim();
+    await process.probeOf('a1').settle(a, { kind: 'release', refund: true });
+    assert.deepEqual(await process.probeOf('a1').drain(), ['c1', 'd1', 'a1']);
   },
 
   async 'a suspect that crashes in company again is isolated, for a limited time'(_, subject) {

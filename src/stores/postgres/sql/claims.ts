@@ -221,7 +221,9 @@ BEGIN
   IF _may_claim THEN
     _due_at := least(
       (SELECT due_at FROM lanes WHERE queue = _queue AND state = 'waiting' ORDER BY due_at LIMIT 1),
-      (SELECT _now + _poll_ms FROM lanes WHERE queue = _queue AND state = 'suspect' LIMIT 1),
+      (SELECT least(_now + _poll_ms, (
+        SELECT (trial->'until')::float8 FROM hosts WHERE host = _host AND (trial->'until')::float8 > _now))
+        FROM lanes WHERE queue = _queue AND state = 'suspect' LIMIT 1),
       (SELECT _now + _poll_ms FROM lanes WHERE queue = _queue AND bytes IS NOT NULL AND token IS NULL LIMIT 1),
       CASE WHEN _is_cut THEN _now WHEN _is_isolating THEN _now + _poll_ms END);
   END IF;

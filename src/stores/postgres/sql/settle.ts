@@ -36,6 +36,8 @@ BEGIN
       state = CASE o.kind WHEN 'complete' THEN 'completed' WHEN 'fail' THEN 'failed' ELSE i.state END,
       settled_at = CASE WHEN o.kind IN ('complete', 'fail') THEN _now END,
       attempts = i.attempts + (o.claimed_at IS NOT NULL AND o.kind <> 'hold' AND o.refund IS NOT TRUE)::integer,
+      -- A suspect that gives its trial back may be waiting for another suspect, so it lets the others go first.
+      overtaken = i.overtaken + (o.refund IS TRUE AND is_suspect(i.crashes))::integer,
       -- An item that was queued in the future shows a step back that nobody saw. Its age is counted from now.
       queued_at = CASE WHEN o.kind <> 'release' THEN i.queued_at
         ELSE (SELECT CASE WHEN i.queued_at + ms > future(_now) THEN _now - ms ELSE i.queued_at END FROM stepped(_queue, i.seq)) END,

@@ -5,6 +5,10 @@ BEGIN
   RETURN _lane.due_at <= clock_ms() OR NOT EXISTS (SELECT FROM hosts WHERE host = _lane.host AND NOT closed);
 END $$;
 
+CREATE FUNCTION lanes_of(_queue integer, _keys text[]) RETURNS SETOF lanes LANGUAGE sql STABLE AS $$
+  SELECT l.* FROM unnest(_keys) k, LATERAL (SELECT * FROM lanes WHERE key = k AND queue = _queue LIMIT 1) l
+$$;
+
 -- Each inbox is swept by itself, so the first to find that claims shared a host marks them all.
 CREATE FUNCTION excuse_if_shared(_host text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE _places tid[]; _last_trial_at float8;
@@ -15,40 +19,42 @@ BEGIN
   WHERE ctid = ANY (ARRAY(SELECT ctid FROM lanes WHERE ctid = ANY (_places) FOR UPDATE SKIP LOCKED));
 END $$;
 
--- Ends a claim that a crash interrupted. Gives its row, if that has been set aside.
-CREATE FUNCTION blame(_queue integer, _key text, _now float8, _limits jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
-DECLARE _first_isolation_ms CONSTANT float8 := 2000; _item record; _lane lanes; _outcome outcome;
+-- Notes a crash on the items at the head of these lanes.
+CREATE FUNCTION count_crash(_queue integer, _lanes text[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE _first_isolation_ms CONSTANT float8 := 2000;
 BEGIN
-  SELECT lane_key, attempts + 1 AS attempts, attempts + 1 - excused AS counted, stalls,
-    greatest(0, _now - queued_at - ms) AS age_ms
-  INTO _item FROM items, stepped(_queue, seq) WHERE key = _key AND queue = _queue;
-  PERFORM excuse_if_shared(host) FROM lanes WHERE key = _item.lane_key AND queue = _queue AND excuse IS NULL;
-  SELECT * INTO _lane FROM lanes WHERE key = _item.lane_key AND queue = _queue;
-  _outcome := (outcomes_for(_queue, ARRAY[_key], 'release'))[1];
-
-  IF _lane.excuse IS NULL AND _item.age_ms >= (_limits->'minAgeMs')::float8
-    AND (_item.stalls >= 2 OR _item.counted >= (_limits->'maxAttempts')::float8) THEN
-    _outcome.kind := 'fail';
-    _outcome.reason := 'retry-limit-exceeded';
-    _outcome.error := format(CASE WHEN _item.stalls >= 2
-      THEN 'The event loop kept stalling for longer than leaseMs while handling it, up to attempt %s.'
-      ELSE 'The process died or hung while handling it, on attempt %s.' END, _item.attempts);
-    PERFORM conclude(_queue, ARRAY[_outcome], _now);
-    RETURN row_of(_queue, _key);
-  END IF;
-
-  PERFORM conclude(_queue, ARRAY[_outcome], _now);
-  UPDATE items SET
-    crashes = crashes + (_lane.excuse IS DISTINCT FROM 'waiting')::integer,
-    excused = excused + (_lane.excuse IS NOT NULL)::integer,
-    overtaken = overtaken + (_lane.excuse IS NOT DISTINCT FROM 'overtaken')::integer,
-    isolation_ms = CASE WHEN _lane.state = 'on trial' AND _lane.excuse IN ('shared', 'overtaken')
+  PERFORM excuse_if_shared(host) FROM (SELECT DISTINCT host FROM lanes_of(_queue, _lanes) WHERE excuse IS NULL) unmarked;
+  UPDATE items i SET
+    crashes = crashes + (l.excuse IS DISTINCT FROM 'waiting')::integer,
+    excused = excused + (l.excuse IS NOT NULL)::integer,
+    overtaken = overtaken + (l.excuse IS NOT DISTINCT FROM 'overtaken')::integer,
+    isolation_ms = CASE WHEN l.state = 'on trial' AND l.excuse IN ('shared', 'overtaken')
       THEN greatest(_first_isolation_ms, 2 * isolation_ms) ELSE isolation_ms END
-  WHERE key = _key AND queue = _queue RETURNING is_suspect(crashes) AS is_suspect INTO _item;
-  IF _item.is_suspect THEN
-    PERFORM set_apart(_queue, ARRAY(SELECT ctid FROM lanes WHERE key = _lane.key AND queue = _queue));
-  END IF;
-  RETURN NULL;
+  FROM lanes_of(_queue, _lanes) l, LATERAL (SELECT ctid FROM items WHERE key = l.head_key AND queue = _queue LIMIT 1) found
+  WHERE i.ctid = found.ctid;
+END $$;
+
+-- Ends the abandoned claims on these lanes, and gives the rows that have been set aside for it.
+CREATE FUNCTION recover(_queue integer, _lanes text[], _now float8, _blame jsonb) RETURNS jsonb[] LANGUAGE plpgsql AS $$
+DECLARE _outcomes outcome[];
+BEGIN
+  IF _blame IS NOT NULL THEN PERFORM count_crash(_queue, _lanes); END IF;
+  _outcomes := ARRAY(
+    SELECT CASE
+      WHEN (SELECT excuse FROM lanes WHERE ctid = o.place) IS NULL
+        AND greatest(0, _now - i.queued_at - ms) >= (_blame->'minAgeMs')::float8
+        AND (i.stalls >= 2 OR i.attempts + 1 - i.excused >= (_blame->'maxAttempts')::float8)
+      THEN (o.item, o.place, o.lane, o.head, o.claimed_at, 'fail', NULL, NULL, NULL, format(
+        CASE WHEN i.stalls >= 2 THEN 'The event loop kept stalling for longer than leaseMs while handling it, up to attempt %s.'
+        ELSE 'The process died or hung while handling it, on attempt %s.' END, i.attempts + 1), 'retry-limit-exceeded')::outcome
+      ELSE o END
+    FROM unnest(outcomes_for(_queue, ARRAY(SELECT head_key FROM lanes_of(_queue, _lanes)), 'release')) o,
+      LATERAL (SELECT * FROM items WHERE key = o.item AND queue = _queue LIMIT 1) i, stepped(_queue, i.seq));
+  PERFORM conclude(_queue, _outcomes, _now);
+  PERFORM set_apart(_queue, ARRAY(
+    SELECT (SELECT ctid FROM lanes WHERE key = o.lane AND queue = _queue) FROM unnest(_outcomes) o
+    WHERE _blame IS NOT NULL AND kind = 'release' AND is_suspect((SELECT crashes FROM items WHERE key = item AND queue = _queue))));
+  RETURN ARRAY(SELECT row_of(_queue, item) FROM unnest(_outcomes) WHERE kind = 'fail');
 END $$;
 
 CREATE FUNCTION sweep(_queue integer, _call jsonb, _host text, _may_recover boolean) RETURNS json LANGUAGE plpgsql AS $$
@@ -70,16 +76,10 @@ BEGIN
 
   IF _may_recover THEN PERFORM limit_waits(_queue, _now); END IF;
   _abandoned := ARRAY(
-    SELECT head_key FROM lanes l
+    SELECT key FROM lanes l
     WHERE _may_recover AND queue = _queue AND state IN ('claimed', 'on trial') AND is_abandoned(l)
     FOR UPDATE SKIP LOCKED);
-  IF _call ? 'blame' THEN
-    FOREACH _key IN ARRAY _abandoned LOOP
-      _failed := array_remove(array_append(_failed, blame(_queue, _key, _now, _call->'blame')), NULL);
-    END LOOP;
-  ELSIF cardinality(_abandoned) > 0 THEN
-    PERFORM conclude(_queue, outcomes_for(_queue, _abandoned, 'release'), _now);
-  END IF;
+  IF cardinality(_abandoned) > 0 THEN _failed := recover(_queue, _abandoned, _now, _call->'blame'); END IF;
   RETURN json_build_object('kept', _kept, 'recovered', cardinality(_abandoned) - cardinality(_failed),
     'failed', _failed, 'counts', counts(_queue));
 END $$;

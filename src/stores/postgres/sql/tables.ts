@@ -141,7 +141,7 @@ ALTER TABLE hawser_format ADD PRIMARY KEY (version);
 ALTER TABLE items
   -- Attempts that ended in a crash for which the item is not blamed.
   ADD excused integer NOT NULL DEFAULT 0,
-  -- Crashes that came after the item's trial had made way for another suspect's.
+  -- Trials that it gave back, or that had made way for another suspect's when a crash came.
   ADD overtaken integer NOT NULL DEFAULT 0,
   -- How long its next trial may have a host to itself.
   ADD isolation_ms float8 NOT NULL DEFAULT 0,
