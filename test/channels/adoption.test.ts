@@ -209,6 +209,18 @@ describe('superseding', () => {
     expect(await unfinished()).toEqual(['not a claimed']);
   });
 
+  test('is shown the whole of an event that is too large to be listed with others', async () => {
+    const { queue, admit, start, unfinished } = makeMonitor({
+      drain: { shouldSupersedePending: ({ payload }) => JSON.stringify(payload).length > 300_000 },
+      deliver: deferred,
+    });
+    await admit('a');
+    const [{ laneKey }] = await queue.listUnfinished();
+    await queue.enqueue('large', 'x'.repeat(300_000), { laneKey });
+    await start();
+    expect(await unfinished()).not.toContain('a claimed');
+  });
+
   test('loses to an adoption that happens while the predicate thinks', async () => {
     const verdict = gate();
     const { clock, admit, calls, unfinished } = await startMonitor({

@@ -11,7 +11,7 @@ import { createWorkerPool, type Job, type Slot } from './worker-pool.ts';
 
 /** The books behind the pump chart: which claims are held, and which writes are waiting. */
 export interface Ledger extends PumpWork, Chores {
-  /** The queue's counts at the last exchange or sweep. */
+  /** The queue's counts as of the last look. */
   readonly counts: Counts | undefined;
   /** Nothing is unwritten, and the last look found nothing more to start. */
   readonly isIdle: boolean;
@@ -140,6 +140,16 @@ export function createLedger(options: LedgerOptions): Ledger {
     });
   }
 
+  /** On a shared store every host is woken by every change, so there the sweeps do the counting. */
+  function recount(): void {
+    if (!tell || queue.isShared) return;
+    // The next write reports a store that is failing.
+    queue.count({}).then(
+      (counted) => (counts = counted),
+      () => {},
+    );
+  }
+
   async function exchange(claiming: boolean): Promise<ExchangeOutcome> {
     isExchanging = true;
     // An exchange that does not claim cannot answer a wake that comes while it gathers.
@@ -151,13 +161,12 @@ export function createLedger(options: LedgerOptions): Ledger {
     [serving, demands] = [demands, []];
     const isWanted = claiming && (!options.onDemand || serving.length > 0);
     const claim = isWanted ? freeSlots() : undefined;
-    // On a shared store every host is woken by every change, so there the sweeps do the counting.
-    const isRecount = isChanged && !queue.isShared;
-    isChanged = false;
-    // Only an exchange clears the fault of one that failed, even if nothing is left to ask.
-    const isNeeded = tell && (claim || writing.length > 0 || isRecount || environment.storeFault);
     const hasWrites = writing.length > 0;
+    // Only an exchange clears the fault of one that failed, even if nothing is left to ask.
+    const isNeeded = tell && (claim || hasWrites || environment.storeFault);
     const call = isNeeded && send(writing, claim);
+    if (isChanged && !call) recount();
+    isChanged = false;
     if (parked.length > 0) nextTurn(() => start(parked.splice(0)));
     if (!call) return { shortfall: 0, waitMs: undefined };
 
