@@ -85,7 +85,13 @@ function situations(shared?: () => { url: string; schema: string }) {
       expect(told(JSON.parse(why.stdout))).toEqual(expected);
     }
 
-    return { ...bot, stored, expectAll, why: async () => (await hawser('why', target)).stdout };
+    return {
+      ...bot,
+      page,
+      stored,
+      expectAll,
+      why: async () => (await hawser('why', target)).stdout,
+    };
   }
 
   const inEach = (cause: RegExp) => Object.fromEntries(ROOMS.map((room) => [room, cause]));
@@ -93,7 +99,7 @@ function situations(shared?: () => { url: string; schema: string }) {
   it('replies that wait for a link, then for a removed endpoint, then for a bot', async () => {
     let answer!: () => void;
     const allowed = new Promise<void>((resolve) => (answer = resolve));
-    const { say, cut, runtime, config, stored, expectAll, why } = await start({
+    const { say, cut, page, runtime, config, stored, expectAll, why } = await start({
       onMessage: ({ text }, turn) => allowed.then(() => turn.reply(text)),
     });
     for (const text of ['one', 'two', 'three']) for (const room of ROOMS) say(room, text);
@@ -103,6 +109,7 @@ function situations(shared?: () => { url: string; schema: string }) {
     answer();
     await expectAll([0, 42], inEach(/waits for the link\. 2 more/));
     expect(await why()).toMatch(/^The link is reconnecting/);
+    expect(JSON.stringify(page.latest.transitions)).toContain('link.reconnecting');
 
     const other = { name: 'other', url: (await startChat()).config.url };
     await runtime.reload({ adapters: [chat({ ...config, ...other })] });

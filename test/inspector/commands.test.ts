@@ -174,6 +174,8 @@ it('lists letters that together are larger than its memory', async () => {
   const { stdout, stderr } = await startHawser(['dead', 'list', STORE], { cwd: folder, env })
     .exited;
   expect(stdout.match(/^big/gm), stderr).toHaveLength(40);
+  const json = await startHawser(['dead', 'list', STORE, '--json'], { cwd: folder, env }).exited;
+  expect(JSON.parse(json.stdout || '[]'), json.stderr).toHaveLength(40);
 });
 
 it('refuses a send on an endpoint that only receives, and stores nothing', async () => {

@@ -5,7 +5,7 @@ import type { Letter, LetterFilter, LetterRef } from '../../inspector/operator/l
 import { counted, span } from '../../inspector/operator/words.ts';
 import { delayOf } from '../operate/delay.ts';
 import { jsonLines, jsonOption, printJson, printLines } from '../operate/output.ts';
-import { printRange, printTable, shorten } from '../operate/output.ts';
+import { printJsonList, printRange, printTable, shorten } from '../operate/output.ts';
 import { configArgument, endpointOption, operate, skipOption } from '../operate/session.ts';
 import { toWholeNumber } from '../whole-number.ts';
 
@@ -48,36 +48,36 @@ async function* listed(
   }
 }
 
-async function list(operator: Operator, options: Options): Promise<void> {
-  const survey = await operator.survey(filterOf(options));
-  const letters: Omit<Letter, 'payload' | 'progress'>[] = [];
+async function* withoutPayloads(letters: AsyncIterable<Letter>): AsyncGenerator<object> {
+  for await (const { payload: _, progress: __, ...letter } of letters) yield letter;
+}
+
+/** Resolves to the number of rows. */
+async function printLetters(letters: AsyncIterable<Letter>): Promise<number> {
+  const rows = [];
   let isCut = false;
-  for await (const { payload: _, progress: __, ...letter } of listed(operator, survey, options)) {
+  for await (const letter of letters) {
+    const { id, endpoint, direction, conversation, failedAt, reason } = letter;
     const text = letter.text && shorten(letter.text, MOST_TEXT);
     const error = letter.error && shorten(letter.error, MOST_ERROR);
     isCut ||= text !== letter.text || error !== letter.error;
-    letters.push(options.json ? letter : { ...letter, text, error });
+    const age = span(Date.now() - failedAt!);
+    rows.push([id, endpoint, direction, conversation, age, reason, text, error]);
   }
-  const total = Math.max(letters.length, await survey.countLetters(filterOf(options)));
-  if (options.json) printJson(letters);
-  else if (total === 0) printLines('No dead or parked messages were found.');
-  else if (letters.length > 0) {
-    printTable(
-      HEADS,
-      letters.map(({ id, endpoint, direction, conversation, failedAt, reason, text, error }) => [
-        id,
-        endpoint,
-        direction,
-        conversation,
-        span(Date.now() - failedAt!),
-        reason,
-        text,
-        error,
-      ]),
-    );
-    if (isCut) console.error('(+n) counts the characters left out. "hawser dead show" has them.');
-  }
-  printRange(options.skip ?? 0, letters.length, total);
+  if (rows.length > 0) printTable(HEADS, rows);
+  else printLines('No dead or parked messages were found.');
+  if (isCut) console.error('(+n) counts the characters left out. "hawser dead show" has them.');
+  return rows.length;
+}
+
+async function list(operator: Operator, options: Options): Promise<void> {
+  const survey = await operator.survey(filterOf(options));
+  const letters = listed(operator, survey, options);
+  const shown = await (options.json
+    ? printJsonList(withoutPayloads(letters))
+    : printLetters(letters));
+  const total = Math.max(shown, await survey.countLetters(filterOf(options)));
+  printRange(options.skip ?? 0, shown, total);
 }
 
 async function findOne(operator: Operator, id: string, filter: LetterFilter): Promise<Letter> {

@@ -33,6 +33,18 @@ export function printJson(value: unknown): void {
   console.log('%s', jsonLines(value).map(printable).join('\n'));
 }
 
+/** Prints what `printJson` would, but holds one item at a time. Resolves to the number of items. */
+export async function printJsonList(items: AsyncIterable<object>): Promise<number> {
+  let count = 0;
+  for await (const item of items) {
+    const lines = jsonLines(item).map((line) => `  ${printable(line)}`);
+    const text = `${count++ === 0 ? '[' : ','}\n${lines.join('\n')}`;
+    await new Promise((written) => process.stdout.write(text, written));
+  }
+  console.log(count === 0 ? '[]' : '\n]');
+  return count;
+}
+
 /** For a table's cell. A text that is cut ends with the number of characters left out. */
 export function shorten(text: string, most: number): string {
   const { shown, omitted } = cut(text, most);

@@ -21,8 +21,8 @@ export interface TransitionLog {
 const KEPT = 100;
 /** The runtime, its accounts and their children. Those below move with every message. */
 const DEEPEST = 2;
-/** An open link passes through these at every heartbeat, which would drown all else. */
-const ROUTINE = /\.(heartbeat|data)\./;
+/** A link passes through these at every heartbeat, and a lease at every renewal, which would drown all else. */
+const ROUTINE = /\.(heartbeat|data)\.|\.(fresh|renewing)$/;
 
 function notable({ value }: AnyMachineSnapshot): string[] {
   return leavesOf(value).filter((leaf) => !ROUTINE.test(leaf));
@@ -38,7 +38,8 @@ export function recordTransitions(root: AnyActorRef): TransitionLog {
     if (last.status !== 'active') return;
 
     function followChildren(): void {
-      if (path.length >= DEEPEST) return;
+      // On a shared store the endpoint runs under its lease.
+      if (path.length >= DEEPEST && path.at(-1) !== 'lease') return;
       for (const child of childrenOf(actor)) {
         if (!followed.has(child)) follow(child, [...path, nameOf(child)]);
       }

@@ -16,12 +16,22 @@ const OLDEST = 'SELECT queued_at FROM items WHERE queue = +? ORDER BY seq LIMIT 
 
 const REASONS = 'SELECT reason, count(*) FROM failures WHERE queue = +? GROUP BY reason';
 
+/** In order. Of a million values, most are passed over and never kept or sorted. */
+function lowest(values: Iterable<number>, limit: number): number[] {
+  let kept: number[] = [];
+  let bound = Infinity;
+  const trim = (): number[] => (kept = kept.sort((a, b) => a - b).slice(0, limit));
+  for (const value of values) {
+    if (value < bound && kept.push(value) > 2 * limit) bound = trim().at(-1) ?? -Infinity;
+  }
+  return trim();
+}
+
 function columnsOf(scope: QueueScope, { lane, held, limit }: RequestOf<'lanes'>): string[] {
   const { db, queue } = scope;
   if (lane !== undefined) return [escapeText(lane)];
   if (!held) return db.values(UNREADY_LANES, queue, Math.min(limit, Number.MAX_SAFE_INTEGER));
-  const oldest = Float64Array.from(heldHeads(scope, held)).sort().subarray(0, limit);
-  return Array.from(oldest, (seq) => db.value<string>(LANE_OF, seq)!);
+  return lowest(heldHeads(scope, held), limit).map((seq) => db.value<string>(LANE_OF, seq)!);
 }
 
 export function lanes(scope: QueueScope, request: RequestOf<'lanes'>): Lane[] {
