@@ -11,6 +11,7 @@ import chat from './chat.mjs';
 import { readStream, startChat, startChatBot } from './harness.ts';
 
 const ID = 'chat~default';
+const byName = (a: string, b: string) => a.localeCompare(b);
 const ROOMS = Array.from({ length: 14 }, (_, n) => `room${n}`);
 
 /** Rows stamped by this clock have already waited for longer than ordinary work takes. */
@@ -39,7 +40,7 @@ function situations(shared?: () => { url: string; schema: string }) {
             .list({ state: 'unfinished', limit: 1000 }),
         ),
       );
-      const lanes = [...new Set([...inbox!, ...outbox!].map(({ lane }) => lane!))].sort();
+      const lanes = [...new Set([...inbox!, ...outbox!].map(({ lane }) => lane!))].sort(byName);
       return { backlog: [inbox!.length, outbox!.length], lanes };
     }
 
@@ -50,7 +51,7 @@ function situations(shared?: () => { url: string; schema: string }) {
 
     /** `causes` has what each conversation that waits must be said to wait for. */
     async function expectAll(backlog: [number, number], causes: Record<string, RegExp>) {
-      const lanes = Object.keys(causes).sort();
+      const lanes = Object.keys(causes).sort(byName);
       await expect.poll(stored).toEqual({ backlog, lanes });
       const told = (findings: Finding[] = []) =>
         Object.fromEntries(findings.map(({ conversation, problem }) => [conversation, problem]));

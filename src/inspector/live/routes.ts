@@ -19,6 +19,7 @@ import { viewSchema, watchTrouble, type TroubleWatch } from './trouble.ts';
 /** The browser's files are not compiled, so the built code names them in the sources. */
 const PAGE_FOLDER = 'src/inspector/page/';
 const FILES = [
+  'base.css',
   'page.css',
   'page.js',
   'dom.js',

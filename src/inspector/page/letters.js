@@ -1,5 +1,5 @@
 // The dead and parked messages, and what can be done with them.
-import { byId, date, element, empty, number, pill, quiet, update } from './dom.js';
+import { byId, date, element, empty, number, pill, update } from './dom.js';
 import { createOrder, showPager } from './rows.js';
 
 /** For this long a row that has been dealt with is still shown whole. */
