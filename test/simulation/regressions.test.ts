@@ -66,6 +66,7 @@ test('a question is posted once, though an answer is saved beside it and the bot
       ),
       commits: [{ type: 'crashBefore', after, downMs: 500 }],
       dials: ['slow'],
+      platform: 'neither',
     });
   }
 });
