@@ -27,11 +27,11 @@ export const sizeChecks: Checks = {
         claims.find((claim) => claim.id === id),
         COMPLETE,
       );
-    assert.deepEqual(claims.map(({ id, payload }) => [id, payload]).sort(), [
-      ['a1', text(100)],
-      ['b1', text(100)],
-      ['e1', text(1)],
-    ]);
+    assert.deepEqual(Object.fromEntries(claims.map(({ id, payload }) => [id, payload])), {
+      a1: text(100),
+      b1: text(100),
+      e1: text(1),
+    });
     await settle('a1');
     assert.deepEqual(await claimIds(probe), []);
     const { nextDueAt } = await probe.queue.exchange({ now: 0, writes: [] });
