@@ -18,7 +18,8 @@ export interface CursorMove {
  * stored nothing, and must not be acknowledged to the source. After the store or the backlog has
  * refused one, so is every later call that moves the same cursor, until that cursor is read again, or
  * the refused move is repeated after a read of any: no cursor can pass a gap. A refused call that moved
- * no cursor stops them all. A message that is invalid or too large is refused, but leaves no gap.
+ * no cursor stops them all. A message that is invalid or too large is refused, but leaves no gap. One
+ * that is too large and moves a cursor is set aside instead.
  */
 export interface AdapterIngress {
   /** Resolves once the message and its cursor are committed. A duplicate or an echo resolves too. */

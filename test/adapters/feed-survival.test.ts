@@ -135,17 +135,22 @@ describe('an SSE event over the limit', () => {
     expect(await deadLetters(bot.folder)).toHaveLength(1);
   });
 
-  it("is set aside if it is within the feed's limit but over the store's", async () => {
-    const stream = `id: 1\ndata: ${'\x01'.repeat(6e6)}\n\n${events('a', 2)}`;
-    const { url } = await startSseServer((exchange) =>
-      exchange.open().write(exchange.request.headers['last-event-id'] ? events('a', 2) : stream),
-    );
+  const unstorable = `data: ${'\x01'.repeat(6e6)}\n\n`;
+  const letter = { error: expect.stringContaining('32 MiB'), text: '\x01'.repeat(65_536) };
+
+  it("is set aside in its place if it is within the feed's limit but over the store's", async () => {
+    const { url, resumedFrom } = await source(`id: 1\n${unstorable}${events('a', 2)}`, '');
     const bot = await startBot(feed({ url }));
     await expect.poll(bot.texts).toEqual(['a2']);
+    await expect.poll(resumedFrom).toEqual([undefined, '2']);
     await bot.runtime.stop();
-    expect(await deadLetters(bot.folder)).toMatchObject([
-      { error: expect.stringContaining('32 MiB'), text: '\x01'.repeat(65_536) },
-    ]);
+    expect(await deadLetters(bot.folder)).toMatchObject([letter]);
+  });
+
+  it("is set aside if it is over the store's limit and has no id", async () => {
+    const { url } = await source(unstorable);
+    const bot = await startBot(feed({ url }));
+    await expect.poll(() => deadLetters(bot.folder)).toMatchObject([letter]);
   });
 });
 

@@ -1,4 +1,5 @@
 import type { AdapterIngress, CursorMove } from '../../core/adapter.ts';
+import { codeOf } from '../../core/errors.ts';
 import type { EndpointRef, InboundMessage } from '../../core/message.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { IngressReport } from '../../core/reports.ts';
@@ -119,21 +120,28 @@ export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
     }
   }
 
+  function toRefusedRow(message: InboundMessage, error: unknown): NewRow {
+    const { id, eventId, conversation, text } = message;
+    const kept = { id, eventId, conversation, text: text.slice(0, KEPT_CHARS) };
+    return toMessageRow(kept, account, host.nextKey(), environment.toFault(error).message);
+  }
+
+  function toAdmittedRow(message: InboundMessage, move: CursorMove): NewRow | undefined {
+    if (isEcho(host, message)) return undefined;
+    try {
+      return { ...toMessageRow(message, account, host.nextKey()), control: isControl(message) };
+    } catch (error) {
+      // A source with a cursor would replay it for ever, or else the next event would pass it.
+      if (codeOf(error) !== 'too_large' || move.cursor === undefined) throw error;
+      return toRefusedRow(message, error);
+    }
+  }
+
   return {
     advance,
-    admit: (message, move = {}) =>
-      store(message, move, () =>
-        isEcho(host, message)
-          ? undefined
-          : { ...toMessageRow(message, account, host.nextKey()), control: isControl(message) },
-      ),
-    async setAside(message, error, move = {}) {
-      checkMessage(message);
-      const { id, eventId, conversation, text } = message;
-      const kept = { id, eventId, conversation, text: text.slice(0, KEPT_CHARS) };
-      const row = toMessageRow(kept, account, host.nextKey(), environment.toFault(error).message);
-      await store(kept, move, () => row);
-    },
+    admit: (message, move = {}) => store(message, move, () => toAdmittedRow(message, move)),
+    setAside: (message, error, move = {}) =>
+      store(message, move, () => toRefusedRow(message, error)),
     async recall(message) {
       const row = await host.inbox.find({ id: rowIdOf(message, account) });
       return row && { text: row.payload && parseStoredMessage(row.payload).message.text };

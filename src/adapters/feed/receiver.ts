@@ -26,6 +26,7 @@ export function createReceiver(context: AdapterContext<FeedSettings>): Receiver 
   /** Resolves once every earlier frame has been handed to the inbox. It is needed only with `isRepeat`. */
   let earlier: Promise<unknown> = Promise.resolve();
 
+  /** The runtime sets aside what is too large only if it moves a cursor. */
   function admit(message: InboundMessage, move: CursorMove): Promise<void> {
     return ingress.admit(message, move).catch((error: unknown) => {
       if (codeOf(error) !== 'too_large') throw error;
