@@ -273,11 +273,13 @@ it('shows a credential nowhere when the store fails or an actor crashes', async 
     });
     await expect.poll(() => runtime.status().healthy || void say('help', 'again')).toBe(true);
   }
-  await during(['accounts', 'post'], async () => {
+  const retryUrl = `${page.url}retry?endpoint=chat~default&direction=in&id=1`;
+  const retry = async () => (await fetch(retryUrl, { method: 'POST' })).text();
+  expect(await retry()).toContain('no longer set aside');
+  await during(['accounts', 'post', 'find'], async () => {
     await shows(() => stream.text, 'accounts');
-    const retry = `${page.url}retry?endpoint=chat~default&direction=in&id=1`;
-    seen.routes += await (await fetch(retry, { method: 'POST' })).text();
-    expect(seen.routes).toContain('accounts failed for ***');
+    seen.routes += await retry();
+    expect(seen.routes).toContain('find failed for ***');
     server.peers.at(-1)!.cut();
   });
 

@@ -187,9 +187,13 @@ export class SendOracle {
       () => `the send of ${id} was neither posted nor set aside`,
     );
 
+    // A run that was killed while the store was away may have been waiting to store its question.
+    const hasWaited = ({ wait, outcome }: Run) =>
+      wait &&
+      wait.until !== wait.from &&
+      (outcome !== 'running' || wait.storeFaults === world.storeFaults);
     const unseen = runs.find(
-      ({ question, wait }) =>
-        question && wait && wait.until !== wait.from && !kept.includes(question),
+      (run) => run.question && hasWaited(run) && !kept.includes(run.question),
     );
     world.expect(
       !unseen,
