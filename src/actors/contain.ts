@@ -17,28 +17,43 @@ export function contain(work: () => unknown, onError: (error: unknown) => void =
 
 type Listener = Parameters<AbortSignal['addEventListener']>[1];
 
+const ON_ERROR = Symbol('onError');
+type ContainedSignal = AbortSignal & { [ON_ERROR]: (error: unknown) => void };
+
+/** One for each listener, whatever its signal, so that removing it finds what was added. */
+const wrappers = new WeakMap<Listener, Listener>();
+
+function wrap(listener: Listener): Listener {
+  if (Object(listener) !== listener) return listener;
+  if (!wrappers.has(listener)) {
+    wrappers.set(listener, function (this: ContainedSignal, event: Event): void {
+      const call = (): unknown =>
+        typeof listener === 'function' ? listener.call(this, event) : listener.handleEvent(event);
+      contain(call, this[ON_ERROR]);
+    });
+  }
+  return wrappers.get(listener)!;
+}
+
+function wrapping(name: 'addEventListener' | 'removeEventListener'): PropertyDescriptor {
+  function value(this: AbortSignal, type: string, listener: Listener, options?: object): void {
+    EventTarget.prototype[name].call(this, type, wrap(listener), options);
+  }
+  return { configurable: true, writable: true, value };
+}
+
+const WRAPPING = {
+  addEventListener: wrapping('addEventListener'),
+  removeEventListener: wrapping('removeEventListener'),
+};
+
 /**
  * Keeps the listeners of `signal` from ending the process: Node rethrows their errors from a later
  * tick, where nobody can catch them.
  */
 export function containListeners(signal: AbortSignal, onError: (error: unknown) => void): void {
-  const wrappers = new WeakMap<Listener, Listener>();
-  function wrap(listener: Listener): Listener {
-    if (Object(listener) !== listener) return listener;
-    const call = (event: Event): unknown =>
-      typeof listener === 'function' ? listener.call(signal, event) : listener.handleEvent(event);
-    if (!wrappers.has(listener))
-      wrappers.set(listener, (event: Event) => contain(() => call(event), onError));
-    return wrappers.get(listener)!;
-  }
-  for (const name of ['addEventListener', 'removeEventListener'] as const) {
-    Object.defineProperty(signal, name, {
-      configurable: true,
-      writable: true,
-      value: (type: string, listener: Listener, options?: object) =>
-        EventTarget.prototype[name].call(signal, type, wrap(listener), options),
-    });
-  }
+  Object.defineProperties(signal, WRAPPING);
+  Object.defineProperty(signal, ON_ERROR, { configurable: true, value: onError });
 }
 
 /**

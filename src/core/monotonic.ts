@@ -14,6 +14,8 @@ const ROUNDING_MS = 3;
 /** A shorter span says nothing about how a clock runs. */
 const TELLING_MS = 20;
 
+let sharedSystemClock: MonotonicClock | undefined;
+
 /**
  * Gives a clock a monotonic time, unless it has its own. Actors that compare times must share the result.
  *
@@ -22,16 +24,21 @@ const TELLING_MS = 20;
  */
 export function withMonotonic(clock: Clock): MonotonicClock {
   if (clock.monotonic) return clock as MonotonicClock;
+  // One for all, since a process may hold thousands of endpoints.
+  return isSystem(clock) ? (sharedSystemClock ??= follow(clock)) : follow(clock);
+}
+
+function isSystem(clock: Clock): boolean {
+  return clock === systemClock && setTimeout === realSetTimeout;
+}
+
+function follow(clock: Clock): MonotonicClock {
   /** The timers that have yet to fire, with their monotonic deadlines. */
   const deadlines = new Map<unknown, number>();
   let runs: 'unknown' | 'inRealTime' | 'simulated' = 'unknown';
   /** It has been seen to move as real time does, if only for a moment. */
   let hasTicked = false;
   let [time, lastWall, lastReal] = [0, clock.now(), performance.now()];
-
-  function isSystem(): boolean {
-    return clock === systemClock && setTimeout === realSetTimeout;
-  }
 
   /** No timer is overdue on a simulated clock, so a move past one is a step. */
   function passesTimer(spanMs: number): boolean {
@@ -58,7 +65,9 @@ export function withMonotonic(clock: Clock): MonotonicClock {
   function read(): number {
     const [wall, real] = [clock.now(), performance.now()];
     const realMs = Math.max(0, real - lastReal);
-    time += isSystem() ? realMs : judge(wall - lastWall, realMs);
+    // Fake timers that were left pending have gone with their test.
+    if (deadlines.size > 0 && isSystem(clock)) deadlines.clear();
+    time += isSystem(clock) ? realMs : judge(wall - lastWall, realMs);
     [lastWall, lastReal] = [wall, real];
     return time;
   }
@@ -67,7 +76,7 @@ export function withMonotonic(clock: Clock): MonotonicClock {
     now: () => clock.now(),
     monotonic: () => Math.floor(read()),
     setTimeout(callback, delayMs) {
-      if (isSystem()) return clock.setTimeout(callback, delayMs);
+      if (isSystem(clock)) return clock.setTimeout(callback, delayMs);
       const deadline = read() + clampDelay(delayMs);
       const realDeadline = lastReal + clampDelay(delayMs);
       const timer = clock.setTimeout(() => {

@@ -322,9 +322,10 @@ export class Driver implements AttemptOwner {
 }
 
 function toClock(given: EndpointInput['clock'] = systemClock): Driver['clock'] {
-  if (given === systemClock) return withMonotonic(systemClock);
-  const { monotonic } = withMonotonic({ ...systemClock, now: () => given.now() });
-  return { now: () => given.now(), monotonic: given.monotonic?.bind(given) ?? monotonic };
+  if (given.monotonic) return given as Driver['clock'];
+  return withMonotonic(
+    given === systemClock ? systemClock : { ...systemClock, now: () => given.now() },
+  );
 }
 
 function isActive(actor: AnyActorRef): boolean {
