@@ -61,4 +61,6 @@ export interface InboundMessage {
   sourceId?: string | undefined;
   /** A button press or the like, which passes a busy conversation. `text` holds the button's value. */
   control?: boolean | undefined;
+  /** @internal It changes an earlier message, so it answers no question. */
+  isEdit?: true | undefined;
 }

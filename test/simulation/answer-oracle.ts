@@ -21,8 +21,9 @@ export class AnswerOracle {
     return askers.slice(askers.findLastIndex(({ question }) => question !== run.question) + 1);
   }
 
-  waitBegan(run: Run) {
-    const { now, storeFaults, clockSteps } = this.#world;
+  /** `storeFaults` is their count when the store last answered the run. */
+  waitBegan(run: Run, storeFaults: number) {
+    const { now, clockSteps } = this.#world;
     run.wait = { from: now, storeFaults, clockSteps };
   }
 

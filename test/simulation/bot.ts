@@ -100,6 +100,7 @@ export function createBot(
 
   async function answer(run: Run, turn: Turn<number[]>, meetFate: () => Promise<void>) {
     const { style, replies } = run.message;
+    const { storeFaults } = world;
     turn.state = [...(turn.state ?? []), run.number];
     if (style === 'sends' || style === 'sendsAndStreams') {
       await turn.send(`${prefixOf(run)}${PARTS.send}0`);
@@ -109,9 +110,11 @@ export function createBot(
       run.question = questionOf(run);
       await turn.send({ text: run.question, channelData: BUTTONS });
     }
+    if (style === 'streamsQuestion') await turn.stream([(run.question = questionOf(run))]);
     if (style === 'awaitsControl' || run.question) {
       if (!process.isAlive) await never();
-      answers.waitBegan(run);
+      // A streamed question is stored by the wait itself, which starts its time only then.
+      answers.waitBegan(run, style === 'streamsQuestion' ? storeFaults : world.storeFaults);
       try {
         const control = await turn.nextControl({ timeoutMs: LIMITS.awaitsControlMs });
         if (process.isAlive) answers.waitEnded(run, control?.text);

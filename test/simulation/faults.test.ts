@@ -57,6 +57,9 @@ test('a topic with a gap is offered more while the other cursors are read', () =
 test('a rerun asks another question, and the old one is answered', () =>
   reaches('question asked anew', [message('x', 'asksAnew'), wait(100), crash(500), press]));
 
+test('a rerun streams another question', () =>
+  reaches('question asked anew', [message('x', 'streamsQuestion'), wait(100), crash(500)]));
+
 test('a button is pressed twice, and the next message asks as well', () =>
   reaches('button pressed', [
     message('x', 'asks'),

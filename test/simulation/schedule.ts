@@ -61,6 +61,8 @@ const step = fc.oneof(
       // These two wait behind a question with buttons. The second words it anew in each run.
       'asks',
       'asksAnew',
+      // This one streams its question, which has no buttons.
+      'streamsQuestion',
     ),
   }),
   kind(3, 'control', {

@@ -61,12 +61,13 @@ export class SendOracle {
     return isFit && turns.stateOf(run.message) === 'completed';
   }
 
-  /** The questions that a chat shows, oldest first. */
+  /** The questions with buttons that a chat shows, oldest first. */
   questionsIn({ account, conversation }: Pick<Said, 'account' | 'conversation'>) {
     return this.posts.filter(({ word }) => {
       const { part, run } = this.#read(word);
       return (
         part === 'question' &&
+        run.message.style !== 'streamsQuestion' &&
         run.message.account === account &&
         run.message.conversation === conversation
       );

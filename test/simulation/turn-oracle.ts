@@ -166,7 +166,9 @@ export class TurnOracle {
     const isWaiting = ({ wait }: Run) => wait && wait.until === undefined;
     for (const message of this.stored.filter((each) => this.stateOf(each) === 'claimed')) {
       const own = holding.find((run) => run.message === message);
-      if (own && isWaiting(own) && own.wait!.from < now)
+      // At its first and last instant, the store may have the turn down as running.
+      const { from = now } = own?.wait ?? {};
+      if (own && isWaiting(own) && from < now && now < from + LIMITS.awaitsControlMs)
         this.#world.reached.add('crash under a waiting turn');
       else if (holding.some((run) => run !== own && !isWaiting(run)))
         this.#world.reached.add('shared crash');

@@ -92,13 +92,22 @@ describe('a rerun', () => {
     expect(await bot.answer('no')).toEqual(['heard no']);
   });
 
-  test('drops the answer to a streamed question that differs', async () => {
-    const { bot } = await answerThenCrash(async (turn, first) => {
-      await turn.stream([first ? 'A?' : 'B?']);
-      return [await turn.nextControl()];
+  test('fails rather than wait behind the old text, if a hook cancels the new', async () => {
+    const { boot, clock } = deployment();
+    const first = await boot({ onMessage: ask('Cache?') });
+    await first.say('clean');
+    await first.stop();
+    const hooked = gate();
+    const second = await boot({
+      retryPolicy: { maxAttempts: 1 },
+      onMessage: (...given) => hooked.opened.then(() => ask('Backups?')(...given)),
     });
-    await bot.answer('no');
-    expect(bot.replies.map(({ text }) => text)).toEqual(['B?', 'heard no']);
+    second.runtime.hooks.on('message_sending', () => ({ cancel: true }));
+    hooked.open();
+    await clock.advance(0);
+    expect(await second.dead()).toMatchObject([
+      { lastError: expect.stringContaining('still shows the old one') },
+    ]);
   });
 
   test.each([
@@ -227,6 +236,33 @@ describe('a press', () => {
     expect(await bot.press('Pay?')).toEqual(['Paid']);
   });
 
+  test('that is repeated at once does not answer a question that was still to come', async () => {
+    const worked = gate();
+    const bot = await start(async (message, turn) => {
+      await askWithButtons(message, turn);
+      await worked.opened;
+      await ask('Type yes to wipe')(message, turn);
+    });
+    await bot.say('step');
+    await bot.press('step?');
+    await bot.press('step?');
+    worked.open();
+    expect(await bot.advance(0)).toEqual(['Type yes to wipe']);
+    expect(await bot.answer('no')).toEqual(['step: yes', 'step: no']);
+  });
+
+  test('on a reply does not answer a question that has buttons of its own', async () => {
+    const bot = await start(async (message, turn) => {
+      await askWithButtons(message, turn);
+      turn.reply(withButtons('Helpful?'));
+    });
+    await bot.say('a');
+    await bot.press('a?');
+    await bot.say('b');
+    expect(await bot.press('Helpful?')).toEqual([]);
+    expect(await bot.press('b?')).toEqual(['b: yes', 'Helpful?']);
+  });
+
   test('counts where the adapter does not say what was pressed', async () => {
     const bot = await start(askWithButtons, { retention: { completedMaxEntries: 1 } });
     for (const text of ['a', 'b', 'c']) {
@@ -242,6 +278,22 @@ test.each([
 ])('an event from before the question %s', async (_, options, expected) => {
   const thought = gate();
   const bot = await start((...given) => thought.opened.then(() => ask('Go?', options)(...given)));
+  await bot.post('deploy');
+  await bot.answer();
+  thought.open();
+  expect(await bot.advance(0)).toEqual(expected);
+});
+
+test.each([
+  ['does not answer one with buttons', withButtons('Go?'), ['Go?']],
+  ['is kept for one without', 'Go?', ['Go?', 'deploy: yes']],
+])('an event between a notice and the question %s', async (_, question, expected) => {
+  const thought = gate();
+  const bot = await start(async (message, turn) => {
+    await turn.send('Working');
+    await thought.opened;
+    await ask(question)(message, turn);
+  });
   await bot.post('deploy');
   await bot.answer();
   thought.open();
@@ -375,7 +427,7 @@ describe('a turn that only waits', () => {
     for (let n = 0; n < 20; n++) await bot.post('work', { conversation: `chat${n}` });
     await bot.crash();
     await bot.crash();
-    expect(await bot.advance(60_000)).toEqual(Array(20).fill('worked'));
+    expect(await bot.advance(22_000)).toEqual(Array(20).fill('worked'));
     expect(await bot.answer()).toEqual(['deploy: yes']);
   });
 

@@ -47,6 +47,7 @@ const MESSAGE_KEYS = Object.keys({
   raw: true,
   sourceId: true,
   control: true,
+  isEdit: true,
 } satisfies Record<keyof InboundMessage, true>);
 const CONVERSATION_KEYS = ['id', 'kind', 'threadId', 'parent', 'endpoint'];
 

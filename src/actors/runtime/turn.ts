@@ -37,7 +37,7 @@ export interface Turn<State = AnyJson> {
   send: (content: Content, options?: SendOptions) => Promise<{ deliveryIntentId: string }>;
   /**
    * Shows a reply as it is written, where the platform can edit, and resolves to its whole text,
-   * which commits with the turn. If the source fails, it rejects and nothing is sent as final.
+   * which commits with the turn, or is sent when `nextControl` waits. If the source fails, it rejects and nothing is sent as final.
    */
   stream: (source: TextSource, options?: ReplyOptions) => Promise<string>;
   /** Shows that a reply is being written, where the platform can. */
@@ -170,7 +170,7 @@ async function runTurn(
   async function nextControl(options: unknown = {}): Promise<Message | undefined> {
     if (running.isOver) output.logLate('nextControl');
     const { timeoutMs } = parseOptions('turn.nextControl', nextControlOptions, options);
-    const next = await running.next(timeoutMs, () => output.whenSent());
+    const next = await running.next(timeoutMs, (withFinals) => output.whenSent(withFinals));
     return next && toMessage(next, host.endpoint, host.now());
   }
 

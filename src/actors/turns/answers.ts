@@ -94,14 +94,17 @@ export class Answers {
     this.#noteDeadlines();
   }
 
-  #objectionTo(
-    { pressed, sendsBefore = Infinity }: Forwarded,
-    isPoll: boolean,
-  ): string | undefined {
+  #objectionTo(event: Forwarded, isPoll: boolean): string | undefined {
+    const { pressed, sendsBefore = Infinity } = event;
     if (pressed !== undefined && this.#questions.isOutdated(pressed))
       return 'its button belongs to an earlier question';
-    if (!isPoll && sendsBefore < this.#questions.count) return 'it came before the question';
-    return undefined;
+    if (isPoll) return undefined;
+    if (sendsBefore < this.#questions.count) return 'it came before the question';
+    const taken = pressed === undefined ? [] : this.#progress.controls.slice(0, this.#taken);
+    return this.#questions.objectionTo(
+      event,
+      taken.some((each) => each.pressed === pressed),
+    );
   }
 
   #noteDeadlines(): void {

@@ -46,6 +46,11 @@ function hasPart(row: Row | undefined, state: 'attempt_started' | 'parked'): boo
   return readProgress(row?.progress).parts.some((part) => part.state === state);
 }
 
+/** Whether a press that is on no send is known to be on some other message. */
+export async function namesItsMessage(outbox: Queue, press: InboundMessage): Promise<boolean> {
+  return press.id.includes(':') && (await outbox.cursor({ key: NAMES_MESSAGES })) !== undefined;
+}
+
 /** The id of the send whose button this is, or may be. `undefined` if it is no send's. */
 export async function findPressedSend(
   outbox: Queue,

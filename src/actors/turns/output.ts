@@ -16,6 +16,7 @@ import { createTyping } from '../sender/typing.ts';
 import { Background } from './background.ts';
 import { mayHaveButtons } from './buttons.ts';
 import { replyOptions, sendOptions, type ReplyOptions, type SendOptions } from './options.ts';
+import type { Final } from './questions.ts';
 import type { RunningTurn } from './running-turn.ts';
 import { untilAborted } from './until-aborted.ts';
 
@@ -34,7 +35,7 @@ export class Output {
   readonly #key: string;
   /** Absent for `onControl`, which only replies. */
   readonly #turn: RunningTurn | undefined;
-  readonly #finals: [id: string, batch: Batch][] = [];
+  #finals: { name: string; text: string; batch: Batch }[] = [];
   readonly #replies: [id: string, batch: Batch][] = [];
   #background: Background | undefined;
   #lastSend: Promise<unknown> | undefined;
@@ -93,7 +94,10 @@ export class Output {
       // Taken before the hooks, which may add something that differs on every run.
       const said = { name, content: JSON.stringify(payload), hasButtons: mayHaveButtons(payload) };
       const { row } = await prepare(this.#outlet!, batch, id);
-      if (!row) return { deliveryIntentId: id };
+      if (!row) {
+        this.#turn!.cancelled(said);
+        return { deliveryIntentId: id };
+      }
       const storedId = await this.#turn!.send({ ...said, row });
       this.#noteStored(storedId !== undefined);
       return { deliveryIntentId: storedId! };
@@ -104,11 +108,25 @@ export class Output {
     return this.#track(stored, { deliveryIntentId: id });
   }
 
-  /** Resolves when the sends made so far, and in this tick, are stored. Rejects with a failure that the handler has not seen. */
-  async whenSent(): Promise<void> {
+  /**
+   * Resolves when the sends made so far, and in this tick, are stored. Rejects with a failure that
+   * the handler has not seen. `withFinals` takes the final texts that would wait for the commit.
+   */
+  async whenSent(withFinals: boolean): Promise<Final[]> {
     await Promise.resolve();
     await Promise.allSettled([this.#lastSend]);
     await this.#background?.throwUnseen();
+    if (!withFinals) return [];
+    const ended = [...this.#finals];
+    const finals: Final[] = [];
+    for (const { name, text, batch } of ended) {
+      const { row } = await prepare(this.#outlet!, batch, `${this.#key}.${name}`);
+      if (row) finals.push({ name, row });
+      else this.#turn!.cancelled({ name, content: text, hasButtons: false });
+    }
+    // Only now, so that a hook that throws leaves them for the commit.
+    this.#finals = this.#finals.filter((final) => !ended.includes(final));
+    return finals;
   }
 
   stream(source: TextSource, options?: ReplyOptions): Promise<string> {
@@ -138,7 +156,10 @@ export class Output {
     this.#hasReturned = true;
     if (this.#background) await this.#background.finish();
     const rows: NewRow[] = [];
-    for (const [id, batch] of [...this.#finals, ...this.#replies]) {
+    const finals = this.#finals.map(
+      ({ name, text, batch }) => [this.#turn!.finalIdOf(name, text), batch] as const,
+    );
+    for (const [id, batch] of [...finals, ...this.#replies]) {
       const { row } = await prepare(this.#outlet!, batch, id);
       if (row) rows.push(row);
     }
@@ -162,6 +183,8 @@ export class Output {
       this.#noteStored(await this.#delivery.hold({ outbound: [row] }));
     };
     const preview = createPreview({ outlet, place: batch, draftId: `${id}.draft`, store });
+    // An earlier run's question stays as it was shown, and a new one is a new message.
+    const hasDraft = !this.#turn!.hasFinal(name);
     let text = '';
 
     const read = async (): Promise<void> => {
@@ -170,7 +193,7 @@ export class Output {
         if (typeof piece !== 'string')
           throw new OptionsError('turn.stream takes strings. Map each piece to its text.');
         text += piece;
-        preview.update(text);
+        if (hasDraft) preview.update(text);
         this.#turn!.showLife();
       }
     };
@@ -198,7 +221,8 @@ export class Output {
       throw error;
     });
     preview.end('finalized');
-    this.#finals.push([id, { ...batch, payloads: [{ text }], draftId }]);
+    const final = { ...batch, payloads: [{ text }], draftId: hasDraft ? draftId : undefined };
+    this.#finals.push({ name, text, batch: final });
     this.#turn!.streamed(name, text);
     return text;
   }

@@ -14,6 +14,12 @@ export interface Shown {
   hasButtons?: boolean;
   /** It was the last that the turn said before a wait. */
   isQuestion?: boolean;
+  /** For a stream: a final text has been stored, so its draft is no longer the turn's to edit. */
+  isFinal?: boolean;
+  /** Its place among all that the turn has shown, from 1. */
+  number?: number;
+  /** When it was shown, in epoch milliseconds. */
+  at?: number;
 }
 
 /** A control event that was forwarded to the turn. */
@@ -24,6 +30,10 @@ export interface Forwarded {
   timeouts: number;
   /** For a press on the turn's own buttons, the name of their send. */
   pressed?: string;
+  /** A press on a message that is none of the turn's sends, such as an earlier reply. */
+  isForeign?: boolean;
+  /** The number of the last that the turn had shown when it came. */
+  shows?: number;
   /** Set if it came while no question was open: how many sends the turn had made by then. */
   sendsBefore?: number;
 }
@@ -34,6 +44,8 @@ export interface TurnProgress {
   merged?: number;
   /** By name, such as `send.0` or `key.notice`, oldest first. */
   shown: Record<string, Shown>;
+  /** The highest number that it has given. */
+  shows?: number;
   /** The send that an answer must come after: the turn's first, or the first of a changed question. */
   opening?: { id: string; isChange: boolean };
   controls: Forwarded[];

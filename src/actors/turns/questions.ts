@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { NewRow } from '../../core/store.ts';
-import type { Shown, TurnProgress } from './progress.ts';
+import type { Forwarded, Shown, TurnProgress } from './progress.ts';
 
 /** How many sends are remembered, beside questions and those with buttons. */
 const MAX_REMEMBERED = 100;
@@ -15,8 +15,15 @@ export interface Said {
   row?: NewRow;
 }
 
+/** The whole text of a stream, which a wait must not leave as a draft. */
+export interface Final {
+  name: string;
+  row: NewRow;
+}
+
 /** A row for the outbox. */
 export interface Post {
+  name: string;
   row: NewRow;
   hasButtons: boolean;
 }
@@ -37,6 +44,7 @@ export class Questions {
   readonly #progress: TurnProgress;
   readonly #key: string;
   readonly #merged: readonly string[];
+  readonly #now: () => number;
   readonly #said = new Set<string>();
   readonly #asked = new Set<string>();
   /** The last that was said since the last wait. */
@@ -46,8 +54,11 @@ export class Questions {
   /** The sends whose buttons are the latest, and whether a wait has followed them. */
   #buttons = { names: [] as string[], wereAsked: false };
   readonly #outdated = new Set<string>();
+  /** What the latest wait is about: the number of the last that was said, and its own buttons. */
+  #question = { number: 0, buttons: [] as string[] };
 
-  constructor(progress: TurnProgress, key: string, merged: readonly string[]) {
+  constructor(progress: TurnProgress, key: string, merged: readonly string[], now: () => number) {
+    this.#now = now;
     this.#progress = progress;
     this.#key = key;
     this.#merged = merged;
@@ -57,8 +68,7 @@ export class Questions {
   note(said: Said): Post | undefined {
     const { name } = said;
     const shown = this.#progress.shown[name];
-    // The same words about other messages are another question.
-    const digest = digestOf([said.content, this.#merged]);
+    const digest = this.#digestOf(said.content);
     const noted = (this.#last = { ...said, digest, isNew: shown?.digest === undefined });
     if (said.row) this.count += 1;
     this.#said.add(name);
@@ -69,6 +79,12 @@ export class Questions {
     const post = this.#toPost(noted);
     if (post) this.#progress.opening ??= { id: post.row.id, isChange: false };
     return post;
+  }
+
+  /** Whether the chat shows something else for this send. */
+  differs({ name, content }: Pick<Said, 'name' | 'content'>): boolean {
+    const digest = this.#progress.shown[name]?.digest;
+    return digest !== undefined && digest !== this.#digestOf(content);
   }
 
   get hasDiffering(): boolean {
@@ -83,13 +99,53 @@ export class Questions {
     const last = this.#last;
     if (!last) return undefined;
     const hasChanged = this.hasDiffering || (!isPoll && this.#replacesQuestion(last));
-    const posts = hasChanged ? this.#change(last) : undefined;
+    const posts = hasChanged ? this.#change(last, isPoll) : undefined;
     if (isPoll) return posts;
     this.#progress.shown[last.name]!.isQuestion = true;
     this.#asked.add(last.name);
+    const { names, wereAsked } = this.#buttons;
+    const number = this.#progress.shown[last.name]!.number ?? 0;
+    this.#question = { number, buttons: wereAsked ? [] : [...names] };
     this.#buttons.wereAsked = true;
     this.#last = undefined;
     return posts;
+  }
+
+  /** The posts, joined by the final texts of streams, in the order in which they were said. */
+  withFinals(posts: Post[], finals: Final[]): Post[] {
+    if (finals.length === 0) return posts;
+    for (const { name } of finals) {
+      const shown = this.#progress.shown[name];
+      if (shown) shown.isFinal = true;
+    }
+    const places = new Map([...this.#said].map((name, place) => [name, place]));
+    const all = [
+      ...posts,
+      ...finals.map((final) => this.#toPost({ ...final, hasButtons: false })!),
+    ];
+    all.sort((a, b) => places.get(a.name)! - places.get(b.name)!);
+    return all;
+  }
+
+  /** How much had been shown when an event came, given how much had been when it was handled. */
+  showsBefore(isBefore: (time: number) => boolean, shows: number): number {
+    const later = Object.values(this.#progress.shown).filter(({ at }) => at && isBefore(at));
+    return later.reduce((least, { number }) => Math.min(least, number! - 1), shows);
+  }
+
+  /** Why an event does not answer the question that is being asked, if it does not. `isRepeat` is for a press on buttons that have already given an answer. */
+  objectionTo(
+    { pressed, isForeign, shows = Infinity }: Forwarded,
+    isRepeat: boolean,
+  ): string | undefined {
+    const { number, buttons } = this.#question;
+    if (pressed !== undefined && buttons.includes(pressed)) return undefined;
+    if (isRepeat && shows < number) return 'it came before the question';
+    if (buttons.length === 0) return undefined;
+    if (isForeign) return 'its button belongs to another question';
+    const first = this.#progress.shown[buttons[0]!]!.number!;
+    // The turn's first send is dated by its row, since version 0.1.0 may have stored it.
+    return first > 1 && shows < first ? 'it came before the question' : undefined;
   }
 
   /** The name of the send with this id, if it is this turn's and the turn stands by it. */
@@ -127,19 +183,21 @@ export class Questions {
     );
   }
 
-  #change(last: Noted): Post[] {
+  #change(last: Noted, isPoll: boolean): Post[] {
     const progress = this.#progress;
     const again = this.hasDiffering ? this.#differing.splice(0) : last.isNew ? [] : [last];
     // What an earlier run went on to say followed from answers that no longer count.
     for (const [name, shown] of Object.entries(progress.shown)) {
-      if (!this.#said.has(name)) progress.shown[name] = { reposts: shown.reposts };
+      if (!this.#said.has(name))
+        progress.shown[name] = { reposts: shown.reposts, isFinal: shown.isFinal };
       else if (!this.#asked.has(name)) shown.isQuestion = undefined;
     }
     const posts = again.flatMap((noted) => {
       this.#show(noted);
       return this.#toPost(noted) ?? [];
     });
-    const id = posts[0]?.row.id ?? (last.row ? this.idOf(last.name) : progress.opening?.id);
+    const id =
+      posts[0]?.row.id ?? (last.row || !isPoll ? this.idOf(last.name) : progress.opening?.id);
     if (id !== undefined) progress.opening = { id, isChange: true };
     return posts;
   }
@@ -147,8 +205,17 @@ export class Questions {
   #show({ name, digest, hasButtons }: Noted): void {
     const { shown } = this.#progress;
     const reposts = shown[name] && (shown[name].reposts ?? 0) + 1;
+    const isFinal = shown[name]?.isFinal;
     delete shown[name];
-    shown[name] = { digest, reposts, hasButtons: hasButtons || undefined };
+    const number = (this.#progress.shows = (this.#progress.shows ?? 0) + 1);
+    shown[name] = {
+      digest,
+      reposts,
+      hasButtons: hasButtons || undefined,
+      isFinal,
+      number,
+      at: this.#now(),
+    };
     // Each send rewrites the progress, so the progress must not grow with them.
     const plain = Object.keys(shown).filter(
       (each) => this.#said.has(each) && isPlain(shown[each]!),
@@ -156,15 +223,17 @@ export class Questions {
     if (plain.length > MAX_REMEMBERED) delete shown[plain[0]!];
   }
 
-  #toPost({ name, row, hasButtons }: Noted): Post | undefined {
-    return row && { row: { ...row, id: this.idOf(name) }, hasButtons };
+  /** The same words about other messages are another question. */
+  #digestOf(content: unknown): string {
+    const json = JSON.stringify([content, this.#merged]);
+    return createHash('sha256').update(json).digest('base64url').slice(0, 16);
+  }
+
+  #toPost({ name, row, hasButtons }: Omit<Said, 'content'>): Post | undefined {
+    return row && { name, row: { ...row, id: this.idOf(name) }, hasButtons };
   }
 }
 
-function isPlain({ hasButtons, isQuestion, reposts }: Shown): boolean {
-  return !hasButtons && !isQuestion && !reposts;
-}
-
-function digestOf(content: unknown): string {
-  return createHash('sha256').update(JSON.stringify(content)).digest('base64url').slice(0, 16);
+function isPlain({ hasButtons, isQuestion, isFinal, reposts }: Shown): boolean {
+  return !hasButtons && !isQuestion && !isFinal && !reposts;
 }

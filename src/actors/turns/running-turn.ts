@@ -1,4 +1,4 @@
-import { codeOf } from '../../core/errors.ts';
+import { codeOf, HawserError } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Claim, Effects, NewRow, Queue } from '../../core/store.ts';
 import type { Delivery } from '../ingress/delivery.ts';
@@ -6,9 +6,9 @@ import { createConditions, type Conditions } from '../queue/conditions.ts';
 import { readStoredMessage } from '../runtime/stored-message.ts';
 import type { TurnHost } from '../runtime/turn.ts';
 import { Answers, type OpenWait } from './answers.ts';
-import { findPressedSend, listButtons } from './buttons.ts';
+import { findPressedSend, listButtons, namesItsMessage } from './buttons.ts';
 import { readTurnProgress, type ControlProgress, type TurnProgress } from './progress.ts';
-import { Questions, type Post, type Said } from './questions.ts';
+import { Questions, type Final, type Post, type Said } from './questions.ts';
 import { untilAborted } from './until-aborted.ts';
 
 /** A turn that keeps dying in a wait may be doing other work beside it, so crashes count again. */
@@ -21,6 +21,7 @@ export interface Arrival {
   message: InboundMessage;
   receivedAt: number;
   opening: TurnProgress['opening'];
+  shows: number;
   /** The id of the event whose turn it was first forwarded to, if that turn ended before it arrived. */
   meantFor: string | undefined;
 }
@@ -46,6 +47,8 @@ export class RunningTurn {
   #lastForward: Promise<unknown> | undefined;
   #listing: Promise<void> | undefined;
   #saved: string | undefined;
+  /** A hook has cancelled a send, and the chat still shows what an earlier run sent in its place. */
+  #showsOldText = false;
   #waits = 0;
   #hasArrivals = false;
   #isOver = false;
@@ -93,6 +96,24 @@ export class RunningTurn {
     return (await this.#post(posts)) ? posts.at(-1)!.row.id : undefined;
   }
 
+  /** Notes a send that a hook has cancelled. */
+  cancelled(said: Said): void {
+    if (this.#host.settings.onControl)
+      this.#showsOldText ||= this.#dialogue.questions.differs(said);
+  }
+
+  /** Whether an earlier run has stored a final text for this stream, as part of a question. */
+  hasFinal(name: string): boolean {
+    return this.#saved !== undefined && this.#dialogue.progress.shown[name]?.isFinal === true;
+  }
+
+  /** The id of a stream's final text at the commit. It repeats an earlier run's if the text does. */
+  finalIdOf(name: string, content: string): string {
+    if (!this.hasFinal(name)) return `${this.#key}.${name}`;
+    const { questions } = this.#dialogue;
+    return questions.idOf(name) + (questions.differs({ name, content }) ? '.changed' : '');
+  }
+
   /** Notes the text of a stream, whose draft may be what a wait is about. */
   streamed(name: string, text: string): void {
     if (this.#host.settings.onControl)
@@ -106,6 +127,7 @@ export class RunningTurn {
       message: readStoredMessage(claim).message,
       receivedAt: claim.receivedAt,
       opening: this.#dialogue.progress.opening,
+      shows: this.#dialogue.progress.shows ?? 0,
       meantFor: claim.progress && (JSON.parse(claim.progress) as ControlProgress).meantFor,
     };
   }
@@ -129,11 +151,25 @@ export class RunningTurn {
     });
   }
 
-  /** Takes the next control event, once `sent` has resolved. The time limit is suspended meanwhile. */
-  async next(timeoutMs: number, sent: () => Promise<unknown>): Promise<InboundMessage | undefined> {
+  /**
+   * Takes the next control event, once `sent` has resolved to the final texts that are part of the
+   * question. The time limit is suspended meanwhile.
+   */
+  async next(
+    timeoutMs: number,
+    sent: (withFinals: boolean) => Promise<Final[]>,
+  ): Promise<InboundMessage | undefined> {
+    const isQuestion = timeoutMs > 0 && this.#host.settings.onControl !== undefined;
     try {
-      await untilAborted(this.#delivery.signal, sent);
-      return structuredClone(await this.#next(timeoutMs));
+      const finals = await untilAborted(this.#delivery.signal, () => sent(isQuestion));
+      if (this.#showsOldText) {
+        throw new HawserError(
+          'question_not_sent',
+          'A message_sending hook cancelled a changed question, so the chat still shows the old one.',
+          'Let the question through, or end the turn without waiting.',
+        );
+      }
+      return structuredClone(await this.#next(timeoutMs, finals));
     } catch (error) {
       if (!this.#isOver) throw error;
       // The handler left this wait behind, so a rejection would be unhandled and end the process.
@@ -152,7 +188,7 @@ export class RunningTurn {
     if (this.#made) return this.#made;
     const progress = readTurnProgress(this.#delivery.claim.progress);
     if (this.#host.settings.merge) progress.merged = this.#merged.length;
-    const questions = new Questions(progress, this.#key, this.#merged);
+    const questions = new Questions(progress, this.#key, this.#merged, () => this.#host.now());
     const answers = new Answers(progress, questions, (message, why) => this.#drop(message, why));
     return (this.#made = { progress, questions, answers });
   }
@@ -166,11 +202,11 @@ export class RunningTurn {
     return this.#delivery.claim.lane!;
   }
 
-  async #next(timeoutMs: number): Promise<InboundMessage | undefined> {
-    const { answers } = this.#dialogue;
+  async #next(timeoutMs: number, finals: Final[]): Promise<InboundMessage | undefined> {
+    const { answers, questions } = this.#dialogue;
     const { signal } = this.#delivery;
     const isPoll = timeoutMs === 0;
-    const posts = this.#ask(isPoll);
+    const posts = questions.withFinals(this.#ask(isPoll), finals);
     this.#waits += 1;
     this.#delivery.wait();
     try {
@@ -264,6 +300,9 @@ export class RunningTurn {
     const { progress, questions, answers } = this.#dialogue;
     if ((arrival.meantFor ?? this.id) !== this.id)
       return this.#drop(message, 'the turn that it was meant for has ended');
+    // Some platforms report an edit when nothing that the user wrote has changed.
+    if (message.isEdit) return this.#drop(message, 'it is an edit of an earlier message');
+    const shows = questions.showsBefore((time) => this.#isBefore(receivedAt, time), arrival.shows);
     const [pressedId, first] = await Promise.all([
       message.control
         ? findPressedSend(this.#outbox, this.#lane, message, this.#host.now())
@@ -275,7 +314,7 @@ export class RunningTurn {
       const pressed = questions.nameOf(pressedId);
       return pressed === undefined
         ? this.#drop(message, 'its button belongs to another question')
-        : answers.add({ message, receivedAt, pressed });
+        : answers.add({ message, receivedAt, pressed, shows });
     }
 
     // Within one millisecond, what tells is whether the send had been made when the event was handled.
@@ -290,7 +329,9 @@ export class RunningTurn {
       if (isEarly || wasHeld || progress.opening !== arrival.opening)
         return this.#drop(message, 'the question has changed');
     }
-    return answers.add({ message, receivedAt, sendsBefore: isEarly ? 0 : undefined });
+    const isForeign = message.control && (await namesItsMessage(this.#outbox, message));
+    const sendsBefore = isEarly ? 0 : undefined;
+    return answers.add({ message, receivedAt, isForeign, shows, sendsBefore });
   }
 
   /** A time that lies ahead shows that the clock has been stepped back, and then dates prove nothing. */

@@ -40,6 +40,7 @@ export function fromMessage(message: GatewayMessageCreateDispatchData): InboundM
     id,
     // An edit comes again with its link's preview, and then its time has lost the microseconds.
     eventId: editedAt ? `${id}/${Date.parse(editedAt)}` : id,
+    isEdit: editedAt ? true : undefined,
     conversation: conversationOf(channel_id, guild_id),
     author: authorOf(author, member?.nick),
     text: message.content ?? '',

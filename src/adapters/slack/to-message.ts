@@ -72,6 +72,7 @@ export function fromMessage(
   return {
     id: ts,
     eventId: edited ? `${channel}/${ts}/${edited.ts}` : `${channel}/${ts}`,
+    isEdit: edited ? true : undefined,
     conversation: conversationOf(
       channel,
       startsThread ? (thread_ts ?? ts) : threadOf(ts, thread_ts),

@@ -107,11 +107,14 @@ function fromPress({ id, from, message, data }: CallbackQuery): InboundMessage |
   };
 }
 
+function isEdit(update: Update): boolean {
+  return (update.edited_message ?? update.edited_channel_post) !== undefined;
+}
+
 /** Update ids can restart lower and repeat, so identity comes from the message. */
 function eventIdOf(update: Update, posted: Message, id: string): string | undefined {
   // Edit dates are whole seconds, so the update's id tells two quick edits apart.
-  if (update.edited_message ?? update.edited_channel_post)
-    return `edit/${posted.chat.id}/${id}/${posted.edit_date}/${update.update_id}`;
+  if (isEdit(update)) return `edit/${posted.chat.id}/${id}/${posted.edit_date}/${update.update_id}`;
   // Telegram may use an ephemeral message's id again once the message is gone.
   return isEphemeral(posted) ? `ephemeral/${posted.chat.id}/${id}/${posted.date}` : undefined;
 }
@@ -122,7 +125,7 @@ export function toMessage(update: Update): InboundMessage | undefined {
   const message = posted
     ? fromMessage(posted)
     : update.callback_query && fromPress(update.callback_query);
-  return (
-    message && { ...message, eventId: posted && eventIdOf(update, posted, message.id), raw: update }
-  );
+  if (!message) return undefined;
+  const eventId = posted && eventIdOf(update, posted, message.id);
+  return { ...message, eventId, isEdit: isEdit(update) || undefined, raw: update };
 }
