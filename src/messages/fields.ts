@@ -1,5 +1,9 @@
 /** Values that a user picks out of JSON by dotted paths, such as `data.id`. */
+import { HawserError } from '../core/errors.ts';
 import { parseLimitedJson, quoteNumbers } from '../core/exact-json.ts';
+
+/** A store keeps the name of each conversation that has a backlog in memory. */
+const MAX_LANE_CHARS = 4096;
 
 function valueAt(root: unknown, path: string): unknown {
   return path
@@ -35,6 +39,16 @@ export function readFields(json: string, paths: (string | undefined)[]): (string
     values = scalarsAt(JSON.parse(quoted), paths);
   }
   return values.map((value) => value?.toString());
+}
+
+/** Throws `lane_too_long` for a value that cannot name a conversation. */
+export function checkLane(lane: string | undefined): string | undefined {
+  if (lane === undefined || lane.length <= MAX_LANE_CHARS) return lane;
+  throw new HawserError(
+    'lane_too_long',
+    'The value at the "lane" path has more than 4,096 characters.',
+    'Choose a path that leads to an id.',
+  );
 }
 
 /**

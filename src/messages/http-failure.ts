@@ -14,8 +14,10 @@ const BEFORE_REQUEST =
 
 /** The wait after a 429 without `Retry-After`. */
 const RATE_LIMIT_MS = 5000;
-/** Stands for a `Retry-After` of zero. Waits spend no attempt, so it would be a tight loop. */
+/** Stands for a 429's `Retry-After` of zero. Waits spend no attempt, so it would be a tight loop. */
 const NO_WAIT_MS = 1000;
+
+type Answer = Pick<Response, 'status' | 'headers'>;
 
 function precedesRequest(error: unknown): boolean {
   // A name with several addresses fails once for each.
@@ -46,12 +48,13 @@ export function fromFetchError(
     : new Error(`Got no answer from ${platform}: ${reason}.`);
 }
 
-/** The wait that a `Retry-After` header asks for, in milliseconds. */
-export function retryAfterMs(headers: Headers, now: number): number | undefined {
+/** The wait that a `Retry-After` header asks for, in milliseconds. Zero asks for none, except in a 429. */
+export function retryAfterMs({ status, headers }: Answer, now: number): number | undefined {
   // A date is on the server's clock, so it is measured from the server's own date.
   const serverNow = Date.parse(headers.get('date') ?? '') || now;
   const waitMs = parseRetryAfter(headers.get('retry-after') ?? '', serverNow);
-  return waitMs === 0 ? NO_WAIT_MS : waitMs;
+  if (waitMs !== 0) return waitMs;
+  return status === 429 ? NO_WAIT_MS : undefined;
 }
 
 /** A 5xx that names a wait. The outcome is unknown, and the whole account waits. */
@@ -82,10 +85,10 @@ export interface HttpRefusal {
  * error with `Retry-After` is waited out. On a redirect, that header only delays the redirect.
  */
 export function fromHttpStatus(
-  { status, headers }: Pick<Response, 'status' | 'headers'>,
+  { status, headers }: Answer,
   { message, now, scope, waitMs = RATE_LIMIT_MS }: HttpRefusal,
 ): Error {
-  const askedMs = status >= 400 ? retryAfterMs(headers, now) : undefined;
+  const askedMs = status >= 400 ? retryAfterMs({ status, headers }, now) : undefined;
   if (status >= 500)
     return askedMs === undefined ? new Error(message) : new UnavailableError(message, askedMs);
   return new PlatformMessageRejectedError(

@@ -4,6 +4,7 @@ import { isInstance, messageOf } from '../core/errors.ts';
 import { FETCH_ALONE, hasFetchAlone, type NetworkOptions } from '../core/network.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
 import { readBytes } from '../core/read-bytes.ts';
+import { refusePromise } from '../core/thenable.ts';
 import type { Dial, PollAnswer, Transport } from '../core/transport.ts';
 import { Address, addressShape, type AddressOptions } from './address.ts';
 import {
@@ -111,12 +112,12 @@ export function longPoll(options: LongPollOptions): Transport {
     if (!response.ok) {
       const retryAfter = response.headers.get('retry-after') ?? undefined;
       throw (
-        explain?.(status, body) ??
+        refusePromise('explain', explain?.(status, body)) ??
         (status === 409 ? conflict(host) : refusal(host, status, retryAfter))
       );
     }
     try {
-      const { events, cursor = poll.cursor } = parse(body);
+      const { events, cursor = poll.cursor } = refusePromise('parse', parse(body));
       return { frames: events.map((data) => ({ data })), cursor: cursor ?? undefined };
     } catch (error) {
       if (isInstance(error, ConnectionError)) throw error;

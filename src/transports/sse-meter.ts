@@ -4,6 +4,8 @@ export interface Block {
   readonly isDispatched: boolean;
   /** Set for an event over the limit, whose lines past the limit were withheld. */
   readonly oversizedBytes: number | undefined;
+  /** It is oversized by its lines, whatever its bytes. */
+  readonly hasTooManyLines: boolean;
   /** Its own last `id` field. */
   readonly id: string | undefined;
 }
@@ -15,7 +17,12 @@ export interface Metered {
   readonly blocks: readonly Block[];
   /** The last `retry` field in this chunk. */
   readonly retryMs: number | undefined;
+  /** A line in this chunk is neither a comment nor a field of the standard. */
+  readonly hasStrayLine: boolean;
 }
+
+/** The parser keeps each line of an event as a string of its own, which outweighs a short line. */
+export const MAX_LINES = 1_000_000;
 
 /** As bytes, in Latin-1. */
 const BOM = '\xEF\xBB\xBF';
@@ -38,6 +45,7 @@ export class EventMeter {
   #lineBytes = 0;
   #isComment = false;
   #eventBytes = 0;
+  #lines = 0;
   #hasData = false;
   #isDispatched = false;
   #id: string | undefined;
@@ -61,6 +69,7 @@ export class EventMeter {
     const blocks: Block[] = [];
     let passed = '';
     let retryMs: number | undefined;
+    let hasStrayLine = false;
 
     for (let start = 0; start < text.length;) {
       const end = text.indexOf('\n', start);
@@ -77,7 +86,7 @@ export class EventMeter {
       const colon = line.indexOf(':');
       const field = colon === -1 ? line : line.slice(0, colon);
       if (field === 'data' || field === 'event') {
-        const fits = this.#eventBytes <= this.#maxBytes;
+        const fits = ++this.#lines <= MAX_LINES && this.#eventBytes <= this.#maxBytes;
         if (fits) passed += `${line}\n`;
         this.#hasData ||= field === 'data';
         this.#isDispatched ||= field === 'data' && fits;
@@ -85,9 +94,9 @@ export class EventMeter {
         const value = line.slice(field.length + (line[colon + 1] === ' ' ? 2 : 1));
         if (field === 'retry') retryMs = /^\d+$/.test(value) ? Number(value) : retryMs;
         else if (!value.includes('\0')) this.#id = Buffer.from(value, 'latin1').toString();
-      }
+      } else hasStrayLine ||= !['', 'id', 'retry'].includes(field);
     }
-    return { bytes: Buffer.from(passed, 'latin1'), blocks, retryMs };
+    return { bytes: Buffer.from(passed, 'latin1'), blocks, retryMs, hasStrayLine };
   }
 
   #append(part: string): void {
@@ -107,13 +116,15 @@ export class EventMeter {
   }
 
   #takeBlock(): Block {
-    const isOversized = this.#hasData && this.#eventBytes > this.#maxBytes;
+    const hasTooManyLines = this.#lines > MAX_LINES;
+    const isOversized = this.#hasData && (hasTooManyLines || this.#eventBytes > this.#maxBytes);
     const block = {
       isDispatched: this.#isDispatched,
       oversizedBytes: isOversized ? this.#eventBytes : undefined,
+      hasTooManyLines,
       id: this.#id,
     };
-    this.#eventBytes = 0;
+    this.#eventBytes = this.#lines = 0;
     this.#hasData = this.#isDispatched = false;
     this.#id = undefined;
     return block;

@@ -3,7 +3,7 @@ import { EventSource, type FetchLikeResponse } from 'eventsource';
 import { ConnectionError } from '../core/connection-failure.ts';
 import type { Connection, Dial } from '../core/transport.ts';
 import { broken, oversized } from './failures.ts';
-import { EventMeter, type Block } from './sse-meter.ts';
+import { EventMeter, MAX_LINES, type Block } from './sse-meter.ts';
 
 export const EVENT_STREAM = 'text/event-stream';
 
@@ -12,6 +12,22 @@ const MAX_SKIPPED_BYTES = 1024 * 1024 * 1024;
 
 export function ended(host: string): ConnectionError {
   return new ConnectionError('connection_closed', `${host} ended the stream.`, '');
+}
+
+function tooManyLines(host: string): ConnectionError {
+  return new ConnectionError(
+    'frame_too_large',
+    `${host} sent an event of more than ${MAX_LINES} lines.`,
+    'Have the server send less at once.',
+  );
+}
+
+function notEvents(host: string): ConnectionError {
+  return new ConnectionError(
+    'not_event_stream',
+    `${host} sends lines that are no SSE fields, and has sent no event.`,
+    'Have it begin each line with "data:", and declare any compression in Content-Encoding.',
+  );
 }
 
 /**
@@ -30,6 +46,8 @@ export function readEvents(
   /** The blocks of the chunk that the parser has, and how many of them are dealt with. */
   let blocks: readonly Block[] = [];
   let done = 0;
+  /** No event has come, and nothing has been said of that. */
+  let isInDoubt = true;
   let paused: Promise<void> | undefined;
   let resume = (): void => {};
 
@@ -38,7 +56,9 @@ export function readEvents(
     const hasMoved = id !== undefined && id !== lastEventId;
     lastEventId = id ?? lastEventId;
     if (oversizedBytes !== undefined) {
-      const error = oversized(host, maxFrameBytes, oversizedBytes);
+      const error = block.hasTooManyLines
+        ? tooManyLines(host)
+        : oversized(host, maxFrameBytes, oversizedBytes);
       dial.skip({ id: id || undefined, lastEventId, error });
     } else if (parsed) {
       const { data, type: event } = parsed;
@@ -61,6 +81,11 @@ export function readEvents(
         dial.alive();
         const metered = meter.pass(chunk);
         [blocks, done] = [metered.blocks, 0];
+        if (isInDoubt && blocks.some(({ isDispatched }) => isDispatched)) isInDoubt = false;
+        if (isInDoubt && metered.hasStrayLine) {
+          isInDoubt = false;
+          dial.warn('lines of the stream are ignored', notEvents(host));
+        }
         if (metered.retryMs !== undefined) dial.delayRetries(metered.retryMs);
         return { done: false, value: metered.bytes };
       }

@@ -193,6 +193,30 @@ describe('in a heap of 256 MB', () => {
     });
   });
 
+  it('passes an event of millions of short lines', async () => {
+    const { url } = await source(`id: 1\n${'data\n'.repeat(4e6)}\nid: last\ndata\n\n`);
+    expect(await runUntilLast({ url })).toEqual({
+      code: 0,
+      heard: ['last'],
+      errors: [expect.stringContaining('more than 1000000 lines')],
+    });
+  });
+
+  it('sets a frame aside whose lane is too long to name a conversation', async () => {
+    const frames = [
+      { id: 'long', to: 'x'.repeat(4097) },
+      { id: 'last', to: 'x'.repeat(4096) },
+    ];
+    const { url } = await source(
+      frames.map((each) => `data: ${JSON.stringify(each)}\n\n`).join(''),
+    );
+    expect(await runUntilLast({ url, id: 'id', lane: 'to' })).toEqual({
+      code: 0,
+      heard: ['last'],
+      errors: [expect.stringContaining('4,096 characters')],
+    });
+  });
+
   it('sets JSON that is too complex aside, on one connection', async () => {
     const frames = [
       '['.repeat(7e6) + ']'.repeat(7e6),

@@ -5,6 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { startChatBot } from '../support/chat-bot.ts';
 import { tempFolder } from '../support/folder.ts';
 import { startSlack } from '../support/slack-server.ts';
+import { createUnstarted } from '../support/watched-bot.ts';
 
 const UPDATE = /chat\.update/;
 const FILE = 'data:text/plain;name=notes.txt;base64,aGk=';
@@ -115,6 +116,12 @@ describe('a post to a user or to the name of a channel', () => {
 });
 
 describe("Slack's rate limits", () => {
+  it('allow 50 edits a minute by default', async () => {
+    const { config } = await startSlack();
+    const { message } = await createUnstarted(slack({ ...config, paceMs: undefined }));
+    expect(60_000 / message.limits.editPace.overallMs).toBe(50);
+  });
+
   it('pace the edits of four streams together', async () => {
     const { server } = await connected(
       {

@@ -48,6 +48,26 @@ it('does not spin on a Retry-After of zero, and warns after a minute of them', a
   expect(bot.log.filter((line) => line.includes('HTTP 429'))).toHaveLength(1);
 });
 
+it.each([404, 503])('spends attempts on a %i with a Retry-After of zero', async (status) => {
+  const answer = () => new Response(null, { status, headers: { 'retry-after': '0' } });
+  const { bot, clock } = await startSending(answer, { maxAttempts: 2 });
+  await clock.advance(10_000);
+  expect(bot.reports('sender.failed')).toHaveLength(1);
+});
+
+it('waits a day at most, whatever Retry-After says', async () => {
+  const headers = { 'retry-after': '1798700000' };
+  const { bot, clock } = await startSending(() => new Response(null, { status: 503, headers }));
+  expect(bot.reports('sender.waiting')).toMatchObject([{ dueAt: clock.now() + DAY_MS }]);
+});
+
+it('takes a 200 for an answer, whatever the encoding of its body', async () => {
+  const { bot } = await startSending(
+    () => new Response('', { headers: { 'content-encoding': 'x' } }),
+  );
+  expect(bot.reports('sender.sent')).toHaveLength(1);
+});
+
 it('retries for more than a day by default', async () => {
   // A whole runtime has many more timers to step through than a sender alone.
   const fetch = async () => new Response(null, { status: 502 });

@@ -95,6 +95,11 @@ describe('receiving', () => {
     expect(await send('\x01'.repeat(6 * 1024 * 1024))).toBe(413);
   });
 
+  it('answers 413 for a lane that is too long to name a conversation', async () => {
+    const { send } = await receiving('standard', { lane: 'to' });
+    expect(await send(JSON.stringify({ to: 'x'.repeat(4097) }))).toBe(413);
+  });
+
   it('answers 400 for a signed body that is no Stripe event', async () => {
     expect(await (await receiving('stripe')).send('[]')).toBe(400);
   });

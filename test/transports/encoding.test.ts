@@ -30,6 +30,34 @@ async function serveBody(encoding: string, body: Buffer | string) {
   return (await serve((_, response) => response.writeHead(200, headers).end(body))).url;
 }
 
+describe('an event stream', () => {
+  async function follow(body: Buffer | string, more = {}) {
+    const headers = { 'content-type': 'text/event-stream', ...more };
+    const { url } = await serve((_, response) => void response.writeHead(200, headers).write(body));
+    const following = observed({ transport: sse({ url }) });
+    await following.endpoint.start();
+    return following;
+  }
+
+  it('is decoded from its Transfer-Encoding', async () => {
+    const { data } = await follow(gzipSync('data: é\n\n'), {
+      'transfer-encoding': 'gzip, chunked',
+    });
+    await expect.poll(() => data).toEqual(['é']);
+  });
+
+  it('draws a warning if it has lines but no fields', async () => {
+    const { logs } = await follow('{"price":1}\n{"price":2}\n');
+    await expect.poll(() => JSON.stringify(logs)).toContain('lines that are no SSE fields');
+  });
+
+  it('draws none for an unknown field beside its data', async () => {
+    const { data, logs } = await follow('trace: 7\ndata: a\n\n');
+    await expect.poll(() => data).toEqual(['a']);
+    expect(JSON.stringify(logs)).not.toContain('SSE fields');
+  });
+});
+
 describe.each([
   ['sse', sse, 'data: é\n\n'],
   ['longPoll', longPoll, 'é'],

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { Logger } from '../../core/logger.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
-import { readFields, watchPath } from '../../messages/fields.ts';
+import { checkLane, readFields, watchPath } from '../../messages/fields.ts';
 import { identify, ONE_CONVERSATION } from '../../messages/stream-identity.ts';
 import type { FeedSettings } from './config.ts';
 
@@ -39,11 +39,12 @@ export function createReader(
     const text = typeof data === 'string' ? data : Buffer.from(data).toString(encoding);
     let id, lane, error;
     try {
-      [id, lane] = readFields(text, [config.id, config.lane]);
+      const fields = readFields(text, [config.id, config.lane]);
+      [id, lane] = [fields[0], checkLane(fields[1])];
       noteId(id);
       noteLane(lane);
-    } catch (tooComplex) {
-      error = tooComplex;
+    } catch (pastLimit) {
+      error = pastLimit;
     }
     lane ??= ONE_CONVERSATION;
     const raw: FeedEvent = { event, id: eventId, encoding };

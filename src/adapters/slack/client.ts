@@ -125,7 +125,7 @@ export function createClient(
       const answer: Answer = Object(body);
       const { ok, error = '' } = answer;
       if (status === 429 || RATE_LIMITED.includes(error)) {
-        const waitMs = retryAfterMs(headers, api.now()) ?? RATE_LIMIT_MS;
+        const waitMs = retryAfterMs({ status: 429, headers }, api.now()) ?? RATE_LIMIT_MS;
         if (method !== 'chat.postMessage') limitedUntil.set(method, context.monotonic() + waitMs);
         throw rateLimited(method, waitMs);
       }

@@ -16,7 +16,7 @@ export type { WebhookEvent } from './to-message.ts';
 
 /** Escaping can make a body too large to store, and sending such a body again would not help. */
 function refuse(error: unknown): never {
-  if (codeOf(error) === 'json_too_complex')
+  if (codeOf(error) === 'json_too_complex' || codeOf(error) === 'lane_too_long')
     throw new WebhookRefusal('body_too_large', 'Its lane cannot be read.', messageOf(error), 413);
   if (codeOf(error) !== 'too_large') throw error;
   throw new WebhookRefusal('body_too_large', 'The body is too large to store.', 'Send less.', 413);

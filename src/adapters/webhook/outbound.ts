@@ -33,7 +33,7 @@ export function createOutbound(
   context: AdapterContext<WebhookSettings>,
 ): ChannelMessageAdapter<WebhookSettings> {
   const { send, proxy, tls } = context.config;
-  const request = createFetch({ fetch: send?.fetch, proxy, tls });
+  const request = createFetch({ fetch: send?.fetch, proxy, tls, ignoresBodies: true });
 
   async function post(part: SendContext, payload: OutboundPayload): Promise<SendResult> {
     if (!send) throw new PlatformMessageRejectedError(ONLY_RECEIVES);
@@ -60,7 +60,7 @@ export function createOutbound(
       // With a stable id, trying again is safe even if the receiver failed after it had stored this.
       if (response.status >= 500) {
         const wait = {
-          retryAfterMs: retryAfterMs(response.headers, now),
+          retryAfterMs: retryAfterMs(response, now),
           scope: 'account',
         } as const;
         throw new PlatformMessageRejectedError(message, { retryable: true, ...wait });

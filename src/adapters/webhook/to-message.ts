@@ -1,7 +1,7 @@
 import type { Logger } from '../../core/logger.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
-import { readFields, watchPath } from '../../messages/fields.ts';
+import { checkLane, readFields, watchPath } from '../../messages/fields.ts';
 import type { WebhookSettings } from './config.ts';
 
 /** A sender's test event may lack the field. Webhooks can be rare, so the wait is short. */
@@ -50,7 +50,7 @@ export function createReader(
     const isText = typeof data === 'string';
     const text = isText ? unwrap(data, config.scheme) : Buffer.from(data).toString('base64');
     const [lane, type] = readLaneAndType(text, config.lane, event === undefined);
-    noteLane(lane);
+    noteLane(checkLane(lane));
     const raw: WebhookEvent = { event: event ?? type, ...(!isText && { encoding: 'base64' }) };
     // Every scheme gives an id. A redelivery under it may carry newer data, and so another lane.
     return { id: id!, eventId: id, conversation: { id: lane ?? 'default' }, text, raw };

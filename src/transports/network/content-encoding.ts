@@ -20,11 +20,12 @@ const INFLATERS = new Map<string, Inflater | undefined>([
   ['zstd', Object(zlib).createZstdDecompress && (() => Object(zlib).createZstdDecompress())],
 ]);
 
+/** Node undoes `chunked` by itself, and no other transfer coding. */
 function codingsOf(headers: Headers): string[] {
-  return (headers.get('content-encoding') ?? '')
+  return `${headers.get('content-encoding') ?? ''},${headers.get('transfer-encoding') ?? ''}`
     .split(',')
     .map((coding) => coding.trim().toLowerCase())
-    .filter((coding) => coding !== '' && coding !== 'identity');
+    .filter((coding) => !['', 'identity', 'chunked'].includes(coding));
 }
 
 /** The body's encoding, quoted, if we cannot undo it. */

@@ -9,6 +9,12 @@ import { createRouter, type Router } from './routes.ts';
 /** As in Node's `fetch`. It ends before a send's own deadline, which would leave the outcome unknown. */
 const CONNECT_TIMEOUT_MS = 10_000;
 
+interface FetchOptions extends NetworkOptions {
+  fetch?: typeof fetch;
+  /** The caller reads only the status and headers, so any encoding will do. */
+  ignoresBodies?: boolean;
+}
+
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
 /**
@@ -16,13 +22,13 @@ export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>
  * follows no redirect, and refuses an encoding that it cannot undo. When a proxy or TLS stops the
  * request, it rejects with a `PlatformMessageNotDispatchedError` that names the remedy.
  */
-export function createFetch(options: NetworkOptions & { fetch?: typeof fetch }): Fetch {
+export function createFetch(options: FetchOptions): Fetch {
   const route = createRouter(options);
   return async (address, given) => {
     const url = new URL(address);
     const init = { ...given, redirect: 'manual' } as const;
     const response = await (options.fetch?.(address, init) ?? call(route, url, init));
-    const problem = undecodable(url.host, response.headers);
+    const problem = !options.ignoresBodies && undecodable(url.host, response.headers);
     if (!problem) return response;
     await response.body?.cancel();
     throw problem;
