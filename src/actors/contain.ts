@@ -1,8 +1,5 @@
 import { Observable, Subscriber, type Observer, type OperatorFunction } from 'rxjs';
-
-export function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
-}
+import { isThenable } from '../core/thenable.ts';
 
 /** Runs application code, and hands `onError` whatever it throws or rejects with. Default: nobody hears. */
 export function contain(work: () => unknown, onError: (error: unknown) => void = () => {}): void {

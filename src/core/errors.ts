@@ -95,6 +95,8 @@ function print(value: unknown, depth = 0): string {
     const items = value.slice(0, MOST_SHOWN).map((item: unknown) => print(item, depth + 1));
     return depth === 0 ? items.join(', ') : `[${items.join(', ')}]`;
   }
+  // Its address may hold a credential.
+  if (isInstance(value, Response)) return `HTTP ${value.status} ${value.statusText}`.trim();
   const toString = memberOf(value, 'toString');
   if (typeof toString === 'function' && toString !== Object.prototype.toString)
     return String(toString.call(value));

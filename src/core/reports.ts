@@ -60,6 +60,8 @@ export type SenderReport =
    * platform's answer, when it has held sends back for a minute or is about to.
    */
   | { type: 'sender.waiting'; id: string; to: string; dueAt: number; error?: Fault }
+  /** The platform refused the text's markup, so it is sent as plain text. */
+  | { type: 'sender.plain'; id: string; to: string; error: Fault }
   | { type: 'sender.failed'; id: string; to: string; reason: string; error: Fault }
   /** A hook that only observes threw, which changed nothing. */
   | { type: 'sender.hookFailed'; id: string; hook: string; error: Fault }

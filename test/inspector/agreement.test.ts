@@ -131,6 +131,19 @@ function situations(shared?: () => { url: string; schema: string }) {
     await expectAll([15, 0], { first: /with the handler/, ...inEach(/waits for a free turn/) });
   });
 
+  it('a turn that waits for an answer', async () => {
+    const { say, expectAll } = await start({
+      clock: behind,
+      stopTimeoutMs: 0,
+      onMessage: ({ text }, turn) => turn.nextControl(text === 'soon' ? { timeoutMs: 6e6 } : {}),
+    });
+    for (const room of ['soon', 'never']) say(room, room);
+    await expectAll([2, 0], {
+      soon: /waits for an answer in nextControl, which times out in/,
+      never: /waits for an answer in nextControl, which has no timeout/,
+    });
+  });
+
   it('a message and a send that wait to be retried, and a rate limit on one conversation', async () => {
     const wait = { baseMs: 600_000, maxMs: 600_000 };
     const { say, expectAll } = await start({ retryPolicy: wait, sending: wait });

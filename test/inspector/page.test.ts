@@ -45,8 +45,11 @@ describeWith('chromium', 'the live page in Chromium', () => {
     await expect.poll(() => handled).toContain(text);
     await dead.waitFor({ state: 'detached' });
 
-    page.once('dialog', (dialog) => void dialog.accept());
-    await page.locator('#letters li', { hasText: 'parked' }).getByText('Discard').click();
+    const discard = page.locator('#letters li', { hasText: 'parked' }).getByText('Discard');
+    for (const choice of ['dismiss', 'accept'] as const) {
+      const asked = page.waitForEvent('dialog').then((dialog) => dialog[choice]());
+      await Promise.all([asked, discard.click()]);
+    }
     await page.getByText('Nothing is set aside').waitFor();
     await untilSetAside(0);
     expect(errors).toEqual([]);
@@ -164,6 +167,18 @@ describeWith('chromium', 'the live page in Chromium', () => {
     expect(await page.evaluate(() => document.activeElement!.getAttribute('title'))).toBe(
       'chat~default',
     );
+  });
+
+  it("keeps the focus on a letter's button while other letters arrive", async () => {
+    const { page, say } = await open();
+    say('first', 'boom');
+    const retry = page
+      .locator('#letters li', { hasText: 'first' })
+      .getByText('Retry', { exact: true });
+    await retry.focus();
+    say('second', 'boom');
+    await page.locator('#letters li', { hasText: 'second' }).waitFor();
+    expect(await retry.evaluate((button) => button === document.activeElement)).toBe(true);
   });
 
   it('finds the one endpoint in trouble among a thousand', async () => {

@@ -113,6 +113,7 @@ test('only a refusal of markup is answered with plain text, and only once', asyn
     ['*b', undefined],
     ['*b', true],
   ]);
+  expect(bot.logs.filter(({ text }) => text.includes('sent plain'))).toHaveLength(2);
   expect(await bot.dead('out')).toHaveLength(1);
 });
 

@@ -85,6 +85,15 @@ describe('in a runtime', () => {
     "the state's toJSON": [(fail) => onBad((turn) => void (turn.state = { toJSON: fail })), 'in'],
     onControl: [(fail) => ({ isControl: ({ text }) => text === 'bad', onControl: fail }), 'in'],
     isControl: [(fail) => ({ isControl: fail, onControl() {} })],
+    'an async isControl': [(fail) => ({ isControl: rejecting(fail), onControl() {} })],
+    'an async admitDeferredDelivery': [
+      (fail) => {
+        let calls = 0;
+        const admitDeferredDelivery = () => (++calls === 1 ? rejecting(fail)() : undefined);
+        return { message: { durableFinal: { admitDeferredDelivery } } };
+      },
+      'in',
+    ],
     message_sending: [(fail) => ({ hook: ['message_sending', failingBad(fail)] }), 'in'],
     message_sent: [(fail) => ({ hook: ['message_sent', fail] })],
     'observers and the logger': [
@@ -172,31 +181,52 @@ describe('in a runtime', () => {
   );
 });
 
-test.each(['handshake', 'intercept', 'receive', 'classify'])(
-  'an endpoint reconnects after whatever its %s throws',
-  (hook) =>
-    withEach(async (fail) => {
-      let isBroken = false;
-      const clock = createSteppingClock();
-      const transport = fakeTransport();
-      const { logger } = recordingLogger();
-      const options = { [hook]: () => (isBroken ? fail() : undefined) };
-      const endpoint = createEndpoint({ name: 'e', transport, clock, logger, ...options });
-      await endpoint.start();
-      isBroken = true;
-      transport.socket.push({ data: 'x' });
-      transport.socket.close();
-      await clock.advance(11_000);
-      isBroken = false;
-      await clock.advance(61_000);
-      expect(endpoint.state).toBe('open');
-      await endpoint.stop();
-    }),
+test.each([
+  ['a truthy answer', ({ text }) => text.match(/^stop/), 'control', undefined],
+  ['a promise', async () => true, 'stop', expect.stringContaining('remove "async"')],
+])('isControl gives %s', async (_, isControl, said, error) => {
+  const bot = await startBot({ isControl, onControl: (__, control) => control.reply('control') });
+  await bot.say('stop');
+  expect([bot.texts(), bot.logs[0]?.error]).toEqual([[said], error]);
+});
+
+test('a thrown Response is told by its status', async () => {
+  const response = new Response('', { status: 502, statusText: 'Bad Gateway' });
+  const bot = await startBot({ ...ONCE, onMessage: () => Promise.reject(response) });
+  await bot.say('bad');
+  expect(await bot.dead()).toMatchObject([{ lastError: 'HTTP 502 Bad Gateway' }]);
+});
+
+test.each(
+  ['handshake', 'intercept', 'receive', 'classify'].flatMap((hook) => [
+    [hook, 'throws'],
+    [hook, 'rejects with'],
+  ]),
+)('an endpoint reconnects after whatever its %s %s', (hook, how) =>
+  withEach(async (thrower) => {
+    const fail = how === 'throws' ? thrower : rejecting(thrower);
+    let isBroken = false;
+    const clock = createSteppingClock();
+    const transport = fakeTransport();
+    const { logger } = recordingLogger();
+    const options = { [hook]: () => (isBroken ? fail() : undefined) };
+    const endpoint = createEndpoint({ name: 'e', transport, clock, logger, ...options });
+    await endpoint.start();
+    isBroken = true;
+    transport.socket.push({ data: 'x' });
+    transport.socket.close();
+    await clock.advance(11_000);
+    isBroken = false;
+    await clock.advance(61_000);
+    expect(endpoint.state).toBe('open');
+    await endpoint.stop();
+  }),
 );
 
 describe('in hawser/channels', () => {
   test.each([
     ['that throws', (fail) => fail],
+    ['that rejects', rejecting],
     [
       'that answers with it',
       (fail) => () => ({

@@ -8,6 +8,7 @@ import {
   refuseUnknown,
   strictOptions,
 } from '../../core/options.ts';
+import { refusePromise } from '../../core/thenable.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { ingressStoppedError } from '../ingress/inbox.ts';
 import type { DeliveryResult, IngressLifecycle } from '../ingress/lifecycle.ts';
@@ -155,7 +156,7 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
           ? !isRunning()
           : admissionMode === 'until-stopped' && isStopped();
       if (isRefused) throw createStoppedError();
-      const facts = inspect(raw, { phase: 'admission' });
+      const facts = refusePromise('inspect', inspect(raw, { phase: 'admission' }));
       if (facts === null) return { kind: 'ignored' };
       refuseUnknown('inspect', facts, FACTS);
       const receivedAt = environment.now();

@@ -2,8 +2,9 @@ import type { EndpointFact } from '../../core/connection-events.ts';
 import type { ConnectionPolicy } from '../../core/connection-policy.ts';
 import { memberOf } from '../../core/errors.ts';
 import type { MonotonicClock } from '../../core/monotonic.ts';
+import { isThenable } from '../../core/thenable.ts';
 import type { Connection, Dial, Frame, Link, Skipped } from '../../core/transport.ts';
-import { containListeners, isThenable } from '../contain.ts';
+import { containListeners } from '../contain.ts';
 import { complain } from './diagnostics.ts';
 import { faults } from './faults.ts';
 import type { EndpointInput } from './input.ts';
@@ -272,7 +273,9 @@ export class Attempt implements FrameSource {
     const { input, policy } = this.#owner;
     this.#noteTraffic();
     try {
-      if (input.intercept?.(frame, this.link) === true || this.isOver) return this.#keep(frame);
+      const answer: unknown = input.intercept?.(frame, this.link);
+      if (isThenable(answer)) Promise.resolve(answer).catch((error: unknown) => this.drop(error));
+      if (answer === true || this.isOver) return this.#keep(frame);
     } catch (error) {
       return this.drop(error);
     }

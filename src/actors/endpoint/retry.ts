@@ -4,6 +4,7 @@ import { ConnectionError, requestedWaitMs, toFailure } from '../../core/connecti
 import type { Verdict } from '../../core/connection-failure.ts';
 import { isWait, retryWaitMs, type ConnectionPolicy } from '../../core/connection-policy.ts';
 import { codeOf, isInstance } from '../../core/errors.ts';
+import { refusePromise } from '../../core/thenable.ts';
 import { complain } from './diagnostics.ts';
 import type { EndpointInput } from './input.ts';
 
@@ -21,7 +22,7 @@ const STORE_WAIT_MS = 4000;
 /** The application's verdict, if it gives one. */
 export function classify(input: EndpointInput, reason: unknown): Verdict | undefined {
   try {
-    const answer = input.classify?.(toFailure(reason));
+    const answer = refusePromise('classify', input.classify?.(toFailure(reason)));
     if (answer) return toVerdict(typeof answer === 'string' ? { kind: answer } : answer);
   } catch (error) {
     complain(input, 'classify failed', error);
@@ -75,7 +76,9 @@ function backoffMs(
 ): number {
   try {
     const { random = Math.random } = input;
-    const waitMs = policy.delay ? policy.delay(retries) : retryWaitMs(policy, retries, random());
+    const waitMs = policy.delay
+      ? refusePromise('reconnect.delay', policy.delay(retries))
+      : retryWaitMs(policy, retries, random());
     if (!isWait(waitMs)) throw new TypeError('Return a number of milliseconds, zero or more.');
     return waitMs;
   } catch (error) {

@@ -1,6 +1,6 @@
 import type { ConnectionPolicy } from '../../core/connection-policy.ts';
+import { isThenable } from '../../core/thenable.ts';
 import type { Frame } from '../../core/transport.ts';
-import { isThenable } from '../contain.ts';
 import { Queue } from './queue.ts';
 
 /** The connection that a frame came from. */

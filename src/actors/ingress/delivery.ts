@@ -2,6 +2,7 @@ import { describeError, HawserError, messageOf } from '../../core/errors.ts';
 import type { Crash } from '../../core/orphans.ts';
 import type { Fault, IngressReport } from '../../core/reports.ts';
 import type { Claim, Effects, Settlement } from '../../core/store.ts';
+import { refusePromise } from '../../core/thenable.ts';
 import { isSpent, type AbortReason, type DeliveryEvent } from '../../machines/delivery.ts';
 import type { DeliveryJob, DeliveryPolicy } from '../../machines/delivery.ts';
 import { containListeners } from '../contain.ts';
@@ -270,7 +271,7 @@ export class Delivery implements DeliveryJob, Job {
 
   #classify(error: unknown): PermanentFailure | undefined {
     try {
-      const answer = this.#host.classify?.(error);
+      const answer = refusePromise('resolveNonRetryableFailure', this.#host.classify?.(error));
       if (answer === undefined || answer === null) return undefined;
       // It is read here and once, since it is the application's and may be anything.
       const { reason = 'retry-limit-exceeded', message } = answer as Partial<PermanentFailure>;

@@ -6,6 +6,7 @@ import { HawserError } from '../../core/errors.ts';
 import { toLogger, type Logger } from '../../core/logger.ts';
 import { OptionsError, refuseMisspelling } from '../../core/options.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
+import { isThenable } from '../../core/thenable.ts';
 import {
   CONNECTION_SETTINGS,
   type ConnectionSettings,
@@ -15,7 +16,6 @@ import {
 import { checkMessageAdapter } from '../../messages/message-adapter.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 import { toSkippedMessage } from '../../messages/stream-identity.ts';
-import { isThenable } from '../contain.ts';
 import { isGateRefusal } from './gate.ts';
 
 const FIRST_BACKOFF_MS = 500;

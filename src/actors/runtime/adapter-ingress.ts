@@ -4,6 +4,7 @@ import type { EndpointRef, InboundMessage } from '../../core/message.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { IngressReport } from '../../core/reports.ts';
 import type { Entry, NewRow, Queue } from '../../core/store.ts';
+import { refusePromise } from '../../core/thenable.ts';
 import type { EchoTable, OutboundIdentity } from '../../messages/echo.ts';
 import type { Environment } from '../queue/environment.ts';
 import type { Gate } from './gate.ts';
@@ -76,10 +77,9 @@ export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
     const { onControl, isControl: recognise } = host.settings;
     if (!onControl) return false;
     try {
-      return (
-        message.control === true ||
-        recognise?.(toMessage(message, host.endpoint, host.now())) === true
-      );
+      if (message.control === true) return true;
+      const answer = recognise?.(toMessage(message, host.endpoint, host.now()));
+      return Boolean(refusePromise('isControl', answer));
     } catch (error) {
       // Refusing the message would have its source offer it for ever, so it takes its turn instead.
       host.onFault('isControl', error);

@@ -51,6 +51,7 @@ const LINES: Partial<Record<AccountReport['type'], [LogLevel, string]>> = {
   'ingress.dead': ['error', 'A message was set aside as a dead letter'],
   'sender.retrying': ['warn', 'A send failed and will be retried'],
   'sender.waiting': ['warn', 'The platform is holding sends back'],
+  'sender.plain': ['warn', 'The platform refused the markup, so the text is sent plain'],
   'sender.failed': ['error', 'A send failed for good'],
   'sender.parked': ['error', 'A send may or may not have arrived, and is parked'],
   'sender.hookFailed': ['warn', 'A send hook threw'],

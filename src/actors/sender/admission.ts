@@ -2,6 +2,7 @@
 import { HawserError, messageOf } from '../../core/errors.ts';
 import type { AdmissionContext, OutboundPayload } from '../../core/outbound.ts';
 import type { NewRow } from '../../core/store.ts';
+import { refusePromise } from '../../core/thenable.ts';
 import {
   checkBatch,
   toIntent,
@@ -36,6 +37,7 @@ export function rejectionOf(
       accountId,
       phase,
     });
+    refusePromise('admitDeferredDelivery', answer);
     return answer?.status === 'permanent_rejection' ? messageOf(answer.reason) : undefined;
   } catch (error) {
     return messageOf(error);

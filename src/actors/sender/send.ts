@@ -103,7 +103,14 @@ export class Send implements SendJob, Job {
   }
 
   usePlainText(): void {
-    this.#tracker.set({ ...this.#tracker.part, plain: true });
+    const tracker = this.#tracker;
+    tracker.set({ ...tracker.part, plain: true });
+    const about = { id: this.#claim.id, to: tracker.intent.to };
+    this.#outlet.environment.report({
+      type: 'sender.plain',
+      ...about,
+      error: tracker.trouble.error,
+    });
   }
 
   leaveDraft(): void {

@@ -1,4 +1,5 @@
 /** Turns what a store holds into what a conversation waits for, and what to do about it. */
+import { parseJson } from '../../core/json.ts';
 import type { Fault } from '../../core/reports.ts';
 import { MAX_LANE_DEPTH, type Lane } from '../../core/store.ts';
 import type { Letter, LetterRef } from './letter.ts';
@@ -150,6 +151,15 @@ export function obstacleOf(
   return { code: 'paced', awaited, remedy: 'Wait. It spends no attempt.' };
 }
 
+/** Completes "waits for", if the progress is that of a turn in `nextControl`. */
+function answerAwaited(progress: string | undefined, now: number): string | undefined {
+  const { deadlines } = Object(progress && parseJson(progress)) as { deadlines?: unknown };
+  if (!Array.isArray(deadlines) || deadlines.length === 0) return undefined;
+  const deadline = Math.min(...deadlines.map((each: number | null) => each ?? Infinity));
+  const end = deadline === Infinity ? 'has no timeout' : `times out ${fromNow(deadline, now)}`;
+  return `an answer in nextControl, which ${end}`;
+}
+
 export function aboutLane(
   { endpoint, direction }: Place,
   { state, head, depth }: Lane,
@@ -174,6 +184,11 @@ export function aboutLane(
       ];
     }
     if (state === 'claimed' && !obstacle?.isBotAbsent) {
+      const awaited = isIn ? answerAwaited(head.progress, now) : undefined;
+      if (awaited) {
+        const remedy = 'Answer in the conversation. If its question failed to send, retry that.';
+        return ['in_progress', `${what} waits for ${awaited}.`, remedy];
+      }
       const lasted = `${span(now - head.lastAttemptAt!)}, on attempt ${head.attempts}`;
       return [
         'in_progress',
