@@ -22,7 +22,7 @@ const platforms = {
   },
   async Slack() {
     const server = await startSlack();
-    const edit = (message) => server.edit(message, 'yes');
+    const edit = (message) => server.edit(message, 'Yes');
     return { adapter: slack(server.config), say: server.say, edit };
   },
 };
