@@ -9,12 +9,12 @@ export interface ClockSteps {
   check(): void;
   /** Makes a call to the store, with the time and with the steps that the store has yet to hear of. */
   call<T>(make: (time: Timed) => Promise<T>): Promise<T>;
-  /** Calls `listener` with the size of each step that is found. */
-  onStep(listener: (ms: number) => void): void;
+  /** Calls `listener` with the size of each step that is found, and returns its undoing. */
+  onStep(listener: (ms: number) => void): () => void;
 }
 
 export function createClockSteps(clock: { now(): number; monotonic(): number }): ClockSteps {
-  const listeners: ((ms: number) => void)[] = [];
+  const listeners = new Set<(ms: number) => void>();
   let untold: ClockStep[] = [];
   let last: { wall: number; monotonic: number } | undefined;
 
@@ -34,7 +34,10 @@ export function createClockSteps(clock: { now(): number; monotonic(): number }):
 
   return {
     check,
-    onStep: (listener) => void listeners.push(listener),
+    onStep(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
     call(make) {
       const now = check();
       if (untold.length === 0) return make({ now });

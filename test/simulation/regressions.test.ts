@@ -70,3 +70,13 @@ test('a question is posted once, though an answer is saved beside it and the bot
     });
   }
 });
+
+test('an endpoint that is put back after a clock step leaves a running turn its claim', () =>
+  keepsPromises({
+    steps: steps(
+      message(),
+      { type: 'reload', account: 'a', change: 'remove' },
+      { type: 'setClock', byMs: 3_600_000 },
+    ),
+    turns: [{ type: 'slow', ms: 3000, heedsSignal: false }],
+  }));

@@ -1,7 +1,6 @@
 import type { Counts, Queue, Retention, Row, SweepRequest, Swept } from '../../core/store.ts';
 import type { UpkeepWork } from '../../machines/upkeep.ts';
 import type { QueueEnvironment } from './environment.ts';
-import { clockStepsOf } from './steps.ts';
 
 /** Performs the upkeep chart's actions: sweeps, prunes, and the watch for stalls. */
 export interface Chores extends UpkeepWork {
@@ -44,7 +43,7 @@ export async function watched<T>(
 
 export function createChores(options: ChoresOptions): Chores {
   const { queue, environment, leaseMs, blame, retention, held } = options;
-  const steps = clockStepsOf(environment);
+  const { steps } = environment;
   let pulseAt: number | undefined;
   /** The ids of the rows that were running in a stall, until the next sweep tells the store. */
   let stalled: string[] | undefined;

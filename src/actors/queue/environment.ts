@@ -1,3 +1,4 @@
+import { createClockSteps, type ClockSteps } from '../../core/clock-steps.ts';
 import { systemClock } from '../../core/clock.ts';
 import { toFault } from '../../core/errors.ts';
 import { withMonotonic, type MonotonicClock } from '../../core/monotonic.ts';
@@ -11,6 +12,8 @@ export interface Environment<Report> {
   now(): number;
   /** For spans. It means nothing in another process. */
   monotonic(): number;
+  /** A queue's admission and its pump share these, so that whichever writes first tells the store. */
+  readonly steps: ClockSteps;
   toFault(error: unknown): Fault;
   /** Never throws. */
   report(report: Report | QueueReport): void;
@@ -32,6 +35,8 @@ export type QueueEnvironment = Omit<Environment<never>, 'observe'>;
 
 export interface EnvironmentOptions {
   clock?: MonotonicClock;
+  /** Given where the queue has other users in this process. */
+  steps?: ClockSteps;
   redact?: (text: string) => string;
   /** Hears of each failed call to the store, and of each complaint. */
   onError?: (error: unknown) => void;
@@ -50,6 +55,7 @@ export function createEnvironment<Report>(options: EnvironmentOptions): Environm
   return {
     now: () => clock.now(),
     monotonic: () => clock.monotonic(),
+    steps: options.steps ?? createClockSteps(clock),
     toFault: (error) => toFault(error, redact),
     report,
     observe(observer) {

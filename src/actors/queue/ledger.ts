@@ -6,7 +6,6 @@ import type { ExchangeOutcome, PumpEvent, PumpWork } from '../../machines/pump.t
 import { createChores, watched, type Chores, type ChoresOptions } from './chores.ts';
 import { createConditions, endOfTick } from './conditions.ts';
 import { Pending } from './pending.ts';
-import { clockStepsOf } from './steps.ts';
 import { createWorkerPool, type Job, type Slot } from './worker-pool.ts';
 
 /** The books behind the pump chart: which claims are held, and which writes are waiting. */
@@ -52,7 +51,7 @@ const LEAST_STRIDE = 32;
 export function createLedger(options: LedgerOptions): Ledger {
   const { queue, environment, retention } = options;
   const request = { ...options.claim, maxBytes: READ_BUDGET_BYTES };
-  const steps = clockStepsOf(environment);
+  const { steps } = environment;
   const conditions = createConditions();
   const pool = createWorkerPool({ createJob: options.createJob, write, onFreed: wake });
   /** Ids by token, from the claim until its last write has committed. */
@@ -89,9 +88,9 @@ export function createLedger(options: LedgerOptions): Ledger {
     },
   });
 
-  steps.onStep((ms) => {
+  function shiftWrites(ms: number): void {
     for (const pending of [...writing, ...writes]) pending.request = shifted(pending.request, ms);
-  });
+  }
 
   function wake(): void {
     if (!isWoken) {
@@ -241,9 +240,11 @@ export function createLedger(options: LedgerOptions): Ledger {
         isChanged = true;
         wake();
       });
+      const stopShifting = steps.onStep(shiftWrites);
       return () => {
         unwatch();
         close();
+        stopShifting();
       };
     },
     rest() {

@@ -8,7 +8,6 @@ import { createConditions, endOfTick } from './conditions.ts';
 import type { QueueEnvironment } from './environment.ts';
 import { Gaps } from './gaps.ts';
 import { Pending } from './pending.ts';
-import { clockStepsOf } from './steps.ts';
 
 const BATCH_ENTRIES = 512;
 /** Below this, a waiting batch is not worth sending off ahead of the last one's answers. */
@@ -55,7 +54,7 @@ export function createOffers(options: OffersOptions): Offers {
   const maxChars = Math.min(Math.max(limits.maxBytes, LEAST_WAITING.maxBytes), HEAP_BYTES / 4);
   const conditions = createConditions();
   const gaps = new Gaps();
-  const steps = clockStepsOf(environment);
+  const { steps } = environment;
   let tell: ((event: AdmissionEvent) => void) | undefined;
   let waiting: Offer[] = [];
   let waitingChars = 0;

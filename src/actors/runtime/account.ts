@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { AnyActorRef } from 'xstate';
 import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
+import { createClockSteps, type ClockSteps } from '../../core/clock-steps.ts';
 import { HawserError, PlatformMessageRejectedError, toFault } from '../../core/errors.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
@@ -46,6 +47,8 @@ export interface Commons {
   switchboard: Switchboard;
   running: TurnHost['running'];
   pacers: Pacers;
+  /** By endpoint: a new account must know of a step, or it takes its predecessor's claims for expired. */
+  steps: Map<string, Record<'in' | 'out', ClockSteps>>;
   redact: (text: string) => string;
   publish(event: RuntimeReport): void;
   /** An adapter could not be created or opened. */
@@ -140,8 +143,13 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     onFault(hook, error);
   }
 
-  const inbound = createEnvironment<IngressReport>({ clock, redact });
-  const outbound = createEnvironment<SenderReport>({ clock, redact });
+  const steps = commons.steps.get(id) ?? {
+    in: createClockSteps(clock),
+    out: createClockSteps(clock),
+  };
+  commons.steps.set(id, steps);
+  const inbound = createEnvironment<IngressReport>({ clock, redact, steps: steps.in });
+  const outbound = createEnvironment<SenderReport>({ clock, redact, steps: steps.out });
   observeTogether<IngressReport | SenderReport>([inbound, outbound], report);
 
   const turns: TurnHost = {

@@ -192,6 +192,7 @@ export function createSupervision(
     switchboard: createSwitchboard(store, clock),
     running: {},
     pacers: createPacers(() => clock.monotonic()),
+    steps: new Map(),
     redact: secrets.redact,
     publish,
     onBroken: (error) => (startError ??= safe(error)),
@@ -281,6 +282,7 @@ export function createSupervision(
       account.end(crash);
       if (accounts.has(account.id)) return;
       commons.pacers.forget(account.id);
+      commons.steps.delete(account.id);
       void removed.count(account.address);
     },
     async closeStore() {
