@@ -163,6 +163,7 @@ class Simulation {
     if (step.type === 'stop') return this.#stop(step.downMs, step.reuse);
     if (step.type === 'setClock') {
       this.world.clockSteps += 1;
+      this.world.setBackMs += Math.max(0, -step.byMs);
       this.world.clock.stepWall(step.byMs);
       return this.world.log(`the wall clock is set by ${step.byMs} ms`);
     }

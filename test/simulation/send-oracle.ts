@@ -106,7 +106,9 @@ export class SendOracle {
       ({ answer, isDisproved }) => (answer === 'unknown' || answer === 'accepted') && !isDisproved,
     );
     if (doubtful) {
-      const isKeyed = platform === 'keys' && at - doubtful.at < LIMITS.keyWindowMs;
+      // Across a restart only dates tell an attempt's age, and a step back makes it look younger.
+      const hiddenMs = world.crashes + world.pauses > 0 ? world.setBackMs : 0;
+      const isKeyed = platform === 'keys' && at - doubtful.at - hiddenMs < LIMITS.keyWindowMs;
       world.reached.add(isKeyed ? 'resent under its key' : 'resent by policy');
       world.expect(isKeyed || resendsUnknown, 'Send', () => `${word} was repeated blindly`);
     } else if (earlier.some(({ isDisproved }) => isDisproved)) {

@@ -29,6 +29,7 @@ export class World {
   pauses = 0;
   commits = 0;
   clockSteps = 0;
+  setBackMs = 0;
   isOver = false;
   /** Set by whoever runs the processes. */
   crash: (downMs: number) => void = () => {};
