@@ -13,7 +13,7 @@ const platforms = {
     const server = await startTelegram();
     const edit = (message) =>
       server.update({ edited_message: { ...message, edit_date: message.date } });
-    return { adapter: telegram(server.config), say: server.post, edit };
+    return { adapter: telegram(server.config), say: (text) => server.post(text), edit };
   },
   async Discord() {
     const server = await startDiscord();
