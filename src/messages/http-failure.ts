@@ -16,6 +16,8 @@ const BEFORE_REQUEST =
 const RATE_LIMIT_MS = 5000;
 /** Stands for a 429's `Retry-After` of zero. Waits spend no attempt, so it would be a tight loop. */
 const NO_WAIT_MS = 1000;
+/** A longer wait is more likely a date given as seconds. If it was meant, the platform asks again. */
+const LONGEST_WAIT_MS = 24 * 3_600_000;
 
 type Answer = Pick<Response, 'status' | 'headers'>;
 
@@ -53,7 +55,7 @@ export function retryAfterMs({ status, headers }: Answer, now: number): number |
   // A date is on the server's clock, so it is measured from the server's own date.
   const serverNow = Date.parse(headers.get('date') ?? '') || now;
   const waitMs = parseRetryAfter(headers.get('retry-after') ?? '', serverNow);
-  if (waitMs !== 0) return waitMs;
+  if (waitMs !== 0) return waitMs && Math.min(waitMs, LONGEST_WAIT_MS);
   return status === 429 ? NO_WAIT_MS : undefined;
 }
 

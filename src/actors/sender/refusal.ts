@@ -1,3 +1,4 @@
+import { clampDelay } from '../../core/clock.ts';
 import { codeOf, memberOf } from '../../core/errors.ts';
 
 export interface RateLimit {
@@ -14,12 +15,10 @@ export type Refusal =
 /** A hint of zero, or one that is not a number, must not turn a rate limit into a tight loop. */
 const LEAST_RATE_WAIT_MS = 10;
 const DEFAULT_RATE_WAIT_MS = 1000;
-/** A longer wait is more likely a date given as seconds. If it was meant, the platform asks again. */
-const LONGEST_RATE_WAIT_MS = 24 * 3_600_000;
 
 function toWaitMs(retryAfterMs: unknown): number {
   return typeof retryAfterMs === 'number' && retryAfterMs >= 0
-    ? Math.max(Math.min(retryAfterMs, LONGEST_RATE_WAIT_MS), LEAST_RATE_WAIT_MS)
+    ? Math.max(clampDelay(retryAfterMs), LEAST_RATE_WAIT_MS)
     : DEFAULT_RATE_WAIT_MS;
 }
 
