@@ -37,7 +37,8 @@ export interface Turn<State = AnyJson> {
   send: (content: Content, options?: SendOptions) => Promise<{ deliveryIntentId: string }>;
   /**
    * Shows a reply as it is written, where the platform can edit, and resolves to its whole text,
-   * which commits with the turn, or is sent when `nextControl` waits. If the source fails, it rejects and nothing is sent as final.
+   * which commits with the turn, or is sent when `nextControl` waits. If the source fails, it
+   * rejects and nothing is sent as final.
    */
   stream: (source: TextSource, options?: ReplyOptions) => Promise<string>;
   /** Shows that a reply is being written, where the platform can. */

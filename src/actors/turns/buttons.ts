@@ -46,18 +46,19 @@ function hasPart(row: Row | undefined, state: 'attempt_started' | 'parked'): boo
   return readProgress(row?.progress).parts.some((part) => part.state === state);
 }
 
-/** Whether a press that is on no send is known to be on some other message. */
-export async function namesItsMessage(outbox: Queue, press: InboundMessage): Promise<boolean> {
-  return press.id.includes(':') && (await outbox.cursor({ key: NAMES_MESSAGES })) !== undefined;
+interface Traced {
+  /** The id of the send whose button this is, or may be. Absent if it is no send's. */
+  sendId?: string | undefined;
+  /** It is known to be on some other message, such as a reply. */
+  isForeign?: boolean;
 }
 
-/** The id of the send whose button this is, or may be. `undefined` if it is no send's. */
-export async function findPressedSend(
+export async function tracePress(
   outbox: Queue,
   lane: string,
   press: InboundMessage,
   now: number,
-): Promise<string | undefined> {
+): Promise<Traced> {
   const [ids, namesMessages] = await Promise.all([
     readList(outbox, lane),
     outbox.cursor({ key: NAMES_MESSAGES }),
@@ -73,11 +74,12 @@ export async function findPressedSend(
 
   // A press can outrun its message's receipt.
   const found = named ?? rows.find((row) => hasPart(row, 'attempt_started'));
-  if (found || !press.id.includes(':')) return found?.id;
+  if (found || !press.id.includes(':')) return { sendId: found?.id };
   // The very first press may be on a parked send. Where ids only look like ours, discarding it ends the doubt.
   if (!namesMessages)
-    return rows.find((row) => row?.state === 'failed' && hasPart(row, 'parked'))?.id;
+    return { sendId: rows.find((row) => row?.state === 'failed' && hasPart(row, 'parked'))?.id };
   // Presses name their messages here, so this one may be on a send whose receipt is not on record.
   const doubtful = ids.find((_, index) => !rows[index] || hasPart(rows[index], 'parked'));
-  return doubtful ?? (ids.length < MAX_LISTED ? undefined : FORGOTTEN);
+  const sendId = doubtful ?? (ids.length < MAX_LISTED ? undefined : FORGOTTEN);
+  return { sendId, isForeign: sendId === undefined };
 }

@@ -133,7 +133,10 @@ export class Questions {
     return later.reduce((least, { number }) => Math.min(least, number! - 1), shows);
   }
 
-  /** Why an event does not answer the question that is being asked, if it does not. `isRepeat` is for a press on buttons that have already given an answer. */
+  /**
+   * Why an event does not answer the question that is being asked, if it does not. `isRepeat` is
+   * for a press on buttons that have already given an answer.
+   */
   objectionTo(
     { pressed, isForeign, shows = Infinity }: Forwarded,
     isRepeat: boolean,

@@ -6,7 +6,7 @@ import { createConditions, type Conditions } from '../queue/conditions.ts';
 import { readStoredMessage } from '../runtime/stored-message.ts';
 import type { TurnHost } from '../runtime/turn.ts';
 import { Answers, type OpenWait } from './answers.ts';
-import { findPressedSend, listButtons, namesItsMessage } from './buttons.ts';
+import { listButtons, tracePress } from './buttons.ts';
 import { readTurnProgress, type ControlProgress, type TurnProgress } from './progress.ts';
 import { Questions, type Final, type Post, type Said } from './questions.ts';
 import { untilAborted } from './until-aborted.ts';
@@ -303,15 +303,13 @@ export class RunningTurn {
     // Some platforms report an edit when nothing that the user wrote has changed.
     if (message.isEdit) return this.#drop(message, 'it is an edit of an earlier message');
     const shows = questions.showsBefore((time) => this.#isBefore(receivedAt, time), arrival.shows);
-    const [pressedId, first] = await Promise.all([
-      message.control
-        ? findPressedSend(this.#outbox, this.#lane, message, this.#host.now())
-        : undefined,
+    const [press, first] = await Promise.all([
+      message.control ? tracePress(this.#outbox, this.#lane, message, this.#host.now()) : undefined,
       // Version 0.1.0 did not note a turn's first send.
       this.#outbox.find({ id: arrival.opening?.id ?? questions.idOf('send.0') }),
     ]);
-    if (pressedId !== undefined) {
-      const pressed = questions.nameOf(pressedId);
+    if (press?.sendId !== undefined) {
+      const pressed = questions.nameOf(press.sendId);
       return pressed === undefined
         ? this.#drop(message, 'its button belongs to another question')
         : answers.add({ message, receivedAt, pressed, shows });
@@ -329,9 +327,8 @@ export class RunningTurn {
       if (isEarly || wasHeld || progress.opening !== arrival.opening)
         return this.#drop(message, 'the question has changed');
     }
-    const isForeign = message.control && (await namesItsMessage(this.#outbox, message));
     const sendsBefore = isEarly ? 0 : undefined;
-    return answers.add({ message, receivedAt, isForeign, shows, sendsBefore });
+    return answers.add({ message, receivedAt, isForeign: press?.isForeign, shows, sendsBefore });
   }
 
   /** A time that lies ahead shows that the clock has been stepped back, and then dates prove nothing. */
