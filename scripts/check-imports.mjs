@@ -11,7 +11,8 @@ const LAYERS = {
   actors: ['core', 'machines', 'messages'],
   transports: ['core'],
   stores: ['core'],
-  adapters: ['core', 'messages', 'transports'],
+  'adapter-kit': ['core', 'messages', 'transports'],
+  adapters: ['core', 'messages', 'transports', 'adapter-kit'],
   charts: ['core'],
   inspector: ['core', 'charts'],
 };
@@ -20,6 +21,7 @@ LAYERS.testing = Object.keys(LAYERS);
 /** The packages that a folder must not import. */
 const BANNED = {
   machines: /^(ws|eventsource|(node:)?(fs|net|tls|https?|child_process|worker_threads))(\/|$)/,
+  'adapter-kit': /^xstate(\/|$)/,
   adapters: /^xstate(\/|$)/,
   testing: /^vitest(\/|$)/,
 };

@@ -8,12 +8,12 @@ export {
   type AdapterDefinition,
   type AdapterSpec,
   type InstanceConfig,
-} from './core/define-adapter.ts';
-export { expandEndpointConfigs, type EndpointConfig } from './core/expand-endpoints.ts';
+} from './adapter-kit/define-adapter.ts';
+export { expandEndpointConfigs, type EndpointConfig } from './adapter-kit/expand-endpoints.ts';
 export * from './actors/endpoint/index.ts';
 
 export { createRuntime, type Runtime } from './actors/runtime/index.ts';
-export type { ContentOptions } from './actors/runtime/content.ts';
+export type { ContentOptions } from './actors/content/lookups.ts';
 export type { ReloadResult, RuntimeReport } from './actors/runtime/events.ts';
 export type { ReloadOptions, RuntimeOptions } from './actors/runtime/options.ts';
 export type { AccountStatus, RuntimeStatus } from './actors/runtime/status.ts';

@@ -10,8 +10,8 @@ export const machine = createMachine(
       idle: {
         on: {
           begin: [
-            { target: "#deadline.working.unlimited", guard: "isUnlimited", actions: "noteWork" },
-            { target: "working", actions: "noteWork" },
+            { target: "#deadline.working.unlimited", guard: "isUnlimited", actions: "notePorts" },
+            { target: "working", actions: "notePorts" },
           ],
         },
       },
@@ -30,6 +30,6 @@ export const machine = createMachine(
     guards: { isUnlimited: () => true },
     delays: { timeLimit: 1000 },
     actors: { run: fromPromise(() => new Promise(() => {})) },
-    actions: { abandon: () => {}, expire: () => {}, noteWork: () => {} },
+    actions: { abandon: () => {}, expire: () => {}, notePorts: () => {} },
   },
 );

@@ -19,7 +19,7 @@ export const machine = createMachine(
           onError: "closing",
         },
         after: {
-          patience: { actions: "excuseSlow" },
+          patience: { actions: "stopWaitingForSlow" },
           phaseDeadline: { target: "closing", actions: "timeOut" },
         },
       },
@@ -32,7 +32,7 @@ export const machine = createMachine(
           onError: "closing",
         },
         after: {
-          patience: { actions: "excuseSlow" },
+          patience: { actions: "stopWaitingForSlow" },
           phaseDeadline: { target: "closing", actions: "timeOut" },
         },
       },
@@ -61,6 +61,6 @@ export const machine = createMachine(
       stop: fromPromise(() => new Promise(() => {})),
       stopRivals: fromPromise(() => new Promise(() => {})),
     },
-    actions: { excuseSlow: () => {}, noteReady: () => {}, timeOut: () => {} },
+    actions: { noteReady: () => {}, stopWaitingForSlow: () => {}, timeOut: () => {} },
   },
 );

@@ -19,8 +19,8 @@ export const machine = createMachine(
               serving: {
                 on: {
                   stop: [
-                    { target: "finishing", guard: "hasGrace", actions: "noteTerms" },
-                    { target: "aborting", actions: "noteTerms" },
+                    { target: "finishing", guard: "hasGrace", actions: "noteStopLimits" },
+                    { target: "aborting", actions: "noteStopLimits" },
                   ],
                 },
                 initial: "shut",
@@ -120,7 +120,7 @@ export const machine = createMachine(
       exchange: () => {},
       giveClaimsBack: () => {},
       mindChildren: () => {},
-      noteTerms: () => {},
+      noteStopLimits: () => {},
       openGate: () => {},
       resetFailures: () => {},
       rest: () => {},

@@ -1,5 +1,5 @@
 /** Stored waits and ages are dates, so a store must be told when the wall clock has been stepped. */
-import type { ClockStep, Timed } from './store.ts';
+import type { ClockStep, Timed } from './queue.ts';
 
 /** A smaller difference is taken for rounding, or for a time service's gentle correction. */
 export const LEAST_STEP_MS = 250;
@@ -9,7 +9,7 @@ export interface ClockSteps {
   check(): void;
   /** Makes a call to the store, with the time and with the steps that the store has yet to hear of. */
   call<T>(make: (time: Timed) => Promise<T>): Promise<T>;
-  /** Calls `listener` with the size of each step that is found, and returns its undoing. */
+  /** Calls `listener` with the size of each step that is found, and returns a function that unsubscribes. */
   onStep(listener: (ms: number) => void): () => void;
 }
 

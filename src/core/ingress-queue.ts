@@ -1,13 +1,10 @@
 import { z } from 'zod';
-import { systemClock } from './clock.ts';
-import { createClockSteps } from './clock-steps.ts';
 import { HawserError } from './errors.ts';
 import { toStoredJson } from './json.ts';
 import { READ_BUDGET_BYTES } from './memory-budget.ts';
-import { withMonotonic } from './monotonic.ts';
-import { OptionsError, parseOptions, strictOptions } from './options.ts';
-import type { BacklogLimits, Claim, EntryResult, NewRow, Queue, Row } from './store.ts';
-import type { RowQuery, RowState, Settlement } from './store.ts';
+import { OptionsError, strictOptions } from './options.ts';
+import type { BacklogLimits, Claim, EntryResult, NewRow, Queue, Row } from './queue.ts';
+import type { RowQuery, RowState } from './queue.ts';
 
 export const DEFAULT_BACKLOG: BacklogLimits = { maxEvents: 1_000_000, maxBytes: 1024 ** 3 };
 export const DEFAULT_LEASE_MS = 15_000;
@@ -139,17 +136,6 @@ export function toEnqueueResult<Payload>(
     : { kind: result.state, duplicate: true, record: toRecord(result) };
 }
 
-const enqueueOptions = strictOptions({
-  laneKey: z.string().optional(),
-  receivedAt: z.number().optional(),
-});
-
-const leaseOptions = strictOptions({ leaseMs: z.number().positive().default(DEFAULT_LEASE_MS) });
-const releaseOptions = strictOptions({
-  lastError: z.string().optional(),
-  delayMs: z.number().nonnegative().optional(),
-});
-const failureOptions = strictOptions({ reason: z.string(), message: z.string().optional() });
 export const pageOptions = strictOptions({
   limit: z.int().nonnegative().default(1000),
   after: z.string().optional(),
@@ -161,71 +147,4 @@ export async function readPage(queue: Queue, query: RowQuery): Promise<Row[]> {
   const whole = rows.filter(({ payload }) => payload !== undefined);
   if (whole.length > 0 || rows.length === 0) return whole;
   return queue.list({ ...query, limit: 1, maxBytes: Infinity });
-}
-
-export function createIngressQueue<Payload>(rows: Queue): IngressQueue<Payload> {
-  const steps = createClockSteps(withMonotonic(systemClock));
-
-  async function settle({ token }: { token: string }, settlement: Settlement): Promise<boolean> {
-    const { written } = await steps.call((time) =>
-      rows.exchange({ ...time, writes: [{ token, settlement }] }),
-    );
-    return written[0] === true;
-  }
-
-  return {
-    rows,
-    async enqueue(id, payload, options = {}) {
-      const { laneKey, receivedAt = Date.now() } = parseOptions('enqueue', enqueueOptions, options);
-      const row = toNewRow(id, payload, laneKey);
-      const request = { now: receivedAt, entries: [{ row }], limits: DEFAULT_BACKLOG };
-      const [result] = await steps.call((time) => rows.append({ ...time, ...request }));
-      return toEnqueueResult(result!, row, payload, receivedAt);
-    },
-    async claimNext(options = {}) {
-      const { leaseMs } = parseOptions('claimNext', leaseOptions, options);
-      await steps.call((time) => rows.sweep({ ...time, tokens: [], leaseMs }));
-      return steps.call(async (time) => {
-        const { claims } = await rows.exchange({
-          ...time,
-          writes: [],
-          claim: { limit: 1, leaseMs },
-        });
-        return claims[0] && toIngressClaim<Payload>(claims[0], time.now);
-      });
-    },
-    async refreshClaim({ token }, options = {}) {
-      const { leaseMs } = parseOptions('refreshClaim', leaseOptions, options);
-      const { lost } = await steps.call((time) =>
-        rows.sweep({ ...time, tokens: [token], leaseMs }),
-      );
-      return lost.length === 0;
-    },
-    complete: (claim) => settle(claim, { kind: 'complete' }),
-    async release(claim, options = {}) {
-      const { lastError: error, delayMs } = parseOptions('release', releaseOptions, options);
-      return settle(claim, { kind: 'release', error, dueAt: delayMs && Date.now() + delayMs });
-    },
-    async fail(claim, failure) {
-      const { reason, message = reason } = parseOptions('fail', failureOptions, failure);
-      return settle(claim, { kind: 'fail', reason, message });
-    },
-    async listUnfinished(page = {}) {
-      const { limit, after } = parseOptions('listUnfinished', pageOptions, page);
-      const found = await readPage(rows, { state: 'unfinished', limit, after });
-      return found.map((row) => ({ ...toRecord<Payload>(row), state: row.state }));
-    },
-    async listFailed(page = {}) {
-      const { limit, after } = parseOptions('listFailed', pageOptions, page);
-      const found = await readPage(rows, { state: 'failed', limit, after });
-      return found.map((row) => ({
-        ...toRecord<Payload>(row),
-        reason: row.reason!,
-        message: row.lastError!,
-        failedAt: row.settledAt!,
-      }));
-    },
-    resubmit: (id) => rows.resubmit({ now: Date.now(), id }),
-    discard: (id) => rows.discard({ now: Date.now(), id }),
-  };
 }

@@ -54,45 +54,55 @@ export function suggest(name: string, known: readonly string[]): string {
     : `Use one of: ${known.join(', ')}.`;
 }
 
-/** Where unknown keys are allowed: one that is a letter or two away from a known key. */
-export function findMisspelling(given: object, known: readonly string[]): string | undefined {
-  return Object.keys(given).find(
-    (key) =>
-      !known.includes(key) && known.some((meant) => isNear(key.toLowerCase(), meant.toLowerCase())),
-  );
+/**
+ * Which unknown keys are refused. An object that may also hold keys of its owner's needs a narrower rule.
+ * - `all`: every one.
+ * - `similar`: one that is a letter or two away from a known key, such as `mediaUrl`.
+ * - `scrambled`: one with the very letters of a missing key, such as `eventID` or `recieve`.
+ *   This lets `context` stand beside `content`.
+ */
+type KeyRule = 'all' | 'similar' | 'scrambled';
+
+function letters(key: string): string {
+  return key.split('').sort().join('');
 }
 
-/**
- * For an object that may hold anything else, such as `context` beside `content`. It throws only for
- * a key that has the very letters of a missing one, in another case or with two of them swapped.
- */
-export function refuseMisspelling(where: string, given: object, known: readonly string[]): void {
-  const letters = (key: string): string => key.toLowerCase().split('').sort().join('');
+/** The first key that `rule` refuses, with advice on what to write instead. */
+export function findBadKey(
+  given: object,
+  known: readonly string[],
+  rule: KeyRule,
+): { key: string; advice: string } | undefined {
   for (const key in given) {
     if (known.includes(key)) continue;
-    const meant = known.find(
-      (each) =>
-        !(each in given) &&
-        letters(each) === letters(key) &&
-        distance(each.toLowerCase(), key.toLowerCase()) <= 2,
-    );
-    if (meant) throw new OptionsError(`${where}: unknown key "${key}". Did you mean "${meant}"?`);
+    const meant = known.find((each) => {
+      const [a, b] = [key.toLowerCase(), each.toLowerCase()];
+      return rule === 'scrambled'
+        ? !(each in given) && letters(a) === letters(b) && distance(a, b) <= 2
+        : a[0] === b[0] && distance(a, b) <= (b.length > 4 ? 2 : 1);
+    });
+    if (rule === 'all' || meant)
+      return {
+        key,
+        advice: rule === 'scrambled' ? `Did you mean "${meant}"?` : suggest(key, known),
+      };
   }
+  return undefined;
 }
 
-/** Throws for any key but those known. It is for hot paths, where a schema would cost too much. */
-export function refuseUnknown(where: string, given: object, known: readonly string[]): void {
-  for (const key in given) {
-    if (!known.includes(key)) throw new OptionsError(`${where}: ${describeUnknown(key, known)}`);
-  }
+/** Throws for a key that `rule` refuses. It costs less than a schema, so hot paths use it. */
+export function checkKeys(
+  where: string,
+  given: object,
+  known: readonly string[],
+  rule: KeyRule,
+): void {
+  const bad = findBadKey(given, known, rule);
+  if (bad) throw new OptionsError(`${where}: ${describeUnknown(bad.key, bad.advice)}`);
 }
 
-export function describeUnknown(key: string, known: readonly string[]): string {
-  return `unknown key ${JSON.stringify(key)}. ${suggest(key, known)}`;
-}
-
-function isNear(key: string, meant: string): boolean {
-  return key[0] === meant[0] && distance(key, meant) <= (meant.length > 4 ? 2 : 1);
+export function describeUnknown(key: string, advice: string): string {
+  return `unknown key ${JSON.stringify(key)}. ${advice}`;
 }
 
 /** An object schema that refuses unknown keys and suggests the key that was meant. */
@@ -102,7 +112,7 @@ export function strictOptions<Shape extends z.ZodRawShape>(
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === 'unrecognized_keys'
-        ? issue.keys.map((key) => describeUnknown(key, Object.keys(shape))).join(' ')
+        ? issue.keys.map((key) => describeUnknown(key, suggest(key, Object.keys(shape)))).join(' ')
         : issue.code === 'invalid_type'
           ? `must be an object, with keys such as ${Object.keys(shape).slice(0, 3).join(', ')}`
           : undefined,

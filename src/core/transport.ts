@@ -1,5 +1,5 @@
-import type { Classifier, ConnectionError } from './connection-failure.ts';
-import type { HeartbeatOptions, InboundOptions, ReconnectOptions } from './connection-options.ts';
+import type { Classifier, ConnectionError } from './connection/failure.ts';
+import type { HeartbeatOptions, InboundOptions, ReconnectOptions } from './connection/options.ts';
 
 /** One message from the peer. */
 export interface Frame {

@@ -13,10 +13,10 @@
 import { assign, enqueueActions, fromCallback, fromPromise, sendTo, setup } from 'xstate';
 import type { ActorLogic, AnyActorRef, AnyEventObject, Snapshot } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
-import type { LinkStatus } from '../core/connection-report.ts';
+import type { LinkStatus } from '../core/connection/report.ts';
 import type { EndpointChartInput } from './endpoint.ts';
-import { ingressChart, type IngressWork } from './ingress.ts';
-import { senderChart, type SenderWork } from './sender.ts';
+import { ingressChart, type IngressPorts } from './ingress.ts';
+import { senderChart, type SenderPorts } from './sender.ts';
 
 /**
  * `retire` is a stop that leaves unsent messages to the next generation. `retry` connects again
@@ -24,7 +24,7 @@ import { senderChart, type SenderWork } from './sender.ts';
  */
 export type AccountCommand = { type: 'connect' | 'commit' | 'retry' | 'retire' | 'stop' };
 
-export interface AccountWork {
+export interface AccountPorts {
   readonly id: string;
   /** How long a stop waits for the last leases, in milliseconds. */
   readonly leaseGraceMs: number;
@@ -34,8 +34,8 @@ export interface AccountWork {
   create(): Promise<void>;
   /** The children's inputs, once it is created. */
   endpointInput(replyTo: AnyActorRef): EndpointChartInput;
-  ingressInput(replyTo: AnyActorRef): IngressWork;
-  senderInput(): SenderWork;
+  ingressInput(replyTo: AnyActorRef): IngressPorts;
+  senderInput(): SenderPorts;
   /** Shows the state of the link, or a gap in it, to observers. */
   note(report: LinkStatus | { type: 'endpoint.gap' }): void;
   /** Refuses what waits at the gate, and aborts the adapter's signal. */
@@ -50,7 +50,7 @@ export interface AccountWork {
 }
 
 export interface AccountInput {
-  work: AccountWork;
+  ports: AccountPorts;
   replyTo: AnyActorRef;
   /** It waits for `connect` and `commit`. One that is restarted after a crash needs neither. */
   isStaged: boolean;
@@ -83,7 +83,7 @@ export interface EndpointLogic extends ActorLogic<
 const CLOSE_DEADLINE_MS = 2000;
 const HOOK_DEADLINE_MS = 5000;
 
-const input = ({ context }: { context: AccountContext }): AccountWork => context.work;
+const input = ({ context }: { context: AccountContext }): AccountPorts => context.ports;
 
 export const accountChart = setup({
   types: {} as { context: AccountContext; events: AccountEvent; input: AccountInput },
@@ -92,11 +92,11 @@ export const accountChart = setup({
     endpoint: fromCallback(() => {}) as never as EndpointLogic,
     ingress: ingressChart,
     sender: senderChart,
-    create: fromPromise<void, AccountWork>((run) => run.input.create()),
-    open: fromPromise<void, AccountWork>((run) => run.input.open()),
-    leases: fromPromise<void, AccountWork>((run) => run.input.whenLeasesEnded()),
-    close: fromPromise<void, AccountWork>((run) => run.input.close()),
-    release: fromPromise<void, AccountWork>((run) => run.input.release()),
+    create: fromPromise<void, AccountPorts>((run) => run.input.create()),
+    open: fromPromise<void, AccountPorts>((run) => run.input.open()),
+    leases: fromPromise<void, AccountPorts>((run) => run.input.whenLeasesEnded()),
+    close: fromPromise<void, AccountPorts>((run) => run.input.close()),
+    release: fromPromise<void, AccountPorts>((run) => run.input.release()),
   },
   guards: {
     isRestarted: ({ context }) => !context.isStaged,
@@ -107,8 +107,8 @@ export const accountChart = setup({
     isStopped: ({ context }) => context.link === 'stopped',
   },
   actions: {
-    attach: ({ context, self }) => context.work.attach((command) => self.send(command)),
-    note: ({ context, event }) => context.work.note(event as LinkStatus),
+    attach: ({ context, self }) => context.ports.attach((command) => self.send(command)),
+    note: ({ context, event }) => context.ports.note(event as LinkStatus),
     noteLink: assign(({ event }) => {
       const { state, error } = event as LinkStatus;
       return { link: state, hasGivenUp: ['closed', 'idle'].includes(state) && error !== undefined };
@@ -119,14 +119,14 @@ export const accountChart = setup({
     reportReady: enqueueActions(({ context, enqueue }) => {
       if (context.isReady) return;
       enqueue.assign({ isReady: true });
-      enqueue.sendTo(context.replyTo, { type: 'account.ready', id: context.work.id });
+      enqueue.sendTo(context.replyTo, { type: 'account.ready', id: context.ports.id });
     }),
     reportBroken: sendTo(
       ({ context }) => context.replyTo,
-      ({ context }) => ({ type: 'account.broken', id: context.work.id }),
+      ({ context }) => ({ type: 'account.broken', id: context.ports.id }),
     ),
-    abandon: ({ context }) => context.work.abandon(),
-    expireLookups: ({ context }) => context.work.expireLookups(),
+    abandon: ({ context }) => context.ports.abandon(),
+    expireLookups: ({ context }) => context.ports.expireLookups(),
     startEndpoint: sendTo('endpoint', { type: 'start' }),
     startIngress: sendTo('ingress', { type: 'start' }),
     drainIngress: sendTo('ingress', { type: 'drain' }),
@@ -136,7 +136,7 @@ export const accountChart = setup({
     stopIngress: sendTo('ingress', { type: 'stop' }),
   },
   delays: {
-    leaseGrace: ({ context }) => clampDelay(context.work.leaseGraceMs),
+    leaseGrace: ({ context }) => clampDelay(context.ports.leaseGraceMs),
     closeDeadline: CLOSE_DEADLINE_MS,
     hookDeadline: HOOK_DEADLINE_MS,
   },
@@ -161,12 +161,12 @@ export const accountChart = setup({
         {
           id: 'ingress',
           src: 'ingress',
-          input: ({ context, self }) => context.work.ingressInput(self),
+          input: ({ context, self }) => context.ports.ingressInput(self),
         },
         {
           id: 'endpoint',
           src: 'endpoint',
-          input: ({ context, self }) => context.work.endpointInput(self),
+          input: ({ context, self }) => context.ports.endpointInput(self),
         },
       ],
       on: {
@@ -187,7 +187,7 @@ export const accountChart = setup({
           invoke: {
             id: 'sender',
             src: 'sender',
-            input: ({ context }) => context.work.senderInput(),
+            input: ({ context }) => context.ports.senderInput(),
           },
           initial: 'sending',
           states: {

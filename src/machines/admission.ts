@@ -8,7 +8,7 @@
 import { assign, fromCallback, setup } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
 
-export interface AdmissionWork {
+export interface AdmissionPorts {
   /** The wait before each try, in milliseconds. */
   readonly delaysMs: readonly number[];
   /** Tells the chart when offers are waiting. Its undoing refuses whatever is left. */
@@ -23,36 +23,36 @@ export interface AdmissionWork {
 export type AdmissionEvent = { type: 'offered' } | { type: 'appended' } | { type: 'appendFailed' };
 
 export interface AdmissionContext {
-  work: AdmissionWork;
+  ports: AdmissionPorts;
   /** Failed tries of the current batch. */
   failures: number;
 }
 
 export const admissionChart = setup({
-  types: {} as { context: AdmissionContext; events: AdmissionEvent; input: AdmissionWork },
+  types: {} as { context: AdmissionContext; events: AdmissionEvent; input: AdmissionPorts },
   actors: {
-    offers: fromCallback<AdmissionEvent, AdmissionWork>(({ input, sendBack }) =>
+    offers: fromCallback<AdmissionEvent, AdmissionPorts>(({ input, sendBack }) =>
       input.attach(sendBack),
     ),
   },
   guards: {
-    startsAtOnce: ({ context }) => context.work.delaysMs[0] === 0,
-    hasTriesLeft: ({ context }) => context.failures + 1 < context.work.delaysMs.length,
+    startsAtOnce: ({ context }) => context.ports.delaysMs[0] === 0,
+    hasTriesLeft: ({ context }) => context.failures + 1 < context.ports.delaysMs.length,
   },
   actions: {
-    rest: ({ context }) => context.work.rest(),
-    append: ({ context }) => context.work.append(),
-    refuseBatch: ({ context }) => context.work.refuse(),
+    rest: ({ context }) => context.ports.rest(),
+    append: ({ context }) => context.ports.append(),
+    refuseBatch: ({ context }) => context.ports.refuse(),
     countFailure: assign({ failures: ({ context }) => context.failures + 1 }),
     resetFailures: assign({ failures: 0 }),
   },
   delays: {
-    tryDelay: ({ context }) => clampDelay(context.work.delaysMs[context.failures]!),
+    tryDelay: ({ context }) => clampDelay(context.ports.delaysMs[context.failures]!),
   },
 }).createMachine({
   id: 'admission',
-  context: ({ input }) => ({ work: input, failures: 0 }),
-  invoke: { id: 'offers', src: 'offers', input: ({ context }) => context.work },
+  context: ({ input }) => ({ ports: input, failures: 0 }),
+  invoke: { id: 'offers', src: 'offers', input: ({ context }) => context.ports },
   initial: 'idle',
   states: {
     idle: {

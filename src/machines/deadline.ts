@@ -9,7 +9,7 @@
 import { assign, fromPromise, setup } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
 
-export interface DeadlineWork {
+export interface DeadlinePorts {
   readonly timeoutMs: number;
   /** Resolves when the work has ended, well or badly. The outcome may hold a credential, so it stays out. */
   run(): Promise<void>;
@@ -17,19 +17,19 @@ export interface DeadlineWork {
   abandon(): void;
 }
 
-/** The work is no input, since XState warns when an input is read within another chart's action. */
-export type DeadlineEvent = { type: 'begin'; work: DeadlineWork } | { type: 'abandon' };
+/** The ports come in an event, since XState warns when an input is read within another chart's action. */
+export type DeadlineEvent = { type: 'begin'; ports: DeadlinePorts } | { type: 'abandon' };
 
 export const deadlineChart = setup({
-  types: {} as { context: { work?: DeadlineWork }; events: DeadlineEvent },
-  actors: { run: fromPromise<void, DeadlineWork>(({ input }) => input.run()) },
-  guards: { isUnlimited: ({ event }) => 'work' in event && event.work.timeoutMs === Infinity },
+  types: {} as { context: { ports?: DeadlinePorts }; events: DeadlineEvent },
+  actors: { run: fromPromise<void, DeadlinePorts>(({ input }) => input.run()) },
+  guards: { isUnlimited: ({ event }) => 'ports' in event && event.ports.timeoutMs === Infinity },
   actions: {
-    noteWork: assign(({ event }) => ('work' in event ? { work: event.work } : {})),
-    expire: ({ context }) => context.work!.expire(),
-    abandon: ({ context }) => context.work!.abandon(),
+    notePorts: assign(({ event }) => ('ports' in event ? { ports: event.ports } : {})),
+    expire: ({ context }) => context.ports!.expire(),
+    abandon: ({ context }) => context.ports!.abandon(),
   },
-  delays: { timeLimit: ({ context }) => clampDelay(context.work!.timeoutMs) },
+  delays: { timeLimit: ({ context }) => clampDelay(context.ports!.timeoutMs) },
 }).createMachine({
   id: 'deadline',
   context: {},
@@ -38,13 +38,13 @@ export const deadlineChart = setup({
     idle: {
       on: {
         begin: [
-          { guard: 'isUnlimited', target: 'working.unlimited', actions: 'noteWork' },
-          { target: 'working', actions: 'noteWork' },
+          { guard: 'isUnlimited', target: 'working.unlimited', actions: 'notePorts' },
+          { target: 'working', actions: 'notePorts' },
         ],
       },
     },
     working: {
-      invoke: { id: 'run', src: 'run', input: ({ context }) => context.work!, onDone: 'met' },
+      invoke: { id: 'run', src: 'run', input: ({ context }) => context.ports!, onDone: 'met' },
       on: { abandon: 'abandoned' },
       initial: 'timed',
       states: {

@@ -9,7 +9,7 @@
  * - A stalled handler loses its authority at once, whether or not it ever returns.
  */
 import { assertEvent, fromPromise, setup } from 'xstate';
-import { backoff } from '../core/backoff.ts';
+import { backoff } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import { jobOf, type PoolEvent, type WorkerInput } from './pump.ts';
 

@@ -18,10 +18,10 @@
  */
 import { assign, enqueueActions, raise, setup } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
-import type { EndpointChartInput, EndpointContext } from '../core/connection-context.ts';
-import type { EndpointCommand, EndpointFact } from '../core/connection-events.ts';
-import { isTimed, isWait, toPolicy } from '../core/connection-policy.ts';
-import type { EndpointReport, EndpointState } from '../core/connection-report.ts';
+import type { EndpointChartInput, EndpointContext } from './endpoint/context.ts';
+import type { EndpointCommand, EndpointFact } from './endpoint/events.ts';
+import { isTimed, isWait, toPolicy } from './endpoint/policy.ts';
+import type { EndpointReport, EndpointState } from '../core/connection/report.ts';
 
 export type { EndpointChartInput, EndpointContext };
 

@@ -11,7 +11,7 @@
  */
 import { assign, fromPromise, setup } from 'xstate';
 
-export interface GenerationWork {
+export interface GenerationPorts {
   whenCreated(): Promise<void>;
   /** Connects, a bounded number at a time, the newcomers that need nobody to stop first. */
   connectShared(): Promise<void>;
@@ -19,7 +19,7 @@ export interface GenerationWork {
   stopRivals(): Promise<void>;
   connectExclusive(): Promise<void>;
   /** From now on, connecting does not wait for an endpoint that may itself be waiting for the commit. */
-  excuseSlow(): void;
+  stopWaitingForSlow(): void;
   /** Runs the `open` hooks, in order. */
   open(): Promise<void>;
   /** Makes a missed deadline the reason for the rollback. */
@@ -35,30 +35,30 @@ export interface GenerationOutcome {
 }
 
 export interface GenerationContext extends GenerationOutcome {
-  work: GenerationWork;
+  ports: GenerationPorts;
 }
 
 const PATIENCE_MS = 1000;
 const PHASE_DEADLINE_MS = 60_000;
 const HOOK_DEADLINE_MS = 5000;
 
-const input = ({ context }: { context: GenerationContext }): GenerationWork => context.work;
+const input = ({ context }: { context: GenerationContext }): GenerationPorts => context.ports;
 const overdue = { target: 'closing', actions: 'timeOut' } as const;
 
 export const generationChart = setup({
-  types: {} as { context: GenerationContext; input: GenerationWork; output: GenerationOutcome },
+  types: {} as { context: GenerationContext; input: GenerationPorts; output: GenerationOutcome },
   actors: {
-    created: fromPromise<void, GenerationWork>((run) => run.input.whenCreated()),
-    connectShared: fromPromise<void, GenerationWork>((run) => run.input.connectShared()),
-    stopRivals: fromPromise<void, GenerationWork>((run) => run.input.stopRivals()),
-    connectExclusive: fromPromise<void, GenerationWork>((run) => run.input.connectExclusive()),
-    open: fromPromise<void, GenerationWork>((run) => run.input.open()),
-    close: fromPromise<void, GenerationWork>((run) => run.input.close()),
-    stop: fromPromise<void, GenerationWork>((run) => run.input.stop()),
+    created: fromPromise<void, GenerationPorts>((run) => run.input.whenCreated()),
+    connectShared: fromPromise<void, GenerationPorts>((run) => run.input.connectShared()),
+    stopRivals: fromPromise<void, GenerationPorts>((run) => run.input.stopRivals()),
+    connectExclusive: fromPromise<void, GenerationPorts>((run) => run.input.connectExclusive()),
+    open: fromPromise<void, GenerationPorts>((run) => run.input.open()),
+    close: fromPromise<void, GenerationPorts>((run) => run.input.close()),
+    stop: fromPromise<void, GenerationPorts>((run) => run.input.stop()),
   },
   actions: {
-    excuseSlow: ({ context }) => context.work.excuseSlow(),
-    timeOut: ({ context }) => context.work.timeOut(PHASE_DEADLINE_MS),
+    stopWaitingForSlow: ({ context }) => context.ports.stopWaitingForSlow(),
+    timeOut: ({ context }) => context.ports.timeOut(PHASE_DEADLINE_MS),
     noteReady: assign({ isReady: true }),
   },
   delays: {
@@ -68,7 +68,7 @@ export const generationChart = setup({
   },
 }).createMachine({
   id: 'generation',
-  context: ({ input: work }) => ({ work, isReady: false }),
+  context: ({ input: ports }) => ({ ports, isReady: false }),
   output: ({ context }) => ({ isReady: context.isReady }),
   initial: 'creating',
   states: {
@@ -84,7 +84,7 @@ export const generationChart = setup({
         onDone: 'makingRoom',
         onError: 'closing',
       },
-      after: { patience: { actions: 'excuseSlow' }, phaseDeadline: overdue },
+      after: { patience: { actions: 'stopWaitingForSlow' }, phaseDeadline: overdue },
     },
     makingRoom: {
       invoke: { id: 'stopRivals', src: 'stopRivals', input, onDone: 'takingOver' },
@@ -97,7 +97,7 @@ export const generationChart = setup({
         onDone: 'opening',
         onError: 'closing',
       },
-      after: { patience: { actions: 'excuseSlow' }, phaseDeadline: overdue },
+      after: { patience: { actions: 'stopWaitingForSlow' }, phaseDeadline: overdue },
     },
     opening: {
       invoke: { id: 'open', src: 'open', input, onDone: 'ready', onError: 'closing' },

@@ -8,11 +8,11 @@
  */
 import { assertEvent, enqueueActions, fromCallback, fromPromise, sendTo, setup } from 'xstate';
 import type { AnyActorRef } from 'xstate';
-import { memoize } from '../core/memoize.ts';
+import { memoize } from './shared/memoize.ts';
 import type { IngressReport } from '../core/reports.ts';
-import { admissionChart, type AdmissionWork } from './admission.ts';
+import { admissionChart, type AdmissionPorts } from './admission.ts';
 import { deliveryChart } from './delivery.ts';
-import { FLUSH_DEADLINE_MS, pumpChart, type PumpWork, type StopTerms } from './pump.ts';
+import { FLUSH_DEADLINE_MS, pumpChart, type PumpPorts, type StopLimits } from './pump.ts';
 
 export type AdmitRequest = {
   type: 'admit';
@@ -21,11 +21,11 @@ export type AdmitRequest = {
   laneKey?: string | undefined;
 };
 
-export interface IngressWork {
+export interface IngressPorts {
   readonly autoStart: boolean;
-  readonly terms: StopTerms;
-  readonly admission: AdmissionWork;
-  readonly pump: PumpWork;
+  readonly stopLimits: StopLimits;
+  readonly admission: AdmissionPorts;
+  readonly pump: PumpPorts;
   whenAdmitted(): Promise<void>;
   readonly replyTo?: AnyActorRef;
   /** Only where the ingress is driven by events: passes reports to the chart, which announces them. */
@@ -41,9 +41,9 @@ type InnerEvent = { type: 'report'; report: IngressReport } | { type: 'xstate.do
 
 export const ingressChart = setup({
   types: {} as {
-    context: { work: IngressWork };
+    context: { ports: IngressPorts };
     events: IngressCommand | InnerEvent;
-    input: IngressWork;
+    input: IngressPorts;
     emitted: IngressReport;
     /** Neither `drain` nor `stop` has been asked for. */
     tags: 'open';
@@ -51,36 +51,39 @@ export const ingressChart = setup({
   actors: {
     admission: memoize(admissionChart),
     pump: memoize(pumpChart.provide({ actors: { worker: memoize(deliveryChart) as never } })),
-    reports: fromCallback<InnerEvent, IngressWork>(({ input, sendBack }) =>
+    reports: fromCallback<InnerEvent, IngressPorts>(({ input, sendBack }) =>
       input.observe?.((report) => sendBack({ type: 'report', report })),
     ),
-    lastAppends: fromPromise<void, IngressWork>(({ input }) => input.whenAdmitted()),
+    lastAppends: fromPromise<void, IngressPorts>(({ input }) => input.whenAdmitted()),
   },
   guards: {
-    startsByItself: ({ context }) => context.work.autoStart,
+    startsByItself: ({ context }) => context.ports.autoStart,
   },
   actions: {
     admit: ({ context, event }) => {
       assertEvent(event, 'admit');
-      context.work.admit?.(event);
+      context.ports.admit?.(event);
     },
     announce: enqueueActions(({ context, event, enqueue }) => {
       const report: IngressReport =
         event.type === 'report' ? event.report : { type: 'ingress.drained' };
       enqueue.emit(report);
-      if (context.work.replyTo) enqueue.sendTo(context.work.replyTo, report);
+      if (context.ports.replyTo) enqueue.sendTo(context.ports.replyTo, report);
     }),
     resumePump: sendTo('pump', { type: 'resume' }),
     pausePump: sendTo('pump', { type: 'pause' }),
-    stopPump: sendTo('pump', ({ context }) => ({ type: 'stop', terms: context.work.terms })),
+    stopPump: sendTo('pump', ({ context }) => ({
+      type: 'stop',
+      stopLimits: context.ports.stopLimits,
+    })),
   },
   delays: { flushDeadline: FLUSH_DEADLINE_MS },
 }).createMachine({
   id: 'ingress',
-  context: ({ input }) => ({ work: input }),
+  context: ({ input }) => ({ ports: input }),
   invoke: [
-    { id: 'admission', src: 'admission', input: ({ context }) => context.work.admission },
-    { id: 'reports', src: 'reports', input: ({ context }) => context.work },
+    { id: 'admission', src: 'admission', input: ({ context }) => context.ports.admission },
+    { id: 'reports', src: 'reports', input: ({ context }) => context.ports },
   ],
   on: {
     admit: { actions: 'admit' },
@@ -94,7 +97,7 @@ export const ingressChart = setup({
       on: { start: 'delivering', drain: 'drained', stop: 'closing' },
     },
     delivering: {
-      invoke: { id: 'pump', src: 'pump', input: ({ context }) => context.work.pump },
+      invoke: { id: 'pump', src: 'pump', input: ({ context }) => context.ports.pump },
       initial: 'serving',
       states: {
         serving: {
@@ -123,7 +126,7 @@ export const ingressChart = setup({
       invoke: {
         id: 'lastAppends',
         src: 'lastAppends',
-        input: ({ context }) => context.work,
+        input: ({ context }) => context.ports,
         onDone: 'stopped',
       },
       after: { flushDeadline: 'stopped' },

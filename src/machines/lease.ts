@@ -11,25 +11,25 @@
  */
 import { assign, fromCallback, fromPromise, raise, sendTo, setup } from 'xstate';
 import type { AnyActorRef } from 'xstate';
-import { STORE_RETRY_MAX_MS } from '../core/backoff.ts';
+import { STORE_RETRY_MAX_MS } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
-import type { EndpointStatus, LinkStatus } from '../core/connection-report.ts';
-import type { Tenure } from '../core/store.ts';
+import type { EndpointStatus, LinkStatus } from '../core/connection/report.ts';
+import type { LeaseState } from '../core/store.ts';
 import type { EndpointLogic } from './account.ts';
 import type { EndpointChartInput } from './endpoint.ts';
 
 export interface Bid {
-  tenure: Tenure;
+  tenure: LeaseState;
   /** How long the lease may be relied on without another bid, in milliseconds. */
   safeMs: number;
 }
 
-export interface LeaseWork {
+export interface LeasePorts {
   readonly leaseMs: number;
   /** The endpoint accepts connections, and so runs on every host. */
   readonly listens: boolean;
   endpointInput(replyTo: AnyActorRef): EndpointChartInput;
-  /** Tells the chart when another host has let go. Returns its undoing. */
+  /** Tells the chart when another host has let go. Returns a function that unsubscribes. */
   watch(tell: () => void): () => void;
   bid(): Promise<Bid>;
   /** Takes up what the last holder left. */
@@ -42,7 +42,7 @@ export interface LeaseWork {
 export interface LeaseInput {
   name: string;
   replyTo: AnyActorRef;
-  work: LeaseWork;
+  ports: LeasePorts;
 }
 
 export interface LeaseContext extends LeaseInput {
@@ -57,7 +57,7 @@ export type LeaseEvent =
 const BIDS_PER_LEASE = 10;
 const RENEWALS_PER_LEASE = 5;
 
-const input = ({ context }: { context: LeaseContext }): LeaseWork => context.work;
+const input = ({ context }: { context: LeaseContext }): LeasePorts => context.ports;
 const replyTo = ({ context }: { context: LeaseContext }): AnyActorRef => context.replyTo;
 
 function status({ name }: LeaseContext, state: LinkStatus['state']): LinkStatus {
@@ -73,22 +73,22 @@ export const leaseChart = setup({
   actors: {
     /** The runtime provides the endpoint chart, bound to its ports. */
     endpoint: fromCallback(() => {}) as never as EndpointLogic,
-    rivals: fromCallback<LeaseEvent, LeaseWork>((run) =>
+    rivals: fromCallback<LeaseEvent, LeasePorts>((run) =>
       run.input.watch(() => run.sendBack({ type: 'freed' })),
     ),
-    bid: fromPromise<Bid, LeaseWork>((run) => run.input.bid()),
-    sendsEnded: fromPromise<void, LeaseWork>((run) => run.input.whenSendsEnded()),
-    release: fromPromise<void, LeaseWork>((run) => run.input.release()),
+    bid: fromPromise<Bid, LeasePorts>((run) => run.input.bid()),
+    sendsEnded: fromPromise<void, LeasePorts>((run) => run.input.whenSendsEnded()),
+    release: fromPromise<void, LeasePorts>((run) => run.input.release()),
   },
   guards: {
-    listens: ({ context }) => context.work.listens,
-    dialsOut: ({ context }) => !context.work.listens,
+    listens: ({ context }) => context.ports.listens,
+    dialsOut: ({ context }) => !context.ports.listens,
     isElsewhere: ({ event }) => bidOf(event).tenure === 'elsewhere',
     isSurplus: ({ event }) => bidOf(event).tenure === 'surplus',
   },
   actions: {
     noteBid: assign({ safeMs: ({ event }) => bidOf(event).safeMs }),
-    takeOver: ({ context }) => context.work.takeOver(),
+    takeOver: ({ context }) => context.ports.takeOver(),
     raiseWon: raise({ type: 'won' }),
     raiseOutbid: raise({ type: 'outbid' }),
     raiseYielding: raise({ type: 'yielding' }),
@@ -98,10 +98,10 @@ export const leaseChart = setup({
     announceStopped: sendTo(replyTo, ({ context }) => status(context, 'stopped')),
   },
   delays: {
-    nextBid: ({ context }) => clampDelay(context.work.leaseMs / BIDS_PER_LEASE),
-    renewal: ({ context }) => clampDelay(context.work.leaseMs / RENEWALS_PER_LEASE),
+    nextBid: ({ context }) => clampDelay(context.ports.leaseMs / BIDS_PER_LEASE),
+    renewal: ({ context }) => clampDelay(context.ports.leaseMs / RENEWALS_PER_LEASE),
     storeRetry: ({ context }) =>
-      Math.min(context.work.leaseMs / BIDS_PER_LEASE, STORE_RETRY_MAX_MS),
+      Math.min(context.ports.leaseMs / BIDS_PER_LEASE, STORE_RETRY_MAX_MS),
     leaseEnd: ({ context }) => clampDelay(context.safeMs),
   },
 }).createMachine({
@@ -188,7 +188,7 @@ export const leaseChart = setup({
               invoke: {
                 id: 'endpoint',
                 src: 'endpoint',
-                input: ({ context, self }) => context.work.endpointInput(self),
+                input: ({ context, self }) => context.ports.endpointInput(self),
               },
               on: { lost: { guard: 'dialsOut', target: 'standby', actions: 'announceStandby' } },
               initial: 'serving',

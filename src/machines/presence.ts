@@ -10,7 +10,7 @@
  */
 import { assign, fromPromise, setup } from 'xstate';
 
-export interface PresenceWork {
+export interface PresencePorts {
   readonly beatMs: number;
   post(): Promise<void>;
 }
@@ -21,20 +21,20 @@ const GATHER_MS = 200;
 
 export const presenceChart = setup({
   types: {} as {
-    context: { work: PresenceWork; hasChanged: boolean };
+    context: { ports: PresencePorts; hasChanged: boolean };
     events: PresenceEvent;
-    input: PresenceWork;
+    input: PresencePorts;
   },
-  actors: { post: fromPromise<void, PresenceWork>(({ input }) => input.post()) },
+  actors: { post: fromPromise<void, PresencePorts>(({ input }) => input.post()) },
   guards: { hasChanged: ({ context }) => context.hasChanged },
   actions: {
     noteChange: assign({ hasChanged: true }),
     forgetChange: assign({ hasChanged: false }),
   },
-  delays: { beat: ({ context }) => context.work.beatMs, gatherTime: GATHER_MS },
+  delays: { beat: ({ context }) => context.ports.beatMs, gatherTime: GATHER_MS },
 }).createMachine({
   id: 'presence',
-  context: ({ input }) => ({ work: input, hasChanged: false }),
+  context: ({ input }) => ({ ports: input, hasChanged: false }),
   initial: 'silent',
   states: {
     silent: {
@@ -49,7 +49,7 @@ export const presenceChart = setup({
           invoke: {
             id: 'post',
             src: 'post',
-            input: ({ context }) => context.work,
+            input: ({ context }) => context.ports,
             onDone: 'resting',
             onError: 'resting',
           },

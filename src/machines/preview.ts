@@ -9,14 +9,14 @@
  * - A preview is sealed only once its last update has landed, or is past its deadline.
  */
 import { assertEvent, assign, fromPromise, setup } from 'xstate';
-import { backoff } from '../core/backoff.ts';
+import { backoff } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import type { Booking } from '../core/outbound.ts';
 
 /** `failed` may pass, and `refused` is final. An update that had to wait, or had nothing to show, is `done`. */
 export type UpdateOutcome = 'done' | 'failed' | 'refused';
 
-export interface PreviewWork {
+export interface PreviewPorts {
   readonly throttleMs: number;
   readonly timeoutMs: number;
   /** Stores the draft, or takes over an earlier run's, and waits until it is posted. Rejects if it never is. */
@@ -42,7 +42,7 @@ export type PreviewEvent =
   | { type: 'cancel' };
 
 export interface PreviewContext {
-  work: PreviewWork;
+  ports: PreviewPorts;
   booking: Booking | undefined;
   /** Updates that have failed in a row. */
   failures: number;
@@ -52,11 +52,11 @@ const BACKOFF_BASE_MS = 1000;
 const BACKOFF_MAX_MS = 30_000;
 
 export const previewChart = setup({
-  types: {} as { context: PreviewContext; events: PreviewEvent; input: PreviewWork },
+  types: {} as { context: PreviewContext; events: PreviewEvent; input: PreviewPorts },
   actors: {
-    openDraft: fromPromise<void, PreviewWork>(({ input, signal }) => input.openDraft(signal)),
-    update: fromPromise<UpdateOutcome, PreviewWork>(({ input }) => input.update()),
-    landed: fromPromise<void, PreviewWork>(({ input }) => input.whenLanded()),
+    openDraft: fromPromise<void, PreviewPorts>(({ input, signal }) => input.openDraft(signal)),
+    update: fromPromise<UpdateOutcome, PreviewPorts>(({ input }) => input.update()),
+    landed: fromPromise<void, PreviewPorts>(({ input }) => input.whenLanded()),
   },
   guards: {
     isFreeNow: ({ event }) => event.type === 'booked' && event.isFirm && event.waitMs === 0,
@@ -64,8 +64,8 @@ export const previewChart = setup({
     wasRefused: (_, outcome: UpdateOutcome) => outcome === 'refused',
   },
   actions: {
-    look: ({ context }) => context.work.look(),
-    book: ({ context }) => context.work.book(),
+    look: ({ context }) => context.ports.look(),
+    book: ({ context }) => context.ports.book(),
     noteBooking: assign(({ event }) => {
       assertEvent(event, 'booked');
       return { booking: { waitMs: event.waitMs, isFirm: event.isFirm } };
@@ -74,21 +74,21 @@ export const previewChart = setup({
       failures: ({ context }, outcome: UpdateOutcome) =>
         outcome === 'failed' ? context.failures + 1 : 0,
     }),
-    abortUpdate: ({ context }) => context.work.abortUpdate(),
-    discard: ({ context }) => context.work.discard(),
+    abortUpdate: ({ context }) => context.ports.abortUpdate(),
+    discard: ({ context }) => context.ports.discard(),
   },
   delays: {
-    throttle: ({ context: { work, failures } }) =>
+    throttle: ({ context: { ports, failures } }) =>
       Math.max(
-        clampDelay(work.throttleMs),
+        clampDelay(ports.throttleMs),
         failures > 0 ? backoff(failures - 1, BACKOFF_BASE_MS, BACKOFF_MAX_MS) : 0,
       ),
     pace: ({ context }) => clampDelay(context.booking!.waitMs),
-    callTimeout: ({ context }) => clampDelay(context.work.timeoutMs),
+    callTimeout: ({ context }) => clampDelay(context.ports.timeoutMs),
   },
 }).createMachine({
   id: 'preview',
-  context: ({ input }) => ({ work: input, booking: undefined, failures: 0 }),
+  context: ({ input }) => ({ ports: input, booking: undefined, failures: 0 }),
   initial: 'idle',
   states: {
     idle: {
@@ -103,7 +103,7 @@ export const previewChart = setup({
           invoke: {
             id: 'openDraft',
             src: 'openDraft',
-            input: ({ context }) => context.work,
+            input: ({ context }) => context.ports,
             onDone: 'resting',
             onError: 'draftless',
           },
@@ -135,7 +135,7 @@ export const previewChart = setup({
           invoke: {
             id: 'update',
             src: 'update',
-            input: ({ context }) => context.work,
+            input: ({ context }) => context.ports,
             onDone: [
               {
                 guard: { type: 'wasRefused', params: ({ event }) => event.output },
@@ -160,7 +160,7 @@ export const previewChart = setup({
           invoke: {
             id: 'landed',
             src: 'landed',
-            input: ({ context }) => context.work,
+            input: ({ context }) => context.ports,
             onDone: 'sealed',
           },
           after: { callTimeout: { target: 'sealed', actions: 'abortUpdate' } },

@@ -18,10 +18,10 @@ import {
   setup,
 } from 'xstate';
 import type { ActorLogic, AnyEventObject, Snapshot } from 'xstate';
-import { backoff, STORE_RETRY_MAX_MS } from '../core/backoff.ts';
+import { backoff, STORE_RETRY_MAX_MS } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
-import { stopOrphans } from '../core/orphans.ts';
-import { upkeepChart, type UpkeepWork } from './upkeep.ts';
+import { stopOrphans } from './shared/orphans.ts';
+import { upkeepChart, type UpkeepPorts } from './upkeep.ts';
 
 /** What a pool tells a worker. `abort` asks it to end its job; after `revoke` or `lost` it must. */
 export type PoolEvent = { type: 'job'; attempts: number } | { type: 'abort' | 'revoke' | 'lost' };
@@ -53,7 +53,7 @@ export interface ExchangeOutcome {
   waitMs: number | undefined;
 }
 
-export interface PumpWork extends UpkeepWork {
+export interface PumpPorts extends UpkeepPorts {
   /** What the workers are called, and what each is started with. */
   readonly worker: { name: string; input: WorkerInput<unknown, unknown> };
   /** Tells the chart of new work. Its undoing lets go of everything that is still held. */
@@ -72,7 +72,7 @@ export interface PumpWork extends UpkeepWork {
 }
 
 /** Running jobs get `graceMs` undisturbed, then are signalled and get `deadlineMs` more. */
-export interface StopTerms {
+export interface StopLimits {
   graceMs: number;
   deadlineMs: number;
 }
@@ -80,16 +80,16 @@ export interface StopTerms {
 export type PumpEvent =
   | { type: 'resume' }
   | { type: 'pause' }
-  | { type: 'stop'; terms: StopTerms }
+  | { type: 'stop'; stopLimits: StopLimits }
   | { type: 'wake' }
   | ({ type: 'exchanged' } & ExchangeOutcome)
   | { type: 'exchangeFailed' }
   | { type: 'overLimit' };
 
 export interface PumpContext {
-  work: PumpWork;
+  ports: PumpPorts;
   claiming: boolean;
-  terms: StopTerms | undefined;
+  stopLimits: StopLimits | undefined;
   workers: number;
   /** Failed exchanges in a row. */
   failures: number;
@@ -111,18 +111,18 @@ export interface WorkerLogic extends ActorLogic<
 const anyWorker: WorkerLogic = fromCallback(() => {}) as never;
 
 export const pumpChart = setup({
-  types: {} as { context: PumpContext; events: PumpEvent; input: PumpWork },
+  types: {} as { context: PumpContext; events: PumpEvent; input: PumpPorts },
   actors: {
     worker: anyWorker,
     upkeep: upkeepChart,
-    queue: fromCallback<PumpEvent, PumpWork>(({ input, sendBack }) => input.attach(sendBack)),
-    recover: fromPromise<void, PumpWork>(({ input }) => input.sweep()),
-    workersFree: fromPromise<void, PumpWork>(({ input }) => input.whenWorkersFree()),
-    written: fromPromise<void, PumpWork>(({ input }) => input.whenWritten()),
+    queue: fromCallback<PumpEvent, PumpPorts>(({ input, sendBack }) => input.attach(sendBack)),
+    recover: fromPromise<void, PumpPorts>(({ input }) => input.sweep()),
+    workersFree: fromPromise<void, PumpPorts>(({ input }) => input.whenWorkersFree()),
+    written: fromPromise<void, PumpPorts>(({ input }) => input.whenWritten()),
   },
   guards: {
     isShut: ({ context }) => !context.claiming,
-    hasGrace: ({ event }) => event.type === 'stop' && event.terms.graceMs > 0,
+    hasGrace: ({ event }) => event.type === 'stop' && event.stopLimits.graceMs > 0,
     hasDueTime: ({ event }) => event.type === 'exchanged' && event.waitMs !== undefined,
   },
   actions: {
@@ -130,43 +130,45 @@ export const pumpChart = setup({
     mindChildren: ({ self }) => void self.subscribe({ error: () => stopOrphans(self) }),
     openGate: assign({ claiming: true }),
     shutGate: assign({ claiming: false }),
-    noteTerms: assign(({ event }) => (event.type === 'stop' ? { terms: event.terms } : {})),
-    wake: ({ context }) => context.work.wake(),
-    rest: ({ context }) => context.work.rest(),
-    exchange: ({ context }) => context.work.exchange(context.claiming),
+    noteStopLimits: assign(({ event }) =>
+      event.type === 'stop' ? { stopLimits: event.stopLimits } : {},
+    ),
+    wake: ({ context }) => context.ports.wake(),
+    rest: ({ context }) => context.ports.rest(),
+    exchange: ({ context }) => context.ports.exchange(context.claiming),
     takeClaims: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, 'exchanged');
       const { shortfall, waitMs } = event;
-      const { name, input } = context.work.worker;
+      const { name, input } = context.ports.worker;
       const workers = context.workers + shortfall;
       for (let n = context.workers + 1; n <= workers; n++) {
         enqueue.spawnChild('worker', { id: `${name}-${n}`, input });
       }
       enqueue.assign({ workers, waitMs, failures: 0 });
     }),
-    startJobs: ({ context }) => context.work.startJobs(),
-    giveClaimsBack: ({ context }) => context.work.giveClaimsBack(),
+    startJobs: ({ context }) => context.ports.startJobs(),
+    giveClaimsBack: ({ context }) => context.ports.giveClaimsBack(),
     countFailure: assign({ failures: ({ context }) => context.failures + 1 }),
     resetFailures: assign({ failures: 0 }),
-    abortJobs: ({ context }) => context.work.tellWorkers('abort'),
-    revokeJobs: ({ context }) => context.work.tellWorkers('revoke'),
+    abortJobs: ({ context }) => context.ports.tellWorkers('abort'),
+    revokeJobs: ({ context }) => context.ports.tellWorkers('revoke'),
     askToPrune: sendTo('upkeep', { type: 'overLimit' }),
   },
   delays: {
     dueTime: ({ context }) => clampDelay(context.waitMs!),
     recoveryRetry: RECOVERY_RETRY_MS,
-    exchangeRetry: ({ context: { terms, failures } }) =>
-      terms ? STOPPING_RETRY_MS : backoff(failures - 1, 1000, STORE_RETRY_MAX_MS),
-    grace: ({ context }) => clampDelay(context.terms!.graceMs),
-    abortDeadline: ({ context }) => clampDelay(context.terms!.deadlineMs),
+    exchangeRetry: ({ context: { stopLimits, failures } }) =>
+      stopLimits ? STOPPING_RETRY_MS : backoff(failures - 1, 1000, STORE_RETRY_MAX_MS),
+    grace: ({ context }) => clampDelay(context.stopLimits!.graceMs),
+    abortDeadline: ({ context }) => clampDelay(context.stopLimits!.deadlineMs),
     flushDeadline: FLUSH_DEADLINE_MS,
   },
 }).createMachine({
   id: 'pump',
   context: ({ input }) => ({
-    work: input,
+    ports: input,
     claiming: false,
-    terms: undefined,
+    stopLimits: undefined,
     workers: 0,
     failures: 0,
     waitMs: undefined,
@@ -176,8 +178,8 @@ export const pumpChart = setup({
   states: {
     running: {
       invoke: [
-        { id: 'queue', src: 'queue', input: ({ context }) => context.work },
-        { id: 'upkeep', src: 'upkeep', input: ({ context }) => context.work },
+        { id: 'queue', src: 'queue', input: ({ context }) => context.ports },
+        { id: 'upkeep', src: 'upkeep', input: ({ context }) => context.ports },
       ],
       on: { overLimit: { actions: 'askToPrune' } },
       type: 'parallel',
@@ -188,8 +190,8 @@ export const pumpChart = setup({
             serving: {
               on: {
                 stop: [
-                  { guard: 'hasGrace', target: 'finishing', actions: 'noteTerms' },
-                  { target: 'aborting', actions: 'noteTerms' },
+                  { guard: 'hasGrace', target: 'finishing', actions: 'noteStopLimits' },
+                  { target: 'aborting', actions: 'noteStopLimits' },
                 ],
               },
               initial: 'shut',
@@ -206,7 +208,7 @@ export const pumpChart = setup({
               invoke: {
                 id: 'finished',
                 src: 'workersFree',
-                input: ({ context }) => context.work,
+                input: ({ context }) => context.ports,
                 onDone: 'flushing',
               },
               after: { grace: 'aborting' },
@@ -216,7 +218,7 @@ export const pumpChart = setup({
               invoke: {
                 id: 'aborted',
                 src: 'workersFree',
-                input: ({ context }) => context.work,
+                input: ({ context }) => context.ports,
                 onDone: 'flushing',
               },
               after: { abortDeadline: { target: 'flushing', actions: 'revokeJobs' } },
@@ -225,7 +227,7 @@ export const pumpChart = setup({
               invoke: {
                 id: 'written',
                 src: 'written',
-                input: ({ context }) => context.work,
+                input: ({ context }) => context.ports,
                 onDone: '#pump.stopped',
               },
               after: { flushDeadline: '#pump.stopped' },
@@ -239,7 +241,7 @@ export const pumpChart = setup({
               invoke: {
                 id: 'recover',
                 src: 'recover',
-                input: ({ context }) => context.work,
+                input: ({ context }) => context.ports,
                 onDone: 'resting',
                 onError: 'unavailable',
               },

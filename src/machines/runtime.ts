@@ -15,10 +15,10 @@ import { assign, enqueueActions, fromPromise, setup } from 'xstate';
 import type { ActorLogic, AnyActorRef, AnyEventObject, Snapshot } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
 import { codeOf } from '../core/errors.ts';
-import type { AccountInput, AccountNews, AccountWork } from './account.ts';
-import { generationChart, type GenerationOutcome, type GenerationWork } from './generation.ts';
+import type { AccountInput, AccountNews, AccountPorts } from './account.ts';
+import { generationChart, type GenerationOutcome, type GenerationPorts } from './generation.ts';
 
-export interface RuntimeWork {
+export interface RuntimePorts {
   /** The longest that accounts may take to stop, in milliseconds. */
   readonly stopDeadlineMs: number;
   /**
@@ -28,10 +28,10 @@ export interface RuntimeWork {
   plan(signal: AbortSignal): Promise<string[]>;
   acquireStore(): Promise<void>;
   sayWaiting(): void;
-  /** Fresh work for an account, under a fresh abort signal. */
-  account(id: string): AccountWork;
-  /** Work for staging the planned accounts, once they have been started. */
-  generation(): GenerationWork;
+  /** Fresh ports for an account, under a fresh abort signal. */
+  account(id: string): AccountPorts;
+  /** The ports for staging the planned accounts, once they have been started. */
+  generation(): GenerationPorts;
   /** Makes the reload that has waited longest the one to plan. */
   takeReload(): void;
   /** Rejects this many of the reloads that wait, oldest first, because the runtime is not running. */
@@ -52,7 +52,7 @@ export type RuntimeEvent =
   | { type: `xstate.error.actor.${string}`; actorId: string; error: unknown };
 
 export interface RuntimeContext {
-  work: RuntimeWork;
+  ports: RuntimePorts;
   /** The accounts of the current generation. */
   members: string[];
   /** Those of the generation that is being staged. */
@@ -88,13 +88,13 @@ function among(ids: string[], others: string[]): string[] {
   return without(ids, without(ids, others));
 }
 
-const input = ({ context }: { context: RuntimeContext }): RuntimeWork => context.work;
+const input = ({ context }: { context: RuntimeContext }): RuntimePorts => context.ports;
 
 /** A start and a reload stage their accounts alike, and differ in what follows. */
 const stageGeneration = {
   id: 'generation',
   src: 'generation',
-  input: ({ context }: { context: RuntimeContext }): GenerationWork => context.work.generation(),
+  input: ({ context }: { context: RuntimeContext }): GenerationPorts => context.ports.generation(),
 } as const;
 
 const isReady = {
@@ -111,14 +111,14 @@ const onAccountEnd = {
 } as const;
 
 export const runtimeChart = setup({
-  types: {} as { context: RuntimeContext; events: RuntimeEvent; input: RuntimeWork },
+  types: {} as { context: RuntimeContext; events: RuntimeEvent; input: RuntimePorts },
   actors: {
     /** The runtime's face provides the account chart, bound to its ports. */
     account: fromPromise(async () => {}) as never as AccountLogic,
     generation: generationChart,
-    plan: fromPromise<string[], RuntimeWork>((run) => run.input.plan(run.signal)),
-    acquireStore: fromPromise<void, RuntimeWork>((run) => run.input.acquireStore()),
-    closeStore: fromPromise<void, RuntimeWork>((run) => run.input.closeStore()),
+    plan: fromPromise<string[], RuntimePorts>((run) => run.input.plan(run.signal)),
+    acquireStore: fromPromise<void, RuntimePorts>((run) => run.input.acquireStore()),
+    closeStore: fromPromise<void, RuntimePorts>((run) => run.input.closeStore()),
   },
   guards: {
     isStoreBusy: (_, { error }: { error: unknown }) =>
@@ -132,20 +132,20 @@ export const runtimeChart = setup({
   actions: {
     reset: assign({ members: [], restarts: 0 }),
     notePlan: assign({ planned: (_, ids: string[]) => ids }),
-    sayWaiting: ({ context }) => context.work.sayWaiting(),
+    sayWaiting: ({ context }) => context.ports.sayWaiting(),
     stageAccounts: assign(({ context, self, spawn }) => {
       const ids = without(context.planned, context.members);
       // `spawn` copies the table of children once for them all, and `spawnChild` once for each.
       for (const id of ids) {
-        const account = { work: context.work.account(id), replyTo: self, isStaged: true };
+        const account = { ports: context.ports.account(id), replyTo: self, isStaged: true };
         spawn('account', { id, input: account });
       }
       return { live: [...context.live, ...ids] };
     }),
-    restartAccounts: enqueueActions(({ context: { work, live, members }, self, enqueue }) => {
+    restartAccounts: enqueueActions(({ context: { ports, live, members }, self, enqueue }) => {
       const ids = without(members, live);
       for (const id of ids) {
-        const account = { work: work.account(id), replyTo: self, isStaged: false };
+        const account = { ports: ports.account(id), replyTo: self, isStaged: false };
         enqueue.spawnChild('account', { id, input: account });
       }
       enqueue.assign({ live: [...live, ...ids] });
@@ -153,10 +153,10 @@ export const runtimeChart = setup({
     queueReload: assign({ reloads: ({ context }) => context.reloads + 1 }),
     dequeueReload: assign({ reloads: ({ context }) => context.reloads - 1 }),
     clearReloads: assign({ reloads: 0 }),
-    takeReload: ({ context }) => context.work.takeReload(),
-    refuseReload: ({ context }) => context.work.refuseReloads(1),
-    refuseQueued: ({ context }) => context.work.refuseReloads(context.reloads),
-    commit: ({ context }) => context.work.commit(),
+    takeReload: ({ context }) => context.ports.takeReload(),
+    refuseReload: ({ context }) => context.ports.refuseReloads(1),
+    refuseQueued: ({ context }) => context.ports.refuseReloads(context.reloads),
+    commit: ({ context }) => context.ports.commit(),
     swapAccounts: enqueueActions(({ context: { live, members, planned }, enqueue }) => {
       const leaving = among(without(members, planned), live).toReversed();
       for (const id of leaving) enqueue.sendTo(id, { type: 'retire' });
@@ -167,14 +167,14 @@ export const runtimeChart = setup({
       for (const id of staying) enqueue.sendTo(id, { type: 'retry' });
       enqueue.assign({ members: planned });
     }),
-    discard: ({ context }) => context.work.discard(),
+    discard: ({ context }) => context.ports.discard(),
     awaitAccounts: assign({ connecting: ({ context }) => context.live }),
     noteReady: assign({
       connecting: ({ context, event }) => without(context.connecting, [accountOf(event)]),
     }),
     bury: ({ context, event, self }) => {
       const id = accountOf(event);
-      context.work.bury(id, self.getSnapshot().children[id], 'error' in event ? event : undefined);
+      context.ports.bury(id, self.getSnapshot().children[id], 'error' in event ? event : undefined);
     },
     removeAccount: enqueueActions(({ context, event, enqueue }) => {
       const id = accountOf(event);
@@ -190,7 +190,7 @@ export const runtimeChart = setup({
       for (const id of context.live.toReversed()) enqueue.sendTo(id, { type: 'stop' });
     }),
     buryAll: ({ context, self }) => {
-      for (const id of context.live) context.work.bury(id, self.getSnapshot().children[id]);
+      for (const id of context.live) context.ports.bury(id, self.getSnapshot().children[id]);
     },
     removeAll: enqueueActions(({ context, enqueue }) => {
       for (const id of context.live) enqueue.stopChild(id);
@@ -201,13 +201,13 @@ export const runtimeChart = setup({
     storeRetry: STORE_RETRY_MS,
     restartDelay: ({ context }) => (context.restarts < RESTART_BUDGET ? RESTART_DELAY_MS : CALM_MS),
     calmTime: CALM_MS,
-    stopDeadline: ({ context }) => clampDelay(context.work.stopDeadlineMs),
+    stopDeadline: ({ context }) => clampDelay(context.ports.stopDeadlineMs),
     closeDeadline: STORE_CLOSE_DEADLINE_MS,
   },
 }).createMachine({
   id: 'runtime',
-  context: ({ input: work }) => ({
-    work,
+  context: ({ input: ports }) => ({
+    ports,
     members: [],
     planned: [],
     live: [],

@@ -13,7 +13,7 @@
  *   finalized is left for a normal send, or retained, and never fails its intent.
  */
 import { assertEvent, assign, setup } from 'xstate';
-import { backoff } from '../core/backoff.ts';
+import { backoff } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import type { Booking, UnknownPolicy } from '../core/outbound.ts';
 import { jobOf, type PoolEvent, type WorkerInput } from './pump.ts';

@@ -18,23 +18,23 @@ import {
 } from 'xstate';
 import type { AnyActorRef } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
-import { memoize } from '../core/memoize.ts';
+import { memoize } from './shared/memoize.ts';
 import type { OutboundBatch } from '../core/outbound.ts';
 import type { SenderReport } from '../core/reports.ts';
-import { admissionChart, type AdmissionWork } from './admission.ts';
-import { FLUSH_DEADLINE_MS, pumpChart, type PumpWork, type StopTerms } from './pump.ts';
+import { admissionChart, type AdmissionPorts } from './admission.ts';
+import { FLUSH_DEADLINE_MS, pumpChart, type PumpPorts, type StopLimits } from './pump.ts';
 import { sendChart } from './send.ts';
 
 export type SendRequest = { type: 'send' } & OutboundBatch;
 
-export interface SenderWork {
+export interface SenderPorts {
   /** Whether the link counts as up before any `link.up`. */
   readonly online: boolean;
   /** How long a stop goes on sending what is due, in milliseconds. */
   readonly flushMs: number;
-  readonly terms: StopTerms;
-  readonly admission: AdmissionWork;
-  readonly pump: PumpWork;
+  readonly stopLimits: StopLimits;
+  readonly admission: AdmissionPorts;
+  readonly pump: PumpPorts;
   readonly replyTo?: AnyActorRef;
   /** Tells the chart of throttles and, where the sender is driven by events, of reports to announce. */
   attach(tell: (event: SenderNews) => void): () => void;
@@ -53,7 +53,7 @@ export type SenderNews =
   { type: 'report'; report: SenderReport } | { type: 'throttle'; waitMs: number };
 
 export interface SenderContext {
-  work: SenderWork;
+  ports: SenderPorts;
   online: boolean;
   waitMs: number;
 }
@@ -64,16 +64,16 @@ export const senderChart = setup({
   types: {} as {
     context: SenderContext;
     events: SenderCommand | SenderNews | { type: 'xstate.done.actor.pump' };
-    input: SenderWork;
+    input: SenderPorts;
     emitted: SenderReport;
   },
   actors: {
     admission: memoize(admissionChart),
     pump: memoize(pumpChart.provide({ actors: { worker: memoize(sendChart) as never } })),
-    news: fromCallback<SenderNews, SenderWork>(({ input, sendBack }) => input.attach(sendBack)),
-    storedThrottle: fromPromise<number, SenderWork>(({ input }) => input.storedThrottle()),
-    allSent: fromPromise<void, SenderWork>(({ input }) => input.whenIdle()),
-    lastAppends: fromPromise<void, SenderWork>(({ input }) => input.whenAdmitted()),
+    news: fromCallback<SenderNews, SenderPorts>(({ input, sendBack }) => input.attach(sendBack)),
+    storedThrottle: fromPromise<number, SenderPorts>(({ input }) => input.storedThrottle()),
+    allSent: fromPromise<void, SenderPorts>(({ input }) => input.whenIdle()),
+    lastAppends: fromPromise<void, SenderPorts>(({ input }) => input.whenAdmitted()),
   },
   guards: {
     isOnline: ({ context }) => context.online,
@@ -83,32 +83,35 @@ export const senderChart = setup({
   actions: {
     enqueue: ({ context, event }) => {
       assertEvent(event, 'send');
-      context.work.send?.(event);
+      context.ports.send?.(event);
     },
     announce: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, 'report');
       enqueue.emit(event.report);
-      if (context.work.replyTo) enqueue.sendTo(context.work.replyTo, event.report);
+      if (context.ports.replyTo) enqueue.sendTo(context.ports.replyTo, event.report);
     }),
     noteLink: assign({ online: ({ event }) => event.type === 'link.up' }),
-    tellSends: ({ context }) => context.work.setOnline(context.online),
+    tellSends: ({ context }) => context.ports.setOnline(context.online),
     noteWait: assign({ waitMs: (_, waitMs: number) => waitMs }),
     resumePump: sendTo('pump', { type: 'resume' }),
     pausePump: sendTo('pump', { type: 'pause' }),
-    stopPump: sendTo('pump', ({ context }) => ({ type: 'stop', terms: context.work.terms })),
+    stopPump: sendTo('pump', ({ context }) => ({
+      type: 'stop',
+      stopLimits: context.ports.stopLimits,
+    })),
   },
   delays: {
     recoveryRetry: RECOVERY_RETRY_MS,
     throttleTime: ({ context }) => clampDelay(context.waitMs),
-    flushTime: ({ context }) => clampDelay(context.work.flushMs),
+    flushTime: ({ context }) => clampDelay(context.ports.flushMs),
     flushDeadline: FLUSH_DEADLINE_MS,
   },
 }).createMachine({
   id: 'sender',
-  context: ({ input }) => ({ work: input, online: input.online, waitMs: 0 }),
+  context: ({ input }) => ({ ports: input, online: input.online, waitMs: 0 }),
   invoke: [
-    { id: 'admission', src: 'admission', input: ({ context }) => context.work.admission },
-    { id: 'news', src: 'news', input: ({ context }) => context.work },
+    { id: 'admission', src: 'admission', input: ({ context }) => context.ports.admission },
+    { id: 'news', src: 'news', input: ({ context }) => context.ports },
   ],
   on: {
     send: { actions: 'enqueue' },
@@ -119,7 +122,7 @@ export const senderChart = setup({
   initial: 'sending',
   states: {
     sending: {
-      invoke: { id: 'pump', src: 'pump', input: ({ context }) => context.work.pump },
+      invoke: { id: 'pump', src: 'pump', input: ({ context }) => context.ports.pump },
       initial: 'held',
       states: {
         held: {
@@ -130,7 +133,7 @@ export const senderChart = setup({
               invoke: {
                 id: 'storedThrottle',
                 src: 'storedThrottle',
-                input: ({ context }) => context.work,
+                input: ({ context }) => context.ports,
                 onDone: [
                   {
                     guard: { type: 'isThrottled', params: ({ event }) => event.output },
@@ -185,7 +188,7 @@ export const senderChart = setup({
               invoke: {
                 id: 'allSent',
                 src: 'allSent',
-                input: ({ context }) => context.work,
+                input: ({ context }) => context.ports,
                 onDone: '#sender.sending.stopping',
               },
               always: { guard: 'isOffline', target: '#sender.sending.stopping' },
@@ -204,7 +207,7 @@ export const senderChart = setup({
       invoke: {
         id: 'lastAppends',
         src: 'lastAppends',
-        input: ({ context }) => context.work,
+        input: ({ context }) => context.ports,
         onDone: 'stopped',
       },
       after: { flushDeadline: 'stopped' },

@@ -8,10 +8,10 @@
  * - Pruning goes one small batch at a time, and never delays a renewal.
  */
 import { fromPromise, setup } from 'xstate';
-import { STORE_RETRY_MAX_MS } from '../core/backoff.ts';
+import { STORE_RETRY_MAX_MS } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 
-export interface UpkeepWork {
+export interface UpkeepPorts {
   readonly leaseMs: number;
   /** Absent where nothing is to be pruned. */
   readonly pruneIntervalMs: number | undefined;
@@ -24,27 +24,28 @@ export interface UpkeepWork {
 export type UpkeepEvent = { type: 'overLimit' };
 
 export const upkeepChart = setup({
-  types: {} as { context: { work: UpkeepWork }; events: UpkeepEvent; input: UpkeepWork },
+  types: {} as { context: { ports: UpkeepPorts }; events: UpkeepEvent; input: UpkeepPorts },
   actors: {
-    sweep: fromPromise<void, UpkeepWork>(({ input }) => input.sweep()),
-    prune: fromPromise<{ more: boolean }, UpkeepWork>(({ input }) => input.prune()),
+    sweep: fromPromise<void, UpkeepPorts>(({ input }) => input.sweep()),
+    prune: fromPromise<{ more: boolean }, UpkeepPorts>(({ input }) => input.prune()),
   },
   guards: {
-    hasRetention: ({ context }) => context.work.pruneIntervalMs !== undefined,
+    hasRetention: ({ context }) => context.ports.pruneIntervalMs !== undefined,
     hasMore: (_, pruned: { more: boolean }) => pruned.more,
   },
   actions: {
-    pulse: ({ context }) => context.work.pulse(),
+    pulse: ({ context }) => context.ports.pulse(),
   },
   delays: {
-    sweepRetry: ({ context }) => clampDelay(Math.min(context.work.leaseMs / 3, STORE_RETRY_MAX_MS)),
-    pruneRetry: ({ context }) => Math.min(context.work.pruneIntervalMs!, STORE_RETRY_MAX_MS),
-    thirdOfLease: ({ context }) => clampDelay(context.work.leaseMs / 3),
-    pruneInterval: ({ context }) => clampDelay(context.work.pruneIntervalMs!),
+    sweepRetry: ({ context }) =>
+      clampDelay(Math.min(context.ports.leaseMs / 3, STORE_RETRY_MAX_MS)),
+    pruneRetry: ({ context }) => Math.min(context.ports.pruneIntervalMs!, STORE_RETRY_MAX_MS),
+    thirdOfLease: ({ context }) => clampDelay(context.ports.leaseMs / 3),
+    pruneInterval: ({ context }) => clampDelay(context.ports.pruneIntervalMs!),
   },
 }).createMachine({
   id: 'upkeep',
-  context: ({ input }) => ({ work: input }),
+  context: ({ input }) => ({ ports: input }),
   type: 'parallel',
   states: {
     leases: {
@@ -57,7 +58,7 @@ export const upkeepChart = setup({
           invoke: {
             id: 'sweep',
             src: 'sweep',
-            input: ({ context }) => context.work,
+            input: ({ context }) => context.ports,
             onDone: 'fresh',
             onError: 'unswept',
           },
@@ -83,7 +84,7 @@ export const upkeepChart = setup({
           invoke: {
             id: 'prune',
             src: 'prune',
-            input: ({ context }) => context.work,
+            input: ({ context }) => context.ports,
             onDone: [
               {
                 guard: { type: 'hasMore', params: ({ event }) => event.output },

@@ -6,7 +6,7 @@ import { OptionsError } from '../core/options.ts';
 import type { ChannelMessageAdapter, MessageReceipt, OutboundBatch } from '../core/outbound.ts';
 import type { PartContent } from '../core/outbound.ts';
 import type { Fault } from '../core/reports.ts';
-import type { NewRow } from '../core/store.ts';
+import type { NewRow } from '../core/queue.ts';
 import { chunksOf, partsOf } from './parts.ts';
 import { createMessageReceiptFromOutboundResults } from './receipt.ts';
 

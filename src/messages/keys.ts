@@ -12,6 +12,6 @@ export function createKeys(): () => string {
   return () => prefix + (count++).toString(36).padStart(5, '0');
 }
 
-export function haveOneMaker(key: string, other: string): boolean {
+export function haveSamePrefix(key: string, other: string): boolean {
   return key.slice(0, PREFIX_LENGTH) === other.slice(0, PREFIX_LENGTH);
 }

@@ -1,4 +1,4 @@
-import { describeUnknown, findMisspelling } from '../core/options.ts';
+import { describeUnknown, findBadKey } from '../core/options.ts';
 
 const CONTENT_KEYS = ['text', 'mediaUrls', 'channelData', 'poll'];
 const KEYS = [...CONTENT_KEYS, 'replyToId'];
@@ -8,12 +8,10 @@ export function hasContent(payload: object): boolean {
 }
 
 /**
- * Describes a slip in a payload's keys. An unknown key is passed on to the adapter, unless it is a
+ * Describes a wrong key in a payload. An unknown key is passed on to the adapter, unless it is a
  * misspelling, or is all there is, so that nothing would be sent.
  */
-export function findPayloadSlip(payload: object): string | undefined {
-  const stray = hasContent(payload)
-    ? findMisspelling(payload, KEYS)
-    : Object.keys(payload).find((key) => key !== 'replyToId');
-  return stray && describeUnknown(stray, KEYS);
+export function findPayloadProblem(payload: object): string | undefined {
+  const bad = findBadKey(payload, KEYS, hasContent(payload) ? 'similar' : 'all');
+  return bad && describeUnknown(bad.key, bad.advice);
 }

@@ -1,6 +1,7 @@
 /** What passes between a store's front and its engine. */
 import type { Fault } from '../core/reports.ts';
-import type { Notice, QueueAddress, QueueOperations } from '../core/store.ts';
+import type { QueueAddress, QueueOperations } from '../core/queue.ts';
+import type { Notice } from '../core/store.ts';
 
 export type Operation = keyof QueueOperations;
 export type QueueCall = {

@@ -1,8 +1,9 @@
 import { nextTurn } from '../core/clock.ts';
 import { HawserError } from '../core/errors.ts';
-import { createIngressQueue } from '../core/ingress-queue.ts';
+import { createIngressQueue } from './ingress-queue.ts';
 import { nonBlank, parseOptions, strictOptions } from '../core/options.ts';
-import type { Queue, QueueAddress, RequestOf, ResultOf, Store } from '../core/store.ts';
+import type { Queue, QueueAddress, RequestOf, ResultOf } from '../core/queue.ts';
+import type { Store } from '../core/store.ts';
 import type { Call, HostFactory, Operation } from './calls.ts';
 import { createWatchers } from './watchers.ts';
 

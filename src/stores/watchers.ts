@@ -1,4 +1,4 @@
-import type { QueueAddress, QueueOperations, RequestOf } from '../core/store.ts';
+import type { QueueAddress, QueueOperations, RequestOf } from '../core/queue.ts';
 
 /** One holder's view of a queue's watchers. */
 export interface WatchHandle {

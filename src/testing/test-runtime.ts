@@ -10,7 +10,7 @@ import { silentLogger } from '../core/logger.ts';
 import { HawserError } from '../core/errors.ts';
 import type { InboundMessage, Message } from '../core/message.ts';
 import { callable, nonBlank, OptionsError, parseOptions, strictOptions } from '../core/options.ts';
-import type { RequestOf } from '../core/store.ts';
+import type { RequestOf } from '../core/queue.ts';
 import { createEngine, IN_MEMORY, type Answer, type Call } from '../stores/sqlite/engine.ts';
 import { createSteppingClock } from './clock.ts';
 import { CHAT_ADDRESS, createChat, type TestReply } from './test-runtime-chat.ts';

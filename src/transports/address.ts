@@ -1,6 +1,6 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { z } from 'zod';
-import { ConnectionError } from '../core/connection-failure.ts';
+import { ConnectionError } from '../core/connection/failure.ts';
 import { networkShape, type NetworkOptions } from '../core/network.ts';
 import { OptionsError } from '../core/options.ts';
 import { createSecrets } from '../core/secrets.ts';

@@ -1,4 +1,4 @@
-import { ConnectionError } from '../core/connection-failure.ts';
+import { ConnectionError } from '../core/connection/failure.ts';
 import { codeOf, isInstance, memberOf, messageOf } from '../core/errors.ts';
 import { OptionsError } from '../core/options.ts';
 import { unknownEncoding } from './network/content-encoding.ts';

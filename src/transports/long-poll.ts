@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ConnectionError } from '../core/connection-failure.ts';
+import { ConnectionError } from '../core/connection/failure.ts';
 import { isInstance, messageOf } from '../core/errors.ts';
 import { FETCH_ALONE, hasFetchAlone, type NetworkOptions } from '../core/network.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';

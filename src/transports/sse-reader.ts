@@ -1,6 +1,6 @@
 /** Turns the body of an event stream into frames, as the HTML standard says. */
 import { EventSource, type FetchLikeResponse } from 'eventsource';
-import { ConnectionError } from '../core/connection-failure.ts';
+import { ConnectionError } from '../core/connection/failure.ts';
 import type { Connection, Dial } from '../core/transport.ts';
 import { broken, oversized } from './failures.ts';
 import { EventMeter, MAX_LINES, type Block } from './sse-meter.ts';

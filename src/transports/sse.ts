@@ -1,4 +1,4 @@
-import { ConnectionError } from '../core/connection-failure.ts';
+import { ConnectionError } from '../core/connection/failure.ts';
 import { FETCH_ALONE, hasFetchAlone } from '../core/network.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
 import type { Transport } from '../core/transport.ts';

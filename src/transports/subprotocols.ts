@@ -1,6 +1,6 @@
 /** WebSocket subprotocols. Those that we offer may hold a token, so no message quotes them. */
 import { z } from 'zod';
-import { ConnectionError } from '../core/connection-failure.ts';
+import { ConnectionError } from '../core/connection/failure.ts';
 
 const FATAL = { verdict: { kind: 'fatal' } } as const;
 

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { Socket } from 'node:net';
 import { WebSocket, type ClientOptions } from 'ws';
 import { z } from 'zod';
-import { ConnectionError } from '../core/connection-failure.ts';
+import { ConnectionError } from '../core/connection/failure.ts';
 import { codeOf } from '../core/errors.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
 import type { Connection, Dial, Transport } from '../core/transport.ts';

@@ -7,10 +7,12 @@ import { root } from '../support/child.ts';
 /** Every chart in src/machines, by its file's name. */
 export const charts = (
   await Promise.all(
-    readdirSync(`${root}src/machines`).map(async (file) => {
-      const machine = Object.values(await import(`${root}src/machines/${file}`)).find(isMachine);
-      return machine ? [{ name: file.replace('.ts', ''), machine }] : [];
-    }),
+    readdirSync(`${root}src/machines`)
+      .filter((file) => file.endsWith('.ts'))
+      .map(async (file) => {
+        const machine = Object.values(await import(`${root}src/machines/${file}`)).find(isMachine);
+        return machine ? [{ name: file.replace('.ts', ''), machine }] : [];
+      }),
   )
 ).flat();
 

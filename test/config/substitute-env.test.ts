@@ -1,4 +1,4 @@
-import { substituteEnv } from '../../src/core/substitute-env.ts';
+import { substituteEnv } from '../../src/cli/config/substitute-env.ts';
 import { expect, it } from 'vitest';
 
 const env = {

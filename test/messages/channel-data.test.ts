@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { readChannelData } from '../../src/messages/channel-data.ts';
+import { readChannelData } from '../../src/adapter-kit/channel-data.ts';
 
 it.each([
   ['button', 'buttons'],

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parseExactJson } from '../../src/core/exact-json.ts';
-import { readFields } from '../../src/messages/fields.ts';
+import { readFields } from '../../src/adapter-kit/fields.ts';
 
 const RUNS = { seed: 1, numRuns: 2000 };
 const BIG = '7400000000000000001';

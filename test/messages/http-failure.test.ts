@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
 import { expect, it } from 'vitest';
-import { fromFetchError, fromHttpStatus } from '../../src/messages/http-failure.ts';
+import { fromFetchError, fromHttpStatus } from '../../src/adapter-kit/http-failure.ts';
 import { freePort } from '../support/free-port.ts';
 
 const post = (port: number) =>

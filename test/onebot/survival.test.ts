@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { sqliteStore } from 'hawser/sqlite';
 import { expect, it, onTestFinished } from 'vitest';
-import type { RowQuery } from '../../src/core/store.ts';
+import type { RowQuery } from '../../src/core/queue.ts';
 import { startHawser } from '../support/child.ts';
 import { tempFolder } from '../support/folder.ts';
 import { startOneBot, TOKEN } from '../support/onebot-server.ts';

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { createActor, setup, type AnyStateMachine, type InspectionEvent } from 'xstate';
-import { memoize } from '../../src/core/memoize.ts';
+import { memoize } from '../../src/machines/shared/memoize.ts';
 import { deliveryChart } from '../../src/machines/delivery.ts';
 import { sendChart } from '../../src/machines/send.ts';
 import { limited, unlimited } from '../walks/delivery.walk.ts';

@@ -6,10 +6,10 @@ test('an inbox and an outbox report one fault of their store, which lasts until 
   const heard: string[] = [];
   observeTogether([inbox, outbox], ({ type }) => heard.push(type));
   const error = new Error('The disk is full.');
-  inbox.wrote({ error });
-  outbox.wrote({ error });
-  inbox.wrote();
+  inbox.noteWrite({ error });
+  outbox.noteWrite({ error });
+  inbox.noteWrite();
   expect(heard).toEqual(['store.failed']);
-  outbox.wrote();
+  outbox.noteWrite();
   expect(heard).toEqual(['store.failed', 'store.restored']);
 });

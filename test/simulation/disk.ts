@@ -1,5 +1,5 @@
 /** Strikes commits as the schedule says, and shows the oracle each one that happens. */
-import type { RequestOf } from '../../src/core/store.ts';
+import type { RequestOf } from '../../src/core/queue.ts';
 import type { Answer, Call, QueueCall } from '../../src/stores/sqlite/engine.ts';
 import type { AroundCommit } from '../../src/testing/test-runtime-process.ts';
 import { ACCOUNTS } from './schedule.ts';

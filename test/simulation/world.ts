@@ -1,5 +1,5 @@
 /** What outlives every process: the time, the rows, the faults still to come and the record. */
-import type { Row } from '../../src/core/store.ts';
+import type { Row } from '../../src/core/queue.ts';
 import { createEngine, IN_MEMORY } from '../../src/stores/sqlite/engine.ts';
 import { createSteppingClock } from '../../src/testing/clock.ts';
 import type { Schedule } from './schedule.ts';

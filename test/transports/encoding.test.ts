@@ -4,7 +4,7 @@ import { deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import express from 'express';
 import { createWebhookMount, longPoll, sse, webhook } from 'hawser/transports';
 import { describe, expect, it } from 'vitest';
-import { exchange } from '../../src/messages/json-api.ts';
+import { exchange } from '../../src/adapter-kit/json-api.ts';
 import { createFetch } from '../../src/transports/network/fetch.ts';
 import { observed, until } from '../endpoint/harness.ts';
 import { freePort } from '../support/free-port.ts';

@@ -1,8 +1,8 @@
-import { accountChart, type AccountWork } from '../../src/machines/account.ts';
+import { accountChart, type AccountPorts } from '../../src/machines/account.ts';
 import { defineWalk, inert, listener, timePasses } from './support/define.ts';
 
-const work = inert<AccountWork>({ id: 'a', leaseGraceMs: 700 });
-export const input = { work, replyTo: listener, isStaged: true };
+const ports = inert<AccountPorts>({ id: 'a', leaseGraceMs: 700 });
+export const input = { ports, replyTo: listener, isStaged: true };
 export const restarted = { ...input, isStaged: false };
 
 const states = [

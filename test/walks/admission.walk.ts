@@ -1,8 +1,8 @@
-import { admissionChart, type AdmissionWork } from '../../src/machines/admission.ts';
+import { admissionChart, type AdmissionPorts } from '../../src/machines/admission.ts';
 import { defineWalk, inert } from './support/define.ts';
 
-export const eager = inert<AdmissionWork>({ delaysMs: [0, 10, 20] });
-export const delayed = inert<AdmissionWork>({ delaysMs: [5] });
+export const eager = inert<AdmissionPorts>({ delaysMs: [0, 10, 20] });
+export const delayed = inert<AdmissionPorts>({ delaysMs: [5] });
 
 export default defineWalk(admissionChart, {
   samples: { inputs: [eager, delayed] },
@@ -19,7 +19,7 @@ export default defineWalk(admissionChart, {
     'callers are refused only when the last try has failed': (graph) =>
       graph.everyStep(
         ({ name, from: { context } }) =>
-          name === 'appendFailed' && context.failures + 1 === context.work.delaysMs.length,
+          name === 'appendFailed' && context.failures + 1 === context.ports.delaysMs.length,
         { where: 'refuseBatch' },
       ),
 

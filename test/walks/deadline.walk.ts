@@ -1,11 +1,11 @@
-import { deadlineChart, type DeadlineWork } from '../../src/machines/deadline.ts';
+import { deadlineChart, type DeadlinePorts } from '../../src/machines/deadline.ts';
 import { defineWalk, inert } from './support/define.ts';
 
-export const limited = inert<DeadlineWork>({ timeoutMs: 500 });
-export const unlimited = inert<DeadlineWork>({ timeoutMs: Infinity });
+export const limited = inert<DeadlinePorts>({ timeoutMs: 500 });
+export const unlimited = inert<DeadlinePorts>({ timeoutMs: Infinity });
 
 export default defineWalk(deadlineChart, {
-  samples: { events: { begin: [{ work: limited }, { work: unlimited }] } },
+  samples: { events: { begin: [{ ports: limited }, { ports: unlimited }] } },
   invariants: {
     'work is told once that it is too late or abandoned, and other work never is': (graph) =>
       graph.everyStep(
@@ -15,6 +15,6 @@ export default defineWalk(deadlineChart, {
       ),
 
     'an unlimited deadline sets no timer': (graph) =>
-      graph.everyState((state) => state.context.work !== unlimited || state.timers.length === 0),
+      graph.everyState((state) => state.context.ports !== unlimited || state.timers.length === 0),
   },
 });

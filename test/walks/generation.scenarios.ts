@@ -1,4 +1,4 @@
-import { work } from './generation.walk.ts';
+import { ports } from './generation.walk.ts';
 import { given } from './support/scenario.ts';
 
 const takingOver = ['done created', 'done connectShared', 'done stopRivals'];
@@ -7,31 +7,31 @@ const CLOSES = 'start close, arm hookDeadline 5000';
 
 // prettier-ignore
 export default [
-  given('creating', work, [], [
+  given('creating', ports, [], [
     [[], 'creating', 'start created, arm phaseDeadline 60000'],
     ['error created', 'closing', CLOSES],
     ['after phaseDeadline', 'closing', `timeOut, stop created, ${CLOSES}`],
   ]),
-  given('connecting', work, ['done created'], [
+  given('connecting', ports, ['done created'], [
     [[], 'connecting', `start connectShared, ${WAITS}`],
-    ['after patience', 'connecting', 'excuseSlow'],
+    ['after patience', 'connecting', 'stopWaitingForSlow'],
     ['error connectShared', 'closing', CLOSES],
     ['after phaseDeadline', 'closing', `timeOut, stop connectShared, ${CLOSES}`],
     ['done connectShared', 'makingRoom', 'start stopRivals'],
   ]),
-  given('taking over', work, takingOver, [
+  given('taking over', ports, takingOver, [
     [[], 'takingOver', `start connectExclusive, ${WAITS}`],
-    ['after patience', 'takingOver', 'excuseSlow'],
+    ['after patience', 'takingOver', 'stopWaitingForSlow'],
     ['error connectExclusive', 'closing', CLOSES],
     ['after phaseDeadline', 'closing', `timeOut, stop connectExclusive, ${CLOSES}`],
   ]),
-  given('opening', work, [...takingOver, 'done connectExclusive'], [
+  given('opening', ports, [...takingOver, 'done connectExclusive'], [
     [[], 'opening', 'start open, arm phaseDeadline 60000'],
     ['done open', 'ready', '', { isReady: true }],
     ['error open', 'closing', CLOSES],
     ['after phaseDeadline', 'closing', `timeOut, stop open, ${CLOSES}`],
   ]),
-  given('rolling back', work, ['error created'], [
+  given('rolling back', ports, ['error created'], [
     ['done close', 'stopping', 'start stop'],
     ['after hookDeadline', 'stopping', 'stop close, start stop'],
     [['done close', 'done stop'], 'rolledBack', '', { isReady: false }],

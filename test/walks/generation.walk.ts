@@ -1,12 +1,12 @@
-import { generationChart, type GenerationWork } from '../../src/machines/generation.ts';
+import { generationChart, type GenerationPorts } from '../../src/machines/generation.ts';
 import { defineWalk, inert, timePasses } from './support/define.ts';
 
-export const work = inert<GenerationWork>();
+export const ports = inert<GenerationPorts>();
 
 const FAILURES = ['error created', 'error connectShared', 'error connectExclusive', 'error open'];
 
 export default defineWalk(generationChart, {
-  samples: { input: work },
+  samples: { input: ports },
   invariants: {
     'every endpoint is created before any connects, and opens only after connecting': (graph) => {
       graph.never('start connectShared', { until: 'done created' });

@@ -1,9 +1,9 @@
-import { ingressChart, type IngressWork } from '../../src/machines/ingress.ts';
+import { ingressChart, type IngressPorts } from '../../src/machines/ingress.ts';
 import { defineWalk, inert, listener, timePasses } from './support/define.ts';
 
-const terms = { graceMs: 0, deadlineMs: 70 };
-export const automatic = inert<IngressWork>({ autoStart: true, terms, replyTo: undefined });
-export const manual = inert<IngressWork>({ autoStart: false, terms, replyTo: listener });
+const stopLimits = { graceMs: 0, deadlineMs: 70 };
+export const automatic = inert<IngressPorts>({ autoStart: true, stopLimits, replyTo: undefined });
+export const manual = inert<IngressPorts>({ autoStart: false, stopLimits, replyTo: listener });
 
 export default defineWalk(ingressChart, {
   samples: {

@@ -1,10 +1,10 @@
-import { leaseChart, type LeaseWork } from '../../src/machines/lease.ts';
+import { leaseChart, type LeasePorts } from '../../src/machines/lease.ts';
 import { defineWalk, inert, listener } from './support/define.ts';
 
 const inputFor = (listens: boolean) => ({
   name: 'a',
   replyTo: listener,
-  work: inert<LeaseWork>({ leaseMs: 1000, listens }),
+  ports: inert<LeasePorts>({ leaseMs: 1000, listens }),
 });
 export const dialing = inputFor(false);
 export const listening = inputFor(true);
@@ -34,7 +34,7 @@ export default defineWalk(leaseChart, {
       graph.everyState(
         (state) =>
           state.children.includes('endpoint') ===
-          (state.snapshot.context.work.listens || state.matches(HOLDING)),
+          (state.snapshot.context.ports.listens || state.matches(HOLDING)),
         { where: 'started' },
       ),
 
@@ -46,7 +46,8 @@ export default defineWalk(leaseChart, {
 
     'the socket is closed by the release, and a handover first waits for sends': (graph) => {
       graph.everyState(
-        ({ children, snapshot }) => snapshot.context.work.listens || !children.includes('endpoint'),
+        ({ children, snapshot }) =>
+          snapshot.context.ports.listens || !children.includes('endpoint'),
         { where: 'started.tenure.releasing' },
       );
       graph.never('start release', {

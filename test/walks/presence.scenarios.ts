@@ -1,14 +1,14 @@
-import { work } from './presence.walk.ts';
+import { ports } from './presence.walk.ts';
 import { given } from './support/scenario.ts';
 
 // prettier-ignore
 export default [
-  given('without the store', work, [], [
+  given('without the store', ports, [], [
     [[], 'silent'],
     ['changed', 'silent'],
     ['held', 'posting', 'start post'],
   ]),
-  given('with the store', work, ['held'], [
+  given('with the store', ports, ['held'], [
     ['done post', 'resting', 'arm beat 10000'],
     ['error post', 'resting', 'arm beat 10000'],
     [['done post', 'after beat'], 'posting', 'start post'],

@@ -1,10 +1,10 @@
-import { presenceChart, type PresenceWork } from '../../src/machines/presence.ts';
+import { presenceChart, type PresencePorts } from '../../src/machines/presence.ts';
 import { defineWalk, inert } from './support/define.ts';
 
-export const work = inert<PresenceWork>({ beatMs: 10_000 });
+export const ports = inert<PresencePorts>({ beatMs: 10_000 });
 
 export default defineWalk(presenceChart, {
-  samples: { inputs: [work], errors: { post: [new Error('The disk is full.')] } },
+  samples: { inputs: [ports], errors: { post: [new Error('The disk is full.')] } },
   invariants: {
     'nothing is posted unless the store is held': (graph) => {
       graph.never('start post', { after: 'init', until: 'held' });

@@ -1,4 +1,4 @@
-import { work } from './preview.walk.ts';
+import { ports } from './preview.walk.ts';
 import { given, on } from './support/scenario.ts';
 
 const booked = (isFirm: boolean) => on('booked', { waitMs: 20, isFirm });
@@ -9,13 +9,13 @@ const updated = (outcome: string) => on('done update', outcome);
 
 // prettier-ignore
 export default [
-  given('idle', work, [], [
+  given('idle', ports, [], [
     ['text', 'opening', 'start openDraft'],
     ['seal', 'sealed'],
     ['cancel', 'cancelled', 'abortUpdate'],
     [['text', 'error openDraft'], 'draftless'],
   ]),
-  given('with a draft', work, opened, [
+  given('with a draft', ports, opened, [
     [[], 'resting', 'look, arm throttle 10'],
     ['text', 'resting'],
     ['after throttle', 'current', 'look'],
@@ -24,7 +24,7 @@ export default [
     [['flush', booked(false)], 'pacing', 'arm pace 20'],
     [['flush', booked(false), 'after pace'], 'booking', 'book'],
   ]),
-  given('updating', work, updating, [
+  given('updating', ports, updating, [
     [[], 'updating', 'start update, arm callTimeout 100'],
     [updated('done'), 'resting', 'look, arm throttle 10'],
     [updated('failed'), 'resting', 'look, arm throttle 1000'],
@@ -35,7 +35,7 @@ export default [
     ['seal', 'landing', 'discard, stop update, start landed, arm callTimeout 100'],
     ['cancel', 'cancelled', 'discard, abortUpdate, stop update'],
   ]),
-  given('finalizing', work, [...updating, 'seal'], [
+  given('finalizing', ports, [...updating, 'seal'], [
     ['done landed', 'sealed'],
     ['after callTimeout', 'sealed', 'abortUpdate, stop landed'],
     [['done landed', 'finalized'], 'finalized'],

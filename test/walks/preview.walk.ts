@@ -1,11 +1,11 @@
-import { previewChart, type PreviewWork } from '../../src/machines/preview.ts';
+import { previewChart, type PreviewPorts } from '../../src/machines/preview.ts';
 import { defineWalk, inert } from './support/define.ts';
 
-export const work = inert<PreviewWork>({ throttleMs: 10, timeoutMs: 100 });
+export const ports = inert<PreviewPorts>({ throttleMs: 10, timeoutMs: 100 });
 
 export default defineWalk(previewChart, {
   samples: {
-    inputs: [work],
+    inputs: [ports],
     events: {
       booked: [
         { waitMs: 20, isFirm: true },

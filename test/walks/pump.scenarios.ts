@@ -1,14 +1,14 @@
-import { work } from './pump.walk.ts';
+import { ports } from './pump.walk.ts';
 import { given, on } from './support/scenario.ts';
 
 // Regions are written in order: gate & store.
-const stop = (graceMs: number) => on('stop', { terms: { graceMs, deadlineMs: 70 } });
+const stop = (graceMs: number) => on('stop', { stopLimits: { graceMs, deadlineMs: 70 } });
 const exchanged = (shortfall: number, waitMs?: number) => on('exchanged', { shortfall, waitMs });
 const failure = ['exchangeFailed', 'after exchangeRetry'];
 
 // prettier-ignore
 export default [
-  given('recovering', work, [], [
+  given('recovering', ports, [], [
     [[], 'shut & recovering', 'mindChildren, start queue, start recover, start upkeep'],
     ['wake', 'shut & recovering'],
     ['resume', 'open & recovering', 'wake'],
@@ -17,7 +17,7 @@ export default [
     ['error recover', 'shut & unavailable', 'arm recoveryRetry 500'],
     [['error recover', 'after recoveryRetry'], 'shut & recovering', 'start recover'],
   ]),
-  given('exchanging', work, ['done recover', 'resume', 'wake'], [
+  given('exchanging', ports, ['done recover', 'resume', 'wake'], [
     [[], 'open & exchanging', 'exchange'],
     [exchanged(2), 'open & idle', 'startJobs, rest, start worker-1, start worker-2'],
     [exchanged(0, 40), 'open & sleeping', 'startJobs, rest, arm dueTime 40'],
@@ -30,13 +30,13 @@ export default [
     [[...failure, 'pause', exchanged(0)], 'shut & idle', 'giveClaimsBack, rest', { failures: 0 }],
     [['exchangeFailed', stop(30)], 'finishing & exchanging', 'giveClaimsBack, exchange, start finished, arm grace 30'],
   ]),
-  given('stopping with grace', work, ['done recover', stop(30)], [
+  given('stopping with grace', ports, ['done recover', stop(30)], [
     [[], 'finishing & idle', 'start finished, arm grace 30'],
     ['resume', 'finishing & idle'],
     ['done finished', 'flushing & idle', 'start written, arm flushDeadline 5000'],
     ['after grace', 'aborting & idle', 'abortJobs, stop finished, start aborted, arm abortDeadline 70'],
   ]),
-  given('stopping at once', work, ['done recover', stop(0)], [
+  given('stopping at once', ports, ['done recover', stop(0)], [
     [[], 'aborting & idle', 'abortJobs, start aborted, arm abortDeadline 70'],
     ['done aborted', 'flushing & idle', 'start written, arm flushDeadline 5000'],
     ['after abortDeadline', 'flushing & idle', 'revokeJobs, stop aborted, start written, arm flushDeadline 5000'],

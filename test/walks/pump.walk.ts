@@ -1,16 +1,19 @@
-import { pumpChart, type PumpWork } from '../../src/machines/pump.ts';
+import { pumpChart, type PumpPorts } from '../../src/machines/pump.ts';
 import { defineWalk, inert, timePasses } from './support/define.ts';
 
-export const work = inert<PumpWork>({ worker: { name: 'worker', input: inert() } });
+export const ports = inert<PumpPorts>({ worker: { name: 'worker', input: inert() } });
 
 const answer = (name) => (step) =>
   step.name === name && step.from.matches('running.store.exchanging');
 
 export default defineWalk(pumpChart, {
   samples: {
-    input: work,
+    input: ports,
     events: {
-      stop: [{ terms: { graceMs: 0, deadlineMs: 70 } }, { terms: { graceMs: 30, deadlineMs: 70 } }],
+      stop: [
+        { stopLimits: { graceMs: 0, deadlineMs: 70 } },
+        { stopLimits: { graceMs: 30, deadlineMs: 70 } },
+      ],
       exchanged: ({ context }) => [
         { shortfall: 0, waitMs: undefined },
         { shortfall: 1 - context.workers, waitMs: 40 },

@@ -1,4 +1,4 @@
-import { busy, work } from './runtime.walk.ts';
+import { busy, ports } from './runtime.walk.ts';
 import { given, on } from './support/scenario.ts';
 
 const ready = (id: string) => on('account.ready', { id });
@@ -16,32 +16,32 @@ const CLOSES = 'start closeStore, arm closeDeadline 10000';
 
 // prettier-ignore
 export default [
-  given('planning', work, ['start'], [
+  given('planning', ports, ['start'], [
     [[], 'planning', 'start plan'],
     ['error plan', 'closing', `refuseQueued, ${CLOSES}`],
     ['stop', 'closing', `refuseQueued, stop plan, ${CLOSES}`],
     ['reload', 'preparing.planning', '', { reloads: 1 }],
     [['reload', 'error plan'], 'closing', `refuseQueued, ${CLOSES}`, { reloads: 0 }],
   ]),
-  given('acquiring the store', work, acquiring, [
+  given('acquiring the store', ports, acquiring, [
     [[], 'acquiring', 'start acquireStore'],
     ['done acquireStore', 'staging', 'start a, start b, start generation'],
     [on('error acquireStore', busy), 'waitingForStore', 'sayWaiting, arm storeRetry 200'],
     [[on('error acquireStore', busy), 'after storeRetry'], 'acquiring', 'start acquireStore'],
     ['error acquireStore', 'closing', `refuseQueued, ${CLOSES}`],
   ]),
-  given('staging', work, staging, [
+  given('staging', ports, staging, [
     [staged, 'connecting', 'commit, send commit, send commit', { members: ['a', 'b'] }],
     [rolledBack, 'stopping', STOPS],
   ]),
-  given('connecting', work, connecting, [
+  given('connecting', ports, connecting, [
     ['reload', 'connecting', '', { reloads: 1 }],
     [['reload', ready('a'), ready('b')], 'reloading.planning', 'takeReload, start plan', { reloads: 0 }],
     [ready('a'), 'connecting'],
     [[ready('a'), ready('b')], 'running', 'arm calmTime 60000'],
     [on('account.broken', { id: 'a' }), 'stopping', STOPS],
   ]),
-  given('running', work, running, [
+  given('running', ports, running, [
     ['error a', 'restarting', 'bury, arm restartDelay 1000', { live: ['b'] }],
     ['done a', 'restarting', 'bury, arm restartDelay 1000', { live: ['b'] }],
     [['error a', 'error b'], 'restarting', 'bury'],
@@ -50,7 +50,7 @@ export default [
     [[...crash, ...crash, ...crash, ...crash, ...crash, 'error a'], 'restarting', 'bury, arm restartDelay 60000'],
     [[...crash, 'after calmTime'], 'running', '', { restarts: 0 }],
   ]),
-  given('asked to reload', work, running, [
+  given('asked to reload', ports, running, [
     ['reload', 'reloading.planning', 'takeReload, start plan'],
     [['error a', 'reload'], 'reloading.planning', 'takeReload, start plan'],
     [['reload', 'error plan'], 'running', `discard, ${CALM}`],
@@ -58,7 +58,7 @@ export default [
     [['reload', 'reload', 'reload', 'error plan'], 'reloading.planning', 'discard, takeReload, start plan', { reloads: 1 }],
     [['reload', 'reload', 'stop'], 'stopping', 'discard, refuseQueued, send stop, send stop, stop plan, arm stopDeadline 900', { reloads: 0 }],
   ]),
-  given('reloading', work, restaging, [
+  given('reloading', ports, restaging, [
     [[], 'reloading.staging', 'start c, start generation'],
     [staged, 'running', `commit, send retire, send commit, send retry, ${CALM}`, { members: ['a', 'c'] }],
     [[staged, 'done b'], 'running', 'bury', { live: ['a', 'c'] }],
@@ -67,10 +67,10 @@ export default [
     [['done b', 'done c', rolledBack], 'running', `discard, start b, ${CALM}`],
     ['stop', 'stopping', 'discard, refuseQueued, send stop, send stop, send stop, stop generation, arm stopDeadline 900'],
   ]),
-  given('started again', work, [...running, ...crash, 'stop', 'after stopDeadline', 'done closeStore'], [
+  given('started again', ports, [...running, ...crash, 'stop', 'after stopDeadline', 'done closeStore'], [
     ['start', 'planning', 'start plan', { members: [], restarts: 0 }],
   ]),
-  given('stopping', work, [...running, 'stop'], [
+  given('stopping', ports, [...running, 'stop'], [
     [[], 'stopping', STOPS],
     ['reload', 'stopping', 'refuseReload', { reloads: 0 }],
     ['done a', 'stopping', 'bury'],
@@ -79,7 +79,7 @@ export default [
     [['error a', 'done b'], 'closing', `bury, ${CLOSES}`],
     ['after stopDeadline', 'closing', `buryAll, stop a, stop b, ${CLOSES}`],
   ]),
-  given('closing', work, ['start', 'error plan'], [
+  given('closing', ports, ['start', 'error plan'], [
     ['done closeStore', 'stopped'],
     ['error closeStore', 'stopped'],
     ['after closeDeadline', 'stopped', 'stop closeStore'],

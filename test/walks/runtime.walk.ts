@@ -1,8 +1,8 @@
-import { runtimeChart, type RuntimeWork } from '../../src/machines/runtime.ts';
+import { runtimeChart, type RuntimePorts } from '../../src/machines/runtime.ts';
 import type { WalkStep } from '../../src/testing/index.ts';
 import { defineWalk, inert, timePasses } from './support/define.ts';
 
-export const work = inert<RuntimeWork>({ stopDeadlineMs: 900 });
+export const ports = inert<RuntimePorts>({ stopDeadlineMs: 900 });
 export const busy = Object.assign(new Error('Another runtime has the store.'), {
   code: 'store_busy',
 });
@@ -25,7 +25,7 @@ const sent = ({ effects }: Step, type: string) =>
 
 export default defineWalk(runtimeChart, {
   samples: {
-    input: work,
+    input: ports,
     events: { 'account.ready': fromEachAccount, 'account.broken': fromEachAccount },
     outputs: {
       plan: plans,

@@ -1,9 +1,9 @@
-import { senderChart, type SenderWork } from '../../src/machines/sender.ts';
+import { senderChart, type SenderPorts } from '../../src/machines/sender.ts';
 import { defineWalk, inert, listener, timePasses } from './support/define.ts';
 
-const common = { flushMs: 60, terms: { graceMs: 0, deadlineMs: 70 } };
-export const online = inert<SenderWork>({ ...common, online: true, replyTo: undefined });
-export const offline = inert<SenderWork>({ ...common, online: false, replyTo: listener });
+const common = { flushMs: 60, stopLimits: { graceMs: 0, deadlineMs: 70 } };
+export const online = inert<SenderPorts>({ ...common, online: true, replyTo: undefined });
+export const offline = inert<SenderPorts>({ ...common, online: false, replyTo: listener });
 
 export default defineWalk(senderChart, {
   samples: {

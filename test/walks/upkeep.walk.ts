@@ -1,8 +1,8 @@
-import { upkeepChart, type UpkeepWork } from '../../src/machines/upkeep.ts';
+import { upkeepChart, type UpkeepPorts } from '../../src/machines/upkeep.ts';
 import { defineWalk, inert } from './support/define.ts';
 
-export const pruned = inert<UpkeepWork>({ leaseMs: 30, pruneIntervalMs: 100 });
-export const keptForEver = inert<UpkeepWork>({ leaseMs: 30, pruneIntervalMs: undefined });
+export const pruned = inert<UpkeepPorts>({ leaseMs: 30, pruneIntervalMs: 100 });
+export const keptForEver = inert<UpkeepPorts>({ leaseMs: 30, pruneIntervalMs: undefined });
 
 const error = new Error('The store is down.');
 

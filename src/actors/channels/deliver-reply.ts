@@ -3,7 +3,7 @@ import { parseOptions, strictOptions } from '../../core/options.ts';
 import type { MessageReceipt, OutboundPayload, SendCapability } from '../../core/outbound.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
 import { sendDurableMessageBatch } from './durable-send.ts';
-import { findOutlet, type ChannelRuntime } from './host.ts';
+import { findOutbox, type ChannelRuntime } from './host.ts';
 
 /** Where an inbound message came from. Anything else in it is passed on untouched. */
 export interface InboundContext {
@@ -112,8 +112,8 @@ export async function deliverInboundReplyWithMessageSendContext(
   if (!channel?.trim()) return { status: 'unsupported', reason: 'missing_channel' };
   const to = params.to ?? context.to ?? context.conversationId;
   if (!to?.trim()) return { status: 'unsupported', reason: 'missing_target' };
-  const outlet = findOutlet(params);
-  if (!outlet) return { status: 'unsupported', reason: 'missing_outbound_handler' };
+  const outbox = findOutbox(params);
+  if (!outbox) return { status: 'unsupported', reason: 'missing_outbound_handler' };
 
   const replyToId = orNone(params.replyToId, payload.replyToId ?? context.replyToId);
   const threadId = orNone(params.threadId, context.threadId);
@@ -125,7 +125,7 @@ export async function deliverInboundReplyWithMessageSendContext(
     thread: threadId,
     silent,
   };
-  const declared = outlet.platform.adapter.durableFinal?.capabilities ?? {};
+  const declared = outbox.platform.adapter.durableFinal?.capabilities ?? {};
   const capability = (Object.keys(needs) as SendCapability[]).find(
     (name) => needs[name] && declared[name] !== true,
   );

@@ -6,7 +6,7 @@ import { filterPayload } from '../sender/admission.ts';
 import { deliverInboundReplyWithMessageSendContext, durableReplyShape } from './deliver-reply.ts';
 import type { DurableReplyOptions, InboundContext, ReplyInfo } from './deliver-reply.ts';
 import type { TurnAdoptionLifecycle } from './drain.ts';
-import { accountShape, findOutlet, switchboardOf, type ChannelRuntime } from './host.ts';
+import { accountShape, findOutbox, sendServicesOf, type ChannelRuntime } from './host.ts';
 
 /** How a channel delivers the replies to one inbound message. */
 export interface ReplyDelivery {
@@ -78,8 +78,8 @@ export async function dispatchChannelInboundReply<Context extends InboundContext
   parseOptions('dispatchChannelInboundReply', schema, params);
   const { runtime, channel, context, delivery, turnAdoptionLifecycle } = params;
   // Echoes are on record under the account that sent them, which need not be `default`.
-  const accountId = params.accountId ?? findOutlet(params)?.platform.accountId;
-  const { echo, hooks } = switchboardOf(runtime);
+  const accountId = params.accountId ?? findOutbox(params)?.platform.accountId;
+  const { echo, hooks } = sendServicesOf(runtime);
   const { conversationId, messageId, sourceId } = context;
   if (echo.isRecent({ channel, accountId, conversationId, messageId, sourceId })) {
     await turnAdoptionLifecycle?.onAdopted();

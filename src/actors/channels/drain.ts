@@ -4,7 +4,7 @@ import { callable, OptionsError, parseOptions, port, strictOptions } from '../..
 import type { Store } from '../../core/store.ts';
 import type { DeliveryResult, IngressLifecycle } from '../ingress/lifecycle.ts';
 import { drainShape, type DrainOptions } from '../ingress/settings.ts';
-import { switchboardOf, type ChannelRuntime } from './host.ts';
+import { sendServicesOf, type ChannelRuntime } from './host.ts';
 import { faceShape, startIngress, type IngressFaceOptions } from './ingress-face.ts';
 
 /** The options of `createChannelIngressDrain`. */
@@ -98,7 +98,7 @@ export function openChannelIngressDrain<Payload = unknown>(
   const {
     queue,
     runtime,
-    store = runtime && switchboardOf(runtime).store,
+    store = runtime && sendServicesOf(runtime).store,
     channel,
     accountId,
     ...rest

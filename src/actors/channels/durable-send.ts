@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
 import { callable, nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
 import type { MessageReceipt, OutboundBatch, OutboundPayload } from '../../core/outbound.ts';
-import { findPayloadSlip } from '../../messages/payload-keys.ts';
+import { findPayloadProblem } from '../../messages/payload-keys.ts';
 import { unqueued, type DurableSendResult } from '../../messages/send-result.ts';
 import { submit } from '../sender/submit.ts';
-import { accountShape, findOutlet, noSuchAccount, type AccountParams } from './host.ts';
+import { accountShape, findOutbox, noSuchAccount, type AccountParams } from './host.ts';
 
 /** What a durable send takes. Only `withDurableMessageSendContext` previews, edits or deletes. */
 export interface DurableSendParams extends AccountParams, OutboundBatch {
@@ -51,8 +51,8 @@ export interface DurableSendContext {
 const payloadSchema = z
   .looseObject({ text: z.string().optional(), mediaUrls: z.array(z.string()).optional() })
   .superRefine((payload, context) => {
-    const slip = findPayloadSlip(payload);
-    if (slip) context.addIssue(slip);
+    const problem = findPayloadProblem(payload);
+    if (problem) context.addIssue(problem);
   });
 
 const callback = callable().optional();
@@ -93,9 +93,9 @@ async function withContext<T>(
     accountId,
     render: async () => ({ payloads: [...params.payloads] }),
     async send({ payloads }) {
-      const outlet = findOutlet(params);
-      return outlet
-        ? (await submit(outlet, { ...params, payloads }, params)).result
+      const outbox = findOutbox(params);
+      return outbox
+        ? (await submit(outbox, { ...params, payloads }, params)).result
         : unqueued(noSuchAccount(params));
     },
     async previewUpdate(rendered) {

@@ -2,14 +2,14 @@ import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
 import { nonBlank, OptionsError } from '../../core/options.ts';
 import type { MessageHooks } from '../sender/hooks.ts';
-import { SWITCHBOARD, type Outlet, type Switchboard } from '../sender/outlet.ts';
+import { SEND_SERVICES, type Outbox, type SendServices } from '../sender/outbox.ts';
 
 /** What these functions take as `runtime`: a runtime, or a sender from `createSender`. */
 export interface ChannelRuntime {
   /** Hooks on everything that it sends. */
   readonly hooks: MessageHooks;
   /** @internal It is a function so that printing a runtime shows no credential. */
-  readonly [SWITCHBOARD]: () => unknown;
+  readonly [SEND_SERVICES]: () => unknown;
 }
 
 /** One account on one channel. In a runtime, these are the adapter's id and the endpoint's name. */
@@ -20,36 +20,36 @@ export interface AccountParams {
   accountId?: string | undefined;
 }
 
-/** The keys of `AccountParams`. `switchboardOf` checks the runtime. */
+/** The keys of `AccountParams`. `sendServicesOf` checks the runtime. */
 export const accountShape = {
   runtime: z.unknown(),
   channel: nonBlank,
   accountId: nonBlank.optional(),
 };
 
-export function switchboardOf(runtime: ChannelRuntime): Switchboard {
-  const switchboard = Object(runtime)[SWITCHBOARD]?.() as Switchboard | undefined;
-  if (switchboard) return switchboard;
+export function sendServicesOf(runtime: ChannelRuntime): SendServices {
+  const sendServices = Object(runtime)[SEND_SERVICES]?.() as SendServices | undefined;
+  if (sendServices) return sendServices;
   throw new OptionsError('"runtime" must be what createRuntime or createSender returned.');
 }
 
-export function findOutlet({ runtime, channel, accountId }: AccountParams): Outlet | undefined {
-  const switchboard = switchboardOf(runtime);
+export function findOutbox({ runtime, channel, accountId }: AccountParams): Outbox | undefined {
+  const sendServices = sendServicesOf(runtime);
   const name = String(channel).trim().toLowerCase();
-  const named = accountId ?? switchboard.ownAccountId;
-  if (named !== undefined) switchboard.open?.(name, named);
-  const outlets = [...switchboard.outlets].filter(
+  const named = accountId ?? sendServices.ownAccountId;
+  if (named !== undefined) sendServices.open?.(name, named);
+  const outboxes = [...sendServices.outboxes].filter(
     ({ platform }) => platform.channel.toLowerCase() === name,
   );
-  const accounts = new Set(outlets.map(({ platform }) => platform.accountId));
+  const accounts = new Set(outboxes.map(({ platform }) => platform.accountId));
   const wanted = named ?? (accounts.size === 1 ? [...accounts][0] : 'default');
-  const own = outlets.filter(({ platform }) => platform.accountId === wanted);
-  return own.findLast((outlet) => outlet.isOnline()) ?? own[0];
+  const own = outboxes.filter(({ platform }) => platform.accountId === wanted);
+  return own.findLast((outbox) => outbox.isOnline()) ?? own[0];
 }
 
 export function noSuchAccount({ runtime, channel, accountId }: AccountParams): HawserError {
   const known = new Set(
-    [...switchboardOf(runtime).outlets].map(
+    [...sendServicesOf(runtime).outboxes].map(
       ({ platform }) => `${platform.channel}~${platform.accountId}`,
     ),
   );
@@ -62,8 +62,8 @@ export function noSuchAccount({ runtime, channel, accountId }: AccountParams): H
   );
 }
 
-export function outletOf(params: AccountParams): Outlet {
-  const outlet = findOutlet(params);
-  if (!outlet) throw noSuchAccount(params);
-  return outlet;
+export function outboxOf(params: AccountParams): Outbox {
+  const outbox = findOutbox(params);
+  if (!outbox) throw noSuchAccount(params);
+  return outbox;
 }

@@ -52,7 +52,7 @@ export interface IngressFace {
 
 export function startIngress(
   settings: z.output<z.ZodObject<typeof faceShape>>,
-  options: Omit<InboxOptions, 'environment' | 'terms' | 'autoStart'>,
+  options: Omit<InboxOptions, 'environment' | 'stopLimits' | 'autoStart'>,
 ): IngressFace {
   const { abortSignal, clock, now, onError } = settings;
   const logger = guardLogger(settings.logger, {}, redact);
@@ -60,8 +60,8 @@ export function startIngress(
   const time = now ? withMonotonic({ ...systemClock, now }) : clock;
   const environment = createEnvironment<IngressReport>({ clock: time, onError });
   environment.observe((report) => logReport(logger, report));
-  const terms = { graceMs: 0, deadlineMs: settings.stopTimeoutMs };
-  const inbox = createInbox({ ...options, environment, terms, autoStart: false });
+  const stopLimits = { graceMs: 0, deadlineMs: settings.stopTimeoutMs };
+  const inbox = createInbox({ ...options, environment, stopLimits, autoStart: false });
   const actor = createActor(ingressChart, { input: inbox, clock });
   keepTimersByActor(actor);
   actor.start();

@@ -1,6 +1,6 @@
 import type { IngressQueue } from '../../core/ingress-queue.ts';
 import { OptionsError } from '../../core/options.ts';
-import type { Queue } from '../../core/store.ts';
+import type { Queue } from '../../core/queue.ts';
 
 export type QueueSource<Payload> =
   IngressQueue<Payload> | (() => IngressQueue<Payload> | Promise<IngressQueue<Payload>>);

@@ -5,7 +5,7 @@ import { readProgress, receiptOf } from '../../messages/intent.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
 import { createPreview, type PreviewState } from '../sender/preview.ts';
 import { submit } from '../sender/submit.ts';
-import { accountShape, outletOf, type AccountParams } from './host.ts';
+import { accountShape, outboxOf, type AccountParams } from './host.ts';
 
 /** What `createLivePreview` takes. */
 export interface LivePreviewParams extends AccountParams {
@@ -67,33 +67,33 @@ function normally(result: DurableSendResult): LiveDelivery {
 /** Begins a reply that shows as a draft while it is being written. Nothing is sent until an update. */
 export function createLivePreview(params: LivePreviewParams): LivePreview {
   const { to, threadId, replyToId, silent } = parseOptions('createLivePreview', schema, params);
-  const outlet = outletOf(params);
-  const id = params.id ?? outlet.nextKey();
+  const outbox = outboxOf(params);
+  const id = params.id ?? outbox.nextKey();
   const place = { to, threadId, replyToId, silent };
   const preview = createPreview({
-    outlet,
+    outbox,
     place,
     draftId: `${id}.draft`,
     finalId: params.id,
-    store: (row) => outlet.offers.offer({ row }),
+    store: (row) => outbox.offers.offer({ row }),
   });
   let hasFinal = false;
 
   async function finalize(payload: OutboundPayload): Promise<LiveDelivery> {
     // The final text is not kept out of the store for the sake of an update that it replaces.
     const mustWait =
-      outlet.throttledMs() > 0 || outlet.pacer.closedMs(to) > 0 || outlet.editPacer !== undefined;
+      outbox.throttledMs() > 0 || outbox.pacer.closedMs(to) > 0 || outbox.editPacer !== undefined;
     if (!mustWait) await preview.flush();
     const draftId = await preview.seal();
     const batch = { ...place, payloads: [payload], deliveryIntentId: id, draftId };
-    const { result, progress } = await submit(outlet, batch);
+    const { result, progress } = await submit(outbox, batch);
     const fate = result.status === 'queued' ? undefined : progress?.draft;
     const isUnsent = result.status === 'failed' || result.status === 'suppressed';
     preview.end(isUnsent && fate !== 'retained' ? 'cancelled' : 'finalized');
     if (fate === 'finalized')
       return { kind: 'preview-finalized', receipt: receiptOf(progress!, 0), result };
     if (fate !== 'retained') return normally(result);
-    const draft = await outlet.queue.find({ id: draftId! });
+    const draft = await outbox.queue.find({ id: draftId! });
     return {
       kind: 'preview-retained',
       receipt: receiptOf(readProgress(draft?.progress), 0),
@@ -111,7 +111,7 @@ export function createLivePreview(params: LivePreviewParams): LivePreview {
     async deliver(payload, options = {}) {
       const { final } = parseOptions('preview.deliver', deliverSchema, options);
       if (!final || hasFinal || preview.state === 'cancelled')
-        return normally((await submit(outlet, { ...place, payloads: [payload] })).result);
+        return normally((await submit(outbox, { ...place, payloads: [payload] })).result);
       hasFinal = true;
       return finalize(payload);
     },

@@ -4,14 +4,14 @@ import {
   nonBlank,
   OptionsError,
   parseOptions,
-  refuseMisspelling,
+  checkKeys,
   strictOptions,
 } from '../../core/options.ts';
 import type { Batch } from '../../messages/intent.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
 import { canMake } from '../sender/platform.ts';
 import { submit } from '../sender/submit.ts';
-import { outletOf, switchboardOf, type ChannelRuntime } from './host.ts';
+import { outboxOf, sendServicesOf, type ChannelRuntime } from './host.ts';
 
 const ACTIONS = ['send', 'edit', 'delete', 'react', 'poll'] as const;
 export type MessageAction = (typeof ACTIONS)[number];
@@ -143,7 +143,7 @@ const optionsSchema = strictOptions({
 export function createMessageTool(options: MessageToolOptions): MessageTool {
   const { runtime } = options;
   const settings = parseOptions('createMessageTool', optionsSchema, options);
-  const { outlets, ownAccountId } = switchboardOf(runtime);
+  const { outboxes, ownAccountId } = sendServicesOf(runtime);
   // A sender opens any account that it is asked for, and a model may ask for anything.
   const { allow, accounts = ownAccountId === undefined ? undefined : [ownAccountId] } = settings;
 
@@ -159,7 +159,7 @@ export function createMessageTool(options: MessageToolOptions): MessageTool {
   }
 
   function onlyChannel(): string {
-    const channels = [...new Set([...outlets].map(({ platform }) => platform.channel))];
+    const channels = [...new Set([...outboxes].map(({ platform }) => platform.channel))];
     if (channels.length === 1) return channels[0]!;
     throw new OptionsError(`message: "channel" is needed. Use one of: ${channels.join(', ')}.`);
   }
@@ -175,7 +175,7 @@ export function createMessageTool(options: MessageToolOptions): MessageTool {
     ),
     async execute(given, call = {}) {
       // An SDK passes keys of its own here.
-      refuseMisspelling('message', call, ['signal', 'deliveryIntentId']);
+      checkKeys('message', call, ['signal', 'deliveryIntentId'], 'scrambled');
       const { signal, deliveryIntentId } = call;
       const args = parseOptions('message', argumentsSchema, given);
       const { action, target, threadId } = args;
@@ -186,12 +186,12 @@ export function createMessageTool(options: MessageToolOptions): MessageTool {
           `Use one of: ${allow.join(', ')}.`,
         );
       }
-      const outlet = outletOf({
+      const outbox = outboxOf({
         runtime,
         channel: args.channel ?? onlyChannel(),
         accountId: allowedAccount(args.accountId),
       });
-      const { adapter, channel, accountId } = outlet.platform;
+      const { adapter, channel, accountId } = outbox.platform;
       const content = toContent(args);
       const kind =
         action !== 'send' ? action : content.payloads[0]!.mediaUrls!.length > 0 ? 'media' : 'text';
@@ -205,7 +205,7 @@ export function createMessageTool(options: MessageToolOptions): MessageTool {
       const about = { action, channel, accountId, target };
       if (args.dryRun) return { ...about, status: 'dry_run' };
       const batch = { ...content, to: target, threadId, replyToId: args.replyTo, deliveryIntentId };
-      return { ...about, ...(await submit(outlet, batch, { signal })).result };
+      return { ...about, ...(await submit(outbox, batch, { signal })).result };
     },
   };
 }

@@ -1,13 +1,7 @@
 import { z } from 'zod';
 import { toEnqueueResult, toIngressClaim, toNewRow } from '../../core/ingress-queue.ts';
 import type { EnqueueResult, IngressClaim } from '../../core/ingress-queue.ts';
-import {
-  callable,
-  parseOptions,
-  positive,
-  refuseUnknown,
-  strictOptions,
-} from '../../core/options.ts';
+import { callable, parseOptions, positive, checkKeys, strictOptions } from '../../core/options.ts';
 import { refusePromise } from '../../core/thenable.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { ingressStoppedError } from '../ingress/inbox.ts';
@@ -158,7 +152,7 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
       if (isRefused) throw createStoppedError();
       const facts = refusePromise('inspect', inspect(raw, { phase: 'admission' }));
       if (facts === null) return { kind: 'ignored' };
-      refuseUnknown('inspect', facts, FACTS);
+      checkKeys('inspect', facts, FACTS, 'all');
       const receivedAt = environment.now();
       const payload = encodePayload(codec, raw, facts, receivedAt) as Stored;
       const row = toNewRow(facts?.eventId, payload, facts?.laneKey);

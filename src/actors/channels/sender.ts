@@ -10,8 +10,8 @@ import { checkMessageAdapter } from '../../messages/message-adapter.ts';
 import { createEnvironment } from '../queue/environment.ts';
 import { logReport } from '../runtime/events.ts';
 import { senderShape, type SenderInput } from '../sender/machine.ts';
-import { createOutbox } from '../sender/outbox.ts';
-import { createSwitchboard, SWITCHBOARD, type Switchboard } from '../sender/outlet.ts';
+import { createOutboxPorts } from '../sender/ports.ts';
+import { createSendServices, SEND_SERVICES, type SendServices } from '../sender/outbox.ts';
 import { keepTimersByActor } from '../timers.ts';
 import type { ChannelRuntime } from './host.ts';
 
@@ -52,14 +52,21 @@ export function createSender(options: SenderOptions): Sender {
     const environment = createEnvironment<SenderReport>({ clock, redact: secrets.redact });
     environment.observe((report) => logReport(logger, report));
     const queue = store.queue({ channel, accountId, direction: 'out' });
-    const input = createOutbox({ ...settings, queue, environment, switchboard, cfg, online: true });
+    const input = createOutboxPorts({
+      ...settings,
+      queue,
+      environment,
+      sendServices,
+      cfg,
+      online: true,
+    });
     const actor = createActor(senderChart, { input, clock });
     keepTimersByActor(actor);
     actors.set(accountId, actor.start());
   }
 
-  const switchboard: Switchboard = {
-    ...createSwitchboard(store, clock),
+  const sendServices: SendServices = {
+    ...createSendServices(store, clock),
     ownAccountId: settings.accountId,
     open(wanted, accountId) {
       if (wanted === channel.toLowerCase()) open(accountId);
@@ -86,8 +93,8 @@ export function createSender(options: SenderOptions): Sender {
   const stop = (): Promise<void> => (stopped ??= stopAll());
 
   return {
-    hooks: switchboard.hooks,
-    [SWITCHBOARD]: () => switchboard,
+    hooks: sendServices.hooks,
+    [SEND_SERVICES]: () => sendServices,
     stop,
     [Symbol.asyncDispose]: stop,
   };

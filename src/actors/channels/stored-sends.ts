@@ -5,7 +5,7 @@ import { nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Intent } from '../../messages/intent.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
 import { isSettled, resultOfRow, whenSettled } from '../sender/submit.ts';
-import { accountShape, findOutlet, outletOf, type AccountParams } from './host.ts';
+import { accountShape, findOutbox, outboxOf, type AccountParams } from './host.ts';
 
 export interface IntentParams extends AccountParams {
   deliveryIntentId: string;
@@ -19,9 +19,9 @@ const listSchema = strictOptions({ ...accountShape, ...pageOptions.shape });
 /** How an intent stands, or `undefined` if none by that id is on record. */
 export async function getDurableSend(params: IntentParams): Promise<DurableSendResult | undefined> {
   parseOptions('getDurableSend', intentSchema, params);
-  const outlet = outletOf(params);
-  const row = await outlet.queue.find({ id: params.deliveryIntentId });
-  return row && resultOfRow(outlet, row);
+  const outbox = outboxOf(params);
+  const row = await outbox.queue.find({ id: params.deliveryIntentId });
+  return row && resultOfRow(outbox, row);
 }
 
 /** Waits for an intent's final outcome. It is still `queued` if sending stops, or `signal` fires, first. */
@@ -29,12 +29,12 @@ export async function waitForDurableSend(
   params: IntentParams & { signal?: AbortSignal | undefined },
 ): Promise<DurableSendResult | undefined> {
   parseOptions('waitForDurableSend', waitSchema, params);
-  const outlet = outletOf(params);
-  const row = await whenSettled(outlet, params.deliveryIntentId, params.signal);
+  const outbox = outboxOf(params);
+  const row = await whenSettled(outbox, params.deliveryIntentId, params.signal);
   // A reload has handed the account on.
-  if (row && !isSettled(row) && !params.signal?.aborted && findOutlet(params))
+  if (row && !isSettled(row) && !params.signal?.aborted && findOutbox(params))
     return waitForDurableSend(params);
-  return row && resultOfRow(outlet, row);
+  return row && resultOfRow(outbox, row);
 }
 
 /** An intent that failed for good, or is parked. */
@@ -53,8 +53,8 @@ export interface FailedSend {
 /** One page of an account's failed and parked intents, oldest first. */
 export async function listFailedSends(params: AccountParams & Page): Promise<FailedSend[]> {
   const { limit, after } = parseOptions('listFailedSends', listSchema, params);
-  const outlet = outletOf(params);
-  const rows = await readPage(outlet.queue, { state: 'failed', limit, after });
+  const outbox = outboxOf(params);
+  const rows = await readPage(outbox.queue, { state: 'failed', limit, after });
   return rows.map((row) => {
     const parts = row.reason === 'unreadable' ? [] : (JSON.parse(row.payload!) as Intent).parts;
     return {
@@ -64,7 +64,7 @@ export async function listFailedSends(params: AccountParams & Page): Promise<Fai
       message: row.lastError!,
       failedAt: row.settledAt!,
       text: parts.map((part) => ('text' in part ? part.text : '')).join(''),
-      result: resultOfRow(outlet, row),
+      result: resultOfRow(outbox, row),
     };
   });
 }
@@ -72,13 +72,13 @@ export async function listFailedSends(params: AccountParams & Page): Promise<Fai
 /** Sends what was not accepted of a failed or parked intent, last in its destination's order. */
 export async function retryFailedSend(params: IntentParams): Promise<boolean> {
   parseOptions('retryFailedSend', intentSchema, params);
-  const { queue, clock } = outletOf(params);
+  const { queue, clock } = outboxOf(params);
   return queue.resubmit({ now: clock.now(), id: params.deliveryIntentId });
 }
 
 /** Erases a failed or parked intent's content. Its outcome stays on record. */
 export async function discardFailedSend(params: IntentParams): Promise<boolean> {
   parseOptions('discardFailedSend', intentSchema, params);
-  const { queue, clock } = outletOf(params);
+  const { queue, clock } = outboxOf(params);
   return queue.discard({ now: clock.now(), id: params.deliveryIntentId });
 }

@@ -1,11 +1,11 @@
-import type { EndpointFact } from '../../core/connection-events.ts';
-import type { ConnectionPolicy } from '../../core/connection-policy.ts';
+import type { EndpointFact } from '../../machines/endpoint/events.ts';
+import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import { memberOf } from '../../core/errors.ts';
 import type { MonotonicClock } from '../../core/monotonic.ts';
 import { isThenable } from '../../core/thenable.ts';
 import type { Connection, Dial, Frame, Link, Skipped } from '../../core/transport.ts';
 import { containListeners } from '../contain.ts';
-import { complain } from './diagnostics.ts';
+import { reportError } from './diagnostics.ts';
 import { faults } from './faults.ts';
 import type { EndpointInput } from './input.ts';
 import { LinkFace } from './link.ts';
@@ -70,7 +70,7 @@ export class Attempt implements FrameSource {
     this.number = number;
     this.link = new LinkFace(this, this.#abort.signal);
     containListeners(this.#abort.signal, (error) =>
-      complain(owner.input, 'an abort listener threw', error),
+      reportError(owner.input, 'an abort listener threw', error),
     );
   }
 
@@ -104,7 +104,7 @@ export class Attempt implements FrameSource {
       maySkip: this.#owner.input.skip !== undefined,
       skip: (skipped) => this.#skip(skipped),
       delayRetries: (waitMs) => void (this.#owner.leastWaitMs = waitMs),
-      warn: (what, error) => complain(this.#owner.input, what, error),
+      warn: (what, error) => reportError(this.#owner.input, what, error),
       now: () => this.#owner.clock.now(),
       alive: () => this.#noteTraffic(),
       closed: (reason) => this.drop(reason),
@@ -204,7 +204,7 @@ export class Attempt implements FrameSource {
     if (!this.isOver) return this.drop(error);
     // Work that was given `link.signal` is meant to end with the link.
     if ([error, memberOf(error, 'cause')].includes(this.#abort.signal.reason)) return;
-    complain(this.#owner.input, 'a frame of an ended connection was refused', error);
+    reportError(this.#owner.input, 'a frame of an ended connection was refused', error);
   }
 
   async send(data: string | Uint8Array): Promise<void> {

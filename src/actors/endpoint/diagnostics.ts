@@ -1,5 +1,5 @@
 /** What an endpoint says of itself. All of it is redacted here, on its way out. */
-import { ConnectionError, toFailure, type Verdict } from '../../core/connection-failure.ts';
+import { ConnectionError, toFailure, type Verdict } from '../../core/connection/failure.ts';
 import { codeOf, describeError, isInstance, messageOf } from '../../core/errors.ts';
 import { guardLogger, stderrLogger, type LogFields, type LogLevel } from '../../core/logger.ts';
 import type { Fault } from '../../core/reports.ts';
@@ -22,7 +22,7 @@ export function log(input: EndpointInput, level: LogLevel, text: string, fields?
   guardLogger(logger, { name }, (part) => hide(input, part))[level](text, fields);
 }
 
-export function complain(input: EndpointInput, what: string, error: unknown): void {
+export function reportError(input: EndpointInput, what: string, error: unknown): void {
   log(input, 'warn', what, { error: describeError(error) });
 }
 

@@ -1,15 +1,15 @@
 import type { AnyActorRef } from 'xstate';
 import { systemClock } from '../../core/clock.ts';
-import type { EndpointContext } from '../../core/connection-context.ts';
-import type { EndpointCommand, EndpointFact } from '../../core/connection-events.ts';
-import type { ConnectionPolicy } from '../../core/connection-policy.ts';
-import type { Verdict } from '../../core/connection-failure.ts';
+import type { EndpointContext } from '../../machines/endpoint/context.ts';
+import type { EndpointCommand, EndpointFact } from '../../machines/endpoint/events.ts';
+import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
+import type { Verdict } from '../../core/connection/failure.ts';
 import { messageOf } from '../../core/errors.ts';
 import { withMonotonic, type MonotonicClock } from '../../core/monotonic.ts';
 import type { Frame, Link } from '../../core/transport.ts';
 import { contain } from '../contain.ts';
 import { Attempt, type AttemptOwner } from './attempt.ts';
-import { complain, describe, log, toConnectionError } from './diagnostics.ts';
+import { reportError, describe, log, toConnectionError } from './diagnostics.ts';
 import { faults } from './faults.ts';
 import { Grace } from './grace.ts';
 import type { EndpointInput } from './input.ts';
@@ -97,7 +97,7 @@ export class Driver implements AttemptOwner {
     // Application code must not run inside a transition.
     Promise.resolve(this.current?.suspension)
       .then((suspension) => suspension?.recheck?.())
-      .catch((error: unknown) => complain(this.input, 'a recheck failed', error));
+      .catch((error: unknown) => reportError(this.input, 'a recheck failed', error));
   }
 
   noteOpen({ announced, feed }: EndpointContext): void {
@@ -124,7 +124,7 @@ export class Driver implements AttemptOwner {
         this.window.cursor = undefined;
         return this.input.forgetCursor?.();
       })
-      .catch((error: unknown) => complain(this.input, 'forgetCursor failed', error));
+      .catch((error: unknown) => reportError(this.input, 'forgetCursor failed', error));
   }
 
   /** Resuming from a cursor that is still moving would repeat frames. */
@@ -179,7 +179,7 @@ export class Driver implements AttemptOwner {
     if (attempt === this.#retired) {
       this.#retired = undefined;
       if (attempt.refused)
-        complain(this.input, 'a frame of a draining connection was refused', reason);
+        reportError(this.input, 'a frame of a draining connection was refused', reason);
       return this.tell({ type: 'link.drained' });
     }
     const verdict = this.#judge(reason);
@@ -291,7 +291,7 @@ export class Driver implements AttemptOwner {
     if (!attempt) return;
     contain(
       () => (this.input.beat ? this.input.beat(attempt.link) : attempt.connection?.ping?.()),
-      (error) => complain(this.input, 'a beat failed', error),
+      (error) => reportError(this.input, 'a beat failed', error),
     );
   }
 

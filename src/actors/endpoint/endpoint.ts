@@ -1,8 +1,8 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { Observable, type Subscriber } from 'rxjs';
 import { z } from 'zod';
-import type { ConnectionError } from '../../core/connection-failure.ts';
-import { connectionShape } from '../../core/connection-options.ts';
+import type { ConnectionError } from '../../core/connection/failure.ts';
+import { connectionShape } from '../../machines/endpoint/policy.ts';
 import { callable, parseOptions, strictOptions } from '../../core/options.ts';
 import { isThenable } from '../../core/thenable.ts';
 import type { Frame, Link } from '../../core/transport.ts';

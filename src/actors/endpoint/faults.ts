@@ -1,4 +1,4 @@
-import { ConnectionError } from '../../core/connection-failure.ts';
+import { ConnectionError } from '../../core/connection/failure.ts';
 
 /** The failures that an endpoint finds by itself, whatever its transport. */
 export const faults = {

@@ -1,4 +1,4 @@
-import { ConnectionError } from '../../core/connection-failure.ts';
+import { ConnectionError } from '../../core/connection/failure.ts';
 import { isInstance } from '../../core/errors.ts';
 
 /** The fatal answers that a proxy also gives while what is behind it is deployed or restarted. */

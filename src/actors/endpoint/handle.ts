@@ -5,10 +5,10 @@ import type {
   EndpointReport,
   EndpointState,
   EndpointStatus,
-} from '../../core/connection-report.ts';
+} from '../../core/connection/report.ts';
 import { withMonotonic } from '../../core/monotonic.ts';
 import { contain, containedView } from '../contain.ts';
-import { complain } from './diagnostics.ts';
+import { reportError } from './diagnostics.ts';
 import type { Driver } from './driver.ts';
 import type { EndpointInput } from './input.ts';
 import { driverOf, endpointMachine, type EndpointActor } from './machine.ts';
@@ -139,7 +139,7 @@ export abstract class EndpointHandle implements EndpointControls {
   }
 
   #blameObserver(): (error: unknown) => void {
-    return (error) => complain(this.driver.input, 'an observer failed', error);
+    return (error) => reportError(this.driver.input, 'an observer failed', error);
   }
 
   /** Called from an observer, a command waits in the actor's mailbox; `state` must not. */

@@ -1,20 +1,20 @@
-export type { EndpointCommand } from '../../core/connection-events.ts';
+export type { EndpointCommand } from '../../machines/endpoint/events.ts';
 export {
   ConnectionError,
   type Classifier,
   type ConnectionFailure,
   type Verdict,
-} from '../../core/connection-failure.ts';
+} from '../../core/connection/failure.ts';
 export type {
   HeartbeatOptions,
   InboundOptions,
   ReconnectOptions,
-} from '../../core/connection-options.ts';
+} from '../../core/connection/options.ts';
 export type {
   EndpointReport,
   EndpointState,
   EndpointStatus,
-} from '../../core/connection-report.ts';
+} from '../../core/connection/report.ts';
 export type {
   Connection,
   ConnectionSettings,

@@ -1,7 +1,7 @@
 import type { AnyActorRef } from 'xstate';
 import { z } from 'zod';
 import type { Clock } from '../../core/clock.ts';
-import { connectionShape } from '../../core/connection-options.ts';
+import { connectionShape } from '../../machines/endpoint/policy.ts';
 import type { Logger } from '../../core/logger.ts';
 import {
   callable,

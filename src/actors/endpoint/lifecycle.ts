@@ -1,4 +1,5 @@
-import { connectionShape, type HeartbeatOptions } from '../../core/connection-options.ts';
+import { connectionShape } from '../../machines/endpoint/policy.ts';
+import type { HeartbeatOptions } from '../../core/connection/options.ts';
 import { OptionsError, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Connection, Dial } from '../../core/transport.ts';
 import { contain } from '../contain.ts';

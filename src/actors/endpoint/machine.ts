@@ -1,7 +1,7 @@
 import type { ActorRefFrom, AnyActorRef, EventObject } from 'xstate';
-import type { EndpointContext } from '../../core/connection-context.ts';
-import type { EndpointCommand } from '../../core/connection-events.ts';
-import type { EndpointReport } from '../../core/connection-report.ts';
+import type { EndpointContext } from '../../machines/endpoint/context.ts';
+import type { EndpointCommand } from '../../machines/endpoint/events.ts';
+import type { EndpointReport } from '../../core/connection/report.ts';
 import { parseOptions } from '../../core/options.ts';
 import { endpointChart } from '../../machines/endpoint.ts';
 import type { Composable } from '../composable.ts';

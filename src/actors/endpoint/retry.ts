@@ -1,11 +1,11 @@
 /** Asks the application's code what a failure means and how long to wait. The chart acts on it. */
 import { clampDelay } from '../../core/clock.ts';
-import { ConnectionError, requestedWaitMs, toFailure } from '../../core/connection-failure.ts';
-import type { Verdict } from '../../core/connection-failure.ts';
-import { isWait, retryWaitMs, type ConnectionPolicy } from '../../core/connection-policy.ts';
+import { ConnectionError, requestedWaitMs, toFailure } from '../../core/connection/failure.ts';
+import type { Verdict } from '../../core/connection/failure.ts';
+import { isWait, retryWaitMs, type ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import { codeOf, isInstance } from '../../core/errors.ts';
 import { refusePromise } from '../../core/thenable.ts';
-import { complain } from './diagnostics.ts';
+import { reportError } from './diagnostics.ts';
 import type { EndpointInput } from './input.ts';
 
 /** A failure as it was thrown, so not free of credentials. */
@@ -25,7 +25,7 @@ export function classify(input: EndpointInput, reason: unknown): Verdict | undef
     const answer = refusePromise('classify', input.classify?.(toFailure(reason)));
     if (answer) return toVerdict(typeof answer === 'string' ? { kind: answer } : answer);
   } catch (error) {
-    complain(input, 'classify failed', error);
+    reportError(input, 'classify failed', error);
   }
   return undefined;
 }
@@ -82,7 +82,7 @@ function backoffMs(
     if (!isWait(waitMs)) throw new TypeError('Return a number of milliseconds, zero or more.');
     return waitMs;
   } catch (error) {
-    complain(input, 'reconnect.delay failed, so the usual backoff applies', error);
+    reportError(input, 'reconnect.delay failed, so the usual backoff applies', error);
     return retryWaitMs(policy, retries, 0.5);
   }
 }

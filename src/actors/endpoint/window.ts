@@ -1,4 +1,4 @@
-import type { ConnectionPolicy } from '../../core/connection-policy.ts';
+import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import { isThenable } from '../../core/thenable.ts';
 import type { Frame } from '../../core/transport.ts';
 import { Queue } from './queue.ts';

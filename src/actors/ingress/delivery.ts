@@ -1,7 +1,7 @@
 import { describeError, HawserError, messageOf } from '../../core/errors.ts';
-import type { Crash } from '../../core/orphans.ts';
+import type { Crash } from '../../machines/shared/orphans.ts';
 import type { Fault, IngressReport } from '../../core/reports.ts';
-import type { Claim, Effects, Settlement } from '../../core/store.ts';
+import type { Claim, Effects, Settlement } from '../../core/queue.ts';
 import { refusePromise } from '../../core/thenable.ts';
 import { isSpent, type AbortReason, type DeliveryEvent } from '../../machines/delivery.ts';
 import type { DeliveryJob, DeliveryPolicy } from '../../machines/delivery.ts';
@@ -77,7 +77,7 @@ export class Delivery implements DeliveryJob, Job {
 
   /** Hears what a listener on the signal throws. A face with a log of its own replaces it. */
   onListenerError(error: unknown): void {
-    this.#host.environment.complain(error);
+    this.#host.environment.reportError(error);
   }
 
   get claim(): Claim {

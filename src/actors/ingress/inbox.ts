@@ -1,10 +1,10 @@
 import { HawserError } from '../../core/errors.ts';
 import type { IngressReport } from '../../core/reports.ts';
-import type { BacklogLimits, Queue, Retention } from '../../core/store.ts';
+import type { BacklogLimits, Queue, Retention } from '../../core/queue.ts';
 import type { DeliveryPolicy } from '../../machines/delivery.ts';
-import type { IngressWork } from '../../machines/ingress.ts';
-import type { StopTerms } from '../../machines/pump.ts';
-import { createConditions } from '../queue/conditions.ts';
+import type { IngressPorts } from '../../machines/ingress.ts';
+import type { StopLimits } from '../../machines/pump.ts';
+import { createConditions } from '../conditions.ts';
 import type { Environment } from '../queue/environment.ts';
 import { createLedger, type Ledger } from '../queue/ledger.ts';
 import { createOffers, type Offers } from '../queue/offers.ts';
@@ -14,7 +14,7 @@ import type { DrainSettings } from './settings.ts';
 import { createSuperseding } from './supersede.ts';
 
 /** Everything an ingress actor works with. Each face on the ingress builds one. */
-export interface Inbox extends IngressWork {
+export interface Inbox extends IngressPorts {
   readonly admission: Offers;
   readonly pump: Ledger;
   /** The deliveries whose events are not yet settled. */
@@ -31,7 +31,7 @@ export interface InboxOptions {
   deliver: Deliver;
   drain: DrainSettings;
   backlog: BacklogLimits;
-  terms: StopTerms;
+  stopLimits: StopLimits;
   autoStart: boolean;
   retention?: Retention & { pruneIntervalMs: number };
   pollIntervalMs?: number;
@@ -114,7 +114,7 @@ export function createInbox(options: InboxOptions): Inbox {
     unsettled: () => host.unsettled(),
     supersede: async () => supersede?.(),
     autoStart: options.autoStart,
-    terms: options.terms,
+    stopLimits: options.stopLimits,
     whenAdmitted: () => admission.whenIdle(),
     async whenIdle() {
       // Each of the three can give another something to do.

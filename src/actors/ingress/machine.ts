@@ -8,7 +8,7 @@ import {
   monotonicClockSchema,
   parseOptions,
   port,
-  refuseUnknown,
+  checkKeys,
   strictOptions,
 } from '../../core/options.ts';
 import type { IngressReport } from '../../core/reports.ts';
@@ -16,7 +16,7 @@ import {
   ingressChart,
   type IngressCommand,
   type AdmitRequest,
-  type IngressWork,
+  type IngressPorts,
 } from '../../machines/ingress.ts';
 import { createEnvironment } from '../queue/environment.ts';
 import { backlogSchema, replyToSchema, retentionSchema } from '../queue/settings.ts';
@@ -63,7 +63,7 @@ const schema = strictOptions({
 
 const ADMIT_KEYS = ['type', 'id', 'payload', 'laneKey'];
 
-function bind(input: IngressInput): IngressWork {
+function bind(input: IngressInput): IngressPorts {
   const { queue, deliver, replyTo, stopTimeoutMs, ...settings } = parseOptions(
     'ingressMachine',
     schema,
@@ -75,7 +75,7 @@ function bind(input: IngressInput): IngressWork {
     queue: queue.rows,
     environment,
     drain: settings,
-    terms: { graceMs: 0, deadlineMs: stopTimeoutMs },
+    stopLimits: { graceMs: 0, deadlineMs: stopTimeoutMs },
     deliver: (delivery) =>
       deliver(toIngressClaim(delivery.claim, environment.now()), delivery.lifecycle()),
   });
@@ -83,7 +83,7 @@ function bind(input: IngressInput): IngressWork {
   async function admit(request: AdmitRequest): Promise<void> {
     const { id, payload, laneKey } = request;
     try {
-      refuseUnknown('admit', request, ADMIT_KEYS);
+      checkKeys('admit', request, ADMIT_KEYS, 'all');
       const result = await inbox.admission.offer({ row: toNewRow(id, payload, laneKey) });
       environment.report({ type: 'ingress.admitted', id, duplicate: result !== 'accepted' });
     } catch (error) {

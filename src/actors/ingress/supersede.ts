@@ -1,5 +1,5 @@
 import { toIngressClaim, toRecord } from '../../core/ingress-queue.ts';
-import type { Queue, Row } from '../../core/store.ts';
+import type { Queue, Row } from '../../core/queue.ts';
 import type { Delivery, DeliveryHost } from './delivery.ts';
 import type { DrainSettings } from './settings.ts';
 
@@ -64,7 +64,7 @@ export function createSuperseding(
     host.countCall(1);
     return (state.done = state.done
       .then(() => scan(delivery))
-      .catch((error: unknown) => environment.complain(error))
+      .catch((error: unknown) => environment.reportError(error))
       .finally(() => host.countCall(-1)));
   }
 

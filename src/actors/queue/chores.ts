@@ -1,9 +1,9 @@
-import type { Counts, Queue, Retention, Row, SweepRequest, Swept } from '../../core/store.ts';
-import type { UpkeepWork } from '../../machines/upkeep.ts';
+import type { Counts, Queue, Retention, Row, SweepRequest, Swept } from '../../core/queue.ts';
+import type { UpkeepPorts } from '../../machines/upkeep.ts';
 import type { QueueEnvironment } from './environment.ts';
 
 /** Performs the upkeep chart's actions: sweeps, prunes, and the watch for stalls. */
-export interface Chores extends UpkeepWork {
+export interface Chores extends UpkeepPorts {
   /** Sweeps, and resolves to the number of claims that went back to the queue. */
   recover(): Promise<number>;
 }
@@ -36,14 +36,14 @@ export async function watched<T>(
   try {
     return await call;
   } catch (error) {
-    environment.wrote({ error }, kind);
+    environment.noteWrite({ error }, kind);
     throw error;
   }
 }
 
 export function createChores(options: ChoresOptions): Chores {
   const { queue, environment, leaseMs, blame, retention, held } = options;
-  const { steps } = environment;
+  const { clockSteps } = environment;
   let pulseAt: number | undefined;
   /** The ids of the rows that were running in a stall, until the next sweep tells the store. */
   let stalled: string[] | undefined;
@@ -62,7 +62,7 @@ export function createChores(options: ChoresOptions): Chores {
     pulse();
     const request = { tokens: [...held.keys()], leaseMs, blame, stalled };
     stalled = undefined;
-    const call = steps.call((time) => queue.sweep({ ...time, ...request }));
+    const call = clockSteps.call((time) => queue.sweep({ ...time, ...request }));
     const swept = await watched(environment, call).finally(pulse);
     options.onCounted(swept.counts);
     options.onFound(swept);
@@ -79,11 +79,11 @@ export function createChores(options: ChoresOptions): Chores {
     const now = environment.now();
     const cursor = { key: PROBE_CURSOR, value: String(now) };
     await watched(environment, queue.append({ now, entries: [{ cursor }] }));
-    environment.wrote();
+    environment.noteWrite();
   }
 
   async function prune(): Promise<{ more: boolean }> {
-    const call = steps.call((time) => queue.prune({ ...time, retention: retention! }));
+    const call = clockSteps.call((time) => queue.prune({ ...time, retention: retention! }));
     const { more, ...pruned } = await watched(environment, call);
     if (pruned.failed > 0) options.onCounted(await watched(environment, queue.count({})));
     if (pruned.completed + pruned.failed > 0)

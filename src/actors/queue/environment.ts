@@ -13,19 +13,19 @@ export interface Environment<Report> {
   /** For spans. It means nothing in another process. */
   monotonic(): number;
   /** A queue's admission and its pump share these, so that whichever writes first tells the store. */
-  readonly steps: ClockSteps;
+  readonly clockSteps: ClockSteps;
   toFault(error: unknown): Fault;
   /** Never throws. */
   report(report: Report | QueueReport): void;
-  /** Adds an observer, and returns its undoing. */
+  /** Adds an observer, and returns a function that unsubscribes. */
   observe: (observer: (report: Report | QueueReport) => void) => () => void;
   /**
    * Notes how a write to the store went. Only a change is reported. A failed exchange is still owed,
    * so only its own success clears it.
    */
-  wrote(failure?: { error: unknown }, kind?: 'exchange' | 'other'): void;
+  noteWrite(failure?: { error: unknown }, kind?: 'exchange' | 'other'): void;
   /** Tells the application of an error that changed nothing. */
-  complain(error: unknown): void;
+  reportError(error: unknown): void;
   /** Why the store is failing, while it is. */
   readonly storeFault: Fault | undefined;
 }
@@ -36,7 +36,7 @@ export type QueueEnvironment = Omit<Environment<never>, 'observe'>;
 export interface EnvironmentOptions {
   clock?: MonotonicClock;
   /** Given where the queue has other users in this process. */
-  steps?: ClockSteps;
+  clockSteps?: ClockSteps;
   redact?: (text: string) => string;
   /** Hears of each failed call to the store, and of each complaint. */
   onError?: (error: unknown) => void;
@@ -55,15 +55,15 @@ export function createEnvironment<Report>(options: EnvironmentOptions): Environm
   return {
     now: () => clock.now(),
     monotonic: () => clock.monotonic(),
-    steps: options.steps ?? createClockSteps(clock),
+    clockSteps: options.clockSteps ?? createClockSteps(clock),
     toFault: (error) => toFault(error, redact),
     report,
     observe(observer) {
       observers.add(observer);
       return () => observers.delete(observer);
     },
-    complain: (error) => contain(() => onError?.(error)),
-    wrote(failure, kind = 'other') {
+    reportError: (error) => contain(() => onError?.(error)),
+    noteWrite(failure, kind = 'other') {
       const before = storeFault;
       faults[kind] = failure && toFault(failure.error, redact);
       storeFault = faults.exchange ?? faults.other;

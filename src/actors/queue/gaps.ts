@@ -1,4 +1,4 @@
-import type { Entry } from '../../core/store.ts';
+import type { Entry } from '../../core/queue.ts';
 
 type Move = NonNullable<Entry['cursor']>;
 

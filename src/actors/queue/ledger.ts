@@ -1,15 +1,15 @@
 import { nextTurn } from '../../core/clock.ts';
 import { READ_BUDGET_BYTES } from '../../core/memory-budget.ts';
-import type { Claim, ClaimRequest, Counts, Exchanged } from '../../core/store.ts';
-import type { Retention, Settlement, Write } from '../../core/store.ts';
-import type { ExchangeOutcome, PumpEvent, PumpWork } from '../../machines/pump.ts';
+import type { Claim, ClaimRequest, Counts, Exchanged } from '../../core/queue.ts';
+import type { Retention, Settlement, Write } from '../../core/queue.ts';
+import type { ExchangeOutcome, PumpEvent, PumpPorts } from '../../machines/pump.ts';
 import { createChores, watched, type Chores, type ChoresOptions } from './chores.ts';
-import { createConditions, endOfTick } from './conditions.ts';
+import { createConditions, endOfTick } from '../conditions.ts';
 import { Pending } from './pending.ts';
 import { createWorkerPool, type Job, type Slot } from './worker-pool.ts';
 
 /** The books behind the pump chart: which claims are held, and which writes are waiting. */
-export interface Ledger extends PumpWork, Chores {
+export interface Ledger extends PumpPorts, Chores {
   /** The queue's counts as of the last look. */
   readonly counts: Counts | undefined;
   /** Nothing is unwritten, and the last look found nothing more to start. */
@@ -51,7 +51,7 @@ const LEAST_STRIDE = 32;
 export function createLedger(options: LedgerOptions): Ledger {
   const { queue, environment, retention } = options;
   const request = { ...options.claim, maxBytes: READ_BUDGET_BYTES };
-  const { steps } = environment;
+  const { clockSteps } = environment;
   const conditions = createConditions();
   const pool = createWorkerPool({ createJob: options.createJob, write, onFreed: wake });
   /** Ids by token, from the claim until its last write has committed. */
@@ -103,7 +103,7 @@ export function createLedger(options: LedgerOptions): Ledger {
   function write(token: string, settlement: Settlement): Promise<boolean> {
     if (!tell) return Promise.resolve(false);
     // Its date is already the stepped clock's, so a step must be found before it joins the others.
-    if (dateOf(settlement)) steps.check();
+    if (dateOf(settlement)) clockSteps.check();
     const pending: PendingWrite = new Pending({ token, settlement });
     writes.push(pending);
     wake();
@@ -133,7 +133,7 @@ export function createLedger(options: LedgerOptions): Ledger {
   }
 
   function send(pendings: PendingWrite[], claim?: ClaimRequest): Promise<Exchanged> {
-    return steps.call((time) => {
+    return clockSteps.call((time) => {
       sentAt = { wall: time.now, monotonic: environment.monotonic() };
       return queue.exchange({ ...time, writes: pendings.map(({ request: made }) => made), claim });
     });
@@ -176,8 +176,8 @@ export function createLedger(options: LedgerOptions): Ledger {
     }
     ({ claims: claimed, counts } = result);
     for (const { token, id } of claimed) held.set(token, id);
-    if (hasWrites || claimed.length > 0) environment.wrote();
-    environment.wrote(undefined, 'exchange');
+    if (hasWrites || claimed.length > 0) environment.noteWrite();
+    environment.noteWrite(undefined, 'exchange');
     if (retention && isOverLimit(counts, retention)) tell?.({ type: 'overLimit' });
 
     const dueInMs =
@@ -202,7 +202,7 @@ export function createLedger(options: LedgerOptions): Ledger {
   function close(): void {
     pool.abandonAll();
     giveClaimsBack();
-    steps.check();
+    clockSteps.check();
     const last = writes.splice(0);
     tell = undefined;
     isWoken = isExchanging = false;
@@ -240,7 +240,7 @@ export function createLedger(options: LedgerOptions): Ledger {
         isChanged = true;
         wake();
       });
-      const stopShifting = steps.onStep(shiftWrites);
+      const stopShifting = clockSteps.onStep(shiftWrites);
       return () => {
         unwatch();
         close();

@@ -2,9 +2,9 @@ import { nextTurn } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
 import { IngressBacklogFullError } from '../../core/ingress-queue.ts';
 import { HEAP_BYTES } from '../../core/memory-budget.ts';
-import type { BacklogLimits, Entry, EntryResult, Queue } from '../../core/store.ts';
-import type { AdmissionEvent, AdmissionWork } from '../../machines/admission.ts';
-import { createConditions, endOfTick } from './conditions.ts';
+import type { BacklogLimits, Entry, EntryResult, Queue } from '../../core/queue.ts';
+import type { AdmissionEvent, AdmissionPorts } from '../../machines/admission.ts';
+import { createConditions, endOfTick } from '../conditions.ts';
 import type { QueueEnvironment } from './environment.ts';
 import { Gaps } from './gaps.ts';
 import { Pending } from './pending.ts';
@@ -19,7 +19,7 @@ const LEAST_WAITING: BacklogLimits = { maxEvents: 100_000, maxBytes: 256 * 1024 
 type Offer = Pending<Entry, EntryResult>;
 
 /** The buffer behind the admission chart. */
-export interface Offers extends AdmissionWork {
+export interface Offers extends AdmissionPorts {
   /** Resolves at the commit, and never to `full`: a refusal rejects. */
   offer(entry: Entry): Promise<EntryResult>;
   /** Reads a cursor once earlier offers are answered. Its source will resume there, so its gap is closed. */
@@ -54,7 +54,7 @@ export function createOffers(options: OffersOptions): Offers {
   const maxChars = Math.min(Math.max(limits.maxBytes, LEAST_WAITING.maxBytes), HEAP_BYTES / 4);
   const conditions = createConditions();
   const gaps = new Gaps();
-  const { steps } = environment;
+  const { clockSteps } = environment;
   let tell: ((event: AdmissionEvent) => void) | undefined;
   let waiting: Offer[] = [];
   let waitingChars = 0;
@@ -119,13 +119,13 @@ export function createOffers(options: OffersOptions): Offers {
     const entries = batch.map(({ request }) => request);
     let results: EntryResult[];
     try {
-      results = await steps.call((time) => queue.append({ ...time, entries, limits }));
+      results = await clockSteps.call((time) => queue.append({ ...time, entries, limits }));
     } catch (error) {
       lastError = error;
-      environment.wrote({ error });
+      environment.noteWrite({ error });
       throw error;
     }
-    if (results.includes('accepted')) environment.wrote();
+    if (results.includes('accepted')) environment.noteWrite();
     const refused = batch.filter(({ resolve }, index) => {
       if (results[index] !== 'full') answers.push(() => resolve(results[index]!));
       return results[index] === 'full';

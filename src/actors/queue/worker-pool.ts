@@ -1,5 +1,5 @@
-import { findCrash, type Crash } from '../../core/orphans.ts';
-import type { Claim, Settlement } from '../../core/store.ts';
+import { findCrash, type Crash } from '../../machines/shared/orphans.ts';
+import type { Claim, Settlement } from '../../core/queue.ts';
 import type { Pool, Worker } from '../../machines/pump.ts';
 
 type Order = 'abort' | 'revoke' | 'lost';

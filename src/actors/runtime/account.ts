@@ -7,15 +7,15 @@ import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
 import { guardLogger } from '../../core/logger.ts';
 import type { IngressReport, SenderReport } from '../../core/reports.ts';
-import type { AccountAddress } from '../../core/store.ts';
-import type { AccountCommand, AccountWork } from '../../machines/account.ts';
+import type { AccountAddress } from '../../core/queue.ts';
+import type { AccountCommand, AccountPorts } from '../../machines/account.ts';
 import type { LeaseInput } from '../../machines/lease.ts';
 import { containListeners } from '../contain.ts';
 import type { EndpointInput } from '../endpoint/index.ts';
 import { createInbox } from '../ingress/inbox.ts';
 import { createEnvironment, observeTogether } from '../queue/environment.ts';
-import { createOutbox, type Outbox } from '../sender/outbox.ts';
-import type { Switchboard } from '../sender/outlet.ts';
+import { createOutboxPorts, type OutboxPorts } from '../sender/ports.ts';
+import type { SendServices } from '../sender/outbox.ts';
 import {
   checkEndpoint,
   settingAside,
@@ -24,7 +24,7 @@ import {
   toMessageAdapter,
 } from './adapter-endpoint.ts';
 import { createAdapterIngress } from './adapter-ingress.ts';
-import { createLookups, type Lookups } from './content.ts';
+import { createLookups, type Lookups } from '../content/lookups.ts';
 import {
   logReport,
   type AccountReport,
@@ -44,7 +44,7 @@ import { createAdapterTime } from './within.ts';
 /** What all the accounts of one runtime share. */
 export interface Commons {
   settings: RuntimeSettings;
-  switchboard: Switchboard;
+  sendServices: SendServices;
   running: TurnHost['running'];
   pacers: Pacers;
   /** By endpoint: a new account must know of a step, or it takes its predecessor's claims for expired. */
@@ -56,7 +56,7 @@ export interface Commons {
 }
 
 /** One run of one configured endpoint: the account chart's ports. */
-export interface Account extends AccountWork, Milestones {
+export interface Account extends AccountPorts, Milestones {
   readonly address: AccountAddress;
   /** Known once it is created. */
   readonly isExclusive: boolean;
@@ -91,8 +91,8 @@ const NO_SENDING: ChannelMessageAdapter = {
 };
 
 export function createAccount(plan: EndpointPlan, commons: Commons): Account {
-  const { settings, switchboard, running, redact } = commons;
-  const { echo, nextKey } = switchboard;
+  const { settings, sendServices, running, redact } = commons;
+  const { echo, nextKey } = sendServices;
   const { store, clock, backlog, retention, stopTimeoutMs } = settings;
   const { id, name, config } = plan;
   const address = { channel: plan.adapter, accountId: name };
@@ -104,7 +104,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
   containListeners(lifetime.signal, onListenerError);
 
   let endpoint: AdapterEndpoint | undefined;
-  let outbox: Outbox | undefined;
+  let outboxPorts: OutboxPorts | undefined;
   let hooks: Hooks | undefined;
   let tell: ((command: AccountCommand) => void) | undefined;
   let lastLease: Promise<unknown> | undefined;
@@ -148,8 +148,8 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     out: createClockSteps(clock),
   };
   commons.steps.set(id, steps);
-  const inbound = createEnvironment<IngressReport>({ clock, redact, steps: steps.in });
-  const outbound = createEnvironment<SenderReport>({ clock, redact, steps: steps.out });
+  const inbound = createEnvironment<IngressReport>({ clock, redact, clockSteps: steps.in });
+  const outbound = createEnvironment<SenderReport>({ clock, redact, clockSteps: steps.out });
   observeTogether<IngressReport | SenderReport>([inbound, outbound], report);
 
   const turns: TurnHost = {
@@ -159,7 +159,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     logger,
     tenancy,
     inbox: tenancy?.inbox ?? store.queue({ ...address, direction: 'in' }),
-    outlet: undefined,
+    outbox: undefined,
     client: undefined,
     lookups,
     echo,
@@ -183,7 +183,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     },
     backlog,
     retention,
-    terms: { graceMs: stopTimeoutMs, deadlineMs: ABORT_DEADLINE_MS },
+    stopLimits: { graceMs: stopTimeoutMs, deadlineMs: ABORT_DEADLINE_MS },
     autoStart: false,
   });
   const gate = createGate(inbox.admission, standing.noteHolding);
@@ -211,12 +211,12 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     if (signal.aborted) return hooks.stop();
     const adapter = toMessageAdapter(plan, endpoint);
     turns.client = endpoint.client;
-    outbox = createOutbox({
+    outboxPorts = createOutboxPorts({
       queue: tenancy?.outbox ?? store.queue({ ...address, direction: 'out' }),
-      tenancy,
+      lease: tenancy,
       environment: outbound,
-      // An endpoint that only receives is not among the runtime's outlets.
-      switchboard: adapter ? switchboard : { ...switchboard, outlets: new Set() },
+      // An endpoint that only receives is not among the runtime's outboxes.
+      sendServices: adapter ? sendServices : { ...sendServices, outboxes: new Set() },
       adapter: adapter ?? NO_SENDING,
       cfg: config,
       pacing: commons.pacers.of(id, adapter?.limits),
@@ -227,7 +227,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       online: false,
       stopTimeoutMs,
     });
-    turns.outlet = adapter && outbox.outlet();
+    turns.outbox = adapter && outboxPorts.outbox();
     standing.noteCreated();
   }
 
@@ -272,9 +272,9 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
   }
 
   function leaseInput(replyTo: AnyActorRef): LeaseInput {
-    const work = tenancy!.work({
+    const ports = tenancy!.work({
       endpoint: endpoint!,
-      outbox: outbox!,
+      outbox: outboxPorts!,
       endpointInput,
       expectGap: () => standing.expectGap(true),
       async renew() {
@@ -283,7 +283,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
         await hooks!.stop();
       },
     });
-    return { name: id, replyTo, work };
+    return { name: id, replyTo, ports };
   }
 
   return {
@@ -314,7 +314,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     },
     endpointInput: tenancy ? leaseInput : endpointInput,
     ingressInput: (replyTo) => ({ ...inbox, replyTo }),
-    senderInput: () => outbox!,
+    senderInput: () => outboxPorts!,
     note: standing.note,
     show: standing.show,
     expectGap: () => standing.expectGap(true),
@@ -356,7 +356,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
         healthy: isServing() && !storeError,
         storeError,
         inbox: toQueueStatus(inbox.pump.counts),
-        outbox: toQueueStatus(outbox?.pump.counts),
+        outbox: toQueueStatus(outboxPorts?.pump.counts),
         refused,
       };
     },

@@ -1,10 +1,10 @@
 /** What the runtime makes of the object that an adapter's `create` returns. */
 import type { AdapterEndpoint, AdapterIngress, EndpointPlan } from '../../core/adapter.ts';
-import type { ReconnectOptions } from '../../core/connection-options.ts';
-import { toPolicy } from '../../core/connection-policy.ts';
+import type { ReconnectOptions } from '../../core/connection/options.ts';
+import { toPolicy } from '../../machines/endpoint/policy.ts';
 import { HawserError } from '../../core/errors.ts';
 import { toLogger, type Logger } from '../../core/logger.ts';
-import { OptionsError, refuseMisspelling } from '../../core/options.ts';
+import { OptionsError, checkKeys } from '../../core/options.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import { isThenable } from '../../core/thenable.ts';
 import {
@@ -28,7 +28,7 @@ export function checkEndpoint(plan: EndpointPlan, created: unknown): AdapterEndp
     throw new OptionsError(`${plan.id}: the adapter's create must return an object.`);
   }
   const endpoint: AdapterEndpoint = created;
-  refuseMisspelling(`${plan.id}: the adapter's create`, endpoint, MEMBERS);
+  checkKeys(`${plan.id}: the adapter's create`, endpoint, MEMBERS, 'scrambled');
   toPolicy(plan.id, endpoint);
   if (endpoint.message) checkMessageAdapter(`${plan.id}: message`, endpoint.message);
   else if (plan.capabilities.includes('outbound') && typeof endpoint.send !== 'function') {

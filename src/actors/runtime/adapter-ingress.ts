@@ -3,7 +3,7 @@ import { codeOf } from '../../core/errors.ts';
 import type { EndpointRef, InboundMessage } from '../../core/message.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { IngressReport } from '../../core/reports.ts';
-import type { Entry, NewRow, Queue } from '../../core/store.ts';
+import type { Entry, NewRow, Queue } from '../../core/queue.ts';
 import { refusePromise } from '../../core/thenable.ts';
 import type { EchoTable, OutboundIdentity } from '../../messages/echo.ts';
 import type { Environment } from '../queue/environment.ts';

@@ -1,5 +1,5 @@
 import { HawserError } from '../../core/errors.ts';
-import type { GenerationWork } from '../../machines/generation.ts';
+import type { GenerationPorts } from '../../machines/generation.ts';
 import type { Account } from './account.ts';
 
 /** How many endpoints may be on their first attempt at once. */
@@ -17,7 +17,7 @@ export interface CandidateOptions {
 }
 
 /** The generation chart's ports. */
-export function createCandidate(options: CandidateOptions): GenerationWork {
+export function createCandidate(options: CandidateOptions): GenerationPorts {
   const { newcomers, leavers, isFirst, onFailure } = options;
   /** The accounts that the current phase is waiting for, to name when it runs out of time. */
   const awaited = new Set<Account>();
@@ -92,7 +92,7 @@ export function createCandidate(options: CandidateOptions): GenerationWork {
       for (const account of exclusive) account.expectGap();
     },
     connectExclusive: () => connect(exclusive),
-    excuseSlow: () => excuse(),
+    stopWaitingForSlow: () => excuse(),
     async open() {
       for (const account of newcomers) {
         if (!isRolledBack) await attend(account, open(account));

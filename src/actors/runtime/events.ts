@@ -1,4 +1,4 @@
-import type { LinkStatus } from '../../core/connection-report.ts';
+import type { LinkStatus } from '../../core/connection/report.ts';
 import type { LogLevel, Logger } from '../../core/logger.ts';
 import type { Fault, IngressReport, SenderReport } from '../../core/reports.ts';
 

@@ -1,6 +1,6 @@
 import { codeOf, HawserError } from '../../core/errors.ts';
 import { IngressBacklogFullError } from '../../core/ingress-queue.ts';
-import type { Entry, EntryResult } from '../../core/store.ts';
+import type { Entry, EntryResult } from '../../core/queue.ts';
 import { Gaps } from '../queue/gaps.ts';
 import type { Offers } from '../queue/offers.ts';
 

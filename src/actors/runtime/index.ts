@@ -16,8 +16,13 @@ import { runtimeChart } from '../../machines/runtime.ts';
 import type { ChannelRuntime } from '../channels/host.ts';
 import { contain, containedView } from '../contain.ts';
 import { endpointMachine } from '../endpoint/index.ts';
-import { SWITCHBOARD } from '../sender/outlet.ts';
-import { NO_ENDPOINT, NOT_ACTIVE, toContentRequest, type ResolveContent } from './content.ts';
+import { SEND_SERVICES } from '../sender/outbox.ts';
+import {
+  NO_ENDPOINT,
+  NOT_ACTIVE,
+  toContentRequest,
+  type ResolveContent,
+} from '../content/lookups.ts';
 import type { ReloadResult, RuntimeReport } from './events.ts';
 import { redactInspection } from './inspection.ts';
 import { reloadSchema, runtimeSchema, type ReloadOptions, type RuntimeOptions } from './options.ts';
@@ -80,19 +85,19 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
   const settings = parseOptions('createRuntime', runtimeSchema, options);
   const { clock, inspect } = settings;
   const events = new Subject<RuntimeReport>();
-  const work = createSupervision(settings, (event) => events.next(event));
+  const ports = createSupervision(settings, (event) => events.next(event));
   const actor = createActor(settings.store.sharing ? sharedMachine : runtimeMachine, {
     id: 'runtime',
-    input: work,
+    input: ports,
     clock,
-    inspect: inspect && ((event) => contain(() => inspect(redactInspection(event, work.redact)))),
+    inspect: inspect && ((event) => contain(() => inspect(redactInspection(event, ports.redact)))),
   });
   keepTimersByActor(actor);
   actor.start();
 
   function state(): RuntimeStatus['state'] {
     const now = stateOf(actor.getSnapshot());
-    return now === 'starting' && work.isWaitingForStore() ? 'waitingForStore' : now;
+    return now === 'starting' && ports.isWaitingForStore() ? 'waitingForStore' : now;
   }
 
   async function reach(...states: RuntimeStatus['state'][]): Promise<void> {
@@ -106,11 +111,11 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
 
   const runtime: Runtime = {
     actor,
-    hooks: work.switchboard().hooks,
-    [SWITCHBOARD]: () => work.switchboard(),
-    [REDACT]: work.redact,
+    hooks: ports.sendServices().hooks,
+    [SEND_SERVICES]: () => ports.sendServices(),
+    [REDACT]: ports.redact,
     store: settings.store,
-    events$: containedView(events, work.observerFailed),
+    events$: containedView(events, ports.observerFailed),
     stop,
     [Symbol.asyncDispose]: stop,
     async start() {
@@ -118,7 +123,7 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
       if (state() === 'running') return;
       actor.send({ type: 'start' });
       await reach('running', 'stopped');
-      const error = state() === 'stopped' && work.startError();
+      const error = state() === 'stopped' && ports.startError();
       if (error) throw error;
     },
     async reload(given) {
@@ -126,7 +131,7 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
       return new Promise((resolve, reject) => {
         // The chart answers every reload, unless it has itself failed.
         const watch = actor.subscribe({ error: reject });
-        void work
+        void ports
           .propose(proposed)
           .then(resolve, reject)
           .finally(() => watch.unsubscribe());
@@ -135,16 +140,16 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
     },
     resolveContent: (async (reference, given) => {
       const request = toContentRequest('resolveContent', reference, given);
-      if (state() === 'stopped' || work.generationNumber() === 0) return NOT_ACTIVE;
-      return work.accounts.get(request.endpoint)?.lookups.resolve(request) ?? NO_ENDPOINT;
+      if (state() === 'stopped' || ports.generationNumber() === 0) return NOT_ACTIVE;
+      return ports.accounts.get(request.endpoint)?.lookups.resolve(request) ?? NO_ENDPOINT;
     }) as ResolveContent,
     status() {
-      const endpoints = [...work.accounts.values()].map((account) => account.status());
+      const endpoints = [...ports.accounts.values()].map((account) => account.status());
       const healthy = state() === 'running' && endpoints.every((endpoint) => endpoint.healthy);
-      const generation = work.generationNumber();
-      return { state: state(), healthy, generation, endpoints, removed: work.removed() };
+      const generation = ports.generationNumber();
+      return { state: state(), healthy, generation, endpoints, removed: ports.removed() };
     },
   };
   const beatMs = options.clock ? SLOW_BEAT_MS : BEAT_MS;
-  return withPresence(runtime, settings, beatMs, work.recountRemoved);
+  return withPresence(runtime, settings, beatMs, ports.recountRemoved);
 }

@@ -1,4 +1,5 @@
-import type { AccountAddress, Counts, Store } from '../../core/store.ts';
+import type { AccountAddress, Counts } from '../../core/queue.ts';
+import type { Store } from '../../core/store.ts';
 import { toQueueStatus, type RemovedStatus } from './status.ts';
 
 /** What is still stored for endpoints that are no longer configured. While the store fails, the last count stands. */

@@ -1,7 +1,7 @@
-import type { LinkStatus } from '../../core/connection-report.ts';
+import type { LinkStatus } from '../../core/connection/report.ts';
 import { HawserError, messageOf } from '../../core/errors.ts';
 import type { Fault } from '../../core/reports.ts';
-import { createConditions } from '../queue/conditions.ts';
+import { createConditions } from '../conditions.ts';
 import type { AccountReport } from './events.ts';
 import type { AccountStatus } from './status.ts';
 

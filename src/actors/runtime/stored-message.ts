@@ -3,8 +3,8 @@ import { HawserError } from '../../core/errors.ts';
 import { toNewRow } from '../../core/ingress-queue.ts';
 import { escapePart, laneOf } from '../../core/lanes.ts';
 import type { EndpointRef, InboundMessage, Message } from '../../core/message.ts';
-import { OptionsError, refuseMisspelling } from '../../core/options.ts';
-import type { Claim, NewRow } from '../../core/store.ts';
+import { OptionsError, checkKeys } from '../../core/options.ts';
+import type { Claim, NewRow } from '../../core/queue.ts';
 
 const VERSION = 1;
 
@@ -53,8 +53,8 @@ const CONVERSATION_KEYS = ['id', 'kind', 'threadId', 'parent', 'endpoint'];
 
 /** A misspelt key would drop an edit as a duplicate, or merge two threads. What is already stored is not asked. */
 export function checkSpelling(message: InboundMessage): void {
-  refuseMisspelling('ingress.admit', message, MESSAGE_KEYS);
-  refuseMisspelling('ingress.admit: conversation', message.conversation, CONVERSATION_KEYS);
+  checkKeys('ingress.admit', message, MESSAGE_KEYS, 'scrambled');
+  checkKeys('ingress.admit: conversation', message.conversation, CONVERSATION_KEYS, 'scrambled');
 }
 
 /** Identities and cursors belong to the platform account, where an adapter has named one. */

@@ -2,12 +2,12 @@ import type { EndpointPlan } from '../../core/adapter.ts';
 import { describeError, HawserError, toFault } from '../../core/errors.ts';
 import { guardLogger } from '../../core/logger.ts';
 import { OptionsError } from '../../core/options.ts';
-import { stopOrphans } from '../../core/orphans.ts';
-import { toSafeError } from '../../core/safe-error.ts';
+import { stopOrphans } from '../../machines/shared/orphans.ts';
+import { toSafeError } from './safe-error.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { FLUSH_DEADLINE_MS } from '../../machines/pump.ts';
-import type { RuntimeWork } from '../../machines/runtime.ts';
-import { createSwitchboard, type Switchboard } from '../sender/outlet.ts';
+import type { RuntimePorts } from '../../machines/runtime.ts';
+import { createSendServices, type SendServices } from '../sender/outbox.ts';
 import { createAccount, type Account, type Commons } from './account.ts';
 import { createCandidate } from './candidate.ts';
 import type { ReloadResult, RuntimeReport } from './events.ts';
@@ -18,11 +18,11 @@ import { createRemoved } from './removed.ts';
 import type { RemovedStatus } from './status.ts';
 
 /** The runtime chart's ports, and what its face reads. */
-export interface Supervision extends RuntimeWork {
+export interface Supervision extends RuntimePorts {
   /** The current generation's accounts, by the id of their endpoint. */
   readonly accounts: ReadonlyMap<string, Account>;
   /** A function, because it reaches credentials and this object is the chart's context. */
-  switchboard(): Switchboard;
+  sendServices(): SendServices;
   generationNumber(): number;
   removed(): RemovedStatus[];
   recountRemoved: () => Promise<void>;
@@ -189,7 +189,7 @@ export function createSupervision(
 
   const commons: Commons = {
     settings,
-    switchboard: createSwitchboard(store, clock),
+    sendServices: createSendServices(store, clock),
     running: {},
     pacers: createPacers(() => clock.monotonic()),
     steps: new Map(),
@@ -201,7 +201,7 @@ export function createSupervision(
   return {
     accounts,
     redact: secrets.redact,
-    switchboard: () => commons.switchboard,
+    sendServices: () => commons.sendServices,
     generationNumber: () => generation,
     removed: () => removed.list((id) => accounts.has(id)),
     recountRemoved: () => removed.recount((id) => accounts.has(id)),

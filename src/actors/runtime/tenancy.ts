@@ -1,13 +1,14 @@
 /** What an account needs besides, on a store that several hosts share. */
 import type { AnyActorRef } from 'xstate';
 import type { AdapterEndpoint } from '../../core/adapter.ts';
-import type { AccountAddress, Queue, Sharing, Store } from '../../core/store.ts';
+import type { AccountAddress, Queue } from '../../core/queue.ts';
+import type { Sharing, Store } from '../../core/store.ts';
 import type { EndpointChartInput } from '../../machines/endpoint.ts';
-import type { Bid, LeaseWork } from '../../machines/lease.ts';
+import type { Bid, LeasePorts } from '../../machines/lease.ts';
 import { escapeText } from '../../core/json.ts';
 import { ECHO_WINDOW_MS, echoKeys } from '../../messages/echo.ts';
 import type { EchoTable, OutboundIdentity } from '../../messages/echo.ts';
-import type { Outbox } from '../sender/outbox.ts';
+import type { OutboxPorts } from '../sender/ports.ts';
 
 export interface Tenancy {
   readonly leaseMs: number;
@@ -20,14 +21,14 @@ export interface Tenancy {
   /** No other host can be sending for the account at this moment. */
   holds(): boolean;
   /** The lease chart's ports. */
-  work(premises: Premises): LeaseWork;
+  work(premises: Premises): LeasePorts;
   leave(): void;
 }
 
 /** The parts of the account that the lease governs. */
 export interface Premises {
   endpoint: AdapterEndpoint;
-  outbox: Outbox;
+  outbox: OutboxPorts;
   endpointInput(replyTo: AnyActorRef): EndpointChartInput;
   /** The lease had been another host's, or had lapsed. */
   expectGap(): void;
@@ -51,7 +52,7 @@ export function createTenancy(
   const safeMs = (): number => lease.remainingMs() - MARGIN * leaseMs;
   let listens = false;
 
-  function work(premises: Premises): LeaseWork {
+  function work(premises: Premises): LeasePorts {
     const { endpoint, outbox } = premises;
     listens = endpoint.transport?.listens === true;
     /** These hooks run once, so an endpoint that has them cannot connect a second time. */

@@ -4,12 +4,12 @@ import { toStateJson, type Loss } from '../../core/json.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { EndpointRef, Message } from '../../core/message.ts';
 import { parseOptions } from '../../core/options.ts';
-import type { Queue } from '../../core/store.ts';
+import type { Queue } from '../../core/queue.ts';
 import type { EchoTable } from '../../messages/echo.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { withLazySignal } from '../ingress/lazy-signal.ts';
 import type { PermanentFailure } from '../ingress/settings.ts';
-import type { Outlet } from '../sender/outlet.ts';
+import type { Outbox } from '../sender/outbox.ts';
 import { applyEdits, gatherBurst, mergeMessages, type Follower } from '../turns/burst.ts';
 import { runControl, turnKey } from '../turns/control.ts';
 import { locateThrow } from '../turns/locate-throw.ts';
@@ -17,7 +17,7 @@ import { nextControlOptions, type ReplyOptions, type SendOptions } from '../turn
 import { Output, type Content, type TextSource } from '../turns/output.ts';
 import { RunningTurn } from '../turns/running-turn.ts';
 import { identityOf, isEcho } from './adapter-ingress.ts';
-import { resolverFor, type Lookups, type ResolveContent } from './content.ts';
+import { resolverFor, type Lookups, type ResolveContent } from '../content/lookups.ts';
 import type { RuntimeSettings } from './options.ts';
 import { readStoredMessage, toMessage, type StoredMessage } from './stored-message.ts';
 import type { Tenancy } from './tenancy.ts';
@@ -77,7 +77,7 @@ export interface TurnHost {
   logger: Logger;
   inbox: Queue;
   /** Absent on an endpoint that only receives. */
-  outlet: Outlet | undefined;
+  outbox: Outbox | undefined;
   client: unknown;
   lookups: Lookups;
   echo: EchoTable;
@@ -119,7 +119,7 @@ export async function deliverEvent(host: TurnHost, delivery: Delivery): Promise<
   const { merge, maxBacklogAgeMs = Infinity } = host.settings;
   const stored = readStoredMessage(claim);
   if (isEcho(host, stored.message)) return;
-  if (host.tenancy && host.outlet) {
+  if (host.tenancy && host.outbox) {
     const wasSent = await host.tenancy.wasSent(identityOf(host, stored.message));
     if (wasSent || !delivery.isUnsettled) return;
   }

@@ -3,7 +3,7 @@ import type { AdapterContext } from '../../core/adapter.ts';
 import type { Clock } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
 import { withMonotonic } from '../../core/monotonic.ts';
-import { deadlineChart, type DeadlineWork } from '../../machines/deadline.ts';
+import { deadlineChart, type DeadlinePorts } from '../../machines/deadline.ts';
 import { containListeners } from '../contain.ts';
 
 /** An adapter's deadlines run on the runtime's clock, and end with the endpoint. */
@@ -17,7 +17,7 @@ function createWithin(
     const controller = new AbortController();
     containListeners(controller.signal, onListenerError);
     let outcome: Promise<T> | undefined;
-    const bounded: DeadlineWork = {
+    const ports: DeadlinePorts = {
       timeoutMs,
       async run() {
         outcome = (async () => work(controller.signal))();
@@ -32,7 +32,7 @@ function createWithin(
     const actor = createActor(deadlineChart, { clock }).start();
     const abandon = (): void => actor.send({ type: 'abandon' });
     ended.addEventListener('abort', abandon);
-    actor.send({ type: 'begin', work: bounded });
+    actor.send({ type: 'begin', ports });
     await waitFor(actor, ({ status }) => status === 'done');
     ended.removeEventListener('abort', abandon);
     controller.signal.throwIfAborted();

@@ -1,7 +1,7 @@
 /** What stands between a batch and the store: the adapter's word, then the application's hooks. */
 import { HawserError, messageOf } from '../../core/errors.ts';
 import type { AdmissionContext, OutboundPayload } from '../../core/outbound.ts';
-import type { NewRow } from '../../core/store.ts';
+import type { NewRow } from '../../core/queue.ts';
 import { refusePromise } from '../../core/thenable.ts';
 import {
   checkBatch,
@@ -12,7 +12,7 @@ import {
 } from '../../messages/intent.ts';
 import type { Suppression } from '../../messages/send-result.ts';
 import type { MessageSendingEvent, MessageSendingHook } from './hooks.ts';
-import type { Outlet } from './outlet.ts';
+import type { Outbox } from './outbox.ts';
 import type { Platform } from './platform.ts';
 import type { Expiry } from './stamp.ts';
 
@@ -90,11 +90,11 @@ export async function filterPayload(
 
 /** Only what the hooks leave is stored, so a replay runs none of them. Throws if the batch must not go. */
 export async function prepare(
-  outlet: Outlet,
+  outbox: Outbox,
   batch: Batch & Expiry,
   id: string,
 ): Promise<Prepared> {
-  const { platform } = outlet;
+  const { platform } = outbox;
   checkBatch(batch);
   const rejection = rejectionOf(platform, batch.to, 'live');
   if (rejection !== undefined) {
@@ -111,7 +111,7 @@ export async function prepare(
     to: batch.to,
     threadId: batch.threadId,
   };
-  const modifiers = outlet.hooks.modifiers();
+  const modifiers = outbox.hooks.modifiers();
   const suppressed: Suppression[] = [];
   const payloads: OutboundPayload[] = [];
   // Side by side, so that a longer batch is not overtaken by a shorter one made just after it.
@@ -126,7 +126,7 @@ export async function prepare(
   const intent: Intent & Expiry = toIntent(
     { ...batch, payloads },
     platform.adapter,
-    outlet.nextKey(),
+    outbox.nextKey(),
   );
   if (batch.expires) intent.expires = batch.expires;
   return { row: intent.parts.length > 0 ? toIntentRow(id, intent) : undefined, suppressed };

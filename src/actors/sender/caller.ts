@@ -1,12 +1,12 @@
 import { PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 import type { MessageReceipt } from '../../core/outbound.ts';
 import type { Fault } from '../../core/reports.ts';
-import type { Claim } from '../../core/store.ts';
+import type { Claim } from '../../core/queue.ts';
 import type { Nature, Outcome } from '../../machines/send.ts';
 import { readProgress, receiptOf, type Action } from '../../messages/intent.ts';
 import { containListeners } from '../contain.ts';
 import type { EditPacer } from './edit-pacer.ts';
-import type { Outlet } from './outlet.ts';
+import type { Outbox } from './outbox.ts';
 import { act, canMake, isPost, post, reconcile, type Call } from './platform.ts';
 import { sortError, type RateLimit } from './refusal.ts';
 import { ageOf, stampNow } from './stamp.ts';
@@ -24,15 +24,15 @@ export class Caller {
   longLimit: Fault | undefined;
   readonly #claim: Claim;
   readonly #tracker: Tracker;
-  readonly #outlet: Outlet;
+  readonly #outbox: Outbox;
   readonly #onEnded: (outcome: Outcome) => void;
   /** Of the call that is in flight. */
   #controller: AbortController | undefined;
 
-  constructor(claim: Claim, tracker: Tracker, outlet: Outlet, onEnded: (outcome: Outcome) => void) {
+  constructor(claim: Claim, tracker: Tracker, outbox: Outbox, onEnded: (outcome: Outcome) => void) {
     this.#claim = claim;
     this.#tracker = tracker;
-    this.#outlet = outlet;
+    this.#outbox = outbox;
     this.#onEnded = onEnded;
   }
 
@@ -44,14 +44,14 @@ export class Caller {
       intent.draftId !== undefined && position === 0 && progress.draft === undefined;
     return mayReplaceDraft &&
       content.kind === 'text' &&
-      canMake(this.#outlet.platform.adapter, { kind: 'edit' })
+      canMake(this.#outbox.platform.adapter, { kind: 'edit' })
       ? 'draft'
       : 'message';
   }
 
   /** The pacer of edits, if the current part is one and the platform counts them apart. */
   editPacer(): EditPacer | undefined {
-    const { editPacer } = this.#outlet;
+    const { editPacer } = this.#outbox;
     if (!editPacer || editPacer.draftsOnly) return undefined;
     const { content, isCleanup } = this.#tracker;
     const isEdit = content.kind === 'edit' || (!isCleanup && this.nature() === 'draft');
@@ -59,8 +59,8 @@ export class Caller {
   }
 
   call(position = this.#tracker.position): Call {
-    const { platform } = this.#outlet;
-    const observe: Call['observe'] = (hook, run) => this.#outlet.observe(this.#claim.id, hook, run);
+    const { platform } = this.#outbox;
+    const observe: Call['observe'] = (hook, run) => this.#outbox.observe(this.#claim.id, hook, run);
     return { platform, intent: this.#tracker.intent, position, observe };
   }
 
@@ -78,8 +78,8 @@ export class Caller {
     const attempt = this.#tracker.part as Attempt;
     const { doubtedAt, doubted } = attempt;
     // A date in the future would stretch the settling time.
-    if (doubtedAt !== undefined && ageOf(this.#outlet, doubtedAt, doubted) >= 0) return;
-    this.#tracker.set({ ...attempt, doubtedAt: this.#now(), doubted: stampNow(this.#outlet) });
+    if (doubtedAt !== undefined && ageOf(this.#outbox, doubtedAt, doubted) >= 0) return;
+    this.#tracker.set({ ...attempt, doubtedAt: this.#now(), doubted: stampNow(this.#outbox) });
   }
 
   hangUp(): void {
@@ -89,7 +89,7 @@ export class Caller {
   async #ask(call: (signal: AbortSignal) => Promise<Outcome>): Promise<void> {
     const { signal } = (this.#controller = new AbortController());
     containListeners(signal, (error) =>
-      this.#outlet.hookFailed(this.#claim.id, 'abort listener', error),
+      this.#outbox.hookFailed(this.#claim.id, 'abort listener', error),
     );
     // Out of the chart's transition first, so that an adapter is free to run actors of its own.
     await Promise.resolve();
@@ -106,9 +106,9 @@ export class Caller {
     const { to } = this.#tracker.intent;
     const editPacer = this.editPacer();
     // Another call may have met a rate limit since this one was claimed.
-    const waitMs = Math.max(this.#outlet.throttledMs(), editPacer?.heldMs(to) ?? 0);
+    const waitMs = Math.max(this.#outbox.throttledMs(), editPacer?.heldMs(to) ?? 0);
     if (waitMs > 0) return { kind: 'wait', waitMs };
-    (editPacer ?? this.#outlet.pacer).use(to);
+    (editPacer ?? this.#outbox.pacer).use(to);
     try {
       if (nature === 'draft') return await this.#changeDraft({ plain, signal });
       if (nature === 'action')
@@ -118,7 +118,7 @@ export class Caller {
         );
       const call = this.call();
       const { receipt, attemptToken } = await post(call, { plain, signal }, () =>
-        this.#lastWord(isUntouched),
+        this.#beforeDispatch(isUntouched),
       );
       this.attemptTokens.set(call.position, attemptToken);
       return this.#accept(receipt, signal);
@@ -141,10 +141,10 @@ export class Caller {
 
   async #reconcile(signal: AbortSignal): Promise<Outcome> {
     const { startedAt, started, doubtedAt, doubted } = this.#tracker.part as Attempt;
-    const settleMs = this.#outlet.platform.adapter.durableFinal?.settleMs ?? DEFAULT_SETTLE_MS;
-    const unsettledMs = (): number => settleMs - ageOf(this.#outlet, doubtedAt!, doubted);
+    const settleMs = this.#outbox.platform.adapter.durableFinal?.settleMs ?? DEFAULT_SETTLE_MS;
+    const unsettledMs = (): number => settleMs - ageOf(this.#outbox, doubtedAt!, doubted);
     const isSettled = unsettledMs() <= 0;
-    const elapsedMs = Math.max(0, ageOf(this.#outlet, startedAt, started));
+    const elapsedMs = Math.max(0, ageOf(this.#outbox, startedAt, started));
     try {
       const answer = await reconcile(this.call(), {
         queueId: this.#claim.id,
@@ -170,7 +170,7 @@ export class Caller {
   /** Turns the draft into the first part, or deletes it once the parts are out. */
   async #changeDraft(options: { plain?: boolean; signal: AbortSignal }): Promise<Outcome> {
     const { intent, progress, content, isCleanup } = this.#tracker;
-    const draft = await this.#outlet.queue.find({ id: intent.draftId! }).catch((cause: unknown) => {
+    const draft = await this.#outbox.queue.find({ id: intent.draftId! }).catch((cause: unknown) => {
       throw new PlatformMessageNotDispatchedError('The draft could not be looked up.', { cause });
     });
     const messageId = receiptOf(readProgress(draft?.progress), 0).primaryPlatformMessageId;
@@ -188,7 +188,7 @@ export class Caller {
   #act(action: Action, options: { plain?: boolean; signal: AbortSignal }): Promise<MessageReceipt> {
     this.#checkLease();
     return act(
-      this.#outlet.platform,
+      this.#outbox.platform,
       this.#tracker.intent,
       { ...action, messageId: action.messageId! },
       options,
@@ -197,19 +197,19 @@ export class Caller {
 
   /** The process may have been frozen since the mark, and another host may have sent this part. */
   #checkLease(): void {
-    if (this.#outlet.tenancy?.holds() === false)
+    if (this.#outbox.lease?.holds() === false)
       throw new PlatformMessageNotDispatchedError('This host no longer holds the endpoint.');
   }
 
   /** The last moment at which a lost lease can stop the call, or a caller's abort remove the whole intent. */
-  #lastWord(isUntouched: boolean): Promise<never> | undefined {
+  #beforeDispatch(isUntouched: boolean): Promise<never> | undefined {
     this.#checkLease();
     const { id, token } = this.#claim;
-    if (!isUntouched || !this.#outlet.waiters.isAborted(id)) return undefined;
+    if (!isUntouched || !this.#outbox.waiters.isAborted(id)) return undefined;
     const refuse = (): never => {
       throw new PlatformMessageNotDispatchedError('The caller aborted the send.');
     };
-    return this.#outlet.withdraw(id, token).then(refuse, refuse);
+    return this.#outbox.withdraw(id, token).then(refuse, refuse);
   }
 
   /** An answer that comes after the chart has moved on must not touch the progress. */
@@ -220,20 +220,20 @@ export class Caller {
   }
 
   #passing(): Outcome {
-    return this.#outlet.isOnline() ? { kind: 'retryable' } : { kind: 'wait', waitMs: 0 };
+    return this.#outbox.isOnline() ? { kind: 'retryable' } : { kind: 'wait', waitMs: 0 };
   }
 
   #limit(limit: RateLimit): void {
-    this.#outlet.limit(this.#tracker.intent.to, limit, this.editPacer() !== undefined);
-    if (this.#outlet.isLongLimit(limit)) this.longLimit = this.#tracker.trouble.error;
+    this.#outbox.limit(this.#tracker.intent.to, limit, this.editPacer() !== undefined);
+    if (this.#outbox.isLongLimit(limit)) this.longLimit = this.#tracker.trouble.error;
   }
 
   #note(error: unknown, reason: string): void {
     this.thrown = error;
-    this.#tracker.trouble = { reason, error: this.#outlet.environment.toFault(error) };
+    this.#tracker.trouble = { reason, error: this.#outbox.environment.toFault(error) };
   }
 
   #now(): number {
-    return this.#outlet.environment.now();
+    return this.#outbox.environment.now();
   }
 }

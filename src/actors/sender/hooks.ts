@@ -42,7 +42,7 @@ export interface HookOptions {
   priority?: number | undefined;
 }
 
-/** Hooks on everything that a runtime or a sender sends. `on` returns its undoing. */
+/** Hooks on everything that a runtime or a sender sends. `on` returns a function that unsubscribes. */
 export interface MessageHooks {
   on(name: 'message_sending', hook: MessageSendingHook, options?: HookOptions): () => void;
   on(name: 'message_sent', hook: MessageSentHook, options?: HookOptions): () => void;

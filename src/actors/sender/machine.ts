@@ -7,7 +7,7 @@ import {
   OptionsError,
   parseOptions,
   port,
-  refuseUnknown,
+  checkKeys,
   strictOptions,
 } from '../../core/options.ts';
 import type { ChannelMessageAdapter, UnknownPolicy } from '../../core/outbound.ts';
@@ -16,7 +16,7 @@ import type { Store } from '../../core/store.ts';
 import {
   senderChart,
   type SenderCommand,
-  type SenderWork,
+  type SenderPorts,
   type SendRequest,
 } from '../../machines/sender.ts';
 import { checkMessageAdapter, unknownPolicySchema } from '../../messages/message-adapter.ts';
@@ -26,8 +26,8 @@ import { backlogSchema, replyToSchema, retentionSchema } from '../queue/settings
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
 import { withInput, type Composable } from '../composable.ts';
 import { prepare } from './admission.ts';
-import { createOutbox } from './outbox.ts';
-import { createSwitchboard } from './outlet.ts';
+import { createOutboxPorts } from './ports.ts';
+import { createSendServices } from './outbox.ts';
 import { sendingSchema, type SendingOptions } from './settings.ts';
 
 /** The input of `senderMachine`. */
@@ -88,28 +88,28 @@ const SEND_KEYS = Object.keys({
   expiresAt: true,
 } satisfies Record<keyof SendRequest, true>);
 
-function bind(input: SenderInput): SenderWork {
+function bind(input: SenderInput): SenderPorts {
   const { store, accountId, replyTo, ...settings } = parseOptions('senderMachine', schema, input);
   const { adapter, clock } = settings;
   checkMessageAdapter('senderMachine: adapter', adapter);
   const environment = createEnvironment<SenderReport>({ clock });
   const queue = store.queue({ channel: adapter.id, accountId, direction: 'out' });
-  const outbox = createOutbox({
+  const ports = createOutboxPorts({
     ...settings,
     queue,
     environment,
-    switchboard: createSwitchboard(store, clock),
+    sendServices: createSendServices(store, clock),
     cfg: undefined,
   });
-  const outlet = outbox.outlet();
+  const outbox = ports.outbox();
 
   async function send(request: SendRequest): Promise<void> {
-    const { deliveryIntentId: id = outlet.nextKey(), to } = request;
+    const { deliveryIntentId: id = outbox.nextKey(), to } = request;
     try {
-      refuseUnknown('send', request, SEND_KEYS);
-      const { row } = await prepare(outlet, request, id);
+      checkKeys('send', request, SEND_KEYS, 'all');
+      const { row } = await prepare(outbox, request, id);
       if (!row) throw new OptionsError('The batch has nothing to show. Give a payload some text.');
-      const result = await outlet.offers.offer({ row });
+      const result = await outbox.offers.offer({ row });
       environment.report({ type: 'sender.queued', id, to, duplicate: result !== 'accepted' });
     } catch (error) {
       environment.report({ type: 'sender.refused', id, to, error: environment.toFault(error) });
@@ -117,12 +117,12 @@ function bind(input: SenderInput): SenderWork {
   }
 
   return {
-    ...outbox,
+    ...ports,
     replyTo,
     send: (request) => void send(request),
     attach(tell) {
       const undo = [
-        outbox.attach(tell),
+        ports.attach(tell),
         environment.observe((report) => tell({ type: 'report', report })),
       ];
       return () => undo.forEach((detach) => detach());

@@ -1,214 +1,80 @@
-import { HawserError } from '../../core/errors.ts';
-import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
-import type { ChannelMessageAdapter, UnknownPolicy } from '../../core/outbound.ts';
+import type { MonotonicClock } from '../../core/monotonic.ts';
 import type { SenderReport } from '../../core/reports.ts';
-import type { BacklogLimits, Queue, Retention } from '../../core/store.ts';
+import type { Queue } from '../../core/queue.ts';
+import type { Store } from '../../core/store.ts';
 import type { SendPolicy } from '../../machines/send.ts';
-import type { SenderNews, SenderWork } from '../../machines/sender.ts';
-import { endOfTick } from '../queue/conditions.ts';
+import { createEchoTable, type EchoTable } from '../../messages/echo.ts';
+import { createKeys } from '../../messages/keys.ts';
 import type { Environment } from '../queue/environment.ts';
-import { createLedger, type Ledger } from '../queue/ledger.ts';
-import { createOffers } from '../queue/offers.ts';
-import { DEFAULT_APPEND_DELAYS_MS } from '../queue/settings.ts';
-import type { Outlet, Switchboard } from './outlet.ts';
-import { createPacing, type Pacing } from './pacing.ts';
-import { Send } from './send.ts';
-import { DEFAULT_MAX_ATTEMPTS, type SendingSettings } from './settings.ts';
-import { createThrottle } from './throttle.ts';
-import { createWaiters } from './waiters.ts';
+import type { Offers } from '../queue/offers.ts';
+import { createHooks, type Hooks } from './hooks.ts';
+import type { Pacing } from './pacing.ts';
+import type { Platform } from './platform.ts';
+import type { RateLimit } from './refusal.ts';
+import type { Waiters } from './waiters.ts';
 
-/** Everything a sender actor works with. Each face on the sender builds one. */
-export interface Outbox extends SenderWork {
-  readonly pump: Ledger;
-  outlet(): Outlet;
-  /** This host has won the lease, with this much left of its last holder's throttle. */
-  takeOver(throttleMs: number): void;
+/** One account's outbox, as those who send through it see it. It reaches credentials, so no chart holds it. */
+export interface Outbox extends Pick<Pacing, 'pacer' | 'editPacer'> {
+  readonly platform: Platform;
+  readonly queue: Queue;
+  readonly offers: Offers;
+  readonly environment: Environment<SenderReport>;
+  readonly clock: MonotonicClock;
+  readonly policy: SendPolicy;
+  readonly hooks: Hooks;
+  readonly waiters: Waiters;
+  readonly lastStoreFailure: SendServices['lastStoreFailure'];
+  /** Called when the sender has stopped. */
+  readonly stopListeners: Set<() => void>;
+  nextKey(): string;
+  /** Tells the intents made by this process from those of an earlier one. */
+  readonly firstKey: string;
+  /** On a shared store, where only the holder of the account's lease calls the platform. */
+  readonly lease?: { readonly leaseMs: number; readonly echo: EchoTable; holds(): boolean };
+  isOnline(): boolean;
+  /** What is left of a limit on the whole account, in milliseconds. */
+  throttledMs(): number;
+  /** Holds back what a rate limit covers. `isEdit`: it was the answer to an edit. */
+  limit(to: string, limit: RateLimit, isEdit?: boolean): void;
+  /** Whether this limit, with those just before it, holds sends back for long enough to warn of. */
+  isLongLimit(limit: RateLimit): boolean;
+  /** Removes an intent of which nothing has left, and tells its callers. */
+  withdraw(id: string, token?: string): Promise<void>;
+  /** Reports an error that changed nothing. */
+  hookFailed(id: string, hook: string, error: unknown): void;
+  /** Runs a hook that only observes, and reports its error. It never rejects. */
+  observe(id: string, hook: string, run: () => unknown): Promise<void>;
 }
 
-export interface OutboxOptions {
-  queue: Queue;
-  environment: Environment<SenderReport>;
-  switchboard: Switchboard;
-  adapter: ChannelMessageAdapter;
-  cfg: unknown;
-  /** Default: one of its own, at the adapter's pace. */
-  pacing?: Pacing;
-  /** On a shared store, where only the holder of the account's lease sends. */
-  tenancy?: Outlet['tenancy'];
-  sending: SendingSettings;
-  onUnknown?: UnknownPolicy;
-  backlog: BacklogLimits;
-  retention: Retention & { pruneIntervalMs: number };
-  online: boolean;
-  /** A stop goes on sending for the first half of this, and waits for calls in flight for the second. */
-  stopTimeoutMs: number;
+/** What the accounts of one runtime, or of one sender, have in common. */
+export interface SendServices {
+  readonly store: Store;
+  readonly clock: MonotonicClock;
+  readonly echo: EchoTable;
+  readonly hooks: Hooks;
+  nextKey: () => string;
+  /** With its monotonic time. It outlives an account, which a lost lease can replace. */
+  readonly lastStoreFailure: { at: number; message: string };
+  /** The outboxes whose senders are running. During a reload, an account can have two. */
+  readonly outboxes: Set<Outbox>;
+  /** Where accounts are made on demand: the one for calls that name none. */
+  readonly ownAccountId?: string;
+  /** Where accounts are made on demand: starts the sender of this one. */
+  open?(channel: string, accountId: string): void;
 }
 
-/** Rate limits that hold sends back for this long are worth a warning. */
-const LONG_LIMIT_MS = 60_000;
-/** A send lets go as soon as it is signalled, so this is only a backstop. */
-const ABORT_DEADLINE_MS = 1000;
+/** The key under which a runtime or a sender keeps its `SendServices`. */
+export const SEND_SERVICES: unique symbol = Symbol.for('hawser.switchboard');
 
-function senderStoppedError(): Error {
-  return new HawserError(
-    'sender_stopped',
-    'The sender has stopped, so the message was not stored.',
-    'Send it through a running one.',
-  );
-}
-
-function toPolicy({ adapter, sending, onUnknown }: OutboxOptions): SendPolicy {
-  const { limits, durableFinal, live } = adapter;
-  const { concurrency: _, ...budget } = sending;
+export function createSendServices(store: Store, clock: MonotonicClock): SendServices {
+  const echo = createEchoTable(() => clock.monotonic());
   return {
-    ...budget,
-    maxAttempts: sending.maxAttempts ?? durableFinal?.maxAttempts ?? DEFAULT_MAX_ATTEMPTS,
-    // A draft's updates can meet a rate limit, which the pacer passes on to the sends.
-    isPaced:
-      Object.values(limits?.pace ?? {}).some((gapMs) => gapMs > 0) ||
-      limits?.editPace !== undefined ||
-      live?.capabilities?.draftPreview === true,
-    hasKeys: (durableFinal?.idempotencyWindowMs ?? 0) > 0,
-    canReconcile: durableFinal?.reconcileUnknownSend !== undefined,
-    onUnknown: onUnknown ?? durableFinal?.onUnknown ?? 'park',
-    retainsDraft: live?.finalizer?.capabilities?.retainOnAmbiguousFailure === true,
-  };
-}
-
-export function createOutbox(options: OutboxOptions): Outbox {
-  const { queue, environment, switchboard, adapter, cfg, stopTimeoutMs } = options;
-  const { clock, hooks, nextKey, outlets, lastStoreFailure } = switchboard;
-  const { tenancy } = options;
-  const { echo } = tenancy ?? switchboard;
-  const { channel, accountId } = queue.address;
-  const now = (): number => clock.now();
-  const waiters = createWaiters();
-  let tell: ((news: SenderNews) => void) | undefined;
-  let online = options.online;
-  const pacing = options.pacing ?? createPacing(adapter.limits, () => clock.monotonic());
-  const throttle = createThrottle(queue, environment, pacing);
-  /** When the rate limits that have come since the last accepted send, or the last warning, began. */
-  let limitedSince: number | undefined;
-
-  /** Another host, or this account's successor, may have ended an intent that a caller here awaits. */
-  async function askAfter(id: string): Promise<void> {
-    const row = await queue.find({ id }).catch(() => undefined);
-    if (row?.state === 'completed' || row?.state === 'failed') waiters.settle(id, 'unsettled');
-  }
-
-  const outlet: Outlet = {
-    platform: { adapter, cfg, channel, accountId, echo, now },
-    queue,
-    environment,
+    store,
     clock,
-    hooks,
-    waiters,
-    stopListeners: new Set(),
-    nextKey,
-    firstKey: nextKey(),
-    policy: toPolicy(options),
-    pacer: pacing.pacer,
-    editPacer: pacing.editPacer,
-    lastStoreFailure,
-    offers: createOffers({
-      queue,
-      environment,
-      limits: options.backlog,
-      delaysMs: DEFAULT_APPEND_DELAYS_MS,
-      stoppedError: senderStoppedError,
-    }),
-    tenancy,
-    isOnline: () => online && tenancy?.holds() !== false,
-    throttledMs: throttle.leftMs,
-    limit(to, limit, isEdit) {
-      const editPacer = isEdit ? outlet.editPacer : undefined;
-      editPacer?.hold(to, limit);
-      if (editPacer?.draftsOnly === false) return;
-      outlet.pacer.hold(to, limit.waitMs);
-      if (limit.scope !== 'account' || !throttle.extend(limit.waitMs)) return;
-      tell?.({ type: 'throttle', waitMs: limit.waitMs });
-      waiters.mustWait();
-    },
-    isLongLimit({ waitMs }) {
-      limitedSince ??= clock.monotonic();
-      if (clock.monotonic() + waitMs - limitedSince < LONG_LIMIT_MS) return false;
-      limitedSince = undefined;
-      return true;
-    },
-    async withdraw(id, token) {
-      if (await queue.withdraw({ id, token })) waiters.settle(id, 'withdrawn');
-    },
-    hookFailed: (id, hook, error) =>
-      environment.report({
-        type: 'sender.hookFailed',
-        id,
-        hook,
-        error: environment.toFault(error),
-      }),
-    async observe(id, hook, run) {
-      try {
-        await run();
-      } catch (error) {
-        outlet.hookFailed(id, hook, error);
-      }
-    },
-  };
-  environment.observe((report) => {
-    if (report.type === 'sender.sent') limitedSince = undefined;
-    if (report.type !== 'store.failed') return;
-    Object.assign(lastStoreFailure, { at: clock.monotonic(), message: report.error.message });
-    waiters.mustWait();
-  });
-
-  const pump = createLedger({
-    queue,
-    environment,
-    worker: { name: 'send', policy: outlet.policy },
-    claim: { limit: options.sending.concurrency, leaseMs: tenancy?.leaseMs ?? DEFAULT_LEASE_MS },
-    retention: options.retention,
-    createJob: (claim, slot) => new Send(claim, slot, outlet),
-    onSwept: () => waiters.ids().forEach((id) => void askAfter(id)),
-  });
-
-  function setOnline(value: boolean): void {
-    online = value;
-    if (!online) waiters.mustWait();
-  }
-
-  return {
-    admission: outlet.offers,
-    pump,
-    online,
-    outlet: () => outlet,
-    flushMs: stopTimeoutMs / 2,
-    terms: { graceMs: stopTimeoutMs / 2, deadlineMs: ABORT_DEADLINE_MS },
-    setOnline,
-    takeOver(waitMs) {
-      if (waitMs > 0) tell?.({ type: 'throttle', waitMs });
-      pump.wake();
-    },
-    attach(listener) {
-      tell = listener;
-      outlets.add(outlet);
-      return () => {
-        tell = undefined;
-        online = false;
-        outlets.delete(outlet);
-        for (const listener of outlet.stopListeners) listener();
-        for (const id of waiters.ids()) waiters.settle(id, 'unsettled');
-      };
-    },
-    async storedThrottle() {
-      const waitMs = await throttle.load();
-      if (waitMs > 0) waiters.mustWait();
-      return waitMs;
-    },
-    whenAdmitted: () => outlet.offers.whenIdle(),
-    async whenIdle() {
-      // A batch handed over just before the stop is still on its way to the offers.
-      await endOfTick();
-      await outlet.offers.whenIdle();
-      await pump.whenDrained();
-    },
+    echo,
+    hooks: createHooks(),
+    nextKey: createKeys(),
+    lastStoreFailure: { at: -Infinity, message: '' },
+    outboxes: new Set(),
   };
 }

@@ -99,18 +99,18 @@ async function prepareAttempt({ platform }: Call, context: AttemptContext): Prom
   }
 }
 
-/** Posts one part. There is no receipt if the adapter chose not to send. `lastWord` may throw to prevent the call. */
+/** Posts one part. There is no receipt if the adapter chose not to send. `beforeDispatch` may throw to prevent the call. */
 export async function post(
   call: Call,
   options: Pick<SendContext, 'plain' | 'signal'>,
-  lastWord: () => Promise<void> | undefined,
+  beforeDispatch: () => Promise<void> | undefined,
 ): Promise<{ receipt: MessageReceipt | undefined; attemptToken: unknown }> {
   const { send } = call.platform.adapter;
   const { lifecycle } = send;
   const context: AttemptContext = { ...attemptContext(call), ...options };
   if (lifecycle) context.attemptToken = await prepareAttempt(call, context);
   options.signal?.throwIfAborted();
-  const veto = lastWord();
+  const veto = beforeDispatch();
   if (veto) await veto;
 
   // Before the call, because the echo can outrun the answer.

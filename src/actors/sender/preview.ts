@@ -1,11 +1,11 @@
 import { createActor, waitFor } from 'xstate';
-import type { NewRow } from '../../core/store.ts';
-import { previewChart, type PreviewWork, type UpdateOutcome } from '../../machines/preview.ts';
+import type { NewRow } from '../../core/queue.ts';
+import { previewChart, type PreviewPorts, type UpdateOutcome } from '../../machines/preview.ts';
 import { chunkText } from '../../messages/chunk.ts';
 import { readProgress, receiptOf, type Batch } from '../../messages/intent.ts';
 import { containListeners } from '../contain.ts';
 import { prepare } from './admission.ts';
-import type { Outlet } from './outlet.ts';
+import type { Outbox } from './outbox.ts';
 import { act, canMake } from './platform.ts';
 import { sortError } from './refusal.ts';
 import { whenSettled } from './submit.ts';
@@ -25,7 +25,7 @@ export interface Preview {
 }
 
 export interface PreviewOptions {
-  outlet: Outlet;
+  outbox: Outbox;
   place: Omit<Batch, 'payloads'>;
   /** A rerun that gives the same id takes the draft over. */
   draftId: string;
@@ -39,8 +39,8 @@ const DEFAULT_THROTTLE_MS = 1000;
 const LEAST_TRUSTED_WAIT_MS = 1000;
 
 export function createPreview(options: PreviewOptions): Preview {
-  const { outlet, place, draftId, finalId } = options;
-  const { platform, clock, environment, pacer, editPacer } = outlet;
+  const { outbox, place, draftId, finalId } = options;
+  const { platform, clock, environment, pacer, editPacer } = outbox;
   const { adapter } = platform;
   const hasDrafts =
     adapter.live?.capabilities?.draftPreview === true && canMake(adapter, { kind: 'edit' });
@@ -55,7 +55,7 @@ export function createPreview(options: PreviewOptions): Preview {
 
   /** A draft would show text that a hook has not yet seen, and only the lease's holder may edit one. */
   const mayShow = (): boolean =>
-    hasDrafts && outlet.hooks.modifiers().length === 0 && outlet.tenancy?.holds() !== false;
+    hasDrafts && outbox.hooks.modifiers().length === 0 && outbox.lease?.holds() !== false;
 
   /** As much of the text as one message holds. */
   function take(): string | undefined {
@@ -70,12 +70,12 @@ export function createPreview(options: PreviewOptions): Preview {
   }
 
   async function isOnRecord(id: string): Promise<boolean> {
-    return (await outlet.queue.find({ id })) !== undefined;
+    return (await outbox.queue.find({ id })) !== undefined;
   }
 
   async function openDraft(signal: AbortSignal): Promise<void> {
     const text = take();
-    const { row } = await prepare(outlet, { ...place, payloads: [{ text }] }, draftId);
+    const { row } = await prepare(outbox, { ...place, payloads: [{ text }] }, draftId);
     const isTakenOver = await isOnRecord(draftId);
     if (!row || (finalId !== undefined && (await isOnRecord(finalId))))
       throw new Error('There is nothing to show.');
@@ -83,7 +83,7 @@ export function createPreview(options: PreviewOptions): Preview {
     signal.throwIfAborted();
     isStored = true;
     await options.store(row);
-    const settled = await whenSettled(outlet, draftId, signal);
+    const settled = await whenSettled(outbox, draftId, signal);
     messageId = receiptOf(readProgress(settled?.progress), 0).primaryPlatformMessageId;
     if (messageId === undefined) throw new Error('The draft was not posted.');
     if (isTakenOver) waiting ??= text;
@@ -93,8 +93,8 @@ export function createPreview(options: PreviewOptions): Preview {
   /** Tells the outbox and its observers what a failed edit means for them. */
   function judge(error: unknown): UpdateOutcome {
     const { kind, limit } = sortError(error);
-    if (limit) outlet.limit(place.to, limit, true);
-    if (limit && outlet.isLongLimit(limit)) {
+    if (limit) outbox.limit(place.to, limit, true);
+    if (limit && outbox.isLongLimit(limit)) {
       const about = { id: draftId, to: place.to, dueAt: clock.now() + limit.waitMs };
       environment.report({ type: 'sender.waiting', ...about, error: environment.toFault(error) });
     }
@@ -105,7 +105,7 @@ export function createPreview(options: PreviewOptions): Preview {
     }
     if (kind !== 'refused' && kind !== 'markup')
       return (limit?.waitMs ?? 0) >= LEAST_TRUSTED_WAIT_MS ? 'done' : 'failed';
-    outlet.hookFailed(draftId, 'edit', error);
+    outbox.hookFailed(draftId, 'edit', error);
     return 'refused';
   }
 
@@ -115,7 +115,7 @@ export function createPreview(options: PreviewOptions): Preview {
     const text = take();
     try {
       if (text === undefined || text === shown) return 'done';
-      if (outlet.throttledMs() > 0 || editPacer?.mayUpdate(place.to) === false) {
+      if (outbox.throttledMs() > 0 || editPacer?.mayUpdate(place.to) === false) {
         waiting = text;
         return 'done';
       }
@@ -132,15 +132,15 @@ export function createPreview(options: PreviewOptions): Preview {
     }
   }
 
-  const work: PreviewWork = {
+  const work: PreviewPorts = {
     throttleMs: adapter.live?.throttleMs ?? DEFAULT_THROTTLE_MS,
-    timeoutMs: outlet.policy.timeoutMs,
+    timeoutMs: outbox.policy.timeoutMs,
     openDraft(signal) {
-      outlet.stopListeners.add(cancel);
+      outbox.stopListeners.add(cancel);
       const opened = openDraft(signal);
       // A caller who flushes waits for the draft, but not for a link or a retry.
-      const held = outlet.waiters.add(draftId, { to: place.to });
-      const isHeld = !outlet.isOnline() || outlet.throttledMs() > 0;
+      const held = outbox.waiters.add(draftId, { to: place.to });
+      const isHeld = !outbox.isOnline() || outbox.throttledMs() > 0;
       const over = opened.catch(() => {}).finally(() => held.release());
       opening = isHeld
         ? undefined
@@ -153,7 +153,7 @@ export function createPreview(options: PreviewOptions): Preview {
       else for (const resolve of flushers.splice(0)) resolve();
     },
     book() {
-      const waitMs = outlet.throttledMs();
+      const waitMs = outbox.throttledMs();
       const booking =
         waitMs > 0
           ? { waitMs, isFirm: false }
@@ -163,7 +163,7 @@ export function createPreview(options: PreviewOptions): Preview {
     update() {
       const controller = new AbortController();
       containListeners(controller.signal, (error) =>
-        outlet.hookFailed(draftId, 'abort listener', error),
+        outbox.hookFailed(draftId, 'abort listener', error),
       );
       flight = { controller, landed: update(controller.signal) };
       return flight.landed;
@@ -173,7 +173,7 @@ export function createPreview(options: PreviewOptions): Preview {
     },
     abortUpdate: () => flight?.controller.abort(),
     discard() {
-      outlet.stopListeners.delete(cancel);
+      outbox.stopListeners.delete(cancel);
       waiting = undefined;
       for (const resolve of flushers.splice(0)) resolve();
     },

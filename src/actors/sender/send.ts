@@ -1,15 +1,15 @@
-import type { Crash } from '../../core/orphans.ts';
+import type { Crash } from '../../machines/shared/orphans.ts';
 import type { SenderReport } from '../../core/reports.ts';
-import type { Claim, Settlement } from '../../core/store.ts';
+import type { Claim, Settlement } from '../../core/queue.ts';
 import type { NextPart, SendJob } from '../../machines/send.ts';
 import { receiptOf, setbackOf } from '../../messages/intent.ts';
-import { haveOneMaker } from '../../messages/keys.ts';
+import { haveSamePrefix } from '../../messages/keys.ts';
 import type { Job, Slot } from '../queue/worker-pool.ts';
 import { rejectionOf } from './admission.ts';
 import { runAfterHooks } from './after-commit.ts';
 import { Caller } from './caller.ts';
 import { whyInterrupted } from './interruption.ts';
-import type { Outlet } from './outlet.ts';
+import type { Outbox } from './outbox.ts';
 import { canMake, expectEcho } from './platform.ts';
 import { ageOf, stampNow, type Expiry } from './stamp.ts';
 import { Tracker, trouble, type Attempt, type OpenPart } from './tracker.ts';
@@ -24,7 +24,7 @@ const CLOCK_SKEW_MS = 5000;
 export class Send implements SendJob, Job {
   readonly #claim: Claim;
   readonly #slot: Slot;
-  readonly #outlet: Outlet;
+  readonly #outbox: Outbox;
   readonly #tracker: Tracker;
   readonly #caller: Caller;
   /** Why the adapter will not have this intent replayed, if it will not. */
@@ -32,18 +32,18 @@ export class Send implements SendJob, Job {
   /** The part as it was before this attempt was marked. */
   #unmarked: OpenPart = { state: 'unsent' };
 
-  constructor(claim: Claim, slot: Slot, outlet: Outlet) {
+  constructor(claim: Claim, slot: Slot, outbox: Outbox) {
     this.#claim = claim;
     this.#slot = slot;
-    this.#outlet = outlet;
-    this.#tracker = new Tracker(claim, (error) => outlet.environment.toFault(error));
-    this.#caller = new Caller(claim, this.#tracker, outlet, (outcome) =>
+    this.#outbox = outbox;
+    this.#tracker = new Tracker(claim, (error) => outbox.environment.toFault(error));
+    this.#caller = new Caller(claim, this.#tracker, outbox, (outcome) =>
       slot.tell({ type: 'ended', ...outcome }),
     );
     const { key, to } = this.#tracker.intent;
     const isLive =
-      claim.attempts === 1 && claim.progress === undefined && haveOneMaker(key, outlet.firstKey);
-    this.#rejection = isLive ? undefined : rejectionOf(outlet.platform, to, 'recovery');
+      claim.attempts === 1 && claim.progress === undefined && haveSamePrefix(key, outbox.firstKey);
+    this.#rejection = isLive ? undefined : rejectionOf(outbox.platform, to, 'recovery');
   }
 
   look(): void {
@@ -56,7 +56,7 @@ export class Send implements SendJob, Job {
 
   book(): void {
     const editPacer = this.#caller.editPacer();
-    const booking = (editPacer ?? this.#outlet.pacer).book(this.#tracker.intent.to);
+    const booking = (editPacer ?? this.#outbox.pacer).book(this.#tracker.intent.to);
     if (editPacer && !booking.isFirm)
       this.#slot.tell({ type: 'ended', kind: 'wait', waitMs: booking.waitMs });
     else this.#slot.tell({ type: 'booked', ...booking });
@@ -67,10 +67,10 @@ export class Send implements SendJob, Job {
     const { startedAt, started } =
       before.state === 'attempt_started'
         ? before
-        : { startedAt: this.#now(), started: stampNow(this.#outlet) };
+        : { startedAt: this.#now(), started: stampNow(this.#outbox) };
     this.#tracker.set({ state: 'attempt_started', startedAt, started, plain: before.plain });
     // Other hosts must know the marker before its echo can reach them.
-    if (this.#outlet.tenancy) expectEcho(this.#caller.call());
+    if (this.#outbox.lease) expectEcho(this.#caller.call());
     void this.#write({ kind: 'hold' }).then((written) => {
       const hasLapsed = before.state === 'attempt_started' && !this.#keyHolds(before);
       this.#slot.tell({ type: 'marked', isValid: written && !hasLapsed });
@@ -106,7 +106,7 @@ export class Send implements SendJob, Job {
     const tracker = this.#tracker;
     tracker.set({ ...tracker.part, plain: true });
     const about = { id: this.#claim.id, to: tracker.intent.to };
-    this.#outlet.environment.report({
+    this.#outbox.environment.report({
       type: 'sender.plain',
       ...about,
       error: tracker.trouble.error,
@@ -144,7 +144,7 @@ export class Send implements SendJob, Job {
     const setback = setbackOf(progress);
     if (!setback) {
       const receipt = receiptOf(progress, this.#now());
-      const restMs = this.#outlet.pacer.closedMs(intent.to);
+      const restMs = this.#outbox.pacer.closedMs(intent.to);
       const restUntil = restMs > 0 ? this.#now() + restMs : undefined;
       void this.#end({ kind: 'complete', restUntil }, { type: 'sender.sent', ...about, receipt });
       return;
@@ -190,7 +190,7 @@ export class Send implements SendJob, Job {
   abandon(crash?: Crash): void {
     this.hangUp();
     if (!crash?.isOwn || !this.#tracker.advance()) return this.postpone(0);
-    const { policy, environment } = this.#outlet;
+    const { policy, environment } = this.#outbox;
     const { message } = environment.toFault(crash.error);
     this.#tracker.trouble = trouble(
       'crashed',
@@ -208,14 +208,14 @@ export class Send implements SendJob, Job {
     const hasExpired =
       !tracker.progress.revived &&
       typeof expiresAt === 'number' &&
-      ageOf(this.#outlet, expiresAt, expires) >= 0;
+      ageOf(this.#outbox, expiresAt, expires) >= 0;
     if (this.#rejection !== undefined) return this.#bar('not_allowed', this.#rejection);
     if (tracker.part.state === 'attempt_started' && this.#caller.nature() !== 'message')
       this.forgetAttempt();
     const { part, content } = tracker;
     if (part.state === 'attempt_started') {
       if (part.doubtedAt === undefined)
-        tracker.trouble = trouble('retry-limit-exceeded', whyInterrupted(this.#outlet, part));
+        tracker.trouble = trouble('retry-limit-exceeded', whyInterrupted(this.#outbox, part));
       this.#caller.doubt();
       return !hasExpired && this.#keyHolds(part) ? 'keyed' : 'unknown';
     }
@@ -227,13 +227,13 @@ export class Send implements SendJob, Job {
   }
 
   #bar(code: string, message: string): 'barred' {
-    this.#tracker.trouble = trouble(code, this.#outlet.environment.toFault(message).message);
+    this.#tracker.trouble = trouble(code, this.#outbox.environment.toFault(message).message);
     this.#caller.thrown = undefined;
     return 'barred';
   }
 
   #can(kind: Tracker['content']['kind']): boolean {
-    return canMake(this.#outlet.platform.adapter, { kind });
+    return canMake(this.#outbox.platform.adapter, { kind });
   }
 
   #mustDeleteDraft(): boolean {
@@ -244,8 +244,8 @@ export class Send implements SendJob, Job {
 
   /** A step forward cannot be told from a machine that slept, so both clocks must allow the repeat. */
   #keyHolds({ startedAt, started }: Attempt): boolean {
-    const windowMs = this.#outlet.platform.adapter.durableFinal?.idempotencyWindowMs ?? -Infinity;
-    const ageMs = ageOf(this.#outlet, startedAt, started);
+    const windowMs = this.#outbox.platform.adapter.durableFinal?.idempotencyWindowMs ?? -Infinity;
+    const ageMs = ageOf(this.#outbox, startedAt, started);
     // A start in the future leaves the age unknown.
     if (ageMs < -CLOCK_SKEW_MS) return windowMs === Infinity;
     return Math.max(ageMs, this.#now() - startedAt) < windowMs;
@@ -257,24 +257,24 @@ export class Send implements SendJob, Job {
 
   async #putBack(settlement: Settlement, report: SenderReport): Promise<void> {
     if (!(await this.#write(settlement))) return;
-    this.#outlet.environment.report(report);
-    this.#outlet.waiters.mustWait(this.#tracker.intent.to);
+    this.#outbox.environment.report(report);
+    this.#outbox.waiters.mustWait(this.#tracker.intent.to);
   }
 
   async #end(settlement: Settlement, report: SenderReport): Promise<void> {
     if (!(await this.#write(settlement))) return;
     const { progress } = this.#tracker;
-    this.#outlet.environment.report(report);
+    this.#outbox.environment.report(report);
     await runAfterHooks(
-      this.#outlet.hooks,
+      this.#outbox.hooks,
       this.#caller.call(0),
       progress,
       this.#caller.attemptTokens,
     );
-    this.#outlet.waiters.settle(this.#claim.id, { progress, thrown: this.#caller.thrown });
+    this.#outbox.waiters.settle(this.#claim.id, { progress, thrown: this.#caller.thrown });
   }
 
   #now(): number {
-    return this.#outlet.environment.now();
+    return this.#outbox.environment.now();
   }
 }

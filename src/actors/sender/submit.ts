@@ -1,10 +1,10 @@
 /** A batch's way through an outbox, as its caller sees it. */
-import type { NewRow, Row } from '../../core/store.ts';
+import type { NewRow, Row } from '../../core/queue.ts';
 import { checkBatch, readProgress, type Batch, type Progress } from '../../messages/intent.ts';
 import { toSendResult, unqueued } from '../../messages/send-result.ts';
 import type { DurableSendResult, Suppression } from '../../messages/send-result.ts';
 import { prepare } from './admission.ts';
-import type { Outlet } from './outlet.ts';
+import type { Outbox } from './outbox.ts';
 import { sendUnprotected } from './unprotected.ts';
 import type { Ending, News, Waiter } from './waiters.ts';
 
@@ -23,7 +23,7 @@ export function isSettled(row: Row): boolean {
 }
 
 export function resultOfRow(
-  { platform, clock }: Outlet,
+  { platform, clock }: Outbox,
   row: Row,
   suppressed?: Suppression[],
 ): DurableSendResult {
@@ -41,27 +41,27 @@ export function resultOfRow(
 }
 
 /** Offline, throttled, or behind an intent that is backing off. A rest for the pace is no such wait. */
-async function mustWait(outlet: Outlet, to: string): Promise<boolean> {
-  if (!outlet.isOnline() || outlet.throttledMs() > 0) return true;
-  const [lane] = await outlet.queue.lanes({ lane: to, limit: 1 });
+async function mustWait(outbox: Outbox, to: string): Promise<boolean> {
+  if (!outbox.isOnline() || outbox.throttledMs() > 0) return true;
+  const [lane] = await outbox.queue.lanes({ lane: to, limit: 1 });
   return (
     lane?.state === 'waiting' &&
     lane.head.progress !== undefined &&
-    lane.head.dueAt! > outlet.clock.now()
+    lane.head.dueAt! > outbox.clock.now()
   );
 }
 
 async function follow(
-  outlet: Outlet,
+  outbox: Outbox,
   row: NewRow,
   waiter: Waiter,
   signal: AbortSignal | undefined,
 ): Promise<News> {
-  const withdraw = (): Promise<void> => outlet.withdraw(row.id).catch(() => waiter.release());
+  const withdraw = (): Promise<void> => outbox.withdraw(row.id).catch(() => waiter.release());
   const onAbort = (): void => void withdraw();
   if (signal?.aborted) await withdraw();
   signal?.addEventListener('abort', onAbort);
-  mustWait(outlet, row.lane!).then(
+  mustWait(outbox, row.lane!).then(
     (waits) => waits && waiter.release(),
     () => waiter.release(),
   );
@@ -72,20 +72,20 @@ async function follow(
 
 /** Resolves when the intent is settled, or as soon as it must wait. It throws only for bad arguments. */
 export async function submit(
-  outlet: Outlet,
+  outbox: Outbox,
   batch: Batch,
   options: SubmitOptions = {},
 ): Promise<Submitted> {
   const { signal, durability = 'required' } = options;
-  const { platform, clock, environment } = outlet;
-  const id = batch.deliveryIntentId ?? outlet.nextKey();
+  const { platform, clock, environment } = outbox;
+  const id = batch.deliveryIntentId ?? outbox.nextKey();
   checkBatch(batch);
 
   let row: NewRow | undefined;
   let suppressed: Suppression[];
   try {
     signal?.throwIfAborted();
-    ({ row, suppressed } = await prepare(outlet, batch, id));
+    ({ row, suppressed } = await prepare(outbox, batch, id));
     signal?.throwIfAborted();
   } catch (error) {
     return { result: unqueued(error) };
@@ -102,10 +102,10 @@ export async function submit(
   if (!row) return answer({ progress: { parts: [] }, thrown: undefined });
 
   // Registered first, since the send can end in the very commit after the one that stores it.
-  const waiter = outlet.waiters.add(id, { to: batch.to, signal });
+  const waiter = outbox.waiters.add(id, { to: batch.to, signal });
   let known: Row | undefined;
   try {
-    const stored = await outlet.offers.offer({ row });
+    const stored = await outbox.offers.offer({ row });
     if (typeof stored === 'object') known = stored;
   } catch (error) {
     waiter.release();
@@ -116,15 +116,15 @@ export async function submit(
       to: batch.to,
       error: environment.toFault(error),
     });
-    return answer(await sendUnprotected(outlet, row));
+    return answer(await sendUnprotected(outbox, row));
   }
 
   if (known && isSettled(known)) waiter.release();
   // An intent that an earlier call stored is not this caller's to abort.
-  const news = await follow(outlet, row, waiter, known ? undefined : signal);
+  const news = await follow(outbox, row, waiter, known ? undefined : signal);
   if (news === 'withdrawn') return { result: unqueued(signal?.reason) };
   if (news !== 'unsettled') return answer(news, id);
-  const latest = (await outlet.queue.find({ id }).catch(() => undefined)) ?? known;
+  const latest = (await outbox.queue.find({ id }).catch(() => undefined)) ?? known;
   return answer(
     { progress: readProgress(latest?.progress), thrown: undefined },
     id,
@@ -134,18 +134,18 @@ export async function submit(
 
 /** Resolves to the intent's row once it is settled, or as it stands when the sender stops or `signal` fires. */
 export async function whenSettled(
-  outlet: Outlet,
+  outbox: Outbox,
   id: string,
   signal?: AbortSignal,
 ): Promise<Row | undefined> {
-  const waiter = outlet.waiters.add(id);
+  const waiter = outbox.waiters.add(id);
   const release = (): void => waiter.release();
   signal?.addEventListener('abort', release);
   try {
-    const row = await outlet.queue.find({ id });
+    const row = await outbox.queue.find({ id });
     if (!row || isSettled(row) || signal?.aborted) return row;
     await waiter.news;
-    return await outlet.queue.find({ id });
+    return await outbox.queue.find({ id });
   } finally {
     release();
     signal?.removeEventListener('abort', release);

@@ -1,4 +1,4 @@
-import type { Queue } from '../../core/store.ts';
+import type { Queue } from '../../core/queue.ts';
 import type { QueueEnvironment } from '../queue/environment.ts';
 import type { Pacing } from './pacing.ts';
 
@@ -29,7 +29,7 @@ export function createThrottle(
       { cursor: { key: UNTIL_CURSOR, value: String(now + waitMs) } },
       { cursor: { key: LENGTH_CURSOR, value: String(waitMs) } },
     ];
-    queue.append({ now, entries }).catch((error: unknown) => environment.wrote({ error }));
+    queue.append({ now, entries }).catch((error: unknown) => environment.noteWrite({ error }));
   }
 
   async function storedMs(): Promise<number> {

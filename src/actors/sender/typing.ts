@@ -1,5 +1,5 @@
 import type { Intent } from '../../messages/intent.ts';
-import type { Outlet } from './outlet.ts';
+import type { Outbox } from './outbox.ts';
 import { placeContext } from './platform.ts';
 import { sortError } from './refusal.ts';
 
@@ -17,12 +17,12 @@ function restAfter(error: unknown): number {
  * while a call is in flight, during a rate limit, or once the platform has refused for good.
  */
 export function createTyping(
-  outlet: Outlet,
+  outbox: Outbox,
   id: string,
   place: Pick<Intent, 'to' | 'threadId' | 'conversation'>,
   signal: AbortSignal,
 ): () => void {
-  const { platform, clock } = outlet;
+  const { platform, clock } = outbox;
   let closedUntil = -Infinity;
 
   async function call(): Promise<void> {
@@ -39,7 +39,7 @@ export function createTyping(
   }
 
   return () => {
-    if (clock.monotonic() < closedUntil || !outlet.isOnline() || outlet.throttledMs() > 0) return;
-    void outlet.observe(id, 'typing', call);
+    if (clock.monotonic() < closedUntil || !outbox.isOnline() || outbox.throttledMs() > 0) return;
+    void outbox.observe(id, 'typing', call);
   };
 }

@@ -1,7 +1,7 @@
 import { createActor } from 'xstate';
-import type { Claim, NewRow } from '../../core/store.ts';
+import type { Claim, NewRow } from '../../core/queue.ts';
 import { sendChart } from '../../machines/send.ts';
-import type { Outlet } from './outlet.ts';
+import type { Outbox } from './outbox.ts';
 import { Send } from './send.ts';
 import type { Ending } from './waiters.ts';
 
@@ -14,12 +14,12 @@ class UnstoredSend extends Send {
 
 /** Gives an intent that could not be stored one attempt, in a send actor whose writes go nowhere. */
 export async function sendUnprotected(
-  outlet: Outlet,
+  outbox: Outbox,
   { id, lane, payload }: NewRow,
 ): Promise<Ending> {
-  const { clock } = outlet;
+  const { clock } = outbox;
   const policy = {
-    ...outlet.policy,
+    ...outbox.policy,
     maxAttempts: 1,
     hasKeys: false,
     canReconcile: false,
@@ -47,12 +47,12 @@ export async function sendUnprotected(
   const pool = { offer() {}, jobOf: () => job };
   const actor = createActor(sendChart, { clock, input: { pool, policy } }).start();
   const ended = new Promise<Ending>((resolve) => {
-    const waiters: Outlet['waiters'] = {
-      ...outlet.waiters,
+    const waiters: Outbox['waiters'] = {
+      ...outbox.waiters,
       settle: (_, news) => resolve(news as Ending),
     };
     const slot = { tell: (event: object) => actor.send(event as never), write: async () => true };
-    job = new UnstoredSend(claim, slot, { ...outlet, waiters });
+    job = new UnstoredSend(claim, slot, { ...outbox, waiters });
     actor.send({ type: 'job', attempts: 1 });
   });
   return ended.finally(() => actor.stop());

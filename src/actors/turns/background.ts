@@ -1,4 +1,4 @@
-import { createConditions, endOfTick } from '../queue/conditions.ts';
+import { createConditions, endOfTick } from '../conditions.ts';
 
 /** A promise that tells whether anyone has asked for its outcome. */
 class Watched<T> extends Promise<T> {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { strictOptions } from '../../core/options.ts';
 import type { InboundMessage, Message } from '../../core/message.ts';
-import type { Claim, Row } from '../../core/store.ts';
+import type { Claim, Row } from '../../core/queue.ts';
 import { identityOf, isEcho } from '../runtime/adapter-ingress.ts';
 import { readStoredMessage } from '../runtime/stored-message.ts';
 import type { TurnHost } from '../runtime/turn.ts';
@@ -89,7 +89,7 @@ async function readFollowers(
 /** Whether a later message with this one's id is an edit of it. */
 function isEditable(host: TurnHost, { control, author }: InboundMessage): boolean {
   // A press may carry the id of its message, and a feed's source may use an id again.
-  return !control && (author !== undefined || host.outlet !== undefined);
+  return !control && (author !== undefined || host.outbox !== undefined);
 }
 
 /** A burst with each edit in the place of its original. */

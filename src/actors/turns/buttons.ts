@@ -5,7 +5,7 @@
  */
 import type { InboundMessage } from '../../core/message.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
-import type { Queue, Row } from '../../core/store.ts';
+import type { Queue, Row } from '../../core/queue.ts';
 import { readProgress, receiptOf } from '../../messages/intent.ts';
 import { toPressId } from '../../messages/press-id.ts';
 

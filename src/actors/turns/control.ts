@@ -1,7 +1,7 @@
 import { HawserError } from '../../core/errors.ts';
 import { laneOf } from '../../core/lanes.ts';
 import type { Message } from '../../core/message.ts';
-import type { Lane } from '../../core/store.ts';
+import type { Lane } from '../../core/queue.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { withLazySignal } from '../ingress/lazy-signal.ts';
 import { toMessage, type StoredMessage } from '../runtime/stored-message.ts';

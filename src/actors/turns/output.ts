@@ -4,12 +4,12 @@ import type { Logger } from '../../core/logger.ts';
 import type { Conversation, Message } from '../../core/message.ts';
 import { OptionsError, parseOptions } from '../../core/options.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
-import type { NewRow } from '../../core/store.ts';
+import type { NewRow } from '../../core/queue.ts';
 import { toIntent, type Batch } from '../../messages/intent.ts';
-import { findPayloadSlip, hasContent } from '../../messages/payload-keys.ts';
+import { findPayloadProblem, hasContent } from '../../messages/payload-keys.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { prepare } from '../sender/admission.ts';
-import type { Outlet } from '../sender/outlet.ts';
+import type { Outbox } from '../sender/outbox.ts';
 import { createPreview } from '../sender/preview.ts';
 import { expiryIn } from '../sender/stamp.ts';
 import { createTyping } from '../sender/typing.ts';
@@ -25,7 +25,7 @@ export type TextSource = AsyncIterable<string> | Iterable<string>;
 
 /** Everything that one run of a handler says. */
 export class Output {
-  readonly #outlet: Outlet | undefined;
+  readonly #outbox: Outbox | undefined;
   readonly #logger: Logger;
   readonly #delivery: Delivery;
   /** Copied, since the handler can change the message that it is given. */
@@ -47,14 +47,14 @@ export class Output {
   #isAbandoned = false;
 
   constructor(
-    host: { outlet: Outlet | undefined; logger: Logger },
+    host: { outbox: Outbox | undefined; logger: Logger },
     delivery: Delivery,
     { id, conversation }: Message,
     key: string,
     turn?: RunningTurn,
   ) {
     const { parent } = conversation;
-    this.#outlet = host.outlet;
+    this.#outbox = host.outbox;
     this.#logger = host.logger;
     this.#delivery = delivery;
     this.#messageId = id;
@@ -93,7 +93,7 @@ export class Output {
       const [payload] = batch.payloads as [OutboundPayload];
       // Taken before the hooks, which may add something that differs on every run.
       const said = { name, content: JSON.stringify(payload), hasButtons: mayHaveButtons(payload) };
-      const { row } = await prepare(this.#outlet!, batch, id);
+      const { row } = await prepare(this.#outbox!, batch, id);
       if (!row) {
         this.#turn!.cancelled(said);
         return { deliveryIntentId: id };
@@ -120,7 +120,7 @@ export class Output {
     const ended = [...this.#finals];
     const finals: Final[] = [];
     for (const { name, text, batch } of ended) {
-      const { row } = await prepare(this.#outlet!, batch, `${this.#key}.${name}`);
+      const { row } = await prepare(this.#outbox!, batch, `${this.#key}.${name}`);
       if (row) finals.push({ name, row });
       else this.#turn!.cancelled({ name, content: text, hasButtons: false });
     }
@@ -145,10 +145,10 @@ export class Output {
 
   /** A courtesy, so it never fails and is never waited for. */
   typing(): void {
-    if (!this.#outlet || this.#hasReturned) return;
+    if (!this.#outbox || this.#hasReturned) return;
     const conversation = this.#conversation;
     const place = { to: conversation.id, threadId: conversation.threadId, conversation };
-    (this.#typing ??= createTyping(this.#outlet, this.#key, place, this.#signal()))();
+    (this.#typing ??= createTyping(this.#outbox, this.#key, place, this.#signal()))();
   }
 
   /** The rows that commit with the turn: the final texts of its streams, then its replies. */
@@ -160,7 +160,7 @@ export class Output {
       ({ name, text, batch }) => [this.#turn!.finalIdOf(name, text), batch] as const,
     );
     for (const [id, batch] of [...finals, ...this.#replies]) {
-      const { row } = await prepare(this.#outlet!, batch, id);
+      const { row } = await prepare(this.#outbox!, batch, id);
       if (row) rows.push(row);
     }
     return rows;
@@ -176,13 +176,13 @@ export class Output {
 
   async #stream(source: TextSource, batch: Batch, name: string): Promise<string> {
     const id = `${this.#key}.${name}`;
-    const outlet = this.#outlet!;
+    const outbox = this.#outbox!;
     const signal = this.#signal();
     const store = async (row: NewRow): Promise<void> => {
       await Promise.allSettled([this.#lastSend]);
       this.#noteStored(await this.#delivery.hold({ outbound: [row] }));
     };
-    const preview = createPreview({ outlet, place: batch, draftId: `${id}.draft`, store });
+    const preview = createPreview({ outbox, place: batch, draftId: `${id}.draft`, store });
     // An earlier run's question stays as it was shown, and a new one is a new message.
     const hasDraft = !this.#turn!.hasFinal(name);
     let text = '';
@@ -208,11 +208,11 @@ export class Output {
         'Its text was not sent as final.',
         { cause },
       );
-      outlet.environment.report({
+      outbox.environment.report({
         type: 'sender.incomplete',
         id,
         to: batch.to,
-        error: outlet.environment.toFault(error),
+        error: outbox.environment.toFault(error),
       });
       throw error;
     }
@@ -257,7 +257,7 @@ export class Output {
   }
 
   #batch(verb: string, content: Content, options: ReplyOptions | undefined): Batch {
-    if (!this.#outlet) {
+    if (!this.#outbox) {
       throw new HawserError(
         'inbound_only',
         `The endpoint ${this.#conversation.endpoint.id} only receives.`,
@@ -276,10 +276,10 @@ export class Output {
       payloads: [payload],
       replyToId: quote ? this.#messageId : undefined,
       silent,
-      ...expiryIn(this.#outlet, expiresInMs),
+      ...expiryIn(this.#outbox, expiresInMs),
     };
     // What the platform cannot take is refused here, where the handler can still do otherwise.
-    if (typeof content !== 'string') toIntent(batch, this.#outlet.platform.adapter, '');
+    if (typeof content !== 'string') toIntent(batch, this.#outbox.platform.adapter, '');
     return batch;
   }
 }
@@ -291,7 +291,7 @@ function copyPayload(verb: string, payload: OutboundPayload): OutboundPayload {
       `turn.${verb} takes a string, or an object with text, mediaUrls or channelData.`,
     );
   }
-  const slip = findPayloadSlip(payload);
-  if (slip) throw new OptionsError(`turn.${verb}: ${slip}`);
+  const problem = findPayloadProblem(payload);
+  if (problem) throw new OptionsError(`turn.${verb}: ${problem}`);
   return JSON.parse(toStoredJson('The message', { ...payload })) as OutboundPayload;
 }

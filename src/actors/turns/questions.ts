@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { NewRow } from '../../core/store.ts';
+import type { NewRow } from '../../core/queue.ts';
 import type { Forwarded, Shown, TurnProgress } from './progress.ts';
 
 /** How many sends are remembered, beside questions and those with buttons. */

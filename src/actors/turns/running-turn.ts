@@ -1,8 +1,8 @@
 import { codeOf, HawserError } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import type { Claim, Effects, NewRow, Queue } from '../../core/store.ts';
+import type { Claim, Effects, NewRow, Queue } from '../../core/queue.ts';
 import type { Delivery } from '../ingress/delivery.ts';
-import { createConditions, type Conditions } from '../queue/conditions.ts';
+import { createConditions, type Conditions } from '../conditions.ts';
 import { readStoredMessage } from '../runtime/stored-message.ts';
 import type { TurnHost } from '../runtime/turn.ts';
 import { Answers, type OpenWait } from './answers.ts';
@@ -193,8 +193,8 @@ export class RunningTurn {
     return (this.#made = { progress, questions, answers });
   }
 
-  /** Not the outlet's own queue, which is fenced by a lease that this host may not hold. */
-  get #outbox(): Queue {
+  /** Not the outbox's own queue, which is fenced by a lease that this host may not hold. */
+  get #outboxQueue(): Queue {
     return this.#host.settings.store.queue({ ...this.#host.inbox.address, direction: 'out' });
   }
 
@@ -282,7 +282,7 @@ export class RunningTurn {
     const ids = posts.filter(({ hasButtons }) => hasButtons).map(({ row }) => row.id);
     if (ids.length > 0) {
       const list = (): Promise<void> =>
-        listButtons(this.#outbox, this.#lane, ids, this.#host.now());
+        listButtons(this.#outboxQueue, this.#lane, ids, this.#host.now());
       this.#listing = this.#listing?.then(list) ?? list();
     }
     return this.#save({ outbound: posts.map(({ row }) => row) });
@@ -304,9 +304,11 @@ export class RunningTurn {
     if (message.isEdit) return this.#drop(message, 'it is an edit of an earlier message');
     const shows = questions.showsBefore((time) => this.#isBefore(receivedAt, time), arrival.shows);
     const [press, first] = await Promise.all([
-      message.control ? tracePress(this.#outbox, this.#lane, message, this.#host.now()) : undefined,
+      message.control
+        ? tracePress(this.#outboxQueue, this.#lane, message, this.#host.now())
+        : undefined,
       // Version 0.1.0 did not note a turn's first send.
-      this.#outbox.find({ id: arrival.opening?.id ?? questions.idOf('send.0') }),
+      this.#outboxQueue.find({ id: arrival.opening?.id ?? questions.idOf('send.0') }),
     ]);
     if (press?.sendId !== undefined) {
       const pressed = questions.nameOf(press.sendId);

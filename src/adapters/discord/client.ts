@@ -1,8 +1,8 @@
 import { RESTJSONErrorCodes } from 'discord-api-types/v10';
 import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError, type RejectionOptions } from '../../core/errors.ts';
-import { fromHttpStatus } from '../../messages/http-failure.ts';
-import { exchange, fromForeignAnswer, type JsonAnswer } from '../../messages/json-api.ts';
+import { fromHttpStatus } from '../../adapter-kit/http-failure.ts';
+import { exchange, fromForeignAnswer, type JsonAnswer } from '../../adapter-kit/json-api.ts';
 import type { Fetch } from '../../transports/network/fetch.ts';
 import { createBuckets, type Limit } from './buckets.ts';
 import type { DiscordSettings } from './config.ts';

@@ -2,7 +2,7 @@ import { GatewayIntentBits } from 'discord-api-types/v10';
 import { z } from 'zod';
 import { networkShape } from '../../core/network.ts';
 import { callable, strictOptions, suggest } from '../../core/options.ts';
-import { baseUrlOption, chatShape, type ChatConfig } from '../../messages/chat-options.ts';
+import { baseUrlOption, chatShape, type ChatConfig } from '../../adapter-kit/chat-options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
 
 type Intent = keyof typeof GatewayIntentBits;

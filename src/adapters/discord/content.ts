@@ -1,7 +1,7 @@
 import type { APIMessage } from 'discord-api-types/v10';
 import type { ContentReference, ContentResult, EndpointContentPort } from '../../core/content.ts';
 import { messageOf } from '../../core/errors.ts';
-import { downloadMedia, type DownloadOptions } from '../../messages/attachments.ts';
+import { downloadMedia, type DownloadOptions } from '../../adapter-kit/attachments.ts';
 import { messageIdOf } from '../../messages/press-id.ts';
 import { DiscordRefusal, snowflake, type DiscordClient } from './client.ts';
 import { authorOf, segmentsOf } from './to-message.ts';

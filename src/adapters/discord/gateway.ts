@@ -13,7 +13,7 @@ import type { AdapterContext } from '../../core/adapter.ts';
 import { codeOf } from '../../core/errors.ts';
 import { parseJson } from '../../core/json.ts';
 import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
-import { parseFrame, SKIPPED } from '../../messages/parse-frame.ts';
+import { parseFrame, SKIPPED } from '../../adapter-kit/parse-frame.ts';
 import { websocket } from '../../transports/websocket.ts';
 import type { DiscordClient } from './client.ts';
 import type { DiscordSettings } from './config.ts';

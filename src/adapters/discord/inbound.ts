@@ -12,7 +12,7 @@ import type {
 import type { AdapterContext, CursorMove } from '../../core/adapter.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import { createWarnOnce } from '../../messages/warn-once.ts';
+import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
 import type { DiscordClient } from './client.ts';
 import { botIdOf, type DiscordSettings } from './config.ts';
 import { fromMessage, fromPress } from './to-message.ts';

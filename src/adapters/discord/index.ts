@@ -1,4 +1,4 @@
-import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
+import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import { createFetch } from '../../transports/network/fetch.ts';
 import { createClient } from './client.ts';
 import { botIdOf, discordConfig, type DiscordConfig, type DiscordSettings } from './config.ts';

@@ -18,8 +18,8 @@ import {
   orWithoutAttachments,
   readAttachments,
   type LinkedFile,
-} from '../../messages/attachments.ts';
-import { readChannelData, type ChatChannelData } from '../../messages/channel-data.ts';
+} from '../../adapter-kit/attachments.ts';
+import { readChannelData, type ChatChannelData } from '../../adapter-kit/channel-data.ts';
 import { messageIdOf } from '../../messages/press-id.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 import { DiscordRefusal, snowflake, type DiscordClient } from './client.ts';

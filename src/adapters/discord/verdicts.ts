@@ -1,8 +1,8 @@
 /** What each way of losing the gateway means. */
 import { GatewayCloseCodes } from 'discord-api-types/v10';
-import { ConnectionError } from '../../core/connection-failure.ts';
-import type { ConnectionFailure, Verdict } from '../../core/connection-failure.ts';
-import { UnavailableError } from '../../messages/http-failure.ts';
+import { ConnectionError } from '../../core/connection/failure.ts';
+import type { ConnectionFailure, Verdict } from '../../core/connection/failure.ts';
+import { UnavailableError } from '../../adapter-kit/http-failure.ts';
 import { DiscordRefusal, TOKEN_REMEDY } from './client.ts';
 
 const NO_SHARDS =

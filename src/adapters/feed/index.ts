@@ -1,4 +1,4 @@
-import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
+import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import type { Transport } from '../../core/transport.ts';
 import { sse, websocket } from '../../transports/index.ts';
 import { feedConfig, isWebSocket, type FeedConfig, type FeedSettings } from './config.ts';

@@ -1,4 +1,4 @@
-import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
+import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import type { Link } from '../../core/transport.ts';
 import { sse } from '../../transports/index.ts';
 import { createClient, locateServer, parseItem } from './client.ts';

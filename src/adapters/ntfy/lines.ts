@@ -1,4 +1,4 @@
-import { MAX_ANSWER_BYTES } from '../../messages/json-api.ts';
+import { MAX_ANSWER_BYTES } from '../../adapter-kit/json-api.ts';
 
 /** The lines of a body that are not empty. Only one is held at a time, and it has a limit. */
 export async function* readLines(body: AsyncIterable<Uint8Array> | null): AsyncIterable<string> {

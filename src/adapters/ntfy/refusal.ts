@@ -1,4 +1,4 @@
-import { fromHttpStatus } from '../../messages/http-failure.ts';
+import { fromHttpStatus } from '../../adapter-kit/http-failure.ts';
 
 const MINUTE_MS = 60_000;
 /** The hour at which a quota is renewed differs between versions and visitors, so it is asked again. */

@@ -1,6 +1,6 @@
 /** Whether the account is online on QQ. The server stays reachable while it is not. */
 import type { AdapterContext } from '../../core/adapter.ts';
-import { ConnectionError } from '../../core/connection-failure.ts';
+import { ConnectionError } from '../../core/connection/failure.ts';
 import type { Link } from '../../core/transport.ts';
 import type { Packet, Session } from './session.ts';
 

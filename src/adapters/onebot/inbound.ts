@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { AdapterContext } from '../../core/adapter.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import { createWarnOnce } from '../../messages/warn-once.ts';
+import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
 import type { OneBotSettings } from './config.ts';
 import { readEvent } from './events.ts';
 import type { Packet } from './session.ts';

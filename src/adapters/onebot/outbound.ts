@@ -6,8 +6,8 @@ import {
 import type { Segment } from '../../core/message.ts';
 import type { ChannelMessageAdapter, OutboundPayload } from '../../core/outbound.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
-import { orWithoutAttachments } from '../../messages/attachments.ts';
-import { readChannelData } from '../../messages/channel-data.ts';
+import { orWithoutAttachments } from '../../adapter-kit/attachments.ts';
+import { readChannelData } from '../../adapter-kit/channel-data.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 import { accountOffline, type AccountWatch } from './account-watch.ts';
 import { goesAlone, toAttachment } from './attachment.ts';

@@ -1,7 +1,7 @@
 import type { KnownBlock } from '@slack/types';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import type { LinkedFile } from '../../messages/attachments.ts';
-import type { Button, ChatChannelData } from '../../messages/channel-data.ts';
+import type { LinkedFile } from '../../adapter-kit/attachments.ts';
+import type { Button, ChatChannelData } from '../../adapter-kit/channel-data.ts';
 import { chunkText } from '../../messages/chunk.ts';
 import { TEXT_LIMIT, toSlackText } from './text.ts';
 

@@ -1,7 +1,7 @@
 import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import { fromHttpStatus, retryAfterMs } from '../../messages/http-failure.ts';
-import { exchange, fromForeignAnswer, type JsonApi } from '../../messages/json-api.ts';
+import { fromHttpStatus, retryAfterMs } from '../../adapter-kit/http-failure.ts';
+import { exchange, fromForeignAnswer, type JsonApi } from '../../adapter-kit/json-api.ts';
 import type { SlackSettings } from './config.ts';
 
 /** Slack's Web API. Each call is at most one request, never retried. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { networkShape } from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
-import { baseUrlOption, chatShape, type ChatConfig } from '../../messages/chat-options.ts';
+import { baseUrlOption, chatShape, type ChatConfig } from '../../adapter-kit/chat-options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
 
 const BOT_TOKEN =

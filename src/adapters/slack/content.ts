@@ -1,7 +1,7 @@
 import type { ContentReference, ContentResult, EndpointContentPort } from '../../core/content.ts';
 import { messageOf } from '../../core/errors.ts';
-import { downloadMedia } from '../../messages/attachments.ts';
-import type { JsonApi } from '../../messages/json-api.ts';
+import { downloadMedia } from '../../adapter-kit/attachments.ts';
+import type { JsonApi } from '../../adapter-kit/json-api.ts';
 import { isRefusal, type SlackClient } from './client.ts';
 import type { SlackSettings } from './config.ts';
 import type { History } from './read-back.ts';

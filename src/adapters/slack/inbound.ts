@@ -1,6 +1,6 @@
 import type { AdapterContext } from '../../core/adapter.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import { createWarnOnce } from '../../messages/warn-once.ts';
+import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
 import type { SlackSettings } from './config.ts';
 import { fromMessage, fromPress, isDirect } from './to-message.ts';
 import type { SlackMessage, SlackPress } from './to-message.ts';

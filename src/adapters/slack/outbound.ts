@@ -13,9 +13,9 @@ import {
   orWithoutAttachments,
   readAttachments,
   type LinkedFile,
-} from '../../messages/attachments.ts';
-import { readChannelData, type ChatChannelData } from '../../messages/channel-data.ts';
-import type { JsonApi } from '../../messages/json-api.ts';
+} from '../../adapter-kit/attachments.ts';
+import { readChannelData, type ChatChannelData } from '../../adapter-kit/channel-data.ts';
+import type { JsonApi } from '../../adapter-kit/json-api.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 import { toBlocks } from './blocks.ts';
 import { createChannels } from './channels.ts';

@@ -1,10 +1,10 @@
 /** Socket Mode. It has no cursor: Slack repeats an envelope until it is acknowledged, a few times. */
 import type { AdapterContext } from '../../core/adapter.ts';
-import { ConnectionError, type Classifier } from '../../core/connection-failure.ts';
+import { ConnectionError, type Classifier } from '../../core/connection/failure.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
-import { UnavailableError } from '../../messages/http-failure.ts';
-import { parseFrame, SKIPPED } from '../../messages/parse-frame.ts';
+import { UnavailableError } from '../../adapter-kit/http-failure.ts';
+import { parseFrame, SKIPPED } from '../../adapter-kit/parse-frame.ts';
 import { websocket } from '../../transports/websocket.ts';
 import { BAD_TOKEN, isRefusal, type SlackClient } from './client.ts';
 import type { SlackSettings } from './config.ts';

@@ -1,7 +1,7 @@
 import { codeOf, messageOf, PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import { fromHttpStatus, UnavailableError } from '../../messages/http-failure.ts';
-import { exchange, type JsonApi } from '../../messages/json-api.ts';
+import { fromHttpStatus, UnavailableError } from '../../adapter-kit/http-failure.ts';
+import { exchange, type JsonApi } from '../../adapter-kit/json-api.ts';
 import type { SlackClient } from './client.ts';
 
 /** Hands Slack a file's bytes. Nobody sees it until it is shared, so any failure is safe to retry. */

@@ -1,6 +1,6 @@
 /** The envelope of every Bot API answer, and what to tell an operator about a refusal. */
 import type { ApiError, ApiResponse } from '@grammyjs/types';
-import { ConnectionError } from '../../core/connection-failure.ts';
+import { ConnectionError } from '../../core/connection/failure.ts';
 import { parseJson } from '../../core/json.ts';
 
 /** `undefined` for anything else, such as a proxy's page. */

@@ -1,4 +1,4 @@
-import { readDataUrl } from '../../messages/attachments.ts';
+import { readDataUrl } from '../../adapter-kit/attachments.ts';
 
 /** What Telegram shows in place, by file extension or media type. The rest are documents. */
 const KINDS = [

@@ -5,8 +5,12 @@ import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import { withoutUndefined } from '../../core/plain-object.ts';
 import { readBytes } from '../../core/read-bytes.ts';
 import { createSecrets } from '../../core/secrets.ts';
-import { fromFetchError, fromHttpStatus, UnavailableError } from '../../messages/http-failure.ts';
-import { fromForeignAnswer, MAX_ANSWER_BYTES } from '../../messages/json-api.ts';
+import {
+  fromFetchError,
+  fromHttpStatus,
+  UnavailableError,
+} from '../../adapter-kit/http-failure.ts';
+import { fromForeignAnswer, MAX_ANSWER_BYTES } from '../../adapter-kit/json-api.ts';
 import { createFetch } from '../../transports/network/fetch.ts';
 import { parseAnswer, refusalText, remedyFor } from './answer.ts';
 import type { TelegramSettings } from './config.ts';

@@ -2,7 +2,7 @@ import { isAbsolute } from 'node:path';
 import { z } from 'zod';
 import { FETCH_ALONE, hasFetchAlone, networkShape } from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
-import { baseUrlOption, chatShape, type ApiConfig } from '../../messages/chat-options.ts';
+import { baseUrlOption, chatShape, type ApiConfig } from '../../adapter-kit/chat-options.ts';
 import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
 import type { PlaceOptions } from '../../transports/webhook/place.ts';
 

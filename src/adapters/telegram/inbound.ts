@@ -4,7 +4,7 @@ import type { AdapterContext } from '../../core/adapter.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
-import { createWarnOnce } from '../../messages/warn-once.ts';
+import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
 import type { BotLoops } from './bot-loops.ts';
 import type { TelegramClient } from './client.ts';
 import type { TelegramSettings } from './config.ts';

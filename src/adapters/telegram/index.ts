@@ -1,4 +1,4 @@
-import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
+import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import { BotLoops } from './bot-loops.ts';
 import { createClient } from './client.ts';
 import { botIdOf, telegramConfig, type TelegramConfig, type TelegramSettings } from './config.ts';

@@ -2,7 +2,7 @@
 import type { Logger } from '../../core/logger.ts';
 import type { MessageLimits } from '../../core/outbound.ts';
 import { chunkText } from '../../messages/chunk.ts';
-import { createWarnOnce } from '../../messages/warn-once.ts';
+import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
 import { SYNTAXES, type ParseMode } from './formatting.ts';
 import { splitMarkup } from './split.ts';
 

@@ -8,7 +8,7 @@
  */
 import type { ApiError } from '@grammyjs/types';
 import type { AdapterContext } from '../../core/adapter.ts';
-import { ConnectionError } from '../../core/connection-failure.ts';
+import { ConnectionError } from '../../core/connection/failure.ts';
 import type { ConnectionSettings } from '../../core/transport.ts';
 import { longPoll, type PollResult } from '../../transports/index.ts';
 import { parseAnswer, toConnectionError } from './answer.ts';

@@ -7,7 +7,7 @@ import {
   type TlsOptions,
 } from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
-import { headersOption } from '../../messages/headers-option.ts';
+import { headersOption } from '../../adapter-kit/headers-option.ts';
 import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
 import type { PlaceOptions } from '../../transports/webhook/place.ts';
 import { hasUsableSecrets, signatureShape } from '../../transports/webhook/signatures.ts';

@@ -1,4 +1,4 @@
-import { defineAdapter, type AdapterDefinition } from '../../core/define-adapter.ts';
+import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
 import type { Frame } from '../../core/transport.ts';
 import { webhook as transport, WebhookRefusal } from '../../transports/index.ts';

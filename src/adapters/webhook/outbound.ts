@@ -2,7 +2,7 @@ import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, OutboundPayload } from '../../core/outbound.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
-import { fromFetchError, fromHttpStatus, retryAfterMs } from '../../messages/http-failure.ts';
+import { fromFetchError, fromHttpStatus, retryAfterMs } from '../../adapter-kit/http-failure.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 import { createFetch } from '../../transports/network/fetch.ts';
 import { signStandard } from '../../transports/webhook/signatures.ts';

@@ -7,7 +7,7 @@ import { silentLogger } from '../../core/logger.ts';
 import { isPemPath } from '../../core/network.ts';
 import { isPlainObject } from '../../core/plain-object.ts';
 import { createSecrets } from '../../core/secrets.ts';
-import { substituteEnv } from '../../core/substitute-env.ts';
+import { substituteEnv } from './substitute-env.ts';
 import { isPostgresUrl } from '../../stores/postgres/options.ts';
 import type { StoreConfig } from '../open-store.ts';
 import { findBareVariables } from './bare-variables.ts';

@@ -1,6 +1,6 @@
 /** The code that a config file names: its adapters and its handler. */
 import { messageOf } from '../../core/errors.ts';
-import { findMisspelling, suggest } from '../../core/options.ts';
+import { findBadKey, suggest } from '../../core/options.ts';
 import { loadModule } from '../load-module.ts';
 import { bundledAdapters, type AnyAdapter } from './bundled.ts';
 import { fault } from './faults.ts';
@@ -44,7 +44,7 @@ export async function findHandler(
   }
   const missing = OPTIONAL_EXPORTS.filter((name) => !(name in exported));
   const others = Object.entries(exported).filter(([name]) => !OPTIONAL_EXPORTS.includes(name));
-  const slip = findMisspelling(Object.fromEntries(others), missing);
-  if (slip === undefined) return exported;
-  throw fault([], `${module} exports "${slip}", which is never called. ${suggest(slip, missing)}`);
+  const bad = findBadKey(Object.fromEntries(others), missing, 'similar');
+  if (!bad) return exported;
+  throw fault([], `${module} exports "${bad.key}", which is never called. ${bad.advice}`);
 }

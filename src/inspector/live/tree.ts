@@ -25,7 +25,7 @@ const names = new WeakMap<AnyActorRef, string>();
 export function nameOf(actor: AnyActorRef): string {
   const { id } = machineOf(actor)!;
   if (id !== 'account') return id;
-  if (!names.has(actor)) names.set(actor, snapshotOf(actor).context.work.status().id);
+  if (!names.has(actor)) names.set(actor, snapshotOf(actor).context.ports.status().id);
   return names.get(actor)!;
 }
 

@@ -1,7 +1,7 @@
 /** Turns what a store holds into what a conversation waits for, and what to do about it. */
 import { parseJson } from '../../core/json.ts';
 import type { Fault } from '../../core/reports.ts';
-import { MAX_LANE_DEPTH, type Lane } from '../../core/store.ts';
+import { MAX_LANE_DEPTH, type Lane } from '../../core/queue.ts';
 import type { Letter, LetterRef } from './letter.ts';
 import type { EndpointOverview, Overview } from './overview.ts';
 import { counted, fromNow, span } from './words.ts';

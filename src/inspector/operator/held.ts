@@ -1,6 +1,6 @@
 /** Finds and counts the conversations that are held up. */
 import { lanesNamed } from '../../core/lanes.ts';
-import { MAX_LANE_DEPTH } from '../../core/store.ts';
+import { MAX_LANE_DEPTH } from '../../core/queue.ts';
 import { aboutLane, obstacleOf, type Finding, type Obstacle } from './findings.ts';
 import type { Overview } from './overview.ts';
 import type { Place, Range } from './place.ts';

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { parseOptions, port, strictOptions } from '../../core/options.ts';
-import type { AccountAddress, Queue, Store } from '../../core/store.ts';
+import type { AccountAddress, Queue } from '../../core/queue.ts';
+import type { Store } from '../../core/store.ts';
 import { aboutBot, aboutEndpoint, aboutLetter, NOTHING_WAITING, type Finding } from './findings.ts';
 import { heldUp, waitsOf, type HeldUp } from './held.ts';
 import { toLetter, type Letter, type LetterFilter } from './letter.ts';

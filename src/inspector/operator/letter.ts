@@ -1,5 +1,5 @@
 import { parseJson } from '../../core/json.ts';
-import type { Row } from '../../core/store.ts';
+import type { Row } from '../../core/queue.ts';
 
 /** Names one row of one queue. */
 export interface LetterRef {

@@ -1,7 +1,8 @@
 /** Who runs on a store, and how each endpoint and its queues stand. */
 import { SLOW_BEAT_MS, type EndpointCondition } from '../../core/presence.ts';
 import type { PostedStatus } from '../../core/presence.ts';
-import type { AccountAddress, Holder, Notice } from '../../core/store.ts';
+import type { AccountAddress } from '../../core/queue.ts';
+import type { Holder, Notice } from '../../core/store.ts';
 import type { QueueSummary, StoredAccount } from '../../core/store.ts';
 
 /** `unresponsive`: alive, but it has missed three posts, so it is frozen or cannot write. */

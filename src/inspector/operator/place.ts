@@ -1,5 +1,6 @@
 import { OptionsError, suggest } from '../../core/options.ts';
-import type { Queue, QueueSummary, Store, StoredAccount } from '../../core/store.ts';
+import type { Queue } from '../../core/queue.ts';
+import type { QueueSummary, Store, StoredAccount } from '../../core/store.ts';
 import type { LetterRef } from './letter.ts';
 import { endpointOf } from './overview.ts';
 

@@ -1,6 +1,6 @@
 /** Finds and counts the dead and parked rows. */
 import { lanesNamed } from '../../core/lanes.ts';
-import type { FailureFilter } from '../../core/store.ts';
+import type { FailureFilter } from '../../core/queue.ts';
 import { toLetter, type Letter, type LetterFilter, type LetterHead } from './letter.ts';
 import type { Place, Range } from './place.ts';
 

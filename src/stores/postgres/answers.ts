@@ -1,6 +1,6 @@
 /** Turns the JSON that the database's functions give into results. */
 import { unescapeText } from '../../core/json.ts';
-import type { Claim, Counts, EntryResult, RequestOf, Row } from '../../core/store.ts';
+import type { Claim, Counts, EntryResult, RequestOf, Row } from '../../core/queue.ts';
 import type { AnyCall } from './requests.ts';
 
 /** Entries are numbered from 1. Nothing was written from `fullAt` on. */

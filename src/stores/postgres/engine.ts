@@ -1,4 +1,4 @@
-import type { AccountAddress } from '../../core/store.ts';
+import type { AccountAddress } from '../../core/queue.ts';
 import type { Answer, Call, Host, HostListener } from '../calls.ts';
 import { createBatches } from './batches.ts';
 import type { Database } from './database.ts';

@@ -1,7 +1,7 @@
 /** An index entry has a limited size, so long names are indexed by their hash. */
 import { createHash } from 'node:crypto';
 import { escapeText } from '../../core/json.ts';
-import type { AccountAddress } from '../../core/store.ts';
+import type { AccountAddress } from '../../core/queue.ts';
 
 const LONGEST_KEY = 200;
 

@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import type { QueueAddress } from '../../core/store.ts';
+import type { QueueAddress } from '../../core/queue.ts';
 import type { Database } from './database.ts';
 import { busyQueues } from './reads.ts';
 
@@ -11,7 +11,7 @@ const { setInterval: every, clearInterval: cancel } = globalThis;
 
 /**
  * Hears what other hosts have done, by LISTEN. A poll stands behind it, since a transaction pooler
- * delivers no notifications and a broken connection misses some. Returns its undoing.
+ * delivers no notifications and a broken connection misses some. Returns a function that unsubscribes.
  */
 export function startLookout(
   db: Database,

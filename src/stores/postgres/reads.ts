@@ -1,8 +1,10 @@
 /** The calls that only read. Each is one statement, and takes no lock. */
 import { escapeText, unescapeText } from '../../core/json.ts';
-import { MAX_LANE_DEPTH, type FailureFilter } from '../../core/store.ts';
-import type { Counts, Holder, Lane, Notice, QueueAddress, QueueSummary } from '../../core/store.ts';
-import type { RequestOf, ResultOf, Row, StoredAccount } from '../../core/store.ts';
+import { MAX_LANE_DEPTH, type FailureFilter } from '../../core/queue.ts';
+import type { Counts, Lane, QueueAddress } from '../../core/queue.ts';
+import type { Holder, Notice, QueueSummary } from '../../core/store.ts';
+import type { RequestOf, ResultOf, Row } from '../../core/queue.ts';
+import type { StoredAccount } from '../../core/store.ts';
 import type { Call } from '../calls.ts';
 import { decodeRow } from './answers.ts';
 import type { Database } from './database.ts';

@@ -1,6 +1,6 @@
 /** Turns calls into the JSON that the database's functions take. */
 import { escapeText } from '../../core/json.ts';
-import type { AccountAddress, NewRow, RequestOf, Write } from '../../core/store.ts';
+import type { AccountAddress, NewRow, RequestOf, Write } from '../../core/queue.ts';
 import type { Call, QueueCall } from '../calls.ts';
 import { accountKey, keyOf, keyOfEscaped, ownLaneKey } from './keys.ts';
 

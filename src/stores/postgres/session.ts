@@ -1,7 +1,7 @@
 /** One process's run of numbered batches, from the store's opening to its close. */
 import { randomBytes } from 'node:crypto';
 import { HawserError } from '../../core/errors.ts';
-import type { Exchanged, RequestOf } from '../../core/store.ts';
+import type { Exchanged, RequestOf } from '../../core/queue.ts';
 import { decode } from './answers.ts';
 import type { Database } from './database.ts';
 import { wasRefused } from './failure.ts';

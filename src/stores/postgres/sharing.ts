@@ -1,4 +1,5 @@
-import type { AccountAddress, Lease, Sharing, Tenure } from '../../core/store.ts';
+import type { AccountAddress } from '../../core/queue.ts';
+import type { Lease, Sharing, LeaseState } from '../../core/store.ts';
 import type { Front } from '../front.ts';
 import { accountKey } from './keys.ts';
 import type { SharingCall } from './requests.ts';
@@ -33,7 +34,7 @@ export function createSharing(front: Front<SharingCall>, leaseMs: number): Postg
     const made: Lease = {
       async bid() {
         const at = { steady: performance.now(), wall: Date.now() };
-        const tenure = await front.call<Tenure>({ name: 'bid', address, bids: seats.size });
+        const tenure = await front.call<LeaseState>({ name: 'bid', address, bids: seats.size });
         seat.wonAt = tenure === 'elsewhere' ? undefined : at;
         return tenure;
       },

@@ -1,4 +1,4 @@
-import type { RequestOf } from '../../core/store.ts';
+import type { RequestOf } from '../../core/queue.ts';
 import type { Database } from './database.ts';
 import type { AnyCall } from './requests.ts';
 

@@ -1,6 +1,6 @@
 /** How rows enter a queue. */
 import { escapeText } from '../../core/json.ts';
-import type { BacklogLimits, Entry, EntryResult, NewRow, RequestOf } from '../../core/store.ts';
+import type { BacklogLimits, Entry, EntryResult, NewRow, RequestOf } from '../../core/queue.ts';
 import { applySteps } from './clock-steps.ts';
 import { locate, rowAt } from './inspect.ts';
 import { toLaneColumn, type QueueScope } from './queue-scope.ts';

@@ -1,6 +1,6 @@
 /** How claims begin. */
 import { unescapeText } from '../../core/json.ts';
-import type { Claim, ClaimRequest, Exchanged, RequestOf } from '../../core/store.ts';
+import type { Claim, ClaimRequest, Exchanged, RequestOf } from '../../core/queue.ts';
 import { applySteps, steppedMs } from './clock-steps.ts';
 import type { Lane } from './lane.ts';
 import type { Line, Lines } from './lanes.ts';

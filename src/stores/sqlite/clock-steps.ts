@@ -1,6 +1,6 @@
 /** Keeps waits, leases and ages at their length when the wall clock is stepped. */
 import { LEAST_STEP_MS } from '../../core/clock-steps.ts';
-import type { ClockStep } from '../../core/store.ts';
+import type { ClockStep } from '../../core/queue.ts';
 import type { QueueScope } from './queue-scope.ts';
 
 const KEPT_STEPS = 100;

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Holder } from '../../core/store.ts';
-import type { RequestOf, ResultOf, StoredAccount } from '../../core/store.ts';
+import type { RequestOf, ResultOf } from '../../core/queue.ts';
+import type { StoredAccount } from '../../core/store.ts';
 import type { Answer, Call, Operation, QueueCall } from '../calls.ts';
 import { append, resubmit } from './append.ts';
 import { exchange, sweep } from './claim.ts';

@@ -1,7 +1,7 @@
 /** The operations that only read. */
 import { escapeText, unescapeText } from '../../core/json.ts';
-import { MAX_LANE_DEPTH, type FailureFilter, type HeldFilter } from '../../core/store.ts';
-import type { RequestOf, ResultOf, Row, RowState } from '../../core/store.ts';
+import { MAX_LANE_DEPTH, type FailureFilter, type HeldFilter } from '../../core/queue.ts';
+import type { RequestOf, ResultOf, Row, RowState } from '../../core/queue.ts';
 import { fromLaneColumn, type QueueScope } from './queue-scope.ts';
 
 type Maybe<T> = T | null;

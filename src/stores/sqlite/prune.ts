@@ -1,4 +1,4 @@
-import type { Pruned, RequestOf } from '../../core/store.ts';
+import type { Pruned, RequestOf } from '../../core/queue.ts';
 import { applySteps, steppedMs } from './clock-steps.ts';
 import type { QueueScope } from './queue-scope.ts';
 

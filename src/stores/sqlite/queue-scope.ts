@@ -1,5 +1,5 @@
 import { escapeText, unescapeText } from '../../core/json.ts';
-import type { Counts, QueueAddress } from '../../core/store.ts';
+import type { Counts, QueueAddress } from '../../core/queue.ts';
 import type { Database } from './database.ts';
 import { Ids } from './ids.ts';
 import { Lanes } from './lanes.ts';

@@ -1,6 +1,6 @@
 /** How claims end. */
 import { escapeText } from '../../core/json.ts';
-import type { Effects, RequestOf, Write } from '../../core/store.ts';
+import type { Effects, RequestOf, Write } from '../../core/queue.ts';
 import { insertUnlessKnown } from './append.ts';
 import { limitAge } from './clock-steps.ts';
 import { headAt, locate } from './inspect.ts';

@@ -1,7 +1,9 @@
 /** The reads that look over a whole queue. */
 import { escapeText, unescapeText } from '../../core/json.ts';
-import { MAX_LANE_DEPTH, type Lane, type QueueSummary } from '../../core/store.ts';
-import type { RequestOf, StoredAccount } from '../../core/store.ts';
+import { MAX_LANE_DEPTH, type Lane } from '../../core/queue.ts';
+import type { QueueSummary } from '../../core/store.ts';
+import type { RequestOf } from '../../core/queue.ts';
+import type { StoredAccount } from '../../core/store.ts';
 import type { Database } from './database.ts';
 import { headAt, heldHeads } from './inspect.ts';
 import type { QueueScope, Scopes } from './queue-scope.ts';

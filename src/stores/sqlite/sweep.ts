@@ -1,5 +1,5 @@
 /** How claims are kept alive, and taken back from an owner that is gone. */
-import type { RequestOf, SweepRequest, Swept } from '../../core/store.ts';
+import type { RequestOf, SweepRequest, Swept } from '../../core/queue.ts';
 import { applySteps, limitAge, limitWaits, steppedMs } from './clock-steps.ts';
 import { rowAt } from './inspect.ts';
 import type { Lane } from './lane.ts';

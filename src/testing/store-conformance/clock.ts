@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Timed } from '../../core/store.ts';
+import type { Timed } from '../../core/queue.ts';
 import { COMPLETE, FAILURE, HOUR_MS, LEASE_MS, Probe, type Checks } from './probe.ts';
 
 const WAIT_MS = 30_000;

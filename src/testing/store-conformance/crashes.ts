@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import type { Claim, Store } from '../../core/store.ts';
+import type { Claim } from '../../core/queue.ts';
+import type { Store } from '../../core/store.ts';
 import { COMPLETE, Probe, type Checks, type StoreSubject } from './probe.ts';
 
 const WAITING = { kind: 'hold', waiting: true } as const;

@@ -1,4 +1,5 @@
-import type { Claim, ClaimRequest, Queue, Settlement, Store } from '../../core/store.ts';
+import type { Claim, ClaimRequest, Queue, Settlement } from '../../core/queue.ts';
+import type { Store } from '../../core/store.ts';
 
 export interface StoreSubject {
   store: Store;

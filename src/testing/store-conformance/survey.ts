@@ -1,6 +1,6 @@
 /** What an operator can learn of a store. */
 import assert from 'node:assert/strict';
-import type { FailureFilter, RowQuery } from '../../core/store.ts';
+import type { FailureFilter, RowQuery } from '../../core/queue.ts';
 import { FAILURE, HOUR_MS, Probe, type Checks } from './probe.ts';
 
 const NOTICE = { host: 'one', pid: 7, at: 1000, status: '{"state":"running"}' };

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Claim, Entry } from '../../core/store.ts';
+import type { Claim, Entry } from '../../core/queue.ts';
 import { COMPLETE, FAILURE, HOUR_MS, Probe, type Checks } from './probe.ts';
 
 const FOR_EVER = {

@@ -1,5 +1,5 @@
 /** The `fetch` with which adapters call their platforms. */
-import { ConnectionError } from '../../core/connection-failure.ts';
+import { ConnectionError } from '../../core/connection/failure.ts';
 import { PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 import type { NetworkOptions } from '../../core/network.ts';
 import { isTlsRefusal, OVERDUE, undecodable, unreachable } from '../failures.ts';

@@ -1,7 +1,7 @@
 /** Which proxy a request goes through. */
 import http from 'node:http';
 import https from 'node:https';
-import { ConnectionError } from '../../core/connection-failure.ts';
+import { ConnectionError } from '../../core/connection/failure.ts';
 import { isProxyAddress, PROXY_FORM } from '../../core/network.ts';
 
 type Variables = Readonly<Record<string, string | undefined>>;

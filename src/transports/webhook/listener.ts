@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import { isDeepStrictEqual } from 'node:util';
-import { ConnectionError } from '../../core/connection-failure.ts';
+import { ConnectionError } from '../../core/connection/failure.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
 import { readPems, type TlsOptions } from '../../core/network.ts';
 import { answerNode } from './handlers.ts';

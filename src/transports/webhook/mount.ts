@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { ConnectionError } from '../../core/connection-failure.ts';
+import { ConnectionError } from '../../core/connection/failure.ts';
 import { answerFetch, answerNode } from './handlers.ts';
 import { unavailable, type Receiver } from './request.ts';
 

@@ -1,5 +1,5 @@
-import type { Fault } from './reports.ts';
-import type { Frame } from './transport.ts';
+import type { Fault } from '../reports.ts';
+import type { Frame } from '../transport.ts';
 
 /** `reconnecting` covers the wait and the retry. Only a start leaves `closed` or `stopped`. */
 export type EndpointState = 'idle' | 'connecting' | 'open' | 'reconnecting' | 'closed' | 'stopped';

@@ -1,6 +1,6 @@
-import type { Verdict } from './connection-failure.ts';
-import type { EndpointReport } from './connection-report.ts';
-import type { Fault } from './reports.ts';
+import type { Verdict } from '../../core/connection/failure.ts';
+import type { EndpointReport } from '../../core/connection/report.ts';
+import type { Fault } from '../../core/reports.ts';
 
 /** What an application may ask of an endpoint. */
 export type EndpointCommand =

@@ -6,12 +6,12 @@ import type {
   AdapterInstance,
   Capability,
   EndpointPlan,
-} from './adapter.ts';
-import { ConfigError, type ConfigIssue } from './config-error.ts';
+} from '../core/adapter.ts';
+import { ConfigError, type ConfigIssue } from '../core/config-error.ts';
 import { expandEndpointConfigs, isName, type EndpointConfig } from './expand-endpoints.ts';
-import { silentLogger, type Logger } from './logger.ts';
-import { callable, parseOptions, strictOptions } from './options.ts';
-import { createSecrets } from './secrets.ts';
+import { silentLogger, type Logger } from '../core/logger.ts';
+import { callable, parseOptions, strictOptions } from '../core/options.ts';
+import { createSecrets } from '../core/secrets.ts';
 
 type AnyConfig = Record<string, unknown>;
 

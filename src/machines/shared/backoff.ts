@@ -1,4 +1,4 @@
-import { clampDelay } from './clock.ts';
+import { clampDelay } from '../../core/clock.ts';
 
 /** The longest wait for a store that is failing. It leaves a second of the five within which work resumes. */
 export const STORE_RETRY_MAX_MS = 4000;

@@ -1,5 +1,5 @@
-import { ConfigError, type ConfigIssue, type ConfigPath } from './config-error.ts';
-import { isPlainObject } from './plain-object.ts';
+import { ConfigError, type ConfigIssue, type ConfigPath } from '../../core/config-error.ts';
+import { isPlainObject } from '../../core/plain-object.ts';
 
 const PLACEHOLDER = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 const MAX_DEPTH = 100;

@@ -1,10 +1,10 @@
 /** What the endpoint chart is given, and what it remembers. */
 import type { AnyActorRef } from 'xstate';
-import type { Verdict } from './connection-failure.ts';
-import type { ConnectionPolicy } from './connection-policy.ts';
-import type { EndpointStatus } from './connection-report.ts';
-import type { Fault } from './reports.ts';
-import type { ConnectionSettings } from './transport.ts';
+import type { Verdict } from '../../core/connection/failure.ts';
+import type { ConnectionPolicy } from './policy.ts';
+import type { EndpointStatus } from '../../core/connection/report.ts';
+import type { Fault } from '../../core/reports.ts';
+import type { ConnectionSettings } from '../../core/transport.ts';
 
 export interface EndpointChartInput extends Partial<ConnectionSettings> {
   name: string;

@@ -6,9 +6,9 @@ import type { EndpointContentPort, ResolveOptions } from '../../core/content.ts'
 import { toFault } from '../../core/errors.ts';
 import type { EndpointRef } from '../../core/message.ts';
 import { nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
-import { createConditions } from '../queue/conditions.ts';
-import { cleanText } from './content-cleaning.ts';
-import { shapeContent } from './content-shaping.ts';
+import { createConditions } from '../conditions.ts';
+import { cleanText } from './cleaning.ts';
+import { shapeContent } from './shaping.ts';
 
 /** The budgets cover the whole result. */
 export interface ContentOptions {

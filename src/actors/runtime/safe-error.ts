@@ -1,5 +1,5 @@
-import { HawserError, messageOf, toFault } from './errors.ts';
-import { isPlainObject } from './plain-object.ts';
+import { HawserError, messageOf, toFault } from '../../core/errors.ts';
+import { isPlainObject } from '../../core/plain-object.ts';
 
 type Redact = (text: string) => string;
 

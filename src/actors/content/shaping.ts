@@ -5,12 +5,7 @@ import type { ContentFailure, ContentReference, ContentResult } from '../../core
 import type { ContentValues, ForwardEntry, MediaRef } from '../../core/content.ts';
 import type { ResolveOptions } from '../../core/content.ts';
 import type { Author, Segment } from '../../core/message.ts';
-import {
-  carriesCredential,
-  cleanField,
-  cleanText,
-  withoutCredentials,
-} from './content-cleaning.ts';
+import { carriesCredential, cleanField, cleanText, withoutCredentials } from './cleaning.ts';
 
 export interface ShapingHost {
   /** One lookup. It never rejects. */

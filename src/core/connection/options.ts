@@ -1,7 +1,4 @@
-/** The options of a connection, as an application writes them, and their schema. */
-import { z } from 'zod';
-import { callable, nonNegative, port, positive, strictOptions } from './options.ts';
-import type { ConnectionSettings, Transport } from './transport.ts';
+/** The options of a connection, as an application writes them. */
 
 /** How long to wait between attempts, and when to give up. */
 export interface ReconnectOptions {
@@ -50,50 +47,3 @@ export interface InboundOptions {
   /** Their total size. Default 64 MiB. */
   maxQueuedBytes?: number | undefined;
 }
-
-const MIB = 1024 * 1024;
-
-const reconnectOptions = strictOptions({
-  initialIntervalMs: nonNegative.default(5000),
-  multiplier: nonNegative.default(2),
-  maxIntervalMs: nonNegative.default(60_000),
-  jitterMs: nonNegative.default(250),
-  fullJitter: z.boolean().default(false),
-  maxAttempts: nonNegative.default(Infinity),
-  retryFirstConnect: z.boolean().default(false),
-  maxRetryAfterMs: nonNegative.default(3_600_000),
-  graceMs: nonNegative.default(600_000),
-  delay: callable<(retries: number) => number>().optional(),
-});
-
-/** The schema of each connection setting, for a face to extend with its own options. */
-export const connectionShape = {
-  transport: port<Transport>('a transport, such as websocket({ url })', 'connect'),
-  handshake: callable().optional(),
-  intercept: callable().optional(),
-  receive: callable().optional(),
-  skip: callable().optional(),
-  beat: callable().optional(),
-  classify: callable().optional(),
-  reconnect: z.preprocess(
-    (value = true) => (typeof value === 'boolean' ? { maxAttempts: value ? Infinity : 0 } : value),
-    reconnectOptions,
-  ),
-  heartbeat: strictOptions({
-    intervalMs: z.union([z.number(), nonNegative], 'must be a number').default(30_000),
-    watchdogMisses: nonNegative.default(2),
-    life: z.enum(['traffic', 'explicit']).default('traffic'),
-  }).prefault({}),
-  inbound: strictOptions({
-    maxFrames: positive.default(1024),
-    maxBytes: positive.default(16 * MIB),
-    whenFull: z.enum(['pause', 'disconnect']).default('pause'),
-    maxQueuedFrames: positive.default(65_536),
-    maxQueuedBytes: positive.default(64 * MIB),
-  }).prefault({}),
-  connectTimeoutMs: nonNegative.default(20_000),
-  minUptimeMs: nonNegative.default(5000),
-  dataTimeoutMs: nonNegative.default(0),
-  drainTimeoutMs: positive.default(30_000),
-  catchesUp: z.boolean().default(false),
-} satisfies Record<keyof ConnectionSettings, z.ZodType>;

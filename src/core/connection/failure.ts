@@ -1,5 +1,5 @@
-import { HawserError, isInstance, memberOf } from './errors.ts';
-import { parseRetryAfter } from './retry-after.ts';
+import { HawserError, isInstance, memberOf } from '../errors.ts';
+import { parseRetryAfter } from '../retry-after.ts';
 
 /** What to do about a failure. */
 export type Verdict =

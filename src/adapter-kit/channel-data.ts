@@ -1,7 +1,7 @@
 /** The `channelData` that means the same on every chat platform. */
 import { z } from 'zod';
 import { PlatformMessageRejectedError } from '../core/errors.ts';
-import { findMisspelling, suggest } from '../core/options.ts';
+import { describeUnknown, findBadKey } from '../core/options.ts';
 
 export interface Button {
   readonly label: string;
@@ -32,10 +32,10 @@ export function readChannelData(
   ...ownKeys: string[]
 ): ChatChannelData & Record<string, unknown> {
   const known = [...Object.keys(chatChannelData.shape), ...ownKeys];
-  const slip = findMisspelling(Object(channelData), known);
-  if (slip !== undefined) {
+  const bad = findBadKey(Object(channelData), known, 'similar');
+  if (bad) {
     throw new PlatformMessageRejectedError(
-      `channelData has the unknown key ${JSON.stringify(slip)}. ${suggest(slip, known)}`,
+      `channelData has the ${describeUnknown(bad.key, bad.advice)}`,
     );
   }
   const parsed = chatChannelData.safeParse(channelData);
