@@ -17,8 +17,8 @@ export type { ContentOptions } from './actors/content/lookups.ts';
 export type { ReloadResult, RuntimeReport } from './actors/runtime/events.ts';
 export type { ReloadOptions, RuntimeOptions } from './actors/runtime/options.ts';
 export type { AccountStatus, RuntimeStatus } from './actors/runtime/status.ts';
-export type { MessageHandler, Turn } from './actors/runtime/turn.ts';
-export type { Control, ControlHandler } from './actors/turns/control.ts';
+export type { MessageHandler, Turn } from './actors/turns/types.ts';
+export type { Control, ControlHandler } from './actors/turns/types.ts';
 export type { ReplyOptions, SendOptions } from './actors/turns/options.ts';
 export type {
   AdapterContext,

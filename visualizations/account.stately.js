@@ -38,7 +38,7 @@ export const machine = createMachine(
             initial: "sending",
             states: {
               sending: {
-                on: { "endpoint.state": { actions: ["noteLink", "note", "tellSender"] } },
+                on: { "endpoint.state": { actions: ["noteLink", "note", "notifySender"] } },
                 initial: "serving",
                 states: {
                   serving: {
@@ -61,7 +61,7 @@ export const machine = createMachine(
                       failing: { always: { target: "opening", guard: "isOpen" } },
                       standby: { always: { target: "opening", guard: "isOpen" } },
                       opening: {
-                        entry: "tellSender",
+                        entry: "notifySender",
                         invoke: {
                           id: "open",
                           src: "open",
@@ -93,8 +93,8 @@ export const machine = createMachine(
           },
           awaitingLeases: {
             exit: "expireLookups",
-            invoke: { id: "leases", src: "leases", onDone: "disconnecting" },
-            after: { leaseGrace: "disconnecting" },
+            invoke: { id: "socketUnused", src: "socketUnused", onDone: "disconnecting" },
+            after: { drainGrace: "disconnecting" },
           },
           disconnecting: {
             entry: "stopEndpoint",
@@ -127,16 +127,16 @@ export const machine = createMachine(
       isRestarted: () => false,
       isStopped: () => false,
     },
-    delays: { closeDeadline: 2000, hookDeadline: 5000, leaseGrace: 1000 },
+    delays: { closeDeadline: 2000, drainGrace: 1000, hookDeadline: 5000 },
     actors: {
       close: fromPromise(() => new Promise(() => {})),
       create: fromPromise(() => new Promise(() => {})),
       endpoint: fromPromise(() => new Promise(() => {})),
       ingress: fromPromise(() => new Promise(() => {})),
-      leases: fromPromise(() => new Promise(() => {})),
       open: fromPromise(() => new Promise(() => {})),
       release: fromPromise(() => new Promise(() => {})),
       sender: fromPromise(() => new Promise(() => {})),
+      socketUnused: fromPromise(() => new Promise(() => {})),
     },
     actions: {
       abandon: () => {},
@@ -146,6 +146,7 @@ export const machine = createMachine(
       holdSender: () => {},
       note: () => {},
       noteLink: () => {},
+      notifySender: () => {},
       reportBroken: () => {},
       reportReady: () => {},
       startEndpoint: () => {},
@@ -153,7 +154,6 @@ export const machine = createMachine(
       stopEndpoint: () => {},
       stopIngress: () => {},
       stopSender: () => {},
-      tellSender: () => {},
     },
   },
 );

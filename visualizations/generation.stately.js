@@ -19,11 +19,13 @@ export const machine = createMachine(
           onError: "closing",
         },
         after: {
-          patience: { actions: "stopWaitingForSlow" },
+          slowConnect: { actions: "stopWaitingForSlow" },
           phaseDeadline: { target: "closing", actions: "timeOut" },
         },
       },
-      makingRoom: { invoke: { id: "stopRivals", src: "stopRivals", onDone: "takingOver" } },
+      makingRoom: {
+        invoke: { id: "stopConflicting", src: "stopConflicting", onDone: "takingOver" },
+      },
       takingOver: {
         invoke: {
           id: "connectExclusive",
@@ -32,7 +34,7 @@ export const machine = createMachine(
           onError: "closing",
         },
         after: {
-          patience: { actions: "stopWaitingForSlow" },
+          slowConnect: { actions: "stopWaitingForSlow" },
           phaseDeadline: { target: "closing", actions: "timeOut" },
         },
       },
@@ -51,7 +53,7 @@ export const machine = createMachine(
   },
   {
     guards: {},
-    delays: { hookDeadline: 5000, patience: 1000, phaseDeadline: 60000 },
+    delays: { hookDeadline: 5000, phaseDeadline: 60000, slowConnect: 1000 },
     actors: {
       close: fromPromise(() => new Promise(() => {})),
       connectExclusive: fromPromise(() => new Promise(() => {})),
@@ -59,7 +61,7 @@ export const machine = createMachine(
       created: fromPromise(() => new Promise(() => {})),
       open: fromPromise(() => new Promise(() => {})),
       stop: fromPromise(() => new Promise(() => {})),
-      stopRivals: fromPromise(() => new Promise(() => {})),
+      stopConflicting: fromPromise(() => new Promise(() => {})),
     },
     actions: { noteReady: () => {}, stopWaitingForSlow: () => {}, timeOut: () => {} },
   },

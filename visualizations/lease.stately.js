@@ -21,7 +21,11 @@ export const machine = createMachine(
                   id: "bid",
                   src: "bid",
                   onDone: [
-                    { target: "waiting", guard: "isElsewhere", actions: "raiseOutbid" },
+                    {
+                      target: "waiting",
+                      guard: "isElsewhere",
+                      actions: ["noteAway", "raiseOutbid"],
+                    },
                     { target: "holding", actions: ["noteBid", "takeOver", "raiseWon"] },
                   ],
                   onError: { target: "unreachable", actions: "raiseOutbid" },
@@ -38,7 +42,7 @@ export const machine = createMachine(
                   renewing: {
                     invoke: {
                       id: "renew",
-                      src: "bid",
+                      src: "renew",
                       onDone: [
                         { target: "#releasing", guard: "isElsewhere" },
                         { target: "handingOver", guard: "isSurplus" },
@@ -56,13 +60,16 @@ export const machine = createMachine(
               },
               releasing: {
                 id: "releasing",
-                entry: "raiseLost",
+                entry: ["noteAway", "raiseLost"],
                 invoke: {
                   id: "release",
                   src: "release",
-                  onDone: "waiting",
-                  onError: "unreachable",
+                  onDone: [{ target: "retiring", guard: "ownsSocket" }, { target: "waiting" }],
+                  onError: [{ target: "retiring", guard: "ownsSocket" }, { target: "unreachable" }],
                 },
+              },
+              retiring: {
+                after: { nextBid: { target: "retiring", actions: "retireAccount", reenter: true } },
               },
             },
           },
@@ -106,24 +113,28 @@ export const machine = createMachine(
       isElsewhere: () => true,
       isSurplus: () => true,
       listens: () => false,
+      ownsSocket: () => true,
     },
     delays: { leaseEnd: 1000, nextBid: 1000, renewal: 1000, storeRetry: 1000 },
     actors: {
       bid: fromPromise(() => new Promise(() => {})),
       endpoint: fromPromise(() => new Promise(() => {})),
       release: fromPromise(() => new Promise(() => {})),
+      renew: fromPromise(() => new Promise(() => {})),
       rivals: fromPromise(() => new Promise(() => {})),
       sendsEnded: fromPromise(() => new Promise(() => {})),
     },
     actions: {
       announceStandby: () => {},
       announceStopped: () => {},
+      noteAway: () => {},
       noteBid: () => {},
       raiseLost: () => {},
       raiseOutbid: () => {},
       raiseWon: () => {},
       raiseYielding: () => {},
       relay: () => {},
+      retireAccount: () => {},
       takeOver: () => {},
     },
   },

@@ -30,7 +30,7 @@ export const machine = createMachine(
               src: "acquireStore",
               onDone: { target: "#runtime.serving", actions: "stageAccounts" },
               onError: [
-                { target: "waitingForStore", guard: "isStoreBusy", actions: "sayWaiting" },
+                { target: "waitingForStore", guard: "isStoreBusy", actions: "logWaiting" },
                 { target: "#runtime.closing", actions: ["refuseQueued", "clearReloads"] },
               ],
             },
@@ -42,8 +42,8 @@ export const machine = createMachine(
         on: {
           stop: "stopping",
           reload: { actions: "queueReload" },
-          "xstate.done.actor.*": { actions: ["bury", "removeAccount"] },
-          "xstate.error.actor.*": { actions: ["bury", "removeAccount"] },
+          "xstate.done.actor.*": { actions: ["endAccount", "removeAccount"] },
+          "xstate.error.actor.*": { actions: ["endAccount", "removeAccount"] },
         },
         initial: "staging",
         states: {
@@ -73,7 +73,7 @@ export const machine = createMachine(
               { target: "reloading", guard: "isReloadWaiting" },
               { target: "restarting", guard: "hasCrashed" },
             ],
-            after: { calmTime: { actions: "refillBudget" } },
+            after: { stableTime: { actions: "refillBudget" } },
           },
           restarting: {
             always: { target: "reloading", guard: "isReloadWaiting" },
@@ -114,10 +114,10 @@ export const machine = createMachine(
       stopping: {
         entry: ["discard", "refuseQueued", "clearReloads", "stopAccounts"],
         always: { target: "closing", guard: "allEnded" },
-        after: { stopDeadline: { target: "closing", actions: ["buryAll", "removeAll"] } },
+        after: { stopDeadline: { target: "closing", actions: ["endAllAccounts", "removeAll"] } },
         on: {
-          "xstate.done.actor.*": { actions: ["bury", "removeAccount"] },
-          "xstate.error.actor.*": { actions: ["bury", "removeAccount"] },
+          "xstate.done.actor.*": { actions: ["endAccount", "removeAccount"] },
+          "xstate.error.actor.*": { actions: ["endAccount", "removeAccount"] },
         },
       },
       closing: {
@@ -136,9 +136,9 @@ export const machine = createMachine(
       isStoreBusy: () => true,
     },
     delays: {
-      calmTime: 60000,
       closeDeadline: 10000,
       restartDelay: 1000,
+      stableTime: 60000,
       stopDeadline: 1000,
       storeRetry: 200,
     },
@@ -150,13 +150,14 @@ export const machine = createMachine(
     },
     actions: {
       awaitAccounts: () => {},
-      bury: () => {},
-      buryAll: () => {},
       clearReloads: () => {},
       commit: () => {},
       countRestart: () => {},
       dequeueReload: () => {},
       discard: () => {},
+      endAccount: () => {},
+      endAllAccounts: () => {},
+      logWaiting: () => {},
       notePlan: () => {},
       noteReady: () => {},
       queueReload: () => {},
@@ -167,7 +168,6 @@ export const machine = createMachine(
       removeAll: () => {},
       reset: () => {},
       restartAccounts: () => {},
-      sayWaiting: () => {},
       stageAccounts: () => {},
       stopAccounts: () => {},
       swapAccounts: () => {},

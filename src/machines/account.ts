@@ -4,9 +4,9 @@
  *
  * Invariants:
  * - A staged account claims nothing: it has no sender, and its inbox delivers nothing.
- * - While it serves, the sender hears of every change of the link, so it sends only while the
+ * - While it serves, the sender is notified of every change of the link, so it sends only while the
  *   endpoint is open. A retired account's sender is never told that the link is up.
- * - A stop finishes deliveries, then flushes the sender, then waits for the last leases, then
+ * - A stop finishes deliveries, then flushes the sender, then waits until nothing needs the socket,
  *   closes the socket, and only then settles the last appends. Every phase ends by a deadline.
  * - The adapter's `close` and `stop` hooks run on every way out once its endpoint has been created.
  */
@@ -26,22 +26,22 @@ export type AccountCommand = { type: 'connect' | 'commit' | 'retry' | 'retire' |
 
 export interface AccountPorts {
   readonly id: string;
-  /** How long a stop waits for the last leases, in milliseconds. */
-  readonly leaseGraceMs: number;
-  /** Gives its generation a way to command it. */
-  attach(tell: (command: AccountCommand) => void): void;
+  /** How long a stop waits for `whenSocketUnused`, in milliseconds. */
+  readonly drainGraceMs: number;
+  /** Gives its generation a function that sends it commands. */
+  attach(send: (command: AccountCommand) => void): void;
   /** Asks the adapter for its endpoint. */
   create(): Promise<void>;
   /** The children's inputs, once it is created. */
   endpointInput(replyTo: AnyActorRef): EndpointChartInput;
   ingressInput(replyTo: AnyActorRef): IngressPorts;
   senderInput(): SenderPorts;
-  /** Shows the state of the link, or a gap in it, to observers. */
+  /** Reports the state of the link, or a gap in it. */
   note(report: LinkStatus | { type: 'endpoint.gap' }): void;
   /** Refuses what waits at the gate, and aborts the adapter's signal. */
   abandon(): void;
   /** Its lookups have ended, and so has the work of the accounts that were retired with it. */
-  whenLeasesEnded(): Promise<void>;
+  whenSocketUnused(): Promise<void>;
   expireLookups(): void;
   /** Each runs the adapter's hook, unless it has run already. Only `open` can reject. */
   open(): Promise<void>;
@@ -57,7 +57,7 @@ export interface AccountInput {
 }
 
 /** `ready`: its first attempt has ended, one way or another. `broken`: the adapter cannot be used. */
-export type AccountNews = { type: 'account.ready' | 'account.broken'; id: string };
+export type AccountReadiness = { type: 'account.ready' | 'account.broken'; id: string };
 
 export type AccountEvent =
   | AccountCommand
@@ -94,7 +94,7 @@ export const accountChart = setup({
     sender: senderChart,
     create: fromPromise<void, AccountPorts>((run) => run.input.create()),
     open: fromPromise<void, AccountPorts>((run) => run.input.open()),
-    leases: fromPromise<void, AccountPorts>((run) => run.input.whenLeasesEnded()),
+    socketUnused: fromPromise<void, AccountPorts>((run) => run.input.whenSocketUnused()),
     close: fromPromise<void, AccountPorts>((run) => run.input.close()),
     release: fromPromise<void, AccountPorts>((run) => run.input.release()),
   },
@@ -113,7 +113,7 @@ export const accountChart = setup({
       const { state, error } = event as LinkStatus;
       return { link: state, hasGivenUp: ['closed', 'idle'].includes(state) && error !== undefined };
     }),
-    tellSender: sendTo('sender', ({ context }) => ({
+    notifySender: sendTo('sender', ({ context }) => ({
       type: context.link === 'open' ? 'link.up' : 'link.down',
     })),
     reportReady: enqueueActions(({ context, enqueue }) => {
@@ -136,7 +136,7 @@ export const accountChart = setup({
     stopIngress: sendTo('ingress', { type: 'stop' }),
   },
   delays: {
-    leaseGrace: ({ context }) => clampDelay(context.ports.leaseGraceMs),
+    drainGrace: ({ context }) => clampDelay(context.ports.drainGraceMs),
     closeDeadline: CLOSE_DEADLINE_MS,
     hookDeadline: HOOK_DEADLINE_MS,
   },
@@ -192,7 +192,7 @@ export const accountChart = setup({
           initial: 'sending',
           states: {
             sending: {
-              on: { 'endpoint.state': { actions: ['noteLink', 'note', 'tellSender'] } },
+              on: { 'endpoint.state': { actions: ['noteLink', 'note', 'notifySender'] } },
               initial: 'serving',
               states: {
                 serving: {
@@ -219,7 +219,7 @@ export const accountChart = setup({
                       always: { guard: 'isOpen', target: 'opening' },
                     },
                     opening: {
-                      entry: 'tellSender',
+                      entry: 'notifySender',
                       invoke: {
                         id: 'open',
                         src: 'open',
@@ -253,10 +253,11 @@ export const accountChart = setup({
             },
           },
         },
+        // Despite its name, it waits for content lookups and other retired accounts, not for the store.
         awaitingLeases: {
           exit: 'expireLookups',
-          invoke: { id: 'leases', src: 'leases', input, onDone: 'disconnecting' },
-          after: { leaseGrace: 'disconnecting' },
+          invoke: { id: 'socketUnused', src: 'socketUnused', input, onDone: 'disconnecting' },
+          after: { drainGrace: 'disconnecting' },
         },
         disconnecting: {
           entry: 'stopEndpoint',

@@ -3,7 +3,7 @@
  * platform. It is the chart behind an adapter's `within`.
  *
  * Invariants:
- * - Work that has not ended in time, or whose endpoint has gone, is told so once. Other work never is.
+ * - Work that has not ended in time, or whose endpoint has gone, is aborted once. Other work never is.
  * - An unlimited deadline sets no timer.
  */
 import { assign, fromPromise, setup } from 'xstate';

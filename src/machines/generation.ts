@@ -4,8 +4,8 @@
  *
  * Invariants:
  * - Every endpoint is created before any connects, and none opens before connecting is over.
- * - An endpoint that cannot have two connections connects only after its rival has ended, and no
- *   rival is disturbed until all the other newcomers have connected.
+ * - An endpoint that cannot have two connections connects only after the old account has ended,
+ *   and no old account is stopped until all the other new ones have connected.
  * - It ends `ready` only if nothing failed. After a failure, endpoints close and then stop.
  * - Every wait for an adapter has a deadline.
  */
@@ -13,10 +13,10 @@ import { assign, fromPromise, setup } from 'xstate';
 
 export interface GenerationPorts {
   whenCreated(): Promise<void>;
-  /** Connects, a bounded number at a time, the newcomers that need nobody to stop first. */
+  /** Connects, a bounded number at a time, the new accounts that need no old one to stop first. */
   connectShared(): Promise<void>;
-  /** Stops the accounts that cannot be connected beside a newcomer. */
-  stopRivals(): Promise<void>;
+  /** Stops the accounts that cannot be connected beside a new one. */
+  stopConflicting(): Promise<void>;
   connectExclusive(): Promise<void>;
   /** From now on, connecting does not wait for an endpoint that may itself be waiting for the commit. */
   stopWaitingForSlow(): void;
@@ -26,7 +26,7 @@ export interface GenerationPorts {
   timeOut(deadlineMs: number): void;
   /** Runs the `close` hooks, in reverse order. It never rejects. */
   close(): Promise<void>;
-  /** Stops the newcomers, in reverse order. It resolves, by their deadlines, when all have ended. */
+  /** Stops the new accounts, in reverse order. It resolves, by their deadlines, when all have ended. */
   stop(): Promise<void>;
 }
 
@@ -38,7 +38,7 @@ export interface GenerationContext extends GenerationOutcome {
   ports: GenerationPorts;
 }
 
-const PATIENCE_MS = 1000;
+const SLOW_CONNECT_MS = 1000;
 const PHASE_DEADLINE_MS = 60_000;
 const HOOK_DEADLINE_MS = 5000;
 
@@ -50,7 +50,7 @@ export const generationChart = setup({
   actors: {
     created: fromPromise<void, GenerationPorts>((run) => run.input.whenCreated()),
     connectShared: fromPromise<void, GenerationPorts>((run) => run.input.connectShared()),
-    stopRivals: fromPromise<void, GenerationPorts>((run) => run.input.stopRivals()),
+    stopConflicting: fromPromise<void, GenerationPorts>((run) => run.input.stopConflicting()),
     connectExclusive: fromPromise<void, GenerationPorts>((run) => run.input.connectExclusive()),
     open: fromPromise<void, GenerationPorts>((run) => run.input.open()),
     close: fromPromise<void, GenerationPorts>((run) => run.input.close()),
@@ -62,7 +62,7 @@ export const generationChart = setup({
     noteReady: assign({ isReady: true }),
   },
   delays: {
-    patience: PATIENCE_MS,
+    slowConnect: SLOW_CONNECT_MS,
     phaseDeadline: PHASE_DEADLINE_MS,
     hookDeadline: HOOK_DEADLINE_MS,
   },
@@ -84,10 +84,10 @@ export const generationChart = setup({
         onDone: 'makingRoom',
         onError: 'closing',
       },
-      after: { patience: { actions: 'stopWaitingForSlow' }, phaseDeadline: overdue },
+      after: { slowConnect: { actions: 'stopWaitingForSlow' }, phaseDeadline: overdue },
     },
     makingRoom: {
-      invoke: { id: 'stopRivals', src: 'stopRivals', input, onDone: 'takingOver' },
+      invoke: { id: 'stopConflicting', src: 'stopConflicting', input, onDone: 'takingOver' },
     },
     takingOver: {
       invoke: {
@@ -97,7 +97,7 @@ export const generationChart = setup({
         onDone: 'opening',
         onError: 'closing',
       },
-      after: { patience: { actions: 'stopWaitingForSlow' }, phaseDeadline: overdue },
+      after: { slowConnect: { actions: 'stopWaitingForSlow' }, phaseDeadline: overdue },
     },
     opening: {
       invoke: { id: 'open', src: 'open', input, onDone: 'ready', onError: 'closing' },

@@ -7,6 +7,7 @@
  * - While the lease is held, a timer runs that gives it up before another host can take it.
  * - The socket is closed before the lease is released, and sends in flight may end before a handover.
  * - A host without the lease keeps bidding, whatever fails, and within four seconds of a failure.
+ * - An adapter's own socket opens only once, so after losing the lease its account is restarted.
  * - `stop` reaches `stopped` from every state in one step.
  */
 import { assign, fromCallback, fromPromise, raise, sendTo, setup } from 'xstate';
@@ -19,23 +20,28 @@ import type { EndpointLogic } from './account.ts';
 import type { EndpointChartInput } from './endpoint.ts';
 
 export interface Bid {
-  tenure: LeaseState;
+  state: LeaseState;
   /** How long the lease may be relied on without another bid, in milliseconds. */
   safeMs: number;
+  /** What is left of a rate limit that the last holder stored, in milliseconds. */
+  throttleMs?: number;
 }
 
 export interface LeasePorts {
   readonly leaseMs: number;
   /** The endpoint accepts connections, and so runs on every host. */
   readonly listens: boolean;
+  /** The adapter opens its own socket, in `start` or `open` hooks that run only once. */
+  readonly ownsSocket: boolean;
   endpointInput(replyTo: AnyActorRef): EndpointChartInput;
-  /** Tells the chart when another host has let go. Returns a function that unsubscribes. */
-  watch(tell: () => void): () => void;
+  /** Calls `listener` when another host releases the lease. Returns a function that unsubscribes. */
+  watch(listener: () => void): () => void;
   bid(): Promise<Bid>;
-  /** Takes up what the last holder left. */
-  takeOver(): void;
+  renew(): Promise<Bid>;
+  /** Starts sending. `hadGap`: events may have been missed while this host was not connected. */
+  takeOver(throttleMs: number, hadGap: boolean): void;
   whenSendsEnded(): Promise<void>;
-  /** Closes a socket that is the adapter's own, then lets go of the lease. */
+  /** Closes a socket that is the adapter's own, then releases the lease. */
   release(): Promise<void>;
 }
 
@@ -47,6 +53,8 @@ export interface LeaseInput {
 
 export interface LeaseContext extends LeaseInput {
   safeMs: number;
+  /** Another host has had the lease, or this one has released it. */
+  wasAway: boolean;
 }
 
 export type LeaseEvent =
@@ -77,18 +85,23 @@ export const leaseChart = setup({
       run.input.watch(() => run.sendBack({ type: 'freed' })),
     ),
     bid: fromPromise<Bid, LeasePorts>((run) => run.input.bid()),
+    renew: fromPromise<Bid, LeasePorts>((run) => run.input.renew()),
     sendsEnded: fromPromise<void, LeasePorts>((run) => run.input.whenSendsEnded()),
     release: fromPromise<void, LeasePorts>((run) => run.input.release()),
   },
   guards: {
     listens: ({ context }) => context.ports.listens,
     dialsOut: ({ context }) => !context.ports.listens,
-    isElsewhere: ({ event }) => bidOf(event).tenure === 'elsewhere',
-    isSurplus: ({ event }) => bidOf(event).tenure === 'surplus',
+    ownsSocket: ({ context }) => context.ports.ownsSocket,
+    isElsewhere: ({ event }) => bidOf(event).state === 'elsewhere',
+    isSurplus: ({ event }) => bidOf(event).state === 'surplus',
   },
   actions: {
     noteBid: assign({ safeMs: ({ event }) => bidOf(event).safeMs }),
-    takeOver: ({ context }) => context.ports.takeOver(),
+    noteAway: assign({ wasAway: true }),
+    takeOver: ({ context: { ports, wasAway }, event }) =>
+      ports.takeOver(bidOf(event).throttleMs ?? 0, wasAway && !ports.listens),
+    retireAccount: sendTo(replyTo, { type: 'retire' }),
     raiseWon: raise({ type: 'won' }),
     raiseOutbid: raise({ type: 'outbid' }),
     raiseYielding: raise({ type: 'yielding' }),
@@ -106,7 +119,7 @@ export const leaseChart = setup({
   },
 }).createMachine({
   id: 'lease',
-  context: (start) => ({ ...start.input, safeMs: 0 }),
+  context: (start) => ({ ...start.input, safeMs: 0, wasAway: false }),
   initial: 'idle',
   states: {
     idle: { on: { start: 'started', stop: 'stopped' } },
@@ -124,7 +137,7 @@ export const leaseChart = setup({
                 src: 'bid',
                 input,
                 onDone: [
-                  { guard: 'isElsewhere', target: 'waiting', actions: 'raiseOutbid' },
+                  { guard: 'isElsewhere', target: 'waiting', actions: ['noteAway', 'raiseOutbid'] },
                   { target: 'holding', actions: ['noteBid', 'takeOver', 'raiseWon'] },
                 ],
                 onError: { target: 'unreachable', actions: 'raiseOutbid' },
@@ -146,7 +159,7 @@ export const leaseChart = setup({
                 renewing: {
                   invoke: {
                     id: 'renew',
-                    src: 'bid',
+                    src: 'renew',
                     input,
                     onDone: [
                       { guard: 'isElsewhere', target: '#releasing' },
@@ -165,14 +178,18 @@ export const leaseChart = setup({
             },
             releasing: {
               id: 'releasing',
-              entry: 'raiseLost',
+              entry: ['noteAway', 'raiseLost'],
               invoke: {
                 id: 'release',
                 src: 'release',
                 input,
-                onDone: 'waiting',
-                onError: 'unreachable',
+                onDone: [{ guard: 'ownsSocket', target: 'retiring' }, { target: 'waiting' }],
+                onError: [{ guard: 'ownsSocket', target: 'retiring' }, { target: 'unreachable' }],
               },
+            },
+            // An account ignores `retire` while it is staged, so the request is repeated.
+            retiring: {
+              after: { nextBid: { target: 'retiring', reenter: true, actions: 'retireAccount' } },
             },
           },
         },

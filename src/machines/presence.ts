@@ -1,11 +1,11 @@
 /**
  * Presence posts a runtime's status in its store, for operators: soon after each change, and at a
- * steady beat, so that a process that is alive but frozen shows by the age of its last post.
+ * fixed interval, so that a process that is alive but frozen shows by the age of its last post.
  *
  * Invariants:
  * - Nothing is posted unless the store is held.
  * - One post is in flight, and a burst of changes shares the next.
- * - A change is never left waiting for the beat.
+ * - A change is never left waiting for the interval.
  * - While the store is held a post is running or due, however many have failed.
  */
 import { assign, fromPromise, setup } from 'xstate';

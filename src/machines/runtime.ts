@@ -15,7 +15,7 @@ import { assign, enqueueActions, fromPromise, setup } from 'xstate';
 import type { ActorLogic, AnyActorRef, AnyEventObject, Snapshot } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
 import { codeOf } from '../core/errors.ts';
-import type { AccountInput, AccountNews, AccountPorts } from './account.ts';
+import type { AccountInput, AccountReadiness, AccountPorts } from './account.ts';
 import { generationChart, type GenerationOutcome, type GenerationPorts } from './generation.ts';
 
 export interface RuntimePorts {
@@ -27,27 +27,27 @@ export interface RuntimePorts {
    */
   plan(signal: AbortSignal): Promise<string[]>;
   acquireStore(): Promise<void>;
-  sayWaiting(): void;
+  logWaiting(): void;
   /** Fresh ports for an account, under a fresh abort signal. */
   account(id: string): AccountPorts;
   /** The ports for staging the planned accounts, once they have been started. */
   generation(): GenerationPorts;
-  /** Makes the reload that has waited longest the one to plan. */
+  /** Takes the oldest waiting reload, for `plan` to use. */
   takeReload(): void;
   /** Rejects this many of the reloads that wait, oldest first, because the runtime is not running. */
   refuseReloads(count: number): void;
-  /** Makes the planned generation the current one, and swaps the gates, in one step. */
+  /** Makes the planned generation the current one, and swaps the gates, synchronously. */
   commit(): void;
-  /** Forgets the planned generation, and tells whoever asked for it why. */
+  /** Forgets the planned generation, and rejects its reload with the reason. */
   discard(): void;
   /** Aborts the account's signal, and stops whatever a crash left running. */
-  bury(id: string, actor: AnyActorRef | undefined, crash?: { error: unknown }): void;
+  endAccount(id: string, actor: AnyActorRef | undefined, crash?: { error: unknown }): void;
   closeStore(): Promise<void>;
 }
 
 export type RuntimeEvent =
   | { type: 'start' | 'reload' | 'stop' }
-  | AccountNews
+  | AccountReadiness
   | { type: `xstate.done.actor.${string}`; actorId: string }
   | { type: `xstate.error.actor.${string}`; actorId: string; error: unknown };
 
@@ -61,7 +61,7 @@ export interface RuntimeContext {
   live: string[];
   /** Those whose first attempt the start is still waiting for. */
   connecting: string[];
-  /** Rounds of restarts since the last calm minute. */
+  /** Rounds of restarts since the last minute without a crash. */
   restarts: number;
   /** Reloads that were asked for and have not begun. */
   reloads: number;
@@ -73,10 +73,10 @@ const STORE_RETRY_MS = 200;
 const STORE_CLOSE_DEADLINE_MS = 10_000;
 const RESTART_BUDGET = 5;
 const RESTART_DELAY_MS = 1000;
-const CALM_MS = 60_000;
+const STABLE_MS = 60_000;
 
 function accountOf(event: RuntimeEvent): string {
-  return 'actorId' in event ? event.actorId : (event as AccountNews).id;
+  return 'actorId' in event ? event.actorId : (event as AccountReadiness).id;
 }
 
 function without(ids: string[], others: string[]): string[] {
@@ -103,17 +103,20 @@ const isReady = {
 } as const;
 
 /** Ends a start that has staged nothing yet. */
-const giveUp = { target: '#runtime.closing', actions: ['refuseQueued', 'clearReloads'] } as const;
+const abortStart = {
+  target: '#runtime.closing',
+  actions: ['refuseQueued', 'clearReloads'],
+} as const;
 
 const onAccountEnd = {
-  'xstate.done.actor.*': { actions: ['bury', 'removeAccount'] },
-  'xstate.error.actor.*': { actions: ['bury', 'removeAccount'] },
+  'xstate.done.actor.*': { actions: ['endAccount', 'removeAccount'] },
+  'xstate.error.actor.*': { actions: ['endAccount', 'removeAccount'] },
 } as const;
 
 export const runtimeChart = setup({
   types: {} as { context: RuntimeContext; events: RuntimeEvent; input: RuntimePorts },
   actors: {
-    /** The runtime's face provides the account chart, bound to its ports. */
+    /** `createRuntime` provides the account chart, bound to its ports. */
     account: fromPromise(async () => {}) as never as AccountLogic,
     generation: generationChart,
     plan: fromPromise<string[], RuntimePorts>((run) => run.input.plan(run.signal)),
@@ -132,7 +135,7 @@ export const runtimeChart = setup({
   actions: {
     reset: assign({ members: [], restarts: 0 }),
     notePlan: assign({ planned: (_, ids: string[]) => ids }),
-    sayWaiting: ({ context }) => context.ports.sayWaiting(),
+    logWaiting: ({ context }) => context.ports.logWaiting(),
     stageAccounts: assign(({ context, self, spawn }) => {
       const ids = without(context.planned, context.members);
       // `spawn` copies the table of children once for them all, and `spawnChild` once for each.
@@ -172,9 +175,13 @@ export const runtimeChart = setup({
     noteReady: assign({
       connecting: ({ context, event }) => without(context.connecting, [accountOf(event)]),
     }),
-    bury: ({ context, event, self }) => {
+    endAccount: ({ context, event, self }) => {
       const id = accountOf(event);
-      context.ports.bury(id, self.getSnapshot().children[id], 'error' in event ? event : undefined);
+      context.ports.endAccount(
+        id,
+        self.getSnapshot().children[id],
+        'error' in event ? event : undefined,
+      );
     },
     removeAccount: enqueueActions(({ context, event, enqueue }) => {
       const id = accountOf(event);
@@ -189,8 +196,8 @@ export const runtimeChart = setup({
     stopAccounts: enqueueActions(({ context, enqueue }) => {
       for (const id of context.live.toReversed()) enqueue.sendTo(id, { type: 'stop' });
     }),
-    buryAll: ({ context, self }) => {
-      for (const id of context.live) context.ports.bury(id, self.getSnapshot().children[id]);
+    endAllAccounts: ({ context, self }) => {
+      for (const id of context.live) context.ports.endAccount(id, self.getSnapshot().children[id]);
     },
     removeAll: enqueueActions(({ context, enqueue }) => {
       for (const id of context.live) enqueue.stopChild(id);
@@ -199,8 +206,9 @@ export const runtimeChart = setup({
   },
   delays: {
     storeRetry: STORE_RETRY_MS,
-    restartDelay: ({ context }) => (context.restarts < RESTART_BUDGET ? RESTART_DELAY_MS : CALM_MS),
-    calmTime: CALM_MS,
+    restartDelay: ({ context }) =>
+      context.restarts < RESTART_BUDGET ? RESTART_DELAY_MS : STABLE_MS,
+    stableTime: STABLE_MS,
     stopDeadline: ({ context }) => clampDelay(context.ports.stopDeadlineMs),
     closeDeadline: STORE_CLOSE_DEADLINE_MS,
   },
@@ -222,7 +230,7 @@ export const runtimeChart = setup({
       on: { start: { target: 'preparing', actions: 'reset' } },
     },
     preparing: {
-      on: { stop: giveUp, reload: { actions: 'queueReload' } },
+      on: { stop: abortStart, reload: { actions: 'queueReload' } },
       initial: 'planning',
       states: {
         planning: {
@@ -234,7 +242,7 @@ export const runtimeChart = setup({
               target: 'acquiring',
               actions: { type: 'notePlan', params: ({ event }) => event.output },
             },
-            onError: giveUp,
+            onError: abortStart,
           },
         },
         acquiring: {
@@ -247,9 +255,9 @@ export const runtimeChart = setup({
               {
                 guard: { type: 'isStoreBusy', params: ({ event }) => event },
                 target: 'waitingForStore',
-                actions: 'sayWaiting',
+                actions: 'logWaiting',
               },
-              giveUp,
+              abortStart,
             ],
           },
         },
@@ -291,7 +299,7 @@ export const runtimeChart = setup({
             { guard: 'isReloadWaiting', target: 'reloading' },
             { guard: 'hasCrashed', target: 'restarting' },
           ],
-          after: { calmTime: { actions: 'refillBudget' } },
+          after: { stableTime: { actions: 'refillBudget' } },
         },
         restarting: {
           always: { guard: 'isReloadWaiting', target: 'reloading' },
@@ -339,7 +347,7 @@ export const runtimeChart = setup({
       entry: ['discard', 'refuseQueued', 'clearReloads', 'stopAccounts'],
       always: { guard: 'allEnded', target: 'closing' },
       on: onAccountEnd,
-      after: { stopDeadline: { target: 'closing', actions: ['buryAll', 'removeAll'] } },
+      after: { stopDeadline: { target: 'closing', actions: ['endAllAccounts', 'removeAll'] } },
     },
     closing: {
       invoke: { id: 'closeStore', src: 'closeStore', input, onDone: 'stopped', onError: 'stopped' },

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { RuntimeReport } from '../actors/runtime/events.ts';
 import { createRuntime, type Runtime } from '../actors/runtime/index.ts';
 import type { RuntimeOptions } from '../actors/runtime/options.ts';
-import type { AnyJson, Turn } from '../actors/runtime/turn.ts';
+import type { AnyJson, Turn } from '../actors/turns/types.ts';
 import type { Clock } from '../core/clock.ts';
 import { laneOf } from '../core/lanes.ts';
 import { silentLogger } from '../core/logger.ts';

@@ -42,16 +42,23 @@ const faults: Record<string, Fault[]> = {
   ],
   account: [
     ['a staged account delivers', 'created.staged', { on: { 'endpoint.gap': { actions: 'startIngress' } } }],
-    ['a retired account sends again', 'created.committed.retiring', { on: { 'endpoint.state': { actions: ['noteLink', 'tellSender'] } } }],
+    ['a retired account sends again', 'created.committed.retiring', { on: { 'endpoint.state': { actions: ['noteLink', 'notifySender'] } } }],
     ['readiness is reported at every gap', 'created', { on: { 'endpoint.gap': { actions: sendTo('endpoint', { type: 'account.ready' }) } } }],
   ],
+  gate: [
+    ['held events overtake the old account', 'awaitingPredecessor', { on: { open: 'open' } }],
+    ['a late commit opens a shut gate', 'shut', { on: { open: 'open' } }],
+  ],
+  lease: [
+    ['a spent socket is opened again', 'started.tenure.retiring', { on: { freed: 'bidding' } }],
+  ],
   generation: [
-    ['a slow endpoint is opened regardless', 'connecting', { after: { patience: 'opening' } }],
-    ['a successor connects beside its rival', 'makingRoom', { after: { patience: 'takingOver' } }],
+    ['a slow endpoint is opened regardless', 'connecting', { after: { slowConnect: 'opening' } }],
+    ['a successor connects beside its rival', 'makingRoom', { after: { slowConnect: 'takingOver' } }],
     ['a rollback ends ready', 'closing', { after: { hookDeadline: 'ready' } }],
   ],
   runtime: [
-    ['a crash ends the other accounts', 'serving.running', { on: { 'xstate.error.actor.*': { actions: ['bury', 'removeAccount', 'stopAccounts'] } } }],
+    ['a crash ends the other accounts', 'serving.running', { on: { 'xstate.error.actor.*': { actions: ['endAccount', 'removeAccount', 'stopAccounts'] } } }],
     ['a reload disturbs every account', 'serving.running', { on: { reload: { actions: ['queueReload', 'stopAccounts'] } } }],
     ['a reload is forgotten during the start', 'preparing', { on: { reload: {} } }],
     ['a second reload overtakes the first', 'serving.reloading.staging', { on: { reload: 'planning' } }],

@@ -6,8 +6,8 @@ const failed = (state: string) => on('endpoint.state', { state, error });
 const connecting = ['done create', 'commit'];
 const open = [...connecting, link('open'), 'done open'];
 const awaitingLeases = [...open, 'stop', 'ingress.drained', 'done sender'];
-const closing = [...awaitingLeases, 'done leases', link('stopped')];
-const LOOKS = 'start leases, arm leaseGrace 700';
+const closing = [...awaitingLeases, 'done socketUnused', link('stopped')];
+const LOOKS = 'start socketUnused, arm drainGrace 700';
 const DISCONNECTS = 'arm closeDeadline 2000';
 const CLOSES = 'start close, arm hookDeadline 5000';
 const RELEASES = 'start release, arm hookDeadline 5000';
@@ -65,10 +65,10 @@ export default [
   ]),
   given('waiting for lookups', input, awaitingLeases, [
     [[], 'awaitingLeases', LOOKS],
-    ['done leases', 'disconnecting', `expireLookups, send stop, ${DISCONNECTS}`],
-    ['after leaseGrace', 'disconnecting', `expireLookups, send stop, stop leases, ${DISCONNECTS}`],
+    ['done socketUnused', 'disconnecting', `expireLookups, send stop, ${DISCONNECTS}`],
+    ['after drainGrace', 'disconnecting', `expireLookups, send stop, stop socketUnused, ${DISCONNECTS}`],
   ]),
-  given('disconnecting', input, [...awaitingLeases, 'done leases'], [
+  given('disconnecting', input, [...awaitingLeases, 'done socketUnused'], [
     [link('reconnecting'), 'disconnecting', 'note'],
     [link('stopped'), 'closing', `note, ${CLOSES}`],
     ['after closeDeadline', 'closing', CLOSES],

@@ -1,7 +1,7 @@
 import { accountChart, type AccountPorts } from '../../src/machines/account.ts';
 import { defineWalk, inert, listener, timePasses } from './support/define.ts';
 
-const ports = inert<AccountPorts>({ id: 'a', leaseGraceMs: 700 });
+const ports = inert<AccountPorts>({ id: 'a', drainGraceMs: 700 });
 export const input = { ports, replyTo: listener, isStaged: true };
 export const restarted = { ...input, isStaged: false };
 
@@ -65,7 +65,7 @@ export default defineWalk(accountChart, {
         ['send drain', `${SENDING}.flushing`],
         ['ingress.drained', `${SENDING}.flushing`],
         ['done sender', 'created.awaitingLeases'],
-        [['done leases', 'after leaseGrace', 'abandon'], 'created.disconnecting'],
+        [['done socketUnused', 'after drainGrace', 'abandon'], 'created.disconnecting'],
         [['done release', 'after hookDeadline'], 'created.settling'],
       ] as const;
       for (const [until, phase] of waits) graph.never(({ to }) => to.matches(phase), { until });

@@ -1,8 +1,8 @@
 import { ports } from './generation.walk.ts';
 import { given } from './support/scenario.ts';
 
-const takingOver = ['done created', 'done connectShared', 'done stopRivals'];
-const WAITS = 'arm patience 1000, arm phaseDeadline 60000';
+const takingOver = ['done created', 'done connectShared', 'done stopConflicting'];
+const WAITS = 'arm slowConnect 1000, arm phaseDeadline 60000';
 const CLOSES = 'start close, arm hookDeadline 5000';
 
 // prettier-ignore
@@ -14,14 +14,14 @@ export default [
   ]),
   given('connecting', ports, ['done created'], [
     [[], 'connecting', `start connectShared, ${WAITS}`],
-    ['after patience', 'connecting', 'stopWaitingForSlow'],
+    ['after slowConnect', 'connecting', 'stopWaitingForSlow'],
     ['error connectShared', 'closing', CLOSES],
     ['after phaseDeadline', 'closing', `timeOut, stop connectShared, ${CLOSES}`],
-    ['done connectShared', 'makingRoom', 'start stopRivals'],
+    ['done connectShared', 'makingRoom', 'start stopConflicting'],
   ]),
   given('taking over', ports, takingOver, [
     [[], 'takingOver', `start connectExclusive, ${WAITS}`],
-    ['after patience', 'takingOver', 'stopWaitingForSlow'],
+    ['after slowConnect', 'takingOver', 'stopWaitingForSlow'],
     ['error connectExclusive', 'closing', CLOSES],
     ['after phaseDeadline', 'closing', `timeOut, stop connectExclusive, ${CLOSES}`],
   ]),

@@ -14,8 +14,8 @@ export default defineWalk(generationChart, {
     },
 
     'rivals stop after the others have connected, and before their successors do': (graph) => {
-      graph.never('start stopRivals', { until: 'done connectShared' });
-      graph.never('start connectExclusive', { until: 'done stopRivals' });
+      graph.never('start stopConflicting', { until: 'done connectShared' });
+      graph.never('start connectExclusive', { until: 'done stopConflicting' });
     },
 
     'it ends ready only if nothing failed': (graph) => {
@@ -31,7 +31,8 @@ export default defineWalk(generationChart, {
 
     "it ends by deadlines, its own and its accounts'": (graph) =>
       graph.alwaysReachable((state) => state.done, {
-        using: (step) => ['done stopRivals', 'done stop'].includes(step.name) || timePasses(step),
+        using: (step) =>
+          ['done stopConflicting', 'done stop'].includes(step.name) || timePasses(step),
       }),
   },
 });

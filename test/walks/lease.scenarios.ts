@@ -1,8 +1,8 @@
-import { dialing, listening } from './lease.walk.ts';
+import { dialing, listening, owning } from './lease.walk.ts';
 import { given, on } from './support/scenario.ts';
 
-const bid = (tenure: string, safeMs = 900) => on('done bid', { tenure, safeMs });
-const renewed = (tenure: string) => on('done renew', { tenure, safeMs: 850 });
+const bid = (state: string, safeMs = 900) => on('done bid', { state, safeMs });
+const renewed = (state: string) => on('done renew', { state, safeMs: 850 });
 const holding = ['start', bid('held')];
 const renewing = [...holding, 'after renewal'];
 const STANDBY = 'send endpoint.state standby';
@@ -45,6 +45,16 @@ export default [
     [renewed('surplus'), 'handingOver & lingering', `${STANDBY}, start sendsEnded`],
     [[renewed('surplus'), on('endpoint.state', { state: 'open' })], 'handingOver & lingering'],
     [[renewed('surplus'), 'done sendsEnded'], 'releasing & standby', `${STANDBY}, stop endpoint, start release`],
+  ]),
+  given('noting a gap', dialing, ['start'], [
+    [bid('held'), 'fresh & serving', `takeOver, start endpoint, ${HOLDS}`, { wasAway: false }],
+    [bid('elsewhere'), 'waiting & standby', `${STANDBY}, ${WAITS}`, { wasAway: true }],
+    [[bid('held'), 'after leaseEnd', 'done release'], 'waiting & standby', WAITS, { wasAway: true }],
+  ]),
+  given("releasing an adapter's own socket", owning, [...holding, 'after leaseEnd'], [
+    ['done release', 'retiring & standby', WAITS],
+    ['error release', 'retiring & standby', WAITS],
+    [['done release', 'after nextBid'], 'retiring & standby', `send retire, ${WAITS}`],
   ]),
   given('listening', listening, ['start'], [
     [[], 'bidding & serving', 'start bid, start endpoint, start rivals'],

@@ -1,21 +1,22 @@
 import { leaseChart, type LeasePorts } from '../../src/machines/lease.ts';
 import { defineWalk, inert, listener } from './support/define.ts';
 
-const inputFor = (listens: boolean) => ({
+const inputFor = (listens: boolean, ownsSocket = false) => ({
   name: 'a',
   replyTo: listener,
-  ports: inert<LeasePorts>({ leaseMs: 1000, listens }),
+  ports: inert<LeasePorts>({ leaseMs: 1000, listens, ownsSocket }),
 });
 export const dialing = inputFor(false);
 export const listening = inputFor(true);
+export const owning = inputFor(false, true);
 
-const bids = (['held', 'surplus', 'elsewhere'] as const).map((tenure) => ({ tenure, safeMs: 900 }));
+const bids = (['held', 'surplus', 'elsewhere'] as const).map((state) => ({ state, safeMs: 900 }));
 const errors = [new Error('The database is down.')];
 const HOLDING = 'started.tenure.holding';
 
 export default defineWalk(leaseChart, {
   samples: {
-    inputs: [dialing, listening],
+    inputs: [dialing, listening, owning],
     events: {
       'endpoint.state': [{ name: 'a', state: 'open', retries: 0 }],
       // The chart raises these itself.
@@ -65,6 +66,11 @@ export default defineWalk(leaseChart, {
           state.children.some((child) => child === 'bid' || child === 'release'),
         { where: 'started' },
       ),
+
+    "an adapter's own socket is never opened again": (graph) =>
+      graph.never((step) => step.did('start bid') && step.to.snapshot.context.ports.ownsSocket, {
+        after: 'start release',
+      }),
 
     'a stop takes one step': (graph) =>
       graph.everyStep(({ to }) => to.matches('stopped'), { where: 'stop' }),

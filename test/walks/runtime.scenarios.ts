@@ -11,7 +11,7 @@ const running = [...connecting, ready('a'), ready('b')];
 const restaging = [...running, 'reload', on('done plan', ['a', 'c'])];
 const crash = ['error a', 'after restartDelay'];
 const STOPS = 'discard, refuseQueued, send stop, send stop, arm stopDeadline 900';
-const CALM = 'arm calmTime 60000';
+const CALM = 'arm stableTime 60000';
 const CLOSES = 'start closeStore, arm closeDeadline 10000';
 
 // prettier-ignore
@@ -26,7 +26,7 @@ export default [
   given('acquiring the store', ports, acquiring, [
     [[], 'acquiring', 'start acquireStore'],
     ['done acquireStore', 'staging', 'start a, start b, start generation'],
-    [on('error acquireStore', busy), 'waitingForStore', 'sayWaiting, arm storeRetry 200'],
+    [on('error acquireStore', busy), 'waitingForStore', 'logWaiting, arm storeRetry 200'],
     [[on('error acquireStore', busy), 'after storeRetry'], 'acquiring', 'start acquireStore'],
     ['error acquireStore', 'closing', `refuseQueued, ${CLOSES}`],
   ]),
@@ -38,17 +38,17 @@ export default [
     ['reload', 'connecting', '', { reloads: 1 }],
     [['reload', ready('a'), ready('b')], 'reloading.planning', 'takeReload, start plan', { reloads: 0 }],
     [ready('a'), 'connecting'],
-    [[ready('a'), ready('b')], 'running', 'arm calmTime 60000'],
+    [[ready('a'), ready('b')], 'running', 'arm stableTime 60000'],
     [on('account.broken', { id: 'a' }), 'stopping', STOPS],
   ]),
   given('running', ports, running, [
-    ['error a', 'restarting', 'bury, arm restartDelay 1000', { live: ['b'] }],
-    ['done a', 'restarting', 'bury, arm restartDelay 1000', { live: ['b'] }],
-    [['error a', 'error b'], 'restarting', 'bury'],
-    [['error a', 'done b'], 'restarting', 'bury'],
-    [crash, 'running', 'start a, arm calmTime 60000', { restarts: 1 }],
-    [[...crash, ...crash, ...crash, ...crash, ...crash, 'error a'], 'restarting', 'bury, arm restartDelay 60000'],
-    [[...crash, 'after calmTime'], 'running', '', { restarts: 0 }],
+    ['error a', 'restarting', 'endAccount, arm restartDelay 1000', { live: ['b'] }],
+    ['done a', 'restarting', 'endAccount, arm restartDelay 1000', { live: ['b'] }],
+    [['error a', 'error b'], 'restarting', 'endAccount'],
+    [['error a', 'done b'], 'restarting', 'endAccount'],
+    [crash, 'running', 'start a, arm stableTime 60000', { restarts: 1 }],
+    [[...crash, ...crash, ...crash, ...crash, ...crash, 'error a'], 'restarting', 'endAccount, arm restartDelay 60000'],
+    [[...crash, 'after stableTime'], 'running', '', { restarts: 0 }],
   ]),
   given('asked to reload', ports, running, [
     ['reload', 'reloading.planning', 'takeReload, start plan'],
@@ -61,7 +61,7 @@ export default [
   given('reloading', ports, restaging, [
     [[], 'reloading.staging', 'start c, start generation'],
     [staged, 'running', `commit, send retire, send commit, send retry, ${CALM}`, { members: ['a', 'c'] }],
-    [[staged, 'done b'], 'running', 'bury', { live: ['a', 'c'] }],
+    [[staged, 'done b'], 'running', 'endAccount', { live: ['a', 'c'] }],
     [['done b', staged], 'running', `commit, send commit, send retry, ${CALM}`],
     [['done c', rolledBack], 'running', `discard, ${CALM}`, { members: ['a', 'b'] }],
     [['done b', 'done c', rolledBack], 'running', `discard, start b, ${CALM}`],
@@ -73,11 +73,11 @@ export default [
   given('stopping', ports, [...running, 'stop'], [
     [[], 'stopping', STOPS],
     ['reload', 'stopping', 'refuseReload', { reloads: 0 }],
-    ['done a', 'stopping', 'bury'],
-    ['error a', 'stopping', 'bury'],
-    [['done a', 'error b'], 'closing', `bury, ${CLOSES}`],
-    [['error a', 'done b'], 'closing', `bury, ${CLOSES}`],
-    ['after stopDeadline', 'closing', `buryAll, stop a, stop b, ${CLOSES}`],
+    ['done a', 'stopping', 'endAccount'],
+    ['error a', 'stopping', 'endAccount'],
+    [['done a', 'error b'], 'closing', `endAccount, ${CLOSES}`],
+    [['error a', 'done b'], 'closing', `endAccount, ${CLOSES}`],
+    ['after stopDeadline', 'closing', `endAllAccounts, stop a, stop b, ${CLOSES}`],
   ]),
   given('closing', ports, ['start', 'error plan'], [
     ['done closeStore', 'stopped'],

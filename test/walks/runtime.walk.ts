@@ -53,7 +53,7 @@ export default defineWalk(runtimeChart, {
       graph.everyStep(({ to }) => accountsIn(to).length === 0, { where: 'start closeStore' }),
 
     'an account that ends, for whatever reason, is removed and its signal aborted': (graph) => {
-      graph.everyStep(['bury', 'buryAll'], {
+      graph.everyStep(['endAccount', 'endAllAccounts'], {
         where: ({ from, to }) => accountsIn(to).length < accountsIn(from).length,
       });
       graph.everyState(

@@ -1,4 +1,4 @@
-/** Looks content up through an adapter's port, and trusts the adapter with none of the limits. */
+/** Looks content up through an adapter's port, and enforces the limits whatever the adapter returns. */
 import { z } from 'zod';
 import type { AdapterContext } from '../../core/adapter.ts';
 import type { ContentFailure, ContentReference, ContentResult } from '../../core/content.ts';
@@ -28,10 +28,10 @@ export type ResolveContent = <Reference extends ContentReference>(
   options?: ContentOptions,
 ) => Promise<ContentResult<Reference>>;
 
-/** The lookups of one account. Each is a lease: the account's socket outlasts it. */
+/** The lookups of one account. A stop keeps the account's socket open until they have ended. */
 export interface Lookups {
-  /** `holder` is the signal of the turn that asks, if one does. */
-  resolve(request: ContentRequest, holder?: AbortSignal): Promise<ContentResult>;
+  /** `turnSignal` is the signal of the turn that asks, if one does. */
+  resolve(request: ContentRequest, turnSignal?: AbortSignal): Promise<ContentResult>;
   whenEnded(): Promise<void>;
   /** Ends those that are running, and every later one. */
   expire(): void;
@@ -43,7 +43,7 @@ export interface ContentRequest {
   options: Omit<ResolveOptions, 'signal'> & Pick<ContentOptions, 'signal'>;
 }
 
-export interface LookupsHost {
+export interface LookupsOptions {
   port(): EndpointContentPort | undefined;
   isActive(): boolean;
   redact: (text: string) => string;
@@ -88,12 +88,12 @@ function failure(status: ContentFailure['status'], code: string): ContentFailure
 export const NO_ENDPOINT = failure('not_found', 'endpoint_not_found');
 export const NOT_ACTIVE = failure('failed', 'endpoint_not_active');
 const UNSUPPORTED = failure('unsupported', 'content_resolution_unsupported');
-const LEASE_EXPIRED = failure('expired', 'generation_lease_expired');
+const EXPIRED = failure('expired', 'generation_lease_expired');
 const ABORTED = failure('expired', 'aborted');
 
-/** A turn holds a lease on its own endpoint, and on no other. */
+/** `turn.resolveContent`, which reaches only the turn's own endpoint. */
 export function resolverFor(
-  { endpoint, lookups }: { endpoint: EndpointRef; lookups: Lookups },
+  { endpoint, lookups }: { endpoint: EndpointRef; lookups: Pick<Lookups, 'resolve'> },
   turn: { readonly signal: AbortSignal },
 ): ResolveContent {
   return (async (reference, options) => {
@@ -102,18 +102,21 @@ export function resolverFor(
   }) as ResolveContent;
 }
 
-export function createLookups(host: LookupsHost): Lookups {
-  const { redact } = host;
+export function createLookups(account: LookupsOptions): Lookups {
+  const { redact } = account;
   const conditions = createConditions();
   const running = new Set<(outcome: ContentFailure) => void>();
   let hasExpired = false;
 
-  async function resolve(request: ContentRequest, holder?: AbortSignal): Promise<ContentResult> {
+  async function resolve(
+    request: ContentRequest,
+    turnSignal?: AbortSignal,
+  ): Promise<ContentResult> {
     const { signal: given, ...budgets } = request.options;
-    if (hasExpired || holder?.aborted) return LEASE_EXPIRED;
+    if (hasExpired || turnSignal?.aborted) return EXPIRED;
     if (given?.aborted) return ABORTED;
-    if (!host.isActive()) return NOT_ACTIVE;
-    const port = host.port();
+    if (!account.isActive()) return NOT_ACTIVE;
+    const port = account.port();
     if (typeof port?.resolve !== 'function') return UNSUPPORTED;
 
     const controller = new AbortController();
@@ -121,13 +124,13 @@ export function createLookups(host: LookupsHost): Lookups {
     let end!: (outcome: ContentFailure) => void;
     const ended = new Promise<ContentFailure>((settle) => (end = settle));
     const abort = (): void => end(ABORTED);
-    const expire = (): void => end(LEASE_EXPIRED);
+    const expire = (): void => end(EXPIRED);
     given?.addEventListener('abort', abort);
-    holder?.addEventListener('abort', expire);
+    turnSignal?.addEventListener('abort', expire);
     running.add(end);
 
     async function ask(reference: ContentReference): Promise<unknown> {
-      if (signal.aborted || given?.aborted || holder?.aborted || hasExpired) return ABORTED;
+      if (signal.aborted || given?.aborted || turnSignal?.aborted || hasExpired) return ABORTED;
       try {
         return await port!.resolve(reference, { ...budgets, signal });
       } catch (error) {
@@ -136,7 +139,7 @@ export function createLookups(host: LookupsHost): Lookups {
     }
 
     try {
-      return await host.within(LOOKUP_TIMEOUT_MS, () =>
+      return await account.within(LOOKUP_TIMEOUT_MS, () =>
         Promise.race([ended, shapeContent(request.reference, budgets, { ask, redact })]),
       );
     } catch (error) {
@@ -144,7 +147,7 @@ export function createLookups(host: LookupsHost): Lookups {
     } finally {
       controller.abort();
       given?.removeEventListener('abort', abort);
-      holder?.removeEventListener('abort', expire);
+      turnSignal?.removeEventListener('abort', expire);
       running.delete(end);
       conditions.check();
     }
@@ -155,7 +158,7 @@ export function createLookups(host: LookupsHost): Lookups {
     whenEnded: () => conditions.until(() => running.size === 0),
     expire() {
       hasExpired = true;
-      for (const end of running) end(LEASE_EXPIRED);
+      for (const end of running) end(EXPIRED);
     },
   };
 }

@@ -7,7 +7,7 @@ import type { ResolveOptions } from '../../core/content.ts';
 import type { Author, Segment } from '../../core/message.ts';
 import { carriesCredential, cleanField, cleanText, withoutCredentials } from './cleaning.ts';
 
-export interface ShapingHost {
+export interface ContentSource {
   /** One lookup. It never rejects. */
   ask(reference: ContentReference): Promise<unknown>;
   redact: (text: string) => string;
@@ -15,7 +15,7 @@ export interface ShapingHost {
 
 type Budgets = Omit<ResolveOptions, 'signal'>;
 
-/** What is not text is bounded too: fields and their characters, over the whole result. */
+/** The budget for everything but text, over the whole result. A field costs `FIELD_SIZE` plus its characters. */
 const MAX_OTHER_SIZE = 1_000_000;
 const FIELD_SIZE = 16;
 const MAX_NESTING = 16;
@@ -57,9 +57,9 @@ const mediaSchema = z.object({
 
 const UNRECOGNISED: ContentFailure = { status: 'failed', code: 'unrecognised_response' };
 
-function faultOf({ kind, value }: MediaRef, host: ShapingHost): ContentFailure | undefined {
+function checkMedia({ kind, value }: MediaRef, source: ContentSource): ContentFailure | undefined {
   if (kind === 'file') return { status: 'unsupported', code: 'opaque_media' };
-  if (kind !== 'base64' && carriesCredential(value, host.redact)) {
+  if (kind !== 'base64' && carriesCredential(value, source.redact)) {
     return { status: 'forbidden', code: 'credential_in_address' };
   }
   const isValid = {
@@ -73,19 +73,19 @@ function faultOf({ kind, value }: MediaRef, host: ShapingHost): ContentFailure |
 export async function shapeContent(
   asked: ContentReference,
   budgets: Budgets,
-  host: ShapingHost,
+  source: ContentSource,
 ): Promise<ContentResult> {
-  const { redact } = host;
+  const { redact } = source;
   const { conversation } = asked.kind === 'message' ? asked.message : asked;
   const left = { entries: budgets.maxEntries, chars: budgets.maxChars, other: MAX_OTHER_SIZE };
   /** A nested lookup that fails uses no entry, so lookups are counted apart. */
   let lookupsLeft = budgets.maxEntries;
   let truncated = false;
   /** Text or data was cut, so everything after it is too. */
-  let isSpent = false;
+  let isOverBudget = false;
 
   async function lookUp(reference: ContentReference): Promise<{ value: unknown } | ContentFailure> {
-    const { data: answer } = answerSchema.safeParse(await host.ask(reference));
+    const { data: answer } = answerSchema.safeParse(await source.ask(reference));
     if (!answer) return UNRECOGNISED;
     if (answer.status === 'resolved') {
       truncated ||= answer.truncated === true;
@@ -101,7 +101,7 @@ export async function shapeContent(
 
   function spend(size: number): boolean {
     left.other -= FIELD_SIZE + size;
-    if (left.other < 0) truncated = isSpent = true;
+    if (left.other < 0) truncated = isOverBudget = true;
     return left.other >= 0;
   }
 
@@ -129,7 +129,7 @@ export async function shapeContent(
       left.chars -= text.length;
       return text;
     }
-    truncated = isSpent = true;
+    truncated = isOverBudget = true;
     return text.slice(0, left.chars).replace(/[\ud800-\udbff]$/, '');
   }
 
@@ -141,7 +141,7 @@ export async function shapeContent(
     if (!path) return undefined;
     const name = typeof id === 'number' ? String(id) : id;
     const isCycle = name !== undefined && path.includes(name);
-    if (isCycle || path.length > budgets.maxDepth || left.entries === 0 || isSpent) {
+    if (isCycle || path.length > budgets.maxDepth || left.entries === 0 || isOverBudget) {
       return void (truncated = true);
     }
     if (Array.isArray(entries)) return toEntries(entries, [...path, name]);
@@ -156,14 +156,14 @@ export async function shapeContent(
     const segments: Segment[] = [];
     for (const each of given) {
       const { type, data } = segmentSchema.parse(each);
-      if (isSpent || !spend(type.length)) break;
+      if (isOverBudget || !spend(type.length)) break;
       const fields = (...apart: string[]): Segment['data'] =>
         Object(
           copy(Object.fromEntries(Object.entries(data).filter(([key]) => !apart.includes(key)))),
         );
       if (type === 'text') {
         const text = cut(z.string().parse(data.text));
-        if (text || !isSpent) segments.push({ type, data: { ...fields('text'), text } });
+        if (text || !isOverBudget) segments.push({ type, data: { ...fields('text'), text } });
       } else if (type === 'forward') {
         // A platform's own inline `content` would slip past the budgets.
         const reference = fields('entries', 'content');
@@ -177,7 +177,7 @@ export async function shapeContent(
   async function toEntries(given: unknown[], path: unknown[]): Promise<ForwardEntry[]> {
     const entries: ForwardEntry[] = [];
     for (const each of given) {
-      if (left.entries === 0 || isSpent) {
+      if (left.entries === 0 || isOverBudget) {
         truncated = true;
         break;
       }
@@ -185,7 +185,7 @@ export async function shapeContent(
       const { segments: parts, ...about } = entrySchema.parse(each);
       const head = copy(about) as { actor?: Author } | undefined;
       const segments = await toSegments(parts, path);
-      if (segments.length > 0 || !isSpent) entries.push({ ...head, segments });
+      if (segments.length > 0 || !isOverBudget) entries.push({ ...head, segments });
     }
     return entries;
   }
@@ -204,8 +204,8 @@ export async function shapeContent(
     const found = await lookUp(asked);
     if (!('value' in found)) return found;
     const value = (await toValue(found.value)) as ContentValues[keyof ContentValues];
-    const fault = asked.kind === 'media' && faultOf(value as MediaRef, host);
-    if (fault) return fault;
+    const failure = asked.kind === 'media' && checkMedia(value as MediaRef, source);
+    if (failure) return failure;
     // The caller's own reference may hold the address that the adapter has just replaced.
     const reference =
       asked.kind === 'media' && asked.media.kind !== 'base64'

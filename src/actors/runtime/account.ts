@@ -3,6 +3,7 @@ import type { AnyActorRef } from 'xstate';
 import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
 import { createClockSteps, type ClockSteps } from '../../core/clock-steps.ts';
 import { HawserError, PlatformMessageRejectedError, toFault } from '../../core/errors.ts';
+import type { InboundMessage } from '../../core/message.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
 import { guardLogger } from '../../core/logger.ts';
@@ -10,15 +11,20 @@ import type { IngressReport, SenderReport } from '../../core/reports.ts';
 import type { AccountAddress } from '../../core/queue.ts';
 import type { AccountCommand, AccountPorts } from '../../machines/account.ts';
 import type { LeaseInput } from '../../machines/lease.ts';
+import type { OutboundIdentity } from '../../messages/echo.ts';
 import { containListeners } from '../contain.ts';
 import type { EndpointInput } from '../endpoint/index.ts';
 import { createInbox } from '../ingress/inbox.ts';
 import { createEnvironment, observeTogether } from '../queue/environment.ts';
 import { createOutboxPorts, type OutboxPorts } from '../sender/ports.ts';
 import type { SendServices } from '../sender/outbox.ts';
+import type { RunningTurns } from '../turns/control/running-turn.ts';
+import { dispatchEvent } from '../turns/dispatch.ts';
+import type { TurnHost } from '../turns/host.ts';
+import { toPermanentFailure } from '../turns/permanent-failures.ts';
 import {
   checkEndpoint,
-  settingAside,
+  setAsideSkipped,
   toConnectionLogger,
   toConnectionSettings,
   toMessageAdapter,
@@ -33,22 +39,21 @@ import {
 } from './events.ts';
 import { createGate, isGateRefusal } from './gate.ts';
 import { createHooks, type Hooks } from './hooks.ts';
+import { createAccountLease } from './lease.ts';
 import type { RuntimeSettings } from './options.ts';
 import type { Pacers } from './pacers.ts';
-import { createStanding, type Milestones } from './standing.ts';
+import { createStatusTracker, type AccountPhases } from './status-tracker.ts';
 import { toQueueStatus, type AccountStatus } from './status.ts';
-import { createTenancy } from './tenancy.ts';
-import { classifyTurnFailure, deliverEvent, type TurnHost } from './turn.ts';
 import { createAdapterTime } from './within.ts';
 
 /** What all the accounts of one runtime share. */
-export interface Commons {
+export interface SharedServices {
   settings: RuntimeSettings;
   sendServices: SendServices;
-  running: TurnHost['running'];
+  runningTurns: RunningTurns;
   pacers: Pacers;
-  /** By endpoint: a new account must know of a step, or it takes its predecessor's claims for expired. */
-  steps: Map<string, Record<'in' | 'out', ClockSteps>>;
+  /** By endpoint: a new account that missed a clock step would take its predecessor's claims for expired. */
+  clockSteps: Map<string, Record<'in' | 'out', ClockSteps>>;
   redact: (text: string) => string;
   publish(event: RuntimeReport): void;
   /** An adapter could not be created or opened. */
@@ -56,19 +61,19 @@ export interface Commons {
 }
 
 /** One run of one configured endpoint: the account chart's ports. */
-export interface Account extends AccountPorts, Milestones {
+export interface Account extends AccountPorts, AccountPhases {
   readonly address: AccountAddress;
   /** Known once it is created. */
   readonly isExclusive: boolean;
   readonly lookups: Lookups;
   /** Its `close` and `stop` hooks that threw or ran out of time. */
   readonly cleanupFailures: readonly CleanupFailure[];
-  tell(command: AccountCommand): void;
-  /** Its generation is the current one. What it holds is admitted once `after` has resolved. */
-  takeOffice(after?: Promise<void>): void;
-  /** Shuts its gate, and resolves when what had passed it is stored. Its socket stays for `closeAfter`. */
-  leaveOffice(closeAfter: Promise<unknown>): Promise<void>;
-  /** Whether observers hear of its link. Of two accounts for one endpoint, only one is shown. */
+  send(command: AccountCommand): void;
+  /** Its generation has committed, so its gate opens, once `after` has resolved. */
+  activate(after?: Promise<void>): void;
+  /** Shuts its gate, and resolves when what had passed it is stored. Its socket stays open until `closeAfter`. */
+  deactivate(closeAfter: Promise<unknown>): Promise<void>;
+  /** Whether its link's state is reported. Of two accounts for one endpoint, only one is shown. */
   show(isShown: boolean): void;
   /** The endpoint was down before this account connected. */
   expectGap(): void;
@@ -77,7 +82,7 @@ export interface Account extends AccountPorts, Milestones {
   end(crash?: { error: unknown }): void;
 }
 
-/** A turn that ignored its grace gets this long to answer its signal. */
+/** A turn that is still running after `stopTimeoutMs` is signalled, and gets this long to return. */
 const ABORT_DEADLINE_MS = 1000;
 /** Control events handled at once, whatever the turns are doing. */
 const CONTROL_LIMIT = 32;
@@ -90,28 +95,28 @@ const NO_SENDING: ChannelMessageAdapter = {
   },
 };
 
-export function createAccount(plan: EndpointPlan, commons: Commons): Account {
-  const { settings, sendServices, running, redact } = commons;
+export function createAccount(plan: EndpointPlan, shared: SharedServices): Account {
+  const { settings, sendServices, runningTurns, redact } = shared;
   const { echo, nextKey } = sendServices;
   const { store, clock, backlog, retention, stopTimeoutMs } = settings;
   const { id, name, config } = plan;
   const address = { channel: plan.adapter, accountId: name };
-  const tenancy = store.sharing && createTenancy(store, store.sharing, address, echo);
+  const lease = store.sharing && createAccountLease(store, store.sharing, address, echo);
   const logger = guardLogger(settings.logger, { endpoint: id }, redact);
   const lifetime = new AbortController();
   setMaxListeners(0, lifetime.signal);
-  const onListenerError = (error: unknown): void => onFault('abort listener', error);
+  const onListenerError = (error: unknown): void => onHookError('abort listener', error);
   containListeners(lifetime.signal, onListenerError);
 
   let endpoint: AdapterEndpoint | undefined;
   let outboxPorts: OutboxPorts | undefined;
   let hooks: Hooks | undefined;
-  let tell: ((command: AccountCommand) => void) | undefined;
-  let lastLease: Promise<unknown> | undefined;
+  let sendToChart: ((command: AccountCommand) => void) | undefined;
+  let siblingsDrained: Promise<unknown> | undefined;
   let refused = 0;
   const { now, monotonic, within } = createAdapterTime(clock, lifetime.signal, onListenerError);
-  const standing = createStanding(id, report);
-  const isServing = (): boolean => standing.state() === 'open' || standing.state() === 'standby';
+  const tracker = createStatusTracker(id, report);
+  const isServing = (): boolean => tracker.state() === 'open' || tracker.state() === 'standby';
   const lookups = createLookups({
     port: () => endpoint?.content,
     isActive: isServing,
@@ -121,7 +126,7 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
 
   function report(made: AccountReport): void {
     logReport(logger, made);
-    // Refusals come in floods, so the log hears of the 1st, 10th, 100th and so on.
+    // Refusals come in floods, so only the 1st, 10th, 100th and so on are logged.
     const isRefusal = made.type === 'ingress.refused' && !isGateRefusal(made.error);
     if (isRefusal && Number.isInteger(Math.log10(++refused))) {
       logger.error('Events are being refused; a source that cannot replay loses them', {
@@ -129,97 +134,112 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
         error: made.error.message,
       });
     }
-    commons.publish({ ...made, endpoint: id });
+    shared.publish({ ...made, endpoint: id });
   }
 
-  function onFault(hook: string, error: unknown): void {
+  function onHookError(hook: string, error: unknown): void {
     report({ type: 'adapter.failed', hook, error: toFault(error, redact) });
   }
 
   const cleanupFailures: CleanupFailure[] = [];
 
-  function onCleanupFault(hook: CleanupFailure['hook'], error: unknown): void {
+  function onCleanupError(hook: CleanupFailure['hook'], error: unknown): void {
     cleanupFailures.push({ endpoint: id, hook, error: toFault(error, redact) });
-    onFault(hook, error);
+    onHookError(hook, error);
   }
 
-  const steps = commons.steps.get(id) ?? {
+  const steps = shared.clockSteps.get(id) ?? {
     in: createClockSteps(clock),
     out: createClockSteps(clock),
   };
-  commons.steps.set(id, steps);
+  shared.clockSteps.set(id, steps);
   const inbound = createEnvironment<IngressReport>({ clock, redact, clockSteps: steps.in });
   const outbound = createEnvironment<SenderReport>({ clock, redact, clockSteps: steps.out });
   observeTogether<IngressReport | SenderReport>([inbound, outbound], report);
 
-  const turns: TurnHost = {
+  function identityOf({ id: messageId, sourceId, conversation }: InboundMessage): OutboundIdentity {
+    return {
+      channel: plan.adapter,
+      accountId: name,
+      conversationId: conversation.id,
+      messageId,
+      sourceId,
+    };
+  }
+
+  const inboxQueue = lease?.inbox ?? store.queue({ ...address, direction: 'in' });
+  const turnHost: { -readonly [Key in keyof TurnHost]: TurnHost[Key] } = {
     endpoint: Object.freeze({ id, adapter: plan.adapter }),
-    name,
-    settings,
+    handlers: settings,
+    merge: settings.merge,
+    maxBacklogAgeMs: settings.maxBacklogAgeMs ?? Infinity,
+    maxAttempts: settings.retryPolicy.maxAttempts,
     logger,
-    tenancy,
-    inbox: tenancy?.inbox ?? store.queue({ ...address, direction: 'in' }),
+    inbox: inboxQueue,
+    outboxRows: store.queue({ ...address, direction: 'out' }),
+    // These two are known once the endpoint is created, which is before any turn.
     outbox: undefined,
     client: undefined,
     lookups,
-    echo,
-    running,
-    within,
-    nextKey,
+    isEcho(message) {
+      const identity = identityOf(message);
+      return echo.isRecent(identity) || ((turnHost.outbox && lease?.wasSent(identity)) ?? false);
+    },
     now,
+    monotonic,
+    within,
   };
   const inbox = createInbox({
-    queue: turns.inbox,
+    queue: inboxQueue,
     environment: inbound,
-    deliver: (delivery) => deliverEvent(turns, delivery),
+    deliver: (delivery) => dispatchEvent(turnHost, runningTurns, delivery),
     controlLimit: CONTROL_LIMIT,
     drain: {
       startLimit: settings.concurrency,
       orderBy: 'received',
       adoptionStallTimeoutMs: settings.turnTimeoutMs,
-      claimLeaseMs: tenancy?.leaseMs ?? DEFAULT_LEASE_MS,
+      claimLeaseMs: lease?.leaseMs ?? DEFAULT_LEASE_MS,
       retryPolicy: settings.retryPolicy,
-      resolveNonRetryableFailure: classifyTurnFailure,
+      resolveNonRetryableFailure: toPermanentFailure,
     },
     backlog,
     retention,
     stopLimits: { graceMs: stopTimeoutMs, deadlineMs: ABORT_DEADLINE_MS },
     autoStart: false,
   });
-  const gate = createGate(inbox.admission, standing.noteHolding);
-  const onGap = (): void => standing.note({ type: 'endpoint.gap' });
-  const host = { ...turns, offers: gate, environment: inbound, onFault, onGap };
-  const ingress = createAdapterIngress(host);
+  const gate = createGate(inbox.admission, tracker.noteHolding);
+  const ingress = createAdapterIngress({
+    endpoint: turnHost.endpoint,
+    offers: gate,
+    inbox: inboxQueue,
+    environment: inbound,
+    settings,
+    isEcho: (message) => echo.isRecent(identityOf(message)),
+    now,
+    onHookError,
+    onGap: () => tracker.note({ type: 'endpoint.gap' }),
+    nextKey,
+  });
 
   async function create(): Promise<void> {
     const { signal } = lifetime;
-    const context = {
-      id,
-      name,
-      config,
-      signal,
-      ingress,
-      logger,
-      now,
-      monotonic,
-      within,
-    };
+    const context = { id, name, config, signal, ingress, logger, now, monotonic, within };
     const created = await plan.create(context);
-    hooks = createHooks(Object(created), onCleanupFault);
+    hooks = createHooks(Object(created), onCleanupError);
     endpoint = checkEndpoint(plan, created);
-    // Created too late for anyone to stop it.
+    // The account ended meanwhile, so nothing else will stop this endpoint.
     if (signal.aborted) return hooks.stop();
     const adapter = toMessageAdapter(plan, endpoint);
-    turns.client = endpoint.client;
+    turnHost.client = endpoint.client;
     outboxPorts = createOutboxPorts({
-      queue: tenancy?.outbox ?? store.queue({ ...address, direction: 'out' }),
-      lease: tenancy,
+      queue: lease?.outbox ?? turnHost.outboxRows,
+      lease,
       environment: outbound,
       // An endpoint that only receives is not among the runtime's outboxes.
       sendServices: adapter ? sendServices : { ...sendServices, outboxes: new Set() },
       adapter: adapter ?? NO_SENDING,
       cfg: config,
-      pacing: commons.pacers.of(id, adapter?.limits),
+      pacing: shared.pacers.of(id, adapter?.limits),
       sending: settings.sending,
       onUnknown: settings.onUnknown,
       backlog,
@@ -227,18 +247,18 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       online: false,
       stopTimeoutMs,
     });
-    turns.outbox = adapter && outboxPorts.outbox();
-    standing.noteCreated();
+    turnHost.outbox = adapter && outboxPorts.outbox();
+    tracker.noteCreated();
   }
 
-  async function orBroken(hook: string, work: () => unknown): Promise<void> {
+  async function orFail(hook: string, work: () => unknown): Promise<void> {
     try {
       await work();
     } catch (error) {
       const failure = toFault(error, redact);
-      standing.noteFailure(error, failure);
+      tracker.noteFailure(error, failure);
       report({ type: 'adapter.failed', hook, error: failure });
-      commons.onBroken(error);
+      shared.onBroken(error);
       // The chart needs only the fact. The error itself may hold a credential.
       throw failure;
     }
@@ -251,14 +271,14 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
 
   async function cursor(): Promise<string | undefined> {
     const stored = await ingress.cursor();
-    if (stored !== undefined || endpoint!.catchesUp) standing.expectGap(false);
+    if (stored !== undefined || endpoint!.catchesUp) tracker.expectGap(false);
     return stored;
   }
 
   function endpointInput(replyTo: AnyActorRef): EndpointInput {
     return {
-      skip: settingAside(ingress),
-      ...toConnectionSettings(endpoint!, standing.noteStartFailure, () => hooks!.afterStart()),
+      skip: setAsideSkipped(ingress),
+      ...toConnectionSettings(endpoint!, tracker.noteStartFailure, () => hooks!.afterStart()),
       name: id,
       replyTo,
       autoStart: false,
@@ -272,13 +292,13 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
   }
 
   function leaseInput(replyTo: AnyActorRef): LeaseInput {
-    const ports = tenancy!.work({
+    const ports = lease!.ports({
       endpoint: endpoint!,
       outbox: outboxPorts!,
       endpointInput,
-      expectGap: () => standing.expectGap(true),
-      async renew() {
-        tell?.({ type: 'retire' });
+      expectGap: () => tracker.expectGap(true),
+      async restart() {
+        sendToChart?.({ type: 'retire' });
         await close();
         await hooks!.stop();
       },
@@ -292,38 +312,35 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
     get isExclusive() {
       return endpoint?.exclusive === true;
     },
-    ...standing.milestones,
+    ...tracker.phases,
     lookups,
     cleanupFailures,
-    leaseGraceMs: stopTimeoutMs,
-    async whenLeasesEnded() {
+    drainGraceMs: stopTimeoutMs,
+    async whenSocketUnused() {
       await lookups.whenEnded();
-      standing.noteDrained();
-      await lastLease;
+      tracker.noteDrained();
+      await siblingsDrained;
     },
     expireLookups: () => lookups.expire(),
-    attach: (send) => (tell = send),
-    tell: (command) => tell?.(command),
-    create: () => orBroken('create', create),
-    open: () => orBroken('open', () => hooks!.open()),
+    attach: (send) => (sendToChart = send),
+    send: (command) => sendToChart?.(command),
+    create: () => orFail('create', create),
+    open: () => orFail('open', () => hooks!.open()),
     close,
     release() {
-      // A `close` that hangs has not shut it.
+      // `close` shuts the gate too, but it may have hung.
       gate.shut();
       return hooks!.stop();
     },
-    endpointInput: tenancy ? leaseInput : endpointInput,
+    endpointInput: lease ? leaseInput : endpointInput,
     ingressInput: (replyTo) => ({ ...inbox, replyTo }),
     senderInput: () => outboxPorts!,
-    note: standing.note,
-    show: standing.show,
-    expectGap: () => standing.expectGap(true),
-    takeOffice(after) {
-      if (after) void after.then(() => gate.open());
-      else gate.open();
-    },
-    leaveOffice(closeAfter) {
-      lastLease = closeAfter;
+    note: tracker.note,
+    show: tracker.show,
+    expectGap: () => tracker.expectGap(true),
+    activate: (after) => gate.open(after),
+    deactivate(closeAfter) {
+      siblingsDrained = closeAfter;
       gate.shut();
       return inbox.whenAdmitted();
     },
@@ -333,26 +350,26 @@ export function createAccount(plan: EndpointPlan, commons: Commons): Account {
       queueMicrotask(() => lifetime.abort());
     },
     end(crash) {
-      tell = undefined;
+      sendToChart = undefined;
       gate.shut();
       lookups.expire();
       for (const hook of crash ? [] : (hooks?.unfinished() ?? [])) {
         const problem = `The adapter's ${hook} hook did not return in time.`;
-        onCleanupFault(hook, new HawserError('timeout', problem, 'Check what it waits for.'));
+        onCleanupError(hook, new HawserError('timeout', problem, 'Check what it waits for.'));
       }
-      if (crash) standing.noteFailure(crash.error, toFault(crash.error, redact));
-      standing.noteEnded();
+      if (crash) tracker.noteFailure(crash.error, toFault(crash.error, redact));
+      tracker.noteEnded();
       if (crash) report({ type: 'account.crashed', error: toFault(crash.error, redact) });
       lifetime.abort();
       void hooks?.close();
       void hooks?.stop();
-      tenancy?.leave();
+      lease?.leave();
     },
     status() {
       const storeError = inbound.storeFault ?? outbound.storeFault;
       return {
         id,
-        ...standing.status(),
+        ...tracker.status(),
         healthy: isServing() && !storeError,
         storeError,
         inbox: toQueueStatus(inbox.pump.counts),

@@ -1,4 +1,4 @@
-/** What the runtime makes of the object that an adapter's `create` returns. */
+/** Checks the object that an adapter's `create` returns, and turns it into connection settings and a message adapter. */
 import type { AdapterEndpoint, AdapterIngress, EndpointPlan } from '../../core/adapter.ts';
 import type { ReconnectOptions } from '../../core/connection/options.ts';
 import { toPolicy } from '../../machines/endpoint/policy.ts';
@@ -80,13 +80,13 @@ export function toMessageAdapter(
   };
 }
 
-type Taker<T> = (item: T, link: Link) => void | Promise<unknown>;
+type Receiver<T> = (item: T, link: Link) => void | Promise<unknown>;
 
 /**
- * A refused frame costs an endpoint its connection, but a retired one still needs that for its
- * running work. So a frame refused by the gate stays unaccepted, and the connection stays up.
+ * A refused frame normally ends the link, but a retired account still needs it for its running
+ * turns. So a frame refused by the gate stays unaccepted, and the connection stays up.
  */
-function sparingLink<T>(take: Taker<T>): Taker<T> {
+function ignoringGateRefusal<T>(take: Receiver<T>): Receiver<T> {
   return (item, link) => {
     const result = take(item, link);
     if (!isThenable(result)) return undefined;
@@ -98,8 +98,8 @@ function sparingLink<T>(take: Taker<T>): Taker<T> {
 }
 
 /** The `skip` of an adapter that has none. The adapter's cursor passes the event with its next one. */
-export function settingAside(ingress: AdapterIngress): ConnectionSettings['skip'] {
-  return sparingLink((skipped) => {
+export function setAsideSkipped(ingress: AdapterIngress): ConnectionSettings['skip'] {
+  return ignoringGateRefusal((skipped) => {
     return skipped.error && ingress.setAside(toSkippedMessage(skipped), skipped.error);
   });
 }
@@ -135,8 +135,8 @@ export function toConnectionSettings(
   return {
     ...(endpoint.transport ? {} : { heartbeat: { intervalMs: 0 } }),
     ...Object.fromEntries(given),
-    ...(endpoint.receive && { receive: sparingLink(endpoint.receive.bind(endpoint)) }),
-    ...(endpoint.skip && { skip: sparingLink(endpoint.skip.bind(endpoint)) }),
+    ...(endpoint.receive && { receive: ignoringGateRefusal(endpoint.receive.bind(endpoint)) }),
+    ...(endpoint.skip && { skip: ignoringGateRefusal(endpoint.skip.bind(endpoint)) }),
     transport,
     reconnect: reconnect !== false && { ...backoff, initialIntervalMs, retryFirstConnect },
   };

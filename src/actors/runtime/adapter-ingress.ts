@@ -1,50 +1,26 @@
 import type { AdapterIngress, CursorMove } from '../../core/adapter.ts';
 import { codeOf } from '../../core/errors.ts';
+import { escapePart, laneOf } from '../../core/lanes.ts';
 import type { EndpointRef, InboundMessage } from '../../core/message.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { IngressReport } from '../../core/reports.ts';
 import type { Entry, NewRow, Queue } from '../../core/queue.ts';
 import { refusePromise } from '../../core/thenable.ts';
-import type { EchoTable, OutboundIdentity } from '../../messages/echo.ts';
 import type { Environment } from '../queue/environment.ts';
+import { checkMessage, checkSpelling, toMessage } from '../turns/message.ts';
+import { parseEvent, toEventRow } from '../turns/stored-event.ts';
 import type { Gate } from './gate.ts';
 import type { RuntimeSettings } from './options.ts';
-import {
-  checkMessage,
-  checkSpelling,
-  parseStoredMessage,
-  rowIdOf,
-  scoped,
-  toMessage,
-  toMessageRow,
-} from './stored-message.ts';
 
-interface EchoHost {
+export interface AdapterIngressOptions {
   endpoint: EndpointRef;
-  name: string;
-  echo: EchoTable;
-}
-
-export function identityOf(
-  { endpoint, name }: EchoHost,
-  message: InboundMessage,
-): OutboundIdentity {
-  const { id: messageId, sourceId, conversation } = message;
-  const account = { channel: endpoint.adapter, accountId: name };
-  return { ...account, conversationId: conversation.id, messageId, sourceId };
-}
-
-export function isEcho(host: EchoHost, message: InboundMessage): boolean {
-  return host.echo.isRecent(identityOf(host, message));
-}
-
-export interface AdapterIngressHost extends EchoHost {
   offers: Pick<Gate, 'offer' | 'cursor'>;
   inbox: Pick<Queue, 'find'>;
   environment: Environment<IngressReport>;
   settings: Pick<RuntimeSettings, 'onControl' | 'isControl'>;
+  isEcho(message: InboundMessage): boolean;
   now(): number;
-  onFault(hook: string, error: unknown): void;
+  onHookError(hook: string, error: unknown): void;
   onGap: () => void;
   nextKey(): string;
 }
@@ -52,7 +28,7 @@ export interface AdapterIngressHost extends EchoHost {
 /** How much of its text is kept with an event that is set aside. */
 const KEPT_CHARS = 65_536;
 
-/** Anything else would move no cursor, which shows only when a restart misses messages. */
+/** A bare string or a misspelt key would move no cursor, and that would show only as messages missed after a restart. */
 function isMove(move: unknown): boolean {
   if (typeof move !== 'object' || move === null) return false;
   for (const key in move) if (key !== 'cursor' && key !== 'cursorKey') return false;
@@ -60,9 +36,22 @@ function isMove(move: unknown): boolean {
 }
 
 /** An adapter's way into its account's inbox. */
-export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
-  const { offers, environment } = host;
+export function createAdapterIngress(options: AdapterIngressOptions): AdapterIngress {
+  const { offers, environment } = options;
   let account: string | undefined;
+
+  /** Row ids and cursors belong to the platform account, if the adapter has named one. */
+  const scoped = (name: string): string =>
+    account === undefined ? name : `${escapePart(account)}::${name}`;
+
+  function rowIdOf({ eventId, conversation, id }: InboundMessage): string {
+    return scoped(eventId ?? `${laneOf(conversation)}/${escapePart(id)}`);
+  }
+
+  function toMessageRow(message: InboundMessage, refusal?: string): NewRow {
+    const event = { kind: 'message', key: options.nextKey(), message, refusal } as const;
+    return toEventRow(rowIdOf(message), laneOf(message.conversation), event);
+  }
 
   function toCursor(move: CursorMove): Entry['cursor'] {
     if (!isMove(move)) throw new OptionsError('Give a cursor as { cursor, cursorKey? }.');
@@ -70,19 +59,19 @@ export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
     if (cursor === undefined) return undefined;
     if (cursor !== null && typeof cursor !== 'string')
       throw new OptionsError('A cursor must be a string, or null.');
-    return { key: scoped(account, cursorKey), value: cursor };
+    return { key: scoped(cursorKey), value: cursor };
   }
 
   function isControl(message: InboundMessage): boolean {
-    const { onControl, isControl: recognise } = host.settings;
+    const { onControl, isControl: recognise } = options.settings;
     if (!onControl) return false;
     try {
       if (message.control === true) return true;
-      const answer = recognise?.(toMessage(message, host.endpoint, host.now()));
+      const answer = recognise?.(toMessage(message, options.endpoint, options.now()));
       return Boolean(refusePromise('isControl', answer));
     } catch (error) {
-      // Refusing the message would have its source offer it for ever, so it takes its turn instead.
-      host.onFault('isControl', error);
+      // Refusing the message would have its source offer it for ever, so it is handled as an ordinary one.
+      options.onHookError('isControl', error);
       return false;
     }
   }
@@ -123,13 +112,13 @@ export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
   function toRefusedRow(message: InboundMessage, error: unknown): NewRow {
     const { id, eventId, conversation, text } = message;
     const kept = { id, eventId, conversation, text: text.slice(0, KEPT_CHARS) };
-    return toMessageRow(kept, account, host.nextKey(), environment.toFault(error).message);
+    return toMessageRow(kept, environment.toFault(error).message);
   }
 
   function toAdmittedRow(message: InboundMessage, move: CursorMove): NewRow | undefined {
-    if (isEcho(host, message)) return undefined;
+    if (options.isEcho(message)) return undefined;
     try {
-      return { ...toMessageRow(message, account, host.nextKey()), control: isControl(message) };
+      return { ...toMessageRow(message), control: isControl(message) };
     } catch (error) {
       // A source with a cursor would replay it for ever, or else the next event would pass it.
       if (codeOf(error) !== 'too_large' || move.cursor === undefined) throw error;
@@ -143,11 +132,11 @@ export function createAdapterIngress(host: AdapterIngressHost): AdapterIngress {
     setAside: (message, error, move = {}) =>
       store(message, move, () => toRefusedRow(message, error)),
     async recall(message) {
-      const row = await host.inbox.find({ id: rowIdOf(message, account) });
-      return row && { text: row.payload && parseStoredMessage(row.payload).message.text };
+      const row = await options.inbox.find({ id: rowIdOf(message) });
+      return row && { text: row.payload && parseEvent(row.payload).message.text };
     },
-    reportGap: host.onGap,
-    cursor: (cursorKey = '') => offers.cursor(scoped(account, cursorKey)),
+    reportGap: options.onGap,
+    cursor: (cursorKey = '') => offers.cursor(scoped(cursorKey)),
     scopeTo(name) {
       account = name;
     },

@@ -1,17 +1,17 @@
+import { createActor } from 'xstate';
 import { codeOf, HawserError } from '../../core/errors.ts';
 import { IngressBacklogFullError } from '../../core/ingress-queue.ts';
 import type { Entry, EntryResult } from '../../core/queue.ts';
+import { gateChart, type GatePorts } from '../../machines/gate.ts';
 import { Gaps } from '../queue/gaps.ts';
 import type { Offers } from '../queue/offers.ts';
 
 const MAX_HELD_EVENTS = 10_000;
 const MAX_HELD_CHARS = 64 * 1024 * 1024;
 
-/** Stands between an adapter and its inbox: it holds offers, then admits them, then refuses them. */
+/** The gate chart, with the events that it holds. */
 export interface Gate extends Pick<Offers, 'offer' | 'cursor'> {
-  /** Passes on what it holds, in order, and everything after. A gate that was shut stays so. */
-  open(): void;
-  /** Refuses what it holds, and everything after. */
+  open(after?: Promise<void>): void;
   shut(): void;
 }
 
@@ -34,21 +34,30 @@ export function isGateRefusal(error: unknown): boolean {
 }
 
 export function createGate(offers: Pick<Offers, 'offer' | 'cursor'>, onHold: () => void): Gate {
-  let state: 'holding' | 'open' | 'shut' = 'holding';
   const held: Held[] = [];
   let heldChars = 0;
-  /** The gate's own, since what it holds came before its refusals and must still be admitted. */
+  /** Apart from the inbox's, since the held events came before any refusal and must still be admitted. */
   const gaps = new Gaps();
+  const ports: GatePorts = {
+    admitHeld() {
+      for (const { entry, resolve } of held.splice(0)) resolve(offers.offer(entry));
+    },
+    refuseHeld() {
+      for (const { reject } of held.splice(0)) reject(shutError());
+    },
+  };
+  const actor = createActor(gateChart, { input: ports }).start();
 
+  /** Reads the chart's state, since an event for each message would be too slow. */
   function offer(entry: Entry): Promise<EntryResult> {
+    const state = actor.getSnapshot().value;
     if (state === 'shut') return Promise.reject(shutError());
     if (!gaps.admits(entry)) return Promise.reject(new IngressBacklogFullError());
-    if (state === 'holding' && (held.length >= MAX_HELD_EVENTS || heldChars >= MAX_HELD_CHARS)) {
+    if (state === 'open') return offers.offer(entry);
+    if (held.length >= MAX_HELD_EVENTS || heldChars >= MAX_HELD_CHARS) {
       gaps.open([entry]);
       return Promise.reject(new IngressBacklogFullError());
     }
-    if (state === 'open') return offers.offer(entry);
-
     heldChars += entry.row?.payload.length ?? 0;
     return new Promise((resolve, reject) => {
       if (held.push({ entry, resolve, reject }) === 1) onHold();
@@ -58,14 +67,7 @@ export function createGate(offers: Pick<Offers, 'offer' | 'cursor'>, onHold: () 
   return {
     offer,
     cursor: (key) => gaps.closeBy(key, () => offers.cursor(key)),
-    open() {
-      if (state === 'shut') return;
-      state = 'open';
-      for (const { entry, resolve } of held.splice(0)) resolve(offers.offer(entry));
-    },
-    shut() {
-      state = 'shut';
-      for (const { reject } of held.splice(0)) reject(shutError());
-    },
+    open: (after) => actor.send({ type: 'open', after }),
+    shut: () => actor.send({ type: 'shut' }),
   };
 }

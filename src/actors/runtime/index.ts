@@ -26,11 +26,11 @@ import {
 import type { ReloadResult, RuntimeReport } from './events.ts';
 import { redactInspection } from './inspection.ts';
 import { reloadSchema, runtimeSchema, type ReloadOptions, type RuntimeOptions } from './options.ts';
-import { withPresence } from './presence.ts';
+import { startPresence } from './presence.ts';
 import type { RuntimeStatus } from './status.ts';
-import { createSupervision } from './supervision.ts';
+import { createSupervisor } from './supervisor.ts';
 import { keepTimersByActor } from '../timers.ts';
-import type { AnyJson } from './turn.ts';
+import type { AnyJson } from '../turns/types.ts';
 
 /** Endpoints, their inboxes and outboxes, and one handler, under supervision. */
 export interface Runtime extends ChannelRuntime, AsyncDisposable {
@@ -85,19 +85,20 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
   const settings = parseOptions('createRuntime', runtimeSchema, options);
   const { clock, inspect } = settings;
   const events = new Subject<RuntimeReport>();
-  const ports = createSupervision(settings, (event) => events.next(event));
+  const supervisor = createSupervisor(settings, (event) => events.next(event));
   const actor = createActor(settings.store.sharing ? sharedMachine : runtimeMachine, {
     id: 'runtime',
-    input: ports,
+    input: supervisor,
     clock,
-    inspect: inspect && ((event) => contain(() => inspect(redactInspection(event, ports.redact)))),
+    inspect:
+      inspect && ((event) => contain(() => inspect(redactInspection(event, supervisor.redact)))),
   });
   keepTimersByActor(actor);
   actor.start();
 
   function state(): RuntimeStatus['state'] {
     const now = stateOf(actor.getSnapshot());
-    return now === 'starting' && ports.isWaitingForStore() ? 'waitingForStore' : now;
+    return now === 'starting' && supervisor.isWaitingForStore() ? 'waitingForStore' : now;
   }
 
   async function reach(...states: RuntimeStatus['state'][]): Promise<void> {
@@ -111,11 +112,11 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
 
   const runtime: Runtime = {
     actor,
-    hooks: ports.sendServices().hooks,
-    [SEND_SERVICES]: () => ports.sendServices(),
-    [REDACT]: ports.redact,
+    hooks: supervisor.sendServices().hooks,
+    [SEND_SERVICES]: () => supervisor.sendServices(),
+    [REDACT]: supervisor.redact,
     store: settings.store,
-    events$: containedView(events, ports.observerFailed),
+    events$: containedView(events, supervisor.observerFailed),
     stop,
     [Symbol.asyncDispose]: stop,
     async start() {
@@ -123,16 +124,16 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
       if (state() === 'running') return;
       actor.send({ type: 'start' });
       await reach('running', 'stopped');
-      const error = state() === 'stopped' && ports.startError();
+      const error = state() === 'stopped' && supervisor.startError();
       if (error) throw error;
     },
     async reload(given) {
-      const proposed = parseOptions('reload', reloadSchema, given);
+      const parsed = parseOptions('reload', reloadSchema, given);
       return new Promise((resolve, reject) => {
         // The chart answers every reload, unless it has itself failed.
         const watch = actor.subscribe({ error: reject });
-        void ports
-          .propose(proposed)
+        void supervisor
+          .queueReload(parsed)
           .then(resolve, reject)
           .finally(() => watch.unsubscribe());
         actor.send({ type: 'reload' });
@@ -140,16 +141,17 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
     },
     resolveContent: (async (reference, given) => {
       const request = toContentRequest('resolveContent', reference, given);
-      if (state() === 'stopped' || ports.generationNumber() === 0) return NOT_ACTIVE;
-      return ports.accounts.get(request.endpoint)?.lookups.resolve(request) ?? NO_ENDPOINT;
+      if (state() === 'stopped' || supervisor.generationNumber() === 0) return NOT_ACTIVE;
+      return supervisor.accounts.get(request.endpoint)?.lookups.resolve(request) ?? NO_ENDPOINT;
     }) as ResolveContent,
     status() {
-      const endpoints = [...ports.accounts.values()].map((account) => account.status());
+      const endpoints = [...supervisor.accounts.values()].map((account) => account.status());
       const healthy = state() === 'running' && endpoints.every((endpoint) => endpoint.healthy);
-      const generation = ports.generationNumber();
-      return { state: state(), healthy, generation, endpoints, removed: ports.removed() };
+      const generation = supervisor.generationNumber();
+      return { state: state(), healthy, generation, endpoints, removed: supervisor.removed() };
     },
   };
   const beatMs = options.clock ? SLOW_BEAT_MS : BEAT_MS;
-  return withPresence(runtime, settings, beatMs, ports.recountRemoved);
+  startPresence(runtime, settings, beatMs, supervisor.recountRemoved);
+  return runtime;
 }

@@ -20,9 +20,9 @@ import type { RetryPolicy } from '../ingress/settings.ts';
 import { backlogSchema, poolSizeSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
 import { sendingSchema, type SendingOptions } from '../sender/settings.ts';
-import { mergeSchema, type MergeOptions } from '../turns/burst.ts';
-import type { ControlHandler } from '../turns/control.ts';
-import type { AnyJson, MessageHandler } from './turn.ts';
+import { mergeSchema, type MergeOptions } from '../turns/options.ts';
+import type { ControlHandler } from '../turns/types.ts';
+import type { AnyJson, MessageHandler } from '../turns/types.ts';
 
 /** The options of `createRuntime`. `State` is inferred from the `turn` of `onMessage`. */
 export interface RuntimeOptions<State = AnyJson> {

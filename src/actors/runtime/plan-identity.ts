@@ -30,7 +30,7 @@ function copyOf(value: unknown, copies: Map<object, unknown>): unknown {
  * it was at this call. Functions and instances of classes compare by identity.
  */
 export function sameAs(plan: EndpointPlan): (later: EndpointPlan) => boolean {
-  const essence = (of: EndpointPlan): unknown => copyOf({ ...of }, new Map());
-  const original = essence(plan);
-  return (later) => isDeepStrictEqual(original, essence(later));
+  const snapshot = (of: EndpointPlan): unknown => copyOf({ ...of }, new Map());
+  const original = snapshot(plan);
+  return (later) => isDeepStrictEqual(original, snapshot(later));
 }

@@ -1,10 +1,11 @@
 import { hostname } from 'node:os';
-import { createActor, type AnyMachineSnapshot } from 'xstate';
+import type { Observable } from 'rxjs';
+import { createActor, type AnyActorRef, type AnyMachineSnapshot } from 'xstate';
 import type { PostedStatus } from '../../core/presence.ts';
 import { presenceChart } from '../../machines/presence.ts';
 import type { RuntimeReport } from './events.ts';
-import type { Runtime } from './index.ts';
 import type { RuntimeSettings } from './options.ts';
+import type { RuntimeStatus } from './status.ts';
 
 const CHANGES = new Set<RuntimeReport['type']>([
   'endpoint.state',
@@ -19,12 +20,12 @@ function holdsStore(snapshot: AnyMachineSnapshot): boolean {
 }
 
 /** Keeps the runtime's status posted in its store, for as long as it holds the store. */
-export function withPresence(
-  runtime: Runtime,
+export function startPresence(
+  runtime: { actor: AnyActorRef; events$: Observable<RuntimeReport>; status(): RuntimeStatus },
   { store, clock }: RuntimeSettings,
   beatMs: number,
   recountRemoved: () => Promise<void>,
-): Runtime {
+): void {
   async function post(): Promise<void> {
     const { state, endpoints } = runtime.status();
     const posted: PostedStatus = {
@@ -54,5 +55,4 @@ export function withPresence(
   runtime.events$.subscribe(({ type }) => {
     if (CHANGES.has(type)) presence.send({ type: 'changed' });
   });
-  return runtime;
 }

@@ -3,15 +3,15 @@ import { isPlainObject } from '../../core/plain-object.ts';
 
 type Redact = (text: string) => string;
 
-/** An object that is more than data, such as a request or a cause, may hold anything. */
+/** Anything but plain data, such as a request or a cause, may hold anything. */
 function isHarmless(value: unknown, redact: Redact, visited: Set<unknown>): boolean {
   if (typeof value === 'string') return redact(value) === value;
   if (Object(value) !== value || visited.has(value)) return true;
   if (!Array.isArray(value) && !isPlainObject(value)) return false;
-  return holdsNothing(value, redact, visited.add(value));
+  return holdsNoSecret(value, redact, visited.add(value));
 }
 
-function holdsNothing(holder: object, redact: Redact, visited: Set<unknown>): boolean {
+function holdsNoSecret(holder: object, redact: Redact, visited: Set<unknown>): boolean {
   return Reflect.ownKeys(holder).every((key) => {
     // A stack repeats the message that its error was made with. Its frames hold only paths.
     if (key === 'stack' && holder instanceof Error) {
@@ -25,7 +25,7 @@ function holdsNothing(holder: object, redact: Redact, visited: Set<unknown>): bo
 function isSafe(error: unknown, message: string, redact: Redact): error is Error {
   try {
     return (
-      error instanceof Error && error.message === message && holdsNothing(error, redact, new Set())
+      error instanceof Error && error.message === message && holdsNoSecret(error, redact, new Set())
     );
   } catch {
     // An error that cannot be examined may hold anything.

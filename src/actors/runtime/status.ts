@@ -8,7 +8,7 @@ export interface QueueStatus {
   dead: number;
 }
 
-/** How one endpoint of a runtime stands, with its inbox and outbox. */
+/** The status of one endpoint of a runtime, with its inbox and outbox. */
 export interface AccountStatus {
   id: string;
   /**
@@ -39,7 +39,7 @@ export interface RemovedStatus {
   outbox: QueueStatus;
 }
 
-/** How a runtime stands. Reading it asks nothing of the store. */
+/** The status of a runtime. Reading it asks nothing of the store. */
 export interface RuntimeStatus {
   state: 'stopped' | 'starting' | 'waitingForStore' | 'running' | 'stopping';
   /** Running, with every endpoint healthy. */

@@ -40,7 +40,7 @@ function createWithin(
   };
 }
 
-/** The members of an adapter's context that tell and keep time. */
+/** The members of an adapter's context that read the clock or wait. */
 export function createAdapterTime(
   given: Clock,
   ended: AbortSignal,

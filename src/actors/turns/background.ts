@@ -22,7 +22,7 @@ class Watched<T> extends Promise<T> {
 
 /**
  * The sends and streams of one run, which a handler need not await. None of them can end the
- * process as an unhandled rejection, and none can fail without someone hearing of it.
+ * process as an unhandled rejection, and none can fail unnoticed.
  */
 export class Background {
   readonly #conditions = createConditions();
@@ -56,7 +56,7 @@ export class Background {
   }
 
   async throwUnseen(): Promise<void> {
-    // A rejection takes a few steps to reach the end of a chain.
+    // A rejection takes a few microtasks to reach the end of a chain.
     await endOfTick();
     const failure = this.#unseen();
     if (failure) throw failure.error;

@@ -1,11 +1,9 @@
-import { z } from 'zod';
-import { strictOptions } from '../../core/options.ts';
+/** Merging: consecutive messages by one author, a burst, share one turn. */
 import type { InboundMessage, Message } from '../../core/message.ts';
 import type { Claim, Row } from '../../core/queue.ts';
-import { identityOf, isEcho } from '../runtime/adapter-ingress.ts';
-import { readStoredMessage } from '../runtime/stored-message.ts';
-import type { TurnHost } from '../runtime/turn.ts';
+import type { TurnHost } from './host.ts';
 import { readTurnProgress } from './progress.ts';
+import { readEvent } from './stored-event.ts';
 
 /** The most that the later messages of a burst may take together. */
 const MAX_BYTES = 1024 * 1024;
@@ -13,31 +11,16 @@ const MAX_BYTES = 1024 * 1024;
 /** How far ahead the clock of the host that admitted a message may be. */
 const MAX_SKEW_MS = 250;
 
-/** Consecutive messages by one author in one conversation become one turn. */
-export interface MergeOptions {
-  /** The burst is over after this many milliseconds without a new message. 0 merges only what is waiting. */
-  windowMs: number;
-  /** The longest that its first message waits, in milliseconds. Default: ten windows. */
-  maxWaitMs?: number | undefined;
-  /** Up to 1000. Default 20. */
-  maxMessages?: number | undefined;
-}
-
-export const mergeSchema = strictOptions({
-  windowMs: z.number().nonnegative(),
-  maxWaitMs: z.number().nonnegative().optional(),
-  maxMessages: z.int().min(1).max(1000).default(20),
-});
-
-export interface Follower {
+/** A message of a burst, with the id of its row. */
+interface BurstMessage {
   id: string;
   receivedAt: number;
   message: InboundMessage;
 }
 
-function readable(row: Row): InboundMessage | undefined {
+function readMessage(row: Row): InboundMessage | undefined {
   try {
-    return readStoredMessage({ payload: row.payload! }).message;
+    return readEvent(row.payload!).message;
   } catch {
     // It is unreadable or past the byte limit, so it ends the burst and has a turn of its own.
     return undefined;
@@ -49,20 +32,19 @@ export async function gatherBurst(
   host: TurnHost,
   claim: Claim,
   first: InboundMessage,
-): Promise<Follower[] | { waitMs: number }> {
-  const { merge, retryPolicy } = host.settings;
-  const { windowMs, maxWaitMs = 10 * windowMs, maxMessages } = merge!;
-  // Once a turn has spoken, an answer must not come to cover messages that arrived later.
+): Promise<BurstMessage[] | { waitMs: number }> {
+  const { windowMs, maxWaitMs = 10 * windowMs, maxMessages } = host.merge!;
+  // Once a turn has asked a question, its burst is fixed, so that no answer applies to later messages.
   const { merged } = readTurnProgress(claim.progress);
   const { followers, mayGrow } = await readFollowers(host, claim, first, merged ?? maxMessages - 1);
-  // The last attempt is made alone, but for its edits, so that no message is set aside for another's fault.
-  if (claim.countedAttempts > 1 && claim.countedAttempts >= retryPolicy.maxAttempts)
+  // The last attempt takes only the first message and its edits, so that one bad message sets no other aside.
+  if (claim.countedAttempts > 1 && claim.countedAttempts >= host.maxAttempts)
     return followers.filter(({ message }) => message.id === first.id && isEditable(host, message));
   if (merged !== undefined || !mayGrow) return followers;
 
   const now = host.now();
   const lastAt = (followers.at(-1) ?? claim).receivedAt;
-  // A time that lies ahead shows that the clock has been stepped back, and cannot be waited for.
+  // A time in the future means that the clock was set back, so the window cannot be measured.
   if (Math.max(lastAt, claim.receivedAt) > now + MAX_SKEW_MS) return followers;
   const waitMs = Math.min(lastAt + windowMs, claim.receivedAt + maxWaitMs) - now;
   return waitMs > 0 ? { waitMs: Math.min(waitMs, windowMs) } : followers;
@@ -73,14 +55,13 @@ async function readFollowers(
   { id, lane }: Claim,
   first: InboundMessage,
   limit: number,
-): Promise<{ followers: Follower[]; mayGrow: boolean }> {
+): Promise<{ followers: BurstMessage[]; mayGrow: boolean }> {
   const query = { state: 'unfinished', lane, after: id, limit, maxBytes: MAX_BYTES } as const;
   const rows = await host.inbox.list(query);
-  const followers: Follower[] = [];
+  const followers: BurstMessage[] = [];
   for (const row of rows) {
-    const message = readable(row);
-    if (!message || message.author?.id !== first.author?.id || isEcho(host, message)) break;
-    if (host.tenancy && (await host.tenancy.wasSent(identityOf(host, message)))) break;
+    const message = readMessage(row);
+    if (!message || message.author?.id !== first.author?.id || (await host.isEcho(message))) break;
     followers.push({ id: row.id, receivedAt: row.receivedAt, message });
   }
   return { followers, mayGrow: followers.length === rows.length && rows.length < limit };
@@ -93,12 +74,9 @@ function isEditable(host: TurnHost, { control, author }: InboundMessage): boolea
 }
 
 /** A burst with each edit in the place of its original. */
-export function applyEdits<Each extends { message: InboundMessage }>(
-  host: TurnHost,
-  burst: Each[],
-): Each[] {
+export function applyEdits(host: TurnHost, burst: BurstMessage[]): BurstMessage[] {
   if (burst.length === 1) return burst;
-  const byId = new Map<unknown, Each>();
+  const byId = new Map<unknown, BurstMessage>();
   for (const each of burst) {
     const { id, timestamp = Infinity } = each.message;
     const key = isEditable(host, each.message) ? id : each;

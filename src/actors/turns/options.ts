@@ -1,4 +1,4 @@
-/** The options of what a handler calls on its turn. */
+/** The options of a turn's methods, and of merging messages into one turn. */
 
 import { z } from 'zod';
 import { strictOptions } from '../../core/options.ts';
@@ -37,3 +37,21 @@ const replyShape = {
 export const replyOptions = strictOptions(replyShape);
 export const sendOptions = strictOptions({ ...replyShape, key: z.string().optional() });
 export const nextControlOptions = strictOptions({ timeoutMs: spanMs.default(Infinity) });
+
+/** Consecutive messages by one author in one conversation become one turn. */
+export interface MergeOptions {
+  /** The burst is over after this many milliseconds without a new message. 0 merges only what is waiting. */
+  windowMs: number;
+  /** The longest that its first message waits, in milliseconds. Default: ten windows. */
+  maxWaitMs?: number | undefined;
+  /** Up to 1000. Default 20. */
+  maxMessages?: number | undefined;
+}
+
+export const mergeSchema = strictOptions({
+  windowMs: z.number().nonnegative(),
+  maxWaitMs: z.number().nonnegative().optional(),
+  maxMessages: z.int().min(1).max(1000).default(20),
+});
+
+export type MergeSettings = z.output<typeof mergeSchema>;

@@ -1,10 +1,10 @@
 import { describeError, HawserError } from '../../core/errors.ts';
 import { toStoredJson } from '../../core/json.ts';
 import type { Logger } from '../../core/logger.ts';
-import type { Conversation, Message } from '../../core/message.ts';
+import type { Conversation } from '../../core/message.ts';
 import { OptionsError, parseOptions } from '../../core/options.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
-import type { NewRow } from '../../core/queue.ts';
+import type { Effects, NewRow } from '../../core/queue.ts';
 import { toIntent, type Batch } from '../../messages/intent.ts';
 import { findPayloadProblem, hasContent } from '../../messages/payload-keys.ts';
 import type { Delivery } from '../ingress/delivery.ts';
@@ -14,24 +14,32 @@ import { createPreview } from '../sender/preview.ts';
 import { expiryIn } from '../sender/stamp.ts';
 import { createTyping } from '../sender/typing.ts';
 import { Background } from './background.ts';
-import { mayHaveButtons } from './buttons.ts';
+import { mayHaveButtons } from './control/buttons.ts';
+import type { Commit } from './commit.ts';
+import type { TurnHost } from './host.ts';
 import { replyOptions, sendOptions, type ReplyOptions, type SendOptions } from './options.ts';
-import type { Final } from './questions.ts';
-import type { RunningTurn } from './running-turn.ts';
+import type { Final } from './control/questions.ts';
+import type { RunningTurn } from './control/running-turn.ts';
+import type { Content, TextSource } from './types.ts';
 import { untilAborted } from './until-aborted.ts';
 
-export type Content = string | OutboundPayload;
-export type TextSource = AsyncIterable<string> | Iterable<string>;
+/** The event that a handler's messages answer. */
+export interface Origin {
+  /** The event's key. It begins the id of each send, so a rerun's sends are dropped as duplicates. */
+  key: string;
+  /** The platform's id of the message, for quoting it. */
+  messageId: string;
+  conversation: Conversation;
+}
 
-/** Everything that one run of a handler says. */
+/** `reply`, `send`, `stream` and `typing`, for one run of a handler. */
 export class Output {
   readonly #outbox: Outbox | undefined;
   readonly #logger: Logger;
   readonly #delivery: Delivery;
-  /** Copied, since the handler can change the message that it is given. */
   readonly #messageId: string;
+  /** Copied, since the handler can change the message that it is given. */
   readonly #conversation: Conversation;
-  /** The same on every run for this message, so the first stored content of each id stands. */
   readonly #key: string;
   /** Absent for `onControl`, which only replies. */
   readonly #turn: RunningTurn | undefined;
@@ -47,20 +55,21 @@ export class Output {
   #isAbandoned = false;
 
   constructor(
-    host: { outbox: Outbox | undefined; logger: Logger },
+    host: TurnHost,
     delivery: Delivery,
-    { id, conversation }: Message,
-    key: string,
+    { key, messageId, conversation }: Origin,
+    commit: Commit,
     turn?: RunningTurn,
   ) {
     const { parent } = conversation;
     this.#outbox = host.outbox;
     this.#logger = host.logger;
     this.#delivery = delivery;
-    this.#messageId = id;
+    this.#messageId = messageId;
     this.#conversation = parent ? { ...conversation, parent: { ...parent } } : { ...conversation };
     this.#key = key;
     this.#turn = turn;
+    commit.add(() => this.#close());
   }
 
   /** A late call comes from a timer or a callback, where a throw would end the process. */
@@ -92,13 +101,17 @@ export class Output {
     const store = async (): Promise<{ deliveryIntentId: string }> => {
       const [payload] = batch.payloads as [OutboundPayload];
       // Taken before the hooks, which may add something that differs on every run.
-      const said = { name, content: JSON.stringify(payload), hasButtons: mayHaveButtons(payload) };
+      const outgoing = {
+        name,
+        content: JSON.stringify(payload),
+        hasButtons: mayHaveButtons(payload),
+      };
       const { row } = await prepare(this.#outbox!, batch, id);
       if (!row) {
-        this.#turn!.cancelled(said);
+        this.#turn!.cancelled(outgoing);
         return { deliveryIntentId: id };
       }
-      const storedId = await this.#turn!.send({ ...said, row });
+      const storedId = await this.#turn!.send({ ...outgoing, row });
       this.#noteStored(storedId !== undefined);
       return { deliveryIntentId: storedId! };
     };
@@ -110,7 +123,8 @@ export class Output {
 
   /**
    * Resolves when the sends made so far, and in this tick, are stored. Rejects with a failure that
-   * the handler has not seen. `withFinals` takes the final texts that would wait for the commit.
+   * the handler has not seen. `withFinals` also returns the streams' final texts, to be sent now
+   * instead of at the commit.
    */
   async whenSent(withFinals: boolean): Promise<Final[]> {
     await Promise.resolve();
@@ -124,7 +138,7 @@ export class Output {
       if (row) finals.push({ name, row });
       else this.#turn!.cancelled({ name, content: text, hasButtons: false });
     }
-    // Only now, so that a hook that throws leaves them for the commit.
+    // Removed last, so that if a hook throws they are still sent at the commit.
     this.#finals = this.#finals.filter((final) => !ended.includes(final));
     return finals;
   }
@@ -143,27 +157,12 @@ export class Output {
     return this.#track(this.#stream(source, batch, `stream.${this.#streams++}`), '');
   }
 
-  /** A courtesy, so it never fails and is never waited for. */
+  /** The indicator is optional, so this never fails and is never waited for. */
   typing(): void {
     if (!this.#outbox || this.#hasReturned) return;
     const conversation = this.#conversation;
     const place = { to: conversation.id, threadId: conversation.threadId, conversation };
     (this.#typing ??= createTyping(this.#outbox, this.#key, place, this.#signal()))();
-  }
-
-  /** The rows that commit with the turn: the final texts of its streams, then its replies. */
-  async close(): Promise<NewRow[]> {
-    this.#hasReturned = true;
-    if (this.#background) await this.#background.finish();
-    const rows: NewRow[] = [];
-    const finals = this.#finals.map(
-      ({ name, text, batch }) => [this.#turn!.finalIdOf(name, text), batch] as const,
-    );
-    for (const [id, batch] of [...finals, ...this.#replies]) {
-      const { row } = await prepare(this.#outbox!, batch, id);
-      if (row) rows.push(row);
-    }
-    return rows;
   }
 
   /** Ends whatever the handler left running. */
@@ -172,6 +171,21 @@ export class Output {
     this.#ending?.abort(
       new HawserError('turn_over', 'The turn has ended.', 'Await this work before returning.'),
     );
+  }
+
+  /** The rows that commit with the turn: the final texts of its streams, then its replies. */
+  async #close(): Promise<Effects> {
+    this.#hasReturned = true;
+    if (this.#background) await this.#background.finish();
+    const outbound: NewRow[] = [];
+    const finals = this.#finals.map(
+      ({ name, text, batch }) => [this.#turn!.finalIdOf(name, text), batch] as const,
+    );
+    for (const [id, batch] of [...finals, ...this.#replies]) {
+      const { row } = await prepare(this.#outbox!, batch, id);
+      if (row) outbound.push(row);
+    }
+    return { outbound };
   }
 
   async #stream(source: TextSource, batch: Batch, name: string): Promise<string> {
@@ -183,7 +197,7 @@ export class Output {
       this.#noteStored(await this.#delivery.hold({ outbound: [row] }));
     };
     const preview = createPreview({ outbox, place: batch, draftId: `${id}.draft`, store });
-    // An earlier run's question stays as it was shown, and a new one is a new message.
+    // If an earlier run sent this text as a question, that message must not be edited, so there is no draft.
     const hasDraft = !this.#turn!.hasFinal(name);
     let text = '';
 
@@ -194,7 +208,7 @@ export class Output {
           throw new OptionsError('turn.stream takes strings. Map each piece to its text.');
         text += piece;
         if (hasDraft) preview.update(text);
-        this.#turn!.showLife();
+        this.#turn!.keepAlive();
       }
     };
     try {
@@ -235,7 +249,7 @@ export class Output {
         'Return when turn.signal fires.',
       );
     }
-    this.#turn!.showLife();
+    this.#turn!.keepAlive();
   }
 
   #signal(): AbortSignal {
@@ -243,7 +257,7 @@ export class Output {
     return AbortSignal.any([this.#delivery.signal, this.#ending.signal]);
   }
 
-  /** Work that a failed handler left behind resolves to `fallback`, since nothing is there to catch. */
+  /** After the handler has failed, nobody would catch a rejection, so `work` resolves to `fallback` instead. */
   #track<T>(work: Promise<T>, fallback: T): Promise<T> {
     this.#background ??= new Background((error) =>
       this.#logger.error('Work that the handler did not await failed after the turn', {

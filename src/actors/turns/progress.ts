@@ -7,12 +7,12 @@ const VERSION = 1;
 
 /** What the chat was shown for one send or stream. */
 export interface Shown {
-  /** Of its content. Absent once the turn has gone back on it, so that it is posted again. */
+  /** A hash of its content. Absent once a rerun has withdrawn it, so that it is posted again. */
   digest?: string;
   /** How many times it has been posted again. */
   reposts?: number;
   hasButtons?: boolean;
-  /** It was the last that the turn said before a wait. */
+  /** It was the turn's last send before a wait. */
   isQuestion?: boolean;
   /** For a stream: a final text has been stored, so its draft is no longer the turn's to edit. */
   isFinal?: boolean;
@@ -32,7 +32,7 @@ export interface Forwarded {
   pressed?: string;
   /** A press on a message that is none of the turn's sends, such as an earlier reply. */
   isForeign?: boolean;
-  /** The number of the last that the turn had shown when it came. */
+  /** The `number` of the turn's latest send when the event came. */
   shows?: number;
   /** Set if it came while no question was open: how many sends the turn had made by then. */
   sendsBefore?: number;
@@ -44,14 +44,14 @@ export interface TurnProgress {
   merged?: number;
   /** By name, such as `send.0` or `key.notice`, oldest first. */
   shown: Record<string, Shown>;
-  /** The highest number that it has given. */
+  /** The highest `number` in `shown` so far. */
   shows?: number;
   /** The send that an answer must come after: the turn's first, or the first of a changed question. */
   opening?: { id: string; isChange: boolean };
   controls: Forwarded[];
   /** How many waits have timed out. */
   timeouts: number;
-  /** Of the waits that are open, in epoch milliseconds. `null` is a wait without a timeout. */
+  /** The deadlines of the open waits, in epoch milliseconds. `null` is a wait without a timeout. */
   deadlines: (number | null)[];
   /** How many runs have found a wait open. */
   resumes: number;

@@ -1,22 +1,24 @@
-import { codeOf, HawserError } from '../../core/errors.ts';
-import type { InboundMessage } from '../../core/message.ts';
-import type { Claim, Effects, NewRow, Queue } from '../../core/queue.ts';
-import type { Delivery } from '../ingress/delivery.ts';
-import { createConditions, type Conditions } from '../conditions.ts';
-import { readStoredMessage } from '../runtime/stored-message.ts';
-import type { TurnHost } from '../runtime/turn.ts';
+import { codeOf, HawserError } from '../../../core/errors.ts';
+import type { InboundMessage } from '../../../core/message.ts';
+import type { Claim, Effects, NewRow } from '../../../core/queue.ts';
+import type { Delivery } from '../../ingress/delivery.ts';
+import { createConditions, type Conditions } from '../../conditions.ts';
+import { combine } from '../commit.ts';
+import type { TurnHost } from '../host.ts';
+import { readEvent } from '../stored-event.ts';
 import { Answers, type OpenWait } from './answers.ts';
 import { listButtons, tracePress } from './buttons.ts';
-import { readTurnProgress, type ControlProgress, type TurnProgress } from './progress.ts';
-import { Questions, type Final, type Post, type Said } from './questions.ts';
-import { untilAborted } from './until-aborted.ts';
+import { readTurnProgress, type ControlProgress, type TurnProgress } from '../progress.ts';
+import { isHeld } from './hold.ts';
+import { Questions, type Final, type Post, type Outgoing } from './questions.ts';
+import { untilAborted } from '../until-aborted.ts';
 
-/** A turn that keeps dying in a wait may be doing other work beside it, so crashes count again. */
-const MAX_EXCUSED_RESUMES = 20;
-/** How long a wait that expired during a restart lets control events from before then come through. */
+/** A crash during a wait costs no attempt, but only this many times: other work in the turn may be the cause. */
+const MAX_FREE_RESUMES = 20;
+/** A wait that expired during a restart stays open this long, for answers that were stored in time. */
 const CATCH_UP_MS = 2000;
 
-/** A control event, as it stood when its handler was called. */
+/** A control event, with what the turn had shown when `onControl` was called for it. */
 export interface Arrival {
   message: InboundMessage;
   receivedAt: number;
@@ -26,6 +28,17 @@ export interface Arrival {
   meantFor: string | undefined;
 }
 
+/**
+ * A runtime's running turns, by `turnKey`. Accounts share it, since after a reload the new account
+ * may claim a control event for the old one's turn. A `Map` would keep finished turns alive in its
+ * discarded tables until the next full garbage collection.
+ */
+export type RunningTurns = Record<string, RunningTurn>;
+
+export function turnKey({ endpoint }: TurnHost, lane: string): string {
+  return `${endpoint.id}\0${lane}`;
+}
+
 interface Dialogue {
   progress: TurnProgress;
   questions: Questions;
@@ -33,8 +46,8 @@ interface Dialogue {
 }
 
 /**
- * A turn's side of a dialogue: what it sends, its waits, and the control events that reach it.
- * They are kept in its event's own row until it commits.
+ * A turn as control events see it: its sends, its `nextControl` waits, and the events forwarded to it.
+ * All three are saved as the progress of its event's row, so that a rerun can resume.
  */
 export class RunningTurn {
   readonly #host: TurnHost;
@@ -42,7 +55,7 @@ export class RunningTurn {
   readonly #key: string;
   /** The events merged into this turn, which end with it. */
   readonly #merged: string[];
-  #made: Dialogue | undefined;
+  #lazyDialogue: Dialogue | undefined;
   #conditions: Conditions | undefined;
   #lastForward: Promise<unknown> | undefined;
   #listing: Promise<void> | undefined;
@@ -80,26 +93,28 @@ export class RunningTurn {
   }
 
   /** Restarts the time limit, unless that is suspended. */
-  showLife(): void {
+  keepAlive(): void {
     if (this.#waits === 0) this.#delivery.keepAlive();
   }
 
   /** Stores a send, and resolves to its id, or to `undefined` if the claim has ended. */
-  async send(said: Said & { row: NewRow }): Promise<string | undefined> {
+  async send(outgoing: Outgoing & { row: NewRow }): Promise<string | undefined> {
     // Without `onControl` nothing can answer, so there is nothing to remember.
-    if (!this.#host.settings.onControl)
-      return (await this.#delivery.hold({ outbound: [said.row] })) ? said.row.id : undefined;
+    if (!this.#host.handlers.onControl)
+      return (await this.#delivery.hold({ outbound: [outgoing.row] }))
+        ? outgoing.row.id
+        : undefined;
     const { questions } = this.#dialogue;
-    const post = questions.note(said)!;
+    const post = questions.note(outgoing)!;
     const isAwaited = this.#waits > 0 && questions.hasDiffering;
     const posts = [post, ...(isAwaited ? this.#ask(false) : [])];
     return (await this.#post(posts)) ? posts.at(-1)!.row.id : undefined;
   }
 
   /** Notes a send that a hook has cancelled. */
-  cancelled(said: Said): void {
-    if (this.#host.settings.onControl)
-      this.#showsOldText ||= this.#dialogue.questions.differs(said);
+  cancelled(outgoing: Outgoing): void {
+    if (this.#host.handlers.onControl)
+      this.#showsOldText ||= this.#dialogue.questions.differs(outgoing);
   }
 
   /** Whether an earlier run has stored a final text for this stream, as part of a question. */
@@ -114,9 +129,9 @@ export class RunningTurn {
     return questions.idOf(name) + (questions.differs({ name, content }) ? '.changed' : '');
   }
 
-  /** Notes the text of a stream, whose draft may be what a wait is about. */
+  /** Notes the text of a stream, which may be the question of a later wait. */
   streamed(name: string, text: string): void {
-    if (this.#host.settings.onControl)
+    if (this.#host.handlers.onControl)
       this.#dialogue.questions.note({ name, content: text, hasButtons: false });
   }
 
@@ -124,7 +139,7 @@ export class RunningTurn {
     this.#hasArrivals = true;
     return {
       // A copy of its own, since `onControl` can change the one that it is given.
-      message: readStoredMessage(claim).message,
+      message: readEvent(claim.payload).message,
       receivedAt: claim.receivedAt,
       opening: this.#dialogue.progress.opening,
       shows: this.#dialogue.progress.shows ?? 0,
@@ -134,7 +149,7 @@ export class RunningTurn {
 
   /** False if the turn ended first. `effects` are the control event's own. */
   async forward(arrival: Arrival, effects: Effects): Promise<boolean> {
-    // One after another, since the store may take longer to tell about one than about the next.
+    // One after another, since `#add` reads the store and could otherwise finish out of order.
     const added = Promise.allSettled([this.#lastForward]).then(() => this.#add(arrival));
     this.#lastForward = added;
     const noteStored = await added;
@@ -145,10 +160,7 @@ export class RunningTurn {
   }
 
   cancel(effects: Effects): Promise<boolean> {
-    return this.#delivery.supersede({
-      ...effects,
-      completes: [...(effects.completes ?? []), ...this.#merged],
-    });
+    return this.#delivery.supersede(combine(effects, { completes: this.#merged }));
   }
 
   /**
@@ -159,7 +171,7 @@ export class RunningTurn {
     timeoutMs: number,
     sent: (withFinals: boolean) => Promise<Final[]>,
   ): Promise<InboundMessage | undefined> {
-    const isQuestion = timeoutMs > 0 && this.#host.settings.onControl !== undefined;
+    const isQuestion = timeoutMs > 0 && this.#host.handlers.onControl !== undefined;
     try {
       const finals = await untilAborted(this.#delivery.signal, () => sent(isQuestion));
       if (this.#showsOldText) {
@@ -183,19 +195,14 @@ export class RunningTurn {
     this.#conditions?.check();
   }
 
-  /** Made on first use: most turns have none. */
+  /** Made on first use, since most turns never wait or receive a control event. */
   get #dialogue(): Dialogue {
-    if (this.#made) return this.#made;
+    if (this.#lazyDialogue) return this.#lazyDialogue;
     const progress = readTurnProgress(this.#delivery.claim.progress);
-    if (this.#host.settings.merge) progress.merged = this.#merged.length;
+    if (this.#host.merge) progress.merged = this.#merged.length;
     const questions = new Questions(progress, this.#key, this.#merged, () => this.#host.now());
     const answers = new Answers(progress, questions, (message, why) => this.#drop(message, why));
-    return (this.#made = { progress, questions, answers });
-  }
-
-  /** Not the outbox's own queue, which is fenced by a lease that this host may not hold. */
-  get #outboxQueue(): Queue {
-    return this.#host.settings.store.queue({ ...this.#host.inbox.address, direction: 'out' });
+    return (this.#lazyDialogue = { progress, questions, answers });
   }
 
   get #lane(): string {
@@ -224,7 +231,7 @@ export class RunningTurn {
       return answer;
     } finally {
       this.#waits -= 1;
-      this.showLife();
+      this.keepAlive();
     }
   }
 
@@ -233,8 +240,8 @@ export class RunningTurn {
     const now = this.#host.now();
     const wait = answers.open(now, timeoutMs);
     // If this save fails, so does the one that ends the wait.
-    this.#save(undefined, progress.resumes < MAX_EXCUSED_RESUMES).catch(() => {});
-    const mayBeBehind = this.#hasArrivals || this.#host.held?.has(this.#lane);
+    this.#save(undefined, progress.resumes < MAX_FREE_RESUMES).catch(() => {});
+    const mayBeBehind = this.#hasArrivals || isHeld(this.#host, this.#lane);
     const leastMs = wait.isResumed && mayBeBehind ? Math.min(CATCH_UP_MS, timeoutMs) : 0;
     const leftMs = Math.max(wait.deadline - now, leastMs);
     const answer = await this.#takeWithin(leftMs, () => this.#take(false, wait));
@@ -282,13 +289,13 @@ export class RunningTurn {
     const ids = posts.filter(({ hasButtons }) => hasButtons).map(({ row }) => row.id);
     if (ids.length > 0) {
       const list = (): Promise<void> =>
-        listButtons(this.#outboxQueue, this.#lane, ids, this.#host.now());
+        listButtons(this.#host.outboxRows, this.#lane, ids, this.#host.now());
       this.#listing = this.#listing?.then(list) ?? list();
     }
     return this.#save({ outbound: posts.map(({ row }) => row) });
   }
 
-  /** Saves keep their order behind a listing, so that the progress never names a post that is not stored. */
+  /** Every save waits for `listButtons`, so saves stay in order and the progress never names an unstored send. */
   async #save(effects: Effects = {}, waiting?: boolean): Promise<boolean> {
     const progress = (this.#saved = JSON.stringify(this.#dialogue.progress));
     if (this.#listing) await this.#listing;
@@ -305,10 +312,10 @@ export class RunningTurn {
     const shows = questions.showsBefore((time) => this.#isBefore(receivedAt, time), arrival.shows);
     const [press, first] = await Promise.all([
       message.control
-        ? tracePress(this.#outboxQueue, this.#lane, message, this.#host.now())
+        ? tracePress(this.#host.outboxRows, this.#lane, message, this.#host.now())
         : undefined,
       // Version 0.1.0 did not note a turn's first send.
-      this.#outboxQueue.find({ id: arrival.opening?.id ?? questions.idOf('send.0') }),
+      this.#host.outboxRows.find({ id: arrival.opening?.id ?? questions.idOf('send.0') }),
     ]);
     if (press?.sendId !== undefined) {
       const pressed = questions.nameOf(press.sendId);
@@ -317,13 +324,13 @@ export class RunningTurn {
         : answers.add({ message, receivedAt, pressed, shows });
     }
 
-    // Within one millisecond, what tells is whether the send had been made when the event was handled.
+    // If both have the same millisecond, the event is early when it was handled before the send was made.
     const isEarly =
       first && first.receivedAt !== receivedAt
         ? this.#isBefore(receivedAt, first.receivedAt)
         : !arrival.opening;
     if (progress.opening?.isChange) {
-      // A platform may have held the answer while the bot was down. Some date theirs to the second.
+      // A platform may have held the answer while the bot was down. Some timestamps are whole seconds.
       const wasHeld =
         first && this.#isBefore((message.timestamp ?? Infinity) + 999, first.receivedAt);
       if (isEarly || wasHeld || progress.opening !== arrival.opening)
@@ -333,7 +340,7 @@ export class RunningTurn {
     return answers.add({ message, receivedAt, isForeign: press?.isForeign, shows, sendsBefore });
   }
 
-  /** A time that lies ahead shows that the clock has been stepped back, and then dates prove nothing. */
+  /** A time in the future means that the clock was set back, and then the comparison proves nothing. */
   #isBefore(time: number, other: number): boolean {
     return time < other && other <= this.#host.now();
   }

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
-import type { NewRow } from '../../core/queue.ts';
-import type { Forwarded, Shown, TurnProgress } from './progress.ts';
+import type { NewRow } from '../../../core/queue.ts';
+import type { Forwarded, Shown, TurnProgress } from '../progress.ts';
 
 /** How many sends are remembered, beside questions and those with buttons. */
 const MAX_REMEMBERED = 100;
 
 /** One send, or one stream, of this run. */
-export interface Said {
+export interface Outgoing {
   /** The same on every run, such as `send.0`. */
   name: string;
   content: unknown;
@@ -28,15 +28,16 @@ export interface Post {
   hasButtons: boolean;
 }
 
-interface Noted extends Said {
+interface Noted extends Outgoing {
   digest: string;
-  /** Whether it is posted by this run, and not left standing from an earlier one. */
+  /** This run posts it. Otherwise the chat still shows an earlier run's copy. */
   isNew: boolean;
 }
 
 /**
- * Compares what a run says with what the chat was shown. A rerun does not repeat a send, whatever
- * its text. But before it waits for an answer, the chat must show what this run has said.
+ * Compares what a run sends with what the chat shows. A rerun does not repeat a send, even if its
+ * text differs. But if it then waits for an answer, the new text is posted, so that a "yes" to
+ * "Delete 3 files?" is never taken as a "yes" to "Delete 300 files?".
  */
 export class Questions {
   /** How many sends this run has made. */
@@ -45,16 +46,16 @@ export class Questions {
   readonly #key: string;
   readonly #merged: readonly string[];
   readonly #now: () => number;
-  readonly #said = new Set<string>();
+  readonly #sent = new Set<string>();
   readonly #asked = new Set<string>();
-  /** The last that was said since the last wait. */
+  /** The latest send or stream since the last wait. */
   #last: Noted | undefined;
-  /** What was said since the last wait, from the first that differs from what was shown. */
+  /** The sends since the last wait, starting at the first that differs from what the chat shows. */
   #differing: Noted[] = [];
   /** The sends whose buttons are the latest, and whether a wait has followed them. */
   #buttons = { names: [] as string[], wereAsked: false };
   readonly #outdated = new Set<string>();
-  /** What the latest wait is about: the number of the last that was said, and its own buttons. */
+  /** The latest wait's question: the number of the send before it, and the sends that have its buttons. */
   #question = { number: 0, buttons: [] as string[] };
 
   constructor(progress: TurnProgress, key: string, merged: readonly string[], now: () => number) {
@@ -64,15 +65,15 @@ export class Questions {
     this.#merged = merged;
   }
 
-  /** Notes a send or stream. The post's id is already on record, unless it is new to the chat. */
-  note(said: Said): Post | undefined {
-    const { name } = said;
+  /** Notes a send or stream. If the chat already shows it, the store drops the returned row as a duplicate. */
+  note(outgoing: Outgoing): Post | undefined {
+    const { name } = outgoing;
     const shown = this.#progress.shown[name];
-    const digest = this.#digestOf(said.content);
-    const noted = (this.#last = { ...said, digest, isNew: shown?.digest === undefined });
-    if (said.row) this.count += 1;
-    this.#said.add(name);
-    if (said.hasButtons) this.#noteButtons(name);
+    const digest = this.#digestOf(outgoing.content);
+    const noted = (this.#last = { ...outgoing, digest, isNew: shown?.digest === undefined });
+    if (outgoing.row) this.count += 1;
+    this.#sent.add(name);
+    if (outgoing.hasButtons) this.#noteButtons(name);
     if (this.#differing.length > 0 || (!noted.isNew && shown!.digest !== digest))
       this.#differing.push(noted);
     if (noted.isNew) this.#show(noted);
@@ -82,7 +83,7 @@ export class Questions {
   }
 
   /** Whether the chat shows something else for this send. */
-  differs({ name, content }: Pick<Said, 'name' | 'content'>): boolean {
+  differs({ name, content }: Pick<Outgoing, 'name' | 'content'>): boolean {
     const digest = this.#progress.shown[name]?.digest;
     return digest !== undefined && digest !== this.#digestOf(content);
   }
@@ -111,14 +112,14 @@ export class Questions {
     return posts;
   }
 
-  /** The posts, joined by the final texts of streams, in the order in which they were said. */
+  /** The posts, joined by the final texts of streams, in the order in which the handler made them. */
   withFinals(posts: Post[], finals: Final[]): Post[] {
     if (finals.length === 0) return posts;
     for (const { name } of finals) {
       const shown = this.#progress.shown[name];
       if (shown) shown.isFinal = true;
     }
-    const places = new Map([...this.#said].map((name, place) => [name, place]));
+    const places = new Map([...this.#sent].map((name, place) => [name, place]));
     const all = [
       ...posts,
       ...finals.map((final) => this.#toPost({ ...final, hasButtons: false })!),
@@ -127,7 +128,7 @@ export class Questions {
     return all;
   }
 
-  /** How much had been shown when an event came, given how much had been when it was handled. */
+  /** How many sends the chat showed when an event was admitted. `shows` is the count when it was handled. */
   showsBefore(isBefore: (time: number) => boolean, shows: number): number {
     const later = Object.values(this.#progress.shown).filter(({ at }) => at && isBefore(at));
     return later.reduce((least, { number }) => Math.min(least, number! - 1), shows);
@@ -137,7 +138,7 @@ export class Questions {
    * Why an event does not answer the question that is being asked, if it does not. `isRepeat` is
    * for a press on buttons that have already given an answer.
    */
-  objectionTo(
+  whyNoAnswer(
     { pressed, isForeign, shows = Infinity }: Forwarded,
     isRepeat: boolean,
   ): string | undefined {
@@ -151,7 +152,7 @@ export class Questions {
     return first > 1 && shows < first ? 'it came before the question' : undefined;
   }
 
-  /** The name of the send with this id, if it is this turn's and the turn stands by it. */
+  /** The name of the send with this id, if it is this turn's and no rerun has withdrawn it. */
   nameOf(id: string): string | undefined {
     return Object.entries(this.#progress.shown).find(
       ([name, { digest }]) => digest !== undefined && this.idOf(name) === id,
@@ -177,7 +178,7 @@ export class Questions {
     this.#outdated.delete(name);
   }
 
-  /** An earlier run waited behind another send than this one. */
+  /** Whether an earlier run asked its question with a different send. */
   #replacesQuestion({ name }: Noted): boolean {
     const { shown } = this.#progress;
     return (
@@ -189,9 +190,9 @@ export class Questions {
   #change(last: Noted, isPoll: boolean): Post[] {
     const progress = this.#progress;
     const again = this.hasDiffering ? this.#differing.splice(0) : last.isNew ? [] : [last];
-    // What an earlier run went on to say followed from answers that no longer count.
+    // An earlier run's later sends followed from answers that no longer count, so they are withdrawn.
     for (const [name, shown] of Object.entries(progress.shown)) {
-      if (!this.#said.has(name))
+      if (!this.#sent.has(name))
         progress.shown[name] = { reposts: shown.reposts, isFinal: shown.isFinal };
       else if (!this.#asked.has(name)) shown.isQuestion = undefined;
     }
@@ -221,18 +222,18 @@ export class Questions {
     };
     // Each send rewrites the progress, so the progress must not grow with them.
     const plain = Object.keys(shown).filter(
-      (each) => this.#said.has(each) && isPlain(shown[each]!),
+      (each) => this.#sent.has(each) && isPlain(shown[each]!),
     );
     if (plain.length > MAX_REMEMBERED) delete shown[plain[0]!];
   }
 
-  /** The same words about other messages are another question. */
+  /** The burst is part of the digest: the same text about other messages is another question. */
   #digestOf(content: unknown): string {
     const json = JSON.stringify([content, this.#merged]);
     return createHash('sha256').update(json).digest('base64url').slice(0, 16);
   }
 
-  #toPost({ name, row, hasButtons }: Omit<Said, 'content'>): Post | undefined {
+  #toPost({ name, row, hasButtons }: Omit<Outgoing, 'content'>): Post | undefined {
     return row && { name, row: { ...row, id: this.idOf(name) }, hasButtons };
   }
 }

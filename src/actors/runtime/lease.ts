@@ -1,16 +1,14 @@
-/** What an account needs besides, on a store that several hosts share. */
-import type { AnyActorRef } from 'xstate';
+/** An account's lease, on a store that several hosts share, and the queues and echo table that it guards. */
 import type { AdapterEndpoint } from '../../core/adapter.ts';
+import { escapeText } from '../../core/json.ts';
 import type { AccountAddress, Queue } from '../../core/queue.ts';
 import type { Sharing, Store } from '../../core/store.ts';
-import type { EndpointChartInput } from '../../machines/endpoint.ts';
 import type { Bid, LeasePorts } from '../../machines/lease.ts';
-import { escapeText } from '../../core/json.ts';
 import { ECHO_WINDOW_MS, echoKeys } from '../../messages/echo.ts';
 import type { EchoTable, OutboundIdentity } from '../../messages/echo.ts';
 import type { OutboxPorts } from '../sender/ports.ts';
 
-export interface Tenancy {
+export interface AccountLease {
   readonly leaseMs: number;
   readonly inbox: Queue;
   readonly outbox: Queue;
@@ -21,30 +19,27 @@ export interface Tenancy {
   /** No other host can be sending for the account at this moment. */
   holds(): boolean;
   /** The lease chart's ports. */
-  work(premises: Premises): LeasePorts;
+  ports(account: LeasedAccount): LeasePorts;
   leave(): void;
 }
 
-/** The parts of the account that the lease governs. */
-export interface Premises {
+interface LeasedAccount extends Pick<LeasePorts, 'endpointInput'> {
   endpoint: AdapterEndpoint;
   outbox: OutboxPorts;
-  endpointInput(replyTo: AnyActorRef): EndpointChartInput;
-  /** The lease had been another host's, or had lapsed. */
   expectGap(): void;
-  /** Runs the adapter's last hooks, and has the account started afresh. */
-  renew(): Promise<void>;
+  /** Retires the account, so that the runtime restarts it, and runs the adapter's cleanup hooks. */
+  restart(): Promise<void>;
 }
 
 /** The share of a lease that is left unused, for timers that fire late. */
 const MARGIN = 0.1;
 
-export function createTenancy(
+export function createAccountLease(
   store: Store,
   sharing: Sharing,
   address: AccountAddress,
   echo: EchoTable,
-): Tenancy {
+): AccountLease {
   const { leaseMs } = sharing;
   const lease = sharing.lease(address);
   const inbox = store.queue({ ...address, direction: 'in' });
@@ -52,46 +47,37 @@ export function createTenancy(
   const safeMs = (): number => lease.remainingMs() - MARGIN * leaseMs;
   let listens = false;
 
-  function work(premises: Premises): LeasePorts {
-    const { endpoint, outbox } = premises;
+  /** A lease that has nearly run out by the time that the answer comes is not worth having. */
+  function toBid(state: Bid['state'], throttleMs?: number): Bid {
+    const isUsable = state !== 'elsewhere' && safeMs() > 0;
+    return isUsable ? { state, safeMs: safeMs(), throttleMs } : { state: 'elsewhere', safeMs: 0 };
+  }
+
+  function ports(account: LeasedAccount): LeasePorts {
+    const { endpoint, outbox } = account;
     listens = endpoint.transport?.listens === true;
-    /** These hooks run once, so an endpoint that has them cannot connect a second time. */
     const ownsSocket = !listens && (endpoint.start !== undefined || endpoint.open !== undefined);
-    let isSpent = false;
-    let isHolding = false;
-    let wasAway = false;
-    let throttleMs = 0;
-
-    async function bid(): Promise<Bid> {
-      // An account that was still staged did not hear the first time.
-      if (isSpent) await premises.renew();
-      const tenure = isSpent ? 'elsewhere' : await lease.bid();
-      if (tenure !== 'elsewhere' && !isHolding) throttleMs = await outbox.storedThrottle();
-      if (tenure !== 'elsewhere' && safeMs() > 0) return { tenure, safeMs: safeMs() };
-      wasAway = true;
-      return { tenure: 'elsewhere', safeMs: 0 };
-    }
-
     return {
       leaseMs,
       listens,
-      bid,
-      endpointInput: (replyTo) => ({ ...premises.endpointInput(replyTo), autoStart: true }),
-      watch: (tell) => lease.watch(tell),
-      takeOver() {
-        isHolding = true;
-        if (wasAway && !listens) premises.expectGap();
+      ownsSocket,
+      async bid() {
+        const state = await lease.bid();
+        return toBid(state, state === 'elsewhere' ? 0 : await outbox.storedThrottle());
+      },
+      renew: async () => toBid(await lease.bid()),
+      endpointInput: (replyTo) => ({ ...account.endpointInput(replyTo), autoStart: true }),
+      watch: (listener) => lease.watch(listener),
+      takeOver(throttleMs, hadGap) {
+        if (hadGap) account.expectGap();
         outbox.takeOver(throttleMs);
       },
-      // A listener's sends need no socket of its own, so they can end after the handover.
+      // An endpoint that listens needs no socket to send, so its sends can end after the handover.
       whenSendsEnded: async () => (listens ? undefined : outbox.pump.whenDrained()),
       async release() {
-        isHolding = false;
-        wasAway = true;
-        isSpent = ownsSocket;
-        // The chart stops the endpoint in the step that starts this.
+        // Lets the chart finish the transition that called this, in which it stops the endpoint.
         await Promise.resolve();
-        if (isSpent) await premises.renew();
+        if (ownsSocket) await account.restart();
         await lease.release();
       },
     };
@@ -99,7 +85,7 @@ export function createTenancy(
 
   return {
     leaseMs,
-    work,
+    ports,
     inbox: { ...inbox, append: (request) => (listens ? inbox : fencedInbox).append(request) },
     outbox: lease.queue('out'),
     holds: () => safeMs() > 0,

@@ -6,7 +6,7 @@ import type { AccountReport } from './events.ts';
 import type { AccountStatus } from './status.ts';
 
 /** What a generation waits for. The first two reject with the original error, if the account fails. */
-export interface Milestones {
+export interface AccountPhases {
   whenCreated(): Promise<void>;
   /** Settles when the first attempt has ended. */
   whenConnected(): Promise<void>;
@@ -18,9 +18,9 @@ export interface Milestones {
   throwIfFailed(): void;
 }
 
-/** How one account stands: what its status shows, and what its generation waits for. */
-export interface Standing {
-  readonly milestones: Milestones;
+/** Tracks what one account's status shows, and the phases that its generation waits for. */
+export interface StatusTracker {
+  readonly phases: AccountPhases;
   note: (report: LinkStatus | { type: 'endpoint.gap' }) => void;
   noteCreated(): void;
   noteHolding: () => void;
@@ -35,17 +35,20 @@ export interface Standing {
   status(): Pick<AccountStatus, 'state' | 'error' | 'retries' | 'nextRetryAt'>;
 }
 
-export function createStanding(id: string, report: (made: AccountReport) => void): Standing {
+export function createStatusTracker(
+  id: string,
+  report: (made: AccountReport) => void,
+): StatusTracker {
   const conditions = createConditions();
-  const facts = { created: false, opened: false, holding: false, drained: false, ended: false };
+  const reached = { created: false, opened: false, holding: false, drained: false, ended: false };
   let link: LinkStatus = { type: 'endpoint.state', name: id, state: 'connecting', retries: 0 };
   let failure: { error: unknown; fault: Fault } | undefined;
   let startFailure: { error: unknown } | undefined;
   let isShown = false;
   let expectsGap = false;
 
-  function learn(fact: keyof typeof facts): void {
-    facts[fact] = true;
+  function mark(phase: keyof typeof reached): void {
+    reached[phase] = true;
     conditions.check();
   }
 
@@ -58,18 +61,19 @@ export function createStanding(id: string, report: (made: AccountReport) => void
   }
 
   async function reach(holds: () => boolean): Promise<void> {
-    await conditions.until(() => holds() || facts.ended || failure !== undefined);
+    await conditions.until(() => holds() || reached.ended || failure !== undefined);
     throwIfFailed();
   }
 
   function throwIfFailed(): void {
     if (failure) throw failure.error;
-    if (facts.ended) throw new HawserError('endpoint_stopped', `${id} was stopped.`, 'Try again.');
+    if (reached.ended)
+      throw new HawserError('endpoint_stopped', `${id} was stopped.`, 'Try again.');
   }
 
   async function whenConnected(): Promise<void> {
-    await reach(() => facts.opened || link.state !== 'connecting');
-    if (facts.opened) return;
+    await reach(() => reached.opened || link.state !== 'connecting');
+    if (reached.opened) return;
     const { code = 'connection_failed', message = 'it was stopped' } = link.error ?? {};
     if (startFailure && messageOf(startFailure.error) === message) throw startFailure.error;
     const problem = `${id} could not connect: ${message.replace(/\.$/, '')}.`;
@@ -79,29 +83,29 @@ export function createStanding(id: string, report: (made: AccountReport) => void
   function state(): AccountStatus['state'] {
     if (failure) return 'failed';
     if (link.state === 'closed' || link.state === 'idle') return link.error ? 'failed' : 'closed';
-    return facts.ended ? 'stopped' : link.state;
+    return reached.ended ? 'stopped' : link.state;
   }
 
   return {
-    milestones: {
-      whenCreated: () => reach(() => facts.created),
+    phases: {
+      whenCreated: () => reach(() => reached.created),
       whenConnected,
-      whenHolding: () => conditions.until(() => facts.holding),
-      whenDrained: () => conditions.until(() => facts.drained || facts.ended),
+      whenHolding: () => conditions.until(() => reached.holding),
+      whenDrained: () => conditions.until(() => reached.drained || reached.ended),
       throwIfFailed,
-      whenEnded: () => conditions.until(() => facts.ended),
+      whenEnded: () => conditions.until(() => reached.ended),
     },
     note(made) {
       if (made.type === 'endpoint.gap') return isShown ? report(made) : void (expectsGap = true);
       link = made;
-      facts.opened ||= link.state === 'open' || link.state === 'standby';
+      reached.opened ||= link.state === 'open' || link.state === 'standby';
       conditions.check();
       announce();
     },
-    noteCreated: () => learn('created'),
-    noteHolding: () => learn('holding'),
-    noteDrained: () => learn('drained'),
-    noteEnded: () => learn('ended'),
+    noteCreated: () => mark('created'),
+    noteHolding: () => mark('holding'),
+    noteDrained: () => mark('drained'),
+    noteEnded: () => mark('ended'),
     noteStartFailure: (error) => (startFailure = { error }),
     noteFailure(error, fault) {
       failure = { error, fault };
@@ -110,7 +114,7 @@ export function createStanding(id: string, report: (made: AccountReport) => void
     show(value) {
       const isNew = value && !isShown;
       isShown = value;
-      if (isNew && facts.created) announce();
+      if (isNew && reached.created) announce();
     },
     expectGap: (isExpected) => (expectsGap = isExpected),
     state,

@@ -8,8 +8,8 @@ import { createSecrets } from '../../core/secrets.ts';
 import { FLUSH_DEADLINE_MS } from '../../machines/pump.ts';
 import type { RuntimePorts } from '../../machines/runtime.ts';
 import { createSendServices, type SendServices } from '../sender/outbox.ts';
-import { createAccount, type Account, type Commons } from './account.ts';
-import { createCandidate } from './candidate.ts';
+import { createAccount, type Account, type SharedServices } from './account.ts';
+import { createGenerationPorts } from './generation.ts';
 import type { ReloadResult, RuntimeReport } from './events.ts';
 import type { ReloadOptions, RuntimeSettings } from './options.ts';
 import { createPacers } from './pacers.ts';
@@ -17,8 +17,8 @@ import { sameAs } from './plan-identity.ts';
 import { createRemoved } from './removed.ts';
 import type { RemovedStatus } from './status.ts';
 
-/** The runtime chart's ports, and what its face reads. */
-export interface Supervision extends RuntimePorts {
+/** The runtime chart's ports, and what `createRuntime` reads. */
+export interface Supervisor extends RuntimePorts {
   /** The current generation's accounts, by the id of their endpoint. */
   readonly accounts: ReadonlyMap<string, Account>;
   /** A function, because it reaches credentials and this object is the chart's context. */
@@ -27,7 +27,7 @@ export interface Supervision extends RuntimePorts {
   removed(): RemovedStatus[];
   recountRemoved: () => Promise<void>;
   /** Queues the configuration of a `reload` event. Settles when it is committed, discarded or refused. */
-  propose(options: ReloadOptions): Promise<ReloadResult>;
+  queueReload(options: ReloadOptions): Promise<ReloadResult>;
   /** Why the last start failed, if it did. */
   startError(): Error | undefined;
   isWaitingForStore(): boolean;
@@ -35,7 +35,7 @@ export interface Supervision extends RuntimePorts {
   redact: (text: string) => string;
 }
 
-/** An endpoint's place in every generation that has it unchanged. */
+/** One endpoint's config and account. A reload that does not change the endpoint keeps this. */
 interface Member {
   /** The id of its account's actor: the endpoint's id at the start, with a number after a reload. */
   actorId: string;
@@ -45,7 +45,7 @@ interface Member {
   account?: Account;
 }
 
-interface Proposal extends ReloadOptions {
+interface PendingReload extends ReloadOptions {
   resolve: (result: ReloadResult) => void;
   reject: (error: Error) => void;
   failure?: { error: unknown; endpoint: string | undefined };
@@ -55,10 +55,10 @@ function notRunningError(problem: string): Error {
   return new HawserError('not_running', problem, 'Start it, then reload.');
 }
 
-export function createSupervision(
+export function createSupervisor(
   settings: RuntimeSettings,
   publish: (event: RuntimeReport) => void,
-): Supervision {
+): Supervisor {
   const { store, clock, stopTimeoutMs } = settings;
   const secrets = createSecrets();
   const logger = guardLogger(settings.logger, {}, secrets.redact);
@@ -70,9 +70,9 @@ export function createSupervision(
   /** By the id of their actor: every account that has not ended. */
   const live = new Map<string, Account>();
   let adapters: ReloadOptions['adapters'] = settings.adapters;
-  const waiting: Proposal[] = [];
+  const waiting: PendingReload[] = [];
   /** The reload under way. */
-  let proposal: Proposal | undefined;
+  let reload: PendingReload | undefined;
   let generation = 0;
   let reloads = 0;
   let startError: Error | undefined;
@@ -87,7 +87,7 @@ export function createSupervision(
 
   /** Keeps the first reason why the start, or the reload, cannot go on. */
   function noteFailure(error: unknown, account?: Account): void {
-    if (proposal) proposal.failure ??= { error, endpoint: account?.id };
+    if (reload) reload.failure ??= { error, endpoint: account?.id };
     else startError ??= safe(error);
   }
 
@@ -102,8 +102,8 @@ export function createSupervision(
 
   async function plan(signal: AbortSignal): Promise<string[]> {
     const members = new Map<string, Member>();
-    const suffix = proposal ? `~${++reloads}` : '';
-    for (const instance of proposal?.adapters ?? adapters) {
+    const suffix = reload ? `~${++reloads}` : '';
+    for (const instance of reload?.adapters ?? adapters) {
       for (const made of await instance.plan(logger)) {
         if (members.has(made.id)) {
           throw new OptionsError(
@@ -144,22 +144,22 @@ export function createSupervision(
     const joining = [...current.keys()].filter(isNew);
     const leaving = [...before.keys()].filter(isNew);
 
-    // The retired close together once the last of them is idle, and in reverse order, which
-    // is why each waits on a promise of its own.
+    // The retired accounts close once the last of them is idle. Each waits on a promise of its
+    // own, so that they close in reverse order.
     const retired = leaving.toReversed().map((id) => accounts.get(id)!);
     const drained = Promise.all(retired.map((account) => account.whenDrained()));
     void reportCleanup(retired);
     // What an old account had accepted is stored first, so that order and the cursor hold.
     const handovers = new Map(
-      retired.map((old) => [old.id, old.leaveOffice(drained.then(() => {}))]),
+      retired.map((old) => [old.id, old.deactivate(drained.then(() => {}))]),
     );
     accounts.clear();
     for (const [id, { account }] of current) accounts.set(id, account!);
-    for (const id of joining) accounts.get(id)!.takeOffice(handovers.get(id));
+    for (const id of joining) accounts.get(id)!.activate(handovers.get(id));
 
     for (const account of live.values())
       account.show((accounts.get(account.id) ?? account) === account);
-    if (!proposal) return;
+    if (!reload) return;
     void removed.countAll();
     const result = {
       generation,
@@ -167,9 +167,9 @@ export function createSupervision(
       changed: joining.filter((id) => before.has(id)),
       removed: leaving.filter((id) => !current.has(id)),
     };
-    ({ adapters } = proposal);
-    proposal.resolve(result);
-    proposal = undefined;
+    ({ adapters } = reload);
+    reload.resolve(result);
+    reload = undefined;
     publish({ type: 'reload.committed', ...structuredClone(result) });
   }
 
@@ -177,22 +177,22 @@ export function createSupervision(
     const unused = [...planned.values()].filter((member) => member !== current.get(member.plan.id));
     void reportCleanup(unused.flatMap(({ account }) => account ?? []).toReversed());
     planned = current;
-    if (!proposal) return;
-    const { reject, failure } = proposal;
+    if (!reload) return;
+    const { reject, failure } = reload;
     const { error, endpoint } = failure ?? {
       error: notRunningError('The runtime was stopped during the reload.'),
     };
-    proposal = undefined;
+    reload = undefined;
     reject(safe(error));
     publish({ type: 'reload.failed', endpoint, error: toFault(error, secrets.redact) });
   }
 
-  const commons: Commons = {
+  const shared: SharedServices = {
     settings,
     sendServices: createSendServices(store, clock),
-    running: {},
+    runningTurns: {},
     pacers: createPacers(() => clock.monotonic()),
-    steps: new Map(),
+    clockSteps: new Map(),
     redact: secrets.redact,
     publish,
     onBroken: (error) => (startError ??= safe(error)),
@@ -201,7 +201,7 @@ export function createSupervision(
   return {
     accounts,
     redact: secrets.redact,
-    sendServices: () => commons.sendServices,
+    sendServices: () => shared.sendServices,
     generationNumber: () => generation,
     removed: () => removed.list((id) => accounts.has(id)),
     recountRemoved: () => removed.recount((id) => accounts.has(id)),
@@ -210,17 +210,17 @@ export function createSupervision(
     observerFailed: (error) => logger.error('An observer threw', { error: describeError(error) }),
     // Turns, sends and lookups each get the timeout. The rest of the phases share what is added.
     stopDeadlineMs: 3 * stopTimeoutMs + 4 * FLUSH_DEADLINE_MS,
-    propose(options) {
+    queueReload(options) {
       hide(options.secrets);
       return new Promise((resolve, reject) => waiting.push({ ...options, resolve, reject }));
     },
-    takeReload: () => void (proposal = waiting.shift()),
+    takeReload: () => void (reload = waiting.shift()),
     refuseReloads(count) {
       for (const { reject } of waiting.splice(0, count))
         reject(notRunningError('The runtime is not running.'));
     },
     plan(signal) {
-      if (!proposal) {
+      if (!reload) {
         startError = undefined;
         isWaiting = false;
         generation = 0;
@@ -237,7 +237,7 @@ export function createSupervision(
       ]);
       isWaiting = false;
     },
-    sayWaiting() {
+    logWaiting() {
       if (!isWaiting) logger.warn('Waiting for the store', { reason: startError?.message });
       isWaiting = true;
       startError = undefined;
@@ -246,15 +246,15 @@ export function createSupervision(
       const id = actorId.split('~', 2).join('~');
       const isRestart = current.get(id)?.actorId === actorId;
       const member = (isRestart ? current : planned).get(id)!;
-      const account = (member.account = createAccount(member.plan, commons));
+      const account = (member.account = createAccount(member.plan, shared));
       live.set(actorId, account);
-      if (isRestart || !proposal) {
+      if (isRestart || !reload) {
         accounts.set(id, account);
         account.show(true);
       }
       if (isRestart) {
         account.expectGap();
-        account.takeOffice();
+        account.activate();
       }
       // The chart knows an account by its actor.
       return { ...account, id: actorId };
@@ -263,26 +263,26 @@ export function createSupervision(
       const staged = planned;
       const members = [...staged.values()];
       const staying = new Set(members.map(({ account }) => account));
-      return createCandidate({
-        newcomers: members
+      return createGenerationPorts({
+        joining: members
           .filter((member) => member !== current.get(member.plan.id))
           .map(({ account }) => account!),
-        leavers: [...live.values()].filter((account) => !staying.has(account)),
-        isFirst: !proposal,
+        leaving: [...live.values()].filter((account) => !staying.has(account)),
+        isFirst: !reload,
         // A generation that a stop has discarded fails as its accounts end.
         onFailure: (error, account) => staged === planned && noteFailure(error, account),
       });
     },
     commit,
     discard,
-    bury(actorId, actor, crash) {
+    endAccount(actorId, actor, crash) {
       if (actor && crash) stopOrphans(actor);
       const account = live.get(actorId)!;
       live.delete(actorId);
       account.end(crash);
       if (accounts.has(account.id)) return;
-      commons.pacers.forget(account.id);
-      commons.steps.delete(account.id);
+      shared.pacers.forget(account.id);
+      shared.clockSteps.delete(account.id);
       void removed.count(account.address);
     },
     async closeStore() {

@@ -1,8 +1,8 @@
-import type { InboundMessage } from '../../core/message.ts';
-import type { Forwarded, TurnProgress } from './progress.ts';
+import type { InboundMessage } from '../../../core/message.ts';
+import type { Forwarded, TurnProgress } from '../progress.ts';
 import type { Questions } from './questions.ts';
 
-/** One call of `nextControl` that has found no answer at hand. */
+/** One call of `nextControl` that is waiting for its answer. */
 export interface OpenWait {
   /** Epoch milliseconds. */
   deadline: number;
@@ -44,20 +44,20 @@ export class Answers {
     return () => void this.#unstored.delete(forwarded);
   }
 
-  /** The next event, if it can answer now. A poll also takes one that came before the question. */
+  /** The next event, if it can answer now. A poll (`timeoutMs: 0`) also takes one that came before the question. */
   take(isPoll: boolean, wait?: OpenWait): InboundMessage | undefined {
     const { controls } = this.#progress;
     for (let next; (next = controls[this.#taken]) && !this.#unstored.has(next);) {
       if (next.timeouts > this.#timeouts || isLate(next, wait)) return undefined;
-      const objection = this.#objectionTo(next, isPoll);
-      if (objection === undefined) return controls[this.#taken++]!.message;
+      const reason = this.#whyNoAnswer(next, isPoll);
+      if (reason === undefined) return controls[this.#taken++]!.message;
       controls.splice(this.#taken, 1);
-      this.#onDropped(next.message, objection);
+      this.#onDropped(next.message, reason);
     }
     return undefined;
   }
 
-  /** Passes the next timeout that an earlier run met. False if there is none left. */
+  /** Repeats the next timeout of an earlier run. False if there is none left. */
   replayTimeout(): boolean {
     if (this.#timeouts >= this.#progress.timeouts) return false;
     this.#timeouts += 1;
@@ -85,7 +85,7 @@ export class Answers {
     }
   }
 
-  /** The question has changed, so what became of the old one no longer counts. */
+  /** The question has changed, so the old one's answers, timeouts and deadlines are forgotten. */
   discard(): void {
     for (const { message } of this.#progress.controls.splice(this.#taken))
       this.#onDropped(message, 'the question has changed');
@@ -94,14 +94,14 @@ export class Answers {
     this.#noteDeadlines();
   }
 
-  #objectionTo(event: Forwarded, isPoll: boolean): string | undefined {
+  #whyNoAnswer(event: Forwarded, isPoll: boolean): string | undefined {
     const { pressed, sendsBefore = Infinity } = event;
     if (pressed !== undefined && this.#questions.isOutdated(pressed))
       return 'its button belongs to an earlier question';
     if (isPoll) return undefined;
     if (sendsBefore < this.#questions.count) return 'it came before the question';
     const taken = pressed === undefined ? [] : this.#progress.controls.slice(0, this.#taken);
-    return this.#questions.objectionTo(
+    return this.#questions.whyNoAnswer(
       event,
       taken.some((each) => each.pressed === pressed),
     );
@@ -113,7 +113,7 @@ export class Answers {
   }
 }
 
-/** A wait that runs has a timer. Only one that was down at its deadline needs dates to tell. */
+/** A live wait ends by its timer. Only a resumed one may have missed its deadline, and must compare dates. */
 function isLate({ receivedAt = 0 }: Forwarded, wait: OpenWait | undefined): boolean {
   return wait?.isResumed === true && receivedAt > wait.deadline;
 }

@@ -3,14 +3,14 @@
  * and a send's receipt holds that id. The store cannot look a receipt up, so each conversation
  * keeps a list of its sends that had buttons.
  */
-import type { InboundMessage } from '../../core/message.ts';
-import type { OutboundPayload } from '../../core/outbound.ts';
-import type { Queue, Row } from '../../core/queue.ts';
-import { readProgress, receiptOf } from '../../messages/intent.ts';
-import { toPressId } from '../../messages/press-id.ts';
+import type { InboundMessage } from '../../../core/message.ts';
+import type { OutboundPayload } from '../../../core/outbound.ts';
+import type { Queue, Row } from '../../../core/queue.ts';
+import { readProgress, receiptOf } from '../../../messages/intent.ts';
+import { toPressId } from '../../../messages/press-id.ts';
 
 const MAX_LISTED = 100;
-/** Set once a press has named its message. An outside adapter's presses may never do so. */
+/** A cursor that is set once a press's id has begun with a message's id. Not every adapter's do. */
 const NAMES_MESSAGES = 'hawser.pressesNameMessages';
 
 /** Stands for a send that has left the list. */
@@ -72,13 +72,13 @@ export async function tracePress(
   if (named && !namesMessages)
     await outbox.append({ now, entries: [{ cursor: { key: NAMES_MESSAGES, value: 'true' } }] });
 
-  // A press can outrun its message's receipt.
+  // A press can arrive before its message's receipt is stored.
   const found = named ?? rows.find((row) => hasPart(row, 'attempt_started'));
   if (found || !press.id.includes(':')) return { sendId: found?.id };
-  // The very first press may be on a parked send. Where ids only look like ours, discarding it ends the doubt.
+  // Even the first press may be on a parked send. If the id only looks like ours, discarding that send clears this.
   if (!namesMessages)
     return { sendId: rows.find((row) => row?.state === 'failed' && hasPart(row, 'parked'))?.id };
-  // Presses name their messages here, so this one may be on a send whose receipt is not on record.
+  // This adapter's presses name their messages, so this one may be on a send that has no stored receipt.
   const doubtful = ids.find((_, index) => !rows[index] || hasPart(rows[index], 'parked'));
   const sendId = doubtful ?? (ids.length < MAX_LISTED ? undefined : FORGOTTEN);
   return { sendId, isForeign: sendId === undefined };

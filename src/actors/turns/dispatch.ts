@@ -1,0 +1,28 @@
+/** The way into the turn layer: hands each claimed event to the code for its kind. */
+import { describeError } from '../../core/errors.ts';
+import type { Delivery } from '../ingress/delivery.ts';
+import type { RunningTurns } from './control/running-turn.ts';
+import { handleMessage } from './handle-message.ts';
+import type { TurnHost } from './host.ts';
+import { readEvent, type EventKind, type StoredEvents } from './stored-event.ts';
+
+type Handle<Kind extends EventKind> = (
+  host: TurnHost,
+  runningTurns: RunningTurns,
+  delivery: Delivery,
+  event: StoredEvents[Kind],
+) => Promise<void>;
+
+const HANDLERS: { [Kind in EventKind]: Handle<Kind> } = { message: handleMessage };
+
+export function dispatchEvent(
+  host: TurnHost,
+  runningTurns: RunningTurns,
+  delivery: Delivery,
+): Promise<void> {
+  const event = readEvent(delivery.claim.payload);
+  delivery.onListenerError = (error) =>
+    host.logger.error('A listener on the signal threw', { error: describeError(error) });
+  const handle = HANDLERS[event.kind] as Handle<EventKind>;
+  return handle(host, runningTurns, delivery, event);
+}

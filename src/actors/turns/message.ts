@@ -1,0 +1,61 @@
+/** A message as an adapter admits it, and as a handler receives it. */
+import type { EndpointRef, InboundMessage, Message } from '../../core/message.ts';
+import { checkKeys, OptionsError } from '../../core/options.ts';
+
+export function checkMessage(message: InboundMessage): void {
+  const { id, eventId = id, text, conversation } = Object(message) as Partial<InboundMessage>;
+  const names = {
+    id,
+    eventId,
+    'conversation.id': conversation?.id,
+    'conversation.threadId': conversation?.threadId ?? '-',
+  };
+  for (const [name, value] of Object.entries(names)) {
+    if (typeof value !== 'string' || value.trim() === '') {
+      throw new OptionsError(
+        `ingress.admit: a message's ${name} must be a string that is not blank.`,
+      );
+    }
+  }
+  if (typeof text !== 'string')
+    throw new OptionsError("ingress.admit: a message's text must be a string.");
+}
+
+const MESSAGE_KEYS = Object.keys({
+  id: true,
+  eventId: true,
+  conversation: true,
+  author: true,
+  text: true,
+  segments: true,
+  timestamp: true,
+  raw: true,
+  sourceId: true,
+  control: true,
+  isEdit: true,
+} satisfies Record<keyof InboundMessage, true>);
+const CONVERSATION_KEYS = ['id', 'kind', 'threadId', 'parent', 'endpoint'];
+
+/** A misspelt key would drop an edit as a duplicate, or merge two threads. Only new messages are checked. */
+export function checkSpelling(message: InboundMessage): void {
+  checkKeys('ingress.admit', message, MESSAGE_KEYS, 'scrambled');
+  checkKeys('ingress.admit: conversation', message.conversation, CONVERSATION_KEYS, 'scrambled');
+}
+
+export function toMessage(
+  stored: InboundMessage,
+  endpoint: EndpointRef,
+  receivedAt: number,
+): Message {
+  const { id, conversation, author, text, segments, timestamp = receivedAt, raw } = stored;
+  return {
+    id,
+    endpoint,
+    conversation: { endpoint, kind: 'channel', ...conversation },
+    author,
+    text,
+    segments: segments ?? [{ type: 'text', data: { text } }],
+    timestamp,
+    raw,
+  };
+}
