@@ -19,7 +19,7 @@ export const machine = createMachine(
           onError: "closing",
         },
         after: {
-          slowConnect: { actions: "stopWaitingForSlow" },
+          connectGrace: { actions: "stopWaitingForSlow" },
           phaseDeadline: { target: "closing", actions: "timeOut" },
         },
       },
@@ -34,7 +34,7 @@ export const machine = createMachine(
           onError: "closing",
         },
         after: {
-          slowConnect: { actions: "stopWaitingForSlow" },
+          connectGrace: { actions: "stopWaitingForSlow" },
           phaseDeadline: { target: "closing", actions: "timeOut" },
         },
       },
@@ -53,7 +53,7 @@ export const machine = createMachine(
   },
   {
     guards: {},
-    delays: { hookDeadline: 5000, phaseDeadline: 60000, slowConnect: 1000 },
+    delays: { connectGrace: 1000, hookDeadline: 5000, phaseDeadline: 60000 },
     actors: {
       close: fromPromise(() => new Promise(() => {})),
       connectExclusive: fromPromise(() => new Promise(() => {})),

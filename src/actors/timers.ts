@@ -1,13 +1,11 @@
 import type { AnyActor, AnyActorRef } from 'xstate';
+import { checkPatch } from '../machines/shared/xstate-check.ts';
 
-/**
- * XState keeps a system's timers in one table, and searches it whenever any actor ends, even a
- * promise. With many endpoints that outweighs all other work, so a system of ours keeps them by actor.
- */
-export function keepTimersByActor({ system: { scheduler }, clock }: AnyActor): void {
+function replaceScheduler({ system: { scheduler }, clock }: AnyActor, onUse?: () => void): void {
   const byActor = new WeakMap<AnyActorRef, Map<unknown, unknown>>();
 
   scheduler.schedule = (source, target, event, delayMs, name) => {
+    onUse?.();
     const id = name ?? Symbol();
     const timers = byActor.get(source) ?? new Map<unknown, unknown>();
     const fire = (): void => {
@@ -20,7 +18,7 @@ export function keepTimersByActor({ system: { scheduler }, clock }: AnyActor): v
     const timers = byActor.get(source);
     if (timers?.get(id) === undefined) return;
     clock.clearTimeout(timers.get(id));
-    // A chart uses the same few names again, and a map that loses keys keeps being rebuilt.
+    // A chart uses the same few names again, and deleting a key would have the map rebuilt each time.
     timers.set(id, undefined);
   };
   scheduler.cancelAll = (source) => {
@@ -28,4 +26,15 @@ export function keepTimersByActor({ system: { scheduler }, clock }: AnyActor): v
       if (timer !== undefined) clock.clearTimeout(timer);
     byActor.delete(source);
   };
+}
+
+const canReplace = checkPatch('timer table', { actor: replaceScheduler });
+
+/**
+ * XState keeps a system's timers in one table, and searches it whenever any actor ends, even a
+ * promise. With many endpoints that outweighs all other work, so this keeps them by actor instead.
+ * Call it on a root actor before it starts.
+ */
+export function keepTimersByActor(root: AnyActor): void {
+  if (canReplace) replaceScheduler(root);
 }

@@ -38,7 +38,7 @@ export interface GenerationContext extends GenerationOutcome {
   ports: GenerationPorts;
 }
 
-const SLOW_CONNECT_MS = 1000;
+const CONNECT_GRACE_MS = 1000;
 const PHASE_DEADLINE_MS = 60_000;
 const HOOK_DEADLINE_MS = 5000;
 
@@ -62,7 +62,7 @@ export const generationChart = setup({
     noteReady: assign({ isReady: true }),
   },
   delays: {
-    slowConnect: SLOW_CONNECT_MS,
+    connectGrace: CONNECT_GRACE_MS,
     phaseDeadline: PHASE_DEADLINE_MS,
     hookDeadline: HOOK_DEADLINE_MS,
   },
@@ -84,7 +84,7 @@ export const generationChart = setup({
         onDone: 'makingRoom',
         onError: 'closing',
       },
-      after: { slowConnect: { actions: 'stopWaitingForSlow' }, phaseDeadline: overdue },
+      after: { connectGrace: { actions: 'stopWaitingForSlow' }, phaseDeadline: overdue },
     },
     makingRoom: {
       invoke: { id: 'stopConflicting', src: 'stopConflicting', input, onDone: 'takingOver' },
@@ -97,7 +97,7 @@ export const generationChart = setup({
         onDone: 'opening',
         onError: 'closing',
       },
-      after: { slowConnect: { actions: 'stopWaitingForSlow' }, phaseDeadline: overdue },
+      after: { connectGrace: { actions: 'stopWaitingForSlow' }, phaseDeadline: overdue },
     },
     opening: {
       invoke: { id: 'open', src: 'open', input, onDone: 'ready', onError: 'closing' },

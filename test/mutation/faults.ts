@@ -53,8 +53,8 @@ const faults: Record<string, Fault[]> = {
     ['a spent socket is opened again', 'started.tenure.retiring', { on: { freed: 'bidding' } }],
   ],
   generation: [
-    ['a slow endpoint is opened regardless', 'connecting', { after: { slowConnect: 'opening' } }],
-    ['a successor connects beside its rival', 'makingRoom', { after: { slowConnect: 'takingOver' } }],
+    ['a slow endpoint is opened regardless', 'connecting', { after: { connectGrace: 'opening' } }],
+    ['a successor connects beside its rival', 'makingRoom', { after: { connectGrace: 'takingOver' } }],
     ['a rollback ends ready', 'closing', { after: { hookDeadline: 'ready' } }],
   ],
   runtime: [

@@ -2,7 +2,7 @@ import { ports } from './generation.walk.ts';
 import { given } from './support/scenario.ts';
 
 const takingOver = ['done created', 'done connectShared', 'done stopConflicting'];
-const WAITS = 'arm slowConnect 1000, arm phaseDeadline 60000';
+const WAITS = 'arm connectGrace 1000, arm phaseDeadline 60000';
 const CLOSES = 'start close, arm hookDeadline 5000';
 
 // prettier-ignore
@@ -14,14 +14,14 @@ export default [
   ]),
   given('connecting', ports, ['done created'], [
     [[], 'connecting', `start connectShared, ${WAITS}`],
-    ['after slowConnect', 'connecting', 'stopWaitingForSlow'],
+    ['after connectGrace', 'connecting', 'stopWaitingForSlow'],
     ['error connectShared', 'closing', CLOSES],
     ['after phaseDeadline', 'closing', `timeOut, stop connectShared, ${CLOSES}`],
     ['done connectShared', 'makingRoom', 'start stopConflicting'],
   ]),
   given('taking over', ports, takingOver, [
     [[], 'takingOver', `start connectExclusive, ${WAITS}`],
-    ['after slowConnect', 'takingOver', 'stopWaitingForSlow'],
+    ['after connectGrace', 'takingOver', 'stopWaitingForSlow'],
     ['error connectExclusive', 'closing', CLOSES],
     ['after phaseDeadline', 'closing', `timeOut, stop connectExclusive, ${CLOSES}`],
   ]),

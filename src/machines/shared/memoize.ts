@@ -1,27 +1,28 @@
 /**
  * XState works out the same exits, entries and actions afresh for every event, at about 25 µs each.
- * A queue's actors take the same few steps for every message, so they remember the chart's answers.
+ * A queue's actors take the same few transitions for every message, so they remember the results.
  */
 import type { AnyActorScope, AnyMachineSnapshot, AnyStateMachine, EventObject } from 'xstate';
+import { checkPatch } from './xstate-check.ts';
 
 type Action = Parameters<AnyActorScope['actionExecutor']>[0];
 type Fields = Record<string, unknown>;
 
-/** What the chart made of one event in one snapshot. */
-interface Step {
+/** The result of one event in one snapshot. */
+interface Transition {
   event: EventObject;
   actions: Action[];
   next: AnyMachineSnapshot;
 }
 
-/** One actor's steps, by the snapshot that they start from. Equal snapshots are one object. */
+/** One actor's transitions, by the snapshot that they start from. Equal snapshots are one object. */
 interface Memory {
-  steps: Map<AnyMachineSnapshot, Step[]>;
+  transitions: Map<AnyMachineSnapshot, Transition[]>;
   size: number;
 }
 
-/** Past this many steps an actor starts afresh, so that events which never recur cannot pile up. */
-const MAX_STEPS = 32;
+/** Past this many transitions an actor starts afresh, so that events which never recur cannot pile up. */
+const MAX_TRANSITIONS = 32;
 
 function haveSameFields(one: object, other: object): boolean {
   if (one === other) return true;
@@ -40,27 +41,20 @@ function areEqual(a: AnyMachineSnapshot, b: AnyMachineSnapshot): boolean {
   );
 }
 
-function remember(memory: Memory, from: AnyMachineSnapshot, step: Step): AnyMachineSnapshot {
-  const { steps } = memory;
-  if (++memory.size > MAX_STEPS) {
-    steps.clear();
+function remember(memory: Memory, from: AnyMachineSnapshot, taken: Transition): AnyMachineSnapshot {
+  const { transitions } = memory;
+  if (++memory.size > MAX_TRANSITIONS) {
+    transitions.clear();
     memory.size = 1;
   }
-  steps.set(from, [...(steps.get(from) ?? []), step]);
-  step.next = [...steps.keys()].find((known) => areEqual(known, step.next)) ?? step.next;
-  return step.next;
+  transitions.set(from, [...(transitions.get(from) ?? []), taken]);
+  taken.next = [...transitions.keys()].find((known) => areEqual(known, taken.next)) ?? taken.next;
+  return taken.next;
 }
 
-/**
- * The same chart, whose actors repeat a step that they have taken before without working it out again.
- *
- * A step is repeated only for an equal event in an equal snapshot, and never if it started or stopped
- * a child. So guards, assignments and delays must read nothing that can change behind the context or
- * the event. Inspectors see a repeated step's event, actions and snapshot, but no microsteps.
- */
-export function memoize<Chart extends AnyStateMachine>(chart: Chart): Chart {
+function withMemory(chart: AnyStateMachine, onReplay?: () => void): AnyStateMachine {
   const copy: AnyStateMachine = chart.provide({});
-  const workOut = copy.transition.bind(copy);
+  const compute = copy.transition.bind(copy);
   const memories = new WeakMap<AnyActorScope, Memory>();
 
   function learn(
@@ -76,24 +70,38 @@ export function memoize<Chart extends AnyStateMachine>(chart: Chart): Chart {
       execute(action);
     };
     try {
-      next = workOut(snapshot, event, scope) as AnyMachineSnapshot;
+      next = compute(snapshot, event, scope) as AnyMachineSnapshot;
     } finally {
       scope.actionExecutor = execute;
     }
     if (next.status !== 'active' || next.children !== snapshot.children) return next;
 
-    if (!memories.has(scope)) memories.set(scope, { steps: new Map(), size: 0 });
+    if (!memories.has(scope)) memories.set(scope, { transitions: new Map(), size: 0 });
     return remember(memories.get(scope)!, snapshot, { event, actions, next });
   }
 
   copy.transition = (snapshot: AnyMachineSnapshot, event: EventObject, scope: AnyActorScope) => {
-    const known = memories.get(scope)?.steps.get(snapshot);
-    const step = known?.find(
+    const known = memories.get(scope)?.transitions.get(snapshot);
+    const taken = known?.find(
       (each) => each.event.type === event.type && haveSameFields(each.event, event),
     );
-    if (!step) return learn(snapshot, event, scope);
-    for (const action of step.actions) scope.actionExecutor(action);
-    return step.next;
+    if (!taken) return learn(snapshot, event, scope);
+    onReplay?.();
+    for (const action of taken.actions) scope.actionExecutor(action);
+    return taken.next;
   };
-  return copy as Chart;
+  return copy;
+}
+
+const canMemoize = checkPatch('memoized charts', { chart: withMemory });
+
+/**
+ * The same chart, whose actors replay a transition that they have taken before instead of computing it.
+ *
+ * It is replayed only for an equal event in an equal snapshot, and never if it started or stopped a
+ * child. So guards, assignments and delays must read only the context and the event, and nothing
+ * mutable inside them. Inspectors see a replay's event, actions and snapshot, but no microsteps.
+ */
+export function memoize<Chart extends AnyStateMachine>(chart: Chart): Chart {
+  return canMemoize ? (withMemory(chart) as Chart) : chart;
 }
