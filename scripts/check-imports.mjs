@@ -1,4 +1,5 @@
-// Holds the layers of src/ apart. Usage: node scripts/check-imports.mjs [source folder]
+// Holds the layers of src/ apart, and refuses import cycles.
+// Usage: node scripts/check-imports.mjs [source folder]
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, posix, sep } from 'node:path';
 import { parseSync } from 'oxc-parser';
@@ -17,6 +18,27 @@ const LAYERS = {
   inspector: ['core', 'charts'],
 };
 LAYERS.testing = Object.keys(LAYERS);
+
+/** The same within `actors`. The files at its top are open to all, and import none of its folders. */
+const ACTOR_LAYERS = {
+  endpoint: [],
+  content: [],
+  queue: [],
+  ingress: ['queue'],
+  sender: ['queue'],
+  turns: ['content', 'ingress', 'sender'],
+  channels: ['queue', 'ingress', 'sender'],
+};
+ACTOR_LAYERS.runtime = Object.keys(ACTOR_LAYERS);
+
+const actorFolder = (file) => /^actors\/([^/]+)\//.exec(file)?.[1];
+
+function mayImport(file, target) {
+  const [[from], [to]] = [file.split('/'), target.split('/')];
+  if (from !== 'actors' || to !== 'actors') return [from, ...LAYERS[from]].includes(to);
+  const own = actorFolder(file);
+  return [undefined, own, ...(ACTOR_LAYERS[own] ?? [])].includes(actorFolder(target));
+}
 
 /** The packages that a folder must not import. */
 const BANNED = {
@@ -44,6 +66,8 @@ function importsOf(file) {
     ...module.staticExports.flatMap((found) =>
       found.entries.map((entry) => [entry.moduleRequest?.value, !isErased(found)]),
     ),
+    // `import('./a.ts').A` in a type is in none of the parser's lists.
+    ...[...source.matchAll(/\bimport\('(\.[^']+)'\)/g)].map(([, specifier]) => [specifier, false]),
     ...module.dynamicImports.map(({ moduleRequest: { start, end } }) => [
       /^['"`](.*)['"`]$/.exec(source.slice(start, end))?.[1],
       false,
@@ -74,11 +98,27 @@ for (const [file, imports] of graph) {
   }
   for (const { target, isOurs } of imports) {
     const isAllowed = isOurs
-      ? [folder, ...LAYERS[folder]].includes(target.split('/')[0])
+      ? mayImport(file, target)
       : !BANNED[folder]?.test(target) && !/^hawser(\/|$)/.test(target);
     if (!isAllowed) problems.push(`${file} may not import ${target}.`);
   }
 }
+
+const visited = new Set();
+
+/** A depth-first search, through type imports and dynamic ones too. */
+function findCycles(file, path) {
+  if (path.includes(file)) {
+    problems.push(`Import cycle: ${[...path.slice(path.indexOf(file)), file].join(' -> ')}.`);
+  }
+  if (visited.has(file)) return;
+  visited.add(file);
+  for (const { target, isOurs } of graph.get(file) ?? []) {
+    if (isOurs) findCycles(target, [...path, file]);
+  }
+}
+
+for (const file of [...graph.keys()].toSorted()) findCycles(file, []);
 
 // Iterating a Set visits what is added meanwhile.
 const loadedByRoot = new Set(['index.ts']);
@@ -92,4 +132,4 @@ for (const file of loadedByRoot) {
 
 for (const problem of new Set(problems)) console.error(problem);
 if (problems.length > 0) process.exitCode = 1;
-else console.log(`The imports of ${graph.size} files keep to their layers.`);
+else console.log(`The imports of ${graph.size} files keep to their layers, with no cycle.`);

@@ -36,3 +36,34 @@ it('fails, naming each import that crosses a layer', async () => {
     expect.stringContaining('utils/f.ts is in no known layer'),
   ]);
 });
+
+it('keeps the turn below the runtime', async () => {
+  const { stderr } = await check({
+    'actors/runtime/a.ts': "import '../turns/b.ts'; import '../c.ts';",
+    'actors/turns/b.ts': "import type { D } from '../runtime/d.ts'; import '../sender/e.ts';",
+    'actors/c.ts': "import './queue/f.ts';",
+  });
+  expect(stderr.trim().split('\n').sort()).toEqual([
+    'actors/c.ts may not import actors/queue/f.ts.',
+    'actors/turns/b.ts may not import actors/runtime/d.ts.',
+  ]);
+});
+
+it.each([
+  "import './a.ts';",
+  "import type { A } from './a.ts';",
+  "export type { A } from './a.ts';",
+  "export * from './a.ts';",
+  "await import('./a.ts');",
+  "type C = import('./a.ts').A;",
+])('names a cycle that is closed by %s', async (closing) => {
+  const { code, stderr } = await check({
+    'cli/a.ts': "import './b.ts'; import './c.ts';",
+    'cli/b.ts': "import './c.ts';",
+    'cli/c.ts': closing,
+  });
+  expect([code, stderr]).toEqual([
+    1,
+    'Import cycle: cli/a.ts -> cli/b.ts -> cli/c.ts -> cli/a.ts.\n',
+  ]);
+});
