@@ -27,7 +27,7 @@ export type Composable<
   object
 >;
 
-/** Gives a chart an input fit for applications. `bind` turns it into the chart's own, once per actor. */
+/** Wraps a chart to take a public input, which `bind` converts to the chart's own once per actor. */
 export function withInput<Input, Command extends EventObject, Report extends EventObject>(
   chart: AnyStateMachine,
   bind: (input: Input) => unknown,

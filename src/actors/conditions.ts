@@ -1,4 +1,4 @@
-/** Lets callers wait for a fact about some mutable state, whose keeper calls `check` at each change. */
+/** Lets callers wait for a condition on some mutable state. Its owner calls `check` after each change. */
 export interface Conditions {
   until(holds: () => boolean): Promise<void>;
   check(): void;

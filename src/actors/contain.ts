@@ -1,11 +1,11 @@
 import { Observable, Subscriber, type Observer, type OperatorFunction } from 'rxjs';
 import { isThenable } from '../core/thenable.ts';
 
-/** Runs application code, and hands `onError` whatever it throws or rejects with. Default: nobody hears. */
+/** Runs application code, and passes `onError` whatever it throws or rejects with. Default: ignore it. */
 export function contain(work: () => unknown, onError: (error: unknown) => void = () => {}): void {
   try {
     const result = work();
-    // A thenable of the application's own making may call back twice, or expect two functions.
+    // A custom thenable may call back twice, or expect two functions.
     if (isThenable(result)) Promise.resolve(result).then(undefined, onError);
   } catch (error) {
     onError(error);
@@ -17,7 +17,7 @@ type Listener = Parameters<AbortSignal['addEventListener']>[1];
 const ON_ERROR = Symbol('onError');
 type ContainedSignal = AbortSignal & { [ON_ERROR]: (error: unknown) => void };
 
-/** One for each listener, whatever its signal, so that removing it finds what was added. */
+/** One wrapper per listener, across all signals, so that `removeEventListener` finds the one added. */
 const wrappers = new WeakMap<Listener, Listener>();
 
 function wrap(listener: Listener): Listener {
@@ -32,16 +32,16 @@ function wrap(listener: Listener): Listener {
   return wrappers.get(listener)!;
 }
 
-function wrapping(name: 'addEventListener' | 'removeEventListener'): PropertyDescriptor {
+function wrappingMethod(name: 'addEventListener' | 'removeEventListener'): PropertyDescriptor {
   function value(this: AbortSignal, type: string, listener: Listener, options?: object): void {
     EventTarget.prototype[name].call(this, type, wrap(listener), options);
   }
   return { configurable: true, writable: true, value };
 }
 
-const WRAPPING = {
-  addEventListener: wrapping('addEventListener'),
-  removeEventListener: wrapping('removeEventListener'),
+const WRAPPING_METHODS = {
+  addEventListener: wrappingMethod('addEventListener'),
+  removeEventListener: wrappingMethod('removeEventListener'),
 };
 
 /**
@@ -49,7 +49,7 @@ const WRAPPING = {
  * tick, where nobody can catch them.
  */
 export function containListeners(signal: AbortSignal, onError: (error: unknown) => void): void {
-  Object.defineProperties(signal, WRAPPING);
+  Object.defineProperties(signal, WRAPPING_METHODS);
   Object.defineProperty(signal, ON_ERROR, { configurable: true, value: onError });
 }
 
@@ -67,7 +67,7 @@ export function containedView<T>(
       error?: (error: unknown) => void,
       complete?: () => void,
     ) {
-      // An operator's subscriber passes errors down its chain, whose end is wrapped in turn.
+      // An operator's subscriber passes errors down its chain, whose last subscriber is wrapped by `pipe`.
       if (first instanceof Subscriber) return source.subscribe(first);
       const observer: Partial<Observer<T>> =
         first && typeof first === 'object' ? first : { next: first ?? undefined, error, complete };

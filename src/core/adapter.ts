@@ -1,3 +1,4 @@
+/** The adapter port: what the runtime gives an adapter, and what the adapter returns. */
 import type { EndpointContentPort } from './content.ts';
 import type { Logger } from './logger.ts';
 import type { Conversation, InboundMessage } from './message.ts';
@@ -14,30 +15,40 @@ export interface CursorMove {
 }
 
 /**
- * An adapter's way into the inbox. Calls commit in the order they were made. A call that rejects
- * stored nothing, and must not be acknowledged to the source. After the store or the backlog has
- * refused one, so is every later call that moves the same cursor, until that cursor is read again, or
- * the refused move is repeated after a read of any: no cursor can pass a gap. A refused call that moved
- * no cursor stops them all. A message that is invalid or too large is refused, but leaves no gap. One
- * that is too large and moves a cursor is set aside instead.
+ * How an adapter adds events to the inbox. Calls commit in the order they were made. A call that
+ * rejects has stored nothing, so do not acknowledge its event to the source.
+ *
+ * A cursor never moves past an event that was not stored. Once the store or a full backlog has
+ * refused a call, later calls that move the same cursor are refused too. That lasts until the
+ * adapter reads that cursor again, or reads any cursor and then repeats the refused move. If the
+ * refused call moved no cursor, every cursor is blocked.
+ *
+ * A message that is invalid or too large is refused without blocking a cursor. If it is too large
+ * and its call moves a cursor, it is set aside instead.
  */
 export interface AdapterIngress {
   /** Resolves once the message and its cursor are committed. A duplicate or an echo resolves too. */
   admit(message: InboundMessage, move?: CursorMove): Promise<void>;
   /**
-   * Stores an event that cannot be handled as a dead letter, which gives `error` as its cause. No
-   * handler sees it. Only its id, conversation and the first 65,536 characters of its text are kept.
+   * Stores an event that cannot be handled as a dead letter, with `error` as the cause. No handler
+   * sees it. Only its id, conversation and the first 65,536 characters of its text are kept.
    */
   setAside(message: InboundMessage, error: unknown, move?: CursorMove): Promise<void>;
-  /** @internal What is remembered under this message's identity. A handled message leaves no text. */
+  /**
+   * @internal Looks up the stored message with the same identity. Its `text` is gone once it is
+   * handled.
+   */
   recall(message: InboundMessage): Promise<{ text: string | undefined } | undefined>;
-  /** Says that events were lost, as when a source cuts its replay. Observers hear `endpoint.gap`. */
+  /** Reports `endpoint.gap` to observers: events were lost, as when a source truncates its replay. */
   reportGap(): void;
-  /** Moves a cursor past something that needs no turn. */
+  /** Moves a cursor without storing an event. */
   advance(move: CursorMove): Promise<void>;
   /** The stored position. */
   cursor(cursorKey?: string): Promise<string | undefined>;
-  /** Names the platform account behind the credentials. Each has its own identities and cursors. */
+  /**
+   * Names the platform account that the credentials belong to. Event ids and cursors are kept per
+   * account.
+   */
   scopeTo(account: string): void;
 }
 
@@ -54,7 +65,7 @@ export interface AdapterContext<Config = unknown> {
   readonly logger: Logger;
   /** Epoch milliseconds on the runtime's clock. */
   now(): number;
-  /** Milliseconds from any origin, which no step of the wall clock moves. Measure waits and windows on it. */
+  /** Milliseconds from any origin, unaffected by changes to the wall clock. Use it to measure durations. */
   monotonic(): number;
   /** Runs `work` under a deadline on the runtime's clock. When it passes, the call rejects. */
   within<T>(timeoutMs: number, work: (signal: AbortSignal) => Promise<T>): Promise<T>;
@@ -71,7 +82,7 @@ export interface SendRequest {
 export interface AdapterEndpoint<Config = unknown> extends Partial<ConnectionSettings> {
   /** How to send, with the platform's limits and its ways to resolve an unknown send. */
   message?: ChannelMessageAdapter<Config> | undefined;
-  /** The plain way to send. Returns the platform's id for the message. */
+  /** A simpler alternative to `message`. Returns the platform's id for the message. */
   send?(request: SendRequest): string | Promise<string>;
   /** Looks up quoted messages, forwards and media. */
   content?: EndpointContentPort | undefined;
@@ -79,13 +90,13 @@ export interface AdapterEndpoint<Config = unknown> extends Partial<ConnectionSet
   exclusive?: boolean | undefined;
   /** The platform's own client, which a handler reaches as `turn.client`. */
   client?: unknown;
-  /** For an endpoint that brings its own socket: acquire it, and resolve when it is ready. */
+  /** For an endpoint that manages its own socket: connects, and resolves when it is ready. */
   start?(signal: AbortSignal): void | Promise<void>;
-  /** Begin offering events. */
+  /** Starts passing events to `ingress`. */
   open?(): void;
-  /** Cease offering events. */
+  /** Stops passing events to `ingress`. */
   close?(): void | Promise<void>;
-  /** Release everything. It may be called again, or without a start. */
+  /** Releases everything. It may be called twice, or without a `start`. */
   stop?(): void | Promise<void>;
 }
 
@@ -104,6 +115,6 @@ export interface EndpointPlan {
 export interface AdapterInstance {
   /** The adapter's id. */
   readonly adapter: string;
-  /** @internal Expands and validates the configuration. Rejects with a `TypeError` that locates a fault. */
+  /** @internal Expands and validates the configuration. Rejects with a `TypeError` that locates the problem. */
   plan(logger: Logger): Promise<EndpointPlan[]>;
 }

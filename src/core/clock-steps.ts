@@ -1,32 +1,35 @@
-/** Stored waits and ages are dates, so a store must be told when the wall clock has been stepped. */
+/**
+ * Detects clock steps: jumps of the wall clock. A store keeps waits and ages as dates, so it needs
+ * them.
+ */
 import type { ClockStep, Timed } from './queue.ts';
 
-/** A smaller difference is taken for rounding, or for a time service's gentle correction. */
+/** A smaller difference is treated as rounding, or as a time service's gradual correction. */
 export const LEAST_STEP_MS = 250;
 
 export interface ClockSteps {
-  /** Looks for a step. Dates that are worked out afterwards belong to the stepped clock. */
+  /** Checks for a clock step. Dates computed afterwards are on the corrected clock. */
   check(): void;
-  /** Makes a call to the store, with the time and with the steps that the store has yet to hear of. */
+  /** Calls the store with the current time, and with the clock steps that it has not yet received. */
   call<T>(make: (time: Timed) => Promise<T>): Promise<T>;
-  /** Calls `listener` with the size of each step that is found, and returns a function that unsubscribes. */
+  /** Calls `listener` with the size of each clock step. Returns a function that unsubscribes. */
   onStep(listener: (ms: number) => void): () => void;
 }
 
 export function createClockSteps(clock: { now(): number; monotonic(): number }): ClockSteps {
   const listeners = new Set<(ms: number) => void>();
-  let untold: ClockStep[] = [];
+  let unsent: ClockStep[] = [];
   let last: { wall: number; monotonic: number } | undefined;
 
   function check(): number {
     const [before, wall, monotonic] = [clock.monotonic(), clock.now(), clock.monotonic()];
-    // A pause between the readings would look like a step.
+    // A pause between the readings would look like a clock step.
     if (monotonic - before >= LEAST_STEP_MS / 2) return check();
     const elapsedMs = last ? monotonic - last.monotonic : 0;
     const ms = last ? wall - last.wall - elapsedMs : 0;
     last = { wall, monotonic };
     if (Math.abs(ms) >= LEAST_STEP_MS) {
-      untold = [...untold, { ms, from: wall - elapsedMs, to: wall }];
+      unsent = [...unsent, { ms, from: wall - elapsedMs, to: wall }];
       for (const listener of listeners) listener(ms);
     }
     return wall;
@@ -40,10 +43,10 @@ export function createClockSteps(clock: { now(): number; monotonic(): number }):
     },
     call(make) {
       const now = check();
-      if (untold.length === 0) return make({ now });
-      const steps = untold;
+      if (unsent.length === 0) return make({ now });
+      const steps = unsent;
       return make({ now, steps }).then((result) => {
-        untold = untold.filter((step) => !steps.includes(step));
+        unsent = unsent.filter((step) => !steps.includes(step));
         return result;
       });
     },

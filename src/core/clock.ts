@@ -1,10 +1,10 @@
-/** The source of time and timers. Charts wait on it, so a test can replace it and step through. */
+/** The source of time and timers. Charts wait on it, so a test can replace it and control time. */
 export interface Clock {
   /** The wall clock, in epoch milliseconds. It may be stepped either way. */
   now(): number;
   /**
-   * Milliseconds from any origin, at the rate of the timers, and never stepped. Waits are measured
-   * on it. Default: worked out from `now` and from when the timers fire.
+   * Milliseconds from any origin, advancing with the timers and never jumping. Waits are measured
+   * on it. Default: derived from `now` and from when the timers fire.
    */
   monotonic?(): number;
   setTimeout(callback: () => void, delayMs: number): unknown;
@@ -18,13 +18,13 @@ export const systemClock: Clock = {
   clearTimeout: (timer) => clearTimeout(timer as NodeJS.Timeout),
 };
 
-/** Calls back in the event loop's next turn. Taken at import, so that fake timers cannot hold it back. */
+/** `setImmediate`, captured at import so that fake timers cannot delay it. */
 export const nextTurn: (callback: () => void) => unknown = setImmediate;
 
 /** Node fires a longer timer after 1 ms. */
 const MAX_DELAY_MS = 2_147_483_647;
 
-/** Brings a delay into the range that timers honour. NaN, an unknown wait, becomes the longest. */
+/** Clamps a delay to the range that timers support. NaN, an unknown wait, becomes the longest. */
 export function clampDelay(delayMs: number): number {
   return delayMs <= MAX_DELAY_MS ? Math.max(0, delayMs) : MAX_DELAY_MS;
 }

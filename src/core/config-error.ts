@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { OptionsError } from './options.ts';
+import { describeIssues, OptionsError } from './options.ts';
 
 export type ConfigPath = readonly (string | number)[];
 
@@ -13,15 +13,12 @@ export function formatPath(path: ConfigPath): string {
   return z.core.toDotPath([...path]);
 }
 
-/** Faults in a configuration. It keeps each one's path, so that a file's line can be found. */
+/** Problems in a configuration. Each keeps its path, so that its line in the file can be found. */
 export class ConfigError extends OptionsError {
   readonly issues: readonly ConfigIssue[];
 
   constructor(where: string, issues: readonly ConfigIssue[]) {
-    const problems = issues.map(({ path, message }) =>
-      path.length > 0 ? `${formatPath(path)}: ${message}` : message,
-    );
-    super(`${where}: ${problems.join('; ')}`);
+    super(describeIssues(where, issues));
     this.issues = issues;
   }
 }

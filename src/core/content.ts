@@ -64,12 +64,12 @@ export type ContentResult<Reference extends ContentReference = ContentReference>
       readonly status: 'resolved';
       readonly reference: Reference;
       readonly value: ContentValues[Reference['kind']];
-      /** Something was cut to fit a budget. */
+      /** Something was cut to fit a limit. */
       readonly truncated?: true;
     }
   | ContentFailure;
 
-/** The budgets cover the whole result. */
+/** The limits apply to the whole result, including nested forwards. */
 export interface ResolveOptions {
   signal: AbortSignal;
   /** Forwards to expand below the one asked for. Default 2. */
@@ -81,8 +81,8 @@ export interface ResolveOptions {
 }
 
 /**
- * An adapter makes one lookup a call, and need not mind the budgets: the runtime expands nested
- * forwards by asking again, cuts what is too much, and removes addresses that carry a credential.
+ * An adapter makes one lookup per call, and may ignore the limits. The runtime calls again to
+ * expand nested forwards, truncates the result, and removes addresses that carry a credential.
  */
 export interface EndpointContentPort {
   resolve(reference: ContentReference, options: ResolveOptions): Promise<ContentResult>;

@@ -1,11 +1,11 @@
 import type { Fault } from './reports.ts';
 import { isSecretName } from './secrets.ts';
 
-const LONGEST_MESSAGE = 4000;
-const LONGEST_CODE = 200;
+const MAX_MESSAGE_CHARS = 4000;
+const MAX_CODE_CHARS = 200;
 /** How many causes of an error are described, and how many members of an object are printed. */
-const MOST_SHOWN = 10;
-const DEEPEST_MEMBER = 3;
+const MAX_SHOWN = 10;
+const MAX_DEPTH = 3;
 
 /** An error that says what went wrong and what to do about it. */
 export class HawserError extends Error {
@@ -33,9 +33,9 @@ export class PlatformMessageNotDispatchedError extends Error {
 export interface RejectionOptions extends ErrorOptions {
   /** Whether the same request could succeed later. */
   retryable: boolean;
-  /** The wait that a rate limit asks for, in milliseconds. It spends no attempt. */
+  /** The wait that a rate limit asks for, in milliseconds. It does not count as an attempt. */
   retryAfterMs?: number | undefined;
-  /** What `retryAfterMs` holds back: this `destination` (default), or the whole `account`. */
+  /** What `retryAfterMs` delays: this `destination` (default), or the whole `account`. */
   scope?: 'destination' | 'account' | undefined;
   /** The platform refused the text's markup, so the part is sent once more as plain text. */
   markup?: boolean | undefined;
@@ -90,9 +90,9 @@ export function codeOf(error: unknown): string | undefined {
 function print(value: unknown, depth = 0): string {
   if (typeof value === 'function') return 'a function';
   if (typeof value !== 'object' || value === null) return String(value);
-  if (depth === DEEPEST_MEMBER) return '...';
+  if (depth === MAX_DEPTH) return '...';
   if (Array.isArray(value)) {
-    const items = value.slice(0, MOST_SHOWN).map((item: unknown) => print(item, depth + 1));
+    const items = value.slice(0, MAX_SHOWN).map((item: unknown) => print(item, depth + 1));
     return depth === 0 ? items.join(', ') : `[${items.join(', ')}]`;
   }
   // Its address may hold a credential.
@@ -101,7 +101,7 @@ function print(value: unknown, depth = 0): string {
   if (typeof toString === 'function' && toString !== Object.prototype.toString)
     return String(toString.call(value));
   const members = Object.keys(value)
-    .slice(0, MOST_SHOWN)
+    .slice(0, MAX_SHOWN)
     .map((key) => `${key}: ${isSecretName(key) ? '***' : print(memberOf(value, key), depth + 1)}`);
   return `{ ${members.join(', ')} }`;
 }
@@ -116,10 +116,10 @@ export function messageOf(error: unknown): string {
   }
 }
 
-/** What an error says that it came from: its `cause`, and the `errors` of an `AggregateError`. */
+/** An error's direct causes: its `cause`, and the `errors` of an `AggregateError`. */
 function causesOf(error: unknown): unknown[] {
   const errors = memberOf(error, 'errors');
-  const listed = Array.from({ length: MOST_SHOWN }, (_, index) =>
+  const listed = Array.from({ length: MAX_SHOWN }, (_, index) =>
     typeof errors === 'object' ? memberOf(errors, String(index)) : undefined,
   );
   return [memberOf(error, 'cause'), ...listed].filter((cause) => (cause ?? '') !== '');
@@ -134,8 +134,8 @@ export function describeError(error: unknown): string {
     const text = messageOf(cause);
     // A wrapper often quotes its cause.
     if (!message.includes(text)) texts.add(text);
-    if (texts.size === MOST_SHOWN) break;
-    if (causes.length < MOST_SHOWN) causes.push(...causesOf(cause));
+    if (texts.size === MAX_SHOWN) break;
+    if (causes.length < MAX_SHOWN) causes.push(...causesOf(cause));
   }
   return texts.size === 0 ? message : `${message} (caused by: ${[...texts].join('; ')})`;
 }
@@ -144,7 +144,7 @@ export function describeError(error: unknown): string {
 export function toFault(error: unknown, redact: (text: string) => string): Fault {
   // Redacted before it is cut, so that no cut leaves half a credential behind.
   return {
-    code: redact(codeOf(error) ?? 'error').slice(0, LONGEST_CODE),
-    message: redact(describeError(error)).slice(0, LONGEST_MESSAGE),
+    code: redact(codeOf(error) ?? 'error').slice(0, MAX_CODE_CHARS),
+    message: redact(describeError(error)).slice(0, MAX_MESSAGE_CHARS),
   };
 }

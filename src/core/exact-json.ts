@@ -6,7 +6,10 @@ import { parseJson } from './json.ts';
 const MAX_VALUES = 1_000_000;
 const MAX_DEPTH = 1000;
 
-/** Where the string that opens at `start` closes. A pattern would overflow the stack on many escapes. */
+/**
+ * The index of the quote that closes the string at `start`. A regex would overflow the stack on
+ * many escapes.
+ */
 function endOfString(json: string, start: number): number {
   for (let end = start; (end = json.indexOf('"', end + 1)) !== -1;) {
     let backslashes = 0;
@@ -25,7 +28,7 @@ function tooComplex(problem: string): HawserError {
 }
 
 function checkLimits(json: string): void {
-  // Anything else is one value or no JSON at all, whatever brackets and commas it holds.
+  // Short text cannot exceed the limits, nor can text that is not an array or an object.
   if (json.length <= MAX_DEPTH || !/^\s*[[{]/.test(json)) return;
   let depth = 0;
   let values = 0;
@@ -78,9 +81,9 @@ function isUnsafeInteger(literal: string): boolean {
 
 /** As `parseLimitedJson`, but an integer that a number would round is given as a string. */
 export function parseExactJson(text: string): unknown {
-  // The least unsafe integer has sixteen digits.
+  // The smallest unsafe integer has sixteen digits.
   if (!/\d{16}/.test(text)) return parseLimitedJson(text);
-  // Quotes could turn what is not JSON into JSON, so the text is first parsed as it came.
+  // Adding quotes could make invalid JSON valid, so the original is parsed first.
   if (parseLimitedJson(text) === undefined) return undefined;
   return JSON.parse(quoteNumbers(text, isUnsafeInteger));
 }

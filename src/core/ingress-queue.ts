@@ -46,13 +46,13 @@ export interface DeadLetter<Payload = unknown> extends IngressRecord<Payload> {
   failedAt: number;
 }
 
-/** A known id changes nothing, and gives its record's state as `kind`. */
+/** A duplicate id changes nothing, and `kind` is then the state of the existing record. */
 export type EnqueueResult<Payload = unknown> =
   | { kind: 'accepted'; duplicate: false; record: IngressRecord<Payload> }
   | { kind: RowState; duplicate: true; record: IngressRecord<Payload | undefined> };
 
 /**
- * One page of records, oldest first. It ends early once its payloads would pass a sixteenth of the
+ * One page of records, oldest first. It ends early once its payloads would exceed a sixteenth of the
  * heap's limit, or 256 MiB, so read on until a page is empty.
  */
 export interface Page {
@@ -78,7 +78,7 @@ export interface IngressQueue<Payload = unknown> {
     options?: { leaseMs?: number | undefined },
   ): Promise<boolean>;
   complete(claim: { token: string }): Promise<boolean>;
-  /** Gives the record back, to be claimed again after `delayMs` milliseconds (default 0). */
+  /** Releases the record, to be claimed again after `delayMs` milliseconds (default 0). */
   release(
     claim: { token: string },
     options?: { lastError?: string | undefined; delayMs?: number | undefined },

@@ -1,9 +1,9 @@
 import { HawserError, messageOf } from './errors.ts';
 
-/** The most that one event, one outbound batch or one conversation's state may take. */
+/** The size limit of one event, one outbound batch or one conversation's state. */
 const MAX_STORED_BYTES = 32 * 1024 * 1024;
 
-/** The text to store for a value. It fails here, so that a bad value never fails a shared commit. */
+/** Serializes a value for storage. A bad value throws here, so that it never fails a shared commit. */
 export function toStoredJson(what: string, value: unknown): string {
   let json: string;
   try {
@@ -25,7 +25,7 @@ export function toStoredJson(what: string, value: unknown): string {
   return json;
 }
 
-/** A part of a value that does not come back from JSON. */
+/** A value that would not survive a round trip through JSON. */
 export interface Loss {
   path: string;
   /** Such as `NaN` or `RegExp`. */
@@ -35,7 +35,7 @@ export interface Loss {
 const MAX_LOSSES = 10;
 const REFUSED = new Set(['Map', 'Set', 'Promise']);
 
-/** What JSON would write as `null`, leave out or empty, if this is such a value. */
+/** The kind of `value`, if JSON would write it as `null` or `{}`, or leave it out. */
 function lostKind(value: unknown): string | undefined {
   if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
   if (typeof value === 'function' || typeof value === 'symbol') return typeof value;
@@ -69,8 +69,9 @@ function visitLosses(
 }
 
 /**
- * As `toStoredJson`, for a value that must come back. It refuses a collection or a promise, which
- * JSON would empty, and tells `onLosses` of the first few other values that JSON changes.
+ * Like `toStoredJson`, for state that must read back unchanged. It throws for a Map, Set or
+ * Promise, which JSON stores as `{}`, and calls `onLosses` with the first few other values that
+ * JSON changes.
  */
 export function toStateJson(
   what: string,
@@ -105,7 +106,7 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** Printable ASCII but for the quote and the backslash. */
+/** Printable ASCII, except the quote and the backslash. */
 const PLAIN = /^[ !#-[\]-~]*$/;
 
 /** Databases mangle NUL and lone surrogates. JSON's escapes carry any string through unharmed. */

@@ -1,4 +1,4 @@
-/** How a conversation is written as the lane of an inbox, and found again by its name. */
+/** Converts a conversation to its inbox lane, and an operator's name for a conversation to lanes. */
 import type { InboundMessage } from './message.ts';
 
 const KINDS = ['', 'private:', 'group:'];
@@ -9,8 +9,8 @@ export function escapePart(part: string): string {
 
 /** `general` for a channel, `private:42` for other kinds, and `general/7` for a thread. */
 export function laneOf({ kind = 'channel', id, threadId }: InboundMessage['conversation']): string {
-  const place = kind === 'channel' ? escapePart(id) : `${kind}:${escapePart(id)}`;
-  return threadId === undefined ? place : `${place}/${escapePart(threadId)}`;
+  const base = kind === 'channel' ? escapePart(id) : `${kind}:${escapePart(id)}`;
+  return threadId === undefined ? base : `${base}/${escapePart(threadId)}`;
 }
 
 /**

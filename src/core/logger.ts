@@ -3,7 +3,7 @@ import { isInstance, messageOf } from './errors.ts';
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
 export type LogFields = Record<string, unknown>;
 
-/** Where Hawser reports. `console` fits. A logger that throws harms nothing. */
+/** Where Hawser logs. `console` will do. Errors thrown by a logger are ignored. */
 export type Logger = Record<LogLevel, (message: string, fields?: LogFields) => void>;
 
 /** Builds a logger from one function that takes every level. */
@@ -27,22 +27,26 @@ export const stderrLogger: Logger = toLogger((level, message, fields) => {
   }
 });
 
-const DEEPEST_FIELD = 5;
+const MAX_DEPTH = 5;
 
 /** A copy as plain data. An error keeps only its message, since its stack and cause repeat secrets. */
-function redactDeeply(value: unknown, redact: (text: string) => string, within: object[]): unknown {
+function redactDeeply(
+  value: unknown,
+  redact: (text: string) => string,
+  ancestors: object[],
+): unknown {
   if (typeof value === 'string' || value instanceof URL) return redact(String(value));
   if (isInstance(value, Error)) return redact(messageOf(value));
   if (typeof value !== 'object' || value === null || value instanceof Date) return value;
   if (ArrayBuffer.isView(value)) return `[${value.byteLength} bytes]`;
-  if (within.length > DEEPEST_FIELD || within.includes(value)) return '[...]';
-  const copy = (child: unknown): unknown => redactDeeply(child, redact, [...within, value]);
+  if (ancestors.length > MAX_DEPTH || ancestors.includes(value)) return '[...]';
+  const copy = (child: unknown): unknown => redactDeeply(child, redact, [...ancestors, value]);
   return Array.isArray(value)
     ? value.map(copy)
     : Object.fromEntries(Object.entries(value).map(([key, child]) => [key, copy(child)]));
 }
 
-/** Adds `base` to every record, redacts its fields, and absorbs whatever the logger throws. */
+/** Adds `base` to every record, redacts its fields, and ignores whatever the logger throws. */
 export function guardLogger(
   logger: Logger,
   base: LogFields,

@@ -1,4 +1,4 @@
-/** How much stored data a process reads at once. The limits follow its heap's. */
+/** How much stored data a process reads at once. The limits scale with its heap limit. */
 import { getHeapStatistics } from 'node:v8';
 
 const MIB = 1024 * 1024;

@@ -57,10 +57,13 @@ export interface InboundMessage {
   /** Epoch milliseconds. Default: the time of admission. */
   timestamp?: number | undefined;
   raw?: unknown;
-  /** The idempotency key of a send, where the platform hands it back. It marks our own echo. */
+  /** The idempotency key of a send, if the platform returns it. It identifies the echo of our own message. */
   sourceId?: string | undefined;
-  /** A button press or the like, which passes a busy conversation. `text` holds the button's value. */
+  /**
+   * A control event, such as a button press, which does not wait for a running turn. `text` is the
+   * button's value.
+   */
   control?: boolean | undefined;
-  /** @internal It changes an earlier message, so it answers no question. */
+  /** @internal An edit of an earlier message, which never counts as the answer to a question. */
   isEdit?: true | undefined;
 }

@@ -1,73 +1,73 @@
 /**
- * The wall clock can be stepped, by an operator or a time service, while timers run true. So dates
- * are read from `now()`, and every span (a pace, a backoff, a timeout, an age) from `monotonic()`.
+ * An operator or a time service can step the wall clock, while timers are unaffected. So dates are
+ * read from `now()`, and every duration (a pace, a backoff, a timeout, an age) from `monotonic()`.
  */
 import { clampDelay, systemClock, type Clock } from './clock.ts';
 
-/** A clock that measures spans as well as telling the date. */
+/** A clock that measures durations as well as dates. */
 export type MonotonicClock = Required<Clock>;
 
-/** Taken at import, to tell when a test has put fake timers in its place. */
+/** Captured at import, to detect when a test has installed fake timers. */
 const realSetTimeout = setTimeout;
-/** How far two true clocks can disagree about one span, since each rounds. */
+/** How far two correct clocks can disagree about a duration, because each rounds. */
 const ROUNDING_MS = 3;
-/** A shorter span says nothing about how a clock runs. */
-const TELLING_MS = 20;
+/** A shorter interval cannot show whether a clock is real or simulated. */
+const MIN_SAMPLE_MS = 20;
 
 let sharedSystemClock: MonotonicClock | undefined;
 
 /**
- * Gives a clock a monotonic time, unless it has its own. Actors that compare times must share the result.
+ * Adds `monotonic` to a clock that lacks it. Actors that compare times must share the result.
  *
- * The system clock's is `performance.now()`. Any other clock may be simulated, so its `now()` is
- * followed, except for a move that its timers contradict.
+ * The system clock uses `performance.now()`. Any other clock may be simulated, so the result
+ * follows its `now()`, except for a jump that its timers show to be a clock step.
  */
 export function withMonotonic(clock: Clock): MonotonicClock {
   if (clock.monotonic) return clock as MonotonicClock;
-  // One for all, since a process may hold thousands of endpoints.
-  return isSystem(clock) ? (sharedSystemClock ??= follow(clock)) : follow(clock);
+  // Shared, since a process may hold thousands of endpoints.
+  return isSystem(clock) ? (sharedSystemClock ??= deriveMonotonic(clock)) : deriveMonotonic(clock);
 }
 
 function isSystem(clock: Clock): boolean {
   return clock === systemClock && setTimeout === realSetTimeout;
 }
 
-function follow(clock: Clock): MonotonicClock {
+function deriveMonotonic(clock: Clock): MonotonicClock {
   /** The timers that have yet to fire, with their monotonic deadlines. */
   const deadlines = new Map<unknown, number>();
-  let runs: 'unknown' | 'inRealTime' | 'simulated' = 'unknown';
-  /** It has been seen to move as real time does, if only for a moment. */
-  let hasTicked = false;
+  let kind: 'unknown' | 'realTime' | 'simulated' = 'unknown';
+  /** The clock has advanced at the rate of real time at least once. */
+  let hasMatchedRealTime = false;
   let [time, lastWall, lastReal] = [0, clock.now(), performance.now()];
 
-  /** No timer is overdue on a simulated clock, so a move past one is a step. */
-  function passesTimer(spanMs: number): boolean {
+  /** A simulated clock fires its timers on time, so a jump past a pending one is a clock step. */
+  function skipsTimer(spanMs: number): boolean {
     for (const deadline of deadlines.values()) if (time + spanMs > deadline) return true;
     return false;
   }
 
   /** How much time has passed, given how far the clock and real time have moved. */
-  function judge(wallMs: number, realMs: number): number {
-    const isTelling = realMs >= TELLING_MS;
+  function elapsedMs(wallMs: number, realMs: number): number {
+    const isLongEnough = realMs >= MIN_SAMPLE_MS;
     if (wallMs === 0) {
-      if (isTelling) runs = 'simulated';
+      if (isLongEnough) kind = 'simulated';
       return 0;
     }
     if (Math.abs(wallMs - realMs) <= ROUNDING_MS) {
-      hasTicked = true;
-      if (isTelling && runs === 'unknown') runs = 'inRealTime';
+      hasMatchedRealTime = true;
+      if (isLongEnough && kind === 'unknown') kind = 'realTime';
       return Math.max(0, wallMs);
     }
-    if (runs !== 'inRealTime' && wallMs > 0 && !passesTimer(wallMs)) return wallMs;
-    return hasTicked && runs !== 'simulated' ? realMs : 0;
+    if (kind !== 'realTime' && wallMs > 0 && !skipsTimer(wallMs)) return wallMs;
+    return hasMatchedRealTime && kind !== 'simulated' ? realMs : 0;
   }
 
   function read(): number {
     const [wall, real] = [clock.now(), performance.now()];
     const realMs = Math.max(0, real - lastReal);
-    // Fake timers that were left pending have gone with their test.
+    // Real timers are back, so any fake timers that a test left pending will never fire.
     if (deadlines.size > 0 && isSystem(clock)) deadlines.clear();
-    time += isSystem(clock) ? realMs : judge(wall - lastWall, realMs);
+    time += isSystem(clock) ? realMs : elapsedMs(wall - lastWall, realMs);
     [lastWall, lastReal] = [wall, real];
     return time;
   }
@@ -80,8 +80,8 @@ function follow(clock: Clock): MonotonicClock {
       const deadline = read() + clampDelay(delayMs);
       const realDeadline = lastReal + clampDelay(delayMs);
       const timer = clock.setTimeout(() => {
-        if (performance.now() < realDeadline - TELLING_MS) runs = 'simulated';
-        // The timer is proof of the time, whatever a step has hidden since it was set.
+        if (performance.now() < realDeadline - MIN_SAMPLE_MS) kind = 'simulated';
+        // The timer fired, so its deadline has passed, even if a clock step hid that.
         time = Math.max(read(), deadline);
         deadlines.delete(timer);
         callback();

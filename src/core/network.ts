@@ -57,7 +57,7 @@ function checkTls(tls: TlsOptions): void {
     throw new OptionsError('give "cert" and "key" together.');
   }
   try {
-    // Node passes over a `ca` that it cannot parse, and then trusts nobody.
+    // Node silently ignores a `ca` that it cannot parse, and then trusts nobody.
     if (ca !== undefined) new X509Certificate(ca);
   } catch {
     throw new OptionsError('"ca" holds no certificate. Give it in PEM format.');
@@ -110,7 +110,7 @@ export const networkShape = {
 export const FETCH_ALONE =
   'a "fetch" of your own makes its own connections, so give either it, or "proxy" and "tls"';
 
-/** For options whose every request goes through `fetch`, which would leave the others unused. */
+/** False if `fetch` is combined with `proxy` or `tls`, which it would ignore. */
 export function hasFetchAlone(options: NetworkOptions & { fetch?: unknown }): boolean {
   return !options.fetch || (!options.proxy && !options.tls);
 }

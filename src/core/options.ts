@@ -27,7 +27,7 @@ export function callable<T>(): z.ZodType<T, T> {
   return z.custom<T>((value) => typeof value === 'function', 'must be a function');
 }
 
-/** An object known by its methods, such as a store or a logger. It is passed on untouched. */
+/** A schema for an object that has these methods, such as a store or a logger. It is not copied. */
 export function port<T>(description: string, ...methods: (keyof T & string)[]): z.ZodType<T> {
   return z.custom<T>(
     (value) => methods.every((method) => typeof Object(value)[method] === 'function'),
@@ -36,7 +36,7 @@ export function port<T>(description: string, ...methods: (keyof T & string)[]): 
 }
 
 export const clockSchema = port<Clock>('a clock', 'now', 'setTimeout', 'clearTimeout');
-/** A `clock` option, as the actors use it. */
+/** A `clock` option that defaults to the system clock, and always has `monotonic`. */
 export const monotonicClockSchema = clockSchema.default(() => systemClock).transform(withMonotonic);
 export const loggerSchema = port<Logger>(
   'a logger with debug, info, warn and error, such as console',
@@ -55,15 +55,15 @@ export function suggest(name: string, known: readonly string[]): string {
 }
 
 /**
- * Which unknown keys are refused. An object that may also hold keys of its owner's needs a narrower rule.
+ * Which unknown keys are refused. Use a narrow rule if the object may hold the caller's own keys.
  * - `all`: every one.
  * - `similar`: one that is a letter or two away from a known key, such as `mediaUrl`.
- * - `scrambled`: one with the very letters of a missing key, such as `eventID` or `recieve`.
- *   This lets `context` stand beside `content`.
+ * - `scrambled`: one with the same letters as a missing key, such as `eventID` or `recieve`. This
+ *   allows `context` alongside `content`.
  */
 type KeyRule = 'all' | 'similar' | 'scrambled';
 
-function letters(key: string): string {
+function sortedLetters(key: string): string {
   return key.split('').sort().join('');
 }
 
@@ -78,7 +78,7 @@ export function findBadKey(
     const meant = known.find((each) => {
       const [a, b] = [key.toLowerCase(), each.toLowerCase()];
       return rule === 'scrambled'
-        ? !(each in given) && letters(a) === letters(b) && distance(a, b) <= 2
+        ? !(each in given) && sortedLetters(a) === sortedLetters(b) && distance(a, b) <= 2
         : a[0] === b[0] && distance(a, b) <= (b.length > 4 ? 2 : 1);
     });
     if (rule === 'all' || meant)
@@ -119,12 +119,20 @@ export function strictOptions<Shape extends z.ZodRawShape>(
   });
 }
 
+/** One line for a list of problems, such as `sse: url: must be an address`. */
+export function describeIssues(
+  where: string,
+  issues: readonly { path: readonly PropertyKey[]; message: string }[],
+): string {
+  const problems = issues.map(({ path, message }) =>
+    path.length > 0 ? `${z.core.toDotPath([...path])}: ${message}` : message,
+  );
+  return `${where}: ${problems.join('; ')}`;
+}
+
 /** Checks options and fills in their defaults. `where` names the function that took them. */
 export function parseOptions<T>(where: string, schema: z.ZodType<T>, options: unknown): T {
   const parsed = schema.safeParse(options);
   if (parsed.success) return parsed.data;
-  const problems = parsed.error.issues.map(({ path, message }) =>
-    path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message,
-  );
-  throw new OptionsError(`${where}: ${problems.join('; ')}`);
+  throw new OptionsError(describeIssues(where, parsed.error.issues));
 }

@@ -1,3 +1,4 @@
+/** The outbound port: how an adapter sends, edits and deletes messages, and what its platform allows. */
 import type { Conversation } from './message.ts';
 
 export type ReceiptPartKind = 'text' | 'media' | 'voice' | 'poll' | 'card' | 'preview' | 'unknown';
@@ -11,7 +12,10 @@ export interface ReceiptPart {
   replyToId?: string | undefined;
 }
 
-/** Proof that a platform accepted a message, though not that anyone saw it. Without ids, no proof. */
+/**
+ * Proof that a platform accepted a message, though not that anyone saw it. It proves nothing
+ * without ids.
+ */
 export interface MessageReceipt {
   primaryPlatformMessageId?: string | undefined;
   platformMessageIds: string[];
@@ -34,7 +38,7 @@ export interface OutboundPayload {
   poll?: unknown;
 }
 
-/** What every native call is given. */
+/** The arguments that every platform call to send receives. */
 export interface SendContext<Config = unknown> {
   cfg: Config;
   /** The destination. For a reply, the id of its conversation. */
@@ -58,7 +62,7 @@ export type SendResult =
   | { receipt: MessageReceipt; outcome?: undefined }
   | { outcome: 'not_sent'; receipt?: MessageReceipt };
 
-/** One native call: a chunk of text, one attachment, a structured payload or a poll. */
+/** One platform call: a chunk of text, one attachment, a structured payload or a poll. */
 export type PartContent =
   | { kind: 'text'; text: string; replyToId?: string }
   | { kind: 'media'; text: string; replyToId?: string; mediaUrl: string }
@@ -75,9 +79,9 @@ export interface ReconcileContext<Config = unknown> {
   accountId: string;
   part: PartContent;
   idempotencyKey: string;
-  /** Epoch milliseconds. If the wall clock has been stepped since, the earlier of its two readings. */
+  /** Epoch milliseconds. After a clock step, the earlier of the times by the old clock and by the new. */
   platformSendStartedAt: number;
-  /** How long ago the send started, in milliseconds, whatever the wall clock has done in this process. */
+  /** Milliseconds since the send started, unaffected by clock steps during this process. */
   elapsedMs: number;
   replyToId?: string;
   threadId?: string;
@@ -90,7 +94,7 @@ export type Reconciliation =
   | { status: 'not_sent' }
   | { status: 'unresolved'; retryable?: boolean | undefined; error?: string | undefined };
 
-/** What to do with a send that may or may not have arrived, when nothing can tell. */
+/** What to do with a send when there is no way to find out whether it arrived. */
 export type UnknownPolicy = 'park' | 'resend';
 
 /** The stage after which a channel acknowledges its source. */
@@ -103,19 +107,19 @@ export interface TextLimit {
   max: number;
   /** `bytes` are UTF-8. */
   unit: TextUnit;
-  /** What the adapter will write in place of single characters. Each counts as its replacement. */
+  /** Characters that the adapter escapes, such as `&` to `&amp;`. Each counts at its escaped length. */
   escapes?: Readonly<Record<string, string>> | undefined;
 }
 
 export interface MessageLimits {
   /** Longer text is split into several parts. */
   text?: TextLimit | undefined;
-  /** The longest text that can go with an attachment, in the unit of `text`. Longer text goes first. */
+  /** The longest caption of an attachment, in the unit of `text`. Longer text is sent before it instead. */
   maxCaption?: number | undefined;
   /**
-   * Splits the text of a payload whose `channelData` changes how it is counted, as markup does. Each
-   * piece holds at most `max` units, and the `channelData` that it needs by itself. `undefined` leaves
-   * the text to the usual split.
+   * Splits the text of a payload whose `channelData` affects its length, as markup does. Each piece
+   * must have at most `max` units, and its own `channelData`. Return `undefined` for the default
+   * split.
    */
   splitText?(
     payload: OutboundPayload,
@@ -128,15 +132,18 @@ export interface MessageLimits {
   /** The least time between two calls, in milliseconds. Default: none. */
   pace?: { perDestinationMs?: number | undefined; overallMs?: number | undefined } | undefined;
   /**
-   * For a platform that counts edits apart from posts: the least time between two edits on the whole
-   * account, in milliseconds. Edits then keep this pace in place of `pace`, and a rate limit on one
-   * holds back edits only. With `draftsOnly`, only the updates of drafts keep it, and edits share
-   * the rate limits of posts. Default: edits count as posts.
+   * For a platform that limits edits separately from posts: the least time between two edits on the
+   * whole account, in milliseconds. Edits then follow this instead of `pace`, and a rate limit on
+   * an edit delays only edits. With `draftsOnly`, it applies only to updates of drafts, and edits
+   * share the rate limits of posts. Default: edits count as posts.
    */
   editPace?: { overallMs: number; draftsOnly?: boolean | undefined } | undefined;
 }
 
-/** A wait for the adapter's pace. Unless it `isFirm`, the caller must ask again when it is over. */
+/**
+ * How long to wait before a call. If `isFirm`, its slot is reserved. Otherwise, ask again after the
+ * wait.
+ */
 export interface Booking {
   waitMs: number;
   isFirm: boolean;
@@ -176,10 +183,10 @@ export type SendCapability = (typeof SEND_CAPABILITIES)[number];
 export type LiveCapability = (typeof LIVE_CAPABILITIES)[number];
 export type FinalizerCapability = (typeof FINALIZER_CAPABILITIES)[number];
 
-/** Only `true` counts. */
+/** Capabilities by name. One is declared only if its value is `true`. */
 export type Flags<Name extends string> = Partial<Record<Name, boolean>>;
 
-/** What a call about a destination, or about a message in it, is given. */
+/** The arguments of a call about a destination, such as `typing`. `MessageContext` adds a message's id. */
 export type PlaceContext<Config = unknown> = Pick<
   SendContext<Config>,
   'cfg' | 'to' | 'accountId' | 'threadId' | 'conversation' | 'signal'
@@ -191,9 +198,9 @@ type AttemptContext<Config> = SendContext<Config> & {
   attemptToken?: unknown;
 };
 
-/** Hooks around each native call. An error in any but the first is logged, and changes nothing. */
+/** Hooks around each platform call. Except in `beforeSendAttempt`, an error is only logged. */
 export interface SendLifecycle<Config = unknown> {
-  /** Its result reaches the others as `attemptToken`. If it throws, the call is not made. */
+  /** Its result is passed to the other hooks as `attemptToken`. If it throws, the call is not made. */
   beforeSendAttempt?(context: AttemptContext<Config>): unknown;
   afterSendSuccess?(context: AttemptContext<Config> & { result: SendResult }): unknown;
   afterSendFailure?(context: AttemptContext<Config> & { error: unknown }): unknown;
@@ -219,28 +226,34 @@ export interface AdmissionContext<Config = unknown> {
 }
 
 export interface DurableFinal<Config = unknown> {
-  /** What the transport really honours. */
+  /** The features that the adapter supports in a durable send. */
   capabilities?: Flags<SendCapability> | undefined;
-  /** Says, at once and without I/O, whether a send may be made at all. Default: always. */
+  /** Decides, synchronously and without I/O, whether a send is allowed. Default: always. */
   admitDeferredDelivery?(
     context: AdmissionContext<Config>,
   ): { status: 'allowed' } | { status: 'permanent_rejection'; reason: string };
-  /** How long the platform drops a repeated idempotency key, in milliseconds. */
+  /** How long the platform deduplicates sends by their idempotency key, in milliseconds. */
   idempotencyWindowMs?: number | undefined;
-  /** Finds out whether an unknown send arrived, from keys or a trustworthy read-back only. */
+  /**
+   * Finds out whether an unknown send arrived. Rely only on idempotency keys, or on a reliable
+   * read-back.
+   */
   reconcileUnknownSend?(context: ReconcileContext<Config>): Promise<Reconciliation>;
-  /** How long a lost request may still land, in milliseconds. `not_sent` counts only after it. Default 2000. */
+  /**
+   * How long a lost request may still arrive, in milliseconds. `not_sent` counts only after that.
+   * Default 2000.
+   */
   settleMs?: number | undefined;
-  /** How often a send is tried, unless the application sets `sending.maxAttempts`. Default 8. */
+  /** How many times a send is tried, unless the application sets `sending.maxAttempts`. Default 8. */
   maxAttempts?: number | undefined;
   /** Default `park`. The application can override it. */
   onUnknown?: UnknownPolicy | undefined;
 }
 
 /**
- * How to send on one platform. A call is made once and never retried by the adapter. It throws
- * `PlatformMessageNotDispatchedError` or `PlatformMessageRejectedError` when it knows that nothing
- * arrived; after any other error the outcome is unknown.
+ * How to send on one platform. The adapter makes each call once, and never retries. If it knows
+ * that nothing arrived, it throws `PlatformMessageNotDispatchedError` or
+ * `PlatformMessageRejectedError`. After any other error, the outcome is unknown.
  */
 export interface ChannelMessageAdapter<Config = unknown> {
   id: string;
@@ -251,7 +264,10 @@ export interface ChannelMessageAdapter<Config = unknown> {
     poll?(context: SendContext<Config> & { poll: unknown }): Promise<SendResult>;
     lifecycle?: SendLifecycle<Config> | undefined;
   };
-  /** Replaces a message's text. It fails as a send does, and an edit that changes nothing succeeds. */
+  /**
+   * Replaces a message's text. It throws the same errors as a send. An edit that changes nothing
+   * succeeds.
+   */
   edit?(
     context: MessageContext<Config> & {
       text: string;
@@ -265,11 +281,11 @@ export interface ChannelMessageAdapter<Config = unknown> {
   actions?:
     | {
         react?(context: MessageContext<Config> & { emoji: string }): Promise<unknown>;
-        /** Shows that a reply is being written, for as long as the platform does by itself. */
+        /** Shows the typing indicator, until the platform clears it. */
         typing?(context: PlaceContext<Config>): Promise<unknown>;
       }
     | undefined;
-  /** Why every send will be refused, where the config allows none. `hawser send` then stores nothing. */
+  /** Set when the config allows no sends, to say why. `hawser send` then stores nothing. */
   refusal?: string | undefined;
   live?: LiveSupport | undefined;
   limits?: MessageLimits | undefined;
@@ -290,7 +306,7 @@ export interface OutboundBatch {
   /** While an intent with this id is on record, the batch is not sent again. Default: a new id. */
   deliveryIntentId?: string | undefined;
   threadId?: string | undefined;
-  /** Quoted by the first part. */
+  /** The message that the first part quotes. */
   replyToId?: string | undefined;
   silent?: boolean | undefined;
   /** Go on with the next payload after one has failed for good. Default false. */

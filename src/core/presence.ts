@@ -17,7 +17,7 @@ export interface PostedStatus {
   beatMs?: number;
 }
 
-/** A runtime posts this often even when nothing changes, so that silence means something. */
+/** A runtime posts this often even when nothing changes, so that a missing post shows that it is stuck. */
 export const BEAT_MS = 2000;
-/** The beat on a clock of the caller's, where a test may step through days and each post takes real time. */
+/** The interval under a custom clock: a test may skip through days, and each post takes real time. */
 export const SLOW_BEAT_MS = 10_000;

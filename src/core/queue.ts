@@ -1,8 +1,10 @@
 /**
- * The queue port. An inbox and an outbox are the same thing to a store: a queue of rows in lanes,
- * of which only the oldest in a lane can be claimed. Every call is one atomic step, durable when it
- * resolves. Arguments and results are plain data, times are epoch milliseconds, and ids, lanes and
- * error texts may hold any string. `payload`, `progress` and `laneState` are JSON text.
+ * The queue port. A store treats an inbox and an outbox alike: each is a queue of rows grouped in
+ * lanes, and only a lane's oldest row, its head, can be claimed.
+ *
+ * Every call is atomic, and durable once it resolves. Arguments and results are plain data, and
+ * times are epoch milliseconds. Ids, lanes and error texts may hold any string. `payload`,
+ * `progress` and `laneState` are JSON text.
  */
 
 export interface AccountAddress {
@@ -14,19 +16,19 @@ export interface QueueAddress extends AccountAddress {
   direction: 'in' | 'out';
 }
 
-/** The wall clock was stepped by `ms`, at some time between `from` and `to` as it now reads. */
+/** The wall clock jumped by `ms`, between `from` and `to`. Both are times on the corrected clock. */
 export interface ClockStep {
   ms: number;
   from: number;
   to: number;
 }
 
-/** When a write is made. */
+/** The time at which a write is made. */
 export interface Timed {
   now: number;
   /**
-   * Steps of the wall clock. The queue's waits, leases and ages are first moved by each, so that
-   * they keep their length. A step that the queue has already been told of changes nothing.
+   * Clock steps since the last call. The store first shifts the queue's waits, leases and ages by
+   * each, so that they keep their length. A clock step that it has already applied is ignored.
    */
   steps?: ClockStep[];
 }
@@ -36,7 +38,10 @@ export interface NewRow {
   /** Without one, the row is a lane of its own. */
   lane?: string;
   payload: string;
-  /** A control row passes its lane, under a limit of its own, on the host that holds the lane. */
+  /**
+   * A control row skips its lane's order and has its own claim limit. It goes to the host that
+   * holds the lane.
+   */
   control?: boolean;
 }
 
@@ -48,7 +53,7 @@ export interface Row {
   state: RowState;
   /** Erased at completion. */
   payload?: string;
-  /** What the last claim saved. It outlives completion. */
+  /** What the last claim's worker saved, such as receipts. It is kept after completion. */
   progress?: string;
   receivedAt: number;
   attempts: number;
@@ -62,7 +67,7 @@ export interface Row {
 }
 
 export interface Claim {
-  /** Fences every later write: it is valid until the claim settles or is recovered. */
+  /** Every write to the row must show this token. It is valid until the claim is settled or recovered. */
   token: string;
   id: string;
   lane: string | undefined;
@@ -72,11 +77,14 @@ export interface Claim {
   receivedAt: number;
   /** When the row last joined its lane: at admission, or at an operator's retry. */
   queuedAt: number;
-  /** Its place in the order of admission, which no clock affects. */
+  /** The row's position in the order of admission, which no clock affects. */
   order: number;
-  /** This attempt included. */
+  /** The number of attempts, including this one. */
   attempts: number;
-  /** The attempts that count towards setting it aside: all but those excused after a crash. */
+  /**
+   * The attempts that count towards the retry limit: all but those ended by a crash that was not
+   * charged to this row.
+   */
   countedAttempts: number;
   lastError: string | undefined;
   control: boolean;
@@ -88,31 +96,41 @@ export interface Entry {
   cursor?: { key: string; value: string | null };
 }
 
-/** A known id gives its row, unchanged. After one `full`, nothing later in the call is written. */
+/**
+ * A duplicate id returns the existing row, unchanged. After one `full`, no later entry of the call
+ * is written.
+ */
 export type EntryResult = 'accepted' | 'full' | Row;
 
-/** Bounds on an account's unfinished rows, inbox and outbox together. */
+/** Limits on an account's unfinished rows, inbox and outbox together. */
 export interface BacklogLimits {
   maxEvents: number;
   maxBytes: number;
 }
 
-/** What else commits with a write, or not at all. */
+/** Other changes that commit atomically with a write. */
 export interface Effects {
   /** Replaces the lane's state. `null` deletes it. */
   laneState?: string | null;
-  /** Rows for the account's outbox. An id already on record keeps its first content. */
+  /** Rows to add to the account's outbox. A row whose id is already stored is ignored. */
   outbound?: NewRow[];
   /** Ids of other unfinished rows of this queue, which complete as well. */
   completes?: string[];
 }
 
+/**
+ * What to do with a claimed row.
+ * - `hold` saves progress and effects, and keeps the claim.
+ * - `complete` leaves a tombstone, so that the id stays known. `restUntil` pauses the lane.
+ * - `release` returns the row to the head of its lane. With `refund`, the attempt is not counted.
+ * - `fail` sets the row aside.
+ */
 export type Settlement = { progress?: string; effects?: Effects } & (
   | {
       kind: 'hold';
       /**
-       * True marks the claim as only waiting, so that a crash does not count against its row.
-       * False takes the mark off. Every claim begins without it.
+       * True marks the claim as idle, so that a crash does not count against its row. False removes
+       * the mark. A new claim is unmarked.
        */
       waiting?: boolean;
     }
@@ -121,10 +139,6 @@ export type Settlement = { progress?: string; effects?: Effects } & (
   | { kind: 'fail'; reason: string; message: string }
 );
 
-/**
- * `hold` saves and keeps the claim. `complete` leaves a tombstone, and may rest the lane. `release`
- * returns the row to the head of its lane, and `refund` takes the attempt back. `fail` sets it aside.
- */
 export interface Write {
   token: string;
   settlement: Settlement;
@@ -136,9 +150,10 @@ export interface ClaimRequest {
   leaseMs: number;
   orderBy?: 'received' | 'id';
   /**
-   * Bounds the large claims that this process holds, in all accounts: those whose payload, progress
-   * and lane state pass 64 KiB together. Inbox, control and outbox rows each have this much. A large
-   * row waits, in order, until it fits or none is held, and small rows pass it. Default: no limit.
+   * Limits the total size of the large claims that this process holds, across all accounts. A claim
+   * is large if its payload, progress and lane state together exceed 64 KiB. Inbox, control and
+   * outbox rows each have their own budget. Large rows wait in order until they fit, or until no
+   * large claim is held. Small rows are not held up. Default: no limit.
    */
   maxBytes?: number;
 }
@@ -147,7 +162,7 @@ export interface Exchanged {
   /** For each write, whether its token was still valid. */
   written: boolean[];
   claims: Claim[];
-  /** When a lane that is waiting now can next be claimed. */
+  /** The earliest time at which a waiting lane can be claimed. */
   nextDueAt: number | undefined;
   counts: Counts;
 }
@@ -157,14 +172,16 @@ export interface SweepRequest extends Timed {
   tokens: string[];
   leaseMs: number;
   /**
-   * Treats a recovered row as a possible cause of the crash, unless it was only waiting. If no other
-   * inbox row was running in its process, the attempt counts, and at these limits the row fails.
-   * Otherwise the attempt is excused. After two crashes the row is a suspect, and is claimed on trial.
+   * Treats each recovered row as a possible cause of the crash, unless its claim was marked
+   * `waiting`. The attempt counts only if no other inbox row was running in the same process, and
+   * the row fails once it reaches both limits. After two crashes a row is a suspect. Suspects are
+   * started one after another, to find the one that crashes.
    */
   blame?: { maxAttempts: number; minAgeMs: number };
   /**
-   * On a shared store, the ids of the rows that were running while this process stood still for
-   * longer than its lease. A row that lost its claim in two stalls fails when it next loses one alone.
+   * On a shared store, the ids of the rows that were running while this process stalled for longer
+   * than its lease. After two such stalls, a row fails when it next loses a claim while running
+   * alone.
    */
   stalled?: string[];
 }
@@ -209,8 +226,8 @@ export interface FailureFilter {
 }
 
 /**
- * Picks the lanes that are held up: the head has failed, is a suspect, was queued at least `forMs`
- * from `now`, or is due at least `forMs` after it.
+ * Picks the lanes that are stuck: the head has failed an attempt, is a suspect, was queued at least
+ * `forMs` away from `now`, or is not due until at least `forMs` after `now`.
  */
 export interface HeldFilter {
   now: number;
@@ -223,17 +240,17 @@ export interface RowQuery {
   /** Rows come oldest first. This skips to those after the row with this id. */
   after?: string;
   limit: number;
-  /** Rows past this many bytes of payload and progress come without either. Default: no limit. */
+  /** Once the rows' payloads and progress exceed this many bytes, the rest omit both. Default: no limit. */
   maxBytes?: number;
   /** Of failed rows, only those that match. */
   matching?: FailureFilter;
-  /** Failed rows come by the time of their failure, the latest first, and without their payloads. */
+  /** Lists failed rows by the time of their failure, latest first, and without their payloads. */
   latest?: boolean;
 }
 
 /** A lane with unfinished rows. */
 export interface Lane {
-  /** `waiting`: until its head's `dueAt`. `suspect`: until its turn to be tried comes. */
+  /** A lane is `waiting` until its head's `dueAt`, and `suspect` until its head is next to be tried. */
   state: 'ready' | 'waiting' | 'claimed' | 'suspect';
   /** The row that is claimed or is next, without its payload. */
   head: Row;
@@ -243,11 +260,13 @@ export interface Lane {
 
 export const MAX_LANE_DEPTH = 10_000;
 
-/** What can be asked of one queue. */
+/** The operations on one queue. `Queue` is their asynchronous form. */
 export interface QueueOperations {
+  /** Admits rows and moves cursors, in order. */
   append(request: Timed & { entries: Entry[]; limits?: BacklogLimits }): EntryResult[];
   /** Applies the writes in order, then claims. An attempt is counted at its claim. */
   exchange(request: Timed & { writes: Write[]; claim?: ClaimRequest }): Exchanged;
+  /** Renews this process's claims, then recovers those that have expired or whose owner is dead. */
   sweep(request: SweepRequest): Swept;
   /** Deletes one small batch of settled rows, oldest first. */
   prune(request: Timed & { retention: Retention }): Pruned;
@@ -255,11 +274,17 @@ export interface QueueOperations {
   resubmit(request: { now: number; id: string }): boolean;
   /** Turns a failed row into a tombstone. False if there is no such failed row. */
   discard(request: { now: number; id: string }): boolean;
-  /** Erases an unfinished row, id and all, if it has no progress or `token` holds it. Any claim ends. */
+  /**
+   * Deletes an unfinished row and its id, if it has no progress or `token` claims it. Any claim on
+   * it ends.
+   */
   withdraw(request: { id: string; token?: string }): boolean;
   find(request: { id: string }): Row | undefined;
   list(request: RowQuery): Row[];
-  /** The named lane; or else, oldest head first, those that are `held`, or that are not `ready`. */
+  /**
+   * The named lane. Without one, the lanes that match `held`, or else all that are not `ready`,
+   * oldest head first.
+   */
   lanes(request: { lane?: string; held?: HeldFilter; limit: number }): Lane[];
   /**
    * With `failed`, only the failed rows that match are counted. `held` lanes are counted up to
@@ -277,8 +302,8 @@ export type Queue = {
   [Name in keyof QueueOperations]: (request: RequestOf<Name>) => Promise<ResultOf<Name>>;
 } & {
   readonly address: QueueAddress;
-  /** Other hosts run on the store, and take over the claims that this one fails to renew. */
+  /** Other hosts use the store too, and take over the claims that this one fails to renew. */
   readonly isShared?: boolean;
-  /** Calls `listener` when a claim made from then on may find something new. Returns a function that unsubscribes. */
+  /** Calls `listener` when there may be new rows to claim. Returns a function that unsubscribes. */
   watch(listener: () => void): () => void;
 };

@@ -1,4 +1,4 @@
-/** Reads a body whole. One of more than `maxBytes` is abandoned there, and gives `undefined`. */
+/** Reads a whole body. If it exceeds `maxBytes`, stops reading and returns `undefined`. */
 export async function readBytes(
   body: AsyncIterable<Uint8Array> | Iterable<Uint8Array> | null,
   maxBytes: number,

@@ -1,4 +1,4 @@
-/** What an inbox and an outbox tell their observers. Reports hold no content and no credential. */
+/** The reports of an inbox and an outbox. They hold no message content and no credential. */
 import type { MessageReceipt } from './outbound.ts';
 
 /** An error as redacted data. */
@@ -15,7 +15,7 @@ export type QueueReport =
   /** Claims of a dead process, or with an expired lease, went back to the queue. */
   | { type: 'store.recovered'; count: number }
   /**
-   * On a store that hosts share, the process stood still for about `stalledMs`, which is longer than
+   * On a store that hosts share, the process stalled for about `stalledMs`, which is longer than
    * its lease. `ids` are the events that were being handled.
    */
   | { type: 'store.stalled'; stalledMs: number; leaseMs: number; ids: string[] }
@@ -56,8 +56,9 @@ export type SenderReport =
       error: Fault;
     }
   /**
-   * Put back for a rate limit, time offline or a settling time, with no attempt spent. `error` is the
-   * platform's answer, when it has held sends back for a minute or is about to.
+   * Postponed without using an attempt: for a rate limit, while offline, or until a lost request
+   * can no longer arrive. `error` is the platform's answer, once it has delayed sends for a minute
+   * or is about to.
    */
   | { type: 'sender.waiting'; id: string; to: string; dueAt: number; error?: Fault }
   /** The platform refused the text's markup, so it is sent as plain text. */
@@ -69,5 +70,5 @@ export type SenderReport =
   | { type: 'sender.unprotected'; id: string; to: string; error: Fault }
   /** The source of a streamed reply failed, so no final text was sent. */
   | { type: 'sender.incomplete'; id: string; to: string; error: Fault }
-  /** It may have arrived, nothing can tell, and it is kept for an operator. */
+  /** There is no way to find out whether it arrived, so it is kept for an operator. */
   | { type: 'sender.parked'; id: string; to: string; error: Fault };

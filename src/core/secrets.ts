@@ -2,7 +2,7 @@ const HIDDEN = '***';
 const SECRET_NAME =
   /token|secret|passw|credential|auth|cookie|signature|(api|private)[-_]?key|^key$/i;
 /** Hiding every `1` or `on` would make messages unreadable and protect nothing. */
-const SHORTEST_SECRET = 4;
+const MIN_SECRET_LENGTH = 4;
 
 /** Whether a member or a parameter with this name probably holds a credential. */
 export function isSecretName(name: string): boolean {
@@ -17,14 +17,14 @@ export function redact(text: string): string {
     .replace(/\b(Bearer|Basic) [\w.~+/=-]{8,}/g, `$1 ${HIDDEN}`);
 }
 
-/** The key under which a runtime lends its `redact` to whatever shows its store's errors. */
+/** The key of a runtime's `redact` function, for code that shows the errors of its store. */
 export const REDACT: unique symbol = Symbol.for('hawser.redact');
 
 /** The credentials that one runtime or endpoint knows of, held in a closure. */
 export interface Secrets {
-  /** Hides this value from now on, behind `shownAs`. */
+  /** Replaces this value with `shownAs` from now on. */
   add(value: string, shownAs?: string): void;
-  /** Hides a config's credentials: values under telling keys, and those inside addresses. */
+  /** Hides a config's credentials: values under keys such as `token`, and those inside addresses. */
   learn(config: unknown): void;
   redact: (text: string) => string;
 }
@@ -33,7 +33,7 @@ export function createSecrets(): Secrets {
   const known = new Map<string, string>();
 
   function add(value: string, shownAs = HIDDEN): void {
-    if (value.length < SHORTEST_SECRET) return;
+    if (value.length < MIN_SECRET_LENGTH) return;
     known.set(value, shownAs);
     known.set(new URLSearchParams({ v: value }).toString().slice(2), shownAs);
   }

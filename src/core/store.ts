@@ -1,9 +1,12 @@
-/** The store port: a database's queues, who runs on it, and the leases by which several hosts share it. */
+/**
+ * The store port: a database's queues, the processes that use it, and the leases that let hosts
+ * share it.
+ */
 import type { IngressQueue } from './ingress-queue.ts';
 import type { AccountAddress, Counts, Queue, QueueAddress } from './queue.ts';
 
 export interface QueueSummary extends Counts {
-  /** When the unfinished row that has been queued for longest joined its lane. */
+  /** When the oldest unfinished row joined its lane. */
   oldestAt: number | undefined;
   /** How many rows have failed for each reason. */
   reasons: [reason: string, count: number][];
@@ -14,7 +17,7 @@ export interface StoredAccount extends AccountAddress {
   outbox: QueueSummary;
 }
 
-/** What a process that has acquired the store says of itself. */
+/** The status that a process posts for operators, once it has acquired the store. */
 export interface Notice {
   host: string;
   pid: number;
@@ -25,46 +28,47 @@ export interface Notice {
 
 /** A process that has acquired the store, or the last one that had. */
 export interface Holder {
-  /** Known from its lock, which ends with the process, or on a shared store from its lease. */
+  /** Whether the process is alive, as shown by its lock or, on a shared store, by its lease. */
   running: boolean;
-  /** Its latest, if it has posted one. */
+  /** The process's latest notice, if it has posted one. */
   notice: Notice | undefined;
-  /** On a shared store, the accounts whose leases it has, if any. */
+  /** On a shared store, the accounts whose leases it holds. */
   holds?: AccountAddress[];
 }
 
-/** `surplus`: held, but another host has fewer connections and should have this one. */
+/** `surplus`: this host holds the lease, but should give it up to a host that has fewer connections. */
 export type LeaseState = 'held' | 'surplus' | 'elsewhere';
 
 /**
- * This process's bid to be the one host that connects an account and sends for it. Its bids for one
- * account, as during a reload, hold and lose the lease together.
+ * The right to be the one host that connects an account and sends for it. If a process has several
+ * of these objects for one account, as during a reload, they gain and lose the lease together.
  */
 export interface Lease {
-  /** Takes the lease or renews it, for `leaseMs` on the database's clock. */
+  /** Tries to acquire or renew the lease, for `leaseMs` on the database's clock. */
   bid(): Promise<LeaseState>;
-  /** How much longer no other host can have it, in milliseconds. It counts time spent frozen. */
+  /** Milliseconds until another host could take the lease. Time that this process spent frozen counts. */
   remainingMs(): number;
-  /** Lets go of it, and stays a bidder. */
+  /** Releases the lease. This host remains a candidate for it. */
   release(): Promise<void>;
-  /** Lets go of it for good. */
+  /** Releases the lease, and stops being a candidate. */
   leave(): Promise<void>;
-  /** Calls `listener` when another host lets go. Returns a function that unsubscribes. */
+  /** Calls `listener` when another host releases the lease. Returns a function that unsubscribes. */
   watch(listener: () => void): () => void;
   /**
-   * The account's queue, fenced. Without the lease its cursors stay where they are and, in the
-   * outbox, nothing is claimed, held or recovered.
+   * The account's queue, fenced by the lease. Without the lease no cursor moves, and no outbox row
+   * is claimed, held or recovered.
    */
   queue(direction: QueueAddress['direction']): Queue;
 }
 
 /** What a store offers when several hosts can run on it at once. */
 export interface Sharing {
-  /** How long a silent host keeps its leases and claims, in milliseconds. */
+  /** How long an unresponsive host keeps its leases and claims, in milliseconds. */
   readonly leaseMs: number;
   lease(address: AccountAddress): Lease;
-  /** Makes keys known to every host for `ttlMs`. It commits no later than any call made after it. */
+  /** Stores keys for `ttlMs`, for every host to see. It commits no later than any call made after it. */
   remember(keys: string[], ttlMs: number): Promise<void>;
+  /** Whether any of these keys is still stored. */
   recalls(keys: string[]): Promise<boolean>;
 }
 
@@ -76,8 +80,8 @@ export interface Store {
   /** @internal Absent where one process owns the store. */
   readonly sharing?: Sharing;
   /**
-   * @internal Takes the right to claim. While another process has it, rejects with the code
-   * `store_busy`. `onWarning` then hears what is amiss but fails no call.
+   * @internal Acquires the right to claim rows. Rejects with the code `store_busy` while another
+   * process has it. From then on, `onWarning` is called with problems that fail no call.
    */
   acquire(onWarning?: (text: string) => void): Promise<void>;
   /** @internal */
@@ -86,13 +90,16 @@ export interface Store {
   accounts(): Promise<StoredAccount[]>;
   /** @internal Replaces this process's notice. It does nothing unless the store has been acquired. */
   post(notice: Notice): Promise<void>;
-  /** @internal Who runs on the store. It neither creates nor acquires it, and disturbs no holder. */
+  /**
+   * @internal The processes that use the store. It does not create or acquire the store, or disturb
+   * them.
+   */
   holders(): Promise<Holder[]>;
   /** An account's inbox, for use without a runtime. `accountId` defaults to `default`. */
   ingressQueue<Payload = unknown>(address: {
     channel: string;
     accountId?: string | undefined;
   }): IngressQueue<Payload>;
-  /** Waits for the calls already made, then lets go of the database. */
+  /** Waits for the calls already made, then releases the database. */
   close(): Promise<void>;
 }

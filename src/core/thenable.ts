@@ -2,7 +2,7 @@ export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 }
 
-/** The answer of a hook that cannot be waited for. A promise is refused, and its rejection absorbed. */
+/** Returns the result of a synchronous hook. If it is a promise, throws, and ignores its rejection. */
 export function refusePromise<T>(hook: string, answer: T): T {
   if (!isThenable(answer)) return answer;
   Promise.resolve(answer).catch(() => {});

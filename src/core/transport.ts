@@ -13,13 +13,13 @@ export interface Frame {
   readonly lastEventId?: string | undefined;
 }
 
-/** A part of an SSE stream that makes no frame: an event over the size limit, or an `id` with no data. */
+/** A piece of an SSE stream that yields no frame: an event over the size limit, or an `id` with no data. */
 export interface Skipped extends Pick<Frame, 'id' | 'lastEventId'> {
   /** Why an event was not read. Absent where there was only an id. */
   readonly error?: ConnectionError | undefined;
 }
 
-/** What an endpoint hands a transport for one attempt. Once the attempt is over, calls do nothing. */
+/** What an endpoint gives a transport for one attempt. Once the attempt is over, calls do nothing. */
 export interface Dial {
   /** Aborts when the attempt ends. The transport then releases its socket, even one obtained late. */
   readonly signal: AbortSignal;
@@ -33,17 +33,17 @@ export interface Dial {
   offer(frame: Frame): Promise<void>;
   /** @internal Whether `skip` may be given an error. If not, the transport ends the connection with it. */
   readonly maySkip: boolean;
-  /** @internal Takes its place in the order of frames. */
+  /** @internal Reports something skipped, in order with the frames. */
   skip(skipped: Skipped): void;
-  /** @internal The peer asks that no retry, from now on, wait less than this. */
+  /** @internal Sets the minimum wait of every later retry, as the peer has asked. */
   delayRetries(waitMs: number): void;
   /** Logs a problem that does not end the connection. */
   warn(what: string, error: unknown): void;
   /** Epoch milliseconds on the endpoint's clock. */
   now(): number;
-  /** The peer showed life without a frame: a pong, or any bytes of a stream. */
+  /** Reports a sign of life that is not a frame: a pong, or any bytes of a stream. */
   alive(): void;
-  /** The connection is over. A `ConnectionError` can say whether to try again. */
+  /** Reports that the connection has ended. A `ConnectionError` can say whether to try again. */
   closed(reason?: unknown): void;
 }
 
@@ -73,16 +73,16 @@ export interface Connection {
 export interface Polling {
   /** Milliseconds after which a poll is given up. */
   readonly timeoutMs: number;
-  /** The least milliseconds from the start of a poll that brought no news to the next. */
+  /** After a poll that returned nothing new, the least milliseconds from its start to the next. */
   readonly minIntervalMs: number;
 }
 
-/** Makes one connection a call. It never retries and sets no timer: the endpoint chart does. */
+/** Makes one connection per call. It never retries and sets no timer: the endpoint chart does. */
 export interface Transport {
   connect(dial: Dial): Promise<Connection>;
   /**
-   * @internal Peers call us, so any number of hosts may serve at once. There is no peer to watch, and a
-   * refused frame is the concern of its own request alone.
+   * @internal The transport is a server, so any number of hosts may run it at once. There is no
+   * heartbeat, and a refused frame fails only its own request.
    */
   readonly listens?: boolean;
   /** @internal Its connections are polled, in place of a heartbeat. */
@@ -112,13 +112,13 @@ export interface Link {
   resume(): void;
   /** Opens a replacement. This link is still read, and can still send, until it ends. */
   handOver(): void;
-  /** Beats at a pace that the peer named. The first beat comes after one interval by default. */
+  /** Starts beats at an interval that the peer named. The first beat comes after one interval by default. */
   startHeartbeat(intervalMs: number, firstBeatAfterMs?: number): void;
   /** Tells the watchdog that the peer answered. */
   alive(): void;
 }
 
-/** Everything that an application or an adapter may say about its connection. */
+/** The settings of a connection, from an application or an adapter. */
 export type ConnectionSettings = {
   transport: Transport;
   /** Runs on every new connection, under the connect deadline. The link is open once it resolves. */
@@ -134,13 +134,13 @@ export type ConnectionSettings = {
    */
   receive?: ((frame: Frame, link: Link) => void | Promise<unknown>) | undefined;
   /**
-   * Like `receive`, and in order with it, for what makes no frame. Without it, an SSE event over the
+   * Like `receive`, and in order with it, for what yields no frame. Without it, an SSE event over the
    * size limit ends the connection, except in the runtime, which sets it aside.
    */
   skip?: ((skipped: Skipped, link: Link) => void | Promise<unknown>) | undefined;
   /** Asks the peer for a sign of life at each tick. By default, the transport's ping. */
   beat?: ((link: Link) => unknown) | undefined;
-  /** Decides what a failure means. `undefined` leaves it to the transport's own classes. */
+  /** Decides what a failure means. `undefined` leaves that to the transport. */
   classify?: Classifier | undefined;
   /** `false` turns reconnection off. */
   reconnect?: ReconnectOptions | boolean | undefined;
@@ -152,7 +152,7 @@ export type ConnectionSettings = {
   connectTimeoutMs?: number | undefined;
   /** Milliseconds that a connection must last to reset the backoff. Default 5,000; 0 is off. */
   minUptimeMs?: number | undefined;
-  /** Milliseconds without data, pongs and intercepted frames aside, before reconnecting. Default 0: off. */
+  /** Milliseconds without data before reconnecting. Pongs and intercepted frames do not count. Default 0: off. */
   dataTimeoutMs?: number | undefined;
   /** Milliseconds that a handed-over link may outlast its replacement's opening. Default 30,000. */
   drainTimeoutMs?: number | undefined;
