@@ -1,19 +1,19 @@
 /**
  * One connection that stays up: connect, backoff, watchdog, polling, handover and stop.
  *
- * The chart decides and waits. Its leaves, the actions that do nothing here, are bound to sockets
- * in `actors/endpoint`. Frames never pass through it one by one.
+ * The chart decides and waits. The actions marked `unbound` do I/O, and are implemented in
+ * `actors/endpoint`. Frames never pass through it one by one.
  *
  * Invariants:
  * - Only `start` leaves `idle`, `closed` or `stopped`, and none of them holds a timer or a socket.
  * - `stop` reaches `stopped` from every state in one step.
  * - At most one attempt is current and one retry armed; a handover adds one draining link.
- * - A fact about any attempt but the current one changes nothing.
+ * - An event about any attempt but the current one changes nothing.
  * - Every failure, a missed deadline included, arrives as one `link.lost`.
  * - `retries` returns to zero only on `start`, or once a connection has lasted `minUptimeMs`.
- * - A connection that may have missed frames says so once, after it is announced as open.
+ * - A connection that may have missed frames reports a gap once, after it is announced as open.
  * - A suspended link is kept, read and watched, but is never announced as open.
- * - One poll is out at most, and the next waits until its frames are accepted.
+ * - At most one poll is in flight, and the next waits until its frames are accepted.
  * - A deadline that is off or unlimited arms no timer.
  */
 import { assign, enqueueActions, raise, setup } from 'xstate';
@@ -27,16 +27,16 @@ export type { EndpointChartInput, EndpointContext };
 
 const MAX_RESUME_REFUSALS = 3;
 
-const leaf = (): void => {};
+const unbound = (): void => {};
 
 type Event = EndpointCommand | EndpointFact;
 // prettier-ignore
-const enqueued =
+const typedEnqueue =
   enqueueActions<EndpointContext, Event, undefined, Event, never, never, never, never, EndpointReport>;
 
 /** Reports the public state, unless it, the retry count and the retry's time are all unchanged. */
-function announce(state: EndpointState): ReturnType<typeof enqueued> {
-  return enqueued(({ context, enqueue }) => {
+function announce(state: EndpointState): ReturnType<typeof typedEnqueue> {
+  return typedEnqueue(({ context, enqueue }) => {
     const { name, retries, retry, error, announced, replyTo } = context;
     const isSame = state === announced.state && retries === announced.retries;
     if (isSame && retry?.dueAt === announced.nextRetryAt) return;
@@ -128,27 +128,27 @@ export const endpointChart = setup({
     nextBeat: ({ context }) => clampDelay(context.beat.nextMs),
   },
   actions: {
-    bind: leaf,
-    dial: leaf,
-    noteOpen: leaf,
-    hangUp: leaf,
-    retire: leaf,
-    hangUpRetired: leaf,
-    dropOverdue: leaf,
-    dropSilent: leaf,
-    dropStale: leaf,
-    dropUnanswered: leaf,
-    poll: leaf,
-    planRetry: leaf,
-    recheck: leaf,
-    giveUp: leaf,
-    forgetCursor: leaf,
-    resetPulse: leaf,
-    takePulse: leaf,
-    beat: leaf,
-    checkData: leaf,
-    write: leaf,
-    discardUnread: leaf,
+    bind: unbound,
+    dial: unbound,
+    noteOpen: unbound,
+    hangUp: unbound,
+    retire: unbound,
+    hangUpRetired: unbound,
+    dropOverdue: unbound,
+    dropSilent: unbound,
+    dropStale: unbound,
+    dropUnanswered: unbound,
+    poll: unbound,
+    planRetry: unbound,
+    recheck: unbound,
+    giveUp: unbound,
+    forgetCursor: unbound,
+    resetPulse: unbound,
+    takePulse: unbound,
+    beat: unbound,
+    checkData: unbound,
+    write: unbound,
+    discardUnread: unbound,
 
     startIfAutomatic: enqueueActions(({ context, enqueue }) => {
       if (context.autoStart) enqueue.raise({ type: 'start' });
@@ -275,7 +275,7 @@ export const endpointChart = setup({
                           target: '#down',
                           actions: ['recordFailure', 'countRetry'],
                         },
-                        // Backing off keeps a peer that retires every new link from causing a storm.
+                        // Backs off, in case the peer asks to hand over every new link.
                         'link.retiring': {
                           guard: 'isCurrent',
                           target: '#down',

@@ -6,43 +6,53 @@ import { isThenable } from '../../core/thenable.ts';
 import type { Connection, Dial, Frame, Link, Skipped } from '../../core/transport.ts';
 import { containListeners } from '../contain.ts';
 import { reportError } from './diagnostics.ts';
-import { faults } from './faults.ts';
+import { errors } from './errors.ts';
 import type { EndpointInput } from './input.ts';
-import { LinkFace } from './link.ts';
-import { Queue } from './queue.ts';
-import { Skip } from './skip.ts';
+import { Fifo } from './fifo.ts';
 import type { FrameSource, ReceiveWindow } from './window.ts';
 
-/** What an attempt needs of the endpoint that made it. */
+/** What an attempt needs from the `ConnectionManager` that made it. */
 export interface AttemptOwner {
   readonly input: EndpointInput;
   readonly policy: ConnectionPolicy;
   readonly window: ReceiveWindow;
   readonly current: Attempt | undefined;
   readonly clock: Pick<MonotonicClock, 'now' | 'monotonic'>;
-  /** The least wait before a retry, as the peer last named it. */
-  leastWaitMs: number;
-  tell(fact: EndpointFact): void;
+  /** The minimum wait before a retry, as the peer last requested. */
+  minWaitMs: number;
+  notify(fact: EndpointFact): void;
   /** The cursor to resume from. A promise if there is anything to wait for. */
   readCursor(signal: AbortSignal): string | undefined | Promise<string | undefined>;
   receive(frame: Frame, link: Link): unknown;
   noteReady(attempt: Attempt): void;
   noteSuspended(attempt: Attempt, reason: unknown): void;
-  /** The attempt ended, and not because the chart hung up. */
-  lose(attempt: Attempt, reason: unknown): void;
+  /** The attempt ended for any reason other than the chart's `hangUp`. */
+  noteLost(attempt: Attempt, reason: unknown): void;
 }
 
-interface Taker<Value = Frame> {
+interface Waiter<Value = Frame> {
   resolve(value: Value): void;
   reject(reason: unknown): void;
 }
 
-/** One connection, from dialling to its end. It has one outcome, and is mute after it. */
+/** Stands in the frame queue for what a transport skipped, so that the cursor moves in order. */
+class SkipMarker implements Frame {
+  readonly data = '';
+  readonly lastEventId: string | undefined;
+  readonly skipped: Skipped;
+
+  constructor(skipped: Skipped) {
+    this.lastEventId = skipped.lastEventId;
+    this.skipped = skipped;
+  }
+}
+
+/** One connection, from dialling to its end. It reports its end at most once, and nothing after that. */
 export class Attempt implements FrameSource {
   readonly number: number;
   readonly link: Link;
   connection: Connection | undefined;
-  /** Where it was told to resume from. */
+  /** The cursor that the transport was asked to resume from. */
   cursor: string | undefined;
   /** The handshake is done. */
   isReady = false;
@@ -51,24 +61,25 @@ export class Attempt implements FrameSource {
   isOver = false;
   isPaused = false;
   refused = false;
-  /** The activity mark: set by the peer, cleared at each tick. */
-  heard = false;
-  /** When data last came, kept only under a data deadline. */
+  /** The peer has shown a sign of life since the last heartbeat tick. */
+  sawActivity = false;
+  /** When data last arrived. It is tracked only if `dataTimeoutMs` is set. */
   dataAt = 0;
 
   readonly #owner: AttemptOwner;
   readonly #abort = new AbortController();
-  /** Frames that came before the link was open. Gone once they are passed on. */
-  #held: Queue<Frame> | undefined = new Queue();
-  #takers: Taker[] | undefined;
-  /** Frames whose sender waits to hear that they were accepted. */
-  #offers: Map<Frame, Taker<void>> | undefined;
-  #polledTo: string | undefined;
+  /** Frames that arrived before the link was open. Undefined once they are in the window. */
+  #early: Fifo<Frame> | undefined = new Fifo();
+  /** The handshake's pending calls of `link.next`. */
+  #waiters: Waiter[] | undefined;
+  /** Frames whose sender is waiting for an acknowledgement. */
+  #offers: Map<Frame, Waiter<void>> | undefined;
+  #pollCursor: string | undefined;
 
   constructor(owner: AttemptOwner, number: number) {
     this.#owner = owner;
     this.number = number;
-    this.link = new LinkFace(this, this.#abort.signal);
+    this.link = new AttemptLink(this, owner, this.#abort.signal);
     containListeners(this.#abort.signal, (error) =>
       reportError(owner.input, 'an abort listener threw', error),
     );
@@ -83,13 +94,13 @@ export class Attempt implements FrameSource {
       if (this.isOver) return;
       this.connection = await input.transport.connect(this.#dial());
       if (this.isOver) return;
-      this.regulate();
+      this.applyBackpressure();
       if (input.handshake) await input.handshake(this.link);
       if (this.isOver) return;
       this.isReady = true;
       if (!this.suspension) this.#owner.noteReady(this);
-      // Whoever awaits the start gets to subscribe before the first frame is passed on.
-      process.nextTick(() => this.#passHeld());
+      // Lets code that awaits `start` subscribe before the first frame is delivered.
+      process.nextTick(() => this.#flushEarly());
     } catch (error) {
       this.drop(error);
     }
@@ -102,8 +113,10 @@ export class Attempt implements FrameSource {
       frame: (frame) => this.#read(frame),
       offer: (frame) => this.#offer(frame),
       maySkip: this.#owner.input.skip !== undefined,
-      skip: (skipped) => this.#skip(skipped),
-      delayRetries: (waitMs) => void (this.#owner.leastWaitMs = waitMs),
+      skip: (skipped) => {
+        if (!this.isOver) this.#enqueue(new SkipMarker(skipped));
+      },
+      delayRetries: (waitMs) => void (this.#owner.minWaitMs = waitMs),
       warn: (what, error) => reportError(this.#owner.input, what, error),
       now: () => this.#owner.clock.now(),
       alive: () => this.#noteTraffic(),
@@ -111,34 +124,7 @@ export class Attempt implements FrameSource {
     };
   }
 
-  suspend(reason: unknown, recheck: (() => unknown) | undefined): void {
-    if (!this.#isCurrent || this.suspension) return;
-    this.suspension = { recheck };
-    this.#owner.noteSuspended(this, reason);
-  }
-
-  resume(): void {
-    if (!this.#isCurrent || !this.suspension) return;
-    this.suspension = undefined;
-    if (this.isReady) this.#owner.noteReady(this);
-  }
-
-  handOver(): void {
-    if (!this.#isCurrent) return;
-    if (!this.isReady) return this.drop(faults.retiredEarly());
-    this.#owner.tell({ type: 'link.retiring', attempt: this.number });
-  }
-
-  startHeartbeat(intervalMs: number, firstBeatAfterMs?: number): void {
-    if (!this.#isCurrent) return;
-    this.#owner.tell({ type: 'heartbeat.start', intervalMs, firstBeatAfterMs });
-  }
-
-  get #isCurrent(): boolean {
-    return this.#owner.current === this && !this.isOver;
-  }
-
-  /** Makes one poll, and tells the chart when it is answered and when its frames are accepted. */
+  /** Makes one poll, and notifies the chart when it is answered and when its frames are accepted. */
   async poll(): Promise<void> {
     const owner = this.#owner;
     const attempt = this.number;
@@ -146,13 +132,13 @@ export class Attempt implements FrameSource {
     try {
       if (this.isOver) return;
       const { frames, cursor } = await this.connection!.poll!();
-      owner.tell({ type: 'poll.answered', attempt });
+      owner.notify({ type: 'poll.answered', attempt });
       await Promise.all(frames.map((frame) => this.#offer(frame)));
       if (this.isOver) return;
-      const isNews = frames.length > 0 && cursor !== (this.#polledTo ?? this.cursor);
-      owner.window.cursor = this.#polledTo = cursor;
-      const pauseMs = isNews ? 0 : Math.max(0, dueAt - owner.clock.monotonic());
-      owner.tell({ type: 'poll.accepted', attempt, pauseMs });
+      const hasNewFrames = frames.length > 0 && cursor !== (this.#pollCursor ?? this.cursor);
+      owner.window.cursor = this.#pollCursor = cursor;
+      const pauseMs = hasNewFrames ? 0 : Math.max(0, dueAt - owner.clock.monotonic());
+      owner.notify({ type: 'poll.accepted', attempt, pauseMs });
     } catch (error) {
       this.drop(error);
     }
@@ -161,28 +147,28 @@ export class Attempt implements FrameSource {
   /** Ends the attempt as a failure. */
   drop(reason: unknown): void {
     if (this.isOver) return;
-    // Frames that precede an unfinished handshake may mean nothing, and go with it.
-    if (this.isReady || !this.#owner.input.handshake) this.#passHeld();
+    // Frames from an unfinished handshake may be meaningless, so they are discarded.
+    if (this.isReady || !this.#owner.input.handshake) this.#flushEarly();
     if (this.isOver) return;
     this.end();
-    this.#owner.lose(this, reason ?? faults.closed());
+    this.#owner.noteLost(this, reason ?? errors.closed());
   }
 
-  /** Ends the attempt and releases its socket, telling nobody. */
+  /** Ends the attempt and releases its socket, without notifying the chart. */
   end(): void {
     if (this.isOver) return;
     this.isOver = true;
-    this.#held = undefined;
+    this.#early = undefined;
     this.#abort.abort();
-    for (const taker of this.#takers?.splice(0) ?? []) taker.reject(faults.closed());
-    for (const offer of this.#offers?.values() ?? []) offer.reject(faults.closed());
+    for (const waiter of this.#waiters?.splice(0) ?? []) waiter.reject(errors.closed());
+    for (const offer of this.#offers?.values() ?? []) offer.reject(errors.closed());
   }
 
   receive(frame: Frame): unknown {
-    if (frame instanceof Skip) return this.#owner.input.skip?.(frame.skipped, this.link);
+    if (frame instanceof SkipMarker) return this.#owner.input.skip?.(frame.skipped, this.link);
     const offer = this.#offers?.get(frame);
     if (!offer) return this.#owner.receive(frame, this.link);
-    // One caller's refusal does not concern the others, so a listener stays up.
+    // On a server, a refused frame fails only its own request, and the link stays up.
     const { listens } = this.#owner.input.transport;
     const refuse = (error: unknown): void => {
       offer.reject(error);
@@ -202,45 +188,46 @@ export class Attempt implements FrameSource {
     if (this.refused) return;
     this.refused = true;
     if (!this.isOver) return this.drop(error);
-    // Work that was given `link.signal` is meant to end with the link.
+    // An abort through `link.signal` is expected once the link has ended.
     if ([error, memberOf(error, 'cause')].includes(this.#abort.signal.reason)) return;
     reportError(this.#owner.input, 'a frame of an ended connection was refused', error);
   }
 
   async send(data: string | Uint8Array): Promise<void> {
-    if (this.isOver || !this.connection) throw faults.notOpen();
-    if (!this.connection.send) throw faults.readOnly();
+    if (this.isOver || !this.connection) throw errors.notOpen();
+    if (!this.connection.send) throw errors.readOnly();
     return this.connection.send(data);
   }
 
   next(): Promise<Frame> {
     const taken = new Promise<Frame>((resolve, reject) => {
       let frame: Frame | undefined;
-      while ((frame = this.#held?.shift()) instanceof Skip) this.#owner.window.push(frame, this);
+      while ((frame = this.#early?.shift()) instanceof SkipMarker)
+        this.#owner.window.push(frame, this);
       if (frame) resolve(frame);
-      else if (this.isOver) reject(faults.closed());
-      else (this.#takers ??= []).push({ resolve, reject });
+      else if (this.isOver) reject(errors.closed());
+      else (this.#waiters ??= []).push({ resolve, reject });
     });
     // A handshake may ask for a frame, then fail for another reason before it awaits the answer.
     taken.then(
-      (frame) => this.#keep(frame),
+      (frame) => this.#acknowledge(frame),
       () => {},
     );
-    this.regulate();
+    this.applyBackpressure();
     return taken;
   }
 
-  /** Pauses or resumes reading, to match the room that there is. */
-  regulate(): void {
+  /** Pauses or resumes reading, depending on whether there is room for more frames. */
+  applyBackpressure(): void {
     const { window, policy } = this.#owner;
     const { maxFrames, maxBytes, whenFull } = policy.inbound;
-    const held = this.#held;
-    const isFull = held ? held.length >= maxFrames || held.bytes >= maxBytes : window.isFull;
+    const early = this.#early;
+    const isFull = early ? early.length >= maxFrames || early.bytes >= maxBytes : window.isFull;
     if (isFull === this.isPaused || whenFull !== 'pause') return;
     if (this.isOver || !this.connection?.pause) return;
     this.isPaused = isFull;
-    // The peer could not be heard while we were not listening.
-    this.heard = true;
+    // Time spent paused must not count as the peer's silence.
+    this.sawActivity = true;
     if (policy.dataTimeoutMs > 0) this.dataAt = this.#owner.clock.monotonic();
     try {
       if (isFull) this.connection.pause();
@@ -251,11 +238,11 @@ export class Attempt implements FrameSource {
   }
 
   #noteTraffic(): void {
-    if (this.#owner.policy.heartbeat.life === 'traffic') this.heard = true;
+    if (this.#owner.policy.heartbeat.life === 'traffic') this.sawActivity = true;
   }
 
   #offer(frame: Frame): Promise<void> {
-    if (this.isOver) return Promise.reject(faults.closed());
+    if (this.isOver) return Promise.reject(errors.closed());
     const offers = (this.#offers ??= new Map());
     return new Promise<void>((resolve, reject) => {
       offers.set(frame, { resolve, reject });
@@ -263,8 +250,8 @@ export class Attempt implements FrameSource {
     }).finally(() => offers.delete(frame));
   }
 
-  /** A frame that `intercept` or the handshake keeps counts as accepted. */
-  #keep(frame: Frame): void {
+  /** A frame that `intercept` or the handshake consumes counts as accepted. */
+  #acknowledge(frame: Frame): void {
     this.#offers?.get(frame)?.resolve();
   }
 
@@ -275,44 +262,100 @@ export class Attempt implements FrameSource {
     try {
       const answer: unknown = input.intercept?.(frame, this.link);
       if (isThenable(answer)) Promise.resolve(answer).catch((error: unknown) => this.drop(error));
-      if (answer === true || this.isOver) return this.#keep(frame);
+      if (answer === true || this.isOver) return this.#acknowledge(frame);
     } catch (error) {
       return this.drop(error);
     }
     if (policy.dataTimeoutMs > 0) this.dataAt = this.#owner.clock.monotonic();
-    const taker = this.isReady ? undefined : this.#takers?.shift();
-    if (taker) return taker.resolve(frame);
+    const waiter = this.isReady ? undefined : this.#waiters?.shift();
+    if (waiter) return waiter.resolve(frame);
     this.#enqueue(frame);
-  }
-
-  #skip(skipped: Skipped): void {
-    if (!this.isOver) this.#enqueue(new Skip(skipped));
   }
 
   #enqueue(frame: Frame): void {
     const { window } = this.#owner;
-    if (this.#held) this.#held.push(frame, frame.data.length);
+    if (this.#early) this.#early.push(frame, frame.data.length);
     else window.push(frame, this);
-    if (this.#held || !window.isSettled) this.#keepBounds();
+    if (this.#early || !window.isSettled) this.#enforceLimits();
   }
 
-  #keepBounds(): void {
+  #enforceLimits(): void {
     const { policy, window } = this.#owner;
-    const waiting = this.#held ?? window.queue;
-    this.regulate();
+    const waiting = this.#early ?? window.queue;
+    this.applyBackpressure();
     const { maxQueuedFrames, maxQueuedBytes } = policy.inbound;
     if (
       waiting.length > maxQueuedFrames ||
       (waiting.length > 1 && waiting.bytes > maxQueuedBytes)
     ) {
-      this.drop(faults.overflow(waiting.length));
+      this.drop(errors.overflow(waiting.length));
     }
   }
 
-  #passHeld(): void {
-    // Receiving a frame may end the attempt, which takes the rest with it.
-    for (let frame; (frame = this.#held?.shift());) this.#owner.window.push(frame, this);
-    this.#held = undefined;
-    this.regulate();
+  #flushEarly(): void {
+    // Receiving a frame may end the attempt, which discards the rest.
+    for (let frame; (frame = this.#early?.shift());) this.#owner.window.push(frame, this);
+    this.#early = undefined;
+    this.applyBackpressure();
+  }
+}
+
+/** The API of an attempt for protocol code, which must not reach the attempt's other members. */
+class AttemptLink implements Link {
+  readonly signal: AbortSignal;
+  readonly #attempt: Attempt;
+  readonly #owner: AttemptOwner;
+
+  constructor(attempt: Attempt, owner: AttemptOwner, signal: AbortSignal) {
+    this.signal = signal;
+    this.#attempt = attempt;
+    this.#owner = owner;
+  }
+
+  get cursor(): string | undefined {
+    return this.#attempt.cursor;
+  }
+
+  send(data: string | Uint8Array): Promise<void> {
+    return this.#attempt.send(data);
+  }
+
+  next(): Promise<Frame> {
+    return this.#attempt.next();
+  }
+
+  drop(reason?: unknown): void {
+    this.#attempt.drop(reason);
+  }
+
+  alive(): void {
+    this.#attempt.sawActivity = true;
+  }
+
+  suspend(reason: unknown, recheck?: () => unknown): void {
+    if (!this.#isCurrent || this.#attempt.suspension) return;
+    this.#attempt.suspension = { recheck };
+    this.#owner.noteSuspended(this.#attempt, reason);
+  }
+
+  resume(): void {
+    if (!this.#isCurrent || !this.#attempt.suspension) return;
+    this.#attempt.suspension = undefined;
+    if (this.#attempt.isReady) this.#owner.noteReady(this.#attempt);
+  }
+
+  handOver(): void {
+    if (!this.#isCurrent) return;
+    if (!this.#attempt.isReady) return this.#attempt.drop(errors.earlyHandover());
+    this.#owner.notify({ type: 'link.retiring', attempt: this.#attempt.number });
+  }
+
+  startHeartbeat(intervalMs: number, firstBeatAfterMs?: number): void {
+    if (!this.#isCurrent) return;
+    this.#owner.notify({ type: 'heartbeat.start', intervalMs, firstBeatAfterMs });
+  }
+
+  get #isCurrent(): boolean {
+    return this.#owner.current === this.#attempt && !this.#attempt.isOver;
   }
 }

@@ -1,12 +1,13 @@
-/** What an endpoint says of itself. All of it is redacted here, on its way out. */
-import { ConnectionError, toFailure, type Verdict } from '../../core/connection/failure.ts';
-import { codeOf, describeError, isInstance, messageOf } from '../../core/errors.ts';
+/** Reads an endpoint's errors. Every log record, fault and copy made here is redacted. */
+import { ConnectionError } from '../../core/connection/failure.ts';
+import type { ConnectionFailure, Verdict } from '../../core/connection/failure.ts';
+import { codeOf, describeError, isInstance, memberOf, messageOf } from '../../core/errors.ts';
 import { guardLogger, stderrLogger, type LogFields, type LogLevel } from '../../core/logger.ts';
 import type { Fault } from '../../core/reports.ts';
 import { redact } from '../../core/secrets.ts';
 import type { EndpointInput } from './input.ts';
 
-function hide(input: EndpointInput, text: string): string {
+function redactFor(input: EndpointInput, text: string): string {
   try {
     const known = input.transport.redact?.(text) ?? text;
     return redact(input.redact?.(known) ?? known);
@@ -19,20 +20,37 @@ export function log(input: EndpointInput, level: LogLevel, text: string, fields?
   const { logger = stderrLogger, name } = input;
   // The default logger drops these, so they are not worth redacting.
   if (logger === stderrLogger && (level === 'debug' || level === 'info')) return;
-  guardLogger(logger, { name }, (part) => hide(input, part))[level](text, fields);
+  guardLogger(logger, { name }, (value) => redactFor(input, value))[level](text, fields);
 }
 
 export function reportError(input: EndpointInput, what: string, error: unknown): void {
   log(input, 'warn', what, { error: describeError(error) });
 }
 
-/** Anything thrown, as data. A fatal verdict may bring the words for it. */
-export function describe(input: EndpointInput, reason: unknown, verdict?: Verdict): Fault {
+function isCloseCode(value: unknown): value is number {
+  return typeof value === 'number' && value >= 1000 && value <= 4999;
+}
+
+/** Reads what a classifier needs from anything thrown, including a `CloseEvent` or a `Response`. */
+export function toFailure(error: unknown): ConnectionFailure {
+  const keys = ['status', 'closeCode', 'code', 'retryAfter', 'headers'];
+  const [status, closeCode, code, retryAfter, headers] = keys.map((key) => memberOf(error, key));
+  const hint = isInstance(headers, Headers) ? headers.get('retry-after') : retryAfter;
+  return {
+    error,
+    status: typeof status === 'number' ? status : undefined,
+    closeCode: [closeCode, code].find(isCloseCode),
+    retryAfter: typeof hint === 'string' || typeof hint === 'number' ? String(hint) : undefined,
+  };
+}
+
+/** Anything thrown, as a fault. A fatal verdict's message replaces the error's own. */
+export function toConnectionFault(input: EndpointInput, reason: unknown, verdict?: Verdict): Fault {
   const code = codeOf(reason);
   const message = verdict?.kind === 'fatal' ? verdict.message : undefined;
   return {
-    code: typeof code === 'string' ? hide(input, code) : 'connection_failed',
-    message: hide(input, message ?? messageOf(reason)),
+    code: typeof code === 'string' ? redactFor(input, code) : 'connection_failed',
+    message: redactFor(input, message ?? messageOf(reason)),
   };
 }
 
@@ -42,18 +60,18 @@ export function toConnectionError(
   reason: unknown,
   verdict = isInstance(reason, ConnectionError) ? reason.verdict : undefined,
 ): ConnectionError {
-  const { code, message } = describe(input, reason, verdict);
+  const { code, message } = toConnectionFault(input, reason, verdict);
   const { status, closeCode, retryAfter } = toFailure(reason);
   return new ConnectionError(code, message, '', {
     status,
     closeCode,
-    retryAfter: retryAfter && hide(input, retryAfter),
-    verdict: verdict && decisionOf(verdict),
+    retryAfter: retryAfter && redactFor(input, retryAfter),
+    verdict: verdict && copyVerdict(verdict),
   });
 }
 
 /** A classifier may return an object that holds more than a verdict. */
-function decisionOf(verdict: Verdict): Verdict {
+function copyVerdict(verdict: Verdict): Verdict {
   if (verdict.kind !== 'retry') return { kind: verdict.kind };
   const { kind, afterMs, resume } = verdict;
   return { kind, ...(afterMs !== undefined && { afterMs }), ...(resume && { resume }) };

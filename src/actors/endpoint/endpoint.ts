@@ -8,7 +8,7 @@ import { isThenable } from '../../core/thenable.ts';
 import type { Frame, Link } from '../../core/transport.ts';
 import { toConnectionError } from './diagnostics.ts';
 import { EndpointHandle, type ActorOptions, type EndpointControls } from './handle.ts';
-import { faceShape, type EndpointInput } from './input.ts';
+import { commonShape, type EndpointInput } from './input.ts';
 import { FrameReader } from './reader.ts';
 
 /** The options of `createEndpoint`. */
@@ -25,7 +25,7 @@ export interface Endpoint extends EndpointControls, AsyncIterable<Frame>, AsyncD
 }
 
 const endpointOptions = strictOptions({
-  ...faceShape,
+  ...commonShape,
   ...connectionShape,
   signal: z.instanceof(AbortSignal).optional(),
   cursor: callable().optional(),
@@ -35,14 +35,14 @@ const endpointOptions = strictOptions({
 class TransportEndpoint extends EndpointHandle implements Endpoint {
   readonly #receive: EndpointOptions['receive'];
   /**
-   * Replaced, never changed, so that one may leave while a frame is passed round. A `Subject`
-   * does the same, at a cost that shows in the frame rate. Gone once the endpoint is disposed of.
+   * Copied on write, so that a subscriber may unsubscribe while a frame is delivered. A `Subject`
+   * does the same, but lowers the frame rate. Undefined once the endpoint is disposed of.
    */
   #subscribers: readonly Subscriber<Frame>[] | undefined = [];
   #readers: Set<FrameReader> | undefined;
 
   constructor(options: EndpointOptions) {
-    super({ ...options, receive: (frame, link) => this.#take(frame, link) }, options);
+    super({ ...options, receive: (frame, link) => this.#deliver(frame, link) }, options);
     this.#receive = options.receive?.bind(options);
   }
 
@@ -57,12 +57,12 @@ class TransportEndpoint extends EndpointHandle implements Endpoint {
 
   readonly start = (): Promise<void> => this.begin();
 
-  readonly send = (data: string | Uint8Array): Promise<void> => this.driver.send(data);
+  readonly send = (data: string | Uint8Array): Promise<void> => this.manager.send(data);
 
   [Symbol.asyncIterator](): AsyncIterableIterator<Frame> {
     const readers = (this.#readers ??= new Set());
     const reader: FrameReader = new FrameReader(
-      () => this.changed(),
+      () => this.onStateChange(),
       () => readers.delete(reader),
     );
     readers.add(reader);
@@ -78,21 +78,21 @@ class TransportEndpoint extends EndpointHandle implements Endpoint {
   }
 
   protected failure(): ConnectionError {
-    const { input, loss } = this.driver;
-    return toConnectionError(input, loss?.reason, loss?.verdict);
+    const { input, lastFailure } = this.manager;
+    return toConnectionError(input, lastFailure?.reason, lastFailure?.verdict);
   }
 
-  /** Ends each loop once the endpoint is at rest and no frame is left to offer. */
-  protected override changed(): void {
+  /** Ends each `for await` loop once the endpoint has stopped or given up, and no frame is queued. */
+  protected override onStateChange(): void {
     if (!this.#readers || this.started || (this.state === 'idle' && !this.hasFailed)) return;
-    const { window } = this.driver;
-    if (window.queue.length > 0) window.whenSettled(() => this.changed());
+    const { window } = this.manager;
+    if (window.queue.length > 0) window.whenSettled(() => this.onStateChange());
     else
       for (const reader of this.#readers)
         reader.end(this.hasFailed ? { error: this.failure() } : undefined);
   }
 
-  #take(frame: Frame, link: Link): void | Promise<unknown> {
+  #deliver(frame: Frame, link: Link): void | Promise<unknown> {
     const accepted = this.#receive?.(frame, link);
     for (const subscriber of this.#subscribers ?? []) subscriber.next(frame);
     return this.#readers?.size ? offerToAll(this.#readers, frame, accepted) : accepted;

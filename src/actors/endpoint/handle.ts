@@ -9,11 +9,11 @@ import type {
 import { withMonotonic } from '../../core/monotonic.ts';
 import { contain, containedView } from '../contain.ts';
 import { reportError } from './diagnostics.ts';
-import type { Driver } from './driver.ts';
+import type { ConnectionManager } from './connection-manager.ts';
 import type { EndpointInput } from './input.ts';
-import { driverOf, endpointMachine, type EndpointActor } from './machine.ts';
+import { managerOf, endpointMachine, type EndpointActor } from './machine.ts';
 
-/** What both faces of the endpoint chart offer. Their methods can be passed on as listeners. */
+/** What an `Endpoint` and an `EndpointLifecycle` share. The methods can be passed as listeners. */
 export interface EndpointControls {
   /** A command updates it before it returns. */
   readonly state: EndpointState;
@@ -33,7 +33,7 @@ export interface EndpointControls {
   reconnectNow(this: void): void;
 }
 
-/** How the actor behind a face is run. */
+/** How the endpoint's actor is run. */
 export interface ActorOptions {
   /** The source of time and timers. Default: the system clock. */
   clock?: Clock | undefined;
@@ -41,7 +41,7 @@ export interface ActorOptions {
   inspect?: ((event: InspectionEvent) => void) | undefined;
 }
 
-interface Starting {
+interface PendingStart {
   readonly promise: Promise<void>;
   settle(outcome?: Promise<never>): void;
   /** The chart has acted on this start, so its reports are about it. */
@@ -52,7 +52,7 @@ interface Starting {
 export abstract class EndpointHandle implements EndpointControls {
   readonly actor: EndpointActor;
   #status: EndpointStatus;
-  #starting: Starting | undefined;
+  #pendingStart: PendingStart | undefined;
   #statuses: BehaviorSubject<EndpointStatus> | undefined;
   #reports: Subject<EndpointReport> | undefined;
 
@@ -66,9 +66,9 @@ export abstract class EndpointHandle implements EndpointControls {
     });
     // XState rethrows what a listener throws as an uncaught exception.
     const on = actor.on.bind(actor);
-    on('*', (report) => this.#hear(report));
+    on('*', (report) => this.#onReport(report));
     actor.on = (type, listener) =>
-      on(type, (report) => contain(() => listener(report), this.#blameObserver()));
+      on(type, (report) => contain(() => listener(report), this.#observerErrorHandler()));
     this.actor = actor;
     actor.start();
   }
@@ -100,37 +100,37 @@ export abstract class EndpointHandle implements EndpointControls {
 
   readonly stop = async (): Promise<void> => {
     this.#settleStart();
-    this.driver.tell({ type: 'stop' });
-    this.#expect('stopped');
+    this.manager.notify({ type: 'stop' });
+    this.#anticipate('stopped');
   };
 
   readonly reconnectNow = (): void => {
-    this.driver.tell({ type: 'reconnect' });
+    this.manager.notify({ type: 'reconnect' });
   };
 
-  protected get driver(): Driver {
-    return driverOf(this.actor);
+  protected get manager(): ConnectionManager {
+    return managerOf(this.actor);
   }
 
   /** What a failed start rejects with. */
   protected abstract failure(): unknown;
 
-  /** Hears each change of state before any observer does. */
-  protected changed(): void {}
+  /** Called on each change of state, before any observer. */
+  protected onStateChange(): void {}
 
   protected begin(): Promise<void> {
-    if (this.started) return this.#starting?.promise ?? Promise.resolve();
-    let settle: Starting['settle'] = () => {};
+    if (this.started) return this.#pendingStart?.promise ?? Promise.resolve();
+    let settle: PendingStart['settle'] = () => {};
     const promise = new Promise<void>((resolve) => (settle = resolve));
-    this.#starting = { promise, settle, isUnderWay: false };
+    this.#pendingStart = { promise, settle, isUnderWay: false };
     const before = this.#status;
-    this.driver.tell({ type: 'start' });
-    if (this.#status === before) this.#expect('connecting');
+    this.manager.notify({ type: 'start' });
+    if (this.#status === before) this.#anticipate('connecting');
     return promise;
   }
 
   protected view<T>(source: Observable<T>): Observable<T> {
-    return containedView(source, this.#blameObserver());
+    return containedView(source, this.#observerErrorHandler());
   }
 
   protected completeStreams(): void {
@@ -138,40 +138,40 @@ export abstract class EndpointHandle implements EndpointControls {
     this.#reports?.complete();
   }
 
-  #blameObserver(): (error: unknown) => void {
-    return (error) => reportError(this.driver.input, 'an observer failed', error);
+  #observerErrorHandler(): (error: unknown) => void {
+    return (error) => reportError(this.manager.input, 'an observer failed', error);
   }
 
-  /** Called from an observer, a command waits in the actor's mailbox; `state` must not. */
-  #expect(state: EndpointState): void {
+  /** Sets `state` ahead of the chart, since a command from an observer waits in the mailbox. */
+  #anticipate(state: EndpointState): void {
     const { type, name, retries } = this.#status;
-    if (state === 'stopped' && this.#starting) return;
+    if (state === 'stopped' && this.#pendingStart) return;
     if (this.state !== state) this.#status = { type, name, state, retries };
   }
 
   #settleStart(outcome?: Promise<never>): void {
-    this.#starting?.settle(outcome);
-    this.#starting = undefined;
+    this.#pendingStart?.settle(outcome);
+    this.#pendingStart = undefined;
   }
 
-  #hear(report: EndpointReport): void {
+  #onReport(report: EndpointReport): void {
     if (report.type === 'endpoint.state') {
       const { state } = report;
       this.#status = report;
-      if (this.#starting && state === 'connecting') this.#starting.isUnderWay = true;
-      else if (this.#starting?.isUnderWay && state !== 'reconnecting') {
+      if (this.#pendingStart && state === 'connecting') this.#pendingStart.isUnderWay = true;
+      else if (this.#pendingStart?.isUnderWay && state !== 'reconnecting') {
         this.#settleStart(this.hasFailed ? Promise.reject(this.failure()) : undefined);
       }
-      this.changed();
+      this.onStateChange();
       this.#statuses?.next(report);
     }
     this.#reports?.next(report);
   }
 
-  /** The endpoint came to rest because something went wrong. */
+  /** The endpoint has given up because of an error. */
   protected get hasFailed(): boolean {
     const { state, error } = this.#status;
-    const isResting = state === 'idle' || state === 'closed';
-    return isResting && error !== undefined && this.driver.loss?.verdict.kind !== 'ended';
+    const isDown = state === 'idle' || state === 'closed';
+    return isDown && error !== undefined && this.manager.lastFailure?.verdict.kind !== 'ended';
   }
 }

@@ -22,7 +22,7 @@ export type EndpointInput = ConnectionSettings & {
   autoStart?: boolean | undefined;
   /** Default: warnings and errors on stderr. */
   logger?: Logger | undefined;
-  /** Tells the time. Timers come from the actor system. Default: the system clock. */
+  /** The source of time. Timers come from the actor system. Default: the system clock. */
   clock?: Pick<Clock, 'now' | 'monotonic'> | undefined;
   /** The source of jitter. Default `Math.random`. */
   random?: (() => number) | undefined;
@@ -30,14 +30,14 @@ export type EndpointInput = ConnectionSettings & {
   signal?: AbortSignal | undefined;
   /** Where to resume from, read at each attempt. Default: the id of the last accepted frame. */
   cursor?: (() => string | undefined | Promise<string | undefined>) | undefined;
-  /** Discards a cursor that the source will not take. The next attempt waits for it. */
+  /** Discards a cursor that the source refuses. The next attempt waits for it. */
   forgetCursor?: (() => void | Promise<void>) | undefined;
   /** Hides credentials in errors and logs, beyond those that the transport knows. */
   redact?: ((text: string) => string) | undefined;
 };
 
 /** The schema of the options that `createEndpoint` and `createEndpointLifecycle` share. */
-export const faceShape = {
+export const commonShape = {
   name: nonBlank,
   logger: loggerSchema.optional(),
   clock: clockSchema.optional(),
@@ -48,10 +48,10 @@ export const faceShape = {
 
 const unchecked = z.unknown().optional();
 
-/** The chart has checked the values of the connection's settings by the time that this is asked. */
+/** The chart validates the connection settings before this runs, so only their keys are checked. */
 export const inputSchema = strictOptions({
   ...Object.fromEntries(CONNECTION_SETTINGS.map((key) => [key, unchecked])),
-  ...faceShape,
+  ...commonShape,
   transport: connectionShape.transport,
   clock: unchecked,
   replyTo: unchecked,

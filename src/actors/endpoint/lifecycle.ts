@@ -3,9 +3,9 @@ import type { HeartbeatOptions } from '../../core/connection/options.ts';
 import { OptionsError, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Connection, Dial } from '../../core/transport.ts';
 import { contain } from '../contain.ts';
-import { faults } from './faults.ts';
+import { errors } from './errors.ts';
 import { EndpointHandle, type ActorOptions, type EndpointControls } from './handle.ts';
-import { faceShape, type EndpointInput } from './input.ts';
+import { commonShape, type EndpointInput } from './input.ts';
 
 /** One attempt, as its connect function sees it. Once the attempt is over, calls do nothing. */
 export interface ConnectHandle {
@@ -13,7 +13,7 @@ export interface ConnectHandle {
   readonly signal: AbortSignal;
   /** The socket has closed. The reason is what `classify` sees. */
   notifyClosed(this: void, reason?: unknown): void;
-  /** Says how to destroy the socket. After a watchdog trip, it must lead to `notifyClosed`. */
+  /** Registers a function that destroys the socket. When the watchdog calls it, `notifyClosed` must follow. */
   onForceClose(this: void, forceClose: () => unknown): void;
 }
 
@@ -38,13 +38,13 @@ export interface EndpointLifecycle extends EndpointControls {
   startHeartbeat(this: void, beat: () => unknown, intervalMs?: number): void;
   /** Ends the beats and the watchdog. It may be repeated. */
   stopHeartbeat(this: void): void;
-  /** The peer showed life: call it for each pong and each message. */
+  /** Reports a sign of life: call it for each pong and each message. */
   notifyHeartbeatAck(this: void): void;
 }
 
 const { reconnect, heartbeat, connectTimeoutMs, minUptimeMs, classify } = connectionShape;
 const lifecycleOptions = strictOptions({
-  ...faceShape,
+  ...commonShape,
   reconnect,
   heartbeat,
   connectTimeoutMs,
@@ -72,7 +72,7 @@ async function connectWith(connect: ConnectFunction, dial: Dial): Promise<Connec
     },
   });
   // Without a working force-close function, nobody would ever report this socket closed.
-  const reportClosed = (): void => dial.closed(faults.silent());
+  const reportClosed = (): void => dial.closed(errors.peerSilent());
   return { forceClose: () => (forceClose ? runForceClose(reportClosed) : reportClosed()) };
 }
 
@@ -113,19 +113,19 @@ class Lifecycle extends EndpointHandle implements EndpointLifecycle {
   readonly startHeartbeat = (beat: () => unknown, intervalMs = this.#intervalMs): void => {
     if (!this.started) return;
     this.#beat = beat;
-    this.driver.tell({ type: 'heartbeat.start', intervalMs });
+    this.manager.notify({ type: 'heartbeat.start', intervalMs });
   };
 
   readonly stopHeartbeat = (): void => {
-    this.driver.tell({ type: 'heartbeat.stop' });
+    this.manager.notify({ type: 'heartbeat.stop' });
   };
 
   readonly notifyHeartbeatAck = (): void => {
-    this.driver.current?.link.alive();
+    this.manager.current?.link.alive();
   };
 
   protected failure(): unknown {
-    return this.driver.loss?.reason;
+    return this.manager.lastFailure?.reason;
   }
 }
 

@@ -6,29 +6,29 @@ import { parseOptions } from '../../core/options.ts';
 import { endpointChart } from '../../machines/endpoint.ts';
 import type { Composable } from '../composable.ts';
 import { toConnectionError } from './diagnostics.ts';
-import { Driver } from './driver.ts';
+import { ConnectionManager } from './connection-manager.ts';
 import { inputSchema, type EndpointInput } from './input.ts';
 
-/** Drivers are kept beside their actors, so that no snapshot can reach a socket or a credential. */
-const drivers = new WeakMap<AnyActorRef, Driver>();
+/** Managers are kept beside their actors, so that no snapshot can reach a socket or a credential. */
+const managers = new WeakMap<AnyActorRef, ConnectionManager>();
 
-export function driverOf(actor: AnyActorRef): Driver {
-  const driver = drivers.get(actor);
-  if (!driver)
+export function managerOf(actor: AnyActorRef): ConnectionManager {
+  const manager = managers.get(actor);
+  if (!manager)
     throw new TypeError('An endpoint cannot be restored from a snapshot. Spawn it anew.');
-  return driver;
+  return manager;
 }
 
-type Leaf = (args: { self: AnyActorRef; context: EndpointContext }) => void;
+type Action = (args: { self: AnyActorRef; context: EndpointContext }) => void;
 
-/** What an action throws stays in the failed actor's snapshot, so only a safe copy may leave it. */
-function leaf(work: (driver: Driver, context: EndpointContext) => void): Leaf {
+/** An error thrown by an action stays in the actor's snapshot, so only a redacted copy is thrown. */
+function action(work: (manager: ConnectionManager, context: EndpointContext) => void): Action {
   return ({ self, context }) => {
-    const driver = driverOf(self);
+    const manager = managerOf(self);
     try {
-      work(driver, context);
+      work(manager, context);
     } catch (error) {
-      throw toConnectionError(driver.input, error);
+      throw toConnectionError(manager.input, error);
     }
   };
 }
@@ -38,28 +38,28 @@ const bound = endpointChart.provide({
     bind: ({ self, context, event }) => {
       const { input } = event as EventObject as EventObject & { input: EndpointInput };
       parseOptions('endpointMachine', inputSchema, input);
-      drivers.set(self, new Driver(self, input, context.policy));
+      managers.set(self, new ConnectionManager(self, input, context.policy));
     },
-    write: ({ self, event }) => event.type === 'send' && driverOf(self).write(event),
-    dial: leaf((driver, { attempt }) => driver.dial(attempt)),
-    noteOpen: leaf((driver, context) => driver.noteOpen(context)),
-    hangUp: leaf((driver) => driver.hangUp()),
-    retire: leaf((driver) => driver.retire()),
-    hangUpRetired: leaf((driver) => driver.hangUpRetired()),
-    dropOverdue: leaf((driver) => driver.dropOverdue()),
-    dropSilent: leaf((driver) => driver.dropSilent()),
-    dropStale: leaf((driver) => driver.dropStale()),
-    dropUnanswered: leaf((driver) => driver.dropUnanswered()),
-    poll: leaf((driver) => driver.poll()),
-    planRetry: leaf((driver, context) => driver.planRetry(context)),
-    recheck: leaf((driver) => driver.recheck()),
-    giveUp: leaf((driver, context) => driver.giveUp(context)),
-    forgetCursor: leaf((driver) => driver.forgetCursor()),
-    resetPulse: leaf((driver) => driver.resetPulse()),
-    takePulse: leaf((driver, context) => driver.takePulse(context)),
-    beat: leaf((driver) => driver.beat()),
-    checkData: leaf((driver) => driver.checkData()),
-    discardUnread: leaf((driver) => driver.discardUnread()),
+    write: ({ self, event }) => event.type === 'send' && managerOf(self).write(event),
+    dial: action((manager, { attempt }) => manager.dial(attempt)),
+    noteOpen: action((manager, context) => manager.noteOpen(context)),
+    hangUp: action((manager) => manager.hangUp()),
+    retire: action((manager) => manager.retire()),
+    hangUpRetired: action((manager) => manager.hangUpRetired()),
+    dropOverdue: action((manager) => manager.dropOverdue()),
+    dropSilent: action((manager) => manager.dropSilent()),
+    dropStale: action((manager) => manager.dropStale()),
+    dropUnanswered: action((manager) => manager.dropUnanswered()),
+    poll: action((manager) => manager.poll()),
+    planRetry: action((manager, context) => manager.planRetry(context)),
+    recheck: action((manager) => manager.recheck()),
+    giveUp: action((manager, context) => manager.giveUp(context)),
+    forgetCursor: action((manager) => manager.forgetCursor()),
+    resetPulse: action((manager) => manager.resetPulse()),
+    takePulse: action((manager, context) => manager.takePulse(context)),
+    beat: action((manager) => manager.beat()),
+    checkData: action((manager) => manager.checkData()),
+    discardUnread: action((manager) => manager.discardUnread()),
   },
 });
 

@@ -1,10 +1,10 @@
 import type { Frame } from '../../core/transport.ts';
-import { Queue } from './queue.ts';
+import { Fifo } from './fifo.ts';
 
 /** One `for await` loop. A frame counts against the receive window until the loop takes it. */
 export class FrameReader implements AsyncIterableIterator<Frame> {
-  readonly #unread = new Queue<{ frame: Frame; taken(): void }>();
-  readonly #waiting = new Queue<(result: Promise<IteratorResult<Frame>>) => void>();
+  readonly #unread = new Fifo<{ frame: Frame; taken(): void }>();
+  readonly #waiting = new Fifo<(result: Promise<IteratorResult<Frame>>) => void>();
   readonly #onIdle: () => void;
   readonly #onEnd: () => void;
   #isOver = false;

@@ -1,23 +1,36 @@
-/** Asks the application's code what a failure means and how long to wait. The chart acts on it. */
+/** Classifies a failure and chooses the wait before a retry, using the application's hooks. */
 import { clampDelay } from '../../core/clock.ts';
-import { ConnectionError, requestedWaitMs, toFailure } from '../../core/connection/failure.ts';
-import type { Verdict } from '../../core/connection/failure.ts';
+import { ConnectionError, type Verdict } from '../../core/connection/failure.ts';
 import { isWait, retryWaitMs, type ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import { codeOf, isInstance } from '../../core/errors.ts';
+import { parseRetryAfter } from '../../core/retry-after.ts';
 import { refusePromise } from '../../core/thenable.ts';
-import { reportError } from './diagnostics.ts';
+import { reportError, toFailure } from './diagnostics.ts';
 import type { EndpointInput } from './input.ts';
 
-/** A failure as it was thrown, so not free of credentials. */
-export interface Loss {
+/** A failure as it was thrown. It may hold credentials. */
+export interface LastFailure {
   readonly reason: unknown;
   readonly verdict: Verdict;
   /** The attempt had a connection. */
   readonly hadConnected: boolean;
 }
 
-/** So that work resumes within 5 s of the store's return. */
+/** The longest wait after a store failure, so that work resumes within 5 s of its recovery. */
 const STORE_WAIT_MS = 4000;
+
+/** Fatal errors that a proxy also causes while the server behind it is deployed or restarted. */
+const MAYBE_TRANSIENT = new Set([
+  'wrong_address',
+  'wrong_content_type',
+  'wrong_subprotocol',
+  'unsupported_encoding',
+  'proxy_refused',
+]);
+
+export function mayBeTransient(reason: unknown): boolean {
+  return isInstance(reason, ConnectionError) && MAYBE_TRANSIENT.has(reason.code);
+}
 
 /** The application's verdict, if it gives one. */
 export function classify(input: EndpointInput, reason: unknown): Verdict | undefined {
@@ -46,26 +59,33 @@ export function ownVerdict(reason: unknown): Verdict {
   return isInstance(reason, ConnectionError) ? reason.verdict : { kind: 'retry' };
 }
 
-interface Situation {
-  loss: Loss | undefined;
+/** The milliseconds that a 429 or 503 asks us to wait, or 0 if it names no usable time. */
+function requestedWaitMs(reason: unknown, now: number): number {
+  const { status, retryAfter } = toFailure(reason);
+  if ((status !== 429 && status !== 503) || retryAfter === undefined) return 0;
+  return parseRetryAfter(retryAfter, now) ?? 0;
+}
+
+interface RetryState {
+  lastFailure: LastFailure | undefined;
   retries: number;
   /** Epoch milliseconds. */
   now: number;
-  leastWaitMs: number;
+  minWaitMs: number;
 }
 
 /** The verdict's own wait, or else the longer of the backoff and what the peer asked for. */
 export function chooseWaitMs(
   input: EndpointInput,
   policy: ConnectionPolicy['reconnect'],
-  { loss, retries, now, leastWaitMs }: Situation,
+  { lastFailure, retries, now, minWaitMs }: RetryState,
 ): number {
-  const { reason, verdict, hadConnected } = loss ?? {};
+  const { reason, verdict, hadConnected } = lastFailure ?? {};
   if (verdict?.kind === 'retry' && isWait(verdict.afterMs)) return clampDelay(verdict.afterMs);
   const waitMs = backoffMs(input, policy, retries);
   // The cursor is read before dialling, so these retries cost the peer nothing.
   if (!hadConnected && codeOf(reason)?.startsWith('store_')) return Math.min(waitMs, STORE_WAIT_MS);
-  const requestedMs = Math.max(requestedWaitMs(toFailure(reason), now), leastWaitMs);
+  const requestedMs = Math.max(requestedWaitMs(reason, now), minWaitMs);
   return clampDelay(Math.max(waitMs, Math.min(requestedMs, policy.maxRetryAfterMs)));
 }
 

@@ -1,7 +1,7 @@
 import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import { isThenable } from '../../core/thenable.ts';
 import type { Frame } from '../../core/transport.ts';
-import { Queue } from './queue.ts';
+import { Fifo } from './fifo.ts';
 
 /** The connection that a frame came from. */
 export interface FrameSource {
@@ -19,7 +19,7 @@ interface Pending {
   later: Pending | undefined;
 }
 
-/** Where a frame leaves the cursor, if it moves it. An empty position clears it. */
+/** The cursor after this frame, if the frame moves it. An empty string clears the cursor. */
 function positionOf({ id, lastEventId }: Frame): string | undefined {
   return lastEventId ?? (id || undefined);
 }
@@ -33,16 +33,16 @@ export class ReceiveWindow {
   cursor: string | undefined;
   /** Whether frames in the window could still move the cursor. */
   hasIds = false;
-  readonly queue = new Queue<{ frame: Frame; source: FrameSource }>();
+  readonly queue = new Fifo<{ frame: Frame; source: FrameSource }>();
   readonly #limits: ConnectionPolicy['inbound'];
-  readonly #reader: { regulate(): void };
+  readonly #reader: { applyBackpressure(): void };
   #frames = 0;
   #bytes = 0;
   #latest: Pending | undefined;
   #onSettled: Set<() => void> | undefined;
 
-  /** `reader` is asked to regulate its reading whenever there is room again. */
-  constructor(limits: ConnectionPolicy['inbound'], reader: { regulate(): void }) {
+  /** `reader.applyBackpressure` is called whenever there is room again. */
+  constructor(limits: ConnectionPolicy['inbound'], reader: { applyBackpressure(): void }) {
     this.#limits = limits;
     this.#reader = reader;
   }
@@ -61,7 +61,7 @@ export class ReceiveWindow {
     else this.#deliver(frame, source);
   }
 
-  /** Calls back once, when every frame so far has been accepted or refused. Returns a cancel. */
+  /** Calls back once, when every frame so far has been accepted or refused. Returns a function that cancels. */
   whenSettled(callback: () => void): () => void {
     const waiting = (this.#onSettled ??= new Set());
     waiting.add(callback);
@@ -107,7 +107,7 @@ export class ReceiveWindow {
     );
   }
 
-  /** An id waits with the unfinished frame before it, so the cursor never passes that frame. */
+  /** If an earlier frame is unfinished, it inherits the id, so that the cursor never passes it. */
   #accept(id: string | undefined, earlier: Pending | undefined): void {
     if (id === undefined) return;
     if (earlier) earlier.id = id;
@@ -125,7 +125,7 @@ export class ReceiveWindow {
       if (!next) break;
       this.#deliver(next.frame, next.source);
     }
-    if (!this.isFull) this.#reader.regulate();
+    if (!this.isFull) this.#reader.applyBackpressure();
     if (!this.isSettled) return;
     const waiting = this.#onSettled;
     this.#onSettled = undefined;

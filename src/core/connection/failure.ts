@@ -1,5 +1,4 @@
-import { HawserError, isInstance, memberOf } from '../errors.ts';
-import { parseRetryAfter } from '../retry-after.ts';
+import { HawserError } from '../errors.ts';
 
 /** What to do about a failure. */
 export type Verdict =
@@ -12,7 +11,7 @@ export type Verdict =
     }
   /** Trying again cannot help. `message` replaces the failure's own text. */
   | { kind: 'fatal'; message?: string | undefined }
-  /** The source has nothing more to say, and nothing is wrong. */
+  /** The source has ended normally. */
   | { kind: 'ended' };
 
 /** What a classifier sees of a failed attempt or a lost connection. */
@@ -38,7 +37,7 @@ export interface ConnectionErrorDetails {
   verdict?: Verdict | undefined;
 }
 
-/** Why a connection failed or ended. Throw one from a handshake, or hand it to `link.drop`. */
+/** Why a connection failed or ended. Throw one from a handshake, or pass it to `link.drop`. */
 export class ConnectionError extends HawserError {
   override readonly name = 'ConnectionError';
   readonly status: number | undefined;
@@ -54,27 +53,4 @@ export class ConnectionError extends HawserError {
     this.retryAfter = details.retryAfter;
     this.verdict = details.verdict ?? { kind: 'retry' };
   }
-}
-
-/** Reads what a classifier needs off anything thrown, a `CloseEvent` or a `Response` included. */
-export function toFailure(error: unknown): ConnectionFailure {
-  const keys = ['status', 'closeCode', 'code', 'retryAfter', 'headers'];
-  const [status, closeCode, code, retryAfter, headers] = keys.map((key) => memberOf(error, key));
-  const hint = isInstance(headers, Headers) ? headers.get('retry-after') : retryAfter;
-  return {
-    error,
-    status: typeof status === 'number' ? status : undefined,
-    closeCode: [closeCode, code].find((value): value is number => isCloseCode(value)),
-    retryAfter: typeof hint === 'string' || typeof hint === 'number' ? String(hint) : undefined,
-  };
-}
-
-function isCloseCode(value: unknown): boolean {
-  return typeof value === 'number' && value >= 1000 && value <= 4999;
-}
-
-/** The milliseconds that a 429 or 503 asks us to stay away for; 0 if it names no usable time. */
-export function requestedWaitMs({ status, retryAfter }: ConnectionFailure, now: number): number {
-  if ((status !== 429 && status !== 503) || retryAfter === undefined) return 0;
-  return parseRetryAfter(retryAfter, now) ?? 0;
 }

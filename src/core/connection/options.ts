@@ -10,11 +10,11 @@ export interface ReconnectOptions {
   maxIntervalMs?: number | undefined;
   /** Up to this many random milliseconds are added to each wait. Default 250. */
   jitterMs?: number | undefined;
-  /** Waits a random part of the interval, in place of adding `jitterMs`. Default `false`. */
+  /** Waits a random fraction of the interval, in place of adding `jitterMs`. Default `false`. */
   fullJitter?: boolean | undefined;
   /** Failed retries in a row before giving up. Default `Infinity`. */
   maxAttempts?: number | undefined;
-  /** Retries a first attempt that failed for a passing reason. Default `false`. */
+  /** Retries a first attempt that failed for a transient reason. Default `false`. */
   retryFirstConnect?: boolean | undefined;
   /** The longest `Retry-After`, or SSE `retry`, that is honoured, in milliseconds. Default one hour; 0 is off. */
   maxRetryAfterMs?: number | undefined;
@@ -24,7 +24,7 @@ export interface ReconnectOptions {
   delay?: ((retries: number) => number) | undefined;
 }
 
-/** How a frozen peer is found out. */
+/** How a frozen peer is detected. */
 export interface HeartbeatOptions {
   /** Milliseconds between beats. Default 30,000; 0 is off. */
   intervalMs?: number | undefined;
@@ -34,7 +34,7 @@ export interface HeartbeatOptions {
   life?: 'traffic' | 'explicit' | undefined;
 }
 
-/** Bounds on the frames that have arrived and are not yet accepted. None is dropped silently. */
+/** Limits on the frames that have arrived and are not yet accepted. None is dropped silently. */
 export interface InboundOptions {
   /** Frames that `receive` may be working on at once. Default 1,024. */
   maxFrames?: number | undefined;

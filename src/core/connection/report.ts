@@ -1,7 +1,7 @@
 import type { Fault } from '../reports.ts';
 import type { Frame } from '../transport.ts';
 
-/** `reconnecting` covers the wait and the retry. Only a start leaves `closed` or `stopped`. */
+/** `reconnecting` covers both the wait and the retry. Only `start` leaves `closed` or `stopped`. */
 export type EndpointState = 'idle' | 'connecting' | 'open' | 'reconnecting' | 'closed' | 'stopped';
 
 /** The report of a change in an endpoint's state or retry count. */
@@ -11,13 +11,13 @@ export interface EndpointStatus {
   readonly state: EndpointState;
   /** Failed retries since the last connection that lasted. */
   readonly retries: number;
-  /** When the next attempt begins, in epoch milliseconds. Only while it is waited for. */
+  /** When the next attempt begins, in epoch milliseconds. Set only during the wait for it. */
   readonly nextRetryAt?: number;
   /** Why the last attempt or connection ended. Opening and starting clear it. */
   readonly error?: Fault;
 }
 
-/** An account's link. `standby`: another host has the connection. */
+/** The status of an account's connection. In `standby`, another host has the connection. */
 export interface LinkStatus extends Omit<EndpointStatus, 'state'> {
   readonly state: EndpointState | 'standby';
 }

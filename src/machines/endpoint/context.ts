@@ -1,4 +1,4 @@
-/** What the endpoint chart is given, and what it remembers. */
+/** The endpoint chart's input and context. */
 import type { AnyActorRef } from 'xstate';
 import type { Verdict } from '../../core/connection/failure.ts';
 import type { ConnectionPolicy } from './policy.ts';
@@ -17,10 +17,10 @@ export interface EndpointContext {
   readonly replyTo: AnyActorRef | undefined;
   readonly autoStart: boolean;
   readonly policy: ConnectionPolicy;
-  /** The number of the current attempt. Facts that carry another are stale. */
+  /** The number of the current attempt. Events that carry another number are stale. */
   readonly attempt: number;
   readonly retries: number;
-  /** Failures in a row that blamed the cursor. */
+  /** How many times in a row the source has refused to resume from the cursor. */
   readonly refusals: number;
   readonly error: Fault | undefined;
   readonly verdict: Verdict['kind'];
@@ -28,7 +28,7 @@ export interface EndpointContext {
   readonly beat: { readonly intervalMs: number; readonly nextMs: number; readonly misses: number };
   /** How long data had been missing at the last check. */
   readonly quietMs: number;
-  /** Whether a connection has opened yet, and whether the last one's data stopped before it did. */
+  /** `new` until a connection opens. `stale` if the last one was dropped because its data stopped. */
   readonly feed: 'new' | 'live' | 'stale';
   readonly announced: Pick<EndpointStatus, 'state' | 'retries' | 'nextRetryAt'>;
 }

@@ -13,7 +13,7 @@ export type EndpointCommand =
   /** A failure comes back as `endpoint.unsent`, with this `id`. */
   | { type: 'send'; data: string | Uint8Array; id?: string | undefined };
 
-/** What the endpoint chart is told of the world. `attempt` numbers the connection that it concerns. */
+/** The events that the endpoint's I/O sends to its chart. `attempt` is the number of the connection. */
 export type EndpointFact =
   /** `resumed`: it was given a cursor, or the link that it replaces is still read. */
   | { type: 'link.ready'; attempt: number; resumed?: boolean }
@@ -39,6 +39,6 @@ export type EndpointFact =
   /** Every frame of the answer was accepted. */
   | { type: 'poll.accepted'; attempt: number; pauseMs: number }
   | { type: 'data.checked'; quietMs: number }
-  /** The actor that was sent the reports has ended. */
+  /** The `replyTo` actor has stopped. */
   | { type: 'orphaned' }
   | { type: 'report'; report: EndpointReport };

@@ -27,15 +27,7 @@ const reconnectOptions = strictOptions({
   delay: callable<(retries: number) => number>().optional(),
 });
 
-/** The schema of each connection setting, for each entry point to extend with its own options. */
-export const connectionShape = {
-  transport: port<Transport>('a transport, such as websocket({ url })', 'connect'),
-  handshake: callable().optional(),
-  intercept: callable().optional(),
-  receive: callable().optional(),
-  skip: callable().optional(),
-  beat: callable().optional(),
-  classify: callable().optional(),
+const policyShape = {
   reconnect: z.preprocess(
     (value = true) => (typeof value === 'boolean' ? { maxAttempts: value ? Infinity : 0 } : value),
     reconnectOptions,
@@ -57,17 +49,20 @@ export const connectionShape = {
   dataTimeoutMs: nonNegative.default(0),
   drainTimeoutMs: positive.default(30_000),
   catchesUp: z.boolean().default(false),
-} satisfies Record<keyof ConnectionSettings, z.ZodType>;
+};
+const policySchema = z.object(policyShape);
 
-const policySchema = z.object(connectionShape).omit({
-  transport: true,
-  handshake: true,
-  intercept: true,
-  receive: true,
-  skip: true,
-  beat: true,
-  classify: true,
-});
+/** The schema of each connection setting, for each entry point to extend with its own options. */
+export const connectionShape = {
+  transport: port<Transport>('a transport, such as websocket({ url })', 'connect'),
+  handshake: callable().optional(),
+  intercept: callable().optional(),
+  receive: callable().optional(),
+  skip: callable().optional(),
+  beat: callable().optional(),
+  classify: callable().optional(),
+  ...policyShape,
+} satisfies Record<keyof ConnectionSettings, z.ZodType>;
 
 /** The limits and timings of a connection, with every default filled in. It holds no credential. */
 export type ConnectionPolicy = z.output<typeof policySchema> & { polling?: Polling };

@@ -9,31 +9,32 @@ import { withMonotonic, type MonotonicClock } from '../../core/monotonic.ts';
 import type { Frame, Link } from '../../core/transport.ts';
 import { contain } from '../contain.ts';
 import { Attempt, type AttemptOwner } from './attempt.ts';
-import { reportError, describe, log, toConnectionError } from './diagnostics.ts';
-import { faults } from './faults.ts';
-import { Grace } from './grace.ts';
+import { reportError, toConnectionFault, log, toConnectionError } from './diagnostics.ts';
+import { errors } from './errors.ts';
 import type { EndpointInput } from './input.ts';
-import { chooseWaitMs, classify, ownVerdict, type Loss } from './retry.ts';
+import { chooseWaitMs, classify, mayBeTransient, ownVerdict, type LastFailure } from './retry.ts';
 import { ReceiveWindow } from './window.ts';
 
 /**
- * Performs the endpoint chart's actions, and tells the chart what happened.
- * It holds what a snapshot must not: sockets, frames, raw errors and application code.
+ * Performs the endpoint chart's actions, in methods named after them, and sends it the outcomes. It
+ * holds what a snapshot must not: sockets, frames, raw errors and application code.
  */
-export class Driver implements AttemptOwner {
+export class ConnectionManager implements AttemptOwner {
   readonly input: EndpointInput;
   readonly policy: ConnectionPolicy;
   readonly window: ReceiveWindow;
   readonly clock: Pick<MonotonicClock, 'now' | 'monotonic'>;
-  leastWaitMs = 0;
+  minWaitMs = 0;
   /** The latest attempt, even once it is over. */
   current: Attempt | undefined;
   /** Why the last attempt ended, until one opens. */
-  loss: Loss | undefined;
+  lastFailure: LastFailure | undefined;
 
   readonly #actor: AnyActorRef;
-  readonly #grace: Grace;
+  /** The link that was handed over, while it is still being read. */
   #retired: Attempt | undefined;
+  #hasOpened = false;
+  #graceStartedAt: number | undefined;
   #pulseAt = 0;
   #forgetting: Promise<void> | undefined;
   #batch: Frame[] | undefined;
@@ -43,7 +44,6 @@ export class Driver implements AttemptOwner {
     this.input = input;
     this.policy = policy;
     this.clock = toClock(input.clock);
-    this.#grace = new Grace(policy.reconnect.graceMs);
     this.window = new ReceiveWindow(policy.inbound, this);
     // XState runs no exit action for an actor that is stopped from outside, or that crashes.
     const release = (): void => {
@@ -51,8 +51,8 @@ export class Driver implements AttemptOwner {
       this.hangUp();
       this.hangUpRetired();
       this.#discardQueue();
-      if (input.replyTo && !isActive(input.replyTo)) this.tell({ type: 'orphaned' });
-      this.tell({ type: 'stop' });
+      if (input.replyTo && !isActive(input.replyTo)) this.notify({ type: 'orphaned' });
+      this.notify({ type: 'stop' });
     };
     input.signal?.addEventListener('abort', release);
     actor.subscribe({
@@ -64,33 +64,33 @@ export class Driver implements AttemptOwner {
     });
   }
 
-  tell(event: EndpointFact | EndpointCommand): void {
+  notify(event: EndpointFact | EndpointCommand): void {
     if (isActive(this.#actor)) this.#actor.send(event);
   }
 
-  regulate(): void {
-    this.current?.regulate();
-    this.#retired?.regulate();
+  applyBackpressure(): void {
+    this.current?.applyBackpressure();
+    this.#retired?.applyBackpressure();
   }
 
   dial(number: number): void {
-    if (this.input.signal?.aborted) return this.tell({ type: 'stop' });
+    if (this.input.signal?.aborted) return this.notify({ type: 'stop' });
     const attempt = new Attempt(this, number);
     this.current = attempt;
-    // Application code must not run inside a transition, and a stop in this tick still wins.
+    // Application code must not run inside a transition, and a stop in this tick must cancel the attempt.
     void Promise.resolve().then(() => attempt.run());
   }
 
   noteReady(attempt: Attempt): void {
     const resumed = Boolean(this.#retired ?? attempt.cursor);
-    this.tell({ type: 'link.ready', attempt: attempt.number, resumed });
+    this.notify({ type: 'link.ready', attempt: attempt.number, resumed });
   }
 
   noteSuspended(attempt: Attempt, reason: unknown): void {
-    const error = describe(this.input, reason);
-    this.loss = { reason, verdict: { kind: 'retry' }, hadConnected: true };
+    const error = toConnectionFault(this.input, reason);
+    this.lastFailure = { reason, verdict: { kind: 'retry' }, hadConnected: true };
     log(this.input, 'warn', 'connected, but the peer cannot serve', { error: error.message });
-    this.tell({ type: 'link.suspended', attempt: attempt.number, error });
+    this.notify({ type: 'link.suspended', attempt: attempt.number, error });
   }
 
   recheck(): void {
@@ -104,22 +104,23 @@ export class Driver implements AttemptOwner {
     if (announced.state === 'reconnecting') {
       log(this.input, 'info', feed === 'new' ? 'connected' : 'reconnected');
     }
-    this.loss = undefined;
-    this.#grace.noteOpen();
+    this.lastFailure = undefined;
+    this.#hasOpened = true;
+    this.#graceStartedAt = undefined;
     if (this.current) this.current.dataAt = this.clock.monotonic();
   }
 
   readCursor(signal: AbortSignal): string | undefined | Promise<string | undefined> {
     const { input, window } = this;
     if (!input.cursor && !this.#forgetting && !this.#isCursorMoving) return window.cursor;
-    return Promise.all([this.#whenCursorRests(signal), this.#forgetting]).then(() =>
+    return Promise.all([this.#whenCursorStops(signal), this.#forgetting]).then(() =>
       input.cursor ? input.cursor() : window.cursor,
     );
   }
 
   forgetCursor(): void {
     log(this.input, 'warn', 'the source refuses to resume, so the cursor is forgotten');
-    this.#forgetting = this.#whenCursorRests()
+    this.#forgetting = this.#whenCursorStops()
       .then(() => {
         this.window.cursor = undefined;
         return this.input.forgetCursor?.();
@@ -133,8 +134,8 @@ export class Driver implements AttemptOwner {
     return canResume && !this.window.isSettled && !this.#retired;
   }
 
-  /** It never settles if `signal` aborts first. */
-  #whenCursorRests(signal?: AbortSignal): Promise<void> {
+  /** Resolves once pending frames can no longer move the cursor, or never if `signal` aborts. */
+  #whenCursorStops(signal?: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
       if (!this.#isCursorMoving) return resolve();
       const cancel = this.window.whenSettled(resolve);
@@ -154,12 +155,12 @@ export class Driver implements AttemptOwner {
     if (!frames) return;
     this.#batch = undefined;
     const { name } = this.input;
-    this.tell({ type: 'report', report: { type: 'endpoint.frames', name, frames } });
+    this.notify({ type: 'report', report: { type: 'endpoint.frames', name, frames } });
   }
 
   async send(data: string | Uint8Array): Promise<void> {
     try {
-      if (!this.current?.isReady) throw faults.notOpen();
+      if (!this.current?.isReady) throw errors.notOpen();
       await this.current.send(data);
     } catch (error) {
       throw toConnectionError(this.input, error);
@@ -169,47 +170,55 @@ export class Driver implements AttemptOwner {
   write({ data, id }: { data: string | Uint8Array; id?: string }): void {
     this.send(data).catch((reason: unknown) => {
       const { name } = this.input;
-      const error = describe(this.input, reason);
-      this.tell({ type: 'report', report: { type: 'endpoint.unsent', name, id, error } });
+      const error = toConnectionFault(this.input, reason);
+      this.notify({ type: 'report', report: { type: 'endpoint.unsent', name, id, error } });
     });
   }
 
-  lose(attempt: Attempt, reason: unknown): void {
+  noteLost(attempt: Attempt, reason: unknown): void {
     this.#flush();
     if (attempt === this.#retired) {
       this.#retired = undefined;
       if (attempt.refused)
         reportError(this.input, 'a frame of a draining connection was refused', reason);
-      return this.tell({ type: 'link.drained' });
+      return this.notify({ type: 'link.drained' });
     }
-    const verdict = this.#judge(reason);
-    const error = describe(this.input, reason, verdict);
-    // When the first attempt is retried, no rejected start tells anyone that it failed.
-    const isUnannounced = !this.loss && this.policy.reconnect.retryFirstConnect;
-    this.loss = { reason, verdict, hadConnected: attempt.connection !== undefined };
-    const level = (attempt.isReady || isUnannounced) && verdict.kind !== 'ended' ? 'warn' : 'debug';
+    const verdict = this.#verdictFor(reason);
+    const error = toConnectionFault(this.input, reason, verdict);
+    // With `retryFirstConnect`, `start` does not reject, so only the log shows the first failure.
+    const isUnreported = !this.lastFailure && this.policy.reconnect.retryFirstConnect;
+    this.lastFailure = { reason, verdict, hadConnected: attempt.connection !== undefined };
+    const level = (attempt.isReady || isUnreported) && verdict.kind !== 'ended' ? 'warn' : 'debug';
     log(this.input, level, attempt.isReady ? 'connection lost' : 'attempt failed', {
       error: error.message,
     });
     const resume = verdict.kind === 'retry' ? verdict.resume : undefined;
-    this.tell({ type: 'link.lost', attempt: attempt.number, error, verdict: verdict.kind, resume });
+    this.notify({
+      type: 'link.lost',
+      attempt: attempt.number,
+      error,
+      verdict: verdict.kind,
+      resume,
+    });
   }
 
-  #judge(reason: unknown): Verdict {
+  #verdictFor(reason: unknown): Verdict {
     const given = classify(this.input, reason);
     if (given) return given;
     const verdict = ownVerdict(reason);
-    const isDoubted =
-      verdict.kind === 'fatal' && this.#grace.covers(reason, this.clock.monotonic());
-    return isDoubted ? { kind: 'retry' } : verdict;
+    if (verdict.kind !== 'fatal' || !this.#hasOpened || !mayBeTransient(reason)) return verdict;
+    // The address has worked before, so an answer such as 404 is retried for a grace period.
+    const now = this.clock.monotonic();
+    this.#graceStartedAt ??= now;
+    return now - this.#graceStartedAt < this.policy.reconnect.graceMs ? { kind: 'retry' } : verdict;
   }
 
   planRetry({ retries }: EndpointContext): void {
-    const { input, policy, loss, leastWaitMs } = this;
+    const { input, policy, lastFailure, minWaitMs } = this;
     const now = this.clock.now();
-    const waitMs = chooseWaitMs(input, policy.reconnect, { loss, retries, now, leastWaitMs });
+    const waitMs = chooseWaitMs(input, policy.reconnect, { lastFailure, retries, now, minWaitMs });
     log(input, 'debug', 'retrying', { retries, waitMs });
-    this.tell({ type: 'retry.planned', waitMs, dueAt: now + waitMs });
+    this.notify({ type: 'retry.planned', waitMs, dueAt: now + waitMs });
   }
 
   giveUp({ verdict, error, retries }: EndpointContext): void {
@@ -226,7 +235,7 @@ export class Driver implements AttemptOwner {
   retire(): void {
     this.hangUpRetired();
     this.#retired = this.current?.isOver ? undefined : this.current;
-    if (!this.#retired) this.tell({ type: 'link.drained' });
+    if (!this.#retired) this.notify({ type: 'link.drained' });
   }
 
   hangUpRetired(): void {
@@ -249,24 +258,25 @@ export class Driver implements AttemptOwner {
   dropOverdue(): void {
     const isStalled = this.#isCursorMoving && !this.current?.connection;
     this.current?.drop(
-      isStalled ? faults.unsettled() : faults.overdue(this.policy.connectTimeoutMs),
+      isStalled ? errors.receiveStalled() : errors.connectTimeout(this.policy.connectTimeoutMs),
     );
   }
 
   resetPulse(): void {
     this.#pulseAt = this.clock.now();
-    if (this.current) this.current.heard = false;
+    if (this.current) this.current.sawActivity = false;
   }
 
   takePulse({ beat }: EndpointContext): void {
     const attempt = this.current;
-    const isAlive = (): boolean => attempt !== undefined && (attempt.heard || attempt.isPaused);
+    const isAlive = (): boolean =>
+      attempt !== undefined && (attempt.sawActivity || attempt.isPaused);
     const sinceMs = this.clock.now() - this.#pulseAt;
-    // A step back of the wall clock could hide a stall, so it counts as one.
-    this.#readFirstIf(!isAlive() && (sinceMs > beat.nextMs || sinceMs < 0), () => {
+    // A backward clock step could hide a stall, so it counts as one.
+    this.#afterReadsIf(!isAlive() && (sinceMs > beat.nextMs || sinceMs < 0), () => {
       const alive = isAlive();
       this.resetPulse();
-      this.tell({ type: 'pulse.taken', alive });
+      this.notify({ type: 'pulse.taken', alive });
     });
   }
 
@@ -274,16 +284,16 @@ export class Driver implements AttemptOwner {
     const attempt = this.current;
     const quietMs = (): number =>
       attempt && !attempt.isPaused ? this.clock.monotonic() - attempt.dataAt : 0;
-    this.#readFirstIf(quietMs() > this.policy.dataTimeoutMs, () =>
-      this.tell({ type: 'data.checked', quietMs: quietMs() }),
+    this.#afterReadsIf(quietMs() > this.policy.dataTimeoutMs, () =>
+      this.notify({ type: 'data.checked', quietMs: quietMs() }),
     );
   }
 
   /** After a stall, Node runs overdue timers before it reads sockets: an answer may be waiting. */
-  #readFirstIf(isLate: boolean, judge: () => void): void {
-    if (!isLate) return judge();
+  #afterReadsIf(isLate: boolean, decide: () => void): void {
+    if (!isLate) return decide();
     const attempt = this.current;
-    setImmediate(() => attempt === this.current && judge());
+    setImmediate(() => attempt === this.current && decide());
   }
 
   beat(): void {
@@ -300,7 +310,7 @@ export class Driver implements AttemptOwner {
     if (!attempt || attempt.isOver) return;
     log(this.input, 'warn', 'the watchdog tripped');
     const { connection } = attempt;
-    if (!connection?.forceClose) return attempt.drop(faults.silent());
+    if (!connection?.forceClose) return attempt.drop(errors.peerSilent());
     contain(
       () => connection.forceClose?.(),
       (error) => attempt.drop(error),
@@ -313,16 +323,16 @@ export class Driver implements AttemptOwner {
   }
 
   dropUnanswered(): void {
-    this.current?.drop(faults.unanswered(this.policy.polling!.timeoutMs));
+    this.current?.drop(errors.pollTimeout(this.policy.polling!.timeoutMs));
   }
 
   dropStale(): void {
-    this.current?.drop(faults.stale(this.policy.dataTimeoutMs));
+    this.current?.drop(errors.dataStale(this.policy.dataTimeoutMs));
   }
 }
 
-function toClock(given: EndpointInput['clock'] = systemClock): Driver['clock'] {
-  if (given.monotonic) return given as Driver['clock'];
+function toClock(given: EndpointInput['clock'] = systemClock): ConnectionManager['clock'] {
+  if (given.monotonic) return given as ConnectionManager['clock'];
   return withMonotonic(
     given === systemClock ? systemClock : { ...systemClock, now: () => given.now() },
   );

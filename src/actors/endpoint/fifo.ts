@@ -5,7 +5,7 @@ interface Node<T> {
 }
 
 /** First in, first out, in constant time, with a running total of its items' sizes. */
-export class Queue<T> {
+export class Fifo<T> {
   length = 0;
   bytes = 0;
   #first: Node<T> | undefined;

@@ -1,7 +1,7 @@
 import { ConnectionError } from '../../core/connection/failure.ts';
 
-/** The failures that an endpoint finds by itself, whatever its transport. */
-export const faults = {
+/** The errors that an endpoint raises by itself, whatever its transport. */
+export const errors = {
   closed: () => new ConnectionError('connection_closed', 'The connection was closed.', ''),
   notOpen: () =>
     new ConnectionError(
@@ -15,31 +15,31 @@ export const faults = {
       'This transport only receives.',
       'Use websocket() to send, or make a request of your own.',
     ),
-  overdue: (timeoutMs: number) =>
+  connectTimeout: (timeoutMs: number) =>
     new ConnectionError(
       'connect_timeout',
       `The connection was not ready within ${timeoutMs} ms.`,
       'Check the address and the server, or raise connectTimeoutMs.',
     ),
-  unsettled: () =>
+  receiveStalled: () =>
     new ConnectionError(
       'receive_stalled',
       'Cannot resume while frames of the last connection are still being received.',
       'Make sure that every promise from receive settles, and that iteration goes on.',
     ),
-  silent: () =>
+  peerSilent: () =>
     new ConnectionError(
       'peer_silent',
       'The peer stopped showing signs of life.',
       'If it is only quiet, raise heartbeat.intervalMs or set heartbeat.watchdogMisses to 0.',
     ),
-  unanswered: (timeoutMs: number) =>
+  pollTimeout: (timeoutMs: number) =>
     new ConnectionError(
       'poll_timeout',
       `A poll got no answer within ${timeoutMs} ms.`,
       'Check the network, and that the server holds a poll no longer than it is asked to.',
     ),
-  stale: (timeoutMs: number) =>
+  dataStale: (timeoutMs: number) =>
     new ConnectionError(
       'data_stale',
       `No data arrived for ${timeoutMs} ms.`,
@@ -51,7 +51,7 @@ export const faults = {
       `Frames arrive faster than they are received: ${queued} are waiting, and later ones were not read.`,
       'Receive faster, or raise inbound.maxQueuedFrames and inbound.maxQueuedBytes.',
     ),
-  retiredEarly: () =>
+  earlyHandover: () =>
     new ConnectionError(
       'handover_early',
       'The peer asked for a new connection before this one was ready.',
