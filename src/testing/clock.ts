@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { clampDelay, type Clock } from '../core/clock.ts';
+import { clampDelay, nextTurn, type Clock } from '../core/clock.ts';
 import { HawserError } from '../core/errors.ts';
 import { OptionsError, parseOptions, strictOptions } from '../core/options.ts';
-import { settle } from './settle.ts';
 
 /** Timers that may fire without time moving before the clock calls it a loop. */
 const MAX_TIMERS_AT_ONE_INSTANT = 100_000;
+const MAX_TICKS = 100_000;
 
 /** The options of `createSteppingClock`. */
 export interface SteppingClockOptions {
@@ -15,7 +15,7 @@ export interface SteppingClockOptions {
 
 /** A clock that moves only when told to. It also serves as the `clock` of an XState actor. */
 export interface SteppingClock extends Clock {
-  /** The time by the timers, which `stepWall` leaves alone. */
+  /** The timers' time, which `stepWall` does not change. */
   monotonic(): number;
   /** Sets `now()` forward by `ms`, or back if it is negative, as a time service might. No timer moves. */
   stepWall(ms: number): void;
@@ -24,7 +24,7 @@ export interface SteppingClock extends Clock {
   /**
    * Moves time on by `ms`, firing timers in order of deadline, and those with equal deadlines in
    * the order they were set. Promises and `setImmediate` chains run out before each timer and
-   * after the last, so a timer set along the way fires too. `advance(0)` only settles and fires
+   * after the last, so a timer set along the way fires too. `advance(0)` only does that, and fires
    * what is due. Real I/O is not waited for.
    */
   advance(ms: number): Promise<void>;
@@ -39,6 +39,26 @@ const schema = strictOptions({
 interface Timer {
   readonly deadline: number;
   readonly callback: () => void;
+}
+
+// Shared, because two separate waits would each see the other's immediate and never end.
+let flushing: Promise<void> | undefined;
+
+/** Resolves once every promise and `setImmediate` chain has run out. It does not wait for I/O. */
+function flushTasks(): Promise<void> {
+  return (flushing ??= new Promise((resolve, reject) => {
+    let ticks = 0;
+    const check = (): void => {
+      const busy = process.getActiveResourcesInfo().includes('Immediate');
+      if (busy && ++ticks < MAX_TICKS) return void nextTurn(check);
+      flushing = undefined;
+      if (!busy) return resolve();
+      const problem = `Work was still being scheduled after ${MAX_TICKS} turns of the event loop.`;
+      const remedy = 'Look for a setImmediate loop that never waits on the clock.';
+      reject(new HawserError('never_settles', problem, remedy));
+    };
+    nextTurn(check);
+  }));
 }
 
 /**
@@ -83,14 +103,14 @@ export function createSteppingClock(options: SteppingClockOptions = {}): Steppin
       live.delete(timer);
       now = timer.deadline;
       timer.callback();
-      await settle();
+      await flushTasks();
     }
     now = end;
   }
 
-  /** Moves take turns, so that time never runs backwards when two are asked for at once. */
-  function move<T>(step: () => Promise<T>): Promise<T> {
-    const moved = moving.then(settle).then(step);
+  /** Moves run one at a time, so that time never runs backwards when two are asked for at once. */
+  function move<T>(work: () => Promise<T>): Promise<T> {
+    const moved = moving.then(flushTasks).then(work);
     moving = moved.catch(() => {});
     return moved;
   }

@@ -10,7 +10,7 @@ export interface FakeSocket {
   readonly sent: readonly (string | Uint8Array)[];
   /** Neither side has ended it. */
   readonly isOpen: boolean;
-  /** Aborts when the client lets go. */
+  /** Aborts when the client releases the connection. */
   readonly signal: AbortSignal;
   /** Sends the client a frame. It waits while the client has paused reading. */
   push(frame: string | Uint8Array | Frame): void;

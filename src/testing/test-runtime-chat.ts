@@ -5,7 +5,7 @@ import type { OutboundPayload, SendContext, SendResult } from '../core/outbound.
 import { createMessageReceiptFromOutboundResults } from '../messages/receipt.ts';
 import type { FakeProcess } from './test-runtime-process.ts';
 
-/** A message that the bot has posted, as it stands now. */
+/** A message that the bot has posted, with its latest text. */
 export interface TestReply extends OutboundPayload {
   id: string;
   conversation: string;
@@ -21,7 +21,7 @@ export const CHAT_ADDRESS = { channel: 'test', accountId: 'default' };
 /** The platform behind a test runtime. It outlives crashes, and drops a repeated idempotency key. */
 export interface Chat {
   readonly replies: readonly TestReply[];
-  /** The way in for one process. Once that is dead, nothing it sends arrives. */
+  /** The adapter for one process. Once the process is killed, nothing it sends arrives. */
   adapterFor(process: FakeProcess, client: unknown): AdapterInstance;
   /** Resolves at the commit. */
   deliver(message: InboundMessage): Promise<void>;

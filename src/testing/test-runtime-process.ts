@@ -4,7 +4,7 @@ import type { Store } from '../core/store.ts';
 import { createFront } from '../stores/front.ts';
 import type { Answer, Call, Engine } from '../stores/sqlite/engine.ts';
 
-/** What a runtime has of the outside world, such that it can all be taken away at once. */
+/** A runtime's clock and store, wrapped so that a test can cut both off at once. */
 export interface FakeProcess {
   readonly clock: Clock;
   readonly store: Store;
@@ -15,7 +15,7 @@ export interface FakeProcess {
   kill(): void;
 }
 
-/** Stands between a batch of calls and its commit. It may wait, fail the calls or kill the process. */
+/** Wraps the commit of a batch of calls. It may wait, fail the calls or kill the process. */
 export type AroundCommit = (
   calls: readonly Call[],
   commit: () => Answer[],

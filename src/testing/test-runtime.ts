@@ -16,7 +16,7 @@ import { createSteppingClock } from './clock.ts';
 import { CHAT_ADDRESS, createChat, type TestReply } from './test-runtime-chat.ts';
 import { startProcess, type FakeProcess } from './test-runtime-process.ts';
 
-/** The options of `createRuntime`, less what the test runtime brings. It logs nothing by default. */
+/** The options of `createRuntime`, except those that the test runtime supplies. It logs nothing by default. */
 export interface TestRuntimeOptions<State = AnyJson> extends Omit<
   RuntimeOptions<State>,
   'store' | 'adapters' | 'clock'
@@ -39,7 +39,7 @@ export interface SayOptions extends Pick<InboundMessage, 'segments' | 'raw'> {
   crash?: 'beforeCommit' | 'afterCommit' | undefined;
 }
 
-/** A real runtime on a store in memory. Each step resolves to the texts that the bot posted or edited during it. */
+/** A real runtime on a store in memory. Each call resolves to the texts that the bot posted or edited during it. */
 export interface TestRuntime<State = AnyJson> extends AsyncDisposable {
   /** Delivers a message and waits until the handler ends or awaits a control event. Rejects with what failed the turn. */
   say(text: string, options?: SayOptions): Promise<string[]>;
@@ -64,8 +64,8 @@ export interface TestRuntime<State = AnyJson> extends AsyncDisposable {
 
 const INBOX = { ...CHAT_ADDRESS, direction: 'in' } as const;
 
-/** The failures that come of a crash or of time passing, which a test brings about itself. */
-const NOT_THE_HANDLERS = new Set(['crashed', 'delivery_stalled', 'event_too_old']);
+/** Failures that the test causes itself, by a crash or by moving time, and that are not rethrown. */
+const INDUCED_FAILURES = new Set(['crashed', 'delivery_stalled', 'event_too_old']);
 
 const ownedSchema = z.never('the test runtime brings its own; leave it out').optional();
 const optionsSchema = z.object({
@@ -131,7 +131,7 @@ export async function createTestRuntime<State = AnyJson>(
     changed();
   }
 
-  function around(calls: readonly Call[], commit: () => Answer[]): Answer[] {
+  function commitOrCrash(calls: readonly Call[], commit: () => Answer[]): Answer[] {
     if (!crashAt || !calls.some(completesTurn)) return commit();
     if (crashAt === 'afterCommit') commit();
     crashAt = undefined;
@@ -140,7 +140,7 @@ export async function createTestRuntime<State = AnyJson>(
   }
 
   /** A call counts as running until it ends or is signalled, and only while its process lives. */
-  function watched<Context extends { signal: AbortSignal }>(
+  function tracked<Context extends { signal: AbortSignal }>(
     handler: (message: Message<AnyJson>, context: Context) => unknown,
     own: FakeProcess,
   ): typeof handler {
@@ -162,7 +162,7 @@ export async function createTestRuntime<State = AnyJson>(
     };
   }
 
-  /** Only the test can end a wait for a control event, so no step may wait for that. */
+  /** Only the test can end a wait for a control event, so `idle` must not wait for it. */
   function onTurn(message: Message<AnyJson>, turn: Turn<State>): unknown {
     const { nextControl } = turn;
     const countWait = (change: number): void => {
@@ -180,34 +180,34 @@ export async function createTestRuntime<State = AnyJson>(
   }
 
   /** A turn can also fail after its handler has returned, as when its state cannot be stored. */
-  function hear(event: RuntimeReport): void {
+  function recordReport(event: RuntimeReport): void {
     events.push(event);
     const hasFailed = event.type === 'ingress.retrying' || event.type === 'ingress.dead';
-    if (hasFailed && !NOT_THE_HANDLERS.has(event.error.code))
+    if (hasFailed && !INDUCED_FAILURES.has(event.error.code))
       thrown.push(HawserError.from(event.error));
   }
 
   async function boot(): Promise<void> {
-    const own = (process = startProcess(engine, clock, around));
+    const own = (process = startProcess(engine, clock, commitOrCrash));
     runtime = createRuntime<State>({
       ...settings,
       logger: settings.logger ?? silentLogger,
-      onMessage: watched(onTurn, own),
-      onControl: onControl && watched(onControl, own),
+      onMessage: tracked(onTurn, own),
+      onControl: onControl && tracked(onControl, own),
       store: own.store,
       clock: own.clock,
       adapters: [chat.adapterFor(own, client)],
     });
-    runtime.events$.subscribe((event) => own.isAlive && hear(event));
+    runtime.events$.subscribe((event) => own.isAlive && recordReport(event));
     await runtime.start();
   }
 
-  async function settle(): Promise<void> {
+  async function flush(): Promise<void> {
     for (await clock.advance(0); !process.isAlive; await clock.advance(0)) await boot();
   }
 
   async function idle(): Promise<void> {
-    for (await settle(); [...running.values()].includes(0); await settle()) {
+    for (await flush(); [...running.values()].includes(0); await flush()) {
       await new Promise<void>((resolve) => {
         const earlier = changed;
         changed = () => {
@@ -223,7 +223,7 @@ export async function createTestRuntime<State = AnyJson>(
   async function deliver(where: string, text: string, given: SayOptions = {}): Promise<void> {
     if (typeof text !== 'string') throw new OptionsError(`${where}: the text must be a string.`);
     const { conversation, author, id, crash, ...rest } = parseOptions(where, saySchema, given);
-    await settle();
+    await flush();
     if (runtime.status().state === 'stopped') {
       throw new HawserError(
         'not_running',
@@ -241,16 +241,17 @@ export async function createTestRuntime<State = AnyJson>(
     crashAt = crash ?? crashAt;
   }
 
-  async function step(...parts: (() => unknown)[]): Promise<string[]> {
+  /** Runs `actions` in order, and returns the texts that the bot posted or edited meanwhile. */
+  async function collect(...actions: (() => unknown)[]): Promise<string[]> {
     const before = new Map(chat.replies.map((reply) => [reply, reply.text]));
     thrown = [];
-    for (const part of parts) await part();
+    for (const action of actions) await action();
     return chat.replies.filter((reply) => before.get(reply) !== reply.text).map(({ text }) => text);
   }
 
   async function stop(): Promise<void> {
     crashAt = undefined;
-    await settle();
+    await flush();
     const stopped = runtime.stop();
     await clock.advance(0);
     while (runtime.status().state !== 'stopped') await clock.next();
@@ -262,13 +263,13 @@ export async function createTestRuntime<State = AnyJson>(
     replies: chat.replies,
     events,
     clock,
-    say: (text, given) => step(() => deliver('say', text, given), idle),
-    post: (text, given) => step(() => deliver('post', text, given), settle),
-    idle: () => step(idle),
-    advance: (ms) => step(() => clock.advance(ms), settle),
-    crash: () => step(kill, settle),
+    say: (text, given) => collect(() => deliver('say', text, given), idle),
+    post: (text, given) => collect(() => deliver('post', text, given), flush),
+    idle: () => collect(idle),
+    advance: (ms) => collect(() => clock.advance(ms), flush),
+    crash: () => collect(kill, flush),
     async state(conversation) {
-      await settle();
+      await flush();
       const lane = laneOf(toConversation(conversation));
       const json = await process.store.queue(INBOX).laneState({ lane });
       return json === undefined ? undefined : (JSON.parse(json) as State);

@@ -39,13 +39,13 @@ export async function evaluate<T>(
   value: PerAttempt<T>,
   { signal, cursor, waitMs }: Attempt,
 ): Promise<T> {
-  const asked = { signal, cursor, ...(waitMs !== undefined && { waitMs }) };
-  const result = typeof value === 'function' ? await (value as Lookup<T>)(asked) : value;
+  const argument = { signal, cursor, ...(waitMs !== undefined && { waitMs }) };
+  const result = typeof value === 'function' ? await (value as Lookup<T>)(argument) : value;
   signal.throwIfAborted();
   return result as T;
 }
 
-/** Where a transport dials. It keeps the credentials out of sight, and can hide them in any text. */
+/** A transport's URL and headers. It keeps their credentials private, and can redact them from any text. */
 export class Address {
   readonly #options: AddressOptions;
   readonly #schemes: readonly string[];

@@ -5,19 +5,18 @@ import { unknownEncoding } from './network/content-encoding.ts';
 
 // Each message names the host alone: a path or a query may hold a credential.
 
-/** 16 MiB. */
 export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 
-/** The cause given for a connection that was given up. */
-export const OVERDUE = 'no answer in time';
+/** The cause reported for a connection attempt that timed out. */
+export const TIMED_OUT = 'no answer in time';
 
-function isPassing(status: number): boolean {
+function isTransient(status: number): boolean {
   return status >= 500 || status === 408 || status === 425 || status === 429;
 }
 
 /** The server answered with a status that opens no connection. */
 export function refusal(host: string, status: number, retryAfter?: string): ConnectionError {
-  if (isPassing(status)) {
+  if (isTransient(status)) {
     return new ConnectionError(
       'server_unavailable',
       `${host} answered HTTP ${status}.`,
@@ -71,17 +70,17 @@ export function isTlsRefusal(error: unknown): boolean {
   return tlsRemedy(causeOf(error)) !== undefined;
 }
 
-function cannotConnect(whom: string, error: unknown, usualRemedy: string): ConnectionError {
+function cannotConnect(peer: string, error: unknown, usualRemedy: string): ConnectionError {
   const cause = causeOf(error);
   const remedy =
     tlsRemedy(cause) ??
     (/CERT|SSL|TLS|EPROTO|SIGNATURE/.test(cause)
       ? "Check the address's scheme, and the tls option."
       : usualRemedy);
-  return new ConnectionError('unreachable', `Cannot connect to ${whom} (${cause}).`, remedy);
+  return new ConnectionError('unreachable', `Cannot connect to ${peer} (${cause}).`, remedy);
 }
 
-/** The network failed before the server answered. A proxy's failure comes already explained. */
+/** The network failed before the server answered. A proxy's failure is already a `ConnectionError`. */
 export function unreachable(host: string, error: unknown): ConnectionError {
   if (isInstance(error, ConnectionError)) return error;
   return cannotConnect(
@@ -101,18 +100,18 @@ export function proxyRefusal(proxy: string, target: string, status: number): Con
   const remedy =
     status === 407 || status === 401
       ? "Check the user and password in the proxy's address."
-      : isPassing(status)
+      : isTransient(status)
         ? 'Check that the proxy can reach it, and that the server is running.'
         : 'Have the proxy allow CONNECT to that host and port, or go round it with NO_PROXY.';
   return new ConnectionError(
     'proxy_refused',
     `The proxy ${proxy} would not connect to ${target} (HTTP ${status}).`,
     remedy,
-    { verdict: { kind: isPassing(status) ? 'retry' : 'fatal' } },
+    { verdict: { kind: isTransient(status) ? 'retry' : 'fatal' } },
   );
 }
 
-/** The refusal of a body whose `Content-Encoding` we cannot undo, if it has one. */
+/** The error for a body whose `Content-Encoding` we cannot decode, or else `undefined`. */
 export function undecodable(host: string, headers: Headers): ConnectionError | undefined {
   const encoding = unknownEncoding(headers);
   if (!encoding) return undefined;

@@ -45,7 +45,7 @@ export interface LongPollOptions extends NetworkOptions {
   waitMs?: number | undefined;
   /** How much longer its answer may take, in milliseconds. Default 10,000. */
   graceMs?: number | undefined;
-  /** The least milliseconds from the start of a poll that brought no news to the next. Default 250. */
+  /** After a poll that returned nothing new, the least milliseconds from its start to the next. Default 250. */
   minIntervalMs?: number | undefined;
   /** Reads a successful answer, unless it is a 204 or 304. Default: a body is one event. */
   parse?: ((body: string) => PollResult) | undefined;
@@ -81,7 +81,7 @@ function conflict(host: string): ConnectionError {
   );
 }
 
-/** Asks again and again by GET. The endpoint chart says when, and gives up a poll that hangs. */
+/** A long-polling client, using GET. The endpoint schedules each poll, and abandons one that hangs. */
 export function longPoll(options: LongPollOptions): Transport {
   const settings = parseOptions('longPoll', longPollOptions, options);
   const { waitMs, graceMs, minIntervalMs, maxFrameBytes } = settings;
@@ -130,7 +130,11 @@ export function longPoll(options: LongPollOptions): Transport {
   }
 
   /** Each poll has a signal of its own, because `fetch` leaves its listener on the one it is given. */
-  async function ask(dial: Dial, cursor: string | undefined, holdMs: number): Promise<PollAnswer> {
+  async function pollOnce(
+    dial: Dial,
+    cursor: string | undefined,
+    holdMs: number,
+  ): Promise<PollAnswer> {
     const own = new AbortController();
     const abort = (): void => own.abort();
     dial.signal.addEventListener('abort', abort);
@@ -145,12 +149,12 @@ export function longPoll(options: LongPollOptions): Transport {
     polling: { timeoutMs: waitMs + graceMs, minIntervalMs },
     redact: (text) => address.redact(text),
     async connect(dial) {
-      // Only an answer proves the link, so connecting is the first poll.
-      let first: PollAnswer | undefined = await ask(dial, dial.cursor, 0);
+      // Only an answer shows that the link works, so connecting makes the first poll.
+      let first: PollAnswer | undefined = await pollOnce(dial, dial.cursor, 0);
       let { cursor } = first;
       return {
         async poll() {
-          const answer = first ?? (await ask(dial, cursor, waitMs));
+          const answer = first ?? (await pollOnce(dial, cursor, waitMs));
           first = undefined;
           cursor = answer.cursor;
           return answer;

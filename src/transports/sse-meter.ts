@@ -1,8 +1,8 @@
-/** What the meter made of the lines up to a blank one. */
+/** A summary of one block of the stream: the lines up to a blank line. */
 export interface Block {
   /** The parser was given data, so it dispatches one event for this block. */
   readonly isDispatched: boolean;
-  /** Set for an event over the limit, whose lines past the limit were withheld. */
+  /** Set for an event over the limit, whose lines past the limit never reach the parser. */
   readonly oversizedBytes: number | undefined;
   /** It is oversized by its lines, whatever its bytes. */
   readonly hasTooManyLines: boolean;
@@ -21,18 +21,19 @@ export interface Metered {
   readonly hasStrayLine: boolean;
 }
 
-/** The parser keeps each line of an event as a string of its own, which outweighs a short line. */
+/** The parser keeps each line of an event as a string of its own, which costs more memory than a short line's bytes. */
 export const MAX_LINES = 1_000_000;
 
 /** As bytes, in Latin-1. */
 const BOM = '\xEF\xBB\xBF';
-/** Enough of a line to tell a `data` field, however low the limit. */
+/** Enough of a line to recognise a `data` field, however low the limit. */
 const HEAD_BYTES = `${BOM}data:`.length;
 
 /**
- * Stands between an event stream and its parser, which has no size limit, holds back a final CR,
- * and tells of an `id` only beside data. It measures each event, and reads `id` and `retry` itself.
- * The result is the same for any chunking, and it holds one line of at most the limit and a chunk.
+ * Filters an event stream for its parser, which has no size limit, holds back a final CR, and
+ * reports an `id` only along with data. The meter measures each event, and reads `id` and `retry`
+ * itself. The result is the same for any chunking. It buffers one chunk, and one line up to the
+ * limit.
  */
 export class EventMeter {
   /** The size so far of the unfinished event or comment, or of the first to pass `giveUpBytes`. */
@@ -99,10 +100,10 @@ export class EventMeter {
     return { bytes: Buffer.from(passed, 'latin1'), blocks, retryMs, hasStrayLine };
   }
 
-  #append(part: string): void {
-    if (this.#lineBytes === 0) this.#isComment = part[0] === ':';
-    if (this.#lineBytes <= this.#maxBytes || this.#lineBytes < HEAD_BYTES) this.#line += part;
-    this.#lineBytes += part.length;
+  #append(piece: string): void {
+    if (this.#lineBytes === 0) this.#isComment = piece[0] === ':';
+    if (this.#lineBytes <= this.#maxBytes || this.#lineBytes < HEAD_BYTES) this.#line += piece;
+    this.#lineBytes += piece.length;
     this.#size = this.#lineBytes + (this.#isComment ? 0 : this.#eventBytes);
   }
 

@@ -7,7 +7,7 @@ import { EventMeter, MAX_LINES, type Block } from './sse-meter.ts';
 
 export const EVENT_STREAM = 'text/event-stream';
 
-/** How far past the limit an event is read in search of its end. One that has none must not read as healthy. */
+/** How far past the limit an event is read in search of its end. An endless one must not look healthy. */
 const MAX_SKIPPED_BYTES = 1024 * 1024 * 1024;
 
 export function ended(host: string): ConnectionError {
@@ -43,11 +43,11 @@ export function readEvents(
   const giveUpBytes = maxFrameBytes + (dial.maySkip ? MAX_SKIPPED_BYTES : 0);
   const meter = new EventMeter(maxFrameBytes, giveUpBytes);
   let lastEventId = dial.cursor;
-  /** The blocks of the chunk that the parser has, and how many of them are dealt with. */
+  /** The blocks of the chunk being parsed, and how many of them have been handled. */
   let blocks: readonly Block[] = [];
   let done = 0;
-  /** No event has come, and nothing has been said of that. */
-  let isInDoubt = true;
+  /** Stray lines get one warning, and only before the first event. */
+  let mayWarn = true;
   let paused: Promise<void> | undefined;
   let resume = (): void => {};
 
@@ -67,7 +67,7 @@ export function readEvents(
     } else if (hasMoved) dial.skip({ lastEventId });
   }
 
-  /** Deals with blocks in order, up to the next one for which the parser has an event. */
+  /** Handles blocks in order, up to the next one for which the parser has an event. */
   function finishUndispatched(): void {
     while (blocks[done]?.isDispatched === false) finish(blocks[done++]!);
   }
@@ -81,9 +81,9 @@ export function readEvents(
         dial.alive();
         const metered = meter.pass(chunk);
         [blocks, done] = [metered.blocks, 0];
-        if (isInDoubt && blocks.some(({ isDispatched }) => isDispatched)) isInDoubt = false;
-        if (isInDoubt && metered.hasStrayLine) {
-          isInDoubt = false;
+        if (mayWarn && blocks.some(({ isDispatched }) => isDispatched)) mayWarn = false;
+        if (mayWarn && metered.hasStrayLine) {
+          mayWarn = false;
           dial.warn('lines of the stream are ignored', notEvents(host));
         }
         if (metered.retryMs !== undefined) dial.delayRetries(metered.retryMs);

@@ -43,7 +43,7 @@ export function sse(options: SseOptions): Transport {
       const response = await get(url.href, init).catch((error: unknown) => {
         throw unreachable(url.host, error);
       });
-      const problem = objectionTo(response, url.host, cursor);
+      const problem = findProblem(response, url.host, cursor);
       if (problem || signal.aborted || !response.body) {
         response.body?.cancel().catch(() => {});
         throw problem ?? ended(url.host);
@@ -65,7 +65,7 @@ function toHeader(id: string): string {
   );
 }
 
-function objectionTo(
+function findProblem(
   { status, headers }: Response,
   host: string,
   cursor: string | undefined,

@@ -53,10 +53,10 @@ const MAX_PAYLOAD = 2 ** 31 - 1;
 /** The close code for a text frame that is not UTF-8. */
 const INVALID_TEXT = 1007;
 
-/** How servers that upgrade first refuse a subprotocol: the protocol error, and the code of graphql-ws. */
+/** Close codes that may mean a refused subprotocol: "protocol error", and the code of graphql-ws. */
 const PROTOCOL_CLOSES = new Set([1002, 4406]);
 
-/** And how others refuse it at the upgrade. */
+/** Statuses of a failed upgrade that may mean the same. */
 const PROTOCOL_STATUSES = new Set([400, 406, 426]);
 
 /** A WebSocket client. Text frames arrive as strings, binary ones as bytes. */
@@ -72,10 +72,10 @@ export function websocket(options: WebSocketOptions): Transport {
       const { url, headers } = await address.resolve(dial);
       protocols = [(await evaluate(options.protocols, dial)) ?? []].flat();
       checkProtocols(protocols);
-      const way = await route(url, dial.signal);
+      const routeOptions = await route(url, dial.signal);
       dial.signal.throwIfAborted();
       const socket = new (options.WebSocket ?? WebSocket)(url.href, protocols, {
-        ...way,
+        ...routeOptions,
         headers,
         maxPayload: Math.min(Math.ceil(settings.maxFrameBytes), MAX_PAYLOAD),
         perMessageDeflate: false,
@@ -94,7 +94,7 @@ function closed(host: string, closeCode: number, reason: string): ConnectionErro
   return new ConnectionError('connection_closed', problem, remedy, { closeCode });
 }
 
-function suggestingProtocol(error: ConnectionError): ConnectionError {
+function withProtocolHint(error: ConnectionError): ConnectionError {
   return new ConnectionError(error.code, error.message, OFFER_PROTOCOL, error);
 }
 
@@ -103,8 +103,8 @@ class SocketConnection implements Connection {
   readonly #host: string;
   readonly #limits: Limits;
   readonly #dial: Dial;
-  /** Fails the upgrade. Gone once the socket is open. */
-  #refuse: ((error: ConnectionError) => void) | undefined;
+  /** Rejects `open`. Undefined once the socket is open. */
+  #rejectOpen: ((error: ConnectionError) => void) | undefined;
 
   constructor(socket: WebSocket, host: string, offered: string[], limits: Limits, dial: Dial) {
     this.#socket = socket;
@@ -122,24 +122,24 @@ class SocketConnection implements Connection {
       })
       .on('unexpected-response', (_request, { statusCode = 0, headers }) => {
         const problem = refusal(host, statusCode, headers['retry-after']);
-        this.#fail(PROTOCOL_STATUSES.has(statusCode) ? suggestingProtocol(problem) : problem);
+        this.#fail(PROTOCOL_STATUSES.has(statusCode) ? withProtocolHint(problem) : problem);
       });
   }
 
   open(): Promise<Connection> {
     return new Promise((resolve, reject) => {
-      this.#refuse = reject;
+      this.#rejectOpen = reject;
       this.#socket.once('upgrade', ({ socket: wire }) =>
         this.#socket.once('open', () => this.#watch(wire)),
       );
       this.#socket.once('open', () => {
-        this.#refuse = undefined;
+        this.#rejectOpen = undefined;
         resolve(this);
       });
     });
   }
 
-  /** Any bytes are life: a ping, a pong, or a large frame long before it is complete. */
+  /** Any bytes are a sign of life: a ping, a pong, or a large frame long before it is complete. */
   #watch(wire: Socket): void {
     wire.on('data', () => this.#dial.alive());
   }
@@ -157,14 +157,14 @@ class SocketConnection implements Connection {
     if (codeOf(error) === 'WS_ERR_UNSUPPORTED_MESSAGE_LENGTH') {
       return oversized(this.#host, this.#limits.maxFrameBytes);
     }
-    if (!this.#refuse) return broken(this.#host, error);
+    if (!this.#rejectOpen) return broken(this.#host, error);
     const problem = unreachable(this.#host, error);
     // Some servers just hang up on an upgrade that they do not like.
-    return error.message === 'socket hang up' ? suggestingProtocol(problem) : problem;
+    return error.message === 'socket hang up' ? withProtocolHint(problem) : problem;
   }
 
   #fail(error: ConnectionError): void {
-    this.#refuse?.(error);
+    this.#rejectOpen?.(error);
     this.#dial.closed(error);
   }
 

@@ -9,7 +9,7 @@ import { findOutbox, type ChannelRuntime } from './host.ts';
 export interface InboundContext {
   conversationId: string;
   messageId?: string | undefined;
-  /** The marker of a send, where the platform hands it back. */
+  /** The idempotency key of a send, if the platform returns it. It identifies our own echo. */
   sourceId?: string | undefined;
   /** Where replies go. Default: `conversationId`. */
   to?: string | undefined;
@@ -33,7 +33,7 @@ export interface DurableReplyOptions {
   threadId?: string | null | undefined;
   /** Asks the platform not to notify anyone. Default false. */
   silent?: boolean | undefined;
-  /** With one, a rerun repeats no reply. */
+  /** Makes the reply idempotent: a rerun with the same id does not send it again. */
   deliveryIntentId?: string | undefined;
 }
 
@@ -70,7 +70,7 @@ export const durableReplyShape = {
   deliveryIntentId: z.string().optional(),
 };
 
-/** A blank channel or target is a result, and not a mistake in the call. */
+/** A blank channel or target is allowed here, because it is reported as `unsupported`. */
 const schema = strictOptions({
   ...durableReplyShape,
   runtime: z.unknown(),
@@ -95,7 +95,7 @@ function toReplyResult(result: DurableSendResult): InboundReplyResult {
   };
 }
 
-function orNone(
+function unlessNull(
   given: string | null | undefined,
   fallback: string | undefined,
 ): string | undefined {
@@ -115,8 +115,8 @@ export async function deliverInboundReplyWithMessageSendContext(
   const outbox = findOutbox(params);
   if (!outbox) return { status: 'unsupported', reason: 'missing_outbound_handler' };
 
-  const replyToId = orNone(params.replyToId, payload.replyToId ?? context.replyToId);
-  const threadId = orNone(params.threadId, context.threadId);
+  const replyToId = unlessNull(params.replyToId, payload.replyToId ?? context.replyToId);
+  const threadId = unlessNull(params.threadId, context.threadId);
   const needs: Partial<Record<SendCapability, unknown>> = {
     text: true,
     messageSendingHooks: true,
@@ -131,21 +131,9 @@ export async function deliverInboundReplyWithMessageSendContext(
   );
   if (capability) return { status: 'unsupported', reason: 'capability_mismatch', capability };
 
-  const batch = {
-    to,
-    payloads: [{ ...payload, replyToId }],
-    replyToId,
-    threadId,
-    silent,
-    deliveryIntentId,
-  };
-  return toReplyResult(
-    await sendDurableMessageBatch({
-      runtime,
-      channel,
-      accountId,
-      ...batch,
-      durability: 'required',
-    }),
-  );
+  const payloads = [{ ...payload, replyToId }];
+  const batch = { to, payloads, replyToId, threadId, silent, deliveryIntentId };
+  const account = { runtime, channel, accountId };
+  const result = await sendDurableMessageBatch({ ...account, ...batch, durability: 'required' });
+  return toReplyResult(result);
 }

@@ -21,10 +21,10 @@ export interface ReplyDelivery {
     | undefined;
   /** Sends final replies through the outbox. A `deliveryIntentId` is numbered for each reply after the first. */
   durable?: boolean | DurableReplyOptions | undefined;
-  /** Hears of each reply that was sent, or stored to be sent. */
+  /** Called for each reply that was sent, or stored to be sent. */
   onDelivered?:
     ((payload: OutboundPayload, info: ReplyInfo, result: unknown) => unknown) | undefined;
-  /** Hears of each reply that was not delivered. Without it, the dispatch rejects. */
+  /** Called for each reply that was not delivered. Without it, the dispatch rejects. */
   onError?: ((error: unknown, info: ReplyInfo) => unknown) | undefined;
 }
 
@@ -46,11 +46,11 @@ export interface DispatchParams<Context extends InboundContext, Result> {
   recordInbound?: ((context: Context) => unknown) | undefined;
   produceReplies(input: ReplyProducerInput<Context>): Result | Promise<Result>;
   delivery: ReplyDelivery;
-  /** Handed to the producer, and adopted if the message is an echo. Default: none. */
+  /** Passed to the producer, and adopted if the message is an echo. Default: none. */
   turnAdoptionLifecycle?: TurnAdoptionLifecycle | undefined;
 }
 
-/** What the producer returned, or word that the message was our own echo. */
+/** What the producer returned, or a note that the message was dropped as our own echo. */
 export type DispatchResult<Result> =
   | { dispatched: true; dispatchResult: Result }
   | { dispatched: false; admission: { kind: 'drop'; reason: 'outbound-echo' } };
@@ -89,19 +89,19 @@ export async function dispatchChannelInboundReply<Context extends InboundContext
 
   let finals = 0;
 
-  /** The same hooks as a durable send runs, around the channel's own call. */
+  /** Calls the channel's own `deliver`, with the same hooks around it as a durable send has. */
   async function deliverDirectly(given: OutboundPayload, info: ReplyInfo): Promise<void> {
-    const about = { channel, accountId: accountId ?? 'default', to: context.to ?? conversationId };
+    const target = { channel, accountId: accountId ?? 'default', to: context.to ?? conversationId };
     const filtered = await filterPayload(
       hooks.modifiers(),
-      { ...about, threadId: context.threadId },
+      { ...target, threadId: context.threadId },
       given,
     );
     if ('reason' in filtered) return;
     const { payload } = filtered;
     const [outcome] = await Promise.allSettled([(async () => delivery.deliver(payload, info))()]);
     const error = outcome.status === 'rejected' ? messageOf(outcome.reason) : undefined;
-    const event = { ...about, content: payload.text ?? '', success: error === undefined, error };
+    const event = { ...target, content: payload.text ?? '', success: error === undefined, error };
     await Promise.allSettled(hooks.observers().map(async (observer) => observer(event)));
     if (outcome.status === 'rejected') throw outcome.reason;
     await delivery.onDelivered?.(payload, info, outcome.value);
@@ -147,7 +147,7 @@ export async function dispatchChannelInboundReply<Context extends InboundContext
         if (!delivery.onError) throw error;
         await delivery.onError(error, info);
       });
-    // The dispatch itself reports it, even if the producer does not wait.
+    // The dispatch itself reports a failure, even if the producer does not wait.
     delivered.catch(() => {});
     deliveries.push(delivered);
     return delivered;

@@ -5,7 +5,7 @@ import type { Store } from '../../core/store.ts';
 import type { DeliveryResult, IngressLifecycle } from '../ingress/lifecycle.ts';
 import { drainShape, type DrainOptions } from '../ingress/settings.ts';
 import { sendServicesOf, type ChannelRuntime } from './host.ts';
-import { faceShape, startIngress, type IngressFaceOptions } from './ingress-face.ts';
+import { ingressActorShape, startIngress, type IngressFaceOptions } from './ingress-actor.ts';
 
 /** The options of `createChannelIngressDrain`. */
 export interface IngressDrainOptions<Payload = unknown>
@@ -21,18 +21,18 @@ export interface IngressDrainOptions<Payload = unknown>
 export interface IngressDrain {
   /** Starts a delivery for each eligible lane, up to the limit, and does not wait for them. */
   drainOnce: () => Promise<{ started: number }>;
-  /** Resolves to the number of claims of a dead owner, or with an expired lease, that it took back. */
+  /** Recovers the claims whose owner is dead or whose lease has expired. Resolves to their number. */
   recoverStaleClaims: () => Promise<number>;
-  /** The lanes that hold an unadopted claim. An event without a lane goes by its id. */
+  /** The lanes that hold an unadopted claim. An event without a lane is listed by its id. */
   activeLaneKeys: () => ReadonlySet<string>;
   waitForIdle: () => Promise<void>;
-  /** Final. Signals the deliveries, and gives back the events that were not adopted. */
+  /** Final. Signals the deliveries, and releases the events that were not adopted. */
   dispose: () => Promise<void>;
 }
 
 const schema = strictOptions({
   ...drainShape,
-  ...faceShape,
+  ...ingressActorShape,
   queue: port<IngressQueue>('a queue from store.ingressQueue()', 'enqueue'),
   dispatchClaimedEvent: callable<IngressDrainOptions['dispatchClaimedEvent']>(),
 });
@@ -42,20 +42,20 @@ export function createChannelIngressDrain<Payload = unknown>(
   options: IngressDrainOptions<Payload>,
 ): IngressDrain {
   const settings = parseOptions('createChannelIngressDrain', schema, options);
-  const face = startIngress(settings, {
+  const ingress = startIngress(settings, {
     queue: settings.queue.rows,
     drain: settings,
     backlog: DEFAULT_BACKLOG,
     onDemand: true,
     deliver: (delivery) =>
       settings.dispatchClaimedEvent(
-        toIngressClaim(delivery.claim, face.environment.now()),
+        toIngressClaim(delivery.claim, ingress.environment.now()),
         delivery.lifecycle(),
       ),
   });
-  const { inbox, actor, isEnding: isDisposed } = face;
-  const dispose = (): Promise<void> => face.end('stop');
-  face.stopOnAbort(dispose);
+  const { inbox, actor, isEnding: isDisposed } = ingress;
+  const dispose = (): Promise<void> => ingress.end('stop');
+  ingress.stopOnAbort(dispose);
 
   return {
     dispose,
@@ -115,10 +115,10 @@ export function openChannelIngressDrain<Payload = unknown>(
   });
 }
 
-/** The part of a claim's lifecycle that a reply producer is handed. */
+/** The part of a claim's lifecycle that a reply producer receives. */
 export type TurnAdoptionLifecycle = Omit<IngressLifecycle, 'onAdoptionFinalizing'>;
 
-/** Hands a claim's lifecycle on to `dispatchChannelInboundReply`. */
+/** Adapts a claim's lifecycle for `dispatchChannelInboundReply`. */
 export function bindIngressLifecycleToReplyOptions(lifecycle: IngressLifecycle): {
   turnAdoptionLifecycle: TurnAdoptionLifecycle;
 } {

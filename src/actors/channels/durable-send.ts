@@ -24,9 +24,9 @@ export interface DurableSendParams extends AccountParams, OutboundBatch {
     | undefined;
   /** Called by the context's `delete`, which throws without it. */
   onDeleteReceipt?: ((receipt: MessageReceipt) => unknown) | undefined;
-  /** Hears of a batch that was sent or suppressed. */
+  /** Called for a batch that was sent or suppressed. */
   onCommitReceipt?: ((receipt: MessageReceipt) => unknown) | undefined;
-  /** Hears of a final failure. What it throws is ignored. */
+  /** Called on a final failure. What it throws is ignored. */
   onSendFailure?: ((error: unknown) => unknown) | undefined;
 }
 
@@ -34,7 +34,7 @@ export interface RenderedBatch {
   payloads: readonly OutboundPayload[];
 }
 
-/** The steps of a send, for a channel that wants to take them itself. */
+/** The stages of a send, for a channel that wants to run them itself. */
 export interface DurableSendContext {
   readonly channel: string;
   readonly to: string;
@@ -76,8 +76,8 @@ const schema = strictOptions({
   onSendFailure: callback,
 });
 
-function missing(step: string, option: string): HawserError {
-  return new HawserError('no_callback', `This send context cannot ${step}.`, `Pass ${option}.`);
+function missing(action: string, option: string): HawserError {
+  return new HawserError('no_callback', `This send context cannot ${action}.`, `Pass ${option}.`);
 }
 
 async function withContext<T>(
@@ -128,7 +128,7 @@ async function withContext<T>(
   }
 }
 
-/** Returns what `run` returns. If it throws, `fail` runs and the error goes on. */
+/** Returns what `run` returns. If it throws, `fail` runs and the error is rethrown. */
 export function withDurableMessageSendContext<T>(
   params: DurableSendParams,
   run: (context: DurableSendContext) => T | Promise<T>,

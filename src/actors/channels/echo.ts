@@ -6,7 +6,7 @@ export interface IdentityParams extends OutboundIdentity {
   runtime: ChannelRuntime;
 }
 
-/** Others may stand beside these, so that a whole inbound context can be spread in. */
+/** Other keys are allowed, so that a whole inbound context can be spread in. */
 const KEYS = ['runtime', 'channel', 'accountId', 'conversationId', 'messageId', 'sourceId'];
 
 /** Remembers a message of ours for 30 seconds. Durable sends do this themselves. */

@@ -1,3 +1,4 @@
+/** Finds the outbox of an account, in a runtime or a sender. */
 import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
 import { nonBlank, OptionsError } from '../../core/options.ts';

@@ -1,4 +1,4 @@
-/** An inbox or an outbox around someone else's SDK. Each function is a face on the runtime's own actors. */
+/** An inbox or an outbox around someone else's SDK. These functions run the same actors as the runtime. */
 export {
   createChannelIngressMonitor,
   type AdmitResult,

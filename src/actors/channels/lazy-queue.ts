@@ -25,10 +25,10 @@ export function lazyQueue<Payload>(source: QueueSource<Payload>): LazyQueue {
 
   let opened: Queue | undefined;
   let opening: Promise<Queue> | undefined;
-  /** Each listener, with its undoing once there is a queue to watch. */
+  /** Each listener, with its unsubscribe function once the queue is open. */
   const watchers = new Map<() => void, (() => void) | undefined>();
 
-  function adopt(queue: IngressQueue<Payload>): Queue {
+  function setOpened(queue: IngressQueue<Payload>): Queue {
     opened = queue?.rows;
     if (!opened) throw new OptionsError('"queue" must return a queue from store.ingressQueue().');
     for (const listener of watchers.keys()) watchers.set(listener, opened.watch(listener));
@@ -37,10 +37,10 @@ export function lazyQueue<Payload>(source: QueueSource<Payload>): LazyQueue {
 
   const open = (): Queue | Promise<Queue> => {
     if (opened ?? opening) return opened ?? opening!;
-    const made = source();
-    return made instanceof Promise
-      ? (opening = made.then(adopt).finally(() => (opening = undefined)))
-      : adopt(made);
+    const result = source();
+    return result instanceof Promise
+      ? (opening = result.then(setOpened).finally(() => (opening = undefined)))
+      : setOpened(result);
   };
 
   function watch(listener: () => void): () => void {

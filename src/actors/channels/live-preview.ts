@@ -16,7 +16,7 @@ export interface LivePreviewParams extends AccountParams {
   replyToId?: string | undefined;
   /** Asks the platform not to notify anyone. Default false. */
   silent?: boolean | undefined;
-  /** Names the reply. A rerun that gives the same id takes over its draft, and repeats no final text. */
+  /** Names the reply. A rerun with the same id reuses its draft, and does not resend the final text. */
   id?: string | undefined;
 }
 
@@ -56,7 +56,7 @@ const schema = strictOptions({
 
 const deliverSchema = strictOptions({ final: z.boolean().default(true) });
 
-function normally(result: DurableSendResult): LiveDelivery {
+function toNormalDelivery(result: DurableSendResult): LiveDelivery {
   if (result.status === 'queued') return { kind: 'queued', result };
   const wasSent = result.status === 'sent' || result.status === 'partial_failed';
   return wasSent
@@ -80,19 +80,19 @@ export function createLivePreview(params: LivePreviewParams): LivePreview {
   let hasFinal = false;
 
   async function finalize(payload: OutboundPayload): Promise<LiveDelivery> {
-    // The final text is not kept out of the store for the sake of an update that it replaces.
+    // The final text replaces a pending update, so do not delay storing it to wait for one.
     const mustWait =
       outbox.throttledMs() > 0 || outbox.pacer.closedMs(to) > 0 || outbox.editPacer !== undefined;
     if (!mustWait) await preview.flush();
     const draftId = await preview.seal();
     const batch = { ...place, payloads: [payload], deliveryIntentId: id, draftId };
     const { result, progress } = await submit(outbox, batch);
-    const fate = result.status === 'queued' ? undefined : progress?.draft;
+    const draftOutcome = result.status === 'queued' ? undefined : progress?.draft;
     const isUnsent = result.status === 'failed' || result.status === 'suppressed';
-    preview.end(isUnsent && fate !== 'retained' ? 'cancelled' : 'finalized');
-    if (fate === 'finalized')
+    preview.end(isUnsent && draftOutcome !== 'retained' ? 'cancelled' : 'finalized');
+    if (draftOutcome === 'finalized')
       return { kind: 'preview-finalized', receipt: receiptOf(progress!, 0), result };
-    if (fate !== 'retained') return normally(result);
+    if (draftOutcome !== 'retained') return toNormalDelivery(result);
     const draft = await outbox.queue.find({ id: draftId! });
     return {
       kind: 'preview-retained',
@@ -111,7 +111,7 @@ export function createLivePreview(params: LivePreviewParams): LivePreview {
     async deliver(payload, options = {}) {
       const { final } = parseOptions('preview.deliver', deliverSchema, options);
       if (!final || hasFinal || preview.state === 'cancelled')
-        return normally((await submit(outbox, { ...place, payloads: [payload] })).result);
+        return toNormalDelivery((await submit(outbox, { ...place, payloads: [payload] })).result);
       hasFinal = true;
       return finalize(payload);
     },

@@ -84,7 +84,7 @@ export interface MessageTool {
   ) => Promise<MessageToolResult>;
 }
 
-function need<T>(args: MessageToolArguments, name: string, value: T | undefined): T {
+function required<T>(args: MessageToolArguments, name: string, value: T | undefined): T {
   if (value === undefined || value === '')
     throw new OptionsError(`message: the action "${args.action}" needs "${name}".`);
   return value;
@@ -101,32 +101,20 @@ function toContent(args: MessageToolArguments): Pick<Batch, 'payloads' | 'action
   const { action, message, messageId } = args;
   if (action === 'send') {
     const mediaUrls = toMediaUrls(args.media);
-    return {
-      payloads: [
-        { text: mediaUrls.length > 0 ? message : need(args, 'message', message), mediaUrls },
-      ],
-    };
+    const text = mediaUrls.length > 0 ? message : required(args, 'message', message);
+    return { payloads: [{ text, mediaUrls }] };
   }
   if (action === 'poll') {
-    return {
-      payloads: [
-        {
-          poll: {
-            question: need(args, 'message', message),
-            options: need(args, 'options', args.options),
-          },
-        },
-      ],
-    };
+    const question = required(args, 'message', message);
+    return { payloads: [{ poll: { question, options: required(args, 'options', args.options) } }] };
   }
-  const about = { messageId: need(args, 'messageId', messageId) };
+  const about = { messageId: required(args, 'messageId', messageId) };
   if (action === 'delete') return { payloads: [], action: { kind: action, ...about } };
-  if (action === 'react')
-    return {
-      payloads: [],
-      action: { kind: action, ...about, emoji: need(args, 'emoji', args.emoji) },
-    };
-  const text = need(args, 'message', message);
+  if (action === 'react') {
+    const emoji = required(args, 'emoji', args.emoji);
+    return { payloads: [], action: { kind: action, ...about, emoji } };
+  }
+  const text = required(args, 'message', message);
   return { payloads: [{ text }], action: { kind: action, ...about, text } };
 }
 

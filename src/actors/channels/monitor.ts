@@ -9,7 +9,7 @@ import type { DeliveryResult, IngressLifecycle } from '../ingress/lifecycle.ts';
 import { drainShape, type DrainOptions } from '../ingress/settings.ts';
 import { backlogSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
-import { faceShape, startIngress, type IngressFaceOptions } from './ingress-face.ts';
+import { ingressActorShape, startIngress, type IngressFaceOptions } from './ingress-actor.ts';
 import { isQueueSource, lazyQueue, type QueueSource } from './lazy-queue.ts';
 import { codecSchema, decodePayload, encodePayload } from './payload-codec.ts';
 import type { IngressFacts, PayloadCodec, RawEventPayload } from './payload-codec.ts';
@@ -22,7 +22,7 @@ export interface IngressMonitorOptions<
 > extends IngressFaceOptions {
   /** From `store.ingressQueue(...)`, or a function that opens it on first use. */
   queue: QueueSource<Stored>;
-  /** Names an event and its lane, or returns `null` to ignore it. It must agree with itself across phases. */
+  /** Names an event and its lane, or returns `null` to ignore it. It must return the same in both phases. */
   inspect(raw: Raw, context: { phase: 'admission' | 'claim' }): IngressFacts | null;
   payload: PayloadCodec<Raw, Body, Stored>;
   deliver(
@@ -30,7 +30,7 @@ export interface IngressMonitorOptions<
     lifecycle: IngressLifecycle,
     claim: IngressClaim<Stored>,
   ): DeliveryResult | void | Promise<DeliveryResult | void>;
-  /** Milliseconds between looks at the queue when nothing has woken the monitor. */
+  /** Milliseconds between polls of the queue when nothing has woken the monitor. */
   pollIntervalMs: number;
   /** `{}` takes the defaults. */
   retention: RetentionOptions;
@@ -38,7 +38,7 @@ export interface IngressMonitorOptions<
   appendRetryDelaysMs?: readonly number[] | undefined;
   /** How stored events are delivered. Default: 32 at once, in the order of admission. */
   drain?: DrainOptions<Stored> | undefined;
-  /** Bounds on unfinished work. Default: 1,000,000 rows and 1 GiB. */
+  /** Limits on unfinished work. Default: 1,000,000 rows and 1 GiB. */
   backlog?: BacklogOptions | undefined;
   /** The error with which `admit` refuses when the mode forbids it. */
   createStoppedError?: (() => Error) | undefined;
@@ -66,13 +66,13 @@ export interface IngressMonitor<Raw, Stored = unknown> {
   isStopped: () => boolean;
 }
 
-/** A lane under another name would give up order in silence. */
-const FACTS = ['eventId', 'laneKey'];
+/** Checked strictly, because a misspelt `laneKey` would silently lose the ordering. */
+const INSPECT_KEYS = ['eventId', 'laneKey'];
 
 type AnyOptions = IngressMonitorOptions<unknown, unknown, unknown>;
 
 const schema = strictOptions({
-  ...faceShape,
+  ...ingressActorShape,
   queue: z.custom<AnyOptions['queue']>(
     isQueueSource,
     'must be a queue from store.ingressQueue(), or a function that opens one',
@@ -109,13 +109,13 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
     return settings.deliver(raw, delivery.lifecycle(), claim);
   }
 
-  const face = startIngress(settings, {
+  const ingress = startIngress(settings, {
     ...settings,
     queue: queue.rows,
     deliver,
     stoppedError: createStoppedError,
   });
-  const { inbox, environment, actor, isEnding: isStopped } = face;
+  const { inbox, environment, actor, isEnding: isStopped } = ingress;
   const isRunning = (): boolean =>
     actor.getSnapshot().matches({ delivering: { serving: 'running' } });
 
@@ -124,10 +124,10 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
   }
 
   async function stop(): Promise<void> {
-    await face.end(admissionMode === 'durable-after-stop' ? 'drain' : 'stop');
+    await ingress.end(admissionMode === 'durable-after-stop' ? 'drain' : 'stop');
     await queue.whenOpened();
   }
-  face.stopOnAbort(stop);
+  ingress.stopOnAbort(stop);
 
   return {
     stop,
@@ -152,7 +152,7 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
       if (isRefused) throw createStoppedError();
       const facts = refusePromise('inspect', inspect(raw, { phase: 'admission' }));
       if (facts === null) return { kind: 'ignored' };
-      checkKeys('inspect', facts, FACTS, 'all');
+      checkKeys('inspect', facts, INSPECT_KEYS, 'all');
       const receivedAt = environment.now();
       const payload = encodePayload(codec, raw, facts, receivedAt) as Stored;
       const row = toNewRow(facts?.eventId, payload, facts?.laneKey);

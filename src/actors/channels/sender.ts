@@ -17,7 +17,7 @@ import type { ChannelRuntime } from './host.ts';
 
 /** The options of `createSender`. */
 export interface SenderOptions extends Omit<SenderInput, 'replyTo' | 'online'> {
-  /** Handed to the adapter as `cfg`. The credentials in it are hidden from logs and stored errors. */
+  /** Passed to the adapter as `cfg`. The credentials in it are hidden from logs and stored errors. */
   cfg?: unknown;
   /** Default: warnings and errors on stderr. */
   logger?: Logger | undefined;
@@ -80,7 +80,7 @@ export function createSender(options: SenderOptions): Sender {
   }
 
   open(settings.accountId);
-  // A store that is not there yet holds nothing to resume, and the first sender reports any other fault.
+  // A store that does not exist yet has nothing to resume, and the first sender reports any other error.
   const resumed = options.accountId === undefined ? resume().catch(() => {}) : undefined;
 
   async function stopAll(): Promise<void> {

@@ -1,4 +1,4 @@
-/** Looking up, awaiting and mending the sends that an outbox holds. */
+/** Looking up, awaiting, retrying and discarding the sends that an outbox holds. */
 import { z } from 'zod';
 import { pageOptions, readPage, type Page } from '../../core/ingress-queue.ts';
 import { nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
@@ -16,7 +16,7 @@ const intentSchema = strictOptions(intentShape);
 const waitSchema = strictOptions({ ...intentShape, signal: z.instanceof(AbortSignal).optional() });
 const listSchema = strictOptions({ ...accountShape, ...pageOptions.shape });
 
-/** How an intent stands, or `undefined` if none by that id is on record. */
+/** An intent's current result, or `undefined` if none by that id is on record. */
 export async function getDurableSend(params: IntentParams): Promise<DurableSendResult | undefined> {
   parseOptions('getDurableSend', intentSchema, params);
   const outbox = outboxOf(params);
@@ -31,7 +31,7 @@ export async function waitForDurableSend(
   parseOptions('waitForDurableSend', waitSchema, params);
   const outbox = outboxOf(params);
   const row = await whenSettled(outbox, params.deliveryIntentId, params.signal);
-  // A reload has handed the account on.
+  // A reload has replaced the account's outbox, so wait on the new one.
   if (row && !isSettled(row) && !params.signal?.aborted && findOutbox(params))
     return waitForDurableSend(params);
   return row && resultOfRow(outbox, row);
@@ -69,7 +69,7 @@ export async function listFailedSends(params: AccountParams & Page): Promise<Fai
   });
 }
 
-/** Sends what was not accepted of a failed or parked intent, last in its destination's order. */
+/** Queues the unsent parts of a failed or parked intent again, last for its destination. */
 export async function retryFailedSend(params: IntentParams): Promise<boolean> {
   parseOptions('retryFailedSend', intentSchema, params);
   const { queue, clock } = outboxOf(params);

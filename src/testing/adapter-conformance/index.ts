@@ -1,6 +1,6 @@
-import { hookChecks } from './hooks.ts';
-import { servingChecks } from './serving.ts';
-import type { AdapterSubject } from './subject.ts';
+import { hookChecks } from './hook-checks.ts';
+import { runtimeChecks } from './runtime-checks.ts';
+import type { AdapterSubject } from './types.ts';
 
 export type { AdapterSubject };
 
@@ -23,5 +23,5 @@ export interface AdapterCheck {
  */
 export const adapterConformance: readonly AdapterCheck[] = Object.entries({
   ...hookChecks,
-  ...servingChecks,
+  ...runtimeChecks,
 }).map(([title, run]) => ({ title, run }));

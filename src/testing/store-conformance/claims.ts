@@ -50,13 +50,8 @@ export const claimChecks: Checks = {
   },
 
   async 'order comes from the commit, never from the clock'(probe) {
-    for (const [id, now] of [
-      ['a1', 3000],
-      ['a2', 1000],
-      ['a3', 2000],
-    ] as const) {
-      await probe.queue.append({ now, entries: [{ row: { id, lane: 'a', payload: '0' } }] });
-    }
+    for (const [id, now] of Object.entries({ a1: 3000, a2: 1000, a3: 2000 }))
+      await probe.append([{ id, lane: 'a', payload: '0' }], now);
     assert.deepEqual(await probe.drain(), ['a1', 'a2', 'a3']);
   },
 
@@ -67,10 +62,8 @@ export const claimChecks: Checks = {
 
   async 'a row without a lane is its own, even if a lane has its name'(probe) {
     const rows = [{ id: 'x' }, { id: 'y' }, { id: 'z', lane: 'x' }];
-    await probe.queue.append({
-      now: 0,
-      entries: rows.map((row) => ({ row: { ...row, payload: '0' } })),
-    });
+    const entries = rows.map((row) => ({ row: { ...row, payload: '0' } }));
+    await probe.queue.append({ now: 0, entries });
     assert.deepEqual(
       (await probe.claim()).map(({ lane }) => lane),
       [undefined, undefined, 'x'],
@@ -162,7 +155,7 @@ export const claimChecks: Checks = {
     );
   },
 
-  async 'a completion can rest its lane, and keeps its progress'(probe) {
+  async 'a completion can pause its lane, and keeps its progress'(probe) {
     await probe.add('a1', 'a2');
     const restUntil = Date.now() + HOUR_MS;
     await probe.settle((await probe.claim())[0], {
@@ -183,10 +176,7 @@ export const claimChecks: Checks = {
   async 'control rows pass a busy lane, under a limit of their own'(probe) {
     await probe.add('a1', 'b1');
     await probe.claim({ limit: 1 });
-    await probe.queue.append({
-      now: 0,
-      entries: [{ row: { id: 'stop', lane: 'a', payload: '0', control: true } }],
-    });
+    await probe.append([{ id: 'stop', lane: 'a', payload: '0', control: true }], 0);
     const claims = await probe.claim({ limit: 0, controlLimit: 1 });
     assert.deepEqual(
       claims.map(({ id, control }) => [id, control]),

@@ -11,7 +11,7 @@ function steppedBy(ms: number): Timed {
 }
 
 export const clockChecks: Checks = {
-  async 'waits, rests and ages keep their length through a step, however often it is told'(
+  async 'waits and ages keep their length through a clock step, even one reported twice'(
     _,
     { store },
   ) {
@@ -41,7 +41,7 @@ export const clockChecks: Checks = {
     }
   },
 
-  async 'a step forward takes no claim, and prunes nothing early'(probe) {
+  async 'a clock step forward takes no claim, and prunes nothing early'(probe) {
     await probe.add('a1', 'b1', 'c1');
     const [a, b] = await probe.claim();
     await probe.settle(a, COMPLETE);
@@ -63,7 +63,7 @@ export const clockChecks: Checks = {
     assert.deepEqual(await pruned(time.now + HOUR_MS), [1, 1]);
   },
 
-  async 'after a step back that nobody saw, a wait and an age begin again'(first, subject) {
+  async 'after an undetected clock step back, a wait and an age begin again'(first, subject) {
     await first.add('a1');
     await first.settle((await first.claim())[0], { kind: 'release', dueAt: Date.now() + WAIT_MS });
     const probe = new Probe(await subject.restart());

@@ -73,7 +73,10 @@ export const crashChecks: Checks = {
     assert.equal(dead?.reason, 'retry-limit-exceeded');
   },
 
-  async 'a claim that only waits is no suspect and no company, until it runs again'(_, subject) {
+  async 'a claim that only waits is neither a suspect nor counted as running, until it runs again'(
+    _,
+    subject,
+  ) {
     const process = new Process(subject);
     await process.add('a1');
     for (let crashes = 0; crashes < 3; crashes++) {
@@ -105,8 +108,8 @@ export const crashChecks: Checks = {
 
   async 'many suspects share their head starts'(_, subject) {
     const process = new Process(subject);
-    const entries = Array.from({ length: 400 }, (__, n) => ({ row: { id: `${n}`, payload: '0' } }));
-    await process.probeOf('a').queue.append({ now: process.now, entries });
+    const rows = Array.from({ length: 400 }, (__, n) => ({ id: `${n}`, payload: '0' }));
+    await process.probeOf('a').append(rows, process.now);
     for (let crashes = 0; crashes < 2; crashes++) {
       await process.probeOf('a').claim({ limit: 400 });
       await process.crash();
@@ -119,7 +122,7 @@ export const crashChecks: Checks = {
     assert.deepEqual(await process.claimIds(50), ['1']);
   },
 
-  async 'suspects take turns, so that kills from outside do not add up on one'(_, subject) {
+  async 'suspects are tried in rotation, so that outside kills do not add up on one'(_, subject) {
     const process = new Process(subject);
     await process.makeSuspects('a1', 'c1', 'd1');
     const tried: string[] = [];
@@ -130,7 +133,7 @@ export const crashChecks: Checks = {
     assert.deepEqual(tried, ['a1', 'c1', 'd1', 'a1', 'c1', 'd1']);
   },
 
-  async 'a suspect that gives its trial back goes behind the others'(_, subject) {
+  async 'a suspect that is released with a refund goes behind the others'(_, subject) {
     const process = new Process(subject);
     await process.makeSuspects('a1', 'c1', 'd1');
     const [a] = await process.claim();
@@ -138,7 +141,7 @@ export const crashChecks: Checks = {
     assert.deepEqual(await process.probeOf('a1').drain(), ['c1', 'd1', 'a1']);
   },
 
-  async 'a suspect that crashes in company again is isolated, for a limited time'(_, subject) {
+  async 'a suspect that is in another shared crash is isolated, for a limited time'(_, subject) {
     const process = new Process(subject);
     await process.makeSuspects('b1', 'a1');
     await process.probeOf('a1').drain();
@@ -178,8 +181,7 @@ export const crashChecks: Checks = {
 
   async 'a control row is a suspect like any other'(probe, subject) {
     const process = new Process(subject);
-    const row = { id: 'stop', lane: 'x', payload: '0', control: true };
-    await probe.queue.append({ now: process.now, entries: [{ row }] });
+    await probe.append([{ id: 'stop', lane: 'x', payload: '0', control: true }], process.now);
     await process.makeSuspects('a1');
     assert.deepEqual(await process.claimIds(), ['stop']);
     assert.deepEqual(await process.crash(1), ['stop']);

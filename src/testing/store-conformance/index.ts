@@ -3,7 +3,7 @@ import { clockChecks } from './clock.ts';
 import { crashChecks } from './crashes.ts';
 import { Probe, type StoreSubject } from './probe.ts';
 import { sizeChecks } from './sizes.ts';
-import { surveyChecks } from './survey.ts';
+import { operatorChecks } from './operator.ts';
 import { upkeepChecks } from './upkeep.ts';
 
 export type { StoreSubject };
@@ -26,7 +26,7 @@ export const storeConformance: readonly StoreCheck[] = Object.entries({
   ...crashChecks,
   ...sizeChecks,
   ...clockChecks,
-  ...surveyChecks,
+  ...operatorChecks,
 }).map(([title, check]) => ({
   title,
   run: (subject) => check(new Probe(subject.store), subject),

@@ -1,9 +1,9 @@
-import type { Claim, ClaimRequest, Queue, Settlement } from '../../core/queue.ts';
+import type { Claim, ClaimRequest, NewRow, Queue, Settlement } from '../../core/queue.ts';
 import type { Store } from '../../core/store.ts';
 
 export interface StoreSubject {
   store: Store;
-  /** Ends the store as a dying process would, and gives its successor on the same data. */
+  /** Ends the store as a dying process would, and returns a new store on the same data. */
   restart(): Promise<Store>;
 }
 
@@ -14,7 +14,7 @@ export const HOUR_MS = 3_600_000;
 export const FAILURE: Settlement = { kind: 'fail', reason: 'bad', message: 'no good' };
 export const COMPLETE: Settlement = { kind: 'complete' };
 
-/** A queue with short words for its calls. A row's id is its lane's letter and a number. */
+/** Test shorthands for one queue. A row's id is its lane's letter and a number. */
 export class Probe {
   readonly queue: Queue;
 
@@ -22,9 +22,12 @@ export class Probe {
     this.queue = store.queue({ channel: 'test', accountId, direction });
   }
 
-  async add(...ids: string[]): Promise<void> {
-    const entries = ids.map((id) => ({ row: { id, lane: id[0], payload: `"${id}"` } }));
-    await this.queue.append({ now: Date.now(), entries });
+  async append(rows: NewRow[], now = Date.now()): Promise<void> {
+    await this.queue.append({ now, entries: rows.map((row) => ({ row })) });
+  }
+
+  add(...ids: string[]): Promise<void> {
+    return this.append(ids.map((id) => ({ id, lane: id[0], payload: `"${id}"` })));
   }
 
   async claim(request: Partial<ClaimRequest> = {}, now = Date.now()): Promise<Claim[]> {

@@ -8,9 +8,8 @@ function text(kib: number): string {
   return JSON.stringify('x'.repeat(kib * KIB));
 }
 
-async function add(probe: Probe, id: string, kib: number, control?: true): Promise<void> {
-  const row = { id, lane: id[0], payload: text(kib), control };
-  await probe.queue.append({ now: Date.now(), entries: [{ row }] });
+function add(probe: Probe, id: string, kib: number, control?: true): Promise<void> {
+  return probe.append([{ id, lane: id[0], payload: text(kib), control }]);
 }
 
 async function claimIds(probe: Probe): Promise<string[]> {

@@ -174,10 +174,8 @@ export const upkeepChecks: Checks = {
   },
 
   async 'a large prune goes in batches'(probe) {
-    const entries = Array.from({ length: 3000 }, (_, n) => ({
-      row: { id: `r${n}`, payload: '0' },
-    }));
-    await probe.queue.append({ now: 0, entries });
+    const rows = Array.from({ length: 3000 }, (_, n) => ({ id: `r${n}`, payload: '0' }));
+    await probe.append(rows, 0);
     const writes = (await probe.claim({ limit: 3000 })).map(({ token }) => ({
       token,
       settlement: COMPLETE,
@@ -217,7 +215,7 @@ export const upkeepChecks: Checks = {
     }
   },
 
-  async 'watchers hear of rows and replies that they can then claim'(probe, { store }) {
+  async 'watchers are notified of rows and replies that they can then claim'(probe, { store }) {
     const outbox = new Probe(store, 'a', 'out');
     const claimWhenWoken = (watched: Probe): Promise<Claim[]> =>
       new Promise((resolve) => {

@@ -12,9 +12,9 @@ import {
 import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
 import { parseOptions, strictOptions } from '../../core/options.ts';
-import { replaceChildren, runningIn, settleChild } from './stand-in.ts';
+import { replaceChildren, runningIn, finishStub } from './stub.ts';
 import { eventOf, toStep, type Action, type Step } from './step.ts';
-import { MAX_MICROSTEPS, subjectOf, type Position, type Timer } from './subject.ts';
+import { MAX_MICROSTEPS, instrument, type TrackedState, type Timer } from './instrument.ts';
 import type { Cause, WalkState, WalkStep } from './types.ts';
 
 /** The options of `drive`. */
@@ -50,7 +50,7 @@ export const SAMPLE_ERROR = 'sample failure';
 const schema = strictOptions({ input: z.unknown().optional(), runActions: z.boolean().optional() });
 
 /**
- * Starts a machine to be moved by hand, one cause at a time.
+ * Starts a machine to be driven manually, one cause at a time.
  *
  * @example
  * const run = drive(machine);
@@ -83,18 +83,18 @@ export interface RealRun {
   stop(): void;
 }
 
-const hostLogic = fromTransition(() => undefined, undefined);
+const parentLogic = fromTransition(() => undefined, undefined);
 
 export function startRun(original: AnyStateMachine, options: DriveOptions = {}): RealRun {
-  const subject = subjectOf(original);
-  const { machine } = subject;
+  const instrumented = instrument(original);
+  const { machine } = instrumented;
   const timers = new Set<RealTimer>();
   let scheduling: AnyEventObject;
   let actions: Action[] = [];
   let received = 0;
 
-  // The host stands where a parent would, so that `sendParent` has somewhere to go.
-  const host = createActor(hostLogic, {
+  // A parent, so that `sendParent` has somewhere to go.
+  const parent = createActor(parentLogic, {
     logger: () => {},
     clock: {
       setTimeout(callback, delayMs) {
@@ -105,14 +105,14 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
       clearTimeout: (timer) => void timers.delete(timer),
     },
   }).start();
-  const { scheduler } = host.system;
+  const { scheduler } = parent.system;
   const schedule = scheduler.schedule.bind(scheduler);
   scheduler.schedule = (source, target, event, delay, id) => {
     scheduling = event;
     schedule(source, target, event, delay, id);
   };
-  host.system.inspect(replaceChildren((actor) => actor._parent !== host));
-  const children = runningIn(host.system);
+  parent.system.inspect(replaceChildren((actor) => actor._parent !== parent));
+  const children = runningIn(parent.system);
 
   const recording = (scope: AnyActorScope): AnyActorScope => ({
     ...scope,
@@ -129,24 +129,30 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
       transition(snapshot: AnyMachineSnapshot, event: AnyEventObject, scope: AnyActorScope) {
         if (++received > MAX_MICROSTEPS)
           throw new Error(`It keeps sending itself "${event.type}".`);
-        // A stand-in's own snapshot means nothing to `onSnapshot`.
-        if (event.snapshot?.standIn) return snapshot;
+        // A stub's own snapshot means nothing to `onSnapshot`.
+        if (event.snapshot?.stub) return snapshot;
         return machine.transition(snapshot, event, recording(scope));
       },
     },
-    { parent: host, input: options.input },
+    { parent, input: options.input },
   );
 
   function take(
     cause: Cause,
-    from: Position<RealTimer> | undefined,
+    from: TrackedState<RealTimer> | undefined,
     act: () => void,
-  ): Step<Position<RealTimer>> {
+  ): Step<TrackedState<RealTimer>> {
     const event = eventOf(cause, from);
     act();
     const snapshot = actor.getSnapshot();
     if (snapshot.status === 'error') throw snapshot.error;
-    const taken = toStep(cause, event, from, subject.position(snapshot, timers, children), actions);
+    const taken = toStep(
+      cause,
+      event,
+      from,
+      instrumented.toState(snapshot, timers, children),
+      actions,
+    );
     actions = [];
     received = 0;
     return taken;
@@ -166,14 +172,14 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
           timers.delete(timer);
           timer.callback();
         } else if (cause.kind !== 'init') {
-          settleChild(from.childByName.get(cause.child)!, cause.kind, cause.value);
+          finishStub(from.childByName.get(cause.child)!, cause.kind, cause.value);
         }
       }));
     },
     stop() {
       // An actor with a parent refuses `stop()`. This is the event that `stop()` would queue.
       if (actor.getSnapshot().status === 'active') actor.send({ type: 'xstate.stop' });
-      const left = subject.position(actor.getSnapshot(), timers, children);
+      const left = instrumented.toState(actor.getSnapshot(), timers, children);
       const leaks = [
         ...left.timers.map((name) => `timer "${name}"`),
         ...left.children.map((name) => `child "${name}"`),
@@ -181,7 +187,7 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
       if (leaks.length === 0) return;
       throw new HawserError(
         'resource_leaked',
-        `After stopping, "${subject.chart.id}" left behind: ${leaks.join(', ')}.`,
+        `After stopping, "${instrumented.chart.id}" left behind: ${leaks.join(', ')}.`,
         'Stop a child, or cancel a timer, before using its id again.',
       );
     },

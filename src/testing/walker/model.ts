@@ -5,9 +5,9 @@ import {
   type AnyEventObject,
   type AnyMachineSnapshot,
 } from 'xstate';
-import { replaceChildren } from './stand-in.ts';
+import { replaceChildren } from './stub.ts';
 import { eventOf, toStep, type Action, type Step } from './step.ts';
-import { MAX_MICROSTEPS, type Position, type Subject, type Timer } from './subject.ts';
+import { MAX_MICROSTEPS, type TrackedState, type Instrumented, type Timer } from './instrument.ts';
 import type { Cause } from './types.ts';
 
 interface ModelTimer extends Timer {
@@ -24,12 +24,14 @@ interface Delivery {
   to?: unknown;
 }
 
-export type ModelState = Position<ModelTimer>;
+export type ModelState = TrackedState<ModelTimer>;
 export type ModelStep = Step<ModelState>;
 
 /** Predicts steps from guards and assigns alone: no action runs and no actor starts. */
-export function createModel(subject: Subject): (cause: Cause, from?: ModelState) => ModelStep {
-  const { machine } = subject;
+export function createModel(
+  instrumented: Instrumented,
+): (cause: Cause, from?: ModelState) => ModelStep {
+  const { machine } = instrumented;
   let snapshot: AnyMachineSnapshot;
   const self = createEmptyActor() as AnyActorRef;
   Object.assign(self, { _parent: createEmptyActor(), getSnapshot: () => snapshot });
@@ -85,7 +87,7 @@ export function createModel(subject: Subject): (cause: Cause, from?: ModelState)
     if ('child' in cause) running.delete(from!.childByName.get(cause.child)!);
     const children = childrenOf(snapshot).filter((each) => running.has(each) || !known.has(each));
     const active = snapshot.status === 'active';
-    const to = subject.position(snapshot, active ? timers : [], active ? children : []);
+    const to = instrumented.toState(snapshot, active ? timers : [], active ? children : []);
     return toStep(cause, event, from, to, actions);
   };
 }

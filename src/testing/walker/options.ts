@@ -8,7 +8,7 @@ import {
   suggest,
 } from '../../core/options.ts';
 import { accepts } from './causes.ts';
-import { subjectOf } from './subject.ts';
+import { instrument } from './instrument.ts';
 import type { ExploreOptions } from './types.ts';
 
 const samples = z
@@ -38,7 +38,7 @@ export function checkOptions(
   options: ExploreOptions,
   extra: z.ZodRawShape = {},
 ): void {
-  const { chart } = subjectOf(machine);
+  const { chart } = instrument(machine);
   parseOptions(where, strictOptions({ ...exploring, ...extra }), options);
   if (options.inputs && options.input !== undefined) {
     throw new OptionsError(`${where}: give input or inputs, not both.`);

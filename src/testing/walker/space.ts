@@ -5,7 +5,7 @@ import { HawserError, messageOf } from '../../core/errors.ts';
 import { createCauses } from './causes.ts';
 import { fingerprint } from './fingerprint.ts';
 import { createModel, type ModelState, type ModelStep } from './model.ts';
-import { subjectOf, type Position } from './subject.ts';
+import { instrument, type TrackedState } from './instrument.ts';
 import type { Cause, ExploreOptions } from './types.ts';
 
 export const DEFAULT_LIMIT = 10_000;
@@ -41,7 +41,7 @@ export interface Space {
   readonly nodes: readonly Node[];
   readonly edges: readonly Edge[];
   readonly failures: readonly Failure[];
-  keyOf(state: Position): string;
+  keyOf(state: TrackedState): string;
 }
 
 /** Too many states. `growing` names the context keys that took the most values. */
@@ -61,17 +61,17 @@ export class StateLimitError extends HawserError {
 }
 
 export function buildSpace(machine: AnyStateMachine, options: ExploreOptions): Space {
-  const subject = subjectOf(machine);
-  const { chart } = subject;
+  const instrumented = instrument(machine);
+  const { chart } = instrumented;
   const { limit = DEFAULT_LIMIT, distinguish = (context: unknown) => context } = options;
-  const predict = createModel(subject);
+  const predict = createModel(instrumented);
   const causesOf = createCauses(chart, options);
   const nodes = new Map<string, Node>();
   const edges: Edge[] = [];
   const failures: Failure[] = [];
   let characters = 0;
 
-  const keyOf = (state: Position): string =>
+  const keyOf = (state: TrackedState): string =>
     fingerprint({
       state: state.value,
       history: rememberedStates(state.snapshot),

@@ -29,7 +29,7 @@ export function formatCause(cause: Cause): string {
   return `${nameOf(cause)} ${cut ? `${text.slice(0, MAX_PAYLOAD_CHARACTERS)}…` : text}`;
 }
 
-/** One numbered line a step. `last` is a cause that led nowhere. */
+/** One numbered line per step. `last` is a final cause that made the machine throw. */
 export function formatPath(path: readonly Edge[], last?: Cause): string {
   const lines = path.map(({ step }) => {
     const effects = step.effects.map(({ name }) => name).join(', ');

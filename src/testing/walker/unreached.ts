@@ -33,9 +33,9 @@ function explain(space: Space, transition: ChartTransition): string {
   );
   if (here.length === 0 && !passedThrough) return `its state, ${source}, was never reached`;
 
-  const rivals = space.chart.transitions.filter((t) => t.source === source && t.event === event);
-  const earlier = rivals.slice(0, rivals.indexOf(transition));
-  const shadow = earlier.find((rival) => rival.guard === undefined);
+  const siblings = space.chart.transitions.filter((t) => t.source === source && t.event === event);
+  const earlier = siblings.slice(0, siblings.indexOf(transition));
+  const shadow = earlier.find((sibling) => sibling.guard === undefined);
   if (shadow) return `"${shadow.id}" comes first and has no guard`;
 
   if (kind !== 'always' && kind !== 'final') {

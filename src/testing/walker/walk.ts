@@ -49,7 +49,7 @@ const ownOptions = {
 };
 
 /**
- * Takes every step that a machine can take, each on a real actor of its own, with stand-ins for
+ * Takes every step that a machine can take, each on a real actor of its own, with stubs for
  * children and timers. Rejects, with the shortest path, if the machine throws, strays from what its
  * chart predicts or leaves a timer or child behind; and if a declared transition is never taken.
  *

@@ -1,4 +1,4 @@
-/** Undoes the `Content-Encoding` of an HTTP body, a chunk at a time. */
+/** Decodes the `Content-Encoding` of an HTTP body, a chunk at a time. */
 import { pipeline, type Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { messageOf } from '../../core/errors.ts';
@@ -20,7 +20,7 @@ const INFLATERS = new Map<string, Inflater | undefined>([
   ['zstd', Object(zlib).createZstdDecompress && (() => Object(zlib).createZstdDecompress())],
 ]);
 
-/** Node undoes `chunked` by itself, and no other transfer coding. */
+/** Node decodes `chunked` by itself, and no other transfer coding. */
 function codingsOf(headers: Headers): string[] {
   return `${headers.get('content-encoding') ?? ''},${headers.get('transfer-encoding') ?? ''}`
     .split(',')
@@ -28,7 +28,7 @@ function codingsOf(headers: Headers): string[] {
     .filter((coding) => !['', 'identity', 'chunked'].includes(coding));
 }
 
-/** The body's encoding, quoted, if we cannot undo it. */
+/** The body's encoding, quoted, if we cannot decode it. */
 export function unknownEncoding(headers: Headers): string | undefined {
   const codings = codingsOf(headers);
   const isKnown = codings.length <= MAX_CODINGS && codings.every((each) => INFLATERS.get(each));
@@ -43,7 +43,7 @@ export function decodersOf(headers: Headers): Decoder[] {
     .map((coding) => (chunks) => inflate(chunks, coding));
 }
 
-/** Inflates no faster than it is read. If the source fails, what came before is still given. */
+/** Inflates no faster than it is read. If the source fails, the data before the failure is still yielded. */
 async function* inflate(chunks: Chunks, coding: string): AsyncIterable<Uint8Array> {
   let failure: unknown;
   const source = (async function* () {

@@ -5,7 +5,7 @@ import { createRouter } from './routes.ts';
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const MAX_REDIRECTS = 10;
 
-/** All that another origin is told after a redirect: any other header may be a credential. */
+/** The only headers sent to another origin after a redirect: any other may be a credential. */
 const PUBLIC_HEADERS = new Set(['accept', 'cache-control', 'last-event-id']);
 
 export interface StreamRequest {

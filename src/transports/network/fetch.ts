@@ -2,7 +2,7 @@
 import { ConnectionError } from '../../core/connection/failure.ts';
 import { PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 import type { NetworkOptions } from '../../core/network.ts';
-import { isTlsRefusal, OVERDUE, undecodable, unreachable } from '../failures.ts';
+import { isTlsRefusal, TIMED_OUT, undecodable, unreachable } from '../failures.ts';
 import { request } from './request.ts';
 import { createRouter, type Router } from './routes.ts';
 
@@ -19,7 +19,7 @@ export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>
 
 /**
  * A `fetch` that honours `proxy` and `tls`, unless the options bring a `fetch` of their own. It
- * follows no redirect, and refuses an encoding that it cannot undo. When a proxy or TLS stops the
+ * follows no redirect, and refuses an encoding that it cannot decode. When a proxy or TLS stops the
  * request, it rejects with a `PlatformMessageNotDispatchedError` that names the remedy.
  */
 export function createFetch(options: FetchOptions): Fetch {
@@ -65,7 +65,7 @@ async function call(route: Router, url: URL, init: RequestInit): Promise<Respons
   } catch (error) {
     signal?.throwIfAborted();
     if (mayHaveLeft && !isTlsRefusal(error)) throw error;
-    const cause = waiting.signal.aborted && !(error instanceof ConnectionError) ? OVERDUE : error;
+    const cause = waiting.signal.aborted && !(error instanceof ConnectionError) ? TIMED_OUT : error;
     throw new PlatformMessageNotDispatchedError(unreachable(url.host, cause).message);
   } finally {
     signal?.removeEventListener('abort', abandon);

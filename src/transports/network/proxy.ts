@@ -17,7 +17,7 @@ export function proxyFor(url: URL, option: string | undefined): URL | undefined 
   return variables && fromVariables(url, variables);
 }
 
-/** `--use-env-proxy`, `NODE_USE_ENV_PROXY` and `http.setGlobalProxyFromEnv` all leave them here. */
+/** `--use-env-proxy`, `NODE_USE_ENV_PROXY` and `http.setGlobalProxyFromEnv` all store the variables here. */
 function variablesOfNode(url: URL): Variables | undefined {
   const proxyEnvOf = (agent: http.Agent): Variables | undefined => Object(agent).options?.proxyEnv;
   return (

@@ -1,10 +1,16 @@
 /** One HTTP request over `node:http`, whose answer is given as `fetch` would give it. */
-import http, { type IncomingMessage } from 'node:http';
+import http, { type Agent, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { decodersOf } from './content-encoding.ts';
-import type { Route } from './routes.ts';
 
-const BODILESS = new Set([204, 205, 304]);
+const STATUSES_WITHOUT_BODY = new Set([204, 205, 304]);
+
+/** Options to add to a request of `node:http` or `ws`. Empty when Node's defaults will do. */
+export interface Route {
+  agent?: Agent;
+  /** Aborts the request, and any wait for a tunnel. Node does not pass `signal` on to the agent. */
+  abandoned?: AbortSignal;
+}
 
 export interface HttpRequest extends Route {
   method?: string;
@@ -18,10 +24,14 @@ export interface HttpRequest extends Route {
 /** It follows no redirect. The body is decoded, unless its encoding is unknown. */
 export function request(url: URL, { body, onConnect, ...options }: HttpRequest): Promise<Response> {
   const isSecure = url.protocol === 'https:';
-  // A proxy that compresses a stream is apt to hold its events back.
-  const usual = { 'user-agent': 'hawser', 'accept-encoding': 'identity' };
-  // Node gives no length to the body of a DELETE.
-  const headers = { ...usual, ...options.headers, ...(body && { 'content-length': body.length }) };
+  // A proxy that compresses a stream tends to buffer its events.
+  const defaults = { 'user-agent': 'hawser', 'accept-encoding': 'identity' };
+  // Node sets no Content-Length for the body of a DELETE.
+  const headers = {
+    ...defaults,
+    ...options.headers,
+    ...(body && { 'content-length': body.length }),
+  };
   return new Promise<IncomingMessage>((resolve, reject) => {
     const sent = (isSecure ? https : http).request(url, { ...options, headers }, resolve);
     options.abandoned?.addEventListener('abort', () => sent.destroy());
@@ -38,7 +48,7 @@ function toResponse(answer: IncomingMessage): Response {
   const headers = new Headers(
     Object.entries(headersDistinct).map(([name, values]) => [name, String(values)]),
   );
-  if (BODILESS.has(status)) {
+  if (STATUSES_WITHOUT_BODY.has(status)) {
     // Only an answer that has been read frees its connection.
     answer.resume();
     return new Response(null, { status, headers });

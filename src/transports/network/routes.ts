@@ -3,17 +3,11 @@ import { Agent as SecureAgent } from 'node:https';
 import type { Duplex } from 'node:stream';
 import { readPems, type NetworkOptions, type TlsOptions } from '../../core/network.ts';
 import { isSecure, proxyFor } from './proxy.ts';
-
-/** Options to add to a request of `node:http` or `ws`. There are none where Node's own way will do. */
-export interface Route {
-  agent?: Agent;
-  /** Ends the request, and any wait for a tunnel. Node keeps a request's `signal` from its agent. */
-  abandoned?: AbortSignal;
-}
+import type { Route } from './request.ts';
 
 export type Router = (url: URL, signal: AbortSignal) => Promise<Route>;
 
-/** As Node's global agent has it. */
+/** The same settings as Node's global agent. */
 const POOL = { keepAlive: true, scheduling: 'lifo', timeout: 5000 } as const;
 
 /** Reads the files for each connection, so that a renewed certificate needs no restart. */
@@ -32,7 +26,7 @@ class TlsAgent extends SecureAgent {
   }
 }
 
-/** Chooses the agent for each address. Requests that take the same way share its connections. */
+/** Chooses the agent for each address. Requests that take the same route share its connections. */
 export function createRouter({ proxy: option, tls }: NetworkOptions): Router {
   const direct = tls && new TlsAgent(tls);
   const tunnels = new Map<string, Agent>();

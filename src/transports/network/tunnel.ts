@@ -5,8 +5,8 @@ import { unescape } from 'node:querystring';
 import { rootCertificates } from 'node:tls';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { readPems, type TlsOptions } from '../../core/network.ts';
-import { OVERDUE, proxyRefusal, proxyUnreachable } from '../failures.ts';
-import type { Route } from './routes.ts';
+import { TIMED_OUT, proxyRefusal, proxyUnreachable } from '../failures.ts';
+import type { Route } from './request.ts';
 
 type ConnectOptions = Parameters<HttpsProxyAgent<string>['connect']>[1];
 
@@ -40,7 +40,7 @@ export class TunnelAgent extends HttpsProxyAgent<string> {
 
   override async connect(request: ClientRequest, options: ConnectOptions & Route): Promise<Socket> {
     const pems = readPems(this.#tls);
-    // A tunnel may be pooled and outlive its request, so it heeds the request only until it is made.
+    // A tunnel may be pooled and outlive its request, so the request can abort it only while it connects.
     const pending = new AbortController();
     const abandon = (): void => pending.abort();
     options.abandoned?.throwIfAborted();
@@ -53,7 +53,7 @@ export class TunnelAgent extends HttpsProxyAgent<string> {
     const socket = await super
       .connect(request, { ...options, ...pems })
       .catch((error: unknown) => {
-        throw proxyUnreachable(this.proxy.host, pending.signal.aborted ? OVERDUE : error);
+        throw proxyUnreachable(this.proxy.host, pending.signal.aborted ? TIMED_OUT : error);
       })
       .finally(() => options.abandoned?.removeEventListener('abort', abandon));
     if (status === 200) return socket;

@@ -1,4 +1,4 @@
-/** A receiver as each kind of HTTP server wants it. */
+/** Adapts a receiver to `node:http`, and to servers that use `Request` and `Response`. */
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Incoming, Receiver, WebhookRefusal } from './request.ts';
 

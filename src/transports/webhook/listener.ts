@@ -12,7 +12,7 @@ import { WebhookRefusal, type Receiver } from './request.ts';
 /** A caller has this long to send its whole request. */
 const REQUEST_TIMEOUT_MS = 30_000;
 
-export interface Place {
+interface ListenOptions {
   host: string;
   port: number;
   path: string;
@@ -29,7 +29,7 @@ interface Listener {
 
 const listeners = new Map<string, Listener>();
 
-const nowhere: Receiver = async () =>
+const notFound: Receiver = async () =>
   new WebhookRefusal('not_found', 'There is no webhook at this path.', 'Check the url.', 404);
 
 function routeOf(target: string): string {
@@ -56,11 +56,11 @@ function serve(tls: TlsOptions | undefined, listener: RequestListener): Server {
   });
 }
 
-function open({ host, port, tls }: Place): Listener {
+function open({ host, port, tls }: ListenOptions): Listener {
   const routes = new Map<string, Receiver>();
   const answers = new Set<Promise<unknown>>();
   const server = serve(tls, (request, response) => {
-    const receiver = routes.get(routeOf(request.url ?? '')) ?? nowhere;
+    const receiver = routes.get(routeOf(request.url ?? '')) ?? notFound;
     const answer: Promise<unknown> = answerNode(receiver, request, response)
       .catch(() => response.destroy())
       .finally(() => answers.delete(answer));
@@ -94,11 +94,15 @@ function cannotListen(address: string, error: unknown): ConnectionError {
       );
 }
 
-/** Serves `place` until `signal` aborts. */
-export async function listen(place: Place, receiver: Receiver, signal: AbortSignal): Promise<void> {
-  const address = `${place.host}:${place.port}`;
-  const route = routeOf(place.path);
-  const listener = listeners.get(address) ?? open(place);
+/** Serves one path until `signal` aborts. */
+export async function listen(
+  options: ListenOptions,
+  receiver: Receiver,
+  signal: AbortSignal,
+): Promise<void> {
+  const address = `${options.host}:${options.port}`;
+  const route = routeOf(options.path);
+  const listener = listeners.get(address) ?? open(options);
   if (listener.routes.has(route)) {
     throw new ConnectionError(
       'address_in_use',
@@ -106,7 +110,7 @@ export async function listen(place: Place, receiver: Receiver, signal: AbortSign
       'Give each endpoint a path of its own.',
     );
   }
-  if (!isDeepStrictEqual(listener.tls, place.tls)) {
+  if (!isDeepStrictEqual(listener.tls, options.tls)) {
     throw new ConnectionError(
       'address_in_use',
       `Another endpoint listens on ${address} with other "tls" settings.`,

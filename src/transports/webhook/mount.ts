@@ -3,7 +3,7 @@ import { ConnectionError } from '../../core/connection/failure.ts';
 import { answerFetch, answerNode } from './handlers.ts';
 import { unavailable, type Receiver } from './request.ts';
 
-/** A webhook's place in a server of your own. It answers 503 while no endpoint is open behind it. */
+/** Request handlers for a server of your own. They answer 503 while no endpoint is open. */
 export interface WebhookMount {
   /** For `node:http`, Express and Fastify. */
   readonly node: (request: IncomingMessage, response: ServerResponse) => void;

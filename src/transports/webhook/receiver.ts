@@ -45,7 +45,7 @@ function notVerified(): WebhookRefusal {
   );
 }
 
-/** The receiver of one attempt, and the connection by which the endpoint holds callers off. */
+/** The receiver of one attempt, and the connection through which the endpoint pauses it. */
 export function createReceiver(
   { verify, maxBodyBytes, maxPendingBytes }: ReceiverSettings,
   dial: Dial,
@@ -59,7 +59,7 @@ export function createReceiver(
     for (const answer of waiting) answer(unavailable('The endpoint is closing.'));
   });
 
-  /** Anyone can cause a refusal, so the log hears of the 1st, 10th, 100th and so on of each kind. */
+  /** Anyone can cause a refusal, so only the 1st, 10th, 100th and so on of each kind is logged. */
   function refuse(refusal: WebhookRefusal, cause: unknown = refusal): WebhookRefusal {
     const count = (counts.get(refusal.code) ?? 0) + 1;
     counts.set(refusal.code, count);
@@ -76,7 +76,7 @@ export function createReceiver(
     return identity;
   }
 
-  async function take(incoming: Incoming): Promise<WebhookRefusal | undefined> {
+  async function handle(incoming: Incoming): Promise<WebhookRefusal | undefined> {
     const { method, headers, body, isDecoded } = incoming;
     if (method !== 'POST') {
       return new WebhookRefusal('wrong_method', 'This is a webhook.', 'Send a POST.', 405);
@@ -126,7 +126,7 @@ export function createReceiver(
       await dial.offer({ data, ...(id && { id }), ...(event && { event }) });
       return undefined;
     } catch (error) {
-      // Only a refusal is written for the caller's eyes.
+      // Only a refusal's message is safe to show the caller.
       return isInstance(error, WebhookRefusal) ? refuse(error) : refuse(failure(), error);
     } finally {
       pendingBytes -= held;
@@ -141,7 +141,7 @@ export function createReceiver(
     receiver: (incoming) =>
       new Promise((answer) => {
         waiting.add(answer);
-        void take(incoming)
+        void handle(incoming)
           .then(answer)
           .finally(() => waiting.delete(answer));
       }),

@@ -2,7 +2,7 @@ import { HawserError } from '../../core/errors.ts';
 import type { Frame } from '../../core/transport.ts';
 import type { Chunks } from '../network/content-encoding.ts';
 
-/** A request with its `Content-Encoding` undone. Nothing in it has been parsed, and nothing can be trusted yet. */
+/** A request with its body decoded. Nothing in it has been parsed, and nothing can be trusted yet. */
 export interface WebhookRequest {
   readonly body: Uint8Array;
   readonly headers: Headers;
@@ -34,7 +34,7 @@ export interface Incoming {
   readonly headers: Headers;
   /** `undefined` if other code has consumed it. */
   readonly body: Chunks | undefined;
-  /** A body parser has undone the `Content-Encoding`, and left the header. */
+  /** A body parser has already decoded the body, but left the `Content-Encoding` header. */
   readonly isDecoded?: boolean;
 }
 

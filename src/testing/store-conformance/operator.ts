@@ -6,10 +6,10 @@ import { FAILURE, HOUR_MS, Probe, type Checks } from './probe.ts';
 const NOTICE = { host: 'one', pid: 7, at: 1000, status: '{"state":"running"}' };
 
 function addAt(probe: Probe, now: number, id: string): Promise<unknown> {
-  return probe.queue.append({ now, entries: [{ row: { id, lane: id[0], payload: '0' } }] });
+  return probe.append([{ id, lane: id[0], payload: '0' }], now);
 }
 
-export const surveyChecks: Checks = {
+export const operatorChecks: Checks = {
   async 'a store that was never used has no accounts and no holders'(_, { store }) {
     assert.deepEqual([await store.accounts(), await store.holders()], [[], []]);
   },

@@ -4,8 +4,8 @@ import { createRuntime, type Runtime } from '../../actors/runtime/index.ts';
 import type { AdapterEndpoint, AdapterInstance, EndpointPlan } from '../../core/adapter.ts';
 import { silentLogger, toLogger } from '../../core/logger.ts';
 import { sqliteStore } from '../../stores/sqlite/index.ts';
-import type { AdapterSubject } from './subject.ts';
-import { finish, until } from './waiting.ts';
+import type { AdapterSubject } from './types.ts';
+import { withTimeout, until } from './waiting.ts';
 
 export const REPLY = 'conformance reply';
 
@@ -15,8 +15,8 @@ export async function planOf(adapter: AdapterInstance): Promise<EndpointPlan> {
   return plan;
 }
 
-/** One run of an adapter in a real runtime, with a record of all that it let out. */
-export class Trial {
+/** One run of an adapter in a real runtime, with a record of everything that it output. */
+export class Harness {
   readonly runtime: Runtime;
   endpoint: AdapterEndpoint = {};
   /** The text of each message that the adapter offered, whether or not the runtime took it. */
@@ -32,18 +32,18 @@ export class Trial {
   /** Runs `work` on a started runtime, which is stopped however `work` ends. */
   static async run(
     subject: AdapterSubject,
-    work: (trial: Trial) => Promise<void>,
+    work: (harness: Harness) => Promise<void>,
     adapter = subject.adapter,
-  ): Promise<Trial> {
-    const trial = new Trial(subject, await planOf(adapter));
+  ): Promise<Harness> {
+    const harness = new Harness(subject, await planOf(adapter));
     try {
-      await finish(subject, 'Starting', trial.runtime.start());
-      await work(trial);
+      await withTimeout(subject, 'Starting', harness.runtime.start());
+      await work(harness);
     } finally {
-      trial.#record('the status', trial.runtime.status());
-      await finish(subject, 'Stopping', trial.runtime.stop());
+      harness.#record('the status', harness.runtime.status());
+      await withTimeout(subject, 'Stopping', harness.runtime.stop());
     }
-    return trial;
+    return harness;
   }
 
   private constructor(subject: AdapterSubject, plan: EndpointPlan) {
@@ -51,7 +51,7 @@ export class Trial {
     this.#plan = plan;
     this.runtime = createRuntime({
       store: sqliteStore({ path: ':memory:' }),
-      adapters: [{ adapter: plan.adapter, plan: async () => [this.#watched(plan)] }],
+      adapters: [{ adapter: plan.adapter, plan: async () => [this.#withRecording(plan)] }],
       logger: toLogger((_level, ...record) => this.#record('the log', record)),
       onMessage: (message, turn) => {
         this.handled.push(message.text);
@@ -69,7 +69,7 @@ export class Trial {
     return this.#plan.capabilities.includes('outbound');
   }
 
-  reach(state: 'open' | 'failed'): Promise<void> {
+  waitForState(state: 'open' | 'failed'): Promise<void> {
     const status = (): { state: string } | undefined => this.runtime.status().endpoints[0];
     return until(
       this.#subject,
@@ -79,13 +79,13 @@ export class Trial {
   }
 
   /** Posts a message, and waits for its turn and for the reply to be accepted. */
-  async converse(text: string): Promise<void> {
+  async roundTrip(text: string): Promise<void> {
     const subject = this.#subject;
-    await this.reach('open');
+    await this.waitForState('open');
     if (!this.#plan.capabilities.includes('inbound')) return;
     assert.ok(subject.post, 'The adapter is inbound, so the subject needs a "post".');
     const sentBefore = this.#sent;
-    await finish(subject, 'Posting', subject.post(text));
+    await withTimeout(subject, 'Posting', subject.post(text));
     await until(
       subject,
       () => this.handled.some((handled) => handled.includes(text)),
@@ -103,7 +103,7 @@ export class Trial {
     this.outputs.push({ where, text: inspect(output, whole) });
   }
 
-  #watched(plan: EndpointPlan): EndpointPlan {
+  #withRecording(plan: EndpointPlan): EndpointPlan {
     return {
       ...plan,
       create: async (context) => {

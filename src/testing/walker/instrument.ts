@@ -7,7 +7,7 @@ import {
   type ChartGraph,
 } from '../../charts/graph.ts';
 import { OptionsError, suggest } from '../../core/options.ts';
-import { standIn } from './stand-in.ts';
+import { stub } from './stub.ts';
 import type { WalkState } from './types.ts';
 
 /** Eventless transitions and raised events in one step, beyond which it counts as a loop. */
@@ -19,43 +19,43 @@ export interface Timer {
 }
 
 /** A state, with the timers and children behind its names. */
-export interface Position<T extends Timer = Timer> extends WalkState {
+export interface TrackedState<T extends Timer = Timer> extends WalkState {
   readonly timerByName: ReadonlyMap<string, T>;
   readonly childByName: ReadonlyMap<string, AnyActorRef>;
 }
 
-/** A machine made ready for testing, shared by the model and by real runs. */
-export interface Subject {
+/** A machine instrumented for testing, shared by the model and by real runs. */
+export interface Instrumented {
   readonly chart: ChartGraph;
   /** The machine, with its transitions marked and its named actors replaced. */
   readonly machine: AnyStateMachine;
-  position<T extends Timer>(
+  toState<T extends Timer>(
     snapshot: AnyMachineSnapshot,
     timers: Iterable<T>,
     children: Iterable<AnyActorRef>,
-  ): Position<T>;
+  ): TrackedState<T>;
 }
 
-const subjects = new WeakMap<AnyStateMachine, Subject>();
+const cache = new WeakMap<AnyStateMachine, Instrumented>();
 
-export function subjectOf(original: AnyStateMachine): Subject {
+export function instrument(original: AnyStateMachine): Instrumented {
   if (!isMachine(original)) {
     throw new OptionsError('Expected an XState 5 machine. Pass what createMachine returns.');
   }
-  if (!subjects.has(original)) subjects.set(original, prepare(original));
-  return subjects.get(original)!;
+  if (!cache.has(original)) cache.set(original, prepare(original));
+  return cache.get(original)!;
 }
 
-function prepare(original: AnyStateMachine): Subject {
+function prepare(original: AnyStateMachine): Instrumented {
   const chart = toGraph(original);
   const invokes = chart.states.flatMap((state) => state.invokes);
   const sources = [...Object.keys(original.implementations.actors), ...invokes.map((i) => i.src)];
-  const actors = Object.fromEntries(sources.map((src) => [src, standIn]));
+  const actors = Object.fromEntries(sources.map((src) => [src, stub]));
   const machine = markTransitions(original.provide({ actors }));
   machine.options = { ...machine.options, maxIterations: MAX_MICROSTEPS };
 
   const paths = new Set(chart.states.slice(1).map((state) => state.path));
-  const madeUpIds = new Set(
+  const generatedIds = new Set(
     chart.states.flatMap((state) => state.invokes.map((_, index) => `${index}.${state.id}`)),
   );
   const delays = new Map(
@@ -67,13 +67,13 @@ function prepare(original: AnyStateMachine): Subject {
   function childName(child: AnyActorRef): string {
     const source = sourceName(child.src);
     if (child.id === child.sessionId) return source;
-    return madeUpIds.has(child.id) && source === child.src ? source : child.id;
+    return generatedIds.has(child.id) && source === child.src ? source : child.id;
   }
 
   return {
     chart,
     machine,
-    position(snapshot, timers, children) {
+    toState(snapshot, timers, children) {
       const timerByName = byName(
         [...timers].sort((a, b) => compare(a.event.type, b.event.type)),
         ({ event }) => delays.get(event.type) ?? event.type,
@@ -108,7 +108,7 @@ function compare(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
 
-/** Namesakes are told apart by number: `retry`, `retry #2`. */
+/** Items with the same name are numbered: `retry`, `retry #2`. */
 function byName<T>(items: T[], nameOf: (item: T) => string): Map<string, T> {
   const named = new Map<string, T>();
   const counts = new Map<string, number>();

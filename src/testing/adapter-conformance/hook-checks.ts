@@ -5,10 +5,10 @@ import type { EndpointPlan } from '../../core/adapter.ts';
 import { systemClock } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
 import { silentLogger } from '../../core/logger.ts';
-import { expectNothingLeft } from './handles.ts';
-import type { AdapterSubject, Checks } from './subject.ts';
-import { planOf } from './trial.ts';
-import { finish, postUnheard } from './waiting.ts';
+import { expectNoLeaks } from './leaks.ts';
+import type { AdapterSubject, Checks } from './types.ts';
+import { planOf } from './harness.ts';
+import { withTimeout, postAndPause } from './waiting.ts';
 
 const HOOKS = ['start', 'open', 'close', 'stop'] as const;
 type Hook = (typeof HOOKS)[number];
@@ -21,8 +21,8 @@ function orders(length: number): Hook[][] {
   return [...shorter, ...longest.flatMap((order) => HOOKS.map((hook) => [...order, hook]))];
 }
 
-/** Creates an endpoint, calls `order` and `meanwhile`, and stops it. Counts what it offered. */
-async function exercise(
+/** Creates an endpoint, calls `order` and `meanwhile`, and stops it. Returns how many messages it offered. */
+async function runHooks(
   subject: AdapterSubject,
   plan: EndpointPlan,
   order: readonly Hook[],
@@ -54,7 +54,11 @@ async function exercise(
   async function call(hook: Hook): Promise<void> {
     called.push(hook);
     try {
-      await finish(subject, 'It', hook === 'start' ? endpoint.start?.(signal) : endpoint[hook]?.());
+      await withTimeout(
+        subject,
+        'It',
+        hook === 'start' ? endpoint.start?.(signal) : endpoint[hook]?.(),
+      );
     } catch (error) {
       assert.fail(`${hook} failed in the order ${called.join(', ')}: ${messageOf(error)}`);
     }
@@ -72,17 +76,17 @@ async function exercise(
 
 export const hookChecks: Checks = {
   'its hooks can be repeated, and called in any order': (given) =>
-    expectNothingLeft(given, async (subject) => {
+    expectNoLeaks(given, async (subject) => {
       const plan = await planOf(subject.adapter);
-      for (const order of orders(3)) await exercise(subject, plan, order);
+      for (const order of orders(3)) await runHooks(subject, plan, order);
     }),
 
   async 'it offers nothing before it is opened'(subject) {
     const plan = await planOf(subject.adapter);
-    const unstarted = await exercise(subject, plan, [], () => postUnheard(subject, 'too early'));
+    const unstarted = await runHooks(subject, plan, [], () => postAndPause(subject, 'too early'));
     assert.equal(unstarted, 0, 'A message was offered before start.');
-    const unopened = await exercise(subject, plan, ['start'], async (isGatedByRuntime) => {
-      if (!isGatedByRuntime) await postUnheard(subject, 'still too early');
+    const unopened = await runHooks(subject, plan, ['start'], async (isGatedByRuntime) => {
+      if (!isGatedByRuntime) await postAndPause(subject, 'still too early');
     });
     assert.equal(unopened, 0, 'A message was offered before open.');
   },

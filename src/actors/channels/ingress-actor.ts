@@ -1,4 +1,4 @@
-/** What the monitor and the drain share: the options around an ingress actor, and its ending. */
+/** Starts and stops the ingress actor behind a monitor or a drain, from the options that they share. */
 import { createActor, waitFor, type ActorRefFrom } from 'xstate';
 import { z } from 'zod';
 import { systemClock, type Clock } from '../../core/clock.ts';
@@ -15,11 +15,11 @@ import { logReport } from '../runtime/events.ts';
 import { keepTimersByActor } from '../timers.ts';
 
 export interface IngressFaceOptions {
-  /** Aborting it is a stop. */
+  /** Aborting it has the same effect as stopping. */
   abortSignal?: AbortSignal | undefined;
   /** Epoch milliseconds. Default: the clock's. */
   now?: (() => number) | undefined;
-  /** Hears of each failed call to the store, and of a supersede check that throws. Neither ends anything. */
+  /** Called when a store call fails or a supersede check throws. Delivery continues in both cases. */
   onError?: ((error: unknown) => void) | undefined;
   /** How long a stop waits for signalled deliveries, in milliseconds. Default 10000. */
   stopTimeoutMs?: number | undefined;
@@ -29,7 +29,7 @@ export interface IngressFaceOptions {
   clock?: Clock | undefined;
 }
 
-export const faceShape = {
+export const ingressActorShape = {
   abortSignal: z.instanceof(AbortSignal).optional(),
   now: callable<() => number>().optional(),
   onError: callable<(error: unknown) => void>().optional(),
@@ -38,25 +38,25 @@ export const faceShape = {
   clock: monotonicClockSchema,
 };
 
-export interface IngressFace {
+export interface RunningIngress {
   inbox: Inbox;
   environment: Environment<IngressReport>;
   actor: ActorRefFrom<typeof ingressChart>;
   /** `stop` or `drain` has been asked for. */
   isEnding: () => boolean;
-  /** `drain` ends deliveries and goes on storing. It may be repeated. */
+  /** `drain` stops deliveries but still admits events. It is safe to call more than once. */
   end(how: 'stop' | 'drain'): Promise<void>;
   /** Calls `stop` when the abort signal fires, or at once if it has. */
   stopOnAbort(stop: () => Promise<void>): void;
 }
 
 export function startIngress(
-  settings: z.output<z.ZodObject<typeof faceShape>>,
+  settings: z.output<z.ZodObject<typeof ingressActorShape>>,
   options: Omit<InboxOptions, 'environment' | 'stopLimits' | 'autoStart'>,
-): IngressFace {
+): RunningIngress {
   const { abortSignal, clock, now, onError } = settings;
   const logger = guardLogger(settings.logger, {}, redact);
-  // A test may move `now` without the timers, so they are not held against it.
+  // A test may move `now` without the timers, which must not be taken for a clock step.
   const time = now ? withMonotonic({ ...systemClock, now }) : clock;
   const environment = createEnvironment<IngressReport>({ clock: time, onError });
   environment.observe((report) => logReport(logger, report));

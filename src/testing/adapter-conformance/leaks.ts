@@ -1,5 +1,5 @@
 import { AsyncLocalStorage, createHook } from 'node:async_hooks';
-import type { AdapterSubject } from './subject.ts';
+import type { AdapterSubject } from './types.ts';
 import { until } from './waiting.ts';
 
 /** Node's names for what can keep a process alive. */
@@ -18,7 +18,7 @@ const HANDLES: Readonly<Record<string, string>> = {
  * Runs `work`, and fails if anything that it opened would then keep the process alive. Handles are
  * traced to their cause, so those of the test runner and of a server in this process do not count.
  */
-export async function expectNothingLeft(
+export async function expectNoLeaks(
   subject: AdapterSubject,
   work: (subject: AdapterSubject) => Promise<void>,
 ): Promise<void> {
