@@ -34,10 +34,7 @@ export interface AdapterIngress {
    * sees it. Only its id, conversation and the first 65,536 characters of its text are kept.
    */
   setAside(message: InboundMessage, error: unknown, move?: CursorMove): Promise<void>;
-  /**
-   * @internal Looks up the stored message with the same identity. Its `text` is gone once it is
-   * handled.
-   */
+  /** @internal Finds the stored message with the same identity. A handled one has no `text`. */
   recall(message: InboundMessage): Promise<{ text: string | undefined } | undefined>;
   /** Reports `endpoint.gap` to observers: events were lost, as when a source truncates its replay. */
   reportGap(): void;
@@ -45,10 +42,7 @@ export interface AdapterIngress {
   advance(move: CursorMove): Promise<void>;
   /** The stored position. */
   cursor(cursorKey?: string): Promise<string | undefined>;
-  /**
-   * Names the platform account that the credentials belong to. Event ids and cursors are kept per
-   * account.
-   */
+  /** Names the platform account that is signed in. Event ids and cursors are kept per account. */
   scopeTo(account: string): void;
 }
 

@@ -1,7 +1,4 @@
-/**
- * Detects clock steps: jumps of the wall clock. A store keeps waits and ages as dates, so it needs
- * them.
- */
+/** Detects jumps of the wall clock, so that a store can correct the dates of its waits and ages. */
 import type { ClockStep, Timed } from './queue.ts';
 
 /** A smaller difference is treated as rounding, or as a time service's gradual correction. */

@@ -6,10 +6,7 @@ import { parseJson } from './json.ts';
 const MAX_VALUES = 1_000_000;
 const MAX_DEPTH = 1000;
 
-/**
- * The index of the quote that closes the string at `start`. A regex would overflow the stack on
- * many escapes.
- */
+/** Finds the end of the string at `start`. A regex would overflow the stack on many escapes. */
 function endOfString(json: string, start: number): number {
   for (let end = start; (end = json.indexOf('"', end + 1)) !== -1;) {
     let backslashes = 0;

@@ -127,13 +127,10 @@ export function toEnqueueResult<Payload>(
   receivedAt: number,
 ): EnqueueResult<Payload> {
   if (result === 'full') throw new IngressBacklogFullError();
-  return result === 'accepted'
-    ? {
-        kind: result,
-        duplicate: false,
-        record: { id, laneKey: lane, payload, receivedAt, attempts: 0 },
-      }
-    : { kind: result.state, duplicate: true, record: toRecord(result) };
+  if (result !== 'accepted')
+    return { kind: result.state, duplicate: true, record: toRecord(result) };
+  const record = { id, laneKey: lane, payload, receivedAt, attempts: 0 };
+  return { kind: result, duplicate: false, record };
 }
 
 export const pageOptions = strictOptions({

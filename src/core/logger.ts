@@ -30,17 +30,13 @@ export const stderrLogger: Logger = toLogger((level, message, fields) => {
 const MAX_DEPTH = 5;
 
 /** A copy as plain data. An error keeps only its message, since its stack and cause repeat secrets. */
-function redactDeeply(
-  value: unknown,
-  redact: (text: string) => string,
-  ancestors: object[],
-): unknown {
+function redactDeeply(value: unknown, redact: (text: string) => string, outer: object[]): unknown {
   if (typeof value === 'string' || value instanceof URL) return redact(String(value));
   if (isInstance(value, Error)) return redact(messageOf(value));
   if (typeof value !== 'object' || value === null || value instanceof Date) return value;
   if (ArrayBuffer.isView(value)) return `[${value.byteLength} bytes]`;
-  if (ancestors.length > MAX_DEPTH || ancestors.includes(value)) return '[...]';
-  const copy = (child: unknown): unknown => redactDeeply(child, redact, [...ancestors, value]);
+  if (outer.length > MAX_DEPTH || outer.includes(value)) return '[...]';
+  const copy = (child: unknown): unknown => redactDeeply(child, redact, [...outer, value]);
   return Array.isArray(value)
     ? value.map(copy)
     : Object.fromEntries(Object.entries(value).map(([key, child]) => [key, copy(child)]));

@@ -59,10 +59,7 @@ export interface InboundMessage {
   raw?: unknown;
   /** The idempotency key of a send, if the platform returns it. It identifies the echo of our own message. */
   sourceId?: string | undefined;
-  /**
-   * A control event, such as a button press, which does not wait for a running turn. `text` is the
-   * button's value.
-   */
+  /** A control event, such as a button press, which skips the queue. `text` is the button's value. */
   control?: boolean | undefined;
   /** @internal An edit of an earlier message, which never counts as the answer to a question. */
   isEdit?: true | undefined;

@@ -12,10 +12,7 @@ export interface ReceiptPart {
   replyToId?: string | undefined;
 }
 
-/**
- * Proof that a platform accepted a message, though not that anyone saw it. It proves nothing
- * without ids.
- */
+/** Proof that a platform accepted a message, if it has ids. It does not show that anyone saw it. */
 export interface MessageReceipt {
   primaryPlatformMessageId?: string | undefined;
   platformMessageIds: string[];
@@ -140,10 +137,7 @@ export interface MessageLimits {
   editPace?: { overallMs: number; draftsOnly?: boolean | undefined } | undefined;
 }
 
-/**
- * How long to wait before a call. If `isFirm`, its slot is reserved. Otherwise, ask again after the
- * wait.
- */
+/** The wait before a call. If `isFirm`, its slot is reserved; if not, ask again after the wait. */
 export interface Booking {
   waitMs: number;
   isFirm: boolean;
@@ -234,15 +228,9 @@ export interface DurableFinal<Config = unknown> {
   ): { status: 'allowed' } | { status: 'permanent_rejection'; reason: string };
   /** How long the platform deduplicates sends by their idempotency key, in milliseconds. */
   idempotencyWindowMs?: number | undefined;
-  /**
-   * Finds out whether an unknown send arrived. Rely only on idempotency keys, or on a reliable
-   * read-back.
-   */
+  /** Finds out whether an unknown send arrived. Use only idempotency keys or a reliable read-back. */
   reconcileUnknownSend?(context: ReconcileContext<Config>): Promise<Reconciliation>;
-  /**
-   * How long a lost request may still arrive, in milliseconds. `not_sent` counts only after that.
-   * Default 2000.
-   */
+  /** Milliseconds in which a lost request may still arrive, so `not_sent` is not final. Default 2000. */
   settleMs?: number | undefined;
   /** How many times a send is tried, unless the application sets `sending.maxAttempts`. Default 8. */
   maxAttempts?: number | undefined;
@@ -264,10 +252,7 @@ export interface ChannelMessageAdapter<Config = unknown> {
     poll?(context: SendContext<Config> & { poll: unknown }): Promise<SendResult>;
     lifecycle?: SendLifecycle<Config> | undefined;
   };
-  /**
-   * Replaces a message's text. It throws the same errors as a send. An edit that changes nothing
-   * succeeds.
-   */
+  /** Replaces a message's text, and throws as a send does. An edit that changes nothing succeeds. */
   edit?(
     context: MessageContext<Config> & {
       text: string;

@@ -38,10 +38,7 @@ export interface NewRow {
   /** Without one, the row is a lane of its own. */
   lane?: string;
   payload: string;
-  /**
-   * A control row skips its lane's order and has its own claim limit. It goes to the host that
-   * holds the lane.
-   */
+  /** A control row skips its lane's order, has its own claim limit, and goes to the lane's host. */
   control?: boolean;
 }
 
@@ -81,10 +78,7 @@ export interface Claim {
   order: number;
   /** The number of attempts, including this one. */
   attempts: number;
-  /**
-   * The attempts that count towards the retry limit: all but those ended by a crash that was not
-   * charged to this row.
-   */
+  /** The attempts that count towards the retry limit. Some crashes do not: see `SweepRequest`. */
   countedAttempts: number;
   lastError: string | undefined;
   control: boolean;
@@ -96,10 +90,7 @@ export interface Entry {
   cursor?: { key: string; value: string | null };
 }
 
-/**
- * A duplicate id returns the existing row, unchanged. After one `full`, no later entry of the call
- * is written.
- */
+/** A duplicate id returns its existing row. After one `full`, no later entry is written. */
 export type EntryResult = 'accepted' | 'full' | Row;
 
 /** Limits on an account's unfinished rows, inbox and outbox together. */
@@ -274,10 +265,7 @@ export interface QueueOperations {
   resubmit(request: { now: number; id: string }): boolean;
   /** Turns a failed row into a tombstone. False if there is no such failed row. */
   discard(request: { now: number; id: string }): boolean;
-  /**
-   * Deletes an unfinished row and its id, if it has no progress or `token` claims it. Any claim on
-   * it ends.
-   */
+  /** Deletes an unfinished row, if it has no progress or `token` claims it. Its id and claim go too. */
   withdraw(request: { id: string; token?: string }): boolean;
   find(request: { id: string }): Row | undefined;
   list(request: RowQuery): Row[];

@@ -1,7 +1,4 @@
-/**
- * The store port: a database's queues, the processes that use it, and the leases that let hosts
- * share it.
- */
+/** The store port: a database's queues, the processes that use it, and their leases. */
 import type { IngressQueue } from './ingress-queue.ts';
 import type { AccountAddress, Counts, Queue, QueueAddress } from './queue.ts';
 
@@ -90,10 +87,7 @@ export interface Store {
   accounts(): Promise<StoredAccount[]>;
   /** @internal Replaces this process's notice. It does nothing unless the store has been acquired. */
   post(notice: Notice): Promise<void>;
-  /**
-   * @internal The processes that use the store. It does not create or acquire the store, or disturb
-   * them.
-   */
+  /** @internal The processes that use the store. It neither creates, acquires nor disturbs it. */
   holders(): Promise<Holder[]>;
   /** An account's inbox, for use without a runtime. `accountId` defaults to `default`. */
   ingressQueue<Payload = unknown>(address: {

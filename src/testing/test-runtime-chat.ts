@@ -2,6 +2,7 @@ import type { AdapterIngress, AdapterInstance } from '../core/adapter.ts';
 import { defineAdapter } from '../adapter-kit/define-adapter.ts';
 import type { InboundMessage } from '../core/message.ts';
 import type { OutboundPayload, SendContext, SendResult } from '../core/outbound.ts';
+import { withoutUndefined } from '../core/plain-object.ts';
 import { createMessageReceiptFromOutboundResults } from '../messages/receipt.ts';
 import type { FakeProcess } from './test-runtime-process.ts';
 
@@ -38,8 +39,7 @@ export function createChat(): Chat {
     if (!reply) {
       const id = `reply-${byKey.size + 1}`;
       const members = { id, conversation: to, ...content, text, threadId, replyToId, silent };
-      const given = Object.entries(members).filter(([, value]) => value !== undefined);
-      reply = Object.fromEntries(given) as unknown as TestReply;
+      reply = withoutUndefined(members);
       byKey.set(idempotencyKey, reply);
       replies.push(reply);
     }

@@ -30,15 +30,11 @@ export function wrongProtocol(
   chosen: string | undefined,
 ): ConnectionError | undefined {
   if (chosen === undefined ? offered.length === 0 : offered.includes(chosen)) return undefined;
-  const [problem, remedy] =
+  const problem =
     chosen === undefined
-      ? [
-          `${host} took none of the subprotocols that were offered.`,
-          'Correct "protocols", or leave it out.',
-        ]
-      : [
-          `${host} speaks the subprotocol ${JSON.stringify(chosen.slice(0, 80))}, which was not offered.`,
-          'Name it in "protocols".',
-        ];
+      ? `${host} took none of the subprotocols that were offered.`
+      : `${host} speaks the subprotocol ${JSON.stringify(chosen.slice(0, 80))}, which was not offered.`;
+  const remedy =
+    chosen === undefined ? 'Correct "protocols", or leave it out.' : 'Name it in "protocols".';
   return new ConnectionError('wrong_subprotocol', problem, remedy, FATAL);
 }

@@ -95,14 +95,8 @@ export interface OpenIngressDrainOptions<Payload = unknown> extends Omit<
 export function openChannelIngressDrain<Payload = unknown>(
   options: OpenIngressDrainOptions<Payload>,
 ): IngressDrain {
-  const {
-    queue,
-    runtime,
-    store = runtime && sendServicesOf(runtime).store,
-    channel,
-    accountId,
-    ...rest
-  } = options;
+  const { queue, runtime, store: given, channel, accountId, ...rest } = options;
+  const store = given === undefined ? runtime && sendServicesOf(runtime).store : given;
   if (queue) return createChannelIngressDrain({ ...rest, queue });
   if (!store || channel === undefined) {
     throw new OptionsError(

@@ -1,4 +1,4 @@
-import type { EndpointFact } from '../../machines/endpoint/events.ts';
+import type { EndpointFact } from '../../machines/endpoint/types.ts';
 import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import { memberOf } from '../../core/errors.ts';
 import type { MonotonicClock } from '../../core/monotonic.ts';

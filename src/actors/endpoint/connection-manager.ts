@@ -1,7 +1,7 @@
 import type { AnyActorRef } from 'xstate';
 import { systemClock } from '../../core/clock.ts';
-import type { EndpointContext } from '../../machines/endpoint/context.ts';
-import type { EndpointCommand, EndpointFact } from '../../machines/endpoint/events.ts';
+import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
+import type { EndpointFact } from '../../machines/endpoint/types.ts';
 import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import type { Verdict } from '../../core/connection/failure.ts';
 import { messageOf } from '../../core/errors.ts';

@@ -1,4 +1,4 @@
-export type { EndpointCommand } from '../../machines/endpoint/events.ts';
+export type { EndpointCommand } from '../../machines/endpoint/types.ts';
 export {
   ConnectionError,
   type Classifier,

@@ -1,6 +1,5 @@
 import type { ActorRefFrom, AnyActorRef, EventObject } from 'xstate';
-import type { EndpointContext } from '../../machines/endpoint/context.ts';
-import type { EndpointCommand } from '../../machines/endpoint/events.ts';
+import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
 import type { EndpointReport } from '../../core/connection/report.ts';
 import { parseOptions } from '../../core/options.ts';
 import { endpointChart } from '../../machines/endpoint.ts';

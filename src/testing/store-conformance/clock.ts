@@ -71,8 +71,7 @@ export const clockChecks: Checks = {
     await probe.queue.sweep({ now, tokens: [], leaseMs: LEASE_MS });
     assert.deepEqual(await probe.claimIds({}, now + WAIT_MS / 2), []);
     const [claim] = await probe.claim({}, now + WAIT_MS);
-    const writes = [{ token: claim!.token, settlement: { kind: 'release' } as const }];
-    await probe.queue.exchange({ now, writes });
+    await probe.settle(claim, { kind: 'release' }, now);
     assert.equal((await probe.claim({}, now))[0]?.queuedAt, now);
   },
 };

@@ -5,6 +5,8 @@ import { COMPLETE, Probe, type Checks, type StoreSubject } from './probe.ts';
 
 const WAITING = { kind: 'hold', waiting: true } as const;
 
+const probesOf = (store: Store): Probe[] => [new Probe(store), new Probe(store, 'b')];
+
 /** A process with the inboxes of two accounts, on a clock that the check moves. */
 class Process {
   now = Date.now();
@@ -13,11 +15,7 @@ class Process {
 
   constructor(subject: StoreSubject) {
     this.#subject = subject;
-    this.probes = Process.#probesOf(subject.store);
-  }
-
-  static #probesOf(store: Store): Probe[] {
-    return [new Probe(store), new Probe(store, 'b')];
+    this.probes = probesOf(subject.store);
   }
 
   /** Ids that begin with "b" are in the second account. */
@@ -43,7 +41,7 @@ class Process {
 
   /** Resolves to the ids of the rows that were set aside for it. */
   async crash(maxAttempts = 8): Promise<string[]> {
-    this.probes = Process.#probesOf(await this.#subject.restart());
+    this.probes = probesOf(await this.#subject.restart());
     const failed: string[] = [];
     for (const probe of this.probes)
       failed.push(...(await probe.sweep([], maxAttempts)).failed.map(({ id }) => id));

@@ -100,8 +100,7 @@ export const operatorChecks: Checks = {
       [20, c, 'worse', 'no'],
       [20, a, 'bad', 'no'],
     ] as const) {
-      const settlement = { kind: 'fail', reason, message } as const;
-      await probe.queue.exchange({ now, writes: [{ token: claim!.token, settlement }] });
+      await probe.settle(claim, { kind: 'fail', reason, message }, now);
     }
     const list = (query: Partial<RowQuery>): ReturnType<typeof probe.queue.list> =>
       probe.queue.list({ state: 'failed', limit: 9, ...query });

@@ -39,9 +39,9 @@ export class Probe {
     return (await this.claim(request, now)).map(({ id }) => id);
   }
 
-  async settle(claim: Claim | undefined, settlement: Settlement): Promise<boolean> {
-    const writes = [{ token: claim!.token, settlement }];
-    return (await this.queue.exchange({ now: Date.now(), writes })).written[0]!;
+  async settle(claim: Claim | undefined, outcome: Settlement, now = Date.now()): Promise<boolean> {
+    const writes = [{ token: claim!.token, settlement: outcome }];
+    return (await this.queue.exchange({ now, writes })).written[0]!;
   }
 
   /** Claims one row at a time and settles it, until none is left. */

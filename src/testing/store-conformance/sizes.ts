@@ -21,21 +21,17 @@ export const sizeChecks: Checks = {
     for (const [id, kib] of Object.entries({ a1: 100, b1: 100, c1: 300, d1: 65, e1: 1 }))
       await add(probe, id, kib);
     const claims = await probe.claim(BUDGET);
-    const settle = (id: string): Promise<boolean> =>
-      probe.settle(
-        claims.find((claim) => claim.id === id),
-        COMPLETE,
-      );
+    const byId = new Map(claims.map((claim) => [claim.id, claim]));
     assert.deepEqual(Object.fromEntries(claims.map(({ id, payload }) => [id, payload])), {
       a1: text(100),
       b1: text(100),
       e1: text(1),
     });
-    await settle('a1');
+    await probe.settle(byId.get('a1'), COMPLETE);
     assert.deepEqual(await claimIds(probe), []);
     const { nextDueAt } = await probe.queue.exchange({ now: 0, writes: [] });
     assert.equal(nextDueAt, 100);
-    await settle('b1');
+    await probe.settle(byId.get('b1'), COMPLETE);
     assert.deepEqual(await claimIds(probe), ['c1']);
   },
 

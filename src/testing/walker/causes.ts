@@ -2,7 +2,7 @@ import type { AnyActorRef } from 'xstate';
 import { activeStates, type ChartGraph, type ChartTransition } from '../../charts/graph.ts';
 import { OptionsError } from '../../core/options.ts';
 import { SAMPLE_ERROR } from './drive.ts';
-import type { TrackedState } from './instrument.ts';
+import type { RunState } from './instrument.ts';
 import type { Cause, ExploreOptions, Samples } from './types.ts';
 
 type SampleTable = Readonly<Record<string, Samples<never, unknown> | undefined>>;
@@ -31,14 +31,14 @@ function eventTypes(chart: ChartGraph, sampled: readonly string[]): string[] {
 export function createCauses(
   chart: ChartGraph,
   options: ExploreOptions,
-): (state: TrackedState) => Cause[] {
+): (state: RunState) => Cause[] {
   const events = (options.events ?? {}) as SampleTable;
   const types = eventTypes(chart, Object.keys(events));
   const bySource = new Map<string, ChartTransition[]>(chart.states.map(({ id }) => [id, []]));
   for (const transition of chart.transitions) bySource.get(transition.source)!.push(transition);
   const sampleError = new Error(SAMPLE_ERROR);
 
-  function endings(state: TrackedState, name: string, child: AnyActorRef): Cause[] {
+  function endings(state: RunState, name: string, child: AnyActorRef): Cause[] {
     const handlers = activeStates(state.snapshot).flatMap((id) => bySource.get(id)!);
     return (['done', 'error'] as const).flatMap((kind) => {
       const table = (kind === 'done' ? options.outputs : options.errors) ?? {};
@@ -65,11 +65,7 @@ export function createCauses(
   ];
 }
 
-function pick(
-  table: SampleTable,
-  key: string,
-  state: TrackedState,
-): readonly unknown[] | undefined {
+function pick(table: SampleTable, key: string, state: RunState): readonly unknown[] | undefined {
   const samples = Object.hasOwn(table, key) ? table[key] : undefined;
   if (typeof samples !== 'function') return samples;
   const chosen: unknown = samples(state as never);

@@ -14,7 +14,7 @@ import { HawserError } from '../../core/errors.ts';
 import { parseOptions, strictOptions } from '../../core/options.ts';
 import { replaceChildren, runningIn, finishStub } from './stub.ts';
 import { eventOf, toStep, type Action, type Step } from './step.ts';
-import { MAX_MICROSTEPS, instrument, type TrackedState, type Timer } from './instrument.ts';
+import { MAX_MICROSTEPS, instrument, type RunState, type Timer } from './instrument.ts';
 import type { Cause, WalkState, WalkStep } from './types.ts';
 
 /** The options of `drive`. */
@@ -139,9 +139,9 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
 
   function take(
     cause: Cause,
-    from: TrackedState<RealTimer> | undefined,
+    from: RunState<RealTimer> | undefined,
     act: () => void,
-  ): Step<TrackedState<RealTimer>> {
+  ): Step<RunState<RealTimer>> {
     const event = eventOf(cause, from);
     act();
     const snapshot = actor.getSnapshot();

@@ -7,6 +7,8 @@ import { buildSpace, pathThrough, type Edge, type Node, type Space } from './spa
 import { formatPath, refuseFailures } from './trace.ts';
 import type { ExploreOptions, WalkState, WalkStep } from './types.ts';
 
+const always = (): boolean => true;
+
 /** Picks steps: by their name or the name of an effect, by any of several, or by a test. */
 export type StepMatcher<M extends AnyStateMachine = AnyStateMachine> =
   string | readonly string[] | ((step: WalkStep<M>) => boolean);
@@ -163,8 +165,4 @@ export function toExploration(space: Space): Exploration {
 function checkKeys(where: string, options: object, ...keys: string[]): void {
   const shape = Object.fromEntries(keys.map((key) => [key, z.unknown().optional()]));
   parseOptions(where, strictOptions(shape), options);
-}
-
-function always(): boolean {
-  return true;
 }

@@ -19,7 +19,7 @@ export interface Timer {
 }
 
 /** A state, with the timers and children behind its names. */
-export interface TrackedState<T extends Timer = Timer> extends WalkState {
+export interface RunState<T extends Timer = Timer> extends WalkState {
   readonly timerByName: ReadonlyMap<string, T>;
   readonly childByName: ReadonlyMap<string, AnyActorRef>;
 }
@@ -33,7 +33,7 @@ export interface Instrumented {
     snapshot: AnyMachineSnapshot,
     timers: Iterable<T>,
     children: Iterable<AnyActorRef>,
-  ): TrackedState<T>;
+  ): RunState<T>;
 }
 
 const cache = new WeakMap<AnyStateMachine, Instrumented>();

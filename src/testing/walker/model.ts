@@ -7,7 +7,7 @@ import {
 } from 'xstate';
 import { replaceChildren } from './stub.ts';
 import { eventOf, toStep, type Action, type Step } from './step.ts';
-import { MAX_MICROSTEPS, type TrackedState, type Instrumented, type Timer } from './instrument.ts';
+import { MAX_MICROSTEPS, type RunState, type Instrumented, type Timer } from './instrument.ts';
 import type { Cause } from './types.ts';
 
 interface ModelTimer extends Timer {
@@ -24,7 +24,7 @@ interface Delivery {
   to?: unknown;
 }
 
-export type ModelState = TrackedState<ModelTimer>;
+export type ModelState = RunState<ModelTimer>;
 export type ModelStep = Step<ModelState>;
 
 /** Predicts steps from guards and assigns alone: no action runs and no actor starts. */

@@ -5,7 +5,7 @@ import { HawserError, messageOf } from '../../core/errors.ts';
 import { createCauses } from './causes.ts';
 import { fingerprint } from './fingerprint.ts';
 import { createModel, type ModelState, type ModelStep } from './model.ts';
-import { instrument, type TrackedState } from './instrument.ts';
+import { instrument, type RunState } from './instrument.ts';
 import type { Cause, ExploreOptions } from './types.ts';
 
 export const DEFAULT_LIMIT = 10_000;
@@ -41,7 +41,7 @@ export interface Space {
   readonly nodes: readonly Node[];
   readonly edges: readonly Edge[];
   readonly failures: readonly Failure[];
-  keyOf(state: TrackedState): string;
+  keyOf(state: RunState): string;
 }
 
 /** Too many states. `growing` names the context keys that took the most values. */
@@ -71,7 +71,7 @@ export function buildSpace(machine: AnyStateMachine, options: ExploreOptions): S
   const failures: Failure[] = [];
   let characters = 0;
 
-  const keyOf = (state: TrackedState): string =>
+  const keyOf = (state: RunState): string =>
     fingerprint({
       state: state.value,
       history: rememberedStates(state.snapshot),

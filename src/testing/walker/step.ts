@@ -1,12 +1,12 @@
 import type { AnyActorScope, AnyEventObject } from 'xstate';
 import { TRANSITION_MARK } from '../../charts/graph.ts';
 import { HawserError } from '../../core/errors.ts';
-import type { TrackedState } from './instrument.ts';
+import type { RunState } from './instrument.ts';
 import type { Cause, Effect, WalkStep } from './types.ts';
 
 export type Action = Parameters<AnyActorScope['actionExecutor']>[0];
 
-export interface Step<P extends TrackedState = TrackedState> extends WalkStep {
+export interface Step<P extends RunState = RunState> extends WalkStep {
   readonly from: P;
   readonly to: P;
 }
@@ -18,7 +18,7 @@ export function nameOf(cause: Cause): string {
 }
 
 /** The event that a cause delivers. Throws if its timer is not armed or its child not running. */
-export function eventOf(cause: Cause, from: TrackedState | undefined): AnyEventObject {
+export function eventOf(cause: Cause, from: RunState | undefined): AnyEventObject {
   if (cause.kind === 'init') return { type: 'xstate.init', input: cause.input };
   if (cause.kind === 'event') return cause.event;
   if (cause.kind === 'after') {
@@ -38,7 +38,7 @@ function absent(
   problem: string,
   label: string,
   present: readonly string[] | undefined,
-  from: TrackedState | undefined,
+  from: RunState | undefined,
 ): HawserError {
   return new HawserError(
     'cause_absent',
@@ -48,7 +48,7 @@ function absent(
 }
 
 /** Puts a step together from the actions that XState asked for on the way. */
-export function toStep<P extends TrackedState>(
+export function toStep<P extends RunState>(
   cause: Cause,
   event: AnyEventObject,
   from: P | undefined,

@@ -77,7 +77,7 @@ export async function walk<M extends AnyStateMachine>(
       for (const edge of path) {
         const step = reached++ === 0 ? run.step : run.apply(edge.step.cause);
         if (!predictions.has(edge)) predictions.set(edge, outcome(space, edge.step));
-        compare(predictions.get(edge)!, outcome(space, step));
+        assertSameOutcome(predictions.get(edge)!, outcome(space, step));
         for (const id of step.transitions) seen.add(id);
         if (options.afterStep) await options.afterStep(step);
       }
@@ -126,7 +126,7 @@ function outcome(space: Space, step: Step): string {
   return `${space.keyOf(step.to)} by [${step.transitions.join(', ')}] with [${effects.join(', ')}]`;
 }
 
-function compare(predicted: string, actual: string): void {
+function assertSameOutcome(predicted: string, actual: string): void {
   if (predicted === actual) return;
   throw new Error(
     `the actor strayed from its chart.\n  predicted: ${predicted}\n  actual:    ${actual}\n` +

@@ -68,13 +68,8 @@ function open({ host, port, tls }: ListenOptions): Listener {
   });
   // A failed accept, as when descriptors run out, costs one caller and leaves the server listening.
   server.on('error', () => {});
-  return {
-    server,
-    tls,
-    routes,
-    answers,
-    listening: once(server.listen(port, host), 'listening'),
-  };
+  const listening = once(server.listen(port, host), 'listening');
+  return { server, tls, routes, answers, listening };
 }
 
 /** Frees the port at once. Callers that were waiting get their 503 before they are cut off. */
