@@ -2,10 +2,11 @@ import type { AdapterIngress, AdapterInstance } from '../core/adapter.ts';
 import { defineAdapter } from '../adapter-kit/define-adapter.ts';
 import type { InboundMessage } from '../core/message.ts';
 import type { OutboundPayload, SendContext, SendResult } from '../core/outbound.ts';
+import { withoutUndefined } from '../core/plain-object.ts';
 import { createMessageReceiptFromOutboundResults } from '../messages/receipt.ts';
 import type { FakeProcess } from './test-runtime-process.ts';
 
-/** A message that the bot has posted, as it stands now. */
+/** A message that the bot has posted, with its latest text. */
 export interface TestReply extends OutboundPayload {
   id: string;
   conversation: string;
@@ -21,7 +22,7 @@ export const CHAT_ADDRESS = { channel: 'test', accountId: 'default' };
 /** The platform behind a test runtime. It outlives crashes, and drops a repeated idempotency key. */
 export interface Chat {
   readonly replies: readonly TestReply[];
-  /** The way in for one process. Once that is dead, nothing it sends arrives. */
+  /** The adapter for one process. Once the process is killed, nothing it sends arrives. */
   adapterFor(process: FakeProcess, client: unknown): AdapterInstance;
   /** Resolves at the commit. */
   deliver(message: InboundMessage): Promise<void>;
@@ -38,8 +39,7 @@ export function createChat(): Chat {
     if (!reply) {
       const id = `reply-${byKey.size + 1}`;
       const members = { id, conversation: to, ...content, text, threadId, replyToId, silent };
-      const given = Object.entries(members).filter(([, value]) => value !== undefined);
-      reply = Object.fromEntries(given) as unknown as TestReply;
+      reply = withoutUndefined(members);
       byKey.set(idempotencyKey, reply);
       replies.push(reply);
     }

@@ -5,6 +5,8 @@ import { COMPLETE, Probe, type Checks, type StoreSubject } from './probe.ts';
 
 const WAITING = { kind: 'hold', waiting: true } as const;
 
+const probesOf = (store: Store): Probe[] => [new Probe(store), new Probe(store, 'b')];
+
 /** A process with the inboxes of two accounts, on a clock that the check moves. */
 class Process {
   now = Date.now();
@@ -13,11 +15,7 @@ class Process {
 
   constructor(subject: StoreSubject) {
     this.#subject = subject;
-    this.probes = Process.#probesOf(subject.store);
-  }
-
-  static #probesOf(store: Store): Probe[] {
-    return [new Probe(store), new Probe(store, 'b')];
+    this.probes = probesOf(subject.store);
   }
 
   /** Ids that begin with "b" are in the second account. */
@@ -43,7 +41,7 @@ class Process {
 
   /** Resolves to the ids of the rows that were set aside for it. */
   async crash(maxAttempts = 8): Promise<string[]> {
-    this.probes = Process.#probesOf(await this.#subject.restart());
+    this.probes = probesOf(await this.#subject.restart());
     const failed: string[] = [];
     for (const probe of this.probes)
       failed.push(...(await probe.sweep([], maxAttempts)).failed.map(({ id }) => id));
@@ -73,7 +71,10 @@ export const crashChecks: Checks = {
     assert.equal(dead?.reason, 'retry-limit-exceeded');
   },
 
-  async 'a claim that only waits is no suspect and no company, until it runs again'(_, subject) {
+  async 'a claim that only waits is neither a suspect nor counted as running, until it runs again'(
+    _,
+    subject,
+  ) {
     const process = new Process(subject);
     await process.add('a1');
     for (let crashes = 0; crashes < 3; crashes++) {
@@ -105,8 +106,8 @@ export const crashChecks: Checks = {
 
   async 'many suspects share their head starts'(_, subject) {
     const process = new Process(subject);
-    const entries = Array.from({ length: 400 }, (__, n) => ({ row: { id: `${n}`, payload: '0' } }));
-    await process.probeOf('a').queue.append({ now: process.now, entries });
+    const rows = Array.from({ length: 400 }, (__, n) => ({ id: `${n}`, payload: '0' }));
+    await process.probeOf('a').append(rows, process.now);
     for (let crashes = 0; crashes < 2; crashes++) {
       await process.probeOf('a').claim({ limit: 400 });
       await process.crash();
@@ -119,7 +120,7 @@ export const crashChecks: Checks = {
     assert.deepEqual(await process.claimIds(50), ['1']);
   },
 
-  async 'suspects take turns, so that kills from outside do not add up on one'(_, subject) {
+  async 'suspects are tried in rotation, so that outside kills do not add up on one'(_, subject) {
     const process = new Process(subject);
     await process.makeSuspects('a1', 'c1', 'd1');
     const tried: string[] = [];
@@ -130,7 +131,7 @@ export const crashChecks: Checks = {
     assert.deepEqual(tried, ['a1', 'c1', 'd1', 'a1', 'c1', 'd1']);
   },
 
-  async 'a suspect that gives its trial back goes behind the others'(_, subject) {
+  async 'a suspect that is released with a refund goes behind the others'(_, subject) {
     const process = new Process(subject);
     await process.makeSuspects('a1', 'c1', 'd1');
     const [a] = await process.claim();
@@ -138,7 +139,7 @@ export const crashChecks: Checks = {
     assert.deepEqual(await process.probeOf('a1').drain(), ['c1', 'd1', 'a1']);
   },
 
-  async 'a suspect that crashes in company again is isolated, for a limited time'(_, subject) {
+  async 'a suspect that is in another shared crash is isolated, for a limited time'(_, subject) {
     const process = new Process(subject);
     await process.makeSuspects('b1', 'a1');
     await process.probeOf('a1').drain();
@@ -178,8 +179,7 @@ export const crashChecks: Checks = {
 
   async 'a control row is a suspect like any other'(probe, subject) {
     const process = new Process(subject);
-    const row = { id: 'stop', lane: 'x', payload: '0', control: true };
-    await probe.queue.append({ now: process.now, entries: [{ row }] });
+    await probe.append([{ id: 'stop', lane: 'x', payload: '0', control: true }], process.now);
     await process.makeSuspects('a1');
     assert.deepEqual(await process.claimIds(), ['stop']);
     assert.deepEqual(await process.crash(1), ['stop']);

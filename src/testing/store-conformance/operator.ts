@@ -6,10 +6,10 @@ import { FAILURE, HOUR_MS, Probe, type Checks } from './probe.ts';
 const NOTICE = { host: 'one', pid: 7, at: 1000, status: '{"state":"running"}' };
 
 function addAt(probe: Probe, now: number, id: string): Promise<unknown> {
-  return probe.queue.append({ now, entries: [{ row: { id, lane: id[0], payload: '0' } }] });
+  return probe.append([{ id, lane: id[0], payload: '0' }], now);
 }
 
-export const surveyChecks: Checks = {
+export const operatorChecks: Checks = {
   async 'a store that was never used has no accounts and no holders'(_, { store }) {
     assert.deepEqual([await store.accounts(), await store.holders()], [[], []]);
   },
@@ -100,8 +100,7 @@ export const surveyChecks: Checks = {
       [20, c, 'worse', 'no'],
       [20, a, 'bad', 'no'],
     ] as const) {
-      const settlement = { kind: 'fail', reason, message } as const;
-      await probe.queue.exchange({ now, writes: [{ token: claim!.token, settlement }] });
+      await probe.settle(claim, { kind: 'fail', reason, message }, now);
     }
     const list = (query: Partial<RowQuery>): ReturnType<typeof probe.queue.list> =>
       probe.queue.list({ state: 'failed', limit: 9, ...query });

@@ -1,6 +1,37 @@
+/** The endpoint chart's input, context and events. */
+import type { AnyActorRef } from 'xstate';
 import type { Verdict } from '../../core/connection/failure.ts';
-import type { EndpointReport } from '../../core/connection/report.ts';
+import type { ConnectionPolicy } from './policy.ts';
+import type { EndpointReport, EndpointStatus } from '../../core/connection/report.ts';
 import type { Fault } from '../../core/reports.ts';
+import type { ConnectionSettings } from '../../core/transport.ts';
+
+export interface EndpointChartInput extends Partial<ConnectionSettings> {
+  name: string;
+  replyTo?: AnyActorRef;
+  autoStart?: boolean;
+}
+
+export interface EndpointContext {
+  readonly name: string;
+  readonly replyTo: AnyActorRef | undefined;
+  readonly autoStart: boolean;
+  readonly policy: ConnectionPolicy;
+  /** The number of the current attempt. Events that carry another number are stale. */
+  readonly attempt: number;
+  readonly retries: number;
+  /** How many times in a row the source has refused to resume from the cursor. */
+  readonly refusals: number;
+  readonly error: Fault | undefined;
+  readonly verdict: Verdict['kind'];
+  readonly retry: { readonly waitMs: number; readonly dueAt: number } | undefined;
+  readonly beat: { readonly intervalMs: number; readonly nextMs: number; readonly misses: number };
+  /** How long data had been missing at the last check. */
+  readonly quietMs: number;
+  /** `new` until a connection opens. `stale` if the last one was dropped because its data stopped. */
+  readonly feed: 'new' | 'live' | 'stale';
+  readonly announced: Pick<EndpointStatus, 'state' | 'retries' | 'nextRetryAt'>;
+}
 
 /** What an application may ask of an endpoint. */
 export type EndpointCommand =
@@ -13,7 +44,7 @@ export type EndpointCommand =
   /** A failure comes back as `endpoint.unsent`, with this `id`. */
   | { type: 'send'; data: string | Uint8Array; id?: string | undefined };
 
-/** What the endpoint chart is told of the world. `attempt` numbers the connection that it concerns. */
+/** The events that the endpoint's I/O sends to its chart. `attempt` is the number of the connection. */
 export type EndpointFact =
   /** `resumed`: it was given a cursor, or the link that it replaces is still read. */
   | { type: 'link.ready'; attempt: number; resumed?: boolean }
@@ -39,6 +70,6 @@ export type EndpointFact =
   /** Every frame of the answer was accepted. */
   | { type: 'poll.accepted'; attempt: number; pauseMs: number }
   | { type: 'data.checked'; quietMs: number }
-  /** The actor that was sent the reports has ended. */
+  /** The `replyTo` actor has stopped. */
   | { type: 'orphaned' }
   | { type: 'report'; report: EndpointReport };
