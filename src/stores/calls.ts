@@ -1,6 +1,6 @@
-/** What passes between a store's front and its engine. */
-import type { Fault } from '../core/reports.ts';
+/** The messages between a store's client, in the application's thread, and its engine, which runs SQL. */
 import type { QueueAddress, QueueOperations } from '../core/queue.ts';
+import type { Fault } from '../core/reports.ts';
 import type { Notice } from '../core/store.ts';
 
 export type Operation = keyof QueueOperations;
@@ -8,14 +8,14 @@ export type QueueCall = {
   name: Operation;
   address: QueueAddress;
   request: object;
-  /** Made under the account's lease. */
+  /** The call is valid only while this process holds the account's lease. */
   fenced?: boolean;
 };
 type StoreCall = { name: 'acquire' | 'accounts' | 'holders' } | { name: 'post'; notice: Notice };
 export type Call = QueueCall | StoreCall;
 export type Answer = { value: unknown } | { failure: Fault };
 
-export interface HostListener {
+export interface EngineListener {
   /** Answers come in the order of their calls. */
   answered(answers: Answer[]): void;
   /** Without an address, any queue may have changed. */
@@ -24,10 +24,10 @@ export interface HostListener {
   warned(text: string): void;
 }
 
-/** Where an engine runs. `Own` are the calls that only this engine knows. */
-export interface Host<Own = never> {
-  post(calls: (Call | Own)[]): void;
+/** Runs calls on an engine, in any thread. `Extra` are the calls that only this engine has. */
+export interface Runner<Extra = never> {
+  post(calls: (Call | Extra)[]): void;
   close(): Promise<void>;
 }
 
-export type HostFactory<Own = never> = (listener: HostListener) => Host<Own>;
+export type RunnerFactory<Extra = never> = (listener: EngineListener) => Runner<Extra>;

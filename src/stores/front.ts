@@ -1,59 +1,59 @@
 import { nextTurn } from '../core/clock.ts';
 import { HawserError } from '../core/errors.ts';
-import { createIngressQueue } from './ingress-queue.ts';
 import { nonBlank, parseOptions, strictOptions } from '../core/options.ts';
 import type { Queue, QueueAddress, RequestOf, ResultOf } from '../core/queue.ts';
 import type { Store } from '../core/store.ts';
-import type { Call, HostFactory, Operation } from './calls.ts';
+import type { Call, RunnerFactory, Operation } from './calls.ts';
+import { createIngressQueue } from './ingress-queue.ts';
 import { createWatchers } from './watchers.ts';
 
-/** The side of a store that every engine shares. */
-export interface Front<Own> {
+/** The public `Store`, and the lower-level calls with which an engine's module can extend it. */
+export interface StoreClient<Extra> {
   store: Store;
-  call<T>(made: Call | Own): Promise<T>;
+  call<T>(call: Call | Extra): Promise<T>;
   queue(address: QueueAddress, fenced?: boolean): Queue;
 }
 
-interface Caller {
+interface PendingCall {
   resolve(value: unknown): void;
   reject(error: Error): void;
 }
 
 const accountSchema = strictOptions({ channel: nonBlank, accountId: nonBlank.default('default') });
 
-/** Group commit: all the calls made in one turn of the event loop reach the engine together. */
-export function createFront<Own = never>(
-  createHost: HostFactory<Own>,
+/** Group commit: all the calls made in one tick of the event loop reach the engine together. */
+export function createFront<Extra = never>(
+  createRunner: RunnerFactory<Extra>,
   { isShared = false } = {},
-): Front<Own> {
+): StoreClient<Extra> {
   const watchers = createWatchers();
-  const callers: Caller[] = [];
-  let gathered: (Call | Own)[] = [];
+  const pending: PendingCall[] = [];
+  let batch: (Call | Extra)[] = [];
   let closing: Promise<void> | undefined;
   let warn = (text: string): void => process.emitWarning(text, 'HawserWarning');
 
-  const host = createHost({
+  const runner = createRunner({
     changedElsewhere: (address) => (address ? watchers.wake(address) : watchers.wakeAll()),
     warned: (text) => warn(text),
     answered(answers) {
-      callers.splice(0, answers.length).forEach((caller, index) => {
+      pending.splice(0, answers.length).forEach((promise, index) => {
         const answer = answers[index]!;
-        if ('failure' in answer) caller.reject(HawserError.from(answer.failure));
-        else caller.resolve(answer.value);
+        if ('failure' in answer) promise.reject(HawserError.from(answer.failure));
+        else promise.resolve(answer.value);
       });
     },
   });
 
   function flush(): void {
-    if (gathered.length === 0 || closing) return;
-    const calls = gathered;
-    gathered = [];
-    host.post(calls);
+    if (batch.length === 0 || closing) return;
+    const calls = batch;
+    batch = [];
+    runner.post(calls);
   }
 
-  function call<T>(made: Call | Own): Promise<T> {
-    if (gathered.push(made) === 1) nextTurn(flush);
-    return new Promise((resolve, reject) => callers.push({ resolve, reject }));
+  function call<T>(next: Call | Extra): Promise<T> {
+    if (batch.push(next) === 1) nextTurn(flush);
+    return new Promise((resolve, reject) => pending.push({ resolve, reject }));
   }
 
   function queue(address: QueueAddress, fenced?: boolean): Queue {
@@ -65,7 +65,7 @@ export function createFront<Own = never>(
       return (request) => {
         const result = call<ResultOf<Name>>({ name, address, request, fenced });
         // Calls run in order, so watchers need not wait: their claims share this call's commit.
-        handle.announce(name, request);
+        handle.wakeAfter(name, request);
         return result;
       };
     }
@@ -105,7 +105,7 @@ export function createFront<Own = never>(
     },
     close() {
       flush();
-      return (closing ??= host.close().then(() => {
+      return (closing ??= runner.close().then(() => {
         closing = undefined;
         flush();
       }));

@@ -22,10 +22,10 @@ const releaseOptions = strictOptions({
 const failureOptions = strictOptions({ reason: z.string(), message: z.string().optional() });
 
 export function createIngressQueue<Payload>(rows: Queue): IngressQueue<Payload> {
-  const steps = createClockSteps(withMonotonic(systemClock));
+  const clockSteps = createClockSteps(withMonotonic(systemClock));
 
   async function settle({ token }: { token: string }, settlement: Settlement): Promise<boolean> {
-    const { written } = await steps.call((time) =>
+    const { written } = await clockSteps.call((time) =>
       rows.exchange({ ...time, writes: [{ token, settlement }] }),
     );
     return written[0] === true;
@@ -37,13 +37,13 @@ export function createIngressQueue<Payload>(rows: Queue): IngressQueue<Payload> 
       const { laneKey, receivedAt = Date.now() } = parseOptions('enqueue', enqueueOptions, options);
       const row = toNewRow(id, payload, laneKey);
       const request = { now: receivedAt, entries: [{ row }], limits: DEFAULT_BACKLOG };
-      const [result] = await steps.call((time) => rows.append({ ...time, ...request }));
+      const [result] = await clockSteps.call((time) => rows.append({ ...time, ...request }));
       return toEnqueueResult(result!, row, payload, receivedAt);
     },
     async claimNext(options = {}) {
       const { leaseMs } = parseOptions('claimNext', leaseOptions, options);
-      await steps.call((time) => rows.sweep({ ...time, tokens: [], leaseMs }));
-      return steps.call(async (time) => {
+      await clockSteps.call((time) => rows.sweep({ ...time, tokens: [], leaseMs }));
+      return clockSteps.call(async (time) => {
         const { claims } = await rows.exchange({
           ...time,
           writes: [],
@@ -54,7 +54,7 @@ export function createIngressQueue<Payload>(rows: Queue): IngressQueue<Payload> 
     },
     async refreshClaim({ token }, options = {}) {
       const { leaseMs } = parseOptions('refreshClaim', leaseOptions, options);
-      const { lost } = await steps.call((time) =>
+      const { lost } = await clockSteps.call((time) =>
         rows.sweep({ ...time, tokens: [token], leaseMs }),
       );
       return lost.length === 0;

@@ -1,10 +1,10 @@
 import type { QueueAddress, QueueOperations, RequestOf } from '../core/queue.ts';
 
-/** One holder's view of a queue's watchers. */
+/** Each `Queue` object has its own handle, so that it can avoid waking its own watchers. */
 export interface WatchHandle {
   watch: (listener: () => void) => () => void;
-  /** Wakes whoever may have something new to claim because of this call. */
-  announce(name: keyof QueueOperations, request: object): void;
+  /** Wakes the watchers that may have something new to claim because of this call. */
+  wakeAfter(name: keyof QueueOperations, request: object): void;
 }
 
 export interface Watchers {
@@ -25,7 +25,7 @@ function keyOf({ channel, accountId, direction }: QueueAddress): string {
   return JSON.stringify([channel, accountId, direction]);
 }
 
-/** Who in this process waits on which queue. */
+/** The listeners in this process that wait for a queue to change. */
 export function createWatchers(): Watchers {
   const byQueue = new Map<string, Set<Watcher>>();
 
@@ -48,11 +48,11 @@ export function createWatchers(): Watchers {
             if (watchers.delete(watcher) && watchers.size === 0) byQueue.delete(key);
           };
         },
-        announce(name, request) {
+        wakeAfter(name, request) {
           if (WAKING.has(name)) wake(key);
           if (name !== 'exchange') return;
           const { writes } = request as RequestOf<'exchange'>;
-          // An exchange claims after it writes, so its own maker needs no waking.
+          // An exchange claims after it writes, so its caller needs no waking.
           if (writes.length > 0) wake(key, handle);
           if (writes.some(({ settlement }) => settlement.effects?.outbound?.length)) wake(outbox);
         },

@@ -67,7 +67,7 @@ async function run(file: string, { from }: { from?: string }): Promise<never> {
     console.log(`The schema ${db.schema} ${outcome}, at store format ${MIGRATIONS.length}.`);
     if (from !== undefined) await copy(db, from);
   } catch (error) {
-    throw new Error(config.redact(db.toFailure(error).message));
+    throw new Error(config.redact(db.toStoreFault(error).message));
   } finally {
     await db.end();
   }

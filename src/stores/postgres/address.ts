@@ -1,4 +1,4 @@
-/** Providers hand out addresses for libpq. The package pg reads some of their parameters otherwise, and skips others. */
+/** Providers write addresses for libpq. The package pg misreads or ignores some of their parameters. */
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { codeOf } from '../../core/errors.ts';
@@ -11,18 +11,18 @@ export interface Address {
   warnings: string[];
 }
 
-const NO_SUCH_CHECK = 'No such check is made, so remove it.';
+const NOT_CHECKED = 'No such check is made, so remove it.';
 
-/** Those that would change where a connection goes or how safe it is, with their remedies. */
+/** Parameters that pg ignores although they affect a connection's target or safety, with remedies. */
 const IGNORED: Record<string, string> = {
   hostaddr: 'Give the server as the host.',
   service: 'Write the host, the user and the database in the address.',
   passfile: 'Name the file in the environment variable PGPASSFILE.',
   sslpassword: 'Give "sslkey" a key that is not encrypted.',
-  sslcrl: NO_SUCH_CHECK,
-  sslcrldir: NO_SUCH_CHECK,
-  require_auth: NO_SUCH_CHECK,
-  requirepeer: NO_SUCH_CHECK,
+  sslcrl: NOT_CHECKED,
+  sslcrldir: NOT_CHECKED,
+  require_auth: NOT_CHECKED,
+  requirepeer: NOT_CHECKED,
   ssl_min_protocol_version: 'Set the minimum on the server.',
 };
 
@@ -30,7 +30,7 @@ function refuse(problem: string, remedy: string): never {
   throw new OptionsError(`The PostgreSQL address ${problem}. ${remedy}`);
 }
 
-/** Left to the driver, each of these would lead to another database than the one that was meant. */
+/** Refuses the parameters that, if ignored, would lead to a different database than was meant. */
 function checkTarget({ hostname, pathname, searchParams }: URL): void {
   const name = searchParams.get('dbname');
   if (name !== null && pathname !== `/${encodeURI(name)}`)

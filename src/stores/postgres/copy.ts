@@ -1,16 +1,16 @@
 /** Copies a stopped SQLite store into an empty PostgreSQL one. */
 import { HawserError } from '../../core/errors.ts';
 import { unescapeText } from '../../core/json.ts';
+import { fromLaneColumn } from '../columns.ts';
 import type { Database as Sqlite, Value } from '../sqlite/database.ts';
-import { toFailure } from '../sqlite/failure.ts';
+import { toStoreFault } from '../sqlite/errors.ts';
 import { isCreated, lockStore, openDatabase } from '../sqlite/open.ts';
-import { fromLaneColumn } from '../sqlite/queue-scope.ts';
 import type { Database, Query } from './database.ts';
 import { accountKey, keyOfEscaped } from './keys.ts';
 
 export interface Copied {
   accounts: number;
-  /** Unfinished, failed and remembered rows. */
+  /** Unfinished, failed and completed rows. */
   rows: number;
 }
 
@@ -19,7 +19,7 @@ const PAGE_CHARS = 8 * 1024 * 1024;
 
 const NO_CRASHES = { crashes: 0, excused: 0, overtaken: 0, isolation_ms: 0, stalls: 0 };
 
-/** In the columns of PostgreSQL's table, but for the keys. */
+/** Selects the columns of PostgreSQL's `items`, except for the keys, which are computed here. */
 const ITEMS = `
   SELECT queue, id, lane, payload, progress, json_object('seq', seq, 'state', 'unfinished',
     'control', control, 'received_at', received_at, 'queued_at', queued_at,
@@ -39,7 +39,7 @@ const ITEMS = `
     'reason', reason, 'settled_at', settled_at, 'bytes', 0)
   FROM tombstones`;
 
-/** No claim survives, since its owner has stopped. A suspect is set apart again when its turn comes. */
+/** Claimed and suspect lanes become ready: the owner has stopped, and a claim detects a suspect anew. */
 const LANES = `
   SELECT queue, lane, iif(state = 'waiting', state, 'ready'), control, seq, id, coalesce(due_at, 0), since
   FROM (
@@ -52,7 +52,7 @@ async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
   const queues = new Map<number, number>();
   const accounts = new Map<string, number>();
 
-  /** Every such statement selects the queue first. */
+  /** The first column of `sql` must be the queue. */
   async function copy<Tuple extends Value[]>(
     table: string,
     sql: string,
@@ -80,12 +80,12 @@ async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
   )) {
     const key = accountKey({ channel: unescapeText(channel), accountId: unescapeText(name) });
     if (!accounts.has(key)) {
-      const [made] = await query<{ account: number }>(
+      const [created] = await query<{ account: number }>(
         `WITH made AS (INSERT INTO accounts (key, channel, name) VALUES ($1, $2, $3) RETURNING account)
          INSERT INTO leases (account) SELECT account FROM made RETURNING account`,
         [key, channel, name],
       );
-      accounts.set(key, made!.account);
+      accounts.set(key, created!.account);
     }
     queues.set(queue, 2 * accounts.get(key)! + (direction === 'out' ? 1 : 0));
     await query('SELECT tally($1, $2, $3, $4, $5)', [queues.get(queue), ...counts]);
@@ -138,7 +138,7 @@ async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
   return { accounts: accounts.size, rows };
 }
 
-/** All of it arrives, in one transaction, or none. The file keeps its rows. */
+/** Copies everything in one transaction. The SQLite file keeps its rows. */
 export async function copyFromSqlite(db: Database, path: string): Promise<Copied> {
   if (!isCreated(path))
     throw new HawserError('store_missing', `There is no store ${path}.`, 'Check the path.');
@@ -151,7 +151,7 @@ export async function copyFromSqlite(db: Database, path: string): Promise<Copied
       // Operator commands write without the lock, and must wait too.
       source.exec('BEGIN IMMEDIATE');
     } catch (error) {
-      throw HawserError.from(toFailure(path, error));
+      throw HawserError.from(toStoreFault(path, error));
     }
     return await db.transaction(async (query) => {
       await query('LOCK TABLE accounts IN EXCLUSIVE MODE');
@@ -159,7 +159,7 @@ export async function copyFromSqlite(db: Database, path: string): Promise<Copied
         return copyTables(source!, query);
       throw new HawserError(
         'store_not_empty',
-        `${db.place} already has a store with endpoints, so nothing was copied.`,
+        `${db.label} already has a store with endpoints, so nothing was copied.`,
         `If this file was copied before, start the hosts. Otherwise stop them and copy into another schema: dropping ${db.schema} loses its messages and state.`,
       );
     });

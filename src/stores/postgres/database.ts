@@ -5,7 +5,7 @@ import { requireInstalled } from '../../core/package-files.ts';
 import type { Fault } from '../../core/reports.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { readAddress } from './address.ts';
-import { toFailure } from './failure.ts';
+import { toStoreFault } from './errors.ts';
 import type { PostgresSettings } from './options.ts';
 
 export type Query = <Found extends object>(text: string, values?: unknown[]) => Promise<Found[]>;
@@ -13,20 +13,20 @@ export type Query = <Found extends object>(text: string, values?: unknown[]) => 
 /** The connections to one database. They are made on demand, and again after `end`. */
 export interface Database {
   /** The server and database, with no credentials. */
-  readonly place: string;
+  readonly label: string;
   readonly schemaName: string;
-  /** The same, quoted. */
+  /** The schema's name, quoted for SQL. */
   readonly schema: string;
-  /** What the address asks for in vain. */
+  /** One for each parameter of the address that is ignored. */
   readonly warnings: readonly string[];
   query: Query;
-  /** Lends one connection, so that a failure to connect can be told from a lost answer. */
-  connected<T>(work: (query: Query) => Promise<T>): Promise<T>;
+  /** Runs `work` on one connection, so that a failure to connect can be told apart from a lost answer. */
+  withClient<T>(work: (query: Query) => Promise<T>): Promise<T>;
   /** For migrations: names need no schema, and statements have no time limit. */
   transaction<T>(work: (query: Query) => Promise<T>): Promise<T>;
   /** A connection outside the pool, not yet made. */
   newClient(): pg.Client;
-  toFailure(error: unknown): Fault;
+  toStoreFault(error: unknown): Fault;
   end(): Promise<void>;
 }
 
@@ -63,9 +63,9 @@ function readSettings(newClient: () => pg.Client): pg.Client {
 export function createDatabase(settings: PostgresSettings): Database {
   const { url, schema: schemaName, timeoutMs } = settings;
   const driver = loadDriver();
-  const lent = settings.pool as pg.Pool | undefined;
+  const userPool = settings.pool as pg.Pool | undefined;
   const address = url ? readAddress(url) : undefined;
-  const config: pg.PoolConfig = lent?.options ?? {
+  const config: pg.PoolConfig = userPool?.options ?? {
     ...address?.config,
     max: CONNECTIONS,
     connectionTimeoutMillis: timeoutMs,
@@ -75,14 +75,14 @@ export function createDatabase(settings: PostgresSettings): Database {
   };
   const newClient = (): pg.Client => new driver.Client(config).on('error', ignore) as pg.Client;
   const { host, port, database, password } = readSettings(newClient);
-  const place = `The database at ${host}:${port}/${database}`;
+  const label = `The database at ${host}:${port}/${database}`;
   const secrets = createSecrets();
   if (typeof password === 'string') secrets.add(password);
   const schema = `"${schemaName}"`;
-  let own: pg.Pool | undefined;
+  let ownPool: pg.Pool | undefined;
 
-  async function connected<T>(work: (query: Query) => Promise<T>, limitMs?: number): Promise<T> {
-    const pool = lent ?? (own ??= new driver.Pool(config).on('error', ignore));
+  async function withClient<T>(work: (query: Query) => Promise<T>, limitMs?: number): Promise<T> {
+    const pool = userPool ?? (ownPool ??= new driver.Pool(config).on('error', ignore));
     const client = await pool.connect();
     client.on('error', ignore);
     try {
@@ -100,28 +100,28 @@ export function createDatabase(settings: PostgresSettings): Database {
   }
 
   return {
-    place,
+    label,
     schemaName,
     schema,
     warnings: address?.warnings ?? [],
     newClient,
-    connected: (work) => connected(work, timeoutMs),
-    query: (text, values) => connected((query) => query(text, values), timeoutMs),
+    withClient: (work) => withClient(work, timeoutMs),
+    query: (text, values) => withClient((query) => query(text, values), timeoutMs),
     transaction: (work) =>
-      connected(async (query) => {
+      withClient(async (query) => {
         await query(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = ${schema};
           SET LOCAL idle_in_transaction_session_timeout = '60s'`);
         const result = await work(query);
         await query('COMMIT');
         return result;
       }),
-    toFailure(error) {
-      const { code, message } = toFailure(place, error);
+    toStoreFault(error) {
+      const { code, message } = toStoreFault(label, error);
       return { code, message: secrets.redact(message) };
     },
     async end() {
-      const pool = own;
-      own = undefined;
+      const pool = ownPool;
+      ownPool = undefined;
       await pool?.end();
     },
   };

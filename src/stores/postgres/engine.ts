@@ -1,45 +1,45 @@
 import type { AccountAddress } from '../../core/queue.ts';
-import type { Answer, Call, Host, HostListener } from '../calls.ts';
-import { createBatches } from './batches.ts';
+import type { Answer, Call, Runner, EngineListener } from '../calls.ts';
+import { createBatcher } from './batcher.ts';
 import type { Database } from './database.ts';
+import { encode, type AnyCall, type Encoded, type SharingCall } from './encode.ts';
 import { accountKey } from './keys.ts';
-import { startLookout, type Topic } from './lookout.ts';
+import { listenForChanges, type Topic } from './listen.ts';
 import type { PostgresSettings } from './options.ts';
 import { isRead, read } from './reads.ts';
-import { encode, type AnyCall, type Encoded, type SharingCall } from './requests.ts';
 import { migrate, MIGRATIONS, schemaVersion } from './schema.ts';
 import { createSession, type Session } from './session.ts';
 import { createVacuum } from './vacuum.ts';
 
-const ACQUIRING = new Set<AnyCall['name']>(['acquire', 'exchange', 'sweep', 'bid']);
+const ACQUIRING_CALLS = new Set<AnyCall['name']>(['acquire', 'exchange', 'sweep', 'bid']);
 
-/** A write with its JSON, or a read. */
-type Step = Encoded | Call;
+/** A write, already encoded, or a read. */
+type BatchItem = Encoded | Call;
 
-function isWrite(step: Step): step is Encoded {
-  return 'json' in step;
+function isWrite(item: BatchItem): item is Encoded {
+  return 'json' in item;
 }
 
 /** Runs calls in order, one batch at a time: the writes in one transaction, then the reads. */
 export function createEngine(
   db: Database,
   { leaseMs, pollMs }: PostgresSettings,
-  listener: HostListener,
+  listener: EngineListener,
   onLeaseFreed: (account: string) => void,
-): Host<SharingCall> {
+): Runner<SharingCall> {
   const addresses = new Map<string, AccountAddress>();
-  const batches = createBatches<Step>({
-    sizeOf: (step) => (isWrite(step) ? step.json.length : 0),
+  const batcher = createBatcher<BatchItem>({
+    sizeOf: (item) => (isWrite(item) ? item.json.length : 0),
     run,
     answered: (answers) => listener.answered(answers),
   });
   const vacuumAfter = createVacuum(db);
-  let isCurrent = false;
+  let isMigrated = false;
   let session: Session | undefined;
   /** Set while the store is acquired. */
-  let stopLookout: (() => void) | undefined;
+  let stopListening: (() => void) | undefined;
 
-  function heard(account: string, topic: Topic): void {
+  function onChange(account: string, topic: Topic): void {
     const address = addresses.get(account);
     if (topic === 'lease') onLeaseFreed(account);
     else if (address) listener.changedElsewhere({ ...address, direction: topic });
@@ -47,61 +47,61 @@ export function createEngine(
 
   /** False if there is no store, and none is to be created. */
   async function open(mayCreate: boolean): Promise<boolean> {
-    if (isCurrent) return true;
+    if (isMigrated) return true;
     const version = await schemaVersion(db);
     if (version === 0 && !mayCreate) return false;
     if (version < MIGRATIONS.length) await migrate(db);
-    return (isCurrent = true);
+    return (isMigrated = true);
   }
 
   async function commit(writes: Encoded[]): Promise<unknown[]> {
     if (writes.length === 0) return [];
     const current = (session ??= createSession(db, leaseMs));
-    const acquires = !stopLookout && writes.some(({ call }) => ACQUIRING.has(call.name));
+    const acquires = !stopListening && writes.some(({ call }) => ACQUIRING_CALLS.has(call.name));
     const batch = acquires ? [encode({ name: 'acquire' }), ...writes] : writes;
-    const values = await current.commit(batch, stopLookout !== undefined);
-    if (acquires) stopLookout = startLookout(db, current.id, pollMs, heard);
+    const values = await current.commit(batch, stopListening !== undefined);
+    if (acquires) stopListening = listenForChanges(db, current.id, pollMs, onChange);
     for (const { call } of writes) vacuumAfter(call);
     return values.slice(-writes.length);
   }
 
-  function run(batch: Step[]): Promise<Answer[]> {
+  function run(batch: BatchItem[]): Promise<Answer[]> {
     const writes = batch.filter(isWrite);
     const opened = open(writes.length > 0);
     const committed = opened.then(() => commit(writes));
     // A database that refuses writes can still be read.
     const readable = committed.catch(() => {}).then(() => opened);
     readable.catch(() => {});
-    const places = new Map(writes.map((write, index) => [write, index]));
+    const writeIndexes = new Map(writes.map((write, index) => [write, index]));
 
     return Promise.all(
-      batch.map((step) => {
-        const result = isWrite(step)
-          ? committed.then((values) => values[places.get(step)!])
-          : readable.then((exists) => read(exists ? db : undefined, step));
+      batch.map((item) => {
+        const result = isWrite(item)
+          ? committed.then((values) => values[writeIndexes.get(item)!])
+          : readable.then((exists) => read(exists ? db : undefined, item));
         return result.then(
           (value) => ({ value }),
-          (error: unknown) => ({ failure: db.toFailure(error) }),
+          (error: unknown) => ({ failure: db.toStoreFault(error) }),
         );
       }),
     );
   }
 
-  function toStep(call: AnyCall): Step {
+  function toBatchItem(call: AnyCall): BatchItem {
     if (isRead(call)) return call;
     if ('address' in call) addresses.set(accountKey(call.address), call.address);
     return encode(call);
   }
 
   return {
-    post: (calls) => batches.add(calls.map(toStep)),
+    post: (calls) => batcher.add(calls.map(toBatchItem)),
     async close() {
-      await batches.whenAnswered();
+      await batcher.whenAnswered();
       // If this fails, the other hosts wait for the leases to run out.
       await session?.commit([encode({ name: 'close' })], false).catch(() => {});
-      stopLookout?.();
-      session = stopLookout = undefined;
-      isCurrent = false;
+      stopListening?.();
+      session = stopListening = undefined;
+      isMigrated = false;
       await db.end();
     },
   };

@@ -1,9 +1,9 @@
 import type { Store } from '../../core/store.ts';
 import { createFront } from '../front.ts';
 import { createDatabase } from './database.ts';
+import type { SharingCall } from './encode.ts';
 import { createEngine } from './engine.ts';
 import { toSettings, type PostgresStoreOptions } from './options.ts';
-import type { SharingCall } from './requests.ts';
 import { createSharing, type PostgresSharing } from './sharing.ts';
 
 export type { PostgresStoreOptions };
@@ -15,18 +15,18 @@ export type { PostgresStoreOptions };
 export function postgresStore(options: PostgresStoreOptions): Store {
   const settings = toSettings(options);
   const db = createDatabase(settings);
-  const front = createFront<SharingCall>(
+  const client = createFront<SharingCall>(
     (listener) => createEngine(db, settings, listener, (account) => sharing.leaseFreed(account)),
     { isShared: true },
   );
-  const sharing: PostgresSharing = createSharing(front, settings.leaseMs);
-  const unsaid = [...db.warnings];
+  const sharing: PostgresSharing = createSharing(client, settings.leaseMs);
+  const pendingWarnings = [...db.warnings];
   return {
-    ...front.store,
+    ...client.store,
     sharing,
     acquire(onWarning) {
-      if (onWarning) for (const warning of unsaid.splice(0)) onWarning(warning);
-      return front.store.acquire(onWarning);
+      if (onWarning) for (const warning of pendingWarnings.splice(0)) onWarning(warning);
+      return client.store.acquire(onWarning);
     },
   };
 }

@@ -2,17 +2,18 @@
 import { createHash } from 'node:crypto';
 import { escapeText } from '../../core/json.ts';
 import type { AccountAddress } from '../../core/queue.ts';
+import { toLaneColumn } from '../columns.ts';
 
-const LONGEST_KEY = 200;
+const MAX_KEY_LENGTH = 200;
 
-/** No escaped text starts like either prefix here, so these keys never meet a plain one. */
+/** No escaped text starts with `\=`, so a hashed key never equals a plain one. */
 export function keyOfEscaped(escaped: string): string {
-  if (escaped.length <= LONGEST_KEY) return escaped;
+  if (escaped.length <= MAX_KEY_LENGTH) return escaped;
   return `\\=${createHash('sha256').update(escaped).digest('base64url')}`;
 }
 
 export function ownLaneKey(escapedId: string): string {
-  return keyOfEscaped(`\\#${escapedId}`);
+  return keyOfEscaped(toLaneColumn(undefined, escapedId));
 }
 
 export function keyOf(text: string): string {

@@ -16,7 +16,7 @@ export interface PostgresStoreOptions {
   schema?: string | undefined;
   /** How long a silent host keeps its connections and turns, in milliseconds. Default 10000. */
   leaseMs?: number | undefined;
-  /** Milliseconds between looks for work of which no notification came. Default 1000. */
+  /** Milliseconds between polls for work whose notification was missed. Default 1000. */
   pollMs?: number | undefined;
   /** Milliseconds for connecting, and for each statement. Default 10000. */
   timeoutMs?: number | undefined;

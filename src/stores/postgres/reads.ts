@@ -1,15 +1,14 @@
 /** The calls that only read. Each is one statement, and takes no lock. */
-import { escapeText, unescapeText } from '../../core/json.ts';
-import { MAX_LANE_DEPTH, type FailureFilter } from '../../core/queue.ts';
-import type { Counts, Lane, QueueAddress } from '../../core/queue.ts';
-import type { Holder, Notice, QueueSummary } from '../../core/store.ts';
-import type { RequestOf, ResultOf, Row } from '../../core/queue.ts';
-import type { StoredAccount } from '../../core/store.ts';
+import { unescapeText } from '../../core/json.ts';
+import { MAX_LANE_DEPTH, type Counts, type FailureFilter, type Lane } from '../../core/queue.ts';
+import type { QueueAddress, RequestOf, ResultOf, Row } from '../../core/queue.ts';
+import type { Holder, Notice, QueueSummary, StoredAccount } from '../../core/store.ts';
 import type { Call } from '../calls.ts';
-import { decodeRow } from './answers.ts';
+import { toColumn, toSqlLimit } from '../columns.ts';
 import type { Database } from './database.ts';
+import { decodeRow } from './decode.ts';
+import type { AnyCall } from './encode.ts';
 import { accountKey, keyOf } from './keys.ts';
-import type { AnyCall } from './requests.ts';
 
 type QueueRead = 'find' | 'list' | 'lanes' | 'count' | 'cursor' | 'laneState';
 
@@ -35,7 +34,7 @@ const NAMED_OR_UNREADY_LANES = `
     (state = 'waiting' OR state = 'suspect' OR state IN ('claimed', 'on trial')))
   ORDER BY head LIMIT $3`;
 
-/** `$3` is the limit, `$4` the time and `$5` the span. Only the oldest of a long backlog are looked at. */
+/** `$3` is the limit, `$4` is `now` and `$5` is `forMs`. Only a long backlog's oldest lanes are read. */
 const HELD_LANES = `
   SELECT l.* FROM (${oldestLanes(QUEUE, `greatest($3::bigint, ${MAX_LANE_DEPTH})`)} ORDER BY head) l,
     LATERAL (SELECT queued_at, last_error FROM ~.items WHERE key = head_key AND queue = l.queue LIMIT 1) i
@@ -43,7 +42,7 @@ const HELD_LANES = `
     OR state = 'waiting' AND due_at >= $4 + $5
   ORDER BY head LIMIT $3`;
 
-/** A condition on items. `$3` to `$5` come from `toValues`. */
+/** A condition on items. `$3` to `$5` come from `toParameters`. */
 const MATCHING = `queue = ${QUEUE}
   AND ($3::text[] IS NULL OR lane_key = ANY ($3)) AND ($4::text IS NULL OR reason = $4)
   AND ($5::text IS NULL OR strpos(
@@ -57,14 +56,8 @@ function oldestLanes(queue: string, limit: string): string {
   ).join(' UNION ALL ');
 }
 
-function toValues({ lanes, reason, search }: FailureFilter): unknown[] {
-  const column = (text: string | undefined): string | null =>
-    text === undefined ? null : escapeText(text);
-  return [lanes?.map(keyOf) ?? null, column(reason), column(search)];
-}
-
-function bounded(limit: number): number {
-  return Math.min(limit, Number.MAX_SAFE_INTEGER);
+function toParameters({ lanes, reason, search }: FailureFilter): unknown[] {
+  return [lanes?.map(keyOf) ?? null, toColumn(reason), toColumn(search)];
 }
 
 const QUEUE_READS: {
@@ -76,7 +69,7 @@ const QUEUE_READS: {
   },
 
   async list(select, { state, lane, matching, after, latest, limit, maxBytes = Infinity }) {
-    const filter = toValues({ ...matching, ...(lane !== undefined && { lanes: [lane] }) });
+    const filter = toParameters({ ...matching, ...(lane !== undefined && { lanes: [lane] }) });
     const rows =
       state === 'failed' && latest
         ? await select<Row>(
@@ -84,7 +77,7 @@ const QUEUE_READS: {
                SELECT queue, key, settled_at, seq FROM ~.items WHERE state = 'failed' AND ${MATCHING}
                ORDER BY settled_at DESC, seq DESC LIMIT $6) page ORDER BY settled_at DESC, seq DESC`,
             ...filter,
-            bounded(limit),
+            toSqlLimit(limit),
           )
         : await select<Row>(
             `SELECT CASE WHEN sum(bytes) OVER (ORDER BY seq) <= $9 THEN ~.row_of(queue, key)
@@ -95,10 +88,10 @@ const QUEUE_READS: {
                  AND seq > coalesce((SELECT seq FROM ~.items WHERE key = $8 AND queue = ${QUEUE}), 0)
                ORDER BY seq LIMIT $6) page ORDER BY seq`,
             ...filter,
-            bounded(limit),
+            toSqlLimit(limit),
             state,
             after === undefined ? null : keyOf(after),
-            bounded(maxBytes),
+            toSqlLimit(maxBytes),
           );
     return rows.map(decodeRow);
   },
@@ -116,7 +109,7 @@ const QUEUE_READS: {
            SELECT FROM ~.items i WHERE i.queue = l.queue AND lane_key = l.key AND i.state = 'unfinished'
            LIMIT ${MAX_LANE_DEPTH}) counted)) AS value
        FROM (${chosen}) l ORDER BY head`,
-      bounded(limit),
+      toSqlLimit(limit),
       ...values,
     );
     return lanes.map((found) => ({ ...found, head: decodeRow(found.head) }));
@@ -129,7 +122,7 @@ const QUEUE_READS: {
     const matching = `~.items WHERE state = 'failed' AND ${MATCHING}`;
     return {
       ...counts,
-      ...(failed && { failed: await countOf(matching, ...toValues(failed)) }),
+      ...(failed && { failed: await countOf(matching, ...toParameters(failed)) }),
       ...(held && {
         held: await countOf(`(${HELD_LANES}) held`, MAX_LANE_DEPTH, held.now, held.forMs),
       }),
@@ -220,7 +213,7 @@ export function read(db: Database | undefined, call: Call): Promise<unknown> {
 }
 
 /** The queues in which something can be claimed, each as its account's key and its direction. */
-export function busyQueues(db: Database): Promise<[string, QueueAddress['direction']][]> {
+export function claimableQueues(db: Database): Promise<[string, QueueAddress['direction']][]> {
   return selector(db)(
     `SELECT jsonb_build_array(key, direction) AS value
      FROM ~.accounts, (VALUES (0, 'in'), (1, 'out')) AS ways (way, direction)

@@ -4,15 +4,16 @@ import { APPEND } from './sql/append.ts';
 import { BATCH } from './sql/batch.ts';
 import { CLAIMS } from './sql/claims.ts';
 import { CLOCK_STEPS } from './sql/clock-steps.ts';
+import { CRASH_ISOLATION } from './sql/crash-isolation.ts';
 import { DROP_FUNCTIONS_1, FUNCTIONS_1 } from './sql/format-1.ts';
 import { HOSTS } from './sql/hosts.ts';
 import { ROWS } from './sql/rows.ts';
 import { SETTLE } from './sql/settle.ts';
 import { SWEEP } from './sql/sweep.ts';
 import { TABLES, TABLES_2 } from './sql/tables.ts';
-import { TRIALS } from './sql/trials.ts';
 
-const FUNCTIONS = CLOCK_STEPS + ROWS + APPEND + SETTLE + CLAIMS + TRIALS + SWEEP + HOSTS + BATCH;
+const FUNCTIONS =
+  CLOCK_STEPS + ROWS + APPEND + SETTLE + CLAIMS + CRASH_ISOLATION + SWEEP + HOSTS + BATCH;
 
 /** Each entry takes the schema from its index to the next version. Released entries never change. */
 export const MIGRATIONS: readonly string[] = [
@@ -34,7 +35,7 @@ export async function schemaVersion(db: Database, query: Query = db.query): Prom
   if (encoding !== 'UTF8' || server < OLDEST_SERVER) {
     throw new HawserError(
       'store_unsupported',
-      `${db.place} is PostgreSQL ${Math.floor(server / 10_000)} with the encoding ${encoding}.`,
+      `${db.label} is PostgreSQL ${Math.floor(server / 10_000)} with the encoding ${encoding}.`,
       'Use PostgreSQL 13 or later, and a database created with ENCODING UTF8.',
     );
   }
@@ -42,7 +43,7 @@ export async function schemaVersion(db: Database, query: Query = db.query): Prom
   if (!tables.includes('hawser_format')) {
     throw new HawserError(
       'store_foreign',
-      `The schema ${db.schema} of ${db.place} holds another program's tables.`,
+      `The schema ${db.schema} of ${db.label} holds another program's tables.`,
       'Give the store a schema of its own; this one was left untouched.',
     );
   }
@@ -52,7 +53,7 @@ export async function schemaVersion(db: Database, query: Query = db.query): Prom
   if (format!.version > MIGRATIONS.length) {
     throw new HawserError(
       'store_too_new',
-      `${db.place} has store format ${format!.version}, and this Hawser reads up to ${MIGRATIONS.length}.`,
+      `${db.label} has store format ${format!.version}, and this Hawser reads up to ${MIGRATIONS.length}.`,
       'Upgrade Hawser; the database was left untouched.',
     );
   }
@@ -64,7 +65,7 @@ export async function migrate(db: Database): Promise<number> {
   if ((await schemaVersion(db)) === MIGRATIONS.length) return MIGRATIONS.length;
   return db.transaction(async (query) => {
     await query(`SELECT pg_advisory_xact_lock(hashtext($1 || ' migration'), 0)`, [db.schemaName]);
-    // Asked again under the lock: another host may have migrated meanwhile.
+    // Read again under the lock: another host may have migrated meanwhile.
     const version = await schemaVersion(db, query);
     if (version === 0) {
       // Even IF NOT EXISTS needs the right to create schemas, which the owner of one may lack.

@@ -1,11 +1,11 @@
-/** One process's run of numbered batches, from the store's opening to its close. */
+/** The numbered batches that one process sends between opening the store and closing it. */
 import { randomBytes } from 'node:crypto';
 import { HawserError } from '../../core/errors.ts';
 import type { Exchanged, RequestOf } from '../../core/queue.ts';
-import { decode } from './answers.ts';
 import type { Database } from './database.ts';
-import { wasRefused } from './failure.ts';
-import { encode, toRequest, type AnyCall, type Encoded } from './requests.ts';
+import { decode } from './decode.ts';
+import { encode, toRequest, type AnyCall, type Encoded } from './encode.ts';
+import { wasRefused } from './errors.ts';
 
 export interface Session {
   /** Unique to this opening, whatever the host's name and process id. */
@@ -14,86 +14,89 @@ export interface Session {
   commit(batch: Encoded[], isAcquired: boolean): Promise<unknown[]>;
 }
 
-interface Sent {
+interface SentBatch {
   number: number;
   batch: Encoded[];
 }
 
 /**
- * Each commit stores its answer. If that is lost on the way, it is asked for at once. If the
- * database cannot be asked, the callers hear so, and the batch is found out before any other is sent.
+ * A batch may commit although its answer is lost with the connection. So each commit stores its
+ * answer, and after such an error the session fetches it at once. If that fails too, the callers
+ * get an error and the batch stays in doubt. Its outcome is then fetched before any other batch is
+ * sent.
  */
 export function createSession(db: Database, leaseMs: number): Session {
   const id = randomBytes(12).toString('base64url');
-  let numbered = 0;
-  let inDoubt: Sent | undefined;
-  /** The tokens of claims that were ended by a commit of which their holders never heard. */
-  const settledUnheard = new Set<string>();
-  /** Calls that give back the claims which such a commit made. */
-  let owed: Encoded[] = [];
+  let lastNumber = 0;
+  let inDoubt: SentBatch | undefined;
+  /** The tokens of claims that were settled by a batch whose callers were told that it had failed. */
+  const settledUnreported = new Set<string>();
+  /** Calls that release the claims which such a batch made, since no worker has them. */
+  let pendingReleases: Encoded[] = [];
 
-  function read({ batch }: Sent, answer: string): unknown[] {
+  function decodeAnswers({ batch }: SentBatch, answer: string): unknown[] {
     const values = JSON.parse(answer) as unknown[];
     return batch.map(({ call }, index) => decode(call, values[index]));
   }
 
   /** Resolves to nothing if the batch did not commit, and then it never will. */
-  async function findOut(sent: Sent): Promise<unknown[] | undefined> {
+  async function fetchOutcome(sent: SentBatch): Promise<unknown[] | undefined> {
     const sql = `SELECT ${db.schema}.find_out($1, $2) AS answer`;
     const [found] = await db.query<{ answer: string | null }>(sql, [id, sent.number]);
     inDoubt = undefined;
-    return found!.answer === null ? undefined : read(sent, found!.answer);
+    return found!.answer === null ? undefined : decodeAnswers(sent, found!.answer);
   }
 
-  function makeAmends(call: AnyCall, value: unknown): void {
+  /** Takes account of a call that committed after its caller was told that it had failed. */
+  function reconcile(call: AnyCall, value: unknown): void {
     if (call.name !== 'exchange') return;
     const { now, writes } = call.request as RequestOf<'exchange'>;
     const { written, claims } = value as Exchanged;
     for (const [index, { token, settlement }] of writes.entries()) {
-      if (written[index] && settlement.kind !== 'hold') settledUnheard.add(token);
+      if (written[index] && settlement.kind !== 'hold') settledUnreported.add(token);
     }
     const settlement = { kind: 'release', refund: true };
     const request = { now, writes: claims.map(({ token }) => ({ token, settlement })) };
-    if (claims.length > 0) owed.push(encode({ ...call, request }));
+    if (claims.length > 0) pendingReleases.push(encode({ ...call, request }));
   }
 
-  /** A write that is made again is answered as it would have been, and its claim was not lost. */
-  function correct(call: AnyCall, value: unknown): unknown {
+  /** For a token in `settledUnreported`, a repeated write succeeds and a sweep reports no loss. */
+  function correctAnswer(call: AnyCall, value: unknown): unknown {
     if (call.name === 'sweep') {
       const swept = value as { lost: string[] };
-      return { ...swept, lost: swept.lost.filter((token) => !settledUnheard.has(token)) };
+      return { ...swept, lost: swept.lost.filter((token) => !settledUnreported.has(token)) };
     }
     if (call.name !== 'exchange') return value;
     const { writes } = call.request as RequestOf<'exchange'>;
     const exchanged = value as Exchanged;
     const written = writes.map(
-      ({ token }, index) => exchanged.written[index] || settledUnheard.has(token),
+      ({ token }, index) => exchanged.written[index] || settledUnreported.has(token),
     );
-    for (const { token } of writes) settledUnheard.delete(token);
+    for (const { token } of writes) settledUnreported.delete(token);
     return { ...exchanged, written };
   }
 
   async function send(batch: Encoded[], isAcquired: boolean): Promise<unknown[]> {
-    const sent = { number: ++numbered, batch };
+    const sent = { number: ++lastNumber, batch };
     const values = [id, sent.number, leaseMs, toRequest(batch, isAcquired)];
     let failure: unknown;
     try {
-      const [found] = await db.connected((query) => {
+      const [found] = await db.withClient((query) => {
         inDoubt = sent;
         const sql = `CALL ${db.schema}.committed(${db.schema}.run($1, $2, $3, $4))`;
         return query<{ answer: string }>(sql, values);
       });
       inDoubt = undefined;
-      return read(sent, found!.answer);
+      return decodeAnswers(sent, found!.answer);
     } catch (error) {
       if (wasRefused(error)) inDoubt = undefined;
       if (!inDoubt) throw error;
       failure = error;
     }
-    const answers = await findOut(sent).catch((error: unknown) => {
+    const answers = await fetchOutcome(sent).catch((error: unknown) => {
       throw new HawserError(
         'store_unreachable',
-        db.toFailure(error).message,
+        db.toStoreFault(error).message,
         'The last write may have been stored, and is safe to repeat under the same id.',
       );
     });
@@ -104,14 +107,15 @@ export function createSession(db: Database, leaseMs: number): Session {
   return {
     id,
     async commit(batch, isAcquired) {
-      const doubted = inDoubt;
-      const unheard = doubted && (await findOut(doubted));
-      unheard?.forEach((value, index) => makeAmends(doubted!.batch[index]!.call, value));
+      const previous = inDoubt;
+      const unreported = previous && (await fetchOutcome(previous));
+      unreported?.forEach((value, index) => reconcile(previous!.batch[index]!.call, value));
 
-      const answers = (await send([...owed, ...batch], isAcquired)).slice(owed.length);
-      owed = [];
-      if (settledUnheard.size === 0) return answers;
-      return answers.map((value, index) => correct(batch[index]!.call, value));
+      const all = await send([...pendingReleases, ...batch], isAcquired);
+      const answers = all.slice(pendingReleases.length);
+      pendingReleases = [];
+      if (settledUnreported.size === 0) return answers;
+      return answers.map((value, index) => correctAnswer(batch[index]!.call, value));
     },
   };
 }

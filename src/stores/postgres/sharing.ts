@@ -1,70 +1,71 @@
 import type { AccountAddress } from '../../core/queue.ts';
 import type { Lease, Sharing, LeaseState } from '../../core/store.ts';
-import type { Front } from '../front.ts';
+import type { StoreClient } from '../front.ts';
+import type { SharingCall } from './encode.ts';
 import { accountKey } from './keys.ts';
-import type { SharingCall } from './requests.ts';
 
 /** This process's bids for one account. */
-interface Seat {
+interface AccountBids {
   bidders: Set<Lease>;
   watchers: Set<() => void>;
-  /** When the last bid that won was made, which is before the database began to count. */
-  wonAt: { steady: number; wall: number } | undefined;
+  /** When the last winning bid was sent, which is before the database started the lease. */
+  wonAt?: { monotonic: number; wall: number } | undefined;
 }
 
 export interface PostgresSharing extends Sharing {
-  leaseFreed(account: string): void;
+  leaseFreed(accountKey: string): void;
 }
 
-export function createSharing(front: Front<SharingCall>, leaseMs: number): PostgresSharing {
-  const seats = new Map<string, Seat>();
+export function createSharing(client: StoreClient<SharingCall>, leaseMs: number): PostgresSharing {
+  const accounts = new Map<string, AccountBids>();
 
   function lease({ channel, accountId }: AccountAddress): Lease {
     const address = { channel, accountId };
     const key = accountKey(address);
-    const seat = seats.get(key) ?? { bidders: new Set(), watchers: new Set(), wonAt: undefined };
-    seats.set(key, seat);
+    const account = accounts.get(key) ?? { bidders: new Set(), watchers: new Set() };
+    accounts.set(key, account);
 
-    async function letGo(forGood: boolean): Promise<void> {
-      seat.wonAt = undefined;
-      // Again afterwards, since a bid that was in flight may have been answered meanwhile.
-      await front.call({ name: 'letGo', address, forGood }).finally(() => (seat.wonAt = undefined));
+    async function release(forGood: boolean): Promise<void> {
+      account.wonAt = undefined;
+      const released = client.call({ name: 'letGo', address, forGood });
+      // Cleared again afterwards, since a bid that was in flight may have been answered meanwhile.
+      await released.finally(() => (account.wonAt = undefined));
     }
 
-    const made: Lease = {
+    const bidder: Lease = {
       async bid() {
-        const at = { steady: performance.now(), wall: Date.now() };
-        const tenure = await front.call<LeaseState>({ name: 'bid', address, bids: seats.size });
-        seat.wonAt = tenure === 'elsewhere' ? undefined : at;
-        return tenure;
+        const at = { monotonic: performance.now(), wall: Date.now() };
+        const state = await client.call<LeaseState>({ name: 'bid', address, bids: accounts.size });
+        account.wonAt = state === 'elsewhere' ? undefined : at;
+        return state;
       },
       remainingMs() {
-        if (!seat.wonAt) return 0;
-        // The steady clock stands still while a machine sleeps, and the wall clock can be set back.
-        const { steady, wall } = seat.wonAt;
-        return Math.max(0, leaseMs - Math.max(performance.now() - steady, Date.now() - wall));
+        if (!account.wonAt) return 0;
+        // The monotonic clock stops while a machine sleeps, and the wall clock can be set back.
+        const { monotonic, wall } = account.wonAt;
+        return Math.max(0, leaseMs - Math.max(performance.now() - monotonic, Date.now() - wall));
       },
-      release: () => letGo(false),
+      release: () => release(false),
       async leave() {
-        if (!seat.bidders.delete(made) || seat.bidders.size > 0) return;
-        seats.delete(key);
-        await letGo(true);
+        if (!account.bidders.delete(bidder) || account.bidders.size > 0) return;
+        accounts.delete(key);
+        await release(true);
       },
       watch(listener) {
-        seat.watchers.add(listener);
-        return () => void seat.watchers.delete(listener);
+        account.watchers.add(listener);
+        return () => void account.watchers.delete(listener);
       },
-      queue: (direction) => front.queue({ ...address, direction }, true),
+      queue: (direction) => client.queue({ ...address, direction }, true),
     };
-    seat.bidders.add(made);
-    return made;
+    account.bidders.add(bidder);
+    return bidder;
   }
 
   return {
     leaseMs,
     lease,
-    remember: (keys, ttlMs) => front.call({ name: 'remember', keys, ttlMs }),
-    recalls: (keys) => front.call({ name: 'recalls', keys }),
-    leaseFreed: (account) => seats.get(account)?.watchers.forEach((listener) => listener()),
+    remember: (keys, ttlMs) => client.call({ name: 'remember', keys, ttlMs }),
+    recalls: (keys) => client.call({ name: 'recalls', keys }),
+    leaseFreed: (key) => accounts.get(key)?.watchers.forEach((listener) => listener()),
   };
 }

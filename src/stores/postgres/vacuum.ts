@@ -1,13 +1,13 @@
 import type { RequestOf } from '../../core/queue.ts';
 import type { Database } from './database.ts';
-import type { AnyCall } from './requests.ts';
+import type { AnyCall } from './encode.ts';
 
-const WRITES_BETWEEN = 20_000;
+const WRITES_PER_VACUUM = 20_000;
 
 /**
- * Each turn leaves a dead entry at the front of the index of ready lanes, which every claim steps
- * over until a vacuum, and each batch a dead answer. Autovacuum comes once a minute, so a busy host
- * does not wait for it. Returns the function to tell of each committed call.
+ * Each turn leaves a dead entry at the start of the index of ready lanes, which every claim must
+ * skip until a vacuum, and each batch leaves a dead row in `hosts`. Autovacuum runs only once a
+ * minute, so a busy host vacuums by itself. Returns a function to call with each committed call.
  */
 export function createVacuum({ schema, query }: Database): (call: AnyCall) => void {
   const sql = `VACUUM (SKIP_LOCKED, TRUNCATE false) ${schema}.lanes, ${schema}.hosts`;
@@ -25,6 +25,6 @@ export function createVacuum({ schema, query }: Database): (call: AnyCall) => vo
   return (call) => {
     if (call.name !== 'exchange') return;
     writes += (call.request as RequestOf<'exchange'>).writes.length;
-    if (writes >= WRITES_BETWEEN && !isRunning) void vacuum();
+    if (writes >= WRITES_PER_VACUUM && !isRunning) void vacuum();
   };
 }

@@ -1,11 +1,12 @@
 /** How rows enter a queue. */
 import { escapeText } from '../../core/json.ts';
 import type { BacklogLimits, Entry, EntryResult, NewRow, RequestOf } from '../../core/queue.ts';
-import { applySteps } from './clock-steps.ts';
-import { locate, rowAt } from './inspect.ts';
-import { toLaneColumn, type QueueScope } from './queue-scope.ts';
+import { toLaneColumn } from '../columns.ts';
+import { applyClockSteps } from './clock-steps.ts';
+import type { QueueScope } from './queue-scope.ts';
+import { locate, rowAt } from './reads.ts';
 
-/** The id must not be on record. */
+/** The caller must have checked that the id is not already stored. */
 function insertRow(scope: QueueScope, row: NewRow, now: number): void {
   const { db, queue, counts } = scope;
   const id = escapeText(row.id);
@@ -25,11 +26,11 @@ function insertRow(scope: QueueScope, row: NewRow, now: number): void {
   counts.backlogBytes += Buffer.byteLength(row.payload);
 }
 
-export function insertUnlessKnown(scope: QueueScope, row: NewRow, now: number): void {
+export function insertIfNew(scope: QueueScope, row: NewRow, now: number): void {
   if (!locate(scope, row.id)) insertRow(scope, row, now);
 }
 
-function moveCursor({ db, queue }: QueueScope, key: string, value: string | null): void {
+function saveCursor({ db, queue }: QueueScope, key: string, value: string | null): void {
   if (value === null)
     db.run('DELETE FROM cursors WHERE queue = ? AND key = ?', queue, escapeText(key));
   else db.run('REPLACE INTO cursors VALUES (?, ?, ?)', queue, escapeText(key), escapeText(value));
@@ -39,7 +40,7 @@ export function append(
   scope: QueueScope,
   { now, steps, entries, limits }: RequestOf<'append'>,
 ): EntryResult[] {
-  applySteps(scope, steps);
+  applyClockSteps(scope, steps);
   const own = scope.counts;
   const other = scope.sibling().counts;
   const cursors = new Map<string, string | null>();
@@ -51,8 +52,8 @@ export function append(
   }
 
   function store(row: NewRow): EntryResult {
-    const known = locate(scope, row.id);
-    if (known) return rowAt(scope, known);
+    const existing = locate(scope, row.id);
+    if (existing) return rowAt(scope, existing);
     if (isFull || (limits && !fits(row, limits))) return 'full';
     insertRow(scope, row, now);
     return 'accepted';
@@ -65,7 +66,7 @@ export function append(
     else if (cursor) cursors.set(cursor.key, cursor.value);
     return result;
   });
-  for (const [key, value] of cursors) moveCursor(scope, key, value);
+  for (const [key, value] of cursors) saveCursor(scope, key, value);
   return results;
 }
 

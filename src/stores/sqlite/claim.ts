@@ -1,18 +1,19 @@
-/** How claims begin. */
+/** The exchange: writes the workers' results, and claims the next rows. */
 import { unescapeText } from '../../core/json.ts';
 import type { Claim, ClaimRequest, Exchanged, RequestOf } from '../../core/queue.ts';
-import { applySteps, steppedMs } from './clock-steps.ts';
-import type { Lane } from './lane.ts';
-import type { Line, Lines } from './lanes.ts';
-import { fromLaneColumn, type QueueScope } from './queue-scope.ts';
+import { fromColumn, fromLaneColumn } from '../columns.ts';
+import { applyClockSteps, steppedMs } from './clock-steps.ts';
+import { advanceTrial, isIsolating, SUSPECT_CRASHES } from './crash-isolation.ts';
+import type { Lane, LaneHeap, LaneHeaps } from './lanes.ts';
+import type { QueueScope } from './queue-scope.ts';
 import { applyWrite } from './settle.ts';
-import { advanceTrial, isIsolating, SUSPECT_CRASHES } from './trials.ts';
 
-export { sweep } from './sweep.ts';
-
-/** Smaller claims are bounded by their number alone, so that they cost no accounting. */
+/** Only claims above this size count towards `maxBytes`, so that small ones need no accounting. */
 const LARGE_BYTES = 64 * 1024;
-/** A trial or a large claim may be another account's, whose end wakes nobody here. */
+/**
+ * How often a lane that a trial or a large claim holds back is checked again. That trial or claim
+ * may be another account's, and then its end does not wake this queue.
+ */
 const POLL_MS = 100;
 
 type Head = [
@@ -32,7 +33,7 @@ type Head = [
 const BYTES = `
   octet_length(payload) + coalesce(octet_length(progress), 0) + coalesce(octet_length(s.state), 0)`;
 
-/** A text that is longer than `?2` is not read. */
+/** SQL that reads the column as NULL if it is longer than `?2` bytes. */
 function upToLimit(column: string): string {
   return `iif(octet_length(${column}) <= ?2, ${column}, NULL)`;
 }
@@ -47,7 +48,7 @@ const HELD_BYTES = `
   SELECT total(bytes) FROM heads INDEXED BY heads_large CROSS JOIN items USING (queue, seq) CROSS JOIN queues USING (queue)
   WHERE bytes IS NOT NULL AND instr(token, ?) = 1 AND direction = +? AND control = +?`;
 
-/** The first item of each lane by id, in that order. A begun item keeps its place. */
+/** The first item of each lane by id, sorted by id. An item that has been attempted stays first. */
 const FIRST_BY_ID = `
   SELECT lane, seq FROM (
     SELECT lane, seq, i.id,
@@ -55,14 +56,14 @@ const FIRST_BY_ID = `
     FROM json_each(?) CROSS JOIN items i ON i.seq = value LEFT JOIN heads USING (queue, seq))
   WHERE place = 1 ORDER BY id`;
 
-/** Each lane must have left the line before the next is asked for. */
-function* byAdmission(_: QueueScope, line: Line): Generator<Lane> {
-  for (let lane; (lane = line.first);) yield lane;
+/** The caller must take each lane out of the heap, by changing its state, before asking for the next. */
+function* byAdmission(_: QueueScope, heap: LaneHeap): Generator<Lane> {
+  for (let lane; (lane = heap.first);) yield lane;
 }
 
 /** This order has no index, so each claim reads the items of every lane that is ready. */
-function* byId(scope: QueueScope, line: Line): Generator<Lane> {
-  const seqs = JSON.stringify(line.all().flatMap((lane) => lane.seqs()));
+function* byId(scope: QueueScope, heap: LaneHeap): Generator<Lane> {
+  const seqs = JSON.stringify(heap.all().flatMap((lane) => lane.seqs()));
   for (const [column, seq] of scope.db.all<[string, number]>(FIRST_BY_ID, seqs)) {
     const lane = scope.lanes().get(column)!;
     scope.lanes().promote(lane, seq);
@@ -70,13 +71,13 @@ function* byId(scope: QueueScope, line: Line): Generator<Lane> {
   }
 }
 
-/** What is left for the ordinary rows, or the control rows, of one request. */
-interface Room {
-  lines: Lines;
-  claims: number;
-  /** The bytes of large claims that the process holds, once they have been asked for. */
+/** How much one request may still claim, of either ordinary rows or control rows. */
+interface Quota {
+  heaps: LaneHeaps;
+  remaining: number;
+  /** The total size of the large claims that this process holds. It is read on first use. */
   heldBytes?: number;
-  /** A large row did not fit, so no later one may pass it. */
+  /** A large row did not fit, so no later large row may overtake it. */
   isFull?: boolean;
 }
 
@@ -85,30 +86,30 @@ function claimLanes(scope: QueueScope, request: ClaimRequest, now: number): Clai
   const { limit, controlLimit = 0, leaseMs, orderBy, maxBytes = Infinity } = request;
   const inOrder = orderBy === 'id' ? byId : byAdmission;
   const lanes = scope.lanes();
-  const ordinary: Room = { lines: lanes.ordinary, claims: limit };
-  const controls: Room = { lines: lanes.controls, claims: controlLimit };
+  const ordinary: Quota = { heaps: lanes.ordinary, remaining: limit };
+  const controls: Quota = { heaps: lanes.controls, remaining: controlLimit };
   const claims: Claim[] = [];
 
   const peek = (lane: Lane): Head => db.get<Head>(READ_HEAD, lane.head, LARGE_BYTES)!;
 
-  function reserve(room: Room, { control }: Lane, bytes: number): boolean {
-    room.heldBytes ??= db.value<number>(HELD_BYTES, tokens.owner, direction, control ? 1 : 0)!;
-    room.isFull ||= room.heldBytes > 0 && room.heldBytes + bytes > maxBytes;
-    if (!room.isFull) room.heldBytes += bytes;
-    return !room.isFull;
+  function reserve(quota: Quota, { control }: Lane, bytes: number): boolean {
+    quota.heldBytes ??= db.value<number>(HELD_BYTES, tokens.owner, direction, control ? 1 : 0)!;
+    quota.isFull ||= quota.heldBytes > 0 && quota.heldBytes + bytes > maxBytes;
+    if (!quota.isFull) quota.heldBytes += bytes;
+    return !quota.isFull;
   }
 
   /** Returns the token, or nothing if the head is large and does not fit. */
   function take(lane: Lane, peeked: Head, state: 'claimed' | 'on trial'): string | undefined {
-    const room = lane.control ? controls : ordinary;
+    const quota = lane.control ? controls : ordinary;
     const bytes = peeked[0] > LARGE_BYTES ? peeked[0] : null;
-    if (bytes && !reserve(room, lane, bytes)) return undefined;
+    if (bytes && !reserve(quota, lane, bytes)) return undefined;
     const head = bytes ? db.get<Head>(READ_HEAD, lane.head, bytes)! : peeked;
     const [, , id, payload, progress, laneState, receivedAt, queuedAt, attempts, excused, error] =
       head;
     const token = tokens.next();
     lanes.claim(lane, { state, token, now, dueAt: now + leaseMs, bytes });
-    room.claims -= 1;
+    quota.remaining -= 1;
     claims.push({
       token,
       id: unescapeText(id),
@@ -121,43 +122,43 @@ function claimLanes(scope: QueueScope, request: ClaimRequest, now: number): Clai
       order: lane.head,
       attempts: attempts + 1,
       countedAttempts: attempts + 1 - excused,
-      lastError: error === null ? undefined : unescapeText(error),
+      lastError: fromColumn(error),
       control: lane.control,
     });
     return token;
   }
 
-  function trySuspect(): void {
-    const one = ordinary.claims > 0 ? ordinary.lines.suspects.first : undefined;
-    const other = controls.claims > 0 ? controls.lines.suspects.first : undefined;
+  function startNextTrial(): void {
+    const one = ordinary.remaining > 0 ? ordinary.heaps.suspects.first : undefined;
+    const other = controls.remaining > 0 ? controls.heaps.suspects.first : undefined;
     const suspect = other && other.trialOrder < (one?.trialOrder ?? Infinity) ? other : one;
-    if (direction === 'out' || !(suspect ?? scope.memory.trial)) return;
+    if (direction === 'out' || !(suspect ?? scope.cache.trial)) return;
     advanceTrial(scope, now, suspect, (lane) => take(lane, peek(lane), 'on trial'));
   }
 
-  /** Control rows pass a trial, since one of them may be what ends it. */
-  function hasRoom(room: Room): boolean {
-    return room.claims > 0 && (room === controls || !isIsolating(scope));
+  /** Control rows are claimed even during an isolated trial, since one may end the suspect's turn. */
+  function mayClaim(quota: Quota): boolean {
+    return quota.remaining > 0 && (quota === controls || !isIsolating(scope));
   }
 
-  function fill(room: Room): void {
-    for (let lane; hasRoom(room) && (lane = room.lines.deferred.first);) {
+  function fill(quota: Quota): void {
+    for (let lane; mayClaim(quota) && (lane = quota.heaps.deferred.first);) {
       if (!take(lane, peek(lane), 'claimed')) break;
     }
-    if (!hasRoom(room)) return;
-    for (const lane of inOrder(scope, room.lines.ready)) {
+    if (!mayClaim(quota)) return;
+    for (const lane of inOrder(scope, quota.heaps.ready)) {
       const head = peek(lane);
-      // A suspect that was released is set apart again.
+      // A released lane is ready, so one whose head is a suspect is marked as such again here.
       if (head[1] >= SUSPECT_CRASHES) {
         lanes.free(lane, 'suspect');
-        trySuspect();
+        startNextTrial();
       } else if (!take(lane, head, 'claimed')) lanes.defer(lane);
-      if (!hasRoom(room)) return;
+      if (!mayClaim(quota)) return;
     }
   }
 
   for (let lane; (lane = lanes.waiting.first) && lane.dueAt <= now;) lanes.free(lane, 'ready');
-  trySuspect();
+  startNextTrial();
   fill(ordinary);
   fill(controls);
   return claims;
@@ -170,7 +171,7 @@ function nextDueAt(scope: QueueScope, now: number): number | undefined {
     isIsolating(scope) ||
     [ordinary, controls].some(({ suspects, deferred }) => suspects.first ?? deferred.first);
   if (!isHeldBack) return dueAt;
-  const trialEnd = scope.memory.trial?.until ?? now;
+  const trialEnd = scope.cache.trial?.until ?? now;
   return Math.min(dueAt ?? Infinity, now + POLL_MS, trialEnd > now ? trialEnd : Infinity);
 }
 
@@ -178,7 +179,7 @@ export function exchange(
   scope: QueueScope,
   { now, steps, writes, claim }: RequestOf<'exchange'>,
 ): Exchanged {
-  applySteps(scope, steps);
+  applyClockSteps(scope, steps);
   return {
     written: writes.map((write) => applyWrite(scope, write, now)),
     claims: claim ? claimLanes(scope, claim, now) : [],

@@ -9,7 +9,7 @@ const IS_KNOWN = `
   SELECT 1 FROM clock_steps
   WHERE queue = ?1 AND abs(ms - ?2) < ${LEAST_STEP_MS} AND latest >= ?3 AND earliest <= ?4`;
 
-const FORGET_OLD = `
+const DELETE_OLD_STEPS = `
   DELETE FROM clock_steps WHERE queue = ?1 AND seq <= (
     SELECT seq FROM clock_steps WHERE queue = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ${KEPT_STEPS})`;
 
@@ -21,37 +21,40 @@ const RESTART_WAITS = `
   UPDATE heads INDEXED BY heads_since SET due_at = ?2 + due_at - since, since = ?2
   WHERE queue = +?1 AND since > ?2 + ${LEAST_STEP_MS} RETURNING seq`;
 
-const LIMIT_AGE = `
+const RESET_FUTURE_AGE = `
   UPDATE items AS i SET queued_at = ?2 - ${steppedMs('i')}
   WHERE seq = ?1 AND queued_at + ${steppedMs('i')} > ?2 + ${LEAST_STEP_MS}`;
 
 /**
- * SQL for how far the clock has been stepped since a row was admitted. Its dates stay as they are,
- * because changing them would rewrite every payload.
+ * SQL for the sum of the clock steps since a row was admitted. The row's dates are corrected when
+ * they are read, because updating them would rewrite every payload.
  */
 export function steppedMs(row: string): string {
   return `(SELECT total(ms) FROM clock_steps WHERE queue = ${row}.queue AND seq > ${row}.seq)`;
 }
 
-/** Only the owner may change a lane, and it notices the same steps as any other process. */
-export function applySteps(scope: QueueScope, steps: ClockStep[] | undefined): void {
+/**
+ * Records clock steps, and shifts waits and leases by them. Other processes skip this: only the
+ * owner may change a lane, and it detects the same clock steps.
+ */
+export function applyClockSteps(scope: QueueScope, steps: ClockStep[] | undefined): void {
   if (!steps || scope.tokens.owner === '') return;
   const { db, queue } = scope;
   for (const { ms, from, to } of steps) {
     if (db.get(IS_KNOWN, queue, ms, from, to)) continue;
     db.run('INSERT INTO clock_steps VALUES (?, ?, ?, ?, ?)', queue, scope.nextSeq(), ms, from, to);
-    db.run(FORGET_OLD, queue);
+    db.run(DELETE_OLD_STEPS, queue);
     db.run(SHIFT_HEADS, queue, ms);
     scope.lanes().readHeads();
   }
 }
 
-/** A wait that began in the future shows a step back that nobody saw. It begins again now. */
-export function limitWaits(scope: QueueScope, now: number): void {
+/** A wait that began in the future means that the clock was set back unnoticed. This restarts it now. */
+export function restartFutureWaits(scope: QueueScope, now: number): void {
   if (scope.db.all(RESTART_WAITS, scope.queue, now).length > 0) scope.lanes().readHeads();
 }
 
-/** The same for an item that was queued in the future: its age is counted from now. */
-export function limitAge({ db }: QueueScope, seq: number, now: number): void {
-  db.run(LIMIT_AGE, seq, now);
+/** Likewise, an item that was queued in the future has its age counted from now. */
+export function resetFutureAge({ db }: QueueScope, seq: number, now: number): void {
+  db.run(RESET_FUTURE_AGE, seq, now);
 }

@@ -17,7 +17,7 @@ export interface Driver {
   warning?: string;
 }
 
-function choose(): Driver {
+function chooseDriver(): Driver {
   const { node, sqlite = '' } = process.versions;
   const hasBuiltIn = Number.parseInt(node) >= 24;
   const isSafe = sqlite.localeCompare(FIRST_SAFE_VERSION, 'en', { numeric: true }) >= 0;
@@ -43,12 +43,13 @@ function choose(): Driver {
 let chosen: Driver | undefined;
 
 export function driver(): Driver {
-  return (chosen ??= choose());
+  return (chosen ??= chooseDriver());
 }
 
 /**
  * The package keeps a closed connection's files open and locked until its statements have been
- * collected. The end of a thread does that, and so does this, for a thread that goes on.
+ * garbage-collected. A thread that ends frees them. One that goes on must call this to force a
+ * collection.
  */
 export async function finishClosing(): Promise<void> {
   if (!chosen || chosen.specifier === BUILT_IN) return;

@@ -1,22 +1,20 @@
 import { randomBytes } from 'node:crypto';
-import type { Holder } from '../../core/store.ts';
 import type { RequestOf, ResultOf } from '../../core/queue.ts';
-import type { StoredAccount } from '../../core/store.ts';
+import type { Holder, Notice, StoredAccount } from '../../core/store.ts';
 import type { Answer, Call, Operation, QueueCall } from '../calls.ts';
 import { append, resubmit } from './append.ts';
-import { exchange, sweep } from './claim.ts';
+import { exchange } from './claim.ts';
 import type { Database } from './database.ts';
-import { toFailure } from './failure.ts';
-import { count, cursor, find, laneState, list } from './inspect.ts';
-import { forgetNotice, readNotice, writeNotice } from './notice.ts';
+import { toStoreFault } from './errors.ts';
 import { IN_MEMORY, openDatabase, schemaVersion } from './open.ts';
 import { prune } from './prune.ts';
-import { createScopes, type Memory, type QueueScope, type Scopes } from './queue-scope.ts';
+import { createScopes, type Cache, type QueueScope, type Scopes } from './queue-scope.ts';
+import { count, cursor, find, laneState, list } from './reads.ts';
 import { discard, withdraw } from './settle.ts';
-import { accounts, lanes } from './survey.ts';
+import { accounts, lanes } from './summaries.ts';
+import { sweep } from './sweep.ts';
 
 export type { Answer, Call, QueueCall };
-
 export { IN_MEMORY };
 
 const READS = { find, list, lanes, count, cursor, laneState };
@@ -27,28 +25,32 @@ const OPERATIONS: {
 /** The owner gives up on another program's write lock well before any acknowledgement is overdue. */
 const OWNER_BUSY_TIMEOUT_MS = 500;
 
+const READ_NOTICE = 'SELECT host, pid, at, status FROM notices';
+const SAVE_NOTICE = `INSERT INTO notices VALUES (1, ?1, ?2, ?3, ?4)
+     ON CONFLICT DO UPDATE SET host = ?1, pid = ?2, at = ?3, status = ?4`;
+
 /** Where an engine's database is kept: in a file, or in memory. */
 export interface Storage {
-  /** Opens it on first use. */
+  /** Opens the database on first use. */
   database(): Database;
-  /** Whether there is anything to look at. Asking creates nothing. */
+  /** Whether the database exists. This does not create it. */
   exists(): boolean;
   /** Throws unless this process has the owner's lock. */
   requireLock(): void;
-  /** Whether any process has it. */
+  /** Whether any process has the owner's lock. */
   isLocked(): boolean;
   /** Runs `work` in a write transaction, and may run it again after a rollback. */
   write<T>(work: () => T): T;
 }
 
-/** The synchronous heart of the store. */
+/** Runs the store's calls synchronously, on one connection. */
 export interface Engine {
   /** Commits all the writes in one transaction, then answers the reads. It never throws. */
   run(calls: readonly Call[]): Answer[];
   /** Whether another process has committed since the last time that the owner asked. */
   changedElsewhere(): boolean;
-  /** Drops what it remembers of the rows, since another owner may have changed them. */
-  forget(): void;
+  /** For use when another owner may have changed the rows. */
+  clearCache(): void;
   /** Gives up ownership. The rows stay. */
   close(): void;
 }
@@ -57,7 +59,7 @@ export function needsOwner({ name }: Call): boolean {
   return name === 'acquire' || name === 'exchange' || name === 'sweep';
 }
 
-function inMemory(): Storage {
+function memoryStorage(): Storage {
   let db: Database | undefined;
   const database = (): Database => (db ??= openDatabase(IN_MEMORY));
   return {
@@ -69,15 +71,29 @@ function inMemory(): Storage {
   };
 }
 
-export function createEngine(path: string, storage: Storage = inMemory()): Engine {
+function readNotice(db: Database): Notice | undefined {
+  const found = db.get<[string, number, number, string]>(READ_NOTICE);
+  return found && { host: found[0], pid: found[1], at: found[2], status: found[3] };
+}
+
+/** Keeps the previous owner's status from being shown as the new owner's. */
+function deleteNotice(db: Database): void {
+  try {
+    if (db.get('SELECT 1 FROM notices')) db.run('DELETE FROM notices');
+  } catch {
+    // A store that cannot be written can still be owned. The old notice's date shows its age.
+  }
+}
+
+export function createEngine(path: string, storage: Storage = memoryStorage()): Engine {
   const database = (): Database => storage.database();
   let owner = '';
-  let issued = 0;
-  let memory: Memory = { lanes: new Map() };
+  let tokenCount = 0;
+  let cache: Cache = { lanes: new Map() };
   let dataVersion: number | undefined;
 
-  function forget(): void {
-    memory = { lanes: new Map() };
+  function clearCache(): void {
+    cache = { lanes: new Map() };
   }
 
   function acquire(): void {
@@ -87,8 +103,8 @@ export function createEngine(path: string, storage: Storage = inMemory()): Engin
     // A newer Hawser may have migrated the store while this process waited for it.
     schemaVersion(database(), path);
     owner = randomBytes(9).toString('base64url');
-    memory.lanes.clear();
-    forgetNotice(database());
+    cache.lanes.clear();
+    deleteNotice(database());
   }
 
   function holders(): Holder[] {
@@ -98,7 +114,11 @@ export function createEngine(path: string, storage: Storage = inMemory()): Engin
     return running || notice ? [{ running, notice }] : [];
   }
 
-  function survey(): StoredAccount[] {
+  function post({ host, pid, at, status }: Notice): void {
+    if (owner !== '') storage.write(() => database().run(SAVE_NOTICE, host, pid, at, status));
+  }
+
+  function storedAccounts(): StoredAccount[] {
     return storage.exists() ? transact(false, (scopes) => accounts(database(), scopes)) : [];
   }
 
@@ -109,15 +129,15 @@ export function createEngine(path: string, storage: Storage = inMemory()): Engin
   }
 
   function transact<T>(writing: boolean, work: (scopes: Scopes) => T): T {
-    const tokens = { owner, next: () => `${owner}.${++issued}` };
+    const tokens = { owner, next: () => `${owner}.${++tokenCount}` };
     let scopes: Scopes | undefined;
 
     function attempt(): T {
-      scopes?.forget();
-      scopes = createScopes(database(), memory, tokens, writing);
+      scopes?.invalidateCache();
+      scopes = createScopes(database(), cache, tokens, writing);
       if (owner === '' && hasChanged()) {
         schemaVersion(database(), path);
-        memory.lanes.clear();
+        cache.lanes.clear();
       }
       const result = work(scopes);
       scopes.save();
@@ -127,7 +147,7 @@ export function createEngine(path: string, storage: Storage = inMemory()): Engin
     try {
       return writing ? storage.write(attempt) : database().transaction('DEFERRED', attempt);
     } catch (error) {
-      scopes?.forget();
+      scopes?.invalidateCache();
       throw error;
     }
   }
@@ -143,32 +163,29 @@ export function createEngine(path: string, storage: Storage = inMemory()): Engin
   function run(calls: readonly Call[]): Answer[] {
     const answers = new Map<Call, Answer>();
 
-    function answer<C extends Call>(group: C[], work: (group: C[]) => unknown[] | void): void {
+    function answer(group: Call[], work: () => unknown[] | void): void {
       if (group.length === 0) return;
       try {
-        const values = work(group);
+        const values = work();
         if (values) group.forEach((call, index) => answers.set(call, { value: values[index] }));
       } catch (error) {
-        const failure = toFailure(path, error);
+        const failure = toStoreFault(path, error);
         for (const call of group) answers.set(call, { failure });
       }
     }
 
     answer(calls.filter(needsOwner), acquire);
-    const open = calls.filter((call): call is QueueCall => 'address' in call && !answers.has(call));
-    answer(
-      open.filter(({ name }) => !(name in READS)),
-      (writes) => perform(writes, true),
+    const ready = calls.filter(
+      (call): call is QueueCall => 'address' in call && !answers.has(call),
     );
-    answer(
-      open.filter(({ name }) => name in READS),
-      (reads) => perform(reads, false),
-    );
+    const writes = ready.filter(({ name }) => !(name in READS));
+    const reads = ready.filter(({ name }) => name in READS);
+    answer(writes, () => perform(writes, true));
+    answer(reads, () => perform(reads, false));
     for (const call of calls) {
-      if (call.name === 'accounts') answer([call], () => [survey()]);
+      if (call.name === 'accounts') answer([call], () => [storedAccounts()]);
       if (call.name === 'holders') answer([call], () => [holders()]);
-      if (call.name === 'post' && owner !== '')
-        answer([call], () => storage.write(() => writeNotice(database(), call.notice)));
+      if (call.name === 'post') answer([call], () => post(call.notice));
     }
     return calls.map((call) => answers.get(call) ?? { value: undefined });
   }
@@ -183,10 +200,10 @@ export function createEngine(path: string, storage: Storage = inMemory()): Engin
         return false;
       }
     },
-    forget,
+    clearCache,
     close() {
       owner = '';
-      forget();
+      clearCache();
     },
   };
 }

@@ -1,14 +1,15 @@
 /**
- * The index of ids. Ids come in no order, so an index that took each at once would rewrite a page for
- * every row. Changes are logged instead, in the same commit, and merged when enough of them share pages.
+ * The index from a row's id to its `seq`. Ids arrive in random order, so updating the index at each
+ * insert would rewrite a page for every row. Instead, changes are appended to the logs `ids_added`
+ * and `ids_removed` in the same commit, and merged into `ids` once there are enough to share pages.
  */
 import type { Database } from './database.ts';
 
-/** A merge is due when a log is this part of the index, which puts several changes on each page. */
-const LOG_SHARE = 1 / 16;
-const SHORTEST_LOG = 256;
+/** A log is merged at this fraction of the index's size, which puts several changes on each page. */
+const LOG_FRACTION = 1 / 16;
+const MIN_LOG_LENGTH = 256;
 /** Bounds what a process must read before its first look-up. */
-const LONGEST_LOG = 32_768;
+const MAX_LOG_LENGTH = 32_768;
 /** A longer log is merged one range of hashes at a time, so that no commit waits long for it. */
 const LOG_PER_RANGE = 2048;
 
@@ -20,7 +21,7 @@ const MERGE = [
   `DELETE FROM ids_removed WHERE ${IN_RANGE}`,
 ];
 
-const MEASURE = `
+const COUNT_IDS = `
   SELECT (SELECT total(backlog + completed + failed) FROM queues), (SELECT count(*) FROM ids_removed)`;
 
 const FNV_PRIME = 16_777_619;
@@ -33,24 +34,24 @@ export class Ids {
   readonly #added = new Map<number, number[]>();
   #addedThrough = 0;
   #removed = 0;
-  #logLimit = SHORTEST_LOG;
+  #logLimit = MIN_LOG_LENGTH;
 
   constructor(db: Database) {
     this.#db = db;
     this.#seed = db.value<number>('SELECT seed FROM store')!;
-    this.#measure();
+    this.#updateLogLimit();
   }
 
   /** Reads what other connections have logged. Each transaction does so before its first look-up. */
   catchUp(): void {
     const sql = 'SELECT hash, seq FROM ids_added WHERE seq > ? ORDER BY seq';
     for (const [hash, seq] of this.#db.all<[number, number]>(sql, this.#addedThrough)) {
-      this.#note(hash, seq);
+      this.#cacheAdded(hash, seq);
     }
   }
 
-  /** Where the id may be. A place may also hold another id, or nothing any more. */
-  places(queue: number, id: string): number[] {
+  /** Each `seq` that the id may have. One may also be another id's, or a deleted row's. */
+  candidates(queue: number, id: string): number[] {
     const hash = this.#hash(queue, id);
     const merged = this.#db.values<number>('SELECT seq FROM ids WHERE hash = ?', hash);
     const added = this.#added.get(hash);
@@ -60,7 +61,7 @@ export class Ids {
   add(queue: number, id: string, seq: number): void {
     const hash = this.#hash(queue, id);
     this.#db.run('INSERT INTO ids_added VALUES (?, ?)', seq, hash);
-    this.#note(hash, seq);
+    this.#cacheAdded(hash, seq);
     if (this.#added.size >= this.#logLimit) this.#mergeAround(this.#added.keys().next().value!);
   }
 
@@ -80,7 +81,7 @@ export class Ids {
     return hash;
   }
 
-  #note(hash: number, seq: number): void {
+  #cacheAdded(hash: number, seq: number): void {
     if (!this.#added.get(hash)?.push(seq)) this.#added.set(hash, [seq]);
     this.#addedThrough = seq;
   }
@@ -93,12 +94,12 @@ export class Ids {
     for (const hash of this.#added.keys()) {
       if (hash >= from && hash < from + width) this.#added.delete(hash);
     }
-    this.#measure();
+    this.#updateLogLimit();
   }
 
-  #measure(): void {
-    const [ids, removed] = this.#db.get<[number, number]>(MEASURE)!;
+  #updateLogLimit(): void {
+    const [ids, removed] = this.#db.get<[number, number]>(COUNT_IDS)!;
     this.#removed = removed;
-    this.#logLimit = Math.min(Math.max(ids * LOG_SHARE, SHORTEST_LOG), LONGEST_LOG);
+    this.#logLimit = Math.min(Math.max(ids * LOG_FRACTION, MIN_LOG_LENGTH), MAX_LOG_LENGTH);
   }
 }

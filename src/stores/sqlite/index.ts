@@ -1,9 +1,7 @@
-import { resolve } from 'node:path';
 import { nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Store } from '../../core/store.ts';
 import { createFront } from '../front.ts';
-import { createEngine, IN_MEMORY } from './engine.ts';
-import { inThread, onFile } from './host.ts';
+import { runnerFor } from './runner.ts';
 
 /** The options of `sqliteStore`. */
 export interface SqliteStoreOptions {
@@ -19,6 +17,5 @@ const schema = strictOptions({ path: nonBlank });
  */
 export function sqliteStore(options: SqliteStoreOptions): Store {
   const { path } = parseOptions('sqliteStore', schema, options);
-  const host = path === IN_MEMORY ? inThread(createEngine(path)) : onFile(resolve(path));
-  return createFront(host).store;
+  return createFront(runnerFor(path)).store;
 }

@@ -4,20 +4,21 @@
  */
 import FlatQueue from 'flatqueue';
 import type { Database } from './database.ts';
-import { Lane, type LaneState } from './lane.ts';
+
+type LaneState = 'ready' | 'waiting' | 'claimed' | 'suspect' | 'on trial';
 
 export interface Wait {
   now: number;
   dueAt: number;
 }
 
-const PAGE = 10_000;
+const PAGE_ROWS = 10_000;
 
 const ITEMS_AFTER = `
   SELECT seq, lane, control FROM items INDEXED BY items_in_order
-  WHERE queue = +? AND seq > +? ORDER BY seq LIMIT ${PAGE}`;
+  WHERE queue = +? AND seq > +? ORDER BY seq LIMIT ${PAGE_ROWS}`;
 
-const HELD_HEADS = `
+const UNREADY_HEADS = `
   SELECT i.lane, seq, h.state, h.due_at, h.token FROM heads h CROSS JOIN items i USING (seq)
   WHERE h.queue = +? AND h.state != 'ready'`;
 
@@ -32,16 +33,71 @@ const SAVE_CLAIM = `
   SET state = ?3, due_at = ?4, token = ?5, attempts = attempts + 1, last_attempt_at = ?6, bytes = ?7`;
 
 /**
- * Suspects take turns, so that kills from outside do not all count against one. A suspect whose
- * trial outlasted its time is less likely to be the cause, and goes further back.
+ * The suspect with the fewest counted attempts goes on trial first, so that kills from outside do
+ * not all count against one. A suspect that was overtaken is less likely to be the cause, and goes
+ * further back.
  */
 const TRIAL_RANK =
   'SELECT attempts - excused + 3 * overtaken FROM heads WHERE queue = ? AND seq = ?';
-/** More than any "seq", which orders the suspects of one rank. */
-const RANK_STEP = 2 ** 40;
+/** Larger than any `seq`, so that the `seq` only breaks ties between suspects of one rank. */
+const RANK_WEIGHT = 2 ** 40;
 
-/** Lanes of one kind, lowest rank first. A lane that has moved on is dropped when it comes up. */
-class Line {
+/** A lane with unfinished items, each known by its `seq`. */
+export class Lane {
+  readonly column: string;
+  readonly control: boolean;
+  /** The item that is claimed or is next: the oldest, unless items are taken by id. */
+  head: number;
+  state: LaneState = 'ready';
+  /** The end of the wait or of the lease. */
+  dueAt = 0;
+  token: string | null = null;
+  /** Suspects go on trial in ascending order of this. */
+  trialOrder = 0;
+  /** It is ready, but its head is large and there was no room for it. */
+  isDeferred = false;
+  /** In ascending order. Entries before `#first` are removed ones: `shift` would copy a long array. */
+  #seqs: number[];
+  #first = 0;
+
+  constructor(column: string, control: boolean, seq: number) {
+    this.column = column;
+    this.control = control;
+    this.head = seq;
+    this.#seqs = [seq];
+  }
+
+  get depth(): number {
+    return this.#seqs.length - this.#first;
+  }
+
+  get oldest(): number | undefined {
+    return this.#seqs[this.#first];
+  }
+
+  /** Oldest first. */
+  seqs(after = 0, limit = Infinity): number[] {
+    let from = this.#first;
+    while (from < this.#seqs.length && this.#seqs[from]! <= after) from++;
+    return this.#seqs.slice(from, from + limit);
+  }
+
+  push(seq: number): void {
+    this.#seqs.push(seq);
+  }
+
+  remove(seq: number): void {
+    const index = this.#seqs.indexOf(seq, this.#first);
+    // The older entries are moved to close the gap, since there are usually fewer of them.
+    this.#seqs.copyWithin(this.#first + 1, this.#first, index);
+    if (++this.#first <= this.depth) return;
+    this.#seqs = this.#seqs.slice(this.#first);
+    this.#first = 0;
+  }
+}
+
+/** A min-heap of the lanes in one state. A stale entry is dropped when it reaches the top. */
+export class LaneHeap {
   readonly #heap = new FlatQueue<Lane>();
   readonly #belongs: (lane: Lane) => boolean;
   readonly #rank: 'head' | 'dueAt' | 'trialOrder';
@@ -64,7 +120,7 @@ class Line {
     return undefined;
   }
 
-  /** Every lane in the line, once, in order. */
+  /** Every lane in the heap, once, in order. */
   all(): Lane[] {
     const lanes = new Set<Lane>();
     for (let lane; (lane = this.first); this.#heap.pop()) lanes.add(lane);
@@ -73,22 +129,20 @@ class Line {
   }
 }
 
-export type { Line };
-
 /** The lanes that could be claimed, of ordinary rows or of control rows. */
-export class Lines {
-  readonly ready = new Line((lane) => lane.state === 'ready' && !lane.isDeferred, 'head');
-  readonly deferred = new Line((lane) => lane.isDeferred, 'head');
-  readonly suspects = new Line((lane) => lane.state === 'suspect', 'trialOrder');
+export class LaneHeaps {
+  readonly ready = new LaneHeap((lane) => lane.state === 'ready' && !lane.isDeferred, 'head');
+  readonly deferred = new LaneHeap((lane) => lane.isDeferred, 'head');
+  readonly suspects = new LaneHeap((lane) => lane.state === 'suspect', 'trialOrder');
 }
 
 export class Lanes {
-  readonly ordinary = new Lines();
-  readonly controls = new Lines();
-  readonly waiting = new Line((lane) => lane.state === 'waiting', 'dueAt');
+  readonly ordinary = new LaneHeaps();
+  readonly controls = new LaneHeaps();
+  readonly waiting = new LaneHeap((lane) => lane.state === 'waiting', 'dueAt');
   /** By token. */
   readonly claimed = new Map<string, Lane>();
-  /** How many items they hold. */
+  /** The number of items in all the lanes. */
   size = 0;
   readonly #byColumn = new Map<string, Lane>();
   readonly #db: Database;
@@ -102,14 +156,14 @@ export class Lanes {
     this.readHeads();
   }
 
-  /** Takes in the state of every lane that is not ready. */
+  /** Loads the state of every lane that is not ready. */
   readHeads(): void {
-    type Held = [string, number, LaneState, number, string | null];
-    const heads = this.#db.all<Held>(HELD_HEADS, this.#queue);
+    type Head = [string, number, LaneState, number, string | null];
+    const heads = this.#db.all<Head>(UNREADY_HEADS, this.#queue);
     for (const [column, head, state, dueAt, token] of heads) {
       const lane = this.get(column)!;
       lane.head = head;
-      this.#place(lane, state, dueAt, token);
+      this.#setState(lane, state, dueAt, token);
     }
   }
 
@@ -122,16 +176,16 @@ export class Lanes {
     return this.#byColumn.values();
   }
 
-  /** Takes in the items that have been added since the last time, by this process or another. */
+  /** Loads the items that have been added since the last call, by this process or another. */
   catchUp(): void {
     let page: [seq: number, lane: string, control: number][];
     do {
       page = this.#db.all(ITEMS_AFTER, this.#queue, this.#lastSeq);
       for (const [seq, column, control] of page) this.#add(seq, column, control === 1);
-    } while (page.length === PAGE);
+    } while (page.length === PAGE_ROWS);
   }
 
-  linesOf({ control }: Lane): Lines {
+  heapsOf({ control }: Lane): LaneHeaps {
     return control ? this.controls : this.ordinary;
   }
 
@@ -142,13 +196,13 @@ export class Lanes {
   ): void {
     const { state, token, now, dueAt, bytes } = claim;
     this.#db.run(SAVE_CLAIM, this.#queue, lane.head, state, dueAt, token, now, bytes);
-    this.#place(lane, state, dueAt, token);
+    this.#setState(lane, state, dueAt, token);
   }
 
-  /** Lets other lanes pass one that is ready, until there is room for its large head. */
+  /** Lets other lanes overtake a ready one until there is room for its large head. */
   defer(lane: Lane): void {
     lane.isDeferred = true;
-    this.linesOf(lane).deferred.add(lane);
+    this.heapsOf(lane).deferred.add(lane);
   }
 
   renew(lane: Lane, dueAt: number): void {
@@ -160,23 +214,23 @@ export class Lanes {
   /** Ends any claim on a lane, and leaves its head in place. */
   free(lane: Lane, state: 'ready' | 'suspect'): void {
     this.#db.run(SAVE_HEAD, this.#queue, lane.head, state, 0, null);
-    this.#place(lane, state, 0, null);
+    this.#setState(lane, state, 0, null);
   }
 
-  /** The same, with a wait before the head can be claimed. */
+  /** As `free`, but the head cannot be claimed until `dueAt`. */
   wait(lane: Lane, { now, dueAt }: Wait): void {
     this.#db.run(SAVE_HEAD, this.#queue, lane.head, 'waiting', dueAt, now);
-    this.#place(lane, 'waiting', dueAt, null);
+    this.#setState(lane, 'waiting', dueAt, null);
   }
 
-  /** Gives the turn in a lane that is ready to another of its items. */
+  /** Makes another item the head of a ready lane. */
   promote(lane: Lane, seq: number): void {
     lane.head = seq;
-    this.#place(lane, 'ready', 0, null);
+    this.#setState(lane, 'ready', 0, null);
   }
 
-  /** Deletes an item. If it was its lane's head, the next item's turn comes after `rest`. */
-  remove(lane: Lane, seq: number, rest?: Wait): void {
+  /** Deletes an item. If it was its lane's head, the next item becomes the head, after `wait` if given. */
+  remove(lane: Lane, seq: number, wait?: Wait): void {
     this.#db.run('DELETE FROM items WHERE seq = ?', seq);
     this.#db.run('DELETE FROM heads WHERE queue = ? AND seq = ?', this.#queue, seq);
     this.size -= 1;
@@ -187,9 +241,9 @@ export class Lanes {
     if (next === undefined) {
       this.#endClaim(lane);
       this.#byColumn.delete(lane.column);
-    } else if (rest) {
+    } else if (wait) {
       lane.head = next;
-      this.wait(lane, rest);
+      this.wait(lane, wait);
     } else {
       this.promote(lane, next);
     }
@@ -198,18 +252,18 @@ export class Lanes {
   #add(seq: number, column: string, control: boolean): void {
     this.#lastSeq = seq;
     this.size += 1;
-    const known = this.#byColumn.get(column);
-    if (known) return known.push(seq);
+    const existing = this.#byColumn.get(column);
+    if (existing) return existing.push(seq);
     const lane = new Lane(column, control, seq);
     this.#byColumn.set(column, lane);
-    this.#place(lane, 'ready', 0, null);
+    this.#setState(lane, 'ready', 0, null);
   }
 
   #endClaim({ token }: Lane): void {
     if (token !== null) this.claimed.delete(token);
   }
 
-  #place(lane: Lane, state: LaneState, dueAt: number, token: string | null): void {
+  #setState(lane: Lane, state: LaneState, dueAt: number, token: string | null): void {
     this.#endClaim(lane);
     lane.state = state;
     lane.dueAt = dueAt;
@@ -217,11 +271,11 @@ export class Lanes {
     lane.isDeferred = false;
     if (token !== null) this.claimed.set(token, lane);
     else if (state === 'waiting') this.waiting.add(lane);
-    else if (state === 'ready') this.linesOf(lane).ready.add(lane);
+    else if (state === 'ready') this.heapsOf(lane).ready.add(lane);
     else {
       const rank = this.#db.value<number>(TRIAL_RANK, this.#queue, lane.head)!;
-      lane.trialOrder = rank * RANK_STEP + lane.head;
-      this.linesOf(lane).suspects.add(lane);
+      lane.trialOrder = rank * RANK_WEIGHT + lane.head;
+      this.heapsOf(lane).suspects.add(lane);
     }
   }
 }

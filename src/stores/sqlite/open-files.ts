@@ -5,44 +5,44 @@
 import { closeSync, openSync, readSync, rmSync, statSync, truncateSync } from 'node:fs';
 import type { BigIntStats } from 'node:fs';
 import type { Database } from './database.ts';
-import { fitLog } from './log-size.ts';
+import { limitLogSize } from './log-size.ts';
 
 export interface OpenFiles {
-  /** Says what has happened to a file, if anything has. */
+  /** Describes the first file that has been removed, replaced or truncated, if any has. */
   findDamage(): string | undefined;
   /** After damage, copies the log's commits into the database through the files that are still open. */
   salvage(isOwner: boolean): void;
   close(): void;
 }
 
-interface Tracked {
+interface TrackedFile {
   readonly file: string;
-  seen: BigIntStats;
-  /** The size below which it has lost something. Other programs may rightly shrink it to that. */
+  lastStats: BigIntStats;
+  /** Below this size the file has lost data. Other programs may safely shrink it this far. */
   neededBytes(): number;
 }
 
 const LOG_HEADER_BYTES = 32;
 const FRAME_HEADER_BYTES = 24;
 
-function look(file: string): BigIntStats | undefined {
+function stat(file: string): BigIntStats | undefined {
   return statSync(file, { bigint: true, throwIfNoEntry: false });
 }
 
-function isSame({ seen }: Tracked, now: BigIntStats | undefined): boolean {
-  return now?.ino === seen.ino && now.dev === seen.dev;
+function isSame({ lastStats }: TrackedFile, now: BigIntStats | undefined): boolean {
+  return now?.ino === lastStats.ino && now.dev === lastStats.dev;
 }
 
-function describe({ file }: Tracked, fate: string): string {
-  return `The store's file ${file} was ${fate} while it was in use`;
+function describe({ file }: TrackedFile, damage: string): string {
+  return `The store's file ${file} was ${damage} while it was in use`;
 }
 
 export function trackFiles(db: Database, path: string): OpenFiles {
   // This read also makes SQLite open the log and its index.
   const pageBytes = db.value<number>('SELECT page_size FROM pragma_page_size, store')!;
 
-  function track(file: string, neededBytes: () => number): Tracked {
-    return { file, seen: statSync(file, { bigint: true }), neededBytes };
+  function track(file: string, neededBytes: () => number): TrackedFile {
+    return { file, lastStats: statSync(file, { bigint: true }), neededBytes };
   }
 
   const database = track(path, () => db.value<number>('PRAGMA page_count')! * pageBytes);
@@ -54,15 +54,15 @@ export function trackFiles(db: Database, path: string): OpenFiles {
   // SQLite takes no lock on the log, so closing this descriptor drops none.
   const logDescriptor = openSync(log.file, 'r');
   const firstByte = Buffer.alloc(1);
-  fitLog(db, path, Number(log.seen.size));
+  limitLogSize(db, path, Number(log.lastStats.size));
 
-  function isCutShort(tracked: Tracked, { size }: BigIntStats): boolean {
-    if (size >= tracked.seen.size) return false;
-    // This spares a query, which is not safe if the index has been emptied too.
+  function isTruncated(tracked: TrackedFile, { size }: BigIntStats): boolean {
+    if (size >= tracked.lastStats.size) return false;
+    // This avoids a query, which is not safe if the index has been emptied too.
     if (size === 0n && tracked === database) return true;
     const needed = tracked.neededBytes();
     // Another process may have added to it meanwhile.
-    return size < needed && (look(tracked.file)?.size ?? 0) < needed;
+    return size < needed && (stat(tracked.file)?.size ?? 0) < needed;
   }
 
   /** A log that is emptied during a commit is as long as before, and begins with zeros. */
@@ -77,25 +77,25 @@ export function trackFiles(db: Database, path: string): OpenFiles {
     findDamage() {
       let isResized = false;
       for (const tracked of [database, index, log]) {
-        const now = look(tracked.file);
+        const now = stat(tracked.file);
         if (!now) return describe(tracked, 'removed or renamed');
         if (!isSame(tracked, now)) return describe(tracked, 'replaced');
-        if (isCutShort(tracked, now)) return describe(tracked, 'cut short');
-        isResized ||= now.size !== tracked.seen.size;
-        tracked.seen = now;
+        if (isTruncated(tracked, now)) return describe(tracked, 'cut short');
+        isResized ||= now.size !== tracked.lastStats.size;
+        tracked.lastStats = now;
       }
       if (hasLostHeader()) return describe(log, 'cut short');
-      if (isResized) fitLog(db, path, Number(log.seen.size));
+      if (isResized) limitLogSize(db, path, Number(log.lastStats.size));
       return undefined;
     },
     salvage(isOwner) {
-      const indexNow = look(index.file);
+      const indexNow = stat(index.file);
       // The index is mapped into memory, and a read past its end would kill the process.
-      if (isSame(index, indexNow) && indexNow!.size < index.seen.size)
-        truncateSync(index.file, Number(index.seen.size));
+      if (isSame(index, indexNow) && indexNow!.size < index.lastStats.size)
+        truncateSync(index.file, Number(index.lastStats.size));
       const [, frames, copied] = db.get<number[]>('PRAGMA wal_checkpoint(FULL)')!;
       // An older copy of the log would be applied over the newer pages at the next start.
-      const isLogStale = isSame(database, look(path)) && !isSame(log, look(log.file));
+      const isLogStale = isSame(database, stat(path)) && !isSame(log, stat(log.file));
       if (isOwner && isLogStale && frames! >= 0 && copied === frames)
         rmSync(log.file, { force: true });
     },

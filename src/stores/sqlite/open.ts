@@ -1,7 +1,7 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { codeOf, HawserError } from '../../core/errors.ts';
 import { Database } from './database.ts';
-import { busyStore, foreignStore, resultCode, SQLITE_BUSY } from './failure.ts';
+import { storeBusyError, foreignStoreError, resultCode, SQLITE_BUSY } from './errors.ts';
 import { APPLICATION_ID, MIGRATIONS } from './schema.ts';
 
 export const IN_MEMORY = ':memory:';
@@ -9,8 +9,8 @@ export const IN_MEMORY = ':memory:';
 /** How long a process other than the owner waits to write. */
 export const WRITE_WAIT_MS = 5000;
 
-/** Long enough to outlast `isLocked`, so that an onlooker is never mistaken for an owner. */
-const LOOK_MS = 100;
+/** Outlasts the moment for which `isLocked` holds the lock, so that it is not taken for an owner. */
+const LOCK_WAIT_MS = 100;
 
 /** Reads only, so a file that is not ours, or is too new, stays exactly as it was. */
 export function schemaVersion(db: Database, path: string): number {
@@ -19,7 +19,7 @@ export function schemaVersion(db: Database, path: string): number {
      FROM pragma_application_id, pragma_user_version`,
   )!;
   if (applicationId !== APPLICATION_ID && (applicationId !== 0 || version !== 0 || tables > 0)) {
-    throw foreignStore(path);
+    throw foreignStoreError(path);
   }
   if (version > MIGRATIONS.length) {
     throw new HawserError(
@@ -35,7 +35,7 @@ export function schemaVersion(db: Database, path: string): number {
 function lockForMigration(path: string, version: number): Database {
   try {
     // The wait is short, because the owner cannot commit meanwhile.
-    return lockStore(path, LOOK_MS / 10);
+    return lockStore(path, LOCK_WAIT_MS / 10);
   } catch (error) {
     if (version === 0 || codeOf(error) !== 'store_busy') throw error;
     throw new HawserError(
@@ -50,7 +50,7 @@ function migrate(db: Database, path: string): void {
   let lock: Database | undefined;
   try {
     db.transaction('IMMEDIATE', () => {
-      // Asked again under the write lock: another process may have migrated meanwhile.
+      // Read again under the write lock: another process may have migrated meanwhile.
       const version = schemaVersion(db, path);
       if (version === MIGRATIONS.length) return;
       if (path !== IN_MEMORY) lock = lockForMigration(path, version);
@@ -86,7 +86,7 @@ export function openDatabase(path: string): Database {
   }
 }
 
-/** Whether there is anything at `path` to look at. */
+/** Whether `path` exists and is not empty. */
 export function isCreated(path: string): boolean {
   return Boolean(statSync(path, { throwIfNoEntry: false })?.size);
 }
@@ -96,7 +96,7 @@ export function lockPath(path: string): string {
 }
 
 /** The lock is an open transaction on an empty database beside the store, which leaves the store free for others. */
-export function lockStatements(waitMs = LOOK_MS): string {
+export function lockStatements(waitMs = LOCK_WAIT_MS): string {
   return `PRAGMA busy_timeout = ${waitMs}; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE`;
 }
 
@@ -108,7 +108,7 @@ export function lockStore(path: string, waitMs?: number): Database {
     return lock;
   } catch (error) {
     lock.close();
-    throw resultCode(error) === SQLITE_BUSY ? busyStore(path) : error;
+    throw resultCode(error) === SQLITE_BUSY ? storeBusyError(path) : error;
   }
 }
 

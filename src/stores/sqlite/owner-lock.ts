@@ -2,16 +2,16 @@ import { existsSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { messageOf } from '../../core/errors.ts';
 import type { Database } from './database.ts';
-import { busyStore, resultCode, SQLITE_BUSY } from './failure.ts';
-import { RELOCK_MS, startKeeper, type Keeper } from './keeper.ts';
+import { storeBusyError, resultCode, SQLITE_BUSY } from './errors.ts';
+import { RELOCK_MS, startLockProcess, type LockProcess } from './lock-process.ts';
 import { lockStore } from './open.ts';
-import { identify } from './paths.ts';
+import { fileIdentity } from './paths.ts';
 
-/** The right to claim from one store. */
+/** Makes this process the store's owner: the only one that may claim its rows. */
 export interface OwnerLock {
   /** Rejects with the code `store_busy` while another process has it. */
   take(): Promise<void>;
-  /** False once the lock file has been removed or replaced, or the keeper has been killed. */
+  /** False once the lock file has been removed or replaced, or the lock process has been killed. */
   isHeld(): boolean;
   release(): Promise<void>;
 }
@@ -23,45 +23,48 @@ export function createOwnerLock(
   warn: (text: string) => void,
 ): OwnerLock {
   const file = `${path}-lock`;
-  let keeper: Keeper | undefined;
-  /** Only where no keeper can run: the locks that this process holds itself. */
+  let lockProcess: LockProcess | undefined;
+  /** The locks that this process holds itself, if no lock process can be started. */
   let ownLocks: Database[] | undefined;
-  let locked: string | undefined;
+  let lockedIdentity: string | undefined;
   let mayHaveOwner = wasInUse;
 
-  function lockHere(): string | undefined {
-    const before = identify(file);
+  function lockInProcess(): string | undefined {
+    const before = fileIdentity(file);
     (ownLocks ??= []).push(lockStore(path));
-    return before ?? identify(file);
+    return before ?? fileIdentity(file);
   }
 
   async function lock(): Promise<string | undefined> {
-    if (ownLocks) return lockHere();
+    if (ownLocks) return lockInProcess();
     try {
-      if (!keeper?.isAlive) keeper = startKeeper(path);
-      return await keeper.lock();
+      if (!lockProcess?.isAlive) lockProcess = startLockProcess(path);
+      return await lockProcess.lock();
     } catch (error) {
-      if (resultCode(error) === SQLITE_BUSY) throw busyStore(path);
-      if (keeper?.isAlive) throw error;
-      keeper = undefined;
+      if (resultCode(error) === SQLITE_BUSY) throw storeBusyError(path);
+      if (lockProcess?.isAlive) throw error;
+      lockProcess = undefined;
       warn(
         `The process that holds the locks of ${path} could not be started: ${messageOf(error)}. This process holds them itself, and loses them if it opens or copies the store's files.`,
       );
-      return lockHere();
+      return lockInProcess();
     }
   }
 
   return {
     async take() {
       // An owner whose lock file was removed is given time to lock a new one.
-      if (locked === undefined && mayHaveOwner && !existsSync(file))
+      if (lockedIdentity === undefined && mayHaveOwner && !existsSync(file))
         await setTimeout(4 * RELOCK_MS);
       mayHaveOwner = true;
-      locked = await lock();
+      lockedIdentity = await lock();
     },
-    isHeld: () => locked !== undefined && keeper?.isAlive !== false && identify(file) === locked,
+    isHeld: () =>
+      lockedIdentity !== undefined &&
+      lockProcess?.isAlive !== false &&
+      fileIdentity(file) === lockedIdentity,
     async release() {
-      await keeper?.end();
+      await lockProcess?.end();
       ownLocks?.forEach((own) => own.close());
     },
   };

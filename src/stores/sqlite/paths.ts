@@ -1,10 +1,10 @@
-/** The names of a store's files, and what can be told from them before it is opened. */
+/** Checks on a store's paths, made before it is opened. */
 import { existsSync, lstatSync, readlinkSync, realpathSync, renameSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { codeOf, HawserError } from '../../core/errors.ts';
 import { isCreated } from './open.ts';
 
-/** Where the database is or will be. SQLite keeps its other files beside that, and not beside a link. */
+/** The real path, even of a missing file. SQLite keeps its other files there, not beside a link. */
 export function followLinks(path: string): string {
   try {
     return realpathSync(path);
@@ -15,14 +15,14 @@ export function followLinks(path: string): string {
   }
 }
 
-/** Tells a file from any other that takes its name, for as long as it is held open. */
-export function identify(file: string): string | undefined {
+/** Device and inode. While the file is held open, no file that replaces it can have the same. */
+export function fileIdentity(file: string): string | undefined {
   const stats = statSync(file, { bigint: true, throwIfNoEntry: false });
   return stats && `${stats.dev}:${stats.ino}`;
 }
 
 /** Each hard link would get a log and a lock of its own. The name in use is the one with a lock file. */
-export function refuseSecondName(path: string): void {
+export function refuseHardLink(path: string): void {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile() || stats.nlink === 1 || existsSync(`${path}-lock`)) return;
   throw new HawserError(
@@ -33,7 +33,7 @@ export function refuseSecondName(path: string): void {
 }
 
 /** Returns a warning for each sign that a file has been lost, and sets an orphaned log aside. */
-export function findLosses(path: string): string[] {
+export function checkForLostFiles(path: string): string[] {
   const warnings: string[] = [];
   const [log, index, orphan] = [`${path}-wal`, `${path}-shm`, `${path}-wal.orphaned`];
   // SQLite would delete this log, which may be all that is left of the store.

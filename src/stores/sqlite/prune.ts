@@ -1,21 +1,21 @@
 import type { Pruned, RequestOf } from '../../core/queue.ts';
-import { applySteps, steppedMs } from './clock-steps.ts';
+import { applyClockSteps, steppedMs } from './clock-steps.ts';
 import type { QueueScope } from './queue-scope.ts';
 
 /** Small enough that the commits waiting behind a prune hardly notice. */
 const BATCH = 500;
 
-/** Each table with the order in which its rows are forgotten. */
+/** Each table, with the column by which its oldest rows are found. */
 const ORDER = { tombstones: 'seq', failures: 'settled_at' };
 
 export function prune(scope: QueueScope, { now, steps, retention }: RequestOf<'prune'>): Pruned {
   const { db, queue, counts } = scope;
-  applySteps(scope, steps);
+  applyClockSteps(scope, steps);
 
-  function forget(table: keyof typeof ORDER, excess: number, ttlMs: number): number {
+  function evict(table: keyof typeof ORDER, excess: number, ttlMs: number): number {
     const oldest = `SELECT queue, seq, id, settled_at FROM ${table} WHERE queue = +?1 ORDER BY ${ORDER[table]}`;
-    // A row may have settled after a step back, so only steps forward are allowed for.
-    const doomed = db.all<[seq: number, id: string]>(
+    // A row may have settled after the clock was set back, so only forward clock steps count.
+    const expired = db.all<[seq: number, id: string]>(
       `SELECT seq, id FROM (${oldest} LIMIT +?2)
        UNION SELECT seq, id FROM (${oldest} LIMIT ${BATCH}) r
        WHERE settled_at + max(0, ${steppedMs('r')}) <= ?3`,
@@ -24,16 +24,16 @@ export function prune(scope: QueueScope, { now, steps, retention }: RequestOf<'p
       now - ttlMs,
     );
     const remove = `DELETE FROM ${table} WHERE queue = ? AND seq = ?`;
-    for (const [seq, id] of doomed) {
+    for (const [seq, id] of expired) {
       db.run(remove, queue, seq);
       scope.ids().remove(queue, id, seq);
     }
-    return doomed.length;
+    return expired.length;
   }
 
   const { completedMaxEntries, completedTtlMs, failedMaxEntries, failedTtlMs } = retention;
-  const completed = forget('tombstones', counts.completed - completedMaxEntries, completedTtlMs);
-  const failed = forget('failures', counts.failed - failedMaxEntries, failedTtlMs);
+  const completed = evict('tombstones', counts.completed - completedMaxEntries, completedTtlMs);
+  const failed = evict('failures', counts.failed - failedMaxEntries, failedTtlMs);
   counts.completed -= completed;
   counts.failed -= failed;
   // Half a batch, because a few rows that settled late may sit among the oldest.

@@ -1,27 +1,25 @@
-import { escapeText, unescapeText } from '../../core/json.ts';
+import { escapeText } from '../../core/json.ts';
 import type { Counts, QueueAddress } from '../../core/queue.ts';
 import type { Database } from './database.ts';
 import { Ids } from './ids.ts';
 import { Lanes } from './lanes.ts';
-import type { Trial } from './trials.ts';
 
-/** No escaped text starts like this, so a row's own lane can never meet a named one. */
-const OWN_LANE = '\\#';
-
-export function toLaneColumn(lane: string | undefined, idColumn: string): string {
-  return lane === undefined ? OWN_LANE + idColumn : escapeText(lane);
-}
-
-export function fromLaneColumn(column: string): string | undefined {
-  return column.startsWith(OWN_LANE) ? undefined : unescapeText(column);
+/** The state of crash isolation, which `crash-isolation.ts` explains. */
+export interface Trial {
+  phase: 'shared' | 'clearing' | 'isolated' | 'resting';
+  queue: number;
+  /** The suspect's claim, in the phases in which it runs. */
+  token?: string;
+  since: number;
+  until: number;
 }
 
 /** What a connection keeps in memory from one transaction to the next. */
-export interface Memory {
+export interface Cache {
   ids?: Ids;
-  /** By queue. Only the owner changes a lane's state, so only the owner's stay true. */
+  /** By queue. Only the owner changes a lane's state, so any other process's copy can go stale. */
   lanes: Map<number, Lanes>;
-  /** The owner's latest trial, in whichever inbox. */
+  /** The latest trial. A process has one at a time, for all its inboxes. */
   trial?: Trial;
 }
 
@@ -37,10 +35,10 @@ export interface QueueScope {
   readonly queue: number;
   readonly direction: QueueAddress['direction'];
   readonly counts: Counts;
-  readonly memory: Pick<Memory, 'trial'>;
+  readonly cache: Pick<Cache, 'trial'>;
   readonly tokens: Tokens;
   ids(): Ids;
-  /** With every item that has been added so far. */
+  /** The lanes, brought up to date with every item added so far. */
   lanes(): Lanes;
   nextSeq(): number;
   /** The same account's queue in the other direction. */
@@ -51,7 +49,7 @@ export interface Scopes {
   of(address: QueueAddress): QueueScope;
   save(): void;
   /** After a rollback: drops whatever the transaction may have changed in memory. */
-  forget(): void;
+  invalidateCache(): void;
 }
 
 const FIND_QUEUE = `
@@ -63,12 +61,7 @@ const SAVE_COUNTS = `
   WHERE queue = ?5 AND (backlog, backlog_bytes, completed, failed) != (?1, ?2, ?3, ?4)`;
 
 /** Without `writing`, an unknown queue is not created; it reads as empty. */
-export function createScopes(
-  db: Database,
-  memory: Memory,
-  tokens: Tokens,
-  writing: boolean,
-): Scopes {
+export function createScopes(db: Database, cache: Cache, tokens: Tokens, writing: boolean): Scopes {
   const open = new Map<string, QueueScope>();
   const usedLanes = new Set<number>();
   let usedIds: Ids | undefined;
@@ -81,18 +74,18 @@ export function createScopes(
 
   function ids(): Ids {
     if (usedIds) return usedIds;
-    usedIds = memory.ids ??= new Ids(db);
+    usedIds = cache.ids ??= new Ids(db);
     usedIds.catchUp();
     return usedIds;
   }
 
   function lanesOf(queue: number, { backlog }: Counts): Lanes {
-    let lanes = memory.lanes.get(queue);
+    let lanes = cache.lanes.get(queue);
     if (usedLanes.has(queue) && lanes?.size === backlog) return lanes;
     usedLanes.add(queue);
     lanes?.catchUp();
-    // They hold too many if another process has withdrawn an item.
-    if (lanes?.size !== backlog) memory.lanes.set(queue, (lanes = new Lanes(db, queue)));
+    // The cached lanes hold too many items if another process has withdrawn one.
+    if (lanes?.size !== backlog) cache.lanes.set(queue, (lanes = new Lanes(db, queue)));
     return lanes;
   }
 
@@ -112,7 +105,7 @@ export function createScopes(
       queue,
       direction: address.direction,
       counts,
-      memory,
+      cache,
       tokens,
       ids,
       lanes: () => lanesOf(queue, counts),
@@ -134,10 +127,10 @@ export function createScopes(
     }
   }
 
-  function forget(): void {
-    if (usedIds) memory.ids = undefined;
-    for (const queue of usedLanes) memory.lanes.delete(queue);
+  function invalidateCache(): void {
+    if (usedIds) cache.ids = undefined;
+    for (const queue of usedLanes) cache.lanes.delete(queue);
   }
 
-  return { of, save, forget };
+  return { of, save, invalidateCache };
 }

@@ -1,21 +1,21 @@
 /** How claims end. */
 import { escapeText } from '../../core/json.ts';
 import type { Effects, RequestOf, Write } from '../../core/queue.ts';
-import { insertUnlessKnown } from './append.ts';
-import { limitAge } from './clock-steps.ts';
-import { headAt, locate } from './inspect.ts';
-import type { Lane } from './lane.ts';
-import type { Wait } from './lanes.ts';
+import { toColumn } from '../columns.ts';
+import { insertIfNew } from './append.ts';
+import { resetFutureAge } from './clock-steps.ts';
+import { SUSPECT_CRASHES } from './crash-isolation.ts';
+import type { Lane, Wait } from './lanes.ts';
 import type { QueueScope } from './queue-scope.ts';
-import { SUSPECT_CRASHES } from './trials.ts';
+import { headAt, locate } from './reads.ts';
 
 // Without OR FAIL, SQLite would keep an undo log for the statement, though any error ends the transaction.
-const BURY_ITEM = `
+const COMPLETE_ITEM = `
   INSERT OR FAIL INTO tombstones
   SELECT queue, seq, id, lane, received_at, coalesce(attempts, 0), ?, NULL, coalesce(?, progress)
   FROM items LEFT JOIN heads USING (queue, seq) WHERE seq = +?`;
 
-const BURY_FAILURE = `
+const DISCARD_FAILURE = `
   INSERT INTO tombstones
   SELECT queue, seq, id, lane, received_at, attempts, ?, 'discarded', progress FROM failures WHERE seq = ?`;
 
@@ -26,9 +26,12 @@ const FAIL_ITEM = `
 
 const SAVE_PROGRESS = 'UPDATE heads SET progress = ? WHERE queue = ? AND seq = ?';
 
-const SAVE_EXCUSE = 'UPDATE heads SET excuse = ? WHERE queue = ? AND seq = ?';
+const SAVE_WAITING = 'UPDATE heads SET excuse = ? WHERE queue = ? AND seq = ?';
 
-/** A suspect that gives its trial back may be waiting for another suspect, so it lets the others go first. */
+/**
+ * A suspect that is released with a refund may be waiting for another suspect, so it counts as
+ * overtaken and the others go on trial first.
+ */
 const SAVE_RELEASE = `
   UPDATE heads SET attempts = attempts - ?1, last_error = coalesce(?2, last_error),
     overtaken = overtaken + (?1 AND crashes >= ${SUSPECT_CRASHES})
@@ -41,11 +44,11 @@ function laneOf(scope: QueueScope, seq: number): Lane {
   return scope.lanes().get(scope.db.value<string>('SELECT lane FROM items WHERE seq = ?', seq)!)!;
 }
 
-/** Takes an item out of the backlog. If it was its lane's head, the next item's turn comes after `rest`. */
-function leaveLane(scope: QueueScope, lane: Lane, seq: number, rest?: Wait): void {
+/** Takes an item out of the backlog. If it was its lane's head, the next item is due after `wait`. */
+function removeItem(scope: QueueScope, lane: Lane, seq: number, wait?: Wait): void {
   const { db, counts } = scope;
   const bytes = db.value<number>('SELECT octet_length(payload) FROM items WHERE seq = ?', seq)!;
-  scope.lanes().remove(lane, seq, rest);
+  scope.lanes().remove(lane, seq, wait);
   counts.backlog -= 1;
   counts.backlogBytes -= bytes;
 }
@@ -57,9 +60,9 @@ function completeItem(
   now: number,
   { progress, restUntil = 0 }: { progress?: string; restUntil?: number } = {},
 ): void {
-  scope.db.run(BURY_ITEM, now, progress ?? null, seq);
+  scope.db.run(COMPLETE_ITEM, now, progress ?? null, seq);
   scope.counts.completed += 1;
-  leaveLane(scope, lane, seq, restUntil > 0 ? { now, dueAt: restUntil } : undefined);
+  removeItem(scope, lane, seq, restUntil > 0 ? { now, dueAt: restUntil } : undefined);
 }
 
 export function failHead(
@@ -70,7 +73,7 @@ export function failHead(
 ): void {
   scope.db.run(FAIL_ITEM, escapeText(message), now, escapeText(reason), lane.head);
   scope.counts.failed += 1;
-  leaveLane(scope, lane, lane.head);
+  removeItem(scope, lane, lane.head);
 }
 
 function applyEffects(scope: QueueScope, { column }: Lane, effects: Effects, now: number): void {
@@ -80,7 +83,7 @@ function applyEffects(scope: QueueScope, { column }: Lane, effects: Effects, now
   } else if (effects.laneState !== undefined) {
     db.run(SAVE_LANE_STATE, queue, column, effects.laneState);
   }
-  for (const row of effects.outbound ?? []) insertUnlessKnown(scope.sibling(), row, now);
+  for (const row of effects.outbound ?? []) insertIfNew(scope.sibling(), row, now);
   for (const id of effects.completes ?? []) {
     const other = locate(scope, id);
     if (other?.table === 'items') completeItem(scope, laneOf(scope, other.seq), other.seq, now);
@@ -98,14 +101,13 @@ export function applyWrite(scope: QueueScope, { token, settlement }: Write, now:
     db.run(SAVE_PROGRESS, settlement.progress, queue, lane.head);
   }
   if (settlement.kind === 'hold' && settlement.waiting !== undefined) {
-    db.run(SAVE_EXCUSE, settlement.waiting ? 'waiting' : null, queue, lane.head);
+    db.run(SAVE_WAITING, settlement.waiting ? 'waiting' : null, queue, lane.head);
   }
   if (settlement.kind === 'fail') failHead(scope, lane, now, settlement);
   if (settlement.kind === 'release') {
     const { dueAt = 0, error, refund } = settlement;
-    const lastError = error === undefined ? null : escapeText(error);
-    db.run(SAVE_RELEASE, refund ? 1 : 0, lastError, queue, lane.head);
-    limitAge(scope, lane.head, now);
+    db.run(SAVE_RELEASE, refund ? 1 : 0, toColumn(error), queue, lane.head);
+    resetFutureAge(scope, lane.head, now);
     if (dueAt > 0) scope.lanes().wait(lane, { now, dueAt });
     else scope.lanes().free(lane, 'ready');
   }
@@ -117,7 +119,7 @@ export function discard(scope: QueueScope, { now, id }: RequestOf<'discard'>): b
   const { db, counts } = scope;
   const failed = locate(scope, id);
   if (failed?.table !== 'failures') return false;
-  db.run(BURY_FAILURE, now, failed.seq);
+  db.run(DISCARD_FAILURE, now, failed.seq);
   db.run('DELETE FROM failures WHERE seq = ?', failed.seq);
   counts.failed -= 1;
   counts.completed += 1;
@@ -130,7 +132,7 @@ export function withdraw(scope: QueueScope, { id, token }: RequestOf<'withdraw'>
   const lane = laneOf(scope, item.seq);
   const isHeld = lane.head === item.seq && lane.token === token;
   if (!isHeld && headAt(scope, item.seq).progress !== undefined) return false;
-  leaveLane(scope, lane, item.seq);
+  removeItem(scope, lane, item.seq);
   scope.ids().remove(scope.queue, escapeText(id), item.seq);
   return true;
 }

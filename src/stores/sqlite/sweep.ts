@@ -1,22 +1,22 @@
-/** How claims are kept alive, and taken back from an owner that is gone. */
+/** Renews claims, and recovers abandoned ones. `crash-isolation.ts` explains how a crash is counted. */
 import type { RequestOf, SweepRequest, Swept } from '../../core/queue.ts';
-import { applySteps, limitAge, limitWaits, steppedMs } from './clock-steps.ts';
-import { rowAt } from './inspect.ts';
-import type { Lane } from './lane.ts';
+import { applyClockSteps, resetFutureAge, restartFutureWaits, steppedMs } from './clock-steps.ts';
+import { FIRST_ISOLATION_MS, RUNNING, SUSPECT_CRASHES } from './crash-isolation.ts';
+import type { Lane } from './lanes.ts';
 import type { QueueScope } from './queue-scope.ts';
+import { rowAt } from './reads.ts';
 import { failHead } from './settle.ts';
-import { FIRST_ISOLATION_MS, RUNNING, SUSPECT_CRASHES } from './trials.ts';
 
-const EXCUSE = 'SELECT excuse FROM heads WHERE queue = ? AND seq = ?';
+const READ_EXCUSE = 'SELECT excuse FROM heads WHERE queue = ? AND seq = ?';
 
-const COMPANY = `
+const COUNT_RUNNING = `
   SELECT count(*), max(iif(state = 'on trial', last_attempt_at, NULL)) FROM heads WHERE ${RUNNING}`;
 
-const EXCUSE_ALL = `
+const MARK_SHARED = `
   UPDATE heads SET excuse = iif(state = 'on trial' AND last_attempt_at < ?2, 'overtaken', 'shared')
   WHERE ${RUNNING}`;
 
-const RECORD = `
+const READ_ATTEMPTS = `
   SELECT excuse, attempts, attempts - excused, queued_at + ${steppedMs('i')}
   FROM items i JOIN heads USING (queue, seq) WHERE seq = +?`;
 
@@ -29,26 +29,29 @@ const COUNT_CRASH = `
       max(${FIRST_ISOLATION_MS}, 2 * isolation_ms), isolation_ms)
   WHERE queue = ? AND seq = ? RETURNING crashes`;
 
-/** Each inbox is swept by itself, so the first to find that claims shared a process marks them all. */
-function excuseIfShared({ db, queue }: QueueScope, { head, token }: Lane): void {
-  if (db.value(EXCUSE, queue, head) !== null) return;
+/**
+ * If several claims were running in the process that crashed, records that none of them ran alone.
+ * Each inbox is swept separately, so the first sweep marks the claims of all inboxes.
+ */
+function markSharedCrash({ db, queue }: QueueScope, { head, token }: Lane): void {
+  if (db.value(READ_EXCUSE, queue, head) !== null) return;
   const owner = token!.slice(0, token!.indexOf('.'));
-  const [running, lastTrialAt] = db.get<[number, number | null]>(COMPANY, owner)!;
-  if (running > 1) db.run(EXCUSE_ALL, owner, lastTrialAt);
+  const [running, lastTrialAt] = db.get<[number, number | null]>(COUNT_RUNNING, owner)!;
+  if (running > 1) db.run(MARK_SHARED, owner, lastTrialAt);
 }
 
-/** Ends a claim that a crash interrupted. Returns true if its item has been set aside. */
-function blameHead(
+/** Counts a crash against the head of a lane, and ends its claim. True if the item has been set aside. */
+function recordCrash(
   scope: QueueScope,
   lane: Lane,
   now: number,
   { maxAttempts, minAgeMs }: NonNullable<SweepRequest['blame']>,
 ): boolean {
   const { db, queue } = scope;
-  excuseIfShared(scope, lane);
-  limitAge(scope, lane.head, now);
-  type Record = [excuse: string | null, attempts: number, counted: number, queuedAt: number];
-  const [excuse, attempts, counted, queuedAt] = db.get<Record>(RECORD, lane.head)!;
+  markSharedCrash(scope, lane);
+  resetFutureAge(scope, lane.head, now);
+  type Attempts = [excuse: string | null, attempts: number, counted: number, queuedAt: number];
+  const [excuse, attempts, counted, queuedAt] = db.get<Attempts>(READ_ATTEMPTS, lane.head)!;
   if (excuse === null && counted >= maxAttempts && Math.max(0, now - queuedAt) >= minAgeMs) {
     const message = `The process died or hung while handling it, on attempt ${attempts}.`;
     failHead(scope, lane, now, { reason: 'retry-limit-exceeded', message });
@@ -63,8 +66,8 @@ export function sweep(
   scope: QueueScope,
   { now, steps, tokens, leaseMs, blame }: RequestOf<'sweep'>,
 ): Swept {
-  applySteps(scope, steps);
-  limitWaits(scope, now);
+  applyClockSteps(scope, steps);
+  restartFutureWaits(scope, now);
   const lanes = scope.lanes();
   const swept: Omit<Swept, 'counts'> = { lost: [], recovered: 0, failed: [] };
 
@@ -78,7 +81,7 @@ export function sweep(
     if (token.startsWith(scope.tokens.owner) && lane.dueAt > now) continue;
     const seq = lane.head;
     if (!blame) lanes.free(lane, 'ready');
-    if (blame && blameHead(scope, lane, now, blame)) {
+    if (blame && recordCrash(scope, lane, now, blame)) {
       swept.failed.push(rowAt(scope, { table: 'failures', seq }));
     } else swept.recovered += 1;
   }

@@ -1,28 +1,28 @@
 /** The worker thread's entry point: it keeps syncs and checkpoints off the application's event loop. */
 import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
 import type { Answer, Call } from '../calls.ts';
-import { holding, type Latch } from './exit-latch.ts';
-import { createFileHost } from './file-host.ts';
+import { withMutex, type Mutex } from './exit-mutex.ts';
+import { createFileRunner } from './file-runner.ts';
 
-export type WorkerData = { path: string; latch: Latch };
+export type WorkerData = { path: string; mutex: Mutex };
 export type ToWorker = Call[] | 'close';
 export type FromWorker = Answer[] | 'changed' | { warning: string };
 
 const port = parentPort!;
-const { path, latch } = workerData as WorkerData;
+const { path, mutex } = workerData as WorkerData;
 
-function tell(message: FromWorker): void {
+function send(message: FromWorker): void {
   port.postMessage(message);
 }
 
-const host = createFileHost(
+const runner = createFileRunner(
   path,
   {
-    answered: tell,
-    changedElsewhere: () => tell('changed'),
-    warned: (warning) => tell({ warning }),
+    answered: send,
+    changedElsewhere: () => send('changed'),
+    warned: (warning) => send({ warning }),
   },
-  (work) => holding(latch, work),
+  (work) => withMutex(mutex, work),
 );
 
 port.on('message', (first: ToWorker) => {
@@ -30,6 +30,6 @@ port.on('message', (first: ToWorker) => {
   const messages = [first];
   for (let next; (next = receiveMessageOnPort(port));) messages.push(next.message as ToWorker);
 
-  host.post(messages.flatMap((message) => (message === 'close' ? [] : message)));
-  if (messages.includes('close')) void host.close().then(() => port.close());
+  runner.post(messages.flatMap((message) => (message === 'close' ? [] : message)));
+  if (messages.includes('close')) void runner.close().then(() => port.close());
 });

@@ -1,4 +1,4 @@
-/** Who is running, who holds which account, and what they all must know. */
+/** The running hosts, their leases on accounts, and the keys that they remember for each other. */
 export const HOSTS = `
 -- The lock keeps the lease from changing hands before this transaction ends.
 CREATE FUNCTION holds(_account integer, _host text) RETURNS boolean LANGUAGE plpgsql AS $$

@@ -1,4 +1,4 @@
-/** A queue's counts, a row as the port shows it, and what becomes of settled rows. */
+/** A queue's counts, a row in the form of the port's `Row`, and the operations on settled rows. */
 export const ROWS = `
 CREATE FUNCTION clock_ms() RETURNS float8 LANGUAGE sql AS
   $$ SELECT date_part('epoch', clock_timestamp()) * 1000 $$;

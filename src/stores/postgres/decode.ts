@@ -1,7 +1,8 @@
 /** Turns the JSON that the database's functions give into results. */
 import { unescapeText } from '../../core/json.ts';
 import type { Claim, Counts, EntryResult, RequestOf, Row } from '../../core/queue.ts';
-import type { AnyCall } from './requests.ts';
+import { fromColumn } from '../columns.ts';
+import type { AnyCall } from './encode.ts';
 
 /** Entries are numbered from 1. Nothing was written from `fullAt` on. */
 interface Appended {
@@ -39,22 +40,18 @@ interface Swept {
   counts: Counts;
 }
 
-function unescaped(text: string | null | undefined): string | undefined {
-  return typeof text === 'string' ? unescapeText(text) : undefined;
-}
-
 export function decodeRow(row: Row): Row {
   const { payload, progress, lastAttemptAt, dueAt, settledAt } = row;
   return {
     ...row,
     id: unescapeText(row.id),
-    lane: unescaped(row.lane),
+    lane: fromColumn(row.lane),
     payload,
     progress,
     lastAttemptAt,
-    lastError: unescaped(row.lastError),
+    lastError: fromColumn(row.lastError),
     dueAt,
-    reason: unescaped(row.reason),
+    reason: fromColumn(row.reason),
     settledAt,
   };
 }
@@ -78,7 +75,7 @@ function decodeClaim(tuple: ClaimTuple): Claim {
   return {
     token,
     id: unescapeText(id),
-    lane: unescaped(lane),
+    lane: fromColumn(lane),
     payload,
     progress: progress ?? undefined,
     laneState: laneState ?? undefined,
@@ -87,7 +84,7 @@ function decodeClaim(tuple: ClaimTuple): Claim {
     order,
     attempts,
     countedAttempts,
-    lastError: unescaped(error),
+    lastError: fromColumn(error),
     control,
   };
 }

@@ -1,20 +1,20 @@
 /**
  * Runs an engine on a file. The files and the owner's lock are checked before and after each batch,
- * so that no answer rests on a file that is lost or on a store that another process has taken.
+ * so that no call succeeds on a file that is lost or on a store that another process has taken.
  */
 import { existsSync } from 'node:fs';
 import { codeOf, type HawserError } from '../../core/errors.ts';
-import type { Answer, Call, Host, HostListener } from '../calls.ts';
-import { openBusyMark, writeBesideOwner, type BusyMark } from './busy-mark.ts';
+import type { Answer, Call, Runner, EngineListener } from '../calls.ts';
+import { openBusyCounter, writeBesideOwner, type BusyCounter } from './busy-counter.ts';
 import type { Database } from './database.ts';
 import { driver, finishClosing } from './driver.ts';
 import { createEngine, needsOwner } from './engine.ts';
-import { lostStore, toFailure } from './failure.ts';
-import { makingRoom } from './log-size.ts';
-import { trackFiles, type OpenFiles } from './open-files.ts';
+import { storeLostError, toStoreFault } from './errors.ts';
+import { retryIfOutOfSpace } from './log-size.ts';
 import { isCreated, isLocked, openDatabase } from './open.ts';
+import { trackFiles, type OpenFiles } from './open-files.ts';
 import { createOwnerLock, type OwnerLock } from './owner-lock.ts';
-import { findLosses, followLinks, refuseSecondName } from './paths.ts';
+import { checkForLostFiles, followLinks, refuseHardLink } from './paths.ts';
 
 /** How soon an idle store notices a lost file, or an operator's retry that another process made. */
 const WATCH_INTERVAL_MS = 100;
@@ -22,37 +22,37 @@ const WATCH_INTERVAL_MS = 100;
 /** Wraps every use of the driver. */
 type Guard = <T>(work: () => T) => T;
 
-interface Opened {
+interface OpenStore {
   /** The path, with its links followed. */
   file: string;
   db: Database;
   files: OpenFiles;
   lock: OwnerLock;
   /** Present once this process is the owner. */
-  mark?: BusyMark;
+  busyCounter?: BusyCounter;
 }
 
-/** The result serves one opening of the store, up to its `close`. */
-export function createFileHost(path: string, listener: HostListener, guard: Guard): Host {
+/** The runner serves one opening of the store, and cannot be used after its `close`. */
+export function createFileRunner(path: string, listener: EngineListener, guard: Guard): Runner {
   const warnings = new Set<string>();
-  let opened: Opened | undefined;
-  /** Why the lock could not be taken for the batch in hand. */
-  let refusal: unknown;
-  let lost: HawserError | undefined;
-  let needsCollection = false;
-  let last = Promise.resolve();
+  let opened: OpenStore | undefined;
+  /** Why the lock could not be taken for the current batch. */
+  let lockError: unknown;
+  let lostError: HawserError | undefined;
+  let needsGc = false;
+  let lastTask = Promise.resolve();
 
   const engine = createEngine(path, {
     database: () => open().db,
     exists: () => opened !== undefined || isCreated(path),
     requireLock() {
-      if (!opened?.mark) throw refusal;
+      if (!opened?.busyCounter) throw lockError;
     },
     isLocked: () => isLocked(path),
     write(work) {
-      const { db, file, mark } = open();
-      return makingRoom(db, () =>
-        mark ? db.transaction('IMMEDIATE', work) : writeBesideOwner(db, file, work),
+      const { db, file, busyCounter } = open();
+      return retryIfOutOfSpace(db, () =>
+        busyCounter ? db.transaction('IMMEDIATE', work) : writeBesideOwner(db, file, work),
       );
     },
   });
@@ -63,11 +63,11 @@ export function createFileHost(path: string, listener: HostListener, guard: Guar
     listener.warned(text);
   }
 
-  function open(): Opened {
+  function open(): OpenStore {
     if (opened) return opened;
     const file = followLinks(path);
-    refuseSecondName(file);
-    [driver().warning, ...findLosses(file)].forEach(warnOnce);
+    refuseHardLink(file);
+    [driver().warning, ...checkForLostFiles(file)].forEach(warnOnce);
     const lock = createOwnerLock(file, existsSync(`${file}-wal`), warnOnce);
     let db: Database | undefined;
     try {
@@ -75,51 +75,51 @@ export function createFileHost(path: string, listener: HostListener, guard: Guar
       return (opened = { file, db, files: trackFiles(db, file), lock });
     } catch (error) {
       db?.close();
-      needsCollection = true;
+      needsGc = true;
       throw error;
     }
   }
 
   async function release(): Promise<void> {
     if (!opened) return;
-    const { db, files, lock, mark } = opened;
+    const { db, files, lock, busyCounter } = opened;
     opened = undefined;
     engine.close();
-    // The keeper goes first, since only the last connection to close folds the log into the database.
+    // The lock process ends first, since only the last connection to close checkpoints the log.
     await lock.release();
-    mark?.close();
+    busyCounter?.close();
     files.close();
     guard(() => db.close());
   }
 
-  /** Saves what can be saved and lets go of the files, which a later close could only harm. */
-  async function abandon({ files, lock }: Opened, problem: string): Promise<never> {
-    lost = lostStore(problem);
+  /** Salvages the commits that it can, and closes the files now, since a later close could damage them. */
+  async function abandon({ files, lock }: OpenStore, problem: string): Promise<never> {
+    lostError = storeLostError(problem);
     try {
       guard(() => files.salvage(lock.isHeld()));
     } catch {
-      // What was cut from a file cannot be saved, and the error names that file.
+      // What was truncated cannot be salvaged, and the `store_lost` error names that file.
     }
     await release();
     await finishClosing();
     listener.changedElsewhere();
-    throw lost;
+    throw lostError;
   }
 
   async function verify(): Promise<void> {
-    if (lost) throw lost;
+    if (lostError) throw lostError;
     if (!opened) return;
-    const { files, lock, mark } = opened;
+    const { files, lock, busyCounter } = opened;
     const damage = guard(() => files.findDamage());
     if (damage) return abandon(opened, damage);
-    if (!mark || lock.isHeld()) return;
+    if (!busyCounter || lock.isHeld()) return;
     try {
       await lock.take();
     } catch (error) {
       if (codeOf(error) !== 'store_busy') throw error;
       return abandon(opened, `The lock on ${path} was lost, and another process has taken it`);
     }
-    engine.forget();
+    engine.clearCache();
     listener.warned(`The lock on ${path} was lost, and has been taken again.`);
     return verify();
   }
@@ -128,26 +128,26 @@ export function createFileHost(path: string, listener: HostListener, guard: Guar
     try {
       const store = guard(open);
       await store.lock.take();
-      store.mark = openBusyMark(store.file);
+      store.busyCounter = openBusyCounter(store.file);
     } catch (error) {
-      refusal = error;
+      lockError = error;
     }
   }
 
-  async function serve(calls: Call[]): Promise<Answer[]> {
+  async function runBatch(calls: Call[]): Promise<Answer[]> {
     try {
       await verify();
-      if (!opened?.mark && calls.some(needsOwner)) await takeLock().then(verify);
+      if (!opened?.busyCounter && calls.some(needsOwner)) await takeLock().then(verify);
       const run = (): Answer[] => guard(() => engine.run(calls));
-      const answers = opened?.mark ? opened.mark.during(run) : run();
+      const answers = opened?.busyCounter ? opened.busyCounter.during(run) : run();
       await verify();
       return answers;
     } catch (error) {
-      const failure = toFailure(path, error);
+      const failure = toStoreFault(path, error);
       return calls.map(() => ({ failure }));
     } finally {
-      if (needsCollection) await finishClosing();
-      needsCollection = false;
+      if (needsGc) await finishClosing();
+      needsGc = false;
     }
   }
 
@@ -161,16 +161,16 @@ export function createFileHost(path: string, listener: HostListener, guard: Guar
     timer.refresh();
   }
 
-  function inOrder(step: () => Promise<void>): Promise<void> {
-    return (last = last.then(step));
+  function enqueue(task: () => Promise<void>): Promise<void> {
+    return (lastTask = lastTask.then(task));
   }
 
-  const timer = setTimeout(() => void inOrder(watch), WATCH_INTERVAL_MS).unref();
+  const timer = setTimeout(() => void enqueue(watch), WATCH_INTERVAL_MS).unref();
 
   return {
-    post: (calls) => void inOrder(async () => listener.answered(await serve(calls))),
+    post: (calls) => void enqueue(async () => listener.answered(await runBatch(calls))),
     close: () =>
-      inOrder(async () => {
+      enqueue(async () => {
         clearTimeout(timer);
         await release();
       }),

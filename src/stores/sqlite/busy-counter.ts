@@ -1,26 +1,30 @@
 /**
- * The keeper cannot hold SQLite's write lock for the owner, so the application can still drop that
- * lock during a commit. Another process would then write over the commit. So the owner also counts
- * in a file: the count is odd while it uses the database, and others begin a write only while it is even.
+ * Keeps other processes from writing during the owner's commits, even if SQLite's write lock is
+ * lost.
+ *
+ * The application drops that lock if it closes any descriptor of the file, and the lock process
+ * cannot hold it on the owner's behalf. Another process could then write over a commit in progress.
+ * So the owner also keeps a counter in the `-busy` file: it is odd while the owner uses the
+ * database, and other processes begin a write only while it is even.
  */
 import { closeSync, constants, openSync, readFileSync, writeSync } from 'node:fs';
 import { HawserError } from '../../core/errors.ts';
 import type { Database } from './database.ts';
 import { isLocked, WRITE_WAIT_MS } from './open.ts';
 
-export interface BusyMark {
+export interface BusyCounter {
   during<T>(work: () => T): T;
   close(): void;
 }
 
 const PAUSE_MS = 1;
 
-/** The owner's side. */
-export function openBusyMark(path: string): BusyMark {
+/** Used by the owner. */
+export function openBusyCounter(path: string): BusyCounter {
   const descriptor = openSync(`${path}-busy`, constants.O_WRONLY | constants.O_CREAT);
   const count = new Uint32Array(1);
 
-  function advance(): void {
+  function increment(): void {
     count[0]! += 1;
     try {
       writeSync(descriptor, count, 0, count.byteLength, 0);
@@ -31,11 +35,11 @@ export function openBusyMark(path: string): BusyMark {
 
   return {
     during(work) {
-      advance();
+      increment();
       try {
         return work();
       } finally {
-        advance();
+        increment();
       }
     },
     close: () => closeSync(descriptor),
@@ -46,17 +50,17 @@ function readCount(path: string): number {
   try {
     return new Uint32Array(Uint8Array.from(readFileSync(`${path}-busy`)).buffer)[0] ?? 0;
   } catch {
-    // The store has had no owner that counts.
+    // The file is missing, so no owner has written a counter yet.
     return 0;
   }
 }
 
-/** Everyone else's side: runs `work` in a write transaction that overlaps none of the owner's. */
+/** Used by other processes: runs `work` in a write transaction that overlaps none of the owner's. */
 export function writeBesideOwner<T>(db: Database, path: string, work: () => T): T {
   const deadline = performance.now() + WRITE_WAIT_MS;
   do {
     const count = readCount(path);
-    // An owner that was killed may have left it odd.
+    // An owner that was killed may have left the counter odd.
     if (count % 2 === 0 || !isLocked(path)) {
       // From here on, this process's own write lock keeps the owner out.
       const done = db.transaction(

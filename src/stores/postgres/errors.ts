@@ -73,10 +73,10 @@ function classify(error: unknown): Known {
   return UNREACHABLE;
 }
 
-export function toFailure(place: string, error: unknown): Fault {
+export function toStoreFault(label: string, error: unknown): Fault {
   if (error instanceof HawserError) return { code: error.code, message: error.message };
   const [code, remedy] = classify(error);
   // A name with several addresses fails with an error for each, and no message of its own.
   const cause: unknown = error instanceof AggregateError ? error.errors[0] : error;
-  return { code, message: `${place} cannot be used: ${messageOf(cause)}. ${remedy}` };
+  return { code, message: `${label} cannot be used: ${messageOf(cause)}. ${remedy}` };
 }

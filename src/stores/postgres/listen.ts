@@ -1,23 +1,23 @@
 import type pg from 'pg';
 import type { QueueAddress } from '../../core/queue.ts';
 import type { Database } from './database.ts';
-import { busyQueues } from './reads.ts';
+import { claimableQueues } from './reads.ts';
 
-/** What has changed of an account: one of its queues, or its lease. */
+/** What has changed in an account: one of its queues, or its lease. */
 export type Topic = QueueAddress['direction'] | 'lease';
 
-/** Taken at import, so that an application's fake timers cannot blind the store. */
-const { setInterval: every, clearInterval: cancel } = globalThis;
+/** Taken at import, so that an application's fake timers cannot stop the polling. */
+const { setInterval: startInterval, clearInterval: stopInterval } = globalThis;
 
 /**
- * Hears what other hosts have done, by LISTEN. A poll stands behind it, since a transaction pooler
- * delivers no notifications and a broken connection misses some. Returns a function that unsubscribes.
+ * Reports other hosts' changes, using LISTEN. It also polls, since a transaction pooler delivers no
+ * notifications and a broken connection misses some. Returns a function that unsubscribes.
  */
-export function startLookout(
+export function listenForChanges(
   db: Database,
-  self: string,
+  sessionId: string,
   pollMs: number,
-  heard: (account: string, topic: Topic) => void,
+  onChange: (account: string, topic: Topic) => void,
 ): () => void {
   let listener: pg.Client | undefined;
   let isPolling = false;
@@ -32,7 +32,7 @@ export function startLookout(
     client.on('error', () => drop(client));
     client.on('notification', ({ payload = '' }) => {
       const [sender, account = '', topic] = payload.split(' ');
-      if (sender !== self) heard(account, topic as Topic);
+      if (sender !== sessionId) onChange(account, topic as Topic);
     });
     try {
       await client.connect();
@@ -48,15 +48,15 @@ export function startLookout(
     if (isPolling) return;
     isPolling = true;
     // The next real call reports whatever is wrong with the database.
-    for (const [account, direction] of await busyQueues(db).catch(() => []))
-      heard(account, direction);
+    for (const [account, direction] of await claimableQueues(db).catch(() => []))
+      onChange(account, direction);
     isPolling = false;
   }
 
   void listen();
-  const timer = every(() => void poll(), pollMs).unref();
+  const timer = startInterval(() => void poll(), pollMs).unref();
   return () => {
-    cancel(timer);
+    stopInterval(timer);
     drop(listener);
   };
 }

@@ -1,12 +1,11 @@
-/** The reads that look over a whole queue. */
+/** Summaries for operators: the lanes that are held up, and each account's totals. */
 import { escapeText, unescapeText } from '../../core/json.ts';
-import { MAX_LANE_DEPTH, type Lane } from '../../core/queue.ts';
-import type { QueueSummary } from '../../core/store.ts';
-import type { RequestOf } from '../../core/queue.ts';
-import type { StoredAccount } from '../../core/store.ts';
+import { MAX_LANE_DEPTH, type Lane, type RequestOf } from '../../core/queue.ts';
+import type { QueueSummary, StoredAccount } from '../../core/store.ts';
+import { toSqlLimit } from '../columns.ts';
 import type { Database } from './database.ts';
-import { headAt, heldHeads } from './inspect.ts';
 import type { QueueScope, Scopes } from './queue-scope.ts';
+import { headAt, heldHeads } from './reads.ts';
 
 const LANE_OF = 'SELECT lane FROM items WHERE seq = ?';
 
@@ -18,7 +17,7 @@ const OLDEST = 'SELECT queued_at FROM items WHERE queue = +? ORDER BY seq LIMIT 
 
 const REASONS = 'SELECT reason, count(*) FROM failures WHERE queue = +? GROUP BY reason';
 
-/** In order. Of a million values, most are passed over and never kept or sorted. */
+/** The `limit` lowest values, in order. It keeps about twice that many at most, however many there are. */
 function lowest(values: Iterable<number>, limit: number): number[] {
   let kept: number[] = [];
   let bound = Infinity;
@@ -29,15 +28,15 @@ function lowest(values: Iterable<number>, limit: number): number[] {
   return trim();
 }
 
-function columnsOf(scope: QueueScope, { lane, held, limit }: RequestOf<'lanes'>): string[] {
+function selectLanes(scope: QueueScope, { lane, held, limit }: RequestOf<'lanes'>): string[] {
   const { db, queue } = scope;
   if (lane !== undefined) return [escapeText(lane)];
-  if (!held) return db.values(UNREADY_LANES, queue, Math.min(limit, Number.MAX_SAFE_INTEGER));
+  if (!held) return db.values(UNREADY_LANES, queue, toSqlLimit(limit));
   return lowest(heldHeads(scope, held), limit).map((seq) => db.value<string>(LANE_OF, seq)!);
 }
 
 export function lanes(scope: QueueScope, request: RequestOf<'lanes'>): Lane[] {
-  return columnsOf(scope, request)
+  return selectLanes(scope, request)
     .flatMap((column) => scope.lanes().get(column) ?? [])
     .map(({ state, head, depth }) => ({
       state: state === 'on trial' ? 'claimed' : state,

@@ -1,5 +1,5 @@
-/** Finds the item that kills a host. The rule is explained in `sqlite/trials.ts`. */
-export const TRIALS = `
+/** Finds the item that kills a host. `sqlite/crash-isolation.ts` explains the scheme and its words. */
+export const CRASH_ISOLATION = `
 -- Suspects take turns, so that kills from outside do not all count against one. A suspect whose
 -- trial outlasted its time is less likely to be the cause, and goes further back.
 CREATE FUNCTION set_apart(_queue integer, _places tid[]) RETURNS void LANGUAGE plpgsql AS $$

@@ -5,9 +5,9 @@ export const SQLITE_BUSY = 5;
 const SQLITE_FULL = 13;
 const SQLITE_CANTOPEN = 14;
 const SQLITE_IOERR_WRITE = 778;
-const UNWRITABLE =
+const UNWRITABLE_REMEDY =
   'Check that the folder exists, and that this user may write to it and to the file.';
-const FOREIGN = 'Point the store at a new file; this one was left untouched.';
+const FOREIGN_REMEDY = 'Point the store at a new file; this one was left untouched.';
 
 /** By SQLite's primary result code. */
 const KNOWN: Record<number, [code: string, remedy: string]> = {
@@ -15,15 +15,15 @@ const KNOWN: Record<number, [code: string, remedy: string]> = {
     'store_locked',
     'Another program holds a write lock on it. End that transaction.',
   ],
-  8: ['store_unwritable', UNWRITABLE],
+  8: ['store_unwritable', UNWRITABLE_REMEDY],
   10: ['store_io', 'Check the disk, its free space and any limit on file size.'],
   11: ['store_corrupt', 'Restore it from a backup.'],
   [SQLITE_FULL]: ['store_full', 'Free some disk space; work resumes by itself.'],
-  [SQLITE_CANTOPEN]: ['store_unwritable', UNWRITABLE],
-  26: ['store_foreign', FOREIGN],
+  [SQLITE_CANTOPEN]: ['store_unwritable', UNWRITABLE_REMEDY],
+  26: ['store_foreign', FOREIGN_REMEDY],
 };
 
-/** Hawser looks at the files itself too, and so may meet a bad path before SQLite does. */
+/** Hawser also reads the files itself, and so may get one of these codes before SQLite does. */
 const BAD_PATH = /^(ENOENT|ENOTDIR|ELOOP|ENAMETOOLONG|EACCES|EPERM|EROFS)$/;
 
 export function resultCode(error: unknown): number {
@@ -35,7 +35,7 @@ export function isOutOfSpace(error: unknown): boolean {
   return resultCode(error) === SQLITE_FULL || Object(error).errcode === SQLITE_IOERR_WRITE;
 }
 
-export function busyStore(path: string): HawserError {
+export function storeBusyError(path: string): HawserError {
   return new HawserError(
     'store_busy',
     `Another process is running on the store ${path}.`,
@@ -43,7 +43,7 @@ export function busyStore(path: string): HawserError {
   );
 }
 
-export function lostStore(problem: string): HawserError {
+export function storeLostError(problem: string): HawserError {
   return new HawserError(
     'store_lost',
     `${problem}, so nothing more is stored or acknowledged.`,
@@ -51,12 +51,12 @@ export function lostStore(problem: string): HawserError {
   );
 }
 
-export function foreignStore(path: string): HawserError {
-  return new HawserError('store_foreign', `${path} is another program's database.`, FOREIGN);
+export function foreignStoreError(path: string): HawserError {
+  return new HawserError('store_foreign', `${path} is another program's database.`, FOREIGN_REMEDY);
 }
 
-/** As data, since errors lose their code on the way out of a worker. */
-export function toFailure(path: string, error: unknown): Fault {
+/** Converts an error to plain data, since an error loses its code when it is sent from a worker. */
+export function toStoreFault(path: string, error: unknown): Fault {
   if (error instanceof HawserError) return { code: error.code, message: error.message };
   const result = BAD_PATH.test(codeOf(error) ?? '') ? SQLITE_CANTOPEN : resultCode(error);
   const [code, remedy] = KNOWN[result] ?? ['store_failed', 'Nothing was changed.'];

@@ -39,15 +39,15 @@ interface WireRow {
   payload: string;
 }
 
-/** Both are absent from a token that no claim could have had. */
-interface Held {
+/** The two halves of a claim's token. Both are absent if the token is malformed. */
+interface SplitToken {
   token?: string;
   lane?: string;
 }
 
 /** Writes that can be applied all at once. Each effect names its write by number, from 1. */
 interface Round {
-  writes: Held[];
+  writes: SplitToken[];
   waits?: { n: number; lane: string | undefined; waiting: boolean }[];
   states?: { n: number; lane: string | undefined; state: string | null }[];
   outbound?: WireRow[];
@@ -57,24 +57,24 @@ interface Round {
 /** A UUID, then the key of the lane. */
 const TOKEN = /^([\da-f-]{36})([^\0\p{Surrogate}]{0,200})$/u;
 
-function splitToken(given = ''): Held {
-  const parts = TOKEN.exec(given);
-  return { token: parts?.[1], lane: parts?.[2] };
+function splitToken(given = ''): SplitToken {
+  const match = TOKEN.exec(given);
+  return { token: match?.[1], lane: match?.[2] };
 }
 
-function escaped(text: string | undefined): string | undefined {
+function escapeIfGiven(text: string | undefined): string | undefined {
   return text === undefined ? undefined : escapeText(text);
 }
 
 /** JSON has no `Infinity`, which stands for no limit. */
-function finite(_: string, value: unknown): unknown {
+function replaceInfinity(_: string, value: unknown): unknown {
   return value === Infinity ? Number.MAX_SAFE_INTEGER : value;
 }
 
 function encodeRow(row: NewRow, n: number): WireRow {
   const id = escapeText(row.id);
   const key = keyOfEscaped(id);
-  const lane = escaped(row.lane);
+  const lane = escapeIfGiven(row.lane);
   const laneKey = lane === undefined ? undefined : keyOfEscaped(lane);
   return {
     n,
@@ -88,18 +88,18 @@ function encodeRow(row: NewRow, n: number): WireRow {
   };
 }
 
-function encodeWrite({ token, lane }: Held, { settlement }: Write): Held {
+function encodeWrite({ token, lane }: SplitToken, { settlement }: Write): SplitToken {
   const { kind, progress } = settlement;
-  const write: Held & Record<string, unknown> = { token, lane, kind, progress };
-  if (kind === 'complete') write.due_at = finite('', settlement.restUntil);
+  const write: SplitToken & Record<string, unknown> = { token, lane, kind, progress };
+  if (kind === 'complete') write.due_at = replaceInfinity('', settlement.restUntil);
   if (kind === 'release') {
-    write.due_at = finite('', settlement.dueAt);
+    write.due_at = replaceInfinity('', settlement.dueAt);
     write.refund = settlement.refund;
-    write.error = escaped(settlement.error);
+    write.error = escapeIfGiven(settlement.error);
   }
   if (kind === 'fail') {
-    write.reason = escaped(settlement.reason);
-    write.error = escaped(settlement.message);
+    write.reason = escapeIfGiven(settlement.reason);
+    write.error = escapeIfGiven(settlement.message);
   }
   return write;
 }
@@ -115,28 +115,28 @@ function toRounds(writes: Write[]): Round[] {
       tokens.clear();
     }
     tokens.add(write.token);
-    const held = splitToken(write.token);
-    const n = round.writes.push(encodeWrite(held, write));
+    const claim = splitToken(write.token);
+    const n = round.writes.push(encodeWrite(claim, write));
     const { settlement } = write;
     if (settlement.kind === 'hold' && settlement.waiting !== undefined) {
-      (round.waits ??= []).push({ n, lane: held.lane, waiting: settlement.waiting });
+      (round.waits ??= []).push({ n, lane: claim.lane, waiting: settlement.waiting });
     }
     const { laneState: state, outbound = [], completes } = settlement.effects ?? {};
-    if (state !== undefined) (round.states ??= []).push({ n, lane: held.lane, state });
+    if (state !== undefined) (round.states ??= []).push({ n, lane: claim.lane, state });
     for (const row of outbound) (round.outbound ??= []).push(encodeRow(row, n));
     if (completes?.length) round.completes = completes.map(keyOf);
   }
   return rounds;
 }
 
-function lanesOf(claims: Held[]): string[] {
+function lanesOf(claims: SplitToken[]): string[] {
   return claims.map(({ lane }) => lane).filter((lane) => lane !== undefined);
 }
 
-/** A call as its few settings, its bulk, which holds no `Infinity`, and the locks that it needs. */
-type Parts = [settings: object, bulk?: object, locks?: Locks[]];
+/** A call's small settings, its bulk data (which holds no `Infinity`), and the locks that it needs. */
+type SplitCall = [settings: object, bulk?: object, locks?: Locks[]];
 
-function toQueueParts({ name, address, request, fenced }: QueueCall): Parts {
+function splitQueueCall({ name, address, request, fenced }: QueueCall): SplitCall {
   const queue = { account: accountKey(address), out: address.direction === 'out' ? 1 : 0 };
   const base = { ...queue, name, fenced: fenced || undefined };
 
@@ -158,10 +158,10 @@ function toQueueParts({ name, address, request, fenced }: QueueCall): Parts {
     const rounds = toRounds(writes);
     const lanes = rounds.flatMap((round) => lanesOf(round.writes));
     const ids = rounds.flatMap(({ completes = [] }) => completes);
-    const replied = rounds.flatMap(({ outbound = [] }) => outbound.map((row) => row.lane_key));
+    const outboxLanes = rounds.flatMap(({ outbound = [] }) => outbound.map((row) => row.lane_key));
     const locks = [
       { ...queue, lanes, ids },
-      { ...queue, out: 1, lanes: replied, ids: [] },
+      { ...queue, out: 1, lanes: outboxLanes, ids: [] },
     ];
     return [{ ...settings, ...base }, { rounds }, locks];
   }
@@ -182,8 +182,8 @@ function toQueueParts({ name, address, request, fenced }: QueueCall): Parts {
   ];
 }
 
-function toParts(call: AnyCall): Parts {
-  if ('request' in call) return toQueueParts(call);
+function splitCall(call: AnyCall): SplitCall {
+  if ('request' in call) return splitQueueCall(call);
   if ('address' in call)
     return [{ ...call, address: undefined, account: accountKey(call.address) }];
   if ('keys' in call) return [{ ...call, keys: call.keys.map(keyOf) }];
@@ -191,9 +191,9 @@ function toParts(call: AnyCall): Parts {
 }
 
 export function encode(call: AnyCall): Encoded {
-  const [settings, bulk, locks = []] = toParts(call);
-  // A replacer is called for every value, so the bulk goes without.
-  const head = JSON.stringify(settings, finite);
+  const [settings, bulk, locks = []] = splitCall(call);
+  // A replacer is called for every value, which is slow, so the bulk data is written without one.
+  const head = JSON.stringify(settings, replaceInfinity);
   return {
     call,
     json: bulk ? `${head.slice(0, -1)},${JSON.stringify(bulk).slice(1)}` : head,

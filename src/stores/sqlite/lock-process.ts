@@ -1,15 +1,16 @@
 /**
- * A process loses all its locks on a file when it closes any descriptor of that file, as a handler
- * does that copies the data folder. Another bot could then start, and any program that opened the
- * store would take itself for the last user and delete the log. So a child process, the keeper,
- * holds the owner's lock and an idle connection to the store. It ends as soon as its parent does.
+ * A process loses all its locks on a file when it closes any descriptor of that file, as when a
+ * handler copies the data folder. Another bot could then start, and any program that opened the
+ * store would believe itself the last user and delete the log. So a child process, the lock
+ * process, holds the owner's lock and an idle connection to the store. It ends as soon as its
+ * parent does.
  */
 import { spawn } from 'node:child_process';
 import { driver } from './driver.ts';
 import { lockPath, lockStatements } from './open.ts';
 
-export interface Keeper {
-  /** Takes the owner's lock, unless it has it. Resolves to the identity of the file that it locked. */
+export interface LockProcess {
+  /** Takes the owner's lock, if it is not held already. Resolves to the lock file's `fileIdentity`. */
   lock(): Promise<string>;
   readonly isAlive: boolean;
   end(): Promise<void>;
@@ -17,10 +18,10 @@ export interface Keeper {
 
 type Reply = { locked: string } | { message: string; errcode: number | undefined };
 
-/** How soon the keeper locks a new file if the lock file is removed, even while its parent is frozen. */
+/** How soon a removed lock file is created and locked again, even while the parent is frozen. */
 export const RELOCK_MS = 250;
 
-/** It is text so that it survives bundling. */
+/** The lock process's source. It is a string so that it survives bundling. */
 const PROGRAM = `
   const [driver, path, lockPath, lockStatements] = process.argv.slice(1);
   process.title = 'hawser-lock';
@@ -74,13 +75,13 @@ const PROGRAM = `
   });
   if (!process.connected) process.exit();`;
 
-/** `lock` rejects with an error that has SQLite's `errcode`, unless the keeper itself has failed. */
-export function startKeeper(path: string): Keeper {
-  // There `execPath` is the application, which would start a keeper of its own, and so on.
+/** `lock` rejects with an error that has SQLite's `errcode`, unless the lock process itself has failed. */
+export function startLockProcess(path: string): LockProcess {
+  // A single executable's `execPath` is the application, which would start itself without end.
   if (process.getBuiltinModule('node:sea').isSea())
     throw new Error('a single executable cannot run another script');
   const settings = [driver().specifier, path, lockPath(path), lockStatements()];
-  // What the application preloads is not for the keeper, but Yarn's loader is how it finds the driver.
+  // The application's preloads are left out, except under Yarn PnP, whose loader finds the driver.
   const NODE_OPTIONS = process.versions.pnp ? process.env.NODE_OPTIONS : '';
   const child = spawn(process.execPath, ['--no-warnings', '--eval', PROGRAM, ...settings], {
     env: { ...process.env, NODE_OPTIONS, ELECTRON_RUN_AS_NODE: '1' },
@@ -88,11 +89,11 @@ export function startKeeper(path: string): Keeper {
     windowsHide: true,
   });
   let failure: Error | undefined;
-  let answer: (reply: Reply | Error) => void = () => {};
-  child.on('message', (reply: Reply) => answer(reply));
+  let onReply: (reply: Reply | Error) => void = () => {};
+  child.on('message', (reply: Reply) => onReply(reply));
   const ended = new Promise<void>((resolve) => {
     function end(error: Error): void {
-      answer((failure ??= error));
+      onReply((failure ??= error));
       resolve();
     }
     child.on('error', end);
@@ -104,10 +105,10 @@ export function startKeeper(path: string): Keeper {
       return !failure;
     },
     async lock() {
-      // It holds this process open only while it owes an answer.
+      // The child keeps this process alive only until it replies.
       child.ref();
       const reply = await new Promise<Reply | Error>((resolve) => {
-        answer = resolve;
+        onReply = resolve;
         if (failure) resolve(failure);
         else if (child.connected) child.send('lock');
       });

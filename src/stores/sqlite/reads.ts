@@ -2,31 +2,31 @@
 import { escapeText, unescapeText } from '../../core/json.ts';
 import { MAX_LANE_DEPTH, type FailureFilter, type HeldFilter } from '../../core/queue.ts';
 import type { RequestOf, ResultOf, Row, RowState } from '../../core/queue.ts';
-import { fromLaneColumn, type QueueScope } from './queue-scope.ts';
+import { fromColumn, fromLaneColumn, toColumn, toSqlLimit } from '../columns.ts';
+import type { QueueScope } from './queue-scope.ts';
 
-type Maybe<T> = T | null;
+type Nullable<T> = T | null;
 type RowTuple = [
   id: string,
   lane: string,
   state: RowState,
-  payload: Maybe<string>,
-  progress: Maybe<string>,
+  payload: Nullable<string>,
+  progress: Nullable<string>,
   receivedAt: number,
   attempts: number,
-  lastAttemptAt: Maybe<number>,
-  lastError: Maybe<string>,
-  dueAt: Maybe<number>,
-  reason: Maybe<string>,
-  settledAt: Maybe<number>,
+  lastAttemptAt: Nullable<number>,
+  lastError: Nullable<string>,
+  dueAt: Nullable<number>,
+  reason: Nullable<string>,
+  settledAt: Nullable<number>,
 ];
 
-/** Where a row is. */
-export interface Place {
+export interface RowLocation {
   table: 'items' | 'failures' | 'tombstones';
   seq: number;
 }
 
-const SELECT_ROW: Record<Place['table'], string> = {
+const SELECT_ROW: Record<RowLocation['table'], string> = {
   items: `
     SELECT id, lane, iif(token IS NULL, 'pending', 'claimed'), payload, progress, received_at,
       coalesce(attempts, 0), last_attempt_at, last_error, iif(state = 'waiting', due_at, NULL), NULL, NULL
@@ -71,7 +71,7 @@ const LATEST_FAILURES = `SELECT seq ${MATCHING_FAILURES} ORDER BY settled_at DES
 const LAST_OLD_ITEM = `
   SELECT seq FROM items INDEXED BY items_in_order
   WHERE queue = +? AND abs(queued_at - ?) >= ? ORDER BY seq DESC LIMIT 1`;
-const TROUBLED_HEADS = `
+const DELAYED_HEADS = `
   SELECT seq FROM heads WHERE queue = +? AND seq > +?
     AND (last_error IS NOT NULL OR state = 'suspect' OR state = 'waiting' AND due_at >= ?)`;
 
@@ -87,24 +87,24 @@ function toRow(tuple: RowTuple): Row {
     receivedAt,
     attempts,
     lastAttemptAt: lastAttemptAt ?? undefined,
-    lastError: lastError === null ? undefined : unescapeText(lastError),
+    lastError: fromColumn(lastError),
     dueAt: dueAt ?? undefined,
-    reason: reason === null ? undefined : unescapeText(reason),
+    reason: fromColumn(reason),
     settledAt: settledAt ?? undefined,
   };
 }
 
-export function locate(scope: QueueScope, id: string): Place | undefined {
+export function locate(scope: QueueScope, id: string): RowLocation | undefined {
   const { db, queue } = scope;
   const column = escapeText(id);
-  for (const seq of scope.ids().places(queue, column)) {
-    const table = db.value<Place['table']>(TABLE_OF, queue, seq, column);
+  for (const seq of scope.ids().candidates(queue, column)) {
+    const table = db.value<RowLocation['table']>(TABLE_OF, queue, seq, column);
     if (table) return { table, seq };
   }
   return undefined;
 }
 
-export function rowAt({ db, queue }: QueueScope, { table, seq }: Place): Row {
+export function rowAt({ db, queue }: QueueScope, { table, seq }: RowLocation): Row {
   return toRow(db.get<RowTuple>(SELECT_ROW[table], queue, seq)!);
 }
 
@@ -113,24 +113,22 @@ export function headAt({ db, queue }: QueueScope, seq: number): Row {
 }
 
 export function find(scope: QueueScope, { id }: RequestOf<'find'>): Row | undefined {
-  const place = locate(scope, id);
-  return place && rowAt(scope, place);
+  const location = locate(scope, id);
+  return location && rowAt(scope, location);
 }
 
-/** The values of `MATCHING_FAILURES` after the queue. */
-function toValues({ lanes, reason, search }: FailureFilter): Maybe<string>[] {
-  const column = (text: string | undefined): Maybe<string> =>
-    text === undefined ? null : escapeText(text);
-  return [lanes ? JSON.stringify(lanes.map(escapeText)) : null, column(reason), column(search)];
+/** The parameters `?2` to `?4` of `MATCHING_FAILURES`. */
+function toParameters({ lanes, reason, search }: FailureFilter): Nullable<string>[] {
+  return [lanes ? JSON.stringify(lanes.map(escapeText)) : null, toColumn(reason), toColumn(search)];
 }
 
 export function list(scope: QueueScope, query: RequestOf<'list'>): Row[] {
   const { db, queue } = scope;
   const { lane, matching, maxBytes = Infinity } = query;
   const after = query.after === undefined ? 0 : (locate(scope, query.after)?.seq ?? 0);
-  const limit = Math.min(query.limit, Number.MAX_SAFE_INTEGER);
+  const limit = toSqlLimit(query.limit);
   const table = query.state === 'failed' ? 'failures' : 'items';
-  const filter = toValues({ ...matching, ...(lane !== undefined && { lanes: [lane] }) });
+  const filter = toParameters({ ...matching, ...(lane !== undefined && { lanes: [lane] }) });
 
   if (table === 'failures' && query.latest) {
     return db
@@ -144,21 +142,22 @@ export function list(scope: QueueScope, query: RequestOf<'list'>): Row[] {
     return scope.lanes().get(escapeText(lane))?.seqs(after, limit) ?? [];
   }
 
-  let room = maxBytes;
+  let bytesLeft = maxBytes;
   return page().map((seq) => {
-    if (room >= 0 && room < Infinity) room -= db.value<number>(BYTES_OF[table], queue, seq)!;
-    if (room >= 0) return rowAt(scope, { table, seq });
+    if (bytesLeft >= 0 && bytesLeft < Infinity)
+      bytesLeft -= db.value<number>(BYTES_OF[table], queue, seq)!;
+    if (bytesLeft >= 0) return rowAt(scope, { table, seq });
     return toRow(db.get<RowTuple>(WITHOUT_CONTENT[table], queue, seq)!);
   });
 }
 
-/** The `seq` of each held lane's head, in no order. Only the items of the last `forMs` are read. */
+/** The head of each lane that the filter picks, unordered. It reads only the last `forMs` of items. */
 export function* heldHeads(scope: QueueScope, { now, forMs }: HeldFilter): Generator<number> {
   const { db, queue } = scope;
   const lastOld = db.value<number>(LAST_OLD_ITEM, queue, now, forMs) ?? 0;
-  const troubled = new Set(db.values<number>(TROUBLED_HEADS, queue, lastOld, now + forMs));
-  if (lastOld === 0 && troubled.size === 0) return;
-  for (const { head } of scope.lanes().all()) if (head <= lastOld || troubled.has(head)) yield head;
+  const delayed = new Set(db.values<number>(DELAYED_HEADS, queue, lastOld, now + forMs));
+  if (lastOld === 0 && delayed.size === 0) return;
+  for (const { head } of scope.lanes().all()) if (head <= lastOld || delayed.has(head)) yield head;
 }
 
 export function count(scope: QueueScope, { failed, held }: RequestOf<'count'>): ResultOf<'count'> {
@@ -166,7 +165,7 @@ export function count(scope: QueueScope, { failed, held }: RequestOf<'count'>): 
   const counts: ResultOf<'count'> = { ...scope.counts };
   if (failed) {
     const sql = `SELECT count(*) ${MATCHING_FAILURES}`;
-    counts.failed = db.value<number>(sql, queue, ...toValues(failed))!;
+    counts.failed = db.value<number>(sql, queue, ...toParameters(failed))!;
   }
   if (held) {
     counts.held = 0;
@@ -180,8 +179,7 @@ export function cursor(
   { key }: RequestOf<'cursor'>,
 ): string | undefined {
   const sql = 'SELECT value FROM cursors WHERE queue = ? AND key = ?';
-  const value = db.value<string>(sql, queue, escapeText(key));
-  return value === undefined ? undefined : unescapeText(value);
+  return fromColumn(db.value<string>(sql, queue, escapeText(key)));
 }
 
 export function laneState(scope: QueueScope, { lane }: RequestOf<'laneState'>): string | undefined {
