@@ -8,7 +8,7 @@ export function drawActorTree(machines: readonly AnyStateMachine[]): Promise<str
   const boxes: Box[] = [];
   const arrows: Arrow[] = [];
 
-  /** An actor that is provided only at run time is known by being named after a machine. */
+  /** An actor that is provided only at run time is matched by name to one of the machines. */
   function childrenOf(parent: AnyStateMachine): [string, AnyStateMachine][] {
     return Object.entries<unknown>(parent.implementations.actors).flatMap(([name, logic]) => {
       const child = isMachine(logic)

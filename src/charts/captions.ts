@@ -2,7 +2,7 @@ import type { Line, Run } from './figure.ts';
 import type { ChartState, ChartTransition } from './graph.ts';
 import type { IndexedGraph } from './indexed-graph.ts';
 
-function listed(lead: string, names: readonly string[]): Run[] {
+function toRuns(lead: string, names: readonly string[]): Run[] {
   return names.map((name, index) => ({
     role: 'action',
     text: `${index === 0 ? lead : ' '}${name}${index < names.length - 1 ? ',' : ''}`,
@@ -17,14 +17,14 @@ function transitionCaption(graph: IndexedGraph, transition: ChartTransition): Li
   return [
     { role: kind === 'event' ? 'event' : 'keyword', text: trigger },
     ...(guard === undefined ? [] : [{ role: 'guard', text: ` [${guard}]` } as const]),
-    ...listed(' / ', actions),
+    ...toRuns(' / ', actions),
   ];
 }
 
-/** What a state does by itself: its entry and exit actions, its actors, and the events it only handles. */
+/** The notes in a state's box: its entry and exit actions, its actors, and its targetless transitions. */
 export function stateCaptions(graph: IndexedGraph, state: ChartState): Line[] {
   const lead = (text: string, separator: string, names: readonly string[]): Line[] =>
-    names.length === 0 ? [] : [[{ role: 'keyword', text }, ...listed(separator, names)]];
+    names.length === 0 ? [] : [[{ role: 'keyword', text }, ...toRuns(separator, names)]];
   return [
     ...lead('entry', ' / ', state.entry),
     ...lead('exit', ' / ', state.exit),

@@ -16,20 +16,20 @@ export function toConfig(machine: AnyStateMachine, graph: IndexedGraph): Config 
   const { root, lineage } = graph;
   const hasOwnId = (state: ChartState): boolean => state.id !== `${root.id}.${state.path}`;
 
-  /** The shortest way to name a target that XState reads without doubt. */
-  function address(source: ChartState, target: ChartState): string {
+  /** The shortest name for a target that XState reads unambiguously. */
+  function targetName(source: ChartState, target: ChartState): string {
     if (/^\w[^.\\]*$/.test(target.key) && /^\w[^.\\]*$/.test(source.key)) {
       if (target.parent === source.id) return `.${target.key}`;
       if (target.parent === source.parent && target !== root) return target.key;
     }
     const [, ...below] = lineage(target);
-    const steps = hasOwnId(target) ? [target.id] : [root.id, ...below.map(({ key }) => key)];
-    return `#${steps.map((step) => step.replaceAll(/[.\\]/g, '\\$&')).join('.')}`;
+    const segments = hasOwnId(target) ? [target.id] : [root.id, ...below.map(({ key }) => key)];
+    return `#${segments.map((segment) => segment.replaceAll(/[.\\]/g, '\\$&')).join('.')}`;
   }
 
   function transitionConfig(transition: ChartTransition): Config | string {
     const { source, targets, guard, actions, reenter, description } = transition;
-    const target = oneOrMany(targets.map((id) => address(graph.state(source), graph.state(id))));
+    const target = oneOrMany(targets.map((id) => targetName(graph.state(source), graph.state(id))));
     const rest = compact({ guard, actions: oneOrMany(actions), reenter, description });
     return typeof target === 'string' && Object.keys(rest).length === 0
       ? target

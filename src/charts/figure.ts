@@ -24,14 +24,14 @@ export interface Arrow {
   label: readonly Line[];
 }
 
-/** What a picture shows, before anything has a place. */
+/** What a picture shows, before it is laid out. */
 export interface Figure {
   root: Box;
   arrows: readonly Arrow[];
 }
 
 /** Control characters would break a line of a diagram, and most are illegal in XML. */
-export function visible(text: string): string {
+export function printable(text: string): string {
   return text.replaceAll(
     /[\p{Cc}\p{Cs}\u2028\u2029\ufffe\uffff]/gu,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,

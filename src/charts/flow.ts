@@ -13,12 +13,12 @@ export function upwardArrows({ root, arrows }: Figure): Set<Arrow> {
 
   // Each arrow counts as one between the two siblings that hold its ends.
   const upward = new Set<Arrow>();
-  const steps = new Map([...lineages.keys()].map((box) => [box, [] as [Arrow, Box][]]));
+  const outgoing = new Map([...lineages.keys()].map((box) => [box, [] as [Arrow, Box][]]));
   for (const arrow of arrows) {
     const [from, to] = [lineages.get(arrow.from)!, lineages.get(arrow.to)!];
     const fork = from.findIndex((box, depth) => box !== to[depth]);
     if (fork === to.length) upward.add(arrow);
-    else if (fork !== -1) steps.get(from[fork]!)!.push([arrow, to[fork]!]);
+    else if (fork !== -1) outgoing.get(from[fork]!)!.push([arrow, to[fork]!]);
   }
 
   // Start dots come first among their siblings, so each search begins at an initial state.
@@ -29,7 +29,7 @@ export function upwardArrows({ root, arrows }: Figure): Set<Arrow> {
     const path = [first];
     const onPath = new Set(path);
     while (path.length > 0) {
-      const [arrow, next] = steps.get(path.at(-1)!)!.shift() ?? [];
+      const [arrow, next] = outgoing.get(path.at(-1)!)!.shift() ?? [];
       if (arrow === undefined || next === undefined) onPath.delete(path.pop()!);
       else if (onPath.has(next)) upward.add(arrow);
       else if (!seen.has(next)) {
@@ -53,11 +53,11 @@ export function columnsOf(regions: readonly Box[], arrows: readonly Arrow[]): Bo
   let room = 0;
   for (const region of regions) {
     const inside = new Set([region, ...descendants(region)]);
-    const isSealed = arrows.every(({ from, to }) => inside.has(from) === inside.has(to));
-    if (isSealed && weightOf(region) <= room) columns.at(-1)!.push(region);
+    const isSelfContained = arrows.every(({ from, to }) => inside.has(from) === inside.has(to));
+    if (isSelfContained && weightOf(region) <= room) columns.at(-1)!.push(region);
     else {
       columns.push([region]);
-      room = isSealed ? tallest : 0;
+      room = isSelfContained ? tallest : 0;
     }
     room -= weightOf(region);
   }

@@ -87,8 +87,8 @@ export function rememberedStates(snapshot: AnyMachineSnapshot): Record<string, s
 export const TRANSITION_MARK = 'hawser.transition';
 
 /**
- * A copy of the machine in which each transition announces itself with an action. XState's own
- * inspection also lists transitions that were selected and then lost to a conflict; this does not.
+ * A copy of the machine in which each transition runs a marker action. XState's own inspection also
+ * lists transitions that were selected and then lost to a conflict; this does not.
  */
 export function markTransitions(machine: AnyStateMachine): AnyStateMachine {
   const copy = machine.provide({});

@@ -2,7 +2,7 @@ import type { AnyStateMachine } from 'xstate';
 import { OptionsError } from '../core/options.ts';
 import { isMachine, toGraph, type ChartState, type ChartTransition } from './graph.ts';
 
-/** A chart's graph, arranged for those who write it out state by state. */
+/** A chart's graph, with the look-ups that the exporters need. */
 export interface IndexedGraph {
   readonly root: ChartState;
   readonly states: readonly ChartState[];

@@ -20,7 +20,7 @@ export interface Route {
   label: Frame | undefined;
 }
 
-/** Every place is in pixels from the picture's top left corner. */
+/** Every position is in pixels from the picture's top left corner. */
 export interface Layout {
   frames: Map<Box, Frame>;
   routes: Route[];
@@ -48,9 +48,9 @@ const OPTIONS: LayoutOptions = {
   'elk.layered.nodePlacement.strategy': 'NETWORK_SIMPLEX',
 };
 
-/** The most compact placement takes minutes on a hundred siblings, so a crowd gets a quicker one. */
-const CROWD = 16;
-const FOR_A_CROWD: LayoutOptions = { 'elk.layered.nodePlacement.strategy': 'BRANDES_KOEPF' };
+/** The most compact placement takes minutes on a hundred siblings, so many get a quicker one. */
+const MANY_SIBLINGS = 16;
+const FAST_PLACEMENT: LayoutOptions = { 'elk.layered.nodePlacement.strategy': 'BRANDES_KOEPF' };
 
 export async function layOut(figure: Figure): Promise<Layout> {
   const { default: Elk } = await import('elkjs/lib/elk.bundled.js');
@@ -59,7 +59,7 @@ export async function layOut(figure: Figure): Promise<Layout> {
   // The engine lets arrows cross a parent's heading. Where one does, the children are moved right.
   const indents = new Map<Box, number>();
   for (let pass = 1; ; pass++) {
-    const layout = await place(engine, figure, indents);
+    const layout = await runEngine(engine, figure, indents);
     const crossed = [...layout.frames.keys()]
       .map((box) => [box, headingOverlap(box, layout)] as const)
       .filter(([, overlap]) => overlap > 0);
@@ -85,7 +85,7 @@ function headingOverlap(box: Box, { frames, routes }: Layout): number {
   return Math.max(0, ...crossings.map((crossing) => x + width - crossing.x));
 }
 
-async function place(engine: ELK, figure: Figure, indents: Map<Box, number>): Promise<Layout> {
+async function runEngine(engine: ELK, figure: Figure, indents: Map<Box, number>): Promise<Layout> {
   const { root, arrows } = figure;
   const boxes = [root, ...descendants(root)];
   const ids = new Map(boxes.map((box, index) => [box, `box${index}`]));
@@ -97,8 +97,8 @@ async function place(engine: ELK, figure: Figure, indents: Map<Box, number>): Pr
   });
 
   // The engine misroutes arrows between a parent and a box deep inside it, so each such arrow is
-  // given an unseen anchor under the parent's heading.
-  const links = arrows.map((arrow, index) => {
+  // given an invisible anchor under the parent's heading.
+  const edges = arrows.map((arrow, index) => {
     const { from, to, label } = arrow;
     const [upper, lower] = upward.has(arrow) ? [to, from] : [from, to];
     const parent = descendants(upper).includes(lower) ? upper : undefined;
@@ -109,15 +109,15 @@ async function place(engine: ELK, figure: Figure, indents: Map<Box, number>): Pr
       layoutOptions: { 'elk.layered.layering.layerConstraint': 'FIRST' },
     };
     const layoutOptions = { 'elk.edgeLabels.inline': String(from !== to) };
-    const link: ElkExtendedEdge = {
+    const elkEdge: ElkExtendedEdge = {
       ...edge(`arrow${index}`, upper, lower),
       ...(parent && { sources: [anchor.id] }),
       labels: label.length > 0 ? [{ text: 'label', ...labelSize(label), layoutOptions }] : [],
     };
-    return { arrow, link, parent, anchor };
+    return { arrow, elkEdge, parent, anchor };
   });
 
-  /** An unseen parent, with unseen arrows that keep its regions one below another. */
+  /** An invisible parent, with invisible arrows that keep its regions one below another. */
   function toColumn(regions: Box[]): ElkNode {
     const [top, ...rest] = regions as [Box, ...Box[]];
     if (rest.length === 0) return toNode(top);
@@ -148,11 +148,11 @@ async function place(engine: ELK, figure: Figure, indents: Map<Box, number>): Pr
       id,
       children: [
         ...(isParallel ? columnsOf(box.children, arrows).map(toColumn) : box.children.map(toNode)),
-        ...links.filter(({ parent }) => parent === box).map(({ anchor }) => anchor),
+        ...edges.filter(({ parent }) => parent === box).map(({ anchor }) => anchor),
       ],
       layoutOptions: {
         ...OPTIONS,
-        ...(box.children.length > CROWD && FOR_A_CROWD),
+        ...(box.children.length > MANY_SIBLINGS && FAST_PLACEMENT),
         ...(box.kind === 'region' && { 'elk.alignment': 'TOP' }),
         'elk.padding': `[top=${height + 14},left=${left},bottom=${PADDING},right=${PADDING}]`,
         'elk.nodeSize.constraints': 'MINIMUM_SIZE',
@@ -166,7 +166,7 @@ async function place(engine: ELK, figure: Figure, indents: Map<Box, number>): Pr
     .layout<ElkNode>({
       id: 'figure',
       children: [toNode(root)],
-      edges: links.map(({ link }) => link),
+      edges: edges.map(({ elkEdge }) => elkEdge),
       layoutOptions: { ...OPTIONS, 'elk.hierarchyHandling': 'INCLUDE_CHILDREN' },
     })
     .catch((error: unknown) => {
@@ -183,7 +183,7 @@ async function place(engine: ELK, figure: Figure, indents: Map<Box, number>): Pr
   const frames = new Map(boxes.map((box) => [box, nodes.get(ids.get(box)!) as Frame]));
 
   // The engine has written its results into the edges that it was given.
-  const routes = links.map(({ arrow, link: { sections, labels }, parent }): Route => {
+  const routes = edges.map(({ arrow, elkEdge: { sections, labels }, parent }): Route => {
     const { startPoint, bendPoints = [], endPoint } = sections![0]!;
     if (parent !== undefined) startPoint.y = frames.get(parent)!.y + headSize(parent).height;
     const points = [startPoint, ...bendPoints, endPoint];

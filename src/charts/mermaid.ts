@@ -1,6 +1,6 @@
 import type { AnyStateMachine } from 'xstate';
 import { connections, stateCaptions } from './captions.ts';
-import { visible, type Line } from './figure.ts';
+import { printable, type Line } from './figure.ts';
 import type { ChartState } from './graph.ts';
 import { indexGraph } from './indexed-graph.ts';
 
@@ -84,7 +84,7 @@ function textOf(line: Line): string {
 
 /** Mermaid reads Markdown and HTML in labels, and finds the word `direction` anywhere in a line. */
 function escape(text: string): string {
-  return visible(text).replaceAll(
+  return printable(text).replaceAll(
     /[^\p{L}\p{N} .,/()_-]|(?<![\p{L}\p{N}])[_-]|(?<=direction) |(?<=^\d+)[.)]|(?<=www)\./giu,
     (character) => `#${character.codePointAt(0)};`,
   );

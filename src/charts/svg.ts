@@ -1,4 +1,4 @@
-import { visible, type Box, type Figure, type Line } from './figure.ts';
+import { printable, type Box, type Figure, type Line } from './figure.ts';
 import { layOut, type Frame, type Layout, type Point, type Route } from './layout.ts';
 import {
   FONT,
@@ -150,7 +150,7 @@ function drawRoute({ arrow, points, label }: Route): string {
   return [
     '<g class="arrow">',
     `<path class="line" d="M${pair(points[0]!)}${bends.join('')}L${pair(towards(end, before, 2))}"/>`,
-    // An arrow may pass through borders, so a dot tells where it really begins.
+    // An arrow may pass through borders, so a dot shows where it really begins.
     arrow.from.kind === 'start'
       ? ''
       : `<circle class="tip" cx="${round(points[0]!.x)}" cy="${round(points[0]!.y)}" r="2.5"/>`,
@@ -179,10 +179,12 @@ function pair({ x, y }: Point): string {
 }
 
 function escape(text: string): string {
-  return attribute(visible(text));
+  return attribute(printable(text));
 }
 
 /** Reads back as exactly `text`, but for the characters that XML cannot hold. */
 function attribute(text: string): string {
-  return visible(text.replaceAll(/[&<>"'\t\n\r]/g, (character) => `&#${character.charCodeAt(0)};`));
+  return printable(
+    text.replaceAll(/[&<>"'\t\n\r]/g, (character) => `&#${character.charCodeAt(0)};`),
+  );
 }

@@ -1,4 +1,4 @@
-import { visible, type Box, type Line, type Run } from './figure.ts';
+import { printable, type Box, type Line, type Run } from './figure.ts';
 
 /** These share their metrics, so a picture laid out once fits on every system. */
 export const FONT = "Helvetica, Arial, 'Liberation Sans', Arimo, sans-serif";
@@ -24,7 +24,7 @@ const WIDTHS: [number, string][] = [
 
 function widthOf(text: string, size: number, isBold: boolean): number {
   let ems = 0;
-  for (const character of visible(text)) {
+  for (const character of printable(text)) {
     const known = WIDTHS.find(([, characters]) => characters.includes(character));
     ems += known?.[0] ?? (character < '\u2000' ? 0.95 : 1.25);
   }

@@ -32,10 +32,10 @@ function toReadableLine(level: LogLevel, message: string, fields: LogFields): st
 }
 
 /** Logs to stderr: readable lines on a terminal, JSON lines anywhere else. */
-export function createLogger(least: LogLevel): Logger {
+export function createLogger(minLevel: LogLevel): Logger {
   const format = process.stderr.isTTY ? toReadableLine : toJsonLine;
   return toLogger((level, message, fields = {}) => {
-    if (LEVELS.indexOf(level) >= LEVELS.indexOf(least)) {
+    if (LEVELS.indexOf(level) >= LEVELS.indexOf(minLevel)) {
       console.error('%s', format(level, message, fields));
     }
   });

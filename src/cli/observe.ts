@@ -1,4 +1,4 @@
-/** The options of `hawser run` that let it be watched. What is not asked for is never loaded. */
+/** The options of `hawser run` for the live page and health routes. Each server is loaded only if used. */
 import { InvalidArgumentError, type Command } from 'commander';
 import { OptionsError } from '../core/options.ts';
 import type { Runtime } from '../index.ts';
@@ -50,13 +50,13 @@ export async function observe(runtime: Runtime, options: ObserveOptions): Promis
   }
   if (inspect || stately || port !== undefined) {
     const { serveInspector } = await import('../inspector/index.ts');
-    const { TOKEN, TOKEN_RULE } = await import('../inspector/live/guard.ts');
+    const { TOKEN, TOKEN_RULE } = await import('../inspector/live/access.ts');
     const token = process.env[TOKEN_VARIABLE] || undefined;
     if (token !== undefined && !TOKEN.test(token)) {
       throw new OptionsError(`${TOKEN_VARIABLE} ${TOKEN_RULE}.`);
     }
     const { url } = await serveInspector(runtime, { port, stately, token });
-    // A token that outlives the process must not outlive it in a log.
+    // A token from the environment stays valid after a restart, so it is kept out of the log.
     const shown = token ? url.replace(token, () => `$${TOKEN_VARIABLE}`) : url;
     logger.info('Serving the live page.', { url: shown });
   }

@@ -7,7 +7,7 @@ import { loadConfig, type Config } from './config/load.ts';
 
 const POLL_MS = 200;
 /** Longer than a poll, so that a file which is still being written is not read. */
-const QUIET_MS = 300;
+const DEBOUNCE_MS = 300;
 
 export interface Running {
   runtime: Runtime;
@@ -16,7 +16,7 @@ export interface Running {
   logger: Logger;
 }
 
-/** The keys that differ, of those that only a restart applies. */
+/** The changed keys that only a restart can apply. */
 function needingRestart(before: Config, after: Config): string[] {
   const fixed = ({ store, handler, options }: Config): Record<string, unknown> => ({
     store,
@@ -46,8 +46,8 @@ async function reload(file: string, { runtime, config, logger }: Running): Promi
 }
 
 /**
- * Reloads `file` at SIGHUP and, with `watch`, when it changes. It listens from this call on, and
- * holds a request back until it is given the runtime by way of the function that it returns.
+ * Reloads `file` at SIGHUP and, with `watch`, when it changes. It listens from this call on, but a
+ * reload waits until the returned function has been called with the runtime.
  */
 export function reloadOnRequest(file: string, watch: boolean): (running: Running) => void {
   let begin!: (running: Running) => void;
@@ -69,11 +69,11 @@ export function reloadOnRequest(file: string, watch: boolean): (running: Running
 
   process.on('SIGHUP', request);
   if (watch) {
-    let quiet: NodeJS.Timeout | undefined;
+    let timer: NodeJS.Timeout | undefined;
     // Polling the path, unlike watching the file, survives a save by rename and a swapped link.
     watchFile(file, { interval: POLL_MS }, () => {
-      clearTimeout(quiet);
-      quiet = setTimeout(request, QUIET_MS);
+      clearTimeout(timer);
+      timer = setTimeout(request, DEBOUNCE_MS);
     });
   }
   return begin;

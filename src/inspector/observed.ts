@@ -41,7 +41,7 @@ export function checkRuntime(where: string, runtime: ObservedRuntime): void {
   }
 }
 
-/** Reading reopens a store that its runtime has closed, so whoever read it closes it again. */
-export async function releaseStore(runtime: ObservedRuntime): Promise<void> {
+/** A read reopens a store that its runtime has closed, so each reader calls this when it is done. */
+export async function closeStoreIfStopped(runtime: ObservedRuntime): Promise<void> {
   if (runtime.status().state === 'stopped') await runtime.store.close();
 }

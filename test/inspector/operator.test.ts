@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import { createOperator, type LetterFilter, type Operator } from 'hawser/inspector';
 import { sqliteStore } from 'hawser/sqlite';
 import { describe, expect, it } from 'vitest';
-import { span } from '../../src/inspector/operator/words.ts';
+import { formatDuration } from '../../src/inspector/operator/format.ts';
 import { startChatBot } from './harness.ts';
 
 async function idsOf(operator: Operator, filter?: LetterFilter) {
@@ -121,7 +121,7 @@ it.each([
   [59_600, '1m 0s'],
   [3_725_000, '1h 2m'],
   [90_000_000, '1d 1h'],
-])('says %d ms as %s', (ms, words) => expect(span(ms)).toBe(words));
+])('says %d ms as %s', (ms, words) => expect(formatDuration(ms)).toBe(words));
 
 describe('bad arguments', () => {
   it('refuses a path in place of a store', () => {

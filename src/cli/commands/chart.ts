@@ -2,8 +2,7 @@ import { extname, resolve } from 'node:path';
 import { Option, type Command } from 'commander';
 import { toJson, toMermaid, toStately, toSvg } from '../../charts/index.ts';
 import { HawserError } from '../../core/errors.ts';
-import { loadModule } from '../load-module.ts';
-import { pickMachine } from '../pick-machine.ts';
+import { loadMachine } from '../load-machine.ts';
 import { exit } from '../terminal.ts';
 import { writeOut } from '../write-out.ts';
 
@@ -37,12 +36,6 @@ function formatOf(out: string | undefined): Format {
   );
 }
 
-/** Whatever the module logs goes to stderr, since stdout is for the chart. */
-function loadQuietly(specifier: string): Promise<Record<string, unknown>> {
-  Object.assign(console, new console.Console(process.stderr));
-  return loadModule(specifier);
-}
-
 async function chart(specifier: string, options: ChartOptions): Promise<never> {
   const { out } = options;
   if (out !== undefined && resolve(out) === resolve(specifier)) {
@@ -53,7 +46,9 @@ async function chart(specifier: string, options: ChartOptions): Promise<never> {
     );
   }
   const format = options.format ?? formatOf(out);
-  const { machine } = pickMachine(specifier, await loadQuietly(specifier), options.export);
+  // Whatever the module logs goes to stderr, since stdout is for the chart.
+  Object.assign(console, new console.Console(process.stderr));
+  const { machine } = await loadMachine(specifier, options.export);
   const text = await WRITERS[format](machine);
   if (out === undefined) process.stdout.write(text);
   else await writeOut(out, text);

@@ -1,13 +1,13 @@
 import { Option, type Command } from 'commander';
 import { OptionsError } from '../../core/options.ts';
-import type { Operator, Survey } from '../../inspector/operator/index.ts';
-import type { Letter, LetterFilter, LetterRef } from '../../inspector/operator/letter.ts';
-import { counted, span } from '../../inspector/operator/words.ts';
-import { delayOf } from '../operate/delay.ts';
-import { jsonLines, jsonOption, printJson, printLines } from '../operate/output.ts';
+import type { Letter, LetterFilter, LetterRef } from '../../inspector/operator/dead-letters.ts';
+import { explainDelay } from '../../inspector/operator/explain.ts';
+import { pluralize, formatDuration } from '../../inspector/operator/format.ts';
+import type { Operator, StoreView } from '../../inspector/operator/index.ts';
+import { configArgument, endpointOption, jsonOption, skipOption, toWholeNumber } from '../args.ts';
+import { jsonLines, printJson, printLines } from '../operate/output.ts';
 import { printJsonList, printRange, printTable, shorten } from '../operate/output.ts';
-import { configArgument, endpointOption, operate, skipOption } from '../operate/session.ts';
-import { toWholeNumber } from '../whole-number.ts';
+import { operate } from '../operate/session.ts';
 
 interface Options extends LetterFilter {
   json?: boolean;
@@ -17,26 +17,26 @@ interface Options extends LetterFilter {
   limit: number;
 }
 
-const HEADS = ['ID', 'ENDPOINT', 'WAY', 'CONVERSATION', 'AGE', 'REASON', 'TEXT', 'ERROR'];
+const COLUMNS = ['ID', 'ENDPOINT', 'WAY', 'CONVERSATION', 'AGE', 'REASON', 'TEXT', 'ERROR'];
 /** Each batch is one commit, short enough not to hold up a running bot. */
-const BATCH = 500;
-const MOST_TEXT = 40;
-const MOST_ERROR = 80;
+const BATCH_SIZE = 500;
+const MAX_TEXT = 40;
+const MAX_ERROR = 80;
 
 function filterOf({ endpoint, direction, conversation, reason, search }: Options): LetterFilter {
   return { endpoint, direction, conversation, reason, search };
 }
 
-/** One at a time, since each may be large. */
-async function* listed(
+/** Yields the letters one at a time, since each may be large. */
+async function* readLetters(
   operator: Operator,
-  survey: Survey,
+  view: StoreView,
   options: Options,
 ): AsyncGenerator<Letter> {
   const { skip = 0, limit, newest } = options;
   if (newest) {
-    for (const head of await survey.latestLetters(filterOf(options), { skip, limit })) {
-      const letter = await operator.letter(head);
+    for (const info of await view.latestLetters(filterOf(options), { skip, limit })) {
+      const letter = await operator.letter(info);
       if (letter) yield letter;
     }
     return;
@@ -58,25 +58,25 @@ async function printLetters(letters: AsyncIterable<Letter>): Promise<number> {
   let isCut = false;
   for await (const letter of letters) {
     const { id, endpoint, direction, conversation, failedAt, reason } = letter;
-    const text = letter.text && shorten(letter.text, MOST_TEXT);
-    const error = letter.error && shorten(letter.error, MOST_ERROR);
+    const text = letter.text && shorten(letter.text, MAX_TEXT);
+    const error = letter.error && shorten(letter.error, MAX_ERROR);
     isCut ||= text !== letter.text || error !== letter.error;
-    const age = span(Date.now() - failedAt!);
+    const age = formatDuration(Date.now() - failedAt!);
     rows.push([id, endpoint, direction, conversation, age, reason, text, error]);
   }
-  if (rows.length > 0) printTable(HEADS, rows);
+  if (rows.length > 0) printTable(COLUMNS, rows);
   else printLines('No dead or parked messages were found.');
   if (isCut) console.error('(+n) counts the characters left out. "hawser dead show" has them.');
   return rows.length;
 }
 
 async function list(operator: Operator, options: Options): Promise<void> {
-  const survey = await operator.survey(filterOf(options));
-  const letters = listed(operator, survey, options);
+  const view = await operator.view(filterOf(options));
+  const letters = readLetters(operator, view, options);
   const shown = await (options.json
     ? printJsonList(withoutPayloads(letters))
     : printLetters(letters));
-  const total = Math.max(shown, await survey.countLetters(filterOf(options)));
+  const total = Math.max(shown, await view.countLetters(filterOf(options)));
   printRange(options.skip ?? 0, shown, total);
 }
 
@@ -84,23 +84,23 @@ async function findOne(operator: Operator, id: string, filter: LetterFilter): Pr
   const found: Letter[] = [];
   for await (const letter of operator.letters({ ...filter, id })) found.push(letter);
   if (found.length === 1) return found[0]!;
-  const places = found.map(({ endpoint, direction }) => `${endpoint} (${direction})`).join(', ');
+  const queues = found.map(({ endpoint, direction }) => `${endpoint} (${direction})`).join(', ');
   throw new OptionsError(
     found.length === 0
       ? `No dead or parked message has the id "${id}". "hawser dead list" shows the ids.`
-      : `The id "${id}" is in ${places}. Choose with --endpoint or --direction.`,
+      : `The id "${id}" is in ${queues}. Choose with --endpoint or --direction.`,
   );
 }
 
 async function show(operator: Operator, id: string, options: Options): Promise<void> {
   const letter = await findOne(operator, id, filterOf(options));
   if (options.json) return printJson(letter);
-  const { payload, progress, receivedAt, failedAt, ...facts } = letter;
+  const { payload, progress, receivedAt, failedAt, ...fields } = letter;
   const times = {
     received: new Date(receivedAt).toISOString(),
     failed: new Date(failedAt!).toISOString(),
   };
-  for (const [name, value] of Object.entries({ ...facts, ...times })) {
+  for (const [name, value] of Object.entries({ ...fields, ...times })) {
     if (value !== undefined) printLines(`${name.padEnd(13)} ${value}`);
   }
   for (const [name, value] of Object.entries({ progress, payload })) {
@@ -123,7 +123,7 @@ async function choose(operator: Operator, ids: string[], options: Options): Prom
   return chosen;
 }
 
-async function mend(
+async function applyAction(
   action: 'retry' | 'discard',
   operator: Operator,
   ids: string[],
@@ -131,15 +131,15 @@ async function mend(
 ): Promise<void> {
   const chosen = await choose(operator, ids, options);
   const changed: LetterRef[] = [];
-  for (let start = 0; start < chosen.length; start += BATCH) {
-    const batch = chosen.slice(start, start + BATCH);
+  for (let start = 0; start < chosen.length; start += BATCH_SIZE) {
+    const batch = chosen.slice(start, start + BATCH_SIZE);
     const results = await Promise.all(batch.map((letter) => operator[action](letter)));
     changed.push(...batch.filter((_, index) => results[index]));
   }
   if (options.json) return printJson(changed);
-  const count = counted(changed.length, 'message');
+  const count = pluralize(changed.length, 'message');
   if (action === 'discard') return printLines(`Discarded ${count}.`);
-  printLines(`Queued ${count} again.${delayOf(await operator.status(), changed)}`);
+  printLines(`Queued ${count} again.${explainDelay(await operator.status(), changed)}`);
 }
 
 export function define(dead: Command): void {
@@ -176,7 +176,7 @@ export function define(dead: Command): void {
       .argument('[ids...]')
       .option('--all', 'every one that the other options allow')
       .action((file: string, ids: string[], options: Options) =>
-        operate(file, ({ operator }) => mend(action, operator, ids, options)),
+        operate(file, ({ operator }) => applyAction(action, operator, ids, options)),
       );
   }
 }

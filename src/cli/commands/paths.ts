@@ -5,13 +5,14 @@ import { InvalidArgumentError, type Command } from 'commander';
 import { parse } from 'yaml';
 import { HawserError, messageOf } from '../../core/errors.ts';
 import { OptionsError } from '../../core/options.ts';
+import { pluralize } from '../../inspector/operator/format.ts';
 import { DEFAULT_LIMIT, StateLimitError } from '../../testing/walker/space.ts';
 import type { ExploreOptions } from '../../testing/walker/types.ts';
+import { toWholeNumber } from '../args.ts';
+import { loadMachine } from '../load-machine.ts';
 import { loadModule } from '../load-module.ts';
 import { generateTests, HEADER, type GeneratedTests, type Import } from '../paths/generate.ts';
-import { pickMachine } from '../pick-machine.ts';
 import { exit, printable } from '../terminal.ts';
-import { toWholeNumber } from '../whole-number.ts';
 import { writeOut } from '../write-out.ts';
 
 interface Flags {
@@ -80,7 +81,7 @@ async function paths(specifier: string, flags: Flags): Promise<never> {
       'Choose another --out, or delete the file first.',
     );
   }
-  const { name, machine } = pickMachine(specifier, await loadModule(specifier), flags.export);
+  const { name, machine } = await loadMachine(specifier, flags.export);
   const [samples, samplesImport] = flags.samples ? await loadSamples(flags.samples, out) : [{}];
 
   let generated: GeneratedTests;
@@ -104,7 +105,7 @@ async function paths(specifier: string, flags: Flags): Promise<never> {
 
   await writeOut(out, generated.source);
   const { tests, covered, declared, gaps } = generated;
-  const count = tests === 1 ? '1 test' : `${tests} tests`;
+  const count = pluralize(tests, 'test');
   console.log(`Wrote ${count} to ${out}, covering ${covered} of ${declared} transitions.`);
   if (gaps.length > 0) {
     console.log(['Not covered:', ...gaps.map(printable)].join('\n  '));
@@ -113,7 +114,7 @@ async function paths(specifier: string, flags: Flags): Promise<never> {
   return exit(0);
 }
 
-function json(text: string): unknown {
+function toJsonValue(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -127,7 +128,7 @@ export function define(command: Command): void {
     .requiredOption('--out <file>', 'the vitest file to write')
     .option('--export <name>', 'which export, if the module has several machines')
     .option('--samples <file>', 'input, events, outputs and errors: JSON, YAML or a module')
-    .option('--input <json>', "the machine's input", json)
+    .option('--input <json>', "the machine's input", toJsonValue)
     .option('--ignore <keys>', 'context keys that do not tell states apart, with commas', (keys) =>
       keys.split(',').map((key) => key.trim()),
     )

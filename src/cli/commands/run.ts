@@ -10,8 +10,8 @@ import { nameOf, openStore } from '../open-store.ts';
 import { reloadOnRequest } from '../reload.ts';
 import { exit, stopSignal } from '../terminal.ts';
 
-/** Why the runtime can do no more, if every endpoint has failed and none will be tried again. */
-function ruin(runtime: Runtime): string | undefined {
+/** The error to exit with, if every endpoint has failed and none will be tried again. */
+function totalFailure(runtime: Runtime): string | undefined {
   const { endpoints } = runtime.status();
   if (!endpoints.every(({ state }) => state === 'failed')) return undefined;
   const reasons = endpoints.map(({ id, error }) => `  ${id}: ${error?.message}`);
@@ -47,14 +47,14 @@ async function run(file: string, options: RunOptions): Promise<never> {
     await observe(started, options);
     await started.start();
     allowReloads({ runtime: started, config, logger });
-    // An edit can still mend it.
-    const hopeless = (): string | undefined => (watch ? undefined : ruin(started));
-    if (!hopeless()) logger.info('Running.', { store: nameOf(config.store) });
+    // With --watch the bot keeps running, since an edit to the config can still fix it.
+    const exitReason = (): string | undefined => (watch ? undefined : totalFailure(started));
+    if (!exitReason()) logger.info('Running.', { store: nameOf(config.store) });
     const reasons = started.events$.pipe(
       // Status reads every endpoint, which is too much to do for each message.
       filter(({ type }) => /^(endpoint|account|adapter|reload)\./.test(type)),
       startWith(undefined),
-      map(hopeless),
+      map(exitReason),
       filter(Boolean),
       concatWith(NEVER),
     );

@@ -4,11 +4,12 @@ import type { EndpointPlan } from '../../core/adapter.ts';
 import { HawserError } from '../../core/errors.ts';
 import type { Conversation } from '../../core/message.ts';
 import { OptionsError, suggest } from '../../core/options.ts';
+import { explainDelay } from '../../inspector/operator/explain.ts';
 import { toIntent, toIntentRow } from '../../messages/intent.ts';
 import { createKeys } from '../../messages/keys.ts';
-import { delayOf } from '../operate/delay.ts';
-import { jsonOption, printJson, printLines } from '../operate/output.ts';
-import { sendingSideOf } from '../operate/sending-side.ts';
+import { jsonOption } from '../args.ts';
+import { loadMessageAdapter } from '../operate/message-adapter.ts';
+import { printJson, printLines } from '../operate/output.ts';
 import { operate, type Session } from '../operate/session.ts';
 
 interface Options {
@@ -19,6 +20,8 @@ interface Options {
   silent?: boolean;
   json?: boolean;
 }
+
+const KINDS = ['channel', 'group', 'private'];
 
 function choosePlan(plans: EndpointPlan[], id: string | undefined): EndpointPlan {
   const senders = plans.filter(({ capabilities }) => capabilities.includes('outbound'));
@@ -40,7 +43,7 @@ function choosePlan(plans: EndpointPlan[], id: string | undefined): EndpointPlan
   );
 }
 
-/** `private:42`, as the other commands print it, names the kind too. */
+/** A name such as `private:42`, which the other commands print, gives the kind as well as the id. */
 function toConversation(plan: EndpointPlan, name: string, options: Options): Conversation {
   const [, prefix, rest] = (!options.kind && /^(private|group):(.+)$/s.exec(name)) || [];
   return {
@@ -59,8 +62,9 @@ async function send(
 ): Promise<void> {
   if (!config) throw new OptionsError("A send needs the bot's config file, and not its store.");
   const plan = choosePlan(plans, options.endpoint);
-  const side = await sendingSideOf(plan);
-  if (side.refusal) throw new OptionsError(`Nothing was queued on ${plan.id}. ${side.refusal}`);
+  const adapter = await loadMessageAdapter(plan);
+  if (adapter.refusal)
+    throw new OptionsError(`Nothing was queued on ${plan.id}. ${adapter.refusal}`);
   const isPiped = words.length === 0 ? !process.stdin.isTTY : words.join(' ') === '-';
   const text = isPiped ? (await readText(process.stdin)).replace(/\r?\n$/, '') : words.join(' ');
   if (text.trim() === '') {
@@ -71,7 +75,7 @@ async function send(
   const { id: to, threadId } = conversation;
   const batch = { to, conversation, threadId, silent: options.silent, payloads: [{ text }] };
   const key = createKeys()();
-  const row = toIntentRow(options.id ?? key, toIntent(batch, side, key));
+  const row = toIntentRow(options.id ?? key, toIntent(batch, adapter, key));
   const [result] = await store
     .queue({ channel: plan.adapter, accountId: plan.name, direction: 'out' })
     .append({ now: Date.now(), entries: [{ row }], limits: config.options.backlog });
@@ -86,7 +90,7 @@ async function send(
   const state = duplicate ? result!.state : 'pending';
   if (options.json) return printJson({ id: row.id, endpoint: plan.id, to, duplicate, state, bot });
   if (duplicate) return printLines(`${row.id} is already on record (${state}). Nothing was added.`);
-  const delay = delayOf(overview, [{ endpoint: plan.id, direction: 'out' }]);
+  const delay = explainDelay(overview, [{ endpoint: plan.id, direction: 'out' }]);
   printLines(`Queued ${row.id} for ${to} on ${plan.id}.${delay}`);
 }
 
@@ -96,13 +100,7 @@ export function define(command: Command): void {
     .argument('<conversation>', "the platform's id for it, such as help or private:42")
     .argument('[text...]', 'the message; without it, or as -, stdin')
     .option('-e, --endpoint <id>', 'the endpoint to send by, if there are several')
-    .addOption(
-      new Option('--kind <kind>', 'the kind of conversation').choices([
-        'channel',
-        'group',
-        'private',
-      ]),
-    )
+    .addOption(new Option('--kind <kind>', 'the kind of conversation').choices(KINDS))
     .option('--thread <id>', 'a thread in the conversation')
     .option('--id <id>', 'an id of your own; a second send with it adds nothing')
     .option('--silent', 'ask the platform not to notify anyone')

@@ -5,9 +5,9 @@ import { OptionsError } from '../../core/options.ts';
 import type { Frame } from '../../core/transport.ts';
 import { createEndpoint } from '../../index.ts';
 import { sse, websocket } from '../../transports/index.ts';
+import { toWholeNumber } from '../args.ts';
 import { createLogger } from '../log.ts';
 import { printable, stopSignal } from '../terminal.ts';
-import { toWholeNumber } from '../whole-number.ts';
 
 interface TailOptions {
   header?: string[];
@@ -30,7 +30,7 @@ function toHeader(line: string): [name: string, value: string] {
   return [line.slice(0, colon), line.slice(colon + 1)];
 }
 
-/** A pipe gets the data untouched. A terminal is kept from obeying it. */
+/** A pipe gets the data untouched. For a terminal, control characters are escaped. */
 function toOutput({ data }: Frame): string | Buffer {
   if (process.stdout.isTTY) {
     return `${Buffer.from(data).toString().split(/\r?\n/).map(printable).join('\n')}\n`;
@@ -39,16 +39,7 @@ function toOutput({ data }: Frame): string | Buffer {
 }
 
 async function tail(url: string, options: TailOptions): Promise<void> {
-  const {
-    header = [],
-    send = [],
-    protocol: protocols,
-    maxFrameBytes,
-    proxy,
-    ca,
-    cert,
-    key,
-  } = options;
+  const { header = [], send = [], protocol: protocols, maxFrameBytes, proxy } = options;
   if (!/^(wss?|https?):\/\//i.test(url)) {
     throw new OptionsError('The address must begin with ws://, wss://, http:// or https://.');
   }
@@ -61,6 +52,7 @@ async function tail(url: string, options: TailOptions): Promise<void> {
   }
   const headers = Object.fromEntries(header.map(toHeader));
   const logger = createLogger('info');
+  const { ca, cert, key } = options;
   const tls = (ca ?? cert ?? key) ? { ca, cert, key } : undefined;
   const shared = { url, headers, maxFrameBytes, proxy, tls };
 
@@ -75,7 +67,7 @@ async function tail(url: string, options: TailOptions): Promise<void> {
   });
   const ended = stopSignal().then(() => endpoint.stop());
   // A reader that has had enough, such as `head`, closes the pipe.
-  const unread = once(process.stdout, 'error').then(async ([error]) => {
+  const pipeClosed = once(process.stdout, 'error').then(async ([error]) => {
     await endpoint.stop();
     if (codeOf(error) !== 'EPIPE') throw error;
   });
@@ -83,10 +75,10 @@ async function tail(url: string, options: TailOptions): Promise<void> {
   async function print(): Promise<void> {
     for await (const frame of endpoint) {
       if (!process.stdout.write(toOutput(frame)))
-        await once(process.stdout, 'drain').catch(() => unread);
+        await once(process.stdout, 'drain').catch(() => pipeClosed);
     }
   }
-  await Promise.race([Promise.all([print(), endpoint.start()]), ended, unread]);
+  await Promise.race([Promise.all([print(), endpoint.start()]), ended, pipeClosed]);
 }
 
 export function define(command: Command): void {

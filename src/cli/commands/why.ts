@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import { aboutBot, aboutEndpoint, type Finding } from '../../inspector/operator/findings.ts';
-import { HELD_AFTER_MS } from '../../inspector/operator/held.ts';
+import { BLOCKED_AFTER_MS } from '../../inspector/operator/blocked.ts';
+import { explainBot, explainEndpoint, type Finding } from '../../inspector/operator/explain.ts';
+import { pluralize, formatDuration } from '../../inspector/operator/format.ts';
 import type { Operator } from '../../inspector/operator/index.ts';
 import { totalsOf, type EndpointOverview } from '../../inspector/operator/overview.ts';
-import { counted, span } from '../../inspector/operator/words.ts';
-import { jsonOption, printJson, printLines, printRange } from '../operate/output.ts';
-import { configArgument, endpointOption, operate, skipOption } from '../operate/session.ts';
-import { toWholeNumber } from '../whole-number.ts';
+import { configArgument, endpointOption, jsonOption, skipOption, toWholeNumber } from '../args.ts';
+import { printJson, printLines, printRange } from '../operate/output.ts';
+import { operate } from '../operate/session.ts';
 
 interface Options {
   endpoint?: string;
@@ -18,7 +18,8 @@ interface Options {
 function describe(finding: Finding): string[] {
   const { endpoint, direction, conversation, since, problem, remedy } = finding;
   const where = [endpoint, direction && `${direction}box`, conversation].filter(Boolean).join(', ');
-  const when = since && `${new Date(since).toISOString()} (${span(Date.now() - since)} ago)`;
+  const when =
+    since && `${new Date(since).toISOString()} (${formatDuration(Date.now() - since)} ago)`;
   return [
     problem,
     ...(where ? [`  where: ${where}`] : []),
@@ -37,7 +38,8 @@ function describeRest(endpoints: EndpointOverview[]): string {
   const { backlog, dead, parked } = totalsOf(endpoints);
   return [
     'No conversation is held up.',
-    backlog > 0 && `${counted(backlog, 'message')} queued in the last ${span(HELD_AFTER_MS)}.`,
+    backlog > 0 &&
+      `${pluralize(backlog, 'message')} queued in the last ${formatDuration(BLOCKED_AFTER_MS)}.`,
     dead + parked > 0 && `${dead} dead and ${parked} parked: see "hawser dead list".`,
   ]
     .filter(Boolean)
@@ -46,18 +48,18 @@ function describeRest(endpoints: EndpointOverview[]): string {
 
 async function explainAll(operator: Operator, options: Options): Promise<void> {
   const { endpoint, skip = 0, limit } = options;
-  const survey = await operator.survey({ endpoint });
-  const { overview } = survey;
-  const { findings, total, hasUncounted } = await survey.heldUp({ skip, limit });
+  const view = await operator.view({ endpoint });
+  const { overview } = view;
+  const { findings, total, hasUncounted } = await view.findBlocked({ skip, limit });
   if (options.json) printJson(findings);
   else {
     const endpoints = overview.endpoints.filter(({ id }) => (endpoint ?? id) === id);
-    const links = endpoints
+    const outages = endpoints
       .filter(
         ({ state, inbox, outbox }) => state !== 'unserved' || inbox.backlog + outbox.backlog > 0,
       )
-      .map((one) => aboutEndpoint(one, overview.at));
-    const causes = [aboutBot(overview), ...links].filter((cause) => cause !== undefined);
+      .map((each) => explainEndpoint(each, overview.at));
+    const causes = [explainBot(overview), ...outages].filter((cause) => cause !== undefined);
     print([...causes, ...findings], ...(total === 0 ? [describeRest(endpoints)] : []));
   }
   printRange(skip, findings.length, total, hasUncounted);

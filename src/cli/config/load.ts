@@ -7,15 +7,14 @@ import { silentLogger } from '../../core/logger.ts';
 import { isPemPath } from '../../core/network.ts';
 import { isPlainObject } from '../../core/plain-object.ts';
 import { createSecrets } from '../../core/secrets.ts';
-import { substituteEnv } from './substitute-env.ts';
 import { isPostgresUrl } from '../../stores/postgres/options.ts';
 import type { StoreConfig } from '../open-store.ts';
-import { findBareVariables } from './bare-variables.ts';
-import { fault, issuesOf, toLines, toReport } from './faults.ts';
+import { checkWithCoercion, valueAt } from './coerce.ts';
+import { fault, issuesOf, formatIssues, toOptionsError } from './faults.ts';
 import { findAdapter, findHandler } from './modules.ts';
 import { readConfigFile } from './read-file.ts';
-import { checkRereading, valueAt } from './reread.ts';
 import { fileSchema } from './schema.ts';
+import { findBareVariables, substituteEnv } from './substitute-env.ts';
 
 type Settings = z.output<typeof fileSchema>;
 
@@ -30,7 +29,7 @@ export interface Config {
   readonly secrets: Record<string, string>;
   /** Hides those values, and the config's credentials. */
   readonly redact: (text: string) => string;
-  /** What is allowed but probably not meant, each with its line. */
+  /** Settings that are valid but probably mistaken, each with its line. */
   readonly warnings: readonly string[];
   /** Imports the handler's module, whose default export is known to be a function. */
   readonly loadHandler: () => Promise<Record<string, unknown>>;
@@ -47,8 +46,8 @@ function checkSettings(data: unknown): Settings {
   throw new ConfigError('config', issues);
 }
 
-/** Starts the relative paths of certificates and keys at the config file, in place. */
-function locatePems(options: unknown, folder: string): void {
+/** Resolves relative paths of certificates and keys against the config's folder, in place. */
+function resolvePems(options: unknown, folder: string): void {
   if (!isPlainObject(options)) return;
   const { tls, serverTls, webhook, endpoints } = options;
   for (const pems of [tls, serverTls].filter(isPlainObject)) {
@@ -56,7 +55,7 @@ function locatePems(options: unknown, folder: string): void {
       if (isPemPath(value) && value.trim()) pems[name] = resolve(folder, value);
     }
   }
-  for (const inner of [webhook, endpoints].flat()) locatePems(inner, folder);
+  for (const inner of [webhook, endpoints].flat()) resolvePems(inner, folder);
 }
 
 async function configure(
@@ -68,15 +67,15 @@ async function configure(
   if (section && !isPlainObject(section)) throw fault([], 'must be a mapping of options');
   const { module, ...config } = Object(section);
   const definition = await findAdapter(name, module, folder);
-  if (module === undefined) locatePems(config, folder);
-  return checkRereading(config, written, async () => {
+  if (module === undefined) resolvePems(config, folder);
+  return checkWithCoercion(config, written, async () => {
     const instance = definition(config as never);
     await instance.plan(silentLogger);
     return instance;
   });
 }
 
-function locateStore(store: Settings['store'], folder: string): StoreConfig {
+function resolveStore(store: Settings['store'], folder: string): StoreConfig {
   if (typeof store !== 'string') return store;
   return isPostgresUrl(store) ? { url: store } : resolve(folder, store);
 }
@@ -85,41 +84,43 @@ const BRACES =
   'is taken as text, "$" and all. To read a variable, put its name in braces, as in ${NAME}.';
 
 /** `$schema` is for editors, and keys that begin with `x-` hold anchors. */
-const ASIDE = /^(x-|\$schema$)/;
+const IGNORED_KEY = /^(x-|\$schema$)/;
 
-/** The parts that are checked apart: the file with its adapters emptied, and each of those. */
-function divide(data: unknown): [outline: unknown, sections: [name: string, section: unknown][]] {
+/** Splits the file into sections that are checked separately: each adapter's options, and the rest. */
+function splitSections(
+  data: unknown,
+): [rest: unknown, sections: [name: string, section: unknown][]] {
   if (!isPlainObject(data)) return [data, []];
-  const outline = Object.fromEntries(Object.entries(data).filter(([key]) => !ASIDE.test(key)));
-  if (!isPlainObject(data.adapters)) return [outline, []];
+  const rest = Object.fromEntries(Object.entries(data).filter(([key]) => !IGNORED_KEY.test(key)));
+  if (!isPlainObject(data.adapters)) return [rest, []];
   const sections = Object.entries(data.adapters);
   return [
-    { ...outline, adapters: Object.fromEntries(sections.map(([name]) => [name, {}])) },
+    { ...rest, adapters: Object.fromEntries(sections.map(([name]) => [name, {}])) },
     sections,
   ];
 }
 
-/** Reads and checks a config file. Each fault is reported with its line, its key and a remedy. */
+/** Reads and checks a config file. Each issue is reported with its line, its key and a remedy. */
 export async function loadConfig(file: string, env = process.env): Promise<Config> {
   const source = await readConfigFile(file);
   const folder = dirname(resolve(file));
-  const hidden = createSecrets();
+  const redactor = createSecrets();
   const secrets = new Map<string, string>();
   const issues: ConfigIssue[] = [];
-  const doubts: ConfigIssue[] = [];
+  const warnings: ConfigIssue[] = [];
 
-  /** Fills in a part's placeholders and checks it. Its faults are kept, and hide no other part's. */
-  async function checkPart<T>(
+  /** Fills in a section's placeholders and checks it. Issues are collected, so that all are reported. */
+  async function checkSection<T>(
     at: ConfigPath,
-    part: unknown,
+    raw: unknown,
     check: (data: unknown, written: unknown) => Promise<T>,
   ): Promise<T | undefined> {
     try {
-      const data = substituteEnv(part, env, ({ value, placeholder }) => {
+      const data = substituteEnv(raw, env, ({ value, placeholder }) => {
         secrets.set(value, placeholder);
       });
-      hidden.learn(data);
-      for (const path of findBareVariables(part, at, env)) doubts.push({ path, message: BRACES });
+      redactor.learn(data);
+      for (const path of findBareVariables(raw, at, env)) warnings.push({ path, message: BRACES });
       return await check(data, valueAt(source.written, at));
     } catch (error) {
       issues.push(...issuesOf(error, at));
@@ -127,31 +128,31 @@ export async function loadConfig(file: string, env = process.env): Promise<Confi
     }
   }
 
-  const [outline, sections] = divide(source.data);
-  const settings = await checkPart([], outline, (data, written) =>
-    checkRereading(data, written, () => checkSettings(data)),
+  const [rest, sections] = splitSections(source.data);
+  const settings = await checkSection([], rest, (data, written) =>
+    checkWithCoercion(data, written, () => checkSettings(data)),
   );
   const adapters: AdapterInstance[] = [];
   for (const [name, section] of sections) {
-    await checkPart(['adapters', name], section, async (data, written) => {
+    await checkSection(['adapters', name], section, async (data, written) => {
       adapters.push(await configure(name, data, written, folder));
     });
   }
-  for (const [value, placeholder] of secrets) hidden.add(value, placeholder);
-  if (!settings || issues.length > 0) throw toReport(source, issues, hidden.redact);
+  for (const [value, placeholder] of secrets) redactor.add(value, placeholder);
+  if (!settings || issues.length > 0) throw toOptionsError(source, issues, redactor.redact);
 
   const { store, handler, adapters: _, ...options } = settings;
   return {
-    store: locateStore(store, folder),
+    store: resolveStore(store, folder),
     handler,
     adapters,
     options,
     secrets: Object.fromEntries(secrets),
-    redact: hidden.redact,
-    warnings: toLines(source, doubts, hidden.redact),
+    redact: redactor.redact,
+    warnings: formatIssues(source, warnings, redactor.redact),
     loadHandler: () =>
       findHandler(handler, folder).catch((error: unknown) => {
-        throw toReport(source, issuesOf(error, ['handler']), hidden.redact);
+        throw toOptionsError(source, issuesOf(error, ['handler']), redactor.redact);
       }),
   };
 }

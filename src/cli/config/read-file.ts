@@ -6,7 +6,7 @@ import { codeOf, HawserError, messageOf } from '../../core/errors.ts';
 
 const MAX_BYTES = 8 * 1024 * 1024;
 const MAX_ALIASES = 100_000;
-/** The files that lie beside a config, and get named in its place. */
+/** Handlers and stores, which are easily given in place of the config beside them. */
 const NOT_A_CONFIG = /\.([cm]?[jt]s|db|sqlite3?)$/i;
 
 export interface ConfigFile {
@@ -68,10 +68,10 @@ export async function readConfigFile(file: string): Promise<ConfigFile> {
   const document = parseDocument(text, { ...options, lineCounter });
 
   // An unknown tag, such as !env, is only a warning, yet its value would be misread.
-  const [fault] = [...document.errors, ...document.warnings];
-  if (fault) {
-    const { line } = lineCounter.linePos(fault.pos[0]);
-    const [problem, remedy] = describe(fault, text.split('\n')[line - 1] ?? '');
+  const [yamlError] = [...document.errors, ...document.warnings];
+  if (yamlError) {
+    const { line } = lineCounter.linePos(yamlError.pos[0]);
+    const [problem, remedy] = describe(yamlError, text.split('\n')[line - 1] ?? '');
     throw unreadable(`${file}:${line}: ${problem}`, remedy);
   }
 

@@ -2,6 +2,7 @@ import { ConfigError, type ConfigIssue, type ConfigPath } from '../../core/confi
 import { isPlainObject } from '../../core/plain-object.ts';
 
 const PLACEHOLDER = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+const BARE_VARIABLE = /(?<![\w$])\$([A-Za-z_]\w*)/g;
 const MAX_DEPTH = 100;
 
 /** A value that was taken from the environment. */
@@ -63,4 +64,22 @@ export function substituteEnv<T>(
   const result = copy(config, []);
   if (issues.length > 0) throw new ConfigError('config', issues);
   return result as T;
+}
+
+/**
+ * Finds the values that hold a `$NAME` without braces, which is not substituted. A secret meant to
+ * come from the environment would then be text that anybody can guess. `value` must have no cycle.
+ */
+export function findBareVariables(
+  value: unknown,
+  at: ConfigPath,
+  env: NodeJS.ProcessEnv,
+): ConfigPath[] {
+  if (value instanceof Object) {
+    return Object.entries(value).flatMap(([key, child]) =>
+      findBareVariables(child, [...at, Array.isArray(value) ? Number(key) : key], env),
+    );
+  }
+  const names = [...String(value).matchAll(BARE_VARIABLE)].map(([, name]) => name!);
+  return names.some((name) => Object.hasOwn(env, name) || name === name.toUpperCase()) ? [at] : [];
 }

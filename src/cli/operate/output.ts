@@ -1,13 +1,8 @@
-/** How the operator commands print. All of it is made `printable`, so no text drives a terminal. */
-import { Option } from 'commander';
-import { cut } from '../../inspector/operator/words.ts';
+/** Output for the operator commands. All of it is made `printable`, so no text can control a terminal. */
+import { truncate } from '../../inspector/operator/format.ts';
 import { printable } from '../terminal.ts';
 
-export function jsonOption(): Option {
-  return new Option('--json', 'print JSON instead of words');
-}
-
-/** Says on stderr, so that JSON stays JSON, which part of a list was printed and how to get the next. */
+/** Says which page of a list was printed and how to get the next. It uses stderr, so JSON stays valid. */
 export function printRange(skip: number, shown: number, total: number, isAtLeast = false): void {
   if (shown === total && !isAtLeast) return;
   const all = `${isAtLeast ? 'at least ' : ''}${total}`;
@@ -46,15 +41,15 @@ export async function printJsonList(items: AsyncIterable<object>): Promise<numbe
 }
 
 /** For a table's cell. A text that is cut ends with the number of characters left out. */
-export function shorten(text: string, most: number): string {
-  const { shown, omitted } = cut(text, most);
+export function shorten(text: string, max: number): string {
+  const { shown, omitted } = truncate(text, max);
   return omitted > 0 ? `${shown}… (+${omitted})` : text;
 }
 
-export function printTable(heads: string[], rows: (string | number | undefined)[][]): void {
-  const cells = [heads, ...rows].map((row) => row.map((cell) => printable(String(cell ?? '-'))));
-  const widths = heads.map((_, n) =>
-    cells.reduce((most, row) => Math.max(most, row[n]!.length), 0),
+export function printTable(headings: string[], rows: (string | number | undefined)[][]): void {
+  const cells = [headings, ...rows].map((row) => row.map((cell) => printable(String(cell ?? '-'))));
+  const widths = headings.map((_, n) =>
+    cells.reduce((max, row) => Math.max(max, row[n]!.length), 0),
   );
   const lines = cells.map((row) => row.map((cell, n) => cell.padEnd(widths[n]!)).join('  '));
   console.log('%s', lines.map((line) => line.trimEnd()).join('\n'));

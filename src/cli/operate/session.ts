@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { Argument, Option } from 'commander';
 import type { EndpointPlan } from '../../core/adapter.ts';
 import { messageOf } from '../../core/errors.ts';
 import { silentLogger } from '../../core/logger.ts';
@@ -10,7 +9,6 @@ import { createOperator, type Operator } from '../../inspector/operator/index.ts
 import { loadConfig, type Config } from '../config/load.ts';
 import { openStore } from '../open-store.ts';
 import { exit } from '../terminal.ts';
-import { toWholeNumber } from '../whole-number.ts';
 
 export interface Session {
   store: Store;
@@ -21,20 +19,6 @@ export interface Session {
 }
 
 const STORE_FILE = /\.(db|sqlite3?)$/i;
-
-export function configArgument(): Argument {
-  return new Argument('<config>', "the bot's YAML or JSON config, or its .db file");
-}
-
-export function endpointOption(): Option {
-  return new Option('-e, --endpoint <id>', 'only this endpoint, such as ntfy~support');
-}
-
-export function skipOption(): Option {
-  return new Option('--skip <count>', 'leave out this many from the start').argParser((text) =>
-    text === '0' ? 0 : toWholeNumber(text),
-  );
-}
 
 /** Runs an operator command on a bot's store, and exits. The bot's handler is never loaded. */
 export async function operate(

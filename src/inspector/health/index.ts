@@ -3,9 +3,9 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Registry } from 'prom-client';
 import { nonBlank, parseOptions, port, strictOptions } from '../../core/options.ts';
 import { listen, portSchema } from '../listen.ts';
-import { checkRuntime, releaseStore, type ObservedRuntime } from '../observed.ts';
+import { checkRuntime, closeStoreIfStopped, type ObservedRuntime } from '../observed.ts';
 import { registerMetrics } from './metrics.ts';
-import { liveness, readiness } from './verdicts.ts';
+import { liveness, readiness } from './probes.ts';
 
 /** The options of `createHealth`. */
 export interface HealthOptions {
@@ -50,7 +50,7 @@ export function createHealth(runtime: ObservedRuntime, options: HealthOptions = 
 
   async function close(): Promise<void> {
     unregister();
-    await releaseStore(runtime);
+    await closeStoreIfStopped(runtime);
   }
 
   function handle(request: IncomingMessage, response: ServerResponse): boolean {
@@ -61,8 +61,8 @@ export function createHealth(runtime: ObservedRuntime, options: HealthOptions = 
         .end(body);
 
     if (path === '/livez' || path === '/readyz') {
-      const verdict = (path === '/livez' ? liveness : readiness)(runtime);
-      answer(verdict.ok ? 200 : 503, 'application/json', `${JSON.stringify(verdict)}\n`);
+      const result = (path === '/livez' ? liveness : readiness)(runtime);
+      answer(result.ok ? 200 : 503, 'application/json', `${JSON.stringify(result)}\n`);
     } else if (path === '/metrics') {
       registry.metrics().then(
         (text) => answer(200, registry.contentType, text),

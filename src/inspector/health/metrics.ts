@@ -1,7 +1,7 @@
 import { Counter, Gauge, type Registry } from 'prom-client';
 import type { ObservedEvent, ObservedRuntime } from '../observed.ts';
 import { endpointOf, toQueueOverview, type QueueOverview } from '../operator/overview.ts';
-import { readiness } from './verdicts.ts';
+import { readiness } from './probes.ts';
 
 /** Each counter, and the events that it counts, by their `outcome` label if it has one. */
 const COUNTERS: [name: string, help: string, counts: string | Record<string, string>][] = [
@@ -55,10 +55,10 @@ function keyOf({ type, state, duplicate }: ObservedEvent): string {
   return duplicate ? `${type} twice` : type;
 }
 
-/** Registers the metrics, and returns their undoing. Between scrapes, an event costs one addition. */
+/** Registers the metrics, and returns a function that unregisters them. An event costs one addition. */
 export function registerMetrics(runtime: ObservedRuntime, registry: Registry): () => void {
   const names: string[] = [];
-  const tallies = new Map<string | undefined, Map<string, number>>();
+  const counters = new Map<string | undefined, Map<string, number>>();
   let reading: Promise<[Labels, QueueOverview][] | undefined> | undefined;
 
   function add(
@@ -81,7 +81,7 @@ export function registerMetrics(runtime: ObservedRuntime, registry: Registry): (
     names.push(`hawser_${name}`);
   }
 
-  /** The gauges of one scrape share one look at the store. */
+  /** The gauges of one scrape share one read of the store. */
   function queues(): NonNullable<typeof reading> {
     return (reading ??= runtime.store
       .accounts()
@@ -96,18 +96,18 @@ export function registerMetrics(runtime: ObservedRuntime, registry: Registry): (
       .finally(() => (reading = undefined)));
   }
 
-  function tally(key: string, labels: Labels = {}): Sample[] {
+  function samplesOf(key: string, labels: Labels = {}): Sample[] {
     return runtime
       .status()
-      .endpoints.map(({ id }) => [{ endpoint: id, ...labels }, tallies.get(id)?.get(key) ?? 0]);
+      .endpoints.map(({ id }) => [{ endpoint: id, ...labels }, counters.get(id)?.get(key) ?? 0]);
   }
 
   for (const [name, help, counts] of COUNTERS) {
-    const about: [string, string] = [`${name}_total`, help];
-    if (typeof counts === 'string') add(Counter, about, ['endpoint'], () => tally(counts));
+    const metric: [string, string] = [`${name}_total`, help];
+    if (typeof counts === 'string') add(Counter, metric, ['endpoint'], () => samplesOf(counts));
     else {
-      add(Counter, about, ['endpoint', 'outcome'], () =>
-        Object.entries(counts).flatMap(([outcome, key]) => tally(key, { outcome })),
+      add(Counter, metric, ['endpoint', 'outcome'], () =>
+        Object.entries(counts).flatMap(([outcome, key]) => samplesOf(key, { outcome })),
       );
     }
   }
@@ -127,16 +127,16 @@ export function registerMetrics(runtime: ObservedRuntime, registry: Registry): (
     runtime.status().endpoints.map(({ id, state }) => [{ endpoint: id }, Number(state === 'open')]),
   );
 
-  /** A link that opened after retries is reported open once more, when it has proved stable. */
-  const unproven = new Set<string | undefined>();
+  /** A link that opened after retries is reported open again once it is stable, and counts only once. */
+  const unstable = new Set<string | undefined>();
   const subscription = runtime.events$.subscribe((event) => {
     if (event.type === 'endpoint.state') {
-      const wasUnproven = unproven.delete(event.endpoint);
-      if (event.state === 'open' && event.retries) unproven.add(event.endpoint);
-      else if (event.state === 'open' && wasUnproven) return;
+      const wasUnstable = unstable.delete(event.endpoint);
+      if (event.state === 'open' && event.retries) unstable.add(event.endpoint);
+      else if (event.state === 'open' && wasUnstable) return;
     }
-    let counts = tallies.get(event.endpoint);
-    if (!counts) tallies.set(event.endpoint, (counts = new Map()));
+    let counts = counters.get(event.endpoint);
+    if (!counts) counters.set(event.endpoint, (counts = new Map()));
     const key = keyOf(event);
     counts.set(key, (counts.get(key) ?? 0) + 1);
   });

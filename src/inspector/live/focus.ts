@@ -14,8 +14,8 @@ export interface Focus {
   passed: string[];
 }
 
-/** Of a larger pool, the rest are only sampled. */
-const MOST_FOLLOWED = 8;
+/** In a larger pool, the other actors are read only at each frame. */
+const MAX_SUBSCRIPTIONS = 8;
 
 export function watchFocus(root: AnyActorRef, path: string[]): { take(): Focus; stop(): void } {
   const passed = new Set<string>();
@@ -25,7 +25,7 @@ export function watchFocus(root: AnyActorRef, path: string[]): { take(): Focus; 
     for (const subscription of subscriptions) subscription.unsubscribe();
   }
 
-  function note(snapshot: AnyMachineSnapshot): void {
+  function record(snapshot: AnyMachineSnapshot): void {
     for (const state of activeStates(snapshot)) passed.add(state);
   }
 
@@ -41,8 +41,8 @@ export function watchFocus(root: AnyActorRef, path: string[]): { take(): Focus; 
     passed.clear();
     stop();
     subscriptions = actors
-      .slice(0, MOST_FOLLOWED)
-      .map((actor) => actor.subscribe({ next: note, error() {} }));
+      .slice(0, MAX_SUBSCRIPTIONS)
+      .map((actor) => actor.subscribe({ next: record, error() {} }));
     return focus;
   }
 

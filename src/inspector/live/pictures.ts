@@ -4,7 +4,7 @@ import type { AnyStateMachine } from 'xstate';
 import { toJson } from '../../charts/config.ts';
 import { installedFile } from './installed-file.ts';
 
-/** A worker runs only JavaScript, so the sources name the built file too. */
+/** A worker runs only JavaScript, so this names the built file even when run from the sources. */
 const WORKER_FILE = 'dist/inspector/live/picture-worker.js';
 
 export interface Pictures {

@@ -2,10 +2,10 @@ import type { ObservedRuntime } from '../observed.ts';
 
 type Outcome = 'received' | 'handled' | 'sent' | 'failed';
 
-/** About a second of the whole runtime, and exactly `seconds`. The outcomes are per second. */
+/** The whole runtime's activity over `seconds`, which is about 1. The outcomes are rates per second. */
 export type Sample = Record<Outcome | 'backlog' | 'seconds', number>;
 
-/** What this process has done since `since`, in epoch milliseconds. A repeat is not received again. */
+/** Counts since `since`, in epoch milliseconds. A duplicate counts as `repeated`, not `received`. */
 export type Totals = Record<Outcome | 'repeated' | 'since', number>;
 
 export interface RateLog {
@@ -15,8 +15,8 @@ export interface RateLog {
   stop(): void;
 }
 
-const KEPT = 120;
-const COUNTED: Record<string, Outcome> = {
+const MAX_SAMPLES = 120;
+const OUTCOME_OF_EVENT: Record<string, Outcome> = {
   'ingress.admitted': 'received',
   'ingress.completed': 'handled',
   'sender.sent': 'sent',
@@ -28,14 +28,9 @@ const COUNTED: Record<string, Outcome> = {
   'sender.parked': 'failed',
 };
 
-const empty = (): Sample => ({
-  received: 0,
-  handled: 0,
-  sent: 0,
-  failed: 0,
-  backlog: 0,
-  seconds: 0,
-});
+const NO_OUTCOMES = { received: 0, handled: 0, sent: 0, failed: 0 };
+
+const empty = (): Sample => ({ ...NO_OUTCOMES, backlog: 0, seconds: 0 });
 
 export function recordRates(runtime: ObservedRuntime): RateLog {
   const samples: Sample[] = [];
@@ -44,21 +39,21 @@ export function recordRates(runtime: ObservedRuntime): RateLog {
   let since = performance.now();
 
   const timer = setInterval(() => {
-    // A busy process is late for its timers, and must not seem faster for it.
+    // Timers fire late in a busy process, so the rates are divided by the time that really passed.
     current.seconds = Math.round(performance.now() - since) / 1000;
-    for (const key of new Set(Object.values(COUNTED))) {
+    for (const key of Object.keys(NO_OUTCOMES) as Outcome[]) {
       current[key] = Math.round((100 * current[key]) / current.seconds) / 100;
     }
     const { endpoints, removed = [] } = runtime.status();
     for (const { inbox, outbox } of [...endpoints, ...removed]) {
       current.backlog += inbox.backlog + outbox.backlog;
     }
-    if (samples.push(current) > KEPT) samples.shift();
+    if (samples.push(current) > MAX_SAMPLES) samples.shift();
     current = empty();
     since = performance.now();
   }, 1000);
   const subscription = runtime.events$.subscribe(({ type, duplicate }) => {
-    const key = COUNTED[type];
+    const key = OUTCOME_OF_EVENT[type];
     if (!key) return;
     totals[duplicate ? 'repeated' : key] += 1;
     if (!duplicate) current[key] += 1;

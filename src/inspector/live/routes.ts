@@ -4,19 +4,18 @@ import { extname } from 'node:path';
 import { z } from 'zod';
 import { REDACT } from '../../core/secrets.ts';
 import type { ObservedRuntime } from '../observed.ts';
+import type { Letter } from '../operator/dead-letters.ts';
 import { createOperator } from '../operator/index.ts';
-import type { Letter } from '../operator/letter.ts';
 import { watchFocus } from './focus.ts';
 import { installedFile } from './installed-file.ts';
 import { createPictures } from './pictures.ts';
-import { createPreviews } from './previews.ts';
 import { recordRates } from './rates.ts';
+import { createPreviews, pagingSchema, pollStore, type StorePoller } from './store-summary.ts';
 import { streamFrames } from './stream.ts';
 import { recordTransitions } from './transitions.ts';
 import { actorsAt, machineOf } from './tree.ts';
-import { viewSchema, watchTrouble, type TroubleWatch } from './trouble.ts';
 
-/** The browser's files are not compiled, so the built code names them in the sources. */
+/** The browser's files are not compiled, so they are served from `src`. */
 const PAGE_FOLDER = 'src/inspector/page/';
 const FILES = [
   'base.css',
@@ -75,25 +74,25 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
   const pictures = createPictures();
   const operator = createOperator(runtime.store);
   const source = { operator, preview: createPreviews(operator), redact: runtime[REDACT] };
-  const watches = new Set<TroubleWatch>();
+  const pollers = new Set<StorePoller>();
   const transitions = recordTransitions(runtime.actor);
   const rates = recordRates(runtime);
   const isShared = runtime.store.sharing !== undefined;
 
   const stream: Route = (response, query) => {
-    const { data: view } = viewSchema.safeParse(Object.fromEntries(query));
-    if (!view) return answer(response, 400, 'Give skipBlocked and skipLetters as whole numbers.');
-    const trouble = watchTrouble(source, view);
-    watches.add(trouble);
+    const { data: paging } = pagingSchema.safeParse(Object.fromEntries(query));
+    if (!paging) return answer(response, 400, 'Give skipBlocked and skipLetters as whole numbers.');
+    const poller = pollStore(source, paging);
+    pollers.add(poller);
     const focus = watchFocus(runtime.actor, query.getAll('at'));
     response.on('close', () => {
       focus.stop();
-      void trouble.idle().then(() => watches.delete(trouble));
+      void poller.idle().then(() => pollers.delete(poller));
     });
     streamFrames(response, () => {
       const { state, healthy, endpoints } = runtime.status();
       return {
-        // It changes every second, so a page that hears nothing knows that the bot is frozen.
+        // It changes every second, so a page that gets no frame knows that the bot is frozen.
         beat: Math.floor(performance.now() / 1000),
         runtime: { state, healthy, isShared, hasStately: statelyUrl !== undefined },
         endpoints: endpoints.map(({ id, state, healthy, error, storeError, nextRetryAt }) => {
@@ -103,7 +102,7 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
         transitions: transitions.recent(),
         rates: rates.samples,
         totals: rates.totals,
-        trouble: trouble.latest(),
+        trouble: poller.latest(),
       };
     });
   };
@@ -122,14 +121,14 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
     streamFrames(response, () => ({ address: statelyUrl, inspection: bridge.take() }));
   };
 
-  /** Makes a route of what is done with the letter that the query names. */
+  /** Makes a route that finds the letter which the query names, and passes it to `use`. */
   function withLetter(use: (response: ServerResponse, letter: Letter) => unknown): Route {
     return async (response, query) => {
-      const { data: named } = letterSchema.safeParse(Object.fromEntries(query));
-      if (!named) return answer(response, 400, 'Give endpoint, direction (in or out) and id.');
-      const letter = await operator.letter(named);
+      const { data: ref } = letterSchema.safeParse(Object.fromEntries(query));
+      if (!ref) return answer(response, 400, 'Give endpoint, direction (in or out) and id.');
+      const letter = await operator.letter(ref);
       if (!letter) return answer(response, 409, GONE);
-      if ((named.failedAt ?? letter.failedAt) === letter.failedAt) return use(response, letter);
+      if ((ref.failedAt ?? letter.failedAt) === letter.failedAt) return use(response, letter);
       answer(response, 409, 'That message has been retried, and has failed again.');
     };
   }
@@ -138,10 +137,10 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
     answer(response, 200, JSON.stringify(letter), 'application/json'),
   );
 
-  function mend(action: 'retry' | 'discard'): Route {
+  function letterAction(action: 'retry' | 'discard'): Route {
     return withLetter(async (response, letter) => {
       const isDone = await operator[action](letter);
-      for (const watch of watches) watch.expire();
+      for (const poller of pollers) poller.expire();
       answer(response, isDone ? 200 : 409, isDone ? 'Done.' : GONE);
     });
   }
@@ -152,8 +151,8 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
     ['GET stream', stream],
     ['GET chart.svg', picture],
     ['GET letter', show],
-    ['POST retry', mend('retry')],
-    ['POST discard', mend('discard')],
+    ['POST retry', letterAction('retry')],
+    ['POST discard', letterAction('discard')],
   ]);
   if (statelyUrl !== undefined) {
     routes.set('GET stately', file('stately.html'));
@@ -166,7 +165,7 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
     async stop() {
       transitions.stop();
       rates.stop();
-      await Promise.all([pictures.stop(), ...Array.from(watches, (watch) => watch.idle())]);
+      await Promise.all([pictures.stop(), ...Array.from(pollers, (poller) => poller.idle())]);
     },
   };
 }

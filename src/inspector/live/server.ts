@@ -6,8 +6,8 @@ import { messageOf } from '../../core/errors.ts';
 import { parseOptions, strictOptions } from '../../core/options.ts';
 import { REDACT } from '../../core/secrets.ts';
 import { listen, portSchema } from '../listen.ts';
-import { checkRuntime, releaseStore, type ObservedRuntime } from '../observed.ts';
-import { refusalOf, TOKEN, TOKEN_RULE } from './guard.ts';
+import { checkRuntime, closeStoreIfStopped, type ObservedRuntime } from '../observed.ts';
+import { checkAccess, TOKEN, TOKEN_RULE } from './access.ts';
 import { answer, createRoutes } from './routes.ts';
 
 /** The options of `serveInspector`. */
@@ -71,7 +71,7 @@ export async function serveInspector(
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     response.setHeaders(headers);
     const [, given = '', name, query] = /^\/([^/?]*)(?:\/([^?]*))?\??(.*)/.exec(request.url!) ?? [];
-    const refusal = refusalOf(request, given, token);
+    const refusal = checkAccess(request, given, token);
     if (refusal) return answer(response, 403, refusal);
     if (name === undefined) return void response.writeHead(308, { location: `/${token}/` }).end();
     const route = routes.find(request.method, name);
@@ -92,7 +92,7 @@ export async function serveInspector(
   async function close(): Promise<void> {
     await server.close();
     await routes.stop();
-    await releaseStore(runtime);
+    await closeStoreIfStopped(runtime);
   }
 
   return { url: `${server.origin}/${token}/`, close, [Symbol.asyncDispose]: close };

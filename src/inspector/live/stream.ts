@@ -23,7 +23,7 @@ export function streamFrames(response: ServerResponse, nextFrame: () => Frame): 
         response.write(`event: ${name}\ndata: ${json}\n\n`);
       }
     } catch {
-      // A fault in looking must never become the bot's. The page says that it has lost touch.
+      // An error in the inspector must never crash the bot. The page shows that it is disconnected.
       response.destroy();
     }
   }

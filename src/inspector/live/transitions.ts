@@ -18,17 +18,17 @@ export interface TransitionLog {
   stop(): void;
 }
 
-const KEPT = 100;
-/** The runtime, its accounts and their children. Those below move with every message. */
-const DEEPEST = 2;
-/** A link passes through these at every heartbeat, and a lease at every renewal, which would drown all else. */
+const MAX_ENTRIES = 100;
+/** Covers the runtime, its accounts and their children. Deeper actors change with every message. */
+const MAX_DEPTH = 2;
+/** States that are entered at every heartbeat or lease renewal, and would flood the log. */
 const ROUTINE = /\.(heartbeat|data)\.|\.(fresh|renewing)$/;
 
 function notable({ value }: AnyMachineSnapshot): string[] {
   return leavesOf(value).filter((leaf) => !ROUTINE.test(leaf));
 }
 
-/** Records the transitions of the slow-moving actors, from now on, as they come and go. */
+/** Records the transitions of the actors near the root, including those that start later. */
 export function recordTransitions(root: AnyActorRef): TransitionLog {
   const followed = new Map<AnyActorRef, { unsubscribe(): void }>();
   const log: Transition[] = [];
@@ -39,7 +39,7 @@ export function recordTransitions(root: AnyActorRef): TransitionLog {
 
     function followChildren(): void {
       // On a shared store the endpoint runs under its lease.
-      if (path.length >= DEEPEST && path.at(-1) !== 'lease') return;
+      if (path.length >= MAX_DEPTH && path.at(-1) !== 'lease') return;
       for (const child of childrenOf(actor)) {
         if (!followed.has(child)) follow(child, [...path, nameOf(child)]);
       }
@@ -55,11 +55,11 @@ export function recordTransitions(root: AnyActorRef): TransitionLog {
       const to = is.filter((leaf) => !was.includes(leaf));
       if (to.length === 0) return;
       const number = (log.at(-1)?.number ?? 0) + 1;
-      if (log.push({ number, at: Date.now(), path, from, to }) > KEPT) log.shift();
+      if (log.push({ number, at: Date.now(), path, from, to }) > MAX_ENTRIES) log.shift();
     }
 
-    const forget = (): boolean => followed.delete(actor);
-    followed.set(actor, actor.subscribe({ next, error: forget, complete: forget }));
+    const unfollow = (): boolean => followed.delete(actor);
+    followed.set(actor, actor.subscribe({ next, error: unfollow, complete: unfollow }));
     followChildren();
   }
 

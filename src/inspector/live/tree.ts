@@ -21,7 +21,7 @@ export function snapshotOf(actor: AnyActorRef): AnyMachineSnapshot {
 
 const names = new WeakMap<AnyActorRef, string>();
 
-/** An account goes by its endpoint's id, which two generations can share, and any other actor by its chart's. */
+/** An account is named by its endpoint's id, which two generations can share. Others, by their chart's. */
 export function nameOf(actor: AnyActorRef): string {
   const { id } = machineOf(actor)!;
   if (id !== 'account') return id;

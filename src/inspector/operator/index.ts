@@ -2,13 +2,13 @@ import { z } from 'zod';
 import { parseOptions, port, strictOptions } from '../../core/options.ts';
 import type { AccountAddress, Queue } from '../../core/queue.ts';
 import type { Store } from '../../core/store.ts';
-import { aboutBot, aboutEndpoint, aboutLetter, NOTHING_WAITING, type Finding } from './findings.ts';
-import { heldUp, waitsOf, type HeldUp } from './held.ts';
-import { toLetter, type Letter, type LetterFilter } from './letter.ts';
-import type { LetterHead, LetterRef } from './letter.ts';
+import { findBlocked, explainWaits, type BlockedPage } from './blocked.ts';
+import { countLetters, latestLetters, lettersIn, toLetter } from './dead-letters.ts';
+import type { Letter, LetterFilter, LetterInfo, LetterRef } from './dead-letters.ts';
+import { explainBot, explainEndpoint, explainLetter, NOTHING_WAITING } from './explain.ts';
+import type { Finding } from './explain.ts';
 import { endpointOf, toOverview, type Overview } from './overview.ts';
-import { placesOf, type Place, type PlaceFilter, type Range } from './place.ts';
-import { countLetters, latestLetters, lettersIn } from './set-aside.ts';
+import { selectQueues, type QueueInfo, type QueueFilter, type Range } from './queues.ts';
 
 /** A store as seen from outside. It works beside a running bot, and never creates or takes a store. */
 export interface Operator {
@@ -29,24 +29,24 @@ export interface Operator {
   /** @internal Undefined if it is not set aside. */
   letter(letter: LetterRef): Promise<Letter | undefined>;
   /** @internal */
-  survey(filter?: PlaceFilter): Promise<Survey>;
+  view(filter?: QueueFilter): Promise<StoreView>;
 }
 
-/** @internal One look at every queue, which the longer reads of a page or a command then share. */
-export interface Survey {
+/** @internal One read of every queue's summary, which the further reads of a page or a command share. */
+export interface StoreView {
   overview: Overview;
-  heldUp(range: Range): Promise<HeldUp>;
+  findBlocked(range: Range): Promise<BlockedPage>;
   countLetters(filter: LetterFilter): Promise<number>;
-  latestLetters(filter: LetterFilter, range: Range): Promise<LetterHead[]>;
+  latestLetters(filter: LetterFilter, range: Range): Promise<LetterInfo[]>;
 }
 
 /** The options of `createOperator`. */
 export interface OperatorOptions {
-  /** Ids to report even if the store has never heard of them. Default none. */
+  /** Ids to report even if the store has no record of them. Default none. */
   endpoints?: readonly string[] | undefined;
 }
 
-const LETTERS_EXPLAINED = 10;
+const MAX_EXPLAINED = 10;
 
 const text = z.string().optional();
 const storeSchema = port<Store>('a store, such as sqliteStore({ path })', 'accounts', 'holders');
@@ -74,44 +74,44 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
 
   const addresses = new Map<string, AccountAddress>();
 
-  async function look(filter: PlaceFilter = {}): Promise<[Overview, Place[]]> {
+  async function read(filter: QueueFilter = {}): Promise<[Overview, QueueInfo[]]> {
     const [accounts, holders] = await Promise.all([store.accounts(), store.holders()]);
     for (const { channel, accountId } of accounts) {
       addresses.set(endpointOf({ channel, accountId }), { channel, accountId });
     }
     const overview = toOverview(accounts, holders, endpoints, Date.now());
-    return [overview, placesOf(store, accounts, endpoints, filter)];
+    return [overview, selectQueues(store, accounts, endpoints, filter)];
   }
 
-  async function survey(filter?: PlaceFilter): Promise<Survey> {
-    const [overview, places] = await look(filter);
+  async function view(filter?: QueueFilter): Promise<StoreView> {
+    const [overview, queues] = await read(filter);
     return {
       overview,
-      heldUp: (range) => heldUp(places, overview, range),
-      countLetters: (matching) => countLetters(places, matching),
-      latestLetters: (matching, range) => latestLetters(places, matching, range),
+      findBlocked: (range) => findBlocked(queues, overview, range),
+      countLetters: (matching) => countLetters(queues, matching),
+      latestLetters: (matching, range) => latestLetters(queues, matching, range),
     };
   }
 
-  async function explain(place: Place, overview: Overview, name: string): Promise<Finding[]> {
-    const findings = await waitsOf(name, place, overview);
+  async function explain(queue: QueueInfo, overview: Overview, name: string): Promise<Finding[]> {
+    const findings = await explainWaits(name, queue, overview);
     let explained = 0;
-    for await (const letter of lettersIn(place, { conversation: name })) {
-      if (++explained > LETTERS_EXPLAINED) {
-        const rest = (await countLetters([place], { conversation: name })) - LETTERS_EXPLAINED;
+    for await (const letter of lettersIn(queue, { conversation: name })) {
+      if (++explained > MAX_EXPLAINED) {
+        const rest = (await countLetters([queue], { conversation: name })) - MAX_EXPLAINED;
         findings.at(-1)!.problem += ` ${rest} more set aside; "hawser dead list" shows them all.`;
         break;
       }
-      findings.push(aboutLetter(letter));
+      findings.push(explainLetter(letter));
     }
     return findings;
   }
 
-  // The calls of one moment share a look, so retrying thousands does not repeat it.
-  let looking: Promise<unknown> | undefined;
+  // Concurrent calls share one read, so retrying thousands of letters does not repeat it.
+  let reading: Promise<unknown> | undefined;
 
   async function queueOf({ endpoint, direction }: LetterRef): Promise<Queue | undefined> {
-    if (!addresses.has(endpoint)) await (looking ??= look().finally(() => (looking = undefined)));
+    if (!addresses.has(endpoint)) await (reading ??= read().finally(() => (reading = undefined)));
     const address = addresses.get(endpoint);
     return address && store.queue({ ...address, direction });
   }
@@ -121,8 +121,8 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
   }
 
   return {
-    survey,
-    status: async () => (await look())[0],
+    view,
+    status: async () => (await read())[0],
     retry: (letter) => settle('resubmit', letter),
     discard: (letter) => settle('discard', letter),
 
@@ -133,32 +133,32 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
 
     async *letters(given = {}) {
       const filter = parseOptions('letters', filterSchema, given);
-      const [, places] = await look(filter);
-      for (const place of places) yield* lettersIn(place, filter);
+      const [, queues] = await read(filter);
+      for (const queue of queues) yield* lettersIn(queue, filter);
     },
 
     async blocked(given = {}) {
       const { limit, endpoint } = parseOptions('blocked', blockedSchema, given);
-      const [overview, places] = await look({ endpoint });
-      return (await heldUp(places, overview, { skip: 0, limit })).findings;
+      const [overview, queues] = await read({ endpoint });
+      return (await findBlocked(queues, overview, { skip: 0, limit })).findings;
     },
 
     async why(conversation, given = {}) {
       const { endpoint } = parseOptions('why', whySchema, given);
-      const [overview, places] = await look({ endpoint });
-      const explained = places.map((place) => explain(place, overview, conversation));
-      const own = (await Promise.all(explained)).flat();
-      // With no row to go by, any endpoint that is down may be the one that should have heard it.
+      const [overview, queues] = await read({ endpoint });
+      const explained = queues.map((queue) => explain(queue, overview, conversation));
+      const waits = (await Promise.all(explained)).flat();
+      // If the conversation has no rows, any endpoint that is down may have missed its messages.
       const involved = new Set(
-        endpoint === undefined ? own.map((one) => one.endpoint) : [endpoint],
+        endpoint === undefined ? waits.map((each) => each.endpoint) : [endpoint],
       );
-      const links = overview.endpoints
+      const outages = overview.endpoints
         .filter(({ id, state }) => (involved.size > 0 ? involved.has(id) : state !== 'unserved'))
-        .map((one) => aboutEndpoint(one, overview.at));
+        .map((each) => explainEndpoint(each, overview.at));
       const findings = [
-        aboutBot(overview),
-        ...links,
-        ...(own.length > 0 ? own : [NOTHING_WAITING]),
+        explainBot(overview),
+        ...outages,
+        ...(waits.length > 0 ? waits : [NOTHING_WAITING]),
       ];
       return findings.filter((finding) => finding !== undefined);
     },

@@ -1,9 +1,7 @@
-/** Who runs on a store, and how each endpoint and its queues stand. */
-import { SLOW_BEAT_MS, type EndpointCondition } from '../../core/presence.ts';
-import type { PostedStatus } from '../../core/presence.ts';
+/** The processes that run on a store, and the state of each endpoint and its queues. */
+import { SLOW_BEAT_MS, type EndpointCondition, type PostedStatus } from '../../core/presence.ts';
 import type { AccountAddress } from '../../core/queue.ts';
-import type { Holder, Notice } from '../../core/store.ts';
-import type { QueueSummary, StoredAccount } from '../../core/store.ts';
+import type { Holder, Notice, QueueSummary, StoredAccount } from '../../core/store.ts';
 
 /** `unresponsive`: alive, but it has missed three posts, so it is frozen or cannot write. */
 export type BotState = 'running' | 'unresponsive' | 'stopped';
@@ -53,18 +51,21 @@ export interface Overview {
 const MISSED_POSTS = 3;
 const BEST_FIRST: readonly BotState[] = ['running', 'unresponsive', 'stopped'];
 
+/** When several hosts post one endpoint, the highest rank is shown. Any other state has rank 2. */
+const STATE_RANKS = new Map(Object.entries({ open: 3, standby: 1, stopped: 0, unknown: 0 }));
+
 export function endpointOf({ channel, accountId }: AccountAddress): string {
   return `${channel}~${accountId}`;
 }
 
-/** A post from the future is as old as one from the past: the wall clock has stepped back since. */
-function isSilent({ at, status }: Notice, now: number): boolean {
+/** A post dated in the future is stale too: the wall clock has been set back since. */
+function isStale({ at, status }: Notice, now: number): boolean {
   const { beatMs = SLOW_BEAT_MS } = JSON.parse(status) as PostedStatus;
   return Math.abs(now - at) > MISSED_POSTS * beatMs;
 }
 
 function toHost({ running, notice, holds }: Holder, now: number): HostOverview {
-  const state = !running ? 'stopped' : notice && isSilent(notice, now) ? 'unresponsive' : 'running';
+  const state = !running ? 'stopped' : notice && isStale(notice, now) ? 'unresponsive' : 'running';
   return {
     state,
     host: notice?.host,
@@ -99,39 +100,31 @@ export function toOverview(
   const bot = BEST_FIRST.find((best) => hosts.some(({ state }) => state === best)) ?? 'stopped';
   const conditions = new Map<string, Omit<EndpointOverview, 'inbox' | 'outbox'>>();
   const ranks = new Map<string, number>();
-  const rank = ({ state }: EndpointCondition): number =>
-    state === 'open'
-      ? 3
-      : state === 'standby'
-        ? 1
-        : state === 'stopped' || state === 'unknown'
-          ? 0
-          : 2;
 
   holders.forEach(({ notice }, index) => {
     const { state, host, pid } = hosts[index]!;
     const holds = new Set(hosts[index]!.holds);
     if (!notice || (state === 'stopped' && bot !== 'stopped')) return;
     for (const posted of (JSON.parse(notice.status) as PostedStatus).endpoints) {
-      // What a dead or frozen process last said is history: only its error is worth keeping.
+      // A dead or frozen process's last post is out of date, so only its error is kept.
       const past = { state: state === 'stopped' ? state : 'unknown', nextRetryAt: undefined };
       const condition = { ...posted, ...(state === 'running' ? {} : past) };
       const isHolder = holds.has(posted.id);
-      const own = isHolder ? Infinity : rank(condition);
-      if (own <= (ranks.get(posted.id) ?? -1)) continue;
-      ranks.set(posted.id, own);
+      const rank = isHolder ? Infinity : (STATE_RANKS.get(condition.state) ?? 2);
+      if (rank <= (ranks.get(posted.id) ?? -1)) continue;
+      ranks.set(posted.id, rank);
       const isVacant = posted.state === 'standby' && !isHolder;
       conditions.set(posted.id, isVacant ? condition : { ...condition, host, pid });
     }
   });
 
-  const isUnheard = holders.some(({ running, notice }) => running && !notice);
-  const absent = bot === 'stopped' ? 'stopped' : isUnheard ? 'unknown' : 'unserved';
+  const isPostMissing = holders.some(({ running, notice }) => running && !notice);
+  const defaultState = bot === 'stopped' ? 'stopped' : isPostMissing ? 'unknown' : 'unserved';
   const stored = new Map(accounts.map((account) => [endpointOf(account), account]));
   const ids = new Set([...expected, ...conditions.keys(), ...stored.keys()]);
   const endpoints = [...ids].sort().map((id) => ({
     id,
-    state: absent,
+    state: defaultState,
     ...conditions.get(id),
     inbox: toQueueOverview(stored.get(id)?.inbox),
     outbox: toQueueOverview(stored.get(id)?.outbox),

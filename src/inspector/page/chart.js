@@ -13,23 +13,23 @@ async function fetchPicture(path) {
   return new DOMParser().parseFromString(await response.text(), 'image/svg+xml').documentElement;
 }
 
-function say(text) {
+function showMessage(text) {
   shown = undefined;
   stage.replaceChildren(element('p', { className: 'empty' }, text));
 }
 
 /** Brings the first active state into sight when it changes. Other regions never move the view. */
 function follow() {
-  const lit = stage.querySelector('.leaf.active');
-  if (!lit || lit === followed) return;
-  followed = lit;
+  const leaf = stage.querySelector('.leaf.active');
+  if (!leaf || leaf === followed) return;
+  followed = leaf;
   const view = stage.getBoundingClientRect();
-  const { x, y, right, bottom } = lit.getBoundingClientRect();
+  const { x, y, right, bottom } = leaf.getBoundingClientRect();
   if (x >= view.x && right <= view.right && y >= view.y && bottom <= view.bottom) return;
-  centre(lit);
+  centre(leaf);
 }
 
-function light({ chart, active, passed }) {
+function highlight({ chart, active, passed }) {
   for (const state of stage.querySelectorAll('[data-state]')) {
     const id = state.dataset.state;
     state.classList.toggle('active', active.includes(id) && id !== chart);
@@ -40,9 +40,9 @@ function light({ chart, active, passed }) {
 
 export async function showChart(focus, path) {
   const { chart } = (latest = focus);
-  if (chart === undefined) return say('This actor is not running.');
+  if (chart === undefined) return showMessage('This actor is not running.');
   if (chart !== shown) {
-    say('Drawing…');
+    showMessage('Drawing…');
     if (!pictures.has(chart)) pictures.set(chart, fetchPicture(path));
     try {
       const picture = await pictures.get(chart);
@@ -53,8 +53,8 @@ export async function showChart(focus, path) {
       followed = undefined;
     } catch (error) {
       pictures.delete(chart);
-      return say(`The chart could not be drawn. ${error.message}`);
+      return showMessage(`The chart could not be drawn. ${error.message}`);
     }
   }
-  light(focus);
+  highlight(focus);
 }

@@ -2,10 +2,10 @@
 import { byId, date, element, empty, number, pill, update } from './dom.js';
 import { createOrder, showPager } from './rows.js';
 
-/** For this long a row that has been dealt with is still shown whole. */
+/** How long a retried or discarded row is still shown in full. */
 const LINGER_MS = 3000;
 const NOTICE_MS = 8000;
-const WORDS = {
+const LABELS = {
   retry: { doing: 'Retrying…', done: 'Queued again' },
   discard: { doing: 'Discarding…', done: 'Discarded' },
 };
@@ -15,7 +15,7 @@ const queryOf = ({ endpoint, direction, id, failedAt }) =>
   String(new URLSearchParams({ endpoint, direction, id, failedAt }));
 export const letterOrder = createOrder(list, queryOf);
 
-/** What has been asked for each letter, by its query. It is asked only once. */
+/** The action requested for each letter, by its query. A letter gets only one. */
 const outcomes = new Map();
 let redraw;
 let noticeTimer;
@@ -26,8 +26,8 @@ function notify(text) {
   noticeTimer = setTimeout(() => byId('notice').replaceChildren(), NOTICE_MS);
 }
 
-/** Gives the bot's answer if it agreed, and otherwise tells the reader why not. */
-async function ask(route, letter, method) {
+/** Resolves to the response if the request succeeded, and otherwise shows the user why it failed. */
+async function request(route, letter, method) {
   try {
     const response = await fetch(`${route}?${queryOf(letter)}`, { method });
     if (response.ok) return response;
@@ -37,26 +37,26 @@ async function ask(route, letter, method) {
   }
 }
 
-async function mend(action, letter, row, warning) {
+async function perform(action, letter, row, warning) {
   const key = queryOf(letter);
   if (outcomes.has(key) || (warning && !confirm(warning))) return;
   const { height } = row.getBoundingClientRect();
-  const { doing, done } = WORDS[action];
-  outcomes.set(key, { words: doing, height });
+  const { doing, done } = LABELS[action];
+  outcomes.set(key, { label: doing, height });
   redraw();
-  if (await ask(action, letter, 'POST')) {
-    outcomes.set(key, { words: done, height, doneAt: performance.now() });
+  if (await request(action, letter, 'POST')) {
+    outcomes.set(key, { label: done, height, doneAt: performance.now() });
     notify(`${done}: ${letter.id}`);
   } else outcomes.delete(key);
   redraw();
 }
 
 async function open(shown) {
-  const letter = await (await ask('letter', shown, 'GET'))?.json();
+  const letter = await (await request('letter', shown, 'GET'))?.json();
   if (!letter) return;
   const block = (text) => text && element('p', { className: 'text' }, text);
   const json = (value) => block(JSON.stringify(value, undefined, 2));
-  const facts = {
+  const fields = {
     Id: block(letter.id),
     Queue: `${letter.endpoint}, ${letter.direction}box`,
     Conversation: letter.conversation,
@@ -70,7 +70,7 @@ async function open(shown) {
     Payload: json(letter.payload),
   };
   byId('letter-facts').replaceChildren(
-    ...Object.entries(facts)
+    ...Object.entries(fields)
       .filter(([, value]) => value)
       .flatMap(([name, value]) => [element('dt', {}, name), element('dd', {}, value)]),
   );
@@ -83,10 +83,10 @@ function letterRow(letter) {
   const key = queryOf(letter);
   const outcome = outcomes.get(key);
   // Its height is fixed from the click on, so that no other row's button comes under the pointer.
-  const own = { key, ...(outcome && { style: `height: ${outcome.height}px` }) };
+  const properties = { key, ...(outcome && { style: `height: ${outcome.height}px` }) };
   const hasFocus = list.querySelector(':focus-visible')?.closest('li')?.key === key;
   if (performance.now() - outcome?.doneAt > LINGER_MS && !hasFocus) {
-    return element('li', { ...own, className: 'settled' }, pill('good', outcome.words));
+    return element('li', { ...properties, className: 'settled' }, pill('good', outcome.label));
   }
 
   const isParked = reason === 'parked';
@@ -102,13 +102,13 @@ function letterRow(letter) {
     );
   const rest = (count) =>
     count > 0 && button(`… ${number(count)} more characters`, 'link', () => open(letter));
-  const doubt = isParked && 'This send may have arrived already. Send it again?';
+  const retryWarning = isParked && 'This send may have arrived already. Send it again?';
   const badge = outcome
-    ? pill('good', outcome.words)
+    ? pill('good', outcome.label)
     : pill(isGone ? '' : isParked ? 'warn' : 'bad', isGone ? 'off the list' : reason);
   return element(
     'li',
-    own,
+    properties,
     element('p', { className: 'name' }, element('b', {}, conversation ?? id), badge),
     element(
       'div',
@@ -127,9 +127,9 @@ function letterRow(letter) {
       'div',
       { className: 'buttons' },
       button('Details', '', () => open(letter)),
-      button('Retry', '', (row) => mend('retry', letter, row, doubt)),
+      button('Retry', '', (row) => perform('retry', letter, row, retryWarning)),
       button('Discard', 'danger', (row) =>
-        mend('discard', letter, row, 'Erase this message for good?'),
+        perform('discard', letter, row, 'Erase this message for good?'),
       ),
     ),
   );

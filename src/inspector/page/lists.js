@@ -1,7 +1,7 @@
 import { byId, date, element, empty, number, pill, quiet, update } from './dom.js';
 import { createOrder, showPager, totalOf } from './rows.js';
 
-const LONGEST_PROBLEM = 400;
+const MAX_PROBLEM_LENGTH = 400;
 
 const keyOf = ({ endpoint, direction, id }) => JSON.stringify([endpoint, direction, id]);
 export const blockedOrder = createOrder(byId('blocked'), keyOf);
@@ -47,7 +47,7 @@ export function showTransitions(transitions) {
 /** A problem quotes an error, which may be of any length. */
 function describe(problem) {
   const characters = Array.from(problem);
-  const rest = characters.splice(LONGEST_PROBLEM);
+  const rest = characters.splice(MAX_PROBLEM_LENGTH);
   const more = element('summary', {}, `${number(rest.length)} more characters`);
   return [
     element('p', {}, characters.join('')),

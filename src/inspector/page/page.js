@@ -25,24 +25,24 @@ const TYPING_MS = 250;
 /** The latest of each frame, and the path of the chosen actor: until someone chooses, the first endpoint. */
 const view = { endpoints: [], transitions: [], rates: [], path: [] };
 /** The pages of the two lists. */
-const wanted = { skipBlocked: 0, skipLetters: 0, search: '' };
+const paging = { skipBlocked: 0, skipLetters: 0, search: '' };
 let hasChosen = false;
 let stream;
 /** `disconnected` or `refused`, from the stream's failure until its next frame. */
-let fault;
-let heardAt = performance.now();
-let heardOn = Date.now();
+let streamError;
+let lastFrameAt = performance.now();
+let lastFrameDate = Date.now();
 let isDrawDue = false;
 let retryTimer;
 let typingTimer;
 
-/** Why nothing on the page can be trusted, if so. */
-function loss() {
-  const since = [' This is how it stood at ', date(heardOn), '.'];
-  if (fault === 'refused')
+/** If the page is out of date, a label and an explanation for the header. */
+function connectionProblem() {
+  const since = [' This is how it stood at ', date(lastFrameDate), '.'];
+  if (streamError === 'refused')
     return ['Refused', 'Open the address that the bot printed when it started.'];
-  if (fault) return ['Disconnected', 'The bot is not answering.', ...since];
-  if (performance.now() - heardAt < SILENCE_MS) return undefined;
+  if (streamError) return ['Disconnected', 'The bot is not answering.', ...since];
+  if (performance.now() - lastFrameAt < SILENCE_MS) return undefined;
   return ['Not answering', 'The bot is frozen or very busy.', ...since];
 }
 
@@ -60,7 +60,7 @@ function summary({ endpoints, trouble }) {
 }
 
 function showHeader() {
-  const [problem, ...explanation] = loss() ?? [];
+  const [problem, ...explanation] = connectionProblem() ?? [];
   const { state = 'connecting', healthy, hasStately } = view.runtime ?? {};
   const words = state === 'running' && !healthy ? 'running, not healthy' : inWords(state);
   document.body.classList.toggle('lost', problem !== undefined);
@@ -90,22 +90,22 @@ function draw() {
   showTransitions(view.transitions);
   if (!view.trouble) return;
   showHosts(view.trouble);
-  showBlocked(view.trouble, (skipBlocked) => turnTo({ skipBlocked }));
-  showLetters(view.trouble, (skipLetters) => turnTo({ skipLetters }));
+  showBlocked(view.trouble, (skipBlocked) => goToPage({ skipBlocked }));
+  showLetters(view.trouble, (skipLetters) => goToPage({ skipLetters }));
 }
 
-/** The rows in view belong to the last page, so they are not held in place. */
-function noteTrouble(before, { pages }) {
+/** After paging or a search, the rows shown are the previous page's, so their order is not kept. */
+function resetOnPaging(before, { pages }) {
   const [was, is] = [before?.pages ?? {}, pages ?? {}];
-  const hasTurned = (list) =>
+  const hasChanged = (list) =>
     ['skip', 'search'].some((key) => was[list]?.[key] !== is[list]?.[key]);
-  if (hasTurned('blocked')) blockedOrder.forget();
-  if (hasTurned('letters')) letterOrder.forget();
+  if (hasChanged('blocked')) blockedOrder.reset();
+  if (hasChanged('letters')) letterOrder.reset();
 }
 
-function hear(name, value) {
-  [fault, heardAt, heardOn] = [undefined, performance.now(), Date.now()];
-  if (name === 'trouble') noteTrouble(view.trouble, value);
+function receive(name, value) {
+  [streamError, lastFrameAt, lastFrameDate] = [undefined, performance.now(), Date.now()];
+  if (name === 'trouble') resetOnPaging(view.trouble, value);
   view[name] = value;
   if (name === 'focus') void showChart(value, view.path);
   if (name === 'endpoints' && !hasChosen && value.length > 0)
@@ -119,15 +119,15 @@ function connect() {
   clearTimeout(retryTimer);
   // A tab that nobody can see asks nothing of the bot.
   if (document.hidden) return;
-  const own = (stream = new EventSource(`stream?${at(view.path)}&${new URLSearchParams(wanted)}`));
+  const own = (stream = new EventSource(`stream?${at(view.path)}&${new URLSearchParams(paging)}`));
   for (const name of FRAMES) {
-    own.addEventListener(name, ({ data }) => own === stream && hear(name, JSON.parse(data)));
+    own.addEventListener(name, ({ data }) => own === stream && receive(name, JSON.parse(data)));
   }
   own.onerror = () => {
     // A browser gives up on a refusal, but the next bot on this port may have the right token.
     const isRefused = own.readyState === EventSource.CLOSED;
     if (isRefused) retryTimer = setTimeout(connect, REFUSED_RETRY_MS);
-    fault = isRefused ? 'refused' : 'disconnected';
+    streamError = isRefused ? 'refused' : 'disconnected';
     showHeader();
   };
 }
@@ -140,20 +140,21 @@ function choose(path) {
   connect();
 }
 
-function turnTo(pages) {
-  Object.assign(wanted, pages);
+function goToPage(pages) {
+  Object.assign(paging, pages);
   connect();
 }
 
 byId('filter').oninput = draw;
 byId('search').oninput = ({ target }) => {
   clearTimeout(typingTimer);
-  typingTimer = setTimeout(turnTo, TYPING_MS, { search: target.value.trim(), skipLetters: 0 });
+  typingTimer = setTimeout(goToPage, TYPING_MS, { search: target.value.trim(), skipLetters: 0 });
 };
 document.onvisibilitychange = () => {
-  if (!document.hidden && !document.body.classList.contains('lost')) heardAt = performance.now();
+  if (!document.hidden && !document.body.classList.contains('lost'))
+    lastFrameAt = performance.now();
   connect();
 };
-// Silence brings no frame, and nor does the end of a selection that held a change back.
+// Redraws without a frame too, to show a silent bot, and changes that a text selection held back.
 setInterval(() => document.hidden || draw(), TICK_MS);
 connect();

@@ -35,7 +35,7 @@ function countOf(samples, key) {
   return samples.reduce((count, sample) => count + Math.round(sample[key] * sample.seconds), 0);
 }
 
-/** A slow rate would round to nothing, so it is told as a count. */
+/** A slow rate would round to zero, so it is shown as a count. */
 function rateOf(samples, key) {
   const recent = lastOf(samples, 5);
   const perSecond = countOf(recent, key) / recent.at(-1)?.beganAgo;

@@ -1,11 +1,11 @@
 // What the long lists share: rows that stay put while they are in use, and a pager.
 import { element, isSelected, number, quiet, update } from './dom.js';
 
-/** A pointer that has rested for longer than this has been left there. */
+/** A pointer that has not moved for this long no longer holds the rows in place. */
 const RESTING_MS = 60_000;
-/** A finger leaves the screen between two taps. */
+/** The rows stay in place this long after a tap, since a finger leaves the screen between two taps. */
 const TAP_MS = 3000;
-const MOST_ROWS = 200;
+const MAX_ROWS = 200;
 
 /**
  * While someone points at `list`, or has the keyboard's focus or a selection in it, no row moves. A new
@@ -32,10 +32,10 @@ export function createOrder(list, keyOf) {
       const fresh = new Map(items.map((item) => [keyOf(item), item]));
       const kept = shown.map((old) => fresh.get(keyOf(old)) ?? { ...old, isGone: true });
       for (const old of shown) fresh.delete(keyOf(old));
-      return (shown = [...kept, ...fresh.values()].slice(0, MOST_ROWS));
+      return (shown = [...kept, ...fresh.values()].slice(0, MAX_ROWS));
     },
-    /** The reader has asked for other rows. */
-    forget() {
+    /** Call this when the user asks for other rows. */
+    reset() {
       shown = [];
       list.scrollTop = 0;
     },

@@ -1,7 +1,7 @@
 import { byId, element, number, pill, quiet, update } from './dom.js';
 import { createOrder } from './rows.js';
 
-const MOST_LISTED = 100;
+const MAX_LISTED = 100;
 const order = createOrder(byId('tree'), ({ id }) => id);
 
 function toneOf({ state, healthy }) {
@@ -17,7 +17,7 @@ function describe(states = []) {
   return states.map(([state, count]) => `${count} ${inWords(state)}`).join(', ');
 }
 
-/** The chart that says most of an endpoint. On a shared store only the lease's holder connects. */
+/** The path of the chart to show for an endpoint. On a shared store only the lease's holder connects. */
 export function pathOf({ id, state }, { isShared }) {
   if (!isShared) return [id, 'endpoint'];
   return state === 'standby' ? [id, 'lease'] : [id, 'lease', 'endpoint'];
@@ -69,7 +69,7 @@ export function showTree({ runtime, endpoints, focus, path, trouble }, choose) {
   const matching = [...endpoints, ...removed]
     .filter(({ id, state }) => `${id} ${state}`.toLowerCase().includes(wanted))
     .sort((a, b) => a.healthy - b.healthy);
-  const listed = matching.filter(({ id }, index) => index < MOST_LISTED || id === path[0]);
+  const listed = matching.filter(({ id }, index) => index < MAX_LISTED || id === path[0]);
   const more = matching.length - listed.length;
 
   update(

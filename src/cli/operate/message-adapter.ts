@@ -20,8 +20,8 @@ const NO_INGRESS = {
   scopeTo() {},
 };
 
-/** An endpoint's limits and kinds of send, which only `create` reveals. It is never started. */
-export async function sendingSideOf(plan: EndpointPlan): Promise<ChannelMessageAdapter> {
+/** Creates the endpoint, without starting it, to learn its limits and the kinds of send that it has. */
+export async function loadMessageAdapter(plan: EndpointPlan): Promise<ChannelMessageAdapter> {
   const { id, name, config } = plan;
   const lifetime = new AbortController();
   const { signal } = lifetime;

@@ -1,13 +1,14 @@
 import type { AnyStateMachine } from 'xstate';
 import { isMachine } from '../charts/graph.ts';
 import { OptionsError, suggest } from '../core/options.ts';
+import { loadModule } from './load-module.ts';
 
-/** The export that was asked for, or else the module's only machine, or else its default one. */
-export function pickMachine(
+/** Loads the export that was asked for, or else the module's only machine, or else its default one. */
+export async function loadMachine(
   specifier: string,
-  module: Record<string, unknown>,
   wanted: string | undefined,
-): { name: string; machine: AnyStateMachine } {
+): Promise<{ name: string; machine: AnyStateMachine }> {
+  const module = await loadModule(specifier);
   // A CommonJS module's exports may be found only on its default export.
   const exported = { ...(!isMachine(module.default) && Object(module.default)), ...module };
   const machines = new Map(

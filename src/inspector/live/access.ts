@@ -11,8 +11,8 @@ function digest(text: string): Buffer {
   return createHash('sha256').update(text).digest();
 }
 
-/** Why a request is refused, if it is. `given` is the token in its path. */
-export function refusalOf(
+/** Returns the reason to refuse a request, or nothing to allow it. `given` is the token in its path. */
+export function checkAccess(
   { headers: { host = '', origin } }: IncomingMessage,
   given: string,
   token: string,

@@ -1,33 +1,35 @@
 import { OptionsError, suggest } from '../../core/options.ts';
 import type { Queue } from '../../core/queue.ts';
 import type { QueueSummary, Store, StoredAccount } from '../../core/store.ts';
-import type { LetterRef } from './letter.ts';
 import { endpointOf } from './overview.ts';
 
-/** One endpoint's inbox or outbox. */
-export interface Place extends Omit<LetterRef, 'id'> {
-  queue: Queue;
+/** Names one endpoint's inbox or outbox. */
+export interface QueueRef {
+  endpoint: string;
+  direction: 'in' | 'out';
+}
+
+/** An inbox or outbox, with its summary from the last read of the store. */
+export interface QueueInfo extends QueueRef {
+  rows: Queue;
   summary: QueueSummary;
 }
 
-export interface PlaceFilter {
-  endpoint?: string | undefined;
-  direction?: 'in' | 'out' | undefined;
-}
+export type QueueFilter = Partial<QueueRef>;
 
-/** A part of a list that runs across several queues. */
+/** One page of a list that runs across several queues. */
 export interface Range {
   skip: number;
   limit: number;
 }
 
-/** `expected` are endpoints that may be named although the store has never heard of them. */
-export function placesOf(
+/** `expected` are endpoints that the filter may name although the store has no record of them. */
+export function selectQueues(
   store: Store,
   accounts: StoredAccount[],
   expected: readonly string[],
-  { endpoint, direction }: PlaceFilter,
-): Place[] {
+  { endpoint, direction }: QueueFilter,
+): QueueInfo[] {
   const known = [...new Set([...expected, ...accounts.map(endpointOf)])];
   if (endpoint !== undefined && !known.includes(endpoint)) {
     const advice = known.length > 0 ? suggest(endpoint, known) : 'The store is empty.';
@@ -36,11 +38,11 @@ export function placesOf(
   return accounts
     .filter((account) => endpoint === undefined || endpointOf(account) === endpoint)
     .flatMap(({ inbox, outbox, ...address }) =>
-      (direction ? [direction] : (['in', 'out'] as const)).map((way) => ({
+      (direction ? [direction] : (['in', 'out'] as const)).map((each) => ({
         endpoint: endpointOf(address),
-        direction: way,
-        queue: store.queue({ ...address, direction: way }),
-        summary: way === 'in' ? inbox : outbox,
+        direction: each,
+        rows: store.queue({ ...address, direction: each }),
+        summary: each === 'in' ? inbox : outbox,
       })),
     );
 }

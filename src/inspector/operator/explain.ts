@@ -1,10 +1,11 @@
-/** Turns what a store holds into what a conversation waits for, and what to do about it. */
+/** Explains to an operator, from a store's contents, what a conversation waits for and what to do. */
 import { parseJson } from '../../core/json.ts';
-import type { Fault } from '../../core/reports.ts';
 import { MAX_LANE_DEPTH, type Lane } from '../../core/queue.ts';
-import type { Letter, LetterRef } from './letter.ts';
+import type { Fault } from '../../core/reports.ts';
+import type { Letter } from './dead-letters.ts';
+import { pluralize, fromNow, formatDuration } from './format.ts';
 import type { EndpointOverview, Overview } from './overview.ts';
-import { counted, fromNow, span } from './words.ts';
+import type { QueueRef } from './queues.ts';
 
 /** One reason why a conversation waits, in plain words, with what to do about it. */
 export interface Finding {
@@ -35,13 +36,12 @@ export interface Finding {
   remedy: string;
 }
 
-type Place = Omit<LetterRef, 'id'>;
-type Verdict = [code: Finding['code'], problem: string, remedy: string];
+type Diagnosis = [code: Finding['code'], problem: string, remedy: string];
 
 /** What keeps a whole queue from moving. */
 export interface Obstacle {
   code: Finding['code'];
-  /** It completes "waits for". */
+  /** The words that follow "waits for" in a finding, such as "the link". */
   awaited: string;
   remedy: string;
   /** Nobody is working on the queue, so a claim does not mean that its row is being handled. */
@@ -52,8 +52,8 @@ const FROZEN_REMEDY =
   'It is frozen or cannot write to the store. Check the disk and its log, then restart it.';
 const UNSERVED_REMEDY = 'Put it in the configuration, and restart or reload the bot.';
 
-/** What a row that is due waits for while its queue is moving. */
-const BUSY: Record<Place['direction'], Obstacle> = {
+/** In a queue that is moving, a row that is due waits only for a free worker. */
+const BUSY: Record<QueueRef['direction'], Obstacle> = {
   in: { code: 'queued', awaited: 'a free turn', remedy: 'If this lasts, raise concurrency.' },
   out: {
     code: 'queued',
@@ -71,7 +71,7 @@ function sentence(text: string | undefined): string {
   return /[.!?]$/.test(text ?? '') ? text! : `${text ?? 'no reason was recorded'}.`;
 }
 
-export function aboutBot({ bot, hosts, at }: Overview): Finding | undefined {
+export function explainBot({ bot, hosts, at }: Overview): Finding | undefined {
   if (bot === 'running') return undefined;
   const { host, pid, seenAt } = hosts.find(({ state }) => state === bot) ?? {};
   const who = `process ${pid} on ${host}`;
@@ -79,11 +79,12 @@ export function aboutBot({ bot, hosts, at }: Overview): Finding | undefined {
     return {
       code: 'bot_unresponsive',
       since: seenAt,
-      problem: `Not answering: the bot (${who}) is alive but has not reported for ${span(at - seenAt!)}.`,
+      problem: `Not answering: the bot (${who}) is alive but has not reported for ${formatDuration(at - seenAt!)}.`,
       remedy: FROZEN_REMEDY,
     };
   }
-  const last = seenAt === undefined ? '' : ` The last (${who}) was seen ${span(at - seenAt)} ago.`;
+  const last =
+    seenAt === undefined ? '' : ` The last (${who}) was seen ${formatDuration(at - seenAt)} ago.`;
   return {
     code: 'bot_stopped',
     since: seenAt,
@@ -92,41 +93,40 @@ export function aboutBot({ bot, hosts, at }: Overview): Finding | undefined {
   };
 }
 
-export function aboutEndpoint(overview: EndpointOverview, now: number): Finding | undefined {
+export function explainEndpoint(overview: EndpointOverview, now: number): Finding | undefined {
   const { id, state, error, storeError, nextRetryAt } = overview;
 
-  function judge(): Verdict | undefined {
-    if (state === 'stopped' || state === 'unknown') return undefined;
-    if (storeError) {
-      const problem = `The store is failing: ${sentence(storeError.message)}`;
-      return ['store_failing', problem, storeRemedy(storeError)];
-    }
-    if (state === 'open') return undefined;
-    if (state === 'standby') {
-      const remedy = "Wait. A host takes it when the last holder's lease has run out.";
-      return ['link_down', 'The connection is passing from one host to another.', remedy];
-    }
-    if (state === 'unserved') {
-      return ['unserved', `The running bot has no endpoint ${id}.`, UNSERVED_REMEDY];
-    }
-    const why = error ? `: ${sentence(error.message)}` : '.';
-    if (state === 'failed' || state === 'closed') {
-      const remedy = 'Correct the address or credentials, and restart or reload the bot.';
-      return ['link_down', `The link has ${state}${why}`, remedy];
-    }
-    const next = nextRetryAt === undefined ? '' : ` The next try is ${fromNow(nextRetryAt, now)}.`;
-    const remedy = 'Check the network and the platform. The bot keeps trying by itself.';
-    return ['link_down', `The link is ${state}${why}${next}`, remedy];
+  function finding(code: Finding['code'], problem: string, remedy: string): Finding {
+    return { code, endpoint: id, problem, remedy };
   }
 
-  const verdict = judge();
-  return verdict && { code: verdict[0], endpoint: id, problem: verdict[1], remedy: verdict[2] };
+  if (state === 'stopped' || state === 'unknown') return undefined;
+  if (storeError) {
+    const problem = `The store is failing: ${sentence(storeError.message)}`;
+    return finding('store_failing', problem, storeRemedy(storeError));
+  }
+  if (state === 'open') return undefined;
+  if (state === 'standby') {
+    const remedy = "Wait. A host takes it when the last holder's lease has run out.";
+    return finding('link_down', 'The connection is passing from one host to another.', remedy);
+  }
+  if (state === 'unserved') {
+    return finding('unserved', `The running bot has no endpoint ${id}.`, UNSERVED_REMEDY);
+  }
+  const why = error ? `: ${sentence(error.message)}` : '.';
+  if (state === 'failed' || state === 'closed') {
+    const remedy = 'Correct the address or credentials, and restart or reload the bot.';
+    return finding('link_down', `The link has ${state}${why}`, remedy);
+  }
+  const next = nextRetryAt === undefined ? '' : ` The next try is ${fromNow(nextRetryAt, now)}.`;
+  const remedy = 'Check the network and the platform. The bot keeps trying by itself.';
+  return finding('link_down', `The link is ${state}${why}${next}`, remedy);
 }
 
 /** `throttledUntil` ends a rate limit on the whole account, in epoch milliseconds. */
 export function obstacleOf(
   { id, state, storeError }: EndpointOverview,
-  direction: Place['direction'],
+  direction: QueueRef['direction'],
   throttledUntil: number,
   now: number,
 ): Obstacle | undefined {
@@ -151,7 +151,7 @@ export function obstacleOf(
   return { code: 'paced', awaited, remedy: 'Wait. It spends no attempt.' };
 }
 
-/** Completes "waits for", if the progress is that of a turn in `nextControl`. */
+/** If the progress is that of a turn in `nextControl`, the words that follow "waits for". */
 function answerAwaited(progress: string | undefined, now: number): string | undefined {
   const { deadlines } = Object(progress && parseJson(progress)) as { deadlines?: unknown };
   if (!Array.isArray(deadlines) || deadlines.length === 0) return undefined;
@@ -160,8 +160,8 @@ function answerAwaited(progress: string | undefined, now: number): string | unde
   return `an answer in nextControl, which ${end}`;
 }
 
-export function aboutLane(
-  { endpoint, direction }: Place,
+export function explainLane(
+  { endpoint, direction }: QueueRef,
   { state, head, depth }: Lane,
   obstacle: Obstacle | undefined,
   now: number,
@@ -169,17 +169,17 @@ export function aboutLane(
   const isIn = direction === 'in';
   const what = `${isIn ? 'Message' : 'Send'} ${head.id}`;
   const wait = obstacle ?? BUSY[direction];
-  const isPutOff = state === 'waiting' && head.dueAt! > now;
+  const isDelayed = state === 'waiting' && head.dueAt! > now;
 
-  function judge(): Verdict {
-    // A rate limit leaves its error, but gives its attempt back.
+  function diagnose(): Diagnosis {
+    // A rate limit sets `lastError` too, but refunds its attempt, so it is not a failure.
     if (state === 'waiting' && head.lastError !== undefined && head.attempts > 0) {
-      const next = isPutOff
+      const next = isDelayed
         ? `is ${obstacle ? 'due ' : ''}${fromNow(head.dueAt!, now)}`
         : `waits for ${wait.awaited}`;
       return [
         'retrying',
-        `${what} has failed ${counted(head.attempts, 'time')}: ${sentence(head.lastError)} Its next try ${next}.`,
+        `${what} has failed ${pluralize(head.attempts, 'time')}: ${sentence(head.lastError)} Its next try ${next}.`,
         `Fix that ${isIn ? 'in the handler' : 'at the platform'}. If it keeps failing it is set aside, and the conversation goes on.`,
       ];
     }
@@ -189,7 +189,7 @@ export function aboutLane(
         const remedy = 'Answer in the conversation. If its question failed to send, retry that.';
         return ['in_progress', `${what} waits for ${awaited}.`, remedy];
       }
-      const lasted = `${span(now - head.lastAttemptAt!)}, on attempt ${head.attempts}`;
+      const lasted = `${formatDuration(now - head.lastAttemptAt!)}, on attempt ${head.attempts}`;
       return [
         'in_progress',
         `${what} has been ${isIn ? 'with the handler' : 'on its way'} for ${lasted}.`,
@@ -205,38 +205,32 @@ export function aboutLane(
         'Look in the log for why the process died.',
       ];
     }
-    if (isPutOff && !obstacle) {
-      const said = head.lastError === undefined ? '' : ` The cause: ${sentence(head.lastError)}`;
+    if (isDelayed && !obstacle) {
+      const cause = head.lastError === undefined ? '' : ` The cause: ${sentence(head.lastError)}`;
       return [
         'paced',
-        `${what} is held back${isIn ? '' : " by the platform's rate limit or settling time"}, and goes on ${fromNow(head.dueAt!, now)}.${said}`,
+        `${what} is held back${isIn ? '' : " by the platform's rate limit or settling time"}, and goes on ${fromNow(head.dueAt!, now)}.${cause}`,
         'Wait. It spends no attempt.',
       ];
     }
     return [wait.code, `${what} waits for ${wait.awaited}.`, wait.remedy];
   }
 
-  const [code, problem, remedy] = judge();
+  const [code, problem, remedy] = diagnose();
   const more = `${depth >= MAX_LANE_DEPTH ? 'At least ' : ''}${depth - 1} more`;
   const behind = depth > 1 ? ` ${more} ${depth === 2 ? 'waits' : 'wait'} behind it.` : '';
-  const about = {
-    endpoint,
-    direction,
-    conversation: head.lane,
-    id: head.id,
-    since: head.receivedAt,
-    depth,
-  };
-  return { code, ...about, problem: problem + behind, remedy };
+  const { id, lane: conversation, receivedAt: since } = head;
+  const subject = { endpoint, direction, conversation, id, since, depth };
+  return { code, ...subject, problem: problem + behind, remedy };
 }
 
-export function aboutLetter(letter: Letter): Finding {
+export function explainLetter(letter: Letter): Finding {
   const { endpoint, direction, conversation, id, reason, error, failedAt: since } = letter;
-  const about = { endpoint, direction, conversation, id, since };
+  const subject = { endpoint, direction, conversation, id, since };
   if (reason === 'parked') {
     return {
       code: 'parked',
-      ...about,
+      ...subject,
       problem: `Send ${id} may or may not have arrived, and is parked: ${sentence(error)}`,
       remedy:
         'Look in the conversation. If it is there, use "hawser dead discard"; if not, "hawser dead retry".',
@@ -244,10 +238,25 @@ export function aboutLetter(letter: Letter): Finding {
   }
   return {
     code: 'dead',
-    ...about,
+    ...subject,
     problem: `${direction === 'in' ? 'Message' : 'Send'} ${id} was set aside (${reason}): ${sentence(error)}`,
     remedy: 'Fix the cause, then use "hawser dead retry"; or drop it with "hawser dead discard".',
   };
+}
+
+/** What to add to "Queued", if the rows just put in these queues will not move yet. */
+export function explainDelay(overview: Overview, queued: QueueRef[]): string {
+  if (overview.bot === 'stopped') return ' No bot is running; start one.';
+  const causes = overview.endpoints.map((status) => {
+    const cause = explainEndpoint(status, overview.at);
+    // Turns run whether or not the link is up.
+    const isDelayed = ({ endpoint, direction }: QueueRef): boolean =>
+      endpoint === status.id && (direction === 'out' || cause?.code !== 'link_down');
+    return cause && queued.some(isDelayed) ? cause : undefined;
+  });
+  return [explainBot(overview), ...causes]
+    .map((cause) => (cause ? ` ${cause.problem}` : ''))
+    .join('');
 }
 
 export const NOTHING_WAITING: Finding = {

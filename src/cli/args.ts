@@ -1,0 +1,26 @@
+/** The arguments and options that several commands share. */
+import { Argument, InvalidArgumentError, Option } from 'commander';
+
+/** Parses an option that counts something. */
+export function toWholeNumber(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number.isSafeInteger(Number(text))) return Number(text);
+  throw new InvalidArgumentError('It must be a whole number above zero.');
+}
+
+export function configArgument(): Argument {
+  return new Argument('<config>', "the bot's YAML or JSON config, or its .db file");
+}
+
+export function endpointOption(): Option {
+  return new Option('-e, --endpoint <id>', 'only this endpoint, such as ntfy~support');
+}
+
+export function skipOption(): Option {
+  return new Option('--skip <count>', 'leave out this many from the start').argParser((text) =>
+    text === '0' ? 0 : toWholeNumber(text),
+  );
+}
+
+export function jsonOption(): Option {
+  return new Option('--json', 'print JSON instead of words');
+}

@@ -1,0 +1,157 @@
+import { z } from 'zod';
+import { messageOf } from '../../core/errors.ts';
+import type { LetterInfo } from '../operator/dead-letters.ts';
+import type { Finding } from '../operator/explain.ts';
+import { truncate } from '../operator/format.ts';
+import type { Operator } from '../operator/index.ts';
+import { totalsOf, type HostOverview } from '../operator/overview.ts';
+
+const skip = z.coerce.number().int().nonnegative().default(0);
+
+/** The pages of the two lists that one viewer has chosen, as its stream's query gives them. */
+export const pagingSchema = z.object({
+  skipBlocked: skip,
+  skipLetters: skip,
+  search: z
+    .string()
+    .optional()
+    .transform((text) => text || undefined),
+});
+
+type Paging = z.output<typeof pagingSchema>;
+
+interface Page {
+  skip: number;
+  limit: number;
+  total: number;
+  search?: string;
+  /** There are more than could be counted, so `total` is a lower bound. */
+  hasUncounted?: boolean;
+}
+
+/** A letter as a row of the page shows it. */
+export interface Preview extends LetterInfo {
+  text?: string;
+  /** How many characters of the text and of the error were left out. */
+  omitted: { text: number; error: number };
+}
+
+/** The page's `trouble` frame: what is read from the store, as opposed to the runtime. */
+export type StoreSummary =
+  | { error: string }
+  | {
+      hosts: Omit<HostOverview, 'seenAt'>[];
+      /** The endpoints that have rows queued or set aside, those of no running bot included. */
+      queues: { id: string; state: string; backlog: number }[];
+      backlog: number;
+      blocked: Finding[];
+      /** The last to be set aside comes first. */
+      letters: Preview[];
+      pages: { blocked: Page; letters: Page };
+      dead: number;
+      parked: number;
+    };
+
+export interface StorePoller {
+  /** The last summary. If the next read is due, this starts it, without waiting for it. */
+  latest(): StoreSummary | undefined;
+  /** Makes the next read due at once. */
+  expire(): void;
+  idle(): Promise<void>;
+}
+
+export interface SummarySource {
+  operator: Operator;
+  /** Gives undefined for a letter that has just been retried or discarded. */
+  preview: (info: LetterInfo) => Promise<Preview | undefined>;
+  redact: (text: string) => string;
+}
+
+const BLOCKED_PAGE_SIZE = 20;
+const LETTERS_PAGE_SIZE = 50;
+const PREVIEW_LENGTH = 500;
+const MAX_PREVIEWS = 500;
+const MIN_PAUSE_MS = 1000;
+const MAX_PAUSE_MS = 5000;
+/** The page shares the store with the bot, so it pauses this many times as long as a read took. */
+const PAUSE_FACTOR = 10;
+/** While a read takes longer than this, the last summary is too old to show. */
+const OVERDUE_MS = 5000;
+
+/** A payload may be megabytes long and never changes, so it is read once and only its start is kept. */
+export function createPreviews(operator: Operator): SummarySource['preview'] {
+  const cache = new Map<string, Preview>();
+
+  return async (info) => {
+    const key = JSON.stringify([info.endpoint, info.direction, info.id, info.failedAt]);
+    if (cache.has(key)) return cache.get(key);
+    const letter = await operator.letter(info);
+    if (!letter) return undefined;
+    const text = truncate(letter.text ?? JSON.stringify(letter.payload) ?? '', PREVIEW_LENGTH);
+    const error = truncate(info.error ?? '', PREVIEW_LENGTH);
+    const omitted = { text: text.omitted, error: error.omitted };
+    cache.set(key, { ...info, text: text.shown, error: error.shown, omitted });
+    if (cache.size > MAX_PREVIEWS) cache.delete(cache.keys().next().value!);
+    return cache.get(key);
+  };
+}
+
+async function read({ operator, preview }: SummarySource, paging: Paging): Promise<StoreSummary> {
+  const view = await operator.view();
+  const { endpoints, hosts } = view.overview;
+  const filter = { search: paging.search };
+  const blockedRange = { skip: paging.skipBlocked, limit: BLOCKED_PAGE_SIZE };
+  const letterRange = { skip: paging.skipLetters, limit: LETTERS_PAGE_SIZE };
+  const [{ findings, ...counts }, latest, total] = await Promise.all([
+    view.findBlocked(blockedRange),
+    view.latestLetters(filter, letterRange),
+    view.countLetters(filter),
+  ]);
+  const letters = [];
+  for (const letter of latest) letters.push(await preview(letter));
+  return {
+    hosts: hosts.map((host) => ({ ...host, seenAt: undefined })),
+    queues: endpoints.flatMap((endpoint) => {
+      const { backlog, dead, parked } = totalsOf([endpoint]);
+      return backlog + dead + parked > 0 ? { id: endpoint.id, state: endpoint.state, backlog } : [];
+    }),
+    blocked: findings,
+    letters: letters.filter((letter) => letter !== undefined),
+    pages: {
+      blocked: { ...blockedRange, ...counts },
+      letters: { ...letterRange, ...filter, total },
+    },
+    ...totalsOf(endpoints),
+  };
+}
+
+export function pollStore(source: SummarySource, paging: Paging): StorePoller {
+  let summary: StoreSummary | undefined;
+  let reading: Promise<void> | undefined;
+  let beganAt = 0;
+  let dueAt = 0;
+  let isExpired = false;
+
+  async function refresh(): Promise<void> {
+    beganAt = performance.now();
+    isExpired = false;
+    summary = await read(source, paging).catch((error) => ({
+      error: source.redact(messageOf(error)),
+    }));
+    const pauseMs = PAUSE_FACTOR * (performance.now() - beganAt);
+    dueAt = performance.now() + Math.min(Math.max(pauseMs, MIN_PAUSE_MS), MAX_PAUSE_MS);
+    reading = undefined;
+  }
+
+  return {
+    latest() {
+      if (isExpired || performance.now() >= dueAt) reading ??= refresh();
+      const isOverdue = reading && performance.now() - beganAt > OVERDUE_MS;
+      return isOverdue ? { error: 'The store is not answering.' } : summary;
+    },
+    expire() {
+      isExpired = true;
+    },
+    idle: async () => reading,
+  };
+}
