@@ -1,16 +1,13 @@
-/** Attachments of chat platforms, both ways. */
+/** Reads the attachments of a payload, and makes segments of those that are received. */
 import { unescape } from 'node:querystring';
-import type { ContentFailure, MediaRef } from '../core/content.ts';
+import type { MediaRef } from '../core/content.ts';
 import { messageOf, PlatformMessageRejectedError } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
 import type { Segment } from '../core/message.ts';
-import { readBytes } from '../core/read-bytes.ts';
-import { fromFetchError } from './http-failure.ts';
-import type { JsonApi } from './json-api.ts';
+import type { OutboundPayload } from '../core/outbound.ts';
+import { readChannelData, type ChatChannelData } from './channel-data.ts';
 
-const MAX_REDIRECTS = 5;
-
-/** An attachment that stays where it is. The platform shows it, and we never fetch it. */
+/** An attachment that is sent as its address. The platform shows it, and we never fetch it. */
 export interface LinkedFile {
   readonly url: string;
   readonly name: string;
@@ -39,10 +36,16 @@ export async function readDataUrl(mediaUrl: string): Promise<File> {
   return new File([blob], nameOfDataUrl(mediaUrl), { type: blob.type.split(';')[0]! });
 }
 
-/** Sorts the addresses of a payload into web addresses, and bytes to upload. */
-export async function readAttachments(
-  mediaUrls: readonly string[],
-): Promise<{ links: LinkedFile[]; uploads: File[] }> {
+/** What a chat message holds besides its text. */
+export interface Extras extends ChatChannelData {
+  readonly links: readonly LinkedFile[];
+  readonly uploads: readonly File[];
+}
+
+/** Checks a payload's `channelData`, and sorts its attachments into web addresses and uploads. */
+export async function readExtras(payload: OutboundPayload): Promise<Extras> {
+  const { buttons, mentions } = readChannelData(payload.channelData);
+  const mediaUrls = payload.mediaUrls ?? [];
   const isWeb = (url: string): boolean => /^https?:/i.test(url) && URL.canParse(url);
   const links = mediaUrls.filter(isWeb).map((address) => {
     const { href, pathname, host } = new URL(address);
@@ -50,12 +53,12 @@ export async function readAttachments(
     return { url: href, name, isImage: /\.(png|jpe?g|gif)$/i.test(pathname) };
   });
   const uploads = await Promise.all(mediaUrls.filter((url) => !isWeb(url)).map(readDataUrl));
-  return { links, uploads };
+  return { buttons, mentions, links, uploads };
 }
 
 /**
- * Keeps a refused attachment from taking its message's text with it. `sendWithout` is called only
- * after a final refusal, which posted nothing. If that is refused too, the attachment was not at fault.
+ * Sends the text alone if its attachments are refused. `sendWithout` is called only after a final
+ * refusal, which posted nothing. If that is refused too, the attachments were not the cause.
  */
 export async function orWithoutAttachments<Result>(
   sending: Promise<Result>,
@@ -78,59 +81,4 @@ export async function orWithoutAttachments<Result>(
 export function toMediaSegment(media: MediaRef): Segment {
   const type = /^(image|audio|video)\//.exec(media.mime_type ?? '')?.[1] ?? 'file';
   return { type, data: { media } };
-}
-
-export interface DownloadOptions {
-  fetch?: JsonApi['fetch'];
-  maxDownloadBytes: number;
-  /** Whether a redirect to this address may take the request's headers along. Default: none may. */
-  isTrusted?: (address: string) => boolean;
-}
-
-/** Follows redirects, but never from HTTPS to anything less. */
-async function follow(url: string, init: RequestInit, options: DownloadOptions): Promise<Response> {
-  const { fetch: request = fetch, isTrusted } = options;
-  let { headers } = init;
-  for (let redirects = 0; ; redirects++) {
-    const response = await request(url, { ...init, headers, redirect: 'manual' });
-    const location = response.status >= 300 && response.headers.get('location');
-    if (!location || redirects === MAX_REDIRECTS || !URL.canParse(location, url)) return response;
-    const next = new URL(location, url);
-    if (next.protocol !== 'https:' && next.protocol !== new URL(url).protocol) return response;
-    await response.body?.cancel();
-    url = next.href;
-    if (!isTrusted?.(url)) headers = undefined;
-  }
-}
-
-/** A server that does not accept a credential may answer with its sign-in page, as a success. */
-function isWebPageInPlaceOf({ mime_type: expected }: MediaRef, { headers }: Response): boolean {
-  const isPage = /^text\/html\b/i.test(headers.get('content-type') ?? '');
-  return isPage && expected !== undefined && !/^text\/|html/i.test(expected);
-}
-
-/** Gives a file as its bytes, for an address that holds a credential or needs one. */
-export async function downloadMedia(
-  media: MediaRef,
-  url: string,
-  init: RequestInit,
-  options: DownloadOptions,
-): Promise<MediaRef | ContentFailure> {
-  const { maxDownloadBytes } = options;
-  const response = await follow(url, init, options).catch((error: unknown) => {
-    throw fromFetchError('the file server', error);
-  });
-  if (!response.ok || isWebPageInPlaceOf(media, response)) {
-    await response.body?.cancel();
-    const message = response.ok
-      ? 'The file server sent a web page in place of the file. Check that the bot may read files.'
-      : `The file server answered HTTP ${response.status}.`;
-    const status = response.status === 404 ? 'not_found' : 'failed';
-    return { status, code: 'download_failed', message };
-  }
-  const bytes = await readBytes(response.body, maxDownloadBytes);
-  if (bytes)
-    return { ...media, kind: 'base64', value: bytes.toString('base64'), size: bytes.length };
-  const message = `The file has more than ${maxDownloadBytes} bytes. Raise maxDownloadBytes.`;
-  return { status: 'unsupported', code: 'file_too_large', message };
 }

@@ -70,12 +70,12 @@ const specSchema = strictOptions({
   create: callable<EndpointPlan['create']>(),
 });
 
-type Verdict = StandardSchemaV1.Result<unknown>;
+type Validation = StandardSchemaV1.Result<unknown>;
 
 /** Points an issue at where the value was written: the endpoint's own entry, or the shared keys. */
 function locate(issue: StandardSchemaV1.Issue, name: string, config: AnyConfig): ConfigIssue {
-  const path = (issue.path ?? []).map((step) => {
-    const key = typeof step === 'object' ? step.key : step;
+  const path = (issue.path ?? []).map((segment) => {
+    const key = typeof segment === 'object' ? segment.key : segment;
     return typeof key === 'number' ? key : String(key);
   });
   const entries = (config.endpoints ?? []) as AnyConfig[];
@@ -87,7 +87,9 @@ function locate(issue: StandardSchemaV1.Issue, name: string, config: AnyConfig):
   // Some schema libraries quote the value that they refuse.
   const secrets = createSecrets();
   const written: unknown = isShared ? config : entries[index];
-  secrets.learn({ [path.join('.')]: path.reduce((value, step) => Object(value)[step], written) });
+  secrets.learn({
+    [path.join('.')]: path.reduce((value, segment) => Object(value)[segment], written),
+  });
   return {
     path: isShared ? unknownKey : ['endpoints', index, ...unknownKey],
     message: secrets.redact(issue.message),
@@ -119,25 +121,19 @@ export function defineAdapter<Input = AnyConfig, Config = Input>(
   function toPlans(
     config: AnyConfig,
     endpoints: EndpointConfig[],
-    verdicts: Verdict[],
+    results: Validation[],
   ): EndpointPlan[] {
-    // A fault in a shared key is found once for each endpoint, and reported once.
+    // An issue in a shared key is found once for each endpoint, and reported once.
     const issues = new Map<string, ConfigIssue>();
     const plans = endpoints.map(({ id: endpointId, name }, index): EndpointPlan => {
-      const verdict = verdicts[index] as Verdict;
-      for (const issue of verdict.issues ?? []) {
+      const result = results[index] as Validation;
+      for (const issue of result.issues ?? []) {
         const located = locate(issue, name, config);
         issues.set(JSON.stringify(located), located);
       }
-      const checked = Object.freeze({ ...Object(verdict.issues ? {} : verdict.value), name });
-      return Object.freeze({
-        id: endpointId,
-        name,
-        adapter: id,
-        capabilities,
-        config: checked,
-        create,
-      });
+      const checked = Object.freeze({ ...Object(result.issues ? {} : result.value), name });
+      const plan = { id: endpointId, name, adapter: id, capabilities, config: checked, create };
+      return Object.freeze(plan);
     });
     if (issues.size > 0) throw new ConfigError(id, [...issues.values()]);
     return plans;
@@ -148,15 +144,15 @@ export function defineAdapter<Input = AnyConfig, Config = Input>(
     const endpoints = expandEndpointConfigs(id, config, {
       warn: (...warning) => warnings.push(warning),
     });
-    const verdicts = endpoints.map(({ config: value }) =>
+    const results = endpoints.map(({ config: value }) =>
       schema ? schema['~standard'].validate(value) : { value },
     );
-    const plans = verdicts.some((verdict) => verdict instanceof Promise)
-      ? Promise.all(verdicts.map(async (verdict) => verdict)).then((settled) =>
+    const plans = results.some((result) => result instanceof Promise)
+      ? Promise.all(results.map(async (result) => result)).then((settled) =>
           toPlans(config, endpoints, settled),
         )
-      : Promise.resolve(toPlans(config, endpoints, verdicts as Verdict[]));
-    // An asynchronous schema's refusal waits for whoever calls `plan`.
+      : Promise.resolve(toPlans(config, endpoints, results as Validation[]));
+    // An asynchronous schema's error is thrown later, by `plan`.
     plans.catch(() => {});
 
     return Object.freeze({

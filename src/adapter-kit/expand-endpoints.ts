@@ -10,7 +10,7 @@ export interface EndpointConfig {
   readonly config: Readonly<Record<string, unknown>>;
 }
 
-/** Whether `value` can stand on either side of the `~` in an endpoint's id. */
+/** Whether `value` can be used on either side of the `~` in an endpoint's id. */
 export function isName(value: unknown): value is string {
   return typeof value === 'string' && value !== '' && !value.includes('~') && !value.includes('\0');
 }
@@ -26,25 +26,25 @@ export function expandEndpointConfigs(
   config: unknown = {},
   logger: Pick<Logger, 'warn'> = stderrLogger,
 ): EndpointConfig[] {
-  function fault(path: ConfigPath, message: string): ConfigError {
+  function invalid(path: ConfigPath, message: string): ConfigError {
     return new ConfigError(adapter, [{ path, message }]);
   }
 
   function endpoint(name: unknown, at: ConfigPath, own: object): EndpointConfig {
-    if (!isName(name)) throw fault(at, 'must be a non-empty string without "~" or NUL');
+    if (!isName(name)) throw invalid(at, 'must be a non-empty string without "~" or NUL');
     return Object.freeze({ id: `${adapter}~${name}`, name, config: Object.freeze({ ...own }) });
   }
 
-  if (!isPlainObject(config)) throw fault([], 'the config must be an object of options');
+  if (!isPlainObject(config)) throw invalid([], 'the config must be an object of options');
   const { endpoints = [], ...shared } = config;
   if (!Array.isArray(endpoints)) {
-    throw fault(['endpoints'], 'must be a list of objects, each with a name');
+    throw invalid(['endpoints'], 'must be a list of objects, each with a name');
   }
   if (endpoints.length === 0) return [endpoint(shared.name ?? 'default', ['name'], shared)];
 
   const byName = new Map<string, EndpointConfig>();
   for (const [index, entry] of endpoints.entries()) {
-    if (!isPlainObject(entry)) throw fault(['endpoints', index], 'must be an object with a name');
+    if (!isPlainObject(entry)) throw invalid(['endpoints', index], 'must be an object with a name');
     const own = withoutUndefined(entry);
     const next = endpoint(entry.name, ['endpoints', index, 'name'], { ...shared, ...own });
     if (!byName.has(next.name)) byName.set(next.name, next);

@@ -52,18 +52,18 @@ export function checkLane(lane: string | undefined): string | undefined {
 }
 
 /**
- * A mistyped path would fail in silence. Show the result each value that the path gave: it calls
- * `warn`, once, if the first `grace` of them are all missing.
+ * Detects a mistyped path. Call the returned function with each value that the path gave. It calls
+ * `warn`, once, if the first `maxMisses` values are all missing.
  */
 export function watchPath(
   path: string | undefined,
-  grace: number,
+  maxMisses: number,
   warn: () => void,
 ): (value: string | undefined) => void {
-  let isProven = path === undefined;
+  let hasMatched = path === undefined;
   let misses = 0;
   return (value) => {
-    isProven ||= value !== undefined;
-    if (!isProven && ++misses === grace) warn();
+    hasMatched ||= value !== undefined;
+    if (!hasMatched && ++misses === maxMisses) warn();
   };
 }

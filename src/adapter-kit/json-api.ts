@@ -1,25 +1,36 @@
-/** One request to a platform whose API answers in JSON, refusals included. */
+/** Requests to a platform's HTTP API. Each is made once, and ends with the caller's `signal`. */
+import type { AdapterContext } from '../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../core/errors.ts';
 import { parseLimitedJson } from '../core/exact-json.ts';
+import type { NetworkOptions } from '../core/network.ts';
 import { readBytes } from '../core/read-bytes.ts';
+import { createFetch, type Fetch } from '../transports/network/fetch.ts';
 import { fromFetchError, fromHttpStatus } from './http-failure.ts';
 
 /** Far above any platform's largest page of results. */
 export const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
 
 export interface JsonApi {
+  /** Names the server in errors. */
   readonly platform: string;
-  readonly fetch?: (url: string, init: RequestInit) => Promise<Response>;
+  /** Follows no redirect, which would turn a POST into a GET that succeeds. */
+  readonly fetch: Fetch;
+  /** Removes credentials from an error's text, for an API that has them in its addresses. */
+  readonly redact?: (text: string) => string;
   now(): number;
 }
 
-export interface JsonAnswer {
-  readonly response: Response;
-  /** `undefined` if the body is empty or not JSON. */
-  readonly body: unknown;
+/** An API that is reached as the config's `proxy`, `tls` or `fetch` says. */
+export function createApi(platform: string, context: AdapterContext<NetworkOptions>): JsonApi {
+  return { platform, fetch: createFetch(context.config), now: () => context.now() };
 }
 
-/** An answer's text. A refusal that is too large has none, since its status says enough. */
+export interface Answer<Body = unknown> {
+  readonly response: Response;
+  readonly body: Body;
+}
+
+/** A response's text. An error response that is too large gives '', since its status says enough. */
 export async function readAnswer({ body, ok }: Response): Promise<string> {
   const bytes = await readBytes(body, MAX_ANSWER_BYTES);
   if (!bytes && ok)
@@ -29,15 +40,24 @@ export async function readAnswer({ body, ok }: Response): Promise<string> {
   return new TextDecoder().decode(bytes);
 }
 
-/** Never retried, and never redirected: a redirect would turn a POST into a GET that succeeds. */
-export async function exchange(api: JsonApi, url: string, init: RequestInit): Promise<JsonAnswer> {
-  const { fetch: request = fetch } = api;
+/** Makes a request. If it fails, or `read` does, the error says whether the request can have left. */
+export async function request<Body>(
+  api: Omit<JsonApi, 'now'>,
+  url: string | URL,
+  init: RequestInit,
+  read?: (response: Response) => Promise<Body>,
+): Promise<Answer<Body | undefined>> {
   try {
-    const response = await request(url, { ...init, redirect: 'manual' });
-    return { response, body: parseLimitedJson(await readAnswer(response)) };
+    const response = await api.fetch(url, init);
+    return { response, body: await read?.(response) };
   } catch (error) {
-    throw fromFetchError(api.platform, error);
+    throw fromFetchError(api.platform, error, api.redact);
   }
+}
+
+/** Requests JSON, whatever the status. `body` is `undefined` if it is empty or not JSON. */
+export function exchange(api: JsonApi, url: string, init: RequestInit): Promise<Answer> {
+  return request(api, url, init, (response) => readAnswer(response).then(parseLimitedJson));
 }
 
 /**

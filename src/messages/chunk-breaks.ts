@@ -1,6 +1,6 @@
 import { findCodeSpans, type Span } from './markdown-code.ts';
 
-/** How firmly an offset resists a cut. Where spans overlap and cannot all be kept, the weaker yield. */
+/** How strongly an offset is protected from a cut. If a cut cannot be avoided, the weakest is cut first. */
 const FREE = 0;
 const MARKUP = 1;
 const VERBATIM = 2;
@@ -32,34 +32,36 @@ const COMBINING = /\p{Grapheme_Extend}/u;
 
 const graphemes = new Intl.Segmenter('en', { granularity: 'grapheme' });
 
-/** Knows where one text may be cut. */
+/** Finds where one text may be cut. */
 export class Breaks {
   readonly #text: string;
   readonly #fits: (span: Span) => boolean;
-  readonly #holds: Uint8Array;
+  readonly #protection: Uint8Array;
 
-  /** `fits` tells whether a span fits in one part. Only such spans are worth keeping whole. */
+  /** `fits` returns whether a span fits in one part. Only such spans are worth keeping whole. */
   constructor(text: string, fences: readonly Span[], fits: (span: Span) => boolean) {
     this.#text = text;
     this.#fits = fits;
-    this.#holds = new Uint8Array(text.length + 1);
-    for (const pattern of MARKUP_PATTERNS) this.#holdMatches(pattern, MARKUP);
-    for (const pattern of LINK_PATTERNS) this.#holdMatches(pattern, VERBATIM);
-    for (const span of findCodeSpans(text, fences)) this.#hold(span, VERBATIM);
+    this.#protection = new Uint8Array(text.length + 1);
+    for (const pattern of MARKUP_PATTERNS) this.#protectMatches(pattern, MARKUP);
+    for (const pattern of LINK_PATTERNS) this.#protectMatches(pattern, VERBATIM);
+    for (const span of findCodeSpans(text, fences)) this.#protect(span, VERBATIM);
     for (const fence of fences) {
-      this.#hold(fence, VERBATIM);
-      this.#holds[fence.start] = this.#holds[fence.end] = FREE;
+      this.#protect(fence, VERBATIM);
+      this.#protection[fence.start] = this.#protection[fence.end] = FREE;
     }
   }
 
   /** The best cut above `after` and at most `end`, for a part that begins at `start`. */
   choose(start: number, after: number, end: number): number {
     // Platforms refuse blank messages, so both sides of the cut keep something visible if they can.
-    const firstInk = start + this.#text.slice(start, end).search(/\S|$/);
+    const firstVisible = start + this.#text.slice(start, end).search(/\S|$/);
     const isRestBlank = !/\S/.test(this.#text.slice(end, end + (end - start)));
-    const lastInk = isRestBlank ? start + this.#text.slice(start, end).trimEnd().length - 1 : end;
+    const lastVisible = isRestBlank
+      ? start + this.#text.slice(start, end).trimEnd().length - 1
+      : end;
     return (
-      this.#find(start, Math.max(after, firstInk), lastInk, FREE) ??
+      this.#find(start, Math.max(after, firstVisible), lastVisible, FREE) ??
       this.#find(start, after, end, FREE) ??
       this.#find(start, after, end, MARKUP) ??
       this.#find(start, after, end, VERBATIM) ??
@@ -67,35 +69,34 @@ export class Breaks {
     );
   }
 
-  #holdMatches(pattern: RegExp, strength: number): void {
+  #protectMatches(pattern: RegExp, strength: number): void {
     for (const { 0: found, index } of this.#text.matchAll(pattern)) {
-      this.#hold({ start: index, end: index + found.length }, strength);
+      this.#protect({ start: index, end: index + found.length }, strength);
     }
   }
 
-  #hold(span: Span, strength: number): void {
-    if (this.#fits(span)) this.#holds.fill(strength, span.start + 1, span.end);
+  #protect(span: Span, strength: number): void {
+    if (this.#fits(span)) this.#protection.fill(strength, span.start + 1, span.end);
   }
 
   #find(start: number, after: number, end: number, strength: number): number | undefined {
     // A finer break wins over a coarser one that would leave the part less than a third full.
-    const worthwhile = start + (end - start) / 3;
+    const minCut = start + (end - start) / 3;
     let best: number | undefined;
     let bestRank = 0;
     for (let at = end; at > after && bestRank < PARAGRAPH; at--) {
-      if (at < worthwhile && best !== undefined) break;
-      if (this.#holds[at]! > strength) continue;
+      if (at < minCut && best !== undefined) break;
+      if (this.#protection[at]! > strength) continue;
       const rank = this.#rank(at);
       if (rank <= bestRank || COMBINING.test(this.#text.charAt(at))) continue;
       if (this.#graphemeStart(at - 1, at) === at) [best, bestRank] = [at, rank];
     }
     // An early break is of use only if it saves the word after it.
-    if (best !== undefined && (best >= worthwhile || this.#wordFits(best, end - start)))
-      return best;
+    if (best !== undefined && (best >= minCut || this.#wordFits(best, end - start))) return best;
     for (let at = end; at > after; at--) {
-      if (this.#holds[at]! > strength) continue;
+      if (this.#protection[at]! > strength) continue;
       at = this.#graphemeStart(start, at);
-      if (at > after && this.#holds[at]! <= strength) return at;
+      if (at > after && this.#protection[at]! <= strength) return at;
     }
     return undefined;
   }

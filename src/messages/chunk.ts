@@ -63,7 +63,7 @@ export function chunkText(text: string, limit: TextLimit): string[] {
   let next = 0;
   for (let start = 0; start < text.length;) {
     const room = max - sizeOf(opener, limit);
-    let end = reach(text, start, room, limit);
+    let end = maxEnd(text, start, room, limit);
     if (end === text.length) return [...parts, opener + text.slice(start)];
     if (end === start) {
       throw new OptionsError(
@@ -79,7 +79,7 @@ export function chunkText(text: string, limit: TextLimit): string[] {
       fence = longFences[++next];
     }
     if (fence !== undefined && fence.start < end) {
-      end = Math.max(fence.start, reach(text, start, room - fence.reserve, limit));
+      end = Math.max(fence.start, maxEnd(text, start, room - fence.reserve, limit));
       if (fence.start === start) after = fence.body.start;
     }
 
@@ -98,7 +98,7 @@ export function chunkText(text: string, limit: TextLimit): string[] {
   return parts;
 }
 
-/** Nothing if the fence's own lines would crowd out its code: it is then cut like any other text. */
+/** Empty if the fence lines would leave too little room for code. It is then cut like any other text. */
 function reopenable(text: string, fence: Fence, limit: TextLimit): LongFence[] {
   const { max, unit, escapes = {} } = limit;
   const firstLine = text.slice(fence.start, fence.body.start);
@@ -114,7 +114,7 @@ function reopenable(text: string, fence: Fence, limit: TextLimit): LongFence[] {
 }
 
 /** The furthest code point boundary within `room` units of `start`. */
-function reach(text: string, start: number, room: number, { unit, escapes }: TextLimit): number {
+function maxEnd(text: string, start: number, room: number, { unit, escapes }: TextLimit): number {
   const widthOf = WIDTHS[unit];
   let at = start;
   for (let used = 0; at < text.length;) {

@@ -17,18 +17,9 @@ interface StreamingConfig {
 
 type ChannelConfig = StreamingConfig & { accounts?: Record<string, StreamingConfig | undefined> };
 
-function whole(value: number | undefined, fallback: number): number {
-  return Math.max(
-    1,
-    Math.floor(typeof value === 'number' && !Number.isNaN(value) ? value : fallback),
-  );
-}
-
-function limitOf(...limits: (number | undefined)[]): number {
-  return whole(
-    limits.find((limit) => typeof limit === 'number' && limit > 0),
-    DEFAULT_TEXT_LIMIT,
-  );
+function positiveInt(value: number | undefined, fallback: number): number {
+  const isNumber = typeof value === 'number' && !Number.isNaN(value);
+  return Math.max(1, Math.floor(isNumber ? value : fallback));
 }
 
 /**
@@ -49,14 +40,12 @@ export function resolveChannelDraftStreamingChunking(
   const channel = root.channels ? root.channels[channelId] : root;
   const account = channel?.accounts?.[accountId?.trim() || 'default'];
   const chunk = account?.streaming?.preview?.chunk ?? channel?.streaming?.preview?.chunk;
-  const textLimit = limitOf(
-    account?.textChunkLimit,
-    channel?.textChunkLimit,
-    options.fallbackLimit,
-  );
-  const maxChars = Math.min(whole(chunk?.maxChars, 800), textLimit);
+  const limits = [account?.textChunkLimit, channel?.textChunkLimit, options.fallbackLimit];
+  const given = limits.find((limit) => typeof limit === 'number' && limit > 0);
+  const textLimit = positiveInt(given, DEFAULT_TEXT_LIMIT);
+  const maxChars = Math.min(positiveInt(chunk?.maxChars, 800), textLimit);
   return {
-    minChars: Math.min(whole(chunk?.minChars, 200), maxChars),
+    minChars: Math.min(positiveInt(chunk?.minChars, 200), maxChars),
     maxChars,
     breakPreference: BREAKS.find((name) => name === chunk?.breakPreference) ?? 'paragraph',
   };

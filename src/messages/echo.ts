@@ -22,13 +22,13 @@ export function echoKeys(identity: OutboundIdentity): string[] {
   const account = identity.accountId?.trim() || 'default';
   const conversation = identity.conversationId?.trim();
   if (!channel || !conversation) return [];
-  // The lengths keep the names apart, whatever they hold.
-  const place = `${channel.length}:${channel}${account.length}:${account}${conversation.length}:${conversation}`;
+  // The length prefixes keep keys distinct, whatever characters the names hold.
+  const prefix = `${channel.length}:${channel}${account.length}:${account}${conversation.length}:${conversation}`;
   const messageId = identity.messageId?.trim();
   const sourceId = identity.sourceId?.trim();
   const keys: string[] = [];
-  if (messageId) keys.push(`${place}m${messageId}`);
-  if (sourceId) keys.push(`${place}s${sourceId}`);
+  if (messageId) keys.push(`${prefix}m${messageId}`);
+  if (sourceId) keys.push(`${prefix}s${sourceId}`);
   return keys;
 }
 

@@ -37,16 +37,8 @@ function toSendResult(
   { threadId, replyToId }: SendContext,
 ): SendResult {
   if (answer?.outcome === 'not_sent') return { outcome: 'not_sent' };
-  return {
-    receipt:
-      answer?.receipt ??
-      createMessageReceiptFromOutboundResults({
-        results: [answer ?? {}],
-        kind,
-        threadId,
-        replyToId,
-      }),
-  };
+  const params = { results: [answer ?? {}], kind, threadId, replyToId };
+  return { receipt: answer?.receipt ?? createMessageReceiptFromOutboundResults(params) };
 }
 
 /** Makes a message adapter of whichever send functions exist. */

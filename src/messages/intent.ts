@@ -20,7 +20,7 @@ export type Action =
 
 export type Part = PartContent | Action;
 
-/** A batch as the runtime's own faces give it. */
+/** A batch, with the fields that only the runtime's own code sets. */
 export interface Batch extends OutboundBatch {
   conversation?: Conversation;
   /** The intent that posted a draft, which this batch's first text replaces if it can. */
@@ -30,7 +30,7 @@ export interface Batch extends OutboundBatch {
 }
 
 export interface Intent {
-  /** Random, and stored with the first content. Each part's idempotency key grows from it. */
+  /** Random, and stored with the first content. Each part's idempotency key is derived from it. */
   key: string;
   to: string;
   conversation?: Conversation;
@@ -50,7 +50,7 @@ export type PartProgress =
   | { state: 'sent'; receipt: MessageReceipt }
   /** The adapter chose not to send it. */
   | { state: 'not_sent' }
-  /** The removal of a draft, which needed no doing or is done. */
+  /** The removal of a draft, which is done or was not needed. */
   | { state: 'cleared' }
   | { state: 'failed' | 'parked'; reason: string; error: Fault }
   /** An earlier part of its payload, or of its batch, failed. */
@@ -63,7 +63,7 @@ export interface Progress {
   setAside?: boolean;
   /** An operator has asked for it, so it no longer expires. */
   revived?: boolean;
-  /** What became of the draft. `left`: it could not be edited, and goes once the text is out. */
+  /** What became of the draft. `left`: it could not be edited, and is deleted once the text is sent. */
   draft?: 'finalized' | 'retained' | 'left';
 }
 
@@ -139,7 +139,7 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
       'Send it as a file, or in several batches.',
     );
   }
-  // A draft that the first part could not replace goes only once everything else is out.
+  // A draft that the first part could not replace is deleted only once everything else is sent.
   const last = parts.at(-1);
   if (draftId !== undefined && last) parts.push({ kind: 'delete', index: last.index });
   return { key, to, conversation, threadId, silent, bestEffort, expiresAt, draftId, parts };
@@ -149,10 +149,10 @@ export function toIntentRow(id: string, intent: Intent): NewRow {
   return { id, lane: intent.to, payload: toStoredJson('The message', intent) };
 }
 
-/** The part that keeps an intent from counting as sent. Doubt outweighs failure. */
+/** The part that keeps an intent from counting as sent. A parked part is preferred to a failed one. */
 export function setbackOf({
   parts,
 }: Progress): Extract<PartProgress, { reason: string }> | undefined {
-  const setbacks = parts.filter((part) => 'reason' in part);
-  return setbacks.find(({ state }) => state === 'parked') ?? setbacks[0];
+  const unsuccessful = parts.filter((part) => 'reason' in part);
+  return unsuccessful.find(({ state }) => state === 'parked') ?? unsuccessful[0];
 }

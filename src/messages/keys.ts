@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 const PREFIX_LENGTH = 12;
 
 /**
- * Makes keys that are unique everywhere, at most 20 characters from `a-z0-9`. Those of one maker
+ * Makes keys that are unique everywhere, at most 20 characters from `a-z0-9`. Those of one generator
  * share a prefix, so they sit together in an index.
  */
 export function createKeys(): () => string {

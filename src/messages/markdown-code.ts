@@ -20,7 +20,7 @@ const FENCE_LINE = /(?<![^\n])([ \t]*)(```+|~~~+)([^\n]*)|(?<!`)(```+)(?=[ \t\r]
  */
 export function findFences(text: string, { asInChat = false } = {}): Fence[] {
   const fences: Fence[] = [];
-  let open: { fence: Fence; indent: number; run: string; lateRun?: Span } | undefined;
+  let open: { fence: Fence; indent: number; run: string; trailingRun?: Span } | undefined;
 
   function close({ start, end }: Span): void {
     open!.fence.body.end = start;
@@ -29,11 +29,11 @@ export function findFences(text: string, { asInChat = false } = {}): Fence[] {
   }
 
   for (const match of text.matchAll(FENCE_LINE)) {
-    const [line, indent = '', run = '', info = '', lateRun] = match;
+    const [line, indent = '', run = '', info = '', trailingRun] = match;
     const lineEnd = match.index + line.length;
-    if (lateRun !== undefined) {
-      if (asInChat && open && lateRun.startsWith(open.run))
-        open.lateRun ??= { start: match.index, end: lineEnd };
+    if (trailingRun !== undefined) {
+      if (asInChat && open && trailingRun.startsWith(open.run))
+        open.trailingRun ??= { start: match.index, end: lineEnd };
       continue;
     }
     if (open && run.startsWith(open.run) && indent.length < open.indent + 4) {
@@ -41,7 +41,7 @@ export function findFences(text: string, { asInChat = false } = {}): Fence[] {
         close({ start: match.index, end: lineEnd - (line.endsWith('\r') ? 1 : 0) });
         continue;
       }
-      if (open.lateRun) close(open.lateRun);
+      if (open.trailingRun) close(open.trailingRun);
     }
     if (open || (run.startsWith('`') && info.includes('`'))) continue;
     const body = { start: Math.min(lineEnd + 1, text.length), end: text.length };
@@ -49,7 +49,7 @@ export function findFences(text: string, { asInChat = false } = {}): Fence[] {
     fences.push(fence);
     open = { fence, indent: indent.length, run };
   }
-  if (open?.lateRun) close(open.lateRun);
+  if (open?.trailingRun) close(open.trailingRun);
   return fences;
 }
 

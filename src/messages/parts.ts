@@ -42,7 +42,7 @@ function splitByAdapter(
 function piecesOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): Piece[] {
   const { text = '', poll } = payload;
   checkText(text);
-  // A mention may stand in any part of a text that is split.
+  // A mention may be in any part of a text that is split.
   const hasMentions = poll === undefined && payload.channelData?.mentions === true;
   const channelData = hasMentions ? { mentions: true } : undefined;
   return (

@@ -50,7 +50,7 @@ interface OpenElement {
   slot: number;
 }
 
-/** Stands for the spaces of an empty element, which are dropped unless they part two words. */
+/** Stands for the spaces of an empty element, which are dropped unless they separate two words. */
 const GAP = Symbol('gap');
 
 class PlainTextWriter {
@@ -62,7 +62,7 @@ class PlainTextWriter {
   readonly #marked = new Map<string, number[]>();
   #link: { slot: number; address: string; text: string } | undefined;
   /** The last pieces that hold something visible, and a newline. */
-  #lastInk = -1;
+  #lastVisible = -1;
   #lastNewline = -1;
   #lastItemEnd = -1;
 
@@ -72,7 +72,7 @@ class PlainTextWriter {
 
   write(text: string, isCode = false): void {
     const index = this.#pieces.push(isCode ? { code: text } : text) - 1;
-    if (/\S/.test(text)) this.#lastInk = index;
+    if (/\S/.test(text)) this.#lastVisible = index;
     if (text.includes('\n')) this.#lastNewline = index;
     if (this.#link !== undefined) this.#link.text += text;
   }
@@ -83,7 +83,8 @@ class PlainTextWriter {
     // HTML lets the next link or item end the one before.
     if (name === 'a' || (name === 'li' && this.#stack.at(-1)?.name === 'li')) this.close(name);
     const isList = LISTS.includes(name);
-    if (isList && this.#openCounts.get('li') && this.#lastInk > this.#lastNewline) this.write('\n');
+    if (isList && this.#openCounts.get('li') && this.#lastVisible > this.#lastNewline)
+      this.write('\n');
     if (!this.#markers.has(name) && !isList && name !== 'a' && name !== 'li') return;
 
     const slot = this.#pieces.push('') - 1;
@@ -124,7 +125,7 @@ class PlainTextWriter {
     const { name, slot } = this.#stack.pop()!;
     this.#openCounts.set(name, this.#openCounts.get(name)! - 1);
     const marker = name === closing ? this.#markers.get(name) : undefined;
-    const isEmpty = this.#lastInk < slot;
+    const isEmpty = this.#lastVisible < slot;
     if (name === 'a') this.#endLink();
     else if (name === 'li' && !isEmpty) this.#endItem(slot);
     else if (marker !== undefined && !isEmpty) this.#mark(slot, marker);
@@ -145,7 +146,7 @@ class PlainTextWriter {
   #endItem(slot: number): void {
     this.#pieces[slot] = '• ';
     // An item that ends in a list has had its newline.
-    if (this.#lastItemEnd > this.#lastInk) return;
+    if (this.#lastItemEnd > this.#lastVisible) return;
     this.write('\n');
     this.#lastItemEnd = this.#lastNewline;
   }
@@ -154,7 +155,7 @@ class PlainTextWriter {
     const { slot, address, text } = this.#link!;
     this.#link = undefined;
     if (address === '' || address === text.trim()) return;
-    this.write(this.#lastInk < slot ? address : ` (${address})`);
+    this.write(this.#lastVisible < slot ? address : ` (${address})`);
   }
 }
 

@@ -5,8 +5,3 @@
 export function toPressId(messageId: string, press: string): string {
   return `${messageId}:${press}`;
 }
-
-/** The platform's id of a message, or of the message that a press was on. */
-export function messageIdOf(id: string): string {
-  return id.split(':', 1)[0]!;
-}

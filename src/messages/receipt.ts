@@ -29,11 +29,11 @@ export function createMessageReceiptFromOutboundResults(params: ReceiptParams): 
     const platformMessageId = String(part.platformMessageId ?? '').trim();
     if (platformMessageId === '' || ids.has(platformMessageId)) return;
     const kind = part.kind ?? params.kind ?? 'unknown';
-    const made: ReceiptPart = { platformMessageId, kind, index: parts.length };
+    const target: ReceiptPart = { platformMessageId, kind, index: parts.length };
     const threadId = part.threadId ?? receipt?.threadId ?? reported ?? params.threadId;
     const replyToId = part.replyToId ?? receipt?.replyToId ?? params.replyToId;
     ids.add(platformMessageId);
-    parts.push(placed(made, threadId, replyToId));
+    parts.push(withPlace(target, threadId, replyToId));
   }
 
   let { sentAt } = params;
@@ -49,7 +49,7 @@ export function createMessageReceiptFromOutboundResults(params: ReceiptParams): 
     sentAt: sentAt ?? Date.now(),
   };
   if (first) receipt.primaryPlatformMessageId = first.platformMessageId;
-  return placed(receipt, threadOf(parts, params.threadId), params.replyToId ?? first?.replyToId);
+  return withPlace(receipt, threadOf(parts, params.threadId), params.replyToId ?? first?.replyToId);
 }
 
 /** A result's own id counts only where its receipt names none. */
@@ -61,20 +61,20 @@ function partsOf({ messageId, receipt }: OutboundResult): Partial<ReceiptPart>[]
   return parts.some((part) => part.platformMessageId) ? parts : [{ platformMessageId: messageId }];
 }
 
-/** Parts that lie in different threads have none in common. */
+/** `undefined` if the parts are in different threads. */
 function threadOf(parts: ReceiptPart[], asked: string | undefined): string | undefined {
   const threadId = parts.find((part) => part.threadId !== undefined)?.threadId ?? asked;
   return parts.every((part) => (part.threadId ?? threadId) === threadId) ? threadId : undefined;
 }
 
 /** What is unknown is left out, so that a receipt equals its stored copy. */
-function placed<T extends ReceiptPart | MessageReceipt>(
-  made: T,
+function withPlace<T extends ReceiptPart | MessageReceipt>(
+  target: T,
   threadId: string | bigint | null | undefined,
   replyToId: string | bigint | null | undefined,
 ): T {
   // An SDK may give an id as a BigInt, which could not be stored.
-  if (threadId !== undefined && threadId !== null) made.threadId = String(threadId);
-  if (replyToId !== undefined && replyToId !== null) made.replyToId = String(replyToId);
-  return made;
+  if (threadId !== undefined && threadId !== null) target.threadId = String(threadId);
+  if (replyToId !== undefined && replyToId !== null) target.replyToId = String(replyToId);
+  return target;
 }

@@ -1,4 +1,4 @@
-/** What a caller is told of a batch, read from its stored progress. */
+/** The result of sending a batch, made from its stored progress. */
 import { describeError, HawserError, isInstance } from '../core/errors.ts';
 import type { MessageReceipt } from '../core/outbound.ts';
 import { receiptOf, setbackOf, type Progress } from './intent.ts';
@@ -40,7 +40,7 @@ export type PayloadOutcome =
       sentBeforeError: boolean;
     };
 
-/** How a batch stands. A failure to deliver is one of these, never a throw. */
+/** The state of a batch. A failure to deliver is one of these, never a throw. */
 export type DurableSendResult = {
   /** Present once the batch has been stored. The outbox then owns it: do not send it again. */
   deliveryIntentId?: string;
@@ -58,7 +58,7 @@ export type DurableSendResult = {
   | { status: 'unknown'; error: unknown }
 );
 
-export interface ResultFacts {
+export interface SendResultParams {
   channel: string;
   deliveryIntentId: string | undefined;
   progress: Progress;
@@ -71,15 +71,14 @@ export interface ResultFacts {
 
 function deliveredIn(parts: Progress['parts'], channel: string): DeliveredPart[] {
   return parts.flatMap((part) => {
-    const messageId = part.state === 'sent' ? part.receipt.primaryPlatformMessageId : undefined;
-    return part.state === 'sent' && messageId !== undefined
-      ? [{ channel, messageId, receipt: part.receipt }]
-      : [];
+    if (part.state !== 'sent') return [];
+    const messageId = part.receipt.primaryPlatformMessageId;
+    return messageId === undefined ? [] : [{ channel, messageId, receipt: part.receipt }];
   });
 }
 
-function errorOf(setback: NonNullable<ReturnType<typeof setbackOf>>, thrown: unknown): unknown {
-  const { code, message } = setback.error;
+function errorOf(failedPart: NonNullable<ReturnType<typeof setbackOf>>, thrown: unknown): unknown {
+  const { code, message } = failedPart.error;
   return isInstance(thrown, Error) && describeError(thrown) === message
     ? thrown
     : HawserError.from({ code, message });
@@ -88,53 +87,46 @@ function errorOf(setback: NonNullable<ReturnType<typeof setbackOf>>, thrown: unk
 function outcomeOf(
   index: number,
   parts: Progress['parts'],
-  facts: ResultFacts,
+  params: SendResultParams,
 ): PayloadOutcome | undefined {
-  const results = deliveredIn(parts, facts.channel);
-  const setback = setbackOf({ parts });
-  if (setback) {
-    const error = errorOf(setback, facts.thrown);
-    return {
-      index,
-      status: 'failed',
-      error,
-      stage: 'platform_send',
-      sentBeforeError: results.length > 0,
-    };
+  const results = deliveredIn(parts, params.channel);
+  const failedPart = setbackOf({ parts });
+  if (failedPart) {
+    const error = errorOf(failedPart, params.thrown);
+    const sentBeforeError = results.length > 0;
+    return { index, status: 'failed', error, stage: 'platform_send', sentBeforeError };
   }
   if (parts.some(({ state }) => ['unsent', 'attempt_started', 'skipped'].includes(state)))
     return undefined;
   if (results.length > 0) return { index, status: 'sent', results };
   const wasSent = parts.some(({ state }) => state === 'sent');
-  return {
-    index,
-    status: 'suppressed',
-    reason: wasSent ? 'adapter_returned_no_identity' : 'adapter_returned_no_send',
-  };
+  const reason = wasSent ? 'adapter_returned_no_identity' : 'adapter_returned_no_send';
+  return { index, status: 'suppressed', reason };
 }
 
-export function toSendResult(facts: ResultFacts): DurableSendResult {
-  const { progress, deliveryIntentId, suppressed = [] } = facts;
+export function toSendResult(params: SendResultParams): DurableSendResult {
+  const { progress, deliveryIntentId, suppressed = [] } = params;
   const byPayload = new Map<number, Progress['parts']>();
   for (const part of progress.parts)
     byPayload.set(part.index, [...(byPayload.get(part.index) ?? []), part]);
-  const reached = [...byPayload].flatMap(([index, parts]) => outcomeOf(index, parts, facts) ?? []);
+  const reached = [...byPayload].flatMap(([index, parts]) => outcomeOf(index, parts, params) ?? []);
   const payloadOutcomes = [...suppressed, ...reached].sort((a, b) => a.index - b.index);
-  const results = deliveredIn(progress.parts, facts.channel);
+  const results = deliveredIn(progress.parts, params.channel);
   const common = { deliveryIntentId, results, payloadOutcomes };
-  if (!facts.isSettled) return { ...common, status: 'queued', deliveryIntentId: deliveryIntentId! };
+  if (!params.isSettled)
+    return { ...common, status: 'queued', deliveryIntentId: deliveryIntentId! };
 
-  const receipt = receiptOf(progress, facts.now);
-  const setback = setbackOf(progress);
-  if (setback) {
-    const error = errorOf(setback, facts.thrown);
-    if (setback.state === 'parked') return { ...common, status: 'unknown', error };
+  const receipt = receiptOf(progress, params.now);
+  const failedPart = setbackOf(progress);
+  if (failedPart) {
+    const error = errorOf(failedPart, params.thrown);
+    if (failedPart.state === 'parked') return { ...common, status: 'unknown', error };
     return results.length > 0
       ? { ...common, status: 'partial_failed', receipt, error, sentBeforeError: true }
       : { ...common, status: 'failed', error, stage: 'platform_send' };
   }
   if (results.length > 0) return { ...common, status: 'sent', receipt };
-  // The one reason that leaves doubt must not hide behind another.
+  // This reason means that a message may have arrived, so it is preferred to the others.
   const reasons = payloadOutcomes.flatMap((outcome) =>
     'reason' in outcome ? [outcome.reason] : [],
   );

@@ -1,4 +1,4 @@
-/** The identities of events on a stream, whose ids are positions that a restarted source gives again. */
+/** Identifies a stream's events. Their ids are not enough, since a restarted source may reuse them. */
 import { createHash, randomUUID } from 'node:crypto';
 import { messageOf } from '../core/errors.ts';
 import { escapePart } from '../core/lanes.ts';

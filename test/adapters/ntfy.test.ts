@@ -2,7 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import { request as forward, type IncomingMessage, type ServerResponse } from 'node:http';
 import { ntfy } from 'hawser/adapters/ntfy';
 import { expect, it } from 'vitest';
-import { passTo } from '../../src/adapters/ntfy/position.ts';
+import { positionAfter } from '../../src/adapters/ntfy/position.ts';
 import { systemClock } from '../../src/core/clock.ts';
 import { startBot } from '../support/bot.ts';
 import { startChatBot } from '../support/chat-bot.ts';
@@ -237,6 +237,6 @@ describeWith('ntfy', 'the ntfy adapter', () => {
 
 it("follows the server's clock back, but not an old message's time", () => {
   const item = { id: 'x', topic: 'a', time: 500 };
-  expect(passTo({ since: 1000 }, { ...item, event: 'message' })).toEqual({ since: 1000 });
-  expect(passTo({ since: 1000 }, { ...item, event: 'keepalive' })).toEqual({ since: 485 });
+  expect(positionAfter({ since: 1000 }, { ...item, event: 'message' })).toEqual({ since: 1000 });
+  expect(positionAfter({ since: 1000 }, { ...item, event: 'keepalive' })).toEqual({ since: 485 });
 });

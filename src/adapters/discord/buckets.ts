@@ -1,4 +1,4 @@
-/** Discord's rate limits, as far as its answers have told them. Nothing here waits. */
+/** Discord's rate limits, as its responses have reported them. Nothing here waits. */
 
 export interface Limit {
   readonly retryAfterMs: number;
@@ -6,10 +6,10 @@ export interface Limit {
 }
 
 export interface Buckets {
-  /** The limit that a request would run into. Each 429 counts towards a ban of the host. */
+  /** The limit that a request would run into. Each 429 counts towards a ban of the IP address. */
   check(method: string, path: string): Limit | undefined;
-  /** Learns from an answer. `limit` is what a 429 asked for. */
-  note(method: string, path: string, headers: Headers, limit?: Limit): void;
+  /** Records the limits in a response. `limit` is what a 429 asked for. */
+  update(method: string, path: string, headers: Headers, limit?: Limit): void;
 }
 
 const GLOBAL = 'global';
@@ -27,20 +27,20 @@ function locate(method: string, path: string): { route: string; owner: string } 
 export function createBuckets(monotonic: () => number): Buckets {
   /** Routes that Discord gives one name share one limit. */
   const names = new Map<string, string>();
-  /** Only spent buckets are kept, in the order that they were spent. */
-  const spentUntil = new Map<string, number>();
+  /** Only exhausted buckets are kept, oldest first. */
+  const exhaustedUntil = new Map<string, number>();
 
-  function spend(key: string, forMs: number): void {
-    spentUntil.delete(key);
-    for (const [other, until] of spentUntil) {
+  function exhaust(key: string, forMs: number): void {
+    exhaustedUntil.delete(key);
+    for (const [other, until] of exhaustedUntil) {
       if (until > monotonic()) break;
-      spentUntil.delete(other);
+      exhaustedUntil.delete(other);
     }
-    spentUntil.set(key, monotonic() + forMs);
+    exhaustedUntil.set(key, monotonic() + forMs);
   }
 
   function limitOf(key: string, scope: Limit['scope']): Limit | undefined {
-    const retryAfterMs = Math.ceil((spentUntil.get(key) ?? -Infinity) - monotonic());
+    const retryAfterMs = Math.ceil((exhaustedUntil.get(key) ?? -Infinity) - monotonic());
     return retryAfterMs > 0 ? { retryAfterMs, scope } : undefined;
   }
 
@@ -54,14 +54,14 @@ export function createBuckets(monotonic: () => number): Buckets {
         limitOf(`${names.get(route) ?? route}/${owner}`, 'destination')
       );
     },
-    note(method, path, headers, limit) {
+    update(method, path, headers, limit) {
       const { route, owner } = locate(method, path);
       const name = headers.get('x-ratelimit-bucket');
       if (name) names.set(route, name);
       const key = `${names.get(route) ?? route}/${owner}`;
       const resetMs = Math.ceil(Number(headers.get('x-ratelimit-reset-after')) * 1000);
-      if (limit) spend(limit.scope === 'account' ? GLOBAL : key, limit.retryAfterMs);
-      else if (headers.get('x-ratelimit-remaining') === '0' && resetMs > 0) spend(key, resetMs);
+      if (limit) exhaust(limit.scope === 'account' ? GLOBAL : key, limit.retryAfterMs);
+      else if (headers.get('x-ratelimit-remaining') === '0' && resetMs > 0) exhaust(key, resetMs);
     },
   };
 }

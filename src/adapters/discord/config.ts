@@ -1,8 +1,9 @@
 import { GatewayIntentBits } from 'discord-api-types/v10';
 import { z } from 'zod';
+import type { AdapterContext } from '../../core/adapter.ts';
 import { networkShape } from '../../core/network.ts';
 import { callable, strictOptions, suggest } from '../../core/options.ts';
-import { baseUrlOption, chatShape, type ChatConfig } from '../../adapter-kit/chat-options.ts';
+import { baseUrlOption, chatShape, msOption, type ChatConfig } from '../../adapter-kit/options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
 
 type Intent = keyof typeof GatewayIntentBits;
@@ -43,11 +44,7 @@ export const discordConfig = strictOptions({
     )
     .default(['Guilds', 'GuildMessages', 'DirectMessages', 'MessageContent'])
     .describe('What the gateway sends. MessageContent must be enabled on the Bot page.'),
-  nonceWindowMs: z
-    .number()
-    .nonnegative()
-    .default(120_000)
-    .describe('How long Discord is trusted to drop a repeated send, in milliseconds.'),
+  nonceWindowMs: msOption(120_000, 'How long Discord is trusted to drop a repeated send'),
   ...chatShape,
   ...networkShape,
   baseUrl: baseUrlOption('https://discord.com/api'),
@@ -56,3 +53,4 @@ export const discordConfig = strictOptions({
 });
 
 export type DiscordSettings = z.output<typeof discordConfig>;
+export type DiscordContext = AdapterContext<DiscordSettings>;

@@ -9,23 +9,23 @@ import type {
   GatewaySendPayload,
   RESTGetAPIGatewayBotResult,
 } from 'discord-api-types/v10';
-import type { AdapterContext } from '../../core/adapter.ts';
 import { codeOf } from '../../core/errors.ts';
 import { parseJson } from '../../core/json.ts';
 import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
-import { parseFrame, SKIPPED } from '../../adapter-kit/parse-frame.ts';
+import { parseFrame, SKIPPED, wrongProtocol } from '../../adapter-kit/inbound.ts';
 import { websocket } from '../../transports/websocket.ts';
 import type { DiscordClient } from './client.ts';
-import type { DiscordSettings } from './config.ts';
+import type { DiscordContext } from './config.ts';
 import { createInbound } from './inbound.ts';
-import * as verdicts from './verdicts.ts';
+import * as failures from './failures.ts';
 
+const PROTOCOL = "Discord's gateway protocol";
 /** A login that is unanswered this long after the dial is late. It comes before the connect deadline. */
 const LATE_MS = 15_000;
 const IDENTIFY_GAP_MS = 5000;
 /** Logins left unused, for another program with the same token and for requests in flight. */
 const IDENTIFY_RESERVE = 5;
-/** After this many dials without a greeting, every other one goes to the general address. */
+/** After this many dials without a Hello, every other one goes to the general address. */
 const RESUME_URL_TRIES = 3;
 /** Closing with 1000 or 1001 would end the session. */
 const KEEP_SESSION = 4200;
@@ -39,7 +39,7 @@ interface Session {
 }
 
 /** What one connection knows. */
-interface Progress {
+interface LinkState {
   session: Session | undefined;
   /** The sequence of the last event that is committed. */
   storedSeq: number | null;
@@ -53,18 +53,15 @@ function versioned(address: string): URL {
   return Object.assign(new URL(address), { search: 'v=10&encoding=json' });
 }
 
-export function createGateway(
-  context: AdapterContext<DiscordSettings>,
-  client: DiscordClient,
-): ConnectionSettings {
+export function createGateway(context: DiscordContext, client: DiscordClient): ConnectionSettings {
   const { token, proxy, tls, WebSocket } = context.config;
   const intents = context.config.intents.reduce((all, name) => all | GatewayIntentBits[name], 0);
-  const take = createInbound(context, client);
-  const progressOf = new WeakMap<Link, Progress>();
+  const storeEvent = createInbound(context, client);
+  const stateOf = new WeakMap<Link, LinkState>();
   const payloadOf = new WeakMap<Frame, GatewayReceivePayload>();
   let identifiedAt = -Infinity;
   let dialledAt = 0;
-  let ungreetedDials = 0;
+  let dialsWithoutHello = 0;
   let isResuming = false;
 
   function sessionAt(cursor: string | undefined): Session | undefined {
@@ -75,19 +72,19 @@ export function createGateway(
   async function chooseAddress(session: Session | undefined, signal: AbortSignal): Promise<string> {
     isResuming = false;
     dialledAt = context.monotonic();
-    const dials = ungreetedDials++;
+    const dials = dialsWithoutHello++;
     if (session && (dials < RESUME_URL_TRIES || dials % 2 === 0)) return session.url;
     const gapMs = identifiedAt + IDENTIFY_GAP_MS - dialledAt;
-    if (!session && gapMs > 0) throw verdicts.tooSoon(Math.ceil(gapMs));
+    if (!session && gapMs > 0) throw failures.tooSoon(Math.ceil(gapMs));
     const { url, session_start_limit: quota } = await client.request<RESTGetAPIGatewayBotResult>(
       'GET',
       '/gateway/bot',
       { signal },
     );
-    if (typeof url !== 'string' || !quota) throw verdicts.notTheGateway();
+    if (typeof url !== 'string' || !quota) throw wrongProtocol(PROTOCOL);
     // Discord keeps the count, so it holds across restarts and hosts.
     if (!session && quota.remaining <= IDENTIFY_RESERVE)
-      throw verdicts.quotaSpent(quota.remaining, Math.max(quota.reset_after, IDENTIFY_GAP_MS));
+      throw failures.quotaSpent(quota.remaining, Math.max(quota.reset_after, IDENTIFY_GAP_MS));
     return url;
   }
 
@@ -102,7 +99,7 @@ export function createGateway(
     return send(link, { op: GatewayOpcodes.Identify, d: { token, intents, properties } });
   }
 
-  /** Discord issues a session once it can, and hanging up would only spend another login. */
+  /** Discord issues a session once it can, and disconnecting would only use up another login. */
   async function firstEvent(link: Link): Promise<Frame> {
     const first = link.next();
     try {
@@ -110,21 +107,21 @@ export function createGateway(
       return await context.within(leftMs, () => first);
     } catch (error) {
       if (codeOf(error) !== 'timeout') throw error;
-      link.suspend(verdicts.sessionLate());
+      link.suspend(failures.sessionLate());
       return first.finally(() => link.resume());
     }
   }
 
-  /** It names no event that a resume might still need. */
+  /** A heartbeat gives only the committed sequence, since a resume might still need any later event. */
   function beat(link: Link): Promise<void> {
-    return send(link, { op: GatewayOpcodes.Heartbeat, d: progressOf.get(link)?.storedSeq ?? null });
+    return send(link, { op: GatewayOpcodes.Heartbeat, d: stateOf.get(link)?.storedSeq ?? null });
   }
 
   function intercept(frame: Frame, link: Link): boolean {
     const payload = parseFrame(frame, context.logger) as
       GatewayReceivePayload | typeof SKIPPED | undefined;
     if (payload === SKIPPED) return true;
-    if (typeof payload?.op !== 'number') throw verdicts.notTheGateway();
+    if (typeof payload?.op !== 'number') throw wrongProtocol(PROTOCOL);
     switch (payload.op) {
       case GatewayOpcodes.Hello:
       case GatewayOpcodes.Dispatch:
@@ -137,28 +134,28 @@ export function createGateway(
         beat(link).catch((error: unknown) => link.drop(error));
         break;
       case GatewayOpcodes.Reconnect:
-        throw verdicts.askedToResume();
+        throw failures.askedToResume();
       case GatewayOpcodes.InvalidSession:
-        throw payload.d ? verdicts.askedToResume(isResuming) : verdicts.sessionEnded();
+        throw payload.d ? failures.askedToResume(isResuming) : failures.sessionEnded();
     }
     return true;
   }
 
-  async function store(event: GatewayDispatchPayload, progress: Progress): Promise<void> {
+  async function store(event: GatewayDispatchPayload, state: LinkState): Promise<void> {
     if (event.t === GatewayDispatchEvents.Ready) {
       const { session_id: id, resume_gateway_url: url } = event.d;
-      progress.session = { id, url, intents, seq: event.s };
+      state.session = { id, url, intents, seq: event.s };
     }
-    if (!progress.session) throw verdicts.notTheGateway();
-    const seq = event.s ?? progress.session.seq;
-    progress.session = { ...progress.session, seq };
-    await take(event, { cursor: JSON.stringify(progress.session) });
-    progress.storedSeq = Math.max(seq, progress.storedSeq ?? 0);
+    if (!state.session) throw wrongProtocol(PROTOCOL);
+    const seq = event.s ?? state.session.seq;
+    state.session = { ...state.session, seq };
+    await storeEvent(event, { cursor: JSON.stringify(state.session) });
+    state.storedSeq = Math.max(seq, state.storedSeq ?? 0);
   }
 
   async function receive(frame: Frame, link: Link): Promise<void> {
     const payload = payloadOf.get(frame);
-    if (payload?.op === GatewayOpcodes.Dispatch) await store(payload, progressOf.get(link)!);
+    if (payload?.op === GatewayOpcodes.Dispatch) await store(payload, stateOf.get(link)!);
   }
 
   return {
@@ -169,19 +166,19 @@ export function createGateway(
       tls,
       WebSocket,
     }),
-    // Discord names the pace, and counts a link as dead after one unanswered beat.
+    // Discord sets the interval, and counts a link as dead after one unanswered beat.
     heartbeat: { intervalMs: 0, watchdogMisses: 1, life: 'explicit' },
     async handshake(link) {
       const hello = payloadOf.get(await link.next());
       if (hello?.op !== GatewayOpcodes.Hello || !(hello.d.heartbeat_interval > 0))
-        throw verdicts.notTheGateway();
-      ungreetedDials = 0;
+        throw wrongProtocol(PROTOCOL);
+      dialsWithoutHello = 0;
       const session = sessionAt(link.cursor);
-      progressOf.set(link, { session, storedSeq: session?.seq ?? null });
+      stateOf.set(link, { session, storedSeq: session?.seq ?? null });
       const intervalMs = hello.d.heartbeat_interval;
       link.startHeartbeat(intervalMs, intervalMs * Math.random());
       await logIn(link, session);
-      // Any event proves the login. A replay precedes RESUMED, and may be too long to hold.
+      // Any event shows that the login worked. RESUMED comes after the replay, which may be too long to buffer.
       const first = await firstEvent(link);
       isResuming = false;
       await receive(first, link);
@@ -189,6 +186,6 @@ export function createGateway(
     intercept,
     receive,
     beat,
-    classify: (failure) => verdicts.judge(failure, isResuming),
+    classify: (failure) => failures.classify(failure, isResuming),
   };
 }

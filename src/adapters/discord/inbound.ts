@@ -9,67 +9,72 @@ import type {
   GatewayDispatchPayload,
   GatewayMessageCreateDispatchData,
 } from 'discord-api-types/v10';
-import type { AdapterContext, CursorMove } from '../../core/adapter.ts';
+import type { CursorMove } from '../../core/adapter.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
+import { createIntake } from '../../adapter-kit/inbound.ts';
 import type { DiscordClient } from './client.ts';
-import { botIdOf, type DiscordSettings } from './config.ts';
+import { botIdOf, type DiscordContext } from './config.ts';
 import { fromMessage, fromPress } from './to-message.ts';
 
 /** Discord shows a press as failed after this long. */
 const PRESS_DEADLINE_MS = 3000;
-/** No replay is this late, and no clock this wrong. */
+/** An update with an older edit time is not a new edit: neither a replay nor clock skew explains it. */
 const STALE_EDIT_MS = 24 * 3_600_000;
 const KNOWN_EVENTS = new Set<string>(Object.values(GatewayDispatchEvents));
 /** These keep a client's picture of its session and servers up to date, and nobody expects an answer. */
 const ROUTINE =
   /^(READY|RESUMED|TYPING_START|(USER|PRESENCE)_UPDATE|GUILD_(ROLE_)?(CREATE|UPDATE|DELETE)|(CHANNEL|THREAD|STAGE_INSTANCE)_\w+)$/;
-/** The rest are notices, such as a pin or a new member. */
-const WRITTEN = new Set([MessageType.Default, MessageType.Reply]);
+/** The other types are notices, such as a pin or a new member. */
+const USER_MESSAGE_TYPES = new Set([MessageType.Default, MessageType.Reply]);
+
+function pressIn({ t, d }: GatewayDispatchPayload): APIMessageComponentInteraction | undefined {
+  const isInteraction = t === GatewayDispatchEvents.InteractionCreate;
+  return isInteraction && d.type === InteractionType.MessageComponent ? d : undefined;
+}
 
 /** Stores what an event holds for the handler, if anything, in one commit with its cursor. */
 export function createInbound(
-  context: AdapterContext<DiscordSettings>,
+  context: DiscordContext,
   client: DiscordClient,
 ): (event: GatewayDispatchPayload, move: CursorMove) => Promise<void> {
-  const { config, ingress, logger } = context;
+  const { config, logger } = context;
   const botId = botIdOf(config.token);
-  const warnOnce = createWarnOnce(logger);
+  const intake = createIntake(context, { redelivers: false });
 
-  function hear(message: GatewayMessageCreateDispatchData): InboundMessage | undefined {
+  function readMessage(message: GatewayMessageCreateDispatchData): InboundMessage | undefined {
     const { author, type, guild_id, content, attachments } = message;
     if (!author || author.id === botId) return undefined;
     if (author.bot && !config.hearBots) return undefined;
-    if (!WRITTEN.has(type)) {
+    if (!USER_MESSAGE_TYPES.has(type)) {
       const name = MessageType[type] ?? Number(type);
-      warnOnce(`Skipping messages of the type ${name}, which start no turn.`);
-      return undefined;
+      return intake.skip(`Skipping messages of the type ${name}, which start no turn.`);
     }
     const isWithheld = guild_id && !config.intents.includes('MessageContent');
     if (!isWithheld || content || attachments?.length) return fromMessage(message);
-    warnOnce(
+    return intake.skip(
       'Discord withholds the text of server messages that do not mention the bot, so they are skipped. To hear them, add MessageContent to "intents" and enable it on the Bot page.',
     );
-    return undefined;
   }
 
   function read(event: GatewayDispatchPayload): InboundMessage | undefined {
-    if (event.t === GatewayDispatchEvents.MessageCreate) return hear(event.d);
+    const press = pressIn(event);
+    if (press) return fromPress(press);
+    if (event.t === GatewayDispatchEvents.MessageCreate) return readMessage(event.d);
     if (event.t === GatewayDispatchEvents.MessageUpdate) {
       // A pin or a link's preview is an update too, with the time of the last edit, if any.
       const isEdit = context.now() - Date.parse(event.d.edited_timestamp ?? '') < STALE_EDIT_MS;
-      return config.hearEdits && isEdit ? hear(event.d) : undefined;
+      return config.hearEdits && isEdit ? readMessage(event.d) : undefined;
     }
     const type = JSON.stringify(event.t?.slice(0, 100));
     if (event.t === GatewayDispatchEvents.InteractionCreate) {
-      warnOnce(
+      intake.skip(
         "Skipping slash commands and forms. Remove the application's commands, or serve them elsewhere.",
       );
     } else if (!KNOWN_EVENTS.has(event.t)) {
-      warnOnce(`Skipping events of the unknown type ${type}. Upgrade Hawser if they matter.`);
+      intake.skip(`Skipping events of the unknown type ${type}. Upgrade Hawser if they matter.`);
     } else if (!ROUTINE.test(event.t) && Object(event.d).user_id !== botId) {
-      warnOnce(`Skipping events of the type ${type}, which start no turn.`);
+      intake.skip(`Skipping events of the type ${type}, which start no turn.`);
     }
     return undefined;
   }
@@ -88,24 +93,8 @@ export function createInbound(
   }
 
   return async (event, move) => {
-    try {
-      if (
-        event.t === GatewayDispatchEvents.InteractionCreate &&
-        event.d.type === InteractionType.MessageComponent
-      ) {
-        await ingress.admit(fromPress(event.d), move);
-        return acknowledge(event.d);
-      }
-      const message = read(event);
-      await (message ? ingress.admit(message, move) : ingress.advance(move));
-    } catch (error) {
-      // A refusal by the store passes. An event of the wrong shape would come back at each resume.
-      if (!(error instanceof TypeError)) throw error;
-      logger.warn('Skipping an event that could not be read. Upgrade Hawser if this goes on.', {
-        type: event.t,
-        error: messageOf(error),
-      });
-      await ingress.advance(move);
-    }
+    const message = intake.read(() => read(event), { type: event.t });
+    const press = (await intake.store(message, move)) && pressIn(event);
+    if (press) acknowledge(press);
   };
 }

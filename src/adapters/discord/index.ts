@@ -1,5 +1,5 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
-import { createFetch } from '../../transports/network/fetch.ts';
+import { createApi } from '../../adapter-kit/json-api.ts';
 import { createClient } from './client.ts';
 import { botIdOf, discordConfig, type DiscordConfig, type DiscordSettings } from './config.ts';
 import { createContent } from './content.ts';
@@ -19,8 +19,8 @@ export const discord: AdapterDefinition<DiscordConfig> = defineAdapter<
   schema: discordConfig,
   create(context) {
     const { config } = context;
-    const fetch = createFetch(config);
-    const client = createClient(context, fetch);
+    const api = createApi('Discord', context);
+    const client = createClient(context, api);
     context.ingress.scopeTo(botIdOf(config.token));
     return {
       ...createGateway(context, client),
@@ -28,7 +28,7 @@ export const discord: AdapterDefinition<DiscordConfig> = defineAdapter<
       exclusive: true,
       client,
       message: createOutbound(context, client),
-      content: createContent({ ...config, fetch }, client),
+      content: createContent(api, client, config.maxDownloadBytes),
     };
   },
 });

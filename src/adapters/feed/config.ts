@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { HeartbeatOptions } from '../../core/connection/options.ts';
 import { networkShape, type NetworkOptions } from '../../core/network.ts';
 import { strictOptions } from '../../core/options.ts';
-import { headersOption } from '../../adapter-kit/headers-option.ts';
+import { headersOption } from '../../adapter-kit/options.ts';
 import { protocolsOption } from '../../transports/subprotocols.ts';
 
 const dottedPath = z.string().regex(/^[^.]+(\.[^.]+)*$/, 'must be a dotted path, such as data.id');

@@ -7,8 +7,8 @@ import { createReceiver, type Receiver } from './receiver.ts';
 export type { FeedConfig };
 export type { FeedEvent } from './to-message.ts';
 
-/** A handshake would come too late: a short stream could end before it did, and take its frames along. */
-function preparing(transport: Transport, receiver: Receiver): Transport {
+/** Prepares the receiver before each connection. A short stream could end during a handshake, and lose its frames. */
+function withPrepare(transport: Transport, receiver: Receiver): Transport {
   return {
     ...transport,
     connect: (dial) => receiver.prepare(dial.cursor).then(() => transport.connect(dial)),
@@ -27,7 +27,7 @@ export const feed: AdapterDefinition<FeedConfig> = defineAdapter<FeedConfig, Fee
     return {
       transport: isWebSocket(url)
         ? websocket({ ...options, protocols })
-        : preparing(sse(options), receiver),
+        : withPrepare(sse(options), receiver),
       heartbeat: config.heartbeat,
       dataTimeoutMs: config.dataTimeoutMs,
       async handshake(link) {

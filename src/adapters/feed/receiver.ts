@@ -1,54 +1,39 @@
 /** Stores each frame of a feed, with its cursor, or else sets it aside. */
-import type { AdapterContext, CursorMove } from '../../core/adapter.ts';
-import { codeOf } from '../../core/errors.ts';
+import type { AdapterContext } from '../../core/adapter.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame, Skipped } from '../../core/transport.ts';
+import { createIntake } from '../../adapter-kit/inbound.ts';
 import { toSkippedMessage } from '../../messages/stream-identity.ts';
 import type { FeedSettings } from './config.ts';
-import { checkForBareIds, type RepeatCheck } from './released-ids.ts';
+import { checkForBareIds, type RepeatCheck } from './legacy-ids.ts';
 import { createReader } from './to-message.ts';
 
 export interface Receiver {
   /** Call it before each SSE connection. */
   prepare(cursor: string | undefined): Promise<void>;
-  receive: (frame: Frame) => Promise<void>;
-  skip: (skipped: Skipped) => Promise<void>;
-}
-
-function moveTo({ lastEventId }: Frame | Skipped): CursorMove {
-  return lastEventId === undefined ? {} : { cursor: lastEventId || null };
+  receive: (frame: Frame) => Promise<boolean>;
+  skip: (skipped: Skipped) => Promise<boolean>;
 }
 
 export function createReceiver(context: AdapterContext<FeedSettings>): Receiver {
-  const { config, ingress, logger } = context;
+  const { config, logger } = context;
   const read = createReader(config, logger);
+  const intake = createIntake(context, { redelivers: false });
   let isRepeat: RepeatCheck | undefined;
-  /** Resolves once every earlier frame has been handed to the inbox. It is needed only with `isRepeat`. */
+  /** Resolves once every earlier frame has been offered to the inbox. It is needed only with `isRepeat`. */
   let earlier: Promise<unknown> = Promise.resolve();
 
-  /** The runtime sets aside what is too large only if it moves a cursor. */
-  function admit(message: InboundMessage, move: CursorMove): Promise<void> {
-    return ingress.admit(message, move).catch((error: unknown) => {
-      if (codeOf(error) !== 'too_large') throw error;
-      return ingress.setAside(message, error, move);
-    });
-  }
-
-  /** `message` is given if the event is known by its SSE id. */
   function store(
-    move: CursorMove,
-    write: () => Promise<void>,
+    event: Frame | Skipped,
     message?: InboundMessage,
-  ): Promise<void> {
-    let stored: Promise<void>;
-    if (isRepeat) {
-      const checked = Promise.all([message && isRepeat(message), earlier]);
-      stored = checked.then(([repeats]) => (repeats ? ingress.advance(move) : write()));
-      earlier = checked;
-    } else stored = write();
-    // Without a cursor, reconnecting would not bring a refused frame back, and would lose more.
-    // The runtime counts and logs the refusal.
-    return move.cursor === undefined ? stored.catch(() => {}) : stored;
+    error?: unknown,
+  ): Promise<boolean> {
+    const move = event.lastEventId === undefined ? {} : { cursor: event.lastEventId || null };
+    if (!isRepeat) return intake.store(message, move, error);
+    const hasSseId = 'data' in event && message?.eventId !== undefined;
+    const checked = Promise.all([hasSseId && isRepeat(message), earlier]);
+    earlier = checked;
+    return checked.then(([repeats]) => intake.store(repeats ? undefined : message, move, error));
   }
 
   return {
@@ -58,17 +43,8 @@ export function createReceiver(context: AdapterContext<FeedSettings>): Receiver 
     },
     receive(frame) {
       const { message, error } = read(frame);
-      const move = moveTo(frame);
-      const write = (): Promise<void> =>
-        error ? ingress.setAside(message, error, move) : admit(message, move);
-      return store(move, write, message.eventId === undefined ? undefined : message);
+      return store(frame, message, error);
     },
-    skip(skipped) {
-      const { error } = skipped;
-      const move = moveTo(skipped);
-      return store(move, () =>
-        error ? ingress.setAside(toSkippedMessage(skipped), error, move) : ingress.advance(move),
-      );
-    },
+    skip: (skipped) => store(skipped, skipped.error && toSkippedMessage(skipped), skipped.error),
   };
 }

@@ -6,8 +6,8 @@ import { checkLane, readFields, watchPath } from '../../adapter-kit/fields.ts';
 import { identify, ONE_CONVERSATION } from '../../messages/stream-identity.ts';
 import type { FeedSettings } from './config.ts';
 
-/** Greetings and acknowledgements lack the fields, so a path is doubted only after this many frames. */
-const FRAMES_OF_GRACE = 20;
+/** Greetings and acknowledgements lack the fields, so a path draws a warning only after this many frames. */
+const FRAMES_BEFORE_WARNING = 20;
 
 /** `message.raw` of a feed. */
 export interface FeedEvent {
@@ -25,14 +25,14 @@ export function createReader(
   logger: Logger,
 ): (frame: Frame) => { message: InboundMessage; error: unknown } {
   const watch = (option: 'id' | 'lane', effect: string): ReturnType<typeof watchPath> =>
-    watchPath(config[option], FRAMES_OF_GRACE, () =>
+    watchPath(config[option], FRAMES_BEFORE_WARNING, () =>
       logger.warn(
-        `None of the first ${FRAMES_OF_GRACE} frames has a value at the "${option}" path, so ${effect}. Compare it with what hawser tail prints.`,
+        `None of the first ${FRAMES_BEFORE_WARNING} frames has a value at the "${option}" path, so ${effect}. Compare it with what hawser tail prints.`,
         { path: config[option] },
       ),
     );
-  const noteId = watch('id', 'it finds no duplicates');
-  const noteLane = watch('lane', 'they share one conversation');
+  const recordId = watch('id', 'it finds no duplicates');
+  const recordLane = watch('lane', 'they share one conversation');
 
   return ({ data, event, id: eventId }) => {
     const encoding = typeof data === 'string' || isUtf8(data) ? undefined : 'base64';
@@ -41,8 +41,8 @@ export function createReader(
     try {
       const fields = readFields(text, [config.id, config.lane]);
       [id, lane] = [fields[0], checkLane(fields[1])];
-      noteId(id);
-      noteLane(lane);
+      recordId(id);
+      recordLane(lane);
     } catch (pastLimit) {
       error = pastLimit;
     }

@@ -2,12 +2,10 @@ import { unescape } from 'node:querystring';
 import { z } from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { parseLimitedJson } from '../../core/exact-json.ts';
-import { fromFetchError } from '../../adapter-kit/http-failure.ts';
-import { readAnswer } from '../../adapter-kit/json-api.ts';
+import { MAX_ANSWER_BYTES, readAnswer, request } from '../../adapter-kit/json-api.ts';
 import { createFetch, type Fetch } from '../../transports/network/fetch.ts';
 import type { NtfySettings } from './config.ts';
-import { readLines } from './lines.ts';
-import { toRefusal } from './refusal.ts';
+import { toError } from './refusal.ts';
 
 const itemSchema = z.looseObject({
   id: z.string(),
@@ -98,20 +96,37 @@ function readText(response: Response): Promise<string> {
   });
 }
 
+/** The lines of a body that are not empty. Only one is held at a time, and it has a limit. */
+async function* readLines(body: AsyncIterable<Uint8Array> | null): AsyncIterable<string> {
+  const decoder = new TextDecoder();
+  let line = '';
+  for await (const bytes of body ?? []) {
+    const [rest, ...next] = decoder.decode(bytes, { stream: true }).split('\n');
+    line += rest;
+    if (line.length > MAX_ANSWER_BYTES)
+      throw new Error('The answer has a line over 16 MiB, which ntfy never sends. Check the url.');
+    for (const start of next) {
+      if (line.trim()) yield line;
+      line = start;
+    }
+  }
+  if (line.trim()) yield line;
+}
+
 export function createClient(server: NtfyServer, now: () => number): NtfyClient {
-  async function request(
+  const api = { platform: 'ntfy', fetch: server.fetch };
+
+  async function call(
     url: string | URL,
     init: Omit<RequestInit, 'headers'> & { headers?: Record<string, string> },
   ): Promise<Response> {
     const headers = { ...init.headers, ...server.headers };
-    const response = await server.fetch(url, { ...init, headers }).catch((error) => {
-      throw fromFetchError('ntfy', error);
-    });
+    const { response } = await request(api, url, { ...init, headers });
     if (response.ok) return response;
     const body = await readAnswer(response)
       .then(parseLimitedJson)
       .catch(() => undefined);
-    throw toRefusal(response, body, now());
+    throw toError(response, body, now());
   }
 
   function addressOf(topic: string, messageId: string): string {
@@ -121,25 +136,23 @@ export function createClient(server: NtfyServer, now: () => number): NtfyClient 
   return {
     async publish(topic, text, { replaces, ...options } = {}) {
       const url = replaces === undefined ? server.address([topic]) : addressOf(topic, replaces);
-      return parseItem(
-        await request(url, { ...options, method: 'POST', body: text }).then(readText),
-      );
+      return parseItem(await call(url, { ...options, method: 'POST', body: text }).then(readText));
     },
 
     async delete(topic, messageId, signal) {
-      await request(addressOf(topic, messageId), { method: 'DELETE', signal }).then(readText);
+      await call(addressOf(topic, messageId), { method: 'DELETE', signal }).then(readText);
     },
 
     async *poll(topics, query, signal, onTruncated) {
       const url = new URL(server.address(topics, '/json'));
       for (const pair of Object.entries({ ...query, poll: '1' })) url.searchParams.set(...pair);
-      const { body, headers } = await request(url, { signal });
+      const { body, headers } = await call(url, { signal });
       if (headers.get('x-messages-truncated') === '1') onTruncated?.();
       for await (const line of readLines(body)) {
         const parsed = parseLimitedJson(line);
         // A limit that is met during a replay is written into it, after the status has gone out.
         const { http: status } = Object(parsed);
-        if (typeof status === 'number') throw toRefusal({ status, headers }, parsed, now());
+        if (typeof status === 'number') throw toError({ status, headers }, parsed, now());
         yield toItem(parsed);
       }
     },

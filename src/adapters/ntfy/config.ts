@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import type { AdapterContext } from '../../core/adapter.ts';
 import { networkShape, type NetworkOptions } from '../../core/network.ts';
 import { strictOptions } from '../../core/options.ts';
+import { msOption } from '../../adapter-kit/options.ts';
 
 export const TOPIC = /^[-\w]{1,64}$/;
 const HOUR_MS = 3_600_000;
@@ -58,11 +60,7 @@ export const ntfyConfig = strictOptions({
     .boolean()
     .default(true)
     .describe("Takes the order of live messages from the server's cache, at one request a burst."),
-  settleMs: z
-    .number()
-    .nonnegative()
-    .default(2000)
-    .describe('How long a send whose answer was lost may still land, in milliseconds.'),
+  settleMs: msOption(2000, 'How long a send whose answer was lost may still land'),
   cacheMs: z
     .number()
     .nonnegative()
@@ -74,11 +72,10 @@ export const ntfyConfig = strictOptions({
     .default(45_000)
     .describe("The server's keepalive-interval, in milliseconds."),
   // Each update is a message to ntfy, which by default allows one every 5 s. Half are left for replies.
-  draftIntervalMs: z
-    .number()
-    .nonnegative()
-    .default(10_000)
-    .describe('The least time between two updates of drafts, over all topics, in milliseconds.'),
+  draftIntervalMs: msOption(
+    10_000,
+    'The least time between two updates of drafts, over all topics',
+  ),
   // ntfy turns a body of 4,096 bytes or more into an attachment.
   maxTextBytes: z
     .int()
@@ -89,3 +86,4 @@ export const ntfyConfig = strictOptions({
 });
 
 export type NtfySettings = z.output<typeof ntfyConfig>;
+export type NtfyContext = AdapterContext<NtfySettings>;

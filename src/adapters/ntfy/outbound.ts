@@ -1,14 +1,20 @@
-import type { AdapterContext } from '../../core/adapter.ts';
+import { createHash } from 'node:crypto';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import type { ChannelMessageAdapter, MessageReceipt } from '../../core/outbound.ts';
-import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
+import type { ChannelMessageAdapter } from '../../core/outbound.ts';
+import { accepted, withCapabilities } from '../../adapter-kit/outbound.ts';
 import type { NtfyClient, NtfyItem } from './client.ts';
-import { TOPIC, type NtfySettings } from './config.ts';
-import { markerOf } from './marker.ts';
+import { TOPIC, type NtfyContext } from './config.ts';
 
-function toReceipt({ id, time }: NtfyItem): MessageReceipt {
-  const results = [{ messageId: id }];
-  return createMessageReceiptFromOutboundResults({ results, kind: 'text', sentAt: time * 1000 });
+/**
+ * The start of the tag on each of an endpoint's sends. The idempotency key follows it. It depends on
+ * the id alone, so an echo is recognised after a restart, while a bot with another name starts turns.
+ */
+export function markerOf(endpointId: string): string {
+  return `hawser_${createHash('sha256').update(endpointId).digest('hex').slice(0, 8)}_`;
+}
+
+function toResult({ id, time }: NtfyItem): ReturnType<typeof accepted> {
+  return accepted([id], { kind: 'text', sentAt: time * 1000 });
 }
 
 function toHeaders(tags: string, silent: boolean | undefined): Record<string, string> {
@@ -24,13 +30,11 @@ function checkName(what: string, name: string): void {
 }
 
 /** ntfy has no idempotency key, so each send carries a tag by which it can be found again. */
-export function createOutbound(
-  context: AdapterContext<NtfySettings>,
-  client: NtfyClient,
-): ChannelMessageAdapter<NtfySettings> {
+export function createOutbound(context: NtfyContext, client: NtfyClient): ChannelMessageAdapter {
   const { id, config } = context;
   const marker = markerOf(id);
-  return {
+  const features = { honours: ['silent'], previewReceipt: true } as const;
+  return withCapabilities(features, {
     id: 'ntfy',
     limits: {
       text: { max: config.maxTextBytes, unit: 'bytes' },
@@ -42,42 +46,29 @@ export function createOutbound(
         // ntfy trims a body, and publishes the word "triggered" in place of an empty one.
         if (/^\p{White_Space}*$/u.test(text)) return { outcome: 'not_sent' };
         const headers = toHeaders(marker + idempotencyKey, silent);
-        return { receipt: toReceipt(await client.publish(to, text, { headers, signal })) };
+        return toResult(await client.publish(to, text, { headers, signal }));
       },
     },
     async edit({ to, messageId, text, silent, signal }) {
       checkName('topic', to);
       checkName('message id', messageId);
       // Subscribers get an edit as a message, so it too needs the marker that keeps it from starting a turn.
-      await client.publish(to, text, {
-        replaces: messageId,
-        headers: toHeaders(`${marker}edit`, silent),
-        signal,
-      });
+      const headers = toHeaders(`${marker}edit`, silent);
+      await client.publish(to, text, { replaces: messageId, headers, signal });
     },
     async delete({ to, messageId, signal }) {
       checkName('topic', to);
       checkName('message id', messageId);
       await client.delete(to, messageId, signal);
     },
-    live: {
-      capabilities: { draftPreview: true, previewFinalization: true },
-      finalizer: { capabilities: { finalEdit: true, normalFallback: true, previewReceipt: true } },
-    },
     durableFinal: {
-      capabilities: {
-        text: true,
-        silent: true,
-        messageSendingHooks: true,
-        reconcileUnknownSend: true,
-      },
       settleMs: config.settleMs,
       async reconcileUnknownSend({ to, idempotencyKey, platformSendStartedAt, signal }) {
         const query = { since: 'all', tags: marker + idempotencyKey };
         let isTruncated = false;
         for await (const item of client.poll([to], query, signal, () => (isTruncated = true))) {
           // The filter applies to messages only, so deletions come back too.
-          if (item.tags?.includes(query.tags)) return { status: 'sent', receipt: toReceipt(item) };
+          if (item.tags?.includes(query.tags)) return { status: 'sent', ...toResult(item) };
         }
         if (isTruncated) {
           const error =
@@ -89,5 +80,5 @@ export function createOutbound(
           : { status: 'unresolved', error: 'The send is older than the cache of ntfy.' };
       },
     },
-  };
+  });
 }

@@ -23,9 +23,9 @@ export function covers(position: Position, item: NtfyItem): boolean {
 }
 
 /** The position once everything up to `item` has been stored. */
-export function passTo(position: Position, { time, event }: NtfyItem): Position {
+export function positionAfter(position: Position, { time, event }: NtfyItem): Position {
   const since = time - OVERLAP_SECONDS;
-  const tellsTheTime = event === 'open' || event === 'keepalive';
-  const clockWentBack = tellsTheTime && time < position.since - OVERLAP_SECONDS;
+  const hasCurrentTime = event === 'open' || event === 'keepalive';
+  const clockWentBack = hasCurrentTime && time < position.since - OVERLAP_SECONDS;
   return since > position.since || clockWentBack ? { since } : position;
 }

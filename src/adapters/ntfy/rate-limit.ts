@@ -1,18 +1,13 @@
 import { once } from 'node:events';
 import type { AdapterContext } from '../../core/adapter.ts';
-import { codeOf, memberOf, messageOf } from '../../core/errors.ts';
-
-/** The wait that the server asked for with this error, in milliseconds, if it did. */
-export function waitAskedBy(error: unknown): number | undefined {
-  const waitMs = memberOf(error, 'retryAfterMs');
-  return typeof waitMs === 'number' ? waitMs : undefined;
-}
+import { codeOf, messageOf } from '../../core/errors.ts';
+import { waitAskedBy } from '../../adapter-kit/http-failure.ts';
 
 /**
  * Returns a function that repeats a read for as long as the server asks it to wait. A reconnect would
- * only spend more requests. Each wait is a deadline of the runtime's, and ends with `signal`.
+ * only use more requests. Each wait is a deadline of the runtime's, and ends with `signal`.
  */
-export function createWaitOut(
+export function createRateLimitRetry(
   context: Pick<AdapterContext, 'within' | 'logger'>,
   signal: AbortSignal,
 ): <T>(read: () => Promise<T>) => Promise<T> {

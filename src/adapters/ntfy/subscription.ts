@@ -1,12 +1,13 @@
-import type { AdapterContext } from '../../core/adapter.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Link } from '../../core/transport.ts';
+import { waitAskedBy } from '../../adapter-kit/http-failure.ts';
+import { createIntake } from '../../adapter-kit/inbound.ts';
 import { parseItem, type NtfyClient, type NtfyItem } from './client.ts';
-import type { NtfySettings } from './config.ts';
-import { markerOf } from './marker.ts';
-import { covers, passTo, type Position } from './position.ts';
-import { createWaitOut, waitAskedBy } from './rate-limit.ts';
+import type { NtfyContext } from './config.ts';
+import { markerOf } from './outbound.ts';
+import { covers, positionAfter, type Position } from './position.ts';
+import { createRateLimitRetry } from './rate-limit.ts';
 
 /** The deadline of one read of history. What was stored before it passes is not read again. */
 const REPLAY_TIMEOUT_MS = 300_000;
@@ -14,7 +15,7 @@ const REPLAY_TIMEOUT_MS = 300_000;
 const REPLAY_WINDOW = 500;
 const REPLAY_WINDOW_LENGTH = 8 * 1024 * 1024;
 /** After a 429, order goes unchecked for this long, which leaves the requests to replies. */
-const RATIONING_MS = 600_000;
+const ORDER_CHECK_PAUSE_MS = 600_000;
 
 /** Takes the next live item, and resolves once it is stored. */
 export type Subscription = (item: NtfyItem) => Promise<void>;
@@ -37,12 +38,13 @@ function toMessage(item: NtfyItem): InboundMessage {
  * that was published as we connected can be in neither. A last read at a keepalive finds it.
  */
 export async function subscribe(
-  context: AdapterContext<NtfySettings>,
+  context: NtfyContext,
   client: NtfyClient,
   link: Link,
 ): Promise<Subscription> {
   const { id, config, ingress, logger } = context;
   const marker = markerOf(id);
+  const intake = createIntake(context, { redelivers: false });
   const opened = parseItem(String((await link.next()).data));
   const starts = await loadPositions();
   const positions = new Map(starts);
@@ -51,7 +53,7 @@ export async function subscribe(
   /** The topics that still need their last read, once that is known. */
   let gapTopics: Set<string> | undefined;
   let isCaughtUp = false;
-  let rationedUntil = -Infinity;
+  let checksPausedUntil = -Infinity;
 
   async function loadPositions(): Promise<Map<string, Position>> {
     const loaded = new Map<string, Position>();
@@ -85,14 +87,14 @@ export async function subscribe(
   }
 
   async function store(item: NtfyItem, topic = item.topic): Promise<void> {
-    // A connection that has ended must not move a cursor that its successor has read.
+    // A connection that has ended must not move a cursor that the next one has read.
     link.signal.throwIfAborted();
     const previous = positions.get(topic);
     if (!previous) return;
-    const position = passTo(previous, item);
+    const position = positionAfter(previous, item);
     positions.set(topic, position);
     const move = { cursorKey: topic, cursor: JSON.stringify(position) };
-    if (startsTurn(item)) await ingress.admit(toMessage(item), move);
+    if (startsTurn(item)) await intake.store(toMessage(item), move);
     else if (position !== previous) await ingress.advance(move);
   }
 
@@ -111,8 +113,8 @@ export async function subscribe(
       const signal = AbortSignal.any([deadline, link.signal]);
       const pending: Promise<unknown>[] = [];
       let pendingLength = 0;
-      let isWhole = true;
-      for await (const item of client.poll(topics, query, signal, () => (isWhole = false))) {
+      let isComplete = true;
+      for await (const item of client.poll(topics, query, signal, () => (isComplete = false))) {
         if (!covers(starts.get(item.topic) ?? { since: Infinity }, item)) continue;
         pending.push(Promise.resolve(visit(item)).catch((error) => link.drop(error)));
         pendingLength += item.message?.length ?? 0;
@@ -121,7 +123,7 @@ export async function subscribe(
         pendingLength = 0;
       }
       await Promise.all(pending);
-      return isWhole;
+      return isComplete;
     });
     // A read that ended with its connection is no failure of the server's.
     return read.catch((error) => {
@@ -150,29 +152,29 @@ export async function subscribe(
   }
 
   /**
-   * Requests are rationed, so one finds the topics that have news. Each must then be read alone,
-   * because merging topics shuffles the items of one second.
+   * Requests are limited, so a single one finds the topics with wanted items. Each must then be read
+   * alone, because merging topics shuffles the items of one second.
    */
-  async function topicsWith(isNews: (item: NtfyItem) => boolean): Promise<Set<string>> {
+  async function topicsWith(isWanted: (item: NtfyItem) => boolean): Promise<Set<string>> {
     if (config.topics.length === 1) return new Set(config.topics);
     const topics = new Set<string>();
     const note = (item: NtfyItem): void => {
-      if (isNews(item)) topics.add(item.topic);
+      if (isWanted(item)) topics.add(item.topic);
     };
     return (await readHistory(config.topics, note)) ? topics : new Set(config.topics);
   }
 
   /** Each topic is ready as soon as its own history is stored, whatever the later ones wait for. */
   function catchUp(): Map<string, Promise<void>> {
-    const waitOut = createWaitOut(context, link.signal);
-    const found = waitOut(() => topicsWith(() => true));
+    const withRetry = createRateLimitRetry(context, link.signal);
+    const found = withRetry(() => topicsWith(() => true));
     let lastRead: Promise<unknown> = found;
     const ready = config.topics.map(async (topic) => {
       if ((await found).has(topic))
-        await (lastRead = lastRead.then(() => waitOut(() => readTopic(topic))));
+        await (lastRead = lastRead.then(() => withRetry(() => readTopic(topic))));
       await store(opened, topic);
       // Closing the gap need only go back to the moment of connecting.
-      starts.set(topic, passTo(starts.get(topic)!, opened));
+      starts.set(topic, positionAfter(starts.get(topic)!, opened));
     });
     Promise.all(ready).then(
       () => (isCaughtUp = true),
@@ -181,10 +183,10 @@ export async function subscribe(
     return new Map(config.topics.map((topic, index) => [topic, ready[index]!]));
   }
 
-  function bearRateLimit(error: unknown): void {
+  function pauseOrderChecks(error: unknown): void {
     const waitMs = waitAskedBy(error);
     if (waitMs === undefined) throw error;
-    rationedUntil = context.monotonic() + Math.max(RATIONING_MS, waitMs);
+    checksPausedUntil = context.monotonic() + Math.max(ORDER_CHECK_PAUSE_MS, waitMs);
     logger.warn('ntfy is limiting requests, so messages are taken in the order of delivery.', {
       error: messageOf(error),
     });
@@ -195,9 +197,9 @@ export async function subscribe(
   }
 
   async function readUpTo(item: NtfyItem): Promise<void> {
-    const mayAsk = config.checkOrder && context.monotonic() >= rationedUntil;
+    const mayAsk = config.checkOrder && context.monotonic() >= checksPausedUntil;
     if (mayAsk && startsTurn(item) && !wasRead(item))
-      await readTopic(item.topic).catch(bearRateLimit);
+      await readTopic(item.topic).catch(pauseOrderChecks);
   }
 
   /** After a rate limit, the next keepalive goes on with the topics that are left. */
@@ -216,7 +218,7 @@ export async function subscribe(
     if (item.event === 'keepalive') {
       // It waits for every topic, and would make those that are ready wait too.
       if (!isCaughtUp) return;
-      const ready = Promise.all(queues.values()).then(() => closeGap().catch(bearRateLimit));
+      const ready = Promise.all(queues.values()).then(() => closeGap().catch(pauseOrderChecks));
       for (const topic of config.topics) queues.set(topic, ready);
       await ready;
       // A position must not pass a message that only the last read can find.

@@ -8,12 +8,12 @@ const STATUS_TIMEOUT_MS = 5000;
 
 export interface AccountWatch {
   readonly isOffline: boolean;
-  /** Learns what an event says about the account. */
-  note(event: Packet): void;
+  /** Records what an event says about the account. */
+  update(event: Packet): void;
   /** Asks the server. It never rejects, and a server that cannot say changes nothing. */
-  ask(): Promise<void>;
-  /** Asks only if nothing on this connection has told yet. */
-  askIfUnknown(): Promise<void>;
+  check(): Promise<void>;
+  /** Asks only if the status on this connection is not yet known. */
+  checkIfUnknown(): Promise<void>;
 }
 
 export function accountOffline(): ConnectionError {
@@ -32,37 +32,37 @@ export function watchAccount(
   wasOffline: boolean,
 ): AccountWatch {
   let isOnline: boolean | undefined;
-  let asking: Promise<void> | undefined;
+  let checking: Promise<void> | undefined;
 
   /** The standard's `online` is `null` where the server cannot tell. */
-  function learn(online: unknown): void {
+  function setOnline(online: unknown): void {
     if (typeof online !== 'boolean') return;
     isOnline = online;
     if (online) link.resume();
-    else link.suspend(accountOffline(), ask);
+    else link.suspend(accountOffline(), check);
   }
 
-  function ask(): Promise<void> {
-    return (asking ??= context
+  function check(): Promise<void> {
+    return (checking ??= context
       .within(STATUS_TIMEOUT_MS, (signal) => session.call('get_status', {}, signal))
       .catch(() => undefined)
       .then((status) => {
-        asking = undefined;
-        learn(Object(status).online);
+        checking = undefined;
+        setOnline(Object(status).online);
         isOnline ??= true;
       }));
   }
 
-  if (wasOffline) learn(false);
+  if (wasOffline) setOnline(false);
   return {
     get isOffline() {
       return isOnline === false;
     },
-    ask,
-    askIfUnknown: () => (isOnline === undefined ? ask() : Promise.resolve()),
-    note(event) {
-      if (event.post_type === 'meta_event') learn(Object(event.status).online);
-      else if (event.notice_type === 'bot_offline') learn(false);
+    check,
+    checkIfUnknown: () => (isOnline === undefined ? check() : Promise.resolve()),
+    update(event) {
+      if (event.post_type === 'meta_event') setOnline(Object(event.status).online);
+      else if (event.notice_type === 'bot_offline') setOnline(false);
       else if (event.post_type === 'message') isOnline ??= true;
     },
   };

@@ -5,7 +5,7 @@ import { nameOfDataUrl } from '../../adapter-kit/attachments.ts';
 
 /** A script's extension says nothing about what it serves. */
 const SCRIPT = /^(php|aspx?|ashx|jsp|cgi|do)$/;
-/** How PDF and ZIP files begin in base64, which has no name to tell by. */
+/** How PDF and ZIP files begin in base64, for an attachment that has no name. */
 const SIGNATURES = { pdf: 'base64://JVBERi', zip: 'base64://UEsDB' };
 
 function nameOf(mediaUrl: string): string {

@@ -77,7 +77,7 @@ function toWire(params: Record<string, unknown>): object {
   return Object.fromEntries(entries);
 }
 
-/** The client outlives each connection, and speaks through the latest one to log in. */
+/** The client outlives each connection, and uses the latest one that has logged in. */
 export function createClient(latest: () => Login | undefined): OneBotClient {
   return {
     get selfId() {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { AdapterContext } from '../../core/adapter.ts';
 import { networkShape, type NetworkOptions } from '../../core/network.ts';
 import { strictOptions } from '../../core/options.ts';
 
@@ -62,3 +63,4 @@ export const onebotConfig = strictOptions({
 });
 
 export type OneBotSettings = z.output<typeof onebotConfig>;
+export type OneBotContext = AdapterContext<OneBotSettings>;

@@ -1,9 +1,9 @@
 /** Quotes, forwards and media, at one call each. Nesting and budgets are the runtime's work. */
 import { z } from 'zod';
-import type { ContentFailure, ContentReference, ContentValues } from '../../core/content.ts';
-import type { EndpointContentPort, ForwardEntry, MediaRef } from '../../core/content.ts';
-import type { MessageRef, ResolvedMessage, ResolveOptions } from '../../core/content.ts';
+import type { ContentFailure, EndpointContentPort, ForwardEntry } from '../../core/content.ts';
+import type { MediaRef, MessageRef, ResolvedMessage } from '../../core/content.ts';
 import { messageOf } from '../../core/errors.ts';
+import { createContentPort, tooLarge } from '../../adapter-kit/content.ts';
 import type { OneBotClient } from './client.ts';
 import { isMissing, isUnsupported } from './error.ts';
 import { hasRkey, withoutRkeys } from './rkey.ts';
@@ -36,7 +36,7 @@ const image = z.object({
 });
 const base64 = z.base64().min(1);
 
-const ELSEWHERE: ContentFailure = { status: 'not_found', code: 'message_not_in_conversation' };
+const OTHER_CHAT: ContentFailure = { status: 'not_found', code: 'message_not_in_conversation' };
 const UNREACHABLE: ContentFailure = {
   status: 'unsupported',
   code: 'media_not_retrievable',
@@ -44,11 +44,17 @@ const UNREACHABLE: ContentFailure = {
     "The server gave only a path on its own disk, or an address with a credential in it. To get the bytes, turn on enableLocalFile2Url in NapCat's OneBot settings.",
 };
 
-const TOO_LARGE: ContentFailure = {
-  status: 'unsupported',
-  code: 'file_too_large',
-  message: `The file has more than ${MAX_MEDIA_BYTES} bytes, which is all that the connection carries at once.`,
-};
+const TOO_LARGE = tooLarge(
+  `The file has more than ${MAX_MEDIA_BYTES} bytes, which is all that the connection carries at once.`,
+);
+
+/** Only an address without a credential, or the bytes, are of use to a handler. */
+function toUsable(media: MediaRef, known: Record<string, unknown>): MediaRef | ContentFailure {
+  if (isWebAddress(known.url) && !hasRkey(known.url))
+    return { ...media, kind: 'url', value: known.url };
+  const value = base64.safeParse(known.base64).data;
+  return value ? { ...media, kind: 'base64', value } : UNREACHABLE;
+}
 
 function toFailure(error: unknown, signal: AbortSignal): ContentFailure {
   if (signal.aborted) return { status: 'expired', code: 'aborted' };
@@ -69,12 +75,12 @@ export function createContent(client: OneBotClient): EndpointContentPort {
       withoutRkeys(await client.call('get_msg', { message_id: ref.id }, { signal })),
     );
     // Ids collide, and the answer must not be a message from some other chat.
-    const isHere =
+    const isSameChat =
       (found.message_type ?? conversation.kind) === conversation.kind &&
       (conversation.kind === 'group'
         ? (found.group_id ?? conversation.id) === conversation.id
         : [conversation.id, client.selfId].includes(found.sender.user_id ?? conversation.id));
-    if (!isHere) return ELSEWHERE;
+    if (!isSameChat) return OTHER_CHAT;
 
     const segments = found.message.map((segment) => normalise(segment, client.selfId));
     const quoted = segments.find(({ type }) => type === 'reply')?.data.id;
@@ -104,44 +110,18 @@ export function createContent(client: OneBotClient): EndpointContentPort {
     }));
   }
 
-  async function getForward(
-    id: string,
-    { signal, maxDepth }: ResolveOptions,
-  ): Promise<ForwardEntry[]> {
-    const data = await client.call('get_forward_msg', { id }, { signal });
-    return toEntries(withoutRkeys(data?.messages ?? data?.message), maxDepth);
-  }
-
-  async function getMedia(
-    media: MediaRef,
-    signal: AbortSignal,
-  ): Promise<MediaRef | ContentFailure> {
-    if (media.kind === 'file' && (media.size ?? 0) > MAX_MEDIA_BYTES) return TOO_LARGE;
-    const known =
-      media.kind === 'file'
-        ? image.parse(await client.call('get_image', { file: media.value }, { signal }))
-        : { url: undefined, base64: undefined, [media.kind]: media.value };
-    if (isWebAddress(known.url) && !hasRkey(known.url))
-      return { ...media, kind: 'url', value: known.url };
-    const value = base64.safeParse(known.base64).data;
-    return value ? { ...media, kind: 'base64', value } : UNREACHABLE;
-  }
-
-  function get(
-    reference: ContentReference,
-    options: ResolveOptions,
-  ): Promise<ContentValues[keyof ContentValues] | ContentFailure> {
-    if (reference.kind === 'message') return getMessage(reference.message, options.signal);
-    if (reference.kind === 'forward') return getForward(reference.forwardId, options);
-    return getMedia(reference.media, options.signal);
-  }
-
-  return {
-    async resolve(reference, options) {
-      const value = await get(reference, options).catch((error) =>
-        toFailure(error, options.signal),
-      );
-      return 'status' in value ? value : { status: 'resolved', reference, value };
+  return createContentPort({
+    message: getMessage,
+    async forward(id, { signal, maxDepth }) {
+      const data = await client.call('get_forward_msg', { id }, { signal });
+      return toEntries(withoutRkeys(data?.messages ?? data?.message), maxDepth);
     },
-  };
+    async file(media, signal) {
+      if ((media.size ?? 0) > MAX_MEDIA_BYTES) return TOO_LARGE;
+      const found = await client.call('get_image', { file: media.value }, { signal });
+      return toUsable(media, image.parse(found));
+    },
+    otherMedia: (media) => toUsable(media, { [media.kind]: media.value }),
+    toFailure,
+  });
 }

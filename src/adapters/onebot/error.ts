@@ -10,7 +10,7 @@ export interface Answer {
   text: string;
 }
 
-const WORDS: Record<Outcome, [verb: string, remedy: string]> = {
+const OUTCOME_TEXTS: Record<Outcome, [verb: string, remedy: string]> = {
   unsent: ['was not sent', 'It is safe to try again.'],
   refused: ['was refused', "Check its parameters, and the server's log."],
   unknown: ['may or may not have taken effect', 'Check before you repeat it.'],
@@ -25,7 +25,7 @@ export class OneBotError extends HawserError {
   readonly text: string | undefined;
 
   constructor(action: string, outcome: Outcome, reason: string | Answer) {
-    const [verb, remedy] = WORDS[outcome];
+    const [verb, remedy] = OUTCOME_TEXTS[outcome];
     const answer = typeof reason === 'string' ? undefined : reason;
     const why = typeof reason === 'string' ? reason : `retcode ${reason.retcode} ${reason.text}`;
     super(`call_${outcome}`, `${action} ${verb} (${why.trim()}).`, remedy);

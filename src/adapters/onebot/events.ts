@@ -1,4 +1,4 @@
-/** Events, read into messages that are fit to store. */
+/** OneBot's events as messages, without credentials or forwarded content. */
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { InboundMessage } from '../../core/message.ts';
@@ -11,7 +11,7 @@ const optionalId = wireId.nullish().transform((id) => (id && id !== '0' ? id : u
 
 const common = z.object({ time: z.number(), self_id: wireId });
 
-const said = common.extend({
+const messageFields = common.extend({
   sub_type: z.string().nullish(),
   message_id: wireId,
   user_id: wireId,
@@ -20,8 +20,8 @@ const said = common.extend({
 });
 
 const messageEvent = z.discriminatedUnion('message_type', [
-  said.extend({ message_type: z.literal('group'), group_id: wireId }),
-  said.extend({ message_type: z.literal('private'), group_id: optionalId }),
+  messageFields.extend({ message_type: z.literal('group'), group_id: wireId }),
+  messageFields.extend({ message_type: z.literal('private'), group_id: optionalId }),
 ]);
 
 const otherEvent = common.extend({ user_id: optionalId, group_id: optionalId });
@@ -53,7 +53,7 @@ function readMessage(raw: Packet): InboundMessage | undefined {
   const segments = event.message.map((segment) => normalise(segment, event.self_id));
   return {
     id: event.message_id,
-    // NapCat's ids are short hashes, so in time one comes round again.
+    // NapCat's ids are short hashes, so they repeat in time.
     eventId: `${conversation.kind}:${conversation.id}/${event.message_id}@${event.time}`,
     conversation,
     author: toAuthor({ ...event.sender, user_id: event.user_id }),

@@ -1,9 +1,7 @@
 import { z } from 'zod';
-import type { AdapterContext } from '../../core/adapter.ts';
 import { messageOf } from '../../core/errors.ts';
-import type { InboundMessage } from '../../core/message.ts';
-import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
-import type { OneBotSettings } from './config.ts';
+import { createIntake } from '../../adapter-kit/inbound.ts';
+import type { OneBotContext } from './config.ts';
 import { readEvent } from './events.ts';
 import type { Packet } from './session.ts';
 
@@ -11,14 +9,14 @@ const REMEMBER_MS = 120_000;
 const MAX_REMEMBERED = 10_000;
 
 export interface Inbound {
-  /** Whether this kind of event starts a turn. Any other is named once, unless it is routine. */
+  /** Whether this kind of event starts a turn. Any other kind is logged once, unless it is routine. */
   wants(event: Packet): boolean;
   /** Never rejects: the server cannot replay, so dropping the link would only lose more. */
   receive(event: Packet): Promise<void>;
-  forget(): void;
+  clear(): void;
 }
 
-/** The link's own traffic, our own messages, and the sign that someone is typing. */
+/** The link's own traffic, our own messages, and typing notices. */
 function isRoutine({ post_type: type, notice_type: notice, sub_type: sub }: Packet): boolean {
   return (
     type === 'meta_event' ||
@@ -35,10 +33,17 @@ function kindOf({ post_type, notice_type, request_type, sub_type }: Packet): str
     .slice(0, 100);
 }
 
-/** The way from an event to the inbox. It drops a message that is repeated under a new `time`. */
-export function createInbound(context: AdapterContext<OneBotSettings>): Inbound {
+/** Stores events in the inbox. It drops a message that is repeated under a new `time`. */
+export function createInbound(context: OneBotContext): Inbound {
   const wanted = new Set<unknown>(['message', ...context.config.events]);
-  const warnOnce = createWarnOnce(context.logger);
+  const intake = createIntake(context, {
+    redelivers: false,
+    // The schema can say which field is wrong.
+    onUnreadable(error) {
+      const problem = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
+      context.logger.warn('An event that is not OneBot 11 was skipped', { problem });
+    },
+  });
   /** When each message was first seen, oldest first. */
   const seen = new Map<string, number>();
 
@@ -52,16 +57,6 @@ export function createInbound(context: AdapterContext<OneBotSettings>): Inbound 
     return false;
   }
 
-  function read(event: Packet): InboundMessage | undefined {
-    try {
-      return readEvent(event);
-    } catch (error) {
-      const problem = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
-      context.logger.warn('An event that is not OneBot 11 was skipped', { problem });
-      return undefined;
-    }
-  }
-
   return {
     wants(event) {
       if (wanted.has(event.post_type)) return true;
@@ -71,17 +66,17 @@ export function createInbound(context: AdapterContext<OneBotSettings>): Inbound 
         type === 'notice' || type === 'request'
           ? `Add ${type} to "events" to hear them.`
           : 'Upgrade Hawser if they matter.';
-      warnOnce(`Skipping events of the type ${JSON.stringify(kindOf(event))}. ${remedy}`);
+      intake.skip(`Skipping events of the type ${JSON.stringify(kindOf(event))}. ${remedy}`);
       return false;
     },
-    forget: () => seen.clear(),
+    clear: () => seen.clear(),
     async receive(event) {
-      const message = read(event);
+      const message = intake.read(() => readEvent(event));
       if (!message) return;
       const key = `${message.conversation.kind}:${message.conversation.id}/${message.id}`;
       if (event.post_type === 'message' && isRepeat(key)) return;
-      // The runtime counts and logs a refusal. What it refused has not been seen.
-      await context.ingress.admit(message).catch(() => seen.delete(key));
+      // A message that was not stored must not make its repeat look like a duplicate.
+      if (!(await intake.store(message))) seen.delete(key);
     },
   };
 }

@@ -5,7 +5,7 @@ import { parseExactJson } from '../../core/exact-json.ts';
 import type { Logger } from '../../core/logger.ts';
 import { isPlainObject } from '../../core/plain-object.ts';
 import type { Frame, Link } from '../../core/transport.ts';
-import { parseFrame, SKIPPED } from '../../adapter-kit/parse-frame.ts';
+import { parseFrame, SKIPPED } from '../../adapter-kit/inbound.ts';
 import { websocket } from '../../transports/index.ts';
 import { watchAccount, type AccountWatch } from './account-watch.ts';
 import { createClient, type Login } from './client.ts';
@@ -81,16 +81,16 @@ export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfi
         if (!packet) return true;
         const { session, account } = connectionOf(link);
         if (packet.post_type) {
-          account.note(packet);
+          account.update(packet);
           return !inbound.wants(packet);
         }
-        if (packet.echo) session.settle(packet);
+        if (packet.echo) session.resolve(packet);
         else if (packet.retcode === 1401 || packet.retcode === 1403)
           link.drop(tokenRefused(packet.retcode));
         return true;
       },
       receive: (frame) => inbound.receive(parse(frame, logger)!),
-      stop: () => inbound.forget(),
+      stop: () => inbound.clear(),
     };
   },
 });
@@ -104,7 +104,7 @@ function parse(frame: Frame, logger: Logger): Packet | undefined {
   return undefined;
 }
 
-/** NapCat accepts the upgrade whatever the token, and objects in its first frame. */
+/** NapCat accepts the upgrade whatever the token, and refuses a wrong one in its first frame. */
 function tokenRefused(retcode: number): ConnectionError {
   return new ConnectionError(
     'credentials_refused',

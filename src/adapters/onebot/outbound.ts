@@ -1,4 +1,3 @@
-import type { AdapterContext } from '../../core/adapter.ts';
 import {
   PlatformMessageNotDispatchedError,
   PlatformMessageRejectedError,
@@ -8,16 +7,16 @@ import type { ChannelMessageAdapter, OutboundPayload } from '../../core/outbound
 import type { SendContext, SendResult } from '../../core/outbound.ts';
 import { orWithoutAttachments } from '../../adapter-kit/attachments.ts';
 import { readChannelData } from '../../adapter-kit/channel-data.ts';
-import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
+import { accepted, sendMethods, withCapabilities } from '../../adapter-kit/outbound.ts';
 import { accountOffline, type AccountWatch } from './account-watch.ts';
 import { goesAlone, toAttachment } from './attachment.ts';
 import type { OneBotClient } from './client.ts';
-import type { OneBotSettings } from './config.ts';
+import type { OneBotContext } from './config.ts';
 import { isMissing, OneBotError } from './error.ts';
 import { hasRkey } from './rkey.ts';
 import { isWebAddress, wireId, wireSegments } from './segments.ts';
 
-/** Tells the outbox what is known of a failed call. Any other error leaves the outcome unknown. */
+/** Turns a failed call into the error that the outbox acts on. Any other error leaves the outcome unknown. */
 function rethrow(error: unknown): never {
   if (!(error instanceof OneBotError) || error.outcome === 'unknown') throw error;
   throw error.outcome === 'unsent'
@@ -52,20 +51,20 @@ function ownSegments({ channelData }: OutboundPayload): Segment[] {
 
 /** OneBot has no idempotency key and no read-back, so a send that may have arrived is parked. */
 export function createOutbound(
-  { config, logger }: AdapterContext<OneBotSettings>,
+  { config, logger }: OneBotContext,
   client: OneBotClient,
   account: () => AccountWatch | undefined,
 ): ChannelMessageAdapter {
-  /** Servers refuse a call alike whether it is wrong or the account is offline, so the account is asked about. */
+  /** A bad call and an offline account get the same refusal, so a failure is followed by a status check. */
   async function whileOnline<Result>(call: () => Promise<Result>): Promise<Result> {
     const watch = account();
-    await watch?.askIfUnknown();
+    await watch?.checkIfUnknown();
     if (!watch?.isOffline) {
       try {
         return await call();
       } catch (error) {
         if (!(error instanceof OneBotError) || error.outcome === 'unsent') rethrow(error);
-        await watch?.ask();
+        await watch?.check();
         if (error.outcome === 'unknown' || !watch?.isOffline) rethrow(error);
       }
     }
@@ -81,7 +80,7 @@ export function createOutbound(
   ): Promise<SendResult> {
     const { replyToId, signal } = context;
     const { isGroup, id } = destinationOf(context);
-    // A notice's id is our own invention, and cannot be quoted.
+    // A notice's id is made up here, and cannot be quoted.
     const quotes = /^-?\d+$/.test(replyToId ?? '') && !mediaUrls.some(goesAlone);
     const content = [
       ...own,
@@ -95,11 +94,10 @@ export function createOutbound(
         ? client.call('send_group_msg', { group_id: id, message }, { signal })
         : client.call('send_private_msg', { user_id: id, message }, { signal }),
     );
-    const results = [{ messageId: wireId.safeParse(sent?.message_id).data }];
-    return { receipt: createMessageReceiptFromOutboundResults({ results }) };
+    return accepted([wireId.safeParse(sent?.message_id).data]);
   }
 
-  async function send(context: SendContext, payload: OutboundPayload = {}): Promise<SendResult> {
+  async function send(context: SendContext, payload: OutboundPayload): Promise<SendResult> {
     const { mediaUrls = [] } = payload;
     const own = ownSegments(payload);
     const withLinks = [context.text, ...mediaUrls.filter(canBeShown)].filter(Boolean).join('\n');
@@ -111,28 +109,16 @@ export function createOutbound(
   }
 
   const max = config.max_text_length;
-  return {
+  const features = { honours: ['replyTo'] } as const;
+  return withCapabilities(features, {
     id: 'onebot',
     limits: { text: max === undefined ? undefined : { max, unit: 'utf16' }, goesAlone },
-    send: {
-      text: (context) => send(context),
-      media: (context) => send(context, { mediaUrls: [context.mediaUrl] }),
-      payload: (context) => send(context, context.payload),
-    },
+    send: sendMethods(send),
     delete: ({ messageId, signal }) =>
       whileOnline(() => client.call('delete_msg', { message_id: messageId }, { signal })).catch(
         (error: Error) => {
           if (!isMissing(error.cause)) throw error;
         },
       ),
-    durableFinal: {
-      capabilities: {
-        text: true,
-        media: true,
-        payload: true,
-        replyTo: true,
-        messageSendingHooks: true,
-      },
-    },
-  };
+  });
 }

@@ -1,7 +1,7 @@
 import type { KnownBlock } from '@slack/types';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import type { LinkedFile } from '../../adapter-kit/attachments.ts';
-import type { Button, ChatChannelData } from '../../adapter-kit/channel-data.ts';
+import type { Extras, LinkedFile } from '../../adapter-kit/attachments.ts';
+import type { Button } from '../../adapter-kit/channel-data.ts';
 import { chunkText } from '../../messages/chunk.ts';
 import { TEXT_LIMIT, toSlackText } from './text.ts';
 
@@ -43,12 +43,8 @@ function fromRow(row: readonly Button[], rowId: string): KnownBlock {
 }
 
 /** A message with blocks shows only them, so they begin with its text. */
-export function toBlocks(
-  text: string,
-  links: readonly LinkedFile[],
-  { buttons = [], mentions }: ChatChannelData,
-  isQuoted: boolean,
-): KnownBlock[] {
+export function toBlocks(text: string, extras: Extras, isQuoted: boolean): KnownBlock[] {
+  const { buttons = [], mentions, links } = extras;
   const button = isQuoted ? QUOTED_BUTTON : 'button';
   const blocks = [
     ...chunkText(text, SECTION_LIMIT)

@@ -30,14 +30,9 @@ export function createChannels({ ingress, logger }: AdapterContext): Channels {
         if (channel !== to && channel !== (await ingress.cursor(keyOf(to))))
           await ingress.advance({ cursor: channel, cursorKey: keyOf(to) });
       } catch (error) {
-        logger.warn(
-          "A post's channel could not be stored. To change the post, name that channel.",
-          {
-            to,
-            channel,
-            error: messageOf(error),
-          },
-        );
+        const warning =
+          "A post's channel could not be stored. To change the post, name that channel.";
+        logger.warn(warning, { to, channel, error: messageOf(error) });
       }
     },
   };

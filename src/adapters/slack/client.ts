@@ -1,8 +1,8 @@
-import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import { fromHttpStatus, retryAfterMs } from '../../adapter-kit/http-failure.ts';
+import { RATE_LIMIT_MS, retryAfterMs } from '../../adapter-kit/http-failure.ts';
 import { exchange, fromForeignAnswer, type JsonApi } from '../../adapter-kit/json-api.ts';
-import type { SlackSettings } from './config.ts';
+import { toRefusal, type RefusalRule } from '../../adapter-kit/refusals.ts';
+import type { SlackContext } from './config.ts';
 
 /** Slack's Web API. Each call is at most one request, never retried. */
 export interface SlackClient {
@@ -17,21 +17,6 @@ export interface SlackClient {
   ): Promise<Result>;
 }
 
-/** Slack's own refusal of a call. */
-export class SlackRefusal extends PlatformMessageRejectedError {
-  /** Slack's name for it, such as `not_in_channel`. */
-  readonly reason: string;
-
-  constructor(message: string, reason: string) {
-    super(message, { retryable: PASSING.includes(reason) });
-    this.reason = reason;
-  }
-}
-
-export function isRefusal(error: unknown, ...reasons: string[]): boolean {
-  return error instanceof SlackRefusal && reasons.includes(error.reason);
-}
-
 export const BAD_TOKEN = [
   'not_authed',
   'invalid_auth',
@@ -42,23 +27,14 @@ export const BAD_TOKEN = [
   'user_removed_from_team',
   'team_disabled',
 ];
-/** Slack may have done part of the work, or all of it. */
-const AMBIGUOUS = ['internal_error', 'fatal_error', 'service_unavailable'];
-const PASSING = ['request_timeout', 'team_added_to_org', 'org_login_required'];
 const RATE_LIMITED = ['ratelimited', 'rate_limited'];
-/** The wait after a 429 without `Retry-After`. */
-const RATE_LIMIT_MS = 5000;
 
-const REMEDIES: Readonly<Record<string, string>> = {
-  unknown_method: 'Check the name of the method, and that baseUrl ends with /api.',
-  not_in_channel: 'Invite the bot to the channel.',
-  channel_not_found: "Check the channel's id, and invite the bot if it is private.",
-  is_archived: 'Unarchive the channel.',
-  invalid_name: 'Give the name of an emoji that the workspace has.',
-  cant_update_message: 'A bot can edit only its own messages.',
+const TOKEN_REMEDIES = {
+  token: 'Install the app again, and set its Bot User OAuth Token as "token".',
+  appToken: 'Make a new app-level token under "Basic Information", and set it as "appToken".',
 };
 
-type TokenKey = 'token' | 'appToken';
+type TokenKey = keyof typeof TOKEN_REMEDIES;
 
 interface Answer {
   ok?: unknown;
@@ -67,20 +43,32 @@ interface Answer {
   response_metadata?: { messages?: string[] };
 }
 
-function remedyFor(
-  { error = '', needed = 'named in its documentation', ...rest }: Answer,
-  key: TokenKey,
-): string {
-  if (error === 'missing_scope') {
-    return key === 'token'
+function refusalRules(answer: Answer, key: TokenKey): RefusalRule[] {
+  const { needed = 'named in its documentation' } = answer;
+  const addScope =
+    key === 'token'
       ? `Add the scope ${needed} under "OAuth & Permissions", and reinstall the app.`
       : `Make an app-level token with the scope ${needed}, and set it as "appToken".`;
-  }
-  if (!BAD_TOKEN.includes(error))
-    return REMEDIES[error] ?? rest.response_metadata?.messages?.join(' ').slice(0, 500) ?? '';
-  return key === 'token'
-    ? 'Install the app again, and set its Bot User OAuth Token as "token".'
-    : 'Make a new app-level token under "Basic Information", and set it as "appToken".';
+  return [
+    // Slack may have done some of the work, or all of it.
+    { reason: ['internal_error', 'fatal_error', 'service_unavailable'], outcome: 'unknown' },
+    { reason: ['request_timeout', 'team_added_to_org', 'org_login_required'], outcome: 'retry' },
+    { reason: BAD_TOKEN, remedy: TOKEN_REMEDIES[key] },
+    { reason: 'missing_scope', remedy: addScope },
+    {
+      reason: 'unknown_method',
+      remedy: 'Check the name of the method, and that baseUrl ends with /api.',
+    },
+    { reason: 'not_in_channel', remedy: 'Invite the bot to the channel.' },
+    {
+      reason: 'channel_not_found',
+      remedy: "Check the channel's id, and invite the bot if it is private.",
+    },
+    { reason: 'is_archived', remedy: 'Unarchive the channel.' },
+    { reason: 'invalid_name', remedy: 'Give the name of an emoji that the workspace has.' },
+    { reason: 'cant_update_message', remedy: 'A bot can edit only its own messages.' },
+    { remedy: answer.response_metadata?.messages?.join(' ').slice(0, 500) },
+  ];
 }
 
 /** Every method takes a form, and only some take JSON. */
@@ -102,11 +90,7 @@ function rateLimited(method: string, waitMs: number): Error {
   });
 }
 
-export function createClient(
-  context: AdapterContext<SlackSettings>,
-  api: JsonApi,
-  key: TokenKey,
-): SlackClient {
+export function createClient(context: SlackContext, api: JsonApi, key: TokenKey): SlackClient {
   const { config } = context;
   /** Slack limits each method across the workspace, except posts, which it limits by channel. */
   const limitedUntil = new Map<string, number>();
@@ -134,9 +118,9 @@ export function createClient(
         const scopes = headers.get('x-oauth-scopes')?.split(/\s*,\s*/);
         return { ...answer, response_metadata: { ...answer.response_metadata, scopes } } as Result;
       }
-      const said = `Slack answered ${method} with ${error}. ${remedyFor(answer, key)}`.trimEnd();
-      if (status >= 500) throw fromHttpStatus(response, { message: said, now: api.now() });
-      throw AMBIGUOUS.includes(error) ? new Error(said) : new SlackRefusal(said, error);
+      const problem = `Slack answered ${method} with ${error}.`;
+      const call = { problem, status, headers, reason: error };
+      throw toRefusal(refusalRules(answer, key), call, api.now());
     },
   };
 }

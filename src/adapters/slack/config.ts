@@ -1,12 +1,13 @@
 import { z } from 'zod';
+import type { AdapterContext } from '../../core/adapter.ts';
 import { networkShape } from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
-import { baseUrlOption, chatShape, type ChatConfig } from '../../adapter-kit/chat-options.ts';
+import { baseUrlOption, chatShape, msOption, type ChatConfig } from '../../adapter-kit/options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
 
-const BOT_TOKEN =
-  'must be the Bot User OAuth Token from "OAuth & Permissions", which begins with xoxb-';
-const APP_TOKEN = 'must be an app-level token from "Basic Information", which begins with xapp-';
+function tokenOption(form: RegExp, error: string): z.ZodString {
+  return z.string({ error }).trim().regex(form, error);
+}
 
 /** The options of `slack`. */
 export interface SlackConfig extends ChatConfig {
@@ -29,30 +30,20 @@ export interface SlackConfig extends ChatConfig {
 
 export const slackConfig = strictOptions({
   name: z.string().optional(),
-  token: z
-    .string({ error: BOT_TOKEN })
-    .trim()
-    .regex(/^(xoxe\.)?xoxb-[!-~]+$/, BOT_TOKEN)
-    .describe("The bot's token, xoxb-…"),
-  appToken: z
-    .string({ error: APP_TOKEN })
-    .trim()
-    .regex(/^xapp-[!-~]+$/, APP_TOKEN)
-    .describe('An app-level token with connections:write, xapp-…'),
+  token: tokenOption(
+    /^(xoxe\.)?xoxb-[!-~]+$/,
+    'must be the Bot User OAuth Token from "OAuth & Permissions", which begins with xoxb-',
+  ).describe("The bot's token, xoxb-…"),
+  appToken: tokenOption(
+    /^xapp-[!-~]+$/,
+    'must be an app-level token from "Basic Information", which begins with xapp-',
+  ).describe('An app-level token with connections:write, xapp-…'),
   replyInThread: z
     .boolean()
     .default(false)
     .describe('Makes each message in a channel the start of a thread, where it is answered.'),
-  paceMs: z
-    .number()
-    .nonnegative()
-    .default(1000)
-    .describe('The least time between two posts to one channel, in milliseconds.'),
-  settleMs: z
-    .number()
-    .nonnegative()
-    .default(10_000)
-    .describe('How long to keep looking for a send whose answer was lost, in milliseconds.'),
+  paceMs: msOption(1000, 'The least time between two posts to one channel'),
+  settleMs: msOption(10_000, 'How long to keep looking for a send whose answer was lost'),
   ...chatShape,
   ...networkShape,
   baseUrl: baseUrlOption('https://slack.com/api'),
@@ -61,3 +52,4 @@ export const slackConfig = strictOptions({
 });
 
 export type SlackSettings = z.output<typeof slackConfig>;
+export type SlackContext = AdapterContext<SlackSettings>;

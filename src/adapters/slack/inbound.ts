@@ -1,11 +1,10 @@
-import type { AdapterContext } from '../../core/adapter.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
-import type { SlackSettings } from './config.ts';
+import type { Intake } from '../../adapter-kit/inbound.ts';
+import type { SlackContext } from './config.ts';
 import { fromMessage, fromPress, isDirect } from './to-message.ts';
 import type { SlackMessage, SlackPress } from './to-message.ts';
 
-/** Who the token belongs to, as `auth.test` tells it. */
+/** Who the token belongs to, as `auth.test` reports it. */
 export interface Identity {
   team_id: string;
   user_id: string;
@@ -29,35 +28,32 @@ interface MessageEvent extends SlackMessage {
 }
 
 /** The other subtypes are notices, such as a new member or a deletion. */
-const WRITTEN = new Set([undefined, 'file_share', 'thread_broadcast', 'me_message', 'bot_message']);
+const USER_SUBTYPES = new Set([
+  undefined,
+  'file_share',
+  'thread_broadcast',
+  'me_message',
+  'bot_message',
+]);
 
 function quote(name: unknown): string {
   return JSON.stringify(String(name).slice(0, 100));
 }
 
 /** Finds what an envelope holds for the handler, if anything. */
-export function createReader({
-  config,
-  logger,
-}: AdapterContext<SlackSettings>): (
-  envelope: Envelope,
-  self: Identity,
-) => InboundMessage | undefined {
-  const warnOnce = createWarnOnce(logger);
+type Reader = (envelope: Envelope, self: Identity) => InboundMessage | undefined;
 
-  function skip(what: string): undefined {
-    warnOnce(`Skipping ${what}`);
-    return undefined;
-  }
+export function createReader({ config, logger }: SlackContext, intake: Intake): Reader {
+  const skip = (what: string): undefined => intake.skip(`Skipping ${what}`);
 
-  function hear(event: MessageEvent, self: Identity): InboundMessage | undefined {
+  function readMessage(event: MessageEvent, self: Identity): InboundMessage | undefined {
     const { channel, subtype, previous_message: before } = event;
     const message = subtype === 'message_changed' ? event.message : event;
-    // A deletion names the author only in the message that was.
+    // A deletion names the author only in `previous_message`.
     const { user, bot_id } = subtype === 'message_deleted' ? (before ?? {}) : (message ?? {});
     if (user === self.user_id || subtype === 'message_replied') return undefined;
     if (bot_id && (bot_id === self.bot_id || !config.hearBots)) return undefined;
-    if (!WRITTEN.has(message?.subtype))
+    if (!USER_SUBTYPES.has(message?.subtype))
       return skip(`messages of the subtype ${quote(message?.subtype)}, which start no turn.`);
     if (!channel || !message?.ts) return skip('messages that have no channel or no ts.');
     const { edited, text } = message;
@@ -70,7 +66,7 @@ export function createReader({
 
   return ({ type, payload }, self) => {
     const event = payload?.event;
-    if (event?.type === 'message' || event?.type === 'app_mention') return hear(event, self);
+    if (event?.type === 'message' || event?.type === 'app_mention') return readMessage(event, self);
     if (payload?.type === 'block_actions')
       return (
         fromPress(payload as SlackPress) ??

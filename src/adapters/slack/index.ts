@@ -1,5 +1,5 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
-import { createFetch } from '../../transports/network/fetch.ts';
+import { createApi } from '../../adapter-kit/json-api.ts';
 import { createClient } from './client.ts';
 import { slackConfig, type SlackConfig, type SlackSettings } from './config.ts';
 import { createContent } from './content.ts';
@@ -15,15 +15,14 @@ export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, 
   capabilities: ['inbound', 'outbound'],
   schema: slackConfig,
   create(context) {
-    const { config } = context;
-    const api = { platform: 'Slack', fetch: createFetch(config), now: () => context.now() };
+    const api = createApi('Slack', context);
     const bot = createClient(context, api, 'token');
     const app = createClient(context, api, 'appToken');
     return {
       ...createSocketMode(context, { bot, app }),
       client: bot,
       message: createOutbound(context, api, bot),
-      content: createContent(config, api, bot),
+      content: createContent(context.config, api, bot),
     };
   },
 });

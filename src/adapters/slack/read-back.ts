@@ -15,11 +15,11 @@ export interface History {
   response_metadata: { next_cursor?: string };
 }
 
-export function markOf(idempotencyKey: string): MessageMetadata {
+export function metadataOf(idempotencyKey: string): MessageMetadata {
   return { event_type: EVENT_TYPE, event_payload: { key: idempotencyKey } };
 }
 
-/** The post that bears this send's mark. Not finding one proves nothing. */
+/** The post that has this send's metadata. Not finding one proves nothing. */
 export async function findPost(
   client: SlackClient,
   { to, idempotencyKey, platformSendStartedAt, signal }: ReconcileContext,

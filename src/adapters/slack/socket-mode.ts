@@ -1,19 +1,20 @@
 /** Socket Mode. It has no cursor: Slack repeats an envelope until it is acknowledged, a few times. */
-import type { AdapterContext } from '../../core/adapter.ts';
 import { ConnectionError, type Classifier } from '../../core/connection/failure.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
 import { UnavailableError } from '../../adapter-kit/http-failure.ts';
-import { parseFrame, SKIPPED } from '../../adapter-kit/parse-frame.ts';
+import { createIntake, parseFrame, SKIPPED, wrongProtocol } from '../../adapter-kit/inbound.ts';
+import { isRefusal } from '../../adapter-kit/refusals.ts';
 import { websocket } from '../../transports/websocket.ts';
-import { BAD_TOKEN, isRefusal, type SlackClient } from './client.ts';
-import type { SlackSettings } from './config.ts';
+import { BAD_TOKEN, type SlackClient } from './client.ts';
+import type { SlackContext } from './config.ts';
 import { createReader, type Envelope, type Identity } from './inbound.ts';
 
-/** A frozen link is replaced within 30 s, before Slack's second try at what it swallowed. */
+const PROTOCOL = "Slack's Socket Mode";
+/** A frozen link is replaced within 30 s, before Slack's second try at the envelopes lost on it. */
 const PING_INTERVAL_MS = 10_000;
 
-function dismissal(reason: string | undefined): ConnectionError {
+function toDisconnectError(reason: string | undefined): ConnectionError {
   if (reason === 'link_disabled') {
     return new ConnectionError(
       'socket_mode_off',
@@ -31,16 +32,8 @@ function dismissal(reason: string | undefined): ConnectionError {
     : new ConnectionError('connection_closed', `Slack ended the connection (${reason}).`, '');
 }
 
-function notSocketMode(): ConnectionError {
-  return new ConnectionError(
-    'unexpected_frame',
-    "The peer does not speak Slack's Socket Mode.",
-    'Check baseUrl, and any proxy on the way.',
-  );
-}
-
 const classify: Classifier = ({ error, status }) => {
-  if (isRefusal(error, ...BAD_TOKEN, 'missing_scope')) return 'fatal';
+  if (isRefusal(error, { reason: [...BAD_TOKEN, 'missing_scope'] })) return 'fatal';
   if (error instanceof PlatformMessageRejectedError || error instanceof UnavailableError)
     return { kind: 'retry', afterMs: error.retryAfterMs };
   // A socket's address works once and briefly, so the next may work where this one was refused.
@@ -48,15 +41,16 @@ const classify: Classifier = ({ error, status }) => {
 };
 
 export function createSocketMode(
-  context: AdapterContext<SlackSettings>,
+  context: SlackContext,
   clients: { bot: SlackClient; app: SlackClient },
 ): ConnectionSettings {
   const { config, ingress, logger } = context;
   const { proxy, tls, WebSocket } = config;
-  const read = createReader(context);
+  const intake = createIntake(context, { redelivers: true });
+  const read = createReader(context, intake);
   const envelopeOf = new WeakMap<Frame, Envelope>();
   let self: Identity | undefined;
-  let wasGreeted = false;
+  let hasConnected = false;
 
   async function identify(signal: AbortSignal): Promise<Identity> {
     type Answer = Identity & { response_metadata: { scopes?: string[] } };
@@ -80,12 +74,12 @@ export function createSocketMode(
   function intercept(frame: Frame, link: Link): boolean {
     const envelope = parseFrame(frame, logger) as Envelope | typeof SKIPPED | undefined;
     if (envelope === SKIPPED) return true;
-    if (typeof envelope?.type !== 'string') throw notSocketMode();
+    if (typeof envelope?.type !== 'string') throw wrongProtocol(PROTOCOL);
     envelopeOf.set(frame, envelope);
     const { type, reason } = envelope;
     if (type !== 'disconnect') return false;
     if (reason === 'warning' || reason === 'refresh_requested') link.handOver();
-    else link.drop(dismissal(reason));
+    else link.drop(toDisconnectError(reason));
     return true;
   }
 
@@ -96,21 +90,21 @@ export function createSocketMode(
     classify,
     async handshake(link) {
       const { type, num_connections: connections = 1 } = envelopeOf.get(await link.next())!;
-      if (type !== 'hello') throw notSocketMode();
-      // Later greetings also count the link that is being handed over.
-      if (!wasGreeted && connections > 1) {
+      if (type !== 'hello') throw wrongProtocol(PROTOCOL);
+      // A later hello also counts the link that is being handed over.
+      if (!hasConnected && connections > 1) {
         logger.warn(
           'The app has other connections, and Slack gives each event to only one. Stop any other program that uses this app.',
           { connections },
         );
       }
-      wasGreeted = true;
+      hasConnected = true;
     },
     async receive(frame, link) {
       const envelope = envelopeOf.get(frame)!;
       const { envelope_id } = envelope;
-      const message = read(envelope, self!);
-      if (message) await ingress.admit(message);
+      const message = intake.read(() => read(envelope, self!));
+      if (message) await intake.store(message);
       // If the link has gone, Slack's repeat is dropped as a duplicate, and acknowledged then.
       if (envelope_id) await link.send(JSON.stringify({ envelope_id })).catch(() => {});
     },

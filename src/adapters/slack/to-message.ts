@@ -24,7 +24,7 @@ export interface SlackPress {
 /** Each of these lets its holder act as the app, or pass for Slack. */
 const CREDENTIALS = ['token', 'response_url', 'response_urls', 'bot_access_token', 'interactivity'];
 
-/** Only the id tells the kind in every event, and a press must share its message's conversation. */
+/** Only the channel's id shows its kind in every event, and a press must share its message's conversation. */
 export function isDirect(channel: string): boolean {
   return channel.startsWith('D');
 }
@@ -33,7 +33,7 @@ function conversationOf(id: string, threadId: string | undefined): InboundMessag
   return { kind: isDirect(id) ? 'private' : 'channel', id, threadId };
 }
 
-/** The first message of a thread names itself as the thread, yet stands in the channel. */
+/** The first message of a thread names itself as the thread, yet belongs to the channel. */
 function threadOf(ts: string, thread: string | undefined): string | undefined {
   return thread === ts ? undefined : thread;
 }

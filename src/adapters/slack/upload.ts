@@ -4,7 +4,7 @@ import { fromHttpStatus, UnavailableError } from '../../adapter-kit/http-failure
 import { exchange, type JsonApi } from '../../adapter-kit/json-api.ts';
 import type { SlackClient } from './client.ts';
 
-/** Hands Slack a file's bytes. Nobody sees it until it is shared, so any failure is safe to retry. */
+/** Uploads a file's bytes. Nobody sees it until it is shared, so any failure is safe to retry. */
 export async function stageFile(
   api: JsonApi,
   client: SlackClient,
@@ -22,9 +22,9 @@ export async function stageFile(
     const { response } = await exchange(api, upload_url, { method: 'POST', headers, body, signal });
     if (response.ok) return { id: file_id, title: file.name };
     const message = `Slack answered an upload with HTTP ${response.status}.`;
-    // Each try gets a new address, so only a size that is refused is refused for good.
-    const isTelling = response.status === 413 || response.headers.has('retry-after');
-    throw isTelling ? fromHttpStatus(response, { message, now: api.now() }) : new Error(message);
+    // Each try gets a new address, so only a refused size is final.
+    const goesByStatus = response.status === 413 || response.headers.has('retry-after');
+    throw goesByStatus ? fromHttpStatus(response, { message, now: api.now() }) : new Error(message);
   } catch (error) {
     if (error instanceof UnavailableError) {
       const { message, retryAfterMs } = error;

@@ -2,7 +2,8 @@
 import type { ReactionTypeEmoji } from '@grammyjs/types';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, MessageContext } from '../../core/outbound.ts';
-import { isRefusal, type TelegramClient } from './client.ts';
+import { ignoreRefusal, isRefusal } from '../../adapter-kit/refusals.ts';
+import type { TelegramClient } from './client.ts';
 import { format } from './formatting.ts';
 import { locate, parseEphemeralId } from './message-id.ts';
 import { isDirectMessages, parseThreadId } from './thread.ts';
@@ -11,13 +12,6 @@ interface EphemeralTarget {
   chat_id: string;
   receiver_user_id: number;
   ephemeral_message_id: number;
-}
-
-/** Turns the refusal of something that is already so into a success. */
-function unless(description: RegExp): (error: unknown) => void {
-  return (error) => {
-    if (!isRefusal(error, description)) throw error;
-  };
 }
 
 export function createActions(
@@ -43,18 +37,18 @@ export function createActions(
       return client
         .call(ephemeral ? 'editEphemeralMessageText' : 'editMessageText', asText, signal)
         .catch((error: unknown) => {
-          if (!isRefusal(error, /no text in the message/)) throw error;
+          if (!isRefusal(error, { description: /no text in the message/ })) throw error;
           const method = ephemeral ? 'editEphemeralMessageCaption' : 'editMessageCaption';
           return client.call(method, asCaption, signal);
         })
-        .catch(unless(/message is not modified/));
+        .catch(ignoreRefusal({ description: /message is not modified/ }));
     },
     delete(context) {
       const ephemeral = locateEphemeral(context);
       const target = ephemeral ?? locate(context.messageId, context.to);
       return client
         .call(ephemeral ? 'deleteEphemeralMessage' : 'deleteMessage', target, context.signal)
-        .catch(unless(/message to delete not found/));
+        .catch(ignoreRefusal({ description: /message to delete not found/ }));
     },
     actions: {
       async react({ to, messageId, emoji, signal }) {
@@ -70,7 +64,7 @@ export function createActions(
       },
       async typing(context) {
         const { topic, receiver } = parseThreadId(context.threadId);
-        // The whole group would see it, and a channel's direct messages have no such sign.
+        // The whole group would see it, and a channel's direct messages have no typing indicator.
         if (receiver !== undefined || isDirectMessages(context)) return;
         const place = { chat_id: chatOf(context.to), message_thread_id: topic };
         await client.call('sendChatAction', { ...place, action: 'typing' }, context.signal);

@@ -1,29 +1,44 @@
-/** The envelope of every Bot API answer, and what to tell an operator about a refusal. */
+/** The envelope of every Bot API response, and what each refusal means. */
 import type { ApiError, ApiResponse } from '@grammyjs/types';
+import { PlatformRefusal, type RefusalRule } from '../../adapter-kit/refusals.ts';
 import { ConnectionError } from '../../core/connection/failure.ts';
 import { parseJson } from '../../core/json.ts';
 
 /** `undefined` for anything else, such as a proxy's page. */
 export function parseAnswer(body: string): ApiResponse<unknown> | undefined {
   const answer: ApiResponse<unknown> = Object(parseJson(body));
-  const isWhole = answer.ok ? 'result' in answer : typeof answer.description === 'string';
-  return isWhole ? answer : undefined;
+  const isValid = answer.ok ? 'result' in answer : typeof answer.description === 'string';
+  return isValid ? answer : undefined;
 }
 
 export function refusalText({ error_code, description }: ApiError): string {
   return `Telegram answered ${error_code} (${description.slice(0, 300)}).`;
 }
 
-export function remedyFor(refusal: ApiError): string {
-  const { error_code: code, description } = refusal;
-  if (code === 401) return 'Check the token, or get a new one from @BotFather.';
-  if (code === 404) return 'Check the token, baseUrl and the name of the method.';
-  if (code === 403) return 'The user must start or unblock the bot, or the chat must add it.';
-  if (code === 429) return 'Wait as long as it asks.';
-  if (/chat not found/.test(description)) return 'Check the id, and that the bot is in the chat.';
-  if (/rights|CHAT_ADMIN/.test(description)) return "Grant the right in the chat's settings.";
-  if (/REACTION_INVALID/.test(description)) return 'Use an emoji that the chat allows.';
-  return '';
+const CHECK_TOKEN = 'Check the token, or get a new one from @BotFather.';
+const CHECK_ROUTE = 'Check the token, baseUrl and the name of the method.';
+
+export const REFUSALS: RefusalRule[] = [
+  { reason: 401, remedy: CHECK_TOKEN },
+  { reason: 404, remedy: CHECK_ROUTE },
+  { reason: 403, remedy: 'The user must start or unblock the bot, or the chat must add it.' },
+  // Telegram does not say which limit was passed. The pace keeps to the overall one.
+  { reason: 429, outcome: 'rate_limit', remedy: 'Wait as long as it asks.' },
+  { description: /can't parse entities|ENTITIES_TOO_LONG/i, outcome: 'markup' },
+  { description: /chat not found/, remedy: 'Check the id, and that the bot is in the chat.' },
+  { description: /rights|CHAT_ADMIN/, remedy: "Grant the right in the chat's settings." },
+  { description: /REACTION_INVALID/, remedy: 'Use an emoji that the chat allows.' },
+];
+
+/** Telegram's response, if `error` is its refusal of a call. */
+export function answerOf(error: unknown): ApiError | undefined {
+  return error instanceof PlatformRefusal ? (error.answer as ApiError) : undefined;
+}
+
+/** A refusal of what was sent, which neither a wait, plain text nor a group's new id would fix. */
+export function isBadRequest(error: unknown): error is PlatformRefusal {
+  if (!(error instanceof PlatformRefusal) || error.reason !== 400) return false;
+  return !error.markup && !answerOf(error)?.parameters?.migrate_to_chat_id;
 }
 
 /** What a refused poll or registration means for the endpoint. */
@@ -36,10 +51,12 @@ export function toConnectionError(refusal: ApiError): ConnectionError {
     return new ConnectionError('server_unavailable', problem, remedy, { status, retryAfter });
   }
   // A token that Telegram cannot parse matches no route, and so gets a 404.
-  return status === 401 || status === 404
-    ? new ConnectionError('credentials_refused', problem, remedyFor(refusal), {
-        status,
-        verdict: { kind: 'fatal' },
-      })
-    : new ConnectionError('request_refused', problem, 'Check baseUrl and webhook.url.', { status });
+  if (status === 401 || status === 404) {
+    const remedy = status === 401 ? CHECK_TOKEN : CHECK_ROUTE;
+    const verdict = { kind: 'fatal' } as const;
+    return new ConnectionError('credentials_refused', problem, remedy, { status, verdict });
+  }
+  return new ConnectionError('request_refused', problem, 'Check baseUrl and webhook.url.', {
+    status,
+  });
 }

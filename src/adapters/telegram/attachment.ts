@@ -1,6 +1,6 @@
 import { readDataUrl } from '../../adapter-kit/attachments.ts';
 
-/** What Telegram shows in place, by file extension or media type. The rest are documents. */
+/** What Telegram shows inline, by file extension or media type. The rest are documents. */
 const KINDS = [
   [/(\.(jpe?g|png|webp)|^image\/(jpeg|png|webp))$/i, 'sendPhoto', 'photo'],
   [/(\.|^image\/)gif$/i, 'sendAnimation', 'animation'],

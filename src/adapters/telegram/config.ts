@@ -1,8 +1,9 @@
 import { isAbsolute } from 'node:path';
 import { z } from 'zod';
+import type { AdapterContext } from '../../core/adapter.ts';
 import { FETCH_ALONE, hasFetchAlone, networkShape } from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
-import { baseUrlOption, chatShape, type ApiConfig } from '../../adapter-kit/chat-options.ts';
+import { baseUrlOption, chatShape, type ApiConfig } from '../../adapter-kit/options.ts';
 import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
 import type { PlaceOptions } from '../../transports/webhook/place.ts';
 
@@ -122,6 +123,7 @@ export const telegramConfig = strictOptions({
 }).refine(hasFetchAlone, FETCH_ALONE);
 
 export type TelegramSettings = z.output<typeof telegramConfig>;
+export type TelegramContext = AdapterContext<TelegramSettings>;
 
 /** A token begins with the bot's public id, which outlives a change of token. */
 export function botIdOf({ token }: Pick<TelegramSettings, 'token'>): string {

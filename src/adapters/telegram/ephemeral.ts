@@ -2,14 +2,14 @@
 import type { InboundMessage } from '../../core/message.ts';
 import { parseEphemeralId, type EphemeralId } from './message-id.ts';
 
-/** Each is of use for 15 seconds, in which Telegram lets a bot send far fewer answers than this. */
+/** An entry is useful for 15 seconds, in which Telegram lets a bot send far fewer answers than this. */
 const MAX_THREADS = 10_000;
 
 /** The latest ephemeral message or press of each thread. */
 export class EphemeralPrompts {
   readonly #byThread = new Map<string, EphemeralId>();
 
-  note({ id, conversation }: InboundMessage): void {
+  record({ id, conversation }: InboundMessage): void {
     const prompt = parseEphemeralId(id);
     if (!prompt) return;
     const key = `${conversation.id}/${conversation.threadId}`;

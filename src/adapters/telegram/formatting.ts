@@ -1,4 +1,4 @@
-/** How text is handed to Telegram, so that it mentions nobody unless it is meant to. */
+/** Prepares text for Telegram, so that it mentions nobody unless it is meant to. */
 import type { MessageEntity } from '@grammyjs/types';
 import { html } from './html.ts';
 import { markdownV2 } from './markdown.ts';
@@ -52,7 +52,7 @@ function withoutCode({ tokens }: Markup): string {
 
 /** Entities cannot be combined with markup, so an invisible character breaks each mention. */
 function breakMentions(markup: Markup, syntax: Syntax): string {
-  const signs = new Set(findMentions(withoutCode(markup)).map(({ start }) => start));
+  const mentionOffsets = new Set(findMentions(withoutCode(markup)).map(({ start }) => start));
 
   function brokenLink({
     kind,
@@ -70,9 +70,10 @@ function breakMentions(markup: Markup, syntax: Syntax): string {
     .map(({ source, text, at, opens, closes }) => {
       if (opens) return brokenLink(opens)?.opener ?? source;
       if (closes) return brokenLink(closes)?.closer ?? source;
-      if (source !== text) return text === '@' && signs.has(at) ? source + WORD_JOINER : source;
+      if (source !== text)
+        return text === '@' && mentionOffsets.has(at) ? source + WORD_JOINER : source;
       return source.replace(/@/g, (sign, offset: number) =>
-        signs.has(at + offset) ? sign + WORD_JOINER : sign,
+        mentionOffsets.has(at + offset) ? sign + WORD_JOINER : sign,
       );
     })
     .join('');

@@ -69,7 +69,7 @@ function readToken(reader: MarkupReader): boolean {
   return true;
 }
 
-/** The sign is escaped, because a cut in what follows it could leave a valid entity. */
+/** The `&` is escaped, because a cut in what follows it could leave a valid entity. */
 function writeUndecoded(reader: MarkupReader, text: string): void {
   reader.write('&amp;', '&');
   if (text.length > 1) reader.write(text.slice(1));
@@ -77,7 +77,7 @@ function writeUndecoded(reader: MarkupReader, text: string): void {
 
 function parse(source: string): Markup | undefined {
   const reader = new MarkupReader(source);
-  while (reader.canGoOn) if (!readToken(reader)) return undefined;
+  while (reader.hasMore) if (!readToken(reader)) return undefined;
   return reader.finish();
 }
 

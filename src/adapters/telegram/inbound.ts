@@ -1,13 +1,12 @@
-/** One update's way into the inbox, whether a poll or a webhook brought it. */
+/** Stores one update, whether it came from a poll or a webhook. */
 import type { Update } from '@grammyjs/types';
-import type { AdapterContext } from '../../core/adapter.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
-import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
+import { createIntake } from '../../adapter-kit/inbound.ts';
 import type { BotLoops } from './bot-loops.ts';
 import type { TelegramClient } from './client.ts';
-import type { TelegramSettings } from './config.ts';
+import type { TelegramContext } from './config.ts';
 import type { EphemeralPrompts } from './ephemeral.ts';
 import { toMessage } from './to-message.ts';
 import { isFromBot, kindOfContent, kindOfUpdate } from './update-kind.ts';
@@ -22,51 +21,49 @@ export function isUpdate(value: unknown): value is Update {
 }
 
 export function createInbound(
-  context: AdapterContext<TelegramSettings>,
+  context: TelegramContext,
   client: TelegramClient,
   loops: BotLoops,
   prompts: EphemeralPrompts,
 ): (frame: Frame) => Promise<void> {
-  const { config, ingress, logger } = context;
-  const warnOnce = createWarnOnce(logger);
+  const { config, logger } = context;
+  const intake = createIntake(context, {
+    redelivers: true,
+    // Logged as an error, since the update is confirmed and Telegram then discards it.
+    onUnreadable(error, fields) {
+      const details = { ...fields, error: messageOf(error) };
+      logger.error('An update cannot be read, and is skipped', details);
+    },
+  });
 
   function mayStartTurn(update: Update, chat: string): boolean {
     if (!isFromBot(update)) {
-      loops.notePerson(chat);
+      loops.recordPerson(chat);
       return true;
     }
     if (config.hearBots === false)
-      warnOnce('Messages from bots are confirmed and start no turn. See "hearBots".');
+      intake.skip('Messages from bots are confirmed and start no turn. See "hearBots".');
     return config.hearBots ?? loops.allowsBot(chat);
   }
 
   function read(update: Update): InboundMessage | undefined {
     if (!config.updates.some((kind) => kind in update)) {
       const kind = kindOfUpdate(update);
-      warnOnce('Updates of this kind are confirmed and start no turn. See "updates".', { kind });
-      return undefined;
-    }
-    try {
-      const { chat, migrate_to_chat_id: movedTo } = update.message ?? {};
-      if (movedTo) {
-        logger.warn('A group has a new id, under which its state starts afresh', {
-          from: chat?.id,
-          to: movedTo,
-        });
-      }
-      const message = toMessage(update);
-      if (message) return mayStartTurn(update, message.conversation.id) ? message : undefined;
-      const kind = kindOfContent(update);
-      warnOnce('Messages of this kind are confirmed and start no turn.', { kind });
-      return undefined;
-    } catch (error) {
-      // Refusing it would bring it back for a day, with every later update waiting behind it.
-      logger.error('An update cannot be read, and is skipped', {
-        update: update.update_id,
-        error: messageOf(error),
+      return intake.skip('Updates of this kind are confirmed and start no turn. See "updates".', {
+        kind,
       });
-      return undefined;
     }
+    const { chat, migrate_to_chat_id: movedTo } = update.message ?? {};
+    if (movedTo) {
+      logger.warn('A group has a new id, under which its state starts afresh', {
+        from: chat?.id,
+        to: movedTo,
+      });
+    }
+    const message = toMessage(update);
+    if (message) return mayStartTurn(update, message.conversation.id) ? message : undefined;
+    const kind = kindOfContent(update);
+    return intake.skip('Messages of this kind are confirmed and start no turn.', { kind });
   }
 
   /** A pressed button spins until it is answered. Nothing depends on the answer arriving. */
@@ -82,10 +79,10 @@ export function createInbound(
 
   return async ({ data }) => {
     const update: Update = JSON.parse(String(data));
-    const message = read(update);
-    if (message) prompts.note(message);
+    const message = intake.read(() => read(update), { update: update.update_id });
+    if (message) prompts.record(message);
     const move = config.webhook ? {} : { cursorKey: CURSOR_KEY, cursor: String(update.update_id) };
-    if (message) await ingress.admit(message, move);
+    if (message) await intake.store(message, move);
     if (update.callback_query) stopSpinner(update.callback_query.id);
   };
 }

@@ -6,8 +6,8 @@ import { createContent } from './content.ts';
 import { EphemeralPrompts } from './ephemeral.ts';
 import { createInbound } from './inbound.ts';
 import { createOutbound } from './outbound.ts';
-import { byPolling } from './polling.ts';
-import { byWebhook } from './webhook.ts';
+import { receiveByPolling } from './polling.ts';
+import { receiveByWebhook } from './webhook.ts';
 
 export type { Update as TelegramUpdate } from '@grammyjs/types';
 export type { TelegramClient } from './client.ts';
@@ -25,10 +25,12 @@ export const telegram: AdapterDefinition<TelegramConfig> = defineAdapter<
     const { config } = context;
     const loops = new BotLoops(context);
     const prompts = new EphemeralPrompts();
-    const client = createClient(context, (chat) => loops.noteSend(chat));
+    const client = createClient(context, (chat) => loops.recordSend(chat));
     context.ingress.scopeTo(botIdOf(config));
     return {
-      ...(config.webhook ? byWebhook(config.webhook, config.updates, client) : byPolling(context)),
+      ...(config.webhook
+        ? receiveByWebhook(config.webhook, config.updates, client)
+        : receiveByPolling(context)),
       exclusive: true,
       client,
       receive: createInbound(context, client, loops, prompts),

@@ -16,7 +16,7 @@ class MarkdownReader extends MarkupReader {
   #isAtLineStart = true;
 
   parse(): Markup | undefined {
-    while (this.canGoOn) if (!this.#readText() && !this.#readMarkup()) return undefined;
+    while (this.hasMore) if (!this.#readText() && !this.#readMarkup()) return undefined;
     this.#closeQuote('');
     return this.finish();
   }

@@ -55,7 +55,7 @@ export class MarkupReader {
   }
 
   /** False at the end of the source, and past the limits. */
-  get canGoOn(): boolean {
+  get hasMore(): boolean {
     const isWithinLimits = this.#open.length <= MAX_DEPTH && this.#tokens.length <= MAX_TOKENS;
     return isWithinLimits && this.#position < this.#source.length;
   }

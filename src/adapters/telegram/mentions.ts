@@ -58,7 +58,7 @@ function addressIn(word: string): Span | undefined {
   if (!host) return undefined;
   const path = host.index + host[0].length;
   if (!isLinked(word.slice(0, path))) return undefined;
-  // The address starts earlier, but only its user and its path can hold the sign.
+  // The address starts earlier, but only its user and its path can hold an `@`.
   const user = /(?<=:\/\/)[\w%:-]+@[^/]*$/.exec(word.slice(0, path));
   return { start: user?.index ?? path, end: endOfPath(word, path) };
 }

@@ -1,13 +1,14 @@
 import type { InlineKeyboardMarkup, Message, Opts } from '@grammyjs/types';
-import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, SendContext, SendResult } from '../../core/outbound.ts';
 import { readChannelData, type ChatChannelData } from '../../adapter-kit/channel-data.ts';
+import { withCapabilities } from '../../adapter-kit/outbound.ts';
 import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
 import { createActions } from './actions.ts';
+import { isBadRequest } from './answer.ts';
 import { toAttachment, type Attachment } from './attachment.ts';
-import { isBadRequest, type TelegramClient } from './client.ts';
-import { botIdOf, type TelegramSettings } from './config.ts';
+import type { TelegramClient } from './client.ts';
+import { botIdOf, type TelegramContext } from './config.ts';
 import type { EphemeralPrompts } from './ephemeral.ts';
 import { format, SYNTAXES, type Style } from './formatting.ts';
 import { createSplitText, isParseMode, TEXT_LIMIT, toPlainText } from './payload-text.ts';
@@ -15,8 +16,6 @@ import { createPoster, receiverOf, type Envelope } from './post.ts';
 
 const MAX_BUTTON_VALUE_BYTES = 64;
 const MAX_CAPTION = 1024;
-
-type Context = SendContext<TelegramSettings>;
 
 interface Extras extends Style {
   mediaUrl?: string;
@@ -47,16 +46,16 @@ function withLink(text: string, mediaUrl: string, { parseMode }: Style): string 
 
 /** Telegram has no idempotency key and no read-back, so an unknown send is left to `onUnknown`. */
 export function createOutbound(
-  { config, logger }: AdapterContext<TelegramSettings>,
+  { config, logger }: TelegramContext,
   client: TelegramClient,
   prompts: EphemeralPrompts,
-): ChannelMessageAdapter<TelegramSettings> {
+): ChannelMessageAdapter {
   const { pace } = config;
   const { post, chatOf } = createPoster(prompts);
   const warnOnce = createWarnOnce(logger);
 
   function sendText(
-    { text, signal }: Context,
+    { text, signal }: SendContext,
     extras: Extras,
     envelope: Envelope,
   ): Promise<Message> {
@@ -66,7 +65,7 @@ export function createOutbound(
 
   /** A refused address is sent as a link, and a refused upload as a document, so that the text arrives. */
   async function sendAttachment(
-    context: Context,
+    context: SendContext,
     extras: Extras,
     { method, field, file }: Attachment,
     envelope: Envelope,
@@ -90,7 +89,7 @@ export function createOutbound(
     }
   }
 
-  async function send(context: Context, extras: Extras = {}): Promise<SendResult> {
+  async function send(context: SendContext, extras: Extras = {}): Promise<SendResult> {
     if (extras.mediaUrl !== undefined) {
       const attachment = await toAttachment(extras.mediaUrl);
       return post(context, (envelope) => sendAttachment(context, extras, attachment, envelope));
@@ -103,7 +102,8 @@ export function createOutbound(
     );
   }
 
-  return {
+  const features = { honours: ['silent', 'replyTo', 'thread'], acknowledges: true } as const;
+  return withCapabilities(features, {
     id: 'telegram',
     limits: {
       text: TEXT_LIMIT,
@@ -152,26 +152,6 @@ export function createOutbound(
       },
     },
     ...createActions(client, Number(botIdOf(config)), chatOf),
-    live: {
-      capabilities: { draftPreview: true, previewFinalization: true },
-      finalizer: { capabilities: { finalEdit: true, normalFallback: true } },
-      throttleMs: pace.perChatMs,
-    },
-    durableFinal: {
-      capabilities: {
-        text: true,
-        media: true,
-        poll: true,
-        payload: true,
-        silent: true,
-        replyTo: true,
-        thread: true,
-        messageSendingHooks: true,
-      },
-    },
-    receive: {
-      defaultAckPolicy: 'after_receive_record',
-      supportedAckPolicies: ['after_receive_record'],
-    },
-  };
+    live: { throttleMs: pace.perChatMs },
+  });
 }

@@ -7,20 +7,19 @@
  * sent, and so cannot confirm unseen updates whose ids restarted below it.
  */
 import type { ApiError } from '@grammyjs/types';
-import type { AdapterContext } from '../../core/adapter.ts';
 import { ConnectionError } from '../../core/connection/failure.ts';
 import type { ConnectionSettings } from '../../core/transport.ts';
 import { longPoll, type PollResult } from '../../transports/index.ts';
 import { parseAnswer, toConnectionError } from './answer.ts';
-import type { TelegramSettings } from './config.ts';
+import type { TelegramContext } from './config.ts';
 import { CURSOR_KEY, isUpdate } from './inbound.ts';
 
-/** This many conflicts in a row are more than the overlap of a restart. */
-const LASTING_CONFLICTS = 3;
+/** This many conflicts in a row cannot be explained by a restart. */
+const PERSISTENT_CONFLICTS = 3;
 /** Conflicts further apart than this are not in a row. It is well above the longest backoff. */
 const CONFLICT_MEMORY_MS = 300_000;
 
-function notTelegram(status: number): ConnectionError {
+function wrongAnswer(status: number): ConnectionError {
   return new ConnectionError(
     'wrong_answer',
     `The answer (HTTP ${status}) did not come from the Bot API.`,
@@ -28,7 +27,7 @@ function notTelegram(status: number): ConnectionError {
   );
 }
 
-export function byPolling(context: AdapterContext<TelegramSettings>): ConnectionSettings {
+export function receiveByPolling(context: TelegramContext): ConnectionSettings {
   const { config, logger } = context;
   let conflicts = 0;
   let conflictAt = -Infinity;
@@ -38,7 +37,7 @@ export function byPolling(context: AdapterContext<TelegramSettings>): Connection
     return context.monotonic() - conflictAt < CONFLICT_MEMORY_MS ? conflicts : 0;
   }
 
-  function conflict({ description }: ApiError): ConnectionError {
+  function toConflictError({ description }: ApiError): ConnectionError {
     conflicts = recentConflicts() + 1;
     conflictAt = context.monotonic();
     const error = /webhook/i.test(description)
@@ -47,7 +46,7 @@ export function byPolling(context: AdapterContext<TelegramSettings>): Connection
           'Telegram sends the updates of this bot to a webhook, and refuses polls.',
           'Configure "webhook" here, or call deleteWebhook if nothing else needs it.',
         )
-      : conflicts < LASTING_CONFLICTS
+      : conflicts < PERSISTENT_CONFLICTS
         ? new ConnectionError(
             'poll_conflict',
             'Another process polled with this token.',
@@ -59,14 +58,14 @@ export function byPolling(context: AdapterContext<TelegramSettings>): Connection
             'Stop it, or revoke the token with @BotFather.',
           );
     hasRival = error.code === 'rival_poller';
-    if (conflicts === LASTING_CONFLICTS) logger.error(error.message, { code: error.code });
+    if (conflicts === PERSISTENT_CONFLICTS) logger.error(error.message, { code: error.code });
     return error;
   }
 
   function parse(body: string): PollResult {
     const answer = parseAnswer(body);
     const updates: unknown = answer?.ok && answer.result;
-    if (!Array.isArray(updates) || !updates.every(isUpdate)) throw notTelegram(200);
+    if (!Array.isArray(updates) || !updates.every(isUpdate)) throw wrongAnswer(200);
     const last = updates.at(-1);
     return {
       events: updates.map((update) => JSON.stringify(update)),
@@ -84,7 +83,7 @@ export function byPolling(context: AdapterContext<TelegramSettings>): Connection
       async url({ cursor, waitMs }) {
         // A connection's first poll brings back any refused update, so the cursor may move again.
         if (waitMs === 0) await context.ingress.cursor(CURSOR_KEY);
-        // An instant poll never meets the rival, and would show the endpoint as open.
+        // An instant poll never conflicts with the other poller, and would show the endpoint as open.
         const holdMs = hasRival && recentConflicts() > 0 ? config.pollWaitMs : waitMs;
         const query = new URLSearchParams({
           timeout: String(Math.floor(holdMs / 1000)),
@@ -98,8 +97,8 @@ export function byPolling(context: AdapterContext<TelegramSettings>): Connection
       explain(status, body) {
         const answer = parseAnswer(body);
         if (answer?.ok !== false)
-          return status === 429 || status === 503 ? undefined : notTelegram(status);
-        return answer.error_code === 409 ? conflict(answer) : toConnectionError(answer);
+          return status === 429 || status === 503 ? undefined : wrongAnswer(status);
+        return answer.error_code === 409 ? toConflictError(answer) : toConnectionError(answer);
       },
     }),
   };

@@ -1,9 +1,9 @@
-/** Gets a new message to its chat, topic and receiver, whatever it holds. */
+/** Addresses a new message of any kind to its chat, topic and receiver. */
 import type { Message, Opts } from '@grammyjs/types';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
-import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
-import { isBadRequest, TelegramRefusal } from './client.ts';
+import { accepted } from '../../adapter-kit/outbound.ts';
+import { answerOf, isBadRequest } from './answer.ts';
 import type { EphemeralPrompts } from './ephemeral.ts';
 import { idOf, locate, movedId, parseEphemeralId, type EphemeralId } from './message-id.ts';
 import { isDirectMessages, parseThreadId } from './thread.ts';
@@ -68,7 +68,7 @@ async function postEphemeral(
 }
 
 export function createPoster(prompts: EphemeralPrompts): Poster {
-  /** Groups that became supergroups. Telegram repeats the news at every send to an old id. */
+  /** Groups that became supergroups. Telegram gives the new id at every send to the old one. */
   const moved = new Map<string, string>();
   const chatOf = (to: string): string => moved.get(to) ?? to;
 
@@ -94,16 +94,13 @@ export function createPoster(prompts: EphemeralPrompts): Poster {
         chat === to || receiver !== undefined
           ? idOf(sent, receiver)
           : movedId(sent.message_id, chat);
-      const receipt = createMessageReceiptFromOutboundResults({
-        results: [{ messageId }],
+      return accepted([messageId], {
         threadId,
         replyToId: canQuote ? replyToId : undefined,
         sentAt: sent.date * 1000 || undefined,
       });
-      return { receipt };
     } catch (error) {
-      const movedTo =
-        error instanceof TelegramRefusal && error.answer.parameters?.migrate_to_chat_id;
+      const movedTo = answerOf(error)?.parameters?.migrate_to_chat_id;
       if (!movedTo || moved.get(to) === String(movedTo)) throw error;
       moved.set(to, String(movedTo));
       throw new PlatformMessageRejectedError(`The group is now ${movedTo}.`, {

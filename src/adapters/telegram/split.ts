@@ -40,7 +40,7 @@ class Splitter {
   }
 
   /** The furthest offset that a part from `start` can reach, or infinity if it holds all the rest. */
-  reach(start: number): number {
+  maxEnd(start: number): number {
     let entities = this.#open.length;
     let entityBytes = this.#open.reduce((sum, element) => sum + bytesOf(element), 0);
     // Otherwise every part could repeat kilobytes of markup to show one character.
@@ -55,7 +55,7 @@ class Splitter {
       } else if (source !== text) textBytes += source.length;
       for (let offset = Math.max(0, start - at); offset < text.length;) {
         const width = text.codePointAt(offset)! > 0xffff ? 2 : 1;
-        // The sign may be followed by the character that breaks a mention.
+        // An `@` may be followed by the character that breaks a mention.
         const counted = text[offset] === '@' ? 2 : width;
         length += counted;
         if (source === text) textBytes += 3 * counted;
@@ -91,12 +91,12 @@ export function splitMarkup(
   max: number,
 ): string[] | undefined {
   const splitter = new Splitter(tokens, max);
-  if (splitter.reach(0) === Infinity) return [tokens.map(({ source }) => source).join('')];
+  if (splitter.maxEnd(0) === Infinity) return [tokens.map(({ source }) => source).join('')];
 
   const breaks = new Breaks(text, spansToKeep(tokens), ({ start, end }) => end - start <= max);
   const parts: string[] = [];
   for (let start = 0; start < text.length;) {
-    const end = splitter.reach(start);
+    const end = splitter.maxEnd(start);
     if (end <= start) return undefined;
     const cut = end >= text.length ? text.length : breaks.choose(start, start, end);
     const pieces = splitter.take(start, cut);

@@ -31,11 +31,11 @@ interface TelegramFile {
 }
 
 function attachmentsOf(message: Message): Segment[] {
-  for (const [field, type, usualType] of FILES) {
+  for (const [field, type, defaultType] of FILES) {
     // A photo comes in several sizes, the largest last.
     const file = [message[field] as TelegramFile | undefined].flat().at(-1);
     if (!file) continue;
-    const { file_id: value, file_name, file_size: size, mime_type = usualType } = file;
+    const { file_id: value, file_name, file_size: size, mime_type = defaultType } = file;
     const media: MediaRef = { kind: 'file', value, mime_type, file_name, size };
     return [{ type, data: { media } }];
   }
@@ -113,7 +113,7 @@ function isEdit(update: Update): boolean {
 
 /** Update ids can restart lower and repeat, so identity comes from the message. */
 function eventIdOf(update: Update, posted: Message, id: string): string | undefined {
-  // Edit dates are whole seconds, so the update's id tells two quick edits apart.
+  // Edit dates are whole seconds, so the update's id distinguishes two quick edits.
   if (isEdit(update)) return `edit/${posted.chat.id}/${id}/${posted.edit_date}/${update.update_id}`;
   // Telegram may use an ephemeral message's id again once the message is gone.
   return isEphemeral(posted) ? `ephemeral/${posted.chat.id}/${id}/${posted.date}` : undefined;

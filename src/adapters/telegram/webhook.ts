@@ -2,12 +2,12 @@
 import type { ConnectionSettings } from '../../core/transport.ts';
 import { webhook, WebhookRefusal, type WebhookRequest } from '../../transports/index.ts';
 import { matchesAny } from '../../transports/webhook/signatures.ts';
-import { toConnectionError } from './answer.ts';
-import { TelegramRefusal, type TelegramClient } from './client.ts';
+import { answerOf, toConnectionError } from './answer.ts';
+import type { TelegramClient } from './client.ts';
 import type { TelegramSettings } from './config.ts';
 import { isUpdate } from './inbound.ts';
 
-function holdsUpdate(body: Uint8Array): boolean {
+function containsUpdate(body: Uint8Array): boolean {
   try {
     return isUpdate(
       JSON.parse(new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(body)),
@@ -17,7 +17,7 @@ function holdsUpdate(body: Uint8Array): boolean {
   }
 }
 
-export function byWebhook(
+export function receiveByWebhook(
   { secret, url, maxConnections, ...place }: NonNullable<TelegramSettings['webhook']>,
   updates: TelegramSettings['updates'],
   client: TelegramClient,
@@ -32,17 +32,17 @@ export function byWebhook(
         "Register the webhook with the receiver's secret as secret_token.",
       );
     }
-    if (!holdsUpdate(body)) {
+    if (!containsUpdate(body)) {
       const remedy = 'Send JSON with an update_id.';
       throw new WebhookRefusal('unreadable_body', 'The body is not an update.', remedy, 400);
     }
   }
 
   function register(signal: AbortSignal): Promise<unknown> {
-    // With nothing to register, the token is still proved before the endpoint counts as open.
+    // With nothing to register, the token is still checked before the endpoint counts as open.
     if (url === undefined) return client.call('getMe', {}, signal);
-    const terms = { max_connections: maxConnections, allowed_updates: updates };
-    return client.call('setWebhook', { url, secret_token: secrets[0], ...terms }, signal);
+    const options = { max_connections: maxConnections, allowed_updates: updates };
+    return client.call('setWebhook', { url, secret_token: secrets[0], ...options }, signal);
   }
 
   return {
@@ -50,7 +50,8 @@ export function byWebhook(
     transport: webhook({ ...place, verify }),
     async handshake({ signal }) {
       await register(signal).catch((error: unknown) => {
-        throw error instanceof TelegramRefusal ? toConnectionError(error.answer) : error;
+        const answer = answerOf(error);
+        throw answer ? toConnectionError(answer) : error;
       });
     },
   };

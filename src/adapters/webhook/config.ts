@@ -7,13 +7,13 @@ import {
   type TlsOptions,
 } from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
-import { headersOption } from '../../adapter-kit/headers-option.ts';
+import { headersOption } from '../../adapter-kit/options.ts';
 import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
 import type { PlaceOptions } from '../../transports/webhook/place.ts';
 import { hasUsableSecrets, signatureShape } from '../../transports/webhook/signatures.ts';
 import { STANDARD_SECRET, type SignatureOptions } from '../../transports/webhook/signatures.ts';
 
-const MIB = 1024 * 1024;
+export const MIB = 1024 * 1024;
 
 /** The options of `webhook`: a place and a `secret` to receive, `send` to post, or both. `proxy` and `tls` are for `send`. */
 export interface WebhookConfig extends Omit<PlaceOptions, 'tls'>, NetworkOptions {
@@ -79,29 +79,19 @@ export const webhookConfig = strictOptions({
     .optional()
     .describe('Post replies as Standard Webhooks.'),
   ...networkShape,
-}).superRefine((config, issues) => {
+}).superRefine((config, context) => {
+  const addIssue = (path: string[], message: string): void =>
+    context.addIssue({ code: 'custom', path, message });
   if (!hasFetchAlone({ ...config, fetch: config.send?.fetch }))
-    issues.addIssue({ code: 'custom', path: ['send', 'fetch'], message: FETCH_ALONE });
+    addIssue(['send', 'fetch'], FETCH_ALONE);
   if (config.serverTls && config.port === undefined)
-    issues.addIssue({ code: 'custom', path: ['serverTls'], message: 'needs a "port" to serve' });
+    addIssue(['serverTls'], 'needs a "port" to serve');
   const isSendOnly = config.send && !(config.port ?? config.mount ?? config.secret);
   if (isSendOnly) return;
-  if (!hasOnePlace(config)) issues.addIssue({ code: 'custom', path: ['port'], message: ONE_PLACE });
-  if (config.secret === undefined) {
-    issues.addIssue({
-      code: 'custom',
-      path: ['secret'],
-      message: "must be the sender's signing secret",
-    });
-  }
-  if (!hasUsableSecrets(config)) {
-    const message = `${STANDARD_SECRET}; for another kind of sender, set "scheme"`;
-    issues.addIssue({ code: 'custom', path: ['secret'], message });
-  }
+  if (!hasOnePlace(config)) addIssue(['port'], ONE_PLACE);
+  if (config.secret === undefined) addIssue(['secret'], "must be the sender's signing secret");
+  if (!hasUsableSecrets(config))
+    addIssue(['secret'], `${STANDARD_SECRET}; for another kind of sender, set "scheme"`);
 });
 
 export type WebhookSettings = z.output<typeof webhookConfig>;
-
-export function maxBodyBytesOf({ maxBodyBytes, scheme }: WebhookSettings): number {
-  return maxBodyBytes ?? (scheme === 'github' ? 25 * MIB : MIB);
-}

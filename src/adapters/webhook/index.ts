@@ -1,13 +1,8 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
-import type { Frame } from '../../core/transport.ts';
+import { createIntake } from '../../adapter-kit/inbound.ts';
 import { webhook as transport, WebhookRefusal } from '../../transports/index.ts';
-import {
-  maxBodyBytesOf,
-  webhookConfig,
-  type WebhookConfig,
-  type WebhookSettings,
-} from './config.ts';
+import { MIB, webhookConfig, type WebhookConfig, type WebhookSettings } from './config.ts';
 import { createOutbound } from './outbound.ts';
 import { createReader } from './to-message.ts';
 
@@ -31,28 +26,26 @@ export const webhook: AdapterDefinition<WebhookConfig> = defineAdapter<
   capabilities: ['inbound', 'outbound'],
   schema: webhookConfig,
   create(context) {
-    const { config, ingress, logger } = context;
+    const { config, logger } = context;
     const { port, host, path, serverTls, mount, scheme, secret, toleranceMs } = config;
     const message = createOutbound(context);
     if (secret === undefined) return { message };
     if (config.tls && !config.send && !serverTls)
       logger.warn('"tls" is for sends, so the port serves plain HTTP. For HTTPS, set "serverTls".');
+    const { maxBodyBytes = scheme === 'github' ? 25 * MIB : MIB } = config;
     const verify = { scheme, secret, toleranceMs };
     const read = createReader(config, logger);
-    const admit = async (frame: Frame): Promise<void> => ingress.admit(read(frame));
+    // The sender is still waiting, so it is told of a bad event and nothing is kept.
+    const intake = createIntake(context, {
+      redelivers: true,
+      onUnreadable: refuse,
+      onTooLarge: refuse,
+    });
     return {
       message,
       exclusive: true,
-      transport: transport({
-        port,
-        host,
-        path,
-        tls: serverTls,
-        mount,
-        verify,
-        maxBodyBytes: maxBodyBytesOf(config),
-      }),
-      receive: (frame) => admit(frame).catch(refuse),
+      transport: transport({ port, host, path, tls: serverTls, mount, verify, maxBodyBytes }),
+      receive: async (frame) => intake.store(intake.read(() => read(frame))),
     };
   },
 });

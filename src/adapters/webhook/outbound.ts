@@ -2,8 +2,10 @@ import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, OutboundPayload } from '../../core/outbound.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
-import { fromFetchError, fromHttpStatus, retryAfterMs } from '../../adapter-kit/http-failure.ts';
-import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
+import { waitAskedBy } from '../../adapter-kit/http-failure.ts';
+import { request } from '../../adapter-kit/json-api.ts';
+import { accepted, sendMethods, withCapabilities } from '../../adapter-kit/outbound.ts';
+import { toRefusal, type RefusalRule } from '../../adapter-kit/refusals.ts';
 import { createFetch } from '../../transports/network/fetch.ts';
 import { signStandard } from '../../transports/webhook/signatures.ts';
 import type { WebhookSettings } from './config.ts';
@@ -14,13 +16,13 @@ const MAX_ATTEMPTS = 160;
 const ONLY_RECEIVES =
   'This webhook only receives. Configure "send" with a url and a secret, or do not reply.';
 
-function remedyFor(status: number): string {
-  if (status === 400 || status === 401 || status === 403)
-    return 'Check send.secret, and the clock.';
-  if (status === 410) return 'It wants no more: remove or change send.url.';
-  if (status < 400) return 'Redirects are not followed: put the final address in send.url.';
-  return status === 404 || status === 405 ? 'Check send.url.' : 'See its log.';
-}
+const REFUSALS: RefusalRule[] = [
+  { status: [400, 401, 403], remedy: 'Check send.secret, and the clock.' },
+  { status: 410, remedy: 'It wants no more: remove or change send.url.' },
+  { status: /^3/, remedy: 'Redirects are not followed: put the final address in send.url.' },
+  { status: [404, 405], remedy: 'Check send.url.' },
+  { outcome: 'http', scope: 'account', remedy: 'See its log.' },
+];
 
 function bodyOf({ to, text, threadId, replyToId }: SendContext, payload: OutboundPayload): string {
   const { mediaUrls, channelData } = payload;
@@ -29,11 +31,9 @@ function bodyOf({ to, text, threadId, replyToId }: SendContext, payload: Outboun
 }
 
 /** Every attempt at one message has the same id and body, so the receiver can drop a repeat. */
-export function createOutbound(
-  context: AdapterContext<WebhookSettings>,
-): ChannelMessageAdapter<WebhookSettings> {
+export function createOutbound(context: AdapterContext<WebhookSettings>): ChannelMessageAdapter {
   const { send, proxy, tls } = context.config;
-  const request = createFetch({ fetch: send?.fetch, proxy, tls, ignoresBodies: true });
+  const fetch = createFetch({ fetch: send?.fetch, proxy, tls, ignoresBodies: true });
 
   async function post(part: SendContext, payload: OutboundPayload): Promise<SendResult> {
     if (!send) throw new PlatformMessageRejectedError(ONLY_RECEIVES);
@@ -49,45 +49,31 @@ export function createOutbound(
 
     // The path of a webhook's address is often its credential, so messages name the host alone.
     const { host } = new URL(send.url);
+    const api = {
+      platform: host,
+      fetch,
+      redact: (text: string) => text.replaceAll(send.url, host),
+    };
     const init = { method: 'POST', headers, body, signal: part.signal };
-    const response = await request(send.url, init).catch((error: unknown) => {
-      throw fromFetchError(host, error, (text) => text.replaceAll(send.url, host));
-    });
+    const { response } = await request(api, send.url, init);
     response.body?.cancel().catch(() => {});
     const now = context.now();
-    if (!response.ok) {
-      const message = `${host} answered HTTP ${response.status}. ${remedyFor(response.status)}`;
-      // With a stable id, trying again is safe even if the receiver failed after it had stored this.
-      if (response.status >= 500) {
-        const wait = {
-          retryAfterMs: retryAfterMs(response, now),
-          scope: 'account',
-        } as const;
-        throw new PlatformMessageRejectedError(message, { retryable: true, ...wait });
-      }
-      throw fromHttpStatus(response, { message, now, scope: 'account' });
-    }
-    const results = [{ messageId: id }];
-    return { receipt: createMessageReceiptFromOutboundResults({ results, sentAt: now }) };
+    if (response.ok) return accepted([id], { sentAt: now });
+    const { status } = response;
+    const problem = `${host} answered HTTP ${status}.`;
+    const error = toRefusal(REFUSALS, { problem, status, headers: response.headers }, now);
+    if (status < 500) throw error;
+    // With a stable id, trying again is safe even if the receiver failed after it had stored this.
+    const retry = { retryable: true, retryAfterMs: waitAskedBy(error), scope: 'account' } as const;
+    throw new PlatformMessageRejectedError(error.message, retry);
   }
 
-  return {
+  const features = { acknowledges: true };
+  return withCapabilities(features, {
     id: 'webhook',
     refusal: send ? undefined : ONLY_RECEIVES,
-    send: {
-      text: (part) => post(part, {}),
-      media: (part) => post(part, { mediaUrls: [part.mediaUrl] }),
-      payload: (part) => post(part, part.payload),
-    },
-    durableFinal: {
-      capabilities: { text: true, media: true, payload: true, messageSendingHooks: true },
-      // The standard promises at least once, and leaves it to the receiver how long it remembers.
-      idempotencyWindowMs: Infinity,
-      maxAttempts: MAX_ATTEMPTS,
-    },
-    receive: {
-      defaultAckPolicy: 'after_receive_record',
-      supportedAckPolicies: ['after_receive_record'],
-    },
-  };
+    send: sendMethods(post),
+    // The standard promises at least once, and leaves it to the receiver how long it remembers.
+    durableFinal: { idempotencyWindowMs: Infinity, maxAttempts: MAX_ATTEMPTS },
+  });
 }

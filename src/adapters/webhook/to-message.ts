@@ -5,7 +5,7 @@ import { checkLane, readFields, watchPath } from '../../adapter-kit/fields.ts';
 import type { WebhookSettings } from './config.ts';
 
 /** A sender's test event may lack the field. Webhooks can be rare, so the wait is short. */
-const EVENTS_OF_GRACE = 3;
+const EVENTS_BEFORE_WARNING = 3;
 
 /** `message.raw`. The body itself is `message.text`. */
 export interface WebhookEvent {
@@ -21,7 +21,7 @@ function unwrap(body: string, scheme: WebhookSettings['scheme']): string {
   return isForm ? new URLSearchParams(body).get('payload')! : body;
 }
 
-/** The type is only a courtesy, so a body that is too complex to parse fails only for its lane. */
+/** The type is optional, so a body that is too complex to parse fails only if it must give a lane. */
 function readLaneAndType(
   text: string,
   lane: string | undefined,
@@ -39,9 +39,9 @@ export function createReader(
   config: WebhookSettings,
   logger: Logger,
 ): (frame: Frame) => InboundMessage {
-  const noteLane = watchPath(config.lane, EVENTS_OF_GRACE, () =>
+  const recordLane = watchPath(config.lane, EVENTS_BEFORE_WARNING, () =>
     logger.warn(
-      `None of the first ${EVENTS_OF_GRACE} events has a value at the "lane" path, so they share one conversation. Compare it with a body: it must lead to a string or a number.`,
+      `None of the first ${EVENTS_BEFORE_WARNING} events has a value at the "lane" path, so they share one conversation. Compare it with a body: it must lead to a string or a number.`,
       { path: config.lane },
     ),
   );
@@ -50,7 +50,7 @@ export function createReader(
     const isText = typeof data === 'string';
     const text = isText ? unwrap(data, config.scheme) : Buffer.from(data).toString('base64');
     const [lane, type] = readLaneAndType(text, config.lane, event === undefined);
-    noteLane(checkLane(lane));
+    recordLane(checkLane(lane));
     const raw: WebhookEvent = { event: event ?? type, ...(!isText && { encoding: 'base64' }) };
     // Every scheme gives an id. A redelivery under it may carry newer data, and so another lane.
     return { id: id!, eventId: id, conversation: { id: lane ?? 'default' }, text, raw };

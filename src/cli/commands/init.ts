@@ -1,25 +1,26 @@
 import { existsSync, lstatSync, writeFileSync } from 'node:fs';
 import type { Command } from 'commander';
+import type { Starter } from '../../adapter-kit/starter.ts';
 import { HawserError, messageOf } from '../../core/errors.ts';
 import { OptionsError, suggest } from '../../core/options.ts';
-import { starters, type Starter } from '../init/starters.ts';
+import { bundledAdapters } from '../config/bundled.ts';
 import { configText, handlerText } from '../init/templates.ts';
 
 const CONFIG_FILE = 'hawser.yaml';
-const PLATFORMS = Object.keys(starters);
+const PLATFORMS = [...new Set(Object.values(bundledAdapters).map(({ folder }) => folder))].sort();
 
-function findStarter(platform: string | undefined): Starter {
-  if (platform === undefined) {
+function findPlatform(name: string | undefined): string {
+  if (name === undefined) {
     throw new OptionsError(
       `Name a platform, as in "hawser init ntfy". Use one of: ${PLATFORMS.join(', ')}.`,
     );
   }
-  if (Object.hasOwn(starters, platform)) return starters[platform]!;
-  throw new OptionsError(`There is no platform "${platform}". ${suggest(platform, PLATFORMS)}`);
+  if (Object.hasOwn(bundledAdapters, name)) return bundledAdapters[name]!.folder;
+  throw new OptionsError(`There is no platform "${name}". ${suggest(name, PLATFORMS)}`);
 }
 
 function writeNew(files: Record<string, string>): void {
-  // Unlike existsSync, this sees a link that leads nowhere.
+  // Unlike existsSync, this sees a broken symbolic link.
   const taken = Object.keys(files).filter((name) => lstatSync(name, { throwIfNoEntry: false }));
   if (taken.length > 0) {
     throw new HawserError(
@@ -44,7 +45,7 @@ function thisCommand(): string {
   return existsSync('node_modules/.bin/hawser') ? 'npx hawser' : `node "${process.argv[1]}"`;
 }
 
-function nextSteps({ before, variables, after }: Starter): (readonly string[])[] {
+function instructions({ before, variables, after }: Starter): (readonly string[])[] {
   const width = Math.max(...Object.keys(variables).map((name) => name.length));
   return [
     ...(before ? [before] : []),
@@ -57,16 +58,16 @@ function nextSteps({ before, variables, after }: Starter): (readonly string[])[]
   ];
 }
 
-function init(name: string | undefined, { typescript = false }: { typescript?: boolean }): void {
-  const platform = name?.toLowerCase().replace(/^napcat$/, 'onebot');
-  const starter = findStarter(platform);
-  // These endings mean an ES module, whatever package.json says.
+async function init(name: string | undefined, { typescript = false }): Promise<void> {
+  const platform = findPlatform(name?.toLowerCase());
+  const { starter } = await bundledAdapters[platform]!.starter();
+  // These extensions mean an ES module, whatever package.json says.
   const handlerFile = typescript ? 'bot.mts' : 'bot.mjs';
   writeNew({
-    [CONFIG_FILE]: configText(platform!, starter, handlerFile),
+    [CONFIG_FILE]: configText(platform, starter, handlerFile),
     [handlerFile]: handlerText(starter, typescript),
   });
-  const paragraphs = [[`Wrote ${CONFIG_FILE} and ${handlerFile}.`], ...nextSteps(starter)];
+  const paragraphs = [[`Wrote ${CONFIG_FILE} and ${handlerFile}.`], ...instructions(starter)];
   console.log('%s', paragraphs.map((lines) => lines.join('\n')).join('\n\n'));
 }
 

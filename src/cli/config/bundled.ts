@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { Starter } from '../../adapter-kit/starter.ts';
 import type { AdapterInstance } from '../../core/adapter.ts';
 
 /** What the command needs of an adapter's definition, whatever its config. */
@@ -7,14 +8,24 @@ export interface AnyAdapter {
   readonly schema: StandardSchemaV1 | undefined;
 }
 
+interface Bundled {
+  /** Its folder in `src/adapters`, whose `index.ts` exports the adapter under the same name. */
+  folder: string;
+  starter(): Promise<{ starter: Starter }>;
+}
+
 /** The adapters that a config can name without a `module`. */
-export const bundledAdapters: Record<string, () => Promise<AnyAdapter>> = {
-  discord: async () => (await import('../../adapters/discord/index.ts')).discord,
-  feed: async () => (await import('../../adapters/feed/index.ts')).feed,
-  napcat: async () => (await import('../../adapters/onebot/index.ts')).onebot,
-  ntfy: async () => (await import('../../adapters/ntfy/index.ts')).ntfy,
-  slack: async () => (await import('../../adapters/slack/index.ts')).slack,
-  onebot: async () => (await import('../../adapters/onebot/index.ts')).onebot,
-  telegram: async () => (await import('../../adapters/telegram/index.ts')).telegram,
-  webhook: async () => (await import('../../adapters/webhook/index.ts')).webhook,
+export const bundledAdapters: Record<string, Bundled> = {
+  discord: { folder: 'discord', starter: () => import('../../adapters/discord/starter.ts') },
+  feed: { folder: 'feed', starter: () => import('../../adapters/feed/starter.ts') },
+  napcat: { folder: 'onebot', starter: () => import('../../adapters/onebot/starter.ts') },
+  ntfy: { folder: 'ntfy', starter: () => import('../../adapters/ntfy/starter.ts') },
+  slack: { folder: 'slack', starter: () => import('../../adapters/slack/starter.ts') },
+  onebot: { folder: 'onebot', starter: () => import('../../adapters/onebot/starter.ts') },
+  telegram: { folder: 'telegram', starter: () => import('../../adapters/telegram/starter.ts') },
+  webhook: { folder: 'webhook', starter: () => import('../../adapters/webhook/starter.ts') },
 };
+
+export async function loadAdapter({ folder }: Bundled): Promise<AnyAdapter> {
+  return (await import(`../../adapters/${folder}/index.ts`))[folder];
+}

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { bundledAdapters } from './bundled.ts';
+import { bundledAdapters, loadAdapter } from './bundled.ts';
 import { fileSchema } from './schema.ts';
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
@@ -28,7 +28,7 @@ function convert(schema: z.ZodType): JsonSchema {
   return converted;
 }
 
-/** Any key may stand in the shared part or in an entry, so neither requires it. */
+/** An option may be given at the top or in an entry of `endpoints`, so it is required in neither. */
 function withEndpoints({ required: _required, ...options }: JsonSchema): JsonSchema {
   const endpoints: JsonSchema = {
     description: 'One entry for each account. Its keys replace the shared ones.',
@@ -41,8 +41,8 @@ function withEndpoints({ required: _required, ...options }: JsonSchema): JsonSch
 /** The config file's JSON Schema, for editors. It is published as `hawser.schema.json`. */
 export async function configJsonSchema(): Promise<JsonSchema> {
   const bundled: Record<string, JsonSchema> = {};
-  for (const [name, load] of Object.entries(bundledAdapters)) {
-    bundled[name] = withEndpoints(convert((await load()).schema as z.ZodType));
+  for (const [name, adapter] of Object.entries(bundledAdapters)) {
+    bundled[name] = withEndpoints(convert((await loadAdapter(adapter)).schema as z.ZodType));
   }
   const module: JsonSchema = { type: 'string', description: 'A file or package with an adapter.' };
   const root = convert(fileSchema);

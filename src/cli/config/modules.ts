@@ -2,7 +2,7 @@
 import { messageOf } from '../../core/errors.ts';
 import { findBadKey, suggest } from '../../core/options.ts';
 import { loadModule } from '../load-module.ts';
-import { bundledAdapters, type AnyAdapter } from './bundled.ts';
+import { bundledAdapters, loadAdapter, type AnyAdapter } from './bundled.ts';
 import { fault } from './faults.ts';
 
 const OPTIONAL_EXPORTS = ['onControl', 'isControl'];
@@ -13,7 +13,7 @@ export async function findAdapter(
   folder: string,
 ): Promise<AnyAdapter> {
   if (module === undefined) {
-    if (Object.hasOwn(bundledAdapters, name)) return bundledAdapters[name]!();
+    if (Object.hasOwn(bundledAdapters, name)) return loadAdapter(bundledAdapters[name]!);
     const advice = suggest(name, Object.keys(bundledAdapters));
     throw fault([], `unknown adapter. ${advice} For your own, add "module: ./adapter.mjs".`);
   }

@@ -1,4 +1,4 @@
-import type { Starter } from './starters.ts';
+import type { Starter } from '../../adapter-kit/starter.ts';
 
 export function configText(platform: string, { options }: Starter, handlerFile: string): string {
   return `# yaml-language-server: $schema=node_modules/hawser/hawser.schema.json

@@ -1,5 +1,5 @@
 /**
- * Version 0.1.0 knew an SSE event by its id alone, and a store keeps no content of a handled event.
+ * Version 0.1.0 identified an SSE event by its id alone, and a store keeps no content of a handled event.
  * While a store may remember events in that way, each event is looked up by its bare id too.
  */
 import type { AdapterContext } from '../../core/adapter.ts';
@@ -20,10 +20,10 @@ export async function checkForBareIds(
 ): Promise<RepeatCheck | undefined> {
   const { ingress, logger } = context;
   const stored = await ingress.cursor(UNTIL);
-  // With no cursor, either the store is new, or the source has disowned the ids that it gave.
+  // With no cursor, either the store is new, or the source has refused or cleared the cursor.
   const until = cursor === undefined ? 0 : Number(stored ?? context.now() + MEMORY_MS);
   if (String(until) !== stored) {
-    // A reload holds writes until we have connected. One that fails is made again next time.
+    // A reload holds writes until we have connected. A write that fails is made again next time.
     ingress.advance({ cursorKey: UNTIL, cursor: String(until) }).catch(() => {});
   }
   if (context.now() >= until) return undefined;

@@ -1,14 +1,34 @@
-/** Options that the adapters of chat platforms share. */
+/** Config options that several adapters share. */
 import { z } from 'zod';
 import type { NetworkOptions } from '../core/network.ts';
 
-/** An API's address, without a closing slash. */
-export function baseUrlOption(usual: string): z.ZodPrefault<z.ZodType<string, string>> {
+/** A duration in milliseconds, which may be zero. */
+export function msOption(fallback: number, description: string): z.ZodDefault<z.ZodNumber> {
+  return z.number().nonnegative().default(fallback).describe(`${description}, in milliseconds.`);
+}
+
+/** An adapter's option for HTTP headers of the user's own. */
+export const headersOption = z.record(
+  z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
+  z
+    .string()
+    .trim()
+    .regex(/^[\t -~]*$/, 'must be one line of ASCII'),
+  {
+    error: ({ code }) =>
+      code === 'invalid_key'
+        ? 'is not the name of a header. Leave out spaces and the colon.'
+        : 'must be names with their values, such as { Authorization: ... }',
+  },
+);
+
+/** An API's address, without a trailing slash. */
+export function baseUrlOption(fallback: string): z.ZodPrefault<z.ZodType<string, string>> {
   return z
-    .url({ protocol: /^https?$/, error: `must be an address, such as ${usual}` })
+    .url({ protocol: /^https?$/, error: `must be an address, such as ${fallback}` })
     .regex(/^\w+:\/\/[^/@?#]+(\/[^?#]*)?$/, 'must have no user, password or query')
     .transform((url) => url.replace(/\/+$/, ''))
-    .prefault(usual)
+    .prefault(fallback)
     .describe("The address of the platform's API.");
 }
 
@@ -20,7 +40,7 @@ export interface ApiConfig extends NetworkOptions {
   fetch?: typeof fetch | undefined;
 }
 
-/** What a chat adapter hears and fetches. */
+/** What a chat adapter receives and fetches. */
 export interface ChatConfig extends ApiConfig {
   /** Lets other bots' messages start turns. Default false. */
   hearBots?: boolean | undefined;

@@ -3,7 +3,8 @@ import { GatewayCloseCodes } from 'discord-api-types/v10';
 import { ConnectionError } from '../../core/connection/failure.ts';
 import type { ConnectionFailure, Verdict } from '../../core/connection/failure.ts';
 import { UnavailableError } from '../../adapter-kit/http-failure.ts';
-import { DiscordRefusal, TOKEN_REMEDY } from './client.ts';
+import { PlatformRefusal } from '../../adapter-kit/refusals.ts';
+import { TOKEN_REMEDY } from './client.ts';
 
 const NO_SHARDS =
   'The bot is in so many servers that Discord requires shards, which this adapter does not open.';
@@ -24,25 +25,21 @@ const SESSION_ENDED: readonly number[] = [
   GatewayCloseCodes.SessionTimedOut,
 ];
 
-/** The code of a connection that broke with no closing frame. */
-const CUT = 1006;
+const NO_CLOSE_FRAME = 1006;
 
 /** `wasResuming`: a resume had been asked for, and not yet granted. */
-export function judge(
-  { error, closeCode = CUT }: ConnectionFailure,
+export function classify(
+  { error, closeCode = NO_CLOSE_FRAME }: ConnectionFailure,
   wasResuming: boolean,
 ): Verdict | undefined {
-  if (error instanceof DiscordRefusal) {
-    return error.status === 401
-      ? { kind: 'fatal' }
-      : { kind: 'retry', afterMs: error.retryAfterMs };
-  }
-  if (error instanceof UnavailableError) return { kind: 'retry', afterMs: error.retryAfterMs };
+  if (error instanceof PlatformRefusal && error.status === 401) return { kind: 'fatal' };
+  if (error instanceof PlatformRefusal || error instanceof UnavailableError)
+    return { kind: 'retry', afterMs: error.retryAfterMs };
   const message = FATAL[closeCode];
   if (message) return { kind: 'fatal', message };
   if (SESSION_ENDED.includes(closeCode)) return { kind: 'retry', resume: 'invalid' };
-  if (wasResuming && closeCode !== CUT) return { kind: 'retry', resume: 'refused' };
-  // The gateway takes its token in a frame, so a refused upgrade is a proxy's doing, and may pass.
+  if (wasResuming && closeCode !== NO_CLOSE_FRAME) return { kind: 'retry', resume: 'refused' };
+  // The gateway takes its token in a frame, so a refused upgrade comes from a proxy, and may be temporary.
   return error instanceof ConnectionError && error.status ? { kind: 'retry' } : undefined;
 }
 
@@ -81,13 +78,5 @@ export function quotaSpent(remaining: number, afterMs: number): ConnectionError 
     `Only ${remaining} of the day's new sessions are left, and Discord resets the token after the last, so this one waits ${Math.ceil(afterMs / 60_000)} min for the next day's.`,
     'Look for another program that keeps logging in with this token.',
     { verdict: { kind: 'retry', afterMs } },
-  );
-}
-
-export function notTheGateway(): ConnectionError {
-  return new ConnectionError(
-    'unexpected_frame',
-    "The peer does not speak Discord's gateway protocol.",
-    'Check baseUrl, and any proxy on the way.',
   );
 }

@@ -1,0 +1,100 @@
+/**
+ * The policy for an event that cannot be read or stored. Nothing is dropped silently, and no bad
+ * event blocks its source for ever.
+ *
+ * - A kind of event that starts no turn is named in one warning.
+ * - An event that gives no valid message is logged and skipped, and its cursor moves past it.
+ * - A message that has an identity, but cannot be handled or is too large, becomes a dead letter.
+ * - If the store refuses a good message, the call rejects, so that the source offers it again. Where
+ *   the source cannot, a reconnect would only lose more, so the runtime's report is all that happens.
+ * - A peer that does not speak the protocol at all has sent no event. That ends the connection.
+ */
+import type { AdapterContext, CursorMove } from '../core/adapter.ts';
+import { ConnectionError } from '../core/connection/failure.ts';
+import { codeOf, messageOf } from '../core/errors.ts';
+import { parseLimitedJson } from '../core/exact-json.ts';
+import type { Logger } from '../core/logger.ts';
+import type { InboundMessage } from '../core/message.ts';
+import { OptionsError } from '../core/options.ts';
+import type { Frame } from '../core/transport.ts';
+import { createWarnOnce } from './warn-once.ts';
+
+type LogFields = Record<string, unknown>;
+
+interface IntakeOptions {
+  /** Whether the source repeats an event until it is acknowledged. One with a cursor is replayed anyway. */
+  redelivers: boolean;
+  /** Replaces the warning about an event that cannot be read. It may throw, to refuse the event. */
+  onUnreadable?: (error: unknown, fields?: LogFields) => void;
+  /** Throws, to refuse a message that is too large. Default: it becomes a dead letter. */
+  onTooLarge?: (error: unknown) => never;
+}
+
+export interface Intake {
+  /** Gives what `parse` gives, or `undefined` if it throws. `fields` identify the event in the log. */
+  read<Result>(parse: () => Result, fields?: LogFields): Result | undefined;
+  /** Warns, once, that a kind of event starts no turn. */
+  skip(warning: string, fields?: LogFields): undefined;
+  /**
+   * Commits a message with its cursor, and resolves to whether the inbox took it. With an `error`
+   * it becomes a dead letter. With no message, only the cursor moves.
+   */
+  store(message: InboundMessage | undefined, move?: CursorMove, error?: unknown): Promise<boolean>;
+}
+
+export function createIntake({ ingress, logger }: AdapterContext, options: IntakeOptions): Intake {
+  const { redelivers, onUnreadable = warn, onTooLarge } = options;
+  const warnOnce = createWarnOnce(logger);
+
+  function warn(error: unknown, fields?: LogFields): void {
+    const warning = 'Skipping an event that could not be read. Upgrade Hawser if this goes on.';
+    logger.warn(warning, { ...fields, error: messageOf(error) });
+  }
+
+  const store: Intake['store'] = async (message, move = {}, cause) => {
+    try {
+      if (!message) await ingress.advance(move);
+      else await (cause ? ingress.setAside(message, cause, move) : ingress.admit(message, move));
+      return Boolean(message && !cause);
+    } catch (error) {
+      if (message && !cause && codeOf(error) === 'too_large')
+        return onTooLarge?.(error) ?? store(message, move, error);
+      if (message && error instanceof OptionsError) {
+        onUnreadable(error);
+        return store(undefined, move);
+      }
+      if (redelivers || move.cursor !== undefined) throw error;
+      return false;
+    }
+  };
+
+  return {
+    store,
+    skip: (warning, fields) => void warnOnce(warning, fields),
+    read(parse, fields) {
+      try {
+        return parse();
+      } catch (error) {
+        onUnreadable(error, fields);
+        return undefined;
+      }
+    },
+  };
+}
+
+export const SKIPPED: unique symbol = Symbol('skipped');
+
+/** A frame's JSON, or `undefined` if it has none. One past the limits on JSON is logged and `SKIPPED`. */
+export function parseFrame({ data }: Frame, logger: Logger, parse = parseLimitedJson): unknown {
+  try {
+    return parse(String(data));
+  } catch (error) {
+    logger.warn('A frame was skipped', { error: messageOf(error) });
+    return SKIPPED;
+  }
+}
+
+export function wrongProtocol(protocol: string): ConnectionError {
+  const remedy = 'Check baseUrl, and any proxy on the way.';
+  return new ConnectionError('unexpected_frame', `The peer does not speak ${protocol}.`, remedy);
+}

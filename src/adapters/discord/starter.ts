@@ -1,0 +1,12 @@
+import type { Starter } from '../../adapter-kit/starter.ts';
+
+export const starter: Starter = {
+  options: ['token: ${DISCORD_TOKEN}'],
+  replies: true,
+  variables: { DISCORD_TOKEN: "the token on the application's Bot page" },
+  before: [
+    'Create an application at https://discord.com/developers/applications, enable the',
+    'Message Content intent on its Bot page, and install it on a server with the bot scope.',
+  ],
+  after: ['Then write in a channel where it may read and send messages.'],
+};

@@ -1,0 +1,15 @@
+import type { Starter } from '../../adapter-kit/starter.ts';
+
+export const starter: Starter = {
+  options: ['token: ${SLACK_BOT_TOKEN}', 'appToken: ${SLACK_APP_TOKEN}'],
+  replies: true,
+  variables: {
+    SLACK_BOT_TOKEN: 'xoxb-..., under OAuth & Permissions',
+    SLACK_APP_TOKEN: 'xapp-..., with connections:write, under Basic Information',
+  },
+  before: [
+    'Create an app at https://api.slack.com/apps and install it in a workspace. Its manifest is in',
+    '  node_modules/hawser/docs/platforms/slack.md',
+  ],
+  after: ['Then send it a direct message, or invite it to a channel and write there.'],
+};
