@@ -44,7 +44,6 @@ export interface Intake {
 
 export function createIntake({ ingress, logger }: AdapterContext, options: IntakeOptions): Intake {
   const { redelivers, onUnreadable = warn, onTooLarge } = options;
-  const warnOnce = createWarnOnce(logger);
 
   function warn(error: unknown, fields?: LogFields): void {
     const warning = 'Skipping an event that could not be read. Upgrade Hawser if this goes on.';
@@ -70,7 +69,7 @@ export function createIntake({ ingress, logger }: AdapterContext, options: Intak
 
   return {
     store,
-    skip: (warning, fields) => void warnOnce(warning, fields),
+    skip: createWarnOnce(logger),
     read(parse, fields) {
       try {
         return parse();

@@ -5,7 +5,9 @@ const MAX_WARNINGS = 200;
 const MAX_KEY_LENGTH = 1000;
 
 /** A `warn` that drops repeats, for what a platform may send with every event. */
-export function createWarnOnce(logger: Logger): Logger['warn'] {
+export function createWarnOnce(
+  logger: Logger,
+): (...warning: Parameters<Logger['warn']>) => undefined {
   const given = new Set<string>();
   return (message, fields) => {
     const key = JSON.stringify([message, fields]).slice(0, MAX_KEY_LENGTH);

@@ -194,6 +194,16 @@ describe('trouble at Socket Mode', () => {
     ]);
   });
 
+  it('acknowledges an event that it cannot read, with a warning, and stays connected', async () => {
+    const { server, bot } = await connected();
+    server.say('broken', { files: 7 });
+    server.say('still here');
+    await expect.poll(bot.texts).toEqual(['still here']);
+    await expect.poll(() => server.unacknowledged.size).toBe(0);
+    expect(bot.logged('could not be read')).toHaveLength(1);
+    expect(server.links).toHaveLength(1);
+  });
+
   it('skips a frame that is past the limits on JSON, and stays connected', async () => {
     const { server, bot } = await connected();
     server.links[0]!.send(`{"type":"events_api","x":${'['.repeat(2000)}${']'.repeat(2000)}}`);

@@ -21,7 +21,7 @@ export interface DiscordRequest {
 
 /** Discord's REST API, version 10. Each call is at most one request, never retried. */
 export interface DiscordClient {
-  /** `path` is a route, such as `/channels/123/pins`. A spent rate limit rejects at once. */
+  /** `path` is a route, such as `/channels/123/pins`. An exhausted rate limit rejects at once. */
   request<Result = unknown>(
     method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE',
     path: string,
@@ -69,7 +69,7 @@ function encode({ body, files = [] }: DiscordRequest): string | FormData | undef
 
 function limitIn({ response: { status, headers }, body }: Answer): Limit | undefined {
   if (status !== 429) return undefined;
-  // A 429 without a body is from Discord's CDN, which blocks the whole IP address.
+  // A 429 without a body is from Discord's edge proxy, which blocks the whole IP address.
   const { retry_after: seconds = headers.get('retry-after') ?? 5, global = !body } = Object(body);
   const waitMs = Math.ceil(Number(seconds) * 1000);
   return { retryAfterMs: waitMs >= 0 ? waitMs : 5000, scope: global ? 'account' : 'destination' };

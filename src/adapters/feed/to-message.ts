@@ -6,7 +6,7 @@ import { checkLane, readFields, watchPath } from '../../adapter-kit/fields.ts';
 import { identify, ONE_CONVERSATION } from '../../messages/stream-identity.ts';
 import type { FeedSettings } from './config.ts';
 
-/** Greetings and acknowledgements lack the fields, so a path draws a warning only after this many frames. */
+/** Greetings and acknowledgements lack the fields, so a missing path is logged only after this many frames. */
 const FRAMES_BEFORE_WARNING = 20;
 
 /** `message.raw` of a feed. */

@@ -11,7 +11,7 @@ const HOUR_MS = 3_600_000;
 export interface NtfyConfig extends NetworkOptions {
   /** The server's address, without a topic. */
   url: string;
-  /** The topics to hear. Each is one conversation. */
+  /** The topics to subscribe to. Each is one conversation. */
   topics: readonly string[];
   /** An access token. Default: none, as when it is empty. */
   token?: string | undefined;

@@ -53,7 +53,7 @@ function readMessage(raw: Packet): InboundMessage | undefined {
   const segments = event.message.map((segment) => normalise(segment, event.self_id));
   return {
     id: event.message_id,
-    // NapCat's ids are short hashes, so they repeat in time.
+    // NapCat's ids are short hashes, so they eventually repeat.
     eventId: `${conversation.kind}:${conversation.id}/${event.message_id}@${event.time}`,
     conversation,
     author: toAuthor({ ...event.sender, user_id: event.user_id }),

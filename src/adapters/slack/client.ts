@@ -8,7 +8,7 @@ import type { SlackContext } from './config.ts';
 export interface SlackClient {
   /**
    * Resolves to the answer if it is `ok`, with the token's scopes in `response_metadata.scopes`. A
-   * method whose rate limit is spent rejects at once, with `retryAfterMs`.
+   * method whose rate limit is exhausted rejects at once, with `retryAfterMs`.
    */
   call<Result = Record<string, unknown>>(
     method: string,

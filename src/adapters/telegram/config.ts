@@ -25,7 +25,7 @@ const webhookSecret = z
 export interface TelegramConfig extends ApiConfig {
   /** The bot's token, from BotFather. */
   token: string;
-  /** The kinds of update to hear. Default: all five. */
+  /** The kinds of update to receive. Default: all five. */
   updates?: readonly (typeof UPDATE_KINDS)[number][] | undefined;
   /**
    * Whether other bots' messages start turns. Default: they do, until 20 of them have been answered

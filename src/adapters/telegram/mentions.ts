@@ -5,7 +5,7 @@
 import tlds from 'tlds' with { type: 'json' };
 import type { Span } from '../../messages/markdown-code.ts';
 
-/** Telegram removes a few characters before it looks, so they can stand inside a name. */
+/** Telegram removes a few characters before it looks, so they can appear inside a name. */
 const MENTION = /(?<![\p{L}\p{N}])@(?:(?:[\r\u2028-\u202e]|\u030a|\u0333|\u033f)*\w){2,32}/gu;
 
 /** A run of the characters that an address can hold. */

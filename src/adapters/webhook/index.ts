@@ -35,7 +35,7 @@ export const webhook: AdapterDefinition<WebhookConfig> = defineAdapter<
     const { maxBodyBytes = scheme === 'github' ? 25 * MIB : MIB } = config;
     const verify = { scheme, secret, toleranceMs };
     const read = createReader(config, logger);
-    // The sender is still waiting, so it is told of a bad event and nothing is kept.
+    // The sender is still waiting, so a bad event is answered 413 and nothing is kept.
     const intake = createIntake(context, {
       redelivers: true,
       onUnreadable: refuse,
