@@ -5,7 +5,7 @@ import { createMachine, fromPromise } from 'xstate';
 export const machine = createMachine(
   {
     id: "pump",
-    entry: "mindChildren",
+    entry: "stopChildrenOnCrash",
     initial: "running",
     states: {
       running: {
@@ -49,6 +49,7 @@ export const machine = createMachine(
             },
           },
           store: {
+            on: { wake: { actions: "noteWake" } },
             initial: "recovering",
             states: {
               recovering: {
@@ -61,16 +62,18 @@ export const machine = createMachine(
               },
               unavailable: { after: { recoveryRetry: "recovering" } },
               resting: {
-                entry: "rest",
+                entry: "answerWaiters",
+                always: { target: "exchanging", guard: "isWoken" },
                 on: { wake: "exchanging" },
                 initial: "idle",
                 states: {
                   idle: {},
                   sleeping: { after: { dueTime: "#pump.running.store.exchanging" } },
+                  polling: { after: { pollInterval: "#pump.running.store.exchanging" } },
                 },
               },
               exchanging: {
-                entry: "exchange",
+                entry: ["clearWake", "exchange"],
                 on: {
                   exchanged: [
                     {
@@ -79,11 +82,22 @@ export const machine = createMachine(
                       actions: ["resetFailures", "giveClaimsBack"],
                     },
                     {
+                      target: "exchanging",
+                      guard: "filledHalfOfPool",
+                      actions: ["spawnWorkers", "deferJobs"],
+                      reenter: true,
+                    },
+                    {
                       target: "#pump.running.store.resting.sleeping",
                       guard: "hasDueTime",
-                      actions: ["takeClaims", "startJobs"],
+                      actions: ["spawnWorkers", "startJobs"],
                     },
-                    { target: "resting", actions: ["takeClaims", "startJobs"] },
+                    {
+                      target: "#pump.running.store.resting.polling",
+                      guard: "shouldPoll",
+                      actions: ["spawnWorkers", "startJobs"],
+                    },
+                    { target: "resting", actions: ["spawnWorkers", "startJobs"] },
                   ],
                   exchangeFailed: { target: "failing", actions: "countFailure" },
                 },
@@ -97,13 +111,21 @@ export const machine = createMachine(
     },
   },
   {
-    guards: { hasDueTime: () => true, hasGrace: () => true, isShut: () => true },
+    guards: {
+      filledHalfOfPool: () => true,
+      hasDueTime: () => true,
+      hasGrace: () => true,
+      isShut: () => true,
+      isWoken: () => false,
+      shouldPoll: () => true,
+    },
     delays: {
       abortDeadline: 1000,
       dueTime: 1000,
       exchangeRetry: 1000,
       flushDeadline: 5000,
       grace: 1000,
+      pollInterval: 1000,
       recoveryRetry: 500,
     },
     actors: {
@@ -115,19 +137,22 @@ export const machine = createMachine(
     },
     actions: {
       abortJobs: () => {},
+      answerWaiters: () => {},
       askToPrune: () => {},
+      clearWake: () => {},
       countFailure: () => {},
+      deferJobs: () => {},
       exchange: () => {},
       giveClaimsBack: () => {},
-      mindChildren: () => {},
       noteStopLimits: () => {},
+      noteWake: () => {},
       openGate: () => {},
       resetFailures: () => {},
-      rest: () => {},
       revokeJobs: () => {},
       shutGate: () => {},
+      spawnWorkers: () => {},
       startJobs: () => {},
-      takeClaims: () => {},
+      stopChildrenOnCrash: () => {},
       wake: () => {},
     },
   },

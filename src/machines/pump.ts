@@ -5,6 +5,7 @@
  * Invariants:
  * - Nothing is claimed before the claims of a dead owner have been recovered.
  * - A job starts only while the gate is open; a claim that has not started when it shuts is given back.
+ * - A wake is never lost: one that comes while the store is busy starts the next exchange.
  * - One exchange is in flight. A failed one keeps its writes, and is tried until the store is back.
  * - A stop never reopens the gate, and each of its phases has a deadline.
  */
@@ -17,13 +18,13 @@ import {
   sendTo,
   setup,
 } from 'xstate';
-import type { ActorLogic, AnyEventObject, Snapshot } from 'xstate';
+import type { ActorLogic, AnyActorRef, AnyEventObject, AnyMachineSnapshot, Snapshot } from 'xstate';
 import { backoff, STORE_RETRY_MAX_MS } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import { stopOrphans } from './shared/orphans.ts';
 import { upkeepChart, type UpkeepPorts } from './upkeep.ts';
 
-/** What a pool tells a worker. `abort` asks it to end its job; after `revoke` or `lost` it must. */
+/** What a pool sends to a worker. `abort` asks it to end its job; after `revoke` or `lost` it must. */
 export type PoolEvent = { type: 'job'; attempts: number } | { type: 'abort' | 'revoke' | 'lost' };
 
 export interface Worker {
@@ -49,24 +50,39 @@ export function jobOf<Job>(args: { context: { pool: Pool<Job> }; self: Worker })
 export interface ExchangeOutcome {
   /** How many more workers the claims need. */
   shortfall: number;
-  /** When to look again without being woken, in milliseconds. */
+  /** Milliseconds until a waiting row is due. Left out if a poll comes first, so that the event recurs. */
   waitMs: number | undefined;
+  /** False if the gate was shut or no worker was free. */
+  triedToClaim: boolean;
+  /** A large pool claims for half of its workers at a time, and this exchange filled such a half. */
+  filledHalf: boolean;
+}
+
+export interface RunningPump {
+  send(event: PumpEvent): void;
+  isExchanging(): boolean;
 }
 
 export interface PumpPorts extends UpkeepPorts {
   /** What the workers are called, and what each is started with. */
   readonly worker: { name: string; input: WorkerInput<unknown, unknown> };
-  /** Tells the chart of new work. Its undoing lets go of everything that is still held. */
-  attach(tell: (event: PumpEvent) => void): () => void;
-  /** Marks that there may be something to claim. */
+  /** Rows are claimed only when the application asks, so the pump sets no timer for them. */
+  readonly onDemand: boolean;
+  /** Infinity where the queue is not polled. */
+  readonly pollIntervalMs: number;
+  /** Starts to watch the queue. Returns a function that stops, and releases what is still held. */
+  attach(pump: RunningPump): () => void;
+  /** Sends `wake`, unless one is already pending. */
   wake(): void;
-  /** The chart is free: say so if a wake or a write is waiting. */
-  rest(): void;
-  /** Answers with an `exchanged` or an `exchangeFailed` event. */
-  exchange(claiming: boolean): void;
+  /** Answers the callers who were waiting for an exchange to end. */
+  answerWaiters(): void;
+  /** Claims only if the gate is open. Answers with an `exchanged` or an `exchangeFailed` event. */
+  exchange(isGateOpen: boolean): void;
   startJobs(): void;
+  /** Starts the jobs just after the next exchange has been sent. */
+  deferJobs(): void;
   giveClaimsBack(): void;
-  tellWorkers(order: 'abort' | 'revoke'): void;
+  notifyWorkers(type: 'abort' | 'revoke'): void;
   whenWorkersFree(): Promise<void>;
   whenWritten(): Promise<void>;
 }
@@ -89,6 +105,8 @@ export type PumpEvent =
 export interface PumpContext {
   ports: PumpPorts;
   claiming: boolean;
+  /** There may be work that the last exchange did not see. */
+  isWoken: boolean;
   stopLimits: StopLimits | undefined;
   workers: number;
   /** Failed exchanges in a row. */
@@ -110,12 +128,22 @@ export interface WorkerLogic extends ActorLogic<
 /** The parent provides the real one: `delivery` or `send`. */
 const anyWorker: WorkerLogic = fromCallback(() => {}) as never;
 
+const START_JOBS = ['spawnWorkers', 'startJobs'] as const;
+
 export const pumpChart = setup({
   types: {} as { context: PumpContext; events: PumpEvent; input: PumpPorts },
   actors: {
     worker: anyWorker,
     upkeep: upkeepChart,
-    queue: fromCallback<PumpEvent, PumpPorts>(({ input, sendBack }) => input.attach(sendBack)),
+    queue: fromCallback<PumpEvent, { ports: PumpPorts; pump: AnyActorRef }>(
+      ({ input, sendBack }) => {
+        const isExchanging = (): boolean =>
+          (input.pump.getSnapshot() as AnyMachineSnapshot).matches({
+            running: { store: 'exchanging' },
+          });
+        return input.ports.attach({ send: sendBack, isExchanging });
+      },
+    ),
     recover: fromPromise<void, PumpPorts>(({ input }) => input.sweep()),
     workersFree: fromPromise<void, PumpPorts>(({ input }) => input.whenWorkersFree()),
     written: fromPromise<void, PumpPorts>(({ input }) => input.whenWritten()),
@@ -123,20 +151,27 @@ export const pumpChart = setup({
   guards: {
     isShut: ({ context }) => !context.claiming,
     hasGrace: ({ event }) => event.type === 'stop' && event.stopLimits.graceMs > 0,
-    hasDueTime: ({ event }) => event.type === 'exchanged' && event.waitMs !== undefined,
+    isWoken: ({ context }) => context.isWoken,
+    filledHalfOfPool: ({ event }) => event.type === 'exchanged' && event.filledHalf,
+    hasDueTime: ({ context, event }) =>
+      event.type === 'exchanged' && event.waitMs !== undefined && !context.ports.onDemand,
+    shouldPoll: ({ context, event }) =>
+      event.type === 'exchanged' && event.triedToClaim && context.ports.pollIntervalMs < Infinity,
   },
   actions: {
     // A parent that fails with the pump forgets it, so nobody else could find its children.
-    mindChildren: ({ self }) => void self.subscribe({ error: () => stopOrphans(self) }),
+    stopChildrenOnCrash: ({ self }) => void self.subscribe({ error: () => stopOrphans(self) }),
     openGate: assign({ claiming: true }),
     shutGate: assign({ claiming: false }),
     noteStopLimits: assign(({ event }) =>
       event.type === 'stop' ? { stopLimits: event.stopLimits } : {},
     ),
     wake: ({ context }) => context.ports.wake(),
-    rest: ({ context }) => context.ports.rest(),
+    noteWake: assign({ isWoken: true }),
+    clearWake: assign({ isWoken: false }),
+    answerWaiters: ({ context }) => context.ports.answerWaiters(),
     exchange: ({ context }) => context.ports.exchange(context.claiming),
-    takeClaims: enqueueActions(({ context, event, enqueue }) => {
+    spawnWorkers: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, 'exchanged');
       const { shortfall, waitMs } = event;
       const { name, input } = context.ports.worker;
@@ -147,15 +182,17 @@ export const pumpChart = setup({
       enqueue.assign({ workers, waitMs, failures: 0 });
     }),
     startJobs: ({ context }) => context.ports.startJobs(),
+    deferJobs: ({ context }) => context.ports.deferJobs(),
     giveClaimsBack: ({ context }) => context.ports.giveClaimsBack(),
     countFailure: assign({ failures: ({ context }) => context.failures + 1 }),
     resetFailures: assign({ failures: 0 }),
-    abortJobs: ({ context }) => context.ports.tellWorkers('abort'),
-    revokeJobs: ({ context }) => context.ports.tellWorkers('revoke'),
+    abortJobs: ({ context }) => context.ports.notifyWorkers('abort'),
+    revokeJobs: ({ context }) => context.ports.notifyWorkers('revoke'),
     askToPrune: sendTo('upkeep', { type: 'overLimit' }),
   },
   delays: {
     dueTime: ({ context }) => clampDelay(context.waitMs!),
+    pollInterval: ({ context }) => clampDelay(context.ports.pollIntervalMs),
     recoveryRetry: RECOVERY_RETRY_MS,
     exchangeRetry: ({ context: { stopLimits, failures } }) =>
       stopLimits ? STOPPING_RETRY_MS : backoff(failures - 1, 1000, STORE_RETRY_MAX_MS),
@@ -168,17 +205,22 @@ export const pumpChart = setup({
   context: ({ input }) => ({
     ports: input,
     claiming: false,
+    isWoken: false,
     stopLimits: undefined,
     workers: 0,
     failures: 0,
     waitMs: undefined,
   }),
-  entry: 'mindChildren',
+  entry: 'stopChildrenOnCrash',
   initial: 'running',
   states: {
     running: {
       invoke: [
-        { id: 'queue', src: 'queue', input: ({ context }) => context.ports },
+        {
+          id: 'queue',
+          src: 'queue',
+          input: ({ context: { ports }, self }) => ({ ports, pump: self }),
+        },
         { id: 'upkeep', src: 'upkeep', input: ({ context }) => context.ports },
       ],
       on: { overLimit: { actions: 'askToPrune' } },
@@ -235,6 +277,7 @@ export const pumpChart = setup({
           },
         },
         store: {
+          on: { wake: { actions: 'noteWake' } },
           initial: 'recovering',
           states: {
             recovering: {
@@ -250,16 +293,18 @@ export const pumpChart = setup({
               after: { recoveryRetry: 'recovering' },
             },
             resting: {
-              entry: 'rest',
+              entry: 'answerWaiters',
+              always: { guard: 'isWoken', target: 'exchanging' },
               on: { wake: 'exchanging' },
               initial: 'idle',
               states: {
                 idle: {},
                 sleeping: { after: { dueTime: '#pump.running.store.exchanging' } },
+                polling: { after: { pollInterval: '#pump.running.store.exchanging' } },
               },
             },
             exchanging: {
-              entry: 'exchange',
+              entry: ['clearWake', 'exchange'],
               on: {
                 exchanged: [
                   {
@@ -267,12 +312,16 @@ export const pumpChart = setup({
                     target: 'resting',
                     actions: ['resetFailures', 'giveClaimsBack'],
                   },
+                  // The store claims for the other half while the workers run this one.
                   {
-                    guard: 'hasDueTime',
-                    target: 'resting.sleeping',
-                    actions: ['takeClaims', 'startJobs'],
+                    guard: 'filledHalfOfPool',
+                    target: 'exchanging',
+                    reenter: true,
+                    actions: ['spawnWorkers', 'deferJobs'],
                   },
-                  { target: 'resting', actions: ['takeClaims', 'startJobs'] },
+                  { guard: 'hasDueTime', target: 'resting.sleeping', actions: START_JOBS },
+                  { guard: 'shouldPoll', target: 'resting.polling', actions: START_JOBS },
+                  { target: 'resting', actions: START_JOBS },
                 ],
                 exchangeFailed: { target: 'failing', actions: 'countFailure' },
               },

@@ -1,25 +1,32 @@
 import { pumpChart, type PumpPorts } from '../../src/machines/pump.ts';
 import { defineWalk, inert, timePasses } from './support/define.ts';
 
-export const ports = inert<PumpPorts>({ worker: { name: 'worker', input: inert() } });
+const worker = { name: 'worker', input: inert<PumpPorts['worker']['input']>() };
+export const ports = inert<PumpPorts>({ worker, onDemand: false, pollIntervalMs: Infinity });
+export const polled = inert<PumpPorts>({ worker, onDemand: false, pollIntervalMs: 90 });
+export const onDemand = inert<PumpPorts>({ worker, onDemand: true, pollIntervalMs: Infinity });
+
+const STARTS = ['startJobs', 'deferJobs'];
 
 const answer = (name) => (step) =>
   step.name === name && step.from.matches('running.store.exchanging');
 
 export default defineWalk(pumpChart, {
   samples: {
-    input: ports,
+    input: polled,
     events: {
       stop: [
         { stopLimits: { graceMs: 0, deadlineMs: 70 } },
         { stopLimits: { graceMs: 30, deadlineMs: 70 } },
       ],
       exchanged: ({ context }) => [
-        { shortfall: 0, waitMs: undefined },
-        { shortfall: 1 - context.workers, waitMs: 40 },
+        { shortfall: 0, waitMs: undefined, triedToClaim: false, filledHalf: false },
+        { shortfall: 0, waitMs: undefined, triedToClaim: true, filledHalf: false },
+        { shortfall: 0, waitMs: undefined, triedToClaim: true, filledHalf: true },
+        { shortfall: 1 - context.workers, waitMs: 40, triedToClaim: true, filledHalf: false },
       ],
     },
-    distinguish: ({ claiming, workers }) => ({ claiming, workers }),
+    distinguish: ({ claiming, isWoken, workers }) => ({ claiming, isWoken, workers }),
   },
   invariants: {
     "nothing is claimed before a dead owner's claims are recovered": (graph) =>
@@ -27,12 +34,18 @@ export default defineWalk(pumpChart, {
 
     'a job starts only while the gate is open': (graph) =>
       graph.everyStep(({ from }) => from.matches('running.gate.serving.open'), {
-        where: 'startJobs',
+        where: STARTS,
       }),
 
     "an exchange's claims are started or given back before any more are made": (graph) =>
-      graph.everyStep((step) => step.did('startJobs') !== step.did('giveClaimsBack'), {
+      graph.everyStep((step) => step.did(...STARTS) !== step.did('giveClaimsBack'), {
         where: answer('exchanged'),
+      }),
+
+    'a wake is never lost': (graph) =>
+      graph.never(({ to }) => to.matches('running.store.resting'), {
+        after: (step) => step.name === 'wake' && !step.did('exchange'),
+        until: 'exchange',
       }),
 
     'one exchange is in flight, so no lane is claimed twice at once': (graph) =>
@@ -47,7 +60,7 @@ export default defineWalk(pumpChart, {
     },
 
     'a stop never reopens the gate': (graph) =>
-      graph.never((step) => step.did('startJobs') || step.to.context.claiming, { after: 'stop' }),
+      graph.never((step) => step.did(...STARTS) || step.to.context.claiming, { after: 'stop' }),
 
     'a stop ends by its deadlines alone': (graph) =>
       graph.alwaysReachable('stopped', {

@@ -6,7 +6,7 @@ import type { IngressPorts } from '../../machines/ingress.ts';
 import type { StopLimits } from '../../machines/pump.ts';
 import { createConditions } from '../conditions.ts';
 import type { Environment } from '../queue/environment.ts';
-import { createLedger, type Ledger } from '../queue/ledger.ts';
+import { createPump, type Pump } from '../queue/pump.ts';
 import { createOffers, type Offers } from '../queue/offers.ts';
 import { DEFAULT_APPEND_DELAYS_MS } from '../queue/settings.ts';
 import { Delivery, type Deliver, type DeliveryHost } from './delivery.ts';
@@ -16,7 +16,7 @@ import { createSuperseding } from './supersede.ts';
 /** Everything an ingress actor works with. Each face on the ingress builds one. */
 export interface Inbox extends IngressPorts {
   readonly admission: Offers;
-  readonly pump: Ledger;
+  readonly pump: Pump;
   /** The deliveries whose events are not yet settled. */
   unsettled(): Iterable<Delivery>;
   /** Asks `shouldSupersedePending` about the waiting events that it has not yet seen. */
@@ -86,7 +86,7 @@ export function createInbox(options: InboxOptions): Inbox {
     stoppedError: options.stoppedError ?? ingressStoppedError,
   });
 
-  const pump: Ledger = createLedger({
+  const pump: Pump = createPump({
     queue,
     environment,
     worker: { name: 'delivery', policy },
@@ -96,13 +96,13 @@ export function createInbox(options: InboxOptions): Inbox {
       leaseMs: drain.claimLeaseMs,
       orderBy: drain.orderBy,
     },
-    blame: { maxAttempts: policy.maxAttempts, minAgeMs: policy.deadLetterMinAgeMs },
+    crashLimits: { maxAttempts: policy.maxAttempts, minAgeMs: policy.deadLetterMinAgeMs },
     retention: options.retention,
     pollIntervalMs: options.pollIntervalMs,
     onDemand: options.onDemand,
-    onLooked: supersede && !options.onDemand ? () => void supersede() : undefined,
+    onClaimed: supersede && !options.onDemand ? () => void supersede() : undefined,
     createJob: (claim, slot) => new Delivery(claim, slot, host),
-    onBlamed({ id, lane, reason, lastError }) {
+    onCrashLimit({ id, lane, reason, lastError }) {
       const error = { code: 'crashed', message: lastError! };
       environment.report({ type: 'ingress.dead', id, lane, reason: reason!, error });
     },

@@ -92,7 +92,7 @@ export function createOffers(options: OffersOptions): Offers {
     const all = [...refused, ...behind];
     gaps.open(all.map(({ request }) => request));
     for (const { reject } of all) reject(error);
-    lastOffer = waiting.at(-1)?.answer;
+    lastOffer = waiting.at(-1)?.promise;
   }
 
   function offer(entry: Entry): Promise<EntryResult> {
@@ -104,10 +104,10 @@ export function createOffers(options: OffersOptions): Offers {
     }
     const made: Offer = new Pending(entry);
     waiting.push(made);
-    lastOffer = made.answer;
+    lastOffer = made.promise;
     waitingChars += sizeOf(entry);
     if (waiting.length === 1 && batch.length === 0) tell?.({ type: 'offered' });
-    return made.answer;
+    return made.promise;
   }
 
   async function append(): Promise<void> {

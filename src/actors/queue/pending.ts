@@ -6,13 +6,13 @@
  */
 export class Pending<Request, Result> {
   request: Request;
-  readonly answer: Promise<Result>;
+  readonly promise: Promise<Result>;
   resolve!: (result: Result) => void;
   reject!: (error: unknown) => void;
 
   constructor(request: Request) {
     this.request = request;
-    this.answer = new Promise((resolve, reject) => {
+    this.promise = new Promise((resolve, reject) => {
       this.resolve = resolve;
       this.reject = reject;
     });

@@ -2,8 +2,6 @@ import { findCrash, type Crash } from '../../machines/shared/orphans.ts';
 import type { Claim, Settlement } from '../../core/queue.ts';
 import type { Pool, Worker } from '../../machines/pump.ts';
 
-type Order = 'abort' | 'revoke' | 'lost';
-
 export interface Job {
   /** Its worker is free, or gone. The job has no authority from here on. */
   end(): void;
@@ -51,10 +49,10 @@ export interface WorkerPool extends Pool<Job> {
   assign(claim: Claim): void;
   running(control: boolean): number;
   readonly free: number;
-  readonly isQuiet: boolean;
+  readonly isEmpty: boolean;
   jobs(): Job[];
-  /** Tells the jobs that hold these tokens, or else all. */
-  tell(order: Order, tokens?: ReadonlySet<string>): void;
+  /** Sends the event to the workers whose jobs hold these tokens, or else to all. */
+  notify(type: 'abort' | 'revoke' | 'lost', tokens?: ReadonlySet<string>): void;
   abandonAll(): void;
 }
 
@@ -110,11 +108,11 @@ export function createWorkerPool(host: PoolHost): WorkerPool {
     get free() {
       return free.length;
     },
-    get isQuiet() {
+    get isEmpty() {
       return count === 0;
     },
     jobs: () => unended().map(({ job }) => job),
-    tell(type, tokens) {
+    notify(type, tokens) {
       for (const each of unended()) if (tokens?.has(each.claim.token) ?? true) each.tell({ type });
     },
     abandonAll() {

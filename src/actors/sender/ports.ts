@@ -7,7 +7,7 @@ import type { SendPolicy } from '../../machines/send.ts';
 import type { SenderNews, SenderPorts } from '../../machines/sender.ts';
 import { endOfTick } from '../conditions.ts';
 import type { Environment } from '../queue/environment.ts';
-import { createLedger, type Ledger } from '../queue/ledger.ts';
+import { createPump, type Pump } from '../queue/pump.ts';
 import { createOffers } from '../queue/offers.ts';
 import { DEFAULT_APPEND_DELAYS_MS } from '../queue/settings.ts';
 import type { Outbox, SendServices } from './outbox.ts';
@@ -19,7 +19,7 @@ import { createWaiters } from './waiters.ts';
 
 /** Everything a sender actor works with. Each face on the sender builds one. */
 export interface OutboxPorts extends SenderPorts {
-  readonly pump: Ledger;
+  readonly pump: Pump;
   outbox(): Outbox;
   /** This host has won the lease, with this much left of its last holder's throttle. */
   takeOver(throttleMs: number): void;
@@ -160,7 +160,7 @@ export function createOutboxPorts(options: OutboxOptions): OutboxPorts {
     waiters.mustWait();
   });
 
-  const pump = createLedger({
+  const pump = createPump({
     queue,
     environment,
     worker: { name: 'send', policy: outbox.policy },

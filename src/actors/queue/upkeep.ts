@@ -2,33 +2,38 @@ import type { Counts, Queue, Retention, Row, SweepRequest, Swept } from '../../c
 import type { UpkeepPorts } from '../../machines/upkeep.ts';
 import type { QueueEnvironment } from './environment.ts';
 
-/** Performs the upkeep chart's actions: sweeps, prunes, and the watch for stalls. */
-export interface Chores extends UpkeepPorts {
+/** Performs the upkeep chart's actions: sweeps, prunes, and the check for stalls. */
+export interface Upkeep extends UpkeepPorts {
   /** Sweeps, and resolves to the number of claims that went back to the queue. */
   recover(): Promise<number>;
 }
 
-export interface ChoresOptions {
+export interface UpkeepOptions {
   queue: Queue;
   environment: QueueEnvironment;
-  leaseMs: number;
-  blame?: SweepRequest['blame'];
+  /** When a row that keeps crashing the process is set aside. Default: never. */
+  crashLimits?: SweepRequest['blame'];
   retention?: Retention & { pruneIntervalMs: number };
-  /** The claims to renew: each row's id, by its token. */
-  held: ReadonlyMap<string, string>;
-  /** Hears what a sweep found, before anything is reported. */
-  onFound(swept: Swept): void;
-  onCounted(counts: Counts): void;
-  /** A sweep has ended, so what was known of the queue may be out of date. */
+  /** Called after each sweep, since rows may have changed. */
   onSwept?(): void;
-  /** A row has been set aside because it keeps killing the process. */
-  onBlamed?(row: Row): void;
+  /** A row has been set aside because it keeps crashing the process. */
+  onCrashLimit?(row: Row): void;
+}
+
+/** What upkeep needs from the pump whose claims it renews. */
+interface ClaimOwner {
+  leaseMs: number;
+  /** Row ids by token. */
+  held: ReadonlyMap<string, string>;
+  /** Called before anything is reported. */
+  onSweepResult(swept: Swept): void;
+  onCounted(counts: Counts): void;
 }
 
 const PROBE_CURSOR = 'hawser.probedAt';
 
-/** Makes a failed call show in health. */
-export async function watched<T>(
+/** Awaits a call to the store, and records its failure so that the health status shows it. */
+export async function noteIfFails<T>(
   environment: QueueEnvironment,
   call: Promise<T>,
   kind?: 'exchange',
@@ -41,15 +46,16 @@ export async function watched<T>(
   }
 }
 
-export function createChores(options: ChoresOptions): Chores {
-  const { queue, environment, leaseMs, blame, retention, held } = options;
+export function createUpkeep(options: UpkeepOptions, owner: ClaimOwner): Upkeep {
+  const { queue, environment, crashLimits, retention } = options;
+  const { leaseMs, held } = owner;
   const { clockSteps } = environment;
   let pulseAt: number | undefined;
-  /** The ids of the rows that were running in a stall, until the next sweep tells the store. */
+  /** The ids of the rows that were running in a stall, until the next sweep passes them to the store. */
   let stalled: string[] | undefined;
 
   function pulse(): void {
-    if (!queue.isShared || !blame) return;
+    if (!queue.isShared || !crashLimits) return;
     const before = pulseAt;
     pulseAt = environment.monotonic();
     const stalledMs = pulseAt - (before ?? pulseAt);
@@ -60,15 +66,15 @@ export function createChores(options: ChoresOptions): Chores {
 
   async function recover(): Promise<number> {
     pulse();
-    const request = { tokens: [...held.keys()], leaseMs, blame, stalled };
+    const request = { tokens: [...held.keys()], leaseMs, blame: crashLimits, stalled };
     stalled = undefined;
     const call = clockSteps.call((time) => queue.sweep({ ...time, ...request }));
-    const swept = await watched(environment, call).finally(pulse);
-    options.onCounted(swept.counts);
-    options.onFound(swept);
+    const swept = await noteIfFails(environment, call).finally(pulse);
+    owner.onCounted(swept.counts);
+    owner.onSweepResult(swept);
     if (swept.recovered > 0)
       environment.report({ type: 'store.recovered', count: swept.recovered });
-    for (const row of swept.failed) options.onBlamed?.(row);
+    for (const row of swept.failed) options.onCrashLimit?.(row);
     if (environment.storeFault) await probe();
     options.onSwept?.();
     return swept.recovered;
@@ -78,14 +84,14 @@ export function createChores(options: ChoresOptions): Chores {
   async function probe(): Promise<void> {
     const now = environment.now();
     const cursor = { key: PROBE_CURSOR, value: String(now) };
-    await watched(environment, queue.append({ now, entries: [{ cursor }] }));
+    await noteIfFails(environment, queue.append({ now, entries: [{ cursor }] }));
     environment.noteWrite();
   }
 
   async function prune(): Promise<{ more: boolean }> {
     const call = clockSteps.call((time) => queue.prune({ ...time, retention: retention! }));
-    const { more, ...pruned } = await watched(environment, call);
-    if (pruned.failed > 0) options.onCounted(await watched(environment, queue.count({})));
+    const { more, ...pruned } = await noteIfFails(environment, call);
+    if (pruned.failed > 0) owner.onCounted(await noteIfFails(environment, queue.count({})));
     if (pruned.completed + pruned.failed > 0)
       environment.report({ type: 'store.pruned', ...pruned });
     return { more };

@@ -1,0 +1,302 @@
+import { nextTurn } from '../../core/clock.ts';
+import { READ_BUDGET_BYTES } from '../../core/memory-budget.ts';
+import type { Claim, ClaimRequest, Counts, Exchanged } from '../../core/queue.ts';
+import type { Retention, Settlement, Timed, Write } from '../../core/queue.ts';
+import type { ExchangeOutcome, PumpPorts, RunningPump } from '../../machines/pump.ts';
+import { createConditions, endOfTick } from '../conditions.ts';
+import { Pending } from './pending.ts';
+import { createUpkeep, noteIfFails, type Upkeep, type UpkeepOptions } from './upkeep.ts';
+import { createWorkerPool, type Job, type Slot } from './worker-pool.ts';
+
+/** Performs the pump chart's actions, and holds its data: the pending writes and the held claims. */
+export interface Pump extends PumpPorts, Upkeep {
+  /** The queue's counts, as the store last gave them. */
+  readonly counts: Counts | undefined;
+  /** Nothing is unwritten, and the last exchange found nothing more to start. */
+  readonly isIdle: boolean;
+  /** The jobs that have not ended. */
+  jobs(): Job[];
+  whenIdle(): Promise<void>;
+  /** Resolves when the pump is idle and every worker is free. */
+  whenDrained(): Promise<void>;
+  /** Asks for one round of claims, and resolves to the number of jobs that it started. */
+  claimOnce(): Promise<number>;
+}
+
+export interface PumpOptions extends UpkeepOptions {
+  worker: { name: string; policy: unknown };
+  claim: ClaimRequest;
+  /** The longest time between two exchanges, in milliseconds. Default: no limit. */
+  pollIntervalMs?: number;
+  /** Claims only when `claimOnce` asks. */
+  onDemand?: boolean;
+  /** Called after each round of claims, even an empty one, since the queue may have new rows. */
+  onClaimed?(): void;
+  createJob: (claim: Claim, slot: Slot) => Job;
+}
+
+interface Batch {
+  writes: Pending<Write, boolean>[];
+  claimCalls: Pending<undefined, number>[];
+}
+
+const emptyBatch = (): Batch => ({ writes: [], claimCalls: [] });
+
+/** Below this many claims, an extra commit costs more than filling the pool in halves saves. */
+const MIN_HALF_POOL = 32;
+
+export function createPump(options: PumpOptions): Pump {
+  const { queue, environment, retention, onDemand = false, pollIntervalMs = Infinity } = options;
+  const request = { ...options.claim, maxBytes: READ_BUDGET_BYTES };
+  const maxClaims = onDemand ? Infinity : Math.max(MIN_HALF_POOL, Math.ceil(request.limit / 2));
+  const { clockSteps } = environment;
+  const conditions = createConditions();
+  const pool = createWorkerPool({ createJob: options.createJob, write, onFreed: wake });
+  /** Row ids by token, from the claim until its last write has committed. */
+  const held = new Map<string, string>();
+  /** The writes and the `claimOnce` calls for the next exchange, and those in the current one. */
+  const [next, current] = [emptyBatch(), emptyBatch()];
+  /** Claims that the last exchange made, and claims that start once the next one has been sent. */
+  const [claimed, deferred]: [Claim[], Claim[]] = [[], []];
+  let chart: RunningPump | undefined;
+  let counts: Counts | undefined;
+  let onWritten: (() => void) | undefined;
+  /** An exchange is coming that will see any new work. So the chart gets one `wake` a batch, not one a row. */
+  let isWakePending = false;
+  let areCountsStale = false;
+
+  const upkeep = createUpkeep(options, {
+    leaseMs: request.leaseMs,
+    held,
+    onCounted: (counted) => (counts = counted),
+    onSweepResult({ lost, recovered, failed }) {
+      for (const token of lost) held.delete(token);
+      pool.notify('lost', new Set(lost));
+      if (recovered + failed.length > 0) wake();
+    },
+  });
+
+  function wake(): void {
+    if (!isWakePending) {
+      isWakePending = true;
+      chart?.send({ type: 'wake' });
+    }
+    conditions.check();
+  }
+
+  function write(token: string, settlement: Settlement): Promise<boolean> {
+    if (!chart) return Promise.resolve(false);
+    // A clock step shifts the dates of pending writes. This date is already by the new clock, so
+    // any step must be detected before the write joins them.
+    if (dateOf(settlement)) clockSteps.check();
+    const pending = new Pending<Write, boolean>({ token, settlement });
+    next.writes.push(pending);
+    wake();
+    return pending.promise;
+  }
+
+  function shiftWrites(ms: number): void {
+    for (const pending of [...current.writes, ...next.writes])
+      pending.request = shifted(pending.request, ms);
+  }
+
+  function claimForFreeSlots(): ClaimRequest | undefined {
+    const deferredControls = deferred.filter(({ control }) => control).length;
+    const free = request.limit - pool.running(false) - (deferred.length - deferredControls);
+    const limit = Math.min(free, maxClaims);
+    const controlLimit = (request.controlLimit ?? 0) - pool.running(true) - deferredControls;
+    return limit > 0 || controlLimit > 0 ? { ...request, limit, controlLimit } : undefined;
+  }
+
+  function start(claims: Claim[]): void {
+    for (const claim of claims) pool.assign(claim);
+    options.onClaimed?.();
+    conditions.check();
+  }
+
+  function giveClaimsBack(): void {
+    for (const { token } of [...deferred.splice(0), ...claimed.splice(0)])
+      void write(token, { kind: 'release', refund: true });
+  }
+
+  /** On a shared store every host is woken by every change, so there the sweeps do the counting. */
+  function recount(): void {
+    if (!chart || queue.isShared) return;
+    // The next write reports a store that is failing.
+    queue.count({}).then(
+      (counted) => (counts = counted),
+      () => {},
+    );
+  }
+
+  function callStore(
+    writes: Batch['writes'],
+    time: Timed,
+    claim?: ClaimRequest,
+  ): Promise<Exchanged> {
+    return queue.exchange({ ...time, writes: writes.map((each) => each.request), claim });
+  }
+
+  async function exchange(isGateOpen: boolean): Promise<ExchangeOutcome> {
+    // Whatever arrives in this tick joins the batch. Only a claiming exchange covers its wake too.
+    isWakePending = isGateOpen;
+    await endOfTick();
+    if (isGateOpen) isWakePending = false;
+    Object.assign(current, next);
+    Object.assign(next, emptyBatch());
+    const mayClaim = isGateOpen && (!onDemand || current.claimCalls.length > 0);
+    const claim = mayClaim ? claimForFreeSlots() : undefined;
+    const hasWrites = current.writes.length > 0;
+    // Only an exchange clears the fault of one that failed, even if nothing is left to ask.
+    const isNeeded = chart && (claim || hasWrites || environment.storeFault);
+    let sentAt = { wall: 0, monotonic: 0 };
+    const call =
+      isNeeded &&
+      clockSteps.call((time) => {
+        sentAt = { wall: time.now, monotonic: environment.monotonic() };
+        return callStore(current.writes, time, claim);
+      });
+    if (areCountsStale && !call) recount();
+    areCountsStale = false;
+    if (deferred.length > 0) nextTurn(() => start(deferred.splice(0)));
+    if (!call) return { shortfall: 0, waitMs: undefined, triedToClaim: false, filledHalf: false };
+
+    const result = await noteIfFails(environment, call, 'exchange');
+    for (const [index, { request: sent, resolve }] of current.writes.splice(0).entries()) {
+      if (sent.settlement.kind !== 'hold') held.delete(sent.token);
+      resolve(result.written[index]!);
+    }
+    ({ counts } = result);
+    claimed.push(...result.claims);
+    for (const { token, id } of claimed) held.set(token, id);
+    if (hasWrites || claimed.length > 0) environment.noteWrite();
+    environment.noteWrite(undefined, 'exchange');
+    if (retention && isOverLimit(counts, retention)) chart?.send({ type: 'overLimit' });
+
+    // Measured from when the call was sent, so that a clock step since then does not count.
+    const dueInMs =
+      (result.nextDueAt ?? Infinity) - sentAt.wall - (environment.monotonic() - sentAt.monotonic);
+    return {
+      shortfall: Math.max(0, claimed.length + deferred.length - pool.free),
+      waitMs: claim && dueInMs < pollIntervalMs ? dueInMs : undefined,
+      triedToClaim: claim !== undefined,
+      filledHalf: claimed.length >= maxClaims && maxClaims < request.limit,
+    };
+  }
+
+  function onExchanged(outcome: ExchangeOutcome): void {
+    chart?.send({ type: 'exchanged', ...outcome });
+    conditions.check();
+  }
+
+  /** The writes stay pending, and the chart's retry needs no wake. */
+  function onExchangeFailed(error: unknown): void {
+    next.writes = [...current.writes.splice(0), ...next.writes];
+    for (const { reject } of current.claimCalls.splice(0)) reject(error);
+    isWakePending = true;
+    checkWritten();
+    chart?.send({ type: 'exchangeFailed' });
+  }
+
+  /** Only for use between exchanges. */
+  function checkWritten(): void {
+    if (next.writes.length === 0) onWritten?.();
+  }
+
+  /** Also reached without a stop, when the pump's parent goes away, so it saves what it can. */
+  function close(): void {
+    pool.abandonAll();
+    giveClaimsBack();
+    clockSteps.check();
+    const last = next.writes.splice(0);
+    chart = undefined;
+    for (const { resolve } of current.writes.splice(0)) resolve(false);
+    for (const { resolve } of [...current.claimCalls, ...next.claimCalls]) resolve(0);
+    conditions.check();
+    if (last.length === 0) return;
+    clockSteps
+      .call((time) => callStore(last, time))
+      .then(
+        ({ written }) => last.forEach(({ resolve }, index) => resolve(written[index]!)),
+        () => last.forEach(({ resolve }) => resolve(false)),
+      );
+  }
+
+  const isIdle = (): boolean =>
+    !chart ||
+    (!isWakePending && next.writes.length + deferred.length === 0 && !chart.isExchanging());
+
+  return {
+    ...upkeep,
+    worker: { name: options.worker.name, input: { pool, policy: options.worker.policy } },
+    onDemand,
+    pollIntervalMs,
+    wake,
+    claimOnce() {
+      if (!chart) return Promise.resolve(0);
+      const pending = new Pending<undefined, number>(undefined);
+      next.claimCalls.push(pending);
+      wake();
+      return pending.promise;
+    },
+    exchange: (isGateOpen) => void exchange(isGateOpen).then(onExchanged, onExchangeFailed),
+    attach(running) {
+      chart = running;
+      if (isWakePending) chart.send({ type: 'wake' });
+      const unwatch = queue.watch(() => {
+        areCountsStale = true;
+        wake();
+      });
+      const stopShifting = clockSteps.onStep(shiftWrites);
+      return () => {
+        unwatch();
+        close();
+        stopShifting();
+      };
+    },
+    answerWaiters() {
+      for (const { resolve } of current.claimCalls.splice(0)) resolve(0);
+      checkWritten();
+    },
+    startJobs() {
+      current.claimCalls.shift()?.resolve(claimed.length);
+      start([...deferred.splice(0), ...claimed.splice(0)]);
+    },
+    deferJobs: () => void deferred.push(...claimed.splice(0)),
+    giveClaimsBack,
+    jobs: () => pool.jobs(),
+    notifyWorkers: (type) => pool.notify(type),
+    whenWorkersFree: () => conditions.until(() => pool.isEmpty),
+    whenWritten: () =>
+      new Promise((resolve) => {
+        onWritten = resolve;
+        if (!chart?.isExchanging()) checkWritten();
+      }),
+    whenIdle: () => conditions.until(isIdle),
+    whenDrained: () => conditions.until(() => pool.isEmpty && isIdle()),
+    get isIdle() {
+      return isIdle();
+    },
+    get counts() {
+      return counts;
+    },
+  };
+}
+
+/** When the wait that a settlement asks for ends. */
+function dateOf(settlement: Settlement): number | undefined {
+  if (settlement.kind === 'release') return settlement.dueAt;
+  return settlement.kind === 'complete' ? settlement.restUntil : undefined;
+}
+
+function shifted(write: Write, ms: number): Write {
+  const { token, settlement } = write;
+  const date = dateOf(settlement);
+  if (!date) return write;
+  const field = settlement.kind === 'release' ? 'dueAt' : 'restUntil';
+  return { token, settlement: { ...settlement, [field]: date + ms } };
+}
+
+function isOverLimit({ completed, failed }: Counts, retention: Retention): boolean {
+  return completed > retention.completedMaxEntries || failed > retention.failedMaxEntries;
+}
