@@ -6,13 +6,10 @@
  * - Nothing is delivered after `drain` or `stop`.
  * - It ends only once the pump has ended and the last appends have settled, or at their deadlines.
  */
-import { assertEvent, enqueueActions, fromCallback, fromPromise, sendTo, setup } from 'xstate';
-import type { AnyActorRef } from 'xstate';
-import { memoize } from './shared/memoize.ts';
+import { assertEvent, enqueueActions, fromCallback, sendTo, setup } from 'xstate';
 import type { IngressReport } from '../core/reports.ts';
-import { admissionChart, type AdmissionPorts } from './admission.ts';
 import { deliveryChart } from './delivery.ts';
-import { FLUSH_DEADLINE_MS, pumpChart, type PumpPorts, type StopLimits } from './pump.ts';
+import { closing, queueActors, queueDelays, type QueuePorts } from './shared/queue-chart.ts';
 
 export type AdmitRequest = {
   type: 'admit';
@@ -21,13 +18,8 @@ export type AdmitRequest = {
   laneKey?: string | undefined;
 };
 
-export interface IngressPorts {
+export interface IngressPorts extends QueuePorts {
   readonly autoStart: boolean;
-  readonly stopLimits: StopLimits;
-  readonly admission: AdmissionPorts;
-  readonly pump: PumpPorts;
-  whenAdmitted(): Promise<void>;
-  readonly replyTo?: AnyActorRef;
   /** Only where the ingress is driven by events: passes reports to the chart, which announces them. */
   observe?(observer: (report: IngressReport) => void): () => void;
   /** Only there, too. The answer comes as a report. */
@@ -49,12 +41,10 @@ export const ingressChart = setup({
     tags: 'open';
   },
   actors: {
-    admission: memoize(admissionChart),
-    pump: memoize(pumpChart.provide({ actors: { worker: memoize(deliveryChart) as never } })),
+    ...queueActors(deliveryChart),
     reports: fromCallback<InnerEvent, IngressPorts>(({ input, sendBack }) =>
       input.observe?.((report) => sendBack({ type: 'report', report })),
     ),
-    lastAppends: fromPromise<void, IngressPorts>(({ input }) => input.whenAdmitted()),
   },
   guards: {
     startsByItself: ({ context }) => context.ports.autoStart,
@@ -77,7 +67,7 @@ export const ingressChart = setup({
       stopLimits: context.ports.stopLimits,
     })),
   },
-  delays: { flushDeadline: FLUSH_DEADLINE_MS },
+  delays: queueDelays,
 }).createMachine({
   id: 'ingress',
   context: ({ input }) => ({ ports: input }),
@@ -122,15 +112,7 @@ export const ingressChart = setup({
       entry: 'announce',
       on: { stop: 'closing' },
     },
-    closing: {
-      invoke: {
-        id: 'lastAppends',
-        src: 'lastAppends',
-        input: ({ context }) => context.ports,
-        onDone: 'stopped',
-      },
-      after: { flushDeadline: 'stopped' },
-    },
+    closing,
     stopped: { type: 'final' },
   },
 });

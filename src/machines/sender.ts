@@ -16,26 +16,19 @@ import {
   sendTo,
   setup,
 } from 'xstate';
-import type { AnyActorRef } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
-import { memoize } from './shared/memoize.ts';
 import type { OutboundBatch } from '../core/outbound.ts';
 import type { SenderReport } from '../core/reports.ts';
-import { admissionChart, type AdmissionPorts } from './admission.ts';
-import { FLUSH_DEADLINE_MS, pumpChart, type PumpPorts, type StopLimits } from './pump.ts';
 import { sendChart } from './send.ts';
+import { closing, queueActors, queueDelays, type QueuePorts } from './shared/queue-chart.ts';
 
 export type SendRequest = { type: 'send' } & OutboundBatch;
 
-export interface SenderPorts {
+export interface SenderPorts extends QueuePorts {
   /** Whether the link counts as up before any `link.up`. */
   readonly online: boolean;
   /** How long a stop goes on sending what is due, in milliseconds. */
   readonly flushMs: number;
-  readonly stopLimits: StopLimits;
-  readonly admission: AdmissionPorts;
-  readonly pump: PumpPorts;
-  readonly replyTo?: AnyActorRef;
   /** Tells the chart of throttles and, where the sender is driven by events, of reports to announce. */
   attach(tell: (event: SenderNews) => void): () => void;
   /** Only where the sender is driven by events. The answer comes as a report. */
@@ -43,7 +36,6 @@ export interface SenderPorts {
   setOnline(online: boolean): void;
   /** What is left of a stored throttle, in milliseconds. */
   storedThrottle(): Promise<number>;
-  whenAdmitted(): Promise<void>;
   whenIdle(): Promise<void>;
 }
 
@@ -68,12 +60,10 @@ export const senderChart = setup({
     emitted: SenderReport;
   },
   actors: {
-    admission: memoize(admissionChart),
-    pump: memoize(pumpChart.provide({ actors: { worker: memoize(sendChart) as never } })),
+    ...queueActors(sendChart),
     news: fromCallback<SenderNews, SenderPorts>(({ input, sendBack }) => input.attach(sendBack)),
     storedThrottle: fromPromise<number, SenderPorts>(({ input }) => input.storedThrottle()),
     allSent: fromPromise<void, SenderPorts>(({ input }) => input.whenIdle()),
-    lastAppends: fromPromise<void, SenderPorts>(({ input }) => input.whenAdmitted()),
   },
   guards: {
     isOnline: ({ context }) => context.online,
@@ -104,7 +94,7 @@ export const senderChart = setup({
     recoveryRetry: RECOVERY_RETRY_MS,
     throttleTime: ({ context }) => clampDelay(context.waitMs),
     flushTime: ({ context }) => clampDelay(context.ports.flushMs),
-    flushDeadline: FLUSH_DEADLINE_MS,
+    ...queueDelays,
   },
 }).createMachine({
   id: 'sender',
@@ -203,15 +193,7 @@ export const senderChart = setup({
         },
       },
     },
-    closing: {
-      invoke: {
-        id: 'lastAppends',
-        src: 'lastAppends',
-        input: ({ context }) => context.ports,
-        onDone: 'stopped',
-      },
-      after: { flushDeadline: 'stopped' },
-    },
+    closing,
     stopped: { type: 'final' },
   },
 });
