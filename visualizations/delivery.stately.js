@@ -20,7 +20,7 @@ export const machine = createMachine(
         on: {
           adopt: { target: "adopted", actions: "complete" },
           failed: [
-            { target: "idle", guard: "isHopeless", actions: "deadLetter" },
+            { target: "idle", guard: "mustDeadLetter", actions: "deadLetter" },
             { target: "idle", actions: "retryLater" },
           ],
           supersede: { target: "idle", actions: ["signalSupersede", "dismiss"] },
@@ -59,7 +59,7 @@ export const machine = createMachine(
       stalled: {
         on: {
           failed: [
-            { target: "idle", guard: "isHopeless", actions: "deadLetter" },
+            { target: "idle", guard: "mustDeadLetter", actions: "deadLetter" },
             { target: "idle", actions: "retryLater" },
           ],
         },
@@ -83,7 +83,7 @@ export const machine = createMachine(
     },
   },
   {
-    guards: { hasStallLimit: () => true, isHopeless: () => true },
+    guards: { hasStallLimit: () => true, mustDeadLetter: () => true },
     delays: { stallLimit: 1000 },
     actors: { handlerReturn: fromPromise(() => new Promise(() => {})) },
     actions: {

@@ -9,16 +9,12 @@
  * - A stalled handler loses its authority at once, whether or not it ever returns.
  */
 import { assertEvent, fromPromise, setup } from 'xstate';
-import { backoff } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import { jobOf, type PoolEvent, type WorkerInput } from './pump.ts';
+import { isOutOfAttempts, retryDelayMs, type TurnRetry } from './retry/failed-turn.ts';
 
-export interface DeliveryPolicy {
+export interface DeliveryPolicy extends TurnRetry {
   stallLimitMs: number;
-  maxAttempts: number;
-  baseMs: number;
-  maxMs: number;
-  deadLetterMinAgeMs: number;
 }
 
 export type AbortReason = 'stopped' | 'stalled' | 'superseded' | 'lost';
@@ -57,13 +53,8 @@ export type DeliveryEvent =
 
 export type DeliveryContext = WorkerInput<DeliveryJob, DeliveryPolicy>;
 
-/** Whether an event that has just failed has had all its attempts. */
-export function isSpent(policy: DeliveryPolicy, attempts: number, ageMs: number): boolean {
-  return attempts >= policy.maxAttempts && ageMs >= policy.deadLetterMinAgeMs;
-}
-
 const ON_FAILURE = [
-  { guard: 'isHopeless', target: '#delivery.idle', actions: 'deadLetter' },
+  { guard: 'mustDeadLetter', target: '#delivery.idle', actions: 'deadLetter' },
   { target: '#delivery.idle', actions: 'retryLater' },
 ] as const;
 
@@ -74,9 +65,9 @@ export const deliveryChart = setup({
   },
   guards: {
     hasStallLimit: ({ context }) => context.policy.stallLimitMs !== Infinity,
-    isHopeless: ({ context: { policy }, event }) => {
+    mustDeadLetter: ({ context: { policy }, event }) => {
       assertEvent(event, 'failed');
-      return event.permanent || isSpent(policy, event.attempts, event.ageMs);
+      return event.permanent || isOutOfAttempts(policy, event.attempts, event.ageMs);
     },
   },
   actions: {
@@ -96,8 +87,7 @@ export const deliveryChart = setup({
     },
     retryLater: (args) => {
       assertEvent(args.event, 'failed');
-      const { baseMs, maxMs } = args.context.policy;
-      jobOf(args).retry(backoff(args.event.attempts - 1, baseMs, maxMs));
+      jobOf(args).retry(retryDelayMs(args.context.policy, args.event.attempts));
     },
   },
   delays: {

@@ -13,15 +13,17 @@
  *   finalized is left for a normal send, or retained, and never fails its intent.
  */
 import { assertEvent, assign, setup } from 'xstate';
-import { backoff } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import type { Booking, UnknownPolicy } from '../core/outbound.ts';
 import { jobOf, type PoolEvent, type WorkerInput } from './pump.ts';
+import {
+  hasAttemptsLeft,
+  isWithinBudget,
+  retryDelayMs,
+  type SendRetry,
+} from './retry/failed-send.ts';
 
-export interface SendPolicy {
-  maxAttempts: number;
-  baseMs: number;
-  maxMs: number;
+export interface SendPolicy extends SendRetry {
   timeoutMs: number;
   isPaced: boolean;
   canReconcile: boolean;
@@ -90,17 +92,12 @@ export interface SendContext extends WorkerInput<SendJob, SendPolicy> {
   booking: Booking | undefined;
 }
 
-/** The attempt after the last may still ask the platform, but sends nothing. */
-function isWithinBudget({ attempts, policy }: SendContext): boolean {
-  return attempts <= policy.maxAttempts;
-}
-
 function isNext(event: SendEvent, part: NextPart): boolean {
   return event.type === 'next' && event.part === part;
 }
 
-function maySend(context: SendContext, event: SendEvent): boolean {
-  return isNext(event, 'unsent') || (isNext(event, 'keyed') && isWithinBudget(context));
+function maySend({ policy, attempts }: SendContext, event: SendEvent): boolean {
+  return isNext(event, 'unsent') || (isNext(event, 'keyed') && isWithinBudget(policy, attempts));
 }
 
 function ended(event: SendEvent, kind: Outcome['kind']): boolean {
@@ -121,7 +118,7 @@ export const sendChart = setup({
     isRetainedDraft: ({ context }) => context.nature === 'draft' && context.policy.retainsDraft,
     isAction: ({ context }) => context.nature !== 'message',
     mayRepeatAction: ({ context }) =>
-      context.nature === 'action' && context.attempts < context.policy.maxAttempts,
+      context.nature === 'action' && hasAttemptsLeft(context.policy, context.attempts),
     isValid: ({ event }) => event.type === 'marked' && event.isValid,
     wasAccepted: ({ event }) => ended(event, 'accepted'),
     mustWait: ({ event }) => ended(event, 'wait'),
@@ -129,11 +126,12 @@ export const sendChart = setup({
     wasUnknown: ({ event }) => ended(event, 'unknown'),
     wasAbsent: ({ event }) => ended(event, 'absent'),
     mayRetry: ({ context, event }) =>
-      ended(event, 'retryable') && context.attempts < context.policy.maxAttempts,
+      ended(event, 'retryable') && hasAttemptsLeft(context.policy, context.attempts),
     canResolveLater: ({ context: { policy } }) =>
       policy.hasKeys || policy.canReconcile || policy.onUnknown === 'resend',
-    mayResend: ({ context }) => context.policy.onUnknown === 'resend' && isWithinBudget(context),
-    isWithinBudget: ({ context }) => isWithinBudget(context),
+    mayResend: ({ context }) =>
+      context.policy.onUnknown === 'resend' && isWithinBudget(context.policy, context.attempts),
+    isWithinBudget: ({ context }) => isWithinBudget(context.policy, context.attempts),
   },
   actions: {
     takeJob: assign(({ event }) => {
@@ -170,10 +168,8 @@ export const sendChart = setup({
       assertEvent(args.event, 'ended');
       jobOf(args).postpone(args.event.kind === 'wait' ? args.event.waitMs : 0);
     },
-    retryLater: (args) => {
-      const { attempts, policy } = args.context;
-      jobOf(args).retry(backoff(attempts - 1, policy.baseMs, policy.maxMs));
-    },
+    retryLater: (args) =>
+      jobOf(args).retry(retryDelayMs(args.context.policy, args.context.attempts)),
   },
   delays: {
     pace: ({ context }) => clampDelay(context.booking!.waitMs),

@@ -1,10 +1,11 @@
-import { describeError, HawserError, messageOf } from '../../core/errors.ts';
+import { describeError, HawserError } from '../../core/errors.ts';
 import type { Crash } from '../../machines/shared/orphans.ts';
 import type { Fault, IngressReport } from '../../core/reports.ts';
 import type { Claim, Effects, Settlement } from '../../core/queue.ts';
-import { refusePromise } from '../../core/thenable.ts';
-import { isSpent, type AbortReason, type DeliveryEvent } from '../../machines/delivery.ts';
+import type { AbortReason, DeliveryEvent } from '../../machines/delivery.ts';
 import type { DeliveryJob, DeliveryPolicy } from '../../machines/delivery.ts';
+import { isOutOfAttempts, permanentFailureOf } from '../../machines/retry/failed-turn.ts';
+import type { Classifier, PermanentFailure } from '../../machines/retry/failed-turn.ts';
 import { containListeners } from '../contain.ts';
 import type { Environment } from '../queue/environment.ts';
 import type { Job, Slot } from '../queue/worker-pool.ts';
@@ -14,7 +15,6 @@ import {
   type DeliveryResult,
   type IngressLifecycle,
 } from './lifecycle.ts';
-import type { DrainSettings, PermanentFailure } from './settings.ts';
 
 export type Deliver = (
   delivery: Delivery,
@@ -24,7 +24,7 @@ export interface DeliveryHost {
   environment: Environment<IngressReport>;
   deliver: Deliver;
   policy: DeliveryPolicy;
-  classify: DrainSettings['resolveNonRetryableFailure'];
+  classify: Classifier | undefined;
   /** A handler call has begun, or has returned, whatever became of its claim. */
   countCall(change: 1 | -1): void;
   /** The deliveries whose events are not yet settled. */
@@ -227,7 +227,8 @@ export class Delivery implements DeliveryJob, Job {
       'Report this as a bug in Hawser.',
     );
     this.#failure = { error, permanent: undefined };
-    if (isToBlame && isSpent(policy, attempts, environment.now() - queuedAt)) this.deadLetter();
+    if (isToBlame && isOutOfAttempts(policy, attempts, environment.now() - queuedAt))
+      this.deadLetter();
     else this.retry(0);
   }
 
@@ -259,7 +260,7 @@ export class Delivery implements DeliveryJob, Job {
   #fail(error: unknown): void {
     if (this.#hasEnded) return;
     const { countedAttempts: attempts, queuedAt } = this.#claim;
-    this.#failure ??= { error, permanent: this.#classify(error) };
+    this.#failure ??= { error, permanent: permanentFailureOf(error, this.#host.classify) };
     const ageMs = this.#host.environment.now() - queuedAt;
     this.#tell({
       type: 'failed',
@@ -267,19 +268,6 @@ export class Delivery implements DeliveryJob, Job {
       attempts,
       ageMs,
     });
-  }
-
-  #classify(error: unknown): PermanentFailure | undefined {
-    try {
-      const answer = refusePromise('resolveNonRetryableFailure', this.#host.classify?.(error));
-      if (answer === undefined || answer === null) return undefined;
-      // It is read here and once, since it is the application's and may be anything.
-      const { reason = 'retry-limit-exceeded', message } = answer as Partial<PermanentFailure>;
-      return { reason: messageOf(reason), message: describeError(message ?? error) };
-    } catch {
-      // A classifier that throws has recognised nothing, so the event is retried.
-      return undefined;
-    }
   }
 
   #complete(effects: Effects | undefined): Promise<boolean> {

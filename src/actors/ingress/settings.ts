@@ -1,6 +1,11 @@
 import { z } from 'zod';
 import type { IngressRecord } from '../../core/ingress-queue.ts';
 import { callable, nonNegative, positive, strictOptions } from '../../core/options.ts';
+import {
+  DEFAULT_TURN_RETRY,
+  type Classifier,
+  type PermanentFailure,
+} from '../../machines/retry/failed-turn.ts';
 import { leaseSchema, poolSizeSchema } from '../queue/settings.ts';
 
 /** After failure `n`, an event waits `min(maxMs, baseMs × 2^(n−1))`, and its lane with it. */
@@ -15,10 +20,7 @@ export interface RetryPolicy {
   deadLetterMinAgeMs?: number | undefined;
 }
 
-export interface PermanentFailure {
-  reason: string;
-  message: string;
-}
+export type { PermanentFailure };
 
 /** How stored events are delivered. */
 export interface DrainOptions<Payload = unknown> {
@@ -42,10 +44,10 @@ export interface DrainOptions<Payload = unknown> {
 }
 
 export const retryPolicySchema = strictOptions({
-  maxAttempts: positive.default(8),
-  baseMs: nonNegative.default(1000),
-  maxMs: nonNegative.default(180_000),
-  deadLetterMinAgeMs: nonNegative.default(0),
+  maxAttempts: positive.default(DEFAULT_TURN_RETRY.maxAttempts),
+  baseMs: nonNegative.default(DEFAULT_TURN_RETRY.baseMs),
+  maxMs: nonNegative.default(DEFAULT_TURN_RETRY.maxMs),
+  deadLetterMinAgeMs: nonNegative.default(DEFAULT_TURN_RETRY.deadLetterMinAgeMs),
 }).prefault({});
 
 export const stallLimitSchema = positive.default(300_000);
@@ -56,8 +58,7 @@ export const drainShape = {
   adoptionStallTimeoutMs: stallLimitSchema,
   claimLeaseMs: leaseSchema,
   retryPolicy: retryPolicySchema,
-  resolveNonRetryableFailure:
-    callable<NonNullable<DrainOptions['resolveNonRetryableFailure']>>().optional(),
+  resolveNonRetryableFailure: callable<Classifier>().optional(),
   shouldSupersedePending:
     callable<NonNullable<DrainOptions['shouldSupersedePending']>>().optional(),
 };

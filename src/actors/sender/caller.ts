@@ -8,7 +8,7 @@ import { containListeners } from '../contain.ts';
 import type { EditPacer } from './edit-pacer.ts';
 import type { Outbox } from './outbox.ts';
 import { act, canMake, isPost, post, reconcile, type Call } from './platform.ts';
-import { sortError, type RateLimit } from './refusal.ts';
+import { classifySendError, type RateLimit } from '../../machines/retry/failed-send.ts';
 import { ageOf, stampNow } from './stamp.ts';
 import type { Attempt, Tracker } from './tracker.ts';
 
@@ -124,18 +124,18 @@ export class Caller {
       return this.#accept(receipt, signal);
     } catch (error) {
       if (signal.aborted) return { kind: 'unknown' };
-      const refusal = sortError(error);
+      const failure = classifySendError(error);
       this.#note(
         error,
-        refusal.kind === 'refused' || refusal.kind === 'markup'
+        failure.kind === 'refused' || failure.kind === 'markup'
           ? 'rejected'
           : 'retry-limit-exceeded',
       );
-      if (refusal.kind === 'unknown') this.doubt();
-      if (refusal.limit) this.#limit(refusal.limit);
-      if (refusal.kind === 'rate_limited') return { kind: 'wait', waitMs: refusal.limit.waitMs };
-      if (refusal.kind === 'not_dispatched') return this.#passing();
-      return { kind: refusal.kind === 'markup' && plain ? 'refused' : refusal.kind };
+      if (failure.kind === 'unknown') this.doubt();
+      if (failure.limit) this.#limit(failure.limit);
+      if (failure.kind === 'rate_limited') return { kind: 'wait', waitMs: failure.limit.waitMs };
+      if (failure.kind === 'not_dispatched') return this.#passing();
+      return { kind: failure.kind === 'markup' && plain ? 'refused' : failure.kind };
     }
   }
 
@@ -159,7 +159,7 @@ export class Caller {
       if (answer.error !== undefined) this.#note(answer.error, 'unresolved');
       return answer.retryable ? this.#passing() : { kind: 'unknown' };
     } catch (error) {
-      const { limit } = sortError(error);
+      const { limit } = classifySendError(error);
       this.#note(error, 'unresolved');
       if (!limit) return this.#passing();
       this.#limit(limit);

@@ -10,7 +10,7 @@ import type { Offers } from '../queue/offers.ts';
 import { createHooks, type Hooks } from './hooks.ts';
 import type { Pacing } from './pacing.ts';
 import type { Platform } from './platform.ts';
-import type { RateLimit } from './refusal.ts';
+import type { RateLimit } from '../../machines/retry/failed-send.ts';
 import type { Waiters } from './waiters.ts';
 
 /** One account's outbox, as those who send through it see it. It reaches credentials, so no chart holds it. */

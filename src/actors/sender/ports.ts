@@ -3,6 +3,7 @@ import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
 import type { ChannelMessageAdapter, UnknownPolicy } from '../../core/outbound.ts';
 import type { SenderReport } from '../../core/reports.ts';
 import type { BacklogLimits, Queue, Retention } from '../../core/queue.ts';
+import { DEFAULT_SEND_RETRY } from '../../machines/retry/failed-send.ts';
 import type { SendPolicy } from '../../machines/send.ts';
 import type { SenderNews, SenderPorts } from '../../machines/sender.ts';
 import { endOfTick } from '../conditions.ts';
@@ -13,7 +14,7 @@ import { DEFAULT_APPEND_DELAYS_MS } from '../queue/settings.ts';
 import type { Outbox, SendServices } from './outbox.ts';
 import { createPacing, type Pacing } from './pacing.ts';
 import { Send } from './send.ts';
-import { DEFAULT_MAX_ATTEMPTS, type SendingSettings } from './settings.ts';
+import type { SendingSettings } from './settings.ts';
 import { createThrottle } from './throttle.ts';
 import { createWaiters } from './waiters.ts';
 
@@ -62,7 +63,7 @@ function toPolicy({ adapter, sending, onUnknown }: OutboxOptions): SendPolicy {
   const { concurrency: _, ...budget } = sending;
   return {
     ...budget,
-    maxAttempts: sending.maxAttempts ?? durableFinal?.maxAttempts ?? DEFAULT_MAX_ATTEMPTS,
+    maxAttempts: sending.maxAttempts ?? durableFinal?.maxAttempts ?? DEFAULT_SEND_RETRY.maxAttempts,
     // A draft's updates can meet a rate limit, which the pacer passes on to the sends.
     isPaced:
       Object.values(limits?.pace ?? {}).some((gapMs) => gapMs > 0) ||

@@ -7,7 +7,7 @@ import { containListeners } from '../contain.ts';
 import { prepare } from './admission.ts';
 import type { Outbox } from './outbox.ts';
 import { act, canMake } from './platform.ts';
-import { sortError } from './refusal.ts';
+import { classifySendError } from '../../machines/retry/failed-send.ts';
 import { whenSettled } from './submit.ts';
 
 export type PreviewState = 'idle' | 'previewing' | 'finalizing' | 'finalized' | 'cancelled';
@@ -92,7 +92,7 @@ export function createPreview(options: PreviewOptions): Preview {
 
   /** Tells the outbox and its observers what a failed edit means for them. */
   function judge(error: unknown): UpdateOutcome {
-    const { kind, limit } = sortError(error);
+    const { kind, limit } = classifySendError(error);
     if (limit) outbox.limit(place.to, limit, true);
     if (limit && outbox.isLongLimit(limit)) {
       const about = { id: draftId, to: place.to, dueAt: clock.now() + limit.waitMs };

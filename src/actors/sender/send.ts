@@ -1,6 +1,7 @@
 import type { Crash } from '../../machines/shared/orphans.ts';
 import type { SenderReport } from '../../core/reports.ts';
 import type { Claim, Settlement } from '../../core/queue.ts';
+import { hasAttemptsLeft } from '../../machines/retry/failed-send.ts';
 import type { NextPart, SendJob } from '../../machines/send.ts';
 import { receiptOf, setbackOf } from '../../messages/intent.ts';
 import { haveSamePrefix } from '../../messages/keys.ts';
@@ -196,7 +197,7 @@ export class Send implements SendJob, Job {
       'crashed',
       `The endpoint crashed while sending it (${message}).`,
     );
-    if (this.#claim.attempts < policy.maxAttempts) this.retry(0);
+    if (hasAttemptsLeft(policy, this.#claim.attempts)) this.retry(0);
     else this.park();
   }
 

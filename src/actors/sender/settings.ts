@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { nonNegative, positive, strictOptions } from '../../core/options.ts';
+import { DEFAULT_SEND_RETRY } from '../../machines/retry/failed-send.ts';
 import { poolSizeSchema } from '../queue/settings.ts';
 
 /** How stored messages are sent. */
@@ -16,14 +17,12 @@ export interface SendingOptions {
   maxMs?: number | undefined;
 }
 
-export const DEFAULT_MAX_ATTEMPTS = 8;
-
 export const sendingSchema = strictOptions({
   concurrency: poolSizeSchema,
   timeoutMs: z.number().positive().default(30_000),
   maxAttempts: positive.optional(),
-  baseMs: nonNegative.default(1000),
-  maxMs: nonNegative.default(600_000),
+  baseMs: nonNegative.default(DEFAULT_SEND_RETRY.baseMs),
+  maxMs: nonNegative.default(DEFAULT_SEND_RETRY.maxMs),
 }).prefault({});
 
 export type SendingSettings = z.output<typeof sendingSchema>;

@@ -1,15 +1,15 @@
 import type { Intent } from '../../messages/intent.ts';
 import type { Outbox } from './outbox.ts';
 import { placeContext } from './platform.ts';
-import { sortError } from './refusal.ts';
+import { classifySendError } from '../../machines/retry/failed-send.ts';
 
 /** The rest after a failure that may pass and names no wait. */
 const REST_MS = 1000;
 
 function restAfter(error: unknown): number {
-  const refusal = sortError(error);
-  if (refusal.kind === 'refused' || refusal.kind === 'markup') return Infinity;
-  return Math.max(REST_MS, refusal.limit?.waitMs ?? 0);
+  const failure = classifySendError(error);
+  if (failure.kind === 'refused' || failure.kind === 'markup') return Infinity;
+  return Math.max(REST_MS, failure.limit?.waitMs ?? 0);
 }
 
 /**

@@ -1,0 +1,47 @@
+/**
+ * The retry rules for a failed turn, which the delivery chart applies. The runtime's own permanent
+ * errors are listed by `classifyTurnFailure`.
+ */
+import { describeError, messageOf } from '../../core/errors.ts';
+import { refusePromise } from '../../core/thenable.ts';
+import { backoff } from '../shared/backoff.ts';
+
+export const DEFAULT_TURN_RETRY = {
+  maxAttempts: 8,
+  baseMs: 1000,
+  maxMs: 180_000,
+  deadLetterMinAgeMs: 0,
+};
+
+export type TurnRetry = typeof DEFAULT_TURN_RETRY;
+
+export interface PermanentFailure {
+  reason: string;
+  message: string;
+}
+
+export type Classifier = (error: unknown) => PermanentFailure | null | undefined;
+
+/** Asks the classifier whether an error is permanent. If the classifier throws, the event is retried. */
+export function permanentFailureOf(
+  error: unknown,
+  classify?: Classifier,
+): PermanentFailure | undefined {
+  try {
+    const answer = refusePromise('resolveNonRetryableFailure', classify?.(error));
+    if (answer === undefined || answer === null) return undefined;
+    // The answer is the application's and may be anything, so it is read once, inside this `try`.
+    const { reason = 'retry-limit-exceeded', message } = answer as Partial<PermanentFailure>;
+    return { reason: messageOf(reason), message: describeError(message ?? error) };
+  } catch {
+    return undefined;
+  }
+}
+
+export function isOutOfAttempts(policy: TurnRetry, attempts: number, ageMs: number): boolean {
+  return attempts >= policy.maxAttempts && ageMs >= policy.deadLetterMinAgeMs;
+}
+
+export function retryDelayMs({ baseMs, maxMs }: TurnRetry, attempts: number): number {
+  return backoff(attempts - 1, baseMs, maxMs);
+}
