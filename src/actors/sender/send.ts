@@ -7,12 +7,11 @@ import { receiptOf, setbackOf } from '../../messages/intent.ts';
 import { haveSamePrefix } from '../../messages/keys.ts';
 import type { Job, Slot } from '../queue/worker-pool.ts';
 import { rejectionOf } from './admission.ts';
-import { runAfterHooks } from './after-commit.ts';
 import { Caller } from './caller.ts';
-import { whyInterrupted } from './interruption.ts';
+import { runAfterHooks } from './hooks.ts';
 import type { Outbox } from './outbox.ts';
 import { canMake, expectEcho } from './platform.ts';
-import { ageOf, stampNow, type Expiry } from './stamp.ts';
+import { ageOf, stampNow, timeOf, type Expiry } from './stamp.ts';
 import { Tracker, trouble, type Attempt, type OpenPart } from './tracker.ts';
 
 /** How far ahead of ours another host's clock may be and still be believed. */
@@ -278,4 +277,20 @@ export class Send implements SendJob, Job {
   #now(): number {
     return this.#outbox.environment.now();
   }
+}
+
+/** Why an attempt was stored as started, and its outcome never was. */
+function whyInterrupted(outbox: Outbox, { started }: Attempt): string {
+  const { lease, lastStoreFailure } = outbox;
+  const startedAt = timeOf(outbox, started);
+  if (startedAt === undefined) {
+    return lease
+      ? 'The host that was sending it stopped, stalled or lost the database, so the outcome was not stored.'
+      : 'The process ended during the send.';
+  }
+  if (lastStoreFailure.at >= startedAt)
+    return `The store failed during the send, so the outcome was not stored: ${lastStoreFailure.message}`;
+  return lease
+    ? 'This host gave up the endpoint during the send: it was reloaded, or went longer than leaseMs without reaching the database.'
+    : 'The endpoint was stopped or restarted during the send.';
 }
