@@ -9,7 +9,7 @@ export const machine = createMachine(
     initial: "idle",
     states: {
       idle: {
-        entry: ["resetFailures", "rest"],
+        entry: ["resetFailures", "endBatch"],
         on: { offered: [{ target: "appending", guard: "startsAtOnce" }, { target: "waiting" }] },
       },
       waiting: { after: { tryDelay: "appending" } },
@@ -32,9 +32,9 @@ export const machine = createMachine(
     actions: {
       append: () => {},
       countFailure: () => {},
+      endBatch: () => {},
       refuseBatch: () => {},
       resetFailures: () => {},
-      rest: () => {},
     },
   },
 );

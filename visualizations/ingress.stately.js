@@ -6,12 +6,12 @@ export const machine = createMachine(
   {
     id: "ingress",
     invoke: [{ id: "admission", src: "admission" }, { id: "reports", src: "reports" }],
-    on: { admit: { actions: "admit" }, report: { actions: "announce" } },
+    on: { admit: { actions: "admit" }, report: { actions: "emitReport" } },
     initial: "idle",
     states: {
       idle: {
         tags: "open",
-        always: { target: "delivering", guard: "startsByItself" },
+        always: { target: "delivering", guard: "startsAutomatically" },
         on: { start: "delivering", drain: "drained", stop: "closing" },
       },
       delivering: {
@@ -32,7 +32,7 @@ export const machine = createMachine(
           stopping: { on: { "xstate.done.actor.pump": "#ingress.closing" } },
         },
       },
-      drained: { entry: "announce", on: { stop: "closing" } },
+      drained: { entry: "emitReport", on: { stop: "closing" } },
       closing: {
         invoke: { id: "lastAppends", src: "lastAppends", onDone: "stopped" },
         after: { flushDeadline: "stopped" },
@@ -41,7 +41,7 @@ export const machine = createMachine(
     },
   },
   {
-    guards: { startsByItself: () => false },
+    guards: { startsAutomatically: () => false },
     delays: { flushDeadline: 5000 },
     actors: {
       admission: fromPromise(() => new Promise(() => {})),
@@ -51,7 +51,7 @@ export const machine = createMachine(
     },
     actions: {
       admit: () => {},
-      announce: () => {},
+      emitReport: () => {},
       pausePump: () => {},
       resumePump: () => {},
       stopPump: () => {},

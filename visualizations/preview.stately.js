@@ -17,8 +17,12 @@ export const machine = createMachine(
             invoke: { id: "openDraft", src: "openDraft", onDone: "resting", onError: "draftless" },
           },
           draftless: {},
-          resting: { entry: "look", after: { throttle: "current" }, on: { flush: "booking" } },
-          current: { entry: "look", on: { text: "booking" } },
+          resting: {
+            entry: "checkWaiting",
+            after: { throttle: "current" },
+            on: { flush: "booking" },
+          },
+          current: { entry: "checkWaiting", on: { text: "booking" } },
           booking: {
             entry: "book",
             on: {
@@ -49,7 +53,7 @@ export const machine = createMachine(
         initial: "landing",
         states: {
           landing: {
-            invoke: { id: "landed", src: "landed", onDone: "sealed" },
+            invoke: { id: "lastUpdate", src: "lastUpdate", onDone: "sealed" },
             after: { callTimeout: { target: "sealed", actions: "abortUpdate" } },
           },
           sealed: { on: { finalized: "#preview.finalized" } },
@@ -63,15 +67,15 @@ export const machine = createMachine(
     guards: { isBooked: () => true, isFreeNow: () => true, wasRefused: () => true },
     delays: { callTimeout: 1000, pace: 1000, throttle: 1000 },
     actors: {
-      landed: fromPromise(() => new Promise(() => {})),
+      lastUpdate: fromPromise(() => new Promise(() => {})),
       openDraft: fromPromise(() => new Promise(() => {})),
       update: fromPromise(() => new Promise(() => {})),
     },
     actions: {
       abortUpdate: () => {},
       book: () => {},
+      checkWaiting: () => {},
       discard: () => {},
-      look: () => {},
       noteBooking: () => {},
       noteOutcome: () => {},
     },

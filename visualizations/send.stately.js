@@ -17,7 +17,7 @@ export const machine = createMachine(
         states: {
           choosing: {
             id: "choosing",
-            entry: "look",
+            entry: "findNextPart",
             on: {
               next: [
                 { target: "#send.idle", guard: "isFinished", actions: "finish" },
@@ -25,9 +25,9 @@ export const machine = createMachine(
                 {
                   target: "#send.held.calling.booking",
                   guard: "maySendAtPace",
-                  actions: "noteNature",
+                  actions: "noteOperation",
                 },
-                { target: "calling", guard: "maySend", actions: "noteNature" },
+                { target: "calling", guard: "maySend", actions: "noteOperation" },
                 { target: "doubting", guard: "canReconcile" },
                 { target: "#send.held.doubting.unresolved" },
               ],
@@ -61,7 +61,7 @@ export const machine = createMachine(
               },
               dispatching: {
                 entry: "dispatch",
-                exit: "hangUp",
+                exit: "abortCall",
                 after: { callTimeout: { target: "unknown", actions: "timeOut" } },
                 on: {
                   ended: [
@@ -105,7 +105,7 @@ export const machine = createMachine(
             states: {
               reconciling: {
                 entry: "reconcile",
-                exit: "hangUp",
+                exit: "abortCall",
                 after: {
                   callTimeout: [
                     {
@@ -171,19 +171,19 @@ export const machine = createMachine(
     delays: { callTimeout: 1000, pace: 1000 },
     actors: {},
     actions: {
+      abortCall: () => {},
       book: () => {},
       dispatch: () => {},
       dropJob: () => {},
       failPart: () => {},
+      findNextPart: () => {},
       finish: () => {},
       forgetAttempt: () => {},
       giveBack: () => {},
-      hangUp: () => {},
       leaveDraft: () => {},
-      look: () => {},
       mark: () => {},
       noteBooking: () => {},
-      noteNature: () => {},
+      noteOperation: () => {},
       offerSelf: () => {},
       park: () => {},
       postpone: () => {},

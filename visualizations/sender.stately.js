@@ -5,12 +5,12 @@ import { createMachine, fromPromise } from 'xstate';
 export const machine = createMachine(
   {
     id: "sender",
-    invoke: [{ id: "admission", src: "admission" }, { id: "news", src: "news" }],
+    invoke: [{ id: "admission", src: "admission" }, { id: "outbox", src: "outbox" }],
     on: {
       send: { actions: "enqueue" },
-      report: { actions: "announce" },
-      "link.up": { actions: ["noteLink", "tellSends"] },
-      "link.down": { actions: ["noteLink", "tellSends"] },
+      report: { actions: "emitReport" },
+      "link.up": { actions: ["noteLink", "setOnline"] },
+      "link.down": { actions: ["noteLink", "setOnline"] },
     },
     initial: "sending",
     states: {
@@ -27,7 +27,7 @@ export const machine = createMachine(
                   id: "storedThrottle",
                   src: "storedThrottle",
                   onDone: [
-                    { target: "throttled", guard: "isThrottled", actions: "noteWait" },
+                    { target: "throttled", guard: "isThrottled", actions: "noteStoredThrottle" },
                     { target: "waitingForLink" },
                   ],
                   onError: "unavailable",
@@ -36,11 +36,11 @@ export const machine = createMachine(
               unavailable: { after: { recoveryRetry: "recovering" } },
               waitingForLink: {
                 always: { target: "#sender.sending.open", guard: "isOnline" },
-                on: { throttle: { target: "throttled", actions: "noteWait" } },
+                on: { throttle: { target: "throttled", actions: "noteThrottle" } },
               },
               throttled: {
                 after: { throttleTime: "waitingForLink" },
-                on: { throttle: { target: "throttled", actions: "noteWait", reenter: true } },
+                on: { throttle: { target: "throttled", actions: "noteThrottle", reenter: true } },
               },
             },
           },
@@ -52,7 +52,7 @@ export const machine = createMachine(
               ready: {
                 always: { target: "#sender.sending.held.waitingForLink", guard: "isOffline" },
                 on: {
-                  throttle: { target: "#sender.sending.held.throttled", actions: "noteWait" },
+                  throttle: { target: "#sender.sending.held.throttled", actions: "noteThrottle" },
                   stop: "draining",
                 },
               },
@@ -81,19 +81,20 @@ export const machine = createMachine(
       admission: fromPromise(() => new Promise(() => {})),
       allSent: fromPromise(() => new Promise(() => {})),
       lastAppends: fromPromise(() => new Promise(() => {})),
-      news: fromPromise(() => new Promise(() => {})),
+      outbox: fromPromise(() => new Promise(() => {})),
       pump: fromPromise(() => new Promise(() => {})),
       storedThrottle: fromPromise(() => new Promise(() => {})),
     },
     actions: {
-      announce: () => {},
+      emitReport: () => {},
       enqueue: () => {},
       noteLink: () => {},
-      noteWait: () => {},
+      noteStoredThrottle: () => {},
+      noteThrottle: () => {},
       pausePump: () => {},
       resumePump: () => {},
+      setOnline: () => {},
       stopPump: () => {},
-      tellSends: () => {},
     },
   },
 );

@@ -16,7 +16,9 @@ export const machine = createMachine(
             initial: "unanswered",
             states: {
               unanswered: {
-                after: { thirdOfLease: { target: "unanswered", actions: "pulse", reenter: true } },
+                after: {
+                  thirdOfLease: { target: "unanswered", actions: "checkForStall", reenter: true },
+                },
               },
             },
           },
@@ -48,6 +50,6 @@ export const machine = createMachine(
       prune: fromPromise(() => new Promise(() => {})),
       sweep: fromPromise(() => new Promise(() => {})),
     },
-    actions: { pulse: () => {} },
+    actions: { checkForStall: () => {} },
   },
 );

@@ -7,14 +7,15 @@
  */
 import { assign, fromCallback, setup } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
+import { portsOf } from './shared/ports-of.ts';
 
 export interface AdmissionPorts {
   /** The wait before each try, in milliseconds. */
   readonly delaysMs: readonly number[];
-  /** Tells the chart when offers are waiting. Its undoing refuses whatever is left. */
-  attach(tell: (event: AdmissionEvent) => void): () => void;
-  /** The chart is free: say so if offers are waiting. */
-  rest(): void;
+  /** Sends `offered` when offers are waiting. Returns a function that stops, and refuses what is left. */
+  attach(send: (event: AdmissionEvent) => void): () => void;
+  /** Forgets the finished batch, and sends `offered` if more offers are waiting. */
+  endBatch(): void;
   /** Commits the current batch, or gathers a new one. Answers with `appended` or `appendFailed`. */
   append(): void;
   refuse(): void;
@@ -40,7 +41,7 @@ export const admissionChart = setup({
     hasTriesLeft: ({ context }) => context.failures + 1 < context.ports.delaysMs.length,
   },
   actions: {
-    rest: ({ context }) => context.ports.rest(),
+    endBatch: ({ context }) => context.ports.endBatch(),
     append: ({ context }) => context.ports.append(),
     refuseBatch: ({ context }) => context.ports.refuse(),
     countFailure: assign({ failures: ({ context }) => context.failures + 1 }),
@@ -52,11 +53,11 @@ export const admissionChart = setup({
 }).createMachine({
   id: 'admission',
   context: ({ input }) => ({ ports: input, failures: 0 }),
-  invoke: { id: 'offers', src: 'offers', input: ({ context }) => context.ports },
+  invoke: { id: 'offers', src: 'offers', input: portsOf },
   initial: 'idle',
   states: {
     idle: {
-      entry: ['resetFailures', 'rest'],
+      entry: ['resetFailures', 'endBatch'],
       on: { offered: [{ guard: 'startsAtOnce', target: 'appending' }, { target: 'waiting' }] },
     },
     waiting: {

@@ -6,7 +6,7 @@
  * - Every job is settled exactly once, and a job whose claim was lost writes nothing.
  * - The signal never fires after adoption.
  * - After a stop's signal, only an explicit adoption completes the event, and no attempt is charged.
- * - A stalled handler loses its authority at once, whether or not it ever returns.
+ * - A stalled handler can no longer complete its event, whether or not it ever returns.
  */
 import { assertEvent, fromPromise, setup } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
@@ -27,7 +27,7 @@ export interface DeliveryJob {
   whenReturned(): Promise<void>;
   /** Completes the event, with what its handler produced. */
   complete(): void;
-  /** Completes the event, with nothing of its handler's. */
+  /** Completes the event, and discards what its handler produced. */
   dismiss(): void;
   retry(delayMs: number): void;
   deadLetter(): void;
@@ -43,11 +43,11 @@ export type DeliveryEvent =
   | { type: 'defer' }
   | { type: 'finalize' }
   | { type: 'supersede' }
-  /** The event's time has not come, as while a burst is still growing. */
+  /** It is too early for the event, as while a burst of messages is still growing. */
   | { type: 'postpone'; waitMs: number }
-  /** The handler shows life, or has stopped waiting. */
+  /** The handler has made progress, or has stopped waiting. */
   | { type: 'keepAlive' }
-  /** The handler waits for something outside itself, which is no stall. */
+  /** The handler waits for something outside itself, which does not count as a stall. */
   | { type: 'wait' }
   | { type: 'failed'; permanent: boolean; attempts: number; ageMs: number };
 
@@ -81,7 +81,7 @@ export const deliveryChart = setup({
     dismiss: (args) => jobOf(args).dismiss(),
     deadLetter: (args) => jobOf(args).deadLetter(),
     giveBack: (args) => jobOf(args).giveBack(),
-    comeBackLater: (args) => {
+    giveBackUntilDue: (args) => {
       assertEvent(args.event, 'postpone');
       jobOf(args).giveBack(args.event.waitMs);
     },
@@ -112,7 +112,7 @@ export const deliveryChart = setup({
         adopt: { target: 'adopted', actions: 'complete' },
         failed: ON_FAILURE,
         supersede: { target: 'idle', actions: ['signalSupersede', 'dismiss'] },
-        postpone: { target: 'idle', actions: 'comeBackLater' },
+        postpone: { target: 'idle', actions: 'giveBackUntilDue' },
         lost: { target: 'idle', actions: 'signalLoss' },
         abort: { target: 'aborted', actions: 'signalStop' },
         finalize: '.finalizing',

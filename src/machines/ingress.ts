@@ -10,6 +10,7 @@ import { assertEvent, enqueueActions, fromCallback, sendTo, setup } from 'xstate
 import type { IngressReport } from '../core/reports.ts';
 import { deliveryChart } from './delivery.ts';
 import { closing, queueActors, queueDelays, type QueuePorts } from './shared/queue-chart.ts';
+import { portsOf } from './shared/ports-of.ts';
 
 export type AdmitRequest = {
   type: 'admit';
@@ -20,9 +21,9 @@ export type AdmitRequest = {
 
 export interface IngressPorts extends QueuePorts {
   readonly autoStart: boolean;
-  /** Only where the ingress is driven by events: passes reports to the chart, which announces them. */
+  /** Only where the ingress is driven by events: passes reports to the chart, which emits them. */
   observe?(observer: (report: IngressReport) => void): () => void;
-  /** Only there, too. The answer comes as a report. */
+  /** Only where the ingress is driven by events. The answer comes as a report. */
   admit?(request: AdmitRequest): void;
 }
 
@@ -47,14 +48,14 @@ export const ingressChart = setup({
     ),
   },
   guards: {
-    startsByItself: ({ context }) => context.ports.autoStart,
+    startsAutomatically: ({ context }) => context.ports.autoStart,
   },
   actions: {
     admit: ({ context, event }) => {
       assertEvent(event, 'admit');
       context.ports.admit?.(event);
     },
-    announce: enqueueActions(({ context, event, enqueue }) => {
+    emitReport: enqueueActions(({ context, event, enqueue }) => {
       const report: IngressReport =
         event.type === 'report' ? event.report : { type: 'ingress.drained' };
       enqueue.emit(report);
@@ -73,17 +74,17 @@ export const ingressChart = setup({
   context: ({ input }) => ({ ports: input }),
   invoke: [
     { id: 'admission', src: 'admission', input: ({ context }) => context.ports.admission },
-    { id: 'reports', src: 'reports', input: ({ context }) => context.ports },
+    { id: 'reports', src: 'reports', input: portsOf },
   ],
   on: {
     admit: { actions: 'admit' },
-    report: { actions: 'announce' },
+    report: { actions: 'emitReport' },
   },
   initial: 'idle',
   states: {
     idle: {
       tags: 'open',
-      always: { guard: 'startsByItself', target: 'delivering' },
+      always: { guard: 'startsAutomatically', target: 'delivering' },
       on: { start: 'delivering', drain: 'drained', stop: 'closing' },
     },
     delivering: {
@@ -109,7 +110,7 @@ export const ingressChart = setup({
       },
     },
     drained: {
-      entry: 'announce',
+      entry: 'emitReport',
       on: { stop: 'closing' },
     },
     closing,

@@ -1,19 +1,20 @@
 /**
  * A preview shows a reply while it is being written: a draft posted through the outbox, then edited
- * in place. The final text is not its to send; it only makes sure that nothing can land after that.
+ * in place. It does not send the final text, and only ensures that no update can arrive after it.
  *
  * Invariants:
- * - One update is in flight at a time, after a rest and at the destination's pace.
- * - The rest grows while updates fail.
+ * - One update is in flight at a time, after a pause and at the destination's pace.
+ * - The pause grows while updates fail.
  * - No update starts after `seal` or `cancel`, or after one was refused for good.
- * - A preview is sealed only once its last update has landed, or is past its deadline.
+ * - A preview is sealed only once its last update has ended, or is past its deadline.
  */
 import { assertEvent, assign, fromPromise, setup } from 'xstate';
 import { backoff } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import type { Booking } from '../core/outbound.ts';
+import { portsOf } from './shared/ports-of.ts';
 
-/** `failed` may pass, and `refused` is final. An update that had to wait, or had nothing to show, is `done`. */
+/** `failed` may be retried, and `refused` is permanent. An update that had to wait, or had nothing to show, is `done`. */
 export type UpdateOutcome = 'done' | 'failed' | 'refused';
 
 export interface PreviewPorts {
@@ -21,13 +22,13 @@ export interface PreviewPorts {
   readonly timeoutMs: number;
   /** Stores the draft, or takes over an earlier run's, and waits until it is posted. Rejects if it never is. */
   openDraft(signal: AbortSignal): Promise<void>;
-  /** Answers with `text` if some is waiting, and with `flush` if a caller is. */
-  look(): void;
+  /** Answers with `text` if some is waiting, and with `flush` if a caller is waiting too. */
+  checkWaiting(): void;
   /** Answers with `booked`. */
   book(): void;
   /** Shows the newest text. It never rejects: text that could not be shown goes on waiting. */
   update(): Promise<UpdateOutcome>;
-  whenLanded(): Promise<void>;
+  whenUpdateEnded(): Promise<void>;
   abortUpdate(): void;
   /** Drops the waiting text, and answers whoever waits for it to be shown. */
   discard(): void;
@@ -56,7 +57,7 @@ export const previewChart = setup({
   actors: {
     openDraft: fromPromise<void, PreviewPorts>(({ input, signal }) => input.openDraft(signal)),
     update: fromPromise<UpdateOutcome, PreviewPorts>(({ input }) => input.update()),
-    landed: fromPromise<void, PreviewPorts>(({ input }) => input.whenLanded()),
+    lastUpdate: fromPromise<void, PreviewPorts>(({ input }) => input.whenUpdateEnded()),
   },
   guards: {
     isFreeNow: ({ event }) => event.type === 'booked' && event.isFirm && event.waitMs === 0,
@@ -64,7 +65,7 @@ export const previewChart = setup({
     wasRefused: (_, outcome: UpdateOutcome) => outcome === 'refused',
   },
   actions: {
-    look: ({ context }) => context.ports.look(),
+    checkWaiting: ({ context }) => context.ports.checkWaiting(),
     book: ({ context }) => context.ports.book(),
     noteBooking: assign(({ event }) => {
       assertEvent(event, 'booked');
@@ -103,7 +104,7 @@ export const previewChart = setup({
           invoke: {
             id: 'openDraft',
             src: 'openDraft',
-            input: ({ context }) => context.ports,
+            input: portsOf,
             onDone: 'resting',
             onError: 'draftless',
           },
@@ -111,12 +112,12 @@ export const previewChart = setup({
         // The draft was never posted, or cannot be edited.
         draftless: {},
         resting: {
-          entry: 'look',
+          entry: 'checkWaiting',
           after: { throttle: 'current' },
           on: { flush: 'booking' },
         },
         current: {
-          entry: 'look',
+          entry: 'checkWaiting',
           on: { text: 'booking' },
         },
         booking: {
@@ -135,7 +136,7 @@ export const previewChart = setup({
           invoke: {
             id: 'update',
             src: 'update',
-            input: ({ context }) => context.ports,
+            input: portsOf,
             onDone: [
               {
                 guard: { type: 'wasRefused', params: ({ event }) => event.output },
@@ -157,12 +158,7 @@ export const previewChart = setup({
       initial: 'landing',
       states: {
         landing: {
-          invoke: {
-            id: 'landed',
-            src: 'landed',
-            input: ({ context }) => context.ports,
-            onDone: 'sealed',
-          },
+          invoke: { id: 'lastUpdate', src: 'lastUpdate', input: portsOf, onDone: 'sealed' },
           after: { callTimeout: { target: 'sealed', actions: 'abortUpdate' } },
         },
         sealed: {

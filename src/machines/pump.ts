@@ -18,11 +18,12 @@ import {
   sendTo,
   setup,
 } from 'xstate';
-import type { ActorLogic, AnyActorRef, AnyEventObject, AnyMachineSnapshot, Snapshot } from 'xstate';
-import { backoff, STORE_RETRY_MAX_MS } from './shared/backoff.ts';
+import type { ActorLogic, AnyEventObject, AnyMachineSnapshot, Snapshot } from 'xstate';
+import { backoff, RECOVERY_RETRY_MS, STORE_RETRY_MAX_MS } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import { stopOrphans } from './shared/orphans.ts';
 import { upkeepChart, type UpkeepPorts } from './upkeep.ts';
+import { portsOf } from './shared/ports-of.ts';
 
 /** What a pool sends to a worker. `abort` asks it to end its job; after `revoke` or `lost` it must. */
 export type PoolEvent = { type: 'job'; attempts: number } | { type: 'abort' | 'revoke' | 'lost' };
@@ -32,7 +33,7 @@ export interface Worker {
 }
 
 export interface Pool<Job> {
-  /** A worker calls this when it is free. Its last job can then no longer reach it. */
+  /** A worker calls this when it is free. Its last job can then no longer send it events. */
   offer(worker: Worker): void;
   jobOf(worker: Worker): Job;
 }
@@ -48,8 +49,8 @@ export function jobOf<Job>(args: { context: { pool: Pool<Job> }; self: Worker })
 }
 
 export interface ExchangeOutcome {
-  /** How many more workers the claims need. */
-  shortfall: number;
+  /** How many workers must be added to run the claims. */
+  workersNeeded: number;
   /** Milliseconds until a waiting row is due. Left out if a poll comes first, so that the event recurs. */
   waitMs: number | undefined;
   /** False if the gate was shut or no worker was free. */
@@ -104,7 +105,7 @@ export type PumpEvent =
 
 export interface PumpContext {
   ports: PumpPorts;
-  claiming: boolean;
+  isGateOpen: boolean;
   /** There may be work that the last exchange did not see. */
   isWoken: boolean;
   stopLimits: StopLimits | undefined;
@@ -114,7 +115,6 @@ export interface PumpContext {
   waitMs: number | undefined;
 }
 
-const RECOVERY_RETRY_MS = 500;
 const STOPPING_RETRY_MS = 250;
 /** How long a stop waits for its last writes. */
 export const FLUSH_DEADLINE_MS = 5000;
@@ -128,6 +128,8 @@ export interface WorkerLogic extends ActorLogic<
 /** The parent provides the real one: `delivery` or `send`. */
 const anyWorker: WorkerLogic = fromCallback(() => {}) as never;
 
+type QueueInput = { ports: PumpPorts; self: { getSnapshot(): AnyMachineSnapshot } };
+
 const START_JOBS = ['spawnWorkers', 'startJobs'] as const;
 
 export const pumpChart = setup({
@@ -135,21 +137,16 @@ export const pumpChart = setup({
   actors: {
     worker: anyWorker,
     upkeep: upkeepChart,
-    queue: fromCallback<PumpEvent, { ports: PumpPorts; pump: AnyActorRef }>(
-      ({ input, sendBack }) => {
-        const isExchanging = (): boolean =>
-          (input.pump.getSnapshot() as AnyMachineSnapshot).matches({
-            running: { store: 'exchanging' },
-          });
-        return input.ports.attach({ send: sendBack, isExchanging });
-      },
-    ),
-    recover: fromPromise<void, PumpPorts>(({ input }) => input.sweep()),
+    queue: fromCallback<PumpEvent, QueueInput>(({ input: { ports, self }, sendBack }) => {
+      const isExchanging = (): boolean => self.getSnapshot().matches('running.store.exchanging');
+      return ports.attach({ send: sendBack, isExchanging });
+    }),
+    recover: fromPromise<unknown, PumpPorts>(({ input }) => input.sweep()),
     workersFree: fromPromise<void, PumpPorts>(({ input }) => input.whenWorkersFree()),
     written: fromPromise<void, PumpPorts>(({ input }) => input.whenWritten()),
   },
   guards: {
-    isShut: ({ context }) => !context.claiming,
+    isShut: ({ context }) => !context.isGateOpen,
     hasGrace: ({ event }) => event.type === 'stop' && event.stopLimits.graceMs > 0,
     isWoken: ({ context }) => context.isWoken,
     filledHalfOfPool: ({ event }) => event.type === 'exchanged' && event.filledHalf,
@@ -161,8 +158,8 @@ export const pumpChart = setup({
   actions: {
     // A parent that fails with the pump forgets it, so nobody else could find its children.
     stopChildrenOnCrash: ({ self }) => void self.subscribe({ error: () => stopOrphans(self) }),
-    openGate: assign({ claiming: true }),
-    shutGate: assign({ claiming: false }),
+    openGate: assign({ isGateOpen: true }),
+    shutGate: assign({ isGateOpen: false }),
     noteStopLimits: assign(({ event }) =>
       event.type === 'stop' ? { stopLimits: event.stopLimits } : {},
     ),
@@ -170,12 +167,12 @@ export const pumpChart = setup({
     noteWake: assign({ isWoken: true }),
     clearWake: assign({ isWoken: false }),
     answerWaiters: ({ context }) => context.ports.answerWaiters(),
-    exchange: ({ context }) => context.ports.exchange(context.claiming),
+    exchange: ({ context }) => context.ports.exchange(context.isGateOpen),
     spawnWorkers: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, 'exchanged');
-      const { shortfall, waitMs } = event;
+      const { workersNeeded, waitMs } = event;
       const { name, input } = context.ports.worker;
-      const workers = context.workers + shortfall;
+      const workers = context.workers + workersNeeded;
       for (let n = context.workers + 1; n <= workers; n++) {
         enqueue.spawnChild('worker', { id: `${name}-${n}`, input });
       }
@@ -204,7 +201,7 @@ export const pumpChart = setup({
   id: 'pump',
   context: ({ input }) => ({
     ports: input,
-    claiming: false,
+    isGateOpen: false,
     isWoken: false,
     stopLimits: undefined,
     workers: 0,
@@ -216,12 +213,8 @@ export const pumpChart = setup({
   states: {
     running: {
       invoke: [
-        {
-          id: 'queue',
-          src: 'queue',
-          input: ({ context: { ports }, self }) => ({ ports, pump: self }),
-        },
-        { id: 'upkeep', src: 'upkeep', input: ({ context }) => context.ports },
+        { id: 'queue', src: 'queue', input: ({ context: { ports }, self }) => ({ ports, self }) },
+        { id: 'upkeep', src: 'upkeep', input: portsOf },
       ],
       on: { overLimit: { actions: 'askToPrune' } },
       type: 'parallel',
@@ -247,31 +240,16 @@ export const pumpChart = setup({
               },
             },
             finishing: {
-              invoke: {
-                id: 'finished',
-                src: 'workersFree',
-                input: ({ context }) => context.ports,
-                onDone: 'flushing',
-              },
+              invoke: { id: 'finished', src: 'workersFree', input: portsOf, onDone: 'flushing' },
               after: { grace: 'aborting' },
             },
             aborting: {
               entry: 'abortJobs',
-              invoke: {
-                id: 'aborted',
-                src: 'workersFree',
-                input: ({ context }) => context.ports,
-                onDone: 'flushing',
-              },
+              invoke: { id: 'aborted', src: 'workersFree', input: portsOf, onDone: 'flushing' },
               after: { abortDeadline: { target: 'flushing', actions: 'revokeJobs' } },
             },
             flushing: {
-              invoke: {
-                id: 'written',
-                src: 'written',
-                input: ({ context }) => context.ports,
-                onDone: '#pump.stopped',
-              },
+              invoke: { id: 'written', src: 'written', input: portsOf, onDone: '#pump.stopped' },
               after: { flushDeadline: '#pump.stopped' },
             },
           },
@@ -284,7 +262,7 @@ export const pumpChart = setup({
               invoke: {
                 id: 'recover',
                 src: 'recover',
-                input: ({ context }) => context.ports,
+                input: portsOf,
                 onDone: 'resting',
                 onError: 'unavailable',
               },

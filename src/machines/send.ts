@@ -1,13 +1,13 @@
 /**
- * A send takes one claimed intent at a time through its parts, each one native call. It lives in a
+ * A send takes one claimed intent at a time through its parts, each one platform call. It lives in a
  * pool, and returns to `idle` for the next. A wait of any length is stored, and frees the actor.
  *
  * Invariants:
  * - No part is dispatched before its attempt is stored.
  * - A part that may have arrived is sent again only while the platform still knows its key, after
  *   the platform has been found not to have it, or because the policy says `resend`.
- * - A call is hung up as soon as the chart moves on, so a late answer changes nothing.
- * - `not_sent` is believed only after the settling time.
+ * - A call is aborted as soon as the chart moves on, so a late answer changes nothing.
+ * - `not_sent` is trusted only after the settling time.
  * - Rate limits, time offline and a stop spend no attempt.
  * - An action, such as an edit, is safe to repeat and is never parked. A draft that cannot be
  *   finalized is left for a normal send, or retained, and never fails its intent.
@@ -34,13 +34,13 @@ export interface SendPolicy extends SendRetry {
 }
 
 /**
- * What stands first in an intent. A part that may have arrived is `keyed` while the platform still
+ * The status of an intent's next part. One that may have arrived is `keyed` while the platform still
  * drops a repeat of it, and `unknown` otherwise. A `barred` intent has expired, or is not allowed.
  */
 export type NextPart = 'none' | 'unsent' | 'keyed' | 'unknown' | 'barred';
 
 /** A `message` posts something new. An `action` changes a message, and `draft` is an action on the intent's own draft. */
-export type Nature = 'message' | 'action' | 'draft';
+export type Operation = 'message' | 'action' | 'draft';
 
 /** How a call ended. `wait` is a rate limit, time offline, or a settling time that has not passed. */
 export type Outcome =
@@ -49,8 +49,8 @@ export type Outcome =
 
 export interface SendJob {
   /** Answers with a `next` event. */
-  look(): void;
-  /** Asks for a moment at the adapter's pace, and answers with `booked`, or with `ended` if the wait is to be stored. */
+  findNextPart(): void;
+  /** Reserves a send time at the adapter's pace. Answers with `booked`, or `ended` if the wait must be stored. */
   book(): void;
   /** Stores that the part is about to leave, and answers with a `marked` event. */
   mark(): void;
@@ -58,15 +58,15 @@ export interface SendJob {
   /** Each of these two calls the platform, and answers with an `ended` event. */
   dispatch(): void;
   reconcile(): void;
-  /** Signals a call that has not ended. Nothing more is heard of it. */
-  hangUp(): void;
+  /** Aborts the call in flight, if any. Its answer is ignored. */
+  abortCall(): void;
   timeOut(): void;
   /** Treats the part as never sent. */
   forgetAttempt(): void;
   usePlainText(): void;
   /** Stops trying to change the draft. What is left of the intent goes out normally. */
   leaveDraft(): void;
-  /** Lets the draft stand for the part. */
+  /** Keeps the draft in place of the part. */
   retainDraft(): void;
   /** Gives up on the part, and on whatever depends on it. */
   failPart(): void;
@@ -79,16 +79,16 @@ export interface SendJob {
 
 export type SendEvent =
   | PoolEvent
-  | { type: 'next'; part: NextPart; nature: Nature }
+  | { type: 'next'; part: NextPart; operation: Operation }
   | ({ type: 'booked' } & Booking)
-  /** It is not valid if the claim was lost, or the part's key ran out meanwhile. */
+  /** The mark is not valid if the claim was lost, or the part's idempotency key expired meanwhile. */
   | { type: 'marked'; isValid: boolean }
   | ({ type: 'ended' } & Outcome);
 
 export interface SendContext extends WorkerInput<SendJob, SendPolicy> {
-  /** This one included. */
+  /** Includes the current attempt. */
   attempts: number;
-  nature: Nature;
+  operation: Operation;
   booking: Booking | undefined;
 }
 
@@ -114,11 +114,11 @@ export const sendChart = setup({
     canReconcile: ({ context }) => context.policy.canReconcile,
     isFreeNow: ({ event }) => event.type === 'booked' && event.isFirm && event.waitMs === 0,
     isBooked: ({ context }) => context.booking!.isFirm,
-    isDraft: ({ context }) => context.nature === 'draft',
-    isRetainedDraft: ({ context }) => context.nature === 'draft' && context.policy.retainsDraft,
-    isAction: ({ context }) => context.nature !== 'message',
+    isDraft: ({ context }) => context.operation === 'draft',
+    isRetainedDraft: ({ context }) => context.operation === 'draft' && context.policy.retainsDraft,
+    isAction: ({ context }) => context.operation !== 'message',
     mayRepeatAction: ({ context }) =>
-      context.nature === 'action' && hasAttemptsLeft(context.policy, context.attempts),
+      context.operation === 'action' && hasAttemptsLeft(context.policy, context.attempts),
     isValid: ({ event }) => event.type === 'marked' && event.isValid,
     wasAccepted: ({ event }) => ended(event, 'accepted'),
     mustWait: ({ event }) => ended(event, 'wait'),
@@ -138,13 +138,13 @@ export const sendChart = setup({
       assertEvent(event, 'job');
       return { attempts: event.attempts };
     }),
-    dropJob: assign({ attempts: 0, nature: 'message', booking: undefined }),
+    dropJob: assign({ attempts: 0, operation: 'message', booking: undefined }),
     offerSelf: ({ context, self }) => context.pool.offer(self),
-    look: (args) => jobOf(args).look(),
+    findNextPart: (args) => jobOf(args).findNextPart(),
     book: (args) => jobOf(args).book(),
-    noteNature: assign(({ event }) => {
+    noteOperation: assign(({ event }) => {
       assertEvent(event, 'next');
-      return { nature: event.nature };
+      return { operation: event.operation };
     }),
     noteBooking: assign(({ event }) => {
       assertEvent(event, 'booked');
@@ -155,7 +155,7 @@ export const sendChart = setup({
     mark: (args) => jobOf(args).mark(),
     dispatch: (args) => jobOf(args).dispatch(),
     reconcile: (args) => jobOf(args).reconcile(),
-    hangUp: (args) => jobOf(args).hangUp(),
+    abortCall: (args) => jobOf(args).abortCall(),
     unmark: (args) => jobOf(args).unmark(),
     timeOut: (args) => jobOf(args).timeOut(),
     forgetAttempt: (args) => jobOf(args).forgetAttempt(),
@@ -180,7 +180,7 @@ export const sendChart = setup({
   context: ({ input }) => ({
     ...input,
     attempts: 0,
-    nature: 'message',
+    operation: 'message',
     booking: undefined,
   }),
   initial: 'idle',
@@ -198,13 +198,13 @@ export const sendChart = setup({
       states: {
         choosing: {
           id: 'choosing',
-          entry: 'look',
+          entry: 'findNextPart',
           on: {
             next: [
               { guard: 'isFinished', target: '#send.idle', actions: 'finish' },
               { guard: 'isBarred', target: 'choosing', reenter: true, actions: 'failPart' },
-              { guard: 'maySendAtPace', target: 'calling.booking', actions: 'noteNature' },
-              { guard: 'maySend', target: 'calling', actions: 'noteNature' },
+              { guard: 'maySendAtPace', target: 'calling.booking', actions: 'noteOperation' },
+              { guard: 'maySend', target: 'calling', actions: 'noteOperation' },
               { guard: 'canReconcile', target: 'doubting' },
               { target: 'doubting.unresolved' },
             ],
@@ -238,7 +238,7 @@ export const sendChart = setup({
             },
             dispatching: {
               entry: 'dispatch',
-              exit: 'hangUp',
+              exit: 'abortCall',
               on: {
                 ended: [
                   { guard: 'wasAccepted', target: '#choosing' },
@@ -278,7 +278,7 @@ export const sendChart = setup({
           states: {
             reconciling: {
               entry: 'reconcile',
-              exit: 'hangUp',
+              exit: 'abortCall',
               on: {
                 ended: [
                   { guard: 'wasAccepted', target: '#choosing' },

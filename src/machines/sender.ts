@@ -20,7 +20,9 @@ import { clampDelay } from '../core/clock.ts';
 import type { OutboundBatch } from '../core/outbound.ts';
 import type { SenderReport } from '../core/reports.ts';
 import { sendChart } from './send.ts';
+import { RECOVERY_RETRY_MS } from './shared/backoff.ts';
 import { closing, queueActors, queueDelays, type QueuePorts } from './shared/queue-chart.ts';
+import { portsOf } from './shared/ports-of.ts';
 
 export type SendRequest = { type: 'send' } & OutboundBatch;
 
@@ -29,8 +31,8 @@ export interface SenderPorts extends QueuePorts {
   readonly online: boolean;
   /** How long a stop goes on sending what is due, in milliseconds. */
   readonly flushMs: number;
-  /** Tells the chart of throttles and, where the sender is driven by events, of reports to announce. */
-  attach(tell: (event: SenderNews) => void): () => void;
+  /** Sends the chart each throttle and, where the sender is driven by events, each report to emit. */
+  attach(send: (event: OutboxEvent) => void): () => void;
   /** Only where the sender is driven by events. The answer comes as a report. */
   send?(request: SendRequest): void;
   setOnline(online: boolean): void;
@@ -41,7 +43,7 @@ export interface SenderPorts extends QueuePorts {
 
 /** What an application may ask of `senderMachine`. */
 export type SenderCommand = SendRequest | { type: 'link.up' | 'link.down' | 'stop' };
-export type SenderNews =
+export type OutboxEvent =
   { type: 'report'; report: SenderReport } | { type: 'throttle'; waitMs: number };
 
 export interface SenderContext {
@@ -50,18 +52,16 @@ export interface SenderContext {
   waitMs: number;
 }
 
-const RECOVERY_RETRY_MS = 500;
-
 export const senderChart = setup({
   types: {} as {
     context: SenderContext;
-    events: SenderCommand | SenderNews | { type: 'xstate.done.actor.pump' };
+    events: SenderCommand | OutboxEvent | { type: 'xstate.done.actor.pump' };
     input: SenderPorts;
     emitted: SenderReport;
   },
   actors: {
     ...queueActors(sendChart),
-    news: fromCallback<SenderNews, SenderPorts>(({ input, sendBack }) => input.attach(sendBack)),
+    outbox: fromCallback<OutboxEvent, SenderPorts>(({ input, sendBack }) => input.attach(sendBack)),
     storedThrottle: fromPromise<number, SenderPorts>(({ input }) => input.storedThrottle()),
     allSent: fromPromise<void, SenderPorts>(({ input }) => input.whenIdle()),
   },
@@ -75,14 +75,17 @@ export const senderChart = setup({
       assertEvent(event, 'send');
       context.ports.send?.(event);
     },
-    announce: enqueueActions(({ context, event, enqueue }) => {
+    emitReport: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, 'report');
       enqueue.emit(event.report);
       if (context.ports.replyTo) enqueue.sendTo(context.ports.replyTo, event.report);
     }),
     noteLink: assign({ online: ({ event }) => event.type === 'link.up' }),
-    tellSends: ({ context }) => context.ports.setOnline(context.online),
-    noteWait: assign({ waitMs: (_, waitMs: number) => waitMs }),
+    setOnline: ({ context }) => context.ports.setOnline(context.online),
+    noteStoredThrottle: assign({ waitMs: (_, waitMs: number) => waitMs }),
+    noteThrottle: assign(({ event }) =>
+      event.type === 'throttle' ? { waitMs: event.waitMs } : {},
+    ),
     resumePump: sendTo('pump', { type: 'resume' }),
     pausePump: sendTo('pump', { type: 'pause' }),
     stopPump: sendTo('pump', ({ context }) => ({
@@ -101,13 +104,13 @@ export const senderChart = setup({
   context: ({ input }) => ({ ports: input, online: input.online, waitMs: 0 }),
   invoke: [
     { id: 'admission', src: 'admission', input: ({ context }) => context.ports.admission },
-    { id: 'news', src: 'news', input: ({ context }) => context.ports },
+    { id: 'outbox', src: 'outbox', input: portsOf },
   ],
   on: {
     send: { actions: 'enqueue' },
-    report: { actions: 'announce' },
-    'link.up': { actions: ['noteLink', 'tellSends'] },
-    'link.down': { actions: ['noteLink', 'tellSends'] },
+    report: { actions: 'emitReport' },
+    'link.up': { actions: ['noteLink', 'setOnline'] },
+    'link.down': { actions: ['noteLink', 'setOnline'] },
   },
   initial: 'sending',
   states: {
@@ -123,12 +126,12 @@ export const senderChart = setup({
               invoke: {
                 id: 'storedThrottle',
                 src: 'storedThrottle',
-                input: ({ context }) => context.ports,
+                input: portsOf,
                 onDone: [
                   {
                     guard: { type: 'isThrottled', params: ({ event }) => event.output },
                     target: 'throttled',
-                    actions: { type: 'noteWait', params: ({ event }) => event.output },
+                    actions: { type: 'noteStoredThrottle', params: ({ event }) => event.output },
                   },
                   { target: 'waitingForLink' },
                 ],
@@ -140,22 +143,11 @@ export const senderChart = setup({
             },
             waitingForLink: {
               always: { guard: 'isOnline', target: '#sender.sending.open' },
-              on: {
-                throttle: {
-                  target: 'throttled',
-                  actions: { type: 'noteWait', params: ({ event }) => event.waitMs },
-                },
-              },
+              on: { throttle: { target: 'throttled', actions: 'noteThrottle' } },
             },
             throttled: {
               after: { throttleTime: 'waitingForLink' },
-              on: {
-                throttle: {
-                  target: 'throttled',
-                  reenter: true,
-                  actions: { type: 'noteWait', params: ({ event }) => event.waitMs },
-                },
-              },
+              on: { throttle: { target: 'throttled', reenter: true, actions: 'noteThrottle' } },
             },
           },
         },
@@ -167,10 +159,7 @@ export const senderChart = setup({
             ready: {
               always: { guard: 'isOffline', target: '#sender.sending.held.waitingForLink' },
               on: {
-                throttle: {
-                  target: '#sender.sending.held.throttled',
-                  actions: { type: 'noteWait', params: ({ event }) => event.waitMs },
-                },
+                throttle: { target: '#sender.sending.held.throttled', actions: 'noteThrottle' },
                 stop: 'draining',
               },
             },
@@ -178,7 +167,7 @@ export const senderChart = setup({
               invoke: {
                 id: 'allSent',
                 src: 'allSent',
-                input: ({ context }) => context.ports,
+                input: portsOf,
                 onDone: '#sender.sending.stopping',
               },
               always: { guard: 'isOffline', target: '#sender.sending.stopping' },

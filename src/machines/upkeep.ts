@@ -1,23 +1,24 @@
 /**
- * Upkeep does a queue's chores: it renews the leases of running claims, takes back those of owners
+ * Upkeep maintains a queue: it renews the leases of running claims, takes back those of owners
  * that are gone, and prunes settled rows.
  *
  * Invariants:
- * - A failed chore is tried again within four seconds; nothing ends upkeep but its parent.
- * - A pulse is due every third of a lease, even during a sweep, so a longer silence is a stall.
+ * - A failed sweep or prune is tried again within four seconds; nothing ends upkeep but its parent.
+ * - A stall check is due every third of a lease, even during a sweep, so a longer gap is a stall.
  * - Pruning goes one small batch at a time, and never delays a renewal.
  */
 import { fromPromise, setup } from 'xstate';
 import { STORE_RETRY_MAX_MS } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
+import { portsOf } from './shared/ports-of.ts';
 
 export interface UpkeepPorts {
   readonly leaseMs: number;
   /** Absent where nothing is to be pruned. */
   readonly pruneIntervalMs: number | undefined;
-  /** Notes that the process is running. A sweep does so too, as it begins and ends. */
-  pulse(): void;
-  sweep(): Promise<void>;
+  /** Reports a stall if the last check was over a lease ago. A sweep checks as it begins and ends. */
+  checkForStall(): void;
+  sweep(): Promise<unknown>;
   prune(): Promise<{ more: boolean }>;
 }
 
@@ -26,7 +27,7 @@ export type UpkeepEvent = { type: 'overLimit' };
 export const upkeepChart = setup({
   types: {} as { context: { ports: UpkeepPorts }; events: UpkeepEvent; input: UpkeepPorts },
   actors: {
-    sweep: fromPromise<void, UpkeepPorts>(({ input }) => input.sweep()),
+    sweep: fromPromise<unknown, UpkeepPorts>(({ input }) => input.sweep()),
     prune: fromPromise<{ more: boolean }, UpkeepPorts>(({ input }) => input.prune()),
   },
   guards: {
@@ -34,7 +35,7 @@ export const upkeepChart = setup({
     hasMore: (_, pruned: { more: boolean }) => pruned.more,
   },
   actions: {
-    pulse: ({ context }) => context.ports.pulse(),
+    checkForStall: ({ context }) => context.ports.checkForStall(),
   },
   delays: {
     sweepRetry: ({ context }) =>
@@ -58,14 +59,16 @@ export const upkeepChart = setup({
           invoke: {
             id: 'sweep',
             src: 'sweep',
-            input: ({ context }) => context.ports,
+            input: portsOf,
             onDone: 'fresh',
             onError: 'unswept',
           },
           initial: 'unanswered',
           states: {
             unanswered: {
-              after: { thirdOfLease: { target: 'unanswered', reenter: true, actions: 'pulse' } },
+              after: {
+                thirdOfLease: { target: 'unanswered', reenter: true, actions: 'checkForStall' },
+              },
             },
           },
         },
@@ -84,7 +87,7 @@ export const upkeepChart = setup({
           invoke: {
             id: 'prune',
             src: 'prune',
-            input: ({ context }) => context.ports,
+            input: portsOf,
             onDone: [
               {
                 guard: { type: 'hasMore', params: ({ event }) => event.output },

@@ -19,7 +19,7 @@ const faults: Record<string, Fault[]> = {
   ],
   admission: [
     ['a second batch overtakes the first', 'appending', { on: { offered: { target: 'appending', reenter: true } } }],
-    ['the next batch is asked for before the commit', 'appending', { on: { offered: { actions: 'rest' } } }],
+    ['the next batch is asked for before the commit', 'appending', { on: { offered: { actions: 'endBatch' } } }],
   ],
   upkeep: [
     ['a second prune overtakes the first', 'history.pruning', { on: { overLimit: { target: 'pruning', reenter: true } } }],

@@ -31,7 +31,7 @@ const subjects = [
       ...jobs,
       ...orders,
       ...['none', 'unsent', 'unsent', 'keyed', 'unknown'].flatMap((part) =>
-        ['message', 'draft'].map((nature) => ({ type: 'next', part, nature })),
+        ['message', 'draft'].map((operation) => ({ type: 'next', part, operation })),
       ),
       ...[0, 5, 9].map((waitMs) => ({ type: 'booked', waitMs, isFirm: true })),
       ...[true, true, true, false].map((isValid) => ({ type: 'marked', isValid })),

@@ -7,7 +7,7 @@ import { simulateWith } from './killer.ts';
 
 test('notices a send that is repeated blindly, and nothing once the chart is put back', async () => {
   const blind = edited(sendChart, 'held.choosing', (state) => {
-    state.entry = ['forgetAttempt', 'look'];
+    state.entry = ['forgetAttempt', 'findNextPart'];
   });
   await expect(simulateWith(blind, { machine: sendChart })).rejects.toThrow('repeated blindly');
   await simulateWith(sendChart, { machine: sendChart });

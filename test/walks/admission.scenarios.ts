@@ -6,16 +6,16 @@ const failure = ['appendFailed', 'after tryDelay'];
 // prettier-ignore
 export default [
   given('idle', eager, [], [
-    [[], 'idle', 'rest, start offers'],
+    [[], 'idle', 'endBatch, start offers'],
     ['offered', 'appending', 'append'],
   ]),
   given('appending', eager, ['offered'], [
     ['offered', 'appending'],
-    ['appended', 'idle', 'rest'],
+    ['appended', 'idle', 'endBatch'],
     ['appendFailed', 'waiting', 'arm tryDelay 10'],
     [failure, 'appending', 'append'],
     [[...failure, 'appendFailed'], 'waiting', 'arm tryDelay 20'],
-    [[...failure, ...failure, 'appendFailed'], 'idle', 'refuseBatch, rest', { failures: 0 }],
+    [[...failure, ...failure, 'appendFailed'], 'idle', 'refuseBatch, endBatch', { failures: 0 }],
   ]),
   given('with a wait before the first try', delayed, [], [['offered', 'waiting', 'arm tryDelay 5']]),
 ];

@@ -14,7 +14,7 @@ export default defineWalk(admissionChart, {
       }),
 
     'a batch is committed or refused before the next is asked for': (graph) =>
-      graph.never('rest', { after: 'append', until: ['appended', 'refuseBatch'] }),
+      graph.never('endBatch', { after: 'append', until: ['appended', 'refuseBatch'] }),
 
     'callers are refused only when the last try has failed': (graph) =>
       graph.everyStep(

@@ -19,7 +19,7 @@ export default [
     [failed(2, 50), 'idle', 'deadLetter, offerSelf'],
     [failed(1, 0, true), 'idle', 'deadLetter, offerSelf'],
     ['supersede', 'idle', 'signalSupersede, dismiss, offerSelf'],
-    [on('postpone', { waitMs: 20 }), 'idle', 'comeBackLater, offerSelf'],
+    [on('postpone', { waitMs: 20 }), 'idle', 'giveBackUntilDue, offerSelf'],
     ['lost', 'idle', 'signalLoss, offerSelf'],
     ['abort', 'aborted', 'signalStop, start abortedReturn'],
     ['finalize', 'finalizing'],

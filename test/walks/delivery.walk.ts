@@ -7,7 +7,7 @@ const policy = { stallLimitMs: 100, maxAttempts: 2, baseMs: 1, maxMs: 9, deadLet
 export const limited = { pool, policy };
 export const unlimited = { pool, policy: { ...policy, stallLimitMs: Infinity } };
 
-const WRITES = ['complete', 'dismiss', 'retryLater', 'deadLetter', 'giveBack', 'comeBackLater'];
+const WRITES = ['complete', 'dismiss', 'retryLater', 'deadLetter', 'giveBack', 'giveBackUntilDue'];
 const SIGNALS = ['signalStop', 'signalStall', 'signalSupersede', 'signalLoss'];
 
 export default defineWalk(deliveryChart, {
@@ -58,7 +58,7 @@ export default defineWalk(deliveryChart, {
         },
       ),
 
-    'a stalled handler loses its authority at once': (graph) => {
+    'a stalled handler can no longer complete its event': (graph) => {
       graph.everyStep('signalStall', { where: 'after stallLimit' });
       graph.never(['complete', 'dismiss'], { after: 'after stallLimit', until: 'run' });
     },

@@ -18,7 +18,7 @@ export default defineWalk(previewChart, {
     distinguish: ({ booking }) => booking,
   },
   invariants: {
-    'one update is in flight at a time, after a rest and at a firm booking': (graph) => {
+    'one update is in flight at a time, after a pause and at a firm booking': (graph) => {
       graph.never('start update', { after: 'start update', until: ['done update', 'abortUpdate'] });
       graph.never('book', { after: 'start update', until: ['after throttle', 'flush'] });
       graph.everyStep(
@@ -38,8 +38,8 @@ export default defineWalk(previewChart, {
         after: ({ name, event }) => name === 'done update' && event.output === 'refused',
       }),
 
-    'it is sealed only once its last update has landed or is past its deadline': (graph) =>
-      graph.everyStep((step) => step.name === 'done landed' || step.did('abortUpdate'), {
+    'it is sealed only once its last update has ended or is past its deadline': (graph) =>
+      graph.everyStep((step) => step.name === 'done lastUpdate' || step.did('abortUpdate'), {
         where: ({ from, to }) =>
           to.matches('finalizing.sealed') &&
           !from.matches('finalizing.sealed') &&

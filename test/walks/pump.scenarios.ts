@@ -3,9 +3,10 @@ import { given, on } from './support/scenario.ts';
 
 // Regions are written in order: gate & store.
 const stop = (graceMs: number) => on('stop', { stopLimits: { graceMs, deadlineMs: 70 } });
-const exchanged = (shortfall: number, waitMs?: number) => on('exchanged', { shortfall, waitMs });
+const exchanged = (workersNeeded: number, waitMs?: number) =>
+  on('exchanged', { workersNeeded, waitMs });
 const claimed = (outcome: object) =>
-  on('exchanged', { shortfall: 0, triedToClaim: true, ...outcome });
+  on('exchanged', { workersNeeded: 0, triedToClaim: true, ...outcome });
 const failure = ['exchangeFailed', 'after exchangeRetry'];
 
 // prettier-ignore
@@ -28,7 +29,7 @@ export default [
     [['wake', exchanged(0)], 'open & exchanging', 'startJobs, answerWaiters, exchange'],
     [['wake', exchanged(0), exchanged(0)], 'open & idle', 'startJobs, answerWaiters'],
     [claimed({}), 'open & idle', 'startJobs, answerWaiters'],
-    [claimed({ shortfall: 1, filledHalf: true }), 'open & exchanging', 'deferJobs, exchange, start worker-1'],
+    [claimed({ workersNeeded: 1, filledHalf: true }), 'open & exchanging', 'deferJobs, exchange, start worker-1'],
     [['pause', claimed({ filledHalf: true })], 'shut & idle', 'giveClaimsBack, answerWaiters'],
     [['pause', exchanged(2)], 'shut & idle', 'giveClaimsBack, answerWaiters'],
     ['exchangeFailed', 'open & failing', 'arm exchangeRetry 1000'],
@@ -39,9 +40,9 @@ export default [
     [['exchangeFailed', stop(30)], 'finishing & exchanging', 'giveClaimsBack, exchange, start finished, arm grace 30'],
   ]),
   given('exchanging on a polled queue', polled, ['done recover', 'resume', 'wake'], [
-    [claimed({ shortfall: 1 }), 'open & polling', 'startJobs, answerWaiters, start worker-1, arm pollInterval 90'],
+    [claimed({ workersNeeded: 1 }), 'open & polling', 'startJobs, answerWaiters, start worker-1, arm pollInterval 90'],
     [[claimed({}), 'after pollInterval'], 'open & exchanging', 'exchange'],
-    [claimed({ shortfall: 1, waitMs: 40 }), 'open & sleeping', 'startJobs, answerWaiters, start worker-1, arm dueTime 40'],
+    [claimed({ workersNeeded: 1, waitMs: 40 }), 'open & sleeping', 'startJobs, answerWaiters, start worker-1, arm dueTime 40'],
     [exchanged(0), 'open & idle', 'startJobs, answerWaiters'],
   ]),
   given('exchanging on demand', onDemand, ['done recover', 'resume', 'wake'], [

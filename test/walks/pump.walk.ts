@@ -20,13 +20,13 @@ export default defineWalk(pumpChart, {
         { stopLimits: { graceMs: 30, deadlineMs: 70 } },
       ],
       exchanged: ({ context }) => [
-        { shortfall: 0, waitMs: undefined, triedToClaim: false, filledHalf: false },
-        { shortfall: 0, waitMs: undefined, triedToClaim: true, filledHalf: false },
-        { shortfall: 0, waitMs: undefined, triedToClaim: true, filledHalf: true },
-        { shortfall: 1 - context.workers, waitMs: 40, triedToClaim: true, filledHalf: false },
+        { workersNeeded: 0, waitMs: undefined, triedToClaim: false, filledHalf: false },
+        { workersNeeded: 0, waitMs: undefined, triedToClaim: true, filledHalf: false },
+        { workersNeeded: 0, waitMs: undefined, triedToClaim: true, filledHalf: true },
+        { workersNeeded: 1 - context.workers, waitMs: 40, triedToClaim: true, filledHalf: false },
       ],
     },
-    distinguish: ({ claiming, isWoken, workers }) => ({ claiming, isWoken, workers }),
+    distinguish: ({ isGateOpen, isWoken, workers }) => ({ isGateOpen, isWoken, workers }),
   },
   invariants: {
     "nothing is claimed before a dead owner's claims are recovered": (graph) =>
@@ -60,7 +60,7 @@ export default defineWalk(pumpChart, {
     },
 
     'a stop never reopens the gate': (graph) =>
-      graph.never((step) => step.did(...STARTS) || step.to.context.claiming, { after: 'stop' }),
+      graph.never((step) => step.did(...STARTS) || step.to.context.isGateOpen, { after: 'stop' }),
 
     'a stop ends by its deadlines alone': (graph) =>
       graph.alwaysReachable('stopped', {

@@ -2,13 +2,13 @@ import { platform } from './send.walk.ts';
 import { given, on } from './support/scenario.ts';
 
 const take = (attempts = 1) => on('job', { attempts });
-const next = (part: string, nature = 'message') => on('next', { part, nature });
+const next = (part: string, operation = 'message') => on('next', { part, operation });
 const booked = (isFirm: boolean) => on('booked', { waitMs: 20, isFirm });
 const marked = (isValid = true) => on('marked', { isValid });
 const ended = (kind: string) => on('ended', { kind, waitMs: 30 });
-const dispatching = (attempts = 1, nature?: string) => [
+const dispatching = (attempts = 1, operation?: string) => [
   take(attempts),
-  next('unsent', nature),
+  next('unsent', operation),
   marked(),
 ];
 
@@ -20,9 +20,9 @@ const resending = platform({ onUnknown: 'resend' });
 // prettier-ignore
 export default [
   given('choosing', plain, [take()], [
-    [[], 'choosing', 'look'],
+    [[], 'choosing', 'findNextPart'],
     [next('none'), 'idle', 'finish, offerSelf', { attempts: 0 }],
-    [next('barred'), 'choosing', 'failPart, look'],
+    [next('barred'), 'choosing', 'failPart, findNextPart'],
     [next('unsent'), 'marking', 'mark'],
     [next('keyed'), 'marking', 'mark'],
     [next('unknown'), 'idle', 'park, offerSelf'],
@@ -38,15 +38,15 @@ export default [
     [ended('wait'), 'idle', 'postpone, offerSelf'],
   ]),
   given('an action', plain, [], [
-    [[...dispatching(1, 'action'), ended('unknown')], 'idle', 'hangUp, unmark, retryLater, offerSelf'],
-    [[...dispatching(2, 'action'), ended('unknown')], 'choosing', 'hangUp, unmark, failPart, look'],
+    [[...dispatching(1, 'action'), ended('unknown')], 'idle', 'abortCall, unmark, retryLater, offerSelf'],
+    [[...dispatching(2, 'action'), ended('unknown')], 'choosing', 'abortCall, unmark, failPart, findNextPart'],
   ]),
   given('finalizing a draft', plain, dispatching(1, 'draft'), [
-    [ended('refused'), 'choosing', 'hangUp, unmark, leaveDraft, look'],
-    [ended('unknown'), 'choosing', 'hangUp, unmark, leaveDraft, look'],
+    [ended('refused'), 'choosing', 'abortCall, unmark, leaveDraft, findNextPart'],
+    [ended('unknown'), 'choosing', 'abortCall, unmark, leaveDraft, findNextPart'],
   ]),
   given('where a draft is retained', platform({ isPaced: true, retainsDraft: true }), [take(), next('unsent', 'draft'), booked(true), 'after pace', marked()], [
-    [ended('unknown'), 'choosing', 'hangUp, retainDraft, look'],
+    [ended('unknown'), 'choosing', 'abortCall, retainDraft, findNextPart'],
   ]),
   given('marking', plain, [take(), next('unsent')], [
     [marked(), 'dispatching', 'dispatch, arm callTimeout 100'],
@@ -54,33 +54,33 @@ export default [
     ['abort', 'idle', 'unmark, giveBack, offerSelf'],
   ]),
   given('dispatching', plain, dispatching(), [
-    [ended('accepted'), 'choosing', 'hangUp, look'],
-    [ended('unknown'), 'idle', 'hangUp, park, offerSelf'],
-    [ended('wait'), 'idle', 'hangUp, unmark, postpone, offerSelf'],
-    [ended('retryable'), 'idle', 'hangUp, unmark, retryLater, offerSelf'],
-    [ended('markup'), 'choosing', 'hangUp, unmark, usePlainText, look'],
-    [ended('refused'), 'choosing', 'hangUp, unmark, failPart, look'],
-    ['after callTimeout', 'idle', 'hangUp, timeOut, park, offerSelf'],
-    ['abort', 'idle', 'hangUp, giveBack, offerSelf'],
+    [ended('accepted'), 'choosing', 'abortCall, findNextPart'],
+    [ended('unknown'), 'idle', 'abortCall, park, offerSelf'],
+    [ended('wait'), 'idle', 'abortCall, unmark, postpone, offerSelf'],
+    [ended('retryable'), 'idle', 'abortCall, unmark, retryLater, offerSelf'],
+    [ended('markup'), 'choosing', 'abortCall, unmark, usePlainText, findNextPart'],
+    [ended('refused'), 'choosing', 'abortCall, unmark, failPart, findNextPart'],
+    ['after callTimeout', 'idle', 'abortCall, timeOut, park, offerSelf'],
+    ['abort', 'idle', 'abortCall, giveBack, offerSelf'],
   ]),
-  given('on the last attempt', plain, dispatching(2), [[ended('retryable'), 'choosing', 'hangUp, unmark, failPart, look']]),
-  given('where doubt can be resolved', askable, dispatching(), [[ended('unknown'), 'idle', 'hangUp, retryLater, offerSelf']]),
+  given('on the last attempt', plain, dispatching(2), [[ended('retryable'), 'choosing', 'abortCall, unmark, failPart, findNextPart']]),
+  given('where doubt can be resolved', askable, dispatching(), [[ended('unknown'), 'idle', 'abortCall, retryLater, offerSelf']]),
   given('reconciling', askable, [take(), next('unknown')], [
     [[], 'reconciling', 'reconcile, arm callTimeout 100'],
-    [ended('accepted'), 'choosing', 'hangUp, look'],
-    [ended('absent'), 'choosing', 'hangUp, forgetAttempt, look'],
-    [ended('wait'), 'idle', 'hangUp, postpone, offerSelf'],
-    [ended('retryable'), 'idle', 'hangUp, retryLater, offerSelf'],
-    [ended('unknown'), 'idle', 'hangUp, park, offerSelf'],
-    ['after callTimeout', 'idle', 'hangUp, timeOut, retryLater, offerSelf'],
+    [ended('accepted'), 'choosing', 'abortCall, findNextPart'],
+    [ended('absent'), 'choosing', 'abortCall, forgetAttempt, findNextPart'],
+    [ended('wait'), 'idle', 'abortCall, postpone, offerSelf'],
+    [ended('retryable'), 'idle', 'abortCall, retryLater, offerSelf'],
+    [ended('unknown'), 'idle', 'abortCall, park, offerSelf'],
+    ['after callTimeout', 'idle', 'abortCall, timeOut, retryLater, offerSelf'],
   ]),
   given('reconciling past the budget', askable, [take(3), next('keyed')], [
-    [ended('absent'), 'choosing', 'hangUp, forgetAttempt, failPart, look'],
-    [ended('retryable'), 'idle', 'hangUp, park, offerSelf'],
-    ['after callTimeout', 'idle', 'hangUp, timeOut, park, offerSelf'],
+    [ended('absent'), 'choosing', 'abortCall, forgetAttempt, failPart, findNextPart'],
+    [ended('retryable'), 'idle', 'abortCall, park, offerSelf'],
+    ['after callTimeout', 'idle', 'abortCall, timeOut, park, offerSelf'],
   ]),
   given('under the resend policy', resending, [], [
-    [[take(), next('unknown')], 'choosing', 'forgetAttempt, look'],
+    [[take(), next('unknown')], 'choosing', 'forgetAttempt, findNextPart'],
     [[take(3), next('unknown')], 'idle', 'park, offerSelf'],
   ]),
 ];

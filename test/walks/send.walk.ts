@@ -36,7 +36,7 @@ const isCalling = (state: Step['from']) =>
   state.matches('held.calling.dispatching') || state.matches('held.doubting.reconciling');
 const isInDoubt = (step: Step) =>
   step.from.matches('held.calling.dispatching') &&
-  step.from.context.nature === 'message' &&
+  step.from.context.operation === 'message' &&
   (['after callTimeout', 'abort', 'lost'].includes(step.name) || step.event.kind === 'unknown');
 
 export default defineWalk(sendChart, {
@@ -53,10 +53,10 @@ export default defineWalk(sendChart, {
       next: [
         ...(['none', 'unsent', 'keyed', 'unknown', 'barred'] as const).map((part) => ({
           part,
-          nature: 'message' as const,
+          operation: 'message' as const,
         })),
-        { part: 'unsent', nature: 'action' },
-        { part: 'unsent', nature: 'draft' },
+        { part: 'unsent', operation: 'action' },
+        { part: 'unsent', operation: 'draft' },
       ],
       booked: [
         { waitMs: 20, isFirm: true },
@@ -66,7 +66,12 @@ export default defineWalk(sendChart, {
       marked: [{ isValid: true }, { isValid: false }],
       ended: outcomes,
     },
-    distinguish: ({ policy, attempts, nature, booking }) => ({ policy, attempts, nature, booking }),
+    distinguish: ({ policy, attempts, operation, booking }) => ({
+      policy,
+      attempts,
+      operation,
+      booking,
+    }),
   },
   invariants: {
     'no part is dispatched before its attempt is stored': (graph) =>
@@ -76,8 +81,8 @@ export default defineWalk(sendChart, {
 
     'only a part that is unsent, or whose key the platform still knows, is marked': (graph) =>
       graph.never('mark', {
-        after: 'look',
-        until: (step) => isTold(step, 'unsent', 'keyed') && !step.did('look'),
+        after: 'findNextPart',
+        until: (step) => isTold(step, 'unsent', 'keyed') && !step.did('findNextPart'),
       }),
 
     'a call whose outcome is in doubt keeps its mark, and ends the job': (graph) =>
@@ -121,14 +126,14 @@ export default defineWalk(sendChart, {
       }),
 
     'an action is never parked, and a draft never fails its intent': (graph) => {
-      const calls = (nature: string) => (step: Step) =>
-        step.from.matches('held.calling') && step.from.context.nature === nature;
+      const calls = (operation: string) => (step: Step) =>
+        step.from.matches('held.calling') && step.from.context.operation === operation;
       graph.everyStep((step) => !step.did('park'), { where: calls('action') });
       graph.everyStep((step) => !step.did('park', 'failPart'), { where: calls('draft') });
     },
 
-    'a call is hung up before anything else is done with its job': (graph) =>
-      graph.everyStep(({ effects }) => effects[0]?.name === 'hangUp', {
+    'a call is aborted before anything else is done with its job': (graph) =>
+      graph.everyStep(({ effects }) => effects[0]?.name === 'abortCall', {
         where: ({ from, transitions }) => isCalling(from) && transitions.length > 0,
       }),
 

@@ -7,7 +7,7 @@ const throttle = (waitMs: number) => on('throttle', { waitMs });
 // prettier-ignore
 export default [
   given('recovering', online, [], [
-    [[], 'recovering', 'start admission, start news, start pump, start storedThrottle'],
+    [[], 'recovering', 'start admission, start outbox, start pump, start storedThrottle'],
     [stored(0), 'ready', 'send resume'],
     [stored(30), 'throttled', 'arm throttleTime 30'],
     ['error storedThrottle', 'unavailable', 'arm recoveryRetry 500'],
@@ -18,12 +18,12 @@ export default [
     [[], 'waitingForLink'],
     ['send', 'waitingForLink', 'enqueue'],
     [on('report', { report: { type: 'news' } }), 'waitingForLink', 'emit news, send news'],
-    ['link.up', 'ready', 'tellSends, send resume'],
+    ['link.up', 'ready', 'setOnline, send resume'],
     [throttle(30), 'throttled', 'arm throttleTime 30'],
     [[throttle(30), 'after throttleTime'], 'waitingForLink'],
   ]),
   given('ready', online, [stored(0)], [
-    ['link.down', 'waitingForLink', 'tellSends, send pause'],
+    ['link.down', 'waitingForLink', 'setOnline, send pause'],
     [throttle(30), 'throttled', 'send pause, arm throttleTime 30'],
     [[throttle(30), throttle(45)], 'throttled', 'arm throttleTime 45'],
     [[throttle(30), 'after throttleTime'], 'ready', 'send resume'],
@@ -33,11 +33,11 @@ export default [
     ['done allSent', 'stopping', 'send pause, send stop'],
     ['after flushTime', 'stopping', 'send pause, send stop, stop allSent'],
     [throttle(30), 'stopping', 'send pause, send stop, stop allSent'],
-    ['link.down', 'stopping', 'tellSends, send pause, send stop, stop allSent'],
+    ['link.down', 'stopping', 'setOnline, send pause, send stop, stop allSent'],
   ]),
   given('closing', online, ['stop', 'done pump'], [
     [[], 'closing', 'start lastAppends, arm flushDeadline 5000'],
-    ['done lastAppends', 'stopped', 'stop admission, stop news'],
-    ['after flushDeadline', 'stopped', 'stop admission, stop lastAppends, stop news'],
+    ['done lastAppends', 'stopped', 'stop admission, stop outbox'],
+    ['after flushDeadline', 'stopped', 'stop admission, stop lastAppends, stop outbox'],
   ]),
 ];

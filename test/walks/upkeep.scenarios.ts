@@ -9,7 +9,7 @@ export default [
     [[], 'fresh & kept', 'arm thirdOfLease 10'],
     ['overLimit', 'fresh & kept'],
     ['after thirdOfLease', 'unanswered & kept', 'start sweep, arm thirdOfLease 10'],
-    [['after thirdOfLease', 'after thirdOfLease'], 'unanswered & kept', 'pulse, arm thirdOfLease 10'],
+    [['after thirdOfLease', 'after thirdOfLease'], 'unanswered & kept', 'checkForStall, arm thirdOfLease 10'],
     [['after thirdOfLease', 'done sweep'], 'fresh & kept', 'arm thirdOfLease 10'],
     [['after thirdOfLease', 'error sweep'], 'unswept & kept', 'arm sweepRetry 10'],
     [['after thirdOfLease', 'error sweep', 'after sweepRetry'], 'unanswered & kept', 'start sweep, arm thirdOfLease 10'],

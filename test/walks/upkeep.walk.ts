@@ -13,12 +13,12 @@ export default defineWalk(upkeepChart, {
     errors: { sweep: [error], prune: [error] },
   },
   invariants: {
-    'a failed chore is tried again within four seconds': (graph) => {
+    'a failed sweep or prune is tried again within four seconds': (graph) => {
       graph.everyStep('arm sweepRetry', { where: 'error sweep' });
       graph.everyStep('arm pruneRetry', { where: 'error prune' });
     },
 
-    'a renewal or a pulse is always due, so nothing ends upkeep': (graph) =>
+    'a renewal or a stall check is always due, so nothing ends upkeep': (graph) =>
       graph.everyState(
         ({ timers }) => timers.includes('thirdOfLease') || timers.includes('sweepRetry'),
       ),

@@ -20,7 +20,8 @@ export type Deliver = (
   delivery: Delivery,
 ) => DeliveryResult | void | Promise<DeliveryResult | void>;
 
-export interface DeliveryHost {
+/** What the deliveries of one inbox share. */
+export interface InboxContext {
   environment: Environment<IngressReport>;
   deliver: Deliver;
   policy: DeliveryPolicy;
@@ -50,9 +51,9 @@ const ABORTS: Record<AbortReason, [problem: string, remedy: string]> = {
  * chart's events, and the chart's decisions into writes. It decides nothing.
  */
 export class Delivery implements DeliveryJob, Job {
-  readonly #claim: Claim;
+  readonly claim: Claim;
   readonly #slot: Slot;
-  readonly #host: DeliveryHost;
+  readonly #inbox: InboxContext;
   #controller: AbortController | undefined;
   #abortReason: HawserError | undefined;
   #returned: Promise<void> | undefined;
@@ -68,23 +69,19 @@ export class Delivery implements DeliveryJob, Job {
   #isWaiting = false;
   #hasEnded = false;
 
-  constructor(claim: Claim, slot: Slot, host: DeliveryHost) {
-    this.#claim = claim;
+  constructor(claim: Claim, slot: Slot, inbox: InboxContext) {
+    this.claim = claim;
     this.#slot = slot;
-    this.#host = host;
+    this.#inbox = inbox;
     this.#hasProgress = claim.progress !== undefined;
   }
 
-  /** Hears what a listener on the signal throws. A face with a log of its own replaces it. */
+  /** Receives what a listener on the signal throws. The runtime replaces it, to log the error. */
   onListenerError(error: unknown): void {
-    this.#host.environment.reportError(error);
+    this.#inbox.environment.reportError(error);
   }
 
-  get claim(): Claim {
-    return this.#claim;
-  }
-
-  /** Its event is still this delivery's to complete. */
+  /** This delivery still holds its event, and has not settled it. */
   get isUnsettled(): boolean {
     return this.#isUnsettled;
   }
@@ -104,7 +101,7 @@ export class Delivery implements DeliveryJob, Job {
     this.#effects = effects;
   }
 
-  /** Writes while the claim goes on. `waiting` marks it as only waiting, or not. Resolves to false if the claim has ended. */
+  /** Writes without settling, and resolves to false if the claim has ended. A `waiting` row is not charged for a crash. */
   async hold(effects: Effects, progress?: string, waiting?: boolean): Promise<boolean> {
     if (this.#hasEnded) return false;
     this.#hasProgress ||= progress !== undefined;
@@ -113,23 +110,23 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   keepAlive(): void {
-    this.#tell({ type: 'keepAlive' });
+    this.#send({ type: 'keepAlive' });
   }
 
   /** Suspends the stall limit until the next `keepAlive`. */
   wait(): void {
-    this.#tell({ type: 'wait' });
+    this.#send({ type: 'wait' });
   }
 
   postpone(waitMs: number): void {
-    this.#tell({ type: 'postpone', waitMs });
+    this.#send({ type: 'postpone', waitMs });
   }
 
   /** Ends the event with no retry, and commits `effects` with that. False if it had already ended. */
   async supersede(effects?: Effects): Promise<boolean> {
     if (this.#dismissal) return false;
     this.#dismissal = effects ?? {};
-    this.#tell({ type: 'supersede' });
+    this.#send({ type: 'supersede' });
     await Promise.resolve();
     return this.#wasDismissed && (await this.#settlement!);
   }
@@ -140,8 +137,8 @@ export class Delivery implements DeliveryJob, Job {
       onDeferred: () => this.#defer('defer'),
       onAdoptionFinalizing: () => this.#defer('finalize'),
       onAdopted: async () => {
-        this.#tell({ type: 'adopt' });
-        // From an abort listener, the chart hears of it only once its transition is over.
+        this.#send({ type: 'adopt' });
+        // From an abort listener, the chart handles the event only once its transition is over.
         await Promise.resolve();
         if (!(await this.#adoption)) throw new IngressAdoptionLostError();
       },
@@ -156,10 +153,10 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   run(): void {
-    this.#host.countCall(1);
+    this.#inbox.countCall(1);
     this.#isUnsettled = true;
     this.#returned = this.#handle();
-    this.#host.onStarted?.(this);
+    this.#inbox.onStarted?.(this);
   }
 
   abort(reason: AbortReason): void {
@@ -182,8 +179,8 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   retry(delayMs: number): void {
-    const { id, lane, attempts } = this.#claim;
-    const dueAt = this.#host.environment.now() + delayMs;
+    const { id, lane, attempts } = this.claim;
+    const dueAt = this.#inbox.environment.now() + delayMs;
     const error = this.#fault(this.#failure!.error);
     void this.#settle(
       { kind: 'release', dueAt, error: error.message },
@@ -192,42 +189,40 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   deadLetter(): void {
-    const { id, lane } = this.#claim;
+    const { id, lane } = this.claim;
     const { error: thrown, permanent } = this.#failure!;
     const reason = permanent?.reason ?? 'retry-limit-exceeded';
-    const error = {
-      ...this.#fault(thrown),
-      message: this.#fault(permanent?.message ?? thrown).message,
-    };
+    const { message } = this.#fault(permanent?.message ?? thrown);
+    const error = { ...this.#fault(thrown), message };
     void this.#settle(
-      { kind: 'fail', reason, message: error.message },
+      { kind: 'fail', reason, message },
       { type: 'ingress.dead', id, lane, reason, error },
     );
   }
 
   giveBack(delayMs?: number): void {
-    const dueAt = delayMs && this.#host.environment.now() + delayMs;
+    const dueAt = delayMs && this.#inbox.environment.now() + delayMs;
     void this.#settle({ kind: 'release', refund: true, dueAt });
   }
 
-  /** Its chart is gone, so what the chart would have decided is decided here. */
+  /** The chart is gone, so this settles the event in its place. */
   abandon(crash: Crash | undefined, ranAlone: boolean): void {
     if (this.#settlement) return;
     this.abort('stopped');
     if (!crash || (this.#isWaiting && !crash.isOwn)) return this.giveBack();
-    const { countedAttempts: attempts, queuedAt } = this.#claim;
-    const { policy, environment } = this.#host;
-    const isToBlame = crash.isOwn || ranAlone;
-    // A claim that is left to expire counts as one lost in a crash of the process, and the store
-    // finds out which of several is the cause. That takes a lease, so a first crash is spared it.
-    if (!isToBlame && attempts > 1) return;
+    const { countedAttempts: attempts, queuedAt } = this.claim;
+    const { policy, environment } = this.#inbox;
+    const isCause = crash.isOwn || ranAlone;
+    // The claim is left to expire, as if the process had crashed, and the store then works out which
+    // event is the cause. That takes as long as a lease, so a first attempt is simply retried.
+    if (!isCause && attempts > 1) return;
     const error = new HawserError(
       'crashed',
       `The endpoint crashed while handling it (${describeError(crash.error)}).`,
       'Report this as a bug in Hawser.',
     );
     this.#failure = { error, permanent: undefined };
-    if (isToBlame && isOutOfAttempts(policy, attempts, environment.now() - queuedAt))
+    if (isCause && isOutOfAttempts(policy, attempts, environment.now() - queuedAt))
       this.deadLetter();
     else this.retry(0);
   }
@@ -238,41 +233,37 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   async #handle(): Promise<void> {
-    // Out of the chart's transition first, so that a handler is free to run actors of its own.
+    // Leaves the chart's transition first, so that a handler is free to run actors of its own.
     await Promise.resolve();
     try {
-      const result = await this.#host.deliver(this);
+      const result = await this.#inbox.deliver(this);
       if (result?.kind === 'failed-retryable') this.#fail(result.error);
-      else if (result?.kind === 'deferred') this.#tell({ type: 'defer' });
-      else if (result?.kind === 'completed' && !this.#wasDeferred) this.#tell({ type: 'adopt' });
-      else this.#tell({ type: 'returned' });
+      else if (result?.kind === 'deferred') this.#send({ type: 'defer' });
+      else if (result?.kind === 'completed' && !this.#wasDeferred) this.#send({ type: 'adopt' });
+      else this.#send({ type: 'returned' });
     } catch (error) {
       this.#fail(error);
     }
-    this.#host.countCall(-1);
+    this.#inbox.countCall(-1);
   }
 
   #defer(type: 'defer' | 'finalize'): void {
     this.#wasDeferred = true;
-    this.#tell({ type });
+    this.#send({ type });
   }
 
   #fail(error: unknown): void {
     if (this.#hasEnded) return;
-    const { countedAttempts: attempts, queuedAt } = this.#claim;
-    this.#failure ??= { error, permanent: permanentFailureOf(error, this.#host.classify) };
-    const ageMs = this.#host.environment.now() - queuedAt;
-    this.#tell({
-      type: 'failed',
-      permanent: this.#failure.permanent !== undefined,
-      attempts,
-      ageMs,
-    });
+    const { countedAttempts: attempts, queuedAt } = this.claim;
+    this.#failure ??= { error, permanent: permanentFailureOf(error, this.#inbox.classify) };
+    const ageMs = this.#inbox.environment.now() - queuedAt;
+    const permanent = this.#failure.permanent !== undefined;
+    this.#send({ type: 'failed', permanent, attempts, ageMs });
   }
 
   #complete(effects: Effects | undefined): Promise<boolean> {
-    const { id, lane, attempts } = this.#claim;
-    // Progress outlives completion, and an event's holds content.
+    const { id, lane, attempts } = this.claim;
+    // The store keeps progress after completion, and an event's progress holds message content.
     const progress = this.#hasProgress ? 'null' : undefined;
     return this.#settle(
       { kind: 'complete', effects, progress },
@@ -283,16 +274,16 @@ export class Delivery implements DeliveryJob, Job {
   #settle(settlement: Settlement, report?: IngressReport): Promise<boolean> {
     this.#isUnsettled = false;
     return (this.#settlement = this.#slot.write(settlement).then((written) => {
-      if (written && report) this.#host.environment.report(report);
+      if (written && report) this.#inbox.environment.report(report);
       return written;
     }));
   }
 
   #fault(error: unknown): Fault {
-    return this.#host.environment.toFault(error);
+    return this.#inbox.environment.toFault(error);
   }
 
-  #tell(event: DeliveryEvent): void {
-    this.#slot.tell(event);
+  #send(event: DeliveryEvent): void {
+    this.#slot.send(event);
   }
 }

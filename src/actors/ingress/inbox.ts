@@ -8,12 +8,11 @@ import { createConditions } from '../conditions.ts';
 import type { Environment } from '../queue/environment.ts';
 import { createPump, type Pump } from '../queue/pump.ts';
 import { createOffers, type Offers } from '../queue/offers.ts';
-import { DEFAULT_APPEND_DELAYS_MS } from '../queue/settings.ts';
-import { Delivery, type Deliver, type DeliveryHost } from './delivery.ts';
+import { Delivery, type Deliver, type InboxContext } from './delivery.ts';
 import type { DrainSettings } from './settings.ts';
-import { createSuperseding } from './supersede.ts';
+import { createSupersedeScan } from './supersede.ts';
 
-/** Everything an ingress actor works with. Each face on the ingress builds one. */
+/** Everything an ingress actor works with. The runtime, `hawser/channels` and `ingressMachine` each build one. */
 export interface Inbox extends IngressPorts {
   readonly admission: Offers;
   readonly pump: Pump;
@@ -60,7 +59,7 @@ export function createInbox(options: InboxOptions): Inbox {
     ...drain.retryPolicy,
     stallLimitMs: drain.adoptionStallTimeoutMs,
   };
-  const host: DeliveryHost = {
+  const context: InboxContext = {
     environment,
     policy,
     deliver: options.deliver,
@@ -74,15 +73,15 @@ export function createInbox(options: InboxOptions): Inbox {
 
   const { shouldSupersedePending } = drain;
   const supersede =
-    shouldSupersedePending && createSuperseding(queue, host, shouldSupersedePending);
-  // A new worker starts after the look that claimed for it, so that look cannot have seen its delivery.
-  if (supersede && !options.onDemand) host.onStarted = (delivery) => void supersede([delivery]);
+    shouldSupersedePending && createSupersedeScan(queue, context, shouldSupersedePending);
+  // A new worker starts after `onClaimed`, so that scan misses its delivery.
+  if (supersede && !options.onDemand) context.onStarted = (delivery) => void supersede([delivery]);
 
   const admission = createOffers({
     queue,
     environment,
     limits: options.backlog,
-    delaysMs: options.appendRetryDelaysMs ?? DEFAULT_APPEND_DELAYS_MS,
+    delaysMs: options.appendRetryDelaysMs,
     stoppedError: options.stoppedError ?? ingressStoppedError,
   });
 
@@ -101,7 +100,7 @@ export function createInbox(options: InboxOptions): Inbox {
     pollIntervalMs: options.pollIntervalMs,
     onDemand: options.onDemand,
     onClaimed: supersede && !options.onDemand ? () => void supersede() : undefined,
-    createJob: (claim, slot) => new Delivery(claim, slot, host),
+    createJob: (claim, slot) => new Delivery(claim, slot, context),
     onCrashLimit({ id, lane, reason, lastError }) {
       const error = { code: 'crashed', message: lastError! };
       environment.report({ type: 'ingress.dead', id, lane, reason: reason!, error });
@@ -111,7 +110,7 @@ export function createInbox(options: InboxOptions): Inbox {
   return {
     admission,
     pump,
-    unsettled: () => host.unsettled(),
+    unsettled: () => context.unsettled(),
     supersede: async () => supersede?.(),
     autoStart: options.autoStart,
     stopLimits: options.stopLimits,

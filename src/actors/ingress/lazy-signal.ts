@@ -15,7 +15,7 @@ const READ_THROUGH: PropertyDescriptor = {
 /**
  * Gives `target` a property that asks `source` for its signal only when it is read.
  *
- * All such objects share one getter. V8 keeps a getter of an object's own in the old generation,
+ * All such objects share one getter. V8 would keep a per-object getter in the old generation,
  * where it would hold each finished message until the next full collection.
  */
 export function withLazySignal<Target extends object, Name extends string>(

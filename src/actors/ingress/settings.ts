@@ -1,11 +1,7 @@
 import { z } from 'zod';
 import type { IngressRecord } from '../../core/ingress-queue.ts';
 import { callable, nonNegative, positive, strictOptions } from '../../core/options.ts';
-import {
-  DEFAULT_TURN_RETRY,
-  type Classifier,
-  type PermanentFailure,
-} from '../../machines/retry/failed-turn.ts';
+import { DEFAULT_TURN_RETRY, type PermanentFailure } from '../../machines/retry/failed-turn.ts';
 import { leaseSchema, poolSizeSchema } from '../queue/settings.ts';
 
 /** After failure `n`, an event waits `min(maxMs, baseMs × 2^(n−1))`, and its lane with it. */
@@ -34,7 +30,7 @@ export interface DrainOptions<Payload = unknown> {
   claimLeaseMs?: number | undefined;
   /** Default: 8 attempts, waiting from 1 second to 3 minutes. */
   retryPolicy?: RetryPolicy | undefined;
-  /** Recognises errors that no retry can mend. They dead-letter at once. */
+  /** Recognises errors that no retry can fix. They dead-letter at once. */
   resolveNonRetryableFailure?:
     ((error: unknown) => PermanentFailure | null | undefined) | undefined;
   /** Whether a waiting event makes the unadopted one ahead of it pointless, which then ends with no retry. */
@@ -58,7 +54,8 @@ export const drainShape = {
   adoptionStallTimeoutMs: stallLimitSchema,
   claimLeaseMs: leaseSchema,
   retryPolicy: retryPolicySchema,
-  resolveNonRetryableFailure: callable<Classifier>().optional(),
+  resolveNonRetryableFailure:
+    callable<NonNullable<DrainOptions['resolveNonRetryableFailure']>>().optional(),
   shouldSupersedePending:
     callable<NonNullable<DrainOptions['shouldSupersedePending']>>().optional(),
 };

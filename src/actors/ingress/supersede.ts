@@ -1,26 +1,26 @@
 import { toIngressClaim, toRecord } from '../../core/ingress-queue.ts';
 import type { Queue, Row } from '../../core/queue.ts';
-import type { Delivery, DeliveryHost } from './delivery.ts';
+import type { Delivery, InboxContext } from './delivery.ts';
 import type { DrainSettings } from './settings.ts';
 
 const PAGE = 100;
-/** Every running delivery scans its lane, so larger payloads are read one at a time for them all. */
+/** Every running delivery scans its lane, so larger payloads are read one at a time across all scans. */
 const PAGE_BYTES = 256 * 1024;
 
-/** Returns a function that puts each waiting event to the predicate, once for each claim ahead of it. */
-export function createSuperseding(
+/** Returns a function that asks `shouldSupersede` about each waiting event, once for each claim ahead of it. */
+export function createSupersedeScan(
   queue: Queue,
-  host: DeliveryHost,
-  approves: NonNullable<DrainSettings['shouldSupersedePending']>,
+  inbox: InboxContext,
+  shouldSupersede: NonNullable<DrainSettings['shouldSupersedePending']>,
 ): (deliveries?: Iterable<Delivery>) => Promise<void> {
-  const { environment } = host;
+  const { environment } = inbox;
   /** The last event considered for a delivery, the scan that is running, and whether another follows. */
   const scans = new WeakMap<Delivery, { after: string; done: Promise<void>; isQueued: boolean }>();
   let lastLargeRead: Promise<unknown> = Promise.resolve();
 
   async function consider(delivery: Delivery, row: Row | undefined): Promise<void> {
     if (row?.payload === undefined || !delivery.isUnsettled) return;
-    if (await approves(toRecord(row), toIngressClaim(delivery.claim, environment.now())))
+    if (await shouldSupersede(toRecord(row), toIngressClaim(delivery.claim, environment.now())))
       await delivery.supersede();
   }
 
@@ -61,14 +61,14 @@ export function createSuperseding(
     scans.set(delivery, state);
     if (state.isQueued) return state.done;
     state.isQueued = true;
-    host.countCall(1);
+    inbox.countCall(1);
     return (state.done = state.done
       .then(() => scan(delivery))
       .catch((error: unknown) => environment.reportError(error))
-      .finally(() => host.countCall(-1)));
+      .finally(() => inbox.countCall(-1)));
   }
 
-  return async (deliveries = host.unsettled()) => {
+  return async (deliveries = inbox.unsettled()) => {
     await Promise.all([...deliveries].filter(({ claim }) => claim.lane !== undefined).map(rescan));
   };
 }

@@ -6,13 +6,13 @@ import type { Fault, QueueReport } from '../../core/reports.ts';
 import { redact as redactShapes } from '../../core/secrets.ts';
 import { contain } from '../contain.ts';
 
-/** What the parts of one inbox or outbox share. */
+/** What the actors of one inbox or outbox share. */
 export interface Environment<Report> {
   /** The wall clock, for dates. */
   now(): number;
   /** For spans. It means nothing in another process. */
   monotonic(): number;
-  /** A queue's admission and its pump share these, so that whichever writes first tells the store. */
+  /** A queue's admission and its pump share these, so that whichever writes first passes them to the store. */
   readonly clockSteps: ClockSteps;
   toFault(error: unknown): Fault;
   /** Never throws. */
@@ -20,17 +20,17 @@ export interface Environment<Report> {
   /** Adds an observer, and returns a function that unsubscribes. */
   observe: (observer: (report: Report | QueueReport) => void) => () => void;
   /**
-   * Notes how a write to the store went. Only a change is reported. A failed exchange is still owed,
-   * so only its own success clears it.
+   * Notes how a write to the store went. Only a change is reported. A failed exchange still has writes
+   * pending, so only a successful exchange clears its fault.
    */
   noteWrite(failure?: { error: unknown }, kind?: 'exchange' | 'other'): void;
-  /** Tells the application of an error that changed nothing. */
+  /** Passes the application an error that changed nothing. */
   reportError(error: unknown): void;
   /** Why the store is failing, while it is. */
   readonly storeFault: Fault | undefined;
 }
 
-/** The share of it that knows nothing of direction. */
+/** What code that serves both inboxes and outboxes needs of an `Environment`. */
 export type QueueEnvironment = Omit<Environment<never>, 'observe'>;
 
 export interface EnvironmentOptions {
@@ -38,7 +38,7 @@ export interface EnvironmentOptions {
   /** Given where the queue has other users in this process. */
   clockSteps?: ClockSteps;
   redact?: (text: string) => string;
-  /** Hears of each failed call to the store, and of each complaint. */
+  /** Called for each failed call to the store, and by `reportError`. */
   onError?: (error: unknown) => void;
 }
 
@@ -48,8 +48,8 @@ export function createEnvironment<Report>(options: EnvironmentOptions): Environm
   const faults: Partial<Record<'exchange' | 'other', Fault>> = {};
   let storeFault: Fault | undefined;
 
-  function report(made: Report | QueueReport): void {
-    for (const observer of observers) contain(() => observer(made));
+  function report(event: Report | QueueReport): void {
+    for (const observer of observers) contain(() => observer(event));
   }
 
   return {
@@ -77,18 +77,18 @@ export function createEnvironment<Report>(options: EnvironmentOptions): Environm
   };
 }
 
-/** Observes queues that share a store: it has failed when the first says so, until the last recovers. */
+/** Observes queues that share a store: it counts as failed from the first failure until the last queue recovers. */
 export function observeTogether<Report extends { type: string }>(
   environments: readonly Pick<Environment<Report>, 'observe' | 'storeFault'>[],
   observer: (report: Report | QueueReport) => void,
 ): void {
-  let toldCode: string | undefined;
-  function hear(made: Report | QueueReport): void {
-    if (made.type !== 'store.failed' && made.type !== 'store.restored') return observer(made);
+  let reportedCode: string | undefined;
+  function forward(report: Report | QueueReport): void {
+    if (report.type !== 'store.failed' && report.type !== 'store.restored') return observer(report);
     const error = environments.find(({ storeFault }) => storeFault)?.storeFault;
-    if (error?.code === toldCode) return;
-    toldCode = error?.code;
+    if (error?.code === reportedCode) return;
+    reportedCode = error?.code;
     observer(error ? { type: 'store.failed', error } : { type: 'store.restored' });
   }
-  for (const environment of environments) environment.observe(hear);
+  for (const environment of environments) environment.observe(forward);
 }

@@ -17,7 +17,7 @@ export class Gaps {
   readonly #resumedAt = new Map<string, number>();
   #anyReadAt = 0;
 
-  /** Notes refused entries, oldest first. They precede any that were refused before for the same key. */
+  /** Records refused entries, oldest first. For each key, the oldest replaces any recorded before. */
   open(entries: readonly Entry[]): void {
     const at = ++this.#refusals;
     for (const { cursor } of entries.toReversed()) {

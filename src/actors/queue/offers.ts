@@ -9,16 +9,17 @@ import type { QueueEnvironment } from './environment.ts';
 import { Gaps } from './gaps.ts';
 import { Pending } from './pending.ts';
 
+const DEFAULT_DELAYS_MS = [0, 100, 300];
 const BATCH_ENTRIES = 512;
-/** Below this, a waiting batch is not worth sending off ahead of the last one's answers. */
-const LEAST_OVERLAP = 64;
+/** Below this many waiting offers, it gains nothing to send the next batch before answering the last. */
+const MIN_OVERLAP = 64;
 const BATCH_CHARS = 8 * 1024 * 1024;
-/** A small backlog limit bounds the store. It is no reason to refuse a burst that would fit there. */
-const LEAST_WAITING: BacklogLimits = { maxEvents: 100_000, maxBytes: 256 * 1024 * 1024 };
+/** The least that is buffered. A small backlog limit bounds the store, and must not refuse a burst that fits there. */
+const MIN_WAITING: BacklogLimits = { maxEvents: 100_000, maxBytes: 256 * 1024 * 1024 };
 
 type Offer = Pending<Entry, EntryResult>;
 
-/** The buffer behind the admission chart. */
+/** Performs the admission chart's actions, and buffers the offered rows. */
 export interface Offers extends AdmissionPorts {
   /** Resolves at the commit, and never to `full`: a refusal rejects. */
   offer(entry: Entry): Promise<EntryResult>;
@@ -31,7 +32,7 @@ export interface Offers extends AdmissionPorts {
 export interface OffersOptions {
   queue: Queue;
   limits: BacklogLimits;
-  delaysMs: readonly number[];
+  delaysMs?: readonly number[];
   environment: QueueEnvironment;
   stoppedError(): Error;
 }
@@ -49,18 +50,18 @@ function gapError(): HawserError {
 }
 
 export function createOffers(options: OffersOptions): Offers {
-  const { queue, limits, delaysMs, environment } = options;
-  const maxWaiting = Math.max(limits.maxEvents, LEAST_WAITING.maxEvents);
-  const maxChars = Math.min(Math.max(limits.maxBytes, LEAST_WAITING.maxBytes), HEAP_BYTES / 4);
+  const { queue, limits, delaysMs = DEFAULT_DELAYS_MS, environment } = options;
+  const maxWaiting = Math.max(limits.maxEvents, MIN_WAITING.maxEvents);
+  const maxChars = Math.min(Math.max(limits.maxBytes, MIN_WAITING.maxBytes), HEAP_BYTES / 4);
   const conditions = createConditions();
   const gaps = new Gaps();
   const { clockSteps } = environment;
-  let tell: ((event: AdmissionEvent) => void) | undefined;
+  let send: ((event: AdmissionEvent) => void) | undefined;
   let waiting: Offer[] = [];
   let waitingChars = 0;
   let batch: Offer[] = [];
-  /** Answers to a committed batch, held back until the next has left. */
-  let answers: (() => void)[] = [];
+  /** Answers to a committed batch, held back until the next has been sent. */
+  const answers: (() => void)[] = [];
   let lastError: unknown;
   let lastOffer: Promise<unknown> | undefined;
   let isClosed = false;
@@ -76,9 +77,7 @@ export function createOffers(options: OffersOptions): Offers {
   }
 
   function answerCallers(): void {
-    const due = answers;
-    answers = [];
-    for (const answer of due) answer();
+    for (const answer of answers.splice(0)) answer();
   }
 
   function refuse(refused: Offer[], error: unknown): void {
@@ -102,12 +101,12 @@ export function createOffers(options: OffersOptions): Offers {
       gaps.open([entry]);
       return Promise.reject(new IngressBacklogFullError());
     }
-    const made: Offer = new Pending(entry);
-    waiting.push(made);
-    lastOffer = made.promise;
+    const pending: Offer = new Pending(entry);
+    waiting.push(pending);
+    lastOffer = pending.promise;
     waitingChars += sizeOf(entry);
-    if (waiting.length === 1 && batch.length === 0) tell?.({ type: 'offered' });
-    return made.promise;
+    if (waiting.length === 1 && batch.length === 0) send?.({ type: 'offered' });
+    return pending.promise;
   }
 
   async function append(): Promise<void> {
@@ -132,7 +131,7 @@ export function createOffers(options: OffersOptions): Offers {
     });
     if (refused.length > 0) refuse(refused, new IngressBacklogFullError());
     // Under load, the store then works on the next batch while these callers make the one after.
-    else if (waiting.length >= LEAST_OVERLAP) nextTurn(() => nextTurn(answerCallers));
+    else if (waiting.length >= MIN_OVERLAP) nextTurn(() => nextTurn(answerCallers));
     else answerCallers();
   }
 
@@ -143,21 +142,21 @@ export function createOffers(options: OffersOptions): Offers {
     offer,
     append: () =>
       void append().then(
-        () => tell?.({ type: 'appended' }),
-        () => tell?.({ type: 'appendFailed' }),
+        () => send?.({ type: 'appended' }),
+        () => send?.({ type: 'appendFailed' }),
       ),
     refuse: () => refuse(batch, lastError),
-    rest() {
+    endBatch() {
       batch = [];
-      if (waiting.length > 0) tell?.({ type: 'offered' });
+      if (waiting.length > 0) send?.({ type: 'offered' });
       conditions.check();
     },
     attach(listener) {
-      tell = listener;
-      if (waiting.length > 0) tell({ type: 'offered' });
+      send = listener;
+      if (waiting.length > 0) send({ type: 'offered' });
       return () => {
         isClosed = true;
-        tell = undefined;
+        send = undefined;
         refuse([...batch.splice(0), ...waiting.splice(0)], options.stoppedError());
         conditions.check();
       };

@@ -35,8 +35,10 @@ export interface PumpOptions extends UpkeepOptions {
   createJob: (claim: Claim, slot: Slot) => Job;
 }
 
+type PendingWrite = Pending<Write, boolean>;
+
 interface Batch {
-  writes: Pending<Write, boolean>[];
+  writes: PendingWrite[];
   claimCalls: Pending<undefined, number>[];
 }
 
@@ -129,16 +131,13 @@ export function createPump(options: PumpOptions): Pump {
     );
   }
 
-  function callStore(
-    writes: Batch['writes'],
-    time: Timed,
-    claim?: ClaimRequest,
-  ): Promise<Exchanged> {
+  function send(writes: PendingWrite[], time: Timed, claim?: ClaimRequest): Promise<Exchanged> {
     return queue.exchange({ ...time, writes: writes.map((each) => each.request), claim });
   }
 
   async function exchange(isGateOpen: boolean): Promise<ExchangeOutcome> {
-    // Whatever arrives in this tick joins the batch. Only a claiming exchange covers its wake too.
+    // Whatever arrives in this tick joins the batch. If this exchange cannot claim, a wake must
+    // still reach the chart, since the gate may have opened meanwhile.
     isWakePending = isGateOpen;
     await endOfTick();
     if (isGateOpen) isWakePending = false;
@@ -154,12 +153,13 @@ export function createPump(options: PumpOptions): Pump {
       isNeeded &&
       clockSteps.call((time) => {
         sentAt = { wall: time.now, monotonic: environment.monotonic() };
-        return callStore(current.writes, time, claim);
+        return send(current.writes, time, claim);
       });
     if (areCountsStale && !call) recount();
     areCountsStale = false;
     if (deferred.length > 0) nextTurn(() => start(deferred.splice(0)));
-    if (!call) return { shortfall: 0, waitMs: undefined, triedToClaim: false, filledHalf: false };
+    if (!call)
+      return { workersNeeded: 0, waitMs: undefined, triedToClaim: false, filledHalf: false };
 
     const result = await noteIfFails(environment, call, 'exchange');
     for (const [index, { request: sent, resolve }] of current.writes.splice(0).entries()) {
@@ -177,7 +177,7 @@ export function createPump(options: PumpOptions): Pump {
     const dueInMs =
       (result.nextDueAt ?? Infinity) - sentAt.wall - (environment.monotonic() - sentAt.monotonic);
     return {
-      shortfall: Math.max(0, claimed.length + deferred.length - pool.free),
+      workersNeeded: Math.max(0, claimed.length + deferred.length - pool.free),
       waitMs: claim && dueInMs < pollIntervalMs ? dueInMs : undefined,
       triedToClaim: claim !== undefined,
       filledHalf: claimed.length >= maxClaims && maxClaims < request.limit,
@@ -215,7 +215,7 @@ export function createPump(options: PumpOptions): Pump {
     conditions.check();
     if (last.length === 0) return;
     clockSteps
-      .call((time) => callStore(last, time))
+      .call((time) => send(last, time))
       .then(
         ({ written }) => last.forEach(({ resolve }, index) => resolve(written[index]!)),
         () => last.forEach(({ resolve }) => resolve(false)),

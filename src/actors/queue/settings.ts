@@ -21,15 +21,13 @@ export interface RetentionOptions {
   failedMaxEntries?: number | undefined;
 }
 
-/** Bounds on one account's unfinished events and sends. At either, admission is refused. */
+/** Bounds on one account's unfinished events and sends. At either limit, admission is refused. */
 export interface BacklogOptions {
   /** Default 1,000,000. */
   maxEvents?: number | undefined;
   /** Default 1 GiB. */
   maxBytes?: number | undefined;
 }
-
-export const DEFAULT_APPEND_DELAYS_MS = [0, 100, 300];
 
 export const leaseSchema = z.number().positive().default(DEFAULT_LEASE_MS);
 export const poolSizeSchema = z.int().min(1).max(10_000).default(32);

@@ -50,26 +50,26 @@ export function createUpkeep(options: UpkeepOptions, owner: ClaimOwner): Upkeep 
   const { queue, environment, crashLimits, retention } = options;
   const { leaseMs, held } = owner;
   const { clockSteps } = environment;
-  let pulseAt: number | undefined;
+  let checkedAt: number | undefined;
   /** The ids of the rows that were running in a stall, until the next sweep passes them to the store. */
   let stalled: string[] | undefined;
 
-  function pulse(): void {
+  function checkForStall(): void {
     if (!queue.isShared || !crashLimits) return;
-    const before = pulseAt;
-    pulseAt = environment.monotonic();
-    const stalledMs = pulseAt - (before ?? pulseAt);
+    const before = checkedAt;
+    checkedAt = environment.monotonic();
+    const stalledMs = checkedAt - (before ?? checkedAt);
     if (stalledMs <= leaseMs) return;
     stalled = [...held.values()];
     environment.report({ type: 'store.stalled', stalledMs, leaseMs, ids: stalled });
   }
 
   async function recover(): Promise<number> {
-    pulse();
+    checkForStall();
     const request = { tokens: [...held.keys()], leaseMs, blame: crashLimits, stalled };
     stalled = undefined;
     const call = clockSteps.call((time) => queue.sweep({ ...time, ...request }));
-    const swept = await noteIfFails(environment, call).finally(pulse);
+    const swept = await noteIfFails(environment, call).finally(checkForStall);
     owner.onCounted(swept.counts);
     owner.onSweepResult(swept);
     if (swept.recovered > 0)
@@ -97,14 +97,6 @@ export function createUpkeep(options: UpkeepOptions, owner: ClaimOwner): Upkeep 
     return { more };
   }
 
-  return {
-    leaseMs,
-    pruneIntervalMs: retention?.pruneIntervalMs,
-    pulse,
-    recover,
-    prune,
-    async sweep() {
-      await recover();
-    },
-  };
+  const pruneIntervalMs = retention?.pruneIntervalMs;
+  return { leaseMs, pruneIntervalMs, checkForStall, recover, prune, sweep: recover };
 }

@@ -3,21 +3,21 @@ import type { Claim, Settlement } from '../../core/queue.ts';
 import type { Pool, Worker } from '../../machines/pump.ts';
 
 export interface Job {
-  /** Its worker is free, or gone. The job has no authority from here on. */
+  /** Its worker is free, or gone. The job can no longer write or send events. */
   end(): void;
   /** Its worker is gone, by a crash or a stop from outside, and will settle nothing. */
   abandon(crash: Crash | undefined, ranAlone: boolean): void;
 }
 
-/** A job's lines to its worker and to the store. */
+/** How a job reaches its worker and the store. */
 export interface Slot {
-  /** Goes dead when the job ends. */
-  tell(event: { type: string } & Record<string, unknown>): void;
+  /** Does nothing once the job has ended. */
+  send(event: { type: string } & Record<string, unknown>): void;
   /** Joins the next exchange. Resolves to false if the claim was lost, or the pump ended first. */
   write(settlement: Settlement): Promise<boolean>;
 }
 
-export interface PoolHost {
+interface PoolOptions {
   createJob(claim: Claim, slot: Slot): Job;
   write(token: string, settlement: Settlement): Promise<boolean>;
   onFreed(): void;
@@ -27,24 +27,24 @@ class Assignment implements Slot {
   readonly claim: Claim;
   readonly job: Job;
   worker: Worker | undefined;
-  readonly #host: PoolHost;
+  readonly #options: PoolOptions;
 
-  constructor(claim: Claim, host: PoolHost) {
+  constructor(claim: Claim, options: PoolOptions) {
     this.claim = claim;
-    this.#host = host;
-    this.job = host.createJob(claim, this);
+    this.#options = options;
+    this.job = options.createJob(claim, this);
   }
 
-  tell(event: object): void {
+  send(event: object): void {
     this.worker?.send(event as never);
   }
 
   write(settlement: Settlement): Promise<boolean> {
-    return this.#host.write(this.claim.token, settlement);
+    return this.#options.write(this.claim.token, settlement);
   }
 }
 
-/** Matches jobs with the pump's worker actors, whichever comes first. */
+/** Matches jobs with the pump's worker actors. Either may have to wait for the other. */
 export interface WorkerPool extends Pool<Job> {
   assign(claim: Claim): void;
   running(control: boolean): number;
@@ -56,7 +56,7 @@ export interface WorkerPool extends Pool<Job> {
   abandonAll(): void;
 }
 
-export function createWorkerPool(host: PoolHost): WorkerPool {
+export function createWorkerPool(options: PoolOptions): WorkerPool {
   const free: Worker[] = [];
   const unstarted: Assignment[] = [];
   /**
@@ -67,7 +67,7 @@ export function createWorkerPool(host: PoolHost): WorkerPool {
   let count = 0;
   let controls = 0;
 
-  function unended(): Assignment[] {
+  function active(): Assignment[] {
     const started = [...byWorker.values()].filter((each): each is Assignment => !!each?.worker);
     return [...started, ...unstarted];
   }
@@ -75,7 +75,7 @@ export function createWorkerPool(host: PoolHost): WorkerPool {
   function start(assignment: Assignment, worker: Worker): void {
     assignment.worker = worker;
     byWorker.set(worker, assignment);
-    assignment.tell({ type: 'job', attempts: assignment.claim.attempts });
+    assignment.send({ type: 'job', attempts: assignment.claim.attempts });
   }
 
   function end(assignment: Assignment): void {
@@ -87,7 +87,7 @@ export function createWorkerPool(host: PoolHost): WorkerPool {
 
   return {
     assign(claim) {
-      const assignment = new Assignment(claim, host);
+      const assignment = new Assignment(claim, options);
       count += 1;
       if (claim.control) controls += 1;
       const worker = free.pop();
@@ -101,7 +101,7 @@ export function createWorkerPool(host: PoolHost): WorkerPool {
       const next = unstarted.shift();
       if (next) start(next, worker);
       else free.push(worker);
-      if (finished) host.onFreed();
+      if (finished) options.onFreed();
     },
     jobOf: (worker) => byWorker.get(worker)!.job,
     running: (control) => (control ? controls : count - controls),
@@ -111,12 +111,12 @@ export function createWorkerPool(host: PoolHost): WorkerPool {
     get isEmpty() {
       return count === 0;
     },
-    jobs: () => unended().map(({ job }) => job),
+    jobs: () => active().map(({ job }) => job),
     notify(type, tokens) {
-      for (const each of unended()) if (tokens?.has(each.claim.token) ?? true) each.tell({ type });
+      for (const each of active()) if (tokens?.has(each.claim.token) ?? true) each.send({ type });
     },
     abandonAll() {
-      const abandoned = unended();
+      const abandoned = active();
       unstarted.length = 0;
       for (const assignment of abandoned) {
         const crash = findCrash(assignment.worker);

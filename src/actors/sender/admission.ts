@@ -1,4 +1,4 @@
-/** What stands between a batch and the store: the adapter's word, then the application's hooks. */
+/** The checks before a batch is stored: the adapter's permission, then the application's hooks. */
 import { HawserError, messageOf } from '../../core/errors.ts';
 import type { AdmissionContext, OutboundPayload } from '../../core/outbound.ts';
 import type { NewRow } from '../../core/queue.ts';
@@ -29,14 +29,9 @@ export function rejectionOf(
   phase: AdmissionContext['phase'],
 ): string | undefined {
   const { adapter, cfg, channel, accountId } = platform;
+  const context = { cfg, channel, to, accountId, phase };
   try {
-    const answer = adapter.durableFinal?.admitDeferredDelivery?.({
-      cfg,
-      channel,
-      to,
-      accountId,
-      phase,
-    });
+    const answer = adapter.durableFinal?.admitDeferredDelivery?.(context);
     refusePromise('admitDeferredDelivery', answer);
     return answer?.status === 'permanent_rejection' ? messageOf(answer.reason) : undefined;
   } catch (error) {
@@ -105,29 +100,21 @@ export async function prepare(
     );
   }
 
-  const about = {
-    channel: platform.channel,
-    accountId: platform.accountId,
-    to: batch.to,
-    threadId: batch.threadId,
-  };
+  const { channel, accountId, adapter } = platform;
+  const about = { channel, accountId, to: batch.to, threadId: batch.threadId };
   const modifiers = outbox.hooks.modifiers();
   const suppressed: Suppression[] = [];
   const payloads: OutboundPayload[] = [];
-  // Side by side, so that a longer batch is not overtaken by a shorter one made just after it.
+  // Concurrently, so that a longer batch is not overtaken by a shorter one made just after it.
   const filtered = await Promise.all(
     batch.payloads.map((given) => filterPayload(modifiers, about, given)),
   );
-  for (const [index, made] of filtered.entries()) {
-    if ('reason' in made) suppressed.push({ ...made, index });
+  for (const [index, result] of filtered.entries()) {
+    if ('reason' in result) suppressed.push({ ...result, index });
     // An empty payload has no parts, and keeps the others at their indexes.
-    payloads.push('reason' in made ? {} : made.payload);
+    payloads.push('reason' in result ? {} : result.payload);
   }
-  const intent: Intent & Expiry = toIntent(
-    { ...batch, payloads },
-    platform.adapter,
-    outbox.nextKey(),
-  );
+  const intent: Intent & Expiry = toIntent({ ...batch, payloads }, adapter, outbox.nextKey());
   if (batch.expires) intent.expires = batch.expires;
   return { row: intent.parts.length > 0 ? toIntentRow(id, intent) : undefined, suppressed };
 }

@@ -2,20 +2,24 @@ import { PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 import type { MessageReceipt } from '../../core/outbound.ts';
 import type { Fault } from '../../core/reports.ts';
 import type { Claim } from '../../core/queue.ts';
-import type { Nature, Outcome } from '../../machines/send.ts';
+import type { Operation, Outcome } from '../../machines/send.ts';
 import { readProgress, receiptOf, type Action } from '../../messages/intent.ts';
 import { containListeners } from '../contain.ts';
 import type { EditPacer } from './edit-pacer.ts';
 import type { Outbox } from './outbox.ts';
-import { act, canMake, isPost, post, reconcile, type Call } from './platform.ts';
-import { classifySendError, type RateLimit } from '../../machines/retry/failed-send.ts';
+import { act, canMake, isPost, post, reconcile, type Call, type CallOptions } from './platform.ts';
+import {
+  classifySendError,
+  isPermanent,
+  type RateLimit,
+} from '../../machines/retry/failed-send.ts';
 import { ageOf, stampNow } from './stamp.ts';
 import type { Attempt, Tracker } from './tracker.ts';
 
 const DEFAULT_SETTLE_MS = 2000;
 
 /** Calls the platform about an intent's current part, and turns its answers into the chart's outcomes. */
-export class Caller {
+export class PlatformCaller {
   /** What `beforeSendAttempt` gave for each part. */
   readonly attemptTokens = new Map<number, unknown>();
   /** What the adapter last threw, for whoever still awaits the send. */
@@ -26,7 +30,7 @@ export class Caller {
   readonly #tracker: Tracker;
   readonly #outbox: Outbox;
   readonly #onEnded: (outcome: Outcome) => void;
-  /** Of the call that is in flight. */
+  /** Aborts the call that is in flight. */
   #controller: AbortController | undefined;
 
   constructor(claim: Claim, tracker: Tracker, outbox: Outbox, onEnded: (outcome: Outcome) => void) {
@@ -36,7 +40,7 @@ export class Caller {
     this.#onEnded = onEnded;
   }
 
-  nature(): Nature {
+  operation(): Operation {
     const { intent, progress, position, content, isCleanup } = this.#tracker;
     if (isCleanup) return 'draft';
     if (!isPost(content)) return 'action';
@@ -54,7 +58,7 @@ export class Caller {
     const { editPacer } = this.#outbox;
     if (!editPacer || editPacer.draftsOnly) return undefined;
     const { content, isCleanup } = this.#tracker;
-    const isEdit = content.kind === 'edit' || (!isCleanup && this.nature() === 'draft');
+    const isEdit = content.kind === 'edit' || (!isCleanup && this.operation() === 'draft');
     return isEdit ? editPacer : undefined;
   }
 
@@ -66,15 +70,15 @@ export class Caller {
 
   /** `isUntouched`: nothing of the intent can have left yet, so its caller may still withdraw it. */
   dispatch(isUntouched: boolean): void {
-    void this.#ask((signal) => this.#dispatch(signal, isUntouched));
+    void this.#run((signal) => this.#dispatch(signal, isUntouched));
   }
 
   reconcile(): void {
-    void this.#ask((signal) => this.#reconcile(signal));
+    void this.#run((signal) => this.#reconcile(signal));
   }
 
-  /** From now on the request is no longer ours to hurry or to stop, so the settling time runs. */
-  doubt(): void {
+  /** Records when the outcome became unknown. The platform's settling time is counted from then. */
+  markInDoubt(): void {
     const attempt = this.#tracker.part as Attempt;
     const { doubtedAt, doubted } = attempt;
     // A date in the future would stretch the settling time.
@@ -82,16 +86,16 @@ export class Caller {
     this.#tracker.set({ ...attempt, doubtedAt: this.#now(), doubted: stampNow(this.#outbox) });
   }
 
-  hangUp(): void {
+  abortCall(): void {
     this.#controller?.abort();
   }
 
-  async #ask(call: (signal: AbortSignal) => Promise<Outcome>): Promise<void> {
+  async #run(call: (signal: AbortSignal) => Promise<Outcome>): Promise<void> {
     const { signal } = (this.#controller = new AbortController());
     containListeners(signal, (error) =>
       this.#outbox.hookFailed(this.#claim.id, 'abort listener', error),
     );
-    // Out of the chart's transition first, so that an adapter is free to run actors of its own.
+    // Leaves the chart's transition first, so that an adapter is free to run actors of its own.
     await Promise.resolve();
     if (signal.aborted) return;
     const outcome = await call(signal).catch((): Outcome => ({ kind: 'unknown' }));
@@ -101,8 +105,8 @@ export class Caller {
   }
 
   async #dispatch(signal: AbortSignal, isUntouched: boolean): Promise<Outcome> {
-    const { plain } = this.#tracker.part;
-    const nature = this.nature();
+    const options = { plain: this.#tracker.part.plain, signal };
+    const operation = this.operation();
     const { to } = this.#tracker.intent;
     const editPacer = this.editPacer();
     // Another call may have met a rate limit since this one was claimed.
@@ -110,14 +114,11 @@ export class Caller {
     if (waitMs > 0) return { kind: 'wait', waitMs };
     (editPacer ?? this.#outbox.pacer).use(to);
     try {
-      if (nature === 'draft') return await this.#changeDraft({ plain, signal });
-      if (nature === 'action')
-        return this.#accept(
-          await this.#act(this.#tracker.content as Action, { plain, signal }),
-          signal,
-        );
+      if (operation === 'draft') return await this.#changeDraft(options);
+      if (operation === 'action')
+        return this.#accept(await this.#act(this.#tracker.content as Action, options), signal);
       const call = this.call();
-      const { receipt, attemptToken } = await post(call, { plain, signal }, () =>
+      const { receipt, attemptToken } = await post(call, options, () =>
         this.#beforeDispatch(isUntouched),
       );
       this.attemptTokens.set(call.position, attemptToken);
@@ -125,17 +126,12 @@ export class Caller {
     } catch (error) {
       if (signal.aborted) return { kind: 'unknown' };
       const failure = classifySendError(error);
-      this.#note(
-        error,
-        failure.kind === 'refused' || failure.kind === 'markup'
-          ? 'rejected'
-          : 'retry-limit-exceeded',
-      );
-      if (failure.kind === 'unknown') this.doubt();
-      if (failure.limit) this.#limit(failure.limit);
+      this.#recordError(error, isPermanent(failure) ? 'rejected' : 'retry-limit-exceeded');
+      if (failure.kind === 'unknown') this.markInDoubt();
+      if (failure.limit) this.#applyLimit(failure.limit);
       if (failure.kind === 'rate_limited') return { kind: 'wait', waitMs: failure.limit.waitMs };
-      if (failure.kind === 'not_dispatched') return this.#passing();
-      return { kind: failure.kind === 'markup' && plain ? 'refused' : failure.kind };
+      if (failure.kind === 'not_dispatched') return this.#temporaryFailure();
+      return { kind: failure.kind === 'markup' && options.plain ? 'refused' : failure.kind };
     }
   }
 
@@ -148,7 +144,7 @@ export class Caller {
     try {
       const answer = await reconcile(this.call(), {
         queueId: this.#claim.id,
-        // After a step either reading may be the true one, and a search from the earlier covers both.
+        // After a clock step either reading may be the true one, and a search from the earlier covers both.
         platformSendStartedAt: Math.min(startedAt, this.#now() - elapsedMs),
         elapsedMs,
         signal,
@@ -156,19 +152,19 @@ export class Caller {
       if (answer.status === 'sent') return this.#accept(answer.receipt, signal);
       if (answer.status === 'not_sent')
         return isSettled ? { kind: 'absent' } : { kind: 'wait', waitMs: unsettledMs() };
-      if (answer.error !== undefined) this.#note(answer.error, 'unresolved');
-      return answer.retryable ? this.#passing() : { kind: 'unknown' };
+      if (answer.error !== undefined) this.#recordError(answer.error, 'unresolved');
+      return answer.retryable ? this.#temporaryFailure() : { kind: 'unknown' };
     } catch (error) {
       const { limit } = classifySendError(error);
-      this.#note(error, 'unresolved');
-      if (!limit) return this.#passing();
-      this.#limit(limit);
+      this.#recordError(error, 'unresolved');
+      if (!limit) return this.#temporaryFailure();
+      this.#applyLimit(limit);
       return { kind: 'wait', waitMs: limit.waitMs };
     }
   }
 
   /** Turns the draft into the first part, or deletes it once the parts are out. */
-  async #changeDraft(options: { plain?: boolean; signal: AbortSignal }): Promise<Outcome> {
+  async #changeDraft(options: CallOptions): Promise<Outcome> {
     const { intent, progress, content, isCleanup } = this.#tracker;
     const draft = await this.#outbox.queue.find({ id: intent.draftId! }).catch((cause: unknown) => {
       throw new PlatformMessageNotDispatchedError('The draft could not be looked up.', { cause });
@@ -185,14 +181,9 @@ export class Caller {
     return { kind: 'accepted' };
   }
 
-  #act(action: Action, options: { plain?: boolean; signal: AbortSignal }): Promise<MessageReceipt> {
+  #act(action: Action, options: CallOptions): Promise<MessageReceipt> {
     this.#checkLease();
-    return act(
-      this.#outbox.platform,
-      this.#tracker.intent,
-      { ...action, messageId: action.messageId! },
-      options,
-    );
+    return act(this.#outbox.platform, this.#tracker.intent, action, options);
   }
 
   /** The process may have been frozen since the mark, and another host may have sent this part. */
@@ -219,18 +210,18 @@ export class Caller {
     return { kind: 'accepted' };
   }
 
-  #passing(): Outcome {
+  #temporaryFailure(): Outcome {
     return this.#outbox.isOnline() ? { kind: 'retryable' } : { kind: 'wait', waitMs: 0 };
   }
 
-  #limit(limit: RateLimit): void {
+  #applyLimit(limit: RateLimit): void {
     this.#outbox.limit(this.#tracker.intent.to, limit, this.editPacer() !== undefined);
-    if (this.#outbox.isLongLimit(limit)) this.longLimit = this.#tracker.trouble.error;
+    if (this.#outbox.isLongLimit(limit)) this.longLimit = this.#tracker.failure.error;
   }
 
-  #note(error: unknown, reason: string): void {
+  #recordError(error: unknown, reason: string): void {
     this.thrown = error;
-    this.#tracker.trouble = { reason, error: this.#outbox.environment.toFault(error) };
+    this.#tracker.failure = { reason, error: this.#outbox.environment.toFault(error) };
   }
 
   #now(): number {

@@ -3,20 +3,20 @@ import { createPacer } from './pacer.ts';
 import type { RateLimit } from '../../machines/retry/failed-send.ts';
 
 /** A stored edit that would wait longer goes back to the store, so that posts can have its worker. */
-const LONGEST_BOOKING_MS = 5000;
+const MAX_BOOKING_MS = 5000;
 
 /**
- * Keeps an account's edits apart, where the platform counts them apart from posts. Stored edits,
+ * Paces an account's edits, where the platform counts them separately from posts. Stored edits,
  * such as the final text of a draft, come first, and the updates of drafts share what is left.
  */
 export interface EditPacer {
   /** Stored edits count as posts, and a rate limit on any edit holds posts back too. */
   readonly draftsOnly: boolean;
-  /** Reserves a moment for a stored edit. Unless the booking is firm, the edit must be put back. */
+  /** Reserves a send time for a stored edit. Unless the booking is firm, the edit must be put back. */
   book(to: string): Booking;
-  /** Reserves a moment for the update of a draft. Drafts are served in the order that they ask. */
+  /** Reserves a send time for the update of a draft. Drafts are served in the order that they ask. */
   bookUpdate(to: string): Booking;
-  /** False if a stored edit or a rate limit has taken the moment that an update had booked. */
+  /** False if a stored edit or a rate limit has taken the time that an update had booked. */
   mayUpdate(to: string): boolean;
   /** An edit is leaving now. */
   use(): void;
@@ -33,7 +33,7 @@ export function createEditPacer(
   let heldUntil = -Infinity;
   /** Until when the pace is used up by edits that have left, by stored edits, and by updates. */
   let [usedUntil, storedUntil, updatesUntil] = [-Infinity, -Infinity, -Infinity];
-  /** Edits that are put back return one at a time, and this is the next free moment for one. */
+  /** Edits that are put back return one at a time, and this is the next free time for one. */
   let nextReturn = -Infinity;
 
   function heldMs(to: string): number {
@@ -49,7 +49,7 @@ export function createEditPacer(
       if (closedMs > 0) return { waitMs: closedMs, isFirm: false };
       const at = Math.max(now, usedUntil, storedUntil);
       const waitMs = at - now;
-      if (waitMs > LONGEST_BOOKING_MS) {
+      if (waitMs > MAX_BOOKING_MS) {
         const returnsAt = Math.max(nextReturn, at);
         nextReturn = returnsAt + overallMs;
         return { waitMs: returnsAt - now, isFirm: false };

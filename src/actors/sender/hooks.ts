@@ -36,7 +36,7 @@ export interface MessageSentEvent {
 export type MessageSendingHook = (
   event: MessageSendingEvent,
 ) => MessageSendingResult | void | Promise<MessageSendingResult | void>;
-/** Hears of each payload once its intent is settled. */
+/** Is called for each payload once its intent is settled. */
 export type MessageSentHook = (event: MessageSentEvent) => unknown;
 
 export interface HookOptions {
@@ -79,16 +79,12 @@ export function createHooks(): Hooks {
           `There is no hook "${name}". ${suggest(String(name), [...byName.keys()])}`,
         );
       if (typeof hook !== 'function') throw new OptionsError(`A ${name} hook must be a function.`);
-      const made = { hook, ...parseOptions('hooks.on', optionsSchema, options) };
-      byName.set(
-        name,
-        [...registered, made].sort((a, b) => b.priority - a.priority),
-      );
-      return () =>
-        void byName.set(
-          name,
-          byName.get(name)!.filter((other) => other !== made),
-        );
+      const registration = { hook, ...parseOptions('hooks.on', optionsSchema, options) };
+      registered.push(registration);
+      registered.sort((a, b) => b.priority - a.priority);
+      const others = (): Registration[] =>
+        byName.get(name)!.filter((each) => each !== registration);
+      return () => void byName.set(name, others());
     },
   };
 }
@@ -118,8 +114,8 @@ export async function runAfterHooks(
   if (observers.length === 0) return;
   for (const index of new Set(progress.parts.map((part) => part.index))) {
     const parts = progress.parts.filter((part) => part.index === index);
-    const setback = parts.find((part) => 'reason' in part);
-    if (!setback && !parts.some(({ state }) => state === 'sent')) continue;
+    const failed = parts.find((part) => 'reason' in part);
+    if (!failed && !parts.some(({ state }) => state === 'sent')) continue;
     const event = {
       channel: platform.channel,
       accountId: platform.accountId,
@@ -127,9 +123,9 @@ export async function runAfterHooks(
       content: intent.parts
         .map((part) => (part.index === index && 'text' in part ? part.text : ''))
         .join(''),
-      success: !setback,
+      success: !failed,
       messageId: receiptOf({ parts }, 0).primaryPlatformMessageId,
-      error: setback?.error.message,
+      error: failed?.error.message,
     };
     for (const observer of observers) await call.observe('message_sent', () => observer(event));
   }

@@ -120,12 +120,13 @@ function bind(input: SenderInput): SenderPorts {
     ...ports,
     replyTo,
     send: (request) => void send(request),
-    attach(tell) {
-      const undo = [
-        ports.attach(tell),
-        environment.observe((report) => tell({ type: 'report', report })),
-      ];
-      return () => undo.forEach((detach) => detach());
+    attach(listener) {
+      const detach = ports.attach(listener);
+      const unsubscribe = environment.observe((report) => listener({ type: 'report', report }));
+      return () => {
+        detach();
+        unsubscribe();
+      };
     },
   };
 }

@@ -13,7 +13,7 @@ import type { Platform } from './platform.ts';
 import type { RateLimit } from '../../machines/retry/failed-send.ts';
 import type { Waiters } from './waiters.ts';
 
-/** One account's outbox, as those who send through it see it. It reaches credentials, so no chart holds it. */
+/** One account's outbox, for the code that sends through it. It can reach credentials, so no chart holds it. */
 export interface Outbox extends Pick<Pacing, 'pacer' | 'editPacer'> {
   readonly platform: Platform;
   readonly queue: Queue;
@@ -27,7 +27,7 @@ export interface Outbox extends Pick<Pacing, 'pacer' | 'editPacer'> {
   /** Called when the sender has stopped. */
   readonly stopListeners: Set<() => void>;
   nextKey(): string;
-  /** Tells the intents made by this process from those of an earlier one. */
+  /** Its prefix is shared by the intents that this process made, and by no others. */
   readonly firstKey: string;
   /** On a shared store, where only the holder of the account's lease calls the platform. */
   readonly lease?: { readonly leaseMs: number; readonly echo: EchoTable; holds(): boolean };
@@ -38,7 +38,7 @@ export interface Outbox extends Pick<Pacing, 'pacer' | 'editPacer'> {
   limit(to: string, limit: RateLimit, isEdit?: boolean): void;
   /** Whether this limit, with those just before it, holds sends back for long enough to warn of. */
   isLongLimit(limit: RateLimit): boolean;
-  /** Removes an intent of which nothing has left, and tells its callers. */
+  /** Removes an intent of which nothing has left, and answers its callers. */
   withdraw(id: string, token?: string): Promise<void>;
   /** Reports an error that changed nothing. */
   hookFailed(id: string, hook: string, error: unknown): void;
@@ -53,7 +53,7 @@ export interface SendServices {
   readonly echo: EchoTable;
   readonly hooks: Hooks;
   nextKey: () => string;
-  /** With its monotonic time. It outlives an account, which a lost lease can replace. */
+  /** `at` is monotonic. It outlives an account, which a lost lease can replace. */
   readonly lastStoreFailure: { at: number; message: string };
   /** The outboxes whose senders are running. During a reload, an account can have two. */
   readonly outboxes: Set<Outbox>;

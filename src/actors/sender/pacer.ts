@@ -1,8 +1,8 @@
 import type { Booking, MessageLimits } from '../../core/outbound.ts';
 
-/** Keeps calls apart, by destination and overall. Sends and the updates of drafts share one. */
+/** Spaces calls out, by destination and overall. Sends and the updates of drafts share one. */
 export interface Pacer {
-  /** Reserves the next free moment. A destination that must wait reserves nothing, so it holds nobody up. */
+  /** Reserves the next free send time. A destination that must wait reserves nothing, so it holds nobody up. */
   book(to: string): Booking;
   /** A call is leaving now, which may be later than it was booked for. */
   use(to: string): void;
@@ -15,15 +15,15 @@ export interface Pacer {
 export function createPacer(pace: MessageLimits['pace'], monotonic: () => number): Pacer {
   const { perDestinationMs = 0, overallMs = 0 } = pace ?? {};
   const byDestination = new Map<string, number>();
-  let sweepAtSize = 64;
+  let cleanAtSize = 64;
   let overall = -Infinity;
 
   function close(to: string, until: number): void {
     if (until <= monotonic() + closedMs(to)) return;
     byDestination.set(to, until);
-    if (byDestination.size < sweepAtSize) return;
+    if (byDestination.size < cleanAtSize) return;
     for (const [other, at] of byDestination) if (at <= monotonic()) byDestination.delete(other);
-    sweepAtSize = 2 * byDestination.size + 64;
+    cleanAtSize = 2 * byDestination.size + 64;
   }
 
   function occupy(to: string, at: number): void {

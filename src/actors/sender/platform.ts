@@ -1,18 +1,8 @@
-/** The native calls of a message adapter, with its hooks around them. */
+/** Makes a message adapter's platform calls, with its hooks around them. */
 import { codeOf, messageOf, PlatformMessageNotDispatchedError } from '../../core/errors.ts';
-import type {
-  ChannelMessageAdapter,
-  MessageReceipt,
-  PartContent,
-  PlaceContext,
-} from '../../core/outbound.ts';
-import type {
-  ReconcileContext,
-  Reconciliation,
-  SendContext,
-  SendLifecycle,
-  SendResult,
-} from '../../core/outbound.ts';
+import type { ChannelMessageAdapter, MessageReceipt, PartContent } from '../../core/outbound.ts';
+import type { PlaceContext, ReconcileContext, Reconciliation } from '../../core/outbound.ts';
+import type { SendContext, SendLifecycle, SendResult } from '../../core/outbound.ts';
 import type { EchoTable } from '../../messages/echo.ts';
 import { idempotencyKeyOf, type Action, type Intent, type Part } from '../../messages/intent.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
@@ -37,6 +27,7 @@ export interface Call {
 }
 
 export type AttemptContext = Parameters<NonNullable<SendLifecycle['beforeSendAttempt']>>[0];
+export type CallOptions = Pick<SendContext, 'plain'> & { signal: AbortSignal };
 type Place = Pick<Intent, 'to' | 'threadId' | 'conversation' | 'silent'>;
 
 export function isPost(part: Part): part is PartContent {
@@ -55,13 +46,19 @@ export function placeContext(
   return { cfg, accountId, to, threadId, conversation };
 }
 
-export function attemptContext({ platform, intent, position }: Call): AttemptContext {
+function contentOf({ intent, position }: Call): PartContent {
   const { index: _, ...content } = intent.parts[position] as PartContent & { index: number };
+  return content;
+}
+
+export function attemptContext(call: Call): AttemptContext {
+  const { platform, intent, position } = call;
+  const content = contentOf(call);
   const idempotencyKey = idempotencyKeyOf(intent, position);
   return { ...placeContext(platform, intent), idempotencyKey, silent: intent.silent, ...content };
 }
 
-function remember(
+function recordEcho(
   { platform, intent }: Call,
   ids: { messageId?: string; sourceId?: string },
 ): void {
@@ -69,13 +66,13 @@ function remember(
   echo.record({ channel, accountId, conversationId: intent.to, ...ids });
 }
 
-/** Makes a part's marker known ahead of its call. */
+/** Records a part's idempotency key before its call, so that its echo is recognised. */
 export function expectEcho(call: Call): void {
-  remember(call, { sourceId: idempotencyKeyOf(call.intent, call.position) });
+  recordEcho(call, { sourceId: idempotencyKeyOf(call.intent, call.position) });
 }
 
 /** Keeps what identifies the message. A platform's raw answer may hold anything, and is not stored. */
-function accept(call: Call, given: MessageReceipt | undefined): MessageReceipt {
+function toReceipt(call: Call, given: MessageReceipt | undefined): MessageReceipt {
   const { kind, replyToId, threadId } = attemptContext(call);
   const receipt = createMessageReceiptFromOutboundResults({
     results: [{ receipt: given }],
@@ -84,11 +81,11 @@ function accept(call: Call, given: MessageReceipt | undefined): MessageReceipt {
     replyToId,
     sentAt: Number(given?.sentAt ?? call.platform.now()),
   });
-  for (const messageId of receipt.platformMessageIds) remember(call, { messageId });
+  for (const messageId of receipt.platformMessageIds) recordEcho(call, { messageId });
   return receipt;
 }
 
-/** A failure here comes before the request, whatever its class. */
+/** Whatever this hook throws, the request has not been made. */
 async function prepareAttempt({ platform }: Call, context: AttemptContext): Promise<unknown> {
   try {
     return await platform.adapter.send.lifecycle?.beforeSendAttempt?.(context);
@@ -102,18 +99,18 @@ async function prepareAttempt({ platform }: Call, context: AttemptContext): Prom
 /** Posts one part. There is no receipt if the adapter chose not to send. `beforeDispatch` may throw to prevent the call. */
 export async function post(
   call: Call,
-  options: Pick<SendContext, 'plain' | 'signal'>,
+  options: CallOptions,
   beforeDispatch: () => Promise<void> | undefined,
 ): Promise<{ receipt: MessageReceipt | undefined; attemptToken: unknown }> {
   const { send } = call.platform.adapter;
   const { lifecycle } = send;
   const context: AttemptContext = { ...attemptContext(call), ...options };
   if (lifecycle) context.attemptToken = await prepareAttempt(call, context);
-  options.signal?.throwIfAborted();
+  options.signal.throwIfAborted();
   const veto = beforeDispatch();
   if (veto) await veto;
 
-  // Before the call, because the echo can outrun the answer.
+  // Before the call, because the echo can arrive before the answer.
   expectEcho(call);
   let result: SendResult;
   try {
@@ -127,7 +124,7 @@ export async function post(
   }
   const { attemptToken } = context;
   if (result?.outcome === 'not_sent') return { receipt: undefined, attemptToken };
-  const receipt = accept(call, result?.receipt);
+  const receipt = toReceipt(call, result?.receipt);
   // Not awaited: a slow hook must not run an accepted call into its deadline.
   if (lifecycle)
     void call.observe('afterSendSuccess', () =>
@@ -140,11 +137,11 @@ export async function post(
 export async function act(
   platform: Platform,
   place: Place,
-  action: Action & { messageId: string },
-  options: Pick<SendContext, 'plain' | 'signal'>,
+  action: Action,
+  options: CallOptions,
 ): Promise<MessageReceipt> {
   const { adapter } = platform;
-  const { messageId } = action;
+  const messageId = action.messageId!;
   const context = { ...placeContext(platform, place), ...options, messageId };
   if (action.kind === 'edit')
     await adapter.edit!({ ...context, text: action.text, silent: place.silent });
@@ -163,23 +160,12 @@ export async function reconcile(
   call: Call,
   asked: Pick<ReconcileContext, 'queueId' | 'platformSendStartedAt' | 'elapsedMs' | 'signal'>,
 ): Promise<Reconciliation> {
-  const { platform, intent, position } = call;
-  const { adapter, cfg, channel, accountId } = platform;
-  const { index: _, ...part } = intent.parts[position] as PartContent & { index: number };
+  const { adapter, cfg, channel, accountId } = call.platform;
   const { to, threadId, replyToId, idempotencyKey } = attemptContext(call);
-  const context = {
-    ...asked,
-    cfg,
-    channel,
-    accountId,
-    part,
-    to,
-    threadId,
-    replyToId,
-    idempotencyKey,
-  };
+  const message = { part: contentOf(call), to, threadId, replyToId, idempotencyKey };
+  const context = { ...asked, cfg, channel, accountId, ...message };
   const answer = await adapter.durableFinal!.reconcileUnknownSend!(context);
   return answer.status === 'sent'
-    ? { status: 'sent', receipt: accept(call, answer.receipt) }
+    ? { status: 'sent', receipt: toReceipt(call, answer.receipt) }
     : answer;
 }

@@ -5,20 +5,20 @@ import type { SenderReport } from '../../core/reports.ts';
 import type { BacklogLimits, Queue, Retention } from '../../core/queue.ts';
 import { DEFAULT_SEND_RETRY } from '../../machines/retry/failed-send.ts';
 import type { SendPolicy } from '../../machines/send.ts';
-import type { SenderNews, SenderPorts } from '../../machines/sender.ts';
+import type { OutboxEvent, SenderPorts } from '../../machines/sender.ts';
 import { endOfTick } from '../conditions.ts';
 import type { Environment } from '../queue/environment.ts';
 import { createPump, type Pump } from '../queue/pump.ts';
 import { createOffers } from '../queue/offers.ts';
-import { DEFAULT_APPEND_DELAYS_MS } from '../queue/settings.ts';
 import type { Outbox, SendServices } from './outbox.ts';
 import { createPacing, type Pacing } from './pacing.ts';
 import { Send } from './send.ts';
 import type { SendingSettings } from './settings.ts';
+import { isSettled } from './submit.ts';
 import { createThrottle } from './throttle.ts';
 import { createWaiters } from './waiters.ts';
 
-/** Everything a sender actor works with. Each face on the sender builds one. */
+/** Everything a sender actor works with. The runtime, `hawser/channels` and `senderMachine` each build one. */
 export interface OutboxPorts extends SenderPorts {
   readonly pump: Pump;
   outbox(): Outbox;
@@ -47,7 +47,7 @@ export interface OutboxOptions {
 
 /** Rate limits that hold sends back for this long are worth a warning. */
 const LONG_LIMIT_MS = 60_000;
-/** A send lets go as soon as it is signalled, so this is only a backstop. */
+/** A send ends as soon as it is signalled, so this is only a backstop. */
 const ABORT_DEADLINE_MS = 1000;
 
 function senderStoppedError(): Error {
@@ -77,14 +77,13 @@ function toPolicy({ adapter, sending, onUnknown }: OutboxOptions): SendPolicy {
 }
 
 export function createOutboxPorts(options: OutboxOptions): OutboxPorts {
-  const { queue, environment, sendServices, adapter, cfg, stopTimeoutMs } = options;
+  const { queue, environment, sendServices, adapter, cfg, lease, stopTimeoutMs } = options;
   const { clock, hooks, nextKey, outboxes, lastStoreFailure } = sendServices;
-  const { lease } = options;
   const { echo } = lease ?? sendServices;
   const { channel, accountId } = queue.address;
   const now = (): number => clock.now();
   const waiters = createWaiters();
-  let tell: ((news: SenderNews) => void) | undefined;
+  let sendToChart: ((event: OutboxEvent) => void) | undefined;
   let online = options.online;
   const pacing = options.pacing ?? createPacing(adapter.limits, () => clock.monotonic());
   const throttle = createThrottle(queue, environment, pacing);
@@ -92,9 +91,9 @@ export function createOutboxPorts(options: OutboxOptions): OutboxPorts {
   let limitedSince: number | undefined;
 
   /** Another host, or this account's successor, may have ended an intent that a caller here awaits. */
-  async function askAfter(id: string): Promise<void> {
+  async function settleIfEnded(id: string): Promise<void> {
     const row = await queue.find({ id }).catch(() => undefined);
-    if (row?.state === 'completed' || row?.state === 'failed') waiters.settle(id, 'unsettled');
+    if (row && isSettled(row)) waiters.settle(id, 'unsettled');
   }
 
   const outbox: Outbox = {
@@ -115,7 +114,6 @@ export function createOutboxPorts(options: OutboxOptions): OutboxPorts {
       queue,
       environment,
       limits: options.backlog,
-      delaysMs: DEFAULT_APPEND_DELAYS_MS,
       stoppedError: senderStoppedError,
     }),
     lease,
@@ -127,7 +125,7 @@ export function createOutboxPorts(options: OutboxOptions): OutboxPorts {
       if (editPacer?.draftsOnly === false) return;
       outbox.pacer.hold(to, limit.waitMs);
       if (limit.scope !== 'account' || !throttle.extend(limit.waitMs)) return;
-      tell?.({ type: 'throttle', waitMs: limit.waitMs });
+      sendToChart?.({ type: 'throttle', waitMs: limit.waitMs });
       waiters.mustWait();
     },
     isLongLimit({ waitMs }) {
@@ -139,13 +137,10 @@ export function createOutboxPorts(options: OutboxOptions): OutboxPorts {
     async withdraw(id, token) {
       if (await queue.withdraw({ id, token })) waiters.settle(id, 'withdrawn');
     },
-    hookFailed: (id, hook, error) =>
-      environment.report({
-        type: 'sender.hookFailed',
-        id,
-        hook,
-        error: environment.toFault(error),
-      }),
+    hookFailed(id, hook, thrown) {
+      const error = environment.toFault(thrown);
+      environment.report({ type: 'sender.hookFailed', id, hook, error });
+    },
     async observe(id, hook, run) {
       try {
         await run();
@@ -168,13 +163,8 @@ export function createOutboxPorts(options: OutboxOptions): OutboxPorts {
     claim: { limit: options.sending.concurrency, leaseMs: lease?.leaseMs ?? DEFAULT_LEASE_MS },
     retention: options.retention,
     createJob: (claim, slot) => new Send(claim, slot, outbox),
-    onSwept: () => waiters.ids().forEach((id) => void askAfter(id)),
+    onSwept: () => waiters.ids().forEach((id) => void settleIfEnded(id)),
   });
-
-  function setOnline(value: boolean): void {
-    online = value;
-    if (!online) waiters.mustWait();
-  }
 
   return {
     admission: outbox.offers,
@@ -183,16 +173,19 @@ export function createOutboxPorts(options: OutboxOptions): OutboxPorts {
     outbox: () => outbox,
     flushMs: stopTimeoutMs / 2,
     stopLimits: { graceMs: stopTimeoutMs / 2, deadlineMs: ABORT_DEADLINE_MS },
-    setOnline,
+    setOnline(value) {
+      online = value;
+      if (!online) waiters.mustWait();
+    },
     takeOver(waitMs) {
-      if (waitMs > 0) tell?.({ type: 'throttle', waitMs });
+      if (waitMs > 0) sendToChart?.({ type: 'throttle', waitMs });
       pump.wake();
     },
     attach(listener) {
-      tell = listener;
+      sendToChart = listener;
       outboxes.add(outbox);
       return () => {
-        tell = undefined;
+        sendToChart = undefined;
         online = false;
         outboxes.delete(outbox);
         for (const listener of outbox.stopListeners) listener();

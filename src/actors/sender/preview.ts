@@ -7,7 +7,7 @@ import { containListeners } from '../contain.ts';
 import { prepare } from './admission.ts';
 import type { Outbox } from './outbox.ts';
 import { act, canMake } from './platform.ts';
-import { classifySendError } from '../../machines/retry/failed-send.ts';
+import { classifySendError, isPermanent } from '../../machines/retry/failed-send.ts';
 import { whenSettled } from './submit.ts';
 
 export type PreviewState = 'idle' | 'previewing' | 'finalizing' | 'finalized' | 'cancelled';
@@ -17,9 +17,9 @@ export interface Preview {
   readonly state: PreviewState;
   /** The whole text so far. It replaces any that is still waiting. */
   update(text: string): void;
-  /** Skips the rest between updates, and resolves when the waiting text has had its try. */
+  /** Skips the pause between updates, and resolves once the waiting text has been tried. */
   flush(): Promise<void>;
-  /** Resolves when no update can land any more, to the id of this run's draft or an earlier one's, if any. */
+  /** Resolves when no update can arrive any more, to the id of this run's draft or an earlier one's, if any. */
   seal(): Promise<string | undefined>;
   end(state: 'finalized' | 'cancelled'): void;
 }
@@ -36,7 +36,7 @@ export interface PreviewOptions {
 
 const DEFAULT_THROTTLE_MS = 1000;
 /** A shorter wait would let refused updates spin, so it counts as a failure and they back off. */
-const LEAST_TRUSTED_WAIT_MS = 1000;
+const MIN_TRUSTED_WAIT_MS = 1000;
 
 export function createPreview(options: PreviewOptions): Preview {
   const { outbox, place, draftId, finalId } = options;
@@ -50,7 +50,7 @@ export function createPreview(options: PreviewOptions): Preview {
   let isStored = false;
   let plain: true | undefined;
   let opening: Promise<unknown> | undefined;
-  let flight: { controller: AbortController; landed: Promise<UpdateOutcome> } | undefined;
+  let lastUpdate: { controller: AbortController; ended: Promise<UpdateOutcome> } | undefined;
   const flushers: (() => void)[] = [];
 
   /** A draft would show text that a hook has not yet seen, and only the lease's holder may edit one. */
@@ -69,15 +69,15 @@ export function createPreview(options: PreviewOptions): Preview {
     return chunks.find((chunk) => chunk.trim() !== '');
   }
 
-  async function isOnRecord(id: string): Promise<boolean> {
+  async function isInOutbox(id: string): Promise<boolean> {
     return (await outbox.queue.find({ id })) !== undefined;
   }
 
   async function openDraft(signal: AbortSignal): Promise<void> {
     const text = take();
     const { row } = await prepare(outbox, { ...place, payloads: [{ text }] }, draftId);
-    const isTakenOver = await isOnRecord(draftId);
-    if (!row || (finalId !== undefined && (await isOnRecord(finalId))))
+    const isTakenOver = await isInOutbox(draftId);
+    if (!row || (finalId !== undefined && (await isInOutbox(finalId))))
       throw new Error('There is nothing to show.');
     // Sealed meanwhile: a draft stored now would follow the final text.
     signal.throwIfAborted();
@@ -90,9 +90,10 @@ export function createPreview(options: PreviewOptions): Preview {
     else shown = text;
   }
 
-  /** Tells the outbox and its observers what a failed edit means for them. */
-  function judge(error: unknown): UpdateOutcome {
-    const { kind, limit } = classifySendError(error);
+  /** Applies any rate limit in a failed edit's error, reports it, and decides if updates go on. */
+  function onEditFailed(error: unknown): UpdateOutcome {
+    const failure = classifySendError(error);
+    const { kind, limit } = failure;
     if (limit) outbox.limit(place.to, limit, true);
     if (limit && outbox.isLongLimit(limit)) {
       const about = { id: draftId, to: place.to, dueAt: clock.now() + limit.waitMs };
@@ -103,8 +104,8 @@ export function createPreview(options: PreviewOptions): Preview {
       plain = true;
       return 'done';
     }
-    if (kind !== 'refused' && kind !== 'markup')
-      return (limit?.waitMs ?? 0) >= LEAST_TRUSTED_WAIT_MS ? 'done' : 'failed';
+    if (!isPermanent(failure))
+      return (limit?.waitMs ?? 0) >= MIN_TRUSTED_WAIT_MS ? 'done' : 'failed';
     outbox.hookFailed(draftId, 'edit', error);
     return 'refused';
   }
@@ -126,28 +127,28 @@ export function createPreview(options: PreviewOptions): Preview {
       return 'done';
     } catch (error) {
       if (actor.getSnapshot().matches('previewing')) waiting ??= text;
-      return judge(error);
+      return onEditFailed(error);
     } finally {
       answer();
     }
   }
 
-  const work: PreviewPorts = {
+  const ports: PreviewPorts = {
     throttleMs: adapter.live?.throttleMs ?? DEFAULT_THROTTLE_MS,
     timeoutMs: outbox.policy.timeoutMs,
     openDraft(signal) {
       outbox.stopListeners.add(cancel);
       const opened = openDraft(signal);
       // A caller who flushes waits for the draft, but not for a link or a retry.
-      const held = outbox.waiters.add(draftId, { to: place.to });
-      const isHeld = !outbox.isOnline() || outbox.throttledMs() > 0;
-      const over = opened.catch(() => {}).finally(() => held.release());
-      opening = isHeld
+      const waiter = outbox.waiters.add(draftId, { to: place.to });
+      const mustWait = !outbox.isOnline() || outbox.throttledMs() > 0;
+      const finished = opened.catch(() => {}).finally(() => waiter.release());
+      opening = mustWait
         ? undefined
-        : held.news.then((news) => (news === 'unsettled' ? undefined : over));
+        : waiter.result.then((result) => (result === 'unsettled' ? undefined : finished));
       return opened;
     },
-    look() {
+    checkWaiting() {
       if (waiting !== undefined) actor.send({ type: 'text' });
       if (waiting !== undefined && flushers.length > 0) actor.send({ type: 'flush' });
       else for (const resolve of flushers.splice(0)) resolve();
@@ -165,28 +166,26 @@ export function createPreview(options: PreviewOptions): Preview {
       containListeners(controller.signal, (error) =>
         outbox.hookFailed(draftId, 'abort listener', error),
       );
-      flight = { controller, landed: update(controller.signal) };
-      return flight.landed;
+      lastUpdate = { controller, ended: update(controller.signal) };
+      return lastUpdate.ended;
     },
-    async whenLanded() {
-      if (!flight?.controller.signal.aborted) await flight?.landed;
+    async whenUpdateEnded() {
+      if (!lastUpdate?.controller.signal.aborted) await lastUpdate?.ended;
     },
-    abortUpdate: () => flight?.controller.abort(),
+    abortUpdate: () => lastUpdate?.controller.abort(),
     discard() {
       outbox.stopListeners.delete(cancel);
       waiting = undefined;
       for (const resolve of flushers.splice(0)) resolve();
     },
   };
-  const actor = createActor(previewChart, { input: work, clock }).start();
+  const actor = createActor(previewChart, { input: ports, clock }).start();
 
-  function tell(type: 'seal' | 'finalized' | 'cancel'): void {
+  function sendIfActive(type: 'seal' | 'finalized' | 'cancel'): void {
     if (actor.getSnapshot().status === 'active') actor.send({ type });
   }
 
-  function cancel(): void {
-    tell('cancel');
-  }
+  const cancel = (): void => sendIfActive('cancel');
 
   function state(): PreviewState {
     const { value } = actor.getSnapshot();
@@ -209,19 +208,19 @@ export function createPreview(options: PreviewOptions): Preview {
       if (actor.getSnapshot().matches({ previewing: 'draftless' })) return;
       await new Promise<void>((resolve) => {
         flushers.push(resolve);
-        if (!actor.getSnapshot().matches({ previewing: 'updating' })) work.look();
+        if (!actor.getSnapshot().matches({ previewing: 'updating' })) ports.checkWaiting();
       });
     },
     async seal() {
-      tell('seal');
+      sendIfActive('seal');
       await waitFor(
         actor,
         (snapshot) => snapshot.status !== 'active' || snapshot.matches({ finalizing: 'sealed' }),
       );
-      // If the store cannot say, the send looks again.
-      const exists = hasDrafts && (isStored || (await isOnRecord(draftId).catch(() => true)));
+      // If the store cannot say, the send checks again.
+      const exists = hasDrafts && (isStored || (await isInOutbox(draftId).catch(() => true)));
       return exists ? draftId : undefined;
     },
-    end: (ending) => tell(ending === 'finalized' ? 'finalized' : 'cancel'),
+    end: (ending) => sendIfActive(ending === 'finalized' ? 'finalized' : 'cancel'),
   };
 }

@@ -7,18 +7,18 @@ import { receiptOf, setbackOf } from '../../messages/intent.ts';
 import { haveSamePrefix } from '../../messages/keys.ts';
 import type { Job, Slot } from '../queue/worker-pool.ts';
 import { rejectionOf } from './admission.ts';
-import { Caller } from './caller.ts';
+import { PlatformCaller } from './caller.ts';
 import { runAfterHooks } from './hooks.ts';
 import type { Outbox } from './outbox.ts';
 import { canMake, expectEcho } from './platform.ts';
 import { ageOf, stampNow, timeOf, type Expiry } from './stamp.ts';
-import { Tracker, trouble, type Attempt, type OpenPart } from './tracker.ts';
+import { Tracker, failureOf, type Attempt, type OpenPart } from './tracker.ts';
 
-/** How far ahead of ours another host's clock may be and still be believed. */
+/** How far ahead of ours another host's clock may be and still be trusted. */
 const CLOCK_SKEW_MS = 5000;
 
 /**
- * One claimed intent on its way through a send actor. It tells the chart which part is next, and
+ * One claimed intent on its way through a send actor. It finds the next part for the chart, and
  * turns the chart's decisions into writes.
  */
 export class Send implements SendJob, Job {
@@ -26,8 +26,8 @@ export class Send implements SendJob, Job {
   readonly #slot: Slot;
   readonly #outbox: Outbox;
   readonly #tracker: Tracker;
-  readonly #caller: Caller;
-  /** Why the adapter will not have this intent replayed, if it will not. */
+  readonly #caller: PlatformCaller;
+  /** Why the adapter forbids replaying this intent, if it does. */
   readonly #rejection: string | undefined;
   /** The part as it was before this attempt was marked. */
   #unmarked: OpenPart = { state: 'unsent' };
@@ -37,8 +37,8 @@ export class Send implements SendJob, Job {
     this.#slot = slot;
     this.#outbox = outbox;
     this.#tracker = new Tracker(claim, (error) => outbox.environment.toFault(error));
-    this.#caller = new Caller(claim, this.#tracker, outbox, (outcome) =>
-      slot.tell({ type: 'ended', ...outcome }),
+    this.#caller = new PlatformCaller(claim, this.#tracker, outbox, (outcome) =>
+      slot.send({ type: 'ended', ...outcome }),
     );
     const { key, to } = this.#tracker.intent;
     const isLive =
@@ -46,20 +46,25 @@ export class Send implements SendJob, Job {
     this.#rejection = isLive ? undefined : rejectionOf(outbox.platform, to, 'recovery');
   }
 
-  look(): void {
+  findNextPart(): void {
     const tracker = this.#tracker;
     if (tracker.advance() && tracker.isCleanup && !this.#mustDeleteDraft())
       tracker.set({ state: 'cleared' });
-    if (!tracker.advance()) this.#slot.tell({ type: 'next', part: 'none', nature: 'message' });
-    else this.#slot.tell({ type: 'next', part: this.#judge(), nature: this.#caller.nature() });
+    if (!tracker.advance()) this.#slot.send({ type: 'next', part: 'none', operation: 'message' });
+    else
+      this.#slot.send({
+        type: 'next',
+        part: this.#statusOfPart(),
+        operation: this.#caller.operation(),
+      });
   }
 
   book(): void {
     const editPacer = this.#caller.editPacer();
     const booking = (editPacer ?? this.#outbox.pacer).book(this.#tracker.intent.to);
     if (editPacer && !booking.isFirm)
-      this.#slot.tell({ type: 'ended', kind: 'wait', waitMs: booking.waitMs });
-    else this.#slot.tell({ type: 'booked', ...booking });
+      this.#slot.send({ type: 'ended', kind: 'wait', waitMs: booking.waitMs });
+    else this.#slot.send({ type: 'booked', ...booking });
   }
 
   mark(): void {
@@ -69,11 +74,11 @@ export class Send implements SendJob, Job {
         ? before
         : { startedAt: this.#now(), started: stampNow(this.#outbox) };
     this.#tracker.set({ state: 'attempt_started', startedAt, started, plain: before.plain });
-    // Other hosts must know the marker before its echo can reach them.
+    // Other hosts must know the part's key before its echo can reach them.
     if (this.#outbox.lease) expectEcho(this.#caller.call());
     void this.#write({ kind: 'hold' }).then((written) => {
-      const hasLapsed = before.state === 'attempt_started' && !this.#keyHolds(before);
-      this.#slot.tell({ type: 'marked', isValid: written && !hasLapsed });
+      const hasKeyExpired = before.state === 'attempt_started' && !this.#isKeyValid(before);
+      this.#slot.send({ type: 'marked', isValid: written && !hasKeyExpired });
     });
   }
 
@@ -89,13 +94,13 @@ export class Send implements SendJob, Job {
     this.#caller.reconcile();
   }
 
-  hangUp(): void {
-    this.#caller.hangUp();
+  abortCall(): void {
+    this.#caller.abortCall();
   }
 
   timeOut(): void {
-    this.#tracker.trouble = trouble('send_timeout', 'The platform did not answer in time.');
-    this.#caller.doubt();
+    this.#tracker.failure = failureOf('send_timeout', 'The platform did not answer in time.');
+    this.#caller.markInDoubt();
   }
 
   forgetAttempt(): void {
@@ -103,14 +108,9 @@ export class Send implements SendJob, Job {
   }
 
   usePlainText(): void {
-    const tracker = this.#tracker;
-    tracker.set({ ...tracker.part, plain: true });
-    const about = { id: this.#claim.id, to: tracker.intent.to };
-    this.#outbox.environment.report({
-      type: 'sender.plain',
-      ...about,
-      error: tracker.trouble.error,
-    });
+    const { error } = this.#tracker.failure;
+    this.#tracker.set({ ...this.#tracker.part, plain: true });
+    this.#outbox.environment.report({ type: 'sender.plain', ...this.#about(), error });
   }
 
   leaveDraft(): void {
@@ -129,8 +129,8 @@ export class Send implements SendJob, Job {
     // A refusal of a repeat says nothing of the first call, which may have arrived.
     const isDoubtful =
       this.#tracker.part.state === 'attempt_started' && this.#rejection === undefined;
-    if (isDoubtful) this.#tracker.fail('parked', { ...this.#tracker.trouble, reason: 'parked' });
-    else this.#tracker.fail('failed', this.#tracker.trouble);
+    if (isDoubtful) this.#tracker.fail('parked', { ...this.#tracker.failure, reason: 'parked' });
+    else this.#tracker.fail('failed', this.#tracker.failure);
   }
 
   park(): void {
@@ -140,18 +140,21 @@ export class Send implements SendJob, Job {
 
   finish(): void {
     const { intent, progress } = this.#tracker;
-    const about = { id: this.#claim.id, to: intent.to };
-    const setback = setbackOf(progress);
-    if (!setback) {
+    const about = this.#about();
+    const failed = setbackOf(progress);
+    if (!failed) {
       const receipt = receiptOf(progress, this.#now());
       const restMs = this.#outbox.pacer.closedMs(intent.to);
       const restUntil = restMs > 0 ? this.#now() + restMs : undefined;
-      void this.#end({ kind: 'complete', restUntil }, { type: 'sender.sent', ...about, receipt });
+      void this.#settle(
+        { kind: 'complete', restUntil },
+        { type: 'sender.sent', ...about, receipt },
+      );
       return;
     }
-    const { state, reason, error } = setback;
+    const { state, reason, error } = failed;
     progress.setAside = true;
-    void this.#end(
+    void this.#settle(
       { kind: 'fail', reason, message: error.message },
       state === 'parked'
         ? { type: 'sender.parked', ...about, error }
@@ -160,39 +163,33 @@ export class Send implements SendJob, Job {
   }
 
   retry(delayMs: number): void {
-    const { error } = this.#tracker.trouble;
+    const { error } = this.#tracker.failure;
     const dueAt = this.#now() + delayMs;
-    const about = {
-      id: this.#claim.id,
-      to: this.#tracker.intent.to,
-      attempts: this.#claim.attempts,
-    };
-    void this.#putBack(
+    void this.#release(
       { kind: 'release', dueAt, error: error.message },
-      { type: 'sender.retrying', ...about, dueAt, error },
+      { type: 'sender.retrying', ...this.#about(), attempts: this.#claim.attempts, dueAt, error },
     );
   }
 
   postpone(delayMs: number): void {
     const dueAt = this.#now() + delayMs;
-    const about = { id: this.#claim.id, to: this.#tracker.intent.to };
     const { longLimit } = this.#caller;
-    // The cause of a doubt must outlast the wait, since the part may yet be parked.
+    // The error that left the outcome unknown must be kept, since the part may yet be parked.
     const isDoubted = (this.#tracker.part as Attempt).doubtedAt !== undefined;
-    const error = isDoubted ? this.#tracker.trouble.error : longLimit;
-    void this.#putBack(
+    const error = isDoubted ? this.#tracker.failure.error : longLimit;
+    void this.#release(
       { kind: 'release', dueAt, refund: true, error: error?.message },
-      { type: 'sender.waiting', ...about, dueAt, ...(longLimit && { error: longLimit }) },
+      { type: 'sender.waiting', ...this.#about(), dueAt, ...(longLimit && { error: longLimit }) },
     );
   }
 
   /** An intent that crashes its own actor spends attempts, or it would stop the endpoint for ever. */
   abandon(crash?: Crash): void {
-    this.hangUp();
+    this.abortCall();
     if (!crash?.isOwn || !this.#tracker.advance()) return this.postpone(0);
     const { policy, environment } = this.#outbox;
     const { message } = environment.toFault(crash.error);
-    this.#tracker.trouble = trouble(
+    this.#tracker.failure = failureOf(
       'crashed',
       `The endpoint crashed while sending it (${message}).`,
     );
@@ -202,7 +199,7 @@ export class Send implements SendJob, Job {
 
   end(): void {}
 
-  #judge(): NextPart {
+  #statusOfPart(): NextPart {
     const tracker = this.#tracker;
     const { expiresAt, expires }: Expiry = tracker.intent;
     const hasExpired =
@@ -210,40 +207,37 @@ export class Send implements SendJob, Job {
       typeof expiresAt === 'number' &&
       ageOf(this.#outbox, expiresAt, expires) >= 0;
     if (this.#rejection !== undefined) return this.#bar('not_allowed', this.#rejection);
-    if (tracker.part.state === 'attempt_started' && this.#caller.nature() !== 'message')
+    if (tracker.part.state === 'attempt_started' && this.#caller.operation() !== 'message')
       this.forgetAttempt();
     const { part, content } = tracker;
     if (part.state === 'attempt_started') {
       if (part.doubtedAt === undefined)
-        tracker.trouble = trouble('retry-limit-exceeded', whyInterrupted(this.#outbox, part));
-      this.#caller.doubt();
-      return !hasExpired && this.#keyHolds(part) ? 'keyed' : 'unknown';
+        tracker.failure = failureOf('retry-limit-exceeded', whyInterrupted(this.#outbox, part));
+      this.#caller.markInDoubt();
+      return !hasExpired && this.#isKeyValid(part) ? 'keyed' : 'unknown';
     }
     if (hasExpired && !tracker.isCleanup)
       return this.#bar('expired', 'It expired before it could be sent.');
-    if (!this.#can(content.kind))
+    if (!canMake(this.#outbox.platform.adapter, content))
       return this.#bar('unsupported_payload', `The adapter can no longer do "${content.kind}".`);
     return 'unsent';
   }
 
   #bar(code: string, message: string): 'barred' {
-    this.#tracker.trouble = trouble(code, this.#outbox.environment.toFault(message).message);
+    this.#tracker.failure = failureOf(code, this.#outbox.environment.toFault(message).message);
     this.#caller.thrown = undefined;
     return 'barred';
-  }
-
-  #can(kind: Tracker['content']['kind']): boolean {
-    return canMake(this.#outbox.platform.adapter, { kind });
   }
 
   #mustDeleteDraft(): boolean {
     const { draft, parts } = this.#tracker.progress;
     const isReplaced = parts.some(({ state }) => state === 'sent');
-    return isReplaced && draft !== 'finalized' && draft !== 'retained' && this.#can('delete');
+    const canDelete = canMake(this.#outbox.platform.adapter, { kind: 'delete' });
+    return isReplaced && draft !== 'finalized' && draft !== 'retained' && canDelete;
   }
 
-  /** A step forward cannot be told from a machine that slept, so both clocks must allow the repeat. */
-  #keyHolds({ startedAt, started }: Attempt): boolean {
+  /** A clock step forward looks the same as a machine that slept, so both clocks must allow the repeat. */
+  #isKeyValid({ startedAt, started }: Attempt): boolean {
     const windowMs = this.#outbox.platform.adapter.durableFinal?.idempotencyWindowMs ?? -Infinity;
     const ageMs = ageOf(this.#outbox, startedAt, started);
     // A start in the future leaves the age unknown.
@@ -255,23 +249,23 @@ export class Send implements SendJob, Job {
     return this.#slot.write({ ...settlement, progress: JSON.stringify(this.#tracker.progress) });
   }
 
-  async #putBack(settlement: Settlement, report: SenderReport): Promise<void> {
+  async #release(settlement: Settlement, report: SenderReport): Promise<void> {
     if (!(await this.#write(settlement))) return;
     this.#outbox.environment.report(report);
     this.#outbox.waiters.mustWait(this.#tracker.intent.to);
   }
 
-  async #end(settlement: Settlement, report: SenderReport): Promise<void> {
+  async #settle(settlement: Settlement, report: SenderReport): Promise<void> {
     if (!(await this.#write(settlement))) return;
     const { progress } = this.#tracker;
-    this.#outbox.environment.report(report);
-    await runAfterHooks(
-      this.#outbox.hooks,
-      this.#caller.call(0),
-      progress,
-      this.#caller.attemptTokens,
-    );
-    this.#outbox.waiters.settle(this.#claim.id, { progress, thrown: this.#caller.thrown });
+    const { environment, hooks, waiters } = this.#outbox;
+    environment.report(report);
+    await runAfterHooks(hooks, this.#caller.call(0), progress, this.#caller.attemptTokens);
+    waiters.settle(this.#claim.id, { progress, thrown: this.#caller.thrown });
+  }
+
+  #about(): { id: string; to: string } {
+    return { id: this.#claim.id, to: this.#tracker.intent.to };
   }
 
   #now(): number {

@@ -1,8 +1,8 @@
-/** Moments in a send's stored progress, which keep their age when the wall clock is stepped. */
+/** Times in a send's stored progress, which keep their age when the wall clock is stepped. */
 import { haveSamePrefix } from '../../messages/keys.ts';
 import type { Outbox } from './outbox.ts';
 
-/** A monotonic time, with a key that tells the process in which it has a meaning. */
+/** A monotonic time, with a key that identifies the process whose clock it is. */
 export type Stamp = [key: string, monotonic: number];
 
 export function stampNow({ firstKey, clock }: Outbox): Stamp {
@@ -14,7 +14,7 @@ export function timeOf({ firstKey }: Outbox, stamp: Stamp | undefined): number |
   return stamp && haveSamePrefix(stamp[0], firstKey) ? stamp[1] : undefined;
 }
 
-/** Milliseconds since a moment. Of another process's moment only the date `at` can tell, so it may be negative. */
+/** Milliseconds since a stamp. For another process's stamp it uses the date `at`, so it may be negative. */
 export function ageOf(outbox: Outbox, at: number, stamp: Stamp | undefined): number {
   const time = timeOf(outbox, stamp);
   return time === undefined ? outbox.clock.now() - at : outbox.clock.monotonic() - time;

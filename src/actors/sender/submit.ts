@@ -1,4 +1,4 @@
-/** A batch's way through an outbox, as its caller sees it. */
+/** Stores a batch in an outbox, and waits for the result on its caller's behalf. */
 import type { NewRow, Row } from '../../core/queue.ts';
 import { checkBatch, readProgress, type Batch, type Progress } from '../../messages/intent.ts';
 import { toSendResult, unqueued } from '../../messages/send-result.ts';
@@ -6,7 +6,7 @@ import type { DurableSendResult, Suppression } from '../../messages/send-result.
 import { prepare } from './admission.ts';
 import type { Outbox } from './outbox.ts';
 import { sendUnprotected } from './unprotected.ts';
-import type { Ending, News, Waiter } from './waiters.ts';
+import type { SendEnd, WaitResult, Waiter } from './waiters.ts';
 
 export interface SubmitOptions {
   signal?: AbortSignal;
@@ -27,20 +27,17 @@ export function resultOfRow(
   row: Row,
   suppressed?: Suppression[],
 ): DurableSendResult {
-  const facts = {
+  return toSendResult({
     channel: platform.channel,
     deliveryIntentId: row.id,
     now: clock.now(),
     suppressed,
-  };
-  return toSendResult({
-    ...facts,
     progress: readProgress(row.progress),
     isSettled: isSettled(row),
   });
 }
 
-/** Offline, throttled, or behind an intent that is backing off. A rest for the pace is no such wait. */
+/** Offline, throttled, or behind an intent that is backing off. A pause for the pace does not count. */
 async function mustWait(outbox: Outbox, to: string): Promise<boolean> {
   if (!outbox.isOnline() || outbox.throttledMs() > 0) return true;
   const [lane] = await outbox.queue.lanes({ lane: to, limit: 1 });
@@ -51,12 +48,12 @@ async function mustWait(outbox: Outbox, to: string): Promise<boolean> {
   );
 }
 
-async function follow(
+async function awaitResult(
   outbox: Outbox,
   row: NewRow,
   waiter: Waiter,
   signal: AbortSignal | undefined,
-): Promise<News> {
+): Promise<WaitResult> {
   const withdraw = (): Promise<void> => outbox.withdraw(row.id).catch(() => waiter.release());
   const onAbort = (): void => void withdraw();
   if (signal?.aborted) await withdraw();
@@ -65,9 +62,9 @@ async function follow(
     (waits) => waits && waiter.release(),
     () => waiter.release(),
   );
-  const news = await waiter.news;
+  const result = await waiter.result;
   signal?.removeEventListener('abort', onAbort);
-  return news;
+  return result;
 }
 
 /** Resolves when the intent is settled, or as soon as it must wait. It throws only for bad arguments. */
@@ -91,15 +88,12 @@ export async function submit(
     return { result: unqueued(error) };
   }
 
-  function answer(
-    { progress, thrown }: Ending,
-    deliveryIntentId?: string,
-    settled = true,
-  ): Submitted {
+  function answer(end: SendEnd, deliveryIntentId?: string, settled = true): Submitted {
     const facts = { channel: platform.channel, deliveryIntentId, now: clock.now(), suppressed };
-    return { result: toSendResult({ ...facts, progress, thrown, isSettled: settled }), progress };
+    const result = toSendResult({ ...facts, ...end, isSettled: settled });
+    return { result, progress: end.progress };
   }
-  if (!row) return answer({ progress: { parts: [] }, thrown: undefined });
+  if (!row) return answer({ progress: { parts: [] } });
 
   // Registered first, since the send can end in the very commit after the one that stores it.
   const waiter = outbox.waiters.add(id, { to: batch.to, signal });
@@ -110,26 +104,19 @@ export async function submit(
   } catch (error) {
     waiter.release();
     if (durability === 'required' || signal?.aborted) return { result: unqueued(error) };
-    environment.report({
-      type: 'sender.unprotected',
-      id,
-      to: batch.to,
-      error: environment.toFault(error),
-    });
+    const fault = environment.toFault(error);
+    environment.report({ type: 'sender.unprotected', id, to: batch.to, error: fault });
     return answer(await sendUnprotected(outbox, row));
   }
 
   if (known && isSettled(known)) waiter.release();
   // An intent that an earlier call stored is not this caller's to abort.
-  const news = await follow(outbox, row, waiter, known ? undefined : signal);
-  if (news === 'withdrawn') return { result: unqueued(signal?.reason) };
-  if (news !== 'unsettled') return answer(news, id);
+  const result = await awaitResult(outbox, row, waiter, known ? undefined : signal);
+  if (result === 'withdrawn') return { result: unqueued(signal?.reason) };
+  if (result !== 'unsettled') return answer(result, id);
   const latest = (await outbox.queue.find({ id }).catch(() => undefined)) ?? known;
-  return answer(
-    { progress: readProgress(latest?.progress), thrown: undefined },
-    id,
-    latest !== undefined && isSettled(latest),
-  );
+  const progress = readProgress(latest?.progress);
+  return answer({ progress }, id, latest !== undefined && isSettled(latest));
 }
 
 /** Resolves to the intent's row once it is settled, or as it stands when the sender stops or `signal` fires. */
@@ -144,7 +131,7 @@ export async function whenSettled(
   try {
     const row = await outbox.queue.find({ id });
     if (!row || isSettled(row) || signal?.aborted) return row;
-    await waiter.news;
+    await waiter.result;
     return await outbox.queue.find({ id });
   } finally {
     release();

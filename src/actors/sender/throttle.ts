@@ -12,7 +12,7 @@ export interface Throttle {
   leftMs: () => number;
   /** Makes it last at least this much longer. False if it already does. */
   extend(waitMs: number): boolean;
-  /** Takes the stored limit on, and resolves to what is left. */
+  /** Applies the stored limit, and resolves to what is left. */
   load(): Promise<number>;
 }
 

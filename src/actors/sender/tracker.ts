@@ -12,12 +12,12 @@ export type Attempt = Extract<PartProgress, { state: 'attempt_started' }> & {
 export type OpenPart = Attempt | Extract<PartProgress, { state: 'unsent' }>;
 
 /** Why a part did not go out. */
-export interface Trouble {
+export interface PartFailure {
   reason: string;
   error: Fault;
 }
 
-export function trouble(code: string, message: string): Trouble {
+export function failureOf(code: string, message: string): PartFailure {
   return { reason: code, error: { code, message } };
 }
 
@@ -28,8 +28,8 @@ function isOpen(part: PartProgress | undefined): boolean {
   return !part || part.state === 'unsent' || part.state === 'attempt_started';
 }
 
-/** An operator's retry is the word to send whatever has not been accepted. */
-function revive(progress: Progress): Progress {
+/** After an operator's retry, every part that was not accepted is sent again. */
+function reopen(progress: Progress): Progress {
   if (!progress.setAside) return progress;
   const parts = progress.parts.map(({ index, ...part }) =>
     ['failed', 'parked', 'skipped'].includes(part.state)
@@ -45,19 +45,16 @@ export class Tracker {
   readonly progress: Progress;
   position = 0;
   /** The latest reason for a part not going out. */
-  trouble: Trouble;
+  failure: PartFailure;
 
-  constructor(
-    claim: Pick<Claim, 'payload' | 'progress' | 'lastError'>,
-    toFault: (error: unknown) => Fault,
-  ) {
-    this.trouble = trouble(
+  constructor(claim: Claim, toFault: (error: unknown) => Fault) {
+    this.failure = failureOf(
       'retry-limit-exceeded',
       claim.lastError ?? 'The outcome of the send is not known.',
     );
     try {
       this.intent = JSON.parse(claim.payload) as Intent;
-      this.progress = revive(readProgress(claim.progress));
+      this.progress = reopen(readProgress(claim.progress));
       const { parts } = this.intent;
       if (!Array.isArray(parts) || !parts.every((part) => part instanceof Object))
         throw new TypeError('It has no parts.');
@@ -94,15 +91,15 @@ export class Tracker {
   }
 
   /** Ends the current part, and skips what depends on it. */
-  fail(state: 'failed' | 'parked', why: Trouble): void {
+  fail(state: 'failed' | 'parked', why: PartFailure): void {
     const { parts, bestEffort, draftId } = this.intent;
     const { index } = parts[this.position]!;
     this.set({ state, ...why });
     for (let later = this.position + 1; later < parts.length; later++) {
       const isCleanup = draftId !== undefined && later === parts.length - 1;
-      const goesOn =
+      const isStillSent =
         bestEffort && state === 'failed' && parts[later]!.index !== index && !isCleanup;
-      if (!goesOn) this.set({ state: 'skipped' }, later);
+      if (!isStillSent) this.set({ state: 'skipped' }, later);
     }
   }
 }

@@ -1,15 +1,14 @@
 import type { Intent } from '../../messages/intent.ts';
 import type { Outbox } from './outbox.ts';
 import { placeContext } from './platform.ts';
-import { classifySendError } from '../../machines/retry/failed-send.ts';
+import { classifySendError, isPermanent } from '../../machines/retry/failed-send.ts';
 
-/** The rest after a failure that may pass and names no wait. */
-const REST_MS = 1000;
+/** The shortest pause after a temporary failure. */
+const MIN_PAUSE_MS = 1000;
 
-function restAfter(error: unknown): number {
+function pauseAfter(error: unknown): number {
   const failure = classifySendError(error);
-  if (failure.kind === 'refused' || failure.kind === 'markup') return Infinity;
-  return Math.max(REST_MS, failure.limit?.waitMs ?? 0);
+  return isPermanent(failure) ? Infinity : Math.max(MIN_PAUSE_MS, failure.limit?.waitMs ?? 0);
 }
 
 /**
@@ -31,9 +30,9 @@ export function createTyping(
       await platform.adapter.actions?.typing?.({ ...placeContext(platform, place), signal });
       closedUntil = -Infinity;
     } catch (error) {
-      // A call that ended with its turn is no failure.
+      // A call that ended with its turn is not a failure.
       if (signal.aborted) return;
-      closedUntil = clock.monotonic() + restAfter(error);
+      closedUntil = clock.monotonic() + pauseAfter(error);
       throw error;
     }
   }

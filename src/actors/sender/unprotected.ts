@@ -3,9 +3,9 @@ import type { Claim, NewRow } from '../../core/queue.ts';
 import { sendChart } from '../../machines/send.ts';
 import type { Outbox } from './outbox.ts';
 import { Send } from './send.ts';
-import type { Ending } from './waiters.ts';
+import type { SendEnd } from './waiters.ts';
 
-/** With no row to come back to, whatever would make it wait ends it. */
+/** It has no row to resume from, so it is parked where a stored send would wait. */
 class UnstoredSend extends Send {
   override postpone(): void {
     this.park();
@@ -16,7 +16,7 @@ class UnstoredSend extends Send {
 export async function sendUnprotected(
   outbox: Outbox,
   { id, lane, payload }: NewRow,
-): Promise<Ending> {
+): Promise<SendEnd> {
   const { clock } = outbox;
   const policy = {
     ...outbox.policy,
@@ -46,12 +46,12 @@ export async function sendUnprotected(
   let job: Send;
   const pool = { offer() {}, jobOf: () => job };
   const actor = createActor(sendChart, { clock, input: { pool, policy } }).start();
-  const ended = new Promise<Ending>((resolve) => {
+  const ended = new Promise<SendEnd>((resolve) => {
     const waiters: Outbox['waiters'] = {
       ...outbox.waiters,
-      settle: (_, news) => resolve(news as Ending),
+      settle: (_, result) => resolve(result as SendEnd),
     };
-    const slot = { tell: (event: object) => actor.send(event as never), write: async () => true };
+    const slot = { send: (event: object) => actor.send(event as never), write: async () => true };
     job = new UnstoredSend(claim, slot, { ...outbox, waiters });
     actor.send({ type: 'job', attempts: 1 });
   });

@@ -1,66 +1,62 @@
 import type { Progress } from '../../messages/intent.ts';
 
-/** How an intent ended, as the send that ended it knew it. */
-export interface Ending {
+/** How an intent ended. `thrown` is the adapter's last error, if this process saw one. */
+export interface SendEnd {
   progress: Progress;
-  thrown: unknown;
+  thrown?: unknown;
 }
 
-/** `unsettled`: look in the store. */
-export type News = Ending | 'withdrawn' | 'unsettled';
+/** After `unsettled`, the caller must read the intent's state from the store. */
+export type WaitResult = SendEnd | 'withdrawn' | 'unsettled';
 
 export interface Waiter {
-  news: Promise<News>;
-  release(news?: News): void;
-}
-
-interface Entry {
+  result: Promise<WaitResult>;
   signal: AbortSignal | undefined;
-  release(news?: News): void;
+  release(result?: WaitResult): void;
 }
 
-/** The callers who are waiting to hear of intents. */
+/** The callers who are waiting for intents to end. */
 export interface Waiters {
   /** With `to`, the caller wants an answer as soon as that destination must wait. */
   add(id: string, options?: { to?: string; signal?: AbortSignal }): Waiter;
-  settle(id: string, news: News): void;
-  /** Answers the impatient callers of one destination, or of all. */
+  settle(id: string, result: WaitResult): void;
+  /** Answers the callers who gave this `to`, or else all who gave one. */
   mustWait(to?: string): void;
   isAborted(id: string): boolean;
   ids(): string[];
 }
 
-function file(index: Map<string, Set<Entry>>, key: string, entry: Entry): () => void {
-  const entries = index.get(key) ?? new Set();
-  index.set(key, entries.add(entry));
+function addTo(index: Map<string, Set<Waiter>>, key: string, waiter: Waiter): () => void {
+  const waiters = index.get(key) ?? new Set();
+  index.set(key, waiters.add(waiter));
   return () => {
-    if (entries.delete(entry) && entries.size === 0) index.delete(key);
+    if (waiters.delete(waiter) && waiters.size === 0) index.delete(key);
   };
 }
 
 export function createWaiters(): Waiters {
-  const byId = new Map<string, Set<Entry>>();
-  const byDestination = new Map<string, Set<Entry>>();
+  const byId = new Map<string, Set<Waiter>>();
+  const byDestination = new Map<string, Set<Waiter>>();
 
   return {
     add(id, { to, signal } = {}) {
-      let resolve: (news: News) => void;
-      const news = new Promise<News>((settle) => (resolve = settle));
-      function release(made: News = 'unsettled'): void {
-        for (const unfile of filed) unfile?.();
-        resolve(made);
+      let resolve: (result: WaitResult) => void;
+      const result = new Promise<WaitResult>((settle) => (resolve = settle));
+      function release(value: WaitResult = 'unsettled'): void {
+        for (const remove of removers) remove?.();
+        resolve(value);
       }
-      const entry: Entry = { signal, release };
-      const filed = [
-        file(byId, id, entry),
-        to === undefined ? undefined : file(byDestination, to, entry),
+      const waiter: Waiter = { result, signal, release };
+      const removers = [
+        addTo(byId, id, waiter),
+        to === undefined ? undefined : addTo(byDestination, to, waiter),
       ];
-      return { news, release };
+      return waiter;
     },
-    settle: (id, news) => byId.get(id)?.forEach((entry) => entry.release(news)),
+    settle: (id, result) => byId.get(id)?.forEach((waiter) => waiter.release(result)),
     mustWait(to) {
       const groups = to === undefined ? [...byDestination.values()] : [byDestination.get(to)];
-      for (const entries of groups) entries?.forEach((entry) => entry.release());
+      for (const waiters of groups) waiters?.forEach((waiter) => waiter.release());
     },
     isAborted: (id) => [...(byId.get(id) ?? [])].some(({ signal }) => signal?.aborted),
     ids: () => [...byId.keys()],

@@ -13,7 +13,7 @@ export interface RateLimit {
 }
 
 /**
- * What an adapter's error means. `refused` is permanent, and `markup` gets one more try as plain text.
+ * What an adapter's error means. After `markup`, a part gets one more try as plain text.
  * A platform can ask for a wait and still leave the outcome `unknown`.
  */
 export type SendFailure =
@@ -31,7 +31,7 @@ function toWaitMs(retryAfterMs: unknown): number {
     : DEFAULT_RATE_WAIT_MS;
 }
 
-/** Goes by code, so that errors from another copy of this package are understood too. */
+/** Goes by the error's code, so that errors from another copy of this package are understood too. */
 export function classifySendError(error: unknown): SendFailure {
   const code = codeOf(error);
   const retryAfterMs = memberOf(error, 'retryAfterMs');
@@ -44,6 +44,11 @@ export function classifySendError(error: unknown): SendFailure {
   if (retryAfterMs === undefined) return { kind: 'retryable' };
   const scope = memberOf(error, 'scope') === 'account' ? 'account' : 'destination';
   return { kind: 'rate_limited', limit: { waitMs: toWaitMs(retryAfterMs), scope } };
+}
+
+/** Sending the same content again cannot succeed. */
+export function isPermanent({ kind }: SendFailure): boolean {
+  return kind === 'refused' || kind === 'markup';
 }
 
 /** `attempts` includes the one that has just failed. */

@@ -10,13 +10,13 @@ export function stopOrphans(actor: AnyActorRef): void {
   }
 }
 
-/** The error that ended an actor, or one of its ancestors. `isOwn` tells which. */
+/** The error that ended an actor, or one of its ancestors. `isOwn` is true for the former. */
 export interface Crash {
   error: unknown;
   isOwn: boolean;
 }
 
-/** Tells an actor that went down in a crash from one that was stopped. */
+/** The crash that ended an actor, or undefined if it was only stopped. */
 export function findCrash(actor: object | undefined): Crash | undefined {
   for (let each = actor as AnyActorRef | undefined; each; each = each._parent) {
     const { status, error } = each.getSnapshot() as AnyMachineSnapshot;

@@ -8,6 +8,7 @@ import {
 import { admissionChart, type AdmissionPorts } from '../admission.ts';
 import { FLUSH_DEADLINE_MS, pumpChart, type PumpPorts, type StopLimits } from '../pump.ts';
 import { memoize } from './memoize.ts';
+import { portsOf } from './ports-of.ts';
 
 export interface QueuePorts {
   readonly stopLimits: StopLimits;
@@ -37,11 +38,6 @@ export const queueDelays = { flushDeadline: FLUSH_DEADLINE_MS };
 
 /** Waits for the last appends to commit, up to a deadline, and then goes to `stopped`. */
 export const closing = {
-  invoke: {
-    id: 'lastAppends',
-    src: 'lastAppends',
-    input: ({ context }: { context: { ports: QueuePorts } }) => context.ports,
-    onDone: 'stopped',
-  },
+  invoke: { id: 'lastAppends', src: 'lastAppends', input: portsOf<QueuePorts>, onDone: 'stopped' },
   after: { flushDeadline: 'stopped' },
 } as const;
