@@ -64,7 +64,6 @@ export const machine = createMachine(
               resting: {
                 entry: "answerWaiters",
                 always: { target: "exchanging", guard: "isWoken" },
-                on: { wake: "exchanging" },
                 initial: "idle",
                 states: {
                   idle: {},

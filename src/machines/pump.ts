@@ -273,7 +273,6 @@ export const pumpChart = setup({
             resting: {
               entry: 'answerWaiters',
               always: { guard: 'isWoken', target: 'exchanging' },
-              on: { wake: 'exchanging' },
               initial: 'idle',
               states: {
                 idle: {},
