@@ -20,11 +20,11 @@ export const machine = createMachine(
         on: {
           adopt: { target: "adopted", actions: "complete" },
           failed: [
-            { target: "idle", guard: "isHopeless", actions: "deadLetter" },
+            { target: "idle", guard: "mustDeadLetter", actions: "deadLetter" },
             { target: "idle", actions: "retryLater" },
           ],
           supersede: { target: "idle", actions: ["signalSupersede", "dismiss"] },
-          postpone: { target: "idle", actions: "comeBackLater" },
+          postpone: { target: "idle", actions: "giveBackUntilDue" },
           lost: { target: "idle", actions: "signalLoss" },
           abort: { target: "aborted", actions: "signalStop" },
           finalize: ".finalizing",
@@ -59,7 +59,7 @@ export const machine = createMachine(
       stalled: {
         on: {
           failed: [
-            { target: "idle", guard: "isHopeless", actions: "deadLetter" },
+            { target: "idle", guard: "mustDeadLetter", actions: "deadLetter" },
             { target: "idle", actions: "retryLater" },
           ],
         },
@@ -83,15 +83,15 @@ export const machine = createMachine(
     },
   },
   {
-    guards: { hasStallLimit: () => true, isHopeless: () => true },
+    guards: { hasStallLimit: () => true, mustDeadLetter: () => true },
     delays: { stallLimit: 1000 },
     actors: { handlerReturn: fromPromise(() => new Promise(() => {})) },
     actions: {
-      comeBackLater: () => {},
       complete: () => {},
       deadLetter: () => {},
       dismiss: () => {},
       giveBack: () => {},
+      giveBackUntilDue: () => {},
       offerSelf: () => {},
       retryLater: () => {},
       run: () => {},

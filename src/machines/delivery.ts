@@ -6,19 +6,15 @@
  * - Every job is settled exactly once, and a job whose claim was lost writes nothing.
  * - The signal never fires after adoption.
  * - After a stop's signal, only an explicit adoption completes the event, and no attempt is charged.
- * - A stalled handler loses its authority at once, whether or not it ever returns.
+ * - A stalled handler can no longer complete its event, whether or not it ever returns.
  */
 import { assertEvent, fromPromise, setup } from 'xstate';
-import { backoff } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import { jobOf, type PoolEvent, type WorkerInput } from './pump.ts';
+import { isOutOfAttempts, retryDelayMs, type TurnRetry } from './retry/failed-turn.ts';
 
-export interface DeliveryPolicy {
+export interface DeliveryPolicy extends TurnRetry {
   stallLimitMs: number;
-  maxAttempts: number;
-  baseMs: number;
-  maxMs: number;
-  deadLetterMinAgeMs: number;
 }
 
 export type AbortReason = 'stopped' | 'stalled' | 'superseded' | 'lost';
@@ -31,7 +27,7 @@ export interface DeliveryJob {
   whenReturned(): Promise<void>;
   /** Completes the event, with what its handler produced. */
   complete(): void;
-  /** Completes the event, with nothing of its handler's. */
+  /** Completes the event, and discards what its handler produced. */
   dismiss(): void;
   retry(delayMs: number): void;
   deadLetter(): void;
@@ -47,23 +43,18 @@ export type DeliveryEvent =
   | { type: 'defer' }
   | { type: 'finalize' }
   | { type: 'supersede' }
-  /** The event's time has not come, as while a burst is still growing. */
+  /** It is too early for the event, as while a burst of messages is still growing. */
   | { type: 'postpone'; waitMs: number }
-  /** The handler shows life, or has stopped waiting. */
+  /** The handler has made progress, or has stopped waiting. */
   | { type: 'keepAlive' }
-  /** The handler waits for something outside itself, which is no stall. */
+  /** The handler waits for something outside itself, which does not count as a stall. */
   | { type: 'wait' }
   | { type: 'failed'; permanent: boolean; attempts: number; ageMs: number };
 
 export type DeliveryContext = WorkerInput<DeliveryJob, DeliveryPolicy>;
 
-/** Whether an event that has just failed has had all its attempts. */
-export function isSpent(policy: DeliveryPolicy, attempts: number, ageMs: number): boolean {
-  return attempts >= policy.maxAttempts && ageMs >= policy.deadLetterMinAgeMs;
-}
-
 const ON_FAILURE = [
-  { guard: 'isHopeless', target: '#delivery.idle', actions: 'deadLetter' },
+  { guard: 'mustDeadLetter', target: '#delivery.idle', actions: 'deadLetter' },
   { target: '#delivery.idle', actions: 'retryLater' },
 ] as const;
 
@@ -74,9 +65,9 @@ export const deliveryChart = setup({
   },
   guards: {
     hasStallLimit: ({ context }) => context.policy.stallLimitMs !== Infinity,
-    isHopeless: ({ context: { policy }, event }) => {
+    mustDeadLetter: ({ context: { policy }, event }) => {
       assertEvent(event, 'failed');
-      return event.permanent || isSpent(policy, event.attempts, event.ageMs);
+      return event.permanent || isOutOfAttempts(policy, event.attempts, event.ageMs);
     },
   },
   actions: {
@@ -90,14 +81,13 @@ export const deliveryChart = setup({
     dismiss: (args) => jobOf(args).dismiss(),
     deadLetter: (args) => jobOf(args).deadLetter(),
     giveBack: (args) => jobOf(args).giveBack(),
-    comeBackLater: (args) => {
+    giveBackUntilDue: (args) => {
       assertEvent(args.event, 'postpone');
       jobOf(args).giveBack(args.event.waitMs);
     },
     retryLater: (args) => {
       assertEvent(args.event, 'failed');
-      const { baseMs, maxMs } = args.context.policy;
-      jobOf(args).retry(backoff(args.event.attempts - 1, baseMs, maxMs));
+      jobOf(args).retry(retryDelayMs(args.context.policy, args.event.attempts));
     },
   },
   delays: {
@@ -122,7 +112,7 @@ export const deliveryChart = setup({
         adopt: { target: 'adopted', actions: 'complete' },
         failed: ON_FAILURE,
         supersede: { target: 'idle', actions: ['signalSupersede', 'dismiss'] },
-        postpone: { target: 'idle', actions: 'comeBackLater' },
+        postpone: { target: 'idle', actions: 'giveBackUntilDue' },
         lost: { target: 'idle', actions: 'signalLoss' },
         abort: { target: 'aborted', actions: 'signalStop' },
         finalize: '.finalizing',

@@ -6,13 +6,11 @@
  * - Nothing is delivered after `drain` or `stop`.
  * - It ends only once the pump has ended and the last appends have settled, or at their deadlines.
  */
-import { assertEvent, enqueueActions, fromCallback, fromPromise, sendTo, setup } from 'xstate';
-import type { AnyActorRef } from 'xstate';
-import { memoize } from './shared/memoize.ts';
+import { assertEvent, enqueueActions, fromCallback, sendTo, setup } from 'xstate';
 import type { IngressReport } from '../core/reports.ts';
-import { admissionChart, type AdmissionPorts } from './admission.ts';
 import { deliveryChart } from './delivery.ts';
-import { FLUSH_DEADLINE_MS, pumpChart, type PumpPorts, type StopLimits } from './pump.ts';
+import { closing, queueActors, queueDelays, type QueuePorts } from './shared/queue-chart.ts';
+import { portsOf } from './shared/ports-of.ts';
 
 export type AdmitRequest = {
   type: 'admit';
@@ -21,16 +19,11 @@ export type AdmitRequest = {
   laneKey?: string | undefined;
 };
 
-export interface IngressPorts {
+export interface IngressPorts extends QueuePorts {
   readonly autoStart: boolean;
-  readonly stopLimits: StopLimits;
-  readonly admission: AdmissionPorts;
-  readonly pump: PumpPorts;
-  whenAdmitted(): Promise<void>;
-  readonly replyTo?: AnyActorRef;
-  /** Only where the ingress is driven by events: passes reports to the chart, which announces them. */
+  /** Only where the ingress is driven by events: passes reports to the chart, which emits them. */
   observe?(observer: (report: IngressReport) => void): () => void;
-  /** Only there, too. The answer comes as a report. */
+  /** Only where the ingress is driven by events. The answer comes as a report. */
   admit?(request: AdmitRequest): void;
 }
 
@@ -49,22 +42,20 @@ export const ingressChart = setup({
     tags: 'open';
   },
   actors: {
-    admission: memoize(admissionChart),
-    pump: memoize(pumpChart.provide({ actors: { worker: memoize(deliveryChart) as never } })),
+    ...queueActors(deliveryChart),
     reports: fromCallback<InnerEvent, IngressPorts>(({ input, sendBack }) =>
       input.observe?.((report) => sendBack({ type: 'report', report })),
     ),
-    lastAppends: fromPromise<void, IngressPorts>(({ input }) => input.whenAdmitted()),
   },
   guards: {
-    startsByItself: ({ context }) => context.ports.autoStart,
+    startsAutomatically: ({ context }) => context.ports.autoStart,
   },
   actions: {
     admit: ({ context, event }) => {
       assertEvent(event, 'admit');
       context.ports.admit?.(event);
     },
-    announce: enqueueActions(({ context, event, enqueue }) => {
+    emitReport: enqueueActions(({ context, event, enqueue }) => {
       const report: IngressReport =
         event.type === 'report' ? event.report : { type: 'ingress.drained' };
       enqueue.emit(report);
@@ -77,23 +68,23 @@ export const ingressChart = setup({
       stopLimits: context.ports.stopLimits,
     })),
   },
-  delays: { flushDeadline: FLUSH_DEADLINE_MS },
+  delays: queueDelays,
 }).createMachine({
   id: 'ingress',
   context: ({ input }) => ({ ports: input }),
   invoke: [
     { id: 'admission', src: 'admission', input: ({ context }) => context.ports.admission },
-    { id: 'reports', src: 'reports', input: ({ context }) => context.ports },
+    { id: 'reports', src: 'reports', input: portsOf },
   ],
   on: {
     admit: { actions: 'admit' },
-    report: { actions: 'announce' },
+    report: { actions: 'emitReport' },
   },
   initial: 'idle',
   states: {
     idle: {
       tags: 'open',
-      always: { guard: 'startsByItself', target: 'delivering' },
+      always: { guard: 'startsAutomatically', target: 'delivering' },
       on: { start: 'delivering', drain: 'drained', stop: 'closing' },
     },
     delivering: {
@@ -119,18 +110,10 @@ export const ingressChart = setup({
       },
     },
     drained: {
-      entry: 'announce',
+      entry: 'emitReport',
       on: { stop: 'closing' },
     },
-    closing: {
-      invoke: {
-        id: 'lastAppends',
-        src: 'lastAppends',
-        input: ({ context }) => context.ports,
-        onDone: 'stopped',
-      },
-      after: { flushDeadline: 'stopped' },
-    },
+    closing,
     stopped: { type: 'final' },
   },
 });

@@ -5,6 +5,7 @@
  * Invariants:
  * - Nothing is claimed before the claims of a dead owner have been recovered.
  * - A job starts only while the gate is open; a claim that has not started when it shuts is given back.
+ * - A wake is never lost: one that comes while the store is busy starts the next exchange.
  * - One exchange is in flight. A failed one keeps its writes, and is tried until the store is back.
  * - A stop never reopens the gate, and each of its phases has a deadline.
  */
@@ -17,13 +18,14 @@ import {
   sendTo,
   setup,
 } from 'xstate';
-import type { ActorLogic, AnyEventObject, Snapshot } from 'xstate';
-import { backoff, STORE_RETRY_MAX_MS } from './shared/backoff.ts';
+import type { ActorLogic, AnyEventObject, AnyMachineSnapshot, Snapshot } from 'xstate';
+import { backoff, RECOVERY_RETRY_MS, STORE_RETRY_MAX_MS } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import { stopOrphans } from './shared/orphans.ts';
 import { upkeepChart, type UpkeepPorts } from './upkeep.ts';
+import { portsOf } from './shared/ports-of.ts';
 
-/** What a pool tells a worker. `abort` asks it to end its job; after `revoke` or `lost` it must. */
+/** What a pool sends to a worker. `abort` asks it to end its job; after `revoke` or `lost` it must. */
 export type PoolEvent = { type: 'job'; attempts: number } | { type: 'abort' | 'revoke' | 'lost' };
 
 export interface Worker {
@@ -31,7 +33,7 @@ export interface Worker {
 }
 
 export interface Pool<Job> {
-  /** A worker calls this when it is free. Its last job can then no longer reach it. */
+  /** A worker calls this when it is free. Its last job can then no longer send it events. */
   offer(worker: Worker): void;
   jobOf(worker: Worker): Job;
 }
@@ -47,26 +49,41 @@ export function jobOf<Job>(args: { context: { pool: Pool<Job> }; self: Worker })
 }
 
 export interface ExchangeOutcome {
-  /** How many more workers the claims need. */
-  shortfall: number;
-  /** When to look again without being woken, in milliseconds. */
+  /** How many workers must be added to run the claims. */
+  workersNeeded: number;
+  /** Milliseconds until a waiting row is due. Left out if a poll comes first, so that the event recurs. */
   waitMs: number | undefined;
+  /** False if the gate was shut or no worker was free. */
+  triedToClaim: boolean;
+  /** A large pool claims for half of its workers at a time, and this exchange filled such a half. */
+  filledHalf: boolean;
+}
+
+export interface RunningPump {
+  send(event: PumpEvent): void;
+  isExchanging(): boolean;
 }
 
 export interface PumpPorts extends UpkeepPorts {
   /** What the workers are called, and what each is started with. */
   readonly worker: { name: string; input: WorkerInput<unknown, unknown> };
-  /** Tells the chart of new work. Its undoing lets go of everything that is still held. */
-  attach(tell: (event: PumpEvent) => void): () => void;
-  /** Marks that there may be something to claim. */
+  /** Rows are claimed only when the application asks, so the pump sets no timer for them. */
+  readonly onDemand: boolean;
+  /** Infinity where the queue is not polled. */
+  readonly pollIntervalMs: number;
+  /** Starts to watch the queue. Returns a function that stops, and releases what is still held. */
+  attach(pump: RunningPump): () => void;
+  /** Sends `wake`, unless one is already pending. */
   wake(): void;
-  /** The chart is free: say so if a wake or a write is waiting. */
-  rest(): void;
-  /** Answers with an `exchanged` or an `exchangeFailed` event. */
-  exchange(claiming: boolean): void;
+  /** Answers the callers who were waiting for an exchange to end. */
+  answerWaiters(): void;
+  /** Claims only if the gate is open. Answers with an `exchanged` or an `exchangeFailed` event. */
+  exchange(isGateOpen: boolean): void;
   startJobs(): void;
+  /** Starts the jobs just after the next exchange has been sent. */
+  deferJobs(): void;
   giveClaimsBack(): void;
-  tellWorkers(order: 'abort' | 'revoke'): void;
+  notifyWorkers(type: 'abort' | 'revoke'): void;
   whenWorkersFree(): Promise<void>;
   whenWritten(): Promise<void>;
 }
@@ -88,7 +105,9 @@ export type PumpEvent =
 
 export interface PumpContext {
   ports: PumpPorts;
-  claiming: boolean;
+  isGateOpen: boolean;
+  /** There may be work that the last exchange did not see. */
+  isWoken: boolean;
   stopLimits: StopLimits | undefined;
   workers: number;
   /** Failed exchanges in a row. */
@@ -96,7 +115,6 @@ export interface PumpContext {
   waitMs: number | undefined;
 }
 
-const RECOVERY_RETRY_MS = 500;
 const STOPPING_RETRY_MS = 250;
 /** How long a stop waits for its last writes. */
 export const FLUSH_DEADLINE_MS = 5000;
@@ -110,52 +128,68 @@ export interface WorkerLogic extends ActorLogic<
 /** The parent provides the real one: `delivery` or `send`. */
 const anyWorker: WorkerLogic = fromCallback(() => {}) as never;
 
+type QueueInput = { ports: PumpPorts; self: { getSnapshot(): AnyMachineSnapshot } };
+
+const START_JOBS = ['spawnWorkers', 'startJobs'] as const;
+
 export const pumpChart = setup({
   types: {} as { context: PumpContext; events: PumpEvent; input: PumpPorts },
   actors: {
     worker: anyWorker,
     upkeep: upkeepChart,
-    queue: fromCallback<PumpEvent, PumpPorts>(({ input, sendBack }) => input.attach(sendBack)),
-    recover: fromPromise<void, PumpPorts>(({ input }) => input.sweep()),
+    queue: fromCallback<PumpEvent, QueueInput>(({ input: { ports, self }, sendBack }) => {
+      const isExchanging = (): boolean => self.getSnapshot().matches('running.store.exchanging');
+      return ports.attach({ send: sendBack, isExchanging });
+    }),
+    recover: fromPromise<unknown, PumpPorts>(({ input }) => input.sweep()),
     workersFree: fromPromise<void, PumpPorts>(({ input }) => input.whenWorkersFree()),
     written: fromPromise<void, PumpPorts>(({ input }) => input.whenWritten()),
   },
   guards: {
-    isShut: ({ context }) => !context.claiming,
+    isShut: ({ context }) => !context.isGateOpen,
     hasGrace: ({ event }) => event.type === 'stop' && event.stopLimits.graceMs > 0,
-    hasDueTime: ({ event }) => event.type === 'exchanged' && event.waitMs !== undefined,
+    isWoken: ({ context }) => context.isWoken,
+    filledHalfOfPool: ({ event }) => event.type === 'exchanged' && event.filledHalf,
+    hasDueTime: ({ context, event }) =>
+      event.type === 'exchanged' && event.waitMs !== undefined && !context.ports.onDemand,
+    shouldPoll: ({ context, event }) =>
+      event.type === 'exchanged' && event.triedToClaim && context.ports.pollIntervalMs < Infinity,
   },
   actions: {
     // A parent that fails with the pump forgets it, so nobody else could find its children.
-    mindChildren: ({ self }) => void self.subscribe({ error: () => stopOrphans(self) }),
-    openGate: assign({ claiming: true }),
-    shutGate: assign({ claiming: false }),
+    stopChildrenOnCrash: ({ self }) => void self.subscribe({ error: () => stopOrphans(self) }),
+    openGate: assign({ isGateOpen: true }),
+    shutGate: assign({ isGateOpen: false }),
     noteStopLimits: assign(({ event }) =>
       event.type === 'stop' ? { stopLimits: event.stopLimits } : {},
     ),
     wake: ({ context }) => context.ports.wake(),
-    rest: ({ context }) => context.ports.rest(),
-    exchange: ({ context }) => context.ports.exchange(context.claiming),
-    takeClaims: enqueueActions(({ context, event, enqueue }) => {
+    noteWake: assign({ isWoken: true }),
+    clearWake: assign({ isWoken: false }),
+    answerWaiters: ({ context }) => context.ports.answerWaiters(),
+    exchange: ({ context }) => context.ports.exchange(context.isGateOpen),
+    spawnWorkers: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, 'exchanged');
-      const { shortfall, waitMs } = event;
+      const { workersNeeded, waitMs } = event;
       const { name, input } = context.ports.worker;
-      const workers = context.workers + shortfall;
+      const workers = context.workers + workersNeeded;
       for (let n = context.workers + 1; n <= workers; n++) {
         enqueue.spawnChild('worker', { id: `${name}-${n}`, input });
       }
       enqueue.assign({ workers, waitMs, failures: 0 });
     }),
     startJobs: ({ context }) => context.ports.startJobs(),
+    deferJobs: ({ context }) => context.ports.deferJobs(),
     giveClaimsBack: ({ context }) => context.ports.giveClaimsBack(),
     countFailure: assign({ failures: ({ context }) => context.failures + 1 }),
     resetFailures: assign({ failures: 0 }),
-    abortJobs: ({ context }) => context.ports.tellWorkers('abort'),
-    revokeJobs: ({ context }) => context.ports.tellWorkers('revoke'),
+    abortJobs: ({ context }) => context.ports.notifyWorkers('abort'),
+    revokeJobs: ({ context }) => context.ports.notifyWorkers('revoke'),
     askToPrune: sendTo('upkeep', { type: 'overLimit' }),
   },
   delays: {
     dueTime: ({ context }) => clampDelay(context.waitMs!),
+    pollInterval: ({ context }) => clampDelay(context.ports.pollIntervalMs),
     recoveryRetry: RECOVERY_RETRY_MS,
     exchangeRetry: ({ context: { stopLimits, failures } }) =>
       stopLimits ? STOPPING_RETRY_MS : backoff(failures - 1, 1000, STORE_RETRY_MAX_MS),
@@ -167,19 +201,20 @@ export const pumpChart = setup({
   id: 'pump',
   context: ({ input }) => ({
     ports: input,
-    claiming: false,
+    isGateOpen: false,
+    isWoken: false,
     stopLimits: undefined,
     workers: 0,
     failures: 0,
     waitMs: undefined,
   }),
-  entry: 'mindChildren',
+  entry: 'stopChildrenOnCrash',
   initial: 'running',
   states: {
     running: {
       invoke: [
-        { id: 'queue', src: 'queue', input: ({ context }) => context.ports },
-        { id: 'upkeep', src: 'upkeep', input: ({ context }) => context.ports },
+        { id: 'queue', src: 'queue', input: ({ context: { ports }, self }) => ({ ports, self }) },
+        { id: 'upkeep', src: 'upkeep', input: portsOf },
       ],
       on: { overLimit: { actions: 'askToPrune' } },
       type: 'parallel',
@@ -205,43 +240,29 @@ export const pumpChart = setup({
               },
             },
             finishing: {
-              invoke: {
-                id: 'finished',
-                src: 'workersFree',
-                input: ({ context }) => context.ports,
-                onDone: 'flushing',
-              },
+              invoke: { id: 'finished', src: 'workersFree', input: portsOf, onDone: 'flushing' },
               after: { grace: 'aborting' },
             },
             aborting: {
               entry: 'abortJobs',
-              invoke: {
-                id: 'aborted',
-                src: 'workersFree',
-                input: ({ context }) => context.ports,
-                onDone: 'flushing',
-              },
+              invoke: { id: 'aborted', src: 'workersFree', input: portsOf, onDone: 'flushing' },
               after: { abortDeadline: { target: 'flushing', actions: 'revokeJobs' } },
             },
             flushing: {
-              invoke: {
-                id: 'written',
-                src: 'written',
-                input: ({ context }) => context.ports,
-                onDone: '#pump.stopped',
-              },
+              invoke: { id: 'written', src: 'written', input: portsOf, onDone: '#pump.stopped' },
               after: { flushDeadline: '#pump.stopped' },
             },
           },
         },
         store: {
+          on: { wake: { actions: 'noteWake' } },
           initial: 'recovering',
           states: {
             recovering: {
               invoke: {
                 id: 'recover',
                 src: 'recover',
-                input: ({ context }) => context.ports,
+                input: portsOf,
                 onDone: 'resting',
                 onError: 'unavailable',
               },
@@ -250,16 +271,17 @@ export const pumpChart = setup({
               after: { recoveryRetry: 'recovering' },
             },
             resting: {
-              entry: 'rest',
-              on: { wake: 'exchanging' },
+              entry: 'answerWaiters',
+              always: { guard: 'isWoken', target: 'exchanging' },
               initial: 'idle',
               states: {
                 idle: {},
                 sleeping: { after: { dueTime: '#pump.running.store.exchanging' } },
+                polling: { after: { pollInterval: '#pump.running.store.exchanging' } },
               },
             },
             exchanging: {
-              entry: 'exchange',
+              entry: ['clearWake', 'exchange'],
               on: {
                 exchanged: [
                   {
@@ -267,12 +289,16 @@ export const pumpChart = setup({
                     target: 'resting',
                     actions: ['resetFailures', 'giveClaimsBack'],
                   },
+                  // The store claims for the other half while the workers run this one.
                   {
-                    guard: 'hasDueTime',
-                    target: 'resting.sleeping',
-                    actions: ['takeClaims', 'startJobs'],
+                    guard: 'filledHalfOfPool',
+                    target: 'exchanging',
+                    reenter: true,
+                    actions: ['spawnWorkers', 'deferJobs'],
                   },
-                  { target: 'resting', actions: ['takeClaims', 'startJobs'] },
+                  { guard: 'hasDueTime', target: 'resting.sleeping', actions: START_JOBS },
+                  { guard: 'shouldPoll', target: 'resting.polling', actions: START_JOBS },
+                  { target: 'resting', actions: START_JOBS },
                 ],
                 exchangeFailed: { target: 'failing', actions: 'countFailure' },
               },

@@ -2,24 +2,22 @@ import { findCrash, type Crash } from '../../machines/shared/orphans.ts';
 import type { Claim, Settlement } from '../../core/queue.ts';
 import type { Pool, Worker } from '../../machines/pump.ts';
 
-type Order = 'abort' | 'revoke' | 'lost';
-
 export interface Job {
-  /** Its worker is free, or gone. The job has no authority from here on. */
+  /** Its worker is free, or gone. The job can no longer write or send events. */
   end(): void;
   /** Its worker is gone, by a crash or a stop from outside, and will settle nothing. */
   abandon(crash: Crash | undefined, ranAlone: boolean): void;
 }
 
-/** A job's lines to its worker and to the store. */
+/** How a job reaches its worker and the store. */
 export interface Slot {
-  /** Goes dead when the job ends. */
-  tell(event: { type: string } & Record<string, unknown>): void;
+  /** Does nothing once the job has ended. */
+  send(event: { type: string } & Record<string, unknown>): void;
   /** Joins the next exchange. Resolves to false if the claim was lost, or the pump ended first. */
   write(settlement: Settlement): Promise<boolean>;
 }
 
-export interface PoolHost {
+interface PoolOptions {
   createJob(claim: Claim, slot: Slot): Job;
   write(token: string, settlement: Settlement): Promise<boolean>;
   onFreed(): void;
@@ -29,36 +27,36 @@ class Assignment implements Slot {
   readonly claim: Claim;
   readonly job: Job;
   worker: Worker | undefined;
-  readonly #host: PoolHost;
+  readonly #options: PoolOptions;
 
-  constructor(claim: Claim, host: PoolHost) {
+  constructor(claim: Claim, options: PoolOptions) {
     this.claim = claim;
-    this.#host = host;
-    this.job = host.createJob(claim, this);
+    this.#options = options;
+    this.job = options.createJob(claim, this);
   }
 
-  tell(event: object): void {
+  send(event: object): void {
     this.worker?.send(event as never);
   }
 
   write(settlement: Settlement): Promise<boolean> {
-    return this.#host.write(this.claim.token, settlement);
+    return this.#options.write(this.claim.token, settlement);
   }
 }
 
-/** Matches jobs with the pump's worker actors, whichever comes first. */
+/** Matches jobs with the pump's worker actors. Either may have to wait for the other. */
 export interface WorkerPool extends Pool<Job> {
   assign(claim: Claim): void;
   running(control: boolean): number;
   readonly free: number;
-  readonly isQuiet: boolean;
+  readonly isEmpty: boolean;
   jobs(): Job[];
-  /** Tells the jobs that hold these tokens, or else all. */
-  tell(order: Order, tokens?: ReadonlySet<string>): void;
+  /** Sends the event to the workers whose jobs hold these tokens, or else to all. */
+  notify(type: 'abort' | 'revoke' | 'lost', tokens?: ReadonlySet<string>): void;
   abandonAll(): void;
 }
 
-export function createWorkerPool(host: PoolHost): WorkerPool {
+export function createWorkerPool(options: PoolOptions): WorkerPool {
   const free: Worker[] = [];
   const unstarted: Assignment[] = [];
   /**
@@ -69,7 +67,7 @@ export function createWorkerPool(host: PoolHost): WorkerPool {
   let count = 0;
   let controls = 0;
 
-  function unended(): Assignment[] {
+  function active(): Assignment[] {
     const started = [...byWorker.values()].filter((each): each is Assignment => !!each?.worker);
     return [...started, ...unstarted];
   }
@@ -77,7 +75,7 @@ export function createWorkerPool(host: PoolHost): WorkerPool {
   function start(assignment: Assignment, worker: Worker): void {
     assignment.worker = worker;
     byWorker.set(worker, assignment);
-    assignment.tell({ type: 'job', attempts: assignment.claim.attempts });
+    assignment.send({ type: 'job', attempts: assignment.claim.attempts });
   }
 
   function end(assignment: Assignment): void {
@@ -89,7 +87,7 @@ export function createWorkerPool(host: PoolHost): WorkerPool {
 
   return {
     assign(claim) {
-      const assignment = new Assignment(claim, host);
+      const assignment = new Assignment(claim, options);
       count += 1;
       if (claim.control) controls += 1;
       const worker = free.pop();
@@ -103,22 +101,22 @@ export function createWorkerPool(host: PoolHost): WorkerPool {
       const next = unstarted.shift();
       if (next) start(next, worker);
       else free.push(worker);
-      if (finished) host.onFreed();
+      if (finished) options.onFreed();
     },
     jobOf: (worker) => byWorker.get(worker)!.job,
     running: (control) => (control ? controls : count - controls),
     get free() {
       return free.length;
     },
-    get isQuiet() {
+    get isEmpty() {
       return count === 0;
     },
-    jobs: () => unended().map(({ job }) => job),
-    tell(type, tokens) {
-      for (const each of unended()) if (tokens?.has(each.claim.token) ?? true) each.tell({ type });
+    jobs: () => active().map(({ job }) => job),
+    notify(type, tokens) {
+      for (const each of active()) if (tokens?.has(each.claim.token) ?? true) each.send({ type });
     },
     abandonAll() {
-      const abandoned = unended();
+      const abandoned = active();
       unstarted.length = 0;
       for (const assignment of abandoned) {
         const crash = findCrash(assignment.worker);

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { OptionsError, parseOptions, strictOptions, suggest } from '../../core/options.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
+import { receiptOf, type Progress } from '../../messages/intent.ts';
+import { attemptContext, isPost, type Call } from './platform.ts';
 
 export interface MessageSendingEvent {
   channel: string;
@@ -34,7 +36,7 @@ export interface MessageSentEvent {
 export type MessageSendingHook = (
   event: MessageSendingEvent,
 ) => MessageSendingResult | void | Promise<MessageSendingResult | void>;
-/** Hears of each payload once its intent is settled. */
+/** Is called for each payload once its intent is settled. */
 export type MessageSentHook = (event: MessageSentEvent) => unknown;
 
 export interface HookOptions {
@@ -77,16 +79,54 @@ export function createHooks(): Hooks {
           `There is no hook "${name}". ${suggest(String(name), [...byName.keys()])}`,
         );
       if (typeof hook !== 'function') throw new OptionsError(`A ${name} hook must be a function.`);
-      const made = { hook, ...parseOptions('hooks.on', optionsSchema, options) };
-      byName.set(
-        name,
-        [...registered, made].sort((a, b) => b.priority - a.priority),
-      );
-      return () =>
-        void byName.set(
-          name,
-          byName.get(name)!.filter((other) => other !== made),
-        );
+      const registration = { hook, ...parseOptions('hooks.on', optionsSchema, options) };
+      registered.push(registration);
+      registered.sort((a, b) => b.priority - a.priority);
+      const others = (): Registration[] =>
+        byName.get(name)!.filter((each) => each !== registration);
+      return () => void byName.set(name, others());
     },
   };
+}
+
+/** Once an intent is settled in the store, runs the adapter's `afterCommit` for each part, then `message_sent` for each payload. */
+export async function runAfterHooks(
+  hooks: Hooks,
+  call: Call,
+  progress: Progress,
+  attemptTokens: ReadonlyMap<number, unknown>,
+): Promise<void> {
+  const { platform, intent } = call;
+  const { lifecycle } = platform.adapter.send;
+  const observers = hooks.observers();
+
+  for (const [position, part] of lifecycle?.afterCommit ? progress.parts.entries() : []) {
+    if (part.state !== 'sent' || !isPost(intent.parts[position]!)) continue;
+    const context = {
+      ...attemptContext({ ...call, position }),
+      attemptToken: attemptTokens.get(position),
+    };
+    await call.observe('afterCommit', () =>
+      lifecycle!.afterCommit!({ ...context, result: { receipt: part.receipt } }),
+    );
+  }
+
+  if (observers.length === 0) return;
+  for (const index of new Set(progress.parts.map((part) => part.index))) {
+    const parts = progress.parts.filter((part) => part.index === index);
+    const failed = parts.find((part) => 'reason' in part);
+    if (!failed && !parts.some(({ state }) => state === 'sent')) continue;
+    const event = {
+      channel: platform.channel,
+      accountId: platform.accountId,
+      to: intent.to,
+      content: intent.parts
+        .map((part) => (part.index === index && 'text' in part ? part.text : ''))
+        .join(''),
+      success: !failed,
+      messageId: receiptOf({ parts }, 0).primaryPlatformMessageId,
+      error: failed?.error.message,
+    };
+    for (const observer of observers) await call.observe('message_sent', () => observer(event));
+  }
 }
