@@ -3,7 +3,7 @@ import type { ContentFailure, EndpointContentPort, ForwardEntry } from '../core/
 import type { MediaRef, MessageRef, ResolvedMessage, ResolveOptions } from '../core/content.ts';
 import { messageOf } from '../core/errors.ts';
 import { readBytes } from '../core/read-bytes.ts';
-import { request, type JsonApi } from './json-api.ts';
+import { request, type HttpApi } from './http.ts';
 import { isRefusal, type RefusalPattern } from './refusals.ts';
 
 const MAX_REDIRECTS = 5;
@@ -79,7 +79,7 @@ interface Download {
 }
 
 /** Follows redirects, but never from HTTPS to HTTP. */
-async function follow(api: JsonApi, download: Download): Promise<Response> {
+async function follow(api: HttpApi, download: Download): Promise<Response> {
   let { url, headers } = download;
   for (let redirects = 0; ; redirects++) {
     const { response } = await request(api, url, { headers, signal: download.signal });
@@ -101,7 +101,7 @@ function isWebPageInPlaceOf({ mime_type: expected }: MediaRef, { headers }: Resp
 
 /** Gives a file as its bytes, for an address that holds a credential or needs one. */
 export async function downloadMedia(
-  api: JsonApi,
+  api: HttpApi,
   media: MediaRef,
   download: Download,
 ): Promise<MediaRef | ContentFailure> {

@@ -7,11 +7,11 @@ import type {
   Capability,
   EndpointPlan,
 } from '../core/adapter.ts';
-import { ConfigError, type ConfigIssue } from '../core/config-error.ts';
-import { expandEndpointConfigs, isName, type EndpointConfig } from './expand-endpoints.ts';
 import { silentLogger, type Logger } from '../core/logger.ts';
 import { callable, parseOptions, strictOptions } from '../core/options.ts';
 import { createSecrets } from '../core/secrets.ts';
+import { ConfigError, type ConfigIssue } from './config-error.ts';
+import { expandEndpointConfigs, isName, type EndpointConfig } from './expand-endpoints.ts';
 
 type AnyConfig = Record<string, unknown>;
 

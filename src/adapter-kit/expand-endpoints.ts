@@ -1,6 +1,6 @@
-import { ConfigError, type ConfigPath } from '../core/config-error.ts';
 import { stderrLogger, type Logger } from '../core/logger.ts';
 import { isPlainObject, withoutUndefined } from '../core/plain-object.ts';
+import { ConfigError, type ConfigPath } from './config-error.ts';
 
 /** One endpoint's frozen config, as `expandEndpointConfigs` gives it. */
 export interface EndpointConfig {

@@ -2,7 +2,7 @@
 import type { ClockStep, Timed } from './queue.ts';
 
 /** A smaller difference is treated as rounding, or as a time service's gradual correction. */
-export const LEAST_STEP_MS = 250;
+export const MIN_CLOCK_STEP_MS = 250;
 
 export interface ClockSteps {
   /** Checks for a clock step. Dates computed afterwards are on the corrected clock. */
@@ -21,11 +21,11 @@ export function createClockSteps(clock: { now(): number; monotonic(): number }):
   function check(): number {
     const [before, wall, monotonic] = [clock.monotonic(), clock.now(), clock.monotonic()];
     // A pause between the readings would look like a clock step.
-    if (monotonic - before >= LEAST_STEP_MS / 2) return check();
+    if (monotonic - before >= MIN_CLOCK_STEP_MS / 2) return check();
     const elapsedMs = last ? monotonic - last.monotonic : 0;
     const ms = last ? wall - last.wall - elapsedMs : 0;
     last = { wall, monotonic };
-    if (Math.abs(ms) >= LEAST_STEP_MS) {
+    if (Math.abs(ms) >= MIN_CLOCK_STEP_MS) {
       unsent = [...unsent, { ms, from: wall - elapsedMs, to: wall }];
       for (const listener of listeners) listener(ms);
     }

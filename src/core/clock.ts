@@ -19,7 +19,7 @@ export const systemClock: Clock = {
 };
 
 /** `setImmediate`, captured at import so that fake timers cannot delay it. */
-export const nextTurn: (callback: () => void) => unknown = setImmediate;
+export const onNextLoopIteration: (callback: () => void) => unknown = setImmediate;
 
 /** Node fires a longer timer after 1 ms. */
 const MAX_DELAY_MS = 2_147_483_647;

@@ -107,10 +107,10 @@ export const networkShape = {
   tls: tlsOption.optional().describe('A private authority, or a client certificate.'),
 };
 
-export const FETCH_ALONE =
+export const FETCH_CONFLICT =
   'a "fetch" of your own makes its own connections, so give either it, or "proxy" and "tls"';
 
 /** False if `fetch` is combined with `proxy` or `tls`, which it would ignore. */
-export function hasFetchAlone(options: NetworkOptions & { fetch?: unknown }): boolean {
+export function hasNoFetchConflict(options: NetworkOptions & { fetch?: unknown }): boolean {
   return !options.fetch || (!options.proxy && !options.tls);
 }

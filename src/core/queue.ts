@@ -112,7 +112,7 @@ export interface Effects {
 /**
  * What to do with a claimed row.
  * - `hold` saves progress and effects, and keeps the claim.
- * - `complete` leaves a tombstone, so that the id stays known. `restUntil` pauses the lane.
+ * - `complete` leaves a tombstone, so that the id stays known. `pauseUntil` pauses the lane.
  * - `release` returns the row to the head of its lane. With `refund`, the attempt is not counted.
  * - `fail` sets the row aside.
  */
@@ -125,7 +125,7 @@ export type Settlement = { progress?: string; effects?: Effects } & (
        */
       waiting?: boolean;
     }
-  | { kind: 'complete'; restUntil?: number }
+  | { kind: 'complete'; pauseUntil?: number }
   | { kind: 'release'; dueAt?: number; error?: string; refund?: boolean }
   | { kind: 'fail'; reason: string; message: string }
 );
@@ -149,7 +149,7 @@ export interface ClaimRequest {
   maxBytes?: number;
 }
 
-export interface Exchanged {
+export interface ExchangeResult {
   /** For each write, whether its token was still valid. */
   written: boolean[];
   claims: Claim[];
@@ -177,7 +177,7 @@ export interface SweepRequest extends Timed {
   stalled?: string[];
 }
 
-export interface Swept {
+export interface SweepResult {
   /** Tokens that are no longer valid. */
   lost: string[];
   /** How many claims of a dead owner, or with an expired lease, went back to pending. */
@@ -193,7 +193,7 @@ export interface Retention {
   failedMaxEntries: number;
 }
 
-export interface Pruned {
+export interface PruneResult {
   completed: number;
   failed: number;
   /** The batch was full, so call again. */
@@ -256,11 +256,11 @@ export interface QueueOperations {
   /** Admits rows and moves cursors, in order. */
   append(request: Timed & { entries: Entry[]; limits?: BacklogLimits }): EntryResult[];
   /** Applies the writes in order, then claims. An attempt is counted at its claim. */
-  exchange(request: Timed & { writes: Write[]; claim?: ClaimRequest }): Exchanged;
+  exchange(request: Timed & { writes: Write[]; claim?: ClaimRequest }): ExchangeResult;
   /** Renews this process's claims, then recovers those that have expired or whose owner is dead. */
-  sweep(request: SweepRequest): Swept;
+  sweep(request: SweepRequest): SweepResult;
   /** Deletes one small batch of settled rows, oldest first. */
-  prune(request: Timed & { retention: Retention }): Pruned;
+  prune(request: Timed & { retention: Retention }): PruneResult;
   /** Puts a failed row last in its lane, with no attempts. False if there is no such failed row. */
   resubmit(request: { now: number; id: string }): boolean;
   /** Turns a failed row into a tombstone. False if there is no such failed row. */

@@ -15,7 +15,7 @@ export interface StoredAccount extends AccountAddress {
 }
 
 /** The status that a process posts for operators, once it has acquired the store. */
-export interface Notice {
+export interface StatusPost {
   host: string;
   pid: number;
   at: number;
@@ -24,11 +24,11 @@ export interface Notice {
 }
 
 /** A process that has acquired the store, or the last one that had. */
-export interface Holder {
+export interface StoreProcess {
   /** Whether the process is alive, as shown by its lock or, on a shared store, by its lease. */
   running: boolean;
   /** The process's latest notice, if it has posted one. */
-  notice: Notice | undefined;
+  notice: StatusPost | undefined;
   /** On a shared store, the accounts whose leases it holds. */
   holds?: AccountAddress[];
 }
@@ -86,9 +86,9 @@ export interface Store {
   /** @internal Every account on record, by channel and id. It neither creates nor acquires the store. */
   accounts(): Promise<StoredAccount[]>;
   /** @internal Replaces this process's notice. It does nothing unless the store has been acquired. */
-  post(notice: Notice): Promise<void>;
+  post(notice: StatusPost): Promise<void>;
   /** @internal The processes that use the store. It neither creates, acquires nor disturbs it. */
-  holders(): Promise<Holder[]>;
+  holders(): Promise<StoreProcess[]>;
   /** An account's inbox, for use without a runtime. `accountId` defaults to `default`. */
   ingressQueue<Payload = unknown>(address: {
     channel: string;

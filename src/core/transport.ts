@@ -159,22 +159,3 @@ export type ConnectionSettings = {
   /** The handshake fetches what was missed, so a reconnect is no gap. Default `false`. */
   catchesUp?: boolean | undefined;
 };
-
-/** The keys of `ConnectionSettings`, for picking them off a larger object. */
-export const CONNECTION_SETTINGS = Object.keys({
-  transport: true,
-  handshake: true,
-  intercept: true,
-  receive: true,
-  skip: true,
-  beat: true,
-  classify: true,
-  reconnect: true,
-  heartbeat: true,
-  inbound: true,
-  connectTimeoutMs: true,
-  minUptimeMs: true,
-  dataTimeoutMs: true,
-  drainTimeoutMs: true,
-  catchesUp: true,
-} satisfies Record<keyof ConnectionSettings, true>) as readonly (keyof ConnectionSettings)[];

@@ -17,6 +17,7 @@ import type { LinkStatus } from '../core/connection/report.ts';
 import type { EndpointChartInput } from './endpoint.ts';
 import { ingressChart, type IngressPorts } from './ingress.ts';
 import { senderChart, type SenderPorts } from './sender.ts';
+import { portsOf } from './shared/ports-of.ts';
 
 /**
  * `retire` is a stop that leaves unsent messages to the next generation. `retry` connects again
@@ -83,7 +84,7 @@ export interface EndpointLogic extends ActorLogic<
 const CLOSE_DEADLINE_MS = 2000;
 const HOOK_DEADLINE_MS = 5000;
 
-const input = ({ context }: { context: AccountContext }): AccountPorts => context.ports;
+const input = portsOf<AccountPorts>;
 
 export const accountChart = setup({
   types: {} as { context: AccountContext; events: AccountEvent; input: AccountInput },

@@ -18,10 +18,10 @@
  */
 import { assign, enqueueActions, raise, setup } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
+import type { EndpointReport, EndpointState } from '../core/connection/report.ts';
+import { isTimed, isWait, toPolicy } from './endpoint/policy.ts';
 import type { EndpointChartInput, EndpointContext } from './endpoint/types.ts';
 import type { EndpointCommand, EndpointFact } from './endpoint/types.ts';
-import { isTimed, isWait, toPolicy } from './endpoint/policy.ts';
-import type { EndpointReport, EndpointState } from '../core/connection/report.ts';
 
 export type { EndpointChartInput, EndpointContext };
 

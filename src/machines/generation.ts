@@ -10,6 +10,7 @@
  * - Every wait for an adapter has a deadline.
  */
 import { assign, fromPromise, setup } from 'xstate';
+import { portsOf } from './shared/ports-of.ts';
 
 export interface GenerationPorts {
   whenCreated(): Promise<void>;
@@ -42,7 +43,7 @@ const CONNECT_GRACE_MS = 1000;
 const PHASE_DEADLINE_MS = 60_000;
 const HOOK_DEADLINE_MS = 5000;
 
-const input = ({ context }: { context: GenerationContext }): GenerationPorts => context.ports;
+const input = portsOf<GenerationPorts>;
 const overdue = { target: 'closing', actions: 'timeOut' } as const;
 
 export const generationChart = setup({

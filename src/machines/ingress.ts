@@ -9,8 +9,8 @@
 import { assertEvent, enqueueActions, fromCallback, sendTo, setup } from 'xstate';
 import type { IngressReport } from '../core/reports.ts';
 import { deliveryChart } from './delivery.ts';
-import { closing, queueActors, queueDelays, type QueuePorts } from './shared/queue-chart.ts';
 import { portsOf } from './shared/ports-of.ts';
+import { closing, queueActors, queueDelays, type QueuePorts } from './shared/queue-chart.ts';
 
 export type AdmitRequest = {
   type: 'admit';

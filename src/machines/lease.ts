@@ -10,14 +10,14 @@
  * - An adapter's own socket opens only once, so after losing the lease its account is restarted.
  * - `stop` reaches `stopped` from every state in one step.
  */
-import { assign, fromCallback, fromPromise, raise, sendTo, setup } from 'xstate';
-import type { AnyActorRef } from 'xstate';
-import { STORE_RETRY_MAX_MS } from './shared/backoff.ts';
+import { assign, fromCallback, fromPromise, raise, sendTo, setup, type AnyActorRef } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
 import type { EndpointStatus, LinkStatus } from '../core/connection/report.ts';
 import type { LeaseState } from '../core/store.ts';
 import type { EndpointLogic } from './account.ts';
 import type { EndpointChartInput } from './endpoint.ts';
+import { STORE_RETRY_MAX_MS } from './shared/backoff.ts';
+import { portsOf } from './shared/ports-of.ts';
 
 export interface Bid {
   state: LeaseState;
@@ -65,7 +65,7 @@ export type LeaseEvent =
 const BIDS_PER_LEASE = 10;
 const RENEWALS_PER_LEASE = 5;
 
-const input = ({ context }: { context: LeaseContext }): LeasePorts => context.ports;
+const input = portsOf<LeasePorts>;
 const replyTo = ({ context }: { context: LeaseContext }): AnyActorRef => context.replyTo;
 
 function status({ name }: LeaseContext, state: LinkStatus['state']): LinkStatus {

@@ -9,9 +9,9 @@
  * - A preview is sealed only once its last update has ended, or is past its deadline.
  */
 import { assertEvent, assign, fromPromise, setup } from 'xstate';
-import { backoff } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
 import type { Booking } from '../core/outbound.ts';
+import { backoff } from './shared/backoff.ts';
 import { portsOf } from './shared/ports-of.ts';
 
 /** `failed` may be retried, and `refused` is permanent. An update that had to wait, or had nothing to show, is `done`. */

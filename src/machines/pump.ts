@@ -19,11 +19,11 @@ import {
   setup,
 } from 'xstate';
 import type { ActorLogic, AnyEventObject, AnyMachineSnapshot, Snapshot } from 'xstate';
-import { backoff, RECOVERY_RETRY_MS, STORE_RETRY_MAX_MS } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
+import { backoff, RECOVERY_RETRY_MS, STORE_RETRY_MAX_MS } from './shared/backoff.ts';
 import { stopOrphans } from './shared/orphans.ts';
-import { upkeepChart, type UpkeepPorts } from './upkeep.ts';
 import { portsOf } from './shared/ports-of.ts';
+import { upkeepChart, type UpkeepPorts } from './upkeep.ts';
 
 /** What a pool sends to a worker. `abort` asks it to end its job; after `revoke` or `lost` it must. */
 export type PoolEvent = { type: 'job'; attempts: number } | { type: 'abort' | 'revoke' | 'lost' };

@@ -17,6 +17,7 @@ import { clampDelay } from '../core/clock.ts';
 import { codeOf } from '../core/errors.ts';
 import type { AccountInput, AccountReadiness, AccountPorts } from './account.ts';
 import { generationChart, type GenerationOutcome, type GenerationPorts } from './generation.ts';
+import { portsOf } from './shared/ports-of.ts';
 
 export interface RuntimePorts {
   /** The longest that accounts may take to stop, in milliseconds. */
@@ -88,7 +89,7 @@ function among(ids: string[], others: string[]): string[] {
   return without(ids, without(ids, others));
 }
 
-const input = ({ context }: { context: RuntimeContext }): RuntimePorts => context.ports;
+const input = portsOf<RuntimePorts>;
 
 /** A start and a reload stage their accounts alike, and differ in what follows. */
 const stageGeneration = {

@@ -21,8 +21,8 @@ import type { OutboundBatch } from '../core/outbound.ts';
 import type { SenderReport } from '../core/reports.ts';
 import { sendChart } from './send.ts';
 import { RECOVERY_RETRY_MS } from './shared/backoff.ts';
-import { closing, queueActors, queueDelays, type QueuePorts } from './shared/queue-chart.ts';
 import { portsOf } from './shared/ports-of.ts';
+import { closing, queueActors, queueDelays, type QueuePorts } from './shared/queue-chart.ts';
 
 export type SendRequest = { type: 'send' } & OutboundBatch;
 

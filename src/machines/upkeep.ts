@@ -8,8 +8,8 @@
  * - Pruning goes one small batch at a time, and never delays a renewal.
  */
 import { fromPromise, setup } from 'xstate';
-import { STORE_RETRY_MAX_MS } from './shared/backoff.ts';
 import { clampDelay } from '../core/clock.ts';
+import { STORE_RETRY_MAX_MS } from './shared/backoff.ts';
 import { portsOf } from './shared/ports-of.ts';
 
 export interface UpkeepPorts {

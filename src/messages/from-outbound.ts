@@ -1,3 +1,4 @@
+import { OptionsError } from '../core/options.ts';
 import type {
   ChannelMessageAdapter,
   DurableFinal,
@@ -5,7 +6,6 @@ import type {
   ReceiptPartKind,
 } from '../core/outbound.ts';
 import type { SendContext, SendResult } from '../core/outbound.ts';
-import { OptionsError } from '../core/options.ts';
 import { defineChannelMessageAdapter } from './message-adapter.ts';
 import { createMessageReceiptFromOutboundResults, type OutboundResult } from './receipt.ts';
 

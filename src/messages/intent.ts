@@ -5,8 +5,8 @@ import type { Conversation } from '../core/message.ts';
 import { OptionsError } from '../core/options.ts';
 import type { ChannelMessageAdapter, MessageReceipt, OutboundBatch } from '../core/outbound.ts';
 import type { PartContent } from '../core/outbound.ts';
-import type { Fault } from '../core/reports.ts';
 import type { NewRow } from '../core/queue.ts';
+import type { Fault } from '../core/reports.ts';
 import { chunksOf, partsOf } from './parts.ts';
 import { createMessageReceiptFromOutboundResults } from './receipt.ts';
 
@@ -150,7 +150,7 @@ export function toIntentRow(id: string, intent: Intent): NewRow {
 }
 
 /** The part that keeps an intent from counting as sent. A parked part is preferred to a failed one. */
-export function setbackOf({
+export function findFailedPart({
   parts,
 }: Progress): Extract<PartProgress, { reason: string }> | undefined {
   const unsuccessful = parts.filter((part) => 'reason' in part);

@@ -1,7 +1,7 @@
 /** The result of sending a batch, made from its stored progress. */
 import { describeError, HawserError, isInstance } from '../core/errors.ts';
 import type { MessageReceipt } from '../core/outbound.ts';
-import { receiptOf, setbackOf, type Progress } from './intent.ts';
+import { receiptOf, findFailedPart, type Progress } from './intent.ts';
 
 /** Why a payload was neither accepted nor failed. */
 export type SuppressionReason =
@@ -77,7 +77,10 @@ function deliveredIn(parts: Progress['parts'], channel: string): DeliveredPart[]
   });
 }
 
-function errorOf(failedPart: NonNullable<ReturnType<typeof setbackOf>>, thrown: unknown): unknown {
+function errorOf(
+  failedPart: NonNullable<ReturnType<typeof findFailedPart>>,
+  thrown: unknown,
+): unknown {
   const { code, message } = failedPart.error;
   return isInstance(thrown, Error) && describeError(thrown) === message
     ? thrown
@@ -90,7 +93,7 @@ function outcomeOf(
   params: SendResultParams,
 ): PayloadOutcome | undefined {
   const results = deliveredIn(parts, params.channel);
-  const failedPart = setbackOf({ parts });
+  const failedPart = findFailedPart({ parts });
   if (failedPart) {
     const error = errorOf(failedPart, params.thrown);
     const sentBeforeError = results.length > 0;
@@ -117,7 +120,7 @@ export function toSendResult(params: SendResultParams): DurableSendResult {
     return { ...common, status: 'queued', deliveryIntentId: deliveryIntentId! };
 
   const receipt = receiptOf(progress, params.now);
-  const failedPart = setbackOf(progress);
+  const failedPart = findFailedPart(progress);
   if (failedPart) {
     const error = errorOf(failedPart, params.thrown);
     if (failedPart.state === 'parked') return { ...common, status: 'unknown', error };

@@ -1,7 +1,7 @@
 /** The messages between a store's client, in the application's thread, and its engine, which runs SQL. */
 import type { QueueAddress, QueueOperations } from '../core/queue.ts';
 import type { Fault } from '../core/reports.ts';
-import type { Notice } from '../core/store.ts';
+import type { StatusPost } from '../core/store.ts';
 
 export type Operation = keyof QueueOperations;
 export type QueueCall = {
@@ -11,7 +11,8 @@ export type QueueCall = {
   /** The call is valid only while this process holds the account's lease. */
   fenced?: boolean;
 };
-type StoreCall = { name: 'acquire' | 'accounts' | 'holders' } | { name: 'post'; notice: Notice };
+type StoreCall =
+  { name: 'acquire' | 'accounts' | 'holders' } | { name: 'post'; notice: StatusPost };
 export type Call = QueueCall | StoreCall;
 export type Answer = { value: unknown } | { failure: Fault };
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { clampDelay, nextTurn, type Clock } from '../core/clock.ts';
+import { clampDelay, onNextLoopIteration, type Clock } from '../core/clock.ts';
 import { HawserError } from '../core/errors.ts';
 import { OptionsError, parseOptions, strictOptions } from '../core/options.ts';
 
@@ -50,14 +50,14 @@ function flushTasks(): Promise<void> {
     let ticks = 0;
     const check = (): void => {
       const busy = process.getActiveResourcesInfo().includes('Immediate');
-      if (busy && ++ticks < MAX_TICKS) return void nextTurn(check);
+      if (busy && ++ticks < MAX_TICKS) return void onNextLoopIteration(check);
       flushing = undefined;
       if (!busy) return resolve();
       const problem = `Work was still being scheduled after ${MAX_TICKS} turns of the event loop.`;
       const remedy = 'Look for a setImmediate loop that never waits on the clock.';
       reject(new HawserError('never_settles', problem, remedy));
     };
-    nextTurn(check);
+    onNextLoopIteration(check);
   }));
 }
 

@@ -1,5 +1,5 @@
-import type { AdapterIngress, AdapterInstance } from '../core/adapter.ts';
 import { defineAdapter } from '../adapter-kit/define-adapter.ts';
+import type { AdapterIngress, AdapterInstance } from '../core/adapter.ts';
 import type { InboundMessage } from '../core/message.ts';
 import type { OutboundPayload, SendContext, SendResult } from '../core/outbound.ts';
 import { withoutUndefined } from '../core/plain-object.ts';

@@ -1,7 +1,7 @@
 import type { Clock } from '../core/clock.ts';
 import { withMonotonic } from '../core/monotonic.ts';
 import type { Store } from '../core/store.ts';
-import { createFront } from '../stores/front.ts';
+import { createStoreClient } from '../stores/client.ts';
 import type { Answer, Call, Engine } from '../stores/sqlite/engine.ts';
 
 /** A runtime's clock and store, wrapped so that a test can cut both off at once. */
@@ -27,7 +27,7 @@ export function startProcess(engine: Engine, clock: Clock, around: AroundCommit)
   let isAlive = true;
   let last = Promise.resolve();
 
-  const { store } = createFront((listener) => ({
+  const { store } = createStoreClient((listener) => ({
     post(calls) {
       last = last.then(async () => {
         if (!isAlive) return;

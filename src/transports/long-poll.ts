@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ConnectionError } from '../core/connection/failure.ts';
 import { isInstance, messageOf } from '../core/errors.ts';
-import { FETCH_ALONE, hasFetchAlone, type NetworkOptions } from '../core/network.ts';
+import { FETCH_CONFLICT, hasNoFetchConflict, type NetworkOptions } from '../core/network.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
 import { readBytes } from '../core/read-bytes.ts';
 import { refusePromise } from '../core/thenable.ts';
@@ -66,7 +66,7 @@ const longPollOptions = strictOptions({
   explain: callable().optional(),
   maxFrameBytes: positive.default(MAX_FRAME_BYTES),
   fetch: callable().optional(),
-}).refine(hasFetchAlone, FETCH_ALONE);
+}).refine(hasNoFetchConflict, FETCH_CONFLICT);
 
 function wholeBody(body: string): PollResult {
   return { events: body === '' ? [] : [body] };

@@ -1,5 +1,5 @@
 import { ConnectionError } from '../core/connection/failure.ts';
-import { FETCH_ALONE, hasFetchAlone } from '../core/network.ts';
+import { FETCH_CONFLICT, hasNoFetchConflict } from '../core/network.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
 import type { Transport } from '../core/transport.ts';
 import { Address, addressShape, type AddressOptions } from './address.ts';
@@ -19,7 +19,7 @@ const sseOptions = strictOptions({
   ...addressShape,
   maxFrameBytes: positive.default(MAX_FRAME_BYTES),
   fetch: callable().optional(),
-}).refine(hasFetchAlone, FETCH_ALONE);
+}).refine(hasNoFetchConflict, FETCH_CONFLICT);
 
 /** Statuses with which a server may be objecting to `Last-Event-ID`. */
 const RESUME_REFUSALS = new Set([400, 409, 410, 412, 416, 422, 431]);

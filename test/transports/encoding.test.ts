@@ -4,7 +4,7 @@ import { deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import express from 'express';
 import { createWebhookMount, longPoll, sse, webhook } from 'hawser/transports';
 import { describe, expect, it } from 'vitest';
-import { exchange } from '../../src/adapter-kit/json-api.ts';
+import { requestJson } from '../../src/adapter-kit/http.ts';
 import { createFetch } from '../../src/transports/network/fetch.ts';
 import { observed, until } from '../endpoint/harness.ts';
 import { freePort } from '../support/free-port.ts';
@@ -121,7 +121,7 @@ it.each([false, true])(
   async (isProxied) => {
     const fetch = createFetch({ proxy: isProxied ? (await startProxy()).url : undefined });
     const ask = async (encoding: string, body: Buffer | string) =>
-      exchange({ platform: 'Chat', fetch, now: Date.now }, await serveBody(encoding, body), {});
+      requestJson({ platform: 'Chat', fetch, now: Date.now }, await serveBody(encoding, body), {});
     for (const [encoding, encode] of ENCODINGS) {
       expect((await ask(encoding, encode('"é"'))).body).toBe('é');
     }

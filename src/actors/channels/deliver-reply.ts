@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { parseOptions, strictOptions } from '../../core/options.ts';
 import type { MessageReceipt, OutboundPayload, SendCapability } from '../../core/outbound.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
+import { findOutbox, type ChannelRuntime } from './accounts.ts';
 import { sendDurableMessageBatch } from './durable-send.ts';
-import { findOutbox, type ChannelRuntime } from './host.ts';
 
 /** Where an inbound message came from. Anything else in it is passed on untouched. */
 export interface InboundContext {

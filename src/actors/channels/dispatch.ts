@@ -3,10 +3,10 @@ import { HawserError, messageOf } from '../../core/errors.ts';
 import { callable, parseOptions, strictOptions } from '../../core/options.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
 import { filterPayload } from '../sender/admission.ts';
+import { accountShape, findOutbox, sendServicesOf, type ChannelRuntime } from './accounts.ts';
 import { deliverInboundReplyWithMessageSendContext, durableReplyShape } from './deliver-reply.ts';
 import type { DurableReplyOptions, InboundContext, ReplyInfo } from './deliver-reply.ts';
 import type { TurnAdoptionLifecycle } from './drain.ts';
-import { accountShape, findOutbox, sendServicesOf, type ChannelRuntime } from './host.ts';
 
 /** How a channel delivers the replies to one inbound message. */
 export interface ReplyDelivery {

@@ -4,12 +4,12 @@ import { callable, OptionsError, parseOptions, port, strictOptions } from '../..
 import type { Store } from '../../core/store.ts';
 import type { DeliveryResult, IngressLifecycle } from '../ingress/lifecycle.ts';
 import { drainShape, type DrainOptions } from '../ingress/settings.ts';
-import { sendServicesOf, type ChannelRuntime } from './host.ts';
-import { ingressActorShape, startIngress, type IngressFaceOptions } from './ingress-actor.ts';
+import { sendServicesOf, type ChannelRuntime } from './accounts.ts';
+import { ingressActorShape, startIngress, type IngressActorOptions } from './ingress-actor.ts';
 
 /** The options of `createChannelIngressDrain`. */
 export interface IngressDrainOptions<Payload = unknown>
-  extends DrainOptions<Payload>, IngressFaceOptions {
+  extends DrainOptions<Payload>, IngressActorOptions {
   queue: IngressQueue<Payload>;
   dispatchClaimedEvent(
     event: IngressClaim<Payload>,

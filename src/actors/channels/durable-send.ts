@@ -5,7 +5,7 @@ import type { MessageReceipt, OutboundBatch, OutboundPayload } from '../../core/
 import { findPayloadProblem } from '../../messages/payload-keys.ts';
 import { unqueued, type DurableSendResult } from '../../messages/send-result.ts';
 import { submit } from '../sender/submit.ts';
-import { accountShape, findOutbox, noSuchAccount, type AccountParams } from './host.ts';
+import { accountShape, findOutbox, noSuchAccount, type AccountParams } from './accounts.ts';
 
 /** What a durable send takes. Only `withDurableMessageSendContext` previews, edits or deletes. */
 export interface DurableSendParams extends AccountParams, OutboundBatch {

@@ -1,6 +1,6 @@
 import { checkKeys } from '../../core/options.ts';
 import type { OutboundIdentity } from '../../messages/echo.ts';
-import { sendServicesOf, type ChannelRuntime } from './host.ts';
+import { sendServicesOf, type ChannelRuntime } from './accounts.ts';
 
 export interface IdentityParams extends OutboundIdentity {
   runtime: ChannelRuntime;

@@ -73,7 +73,7 @@ export type {
   SuppressionReason,
 } from '../../messages/send-result.ts';
 export type { MessageHooks, MessageSendingHook, MessageSentHook } from '../sender/hooks.ts';
-export type { ChannelRuntime } from './host.ts';
+export type { ChannelRuntime } from './accounts.ts';
 export { createSender, type Sender, type SenderOptions } from './sender.ts';
 export { sendDurableMessageBatch, withDurableMessageSendContext } from './durable-send.ts';
 export type { DurableSendContext, DurableSendParams } from './durable-send.ts';

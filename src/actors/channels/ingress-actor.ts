@@ -9,12 +9,12 @@ import type { IngressReport } from '../../core/reports.ts';
 import { redact } from '../../core/secrets.ts';
 import { ingressChart } from '../../machines/ingress.ts';
 import { createInbox, type Inbox, type InboxOptions } from '../ingress/inbox.ts';
-import { stopTimeoutSchema } from '../ingress/settings.ts';
 import { createEnvironment, type Environment } from '../queue/environment.ts';
-import { logReport } from '../runtime/events.ts';
+import { stopTimeoutSchema } from '../queue/settings.ts';
+import { logReport } from '../report-log.ts';
 import { keepTimersByActor } from '../timers.ts';
 
-export interface IngressFaceOptions {
+export interface IngressActorOptions {
   /** Aborting it has the same effect as stopping. */
   abortSignal?: AbortSignal | undefined;
   /** Epoch milliseconds. Default: the clock's. */

@@ -5,7 +5,7 @@ import { readProgress, receiptOf } from '../../messages/intent.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
 import { createPreview, type PreviewState } from '../sender/preview.ts';
 import { submit } from '../sender/submit.ts';
-import { accountShape, outboxOf, type AccountParams } from './host.ts';
+import { accountShape, outboxOf, type AccountParams } from './accounts.ts';
 
 /** What `createLivePreview` takes. */
 export interface LivePreviewParams extends AccountParams {

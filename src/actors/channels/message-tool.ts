@@ -11,7 +11,7 @@ import type { Batch } from '../../messages/intent.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
 import { canMake } from '../sender/platform.ts';
 import { submit } from '../sender/submit.ts';
-import { outboxOf, sendServicesOf, type ChannelRuntime } from './host.ts';
+import { outboxOf, sendServicesOf, type ChannelRuntime } from './accounts.ts';
 
 const ACTIONS = ['send', 'edit', 'delete', 'react', 'poll'] as const;
 export type MessageAction = (typeof ACTIONS)[number];

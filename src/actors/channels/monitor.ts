@@ -9,7 +9,7 @@ import type { DeliveryResult, IngressLifecycle } from '../ingress/lifecycle.ts';
 import { drainShape, type DrainOptions } from '../ingress/settings.ts';
 import { backlogSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
-import { ingressActorShape, startIngress, type IngressFaceOptions } from './ingress-actor.ts';
+import { ingressActorShape, startIngress, type IngressActorOptions } from './ingress-actor.ts';
 import { isQueueSource, lazyQueue, type QueueSource } from './lazy-queue.ts';
 import { codecSchema, decodePayload, encodePayload } from './payload-codec.ts';
 import type { IngressFacts, PayloadCodec, RawEventPayload } from './payload-codec.ts';
@@ -19,7 +19,7 @@ export interface IngressMonitorOptions<
   Raw,
   Body = string,
   Stored = RawEventPayload,
-> extends IngressFaceOptions {
+> extends IngressActorOptions {
   /** From `store.ingressQueue(...)`, or a function that opens it on first use. */
   queue: QueueSource<Stored>;
   /** Names an event and its lane, or returns `null` to ignore it. It must return the same in both phases. */

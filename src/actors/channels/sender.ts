@@ -8,12 +8,12 @@ import { createSecrets } from '../../core/secrets.ts';
 import { senderChart } from '../../machines/sender.ts';
 import { checkMessageAdapter } from '../../messages/message-adapter.ts';
 import { createEnvironment } from '../queue/environment.ts';
-import { logReport } from '../runtime/events.ts';
+import { logReport } from '../report-log.ts';
 import { senderShape, type SenderInput } from '../sender/machine.ts';
-import { createOutboxPorts } from '../sender/ports.ts';
 import { createSendServices, SEND_SERVICES, type SendServices } from '../sender/outbox.ts';
+import { createOutboxPorts } from '../sender/ports.ts';
 import { keepTimersByActor } from '../timers.ts';
-import type { ChannelRuntime } from './host.ts';
+import type { ChannelRuntime } from './accounts.ts';
 
 /** The options of `createSender`. */
 export interface SenderOptions extends Omit<SenderInput, 'replyTo' | 'online'> {

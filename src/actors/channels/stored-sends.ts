@@ -5,7 +5,7 @@ import { nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Intent } from '../../messages/intent.ts';
 import type { DurableSendResult } from '../../messages/send-result.ts';
 import { isSettled, resultOfRow, whenSettled } from '../sender/submit.ts';
-import { accountShape, findOutbox, outboxOf, type AccountParams } from './host.ts';
+import { accountShape, findOutbox, outboxOf, type AccountParams } from './accounts.ts';
 
 export interface IntentParams extends AccountParams {
   deliveryIntentId: string;

@@ -2,8 +2,7 @@
 import { isAbsolute } from 'node:path';
 import { z } from 'zod';
 import type { ContentFailure, ContentReference, ContentResult } from '../../core/content.ts';
-import type { ContentValues, ForwardEntry, MediaRef } from '../../core/content.ts';
-import type { ResolveOptions } from '../../core/content.ts';
+import type { ContentValues, ForwardEntry, MediaRef, ResolveOptions } from '../../core/content.ts';
 import type { Author, Segment } from '../../core/message.ts';
 import { carriesCredential, cleanField, cleanText, withoutCredentials } from './cleaning.ts';
 

@@ -1,14 +1,14 @@
-import type { EndpointFact } from '../../machines/endpoint/types.ts';
-import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import { memberOf } from '../../core/errors.ts';
 import type { MonotonicClock } from '../../core/monotonic.ts';
 import { isThenable } from '../../core/thenable.ts';
 import type { Connection, Dial, Frame, Link, Skipped } from '../../core/transport.ts';
+import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
+import type { EndpointFact } from '../../machines/endpoint/types.ts';
 import { containListeners } from '../contain.ts';
 import { reportError } from './diagnostics.ts';
 import { errors } from './errors.ts';
-import type { EndpointInput } from './input.ts';
 import { Fifo } from './fifo.ts';
+import type { EndpointInput } from './input.ts';
 import type { FrameSource, ReceiveWindow } from './window.ts';
 
 /** What an attempt needs from the `ConnectionManager` that made it. */

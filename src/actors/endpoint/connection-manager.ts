@@ -1,12 +1,12 @@
 import type { AnyActorRef } from 'xstate';
 import { systemClock } from '../../core/clock.ts';
-import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
-import type { EndpointFact } from '../../machines/endpoint/types.ts';
-import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import type { Verdict } from '../../core/connection/failure.ts';
 import { messageOf } from '../../core/errors.ts';
 import { withMonotonic, type MonotonicClock } from '../../core/monotonic.ts';
 import type { Frame, Link } from '../../core/transport.ts';
+import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
+import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
+import type { EndpointFact } from '../../machines/endpoint/types.ts';
 import { contain } from '../contain.ts';
 import { Attempt, type AttemptOwner } from './attempt.ts';
 import { reportError, toConnectionFault, log, toConnectionError } from './diagnostics.ts';

@@ -2,10 +2,10 @@
 import { Observable, type Subscriber } from 'rxjs';
 import { z } from 'zod';
 import type { ConnectionError } from '../../core/connection/failure.ts';
-import { connectionShape } from '../../machines/endpoint/policy.ts';
 import { callable, parseOptions, strictOptions } from '../../core/options.ts';
 import { isThenable } from '../../core/thenable.ts';
 import type { Frame, Link } from '../../core/transport.ts';
+import { connectionShape } from '../../machines/endpoint/policy.ts';
 import { toConnectionError } from './diagnostics.ts';
 import { EndpointHandle, type ActorOptions, type EndpointControls } from './handle.ts';
 import { commonShape, type EndpointInput } from './input.ts';

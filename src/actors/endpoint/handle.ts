@@ -8,8 +8,8 @@ import type {
 } from '../../core/connection/report.ts';
 import { withMonotonic } from '../../core/monotonic.ts';
 import { contain, containedView } from '../contain.ts';
-import { reportError } from './diagnostics.ts';
 import type { ConnectionManager } from './connection-manager.ts';
+import { reportError } from './diagnostics.ts';
 import type { EndpointInput } from './input.ts';
 import { managerOf, endpointMachine, type EndpointActor } from './machine.ts';
 

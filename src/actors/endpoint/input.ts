@@ -1,7 +1,6 @@
 import type { AnyActorRef } from 'xstate';
 import { z } from 'zod';
 import type { Clock } from '../../core/clock.ts';
-import { connectionShape } from '../../machines/endpoint/policy.ts';
 import type { Logger } from '../../core/logger.ts';
 import {
   callable,
@@ -10,7 +9,8 @@ import {
   nonBlank,
   strictOptions,
 } from '../../core/options.ts';
-import { CONNECTION_SETTINGS, type ConnectionSettings } from '../../core/transport.ts';
+import type { ConnectionSettings } from '../../core/transport.ts';
+import { CONNECTION_SETTINGS, connectionShape } from '../../machines/endpoint/policy.ts';
 
 /** The input of `endpointMachine`. */
 export type EndpointInput = ConnectionSettings & {

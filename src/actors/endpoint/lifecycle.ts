@@ -1,7 +1,7 @@
-import { connectionShape } from '../../machines/endpoint/policy.ts';
 import type { HeartbeatOptions } from '../../core/connection/options.ts';
 import { OptionsError, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Connection, Dial } from '../../core/transport.ts';
+import { connectionShape } from '../../machines/endpoint/policy.ts';
 import { contain } from '../contain.ts';
 import { errors } from './errors.ts';
 import { EndpointHandle, type ActorOptions, type EndpointControls } from './handle.ts';

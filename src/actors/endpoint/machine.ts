@@ -1,11 +1,11 @@
 import type { ActorRefFrom, AnyActorRef, EventObject } from 'xstate';
-import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
 import type { EndpointReport } from '../../core/connection/report.ts';
 import { parseOptions } from '../../core/options.ts';
 import { endpointChart } from '../../machines/endpoint.ts';
+import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
 import type { Composable } from '../composable.ts';
-import { toConnectionError } from './diagnostics.ts';
 import { ConnectionManager } from './connection-manager.ts';
+import { toConnectionError } from './diagnostics.ts';
 import { inputSchema, type EndpointInput } from './input.ts';
 
 /** Managers are kept beside their actors, so that no snapshot can reach a socket or a credential. */

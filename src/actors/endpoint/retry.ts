@@ -1,10 +1,10 @@
 /** Classifies a failure and chooses the wait before a retry, using the application's hooks. */
 import { clampDelay } from '../../core/clock.ts';
 import { ConnectionError, type Verdict } from '../../core/connection/failure.ts';
-import { isWait, retryWaitMs, type ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import { codeOf, isInstance } from '../../core/errors.ts';
 import { parseRetryAfter } from '../../core/retry-after.ts';
 import { refusePromise } from '../../core/thenable.ts';
+import { isWait, retryWaitMs, type ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import { reportError, toFailure } from './diagnostics.ts';
 import type { EndpointInput } from './input.ts';
 

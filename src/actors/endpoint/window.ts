@@ -1,6 +1,6 @@
-import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import { isThenable } from '../../core/thenable.ts';
 import type { Frame } from '../../core/transport.ts';
+import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import { Fifo } from './fifo.ts';
 
 /** The connection that a frame came from. */

@@ -1,11 +1,11 @@
 import { describeError, HawserError } from '../../core/errors.ts';
-import type { Crash } from '../../machines/shared/orphans.ts';
-import type { Fault, IngressReport } from '../../core/reports.ts';
 import type { Claim, Effects, Settlement } from '../../core/queue.ts';
+import type { Fault, IngressReport } from '../../core/reports.ts';
 import type { AbortReason, DeliveryEvent } from '../../machines/delivery.ts';
 import type { DeliveryJob, DeliveryPolicy } from '../../machines/delivery.ts';
 import { isOutOfAttempts, permanentFailureOf } from '../../machines/retry/failed-turn.ts';
 import type { Classifier, PermanentFailure } from '../../machines/retry/failed-turn.ts';
+import type { Crash } from '../../machines/shared/orphans.ts';
 import { containListeners } from '../contain.ts';
 import type { Environment } from '../queue/environment.ts';
 import type { Job, Slot } from '../queue/worker-pool.ts';

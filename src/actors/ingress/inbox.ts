@@ -1,13 +1,13 @@
 import { HawserError } from '../../core/errors.ts';
-import type { IngressReport } from '../../core/reports.ts';
 import type { BacklogLimits, Queue, Retention } from '../../core/queue.ts';
+import type { IngressReport } from '../../core/reports.ts';
 import type { DeliveryPolicy } from '../../machines/delivery.ts';
 import type { IngressPorts } from '../../machines/ingress.ts';
 import type { StopLimits } from '../../machines/pump.ts';
 import { createConditions } from '../conditions.ts';
 import type { Environment } from '../queue/environment.ts';
-import { createPump, type Pump } from '../queue/pump.ts';
 import { createOffers, type Offers } from '../queue/offers.ts';
+import { createPump, type Pump } from '../queue/pump.ts';
 import { Delivery, type Deliver, type InboxContext } from './delivery.ts';
 import type { DrainSettings } from './settings.ts';
 import { createSupersedeScan } from './supersede.ts';

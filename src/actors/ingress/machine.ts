@@ -18,13 +18,14 @@ import {
   type AdmitRequest,
   type IngressPorts,
 } from '../../machines/ingress.ts';
+import { withInput, type Composable } from '../composable.ts';
 import { createEnvironment } from '../queue/environment.ts';
 import { backlogSchema, replyToSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
-import { withInput, type Composable } from '../composable.ts';
+import { stopTimeoutSchema } from '../queue/settings.ts';
 import { createInbox } from './inbox.ts';
 import type { DeliveryResult, IngressLifecycle } from './lifecycle.ts';
-import { drainShape, stopTimeoutSchema, type DrainOptions } from './settings.ts';
+import { drainShape, type DrainOptions } from './settings.ts';
 
 /** The input of `ingressMachine`. */
 export interface IngressInput extends DrainOptions {

@@ -16,8 +16,6 @@ export interface RetryPolicy {
   deadLetterMinAgeMs?: number | undefined;
 }
 
-export type { PermanentFailure };
-
 /** How stored events are delivered. */
 export interface DrainOptions<Payload = unknown> {
   /** Deliveries running at once, up to 10,000. Default 32. */
@@ -61,6 +59,3 @@ export const drainShape = {
 };
 
 export type DrainSettings = z.output<z.ZodObject<typeof drainShape>>;
-
-/** How long a stop waits for signalled deliveries, in milliseconds. */
-export const stopTimeoutSchema = z.number().nonnegative().default(10_000);

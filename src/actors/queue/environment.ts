@@ -1,5 +1,5 @@
-import { createClockSteps, type ClockSteps } from '../../core/clock-steps.ts';
 import { systemClock } from '../../core/clock.ts';
+import { createClockSteps, type ClockSteps } from '../../core/clock-steps.ts';
 import { toFault } from '../../core/errors.ts';
 import { withMonotonic, type MonotonicClock } from '../../core/monotonic.ts';
 import type { Fault, QueueReport } from '../../core/reports.ts';

@@ -1,4 +1,4 @@
-import { nextTurn } from '../../core/clock.ts';
+import { onNextLoopIteration } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
 import { IngressBacklogFullError } from '../../core/ingress-queue.ts';
 import { HEAP_BYTES } from '../../core/memory-budget.ts';
@@ -131,7 +131,8 @@ export function createOffers(options: OffersOptions): Offers {
     });
     if (refused.length > 0) refuse(refused, new IngressBacklogFullError());
     // Under load, the store then works on the next batch while these callers make the one after.
-    else if (waiting.length >= MIN_OVERLAP) nextTurn(() => nextTurn(answerCallers));
+    else if (waiting.length >= MIN_OVERLAP)
+      onNextLoopIteration(() => onNextLoopIteration(answerCallers));
     else answerCallers();
   }
 

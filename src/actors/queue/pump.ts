@@ -1,6 +1,6 @@
-import { nextTurn } from '../../core/clock.ts';
+import { onNextLoopIteration } from '../../core/clock.ts';
 import { READ_BUDGET_BYTES } from '../../core/memory-budget.ts';
-import type { Claim, ClaimRequest, Counts, Exchanged } from '../../core/queue.ts';
+import type { Claim, ClaimRequest, Counts, ExchangeResult } from '../../core/queue.ts';
 import type { Retention, Settlement, Timed, Write } from '../../core/queue.ts';
 import type { ExchangeOutcome, PumpPorts, RunningPump } from '../../machines/pump.ts';
 import { createConditions, endOfTick } from '../conditions.ts';
@@ -131,7 +131,11 @@ export function createPump(options: PumpOptions): Pump {
     );
   }
 
-  function send(writes: PendingWrite[], time: Timed, claim?: ClaimRequest): Promise<Exchanged> {
+  function send(
+    writes: PendingWrite[],
+    time: Timed,
+    claim?: ClaimRequest,
+  ): Promise<ExchangeResult> {
     return queue.exchange({ ...time, writes: writes.map((each) => each.request), claim });
   }
 
@@ -157,7 +161,7 @@ export function createPump(options: PumpOptions): Pump {
       });
     if (areCountsStale && !call) recount();
     areCountsStale = false;
-    if (deferred.length > 0) nextTurn(() => start(deferred.splice(0)));
+    if (deferred.length > 0) onNextLoopIteration(() => start(deferred.splice(0)));
     if (!call)
       return { workersNeeded: 0, waitMs: undefined, triedToClaim: false, filledHalf: false };
 
@@ -286,14 +290,14 @@ export function createPump(options: PumpOptions): Pump {
 /** When the wait that a settlement asks for ends. */
 function dateOf(settlement: Settlement): number | undefined {
   if (settlement.kind === 'release') return settlement.dueAt;
-  return settlement.kind === 'complete' ? settlement.restUntil : undefined;
+  return settlement.kind === 'complete' ? settlement.pauseUntil : undefined;
 }
 
 function shifted(write: Write, ms: number): Write {
   const { token, settlement } = write;
   const date = dateOf(settlement);
   if (!date) return write;
-  const field = settlement.kind === 'release' ? 'dueAt' : 'restUntil';
+  const field = settlement.kind === 'release' ? 'dueAt' : 'pauseUntil';
   return { token, settlement: { ...settlement, [field]: date + ms } };
 }
 

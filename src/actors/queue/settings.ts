@@ -45,3 +45,6 @@ export const backlogSchema = strictOptions({
   maxEvents: positive.default(DEFAULT_BACKLOG.maxEvents),
   maxBytes: positive.default(DEFAULT_BACKLOG.maxBytes),
 }).prefault({});
+
+/** How long a stop waits for running work, in milliseconds. */
+export const stopTimeoutSchema = z.number().nonnegative().default(10_000);

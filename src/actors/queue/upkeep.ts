@@ -1,4 +1,4 @@
-import type { Counts, Queue, Retention, Row, SweepRequest, Swept } from '../../core/queue.ts';
+import type { Counts, Queue, Retention, Row, SweepRequest, SweepResult } from '../../core/queue.ts';
 import type { UpkeepPorts } from '../../machines/upkeep.ts';
 import type { QueueEnvironment } from './environment.ts';
 
@@ -26,7 +26,7 @@ interface ClaimOwner {
   /** Row ids by token. */
   held: ReadonlyMap<string, string>;
   /** Called before anything is reported. */
-  onSweepResult(swept: Swept): void;
+  onSweepResult(swept: SweepResult): void;
   onCounted(counts: Counts): void;
 }
 

@@ -1,6 +1,6 @@
-import { findCrash, type Crash } from '../../machines/shared/orphans.ts';
 import type { Claim, Settlement } from '../../core/queue.ts';
 import type { Pool, Worker } from '../../machines/pump.ts';
+import { findCrash, type Crash } from '../../machines/shared/orphans.ts';
 
 export interface Job {
   /** Its worker is free, or gone. The job can no longer write or send events. */

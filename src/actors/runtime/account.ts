@@ -3,25 +3,27 @@ import type { AnyActorRef } from 'xstate';
 import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
 import { createClockSteps, type ClockSteps } from '../../core/clock-steps.ts';
 import { HawserError, PlatformMessageRejectedError, toFault } from '../../core/errors.ts';
-import type { InboundMessage } from '../../core/message.ts';
-import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
 import { guardLogger } from '../../core/logger.ts';
-import type { IngressReport, SenderReport } from '../../core/reports.ts';
+import type { InboundMessage } from '../../core/message.ts';
+import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import type { AccountAddress } from '../../core/queue.ts';
+import type { IngressReport, SenderReport } from '../../core/reports.ts';
 import type { AccountCommand, AccountPorts } from '../../machines/account.ts';
 import type { LeaseInput } from '../../machines/lease.ts';
+import { classifyTurnError } from '../../machines/retry/failed-turn.ts';
 import type { OutboundIdentity } from '../../messages/echo.ts';
 import { containListeners } from '../contain.ts';
+import { createLookups, type Lookups } from '../content/lookups.ts';
 import type { EndpointInput } from '../endpoint/index.ts';
 import { createInbox } from '../ingress/inbox.ts';
 import { createEnvironment, observeTogether } from '../queue/environment.ts';
-import { createOutboxPorts, type OutboxPorts } from '../sender/ports.ts';
+import { logReport, type AccountReport } from '../report-log.ts';
 import type { SendServices } from '../sender/outbox.ts';
+import { createOutboxPorts, type OutboxPorts } from '../sender/ports.ts';
 import type { RunningTurns } from '../turns/control/running-turn.ts';
 import { dispatchEvent } from '../turns/dispatch.ts';
 import type { TurnHost } from '../turns/host.ts';
-import { toPermanentFailure } from '../turns/permanent-failures.ts';
 import {
   checkEndpoint,
   setAsideSkipped,
@@ -30,20 +32,14 @@ import {
   toMessageAdapter,
 } from './adapter-endpoint.ts';
 import { createAdapterIngress } from './adapter-ingress.ts';
-import { createLookups, type Lookups } from '../content/lookups.ts';
-import {
-  logReport,
-  type AccountReport,
-  type CleanupFailure,
-  type RuntimeReport,
-} from './events.ts';
+import type { CleanupFailure, RuntimeReport } from './events.ts';
 import { createGate, isGateRefusal } from './gate.ts';
 import { createHooks, type Hooks } from './hooks.ts';
 import { createAccountLease } from './lease.ts';
 import type { RuntimeSettings } from './options.ts';
 import type { Pacers } from './pacers.ts';
-import { createStatusTracker, type AccountPhases } from './status-tracker.ts';
 import { toQueueStatus, type AccountStatus } from './status.ts';
+import { createStatusTracker, type AccountPhases } from './status-tracker.ts';
 import { createAdapterTime } from './within.ts';
 
 /** What all the accounts of one runtime share. */
@@ -200,7 +196,7 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
       adoptionStallTimeoutMs: settings.turnTimeoutMs,
       claimLeaseMs: lease?.leaseMs ?? DEFAULT_LEASE_MS,
       retryPolicy: settings.retryPolicy,
-      resolveNonRetryableFailure: toPermanentFailure,
+      resolveNonRetryableFailure: classifyTurnError,
     },
     backlog,
     retention,

@@ -1,18 +1,13 @@
 /** Checks the object that an adapter's `create` returns, and turns it into connection settings and a message adapter. */
 import type { AdapterEndpoint, AdapterIngress, EndpointPlan } from '../../core/adapter.ts';
 import type { ReconnectOptions } from '../../core/connection/options.ts';
-import { toPolicy } from '../../machines/endpoint/policy.ts';
 import { HawserError } from '../../core/errors.ts';
 import { toLogger, type Logger } from '../../core/logger.ts';
 import { OptionsError, checkKeys } from '../../core/options.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import { isThenable } from '../../core/thenable.ts';
-import {
-  CONNECTION_SETTINGS,
-  type ConnectionSettings,
-  type Link,
-  type Transport,
-} from '../../core/transport.ts';
+import type { ConnectionSettings, Link, Transport } from '../../core/transport.ts';
+import { CONNECTION_SETTINGS, toPolicy } from '../../machines/endpoint/policy.ts';
 import { checkMessageAdapter } from '../../messages/message-adapter.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 import { toSkippedMessage } from '../../messages/stream-identity.ts';

@@ -8,29 +8,29 @@ import {
   type SnapshotFrom,
 } from 'xstate';
 import { parseOptions } from '../../core/options.ts';
-import { BEAT_MS, SLOW_BEAT_MS } from '../../core/presence.ts';
+import { POST_INTERVAL_MS, SLOW_POST_INTERVAL_MS } from '../../core/presence.ts';
 import { REDACT } from '../../core/secrets.ts';
 import { accountChart } from '../../machines/account.ts';
 import { leaseChart } from '../../machines/lease.ts';
 import { runtimeChart } from '../../machines/runtime.ts';
-import type { ChannelRuntime } from '../channels/host.ts';
+import type { ChannelRuntime } from '../channels/accounts.ts';
 import { contain, containedView } from '../contain.ts';
-import { endpointMachine } from '../endpoint/index.ts';
-import { SEND_SERVICES } from '../sender/outbox.ts';
 import {
   NO_ENDPOINT,
   NOT_ACTIVE,
   toContentRequest,
   type ResolveContent,
 } from '../content/lookups.ts';
+import { endpointMachine } from '../endpoint/index.ts';
+import { SEND_SERVICES } from '../sender/outbox.ts';
+import { keepTimersByActor } from '../timers.ts';
+import type { AnyJson } from '../turns/types.ts';
 import type { ReloadResult, RuntimeReport } from './events.ts';
 import { redactInspection } from './inspection.ts';
 import { reloadSchema, runtimeSchema, type ReloadOptions, type RuntimeOptions } from './options.ts';
 import { startPresence } from './presence.ts';
 import type { RuntimeStatus } from './status.ts';
 import { createSupervisor } from './supervisor.ts';
-import { keepTimersByActor } from '../timers.ts';
-import type { AnyJson } from '../turns/types.ts';
 
 /** Endpoints, their inboxes and outboxes, and one handler, under supervision. */
 export interface Runtime extends ChannelRuntime, AsyncDisposable {
@@ -151,7 +151,7 @@ export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): 
       return { state: state(), healthy, generation, endpoints, removed: supervisor.removed() };
     },
   };
-  const beatMs = options.clock ? SLOW_BEAT_MS : BEAT_MS;
+  const beatMs = options.clock ? SLOW_POST_INTERVAL_MS : POST_INTERVAL_MS;
   startPresence(runtime, settings, beatMs, supervisor.recountRemoved);
   return runtime;
 }

@@ -15,14 +15,13 @@ import {
 import type { UnknownPolicy } from '../../core/outbound.ts';
 import type { Store } from '../../core/store.ts';
 import { unknownPolicySchema } from '../../messages/message-adapter.ts';
-import { retryPolicySchema, stallLimitSchema, stopTimeoutSchema } from '../ingress/settings.ts';
-import type { RetryPolicy } from '../ingress/settings.ts';
+import { retryPolicySchema, stallLimitSchema, type RetryPolicy } from '../ingress/settings.ts';
+import { stopTimeoutSchema } from '../queue/settings.ts';
 import { backlogSchema, poolSizeSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
 import { sendingSchema, type SendingOptions } from '../sender/settings.ts';
 import { mergeSchema, type MergeOptions } from '../turns/options.ts';
-import type { ControlHandler } from '../turns/types.ts';
-import type { AnyJson, MessageHandler } from '../turns/types.ts';
+import type { AnyJson, ControlHandler, MessageHandler } from '../turns/types.ts';
 
 /** The options of `createRuntime`. `State` is inferred from the `turn` of `onMessage`. */
 export interface RuntimeOptions<State = AnyJson> {

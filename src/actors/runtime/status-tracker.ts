@@ -2,7 +2,7 @@ import type { LinkStatus } from '../../core/connection/report.ts';
 import { HawserError, messageOf } from '../../core/errors.ts';
 import type { Fault } from '../../core/reports.ts';
 import { createConditions } from '../conditions.ts';
-import type { AccountReport } from './events.ts';
+import type { AccountReport } from '../report-log.ts';
 import type { AccountStatus } from './status.ts';
 
 /** What a generation waits for. The first two reject with the original error, if the account fails. */

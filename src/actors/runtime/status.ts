@@ -1,5 +1,5 @@
-import type { Fault } from '../../core/reports.ts';
 import type { Counts } from '../../core/queue.ts';
+import type { Fault } from '../../core/reports.ts';
 
 export interface QueueStatus {
   /** Unfinished rows, as of the last commit. */

@@ -2,19 +2,19 @@ import type { EndpointPlan } from '../../core/adapter.ts';
 import { describeError, HawserError, toFault } from '../../core/errors.ts';
 import { guardLogger } from '../../core/logger.ts';
 import { OptionsError } from '../../core/options.ts';
-import { stopOrphans } from '../../machines/shared/orphans.ts';
-import { toSafeError } from './safe-error.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { FLUSH_DEADLINE_MS } from '../../machines/pump.ts';
 import type { RuntimePorts } from '../../machines/runtime.ts';
+import { stopOrphans } from '../../machines/shared/orphans.ts';
 import { createSendServices, type SendServices } from '../sender/outbox.ts';
 import { createAccount, type Account, type SharedServices } from './account.ts';
-import { createGenerationPorts } from './generation.ts';
 import type { ReloadResult, RuntimeReport } from './events.ts';
+import { createGenerationPorts } from './generation.ts';
 import type { ReloadOptions, RuntimeSettings } from './options.ts';
 import { createPacers } from './pacers.ts';
 import { sameAs } from './plan-identity.ts';
 import { createRemoved } from './removed.ts';
+import { toSafeError } from './safe-error.ts';
 import type { RemovedStatus } from './status.ts';
 
 /** The runtime chart's ports, and what `createRuntime` reads. */

@@ -1,18 +1,18 @@
 import { PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 import type { MessageReceipt } from '../../core/outbound.ts';
-import type { Fault } from '../../core/reports.ts';
 import type { Claim } from '../../core/queue.ts';
+import type { Fault } from '../../core/reports.ts';
+import {
+  classifySendError,
+  isPermanent,
+  type RateLimit,
+} from '../../machines/retry/failed-send.ts';
 import type { Operation, Outcome } from '../../machines/send.ts';
 import { readProgress, receiptOf, type Action } from '../../messages/intent.ts';
 import { containListeners } from '../contain.ts';
 import type { EditPacer } from './edit-pacer.ts';
 import type { Outbox } from './outbox.ts';
 import { act, canMake, isPost, post, reconcile, type Call, type CallOptions } from './platform.ts';
-import {
-  classifySendError,
-  isPermanent,
-  type RateLimit,
-} from '../../machines/retry/failed-send.ts';
 import { ageOf, stampNow } from './stamp.ts';
 import type { Attempt, Tracker } from './tracker.ts';
 

@@ -1,6 +1,6 @@
 import type { Booking, MessageLimits } from '../../core/outbound.ts';
-import { createPacer } from './pacer.ts';
 import type { RateLimit } from '../../machines/retry/failed-send.ts';
+import { createPacer } from './pacer.ts';
 
 /** A stored edit that would wait longer goes back to the store, so that posts can have its worker. */
 const MAX_BOOKING_MS = 5000;

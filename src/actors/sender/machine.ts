@@ -20,14 +20,14 @@ import {
   type SendRequest,
 } from '../../machines/sender.ts';
 import { checkMessageAdapter, unknownPolicySchema } from '../../messages/message-adapter.ts';
-import { stopTimeoutSchema } from '../ingress/settings.ts';
+import { withInput, type Composable } from '../composable.ts';
 import { createEnvironment } from '../queue/environment.ts';
+import { stopTimeoutSchema } from '../queue/settings.ts';
 import { backlogSchema, replyToSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
-import { withInput, type Composable } from '../composable.ts';
 import { prepare } from './admission.ts';
-import { createOutboxPorts } from './ports.ts';
 import { createSendServices } from './outbox.ts';
+import { createOutboxPorts } from './ports.ts';
 import { sendingSchema, type SendingOptions } from './settings.ts';
 
 /** The input of `senderMachine`. */

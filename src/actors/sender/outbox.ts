@@ -1,7 +1,8 @@
 import type { MonotonicClock } from '../../core/monotonic.ts';
-import type { SenderReport } from '../../core/reports.ts';
 import type { Queue } from '../../core/queue.ts';
+import type { SenderReport } from '../../core/reports.ts';
 import type { Store } from '../../core/store.ts';
+import type { RateLimit } from '../../machines/retry/failed-send.ts';
 import type { SendPolicy } from '../../machines/send.ts';
 import { createEchoTable, type EchoTable } from '../../messages/echo.ts';
 import { createKeys } from '../../messages/keys.ts';
@@ -10,7 +11,6 @@ import type { Offers } from '../queue/offers.ts';
 import { createHooks, type Hooks } from './hooks.ts';
 import type { Pacing } from './pacing.ts';
 import type { Platform } from './platform.ts';
-import type { RateLimit } from '../../machines/retry/failed-send.ts';
 import type { Waiters } from './waiters.ts';
 
 /** One account's outbox, for the code that sends through it. It can reach credentials, so no chart holds it. */

@@ -1,15 +1,15 @@
 import { HawserError } from '../../core/errors.ts';
 import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
 import type { ChannelMessageAdapter, UnknownPolicy } from '../../core/outbound.ts';
-import type { SenderReport } from '../../core/reports.ts';
 import type { BacklogLimits, Queue, Retention } from '../../core/queue.ts';
+import type { SenderReport } from '../../core/reports.ts';
 import { DEFAULT_SEND_RETRY } from '../../machines/retry/failed-send.ts';
 import type { SendPolicy } from '../../machines/send.ts';
 import type { OutboxEvent, SenderPorts } from '../../machines/sender.ts';
 import { endOfTick } from '../conditions.ts';
 import type { Environment } from '../queue/environment.ts';
-import { createPump, type Pump } from '../queue/pump.ts';
 import { createOffers } from '../queue/offers.ts';
+import { createPump, type Pump } from '../queue/pump.ts';
 import type { Outbox, SendServices } from './outbox.ts';
 import { createPacing, type Pacing } from './pacing.ts';
 import { Send } from './send.ts';

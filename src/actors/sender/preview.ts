@@ -1,13 +1,13 @@
 import { createActor, waitFor } from 'xstate';
 import type { NewRow } from '../../core/queue.ts';
 import { previewChart, type PreviewPorts, type UpdateOutcome } from '../../machines/preview.ts';
+import { classifySendError, isPermanent } from '../../machines/retry/failed-send.ts';
 import { chunkText } from '../../messages/chunk.ts';
 import { readProgress, receiptOf, type Batch } from '../../messages/intent.ts';
 import { containListeners } from '../contain.ts';
 import { prepare } from './admission.ts';
 import type { Outbox } from './outbox.ts';
 import { act, canMake } from './platform.ts';
-import { classifySendError, isPermanent } from '../../machines/retry/failed-send.ts';
 import { whenSettled } from './submit.ts';
 
 export type PreviewState = 'idle' | 'previewing' | 'finalizing' | 'finalized' | 'cancelled';

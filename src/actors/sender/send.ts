@@ -1,9 +1,9 @@
-import type { Crash } from '../../machines/shared/orphans.ts';
-import type { SenderReport } from '../../core/reports.ts';
 import type { Claim, Settlement } from '../../core/queue.ts';
+import type { SenderReport } from '../../core/reports.ts';
 import { hasAttemptsLeft } from '../../machines/retry/failed-send.ts';
 import type { NextPart, SendJob } from '../../machines/send.ts';
-import { receiptOf, setbackOf } from '../../messages/intent.ts';
+import type { Crash } from '../../machines/shared/orphans.ts';
+import { receiptOf, findFailedPart } from '../../messages/intent.ts';
 import { haveSamePrefix } from '../../messages/keys.ts';
 import type { Job, Slot } from '../queue/worker-pool.ts';
 import { rejectionOf } from './admission.ts';
@@ -141,13 +141,13 @@ export class Send implements SendJob, Job {
   finish(): void {
     const { intent, progress } = this.#tracker;
     const about = this.#about();
-    const failed = setbackOf(progress);
+    const failed = findFailedPart(progress);
     if (!failed) {
       const receipt = receiptOf(progress, this.#now());
       const restMs = this.#outbox.pacer.closedMs(intent.to);
-      const restUntil = restMs > 0 ? this.#now() + restMs : undefined;
+      const pauseUntil = restMs > 0 ? this.#now() + restMs : undefined;
       void this.#settle(
-        { kind: 'complete', restUntil },
+        { kind: 'complete', pauseUntil },
         { type: 'sender.sent', ...about, receipt },
       );
       return;

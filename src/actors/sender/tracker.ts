@@ -1,5 +1,5 @@
-import type { Fault } from '../../core/reports.ts';
 import type { Claim } from '../../core/queue.ts';
+import type { Fault } from '../../core/reports.ts';
 import { readProgress } from '../../messages/intent.ts';
 import type { Intent, Part, PartProgress, Progress } from '../../messages/intent.ts';
 import type { Stamp } from './stamp.ts';

@@ -1,7 +1,7 @@
+import { classifySendError, isPermanent } from '../../machines/retry/failed-send.ts';
 import type { Intent } from '../../messages/intent.ts';
 import type { Outbox } from './outbox.ts';
 import { placeContext } from './platform.ts';
-import { classifySendError, isPermanent } from '../../machines/retry/failed-send.ts';
 
 /** The shortest pause after a temporary failure. */
 const MIN_PAUSE_MS = 1000;

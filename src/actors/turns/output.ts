@@ -14,12 +14,12 @@ import { createPreview } from '../sender/preview.ts';
 import { expiryIn } from '../sender/stamp.ts';
 import { createTyping } from '../sender/typing.ts';
 import { Background } from './background.ts';
-import { mayHaveButtons } from './control/buttons.ts';
 import type { Commit } from './commit.ts';
-import type { TurnHost } from './host.ts';
-import { replyOptions, sendOptions, type ReplyOptions, type SendOptions } from './options.ts';
+import { mayHaveButtons } from './control/buttons.ts';
 import type { Final } from './control/questions.ts';
 import type { RunningTurn } from './control/running-turn.ts';
+import type { TurnHost } from './host.ts';
+import { replyOptions, sendOptions, type ReplyOptions, type SendOptions } from './options.ts';
 import type { Content, TextSource } from './types.ts';
 import { untilAborted } from './until-aborted.ts';
 

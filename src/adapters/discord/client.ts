@@ -1,12 +1,12 @@
 import { RESTJSONErrorCodes as Codes } from 'discord-api-types/v10';
-import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import {
-  exchange,
+  requestJson,
   fromForeignAnswer,
   type Answer,
-  type JsonApi,
-} from '../../adapter-kit/json-api.ts';
+  type HttpApi,
+} from '../../adapter-kit/http.ts';
 import { PlatformRefusal, toRefusal, type RefusalRule } from '../../adapter-kit/refusals.ts';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import { createBuckets, type Limit } from './buckets.ts';
 import type { DiscordContext } from './config.ts';
 
@@ -89,7 +89,7 @@ function rateLimited(limit: Limit): Error {
   return new PlatformRefusal(message, { status: 429 }, { retryable: true, ...limit });
 }
 
-export function createClient(context: DiscordContext, api: JsonApi): DiscordClient {
+export function createClient(context: DiscordContext, api: HttpApi): DiscordClient {
   const { config } = context;
   const buckets = createBuckets(() => context.monotonic());
   return {
@@ -97,7 +97,7 @@ export function createClient(context: DiscordContext, api: JsonApi): DiscordClie
       const exhausted = buckets.check(method, path);
       if (exhausted) throw rateLimited(exhausted);
       const body = encode(options);
-      const answer = await exchange(api, `${config.baseUrl}/v10${path}`, {
+      const answer = await requestJson(api, `${config.baseUrl}/v10${path}`, {
         method,
         body,
         signal: options.signal,

@@ -1,9 +1,9 @@
 import { GatewayIntentBits } from 'discord-api-types/v10';
 import { z } from 'zod';
+import { baseUrlOption, chatShape, msOption, type ChatConfig } from '../../adapter-kit/options.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
 import { networkShape } from '../../core/network.ts';
 import { callable, strictOptions, suggest } from '../../core/options.ts';
-import { baseUrlOption, chatShape, msOption, type ChatConfig } from '../../adapter-kit/options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
 
 type Intent = keyof typeof GatewayIntentBits;

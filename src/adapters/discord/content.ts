@@ -1,13 +1,13 @@
 import type { APIMessage } from 'discord-api-types/v10';
-import type { EndpointContentPort } from '../../core/content.ts';
 import { byRefusal, createContentPort, downloadMedia } from '../../adapter-kit/content.ts';
-import type { JsonApi } from '../../adapter-kit/json-api.ts';
+import type { HttpApi } from '../../adapter-kit/http.ts';
+import type { EndpointContentPort } from '../../core/content.ts';
 import { messageSnowflake, snowflake, type DiscordClient } from './client.ts';
 import { authorOf, segmentsOf } from './to-message.ts';
 
 /** An attachment's address is signed, so an attachment resolves to its bytes. */
 export function createContent(
-  api: JsonApi,
+  api: HttpApi,
   client: DiscordClient,
   maxBytes: number,
 ): EndpointContentPort {

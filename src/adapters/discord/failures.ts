@@ -1,9 +1,9 @@
 /** What each way of losing the gateway means. */
 import { GatewayCloseCodes } from 'discord-api-types/v10';
-import { ConnectionError } from '../../core/connection/failure.ts';
-import type { ConnectionFailure, Verdict } from '../../core/connection/failure.ts';
 import { UnavailableError } from '../../adapter-kit/http-failure.ts';
 import { PlatformRefusal } from '../../adapter-kit/refusals.ts';
+import { ConnectionError } from '../../core/connection/failure.ts';
+import type { ConnectionFailure, Verdict } from '../../core/connection/failure.ts';
 import { TOKEN_REMEDY } from './client.ts';
 
 const NO_SHARDS =

@@ -9,15 +9,15 @@ import type {
   GatewaySendPayload,
   RESTGetAPIGatewayBotResult,
 } from 'discord-api-types/v10';
+import { parseFrame, SKIPPED, wrongProtocol } from '../../adapter-kit/inbound.ts';
 import { codeOf } from '../../core/errors.ts';
 import { parseJson } from '../../core/json.ts';
 import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
-import { parseFrame, SKIPPED, wrongProtocol } from '../../adapter-kit/inbound.ts';
 import { websocket } from '../../transports/websocket.ts';
 import type { DiscordClient } from './client.ts';
 import type { DiscordContext } from './config.ts';
-import { createInbound } from './inbound.ts';
 import * as failures from './failures.ts';
+import { createInbound } from './inbound.ts';
 
 const PROTOCOL = "Discord's gateway protocol";
 /** A login that is unanswered this long after the dial is late. It comes before the connect deadline. */

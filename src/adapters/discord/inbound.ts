@@ -9,10 +9,10 @@ import type {
   GatewayDispatchPayload,
   GatewayMessageCreateDispatchData,
 } from 'discord-api-types/v10';
+import { createIntake } from '../../adapter-kit/inbound.ts';
 import type { CursorMove } from '../../core/adapter.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import { createIntake } from '../../adapter-kit/inbound.ts';
 import type { DiscordClient } from './client.ts';
 import { botIdOf, type DiscordContext } from './config.ts';
 import { fromMessage, fromPress } from './to-message.ts';

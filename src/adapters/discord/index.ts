@@ -1,5 +1,5 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
-import { createApi } from '../../adapter-kit/json-api.ts';
+import { createApi } from '../../adapter-kit/http.ts';
 import { createClient } from './client.ts';
 import { botIdOf, discordConfig, type DiscordConfig, type DiscordSettings } from './config.ts';
 import { createContent } from './content.ts';

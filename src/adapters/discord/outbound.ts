@@ -6,12 +6,12 @@ import {
   RESTJSONErrorCodes,
 } from 'discord-api-types/v10';
 import type { APIMessage, RESTPostAPIChannelMessageJSONBody } from 'discord-api-types/v10';
-import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import type { ChannelMessageAdapter, MessageContext, PlaceContext } from '../../core/outbound.ts';
-import type { OutboundPayload, SendContext, SendResult } from '../../core/outbound.ts';
 import { orWithoutAttachments, readExtras, type Extras } from '../../adapter-kit/attachments.ts';
 import { accepted, sendMethods, withCapabilities } from '../../adapter-kit/outbound.ts';
 import { ignoreRefusal, isRefusal } from '../../adapter-kit/refusals.ts';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import type { ChannelMessageAdapter, MessageContext, PlaceContext } from '../../core/outbound.ts';
+import type { OutboundPayload, SendContext, SendResult } from '../../core/outbound.ts';
 import { messageSnowflake, snowflake, type DiscordClient } from './client.ts';
 import type { DiscordContext } from './config.ts';
 

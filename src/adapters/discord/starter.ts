@@ -1,5 +1,7 @@
 import type { Starter } from '../../adapter-kit/starter.ts';
 
+export { discord as adapter } from './index.ts';
+
 export const starter: Starter = {
   options: ['token: ${DISCORD_TOKEN}'],
   replies: true,

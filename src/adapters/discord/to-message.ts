@@ -1,8 +1,8 @@
 /** Discord's events as the messages that a handler receives. */
 import type { APIMessage, APIMessageComponentInteraction, APIUser } from 'discord-api-types/v10';
 import type { GatewayMessageCreateDispatchData } from 'discord-api-types/v10';
-import type { Author, InboundMessage, Segment } from '../../core/message.ts';
 import { toMediaSegment } from '../../adapter-kit/attachments.ts';
+import type { Author, InboundMessage, Segment } from '../../core/message.ts';
 import { toPressId } from '../../messages/press-id.ts';
 
 /** A thread is a channel with an id of its own, so it is a conversation like any other. */

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { headersOption } from '../../adapter-kit/options.ts';
 import type { HeartbeatOptions } from '../../core/connection/options.ts';
 import { networkShape, type NetworkOptions } from '../../core/network.ts';
 import { strictOptions } from '../../core/options.ts';
-import { headersOption } from '../../adapter-kit/options.ts';
 import { protocolsOption } from '../../transports/subprotocols.ts';
 
 const dottedPath = z.string().regex(/^[^.]+(\.[^.]+)*$/, 'must be a dotted path, such as data.id');

@@ -1,8 +1,8 @@
 /** Stores each frame of a feed, with its cursor, or else sets it aside. */
+import { createIntake } from '../../adapter-kit/inbound.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame, Skipped } from '../../core/transport.ts';
-import { createIntake } from '../../adapter-kit/inbound.ts';
 import { toSkippedMessage } from '../../messages/stream-identity.ts';
 import type { FeedSettings } from './config.ts';
 import { checkForBareIds, type RepeatCheck } from './legacy-ids.ts';

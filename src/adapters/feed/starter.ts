@@ -1,5 +1,7 @@
 import type { Starter } from '../../adapter-kit/starter.ts';
 
+export { feed as adapter } from './index.ts';
+
 export const starter: Starter = {
   options: ['url: ${FEED_URL}'],
   replies: false,

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
+import { checkLane, readFields, watchPath } from '../../adapter-kit/fields.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
-import { checkLane, readFields, watchPath } from '../../adapter-kit/fields.ts';
 import { identify, ONE_CONVERSATION } from '../../messages/stream-identity.ts';
 import type { FeedSettings } from './config.ts';
 

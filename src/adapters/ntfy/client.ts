@@ -1,8 +1,8 @@
 import { unescape } from 'node:querystring';
 import { z } from 'zod';
+import { MAX_ANSWER_BYTES, readAnswer, request } from '../../adapter-kit/http.ts';
 import { messageOf } from '../../core/errors.ts';
 import { parseLimitedJson } from '../../core/exact-json.ts';
-import { MAX_ANSWER_BYTES, readAnswer, request } from '../../adapter-kit/json-api.ts';
 import { createFetch, type Fetch } from '../../transports/network/fetch.ts';
 import type { NtfySettings } from './config.ts';
 import { toError } from './refusal.ts';

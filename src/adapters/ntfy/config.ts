@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { msOption } from '../../adapter-kit/options.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
 import { networkShape, type NetworkOptions } from '../../core/network.ts';
 import { strictOptions } from '../../core/options.ts';
-import { msOption } from '../../adapter-kit/options.ts';
 
 export const TOPIC = /^[-\w]{1,64}$/;
 const HOUR_MS = 3_600_000;

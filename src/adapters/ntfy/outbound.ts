@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
+import { accepted, withCapabilities } from '../../adapter-kit/outbound.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
-import { accepted, withCapabilities } from '../../adapter-kit/outbound.ts';
 import type { NtfyClient, NtfyItem } from './client.ts';
 import { TOPIC, type NtfyContext } from './config.ts';
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
+import { waitAskedBy } from '../../adapter-kit/http-failure.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
-import { waitAskedBy } from '../../adapter-kit/http-failure.ts';
 
 /**
  * Returns a function that repeats a read for as long as the server asks it to wait. A reconnect would

@@ -1,5 +1,7 @@
 import type { Starter } from '../../adapter-kit/starter.ts';
 
+export { ntfy as adapter } from './index.ts';
+
 export const starter: Starter = {
   options: ['url: ${NTFY_URL:-http://127.0.0.1:8080}', 'topics: [help]', 'token: ${NTFY_TOKEN:-}'],
   replies: true,

@@ -1,8 +1,8 @@
+import { waitAskedBy } from '../../adapter-kit/http-failure.ts';
+import { createIntake } from '../../adapter-kit/inbound.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Link } from '../../core/transport.ts';
-import { waitAskedBy } from '../../adapter-kit/http-failure.ts';
-import { createIntake } from '../../adapter-kit/inbound.ts';
 import { parseItem, type NtfyClient, type NtfyItem } from './client.ts';
 import type { NtfyContext } from './config.ts';
 import { markerOf } from './outbound.ts';

@@ -1,7 +1,7 @@
 /** Attachments as the segments that carry them. */
 import { unescape } from 'node:querystring';
-import type { Segment } from '../../core/message.ts';
 import { nameOfDataUrl } from '../../adapter-kit/attachments.ts';
+import type { Segment } from '../../core/message.ts';
 
 /** A script's extension says nothing about what it serves. */
 const SCRIPT = /^(php|aspx?|ashx|jsp|cgi|do)$/;

@@ -1,9 +1,9 @@
 /** Quotes, forwards and media, at one call each. Nesting and budgets are the runtime's work. */
 import { z } from 'zod';
+import { createContentPort, tooLarge } from '../../adapter-kit/content.ts';
 import type { ContentFailure, EndpointContentPort, ForwardEntry } from '../../core/content.ts';
 import type { MediaRef, MessageRef, ResolvedMessage } from '../../core/content.ts';
 import { messageOf } from '../../core/errors.ts';
-import { createContentPort, tooLarge } from '../../adapter-kit/content.ts';
 import type { OneBotClient } from './client.ts';
 import { isMissing, isUnsupported } from './error.ts';
 import { hasRkey, withoutRkeys } from './rkey.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { messageOf } from '../../core/errors.ts';
 import { createIntake } from '../../adapter-kit/inbound.ts';
+import { messageOf } from '../../core/errors.ts';
 import type { OneBotContext } from './config.ts';
 import { readEvent } from './events.ts';
 import type { Packet } from './session.ts';

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { ConnectionError } from '../../core/connection/failure.ts';
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
+import { parseFrame, SKIPPED } from '../../adapter-kit/inbound.ts';
+import { ConnectionError } from '../../core/connection/failure.ts';
 import { parseExactJson } from '../../core/exact-json.ts';
 import type { Logger } from '../../core/logger.ts';
 import { isPlainObject } from '../../core/plain-object.ts';
 import type { Frame, Link } from '../../core/transport.ts';
-import { parseFrame, SKIPPED } from '../../adapter-kit/inbound.ts';
 import { websocket } from '../../transports/index.ts';
 import { watchAccount, type AccountWatch } from './account-watch.ts';
 import { createClient, type Login } from './client.ts';

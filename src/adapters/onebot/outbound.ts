@@ -1,3 +1,6 @@
+import { orWithoutAttachments } from '../../adapter-kit/attachments.ts';
+import { readChannelData } from '../../adapter-kit/channel-data.ts';
+import { accepted, sendMethods, withCapabilities } from '../../adapter-kit/outbound.ts';
 import {
   PlatformMessageNotDispatchedError,
   PlatformMessageRejectedError,
@@ -5,9 +8,6 @@ import {
 import type { Segment } from '../../core/message.ts';
 import type { ChannelMessageAdapter, OutboundPayload } from '../../core/outbound.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
-import { orWithoutAttachments } from '../../adapter-kit/attachments.ts';
-import { readChannelData } from '../../adapter-kit/channel-data.ts';
-import { accepted, sendMethods, withCapabilities } from '../../adapter-kit/outbound.ts';
 import { accountOffline, type AccountWatch } from './account-watch.ts';
 import { goesAlone, toAttachment } from './attachment.ts';
 import type { OneBotClient } from './client.ts';

@@ -1,7 +1,7 @@
 /** Calls over one connection. Each is matched to its response by `echo`, and is never repeated. */
+import { createCorrelator } from '../../adapter-kit/correlation.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
 import type { Link } from '../../core/transport.ts';
-import { createCorrelator } from '../../adapter-kit/correlation.ts';
 import { OneBotError } from './error.ts';
 import { hideRkeys } from './rkey.ts';
 

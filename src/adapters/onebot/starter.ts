@@ -1,5 +1,7 @@
 import type { Starter } from '../../adapter-kit/starter.ts';
 
+export { onebot as adapter } from './index.ts';
+
 export const starter: Starter = {
   options: ['url: ${ONEBOT_URL}', 'access_token: ${ONEBOT_TOKEN}'],
   replies: true,

@@ -1,7 +1,7 @@
 import type { KnownBlock } from '@slack/types';
-import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { Extras, LinkedFile } from '../../adapter-kit/attachments.ts';
 import type { Button } from '../../adapter-kit/channel-data.ts';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import { chunkText } from '../../messages/chunk.ts';
 import { TEXT_LIMIT, toSlackText } from './text.ts';
 

@@ -1,7 +1,7 @@
-import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import { requestJson, fromForeignAnswer, type HttpApi } from '../../adapter-kit/http.ts';
 import { RATE_LIMIT_MS, retryAfterMs } from '../../adapter-kit/http-failure.ts';
-import { exchange, fromForeignAnswer, type JsonApi } from '../../adapter-kit/json-api.ts';
 import { toRefusal, type RefusalRule } from '../../adapter-kit/refusals.ts';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { SlackContext } from './config.ts';
 
 /** Slack's Web API. Each call is at most one request, never retried. */
@@ -90,7 +90,7 @@ function rateLimited(method: string, waitMs: number): Error {
   });
 }
 
-export function createClient(context: SlackContext, api: JsonApi, key: TokenKey): SlackClient {
+export function createClient(context: SlackContext, api: HttpApi, key: TokenKey): SlackClient {
   const { config } = context;
   /** Slack limits each method across the workspace, except posts, which it limits by channel. */
   const limitedUntil = new Map<string, number>();
@@ -99,7 +99,7 @@ export function createClient(context: SlackContext, api: JsonApi, key: TokenKey)
     async call<Result>(method: string, args = {}, signal?: AbortSignal) {
       const leftMs = (limitedUntil.get(method) ?? -Infinity) - context.monotonic();
       if (leftMs > 0) throw rateLimited(method, leftMs);
-      const { response, body } = await exchange(api, `${config.baseUrl}/${method}`, {
+      const { response, body } = await requestJson(api, `${config.baseUrl}/${method}`, {
         method: 'POST',
         headers: { authorization: `Bearer ${config[key]}` },
         body: toForm(args),

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { baseUrlOption, chatShape, msOption, type ChatConfig } from '../../adapter-kit/options.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
 import { networkShape } from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
-import { baseUrlOption, chatShape, msOption, type ChatConfig } from '../../adapter-kit/options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
 
 function tokenOption(form: RegExp, error: string): z.ZodString {

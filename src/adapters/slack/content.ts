@@ -1,6 +1,6 @@
-import type { EndpointContentPort } from '../../core/content.ts';
 import { byRefusal, createContentPort, downloadMedia } from '../../adapter-kit/content.ts';
-import type { JsonApi } from '../../adapter-kit/json-api.ts';
+import type { HttpApi } from '../../adapter-kit/http.ts';
+import type { EndpointContentPort } from '../../core/content.ts';
 import type { SlackClient } from './client.ts';
 import type { SlackSettings } from './config.ts';
 import type { History } from './read-back.ts';
@@ -12,7 +12,7 @@ const FORBIDDEN = ['missing_scope', 'not_in_channel', 'access_denied', 'not_visi
 /** A file's address needs the token, so a file resolves to its bytes. */
 export function createContent(
   config: SlackSettings,
-  api: JsonApi,
+  api: HttpApi,
   client: SlackClient,
 ): EndpointContentPort {
   /** A file kept by another service has that service's address, which must not see the token. */

@@ -1,5 +1,5 @@
-import type { InboundMessage } from '../../core/message.ts';
 import type { Intake } from '../../adapter-kit/inbound.ts';
+import type { InboundMessage } from '../../core/message.ts';
 import type { SlackContext } from './config.ts';
 import { fromMessage, fromPress, isDirect } from './to-message.ts';
 import type { SlackMessage, SlackPress } from './to-message.ts';

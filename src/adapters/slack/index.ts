@@ -1,5 +1,5 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
-import { createApi } from '../../adapter-kit/json-api.ts';
+import { createApi } from '../../adapter-kit/http.ts';
 import { createClient } from './client.ts';
 import { slackConfig, type SlackConfig, type SlackSettings } from './config.ts';
 import { createContent } from './content.ts';

@@ -1,11 +1,11 @@
+import { orWithoutAttachments, readExtras, type Extras } from '../../adapter-kit/attachments.ts';
+import type { HttpApi } from '../../adapter-kit/http.ts';
+import { accepted, sendMethods, withCapabilities } from '../../adapter-kit/outbound.ts';
+import { ignoreRefusal, PlatformRefusal } from '../../adapter-kit/refusals.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, MessageContext } from '../../core/outbound.ts';
 import type { OutboundPayload, ReconcileContext, Reconciliation } from '../../core/outbound.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
-import { orWithoutAttachments, readExtras, type Extras } from '../../adapter-kit/attachments.ts';
-import type { JsonApi } from '../../adapter-kit/json-api.ts';
-import { accepted, sendMethods, withCapabilities } from '../../adapter-kit/outbound.ts';
-import { ignoreRefusal, PlatformRefusal } from '../../adapter-kit/refusals.ts';
 import { toBlocks } from './blocks.ts';
 import { createChannels } from './channels.ts';
 import type { SlackClient } from './client.ts';
@@ -36,7 +36,7 @@ function contentOf(context: SendContext, extras: Extras): object {
 
 export function createOutbound(
   endpoint: SlackContext,
-  api: JsonApi,
+  api: HttpApi,
   client: SlackClient,
 ): ChannelMessageAdapter {
   const { config, logger } = endpoint;

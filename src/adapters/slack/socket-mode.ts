@@ -1,10 +1,10 @@
 /** Socket Mode. It has no cursor: Slack repeats an envelope until it is acknowledged, a few times. */
-import { ConnectionError, type Classifier } from '../../core/connection/failure.ts';
-import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
 import { UnavailableError } from '../../adapter-kit/http-failure.ts';
 import { createIntake, parseFrame, SKIPPED, wrongProtocol } from '../../adapter-kit/inbound.ts';
 import { isRefusal } from '../../adapter-kit/refusals.ts';
+import { ConnectionError, type Classifier } from '../../core/connection/failure.ts';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
 import { websocket } from '../../transports/websocket.ts';
 import { BAD_TOKEN, type SlackClient } from './client.ts';
 import type { SlackContext } from './config.ts';

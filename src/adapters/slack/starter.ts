@@ -1,5 +1,7 @@
 import type { Starter } from '../../adapter-kit/starter.ts';
 
+export { slack as adapter } from './index.ts';
+
 export const starter: Starter = {
   options: ['token: ${SLACK_BOT_TOKEN}', 'appToken: ${SLACK_APP_TOKEN}'],
   replies: true,

@@ -1,7 +1,7 @@
 /** Slack's events as the messages that a handler receives. */
 import type { GenericMessageEvent, MessageMetadata } from '@slack/types';
-import type { InboundMessage, Segment } from '../../core/message.ts';
 import { toMediaSegment } from '../../adapter-kit/attachments.ts';
+import type { InboundMessage, Segment } from '../../core/message.ts';
 import { toPressId } from '../../messages/press-id.ts';
 import { QUOTED_BUTTON } from './blocks.ts';
 import { fromSlackText } from './text.ts';

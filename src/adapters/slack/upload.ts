@@ -1,12 +1,12 @@
+import { requestJson, type HttpApi } from '../../adapter-kit/http.ts';
+import { fromHttpStatus, UnavailableError } from '../../adapter-kit/http-failure.ts';
 import { codeOf, messageOf, PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import { fromHttpStatus, UnavailableError } from '../../adapter-kit/http-failure.ts';
-import { exchange, type JsonApi } from '../../adapter-kit/json-api.ts';
 import type { SlackClient } from './client.ts';
 
 /** Uploads a file's bytes. Nobody sees it until it is shared, so any failure is safe to retry. */
 export async function stageFile(
-  api: JsonApi,
+  api: HttpApi,
   client: SlackClient,
   file: File,
   signal: AbortSignal | undefined,
@@ -19,7 +19,12 @@ export async function stageFile(
     );
     const body = await file.arrayBuffer();
     const headers = { 'content-type': 'application/octet-stream' };
-    const { response } = await exchange(api, upload_url, { method: 'POST', headers, body, signal });
+    const { response } = await requestJson(api, upload_url, {
+      method: 'POST',
+      headers,
+      body,
+      signal,
+    });
     if (response.ok) return { id: file_id, title: file.name };
     const message = `Slack answered an upload with HTTP ${response.status}.`;
     // Each try gets a new address, so only a refused size is final.

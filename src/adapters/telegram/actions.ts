@@ -1,8 +1,8 @@
 /** Edits, deletions, reactions and typing. */
 import type { ReactionTypeEmoji } from '@grammyjs/types';
+import { ignoreRefusal, isRefusal } from '../../adapter-kit/refusals.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, MessageContext } from '../../core/outbound.ts';
-import { ignoreRefusal, isRefusal } from '../../adapter-kit/refusals.ts';
 import type { TelegramClient } from './client.ts';
 import { format } from './formatting.ts';
 import { locate, parseEphemeralId } from './message-id.ts';

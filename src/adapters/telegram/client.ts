@@ -1,11 +1,10 @@
 import { isAbsolute } from 'node:path';
 import type { ApiMethods, Opts } from '@grammyjs/types';
+import { createApi, fromForeignAnswer, MAX_ANSWER_BYTES, request } from '../../adapter-kit/http.ts';
+import { toRefusal } from '../../adapter-kit/refusals.ts';
 import { withoutUndefined } from '../../core/plain-object.ts';
 import { readBytes } from '../../core/read-bytes.ts';
 import { createSecrets } from '../../core/secrets.ts';
-import { createApi, fromForeignAnswer, request } from '../../adapter-kit/json-api.ts';
-import { MAX_ANSWER_BYTES } from '../../adapter-kit/json-api.ts';
-import { toRefusal } from '../../adapter-kit/refusals.ts';
 import { parseAnswer, REFUSALS, refusalText } from './answer.ts';
 import type { TelegramContext } from './config.ts';
 import { readLocalFile } from './local-file.ts';

@@ -1,11 +1,15 @@
 import { isAbsolute } from 'node:path';
 import { z } from 'zod';
-import type { AdapterContext } from '../../core/adapter.ts';
-import { FETCH_ALONE, hasFetchAlone, networkShape } from '../../core/network.ts';
-import { callable, strictOptions } from '../../core/options.ts';
 import { baseUrlOption, chatShape, type ApiConfig } from '../../adapter-kit/options.ts';
-import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
-import type { PlaceOptions } from '../../transports/webhook/place.ts';
+import type { AdapterContext } from '../../core/adapter.ts';
+import { FETCH_CONFLICT, hasNoFetchConflict, networkShape } from '../../core/network.ts';
+import { callable, strictOptions } from '../../core/options.ts';
+import {
+  hasPortOrMount,
+  PORT_OR_MOUNT,
+  listenShape,
+} from '../../transports/webhook/listen-options.ts';
+import type { PlaceOptions } from '../../transports/webhook/listen-options.ts';
 
 /** The kinds of update that can start a turn. */
 export const UPDATE_KINDS = [
@@ -100,7 +104,7 @@ export const telegramConfig = strictOptions({
     .prefault({})
     .describe('The least time between two sends, in milliseconds.'),
   webhook: strictOptions({
-    ...placeShape,
+    ...listenShape,
     secret: z
       .union([webhookSecret, z.array(webhookSecret).min(1)], {
         error: 'must be 1 to 256 letters, digits, "-" or "_", or a list of such secrets',
@@ -117,10 +121,10 @@ export const telegramConfig = strictOptions({
       .default(1)
       .describe('Updates that Telegram may deliver at once. Above 1 they can change order.'),
   })
-    .refine(hasOnePlace, ONE_PLACE)
+    .refine(hasPortOrMount, PORT_OR_MOUNT)
     .optional()
     .describe('Receive by webhook, in place of long polling.'),
-}).refine(hasFetchAlone, FETCH_ALONE);
+}).refine(hasNoFetchConflict, FETCH_CONFLICT);
 
 export type TelegramSettings = z.output<typeof telegramConfig>;
 export type TelegramContext = AdapterContext<TelegramSettings>;

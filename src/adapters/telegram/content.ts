@@ -1,7 +1,7 @@
-import type { ContentFailure, EndpointContentPort } from '../../core/content.ts';
-import { messageOf } from '../../core/errors.ts';
 import { createContentPort, tooLarge, withBytes } from '../../adapter-kit/content.ts';
 import { isRefusal } from '../../adapter-kit/refusals.ts';
+import type { ContentFailure, EndpointContentPort } from '../../core/content.ts';
+import { messageOf } from '../../core/errors.ts';
 import type { TelegramClient } from './client.ts';
 import { LocalFileRefusal } from './local-file.ts';
 

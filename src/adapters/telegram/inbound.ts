@@ -1,9 +1,9 @@
 /** Stores one update, whether it came from a poll or a webhook. */
 import type { Update } from '@grammyjs/types';
+import { createIntake } from '../../adapter-kit/inbound.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
-import { createIntake } from '../../adapter-kit/inbound.ts';
 import type { BotLoops } from './bot-loops.ts';
 import type { TelegramClient } from './client.ts';
 import type { TelegramContext } from './config.ts';

@@ -1,9 +1,9 @@
 import type { InlineKeyboardMarkup, Message, Opts } from '@grammyjs/types';
-import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import type { ChannelMessageAdapter, SendContext, SendResult } from '../../core/outbound.ts';
 import { readChannelData, type ChatChannelData } from '../../adapter-kit/channel-data.ts';
 import { withCapabilities } from '../../adapter-kit/outbound.ts';
 import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import type { ChannelMessageAdapter, SendContext, SendResult } from '../../core/outbound.ts';
 import { createActions } from './actions.ts';
 import { isBadRequest } from './answer.ts';
 import { toAttachment, type Attachment } from './attachment.ts';

@@ -1,8 +1,8 @@
 /** Addresses a new message of any kind to its chat, topic and receiver. */
 import type { Message, Opts } from '@grammyjs/types';
+import { accepted } from '../../adapter-kit/outbound.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
-import { accepted } from '../../adapter-kit/outbound.ts';
 import { answerOf, isBadRequest } from './answer.ts';
 import type { EphemeralPrompts } from './ephemeral.ts';
 import { idOf, locate, movedId, parseEphemeralId, type EphemeralId } from './message-id.ts';

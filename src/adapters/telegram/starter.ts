@@ -1,5 +1,7 @@
 import type { Starter } from '../../adapter-kit/starter.ts';
 
+export { telegram as adapter } from './index.ts';
+
 export const starter: Starter = {
   options: ['token: ${TELEGRAM_TOKEN}', 'hearBots: false'],
   replies: true,

@@ -1,15 +1,19 @@
 import { z } from 'zod';
+import { headersOption } from '../../adapter-kit/options.ts';
 import {
-  FETCH_ALONE,
-  hasFetchAlone,
+  FETCH_CONFLICT,
+  hasNoFetchConflict,
   networkShape,
   type NetworkOptions,
   type TlsOptions,
 } from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
-import { headersOption } from '../../adapter-kit/options.ts';
-import { hasOnePlace, ONE_PLACE, placeShape } from '../../transports/webhook/place.ts';
-import type { PlaceOptions } from '../../transports/webhook/place.ts';
+import {
+  hasPortOrMount,
+  PORT_OR_MOUNT,
+  listenShape,
+} from '../../transports/webhook/listen-options.ts';
+import type { PlaceOptions } from '../../transports/webhook/listen-options.ts';
 import { hasUsableSecrets, signatureShape } from '../../transports/webhook/signatures.ts';
 import { STANDARD_SECRET, type SignatureOptions } from '../../transports/webhook/signatures.ts';
 
@@ -44,7 +48,7 @@ export interface WebhookConfig extends Omit<PlaceOptions, 'tls'>, NetworkOptions
     | undefined;
 }
 
-const { tls: serverTls, ...listenerShape } = placeShape;
+const { tls: serverTls, ...listenerShape } = listenShape;
 
 export const webhookConfig = strictOptions({
   name: z.string().optional(),
@@ -82,13 +86,13 @@ export const webhookConfig = strictOptions({
 }).superRefine((config, context) => {
   const addIssue = (path: string[], message: string): void =>
     context.addIssue({ code: 'custom', path, message });
-  if (!hasFetchAlone({ ...config, fetch: config.send?.fetch }))
-    addIssue(['send', 'fetch'], FETCH_ALONE);
+  if (!hasNoFetchConflict({ ...config, fetch: config.send?.fetch }))
+    addIssue(['send', 'fetch'], FETCH_CONFLICT);
   if (config.serverTls && config.port === undefined)
     addIssue(['serverTls'], 'needs a "port" to serve');
   const isSendOnly = config.send && !(config.port ?? config.mount ?? config.secret);
   if (isSendOnly) return;
-  if (!hasOnePlace(config)) addIssue(['port'], ONE_PLACE);
+  if (!hasPortOrMount(config)) addIssue(['port'], PORT_OR_MOUNT);
   if (config.secret === undefined) addIssue(['secret'], "must be the sender's signing secret");
   if (!hasUsableSecrets(config))
     addIssue(['secret'], `${STANDARD_SECRET}; for another kind of sender, set "scheme"`);

@@ -1,6 +1,6 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
-import { codeOf, messageOf } from '../../core/errors.ts';
 import { createIntake } from '../../adapter-kit/inbound.ts';
+import { codeOf, messageOf } from '../../core/errors.ts';
 import { webhook as transport, WebhookRefusal } from '../../transports/index.ts';
 import { MIB, webhookConfig, type WebhookConfig, type WebhookSettings } from './config.ts';
 import { createOutbound } from './outbound.ts';

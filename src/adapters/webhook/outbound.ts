@@ -1,11 +1,11 @@
+import { request } from '../../adapter-kit/http.ts';
+import { waitAskedBy } from '../../adapter-kit/http-failure.ts';
+import { accepted, sendMethods, withCapabilities } from '../../adapter-kit/outbound.ts';
+import { toRefusal, type RefusalRule } from '../../adapter-kit/refusals.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, OutboundPayload } from '../../core/outbound.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
-import { waitAskedBy } from '../../adapter-kit/http-failure.ts';
-import { request } from '../../adapter-kit/json-api.ts';
-import { accepted, sendMethods, withCapabilities } from '../../adapter-kit/outbound.ts';
-import { toRefusal, type RefusalRule } from '../../adapter-kit/refusals.ts';
 import { createFetch } from '../../transports/network/fetch.ts';
 import { signStandard } from '../../transports/webhook/signatures.ts';
 import type { WebhookSettings } from './config.ts';

@@ -1,5 +1,7 @@
 import type { Starter } from '../../adapter-kit/starter.ts';
 
+export { webhook as adapter } from './index.ts';
+
 export const starter: Starter = {
   options: [
     'port: ${WEBHOOK_PORT:-8080}',

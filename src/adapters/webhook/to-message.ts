@@ -1,7 +1,7 @@
+import { checkLane, readFields, watchPath } from '../../adapter-kit/fields.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
-import { checkLane, readFields, watchPath } from '../../adapter-kit/fields.ts';
 import type { WebhookSettings } from './config.ts';
 
 /** A sender's test event may lack the field. Webhooks can be rare, so the wait is short. */

@@ -3,11 +3,10 @@ import type { Command } from 'commander';
 import type { Starter } from '../../adapter-kit/starter.ts';
 import { HawserError, messageOf } from '../../core/errors.ts';
 import { OptionsError, suggest } from '../../core/options.ts';
-import { bundledAdapters } from '../config/bundled.ts';
+import { bundledAdapters, PLATFORMS } from '../config/bundled.ts';
 import { configText, handlerText } from '../init/templates.ts';
 
 const CONFIG_FILE = 'hawser.yaml';
-const PLATFORMS = [...new Set(Object.values(bundledAdapters).map(({ folder }) => folder))].sort();
 
 function findPlatform(name: string | undefined): string {
   if (name === undefined) {
@@ -15,7 +14,7 @@ function findPlatform(name: string | undefined): string {
       `Name a platform, as in "hawser init ntfy". Use one of: ${PLATFORMS.join(', ')}.`,
     );
   }
-  if (Object.hasOwn(bundledAdapters, name)) return bundledAdapters[name]!.folder;
+  if (Object.hasOwn(bundledAdapters, name)) return name;
   throw new OptionsError(`There is no platform "${name}". ${suggest(name, PLATFORMS)}`);
 }
 
@@ -60,11 +59,11 @@ function instructions({ before, variables, after }: Starter): (readonly string[]
 
 async function init(name: string | undefined, { typescript = false }): Promise<void> {
   const platform = findPlatform(name?.toLowerCase());
-  const { starter } = await bundledAdapters[platform]!.starter();
+  const { adapter, starter } = await bundledAdapters[platform]!();
   // These extensions mean an ES module, whatever package.json says.
   const handlerFile = typescript ? 'bot.mts' : 'bot.mjs';
   writeNew({
-    [CONFIG_FILE]: configText(platform, starter, handlerFile),
+    [CONFIG_FILE]: configText(adapter.id, starter, handlerFile),
     [handlerFile]: handlerText(starter, typescript),
   });
   const paragraphs = [[`Wrote ${CONFIG_FILE} and ${handlerFile}.`], ...instructions(starter)];

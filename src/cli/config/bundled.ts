@@ -9,23 +9,23 @@ export interface AnyAdapter {
 }
 
 interface Bundled {
-  /** Its folder in `src/adapters`, whose `index.ts` exports the adapter under the same name. */
-  folder: string;
-  starter(): Promise<{ starter: Starter }>;
+  adapter: AnyAdapter & { readonly id: string };
+  starter: Starter;
 }
 
-/** The adapters that a config can name without a `module`. */
-export const bundledAdapters: Record<string, Bundled> = {
-  discord: { folder: 'discord', starter: () => import('../../adapters/discord/starter.ts') },
-  feed: { folder: 'feed', starter: () => import('../../adapters/feed/starter.ts') },
-  napcat: { folder: 'onebot', starter: () => import('../../adapters/onebot/starter.ts') },
-  ntfy: { folder: 'ntfy', starter: () => import('../../adapters/ntfy/starter.ts') },
-  slack: { folder: 'slack', starter: () => import('../../adapters/slack/starter.ts') },
-  onebot: { folder: 'onebot', starter: () => import('../../adapters/onebot/starter.ts') },
-  telegram: { folder: 'telegram', starter: () => import('../../adapters/telegram/starter.ts') },
-  webhook: { folder: 'webhook', starter: () => import('../../adapters/webhook/starter.ts') },
+/** The adapters that a config can name without a `module`. Each is loaded only when it is named. */
+export const bundledAdapters: Record<string, () => Promise<Bundled>> = {
+  discord: () => import('../../adapters/discord/starter.ts'),
+  feed: () => import('../../adapters/feed/starter.ts'),
+  napcat: () => import('../../adapters/onebot/starter.ts'),
+  ntfy: () => import('../../adapters/ntfy/starter.ts'),
+  slack: () => import('../../adapters/slack/starter.ts'),
+  onebot: () => import('../../adapters/onebot/starter.ts'),
+  telegram: () => import('../../adapters/telegram/starter.ts'),
+  webhook: () => import('../../adapters/webhook/starter.ts'),
 };
 
-export async function loadAdapter({ folder }: Bundled): Promise<AnyAdapter> {
-  return (await import(`../../adapters/${folder}/index.ts`))[folder];
-}
+/** The names that `hawser init` offers. `napcat` is another name for `onebot`. */
+export const PLATFORMS: string[] = Object.keys(bundledAdapters)
+  .filter((name) => name !== 'napcat')
+  .sort();

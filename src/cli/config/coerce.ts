@@ -1,5 +1,5 @@
-import { ConfigError, type ConfigIssue, type ConfigPath } from '../../core/config-error.ts';
-import { isConfigError } from './faults.ts';
+import { ConfigError, type ConfigIssue, type ConfigPath } from '../../adapter-kit/config-error.ts';
+import { isConfigError } from './issues.ts';
 
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 const NOT_A_NUMBER = 'must be a number. Write digits alone, here or in the variable that it names.';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { bundledAdapters, loadAdapter } from './bundled.ts';
+import { bundledAdapters } from './bundled.ts';
 import { fileSchema } from './schema.ts';
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
@@ -41,8 +41,8 @@ function withEndpoints({ required: _required, ...options }: JsonSchema): JsonSch
 /** The config file's JSON Schema, for editors. It is published as `hawser.schema.json`. */
 export async function configJsonSchema(): Promise<JsonSchema> {
   const bundled: Record<string, JsonSchema> = {};
-  for (const [name, adapter] of Object.entries(bundledAdapters)) {
-    bundled[name] = withEndpoints(convert((await loadAdapter(adapter)).schema as z.ZodType));
+  for (const [name, load] of Object.entries(bundledAdapters)) {
+    bundled[name] = withEndpoints(convert((await load()).adapter.schema as z.ZodType));
   }
   const module: JsonSchema = { type: 'string', description: 'A file or package with an adapter.' };
   const root = convert(fileSchema);

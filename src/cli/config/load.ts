@@ -1,8 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import type { z } from 'zod';
+import { ConfigError, type ConfigIssue, type ConfigPath } from '../../adapter-kit/config-error.ts';
 import type { AdapterInstance } from '../../core/adapter.ts';
-import { ConfigError } from '../../core/config-error.ts';
-import type { ConfigIssue, ConfigPath } from '../../core/config-error.ts';
 import { silentLogger } from '../../core/logger.ts';
 import { isPemPath } from '../../core/network.ts';
 import { isPlainObject } from '../../core/plain-object.ts';
@@ -10,7 +9,7 @@ import { createSecrets } from '../../core/secrets.ts';
 import { isPostgresUrl } from '../../stores/postgres/options.ts';
 import type { StoreConfig } from '../open-store.ts';
 import { checkWithCoercion, valueAt } from './coerce.ts';
-import { fault, issuesOf, formatIssues, toOptionsError } from './faults.ts';
+import { configError, issuesOf, formatIssues, toOptionsError } from './issues.ts';
 import { findAdapter, findHandler } from './modules.ts';
 import { readConfigFile } from './read-file.ts';
 import { fileSchema } from './schema.ts';
@@ -36,7 +35,8 @@ export interface Config {
 }
 
 function checkSettings(data: unknown): Settings {
-  if (!isPlainObject(data)) throw fault([], 'must be a mapping with store, handler and adapters.');
+  if (!isPlainObject(data))
+    throw configError([], 'must be a mapping with store, handler and adapters.');
   const { data: settings, error } = fileSchema.safeParse(data);
   if (settings) return settings;
   const issues = error.issues.map((issue): ConfigIssue => {
@@ -64,7 +64,7 @@ async function configure(
   written: unknown,
   folder: string,
 ): Promise<AdapterInstance> {
-  if (section && !isPlainObject(section)) throw fault([], 'must be a mapping of options');
+  if (section && !isPlainObject(section)) throw configError([], 'must be a mapping of options');
   const { module, ...config } = Object(section);
   const definition = await findAdapter(name, module, folder);
   if (module === undefined) resolvePems(config, folder);

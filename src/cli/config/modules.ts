@@ -2,8 +2,8 @@
 import { messageOf } from '../../core/errors.ts';
 import { findBadKey, suggest } from '../../core/options.ts';
 import { loadModule } from '../load-module.ts';
-import { bundledAdapters, loadAdapter, type AnyAdapter } from './bundled.ts';
-import { fault } from './faults.ts';
+import { bundledAdapters, type AnyAdapter } from './bundled.ts';
+import { configError } from './issues.ts';
 
 const OPTIONAL_EXPORTS = ['onControl', 'isControl'];
 
@@ -13,19 +13,20 @@ export async function findAdapter(
   folder: string,
 ): Promise<AnyAdapter> {
   if (module === undefined) {
-    if (Object.hasOwn(bundledAdapters, name)) return loadAdapter(bundledAdapters[name]!);
+    if (Object.hasOwn(bundledAdapters, name)) return (await bundledAdapters[name]!()).adapter;
     const advice = suggest(name, Object.keys(bundledAdapters));
-    throw fault([], `unknown adapter. ${advice} For your own, add "module: ./adapter.mjs".`);
+    throw configError([], `unknown adapter. ${advice} For your own, add "module: ./adapter.mjs".`);
   }
-  if (typeof module !== 'string') throw fault(['module'], 'must be a path, such as ./adapter.mjs');
+  if (typeof module !== 'string')
+    throw configError(['module'], 'must be a path, such as ./adapter.mjs');
   const exported = await loadModule(module, folder).catch((error: unknown) => {
-    throw fault(['module'], messageOf(error));
+    throw configError(['module'], messageOf(error));
   });
   const definition = [exported[name], exported.default].find(
     (value): value is AnyAdapter => typeof value === 'function' && 'capabilities' in value,
   );
   if (definition) return definition;
-  throw fault(
+  throw configError(
     ['module'],
     `${module} exports no adapter. Write "export default defineAdapter({ ... })".`,
   );
@@ -37,7 +38,7 @@ export async function findHandler(
 ): Promise<Record<string, unknown>> {
   const exported = await loadModule(module, folder);
   if (typeof exported.default !== 'function') {
-    throw fault(
+    throw configError(
       [],
       `${module} has no default function. Write "export default function (message, turn) { ... }".`,
     );
@@ -46,5 +47,5 @@ export async function findHandler(
   const others = Object.entries(exported).filter(([name]) => !OPTIONAL_EXPORTS.includes(name));
   const bad = findBadKey(Object.fromEntries(others), missing, 'similar');
   if (!bad) return exported;
-  throw fault([], `${module} exports "${bad.key}", which is never called. ${bad.advice}`);
+  throw configError([], `${module} exports "${bad.key}", which is never called. ${bad.advice}`);
 }

@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import stripJsonComments from 'strip-json-comments';
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
-import type { ConfigPath } from '../../core/config-error.ts';
+import type { ConfigPath } from '../../adapter-kit/config-error.ts';
 import { codeOf, HawserError, messageOf } from '../../core/errors.ts';
 
 const MAX_BYTES = 8 * 1024 * 1024;

@@ -1,4 +1,4 @@
-import { ConfigError, type ConfigIssue, type ConfigPath } from '../../core/config-error.ts';
+import { ConfigError, type ConfigIssue, type ConfigPath } from '../../adapter-kit/config-error.ts';
 import { isPlainObject } from '../../core/plain-object.ts';
 
 const PLACEHOLDER = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;

@@ -1,7 +1,11 @@
 /** The processes that run on a store, and the state of each endpoint and its queues. */
-import { SLOW_BEAT_MS, type EndpointCondition, type PostedStatus } from '../../core/presence.ts';
+import {
+  SLOW_POST_INTERVAL_MS,
+  type EndpointCondition,
+  type PostedStatus,
+} from '../../core/presence.ts';
 import type { AccountAddress } from '../../core/queue.ts';
-import type { Holder, Notice, QueueSummary, StoredAccount } from '../../core/store.ts';
+import type { StoreProcess, StatusPost, QueueSummary, StoredAccount } from '../../core/store.ts';
 
 /** `unresponsive`: alive, but it has missed three posts, so it is frozen or cannot write. */
 export type BotState = 'running' | 'unresponsive' | 'stopped';
@@ -59,12 +63,12 @@ export function endpointOf({ channel, accountId }: AccountAddress): string {
 }
 
 /** A post dated in the future is stale too: the wall clock has been set back since. */
-function isStale({ at, status }: Notice, now: number): boolean {
-  const { beatMs = SLOW_BEAT_MS } = JSON.parse(status) as PostedStatus;
+function isStale({ at, status }: StatusPost, now: number): boolean {
+  const { beatMs = SLOW_POST_INTERVAL_MS } = JSON.parse(status) as PostedStatus;
   return Math.abs(now - at) > MISSED_POSTS * beatMs;
 }
 
-function toHost({ running, notice, holds }: Holder, now: number): HostOverview {
+function toHost({ running, notice, holds }: StoreProcess, now: number): HostOverview {
   const state = !running ? 'stopped' : notice && isStale(notice, now) ? 'unresponsive' : 'running';
   return {
     state,
@@ -92,7 +96,7 @@ export function totalsOf(
 
 export function toOverview(
   accounts: StoredAccount[],
-  holders: Holder[],
+  holders: StoreProcess[],
   expected: readonly string[],
   at: number,
 ): Overview {

@@ -1,6 +1,5 @@
 /** The options of a connection as its chart reads them: their schema, defaults and backoff. */
 import { z } from 'zod';
-import { backoff } from '../shared/backoff.ts';
 import { clampDelay } from '../../core/clock.ts';
 import {
   callable,
@@ -11,6 +10,7 @@ import {
   strictOptions,
 } from '../../core/options.ts';
 import type { ConnectionSettings, Polling, Transport } from '../../core/transport.ts';
+import { backoff } from '../shared/backoff.ts';
 
 const MIB = 1024 * 1024;
 
@@ -63,6 +63,8 @@ export const connectionShape = {
   classify: callable().optional(),
   ...policyShape,
 } satisfies Record<keyof ConnectionSettings, z.ZodType>;
+
+export const CONNECTION_SETTINGS = Object.keys(connectionShape) as (keyof ConnectionSettings)[];
 
 /** The limits and timings of a connection, with every default filled in. It holds no credential. */
 export type ConnectionPolicy = z.output<typeof policySchema> & { polling?: Polling };

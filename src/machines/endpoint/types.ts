@@ -1,10 +1,10 @@
 /** The endpoint chart's input, context and events. */
 import type { AnyActorRef } from 'xstate';
 import type { Verdict } from '../../core/connection/failure.ts';
-import type { ConnectionPolicy } from './policy.ts';
 import type { EndpointReport, EndpointStatus } from '../../core/connection/report.ts';
 import type { Fault } from '../../core/reports.ts';
 import type { ConnectionSettings } from '../../core/transport.ts';
+import type { ConnectionPolicy } from './policy.ts';
 
 export interface EndpointChartInput extends Partial<ConnectionSettings> {
   name: string;

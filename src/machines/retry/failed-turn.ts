@@ -1,8 +1,5 @@
-/**
- * The retry rules for a failed turn, which the delivery chart applies. The runtime's own permanent
- * errors are listed by `classifyTurnFailure`.
- */
-import { describeError, messageOf } from '../../core/errors.ts';
+/** The retry rules for a failed turn, which the delivery chart applies. */
+import { codeOf, describeError, HawserError, isInstance, messageOf } from '../../core/errors.ts';
 import { refusePromise } from '../../core/thenable.ts';
 import { backoff } from '../shared/backoff.ts';
 
@@ -21,6 +18,20 @@ export interface PermanentFailure {
 }
 
 export type Classifier = (error: unknown) => PermanentFailure | null | undefined;
+
+/** The errors of a turn that no retry can mend, by code, each with the reason for its dead letter. */
+const PERMANENT = new Map<unknown, string>([
+  ['unreadable_event', 'unreadable'],
+  ['event_too_old', 'too-old'],
+  ['not_allowed', 'reply-not-allowed'],
+  ['no_control_handler', 'no-control-handler'],
+]);
+
+/** The runtime's classifier. `hawser/channels` takes the application's instead. */
+export function classifyTurnError(error: unknown): PermanentFailure | null {
+  const reason = isInstance(error, HawserError) ? PERMANENT.get(codeOf(error)) : undefined;
+  return reason === undefined ? null : { reason, message: messageOf(error) };
+}
 
 /** Asks the classifier whether an error is permanent. If the classifier throws, the event is retried. */
 export function permanentFailureOf(

@@ -1,5 +1,5 @@
 /** Gathers calls into batches, and runs one at a time. So batches grow with the load. */
-import { nextTurn } from '../../core/clock.ts';
+import { onNextLoopIteration } from '../../core/clock.ts';
 import type { Answer } from '../calls.ts';
 
 export interface Batcher<Item> {
@@ -45,7 +45,7 @@ export function createBatcher<Item>(options: BatcherOptions<Item>): Batcher<Item
     while (running) {
       const answers = await running;
       running = startNext();
-      if (running) await new Promise<void>(nextTurn);
+      if (running) await new Promise<void>(onNextLoopIteration);
       options.answered(answers);
     }
     draining = undefined;

@@ -26,14 +26,14 @@ type ClaimTuple = [
   countedAttempts: number,
 ];
 
-interface Exchanged {
+interface ExchangeResult {
   written: boolean[];
   claims: ClaimTuple[];
   nextDueAt: number | null;
   counts: Counts;
 }
 
-interface Swept {
+interface SweepResult {
   kept: string[];
   recovered: number;
   failed: Row[];
@@ -105,11 +105,11 @@ export function decode(call: AnyCall, value: unknown): unknown {
   if (call.name === 'append')
     return decodeEntries(call.request as RequestOf<'append'>, value as Appended);
   if (call.name === 'exchange') {
-    const { claims, nextDueAt, ...rest } = value as Exchanged;
+    const { claims, nextDueAt, ...rest } = value as ExchangeResult;
     return { ...rest, claims: claims.map(decodeClaim), nextDueAt: nextDueAt ?? undefined };
   }
   if (call.name === 'sweep') {
-    const { kept, recovered, failed, counts } = value as Swept;
+    const { kept, recovered, failed, counts } = value as SweepResult;
     const renewed = new Set(kept);
     const lost = (call.request as RequestOf<'sweep'>).tokens.filter((token) => !renewed.has(token));
     return { lost, recovered, failed: failed.map(decodeRow), counts };

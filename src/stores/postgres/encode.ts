@@ -91,7 +91,7 @@ function encodeRow(row: NewRow, n: number): WireRow {
 function encodeWrite({ token, lane }: SplitToken, { settlement }: Write): SplitToken {
   const { kind, progress } = settlement;
   const write: SplitToken & Record<string, unknown> = { token, lane, kind, progress };
-  if (kind === 'complete') write.due_at = replaceInfinity('', settlement.restUntil);
+  if (kind === 'complete') write.due_at = replaceInfinity('', settlement.pauseUntil);
   if (kind === 'release') {
     write.due_at = replaceInfinity('', settlement.dueAt);
     write.refund = settlement.refund;

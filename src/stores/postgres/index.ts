@@ -1,5 +1,5 @@
 import type { Store } from '../../core/store.ts';
-import { createFront } from '../front.ts';
+import { createStoreClient } from '../client.ts';
 import { createDatabase } from './database.ts';
 import type { SharingCall } from './encode.ts';
 import { createEngine } from './engine.ts';
@@ -15,7 +15,7 @@ export type { PostgresStoreOptions };
 export function postgresStore(options: PostgresStoreOptions): Store {
   const settings = toSettings(options);
   const db = createDatabase(settings);
-  const client = createFront<SharingCall>(
+  const client = createStoreClient<SharingCall>(
     (listener) => createEngine(db, settings, listener, (account) => sharing.leaseFreed(account)),
     { isShared: true },
   );

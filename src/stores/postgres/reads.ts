@@ -2,7 +2,7 @@
 import { unescapeText } from '../../core/json.ts';
 import { MAX_LANE_DEPTH, type Counts, type FailureFilter, type Lane } from '../../core/queue.ts';
 import type { QueueAddress, RequestOf, ResultOf, Row } from '../../core/queue.ts';
-import type { Holder, Notice, QueueSummary, StoredAccount } from '../../core/store.ts';
+import type { StoreProcess, StatusPost, QueueSummary, StoredAccount } from '../../core/store.ts';
 import type { Call } from '../calls.ts';
 import { toColumn, toSqlLimit } from '../columns.ts';
 import type { Database } from './database.ts';
@@ -170,7 +170,7 @@ async function accounts(select: Select): Promise<StoredAccount[]> {
   }));
 }
 
-async function holders(select: Select): Promise<Holder[]> {
+async function holders(select: Select): Promise<StoreProcess[]> {
   const found = await select<[boolean, string | null, [string, string][]]>(
     `SELECT jsonb_build_array(NOT closed AND alive_until > ~.clock_ms(), notice, ARRAY(
        SELECT jsonb_build_array(channel, name) FROM ~.leases l JOIN ~.accounts USING (account)
@@ -186,7 +186,7 @@ async function holders(select: Select): Promise<Holder[]> {
       }));
       return {
         running,
-        notice: notice === null ? undefined : (JSON.parse(notice) as Notice),
+        notice: notice === null ? undefined : (JSON.parse(notice) as StatusPost),
         ...(holds.length > 0 && { holds }),
       };
     });

@@ -1,7 +1,7 @@
 /** The numbered batches that one process sends between opening the store and closing it. */
 import { randomBytes } from 'node:crypto';
 import { HawserError } from '../../core/errors.ts';
-import type { Exchanged, RequestOf } from '../../core/queue.ts';
+import type { ExchangeResult, RequestOf } from '../../core/queue.ts';
 import type { Database } from './database.ts';
 import { decode } from './decode.ts';
 import { encode, toRequest, type AnyCall, type Encoded } from './encode.ts';
@@ -51,7 +51,7 @@ export function createSession(db: Database, leaseMs: number): Session {
   function reconcile(call: AnyCall, value: unknown): void {
     if (call.name !== 'exchange') return;
     const { now, writes } = call.request as RequestOf<'exchange'>;
-    const { written, claims } = value as Exchanged;
+    const { written, claims } = value as ExchangeResult;
     for (const [index, { token, settlement }] of writes.entries()) {
       if (written[index] && settlement.kind !== 'hold') settledUnreported.add(token);
     }
@@ -68,7 +68,7 @@ export function createSession(db: Database, leaseMs: number): Session {
     }
     if (call.name !== 'exchange') return value;
     const { writes } = call.request as RequestOf<'exchange'>;
-    const exchanged = value as Exchanged;
+    const exchanged = value as ExchangeResult;
     const written = writes.map(
       ({ token }, index) => exchanged.written[index] || settledUnreported.has(token),
     );

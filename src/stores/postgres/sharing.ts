@@ -1,6 +1,6 @@
 import type { AccountAddress } from '../../core/queue.ts';
 import type { Lease, Sharing, LeaseState } from '../../core/store.ts';
-import type { StoreClient } from '../front.ts';
+import type { StoreClient } from '../client.ts';
 import type { SharingCall } from './encode.ts';
 import { accountKey } from './keys.ts';
 

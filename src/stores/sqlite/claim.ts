@@ -1,6 +1,6 @@
 /** The exchange: writes the workers' results, and claims the next rows. */
 import { unescapeText } from '../../core/json.ts';
-import type { Claim, ClaimRequest, Exchanged, RequestOf } from '../../core/queue.ts';
+import type { Claim, ClaimRequest, ExchangeResult, RequestOf } from '../../core/queue.ts';
 import { fromColumn, fromLaneColumn } from '../columns.ts';
 import { applyClockSteps, steppedMs } from './clock-steps.ts';
 import { advanceTrial, isIsolating, SUSPECT_CRASHES } from './crash-isolation.ts';
@@ -178,7 +178,7 @@ function nextDueAt(scope: QueueScope, now: number): number | undefined {
 export function exchange(
   scope: QueueScope,
   { now, steps, writes, claim }: RequestOf<'exchange'>,
-): Exchanged {
+): ExchangeResult {
   applyClockSteps(scope, steps);
   return {
     written: writes.map((write) => applyWrite(scope, write, now)),

@@ -1,5 +1,5 @@
 /** Keeps waits, leases and ages at their length when the wall clock is stepped. */
-import { LEAST_STEP_MS } from '../../core/clock-steps.ts';
+import { MIN_CLOCK_STEP_MS } from '../../core/clock-steps.ts';
 import type { ClockStep } from '../../core/queue.ts';
 import type { QueueScope } from './queue-scope.ts';
 
@@ -7,7 +7,7 @@ const KEPT_STEPS = 100;
 
 const IS_KNOWN = `
   SELECT 1 FROM clock_steps
-  WHERE queue = ?1 AND abs(ms - ?2) < ${LEAST_STEP_MS} AND latest >= ?3 AND earliest <= ?4`;
+  WHERE queue = ?1 AND abs(ms - ?2) < ${MIN_CLOCK_STEP_MS} AND latest >= ?3 AND earliest <= ?4`;
 
 const DELETE_OLD_STEPS = `
   DELETE FROM clock_steps WHERE queue = ?1 AND seq <= (
@@ -19,11 +19,11 @@ const SHIFT_HEADS = `
 
 const RESTART_WAITS = `
   UPDATE heads INDEXED BY heads_since SET due_at = ?2 + due_at - since, since = ?2
-  WHERE queue = +?1 AND since > ?2 + ${LEAST_STEP_MS} RETURNING seq`;
+  WHERE queue = +?1 AND since > ?2 + ${MIN_CLOCK_STEP_MS} RETURNING seq`;
 
 const RESET_FUTURE_AGE = `
   UPDATE items AS i SET queued_at = ?2 - ${steppedMs('i')}
-  WHERE seq = ?1 AND queued_at + ${steppedMs('i')} > ?2 + ${LEAST_STEP_MS}`;
+  WHERE seq = ?1 AND queued_at + ${steppedMs('i')} > ?2 + ${MIN_CLOCK_STEP_MS}`;
 
 /**
  * SQL for the sum of the clock steps since a row was admitted. The row's dates are corrected when

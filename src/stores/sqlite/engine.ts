@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { RequestOf, ResultOf } from '../../core/queue.ts';
-import type { Holder, Notice, StoredAccount } from '../../core/store.ts';
+import type { StoreProcess, StatusPost, StoredAccount } from '../../core/store.ts';
 import type { Answer, Call, Operation, QueueCall } from '../calls.ts';
 import { append, resubmit } from './append.ts';
 import { exchange } from './claim.ts';
@@ -71,7 +71,7 @@ function memoryStorage(): Storage {
   };
 }
 
-function readNotice(db: Database): Notice | undefined {
+function readNotice(db: Database): StatusPost | undefined {
   const found = db.get<[string, number, number, string]>(READ_NOTICE);
   return found && { host: found[0], pid: found[1], at: found[2], status: found[3] };
 }
@@ -107,14 +107,14 @@ export function createEngine(path: string, storage: Storage = memoryStorage()): 
     deleteNotice(database());
   }
 
-  function holders(): Holder[] {
+  function holders(): StoreProcess[] {
     if (!storage.exists()) return [];
     const running = owner !== '' || storage.isLocked();
     const notice = readNotice(database());
     return running || notice ? [{ running, notice }] : [];
   }
 
-  function post({ host, pid, at, status }: Notice): void {
+  function post({ host, pid, at, status }: StatusPost): void {
     if (owner !== '') storage.write(() => database().run(SAVE_NOTICE, host, pid, at, status));
   }
 

@@ -1,6 +1,6 @@
 import { nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Store } from '../../core/store.ts';
-import { createFront } from '../front.ts';
+import { createStoreClient } from '../client.ts';
 import { runnerFor } from './runner.ts';
 
 /** The options of `sqliteStore`. */
@@ -17,5 +17,5 @@ const schema = strictOptions({ path: nonBlank });
  */
 export function sqliteStore(options: SqliteStoreOptions): Store {
   const { path } = parseOptions('sqliteStore', schema, options);
-  return createFront(runnerFor(path)).store;
+  return createStoreClient(runnerFor(path)).store;
 }

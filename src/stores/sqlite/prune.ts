@@ -1,4 +1,4 @@
-import type { Pruned, RequestOf } from '../../core/queue.ts';
+import type { PruneResult, RequestOf } from '../../core/queue.ts';
 import { applyClockSteps, steppedMs } from './clock-steps.ts';
 import type { QueueScope } from './queue-scope.ts';
 
@@ -8,7 +8,10 @@ const BATCH = 500;
 /** Each table, with the column by which its oldest rows are found. */
 const ORDER = { tombstones: 'seq', failures: 'settled_at' };
 
-export function prune(scope: QueueScope, { now, steps, retention }: RequestOf<'prune'>): Pruned {
+export function prune(
+  scope: QueueScope,
+  { now, steps, retention }: RequestOf<'prune'>,
+): PruneResult {
   const { db, queue, counts } = scope;
   applyClockSteps(scope, steps);
 

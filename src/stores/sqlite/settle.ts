@@ -58,11 +58,11 @@ function completeItem(
   lane: Lane,
   seq: number,
   now: number,
-  { progress, restUntil = 0 }: { progress?: string; restUntil?: number } = {},
+  { progress, pauseUntil = 0 }: { progress?: string; pauseUntil?: number } = {},
 ): void {
   scope.db.run(COMPLETE_ITEM, now, progress ?? null, seq);
   scope.counts.completed += 1;
-  removeItem(scope, lane, seq, restUntil > 0 ? { now, dueAt: restUntil } : undefined);
+  removeItem(scope, lane, seq, pauseUntil > 0 ? { now, dueAt: pauseUntil } : undefined);
 }
 
 export function failHead(

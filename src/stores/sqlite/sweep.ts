@@ -1,5 +1,5 @@
 /** Renews claims, and recovers abandoned ones. `crash-isolation.ts` explains how a crash is counted. */
-import type { RequestOf, SweepRequest, Swept } from '../../core/queue.ts';
+import type { RequestOf, SweepRequest, SweepResult } from '../../core/queue.ts';
 import { applyClockSteps, resetFutureAge, restartFutureWaits, steppedMs } from './clock-steps.ts';
 import { FIRST_ISOLATION_MS, RUNNING, SUSPECT_CRASHES } from './crash-isolation.ts';
 import type { Lane } from './lanes.ts';
@@ -65,11 +65,11 @@ function recordCrash(
 export function sweep(
   scope: QueueScope,
   { now, steps, tokens, leaseMs, blame }: RequestOf<'sweep'>,
-): Swept {
+): SweepResult {
   applyClockSteps(scope, steps);
   restartFutureWaits(scope, now);
   const lanes = scope.lanes();
-  const swept: Omit<Swept, 'counts'> = { lost: [], recovered: 0, failed: [] };
+  const swept: Omit<SweepResult, 'counts'> = { lost: [], recovered: 0, failed: [] };
 
   for (const token of tokens) {
     const lane = lanes.claimed.get(token);

@@ -5,9 +5,9 @@ import type { EndpointPlan } from '../../core/adapter.ts';
 import { systemClock } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
 import { silentLogger } from '../../core/logger.ts';
+import { planOf } from './harness.ts';
 import { expectNoLeaks } from './leaks.ts';
 import type { AdapterSubject, Checks } from './types.ts';
-import { planOf } from './harness.ts';
 import { withTimeout, postAndPause } from './waiting.ts';
 
 const HOOKS = ['start', 'open', 'close', 'stop'] as const;

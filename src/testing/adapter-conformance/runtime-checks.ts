@@ -1,8 +1,8 @@
 /** Checks that run an adapter in a real runtime. */
 import assert from 'node:assert/strict';
+import { REPLY, Harness } from './harness.ts';
 import { expectNoLeaks } from './leaks.ts';
 import type { Checks } from './types.ts';
-import { REPLY, Harness } from './harness.ts';
 import { withTimeout, postAndPause } from './waiting.ts';
 
 /** A credential as it appears in a header, in an address, and in base64. */

@@ -157,14 +157,14 @@ export const claimChecks: Checks = {
 
   async 'a completion can pause its lane, and keeps its progress'(probe) {
     await probe.add('a1', 'a2');
-    const restUntil = Date.now() + HOUR_MS;
+    const pauseUntil = Date.now() + HOUR_MS;
     await probe.settle((await probe.claim())[0], {
       kind: 'complete',
-      restUntil,
+      pauseUntil,
       progress: '"receipt"',
     });
     assert.equal((await probe.queue.find({ id: 'a1' }))?.progress, '"receipt"');
-    assert.deepEqual([await probe.claimIds(), await probe.claimIds({}, restUntil)], [[], ['a2']]);
+    assert.deepEqual([await probe.claimIds(), await probe.claimIds({}, pauseUntil)], [[], ['a2']]);
   },
 
   async 'a refund takes the attempt back'(probe) {

@@ -21,7 +21,7 @@ export const clockChecks: Checks = {
       const [a, b] = await probe.claim();
       const dueAt = Date.now() + WAIT_MS;
       await probe.settle(a, { kind: 'release', dueAt });
-      await probe.settle(b, { kind: 'complete', restUntil: dueAt });
+      await probe.settle(b, { kind: 'complete', pauseUntil: dueAt });
 
       const time = steppedBy(ms);
       await probe.queue.append({ ...time, entries: [{ row: { id: 'c1', payload: '0' } }] });

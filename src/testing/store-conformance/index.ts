@@ -1,9 +1,9 @@
 import { claimChecks } from './claims.ts';
 import { clockChecks } from './clock.ts';
 import { crashChecks } from './crashes.ts';
+import { operatorChecks } from './operator.ts';
 import { Probe, type StoreSubject } from './probe.ts';
 import { sizeChecks } from './sizes.ts';
-import { operatorChecks } from './operator.ts';
 import { upkeepChecks } from './upkeep.ts';
 
 export type { StoreSubject };

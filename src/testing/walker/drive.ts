@@ -12,9 +12,9 @@ import {
 import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
 import { parseOptions, strictOptions } from '../../core/options.ts';
-import { replaceChildren, runningIn, finishStub } from './stub.ts';
-import { eventOf, toStep, type Action, type Step } from './step.ts';
 import { MAX_MICROSTEPS, instrument, type RunState, type Timer } from './instrument.ts';
+import { eventOf, toStep, type Action, type Step } from './step.ts';
+import { replaceChildren, runningIn, finishStub } from './stub.ts';
 import type { Cause, WalkState, WalkStep } from './types.ts';
 
 /** The options of `drive`. */

@@ -5,9 +5,9 @@ import {
   type AnyEventObject,
   type AnyMachineSnapshot,
 } from 'xstate';
-import { replaceChildren } from './stub.ts';
-import { eventOf, toStep, type Action, type Step } from './step.ts';
 import { MAX_MICROSTEPS, type RunState, type Instrumented, type Timer } from './instrument.ts';
+import { eventOf, toStep, type Action, type Step } from './step.ts';
+import { replaceChildren } from './stub.ts';
 import type { Cause } from './types.ts';
 
 interface ModelTimer extends Timer {

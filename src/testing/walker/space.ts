@@ -4,8 +4,8 @@ import { rememberedStates, type ChartGraph } from '../../charts/graph.ts';
 import { HawserError, messageOf } from '../../core/errors.ts';
 import { createCauses } from './causes.ts';
 import { fingerprint } from './fingerprint.ts';
-import { createModel, type ModelState, type ModelStep } from './model.ts';
 import { instrument, type RunState } from './instrument.ts';
+import { createModel, type ModelState, type ModelStep } from './model.ts';
 import type { Cause, ExploreOptions } from './types.ts';
 
 export const DEFAULT_LIMIT = 10_000;

@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { parseOptions, positive, strictOptions } from '../../core/options.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import type { Transport } from '../../core/transport.ts';
+import { hasPortOrMount, PORT_OR_MOUNT, listenShape, type PlaceOptions } from './listen-options.ts';
 import { listen } from './listener.ts';
 import { attach } from './mount.ts';
-import { hasOnePlace, ONE_PLACE, placeShape, type PlaceOptions } from './place.ts';
 import { createReceiver } from './receiver.ts';
 import type { WebhookVerifier } from './request.ts';
 import { createVerifier, hasUsableSecrets, signatureShape } from './signatures.ts';
@@ -23,7 +23,7 @@ export interface WebhookOptions extends PlaceOptions {
 const MIB = 1024 * 1024;
 
 const webhookOptions = strictOptions({
-  ...placeShape,
+  ...listenShape,
   verify: z.custom<WebhookOptions['verify']>(
     (value) => value === false || value instanceof Object,
     'must be { scheme, secret }, a function, or false to accept anyone',
@@ -31,7 +31,7 @@ const webhookOptions = strictOptions({
   maxBodyBytes: positive.default(MIB),
   maxPendingBytes: positive.default(64 * MIB),
 })
-  .refine(hasOnePlace, ONE_PLACE)
+  .refine(hasPortOrMount, PORT_OR_MOUNT)
   .refine(
     ({ mount, tls }) => !(mount && tls),
     'with "mount", TLS is the business of your own server, so leave "tls" out',

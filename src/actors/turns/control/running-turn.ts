@@ -1,17 +1,17 @@
 import { codeOf, HawserError } from '../../../core/errors.ts';
 import type { InboundMessage } from '../../../core/message.ts';
 import type { Claim, Effects, NewRow } from '../../../core/queue.ts';
-import type { Delivery } from '../../ingress/delivery.ts';
 import { createConditions, type Conditions } from '../../conditions.ts';
+import type { Delivery } from '../../ingress/delivery.ts';
 import { combine } from '../commit.ts';
 import type { TurnHost } from '../host.ts';
+import { readTurnProgress, type ControlProgress, type TurnProgress } from '../progress.ts';
 import { readEvent } from '../stored-event.ts';
+import { untilAborted } from '../until-aborted.ts';
 import { Answers, type OpenWait } from './answers.ts';
 import { listButtons, tracePress } from './buttons.ts';
-import { readTurnProgress, type ControlProgress, type TurnProgress } from '../progress.ts';
 import { isHeld } from './hold.ts';
 import { Questions, type Final, type Post, type Outgoing } from './questions.ts';
-import { untilAborted } from '../until-aborted.ts';
 
 /** A crash during a wait costs no attempt, but only this many times: other work in the turn may be the cause. */
 const MAX_FREE_RESUMES = 20;

@@ -1,4 +1,4 @@
-import { nextTurn } from '../core/clock.ts';
+import { onNextLoopIteration } from '../core/clock.ts';
 import { HawserError } from '../core/errors.ts';
 import { nonBlank, parseOptions, strictOptions } from '../core/options.ts';
 import type { Queue, QueueAddress, RequestOf, ResultOf } from '../core/queue.ts';
@@ -22,7 +22,7 @@ interface PendingCall {
 const accountSchema = strictOptions({ channel: nonBlank, accountId: nonBlank.default('default') });
 
 /** Group commit: all the calls made in one tick of the event loop reach the engine together. */
-export function createFront<Extra = never>(
+export function createStoreClient<Extra = never>(
   createRunner: RunnerFactory<Extra>,
   { isShared = false } = {},
 ): StoreClient<Extra> {
@@ -52,7 +52,7 @@ export function createFront<Extra = never>(
   }
 
   function call<T>(next: Call | Extra): Promise<T> {
-    if (batch.push(next) === 1) nextTurn(flush);
+    if (batch.push(next) === 1) onNextLoopIteration(flush);
     return new Promise((resolve, reject) => pending.push({ resolve, reject }));
   }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { describeIssues, OptionsError } from './options.ts';
+import { describeIssues, OptionsError } from '../core/options.ts';
 
 export type ConfigPath = readonly (string | number)[];
 

@@ -10,7 +10,7 @@ import { fromFetchError, fromHttpStatus } from './http-failure.ts';
 /** Far above any platform's largest page of results. */
 export const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
 
-export interface JsonApi {
+export interface HttpApi {
   /** Names the server in errors. */
   readonly platform: string;
   /** Follows no redirect, which would turn a POST into a GET that succeeds. */
@@ -21,7 +21,7 @@ export interface JsonApi {
 }
 
 /** An API that is reached as the config's `proxy`, `tls` or `fetch` says. */
-export function createApi(platform: string, context: AdapterContext<NetworkOptions>): JsonApi {
+export function createApi(platform: string, context: AdapterContext<NetworkOptions>): HttpApi {
   return { platform, fetch: createFetch(context.config), now: () => context.now() };
 }
 
@@ -42,7 +42,7 @@ export async function readAnswer({ body, ok }: Response): Promise<string> {
 
 /** Makes a request. If it fails, or `read` does, the error says whether the request can have left. */
 export async function request<Body>(
-  api: Omit<JsonApi, 'now'>,
+  api: Omit<HttpApi, 'now'>,
   url: string | URL,
   init: RequestInit,
   read?: (response: Response) => Promise<Body>,
@@ -56,7 +56,7 @@ export async function request<Body>(
 }
 
 /** Requests JSON, whatever the status. `body` is `undefined` if it is empty or not JSON. */
-export function exchange(api: JsonApi, url: string, init: RequestInit): Promise<Answer> {
+export function requestJson(api: HttpApi, url: string, init: RequestInit): Promise<Answer> {
   return request(api, url, init, (response) => readAnswer(response).then(parseLimitedJson));
 }
 
@@ -64,7 +64,7 @@ export function exchange(api: JsonApi, url: string, init: RequestInit): Promise<
  * What to throw for an answer that is not the API's own, such as a proxy's error page. The page is
  * not quoted, since it can repeat the request.
  */
-export function fromForeignAnswer(api: JsonApi, response: Response): Error {
+export function fromForeignAnswer(api: HttpApi, response: Response): Error {
   const { status } = response;
   const message = `Got HTTP ${status} with a body that is not from ${api.platform}'s API. Check baseUrl, and any proxy on the way.`;
   if (response.ok) return new Error(message);

@@ -1,13 +1,13 @@
 /** Collects the issues found in a config file, and formats them for the user. */
-import { ConfigError, formatPath } from '../../core/config-error.ts';
-import type { ConfigIssue, ConfigPath } from '../../core/config-error.ts';
+import { ConfigError, formatPath } from '../../adapter-kit/config-error.ts';
+import type { ConfigIssue, ConfigPath } from '../../adapter-kit/config-error.ts';
 import { messageOf } from '../../core/errors.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { ConfigFile } from './read-file.ts';
 
 const MAX_REPORTED = 10;
 
-export function fault(path: ConfigPath, message: string): ConfigError {
+export function configError(path: ConfigPath, message: string): ConfigError {
   return new ConfigError('config', [{ path, message }]);
 }
 

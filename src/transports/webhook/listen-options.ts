@@ -17,7 +17,7 @@ export interface PlaceOptions {
   mount?: WebhookMount | undefined;
 }
 
-export const placeShape = {
+export const listenShape = {
   port: z.int().min(1).max(65_535).optional().describe('The port to listen on.'),
   host: z
     .string()
@@ -37,9 +37,9 @@ export const placeShape = {
   mount: z.custom<WebhookMount>(isMount, 'must come from createWebhookMount()').optional(),
 };
 
-export const ONE_PLACE =
+export const PORT_OR_MOUNT =
   'give either "port", to listen, or "mount", to be served by your own server';
 
-export function hasOnePlace({ port, mount }: { port?: number; mount?: unknown }): boolean {
+export function hasPortOrMount({ port, mount }: { port?: number; mount?: unknown }): boolean {
   return (port === undefined) !== (mount === undefined);
 }
