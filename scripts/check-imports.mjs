@@ -85,6 +85,7 @@ const graph = new Map(
   readdirSync(root, { recursive: true })
     .filter((file) => file.endsWith('.ts'))
     .map((file) => file.replaceAll(sep, '/'))
+    .toSorted((a, b) => a.localeCompare(b, 'en'))
     .map((file) => [file, importsOf(file)]),
 );
 
@@ -118,7 +119,7 @@ function findCycles(file, path) {
   }
 }
 
-for (const file of [...graph.keys()].toSorted()) findCycles(file, []);
+for (const file of graph.keys()) findCycles(file, []);
 
 // Iterating a Set visits what is added meanwhile.
 const loadedByRoot = new Set(['index.ts']);
