@@ -2,7 +2,7 @@
 import type { ContentFailure, EndpointContentPort, ForwardEntry } from '../core/content.ts';
 import type { MediaRef, MessageRef, ResolvedMessage, ResolveOptions } from '../core/content.ts';
 import { messageOf } from '../core/errors.ts';
-import { readBytes } from '../core/read-bytes.ts';
+import { readBytes } from '../core/http.ts';
 import { request, type HttpApi } from './http.ts';
 import { isRefusal, type RefusalPattern } from './refusals.ts';
 

@@ -6,7 +6,7 @@ import {
   PlatformMessageNotDispatchedError,
   PlatformMessageRejectedError,
 } from '../core/errors.ts';
-import { parseRetryAfter } from '../core/retry-after.ts';
+import { parseRetryAfter } from '../core/http.ts';
 
 /** Failures of the TLS handshake, and of the wait for a connection: no request byte was written. */
 const BEFORE_REQUEST =

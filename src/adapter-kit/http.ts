@@ -2,8 +2,8 @@
 import type { AdapterContext } from '../core/adapter.ts';
 import { PlatformMessageRejectedError } from '../core/errors.ts';
 import { parseLimitedJson } from '../core/exact-json.ts';
+import { readBytes } from '../core/http.ts';
 import type { NetworkOptions } from '../core/network.ts';
-import { readBytes } from '../core/read-bytes.ts';
 import { createFetch, type Fetch } from '../transports/network/fetch.ts';
 import { fromFetchError, fromHttpStatus } from './http-failure.ts';
 

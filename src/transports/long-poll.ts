@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { ConnectionError } from '../core/connection/failure.ts';
 import { isInstance, messageOf } from '../core/errors.ts';
+import { readBytes } from '../core/http.ts';
 import { FETCH_CONFLICT, hasNoFetchConflict, type NetworkOptions } from '../core/network.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
-import { readBytes } from '../core/read-bytes.ts';
 import { refusePromise } from '../core/thenable.ts';
 import type { Dial, PollAnswer, Transport } from '../core/transport.ts';
 import { Address, addressShape, type AddressOptions } from './address.ts';

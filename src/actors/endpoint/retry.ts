@@ -2,7 +2,7 @@
 import { clampDelay } from '../../core/clock.ts';
 import { ConnectionError, type Verdict } from '../../core/connection/failure.ts';
 import { codeOf, isInstance } from '../../core/errors.ts';
-import { parseRetryAfter } from '../../core/retry-after.ts';
+import { parseRetryAfter } from '../../core/http.ts';
 import { refusePromise } from '../../core/thenable.ts';
 import { isWait, retryWaitMs, type ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import { reportError, toFailure } from './diagnostics.ts';

@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { codeOf, HawserError } from '../../core/errors.ts';
-import { readBytes } from '../../core/read-bytes.ts';
+import { readBytes } from '../../core/http.ts';
 
 /** The config does not let this path be read. */
 export class LocalFileRefusal extends HawserError {

@@ -1,7 +1,7 @@
 /** What happens to one request: limits, then the signature, then the commit, and only then a 2xx. */
 import { isUtf8 } from 'node:buffer';
 import { isInstance } from '../../core/errors.ts';
-import { readBytes } from '../../core/read-bytes.ts';
+import { readBytes } from '../../core/http.ts';
 import type { Connection, Dial } from '../../core/transport.ts';
 import { decodersOf, unknownEncoding, type Chunks } from '../network/content-encoding.ts';
 import { unavailable, WebhookRefusal } from './request.ts';
