@@ -1,18 +1,54 @@
 /** A memoized chart must be indistinguishable from the chart itself. */
+import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { createActor, setup, type AnyStateMachine, type InspectionEvent } from 'xstate';
 import { memoize } from '../../src/machines/shared/memoize.ts';
+import { admissionChart } from '../../src/machines/admission.ts';
+import { pumpChart } from '../../src/machines/pump.ts';
 import { deliveryChart } from '../../src/machines/delivery.ts';
 import { sendChart } from '../../src/machines/send.ts';
 import { limited, unlimited } from '../walks/delivery.walk.ts';
 import { platform } from '../walks/send.walk.ts';
 
+vi.mock('../../src/machines/shared/memoize.ts', { spy: true });
+
 const bare = (...types: string[]) => types.map((type) => ({ type }));
 const jobs = [1, 1, 1, 2, 3].map((attempts) => ({ type: 'job', attempts }));
 const orders = bare('abort', 'revoke', 'lost', 'timer');
 
+const exchanges = [undefined, 40].flatMap((waitMs) =>
+  [0, 0, 0, 1].map((n) => ({
+    type: 'exchanged',
+    workersNeeded: 0,
+    waitMs,
+    triedToClaim: !n,
+    filledHalf: false,
+  })),
+);
+const worker = { name: 'worker' };
+
 const subjects = [
+  {
+    chart: admissionChart,
+    policies: [{ delaysMs: [0, 10, 20] }, { delaysMs: [5] }],
+    events: bare('offered', 'appended', 'appendFailed', 'timer'),
+  },
+  {
+    chart: pumpChart,
+    policies: [
+      { worker, onDemand: false, pollIntervalMs: 90, leaseMs: 30, pruneIntervalMs: 100 },
+      { worker, onDemand: true, pollIntervalMs: Infinity, leaseMs: 30, pruneIntervalMs: undefined },
+    ],
+    events: [
+      ...exchanges,
+      { ...exchanges[0]!, workersNeeded: 1 },
+      { ...exchanges[0]!, filledHalf: true },
+      ...bare('wake', 'wake', 'wake', 'resume', 'resume', 'pause', 'exchangeFailed', 'overLimit'),
+      ...bare('timer', 'resolve', 'resolve', 'reject'),
+    ],
+    stops: [0, 30].map((graceMs) => ({ type: 'stop', stopLimits: { graceMs, deadlineMs: 70 } })),
+  },
   {
     chart: deliveryChart,
     policies: [limited.policy, unlimited.policy],
@@ -41,19 +77,35 @@ const subjects = [
   },
 ];
 
-/** Everything that the job, the clock and an inspector see. A `timer` event fires the armed one. */
-function watch(chart: AnyStateMachine, policy: object, events: { type: string }[]) {
+/**
+ * Everything that the ports, the job, the clock and an inspector see, and how many transitions
+ * XState computed. `timer` fires the armed timers, and `resolve` and `reject` end the open calls.
+ */
+async function watch(chart: AnyStateMachine, policy: object, events: { type: string }[]) {
   const seen: unknown[] = [];
   const timers = new Set<() => void>();
+  const calls: { resolve(value: object): void; reject(error: unknown): void }[] = [];
+  let computed = 0;
   const note =
     (name: PropertyKey) =>
     (...args: unknown[]) => {
       seen.push([name, ...args]);
-      return new Promise(() => {});
+      if (name === 'attach') return () => seen.push('detach');
+      // Only the store's calls can fail.
+      const canFail = name === 'sweep' || name === 'prune';
+      return new Promise((resolve, reject) =>
+        calls.push({ resolve, reject: canFail ? reject : () => {} }),
+      );
     };
   const job = new Proxy({}, { get: (_, name) => note(name) });
+  const ports = new Proxy(policy, {
+    get: (_, name) => (name in policy ? policy[name] : note(name)),
+  });
+  const isWorker = chart.id === 'delivery' || chart.id === 'send';
   const actor = createActor(chart, {
-    input: { policy, pool: { offer: () => seen.push('offer'), jobOf: () => job } },
+    input: isWorker
+      ? { policy, pool: { offer: () => seen.push('offer'), jobOf: () => job } }
+      : ports,
     clock: {
       setTimeout(fire: () => void, ms: number) {
         seen.push(['arm', ms]);
@@ -64,26 +116,51 @@ function watch(chart: AnyStateMachine, policy: object, events: { type: string }[
     },
     inspect(made: InspectionEvent) {
       if (made.type === '@xstate.action') seen.push(made.action.type);
+      if (made.type === '@xstate.microstep') computed += 1;
     },
   }).start();
   for (const event of events) {
-    if (event.type !== 'timer') actor.send({ ...event });
-    else Array.from(timers).forEach((fire) => timers.delete(fire) && fire());
-    const { value, context, children } = actor.getSnapshot();
-    seen.push(value, { ...context, pool: undefined }, Object.keys(children), timers.size);
+    if (event.type === 'timer') Array.from(timers).forEach((fire) => timers.delete(fire) && fire());
+    else if (event.type === 'resolve' || event.type === 'reject') {
+      for (const call of calls.splice(0)) call[event.type]({ more: false });
+      await setImmediate();
+    } else actor.send({ ...event });
+    const { value, context, children, status } = actor.getSnapshot();
+    const data = { ...context, pool: undefined, ports: undefined };
+    seen.push(value, data, Object.keys(children), timers.size, status);
+    if (status !== 'active') break;
   }
   actor.stop();
-  return JSON.stringify([...seen, timers.size]);
+  return { seen: JSON.stringify([...seen, timers.size]), computed };
 }
 
-describe.each(subjects)('$chart.id', ({ chart, policies, events }) => {
-  test('does the same, memoized or not, whatever it is sent', () => {
+test('every chart that is memoized is compared below', async () => {
+  await import('../../src/index.ts');
+  await import('../../src/actors/channels/index.ts');
+  const ids = new Set(vi.mocked(memoize).mock.calls.map(([chart]) => chart.id));
+  expect(ids).toEqual(new Set(subjects.map(({ chart }) => chart.id)));
+});
+
+describe.each(subjects)('$chart.id', ({ chart, policies, events, stops = [] }) => {
+  test('does the same, memoized or not, whatever it is sent', async () => {
     const memoized = memoize(chart);
     const runs = fc.array(fc.constantFrom(...events), { minLength: 400, maxLength: 400 });
-    fc.assert(
-      fc.property(fc.constantFrom<object>(...policies), runs, (policy, run) => {
-        expect(watch(memoized, policy, run)).toBe(watch(chart, policy, run));
-      }),
+    const stop = fc.subarray(stops);
+    await fc.assert(
+      fc.asyncProperty(
+        fc.constantFrom<object>(...policies),
+        runs,
+        stop,
+        async (policy, given, last) => {
+          const run = given.toSpliced(350, 0, ...last);
+          const [fast, plain] = [
+            await watch(memoized, policy, run),
+            await watch(chart, policy, run),
+          ];
+          expect(fast.seen).toBe(plain.seen);
+          expect(fast.computed).toBeLessThan(plain.computed);
+        },
+      ),
       { seed: 1, numRuns: 15, endOnFailure: true },
     );
   });
