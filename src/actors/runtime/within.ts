@@ -6,13 +6,18 @@ import { withMonotonic } from '../../core/monotonic.ts';
 import { deadlineChart, type DeadlinePorts } from '../../machines/deadline.ts';
 import { containListeners } from '../contain.ts';
 
-/** An adapter's deadlines run on the runtime's clock, and end with the endpoint. */
-function createWithin(
-  clock: Clock,
+/** The members of an adapter's context that read the clock or wait. `ended` aborts every wait. */
+export function createAdapterTime(
+  given: Clock,
   ended: AbortSignal,
-  onListenerError: (error: unknown) => void,
-): AdapterContext['within'] {
-  return async <T>(timeoutMs: number, work: (signal: AbortSignal) => Promise<T>) => {
+  onListenerError: (error: unknown) => void = () => {},
+): Pick<AdapterContext, 'now' | 'monotonic' | 'within'> {
+  const clock = withMonotonic(given);
+
+  async function within<T>(
+    timeoutMs: number,
+    work: (signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
     ended.throwIfAborted();
     const controller = new AbortController();
     containListeners(controller.signal, onListenerError);
@@ -37,19 +42,7 @@ function createWithin(
     ended.removeEventListener('abort', abandon);
     controller.signal.throwIfAborted();
     return outcome!;
-  };
-}
+  }
 
-/** The members of an adapter's context that read the clock or wait. */
-export function createAdapterTime(
-  given: Clock,
-  ended: AbortSignal,
-  onListenerError: (error: unknown) => void = () => {},
-): Pick<AdapterContext, 'now' | 'monotonic' | 'within'> {
-  const clock = withMonotonic(given);
-  return {
-    now: () => clock.now(),
-    monotonic: () => clock.monotonic(),
-    within: createWithin(clock, ended, onListenerError),
-  };
+  return { now: () => clock.now(), monotonic: () => clock.monotonic(), within };
 }
