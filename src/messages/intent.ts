@@ -75,6 +75,10 @@ export function idempotencyKeyOf(intent: Intent, position: number): string {
   return `${intent.key}-${position}`;
 }
 
+export function textOf(parts: Part[]): string {
+  return parts.map((part) => ('text' in part ? part.text : '')).join('');
+}
+
 /** One receipt for all the parts that were accepted. */
 export function receiptOf({ parts }: Progress, sentAt: number): MessageReceipt {
   const results = parts.filter((part) => part.state === 'sent');

@@ -68,7 +68,7 @@ function toNormalDelivery(result: DurableSendResult): LiveDelivery {
 export function createLivePreview(params: LivePreviewParams): LivePreview {
   const { to, threadId, replyToId, silent } = parseOptions('createLivePreview', schema, params);
   const outbox = outboxOf(params);
-  const id = params.id ?? outbox.nextKey();
+  const id = params.id ?? outbox.services.nextKey();
   const place = { to, threadId, replyToId, silent };
   const preview = createPreview({
     outbox,
@@ -81,8 +81,8 @@ export function createLivePreview(params: LivePreviewParams): LivePreview {
 
   async function finalize(payload: OutboundPayload): Promise<LiveDelivery> {
     // The final text replaces a pending update, so do not delay storing it to wait for one.
-    const mustWait =
-      outbox.throttledMs() > 0 || outbox.pacer.closedMs(to) > 0 || outbox.editPacer !== undefined;
+    const { pacer, editPacer } = outbox.pacing;
+    const mustWait = outbox.throttledMs() > 0 || pacer.closedMs(to) > 0 || editPacer !== undefined;
     if (!mustWait) await preview.flush();
     const draftId = await preview.seal();
     const batch = { ...place, payloads: [payload], deliveryIntentId: id, draftId };

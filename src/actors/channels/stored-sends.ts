@@ -2,9 +2,11 @@
 import { z } from 'zod';
 import { pageOptions, readPage, type Page } from '../../core/ingress-queue.ts';
 import { nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
-import type { Intent } from '../../messages/intent.ts';
-import type { DurableSendResult } from '../../messages/send-result.ts';
-import { isSettled, resultOfRow, whenSettled } from '../sender/submit.ts';
+import type { Row } from '../../core/queue.ts';
+import { readProgress, textOf, type Intent } from '../../messages/intent.ts';
+import { toSendResult, type DurableSendResult } from '../../messages/send-result.ts';
+import type { Outbox } from '../sender/outbox.ts';
+import { isSettled, whenSettled } from '../sender/submit.ts';
 import { accountShape, findOutbox, outboxOf, type AccountParams } from './accounts.ts';
 
 export interface IntentParams extends AccountParams {
@@ -15,6 +17,16 @@ const intentShape = { ...accountShape, deliveryIntentId: nonBlank };
 const intentSchema = strictOptions(intentShape);
 const waitSchema = strictOptions({ ...intentShape, signal: z.instanceof(AbortSignal).optional() });
 const listSchema = strictOptions({ ...accountShape, ...pageOptions.shape });
+
+function resultOfRow({ platform, clock }: Outbox, row: Row): DurableSendResult {
+  return toSendResult({
+    channel: platform.channel,
+    deliveryIntentId: row.id,
+    now: clock.now(),
+    progress: readProgress(row.progress),
+    isSettled: isSettled(row),
+  });
+}
 
 /** An intent's current result, or `undefined` if none by that id is on record. */
 export async function getDurableSend(params: IntentParams): Promise<DurableSendResult | undefined> {
@@ -63,7 +75,7 @@ export async function listFailedSends(params: AccountParams & Page): Promise<Fai
       reason: row.reason!,
       message: row.lastError!,
       failedAt: row.settledAt!,
-      text: parts.map((part) => ('text' in part ? part.text : '')).join(''),
+      text: textOf(parts),
       result: resultOfRow(outbox, row),
     };
   });

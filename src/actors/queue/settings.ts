@@ -41,6 +41,8 @@ export const retentionSchema = strictOptions({
   failedMaxEntries: nonNegative.default(20_000),
 }).prefault({});
 
+export type RetentionSettings = z.output<typeof retentionSchema>;
+
 export const backlogSchema = strictOptions({
   maxEvents: positive.default(DEFAULT_BACKLOG.maxEvents),
   maxBytes: positive.default(DEFAULT_BACKLOG.maxBytes),

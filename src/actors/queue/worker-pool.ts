@@ -4,15 +4,15 @@ import { findCrash, type Crash } from '../../machines/shared/orphans.ts';
 
 export interface Job {
   /** Its worker is free, or gone. The job can no longer write or send events. */
-  end(): void;
+  end?(): void;
   /** Its worker is gone, by a crash or a stop from outside, and will settle nothing. */
   abandon(crash: Crash | undefined, ranAlone: boolean): void;
 }
 
 /** How a job reaches its worker and the store. */
-export interface Slot {
+export interface Slot<Event = object> {
   /** Does nothing once the job has ended. */
-  send(event: { type: string } & Record<string, unknown>): void;
+  send(event: Event): void;
   /** Joins the next exchange. Resolves to false if the claim was lost, or the pump ended first. */
   write(settlement: Settlement): Promise<boolean>;
 }
@@ -82,7 +82,7 @@ export function createWorkerPool(options: PoolOptions): WorkerPool {
     assignment.worker = undefined;
     count -= 1;
     if (assignment.claim.control) controls -= 1;
-    assignment.job.end();
+    assignment.job.end?.();
   }
 
   return {

@@ -102,7 +102,7 @@ export async function prepare(
 
   const { channel, accountId, adapter } = platform;
   const about = { channel, accountId, to: batch.to, threadId: batch.threadId };
-  const modifiers = outbox.hooks.modifiers();
+  const modifiers = outbox.services.hooks.modifiers();
   const suppressed: Suppression[] = [];
   const payloads: OutboundPayload[] = [];
   // Concurrently, so that a longer batch is not overtaken by a shorter one made just after it.
@@ -114,7 +114,11 @@ export async function prepare(
     // An empty payload has no parts, and keeps the others at their indexes.
     payloads.push('reason' in result ? {} : result.payload);
   }
-  const intent: Intent & Expiry = toIntent({ ...batch, payloads }, adapter, outbox.nextKey());
+  const intent: Intent & Expiry = toIntent(
+    { ...batch, payloads },
+    adapter,
+    outbox.services.nextKey(),
+  );
   if (batch.expires) intent.expires = batch.expires;
   return { row: intent.parts.length > 0 ? toIntentRow(id, intent) : undefined, suppressed };
 }

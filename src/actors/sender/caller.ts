@@ -8,11 +8,12 @@ import {
   type RateLimit,
 } from '../../machines/retry/failed-send.ts';
 import type { Operation, Outcome } from '../../machines/send.ts';
-import { readProgress, receiptOf, type Action } from '../../messages/intent.ts';
+import { readProgress, receiptOf, textOf, type Action } from '../../messages/intent.ts';
 import { containListeners } from '../contain.ts';
 import type { EditPacer } from './edit-pacer.ts';
 import type { Outbox } from './outbox.ts';
-import { act, canMake, isPost, post, reconcile, type Call, type CallOptions } from './platform.ts';
+import { act, attemptContext, canMake, isPost, post, reconcile } from './platform.ts';
+import type { Call, CallOptions } from './platform.ts';
 import { ageOf, stampNow } from './stamp.ts';
 import type { Attempt, Tracker } from './tracker.ts';
 
@@ -20,8 +21,6 @@ const DEFAULT_SETTLE_MS = 2000;
 
 /** Calls the platform about an intent's current part, and turns its answers into the chart's outcomes. */
 export class PlatformCaller {
-  /** What `beforeSendAttempt` gave for each part. */
-  readonly attemptTokens = new Map<number, unknown>();
   /** What the adapter last threw, for whoever still awaits the send. */
   thrown: unknown;
   /** The platform's answer, if it was a rate limit that is worth a warning. */
@@ -30,6 +29,8 @@ export class PlatformCaller {
   readonly #tracker: Tracker;
   readonly #outbox: Outbox;
   readonly #onEnded: (outcome: Outcome) => void;
+  /** What `beforeSendAttempt` gave for each part. */
+  readonly #attemptTokens = new Map<number, unknown>();
   /** Aborts the call that is in flight. */
   #controller: AbortController | undefined;
 
@@ -55,7 +56,7 @@ export class PlatformCaller {
 
   /** The pacer of edits, if the current part is one and the platform counts them apart. */
   editPacer(): EditPacer | undefined {
-    const { editPacer } = this.#outbox;
+    const { editPacer } = this.#outbox.pacing;
     if (!editPacer || editPacer.draftsOnly) return undefined;
     const { content, isCleanup } = this.#tracker;
     const isEdit = content.kind === 'edit' || (!isCleanup && this.operation() === 'draft');
@@ -81,13 +82,49 @@ export class PlatformCaller {
   markInDoubt(): void {
     const attempt = this.#tracker.part as Attempt;
     const { doubtedAt, doubted } = attempt;
+    const outbox = this.#outbox;
     // A date in the future would stretch the settling time.
-    if (doubtedAt !== undefined && ageOf(this.#outbox, doubtedAt, doubted) >= 0) return;
-    this.#tracker.set({ ...attempt, doubtedAt: this.#now(), doubted: stampNow(this.#outbox) });
+    if (doubtedAt !== undefined && ageOf(outbox, doubtedAt, doubted) >= 0) return;
+    this.#tracker.set({ ...attempt, doubtedAt: outbox.clock.now(), doubted: stampNow(outbox) });
   }
 
   abortCall(): void {
     this.#controller?.abort();
+  }
+
+  /** Once an intent is settled in the store, runs the adapter's `afterCommit` for each part, then `message_sent` for each payload. */
+  async runAfterHooks(): Promise<void> {
+    const { intent, progress } = this.#tracker;
+    const { adapter, channel, accountId } = this.#outbox.platform;
+    const { lifecycle } = adapter.send;
+    const observers = this.#outbox.services.hooks.observers();
+
+    for (const [position, part] of lifecycle?.afterCommit ? progress.parts.entries() : []) {
+      if (part.state !== 'sent' || !isPost(intent.parts[position]!)) continue;
+      const call = this.call(position);
+      const context = { ...attemptContext(call), attemptToken: this.#attemptTokens.get(position) };
+      await call.observe('afterCommit', () =>
+        lifecycle!.afterCommit!({ ...context, result: { receipt: part.receipt } }),
+      );
+    }
+
+    if (observers.length === 0) return;
+    for (const index of new Set(progress.parts.map((part) => part.index))) {
+      const parts = progress.parts.filter((part) => part.index === index);
+      const failed = parts.find((part) => 'reason' in part);
+      if (!failed && !parts.some(({ state }) => state === 'sent')) continue;
+      const event = {
+        channel,
+        accountId,
+        to: intent.to,
+        content: textOf(intent.parts.filter((part) => part.index === index)),
+        success: !failed,
+        messageId: receiptOf({ parts }, 0).primaryPlatformMessageId,
+        error: failed?.error.message,
+      };
+      for (const observer of observers)
+        await this.#outbox.observe(this.#claim.id, 'message_sent', () => observer(event));
+    }
   }
 
   async #run(call: (signal: AbortSignal) => Promise<Outcome>): Promise<void> {
@@ -112,7 +149,7 @@ export class PlatformCaller {
     // Another call may have met a rate limit since this one was claimed.
     const waitMs = Math.max(this.#outbox.throttledMs(), editPacer?.heldMs(to) ?? 0);
     if (waitMs > 0) return { kind: 'wait', waitMs };
-    (editPacer ?? this.#outbox.pacer).use(to);
+    (editPacer ?? this.#outbox.pacing.pacer).use(to);
     try {
       if (operation === 'draft') return await this.#changeDraft(options);
       if (operation === 'action')
@@ -121,7 +158,7 @@ export class PlatformCaller {
       const { receipt, attemptToken } = await post(call, options, () =>
         this.#beforeDispatch(isUntouched),
       );
-      this.attemptTokens.set(call.position, attemptToken);
+      this.#attemptTokens.set(call.position, attemptToken);
       return this.#accept(receipt, signal);
     } catch (error) {
       if (signal.aborted) return { kind: 'unknown' };
@@ -145,7 +182,7 @@ export class PlatformCaller {
       const answer = await reconcile(this.call(), {
         queueId: this.#claim.id,
         // After a clock step either reading may be the true one, and a search from the earlier covers both.
-        platformSendStartedAt: Math.min(startedAt, this.#now() - elapsedMs),
+        platformSendStartedAt: Math.min(startedAt, this.#outbox.clock.now() - elapsedMs),
         elapsedMs,
         signal,
       });
@@ -222,9 +259,5 @@ export class PlatformCaller {
   #recordError(error: unknown, reason: string): void {
     this.thrown = error;
     this.#tracker.failure = { reason, error: this.#outbox.environment.toFault(error) };
-  }
-
-  #now(): number {
-    return this.#outbox.environment.now();
   }
 }

@@ -1,8 +1,6 @@
 import { z } from 'zod';
 import { OptionsError, parseOptions, strictOptions, suggest } from '../../core/options.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
-import { receiptOf, type Progress } from '../../messages/intent.ts';
-import { attemptContext, isPost, type Call } from './platform.ts';
 
 export interface MessageSendingEvent {
   channel: string;
@@ -87,46 +85,4 @@ export function createHooks(): Hooks {
       return () => void byName.set(name, others());
     },
   };
-}
-
-/** Once an intent is settled in the store, runs the adapter's `afterCommit` for each part, then `message_sent` for each payload. */
-export async function runAfterHooks(
-  hooks: Hooks,
-  call: Call,
-  progress: Progress,
-  attemptTokens: ReadonlyMap<number, unknown>,
-): Promise<void> {
-  const { platform, intent } = call;
-  const { lifecycle } = platform.adapter.send;
-  const observers = hooks.observers();
-
-  for (const [position, part] of lifecycle?.afterCommit ? progress.parts.entries() : []) {
-    if (part.state !== 'sent' || !isPost(intent.parts[position]!)) continue;
-    const context = {
-      ...attemptContext({ ...call, position }),
-      attemptToken: attemptTokens.get(position),
-    };
-    await call.observe('afterCommit', () =>
-      lifecycle!.afterCommit!({ ...context, result: { receipt: part.receipt } }),
-    );
-  }
-
-  if (observers.length === 0) return;
-  for (const index of new Set(progress.parts.map((part) => part.index))) {
-    const parts = progress.parts.filter((part) => part.index === index);
-    const failed = parts.find((part) => 'reason' in part);
-    if (!failed && !parts.some(({ state }) => state === 'sent')) continue;
-    const event = {
-      channel: platform.channel,
-      accountId: platform.accountId,
-      to: intent.to,
-      content: intent.parts
-        .map((part) => (part.index === index && 'text' in part ? part.text : ''))
-        .join(''),
-      success: !failed,
-      messageId: receiptOf({ parts }, 0).primaryPlatformMessageId,
-      error: failed?.error.message,
-    };
-    for (const observer of observers) await call.observe('message_sent', () => observer(event));
-  }
 }

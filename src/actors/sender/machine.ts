@@ -104,7 +104,7 @@ function bind(input: SenderInput): SenderPorts {
   const outbox = ports.outbox();
 
   async function send(request: SendRequest): Promise<void> {
-    const { deliveryIntentId: id = outbox.nextKey(), to } = request;
+    const { deliveryIntentId: id = outbox.services.nextKey(), to } = request;
     try {
       checkKeys('send', request, SEND_KEYS, 'all');
       const { row } = await prepare(outbox, request, id);

@@ -40,7 +40,8 @@ const MIN_TRUSTED_WAIT_MS = 1000;
 
 export function createPreview(options: PreviewOptions): Preview {
   const { outbox, place, draftId, finalId } = options;
-  const { platform, clock, environment, pacer, editPacer } = outbox;
+  const { platform, clock, environment } = outbox;
+  const { pacer, editPacer } = outbox.pacing;
   const { adapter } = platform;
   const hasDrafts =
     adapter.live?.capabilities?.draftPreview === true && canMake(adapter, { kind: 'edit' });
@@ -55,7 +56,7 @@ export function createPreview(options: PreviewOptions): Preview {
 
   /** A draft would show text that a hook has not yet seen, and only the lease's holder may edit one. */
   const mayShow = (): boolean =>
-    hasDrafts && outbox.hooks.modifiers().length === 0 && outbox.lease?.holds() !== false;
+    hasDrafts && outbox.services.hooks.modifiers().length === 0 && outbox.lease?.holds() !== false;
 
   /** As much of the text as one message holds. */
   function take(): string | undefined {

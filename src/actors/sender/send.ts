@@ -1,18 +1,18 @@
 import type { Claim, Settlement } from '../../core/queue.ts';
 import type { SenderReport } from '../../core/reports.ts';
 import { hasAttemptsLeft } from '../../machines/retry/failed-send.ts';
-import type { NextPart, SendJob } from '../../machines/send.ts';
+import type { NextPart, SendEvent, SendJob } from '../../machines/send.ts';
 import type { Crash } from '../../machines/shared/orphans.ts';
 import { receiptOf, findFailedPart } from '../../messages/intent.ts';
 import { haveSamePrefix } from '../../messages/keys.ts';
 import type { Job, Slot } from '../queue/worker-pool.ts';
 import { rejectionOf } from './admission.ts';
 import { PlatformCaller } from './caller.ts';
-import { runAfterHooks } from './hooks.ts';
 import type { Outbox } from './outbox.ts';
 import { canMake, expectEcho } from './platform.ts';
 import { ageOf, stampNow, timeOf, type Expiry } from './stamp.ts';
 import { Tracker, failureOf, type Attempt, type OpenPart } from './tracker.ts';
+import type { SendEnd } from './waiters.ts';
 
 /** How far ahead of ours another host's clock may be and still be trusted. */
 const CLOCK_SKEW_MS = 5000;
@@ -23,7 +23,7 @@ const CLOCK_SKEW_MS = 5000;
  */
 export class Send implements SendJob, Job {
   readonly #claim: Claim;
-  readonly #slot: Slot;
+  readonly #slot: Slot<SendEvent>;
   readonly #outbox: Outbox;
   readonly #tracker: Tracker;
   readonly #caller: PlatformCaller;
@@ -32,7 +32,7 @@ export class Send implements SendJob, Job {
   /** The part as it was before this attempt was marked. */
   #unmarked: OpenPart = { state: 'unsent' };
 
-  constructor(claim: Claim, slot: Slot, outbox: Outbox) {
+  constructor(claim: Claim, slot: Slot<SendEvent>, outbox: Outbox) {
     this.#claim = claim;
     this.#slot = slot;
     this.#outbox = outbox;
@@ -50,18 +50,15 @@ export class Send implements SendJob, Job {
     const tracker = this.#tracker;
     if (tracker.advance() && tracker.isCleanup && !this.#mustDeleteDraft())
       tracker.set({ state: 'cleared' });
-    if (!tracker.advance()) this.#slot.send({ type: 'next', part: 'none', operation: 'message' });
-    else
-      this.#slot.send({
-        type: 'next',
-        part: this.#statusOfPart(),
-        operation: this.#caller.operation(),
-      });
+    const hasNext = tracker.advance();
+    const part = hasNext ? this.#statusOfPart() : 'none';
+    const operation = hasNext ? this.#caller.operation() : 'message';
+    this.#slot.send({ type: 'next', part, operation });
   }
 
   book(): void {
     const editPacer = this.#caller.editPacer();
-    const booking = (editPacer ?? this.#outbox.pacer).book(this.#tracker.intent.to);
+    const booking = (editPacer ?? this.#outbox.pacing.pacer).book(this.#tracker.intent.to);
     if (editPacer && !booking.isFirm)
       this.#slot.send({ type: 'ended', kind: 'wait', waitMs: booking.waitMs });
     else this.#slot.send({ type: 'booked', ...booking });
@@ -144,7 +141,7 @@ export class Send implements SendJob, Job {
     const failed = findFailedPart(progress);
     if (!failed) {
       const receipt = receiptOf(progress, this.#now());
-      const restMs = this.#outbox.pacer.closedMs(intent.to);
+      const restMs = this.#outbox.pacing.pacer.closedMs(intent.to);
       const pauseUntil = restMs > 0 ? this.#now() + restMs : undefined;
       void this.#settle(
         { kind: 'complete', pauseUntil },
@@ -197,7 +194,9 @@ export class Send implements SendJob, Job {
     else this.park();
   }
 
-  end(): void {}
+  protected answerCallers(end: SendEnd): void {
+    this.#outbox.waiters.settle(this.#claim.id, end);
+  }
 
   #statusOfPart(): NextPart {
     const tracker = this.#tracker;
@@ -257,11 +256,9 @@ export class Send implements SendJob, Job {
 
   async #settle(settlement: Settlement, report: SenderReport): Promise<void> {
     if (!(await this.#write(settlement))) return;
-    const { progress } = this.#tracker;
-    const { environment, hooks, waiters } = this.#outbox;
-    environment.report(report);
-    await runAfterHooks(hooks, this.#caller.call(0), progress, this.#caller.attemptTokens);
-    waiters.settle(this.#claim.id, { progress, thrown: this.#caller.thrown });
+    this.#outbox.environment.report(report);
+    await this.#caller.runAfterHooks();
+    this.answerCallers({ progress: this.#tracker.progress, thrown: this.#caller.thrown });
   }
 
   #about(): { id: string; to: string } {
@@ -275,7 +272,8 @@ export class Send implements SendJob, Job {
 
 /** Why an attempt was stored as started, and its outcome never was. */
 function whyInterrupted(outbox: Outbox, { started }: Attempt): string {
-  const { lease, lastStoreFailure } = outbox;
+  const { lease } = outbox;
+  const { lastStoreFailure } = outbox.services;
   const startedAt = timeOf(outbox, started);
   if (startedAt === undefined) {
     return lease

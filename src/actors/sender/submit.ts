@@ -22,21 +22,6 @@ export function isSettled(row: Row): boolean {
   return row.state === 'completed' || row.state === 'failed';
 }
 
-export function resultOfRow(
-  { platform, clock }: Outbox,
-  row: Row,
-  suppressed?: Suppression[],
-): DurableSendResult {
-  return toSendResult({
-    channel: platform.channel,
-    deliveryIntentId: row.id,
-    now: clock.now(),
-    suppressed,
-    progress: readProgress(row.progress),
-    isSettled: isSettled(row),
-  });
-}
-
 /** Offline, throttled, or behind an intent that is backing off. A pause for the pace does not count. */
 async function mustWait(outbox: Outbox, to: string): Promise<boolean> {
   if (!outbox.isOnline() || outbox.throttledMs() > 0) return true;
@@ -75,7 +60,7 @@ export async function submit(
 ): Promise<Submitted> {
   const { signal, durability = 'required' } = options;
   const { platform, clock, environment } = outbox;
-  const id = batch.deliveryIntentId ?? outbox.nextKey();
+  const id = batch.deliveryIntentId ?? outbox.services.nextKey();
   checkBatch(batch);
 
   let row: NewRow | undefined;

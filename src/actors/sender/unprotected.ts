@@ -1,14 +1,20 @@
 import { createActor } from 'xstate';
 import type { Claim, NewRow } from '../../core/queue.ts';
-import { sendChart } from '../../machines/send.ts';
+import { sendChart, type SendEvent } from '../../machines/send.ts';
 import type { Outbox } from './outbox.ts';
 import { Send } from './send.ts';
 import type { SendEnd } from './waiters.ts';
 
 /** It has no row to resume from, so it is parked where a stored send would wait. */
 class UnstoredSend extends Send {
+  onEnded!: (end: SendEnd) => void;
+
   override postpone(): void {
     this.park();
+  }
+
+  protected override answerCallers(end: SendEnd): void {
+    this.onEnded(end);
   }
 }
 
@@ -43,17 +49,11 @@ export async function sendUnprotected(
     countedAttempts: 1,
   };
 
-  let job: Send;
   const pool = { offer() {}, jobOf: () => job };
   const actor = createActor(sendChart, { clock, input: { pool, policy } }).start();
-  const ended = new Promise<SendEnd>((resolve) => {
-    const waiters: Outbox['waiters'] = {
-      ...outbox.waiters,
-      settle: (_, result) => resolve(result as SendEnd),
-    };
-    const slot = { send: (event: object) => actor.send(event as never), write: async () => true };
-    job = new UnstoredSend(claim, slot, { ...outbox, waiters });
-    actor.send({ type: 'job', attempts: 1 });
-  });
+  const slot = { send: (event: SendEvent) => actor.send(event), write: async () => true };
+  const job: UnstoredSend = new UnstoredSend(claim, slot, outbox);
+  const ended = new Promise<SendEnd>((resolve) => (job.onEnded = resolve));
+  actor.send({ type: 'job', attempts: 1 });
   return ended.finally(() => actor.stop());
 }
