@@ -1,5 +1,4 @@
-import { DEFAULT_BACKLOG, toIngressClaim } from '../../core/ingress-queue.ts';
-import type { IngressClaim, IngressQueue } from '../../core/ingress-queue.ts';
+import { DEFAULT_BACKLOG, type IngressClaim, type IngressQueue } from '../../core/ingress-queue.ts';
 import { callable, OptionsError, parseOptions, port, strictOptions } from '../../core/options.ts';
 import type { Store } from '../../core/store.ts';
 import type { DeliveryResult, IngressLifecycle } from '../ingress/lifecycle.ts';
@@ -47,25 +46,18 @@ export function createChannelIngressDrain<Payload = unknown>(
     drain: settings,
     backlog: DEFAULT_BACKLOG,
     onDemand: true,
-    deliver: (delivery) =>
-      settings.dispatchClaimedEvent(
-        toIngressClaim(delivery.claim, ingress.environment.now()),
-        delivery.lifecycle(),
-      ),
+    deliver: (delivery) => settings.dispatchClaimedEvent(delivery.event(), delivery.lifecycle()),
   });
-  const { inbox, actor, isEnding: isDisposed } = ingress;
-  const dispose = (): Promise<void> => ingress.end('stop');
-  ingress.stopOnAbort(dispose);
+  const { inbox, actor, isEnding: isDisposed, end: dispose } = ingress;
 
   return {
     dispose,
     waitForIdle: () => inbox.whenIdle(),
-    activeLaneKeys: () =>
-      new Set([...inbox.unsettled()].map(({ claim }) => claim.lane ?? claim.id)),
-    recoverStaleClaims: async () => (isDisposed() ? 0 : inbox.pump.recover()),
+    activeLaneKeys: () => new Set(inbox.unsettled().map(({ claim }) => claim.lane ?? claim.id)),
+    recoverStaleClaims: async () => (isDisposed() ? 0 : inbox.pump.sweep()),
     async drainOnce() {
       if (isDisposed()) return { started: 0 };
-      await inbox.pump.recover();
+      await inbox.pump.sweep();
       await inbox.supersede();
       if (isDisposed()) return { started: 0 };
       actor.send({ type: 'start' });

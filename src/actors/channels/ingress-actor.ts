@@ -44,15 +44,15 @@ export interface RunningIngress {
   actor: ActorRefFrom<typeof ingressChart>;
   /** `stop` or `drain` has been asked for. */
   isEnding: () => boolean;
-  /** `drain` stops deliveries but still admits events. It is safe to call more than once. */
-  end(how: 'stop' | 'drain'): Promise<void>;
-  /** Calls `stop` when the abort signal fires, or at once if it has. */
-  stopOnAbort(stop: () => Promise<void>): void;
+  /** It is safe to call more than once. The abort signal calls it too. */
+  end: () => Promise<void>;
 }
 
+/** `endsWith`: a `drain` stops deliveries but still admits events. */
 export function startIngress(
   settings: z.output<z.ZodObject<typeof ingressActorShape>>,
   options: Omit<InboxOptions, 'environment' | 'stopLimits' | 'autoStart'>,
+  endsWith: 'stop' | 'drain' = 'stop',
 ): RunningIngress {
   const { abortSignal, clock, now, onError } = settings;
   const logger = guardLogger(settings.logger, {}, redact);
@@ -65,23 +65,17 @@ export function startIngress(
   const actor = createActor(ingressChart, { input: inbox, clock });
   keepTimersByActor(actor);
   actor.start();
-  let onAbort: (() => void) | undefined;
 
-  return {
-    inbox,
-    environment,
-    actor,
-    isEnding: () => !actor.getSnapshot().hasTag('open'),
-    async end(type) {
-      if (onAbort) abortSignal?.removeEventListener('abort', onAbort);
-      if (actor.getSnapshot().status === 'active') actor.send({ type });
-      await waitFor(actor, (snapshot) => snapshot.status === 'done' || snapshot.matches('drained'));
-      await inbox.whenAdmitted();
-    },
-    stopOnAbort(stop) {
-      onAbort = () => void stop();
-      if (abortSignal?.aborted) onAbort();
-      else abortSignal?.addEventListener('abort', onAbort);
-    },
-  };
+  async function end(): Promise<void> {
+    abortSignal?.removeEventListener('abort', onAbort);
+    if (actor.getSnapshot().status === 'active') actor.send({ type: endsWith });
+    await waitFor(actor, (snapshot) => snapshot.status === 'done' || snapshot.matches('drained'));
+    await inbox.whenAdmitted();
+  }
+
+  const onAbort = (): void => void end();
+  if (abortSignal?.aborted) onAbort();
+  else abortSignal?.addEventListener('abort', onAbort);
+
+  return { inbox, environment, actor, end, isEnding: () => !actor.getSnapshot().hasTag('open') };
 }

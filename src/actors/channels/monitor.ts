@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { toEnqueueResult, toIngressClaim, toNewRow } from '../../core/ingress-queue.ts';
+import { toEnqueueResult, toNewRow } from '../../core/ingress-queue.ts';
 import type { EnqueueResult, IngressClaim } from '../../core/ingress-queue.ts';
 import { callable, parseOptions, positive, checkKeys, strictOptions } from '../../core/options.ts';
 import { refusePromise } from '../../core/thenable.ts';
@@ -101,7 +101,7 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
   const queue = lazyQueue(settings.queue);
 
   function deliver(delivery: Delivery): ReturnType<AnyOptions['deliver']> {
-    const claim = toIngressClaim(delivery.claim, environment.now());
+    const claim = delivery.event();
     const raw = decodePayload(codec, claim);
     const facts = inspect(raw, { phase: 'claim' });
     if (facts?.eventId !== claim.id || facts.laneKey !== claim.laneKey)
@@ -109,12 +109,11 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
     return settings.deliver(raw, delivery.lifecycle(), claim);
   }
 
-  const ingress = startIngress(settings, {
-    ...settings,
-    queue: queue.rows,
-    deliver,
-    stoppedError: createStoppedError,
-  });
+  const ingress = startIngress(
+    settings,
+    { ...settings, queue: queue.rows, deliver, stoppedError: createStoppedError },
+    admissionMode === 'durable-after-stop' ? 'drain' : 'stop',
+  );
   const { inbox, environment, actor, isEnding: isStopped } = ingress;
   const isRunning = (): boolean =>
     actor.getSnapshot().matches({ delivering: { serving: 'running' } });
@@ -123,14 +122,11 @@ export function createChannelIngressMonitor<Raw, Body = string, Stored = RawEven
     if (isRunning()) actor.send({ type: 'pause' });
   }
 
-  async function stop(): Promise<void> {
-    await ingress.end(admissionMode === 'durable-after-stop' ? 'drain' : 'stop');
-    await queue.whenOpened();
-  }
-  ingress.stopOnAbort(stop);
-
   return {
-    stop,
+    async stop() {
+      await ingress.end();
+      await queue.whenOpened();
+    },
     isRunning,
     isStopped,
     waitForIdle: () => inbox.whenIdle(),

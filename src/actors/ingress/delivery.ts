@@ -1,6 +1,7 @@
 import { describeError, HawserError } from '../../core/errors.ts';
+import { toIngressClaim, type IngressClaim } from '../../core/ingress-queue.ts';
 import type { Claim, Effects, Settlement } from '../../core/queue.ts';
-import type { Fault, IngressReport } from '../../core/reports.ts';
+import type { IngressReport } from '../../core/reports.ts';
 import type { AbortReason, DeliveryEvent } from '../../machines/delivery.ts';
 import type { DeliveryJob, DeliveryPolicy } from '../../machines/delivery.ts';
 import { isOutOfAttempts, permanentFailureOf } from '../../machines/retry/failed-turn.ts';
@@ -52,7 +53,7 @@ const ABORTS: Record<AbortReason, [problem: string, remedy: string]> = {
  */
 export class Delivery implements DeliveryJob, Job {
   readonly claim: Claim;
-  readonly #slot: Slot;
+  readonly #slot: Slot<DeliveryEvent>;
   readonly #inbox: InboxContext;
   #controller: AbortController | undefined;
   #abortReason: HawserError | undefined;
@@ -69,7 +70,7 @@ export class Delivery implements DeliveryJob, Job {
   #isWaiting = false;
   #hasEnded = false;
 
-  constructor(claim: Claim, slot: Slot, inbox: InboxContext) {
+  constructor(claim: Claim, slot: Slot<DeliveryEvent>, inbox: InboxContext) {
     this.claim = claim;
     this.#slot = slot;
     this.#inbox = inbox;
@@ -110,25 +111,30 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   keepAlive(): void {
-    this.#send({ type: 'keepAlive' });
+    this.#slot.send({ type: 'keepAlive' });
   }
 
   /** Suspends the stall limit until the next `keepAlive`. */
   wait(): void {
-    this.#send({ type: 'wait' });
+    this.#slot.send({ type: 'wait' });
   }
 
   postpone(waitMs: number): void {
-    this.#send({ type: 'postpone', waitMs });
+    this.#slot.send({ type: 'postpone', waitMs });
   }
 
   /** Ends the event with no retry, and commits `effects` with that. False if it had already ended. */
   async supersede(effects?: Effects): Promise<boolean> {
     if (this.#dismissal) return false;
     this.#dismissal = effects ?? {};
-    this.#send({ type: 'supersede' });
+    this.#slot.send({ type: 'supersede' });
     await Promise.resolve();
     return this.#wasDismissed && (await this.#settlement!);
+  }
+
+  /** The claim, as application code is given it. */
+  event(): IngressClaim {
+    return toIngressClaim(this.claim, this.#inbox.environment.now());
   }
 
   lifecycle(): IngressLifecycle {
@@ -137,7 +143,7 @@ export class Delivery implements DeliveryJob, Job {
       onDeferred: () => this.#defer('defer'),
       onAdoptionFinalizing: () => this.#defer('finalize'),
       onAdopted: async () => {
-        this.#send({ type: 'adopt' });
+        this.#slot.send({ type: 'adopt' });
         // From an abort listener, the chart handles the event only once its transition is over.
         await Promise.resolve();
         if (!(await this.#adoption)) throw new IngressAdoptionLostError();
@@ -181,7 +187,7 @@ export class Delivery implements DeliveryJob, Job {
   retry(delayMs: number): void {
     const { id, lane, attempts } = this.claim;
     const dueAt = this.#inbox.environment.now() + delayMs;
-    const error = this.#fault(this.#failure!.error);
+    const error = this.#inbox.environment.toFault(this.#failure!.error);
     void this.#settle(
       { kind: 'release', dueAt, error: error.message },
       { type: 'ingress.retrying', id, lane, attempts, dueAt, error },
@@ -192,8 +198,8 @@ export class Delivery implements DeliveryJob, Job {
     const { id, lane } = this.claim;
     const { error: thrown, permanent } = this.#failure!;
     const reason = permanent?.reason ?? 'retry-limit-exceeded';
-    const { message } = this.#fault(permanent?.message ?? thrown);
-    const error = { ...this.#fault(thrown), message };
+    const { message } = this.#inbox.environment.toFault(permanent?.message ?? thrown);
+    const error = { ...this.#inbox.environment.toFault(thrown), message };
     void this.#settle(
       { kind: 'fail', reason, message },
       { type: 'ingress.dead', id, lane, reason, error },
@@ -238,9 +244,10 @@ export class Delivery implements DeliveryJob, Job {
     try {
       const result = await this.#inbox.deliver(this);
       if (result?.kind === 'failed-retryable') this.#fail(result.error);
-      else if (result?.kind === 'deferred') this.#send({ type: 'defer' });
-      else if (result?.kind === 'completed' && !this.#wasDeferred) this.#send({ type: 'adopt' });
-      else this.#send({ type: 'returned' });
+      else if (result?.kind === 'deferred') this.#slot.send({ type: 'defer' });
+      else if (result?.kind === 'completed' && !this.#wasDeferred)
+        this.#slot.send({ type: 'adopt' });
+      else this.#slot.send({ type: 'returned' });
     } catch (error) {
       this.#fail(error);
     }
@@ -249,7 +256,7 @@ export class Delivery implements DeliveryJob, Job {
 
   #defer(type: 'defer' | 'finalize'): void {
     this.#wasDeferred = true;
-    this.#send({ type });
+    this.#slot.send({ type });
   }
 
   #fail(error: unknown): void {
@@ -258,7 +265,7 @@ export class Delivery implements DeliveryJob, Job {
     this.#failure ??= { error, permanent: permanentFailureOf(error, this.#inbox.classify) };
     const ageMs = this.#inbox.environment.now() - queuedAt;
     const permanent = this.#failure.permanent !== undefined;
-    this.#send({ type: 'failed', permanent, attempts, ageMs });
+    this.#slot.send({ type: 'failed', permanent, attempts, ageMs });
   }
 
   #complete(effects: Effects | undefined): Promise<boolean> {
@@ -277,13 +284,5 @@ export class Delivery implements DeliveryJob, Job {
       if (written && report) this.#inbox.environment.report(report);
       return written;
     }));
-  }
-
-  #fault(error: unknown): Fault {
-    return this.#inbox.environment.toFault(error);
-  }
-
-  #send(event: DeliveryEvent): void {
-    this.#slot.send(event);
   }
 }

@@ -1,5 +1,5 @@
 import { HawserError } from '../../core/errors.ts';
-import type { BacklogLimits, Queue, Retention } from '../../core/queue.ts';
+import type { BacklogLimits, Queue } from '../../core/queue.ts';
 import type { IngressReport } from '../../core/reports.ts';
 import type { DeliveryPolicy } from '../../machines/delivery.ts';
 import type { IngressPorts } from '../../machines/ingress.ts';
@@ -8,6 +8,7 @@ import { createConditions } from '../conditions.ts';
 import type { Environment } from '../queue/environment.ts';
 import { createOffers, type Offers } from '../queue/offers.ts';
 import { createPump, type Pump } from '../queue/pump.ts';
+import type { RetentionSettings } from '../queue/settings.ts';
 import { Delivery, type Deliver, type InboxContext } from './delivery.ts';
 import type { DrainSettings } from './settings.ts';
 import { createSupersedeScan } from './supersede.ts';
@@ -17,7 +18,7 @@ export interface Inbox extends IngressPorts {
   readonly admission: Offers;
   readonly pump: Pump;
   /** The deliveries whose events are not yet settled. */
-  unsettled(): Iterable<Delivery>;
+  unsettled(): Delivery[];
   /** Asks `shouldSupersedePending` about the waiting events that it has not yet seen. */
   supersede(): Promise<void>;
   /** Resolves when no admission, exchange or handler call is outstanding. */
@@ -32,7 +33,7 @@ export interface InboxOptions {
   backlog: BacklogLimits;
   stopLimits: StopLimits;
   autoStart: boolean;
-  retention?: Retention & { pruneIntervalMs: number };
+  retention?: RetentionSettings;
   pollIntervalMs?: number;
   /** Claims only when asked to. */
   onDemand?: boolean;
@@ -121,7 +122,7 @@ export function createInbox(options: InboxOptions): Inbox {
         await admission.whenIdle();
         await conditions.until(() => calls === 0);
         await pump.whenIdle();
-      } while (!(admission.isIdle && calls === 0 && pump.isIdle));
+      } while (!(admission.isIdle() && calls === 0 && pump.isIdle()));
     },
   };
 }

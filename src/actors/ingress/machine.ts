@@ -1,8 +1,7 @@
 import type { AnyActorRef } from 'xstate';
 import { z } from 'zod';
 import type { Clock } from '../../core/clock.ts';
-import { toIngressClaim, toNewRow } from '../../core/ingress-queue.ts';
-import type { IngressClaim, IngressQueue } from '../../core/ingress-queue.ts';
+import { toNewRow, type IngressClaim, type IngressQueue } from '../../core/ingress-queue.ts';
 import {
   callable,
   monotonicClockSchema,
@@ -65,11 +64,8 @@ const schema = strictOptions({
 const ADMIT_KEYS = ['type', 'id', 'payload', 'laneKey'];
 
 function bind(input: IngressInput): IngressPorts {
-  const { queue, deliver, replyTo, stopTimeoutMs, ...settings } = parseOptions(
-    'ingressMachine',
-    schema,
-    input,
-  );
+  const settings = parseOptions('ingressMachine', schema, input);
+  const { queue, deliver, replyTo, stopTimeoutMs } = settings;
   const environment = createEnvironment<IngressReport>({ clock: settings.clock });
   const inbox = createInbox({
     ...settings,
@@ -77,8 +73,7 @@ function bind(input: IngressInput): IngressPorts {
     environment,
     drain: settings,
     stopLimits: { graceMs: 0, deadlineMs: stopTimeoutMs },
-    deliver: (delivery) =>
-      deliver(toIngressClaim(delivery.claim, environment.now()), delivery.lifecycle()),
+    deliver: (delivery) => deliver(delivery.event(), delivery.lifecycle()),
   });
 
   async function admit(request: AdmitRequest): Promise<void> {

@@ -1,4 +1,4 @@
-import { toIngressClaim, toRecord } from '../../core/ingress-queue.ts';
+import { toRecord } from '../../core/ingress-queue.ts';
 import type { Queue, Row } from '../../core/queue.ts';
 import type { Delivery, InboxContext } from './delivery.ts';
 import type { DrainSettings } from './settings.ts';
@@ -12,16 +12,14 @@ export function createSupersedeScan(
   queue: Queue,
   inbox: InboxContext,
   shouldSupersede: NonNullable<DrainSettings['shouldSupersedePending']>,
-): (deliveries?: Iterable<Delivery>) => Promise<void> {
-  const { environment } = inbox;
+): (deliveries?: Delivery[]) => Promise<void> {
   /** The last event considered for a delivery, the scan that is running, and whether another follows. */
   const scans = new WeakMap<Delivery, { after: string; done: Promise<void>; isQueued: boolean }>();
   let lastLargeRead: Promise<unknown> = Promise.resolve();
 
   async function consider(delivery: Delivery, row: Row | undefined): Promise<void> {
     if (row?.payload === undefined || !delivery.isUnsettled) return;
-    if (await shouldSupersede(toRecord(row), toIngressClaim(delivery.claim, environment.now())))
-      await delivery.supersede();
+    if (await shouldSupersede(toRecord(row), delivery.event())) await delivery.supersede();
   }
 
   function considerLarge(delivery: Delivery, { id }: Row): Promise<void> {
@@ -64,11 +62,11 @@ export function createSupersedeScan(
     inbox.countCall(1);
     return (state.done = state.done
       .then(() => scan(delivery))
-      .catch((error: unknown) => environment.reportError(error))
+      .catch((error: unknown) => inbox.environment.reportError(error))
       .finally(() => inbox.countCall(-1)));
   }
 
   return async (deliveries = inbox.unsettled()) => {
-    await Promise.all([...deliveries].filter(({ claim }) => claim.lane !== undefined).map(rescan));
+    await Promise.all(deliveries.filter(({ claim }) => claim.lane !== undefined).map(rescan));
   };
 }

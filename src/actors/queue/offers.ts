@@ -25,7 +25,7 @@ export interface Offers extends AdmissionPorts {
   offer(entry: Entry): Promise<EntryResult>;
   /** Reads a cursor once earlier offers are answered. Its source will resume there, so its gap is closed. */
   cursor(key: string): Promise<string | undefined>;
-  readonly isIdle: boolean;
+  isIdle(): boolean;
   whenIdle(): Promise<void>;
 }
 
@@ -166,9 +166,7 @@ export function createOffers(options: OffersOptions): Offers {
       await lastOffer?.catch(() => {});
       return gaps.closeBy(key, () => queue.cursor({ key }));
     },
-    get isIdle() {
-      return isIdle();
-    },
+    isIdle,
     whenIdle: () => conditions.until(isIdle),
   };
 }

@@ -1,7 +1,13 @@
 import { onNextLoopIteration } from '../../core/clock.ts';
 import { READ_BUDGET_BYTES } from '../../core/memory-budget.ts';
-import type { Claim, ClaimRequest, Counts, ExchangeResult } from '../../core/queue.ts';
-import type { Retention, Settlement, Timed, Write } from '../../core/queue.ts';
+import type {
+  Claim,
+  ClaimRequest,
+  Counts,
+  Retention,
+  Settlement,
+  Write,
+} from '../../core/queue.ts';
 import type { ExchangeOutcome, PumpPorts, RunningPump } from '../../machines/pump.ts';
 import { createConditions, endOfTick } from '../conditions.ts';
 import { Pending } from './pending.ts';
@@ -9,11 +15,11 @@ import { createUpkeep, noteIfFails, type Upkeep, type UpkeepOptions } from './up
 import { createWorkerPool, type Job, type Slot } from './worker-pool.ts';
 
 /** Performs the pump chart's actions, and holds its data: the pending writes and the held claims. */
-export interface Pump extends PumpPorts, Upkeep {
+export interface Pump extends Omit<PumpPorts, 'sweep'>, Upkeep {
   /** The queue's counts, as the store last gave them. */
   readonly counts: Counts | undefined;
   /** Nothing is unwritten, and the last exchange found nothing more to start. */
-  readonly isIdle: boolean;
+  isIdle(): boolean;
   /** The jobs that have not ended. */
   jobs(): Job[];
   whenIdle(): Promise<void>;
@@ -35,10 +41,8 @@ export interface PumpOptions extends UpkeepOptions {
   createJob: (claim: Claim, slot: Slot) => Job;
 }
 
-type PendingWrite = Pending<Write, boolean>;
-
 interface Batch {
-  writes: PendingWrite[];
+  writes: Pending<Write, boolean>[];
   claimCalls: Pending<undefined, number>[];
 }
 
@@ -57,7 +61,7 @@ export function createPump(options: PumpOptions): Pump {
   /** Row ids by token, from the claim until its last write has committed. */
   const held = new Map<string, string>();
   /** The writes and the `claimOnce` calls for the next exchange, and those in the current one. */
-  const [next, current] = [emptyBatch(), emptyBatch()];
+  let [next, current] = [emptyBatch(), emptyBatch()];
   /** Claims that the last exchange made, and claims that start once the next one has been sent. */
   const [claimed, deferred]: [Claim[], Claim[]] = [[], []];
   let chart: RunningPump | undefined;
@@ -131,22 +135,13 @@ export function createPump(options: PumpOptions): Pump {
     );
   }
 
-  function send(
-    writes: PendingWrite[],
-    time: Timed,
-    claim?: ClaimRequest,
-  ): Promise<ExchangeResult> {
-    return queue.exchange({ ...time, writes: writes.map((each) => each.request), claim });
-  }
-
   async function exchange(isGateOpen: boolean): Promise<ExchangeOutcome> {
     // Whatever arrives in this tick joins the batch. If this exchange cannot claim, a wake must
     // still reach the chart, since the gate may have opened meanwhile.
     isWakePending = isGateOpen;
     await endOfTick();
     if (isGateOpen) isWakePending = false;
-    Object.assign(current, next);
-    Object.assign(next, emptyBatch());
+    [current, next] = [next, emptyBatch()];
     const mayClaim = isGateOpen && (!onDemand || current.claimCalls.length > 0);
     const claim = mayClaim ? claimForFreeSlots() : undefined;
     const hasWrites = current.writes.length > 0;
@@ -157,7 +152,11 @@ export function createPump(options: PumpOptions): Pump {
       isNeeded &&
       clockSteps.call((time) => {
         sentAt = { wall: time.now, monotonic: environment.monotonic() };
-        return send(current.writes, time, claim);
+        return queue.exchange({
+          ...time,
+          writes: current.writes.map((each) => each.request),
+          claim,
+        });
       });
     if (areCountsStale && !call) recount();
     areCountsStale = false;
@@ -219,7 +218,7 @@ export function createPump(options: PumpOptions): Pump {
     conditions.check();
     if (last.length === 0) return;
     clockSteps
-      .call((time) => send(last, time))
+      .call((time) => queue.exchange({ ...time, writes: last.map((each) => each.request) }))
       .then(
         ({ written }) => last.forEach(({ resolve }, index) => resolve(written[index]!)),
         () => last.forEach(({ resolve }) => resolve(false)),
@@ -278,9 +277,7 @@ export function createPump(options: PumpOptions): Pump {
       }),
     whenIdle: () => conditions.until(isIdle),
     whenDrained: () => conditions.until(() => pool.isEmpty && isIdle()),
-    get isIdle() {
-      return isIdle();
-    },
+    isIdle,
     get counts() {
       return counts;
     },

@@ -1,11 +1,12 @@
-import type { Counts, Queue, Retention, Row, SweepRequest, SweepResult } from '../../core/queue.ts';
+import type { Counts, Queue, Row, SweepRequest, SweepResult } from '../../core/queue.ts';
 import type { UpkeepPorts } from '../../machines/upkeep.ts';
 import type { QueueEnvironment } from './environment.ts';
+import type { RetentionSettings } from './settings.ts';
 
 /** Performs the upkeep chart's actions: sweeps, prunes, and the check for stalls. */
 export interface Upkeep extends UpkeepPorts {
-  /** Sweeps, and resolves to the number of claims that went back to the queue. */
-  recover(): Promise<number>;
+  /** Resolves to the number of claims that went back to the queue. */
+  sweep(): Promise<number>;
 }
 
 export interface UpkeepOptions {
@@ -13,7 +14,7 @@ export interface UpkeepOptions {
   environment: QueueEnvironment;
   /** When a row that keeps crashing the process is set aside. Default: never. */
   crashLimits?: SweepRequest['blame'];
-  retention?: Retention & { pruneIntervalMs: number };
+  retention?: RetentionSettings;
   /** Called after each sweep, since rows may have changed. */
   onSwept?(): void;
   /** A row has been set aside because it keeps crashing the process. */
@@ -64,7 +65,7 @@ export function createUpkeep(options: UpkeepOptions, owner: ClaimOwner): Upkeep 
     environment.report({ type: 'store.stalled', stalledMs, leaseMs, ids: stalled });
   }
 
-  async function recover(): Promise<number> {
+  async function sweep(): Promise<number> {
     checkForStall();
     const request = { tokens: [...held.keys()], leaseMs, blame: crashLimits, stalled };
     stalled = undefined;
@@ -98,5 +99,5 @@ export function createUpkeep(options: UpkeepOptions, owner: ClaimOwner): Upkeep 
   }
 
   const pruneIntervalMs = retention?.pruneIntervalMs;
-  return { leaseMs, pruneIntervalMs, checkForStall, recover, prune, sweep: recover };
+  return { leaseMs, pruneIntervalMs, checkForStall, sweep, prune };
 }
