@@ -1,6 +1,7 @@
 /** The result of sending a batch, made from its stored progress. */
 import { describeError, HawserError, isInstance } from '../core/errors.ts';
 import type { MessageReceipt } from '../core/outbound.ts';
+import type { Fault } from '../core/reports.ts';
 import { receiptOf, findFailedPart, type Progress } from './intent.ts';
 
 /** Why a payload was neither accepted nor failed. */
@@ -77,11 +78,7 @@ function deliveredIn(parts: Progress['parts'], channel: string): DeliveredPart[]
   });
 }
 
-function errorOf(
-  failedPart: NonNullable<ReturnType<typeof findFailedPart>>,
-  thrown: unknown,
-): unknown {
-  const { code, message } = failedPart.error;
+function errorOf({ code, message }: Fault, thrown: unknown): unknown {
   return isInstance(thrown, Error) && describeError(thrown) === message
     ? thrown
     : HawserError.from({ code, message });
@@ -95,7 +92,7 @@ function outcomeOf(
   const results = deliveredIn(parts, params.channel);
   const failedPart = findFailedPart({ parts });
   if (failedPart) {
-    const error = errorOf(failedPart, params.thrown);
+    const error = errorOf(failedPart.error, params.thrown);
     const sentBeforeError = results.length > 0;
     return { index, status: 'failed', error, stage: 'platform_send', sentBeforeError };
   }
@@ -122,7 +119,7 @@ export function toSendResult(params: SendResultParams): DurableSendResult {
   const receipt = receiptOf(progress, params.now);
   const failedPart = findFailedPart(progress);
   if (failedPart) {
-    const error = errorOf(failedPart, params.thrown);
+    const error = errorOf(failedPart.error, params.thrown);
     if (failedPart.state === 'parked') return { ...common, status: 'unknown', error };
     return results.length > 0
       ? { ...common, status: 'partial_failed', receipt, error, sentBeforeError: true }

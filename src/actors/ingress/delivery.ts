@@ -29,8 +29,6 @@ export interface InboxContext {
   classify: Classifier | undefined;
   /** A handler call has begun, or has returned, whatever became of its claim. */
   countCall(change: 1 | -1): void;
-  /** The deliveries whose events are not yet settled. */
-  unsettled(): Delivery[];
   onStarted?(delivery: Delivery): void;
 }
 

@@ -55,6 +55,7 @@ export function createInbox(options: InboxOptions): Inbox {
   const { queue, environment, drain } = options;
   const conditions = createConditions();
   let calls = 0;
+  const unsettled = (): Delivery[] => (pump.jobs() as Delivery[]).filter((job) => job.isUnsettled);
 
   const policy: DeliveryPolicy = {
     ...drain.retryPolicy,
@@ -65,7 +66,6 @@ export function createInbox(options: InboxOptions): Inbox {
     policy,
     deliver: options.deliver,
     classify: drain.resolveNonRetryableFailure,
-    unsettled: () => (pump.jobs() as Delivery[]).filter(({ isUnsettled }) => isUnsettled),
     countCall(change) {
       calls += change;
       conditions.check();
@@ -100,7 +100,7 @@ export function createInbox(options: InboxOptions): Inbox {
     retention: options.retention,
     pollIntervalMs: options.pollIntervalMs,
     onDemand: options.onDemand,
-    onClaimed: supersede && !options.onDemand ? () => void supersede() : undefined,
+    onClaimed: supersede && !options.onDemand ? () => void supersede(unsettled()) : undefined,
     createJob: (claim, slot) => new Delivery(claim, slot, context),
     onCrashLimit({ id, lane, reason, lastError }) {
       const error = { code: 'crashed', message: lastError! };
@@ -111,8 +111,8 @@ export function createInbox(options: InboxOptions): Inbox {
   return {
     admission,
     pump,
-    unsettled: () => context.unsettled(),
-    supersede: async () => supersede?.(),
+    unsettled,
+    supersede: async () => supersede?.(unsettled()),
     autoStart: options.autoStart,
     stopLimits: options.stopLimits,
     whenAdmitted: () => admission.whenIdle(),

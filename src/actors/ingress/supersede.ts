@@ -12,7 +12,7 @@ export function createSupersedeScan(
   queue: Queue,
   inbox: InboxContext,
   shouldSupersede: NonNullable<DrainSettings['shouldSupersedePending']>,
-): (deliveries?: Delivery[]) => Promise<void> {
+): (deliveries: Delivery[]) => Promise<void> {
   /** The last event considered for a delivery, the scan that is running, and whether another follows. */
   const scans = new WeakMap<Delivery, { after: string; done: Promise<void>; isQueued: boolean }>();
   let lastLargeRead: Promise<unknown> = Promise.resolve();
@@ -66,7 +66,7 @@ export function createSupersedeScan(
       .finally(() => inbox.countCall(-1)));
   }
 
-  return async (deliveries = inbox.unsettled()) => {
+  return async (deliveries) => {
     await Promise.all(deliveries.filter(({ claim }) => claim.lane !== undefined).map(rescan));
   };
 }

@@ -10,8 +10,8 @@ import {
 import type { Operation, Outcome } from '../../machines/send.ts';
 import { readProgress, receiptOf, textOf, type Action } from '../../messages/intent.ts';
 import { containListeners } from '../contain.ts';
-import type { EditPacer } from './edit-pacer.ts';
 import type { Outbox } from './outbox.ts';
+import type { EditPacer } from './pacing.ts';
 import { act, attemptContext, canMake, isPost, post, reconcile } from './platform.ts';
 import type { Call, CallOptions } from './platform.ts';
 import { ageOf, stampNow } from './stamp.ts';

@@ -1,6 +1,5 @@
-import type { MessageLimits } from '../../core/outbound.ts';
-import { createEditPacer, type EditPacer } from './edit-pacer.ts';
-import { createPacer, type Pacer } from './pacer.ts';
+import type { Booking, MessageLimits } from '../../core/outbound.ts';
+import type { RateLimit } from '../../machines/retry/failed-send.ts';
 
 /** What one account knows of its platform's limits. All of it is in monotonic time. */
 export interface Pacing {
@@ -16,5 +15,129 @@ export function createPacing(limits: MessageLimits | undefined, monotonic: () =>
     pacer: createPacer(limits?.pace, monotonic),
     editPacer: limits?.editPace && createEditPacer(limits.editPace, monotonic),
     throttledUntil: -Infinity,
+  };
+}
+
+/** Spaces calls out, by destination and overall. Sends and the updates of drafts share one. */
+interface Pacer {
+  /** Reserves the next free send time. A destination that must wait reserves nothing, so it holds nobody up. */
+  book(to: string): Booking;
+  /** A call is leaving now, which may be later than it was booked for. */
+  use(to: string): void;
+  /** Keeps a destination closed for a rate limit. */
+  hold(to: string, waitMs: number): void;
+  /** How long until the destination can take its next call, in milliseconds. */
+  closedMs(to: string): number;
+}
+
+function createPacer(pace: MessageLimits['pace'], monotonic: () => number): Pacer {
+  const { perDestinationMs = 0, overallMs = 0 } = pace ?? {};
+  const byDestination = new Map<string, number>();
+  let cleanAtSize = 64;
+  let overall = -Infinity;
+
+  function close(to: string, until: number): void {
+    if (until <= monotonic() + closedMs(to)) return;
+    byDestination.set(to, until);
+    if (byDestination.size < cleanAtSize) return;
+    for (const [other, at] of byDestination) if (at <= monotonic()) byDestination.delete(other);
+    cleanAtSize = 2 * byDestination.size + 64;
+  }
+
+  function occupy(to: string, at: number): void {
+    overall = Math.max(overall, at + overallMs);
+    if (perDestinationMs > 0) close(to, at + perDestinationMs);
+  }
+
+  function closedMs(to: string): number {
+    const until = byDestination.get(to);
+    return until === undefined ? 0 : Math.max(0, until - monotonic());
+  }
+
+  return {
+    closedMs,
+    use: (to) => occupy(to, monotonic()),
+    hold: (to, waitMs) => close(to, monotonic() + waitMs),
+    book(to) {
+      const waitMs = closedMs(to);
+      if (waitMs > 0) return { waitMs, isFirm: false };
+      const now = monotonic();
+      const at = Math.max(now, overall);
+      occupy(to, at);
+      return { waitMs: at - now, isFirm: true };
+    },
+  };
+}
+
+/** A stored edit that would wait longer goes back to the store, so that posts can have its worker. */
+const MAX_BOOKING_MS = 5000;
+
+/**
+ * Paces an account's edits, where the platform counts them separately from posts. Stored edits,
+ * such as the final text of a draft, come first, and the updates of drafts share what is left.
+ */
+export interface EditPacer {
+  /** Stored edits count as posts, and a rate limit on any edit holds posts back too. */
+  readonly draftsOnly: boolean;
+  /** Reserves a send time for a stored edit. Unless the booking is firm, the edit must be put back. */
+  book(to: string): Booking;
+  /** Reserves a send time for the update of a draft. Drafts are served in the order that they ask. */
+  bookUpdate(to: string): Booking;
+  /** False if a stored edit or a rate limit has taken the time that an update had booked. */
+  mayUpdate(to: string): boolean;
+  /** An edit is leaving now. */
+  use(): void;
+  hold(to: string, limit: RateLimit): void;
+  /** What is left of a rate limit on this destination's edits, in milliseconds. */
+  heldMs(to: string): number;
+}
+
+function createEditPacer(
+  { overallMs, draftsOnly = false }: NonNullable<MessageLimits['editPace']>,
+  monotonic: () => number,
+): EditPacer {
+  const destinations = createPacer(undefined, monotonic);
+  let heldUntil = -Infinity;
+  /** Until when the pace is used up by edits that have left, by stored edits, and by updates. */
+  let [usedUntil, storedUntil, updatesUntil] = [-Infinity, -Infinity, -Infinity];
+  /** Edits that are put back return one at a time, and this is the next free time for one. */
+  let nextReturn = -Infinity;
+
+  function heldMs(to: string): number {
+    return Math.max(heldUntil - monotonic(), destinations.closedMs(to));
+  }
+
+  return {
+    draftsOnly,
+    heldMs,
+    book(to) {
+      const now = monotonic();
+      const closedMs = heldMs(to);
+      if (closedMs > 0) return { waitMs: closedMs, isFirm: false };
+      const at = Math.max(now, usedUntil, storedUntil);
+      const waitMs = at - now;
+      if (waitMs > MAX_BOOKING_MS) {
+        const returnsAt = Math.max(nextReturn, at);
+        nextReturn = returnsAt + overallMs;
+        return { waitMs: returnsAt - now, isFirm: false };
+      }
+      storedUntil = at + overallMs;
+      return { waitMs, isFirm: true };
+    },
+    bookUpdate(to) {
+      const now = monotonic();
+      const closedMs = heldMs(to);
+      if (closedMs > 0) return { waitMs: closedMs, isFirm: false };
+      const at = Math.max(now, usedUntil, storedUntil, updatesUntil);
+      updatesUntil = at + overallMs;
+      return { waitMs: at - now, isFirm: true };
+    },
+    // A timer can fire a moment early, so only an overlap of some length counts.
+    mayUpdate: (to) => heldMs(to) === 0 && storedUntil - monotonic() <= overallMs / 10,
+    use: () => void (usedUntil = Math.max(usedUntil, monotonic() + overallMs)),
+    hold(to, { waitMs, scope }) {
+      if (scope === 'account') heldUntil = Math.max(heldUntil, monotonic() + waitMs);
+      else destinations.hold(to, waitMs);
+    },
   };
 }
