@@ -30,5 +30,3 @@ export interface Runner<Extra = never> {
   post(calls: (Call | Extra)[]): void;
   close(): Promise<void>;
 }
-
-export type RunnerFactory<Extra = never> = (listener: EngineListener) => Runner<Extra>;

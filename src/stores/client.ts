@@ -3,9 +3,8 @@ import { HawserError } from '../core/errors.ts';
 import { nonBlank, parseOptions, strictOptions } from '../core/options.ts';
 import type { Queue, QueueAddress, RequestOf, ResultOf } from '../core/queue.ts';
 import type { Store } from '../core/store.ts';
-import type { Call, RunnerFactory, Operation } from './calls.ts';
+import type { Call, EngineListener, Operation, Runner } from './calls.ts';
 import { createIngressQueue } from './ingress-queue.ts';
-import { createWatchers } from './watchers.ts';
 
 /** The public `Store`, and the lower-level calls with which an engine's module can extend it. */
 export interface StoreClient<Extra> {
@@ -19,21 +18,36 @@ interface PendingCall {
   reject(error: Error): void;
 }
 
+interface Watcher {
+  /** The object that it watches through, whose own exchanges do not wake it. */
+  queue: Queue;
+  listener: () => void;
+}
+
+/** A discard brings nothing to claim, but it changes the counts that a watcher keeps. */
+const WAKING = new Set<Operation>(['append', 'resubmit', 'withdraw', 'discard']);
+
 const accountSchema = strictOptions({ channel: nonBlank, accountId: nonBlank.default('default') });
+
+function keyOf({ channel, accountId, direction }: QueueAddress): string {
+  return JSON.stringify([channel, accountId, direction]);
+}
 
 /** Group commit: all the calls made in one tick of the event loop reach the engine together. */
 export function createStoreClient<Extra = never>(
-  createRunner: RunnerFactory<Extra>,
+  createRunner: (listener: EngineListener) => Runner<Extra>,
   { isShared = false } = {},
 ): StoreClient<Extra> {
-  const watchers = createWatchers();
+  /** The listeners in this process that wait for a queue to change, by the queue's key. */
+  const watchers = new Map<string, Set<Watcher>>();
   const pending: PendingCall[] = [];
   let batch: (Call | Extra)[] = [];
   let closing: Promise<void> | undefined;
   let warn = (text: string): void => process.emitWarning(text, 'HawserWarning');
 
   const runner = createRunner({
-    changedElsewhere: (address) => (address ? watchers.wake(address) : watchers.wakeAll()),
+    changedElsewhere: (address) =>
+      address ? wake(keyOf(address)) : watchers.forEach((_, key) => wake(key)),
     warned: (text) => warn(text),
     answered(answers) {
       pending.splice(0, answers.length).forEach((promise, index) => {
@@ -43,6 +57,10 @@ export function createStoreClient<Extra = never>(
       });
     },
   });
+
+  function wake(key: string, except?: Queue): void {
+    for (const { queue, listener } of watchers.get(key) ?? []) if (queue !== except) listener();
+  }
 
   function flush(): void {
     if (batch.length === 0 || closing) return;
@@ -57,7 +75,14 @@ export function createStoreClient<Extra = never>(
   }
 
   function queue(address: QueueAddress, fenced?: boolean): Queue {
-    const handle = watchers.handle(address);
+    const key = keyOf(address);
+    const outbox = keyOf({ ...address, direction: 'out' });
+
+    function wakeAfterExchange({ writes }: RequestOf<'exchange'>): void {
+      // An exchange claims after it writes, so its caller needs no waking.
+      if (writes.length > 0) wake(key, self);
+      if (writes.some(({ settlement }) => settlement.effects?.outbound?.length)) wake(outbox);
+    }
 
     function operation<Name extends Operation>(
       name: Name,
@@ -65,15 +90,23 @@ export function createStoreClient<Extra = never>(
       return (request) => {
         const result = call<ResultOf<Name>>({ name, address, request, fenced });
         // Calls run in order, so watchers need not wait: their claims share this call's commit.
-        handle.wakeAfter(name, request);
+        if (WAKING.has(name)) wake(key);
+        if (name === 'exchange') wakeAfterExchange(request as RequestOf<'exchange'>);
         return result;
       };
     }
 
-    return {
+    const self: Queue = {
       address,
       isShared,
-      watch: handle.watch,
+      watch(listener) {
+        const watcher = { queue: self, listener };
+        const group = watchers.get(key) ?? new Set();
+        watchers.set(key, group.add(watcher));
+        return () => {
+          if (group.delete(watcher) && group.size === 0) watchers.delete(key);
+        };
+      },
       append: operation('append'),
       exchange: operation('exchange'),
       sweep: operation('sweep'),
@@ -88,6 +121,7 @@ export function createStoreClient<Extra = never>(
       cursor: operation('cursor'),
       laneState: operation('laneState'),
     };
+    return self;
   }
 
   const store: Store = {

@@ -1,6 +1,6 @@
+import { onNextLoopIteration } from '../../core/clock.ts';
 import type { AccountAddress } from '../../core/queue.ts';
 import type { Answer, Call, Runner, EngineListener } from '../calls.ts';
-import { createBatcher } from './batcher.ts';
 import type { Database } from './database.ts';
 import { encode, type AnyCall, type Encoded, type SharingCall } from './encode.ts';
 import { accountKey } from './keys.ts';
@@ -13,6 +13,11 @@ import { createVacuum } from './vacuum.ts';
 
 const ACQUIRING_CALLS = new Set<AnyCall['name']>(['acquire', 'exchange', 'sweep', 'bid']);
 
+/** Above this size an extra commit costs little, so half of what is waiting is left for the next batch. */
+const SPLIT_CHARS = 256 * 1024;
+/** Only a batch of a single item can be larger. PostgreSQL's limit is 256 MiB. */
+const MAX_CHARS = 16 * 1024 * 1024;
+
 /** A write, already encoded, or a read. */
 type BatchItem = Encoded | Call;
 
@@ -20,7 +25,14 @@ function isWrite(item: BatchItem): item is Encoded {
   return 'json' in item;
 }
 
-/** Runs calls in order, one batch at a time: the writes in one transaction, then the reads. */
+function charsOf(item: BatchItem): number {
+  return isWrite(item) ? item.json.length : 0;
+}
+
+/**
+ * Runs calls in order, one batch at a time, so batches grow with the load. A batch's writes run in
+ * one transaction, and then its reads.
+ */
 export function createEngine(
   db: Database,
   { leaseMs, pollMs }: PostgresSettings,
@@ -28,12 +40,10 @@ export function createEngine(
   onLeaseFreed: (account: string) => void,
 ): Runner<SharingCall> {
   const addresses = new Map<string, AccountAddress>();
-  const batcher = createBatcher<BatchItem>({
-    sizeOf: (item) => (isWrite(item) ? item.json.length : 0),
-    run,
-    answered: (answers) => listener.answered(answers),
-  });
   const vacuumAfter = createVacuum(db);
+  const waiting: BatchItem[] = [];
+  let waitingChars = 0;
+  let draining: Promise<void> | undefined;
   let isMigrated = false;
   let session: Session | undefined;
   /** Set while the store is acquired. */
@@ -65,6 +75,7 @@ export function createEngine(
     return values.slice(-writes.length);
   }
 
+  /** Never rejects. */
   function run(batch: BatchItem[]): Promise<Answer[]> {
     const writes = batch.filter(isWrite);
     const opened = open(writes.length > 0);
@@ -87,6 +98,31 @@ export function createEngine(
     );
   }
 
+  function startNext(): Promise<Answer[]> | undefined {
+    if (waiting.length === 0) return undefined;
+    const maxChars = Math.min(Math.max(SPLIT_CHARS, waitingChars / 2), MAX_CHARS);
+    let [count, chars] = [0, 0];
+    for (const item of waiting) {
+      if (count > 0 && chars + charsOf(item) > maxChars) break;
+      chars += charsOf(item);
+      count += 1;
+    }
+    waitingChars -= chars;
+    return run(waiting.splice(0, count));
+  }
+
+  /** Sends the next batch before delivering answers, so that process and database work in parallel. */
+  async function drain(): Promise<void> {
+    let running = startNext();
+    while (running) {
+      const answers = await running;
+      running = startNext();
+      if (running) await new Promise<void>(onNextLoopIteration);
+      listener.answered(answers);
+    }
+    draining = undefined;
+  }
+
   function toBatchItem(call: AnyCall): BatchItem {
     if (isRead(call)) return call;
     if ('address' in call) addresses.set(accountKey(call.address), call.address);
@@ -94,9 +130,15 @@ export function createEngine(
   }
 
   return {
-    post: (calls) => batcher.add(calls.map(toBatchItem)),
+    post(calls) {
+      for (const item of calls.map(toBatchItem)) {
+        waiting.push(item);
+        waitingChars += charsOf(item);
+      }
+      if (waiting.length > 0) draining ??= drain();
+    },
     async close() {
-      await batcher.whenAnswered();
+      await draining;
       // If this fails, the other hosts wait for the leases to run out.
       await session?.commit([encode({ name: 'close' })], false).catch(() => {});
       stopListening?.();

@@ -65,7 +65,7 @@ function* byAdmission(_: QueueScope, heap: LaneHeap): Generator<Lane> {
 function* byId(scope: QueueScope, heap: LaneHeap): Generator<Lane> {
   const seqs = JSON.stringify(heap.all().flatMap((lane) => lane.seqs()));
   for (const [column, seq] of scope.db.all<[string, number]>(FIRST_BY_ID, seqs)) {
-    const lane = scope.lanes().get(column)!;
+    const lane = scope.lanes().byColumn.get(column)!;
     scope.lanes().promote(lane, seq);
     yield lane;
   }

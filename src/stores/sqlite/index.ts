@@ -1,7 +1,7 @@
 import { nonBlank, parseOptions, strictOptions } from '../../core/options.ts';
 import type { Store } from '../../core/store.ts';
 import { createStoreClient } from '../client.ts';
-import { runnerFor } from './runner.ts';
+import { createRunner } from './runner.ts';
 
 /** The options of `sqliteStore`. */
 export interface SqliteStoreOptions {
@@ -17,5 +17,5 @@ const schema = strictOptions({ path: nonBlank });
  */
 export function sqliteStore(options: SqliteStoreOptions): Store {
   const { path } = parseOptions('sqliteStore', schema, options);
-  return createStoreClient(runnerFor(path)).store;
+  return createStoreClient((listener) => createRunner(path, listener)).store;
 }

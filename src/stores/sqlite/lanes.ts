@@ -140,11 +140,11 @@ export class Lanes {
   readonly ordinary = new LaneHeaps();
   readonly controls = new LaneHeaps();
   readonly waiting = new LaneHeap((lane) => lane.state === 'waiting', 'dueAt');
+  readonly byColumn = new Map<string, Lane>();
   /** By token. */
   readonly claimed = new Map<string, Lane>();
   /** The number of items in all the lanes. */
   size = 0;
-  readonly #byColumn = new Map<string, Lane>();
   readonly #db: Database;
   readonly #queue: number;
   #lastSeq = 0;
@@ -161,19 +161,10 @@ export class Lanes {
     type Head = [string, number, LaneState, number, string | null];
     const heads = this.#db.all<Head>(UNREADY_HEADS, this.#queue);
     for (const [column, head, state, dueAt, token] of heads) {
-      const lane = this.get(column)!;
+      const lane = this.byColumn.get(column)!;
       lane.head = head;
       this.#setState(lane, state, dueAt, token);
     }
-  }
-
-  get(column: string): Lane | undefined {
-    return this.#byColumn.get(column);
-  }
-
-  /** Every lane, in no order. */
-  all(): Iterable<Lane> {
-    return this.#byColumn.values();
   }
 
   /** Loads the items that have been added since the last call, by this process or another. */
@@ -240,7 +231,7 @@ export class Lanes {
     const next = lane.oldest;
     if (next === undefined) {
       this.#endClaim(lane);
-      this.#byColumn.delete(lane.column);
+      this.byColumn.delete(lane.column);
     } else if (wait) {
       lane.head = next;
       this.wait(lane, wait);
@@ -252,10 +243,10 @@ export class Lanes {
   #add(seq: number, column: string, control: boolean): void {
     this.#lastSeq = seq;
     this.size += 1;
-    const existing = this.#byColumn.get(column);
+    const existing = this.byColumn.get(column);
     if (existing) return existing.push(seq);
     const lane = new Lane(column, control, seq);
-    this.#byColumn.set(column, lane);
+    this.byColumn.set(column, lane);
     this.#setState(lane, 'ready', 0, null);
   }
 

@@ -139,7 +139,7 @@ export function list(scope: QueueScope, query: RequestOf<'list'>): Row[] {
   function page(): number[] {
     if (table === 'failures') return db.values(FAILURES_PAGE, queue, ...filter, after, limit);
     if (lane === undefined) return db.values(ITEMS_PAGE, queue, after, limit);
-    return scope.lanes().get(escapeText(lane))?.seqs(after, limit) ?? [];
+    return scope.lanes().byColumn.get(escapeText(lane))?.seqs(after, limit) ?? [];
   }
 
   let bytesLeft = maxBytes;
@@ -157,7 +157,8 @@ export function* heldHeads(scope: QueueScope, { now, forMs }: HeldFilter): Gener
   const lastOld = db.value<number>(LAST_OLD_ITEM, queue, now, forMs) ?? 0;
   const delayed = new Set(db.values<number>(DELAYED_HEADS, queue, lastOld, now + forMs));
   if (lastOld === 0 && delayed.size === 0) return;
-  for (const { head } of scope.lanes().all()) if (head <= lastOld || delayed.has(head)) yield head;
+  for (const { head } of scope.lanes().byColumn.values())
+    if (head <= lastOld || delayed.has(head)) yield head;
 }
 
 export function count(scope: QueueScope, { failed, held }: RequestOf<'count'>): ResultOf<'count'> {

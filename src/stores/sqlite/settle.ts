@@ -41,7 +41,8 @@ const SAVE_LANE_STATE = `
   INSERT INTO lane_states VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET state = excluded.state`;
 
 function laneOf(scope: QueueScope, seq: number): Lane {
-  return scope.lanes().get(scope.db.value<string>('SELECT lane FROM items WHERE seq = ?', seq)!)!;
+  const column = scope.db.value<string>('SELECT lane FROM items WHERE seq = ?', seq)!;
+  return scope.lanes().byColumn.get(column)!;
 }
 
 /** Takes an item out of the backlog. If it was its lane's head, the next item is due after `wait`. */

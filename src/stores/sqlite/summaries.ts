@@ -37,7 +37,7 @@ function selectLanes(scope: QueueScope, { lane, held, limit }: RequestOf<'lanes'
 
 export function lanes(scope: QueueScope, request: RequestOf<'lanes'>): Lane[] {
   return selectLanes(scope, request)
-    .flatMap((column) => scope.lanes().get(column) ?? [])
+    .flatMap((column) => scope.lanes().byColumn.get(column) ?? [])
     .map(({ state, head, depth }) => ({
       state: state === 'on trial' ? 'claimed' : state,
       head: headAt(scope, head),
