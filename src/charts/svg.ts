@@ -11,51 +11,36 @@ import {
   TITLE_SIZE,
 } from './typeset.ts';
 
-const LIGHT = {
-  page: '#ffffff',
-  nested: '#f4f7fa',
-  leaf: '#e6effb',
-  leafBorder: '#5580b9',
-  border: '#a3b0c0',
-  arrow: '#5b6879',
-  ink: '#17212e',
-  keyword: '#7340b5',
-  guard: '#9a5200',
-  action: '#505e70',
-  lit: '#c9f2d6',
-  litBorder: '#16803c',
-};
-
-const DARK: typeof LIGHT = {
-  page: '#0e131a',
-  nested: '#161d27',
-  leaf: '#1b2c44',
-  leafBorder: '#5f8fd1',
-  border: '#4a586b',
-  arrow: '#93a1b4',
-  ink: '#e8eef6',
-  keyword: '#c7a4f7',
-  guard: '#f0b35c',
-  action: '#a6b3c4',
-  lit: '#123f26',
-  litBorder: '#45d17c',
+const COLOURS = {
+  page: { light: '#ffffff', dark: '#0e131a' },
+  nested: { light: '#f4f7fa', dark: '#161d27' },
+  leaf: { light: '#e6effb', dark: '#1b2c44' },
+  leafBorder: { light: '#5580b9', dark: '#5f8fd1' },
+  border: { light: '#a3b0c0', dark: '#4a586b' },
+  arrow: { light: '#5b6879', dark: '#93a1b4' },
+  ink: { light: '#17212e', dark: '#e8eef6' },
+  keyword: { light: '#7340b5', dark: '#c7a4f7' },
+  guard: { light: '#9a5200', dark: '#f0b35c' },
+  action: { light: '#505e70', dark: '#a6b3c4' },
+  lit: { light: '#c9f2d6', dark: '#123f26' },
+  litBorder: { light: '#16803c', dark: '#45d17c' },
 };
 
 /** Plain rules and not custom properties, which most converters to PNG and PDF cannot read. */
-function colours(colour: typeof LIGHT): string[] {
+function colours(scheme: 'light' | 'dark'): string[] {
   return [
-    `rect { fill: ${colour.page}; stroke: ${colour.border} }`,
-    `.tinted > rect { fill: ${colour.nested} }`,
-    `.leaf > rect { fill: ${colour.leaf}; stroke: ${colour.leafBorder} }`,
-    `.active > rect { stroke: ${colour.litBorder}; stroke-width: 2.5 }`,
-    `.leaf.active > rect { fill: ${colour.lit} }`,
-    `.rule { stroke: ${colour.border} }`,
-    `.line { stroke: ${colour.arrow} }`,
-    `.tip { fill: ${colour.arrow} }`,
-    `text { fill: ${colour.ink} }`,
-    `.keyword { fill: ${colour.keyword} }`,
-    `.guard { fill: ${colour.guard} }`,
-    `.action { fill: ${colour.action} }`,
+    `rect { fill: ${COLOURS.page[scheme]}; stroke: ${COLOURS.border[scheme]} }`,
+    `.tinted > rect { fill: ${COLOURS.nested[scheme]} }`,
+    `.leaf > rect { fill: ${COLOURS.leaf[scheme]}; stroke: ${COLOURS.leafBorder[scheme]} }`,
+    `.active > rect { stroke: ${COLOURS.litBorder[scheme]}; stroke-width: 2.5 }`,
+    `.leaf.active > rect { fill: ${COLOURS.lit[scheme]} }`,
+    `.rule { stroke: ${COLOURS.border[scheme]} }`,
+    `.line { stroke: ${COLOURS.arrow[scheme]} }`,
+    `.tip { fill: ${COLOURS.arrow[scheme]} }`,
+    `text { fill: ${COLOURS.ink[scheme]} }`,
+    `.keyword { fill: ${COLOURS.keyword[scheme]} }`,
+    `.guard { fill: ${COLOURS.guard[scheme]} }`,
+    `.action { fill: ${COLOURS.action[scheme]} }`,
   ];
 }
 
@@ -72,10 +57,10 @@ const STYLE = `${scoped([
   '.line { fill: none; stroke-width: 1.25 }',
   '.rule { stroke-opacity: 0.6 }',
   '.arrow > rect { stroke-opacity: 0.45 }',
-  ...colours(LIGHT),
+  ...colours('light'),
 ])}
 @media (prefers-color-scheme: dark) {
-${scoped(colours(DARK))}
+${scoped(colours('dark'))}
 }`;
 
 const CORNER = 8;
