@@ -7,20 +7,12 @@ export function toWholeNumber(text: string): number {
   throw new InvalidArgumentError('It must be a whole number above zero.');
 }
 
-export function configArgument(): Argument {
-  return new Argument('<config>', "the bot's YAML or JSON config, or its .db file");
-}
-
-export function endpointOption(): Option {
-  return new Option('-e, --endpoint <id>', 'only this endpoint, such as ntfy~support');
-}
-
-export function skipOption(): Option {
-  return new Option('--skip <count>', 'leave out this many from the start').argParser((text) =>
-    text === '0' ? 0 : toWholeNumber(text),
-  );
-}
-
-export function jsonOption(): Option {
-  return new Option('--json', 'print JSON instead of words');
-}
+export const CONFIG = new Argument('<config>', "the bot's YAML or JSON config, or its .db file");
+export const ENDPOINT = new Option(
+  '-e, --endpoint <id>',
+  'only this endpoint, such as ntfy~support',
+);
+export const JSON_OUTPUT = new Option('--json', 'print JSON instead of words');
+export const SKIP = new Option('--skip <count>', 'leave out this many from the start').argParser(
+  (text) => (text === '0' ? 0 : toWholeNumber(text)),
+);

@@ -26,17 +26,10 @@ export async function loadModule(
     ? existsSync(file) && pathToFileURL(file).href
     : (await loaderIn(folder)).esmResolve(specifier, { try: true });
   if (!url) {
-    throw isPath
-      ? new HawserError(
-          'module_missing',
-          `There is no file ${file}.`,
-          'Create it, or correct the path.',
-        )
-      : new HawserError(
-          'module_missing',
-          `There is no package "${specifier}".`,
-          'Install it, or give a file, such as ./bot.mjs.',
-        );
+    const [problem, remedy] = isPath
+      ? [`There is no file ${file}.`, 'Create it, or correct the path.']
+      : [`There is no package "${specifier}".`, 'Install it, or give a file, such as ./bot.mjs.'];
+    throw new HawserError('module_missing', problem, remedy);
   }
   try {
     return await (TYPESCRIPT.test(url) ? (await loaderIn(folder)).import(url) : import(url));

@@ -1,16 +1,9 @@
 import { styleText } from 'node:util';
-import { Option } from 'commander';
 import { toLogger, type LogFields, type Logger, type LogLevel } from '../core/logger.ts';
 import { printable } from './terminal.ts';
 
 const COLOURS = { debug: 'gray', info: 'cyan', warn: 'yellow', error: 'red' } as const;
-const LEVELS = Object.keys(COLOURS);
-
-export function logLevelOption(): Option {
-  return new Option('--log-level <level>', 'the least level to log')
-    .choices(LEVELS)
-    .default('info');
-}
+export const LEVELS = Object.keys(COLOURS);
 
 function toJsonLine(level: LogLevel, message: string, fields: LogFields): string {
   const record = { time: new Date().toISOString(), level, message };

@@ -1,13 +1,15 @@
 import { Option, type Command } from 'commander';
 import { OptionsError } from '../../core/options.ts';
+import { countLetters, latestLetters } from '../../inspector/operator/dead-letters.ts';
 import type { Letter, LetterFilter, LetterRef } from '../../inspector/operator/dead-letters.ts';
 import { explainDelay } from '../../inspector/operator/explain.ts';
 import { pluralize, formatDuration } from '../../inspector/operator/format.ts';
-import type { Operator, StoreView } from '../../inspector/operator/index.ts';
-import { configArgument, endpointOption, jsonOption, skipOption, toWholeNumber } from '../args.ts';
+import type { Operator } from '../../inspector/operator/index.ts';
+import type { QueueInfo } from '../../inspector/operator/queues.ts';
+import { CONFIG, ENDPOINT, JSON_OUTPUT, SKIP, toWholeNumber } from '../args.ts';
 import { jsonLines, printJson, printLines } from '../operate/output.ts';
 import { printJsonList, printRange, printTable, shorten } from '../operate/output.ts';
-import { operate } from '../operate/session.ts';
+import { operate, type Session } from '../operate/session.ts';
 
 interface Options extends LetterFilter {
   json?: boolean;
@@ -30,12 +32,12 @@ function filterOf({ endpoint, direction, conversation, reason, search }: Options
 /** Yields the letters one at a time, since each may be large. */
 async function* readLetters(
   operator: Operator,
-  view: StoreView,
+  queues: QueueInfo[],
   options: Options,
 ): AsyncGenerator<Letter> {
   const { skip = 0, limit, newest } = options;
   if (newest) {
-    for (const info of await view.latestLetters(filterOf(options), { skip, limit })) {
+    for (const info of await latestLetters(queues, filterOf(options), { skip, limit })) {
       const letter = await operator.letter(info);
       if (letter) yield letter;
     }
@@ -70,13 +72,13 @@ async function printLetters(letters: AsyncIterable<Letter>): Promise<number> {
   return rows.length;
 }
 
-async function list(operator: Operator, options: Options): Promise<void> {
-  const view = await operator.view(filterOf(options));
-  const letters = readLetters(operator, view, options);
+async function list({ operator }: Session, options: Options): Promise<void> {
+  const { queues } = await operator.view(filterOf(options));
+  const letters = readLetters(operator, queues, options);
   const shown = await (options.json
     ? printJsonList(withoutPayloads(letters))
     : printLetters(letters));
-  const total = Math.max(shown, await view.countLetters(filterOf(options)));
+  const total = Math.max(shown, await countLetters(queues, filterOf(options)));
   printRange(options.skip ?? 0, shown, total);
 }
 
@@ -92,7 +94,7 @@ async function findOne(operator: Operator, id: string, filter: LetterFilter): Pr
   );
 }
 
-async function show(operator: Operator, id: string, options: Options): Promise<void> {
+async function show({ operator }: Session, id: string, options: Options): Promise<void> {
   const letter = await findOne(operator, id, filterOf(options));
   if (options.json) return printJson(letter);
   const { payload, progress, receivedAt, failedAt, ...fields } = letter;
@@ -125,7 +127,7 @@ async function choose(operator: Operator, ids: string[], options: Options): Prom
 
 async function applyAction(
   action: 'retry' | 'discard',
-  operator: Operator,
+  { operator }: Session,
   ids: string[],
   options: Options,
 ): Promise<void> {
@@ -147,27 +149,21 @@ export function define(dead: Command): void {
     return dead
       .command(name)
       .description(summary)
-      .addArgument(configArgument())
-      .addOption(endpointOption())
+      .addArgument(CONFIG)
+      .addOption(ENDPOINT)
       .addOption(new Option('--direction <way>', 'only messages or sends').choices(['in', 'out']))
       .option('--conversation <id>', 'only this conversation')
       .option('--reason <reason>', 'only this reason, such as parked')
       .option('--search <text>', 'only those whose id, error or content holds this text')
-      .addOption(jsonOption());
+      .addOption(JSON_OUTPUT);
   }
 
   subcommand('list', 'list dead and parked messages')
     .option('--limit <count>', 'the most to list', toWholeNumber, 100)
-    .addOption(skipOption())
+    .addOption(SKIP)
     .option('--newest', 'begin with the last to be set aside')
-    .action((file: string, options: Options) =>
-      operate(file, ({ operator }) => list(operator, options)),
-    );
-  subcommand('show', 'show one in full')
-    .argument('<id>')
-    .action((file: string, id: string, options: Options) =>
-      operate(file, ({ operator }) => show(operator, id, options)),
-    );
+    .action(operate(list));
+  subcommand('show', 'show one in full').argument('<id>').action(operate(show));
   for (const [action, summary] of [
     ['retry', 'queue them again; a parked send may then arrive twice'],
     ['discard', 'erase them for good'],
@@ -175,8 +171,6 @@ export function define(dead: Command): void {
     subcommand(action, summary)
       .argument('[ids...]')
       .option('--all', 'every one that the other options allow')
-      .action((file: string, ids: string[], options: Options) =>
-        operate(file, ({ operator }) => applyAction(action, operator, ids, options)),
-      );
+      .action(operate(applyAction.bind(undefined, action)));
   }
 }

@@ -4,9 +4,42 @@ import type { Starter } from '../../adapter-kit/starter.ts';
 import { HawserError, messageOf } from '../../core/errors.ts';
 import { OptionsError, suggest } from '../../core/options.ts';
 import { bundledAdapters, PLATFORMS } from '../config/bundled.ts';
-import { configText, handlerText } from '../init/templates.ts';
 
 const CONFIG_FILE = 'hawser.yaml';
+
+function configText(platform: string, { options }: Starter, handlerFile: string): string {
+  return `# yaml-language-server: $schema=node_modules/hawser/hawser.schema.json
+store: bot.db
+handler: ./${handlerFile}
+adapters:
+  ${platform}:
+${options.map((line) => `    ${line}\n`).join('')}`;
+}
+
+const TYPESCRIPT_HEAD = `import type { Message, Turn } from 'hawser';
+
+/** Runs for each message, in order within its conversation. If it throws, it is tried again. */
+export default async function onMessage(message: Message, turn: Turn<{ count: number }>) {`;
+
+const JAVASCRIPT_HEAD = `/**
+ * Runs for each message, in order within its conversation. If it throws, it is tried again.
+ *
+ * @param {import('hawser').Message} message
+ * @param {import('hawser').Turn<{ count: number }>} turn
+ */
+export default async function onMessage(message, turn) {`;
+
+const REPLY = 'turn.reply(`#${count}: ${message.text}`); // committed with the state';
+const PRINT = 'console.log({ count, text: message.text }); // can be repeated after a crash';
+
+function handlerText({ replies }: Starter, typescript: boolean): string {
+  return `${typescript ? TYPESCRIPT_HEAD : JAVASCRIPT_HEAD}
+  const count = (turn.state?.count ?? 0) + 1;
+  turn.state = { count }; // JSON, per conversation
+  ${replies ? REPLY : PRINT}
+}
+`;
+}
 
 function findPlatform(name: string | undefined): string {
   if (name === undefined) {

@@ -4,6 +4,7 @@ import { dirname, relative, resolve, sep } from 'node:path';
 import { InvalidArgumentError, type Command } from 'commander';
 import { parse } from 'yaml';
 import { HawserError, messageOf } from '../../core/errors.ts';
+import { parseJson } from '../../core/json.ts';
 import { OptionsError } from '../../core/options.ts';
 import { pluralize } from '../../inspector/operator/format.ts';
 import { DEFAULT_LIMIT, StateLimitError } from '../../testing/walker/space.ts';
@@ -115,11 +116,9 @@ async function paths(specifier: string, flags: Flags): Promise<never> {
 }
 
 function toJsonValue(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new InvalidArgumentError(`It must be JSON, such as '{"max": 2}'.`);
-  }
+  const value = parseJson(text);
+  if (value !== undefined) return value;
+  throw new InvalidArgumentError(`It must be JSON, such as '{"max": 2}'.`);
 }
 
 export function define(command: Command): void {

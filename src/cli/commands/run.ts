@@ -1,14 +1,36 @@
-import type { Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import { filter, firstValueFrom, map, NEVER, concatWith, startWith } from 'rxjs';
 import { messageOf } from '../../core/errors.ts';
 import { guardLogger, type LogLevel } from '../../core/logger.ts';
+import { OptionsError } from '../../core/options.ts';
 import { createRuntime, type Runtime, type RuntimeOptions } from '../../index.ts';
 import { loadConfig } from '../config/load.ts';
-import { createLogger, logLevelOption } from '../log.ts';
-import { addObserveOptions, observe, type ObserveOptions } from '../observe.ts';
+import { createLogger, LEVELS } from '../log.ts';
 import { nameOf, openStore } from '../open-store.ts';
 import { reloadOnRequest } from '../reload.ts';
 import { exit, stopSignal } from '../terminal.ts';
+
+interface RunOptions {
+  logLevel: LogLevel;
+  watch?: boolean;
+  inspect?: boolean;
+  inspectPort?: number;
+  stately?: boolean;
+  health?: { host?: string; port: number };
+}
+
+const TOKEN_VARIABLE = 'HAWSER_INSPECT_TOKEN';
+
+function toPort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('A port is a number from 0 to 65535.');
+}
+
+function toAddress(text: string): RunOptions['health'] {
+  const colon = text.lastIndexOf(':');
+  const host = text.slice(0, Math.max(colon, 0)).replace(/^\[(.*)\]$/, '$1');
+  return { host: host || undefined, port: toPort(text.slice(colon + 1)) };
+}
 
 /** The error to exit with, if every endpoint has failed and none will be tried again. */
 function totalFailure(runtime: Runtime): string | undefined {
@@ -18,9 +40,29 @@ function totalFailure(runtime: Runtime): string | undefined {
   return ['Every endpoint has failed.', ...reasons].join('\n');
 }
 
-interface RunOptions extends ObserveOptions {
-  logLevel: LogLevel;
-  watch?: boolean;
+/** Each server is loaded only if used. It lasts until the process exits, so that it can show a stop too. */
+async function observe(runtime: Runtime, options: RunOptions): Promise<void> {
+  const { inspect, inspectPort: port, stately, health } = options;
+  // An address was asked for, so it is printed whatever the log level.
+  const logger = createLogger('info');
+  if (health) {
+    const { serveHealth } = await import('../../inspector/health/index.ts');
+    const { collectDefaultMetrics } = await import('prom-client');
+    const { url, registry } = await serveHealth(runtime, health);
+    collectDefaultMetrics({ register: registry });
+    logger.info('Serving health and metrics.', { url });
+  }
+  if (inspect || stately || port !== undefined) {
+    const { serveInspector, TOKEN, TOKEN_RULE } = await import('../../inspector/live/server.ts');
+    const token = process.env[TOKEN_VARIABLE] || undefined;
+    if (token !== undefined && !TOKEN.test(token)) {
+      throw new OptionsError(`${TOKEN_VARIABLE} ${TOKEN_RULE}.`);
+    }
+    const { url } = await serveInspector(runtime, { port, stately, token });
+    // A token from the environment stays valid after a restart, so it is kept out of the log.
+    const shown = token ? url.replace(token, () => `$${TOKEN_VARIABLE}`) : url;
+    logger.info('Serving the live page.', { url: shown });
+  }
 }
 
 async function run(file: string, options: RunOptions): Promise<never> {
@@ -77,7 +119,16 @@ export function define(command: Command): void {
   command
     .argument('<config>', 'a YAML or JSON file')
     .option('--watch', 'reload the adapters when the file changes, as SIGHUP does')
-    .addOption(logLevelOption())
+    .addOption(
+      new Option('--log-level <level>', 'the least level to log').choices(LEVELS).default('info'),
+    )
+    .option('--inspect', 'serve the live page on loopback, and print its address')
+    .option(
+      '--inspect-port <port>',
+      `the same, on this port; with ${TOKEN_VARIABLE} set, an open page survives a restart`,
+      toPort,
+    )
+    .option('--stately', "the same, with a view in Stately's hosted inspector")
+    .option('--health <[host:]port>', 'serve /livez, /readyz and /metrics', toAddress)
     .action(run);
-  addObserveOptions(command);
 }

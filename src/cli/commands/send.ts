@@ -7,7 +7,7 @@ import { OptionsError, suggest } from '../../core/options.ts';
 import { explainDelay } from '../../inspector/operator/explain.ts';
 import { toIntent, toIntentRow } from '../../messages/intent.ts';
 import { createKeys } from '../../messages/keys.ts';
-import { jsonOption } from '../args.ts';
+import { JSON_OUTPUT } from '../args.ts';
 import { loadMessageAdapter } from '../operate/message-adapter.ts';
 import { printJson, printLines } from '../operate/output.ts';
 import { operate, type Session } from '../operate/session.ts';
@@ -104,8 +104,6 @@ export function define(command: Command): void {
     .option('--thread <id>', 'a thread in the conversation')
     .option('--id <id>', 'an id of your own; a second send with it adds nothing')
     .option('--silent', 'ask the platform not to notify anyone')
-    .addOption(jsonOption())
-    .action((file: string, name: string, words: string[], options: Options) =>
-      operate(file, (session) => send(session, name, words, options)),
-    );
+    .addOption(JSON_OUTPUT)
+    .action(operate(send));
 }

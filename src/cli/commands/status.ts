@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import { explainBot } from '../../inspector/operator/explain.ts';
 import { fromNow, formatDuration } from '../../inspector/operator/format.ts';
 import type { Overview, QueueOverview } from '../../inspector/operator/overview.ts';
-import { configArgument, jsonOption } from '../args.ts';
+import { CONFIG, JSON_OUTPUT } from '../args.ts';
 import { printJson, printLines, printTable, shorten } from '../operate/output.ts';
-import { operate } from '../operate/session.ts';
+import { operate, type Session } from '../operate/session.ts';
 
 const HEADS = ['ENDPOINT', 'STATE', 'INBOX', 'OUTBOX', 'DEAD', 'PARKED', 'NEXT TRY', 'LAST ERROR'];
 const MAX_ERROR = 300;
@@ -51,11 +51,10 @@ function print(overview: Overview): void {
   }
 }
 
+async function status({ operator }: Session, { json }: { json?: boolean }): Promise<void> {
+  (json ? printJson : print)(await operator.status());
+}
+
 export function define(command: Command): void {
-  command
-    .addArgument(configArgument())
-    .addOption(jsonOption())
-    .action((file: string, { json }: { json?: boolean }) =>
-      operate(file, async ({ operator }) => (json ? printJson : print)(await operator.status())),
-    );
+  command.addArgument(CONFIG).addOption(JSON_OUTPUT).action(operate(status));
 }

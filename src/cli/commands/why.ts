@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import { BLOCKED_AFTER_MS } from '../../inspector/operator/blocked.ts';
+import { BLOCKED_AFTER_MS, findBlocked } from '../../inspector/operator/blocked.ts';
 import { explainBot, explainEndpoint, type Finding } from '../../inspector/operator/explain.ts';
 import { pluralize, formatDuration } from '../../inspector/operator/format.ts';
 import type { Operator } from '../../inspector/operator/index.ts';
 import { totalsOf, type EndpointOverview } from '../../inspector/operator/overview.ts';
-import { configArgument, endpointOption, jsonOption, skipOption, toWholeNumber } from '../args.ts';
+import { CONFIG, ENDPOINT, JSON_OUTPUT, SKIP, toWholeNumber } from '../args.ts';
 import { printJson, printLines, printRange } from '../operate/output.ts';
-import { operate } from '../operate/session.ts';
+import { operate, type Session } from '../operate/session.ts';
 
 interface Options {
   endpoint?: string;
@@ -50,7 +50,7 @@ async function explainAll(operator: Operator, options: Options): Promise<void> {
   const { endpoint, skip = 0, limit } = options;
   const view = await operator.view({ endpoint });
   const { overview } = view;
-  const { findings, total, hasUncounted } = await view.findBlocked({ skip, limit });
+  const { findings, total, hasUncounted } = await findBlocked(view, { skip, limit });
   if (options.json) printJson(findings);
   else {
     const endpoints = overview.endpoints.filter(({ id }) => (endpoint ?? id) === id);
@@ -65,19 +65,23 @@ async function explainAll(operator: Operator, options: Options): Promise<void> {
   printRange(skip, findings.length, total, hasUncounted);
 }
 
+async function why(
+  { operator }: Session,
+  name: string | undefined,
+  options: Options,
+): Promise<void> {
+  if (name === undefined) return explainAll(operator, options);
+  const findings = await operator.why(name, { endpoint: options.endpoint });
+  (options.json ? printJson : print)(findings);
+}
+
 export function define(command: Command): void {
   command
-    .addArgument(configArgument())
+    .addArgument(CONFIG)
     .argument('[conversation]', 'its id, such as help, 42 or general/7; default: those held up')
-    .addOption(endpointOption())
+    .addOption(ENDPOINT)
     .option('--limit <count>', 'the most conversations to explain', toWholeNumber, 50)
-    .addOption(skipOption())
-    .addOption(jsonOption())
-    .action((file: string, name: string | undefined, options: Options) =>
-      operate(file, async ({ operator }) => {
-        if (name === undefined) return explainAll(operator, options);
-        const findings = await operator.why(name, { endpoint: options.endpoint });
-        (options.json ? printJson : print)(findings);
-      }),
-    );
+    .addOption(SKIP)
+    .addOption(JSON_OUTPUT)
+    .action(operate(why));
 }

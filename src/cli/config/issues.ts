@@ -2,7 +2,6 @@
 import { ConfigError, formatPath } from '../../adapter-kit/config-error.ts';
 import type { ConfigIssue, ConfigPath } from '../../adapter-kit/config-error.ts';
 import { messageOf } from '../../core/errors.ts';
-import { OptionsError } from '../../core/options.ts';
 import type { ConfigFile } from './read-file.ts';
 
 const MAX_REPORTED = 10;
@@ -38,8 +37,4 @@ export function formatIssues(
     });
   if (issues.length > MAX_REPORTED) lines.push(`and ${issues.length - MAX_REPORTED} more`);
   return lines;
-}
-
-export function toOptionsError(...args: Parameters<typeof formatIssues>): OptionsError {
-  return new OptionsError(formatIssues(...args).join('\n'));
 }

@@ -4,12 +4,13 @@ import { ConfigError, type ConfigIssue, type ConfigPath } from '../../adapter-ki
 import type { AdapterInstance } from '../../core/adapter.ts';
 import { silentLogger } from '../../core/logger.ts';
 import { isPemPath } from '../../core/network.ts';
+import { OptionsError } from '../../core/options.ts';
 import { isPlainObject } from '../../core/plain-object.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { isPostgresUrl } from '../../stores/postgres/options.ts';
 import type { StoreConfig } from '../open-store.ts';
 import { checkWithCoercion, valueAt } from './coerce.ts';
-import { configError, issuesOf, formatIssues, toOptionsError } from './issues.ts';
+import { configError, issuesOf, formatIssues } from './issues.ts';
 import { findAdapter, findHandler } from './modules.ts';
 import { readConfigFile } from './read-file.ts';
 import { fileSchema } from './schema.ts';
@@ -116,9 +117,7 @@ export async function loadConfig(file: string, env = process.env): Promise<Confi
     check: (data: unknown, written: unknown) => Promise<T>,
   ): Promise<T | undefined> {
     try {
-      const data = substituteEnv(raw, env, ({ value, placeholder }) => {
-        secrets.set(value, placeholder);
-      });
+      const data = substituteEnv(raw, env, (value, placeholder) => secrets.set(value, placeholder));
       redactor.learn(data);
       for (const path of findBareVariables(raw, at, env)) warnings.push({ path, message: BRACES });
       return await check(data, valueAt(source.written, at));
@@ -139,7 +138,8 @@ export async function loadConfig(file: string, env = process.env): Promise<Confi
     });
   }
   for (const [value, placeholder] of secrets) redactor.add(value, placeholder);
-  if (!settings || issues.length > 0) throw toOptionsError(source, issues, redactor.redact);
+  const format = (found: ConfigIssue[]): string[] => formatIssues(source, found, redactor.redact);
+  if (!settings || issues.length > 0) throw new OptionsError(format(issues).join('\n'));
 
   const { store, handler, adapters: _, ...options } = settings;
   return {
@@ -149,10 +149,10 @@ export async function loadConfig(file: string, env = process.env): Promise<Confi
     options,
     secrets: Object.fromEntries(secrets),
     redact: redactor.redact,
-    warnings: formatIssues(source, warnings, redactor.redact),
+    warnings: format(warnings),
     loadHandler: () =>
       findHandler(handler, folder).catch((error: unknown) => {
-        throw toOptionsError(source, issuesOf(error, ['handler']), redactor.redact);
+        throw new OptionsError(format(issuesOf(error, ['handler'])).join('\n'));
       }),
   };
 }

@@ -5,23 +5,16 @@ const PLACEHOLDER = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 const BARE_VARIABLE = /(?<![\w$])\$([A-Za-z_]\w*)/g;
 const MAX_DEPTH = 100;
 
-/** A value that was taken from the environment. */
-export interface Substitution {
-  readonly path: ConfigPath;
-  /** `${NAME}`: what a diagnostic should show in place of `value`. */
-  readonly placeholder: string;
-  readonly value: string;
-}
-
 /**
  * Copies a config, replacing `${NAME}` and `${NAME:-default}` in its strings. It makes one pass, so
  * a variable's value is never read as a placeholder. An unset variable without a default throws a
- * `TypeError` that says where it stands.
+ * `TypeError` that says where it stands. `onSubstitution` is given each value that was taken from the
+ * environment, with the `${NAME}` that a diagnostic should show in its place.
  */
 export function substituteEnv<T>(
   config: T,
   env: Readonly<Record<string, string | undefined>> = process.env,
-  onSubstitution?: (substitution: Substitution) => void,
+  onSubstitution?: (value: string, placeholder: string) => void,
 ): T {
   const issues: ConfigIssue[] = [];
   const ancestors = new Set<unknown>();
@@ -32,7 +25,7 @@ export function substituteEnv<T>(
     const head = text.slice(0, end).replace(PLACEHOLDER, (_, name: string, fallback?: string) => {
       const value = Object.hasOwn(env, name) ? env[name] : undefined;
       if (!value && fallback !== undefined) return fallback;
-      if (value !== undefined) onSubstitution?.({ path, placeholder: `\${${name}}`, value });
+      if (value !== undefined) onSubstitution?.(value, `\${${name}}`);
       else {
         const message = `the variable ${name} is not set. Set it, or write \${${name}:-default}.`;
         issues.push({ path, message });

@@ -20,25 +20,29 @@ export interface Session {
 
 const STORE_FILE = /\.(db|sqlite3?)$/i;
 
-/** Runs an operator command on a bot's store, and exits. The bot's handler is never loaded. */
-export async function operate(
-  file: string,
-  command: (session: Session) => Promise<void>,
-): Promise<never> {
-  const config = STORE_FILE.test(file) ? undefined : await loadConfig(file);
-  if (!config && !existsSync(file)) {
-    throw new OptionsError(`There is no file ${file}. Check the path.`);
-  }
-  const store = openStore(config?.store ?? resolve(file));
-  try {
-    const planned = (config?.adapters ?? []).map((adapter) => adapter.plan(silentLogger));
-    const plans = (await Promise.all(planned)).flat();
-    const operator = createOperator(store, { endpoints: plans.map(({ id }) => id) });
-    await command({ store, operator, config, plans });
-  } catch (error) {
-    throw new Error(config?.redact(messageOf(error)) ?? messageOf(error));
-  } finally {
-    await store.close();
-  }
-  return exit(0);
+/**
+ * Makes the action of an operator command, whose first argument is the bot's config or store. It
+ * runs `command` on that store, and exits. The bot's handler is never loaded.
+ */
+export function operate<Args extends unknown[]>(
+  command: (session: Session, ...args: Args) => Promise<void>,
+): (file: string, ...args: Args) => Promise<never> {
+  return async (file, ...args) => {
+    const config = STORE_FILE.test(file) ? undefined : await loadConfig(file);
+    if (!config && !existsSync(file)) {
+      throw new OptionsError(`There is no file ${file}. Check the path.`);
+    }
+    const store = openStore(config?.store ?? resolve(file));
+    try {
+      const planned = (config?.adapters ?? []).map((adapter) => adapter.plan(silentLogger));
+      const plans = (await Promise.all(planned)).flat();
+      const operator = createOperator(store, { endpoints: plans.map(({ id }) => id) });
+      await command({ store, operator, config, plans }, ...args);
+    } catch (error) {
+      throw new Error(config?.redact(messageOf(error)) ?? messageOf(error));
+    } finally {
+      await store.close();
+    }
+    return exit(0);
+  };
 }

@@ -6,7 +6,7 @@ import { buildSpace, describeFailure, type Edge } from '../../testing/walker/spa
 import { formatCause, formatValue, refuseFailures } from '../../testing/walker/trace.ts';
 import type { Cause, ExploreOptions } from '../../testing/walker/types.ts';
 import { findUnreached } from '../../testing/walker/unreached.ts';
-import { isIdentifier, toLiteral } from './literal.ts';
+import { IDENTIFIER, toLiteral } from './literal.ts';
 import { planPaths } from './plan.ts';
 
 /** The first words of every generated file. Only a file that has them is overwritten. */
@@ -145,7 +145,7 @@ function isShallowCopy(sample: object, payload: object): boolean {
 }
 
 function importLine(local: string, { from, name }: Import): string {
-  const exported = isIdentifier(name) ? name : toLiteral(name);
+  const exported = IDENTIFIER.test(name) ? name : toLiteral(name);
   const named = name === local ? `{ ${local} }` : `{ ${exported} as ${local} }`;
   const clause = name === 'default' ? local : name === '*' ? `* as ${local}` : named;
   return `import ${clause} from ${toLiteral(from)};`;

@@ -1,10 +1,6 @@
 import { HawserError } from '../../core/errors.ts';
 
-const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
-
-export function isIdentifier(name: string): boolean {
-  return IDENTIFIER.test(name);
-}
+export const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
 
 /** JavaScript source for a value. Throws `not_literal` for one that has none, such as a function. */
 export function toLiteral(value: unknown, ancestors: readonly unknown[] = []): string {
@@ -21,7 +17,7 @@ export function toLiteral(value: unknown, ancestors: readonly unknown[] = []): s
 
   const fields = Object.entries(value).map(([key, each]) => {
     // Written plainly, this one key would set the prototype.
-    const name = key === '__proto__' ? `[${quote(key)}]` : isIdentifier(key) ? key : quote(key);
+    const name = key === '__proto__' ? `[${quote(key)}]` : IDENTIFIER.test(key) ? key : quote(key);
     return `${name}: ${inner(each)}`;
   });
   const object = fields.length > 0 ? `{ ${fields.join(', ')} }` : '{}';

@@ -83,19 +83,14 @@ export async function serveHealth(
   checkRuntime('serveHealth', runtime);
   const { registry, ...address } = parseOptions('serveHealth', serverSchema, options);
   const health = createHealth(runtime, { registry });
-  const server = await listen('The health routes', address, (request, response) => {
-    if (!health.handle(request, response)) {
-      response.writeHead(404).end('The routes are /livez, /readyz and /metrics.\n');
-    }
-  }).catch(async (error: unknown) => {
-    await health.close();
-    throw error;
-  });
 
-  async function close(): Promise<void> {
-    await server.close();
-    await health.close();
+  function handle(request: IncomingMessage, response: ServerResponse): void {
+    if (health.handle(request, response)) return;
+    response.writeHead(404).end('The routes are /livez, /readyz and /metrics.\n');
   }
 
-  return { url: server.origin, registry: health.registry, close, [Symbol.asyncDispose]: close };
+  const { origin, close } = await listen('The health routes', address, handle, () =>
+    health.close(),
+  );
+  return { url: origin, registry: health.registry, close, [Symbol.asyncDispose]: close };
 }

@@ -1,19 +1,10 @@
+import type { Subscription } from 'rxjs';
 import type { ObservedRuntime } from '../observed.ts';
 
 type Outcome = 'received' | 'handled' | 'sent' | 'failed';
 
 /** The whole runtime's activity over `seconds`, which is about 1. The outcomes are rates per second. */
 export type Sample = Record<Outcome | 'backlog' | 'seconds', number>;
-
-/** Counts since `since`, in epoch milliseconds. A duplicate counts as `repeated`, not `received`. */
-export type Totals = Record<Outcome | 'repeated' | 'since', number>;
-
-export interface RateLog {
-  readonly totals: Totals;
-  /** Oldest first. */
-  readonly samples: readonly Sample[];
-  stop(): void;
-}
 
 const MAX_SAMPLES = 120;
 const OUTCOME_OF_EVENT: Record<string, Outcome> = {
@@ -32,38 +23,42 @@ const NO_OUTCOMES = { received: 0, handled: 0, sent: 0, failed: 0 };
 
 const empty = (): Sample => ({ ...NO_OUTCOMES, backlog: 0, seconds: 0 });
 
-export function recordRates(runtime: ObservedRuntime): RateLog {
-  const samples: Sample[] = [];
-  const totals = { received: 0, repeated: 0, handled: 0, sent: 0, failed: 0, since: Date.now() };
-  let current = empty();
-  let since = performance.now();
+export class RateLog {
+  /** Counts since `since`, in epoch milliseconds. A duplicate counts as `repeated`, not `received`. */
+  readonly totals = { received: 0, repeated: 0, handled: 0, sent: 0, failed: 0, since: Date.now() };
+  /** Oldest first. */
+  readonly samples: Sample[] = [];
+  readonly #timer: NodeJS.Timeout;
+  readonly #subscription: Subscription;
 
-  const timer = setInterval(() => {
-    // Timers fire late in a busy process, so the rates are divided by the time that really passed.
-    current.seconds = Math.round(performance.now() - since) / 1000;
-    for (const key of Object.keys(NO_OUTCOMES) as Outcome[]) {
-      current[key] = Math.round((100 * current[key]) / current.seconds) / 100;
-    }
-    const { endpoints, removed = [] } = runtime.status();
-    for (const { inbox, outbox } of [...endpoints, ...removed]) {
-      current.backlog += inbox.backlog + outbox.backlog;
-    }
-    if (samples.push(current) > MAX_SAMPLES) samples.shift();
-    current = empty();
-    since = performance.now();
-  }, 1000);
-  const subscription = runtime.events$.subscribe(({ type, duplicate }) => {
-    const key = OUTCOME_OF_EVENT[type];
-    if (!key) return;
-    totals[duplicate ? 'repeated' : key] += 1;
-    if (!duplicate) current[key] += 1;
-  });
-  return {
-    samples,
-    totals,
-    stop() {
-      clearInterval(timer);
-      subscription.unsubscribe();
-    },
-  };
+  constructor(runtime: ObservedRuntime) {
+    let current = empty();
+    let since = performance.now();
+
+    this.#timer = setInterval(() => {
+      // Timers fire late in a busy process, so the rates are divided by the time that really passed.
+      current.seconds = Math.round(performance.now() - since) / 1000;
+      for (const key of Object.keys(NO_OUTCOMES) as Outcome[]) {
+        current[key] = Math.round((100 * current[key]) / current.seconds) / 100;
+      }
+      const { endpoints, removed = [] } = runtime.status();
+      for (const { inbox, outbox } of [...endpoints, ...removed]) {
+        current.backlog += inbox.backlog + outbox.backlog;
+      }
+      if (this.samples.push(current) > MAX_SAMPLES) this.samples.shift();
+      current = empty();
+      since = performance.now();
+    }, 1000);
+    this.#subscription = runtime.events$.subscribe(({ type, duplicate }) => {
+      const key = OUTCOME_OF_EVENT[type];
+      if (!key) return;
+      this.totals[duplicate ? 'repeated' : key] += 1;
+      if (!duplicate) current[key] += 1;
+    });
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+    this.#subscription.unsubscribe();
+  }
 }

@@ -2,21 +2,24 @@ import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { extname } from 'node:path';
 import { z } from 'zod';
+import { HawserError } from '../../core/errors.ts';
+import { PACKAGE_FOLDER } from '../../core/package-files.ts';
 import { REDACT } from '../../core/secrets.ts';
 import type { ObservedRuntime } from '../observed.ts';
 import type { Letter } from '../operator/dead-letters.ts';
 import { createOperator } from '../operator/index.ts';
 import { watchFocus } from './focus.ts';
-import { installedFile } from './installed-file.ts';
-import { createPictures } from './pictures.ts';
-import { recordRates } from './rates.ts';
-import { createPreviews, pagingSchema, pollStore, type StorePoller } from './store-summary.ts';
+import { Pictures } from './pictures.ts';
+import { RateLog } from './rates.ts';
+import { createSummaryReader, pagingSchema, StorePoller } from './store-summary.ts';
 import { streamFrames } from './stream.ts';
 import { recordTransitions } from './transitions.ts';
 import { actorsAt, machineOf } from './tree.ts';
 
 /** The browser's files are not compiled, so they are served from `src`. */
 const PAGE_FOLDER = 'src/inspector/page/';
+/** A worker runs only JavaScript, so this names the built file even when run from the sources. */
+const PICTURE_WORKER = 'dist/inspector/live/picture-worker.js';
 const FILES = [
   'base.css',
   'page.css',
@@ -50,7 +53,7 @@ type Route = (response: ServerResponse, query: URLSearchParams) => unknown;
 
 export interface Routes {
   find(method: IncomingMessage['method'], name: string): Route | undefined;
-  stop(): Promise<void>;
+  stop: () => Promise<void>;
 }
 
 export function answer(
@@ -62,6 +65,16 @@ export function answer(
   response.writeHead(status, { 'content-type': `${type}; charset=utf-8` }).end(body);
 }
 
+/** A file of the installed package, by its path from the package's folder. */
+function installedFile(path: string): URL {
+  if (PACKAGE_FOLDER) return new URL(path, PACKAGE_FOLDER);
+  throw new HawserError(
+    'inspector_bundled',
+    "The live page needs Hawser's files, which a bundle does not have.",
+    'Leave "hawser" out of the bundle, as with --external:hawser, and install it beside the bundle.',
+  );
+}
+
 function file(name: string): Route {
   const url = installedFile(PAGE_FOLDER + name);
   return async (response) =>
@@ -71,18 +84,18 @@ function file(name: string): Route {
 /** `statelyUrl` is given only if the bridge is wanted. */
 export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | undefined): Routes {
   // First, so that in a bundle it throws before anything is started.
-  const pictures = createPictures();
+  const pictures = new Pictures(installedFile(PICTURE_WORKER));
   const operator = createOperator(runtime.store);
-  const source = { operator, preview: createPreviews(operator), redact: runtime[REDACT] };
+  const readSummary = createSummaryReader(operator, runtime[REDACT]);
   const pollers = new Set<StorePoller>();
   const transitions = recordTransitions(runtime.actor);
-  const rates = recordRates(runtime);
+  const rates = new RateLog(runtime);
   const isShared = runtime.store.sharing !== undefined;
 
   const stream: Route = (response, query) => {
     const { data: paging } = pagingSchema.safeParse(Object.fromEntries(query));
     if (!paging) return answer(response, 400, 'Give skipBlocked and skipLetters as whole numbers.');
-    const poller = pollStore(source, paging);
+    const poller = new StorePoller(() => readSummary(paging));
     pollers.add(poller);
     const focus = watchFocus(runtime.actor, query.getAll('at'));
     response.on('close', () => {

@@ -1,5 +1,5 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { z } from 'zod';
 import { messageOf } from '../../core/errors.ts';
@@ -7,7 +7,6 @@ import { parseOptions, strictOptions } from '../../core/options.ts';
 import { REDACT } from '../../core/secrets.ts';
 import { listen, portSchema } from '../listen.ts';
 import { checkRuntime, closeStoreIfStopped, type ObservedRuntime } from '../observed.ts';
-import { checkAccess, TOKEN, TOKEN_RULE } from './access.ts';
 import { answer, createRoutes } from './routes.ts';
 
 /** The options of `serveInspector`. */
@@ -31,6 +30,11 @@ export interface Inspector extends AsyncDisposable {
 }
 
 const STATELY_URL = 'https://stately.ai/inspect';
+/** Any port, so that a tunnel may choose its own. No other name can be trusted to stay loopback. */
+const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
+
+export const TOKEN = /^[\w-]{16,}$/;
+export const TOKEN_RULE = 'must be 16 or more letters, digits, "-" and "_"';
 
 const schema = strictOptions({
   port: portSchema.default(0),
@@ -42,6 +46,25 @@ const schema = strictOptions({
     .union([z.boolean(), z.url({ protocol: /^https?$/ })], 'must be true, false or an address')
     .default(false),
 });
+
+function digest(text: string): Buffer {
+  return createHash('sha256').update(text).digest();
+}
+
+/** Returns the reason to refuse a request, or nothing to allow it. `given` is the token in its path. */
+function checkAccess(
+  { headers: { host = '', origin } }: IncomingMessage,
+  given: string,
+  token: string,
+): string | undefined {
+  if (!LOOPBACK.test(host)) return 'This page answers only as 127.0.0.1 or localhost.';
+  if (origin !== undefined && origin !== `http://${host}`)
+    return 'Other sites may not use this page.';
+  if (!timingSafeEqual(digest(given), digest(token))) {
+    return 'Use the whole address that the bot printed when it started.';
+  }
+  return undefined;
+}
 
 /** Serves the live page on loopback until it is closed. Call it before `start` to see the start. */
 export async function serveInspector(
@@ -68,7 +91,7 @@ export async function serveInspector(
     ],
   ]);
 
-  async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  async function respond(request: IncomingMessage, response: ServerResponse): Promise<void> {
     response.setHeaders(headers);
     const [, given = '', name, query] = /^\/([^/?]*)(?:\/([^?]*))?\??(.*)/.exec(request.url!) ?? [];
     const refusal = checkAccess(request, given, token);
@@ -79,19 +102,17 @@ export async function serveInspector(
     else answer(response, 404, 'There is no such page.');
   }
 
-  const server = await listen('The live page', { host: '127.0.0.1', port }, (request, response) => {
-    handle(request, response).catch((error: unknown) => {
+  function handle(request: IncomingMessage, response: ServerResponse): void {
+    respond(request, response).catch((error: unknown) => {
       if (response.headersSent) response.destroy();
       else answer(response, 500, runtime[REDACT](messageOf(error)));
     });
-  }).catch(async (error: unknown) => {
-    await routes.stop();
-    throw error;
-  });
+  }
+
+  const server = await listen('The live page', { host: '127.0.0.1', port }, handle, routes.stop);
 
   async function close(): Promise<void> {
     await server.close();
-    await routes.stop();
     await closeStoreIfStopped(runtime);
   }
 

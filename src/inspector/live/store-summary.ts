@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../../core/errors.ts';
-import type { LetterInfo } from '../operator/dead-letters.ts';
+import { findBlocked } from '../operator/blocked.ts';
+import { countLetters, latestLetters, type LetterInfo } from '../operator/dead-letters.ts';
 import type { Finding } from '../operator/explain.ts';
 import { truncate } from '../operator/format.ts';
 import type { Operator } from '../operator/index.ts';
@@ -52,21 +53,6 @@ export type StoreSummary =
       parked: number;
     };
 
-export interface StorePoller {
-  /** The last summary. If the next read is due, this starts it, without waiting for it. */
-  latest(): StoreSummary | undefined;
-  /** Makes the next read due at once. */
-  expire(): void;
-  idle(): Promise<void>;
-}
-
-export interface SummarySource {
-  operator: Operator;
-  /** Gives undefined for a letter that has just been retried or discarded. */
-  preview: (info: LetterInfo) => Promise<Preview | undefined>;
-  redact: (text: string) => string;
-}
-
 const BLOCKED_PAGE_SIZE = 20;
 const LETTERS_PAGE_SIZE = 50;
 const PREVIEW_LENGTH = 500;
@@ -78,11 +64,16 @@ const PAUSE_FACTOR = 10;
 /** While a read takes longer than this, the last summary is too old to show. */
 const OVERDUE_MS = 5000;
 
-/** A payload may be megabytes long and never changes, so it is read once and only its start is kept. */
-export function createPreviews(operator: Operator): SummarySource['preview'] {
+/** Returns a function that reads a summary, and never rejects. */
+export function createSummaryReader(
+  operator: Operator,
+  redact: (text: string) => string,
+): (paging: Paging) => Promise<StoreSummary> {
+  /** A payload may be megabytes long and never changes, so it is read once and only its start is kept. */
   const cache = new Map<string, Preview>();
 
-  return async (info) => {
+  /** Gives undefined for a letter that has just been retried or discarded. */
+  async function preview(info: LetterInfo): Promise<Preview | undefined> {
     const key = JSON.stringify([info.endpoint, info.direction, info.id, info.failedAt]);
     if (cache.has(key)) return cache.get(key);
     const letter = await operator.letter(info);
@@ -93,65 +84,76 @@ export function createPreviews(operator: Operator): SummarySource['preview'] {
     cache.set(key, { ...info, text: text.shown, error: error.shown, omitted });
     if (cache.size > MAX_PREVIEWS) cache.delete(cache.keys().next().value!);
     return cache.get(key);
-  };
-}
-
-async function read({ operator, preview }: SummarySource, paging: Paging): Promise<StoreSummary> {
-  const view = await operator.view();
-  const { endpoints, hosts } = view.overview;
-  const filter = { search: paging.search };
-  const blockedRange = { skip: paging.skipBlocked, limit: BLOCKED_PAGE_SIZE };
-  const letterRange = { skip: paging.skipLetters, limit: LETTERS_PAGE_SIZE };
-  const [{ findings, ...counts }, latest, total] = await Promise.all([
-    view.findBlocked(blockedRange),
-    view.latestLetters(filter, letterRange),
-    view.countLetters(filter),
-  ]);
-  const letters = [];
-  for (const letter of latest) letters.push(await preview(letter));
-  return {
-    hosts: hosts.map((host) => ({ ...host, seenAt: undefined })),
-    queues: endpoints.flatMap((endpoint) => {
-      const { backlog, dead, parked } = totalsOf([endpoint]);
-      return backlog + dead + parked > 0 ? { id: endpoint.id, state: endpoint.state, backlog } : [];
-    }),
-    blocked: findings,
-    letters: letters.filter((letter) => letter !== undefined),
-    pages: {
-      blocked: { ...blockedRange, ...counts },
-      letters: { ...letterRange, ...filter, total },
-    },
-    ...totalsOf(endpoints),
-  };
-}
-
-export function pollStore(source: SummarySource, paging: Paging): StorePoller {
-  let summary: StoreSummary | undefined;
-  let reading: Promise<void> | undefined;
-  let beganAt = 0;
-  let dueAt = 0;
-  let isExpired = false;
-
-  async function refresh(): Promise<void> {
-    beganAt = performance.now();
-    isExpired = false;
-    summary = await read(source, paging).catch((error) => ({
-      error: source.redact(messageOf(error)),
-    }));
-    const pauseMs = PAUSE_FACTOR * (performance.now() - beganAt);
-    dueAt = performance.now() + Math.min(Math.max(pauseMs, MIN_PAUSE_MS), MAX_PAUSE_MS);
-    reading = undefined;
   }
 
-  return {
-    latest() {
-      if (isExpired || performance.now() >= dueAt) reading ??= refresh();
-      const isOverdue = reading && performance.now() - beganAt > OVERDUE_MS;
-      return isOverdue ? { error: 'The store is not answering.' } : summary;
-    },
-    expire() {
-      isExpired = true;
-    },
-    idle: async () => reading,
-  };
+  async function read(paging: Paging): Promise<StoreSummary> {
+    const view = await operator.view();
+    const { endpoints, hosts } = view.overview;
+    const filter = { search: paging.search };
+    const blockedRange = { skip: paging.skipBlocked, limit: BLOCKED_PAGE_SIZE };
+    const letterRange = { skip: paging.skipLetters, limit: LETTERS_PAGE_SIZE };
+    const [{ findings, ...counts }, latest, total] = await Promise.all([
+      findBlocked(view, blockedRange),
+      latestLetters(view.queues, filter, letterRange),
+      countLetters(view.queues, filter),
+    ]);
+    const letters = [];
+    for (const letter of latest) letters.push(await preview(letter));
+    return {
+      hosts: hosts.map((host) => ({ ...host, seenAt: undefined })),
+      queues: endpoints.flatMap((endpoint) => {
+        const { backlog, dead, parked } = totalsOf([endpoint]);
+        return backlog + dead + parked > 0
+          ? { id: endpoint.id, state: endpoint.state, backlog }
+          : [];
+      }),
+      blocked: findings,
+      letters: letters.filter((letter) => letter !== undefined),
+      pages: {
+        blocked: { ...blockedRange, ...counts },
+        letters: { ...letterRange, ...filter, total },
+      },
+      ...totalsOf(endpoints),
+    };
+  }
+
+  return (paging) => read(paging).catch((error) => ({ error: redact(messageOf(error)) }));
+}
+
+export class StorePoller {
+  readonly #read: () => Promise<StoreSummary>;
+  #summary: StoreSummary | undefined;
+  #reading: Promise<void> | undefined;
+  #beganAt = 0;
+  #dueAt = 0;
+  #isExpired = false;
+
+  constructor(read: () => Promise<StoreSummary>) {
+    this.#read = read;
+  }
+
+  /** The last summary. If the next read is due, this starts it, without waiting for it. */
+  latest(): StoreSummary | undefined {
+    if (this.#isExpired || performance.now() >= this.#dueAt) this.#reading ??= this.#refresh();
+    const isOverdue = this.#reading && performance.now() - this.#beganAt > OVERDUE_MS;
+    return isOverdue ? { error: 'The store is not answering.' } : this.#summary;
+  }
+
+  /** Makes the next read due at once. */
+  expire(): void {
+    this.#isExpired = true;
+  }
+
+  async idle(): Promise<void> {
+    await this.#reading;
+  }
+
+  async #refresh(): Promise<void> {
+    this.#beganAt = performance.now();
+    this.#isExpired = false;
+    this.#summary = await this.#read();
+    const pauseMs = PAUSE_FACTOR * (performance.now() - this.#beganAt);
+    this.#dueAt = performance.now() + Math.min(Math.max(pauseMs, MIN_PAUSE_MS), MAX_PAUSE_MS);
+    this.#reading = undefined;
+  }
 }

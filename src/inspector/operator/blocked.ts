@@ -3,7 +3,7 @@ import { lanesNamed } from '../../core/lanes.ts';
 import { MAX_LANE_DEPTH } from '../../core/queue.ts';
 import { explainLane, obstacleOf, type Finding, type Obstacle } from './explain.ts';
 import type { Overview } from './overview.ts';
-import type { QueueInfo, Range } from './queues.ts';
+import type { QueueInfo, Range, StoreView } from './queues.ts';
 
 export interface BlockedPage {
   total: number;
@@ -26,8 +26,7 @@ async function findObstacle(queue: QueueInfo, overview: Overview): Promise<Obsta
 }
 
 export async function findBlocked(
-  queues: QueueInfo[],
-  overview: Overview,
+  { queues, overview }: StoreView,
   { skip, limit }: Range,
 ): Promise<BlockedPage> {
   const { at: now } = overview;

@@ -2,13 +2,13 @@ import { z } from 'zod';
 import { parseOptions, port, strictOptions } from '../../core/options.ts';
 import type { AccountAddress, Queue } from '../../core/queue.ts';
 import type { Store } from '../../core/store.ts';
-import { findBlocked, explainWaits, type BlockedPage } from './blocked.ts';
-import { countLetters, latestLetters, lettersIn, toLetter } from './dead-letters.ts';
-import type { Letter, LetterFilter, LetterInfo, LetterRef } from './dead-letters.ts';
+import { findBlocked, explainWaits } from './blocked.ts';
+import { countLetters, lettersIn, toLetter } from './dead-letters.ts';
+import type { Letter, LetterFilter, LetterRef } from './dead-letters.ts';
 import { explainBot, explainEndpoint, explainLetter, NOTHING_WAITING } from './explain.ts';
 import type { Finding } from './explain.ts';
 import { endpointOf, toOverview, type Overview } from './overview.ts';
-import { selectQueues, type QueueInfo, type QueueFilter, type Range } from './queues.ts';
+import { selectQueues, type QueueInfo, type QueueFilter, type StoreView } from './queues.ts';
 
 /** A store as seen from outside. It works beside a running bot, and never creates or takes a store. */
 export interface Operator {
@@ -30,14 +30,6 @@ export interface Operator {
   letter(letter: LetterRef): Promise<Letter | undefined>;
   /** @internal */
   view(filter?: QueueFilter): Promise<StoreView>;
-}
-
-/** @internal One read of every queue's summary, which the further reads of a page or a command share. */
-export interface StoreView {
-  overview: Overview;
-  findBlocked(range: Range): Promise<BlockedPage>;
-  countLetters(filter: LetterFilter): Promise<number>;
-  latestLetters(filter: LetterFilter, range: Range): Promise<LetterInfo[]>;
 }
 
 /** The options of `createOperator`. */
@@ -74,23 +66,13 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
 
   const addresses = new Map<string, AccountAddress>();
 
-  async function read(filter: QueueFilter = {}): Promise<[Overview, QueueInfo[]]> {
+  async function view(filter: QueueFilter = {}): Promise<StoreView> {
     const [accounts, holders] = await Promise.all([store.accounts(), store.holders()]);
     for (const { channel, accountId } of accounts) {
       addresses.set(endpointOf({ channel, accountId }), { channel, accountId });
     }
     const overview = toOverview(accounts, holders, endpoints, Date.now());
-    return [overview, selectQueues(store, accounts, endpoints, filter)];
-  }
-
-  async function view(filter?: QueueFilter): Promise<StoreView> {
-    const [overview, queues] = await read(filter);
-    return {
-      overview,
-      findBlocked: (range) => findBlocked(queues, overview, range),
-      countLetters: (matching) => countLetters(queues, matching),
-      latestLetters: (matching, range) => latestLetters(queues, matching, range),
-    };
+    return { overview, queues: selectQueues(store, accounts, endpoints, filter) };
   }
 
   async function explain(queue: QueueInfo, overview: Overview, name: string): Promise<Finding[]> {
@@ -111,7 +93,7 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
   let reading: Promise<unknown> | undefined;
 
   async function queueOf({ endpoint, direction }: LetterRef): Promise<Queue | undefined> {
-    if (!addresses.has(endpoint)) await (reading ??= read().finally(() => (reading = undefined)));
+    if (!addresses.has(endpoint)) await (reading ??= view().finally(() => (reading = undefined)));
     const address = addresses.get(endpoint);
     return address && store.queue({ ...address, direction });
   }
@@ -122,7 +104,7 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
 
   return {
     view,
-    status: async () => (await read())[0],
+    status: async () => (await view()).overview,
     retry: (letter) => settle('resubmit', letter),
     discard: (letter) => settle('discard', letter),
 
@@ -133,19 +115,18 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
 
     async *letters(given = {}) {
       const filter = parseOptions('letters', filterSchema, given);
-      const [, queues] = await read(filter);
+      const { queues } = await view(filter);
       for (const queue of queues) yield* lettersIn(queue, filter);
     },
 
     async blocked(given = {}) {
       const { limit, endpoint } = parseOptions('blocked', blockedSchema, given);
-      const [overview, queues] = await read({ endpoint });
-      return (await findBlocked(queues, overview, { skip: 0, limit })).findings;
+      return (await findBlocked(await view({ endpoint }), { skip: 0, limit })).findings;
     },
 
     async why(conversation, given = {}) {
       const { endpoint } = parseOptions('why', whySchema, given);
-      const [overview, queues] = await read({ endpoint });
+      const { overview, queues } = await view({ endpoint });
       const explained = queues.map((queue) => explain(queue, overview, conversation));
       const waits = (await Promise.all(explained)).flat();
       // If the conversation has no rows, any endpoint that is down may have missed its messages.

@@ -1,7 +1,7 @@
 import { OptionsError, suggest } from '../../core/options.ts';
 import type { Queue } from '../../core/queue.ts';
 import type { QueueSummary, Store, StoredAccount } from '../../core/store.ts';
-import { endpointOf } from './overview.ts';
+import { endpointOf, type Overview } from './overview.ts';
 
 /** Names one endpoint's inbox or outbox. */
 export interface QueueRef {
@@ -13,6 +13,12 @@ export interface QueueRef {
 export interface QueueInfo extends QueueRef {
   rows: Queue;
   summary: QueueSummary;
+}
+
+/** One read of every queue's summary, which the further reads of a page or a command share. */
+export interface StoreView {
+  overview: Overview;
+  queues: QueueInfo[];
 }
 
 export type QueueFilter = Partial<QueueRef>;

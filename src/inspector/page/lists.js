@@ -12,17 +12,8 @@ function shorten(from, to) {
   let common = 0;
   while (paths.every((path) => path.length > common + 1 && path[common] === paths[0][common]))
     common++;
-  const name = (states) =>
-    [
-      ...new Set(
-        states.map((state) =>
-          state
-            .split('.')
-            .slice(common, common + 2)
-            .join('.'),
-        ),
-      ),
-    ].join(', ');
+  const trim = (path) => path.slice(common, common + 2).join('.');
+  const name = (states) => [...new Set(states.map((state) => trim(state.split('.'))))].join(', ');
   return [name(from), name(to)];
 }
 
