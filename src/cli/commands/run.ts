@@ -53,7 +53,8 @@ async function observe(runtime: Runtime, options: RunOptions): Promise<void> {
     logger.info('Serving health and metrics.', { url });
   }
   if (inspect || stately || port !== undefined) {
-    const { serveInspector, TOKEN, TOKEN_RULE } = await import('../../inspector/live/server.ts');
+    const { serveInspector } = await import('../../inspector/index.ts');
+    const { TOKEN, TOKEN_RULE } = await import('../../inspector/live/server.ts');
     const token = process.env[TOKEN_VARIABLE] || undefined;
     if (token !== undefined && !TOKEN.test(token)) {
       throw new OptionsError(`${TOKEN_VARIABLE} ${TOKEN_RULE}.`);
