@@ -39,7 +39,7 @@ export async function readDataUrl(mediaUrl: string): Promise<File> {
 /** What a chat message holds besides its text. */
 export interface Extras extends ChatChannelData {
   readonly links: readonly LinkedFile[];
-  readonly uploads: readonly File[];
+  readonly uploads: File[];
 }
 
 /** Checks a payload's `channelData`, and sorts its attachments into web addresses and uploads. */

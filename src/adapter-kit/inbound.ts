@@ -24,10 +24,15 @@ type LogFields = Record<string, unknown>;
 interface IntakeOptions {
   /** Whether the source repeats an event until it is acknowledged. One with a cursor is replayed anyway. */
   redelivers: boolean;
-  /** Replaces the warning about an event that cannot be read. It may throw, to refuse the event. */
+  /** Replaces the warning about an event that cannot be read. */
   onUnreadable?: (error: unknown, fields?: LogFields) => void;
-  /** Throws, to refuse a message that is too large. Default: it becomes a dead letter. */
-  onTooLarge?: (error: unknown) => never;
+}
+
+interface StoreOptions {
+  /** Makes the message a dead letter, with this as its cause. */
+  error?: unknown;
+  /** Identify the event in the log, if its message is invalid. */
+  fields?: LogFields;
 }
 
 export interface Intake {
@@ -35,31 +40,32 @@ export interface Intake {
   read<Result>(parse: () => Result, fields?: LogFields): Result | undefined;
   /** Warns, once, that a kind of event starts no turn. */
   skip(warning: string, fields?: LogFields): undefined;
-  /**
-   * Commits a message with its cursor, and resolves to whether the inbox took it. With an `error`
-   * it becomes a dead letter. With no message, only the cursor moves.
-   */
-  store(message: InboundMessage | undefined, move?: CursorMove, error?: unknown): Promise<boolean>;
+  /** Commits a message with its cursor, or only the cursor. Resolves to whether the inbox took a message. */
+  store(
+    message: InboundMessage | undefined,
+    move?: CursorMove,
+    options?: StoreOptions,
+  ): Promise<boolean>;
 }
 
 export function createIntake({ ingress, logger }: AdapterContext, options: IntakeOptions): Intake {
-  const { redelivers, onUnreadable = warn, onTooLarge } = options;
+  const { redelivers, onUnreadable = warn } = options;
 
   function warn(error: unknown, fields?: LogFields): void {
     const warning = 'Skipping an event that could not be read. Upgrade Hawser if this goes on.';
     logger.warn(warning, { ...fields, error: messageOf(error) });
   }
 
-  const store: Intake['store'] = async (message, move = {}, cause) => {
+  const store: Intake['store'] = async (message, move = {}, { error: cause, fields } = {}) => {
     try {
       if (!message) await ingress.advance(move);
       else await (cause ? ingress.setAside(message, cause, move) : ingress.admit(message, move));
       return Boolean(message && !cause);
     } catch (error) {
       if (message && !cause && codeOf(error) === 'too_large')
-        return onTooLarge?.(error) ?? store(message, move, error);
+        return store(message, move, { error });
       if (message && error instanceof OptionsError) {
-        onUnreadable(error);
+        onUnreadable(error, fields);
         return store(undefined, move);
       }
       if (redelivers || move.cursor !== undefined) throw error;

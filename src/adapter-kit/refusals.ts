@@ -23,10 +23,12 @@ export type RefusalPattern = Partial<Record<'status' | 'reason' | 'description',
 export interface RefusalRule extends RefusalPattern {
   remedy?: string | undefined;
   /**
-   * Default `final`. After `unknown` the call may have taken effect. `markup` sends again as plain
-   * text. `http` goes by the status and `Retry-After`, as every 5xx does whatever the table says.
+   * Default: the refusal is final. After `unknown` the call may have taken effect. `http` goes by
+   * the status and `Retry-After`, as every 5xx does whatever the table says.
    */
-  outcome?: 'final' | 'retry' | 'rate_limit' | 'markup' | 'unknown' | 'http';
+  outcome?: 'retry' | 'rate_limit' | 'unknown' | 'http';
+  /** The text's markup was refused, so it is sent again as plain text. */
+  markup?: boolean;
   /** The wait after a rate limit that names none, in milliseconds. Default 5000. */
   waitMs?: number;
   /** What a rate limit holds back. Default `destination`. */
@@ -65,7 +67,8 @@ interface FailedCall extends Refusal {
 export function toRefusal(rules: readonly RefusalRule[], call: FailedCall, now: number): Error {
   const { problem, headers, askedMs, ...refusal } = call;
   const matching = rules.filter((rule) => matches(refusal, rule));
-  const { remedy, outcome, waitMs, scope }: RefusalRule = Object.assign({}, ...matching.reverse());
+  const rule: RefusalRule = Object.assign({}, ...matching.reverse());
+  const { remedy, outcome, markup, waitMs, scope } = rule;
   const message = remedy ? `${problem} ${remedy}`.trimEnd() : problem;
   const { status } = refusal;
   if (status >= 500 && askedMs && askedMs > 0) return new UnavailableError(message, askedMs);
@@ -76,7 +79,7 @@ export function toRefusal(rules: readonly RefusalRule[], call: FailedCall, now: 
     retryable: outcome === 'retry' || outcome === 'rate_limit',
     retryAfterMs: outcome === 'rate_limit' ? (askedMs ?? waitMs ?? RATE_LIMIT_MS) : undefined,
     scope,
-    markup: outcome === 'markup',
+    markup,
   });
 }
 

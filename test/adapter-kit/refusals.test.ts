@@ -5,7 +5,7 @@ const RULES: RefusalRule[] = [
   { reason: 'busy', outcome: 'retry' },
   { reason: 'slow', outcome: 'rate_limit', waitMs: 60, scope: 'account' },
   { reason: 'partly', outcome: 'unknown' },
-  { description: /parse/, outcome: 'markup' },
+  { description: /parse/, markup: true },
   { status: [401, 403], remedy: 'Check the token.' },
   { status: 429, outcome: 'http' },
   { remedy: 'See the log.' },

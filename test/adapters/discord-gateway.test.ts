@@ -284,6 +284,14 @@ describe('trouble at the gateway', () => {
     expect(server.closeCodes).toEqual([]);
   });
 
+  it('names the type of an event whose message the inbox finds invalid', async () => {
+    const { server, bot } = await connected();
+    server.dispatch('MESSAGE_CREATE', { type: 0, author: { id: '5' }, attachments: [] });
+    await expect
+      .poll(() => bot.logged('could not be read'))
+      .toEqual([expect.stringContaining('MESSAGE_CREATE')]);
+  });
+
   it('skips an unknown event or opcode, and names the event once', async () => {
     const { server, bot } = await connected();
     server.dispatch('HOLOGRAM_CREATE', {});

@@ -54,6 +54,13 @@ export async function createUnstarted(
   const logger = toLogger(() => {});
   const [plan] = await adapter.plan(logger);
   const { signal } = new AbortController();
-  const context = { ...plan, signal, logger, now: Date.now, ingress: { scopeTo() {} } };
+  const context = {
+    ...plan,
+    signal,
+    logger,
+    now: Date.now,
+    monotonic: () => performance.now(),
+    ingress: { scopeTo() {} },
+  };
   return plan.create(context as never) as never;
 }

@@ -116,7 +116,11 @@ export function createClient(context: DiscordContext, api: HttpApi): DiscordClie
       if (typeof reason !== 'number') throw fromForeignAnswer(api, answer.response);
       const detail = [message, ...issuesIn(errors)].join('; ').slice(0, 500);
       const problem = `Discord answered ${status} (${detail}).`;
-      throw toRefusal(REFUSALS, { problem, status, headers, reason }, api.now());
+      throw toRefusal(
+        status < 500 ? REFUSALS : [],
+        { problem, status, headers, reason },
+        api.now(),
+      );
     },
   };
 }
@@ -130,6 +134,6 @@ export function snowflake(id: string): string {
 }
 
 /** Discord's id of a message. The id of a button press gives that of the message under the button. */
-export function messageSnowflake(id: string): string {
-  return snowflake(id.split(':', 1)[0]!);
+export function messageIdOf(id: string): string {
+  return id.split(':', 1)[0]!;
 }

@@ -2,7 +2,7 @@ import type { APIMessage } from 'discord-api-types/v10';
 import { byRefusal, createContentPort, downloadMedia } from '../../adapter-kit/content.ts';
 import type { HttpApi } from '../../adapter-kit/http.ts';
 import type { EndpointContentPort } from '../../core/content.ts';
-import { messageSnowflake, snowflake, type DiscordClient } from './client.ts';
+import { messageIdOf, snowflake, type DiscordClient } from './client.ts';
 import { authorOf, segmentsOf } from './to-message.ts';
 
 /** An attachment's address is signed, so an attachment resolves to its bytes. */
@@ -12,14 +12,14 @@ export function createContent(
   maxBytes: number,
 ): EndpointContentPort {
   function fetchMessage(channel: string, id: string, signal: AbortSignal): Promise<APIMessage> {
-    const path = `/channels/${snowflake(channel)}/messages/${messageSnowflake(id)}`;
+    const path = `/channels/${snowflake(channel)}/messages/${snowflake(id)}`;
     return client.request('GET', path, { signal });
   }
 
   return createContentPort({
     async message(ref, signal) {
       const { conversation, id } = ref;
-      const found = await fetchMessage(conversation.id, id, signal);
+      const found = await fetchMessage(conversation.id, messageIdOf(id), signal);
       const quoted = found.referenced_message;
       return {
         ref,
@@ -31,7 +31,7 @@ export function createContent(
     },
     async file(media, signal) {
       const [channel = '', id = '', fileId] = media.value.split('/');
-      const { attachments } = await fetchMessage(channel, snowflake(id), signal);
+      const { attachments } = await fetchMessage(channel, id, signal);
       const file = attachments.find((attachment) => attachment.id === fileId);
       if (!file) return { status: 'not_found', code: 'file_not_found' };
       return downloadMedia(api, media, { url: file.url, maxBytes, signal });

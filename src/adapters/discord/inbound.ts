@@ -93,8 +93,9 @@ export function createInbound(
   }
 
   return async (event, move) => {
-    const message = intake.read(() => read(event), { type: event.t });
-    const press = (await intake.store(message, move)) && pressIn(event);
+    const fields = { type: event.t };
+    const message = intake.read(() => read(event), fields);
+    const press = (await intake.store(message, move, { fields })) && pressIn(event);
     if (press) acknowledge(press);
   };
 }

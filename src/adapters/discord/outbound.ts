@@ -12,7 +12,7 @@ import { ignoreRefusal, isRefusal } from '../../adapter-kit/refusals.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, MessageContext, PlaceContext } from '../../core/outbound.ts';
 import type { OutboundPayload, SendContext, SendResult } from '../../core/outbound.ts';
-import { messageSnowflake, snowflake, type DiscordClient } from './client.ts';
+import { messageIdOf, snowflake, type DiscordClient } from './client.ts';
 import type { DiscordContext } from './config.ts';
 
 type Body = RESTPostAPIChannelMessageJSONBody;
@@ -32,7 +32,7 @@ function channelPath({ to, threadId }: PlaceContext): string {
 }
 
 function messagePath(context: MessageContext): string {
-  return `${channelPath(context)}/messages/${messageSnowflake(context.messageId)}`;
+  return `${channelPath(context)}/messages/${snowflake(messageIdOf(context.messageId))}`;
 }
 
 function toComponents(buttons: Extras['buttons'] = []): NonNullable<Body['components']> {
@@ -76,7 +76,7 @@ export function createOutbound(
       allowed_mentions: mentions ? ALL_MENTIONS : NO_MENTIONS,
       flags: silent ? MessageFlags.SuppressNotifications : undefined,
       message_reference: replyToId
-        ? { message_id: messageSnowflake(replyToId), fail_if_not_exists: false }
+        ? { message_id: snowflake(messageIdOf(replyToId)), fail_if_not_exists: false }
         : undefined,
       components,
       embeds: links.map(({ url, name, isImage }) =>

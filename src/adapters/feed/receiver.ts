@@ -29,11 +29,13 @@ export function createReceiver(context: AdapterContext<FeedSettings>): Receiver 
     error?: unknown,
   ): Promise<boolean> {
     const move = event.lastEventId === undefined ? {} : { cursor: event.lastEventId || null };
-    if (!isRepeat) return intake.store(message, move, error);
+    if (!isRepeat) return intake.store(message, move, { error });
     const hasSseId = 'data' in event && message?.eventId !== undefined;
     const checked = Promise.all([hasSseId && isRepeat(message), earlier]);
     earlier = checked;
-    return checked.then(([repeats]) => intake.store(repeats ? undefined : message, move, error));
+    return checked.then(([repeats]) =>
+      intake.store(repeats ? undefined : message, move, { error }),
+    );
   }
 
   return {

@@ -49,9 +49,11 @@ export function createOutbound(
     return accepted(ids, { threadId: threadFor(place), replyToId, sentAt: api.now() });
   }
 
-  async function share(context: SendContext, extras: Extras): Promise<SendResult> {
-    const content = contentOf(context, extras);
-    const { uploads } = extras;
+  async function share(
+    context: SendContext,
+    content: object,
+    uploads: File[],
+  ): Promise<SendResult> {
     const { to, signal } = context;
     const channel = await channels.idOf(to);
     // Only `channels` takes a user's id.
@@ -90,7 +92,10 @@ export function createOutbound(
     const canDoWithout = hasMore && (uploads.length > 0 || links.some(({ isImage }) => isImage));
     const asLinks = links.map((link) => ({ ...link, isImage: false }));
     const fallback = canDoWithout ? () => post(context, { ...extras, links: asLinks }) : undefined;
-    const sending = uploads.length > 0 ? share(context, extras) : post(context, extras);
+    const sending =
+      uploads.length > 0
+        ? share(context, contentOf(context, extras), uploads)
+        : post(context, extras);
     return orWithoutAttachments(sending, fallback, logger);
   }
 

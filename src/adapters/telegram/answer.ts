@@ -24,7 +24,7 @@ export const REFUSALS: RefusalRule[] = [
   { reason: 403, remedy: 'The user must start or unblock the bot, or the chat must add it.' },
   // Telegram does not say which limit was passed. The pace keeps to the overall one.
   { reason: 429, outcome: 'rate_limit', remedy: 'Wait as long as it asks.' },
-  { description: /can't parse entities|ENTITIES_TOO_LONG/i, outcome: 'markup' },
+  { description: /can't parse entities|ENTITIES_TOO_LONG/i, markup: true },
   { description: /chat not found/, remedy: 'Check the id, and that the bot is in the chat.' },
   { description: /rights|CHAT_ADMIN/, remedy: "Grant the right in the chat's settings." },
   { description: /REACTION_INVALID/, remedy: 'Use an emoji that the chat allows.' },

@@ -71,7 +71,7 @@ export function createClient(
       const seconds = answer.parameters?.retry_after;
       const refusal = { status, reason: answer.error_code, description, answer: redacted };
       const details = { problem: refusalText(redacted), askedMs: seconds && seconds * 1000 };
-      throw toRefusal(REFUSALS, { ...refusal, ...details, headers }, api.now());
+      throw toRefusal(status < 500 ? REFUSALS : [], { ...refusal, ...details, headers }, api.now());
     },
 
     async download(path, maxBytes, signal = context.signal) {

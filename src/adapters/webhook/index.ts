@@ -1,6 +1,6 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
-import { createIntake } from '../../adapter-kit/inbound.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
+import type { Frame } from '../../core/transport.ts';
 import { webhook as transport, WebhookRefusal } from '../../transports/index.ts';
 import { MIB, webhookConfig, type WebhookConfig, type WebhookSettings } from './config.ts';
 import { createOutbound } from './outbound.ts';
@@ -26,7 +26,7 @@ export const webhook: AdapterDefinition<WebhookConfig> = defineAdapter<
   capabilities: ['inbound', 'outbound'],
   schema: webhookConfig,
   create(context) {
-    const { config, logger } = context;
+    const { config, ingress, logger } = context;
     const { port, host, path, serverTls, mount, scheme, secret, toleranceMs } = config;
     const message = createOutbound(context);
     if (secret === undefined) return { message };
@@ -35,17 +35,13 @@ export const webhook: AdapterDefinition<WebhookConfig> = defineAdapter<
     const { maxBodyBytes = scheme === 'github' ? 25 * MIB : MIB } = config;
     const verify = { scheme, secret, toleranceMs };
     const read = createReader(config, logger);
-    // The sender is still waiting, so a bad event is answered 413 and nothing is kept.
-    const intake = createIntake(context, {
-      redelivers: true,
-      onUnreadable: refuse,
-      onTooLarge: refuse,
-    });
+    const admit = async (frame: Frame): Promise<void> => ingress.admit(read(frame));
     return {
       message,
       exclusive: true,
       transport: transport({ port, host, path, tls: serverTls, mount, verify, maxBodyBytes }),
-      receive: async (frame) => intake.store(intake.read(() => read(frame))),
+      // The sender is still waiting, so a bad event is answered 413 and nothing is kept.
+      receive: (frame) => admit(frame).catch(refuse),
     };
   },
 });
