@@ -11,7 +11,7 @@ import { silentLogger, type Logger } from '../core/logger.ts';
 import { callable, parseOptions, strictOptions } from '../core/options.ts';
 import { createSecrets } from '../core/secrets.ts';
 import { ConfigError, type ConfigIssue } from './config-error.ts';
-import { expandEndpointConfigs, isName, type EndpointConfig } from './expand-endpoints.ts';
+import { expandEndpointConfigs, isName } from './expand-endpoints.ts';
 
 type AnyConfig = Record<string, unknown>;
 
@@ -118,40 +118,35 @@ export function defineAdapter<Input = AnyConfig, Config = Input>(
   const { id, schema, create, ...rest } = parseOptions('defineAdapter', specSchema, spec);
   const capabilities = Object.freeze([...new Set(rest.capabilities)]);
 
-  function toPlans(
-    config: AnyConfig,
-    endpoints: EndpointConfig[],
-    results: Validation[],
-  ): EndpointPlan[] {
-    // An issue in a shared key is found once for each endpoint, and reported once.
-    const issues = new Map<string, ConfigIssue>();
-    const plans = endpoints.map(({ id: endpointId, name }, index): EndpointPlan => {
-      const result = results[index] as Validation;
-      for (const issue of result.issues ?? []) {
-        const located = locate(issue, name, config);
-        issues.set(JSON.stringify(located), located);
-      }
-      const checked = Object.freeze({ ...Object(result.issues ? {} : result.value), name });
-      const plan = { id: endpointId, name, adapter: id, capabilities, config: checked, create };
-      return Object.freeze(plan);
-    });
-    if (issues.size > 0) throw new ConfigError(id, [...issues.values()]);
-    return plans;
-  }
-
   function configure(config: AnyConfig = {}): AdapterInstance {
     const warnings: Parameters<Logger['warn']>[] = [];
     const endpoints = expandEndpointConfigs(id, config, {
       warn: (...warning) => warnings.push(warning),
     });
+
+    function toPlans(results: Validation[]): EndpointPlan[] {
+      // An issue in a shared key is found once for each endpoint, and reported once.
+      const issues = new Map<string, ConfigIssue>();
+      const plans = endpoints.map(({ id: endpointId, name }, index): EndpointPlan => {
+        const result = results[index] as Validation;
+        for (const issue of result.issues ?? []) {
+          const located = locate(issue, name, config);
+          issues.set(JSON.stringify(located), located);
+        }
+        const checked = Object.freeze({ ...Object(result.issues ? {} : result.value), name });
+        const plan = { id: endpointId, name, adapter: id, capabilities, config: checked, create };
+        return Object.freeze(plan);
+      });
+      if (issues.size > 0) throw new ConfigError(id, [...issues.values()]);
+      return plans;
+    }
+
     const results = endpoints.map(({ config: value }) =>
       schema ? schema['~standard'].validate(value) : { value },
     );
     const plans = results.some((result) => result instanceof Promise)
-      ? Promise.all(results.map(async (result) => result)).then((settled) =>
-          toPlans(config, endpoints, settled),
-        )
-      : Promise.resolve(toPlans(config, endpoints, results as Validation[]));
+      ? Promise.all(results.map(async (result) => result)).then(toPlans)
+      : Promise.resolve(toPlans(results as Validation[]));
     // An asynchronous schema's error is thrown later, by `plan`.
     plans.catch(() => {});
 

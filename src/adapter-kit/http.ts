@@ -25,7 +25,7 @@ export function createApi(platform: string, context: AdapterContext<NetworkOptio
   return { platform, fetch: createFetch(context.config), now: () => context.now() };
 }
 
-export interface Answer<Body = unknown> {
+interface Answer<Body = unknown> {
   readonly response: Response;
   readonly body: Body;
 }

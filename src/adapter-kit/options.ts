@@ -1,6 +1,6 @@
 /** Config options that several adapters share. */
 import { z } from 'zod';
-import type { NetworkOptions } from '../core/network.ts';
+import { networkShape, type NetworkOptions } from '../core/network.ts';
 
 /** A duration in milliseconds, which may be zero. */
 export function msOption(fallback: number, description: string): z.ZodDefault<z.ZodNumber> {
@@ -58,4 +58,5 @@ export const chatShape = {
     .positive()
     .default(25 * 1024 * 1024)
     .describe('The largest attachment that is fetched.'),
+  ...networkShape,
 };

@@ -5,13 +5,6 @@ export interface Limit {
   readonly scope: 'destination' | 'account';
 }
 
-export interface Buckets {
-  /** The limit that a request would run into. Each 429 counts towards a ban of the IP address. */
-  check(method: string, path: string): Limit | undefined;
-  /** Records the limits in a response. `limit` is what a 429 asked for. */
-  update(method: string, path: string, headers: Headers, limit?: Limit): void;
-}
-
 const GLOBAL = 'global';
 
 /** A limit belongs to a route, and to the channel, guild or webhook that the path begins with. */
@@ -24,44 +17,44 @@ function locate(method: string, path: string): { route: string; owner: string } 
   return { route: `${method} ${template}`, owner: /^\/\w+\/(\d+)/.exec(path)?.[1] ?? '' };
 }
 
-export function createBuckets(monotonic: () => number): Buckets {
+export class Buckets {
   /** Routes that Discord gives one name share one limit. */
-  const names = new Map<string, string>();
-  /** Only exhausted buckets are kept, oldest first. */
-  const exhaustedUntil = new Map<string, number>();
+  readonly #names = new Map<string, string>();
+  /** Only exhausted buckets are kept, oldest first. All times are monotonic. */
+  readonly #exhaustedUntil = new Map<string, number>();
 
-  function exhaust(key: string, forMs: number): void {
-    exhaustedUntil.delete(key);
-    for (const [other, until] of exhaustedUntil) {
-      if (until > monotonic()) break;
-      exhaustedUntil.delete(other);
-    }
-    exhaustedUntil.set(key, monotonic() + forMs);
+  /** The limit that a request would run into. Each 429 counts towards a ban of the IP address. */
+  check(method: string, path: string, now: number): Limit | undefined {
+    // Answers to interactions are outside the global limit.
+    if (path.startsWith('/interactions/')) return undefined;
+    const { route, owner } = locate(method, path);
+    const key = `${this.#names.get(route) ?? route}/${owner}`;
+    return this.#limitOf(GLOBAL, 'account', now) ?? this.#limitOf(key, 'destination', now);
   }
 
-  function limitOf(key: string, scope: Limit['scope']): Limit | undefined {
-    const retryAfterMs = Math.ceil((exhaustedUntil.get(key) ?? -Infinity) - monotonic());
+  /** Records the limits in a response. `limit` is what a 429 asked for. */
+  update(method: string, path: string, now: number, headers: Headers, limit?: Limit): void {
+    const { route, owner } = locate(method, path);
+    const name = headers.get('x-ratelimit-bucket');
+    if (name) this.#names.set(route, name);
+    const key = `${this.#names.get(route) ?? route}/${owner}`;
+    const resetMs = Math.ceil(Number(headers.get('x-ratelimit-reset-after')) * 1000);
+    const isSpent = headers.get('x-ratelimit-remaining') === '0' && resetMs > 0;
+    if (limit) this.#exhaust(limit.scope === 'account' ? GLOBAL : key, limit.retryAfterMs, now);
+    else if (isSpent) this.#exhaust(key, resetMs, now);
+  }
+
+  #exhaust(key: string, forMs: number, now: number): void {
+    this.#exhaustedUntil.delete(key);
+    for (const [other, until] of this.#exhaustedUntil) {
+      if (until > now) break;
+      this.#exhaustedUntil.delete(other);
+    }
+    this.#exhaustedUntil.set(key, now + forMs);
+  }
+
+  #limitOf(key: string, scope: Limit['scope'], now: number): Limit | undefined {
+    const retryAfterMs = Math.ceil((this.#exhaustedUntil.get(key) ?? -Infinity) - now);
     return retryAfterMs > 0 ? { retryAfterMs, scope } : undefined;
   }
-
-  return {
-    check(method, path) {
-      // Answers to interactions are outside the global limit.
-      if (path.startsWith('/interactions/')) return undefined;
-      const { route, owner } = locate(method, path);
-      return (
-        limitOf(GLOBAL, 'account') ??
-        limitOf(`${names.get(route) ?? route}/${owner}`, 'destination')
-      );
-    },
-    update(method, path, headers, limit) {
-      const { route, owner } = locate(method, path);
-      const name = headers.get('x-ratelimit-bucket');
-      if (name) names.set(route, name);
-      const key = `${names.get(route) ?? route}/${owner}`;
-      const resetMs = Math.ceil(Number(headers.get('x-ratelimit-reset-after')) * 1000);
-      if (limit) exhaust(limit.scope === 'account' ? GLOBAL : key, limit.retryAfterMs);
-      else if (headers.get('x-ratelimit-remaining') === '0' && resetMs > 0) exhaust(key, resetMs);
-    },
-  };
 }

@@ -1,13 +1,8 @@
 import { RESTJSONErrorCodes as Codes } from 'discord-api-types/v10';
-import {
-  requestJson,
-  fromForeignAnswer,
-  type Answer,
-  type HttpApi,
-} from '../../adapter-kit/http.ts';
+import { fromForeignAnswer, requestJson, type HttpApi } from '../../adapter-kit/http.ts';
 import { PlatformRefusal, toRefusal, type RefusalRule } from '../../adapter-kit/refusals.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import { createBuckets, type Limit } from './buckets.ts';
+import { Buckets, type Limit } from './buckets.ts';
 import type { DiscordContext } from './config.ts';
 
 /** What a call to Discord's REST API sends. */
@@ -67,7 +62,7 @@ function encode({ body, files = [] }: DiscordRequest): string | FormData | undef
   return form;
 }
 
-function limitIn({ response: { status, headers }, body }: Answer): Limit | undefined {
+function limitIn({ status, headers }: Response, body: unknown): Limit | undefined {
   if (status !== 429) return undefined;
   // A 429 without a body is from Discord's edge proxy, which blocks the whole IP address.
   const { retry_after: seconds = headers.get('retry-after') ?? 5, global = !body } = Object(body);
@@ -91,10 +86,10 @@ function rateLimited(limit: Limit): Error {
 
 export function createClient(context: DiscordContext, api: HttpApi): DiscordClient {
   const { config } = context;
-  const buckets = createBuckets(() => context.monotonic());
+  const buckets = new Buckets();
   return {
     async request<Result>(method: string, path: string, options: DiscordRequest = {}) {
-      const exhausted = buckets.check(method, path);
+      const exhausted = buckets.check(method, path, context.monotonic());
       if (exhausted) throw rateLimited(exhausted);
       const body = encode(options);
       const answer = await requestJson(api, `${config.baseUrl}/v10${path}`, {
@@ -108,8 +103,8 @@ export function createClient(context: DiscordContext, api: HttpApi): DiscordClie
         },
       });
       const { status, headers, ok } = answer.response;
-      const limit = limitIn(answer);
-      buckets.update(method, path, headers, limit);
+      const limit = limitIn(answer.response, answer.body);
+      buckets.update(method, path, context.monotonic(), headers, limit);
       if (limit) throw rateLimited(limit);
       if (status === 204 || (ok && answer.body)) return answer.body as Result;
       const { message, code: reason, errors } = Object(answer.body);

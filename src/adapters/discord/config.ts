@@ -2,7 +2,6 @@ import { GatewayIntentBits } from 'discord-api-types/v10';
 import { z } from 'zod';
 import { baseUrlOption, chatShape, msOption, type ChatConfig } from '../../adapter-kit/options.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
-import { networkShape } from '../../core/network.ts';
 import { callable, strictOptions, suggest } from '../../core/options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
 
@@ -46,7 +45,6 @@ export const discordConfig = strictOptions({
     .describe('What the gateway sends. MessageContent must be enabled on the Bot page.'),
   nonceWindowMs: msOption(120_000, 'How long Discord is trusted to drop a repeated send'),
   ...chatShape,
-  ...networkShape,
   baseUrl: baseUrlOption('https://discord.com/api'),
   fetch: callable<typeof fetch>().optional(),
   WebSocket: callable<NonNullable<WebSocketOptions['WebSocket']>>().optional(),

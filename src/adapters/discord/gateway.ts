@@ -4,7 +4,6 @@
  */
 import { GatewayDispatchEvents, GatewayIntentBits, GatewayOpcodes } from 'discord-api-types/v10';
 import type {
-  GatewayDispatchPayload,
   GatewayReceivePayload,
   GatewaySendPayload,
   RESTGetAPIGatewayBotResult,
@@ -141,7 +140,10 @@ export function createGateway(context: DiscordContext, client: DiscordClient): C
     return true;
   }
 
-  async function store(event: GatewayDispatchPayload, state: LinkState): Promise<void> {
+  async function receive(frame: Frame, link: Link): Promise<void> {
+    const event = payloadOf.get(frame);
+    if (event?.op !== GatewayOpcodes.Dispatch) return;
+    const state = stateOf.get(link)!;
     if (event.t === GatewayDispatchEvents.Ready) {
       const { session_id: id, resume_gateway_url: url } = event.d;
       state.session = { id, url, intents, seq: event.s };
@@ -151,11 +153,6 @@ export function createGateway(context: DiscordContext, client: DiscordClient): C
     state.session = { ...state.session, seq };
     await storeEvent(event, { cursor: JSON.stringify(state.session) });
     state.storedSeq = Math.max(seq, state.storedSeq ?? 0);
-  }
-
-  async function receive(frame: Frame, link: Link): Promise<void> {
-    const payload = payloadOf.get(frame);
-    if (payload?.op === GatewayOpcodes.Dispatch) await store(payload, stateOf.get(link)!);
   }
 
   return {

@@ -1,17 +1,71 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
-import type { Transport } from '../../core/transport.ts';
+import { createIntake } from '../../adapter-kit/inbound.ts';
+import type { AdapterContext, AdapterEndpoint } from '../../core/adapter.ts';
+import type { InboundMessage } from '../../core/message.ts';
+import type { Frame, Skipped, Transport } from '../../core/transport.ts';
+import { toSkippedMessage } from '../../messages/stream-identity.ts';
 import { sse, websocket } from '../../transports/index.ts';
 import { feedConfig, isWebSocket, type FeedConfig, type FeedSettings } from './config.ts';
-import { createReceiver, type Receiver } from './receiver.ts';
+import { checkForBareIds, type RepeatCheck } from './legacy-ids.ts';
+import { createReader } from './to-message.ts';
 
 export type { FeedConfig };
 export type { FeedEvent } from './to-message.ts';
 
-/** Prepares the receiver before each connection. A short stream could end during a handshake, and lose its frames. */
-function withPrepare(transport: Transport, receiver: Receiver): Transport {
+function create(context: AdapterContext<FeedSettings>): AdapterEndpoint<FeedSettings> {
+  const { config, logger } = context;
+  const read = createReader(config, logger);
+  const intake = createIntake(context, { redelivers: false });
+  let isRepeat: RepeatCheck | undefined;
+  /** Resolves once every earlier frame has been offered to the inbox. It is needed only with `isRepeat`. */
+  let earlier: Promise<unknown> = Promise.resolve();
+
+  function createTransport(): Transport {
+    const { url, headers, proxy, tls, protocols, maxFrameBytes } = config;
+    const options = { url, headers, proxy, tls, maxFrameBytes };
+    if (isWebSocket(url)) return websocket({ ...options, protocols });
+    const transport = sse(options);
+    return {
+      ...transport,
+      // This cannot wait for the handshake, during which a short stream could end and lose its frames.
+      async connect(dial) {
+        isRepeat = await checkForBareIds(context, dial.cursor);
+        earlier = Promise.resolve();
+        return transport.connect(dial);
+      },
+    };
+  }
+
+  /** Stores an event with its cursor. With an `error`, it is set aside. */
+  function store(
+    event: Frame | Skipped,
+    message?: InboundMessage,
+    error?: unknown,
+  ): Promise<boolean> {
+    const move = event.lastEventId === undefined ? {} : { cursor: event.lastEventId || null };
+    if (!isRepeat) return intake.store(message, move, { error });
+    const hasSseId = 'data' in event && message?.eventId !== undefined;
+    const checked = Promise.all([hasSseId && isRepeat(message), earlier]);
+    earlier = checked;
+    return checked.then(([repeats]) =>
+      intake.store(repeats ? undefined : message, move, { error }),
+    );
+  }
+
   return {
-    ...transport,
-    connect: (dial) => receiver.prepare(dial.cursor).then(() => transport.connect(dial)),
+    transport: createTransport(),
+    heartbeat: config.heartbeat,
+    dataTimeoutMs: config.dataTimeoutMs,
+    async handshake(link) {
+      for (const frame of config.send) {
+        await link.send(typeof frame === 'string' ? frame : JSON.stringify(frame));
+      }
+    },
+    receive(frame) {
+      const { message, error } = read(frame);
+      return store(frame, message, error);
+    },
+    skip: (skipped) => store(skipped, skipped.error && toSkippedMessage(skipped), skipped.error),
   };
 }
 
@@ -20,23 +74,5 @@ export const feed: AdapterDefinition<FeedConfig> = defineAdapter<FeedConfig, Fee
   id: 'feed',
   capabilities: ['inbound'],
   schema: feedConfig,
-  create(context) {
-    const { url, headers, proxy, tls, protocols, maxFrameBytes, ...config } = context.config;
-    const options = { url, headers, proxy, tls, maxFrameBytes };
-    const receiver = createReceiver(context);
-    return {
-      transport: isWebSocket(url)
-        ? websocket({ ...options, protocols })
-        : withPrepare(sse(options), receiver),
-      heartbeat: config.heartbeat,
-      dataTimeoutMs: config.dataTimeoutMs,
-      async handshake(link) {
-        for (const frame of config.send) {
-          await link.send(typeof frame === 'string' ? frame : JSON.stringify(frame));
-        }
-      },
-      receive: receiver.receive,
-      skip: receiver.skip,
-    };
-  },
+  create,
 });

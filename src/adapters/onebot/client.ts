@@ -55,11 +55,6 @@ export interface OneBotClient {
   ): Promise<Signature<Action>[1]>;
 }
 
-export interface Login {
-  session: Session;
-  selfId: string;
-}
-
 const NUMERIC_IDS = new Set(['user_id', 'group_id', 'message_id']);
 
 /**
@@ -78,13 +73,13 @@ function toWire(params: Record<string, unknown>): object {
 }
 
 /** The client outlives each connection, and uses the latest one that has logged in. */
-export function createClient(latest: () => Login | undefined): OneBotClient {
+export function createClient(latest: () => Session | undefined): OneBotClient {
   return {
     get selfId() {
       return latest()?.selfId;
     },
     async call(action, params, { signal } = {}) {
-      const session = latest()?.session;
+      const session = latest();
       if (!session) throw new OneBotError(action, 'unsent', 'not connected');
       return (await session.call(action, toWire({ ...params }), signal)) as never;
     },

@@ -1,8 +1,12 @@
 /** Quotes, forwards and media, at one call each. Nesting and budgets are the runtime's work. */
 import { z } from 'zod';
 import { createContentPort, tooLarge } from '../../adapter-kit/content.ts';
-import type { ContentFailure, EndpointContentPort, ForwardEntry } from '../../core/content.ts';
-import type { MediaRef, MessageRef, ResolvedMessage } from '../../core/content.ts';
+import type {
+  ContentFailure,
+  EndpointContentPort,
+  ForwardEntry,
+  MediaRef,
+} from '../../core/content.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { OneBotClient } from './client.ts';
 import { isMissing, isUnsupported } from './error.ts';
@@ -66,33 +70,6 @@ function toFailure(error: unknown, signal: AbortSignal): ContentFailure {
 }
 
 export function createContent(client: OneBotClient): EndpointContentPort {
-  async function getMessage(
-    ref: MessageRef,
-    signal: AbortSignal,
-  ): Promise<ResolvedMessage | ContentFailure> {
-    const { conversation } = ref;
-    const found = storedMessage.parse(
-      withoutRkeys(await client.call('get_msg', { message_id: ref.id }, { signal })),
-    );
-    // Ids collide, and the answer must not be a message from some other chat.
-    const isSameChat =
-      (found.message_type ?? conversation.kind) === conversation.kind &&
-      (conversation.kind === 'group'
-        ? (found.group_id ?? conversation.id) === conversation.id
-        : [conversation.id, client.selfId].includes(found.sender.user_id ?? conversation.id));
-    if (!isSameChat) return OTHER_CHAT;
-
-    const segments = found.message.map((segment) => normalise(segment, client.selfId));
-    const quoted = segments.find(({ type }) => type === 'reply')?.data.id;
-    return {
-      ref,
-      actor: toAuthor(found.sender),
-      segments,
-      timestamp: found.time * 1000,
-      replyTo: typeof quoted === 'string' ? { conversation, id: quoted } : undefined,
-    };
-  }
-
   /** NapCat can send an inner forward along with the outer, which saves asking for it. */
   function toEntries(given: unknown, depth: number): ForwardEntry[] {
     return forwardEntries.parse(given).map(({ sender, time, message }) => ({
@@ -111,7 +88,29 @@ export function createContent(client: OneBotClient): EndpointContentPort {
   }
 
   return createContentPort({
-    message: getMessage,
+    async message(ref, signal) {
+      const { conversation } = ref;
+      const found = storedMessage.parse(
+        withoutRkeys(await client.call('get_msg', { message_id: ref.id }, { signal })),
+      );
+      // Ids collide, and the answer must not be a message from some other chat.
+      const isSameChat =
+        (found.message_type ?? conversation.kind) === conversation.kind &&
+        (conversation.kind === 'group'
+          ? (found.group_id ?? conversation.id) === conversation.id
+          : [conversation.id, client.selfId].includes(found.sender.user_id ?? conversation.id));
+      if (!isSameChat) return OTHER_CHAT;
+
+      const segments = found.message.map((segment) => normalise(segment, client.selfId));
+      const quoted = segments.find(({ type }) => type === 'reply')?.data.id;
+      return {
+        ref,
+        actor: toAuthor(found.sender),
+        segments,
+        timestamp: found.time * 1000,
+        replyTo: typeof quoted === 'string' ? { conversation, id: quoted } : undefined,
+      };
+    },
     async forward(id, { signal, maxDepth }) {
       const data = await client.call('get_forward_msg', { id }, { signal });
       return toEntries(withoutRkeys(data?.messages ?? data?.message), maxDepth);

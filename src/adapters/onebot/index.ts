@@ -7,24 +7,17 @@ import type { Logger } from '../../core/logger.ts';
 import { isPlainObject } from '../../core/plain-object.ts';
 import type { Frame, Link } from '../../core/transport.ts';
 import { websocket } from '../../transports/index.ts';
-import { watchAccount, type AccountWatch } from './account-watch.ts';
-import { createClient, type Login } from './client.ts';
+import { createClient } from './client.ts';
 import { onebotConfig, type OneBotConfig, type OneBotSettings } from './config.ts';
 import { createContent } from './content.ts';
-import { createInbound } from './inbound.ts';
+import { Inbound } from './inbound.ts';
 import { createOutbound } from './outbound.ts';
 import { wireId } from './segments.ts';
-import { openSession, type Packet, type Session } from './session.ts';
+import { Session, type Packet } from './session.ts';
 
 export type { OneBotActions, OneBotClient } from './client.ts';
 export type { OneBotConfig };
 export { OneBotError } from './error.ts';
-
-interface Connection {
-  link: Link;
-  session: Session;
-  account: AccountWatch;
-}
 
 /** A OneBot 11 server, such as NapCat, over WebSocket. `turn.client` is a `OneBotClient`. */
 export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfig, OneBotSettings>({
@@ -38,22 +31,20 @@ export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfi
       logger.warn('There is no access_token, so whoever reaches the server controls the account');
     }
 
-    let current: Connection | undefined;
-    let login: Login | undefined;
-    const client = createClient(() => login);
-    const inbound = createInbound(context);
+    let current: Session | undefined;
+    let loggedIn: Session | undefined;
+    const client = createClient(() => loggedIn);
+    const inbound = new Inbound(context);
 
     /** A connection's first frames can come before its handshake begins. */
-    function connectionOf(link: Link): Connection {
-      if (current?.link === link) return current;
-      const session = openSession(link, context);
-      const account = watchAccount(link, session, context, current?.account.isOffline === true);
-      return (current = { link, session, account });
+    function sessionOf(link: Link): Session {
+      if (current?.link !== link) current = new Session(link, context, current);
+      return current;
     }
 
     return {
       client,
-      message: createOutbound(context, client, () => current?.account),
+      message: createOutbound(context, client, () => current),
       content: createContent(client),
 
       transport: websocket({
@@ -68,24 +59,21 @@ export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfi
       inbound: { whenFull: 'disconnect' },
 
       async handshake(link) {
-        const { session } = connectionOf(link);
+        const session = sessionOf(link);
         const info = loginInfo.safeParse(await session.call('get_login_info'));
         if (!info.success) throw notLoggedIn();
         ingress.scopeTo(info.data.user_id);
-        login = { session, selfId: info.data.user_id };
+        session.selfId = info.data.user_id;
+        loggedIn = session;
       },
 
       // Only the events that start a turn go on to `receive`, and wait for room in the window.
       intercept(frame, link) {
         const packet = parse(frame, logger);
         if (!packet) return true;
-        const { session, account } = connectionOf(link);
-        if (packet.post_type) {
-          account.update(packet);
-          return !inbound.wants(packet);
-        }
-        if (packet.echo) session.resolve(packet);
-        else if (packet.retcode === 1401 || packet.retcode === 1403)
+        sessionOf(link).receive(packet);
+        if (packet.post_type) return !inbound.wants(packet);
+        if (!packet.echo && (packet.retcode === 1401 || packet.retcode === 1403))
           link.drop(tokenRefused(packet.retcode));
         return true;
       },

@@ -8,13 +8,13 @@ import {
 import type { Segment } from '../../core/message.ts';
 import type { ChannelMessageAdapter, OutboundPayload } from '../../core/outbound.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
-import { accountOffline, type AccountWatch } from './account-watch.ts';
 import { goesAlone, toAttachment } from './attachment.ts';
 import type { OneBotClient } from './client.ts';
 import type { OneBotContext } from './config.ts';
 import { isMissing, OneBotError } from './error.ts';
 import { hasRkey } from './rkey.ts';
 import { isWebAddress, wireId, wireSegments } from './segments.ts';
+import { accountOffline, type Session } from './session.ts';
 
 /** Turns a failed call into the error that the outbox acts on. Any other error leaves the outcome unknown. */
 function rethrow(error: unknown): never {
@@ -53,19 +53,20 @@ function ownSegments({ channelData }: OutboundPayload): Segment[] {
 export function createOutbound(
   { config, logger }: OneBotContext,
   client: OneBotClient,
-  account: () => AccountWatch | undefined,
+  currentSession: () => Session | undefined,
 ): ChannelMessageAdapter {
   /** A bad call and an offline account get the same refusal, so a failure is followed by a status check. */
   async function whileOnline<Result>(call: () => Promise<Result>): Promise<Result> {
-    const watch = account();
-    await watch?.checkIfUnknown();
-    if (!watch?.isOffline) {
+    const session = currentSession();
+    const isOffline = (): boolean => session?.isOnline === false;
+    if (session?.isOnline === undefined) await session?.checkStatus();
+    if (!isOffline()) {
       try {
         return await call();
       } catch (error) {
         if (!(error instanceof OneBotError) || error.outcome === 'unsent') rethrow(error);
-        await watch?.check();
-        if (error.outcome === 'unknown' || !watch?.isOffline) rethrow(error);
+        await session?.checkStatus();
+        if (error.outcome === 'unknown' || !isOffline()) rethrow(error);
       }
     }
     throw new PlatformMessageNotDispatchedError(accountOffline().message);

@@ -5,35 +5,28 @@
 import type { AdapterContext } from '../../core/adapter.ts';
 import { messageOf, PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 
-export interface Channels {
-  /** The channel that posts to `to` have gone to, or else `to` itself. */
-  idOf(to: string): Promise<string>;
-  /** Never rejects, since the post has been made. */
-  remember(to: string, channel: string | undefined): Promise<void>;
+const keyOf = (to: string): string => `channel/${to}`;
+
+/** The channel that posts to `to` have gone to, or else `to` itself. */
+export async function channelOf({ ingress }: AdapterContext, to: string): Promise<string> {
+  if (/^[CDG][A-Z\d]+$/.test(to)) return to;
+  const stored = await ingress.cursor(keyOf(to)).catch((cause: unknown) => {
+    throw new PlatformMessageNotDispatchedError(messageOf(cause), { cause });
+  });
+  return stored ?? to;
 }
 
-export function createChannels({ ingress, logger }: AdapterContext): Channels {
-  const keyOf = (to: string): string => `channel/${to}`;
-
-  async function idOf(to: string): Promise<string> {
-    if (/^[CDG][A-Z\d]+$/.test(to)) return to;
-    const stored = await ingress.cursor(keyOf(to)).catch((cause: unknown) => {
-      throw new PlatformMessageNotDispatchedError(messageOf(cause), { cause });
-    });
-    return stored ?? to;
+/** Never rejects, since the post has been made. */
+export async function rememberChannel(
+  { ingress, logger }: AdapterContext,
+  to: string,
+  channel = to,
+): Promise<void> {
+  try {
+    if (channel !== to && channel !== (await ingress.cursor(keyOf(to))))
+      await ingress.advance({ cursor: channel, cursorKey: keyOf(to) });
+  } catch (error) {
+    const warning = "A post's channel could not be stored. To change the post, name that channel.";
+    logger.warn(warning, { to, channel, error: messageOf(error) });
   }
-
-  return {
-    idOf,
-    async remember(to, channel = to) {
-      try {
-        if (channel !== to && channel !== (await ingress.cursor(keyOf(to))))
-          await ingress.advance({ cursor: channel, cursorKey: keyOf(to) });
-      } catch (error) {
-        const warning =
-          "A post's channel could not be stored. To change the post, name that channel.";
-        logger.warn(warning, { to, channel, error: messageOf(error) });
-      }
-    },
-  };
 }

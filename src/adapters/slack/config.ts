@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { baseUrlOption, chatShape, msOption, type ChatConfig } from '../../adapter-kit/options.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
-import { networkShape } from '../../core/network.ts';
 import { callable, strictOptions } from '../../core/options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
 
@@ -45,7 +44,6 @@ export const slackConfig = strictOptions({
   paceMs: msOption(1000, 'The least time between two posts to one channel'),
   settleMs: msOption(10_000, 'How long to keep looking for a send whose answer was lost'),
   ...chatShape,
-  ...networkShape,
   baseUrl: baseUrlOption('https://slack.com/api'),
   fetch: callable<typeof fetch>().optional(),
   WebSocket: callable<NonNullable<WebSocketOptions['WebSocket']>>().optional(),

@@ -19,7 +19,7 @@ export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, 
     const bot = createClient(context, api, 'token');
     const app = createClient(context, api, 'appToken');
     return {
-      ...createSocketMode(context, { bot, app }),
+      ...createSocketMode(context, bot, app),
       client: bot,
       message: createOutbound(context, api, bot),
       content: createContent(context.config, api, bot),

@@ -7,7 +7,7 @@ import type { ChannelMessageAdapter, MessageContext } from '../../core/outbound.
 import type { OutboundPayload, ReconcileContext, Reconciliation } from '../../core/outbound.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
 import { toBlocks } from './blocks.ts';
-import { createChannels } from './channels.ts';
+import { channelOf, rememberChannel } from './channels.ts';
 import type { SlackClient } from './client.ts';
 import type { SlackContext } from './config.ts';
 import { toEmojiName } from './emoji.ts';
@@ -40,7 +40,6 @@ export function createOutbound(
   client: SlackClient,
 ): ChannelMessageAdapter {
   const { config, logger } = endpoint;
-  const channels = createChannels(endpoint);
   // A workspace allows about 50 edits a minute.
   const editMs = config.paceMs * 1.2;
 
@@ -55,7 +54,7 @@ export function createOutbound(
     uploads: File[],
   ): Promise<SendResult> {
     const { to, signal } = context;
-    const channel = await channels.idOf(to);
+    const channel = await channelOf(endpoint, to);
     // Only `channels` takes a user's id.
     const place = /^[UW][A-Z\d]+$/.test(channel) ? { channels: channel } : { channel_id: channel };
     const files = await Promise.all(uploads.map((file) => stageFile(api, client, file, signal)));
@@ -80,7 +79,7 @@ export function createOutbound(
     type Posted = { ts?: string; channel?: string };
     const { ts, channel } = await client.call<Posted>('chat.postMessage', message, signal);
     if (!ts) throw new Error('The answer names no message. Check baseUrl.');
-    await channels.remember(to, channel);
+    await rememberChannel(endpoint, to, channel);
     return toResult(context, [ts]);
   }
 
@@ -101,13 +100,13 @@ export function createOutbound(
 
   async function locate(context: MessageContext): Promise<{ channel: string; ts: string }> {
     const { to, messageId } = context;
-    return { channel: await channels.idOf(to), ts: tsOf(messageId) ?? messageId };
+    return { channel: await channelOf(endpoint, to), ts: tsOf(messageId) ?? messageId };
   }
 
   /** Never `not_sent`: history can lag, be cut short, or have lost a message that someone deleted. */
   async function reconcile(context: ReconcileContext): Promise<Reconciliation> {
     try {
-      const to = await channels.idOf(context.to);
+      const to = await channelOf(endpoint, context.to);
       const found = await findPost(client, { ...context, to }, threadFor(context));
       if (found) return { status: 'sent', ...toResult(context, [found.ts]) };
     } catch (error) {

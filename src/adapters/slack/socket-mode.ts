@@ -42,7 +42,8 @@ const classify: Classifier = ({ error, status }) => {
 
 export function createSocketMode(
   context: SlackContext,
-  clients: { bot: SlackClient; app: SlackClient },
+  bot: SlackClient,
+  app: SlackClient,
 ): ConnectionSettings {
   const { config, ingress, logger } = context;
   const { proxy, tls, WebSocket } = config;
@@ -54,7 +55,7 @@ export function createSocketMode(
 
   async function identify(signal: AbortSignal): Promise<Identity> {
     type Answer = Identity & { response_metadata: { scopes?: string[] } };
-    const identity = await clients.bot.call<Answer>('auth.test', {}, signal);
+    const identity = await bot.call<Answer>('auth.test', {}, signal);
     ingress.scopeTo(`${identity.team_id}/${identity.user_id}`);
     const { scopes } = identity.response_metadata;
     if (scopes?.every((scope) => !/:history$|^app_mentions:read$/.test(scope))) {
@@ -67,7 +68,7 @@ export function createSocketMode(
 
   async function openAddress({ signal }: { signal: AbortSignal }): Promise<string> {
     self ??= await identify(signal);
-    return (await clients.app.call<{ url: string }>('apps.connections.open', {}, signal)).url;
+    return (await app.call<{ url: string }>('apps.connections.open', {}, signal)).url;
   }
 
   /** A handover must not wait behind envelopes that are being stored. */

@@ -19,12 +19,8 @@ export async function stageFile(
     );
     const body = await file.arrayBuffer();
     const headers = { 'content-type': 'application/octet-stream' };
-    const { response } = await requestJson(api, upload_url, {
-      method: 'POST',
-      headers,
-      body,
-      signal,
-    });
+    const init = { method: 'POST', headers, body, signal };
+    const { response } = await requestJson(api, upload_url, init);
     if (response.ok) return { id: file_id, title: file.name };
     const message = `Slack answered an upload with HTTP ${response.status}.`;
     // Each try gets a new address, so only a refused size is final.

@@ -1,29 +1,26 @@
 /** Edits, deletions, reactions and typing. */
-import type { ReactionTypeEmoji } from '@grammyjs/types';
+import type { Opts, ReactionTypeEmoji } from '@grammyjs/types';
 import { ignoreRefusal, isRefusal } from '../../adapter-kit/refusals.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, MessageContext } from '../../core/outbound.ts';
 import type { TelegramClient } from './client.ts';
 import { format } from './formatting.ts';
 import { locate, parseEphemeralId } from './message-id.ts';
+import type { Poster } from './post.ts';
 import { isDirectMessages, parseThreadId } from './thread.ts';
 
-interface EphemeralTarget {
-  chat_id: string;
-  receiver_user_id: number;
-  ephemeral_message_id: number;
-}
+type EphemeralTarget = Opts<Blob>['deleteEphemeralMessage'];
 
 export function createActions(
   client: TelegramClient,
   botId: number,
-  chatOf: (to: string) => string,
+  poster: Poster,
 ): Pick<ChannelMessageAdapter, 'edit' | 'delete' | 'actions'> {
   function locateEphemeral({ to, messageId }: MessageContext): EphemeralTarget | undefined {
     const id = parseEphemeralId(messageId);
     if (!id) return undefined;
     const receiver_user_id = id.isFromUser ? botId : id.user;
-    return { chat_id: chatOf(to), receiver_user_id, ephemeral_message_id: id.number };
+    return { chat_id: poster.chatOf(to), receiver_user_id, ephemeral_message_id: id.number };
   }
 
   return {
@@ -66,7 +63,7 @@ export function createActions(
         const { topic, receiver } = parseThreadId(context.threadId);
         // The whole group would see it, and a channel's direct messages have no typing indicator.
         if (receiver !== undefined || isDirectMessages(context)) return;
-        const place = { chat_id: chatOf(context.to), message_thread_id: topic };
+        const place = { chat_id: poster.chatOf(context.to), message_thread_id: topic };
         await client.call('sendChatAction', { ...place, action: 'typing' }, context.signal);
       },
     },

@@ -16,16 +16,12 @@ export interface Attachment {
   file: string | Blob;
 }
 
-function attach(file: string | Blob, nameOrType: string): Attachment {
-  const [, method, field] = KINDS.find(([pattern]) => pattern.test(nameOrType))!;
-  return { method, field, file };
-}
-
 /** Telegram fetches a web address by itself, and a `data:` address is uploaded. */
 export async function toAttachment(mediaUrl: string): Promise<Attachment> {
   const url = URL.canParse(mediaUrl) ? new URL(mediaUrl) : undefined;
-  if (url?.protocol === 'https:' || url?.protocol === 'http:')
-    return attach(mediaUrl, url.pathname);
-  const file = await readDataUrl(mediaUrl);
-  return attach(file, file.type);
+  const isWeb = url?.protocol === 'https:' || url?.protocol === 'http:';
+  const file = isWeb ? mediaUrl : await readDataUrl(mediaUrl);
+  const nameOrType = typeof file === 'string' ? url!.pathname : file.type;
+  const [, method, field] = KINDS.find(([pattern]) => pattern.test(nameOrType))!;
+  return { method, field, file };
 }

@@ -1,5 +1,5 @@
 /** Prepares text for Telegram, so that it mentions nobody unless it is meant to. */
-import type { MessageEntity } from '@grammyjs/types';
+import type { MessageEntity, Opts } from '@grammyjs/types';
 import { html } from './html.ts';
 import { markdownV2 } from './markdown.ts';
 import type { Element, Markup, Syntax } from './markup.ts';
@@ -20,11 +20,7 @@ export interface Style {
   parseMode?: ParseMode | undefined;
 }
 
-export interface Formatted {
-  text: string;
-  entities?: MessageEntity[];
-  parse_mode?: ParseMode;
-}
+type Formatted = Pick<Opts<Blob>['sendMessage'], 'text' | 'entities' | 'parse_mode'>;
 
 /** Telegram finds no mention inside code, so this leaves the text as it was written. */
 function mentionsAsCode(text: string): MessageEntity[] | undefined {
@@ -54,12 +50,8 @@ function withoutCode({ tokens }: Markup): string {
 function breakMentions(markup: Markup, syntax: Syntax): string {
   const mentionOffsets = new Set(findMentions(withoutCode(markup)).map(({ start }) => start));
 
-  function brokenLink({
-    kind,
-    target,
-    start,
-    end,
-  }: Element): ReturnType<Syntax['link']> | undefined {
+  function brokenLink(element: Element): ReturnType<Syntax['link']> | undefined {
+    const { kind, target, start, end } = element;
     const address = target || markup.text.slice(start, Math.min(end, start + 64));
     return kind === 'link' && USER_LINK.test(address)
       ? syntax.link(address.replace(USER_LINK, `$&${WORD_JOINER}`))

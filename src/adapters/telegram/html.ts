@@ -2,7 +2,7 @@
  * Telegram's HTML. A general parser would read it differently: Telegram knows four named entities,
  * takes `</>` as any end tag, and repairs nothing.
  */
-import { MarkupReader, type Element, type Markup, type Syntax } from './markup.ts';
+import { MarkupReader, type Element, type Syntax } from './markup.ts';
 
 const STYLES = 'b strong i em u ins s strike del span tg-spoiler blockquote'.split(' ');
 const KINDS = new Map<string, Element['kind']>([
@@ -75,12 +75,6 @@ function writeUndecoded(reader: MarkupReader, text: string): void {
   if (text.length > 1) reader.write(text.slice(1));
 }
 
-function parse(source: string): Markup | undefined {
-  const reader = new MarkupReader(source);
-  while (reader.hasMore) if (!readToken(reader)) return undefined;
-  return reader.finish();
-}
-
 function escape(text: string): string {
   return Object.entries(NAMED).reduce(
     (all, [name, sign]) => all.replaceAll(sign, `&${name};`),
@@ -89,7 +83,11 @@ function escape(text: string): string {
 }
 
 export const html: Syntax = {
-  parse,
+  parse(source) {
+    const reader = new MarkupReader(source);
+    while (reader.hasMore) if (!readToken(reader)) return undefined;
+    return reader.finish();
+  },
   escape,
   link: (target) => ({ opener: `<a href="${escape(target)}">`, closer: '</a>' }),
   join: (pieces) => pieces.join(''),

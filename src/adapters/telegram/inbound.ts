@@ -7,7 +7,7 @@ import type { Frame } from '../../core/transport.ts';
 import type { BotLoops } from './bot-loops.ts';
 import type { TelegramClient } from './client.ts';
 import type { TelegramContext } from './config.ts';
-import type { EphemeralPrompts } from './ephemeral.ts';
+import type { Poster } from './post.ts';
 import { toMessage } from './to-message.ts';
 import { isFromBot, kindOfContent, kindOfUpdate } from './update-kind.ts';
 
@@ -24,7 +24,7 @@ export function createInbound(
   context: TelegramContext,
   client: TelegramClient,
   loops: BotLoops,
-  prompts: EphemeralPrompts,
+  poster: Poster,
 ): (frame: Frame) => Promise<void> {
   const { config, logger } = context;
   const intake = createIntake(context, {
@@ -80,7 +80,7 @@ export function createInbound(
   return async ({ data }) => {
     const update: Update = JSON.parse(String(data));
     const message = intake.read(() => read(update), { update: update.update_id });
-    if (message) prompts.record(message);
+    if (message) poster.recordPrompt(message);
     const move = config.webhook ? {} : { cursorKey: CURSOR_KEY, cursor: String(update.update_id) };
     if (message) await intake.store(message, move);
     if (update.callback_query) stopSpinner(update.callback_query.id);

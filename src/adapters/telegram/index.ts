@@ -3,10 +3,10 @@ import { BotLoops } from './bot-loops.ts';
 import { createClient } from './client.ts';
 import { botIdOf, telegramConfig, type TelegramConfig, type TelegramSettings } from './config.ts';
 import { createContent } from './content.ts';
-import { EphemeralPrompts } from './ephemeral.ts';
 import { createInbound } from './inbound.ts';
 import { createOutbound } from './outbound.ts';
 import { receiveByPolling } from './polling.ts';
+import { Poster } from './post.ts';
 import { receiveByWebhook } from './webhook.ts';
 
 export type { Update as TelegramUpdate } from '@grammyjs/types';
@@ -24,7 +24,7 @@ export const telegram: AdapterDefinition<TelegramConfig> = defineAdapter<
   create(context) {
     const { config } = context;
     const loops = new BotLoops(context);
-    const prompts = new EphemeralPrompts();
+    const poster = new Poster();
     const client = createClient(context, (chat) => loops.recordSend(chat));
     context.ingress.scopeTo(botIdOf(config));
     return {
@@ -33,8 +33,8 @@ export const telegram: AdapterDefinition<TelegramConfig> = defineAdapter<
         : receiveByPolling(context)),
       exclusive: true,
       client,
-      receive: createInbound(context, client, loops, prompts),
-      message: createOutbound(context, client, prompts),
+      receive: createInbound(context, client, loops, poster),
+      message: createOutbound(context, client, poster),
       content: createContent(client, config.maxDownloadBytes),
     };
   },

@@ -9,10 +9,9 @@ import { isBadRequest } from './answer.ts';
 import { toAttachment, type Attachment } from './attachment.ts';
 import type { TelegramClient } from './client.ts';
 import { botIdOf, type TelegramContext } from './config.ts';
-import type { EphemeralPrompts } from './ephemeral.ts';
 import { format, SYNTAXES, type Style } from './formatting.ts';
 import { createSplitText, isParseMode, TEXT_LIMIT, toPlainText } from './payload-text.ts';
-import { createPoster, receiverOf, type Envelope } from './post.ts';
+import { receiverOf, type Envelope, type Poster } from './post.ts';
 
 const MAX_BUTTON_VALUE_BYTES = 64;
 const MAX_CAPTION = 1024;
@@ -48,10 +47,9 @@ function withLink(text: string, mediaUrl: string, { parseMode }: Style): string 
 export function createOutbound(
   { config, logger }: TelegramContext,
   client: TelegramClient,
-  prompts: EphemeralPrompts,
+  poster: Poster,
 ): ChannelMessageAdapter {
   const { pace } = config;
-  const { post, chatOf } = createPoster(prompts);
   const warnOnce = createWarnOnce(logger);
 
   function sendText(
@@ -91,11 +89,11 @@ export function createOutbound(
 
   async function send(context: SendContext, extras: Extras = {}): Promise<SendResult> {
     if (extras.mediaUrl !== undefined) {
-      const attachment = await toAttachment(extras.mediaUrl);
-      return post(context, (envelope) => sendAttachment(context, extras, attachment, envelope));
+      const file = await toAttachment(extras.mediaUrl);
+      return poster.post(context, (envelope) => sendAttachment(context, extras, file, envelope));
     }
     if (context.text.trim() !== '')
-      return post(context, (envelope) => sendText(context, extras, envelope));
+      return poster.post(context, (envelope) => sendText(context, extras, envelope));
     if (!extras.keyboard) return { outcome: 'not_sent' };
     throw new PlatformMessageRejectedError(
       'Telegram shows buttons only under something. Give the reply a text or an attachment.',
@@ -146,12 +144,12 @@ export function createOutbound(
             'Telegram has no ephemeral polls, and an ephemeral message is never answered in public. Use buttons.',
           );
         }
-        return post(context, (envelope) =>
+        return poster.post(context, (envelope) =>
           client.call('sendPoll', { ...poll, ...envelope }, signal),
         );
       },
     },
-    ...createActions(client, Number(botIdOf(config)), chatOf),
+    ...createActions(client, Number(botIdOf(config)), poster),
     live: { throttleMs: pace.perChatMs },
   });
 }

@@ -2,11 +2,14 @@
 import type { Message, Opts } from '@grammyjs/types';
 import { accepted } from '../../adapter-kit/outbound.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import type { InboundMessage } from '../../core/message.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
 import { answerOf, isBadRequest } from './answer.ts';
-import type { EphemeralPrompts } from './ephemeral.ts';
 import { idOf, locate, movedId, parseEphemeralId, type EphemeralId } from './message-id.ts';
 import { isDirectMessages, parseThreadId } from './thread.ts';
+
+/** A prompt is useful for 15 seconds, in which Telegram lets a bot send far fewer answers than this. */
+const MAX_PROMPTS = 10_000;
 
 /** The parameters that every kind of send shares. */
 export type Envelope = Pick<
@@ -23,12 +26,6 @@ export type Envelope = Pick<
 };
 
 type Call = (envelope: Envelope) => Promise<Message>;
-
-export interface Poster {
-  post: (context: SendContext, call: Call) => Promise<SendResult>;
-  /** The id that the chat has now. */
-  chatOf: (to: string) => string;
-}
 
 /** The only user who may see a send, if it answers an ephemeral message. */
 export function receiverOf({ threadId, replyToId }: SendContext): number | undefined {
@@ -67,17 +64,33 @@ async function postEphemeral(
   });
 }
 
-export function createPoster(prompts: EphemeralPrompts): Poster {
+export class Poster {
   /** Groups that became supergroups. Telegram gives the new id at every send to the old one. */
-  const moved = new Map<string, string>();
-  const chatOf = (to: string): string => moved.get(to) ?? to;
+  readonly #moved = new Map<string, string>();
+  /** The latest ephemeral message or press of each thread. */
+  readonly #prompts = new Map<string, EphemeralId>();
 
-  async function post(context: SendContext, call: Call): Promise<SendResult> {
+  /** The id that the chat has now. */
+  chatOf(to: string): string {
+    return this.#moved.get(to) ?? to;
+  }
+
+  /** A bot that is no administrator may send an ephemeral message only in answer to a recent one, or to a press. */
+  recordPrompt({ id, conversation }: InboundMessage): void {
+    const prompt = parseEphemeralId(id);
+    if (!prompt) return;
+    const key = `${conversation.id}/${conversation.threadId}`;
+    this.#prompts.delete(key);
+    this.#prompts.set(key, prompt);
+    if (this.#prompts.size > MAX_PROMPTS) this.#prompts.delete(this.#prompts.keys().next().value!);
+  }
+
+  async post(context: SendContext, call: Call): Promise<SendResult> {
     const { to, threadId, replyToId = '', silent } = context;
-    const chat = chatOf(to);
+    const chat = this.chatOf(to);
     const { topic } = parseThreadId(threadId);
     const receiver = receiverOf(context);
-    const prompt = parseEphemeralId(replyToId) ?? prompts.latest(to, threadId);
+    const prompt = parseEphemeralId(replyToId) ?? this.#prompts.get(`${to}/${threadId}`);
     const { chat_id: quotedIn, message_id } = locate(replyToId, to);
     const canQuote = message_id > 0 && quotedIn === chat;
     const envelope: Envelope = {
@@ -101,14 +114,12 @@ export function createPoster(prompts: EphemeralPrompts): Poster {
       });
     } catch (error) {
       const movedTo = answerOf(error)?.parameters?.migrate_to_chat_id;
-      if (!movedTo || moved.get(to) === String(movedTo)) throw error;
-      moved.set(to, String(movedTo));
+      if (!movedTo || this.#moved.get(to) === String(movedTo)) throw error;
+      this.#moved.set(to, String(movedTo));
       throw new PlatformMessageRejectedError(`The group is now ${movedTo}.`, {
         retryable: true,
         retryAfterMs: 0,
       });
     }
   }
-
-  return { post, chatOf };
 }

@@ -27,28 +27,29 @@ function spansToKeep(tokens: readonly Token[]): Element[] {
   return spans;
 }
 
-class Splitter {
-  readonly #tokens: readonly Token[];
-  readonly #max: number;
-  readonly #open: Element[] = [];
+/**
+ * Parts that each show at most `max` UTF-16 units. Blank ones are left out, since Telegram refuses
+ * them. `undefined` if the elements are too large to repeat in every part.
+ */
+export function splitMarkup(
+  { text, tokens }: Markup,
+  syntax: Syntax,
+  max: number,
+): string[] | undefined {
+  const open: Element[] = [];
   /** The first token that is not wholly in a part. */
-  #next = 0;
-
-  constructor(tokens: readonly Token[], max: number) {
-    this.#tokens = tokens;
-    this.#max = max;
-  }
+  let next = 0;
 
   /** The furthest offset that a part from `start` can reach, or infinity if it holds all the rest. */
-  maxEnd(start: number): number {
-    let entities = this.#open.length;
-    let entityBytes = this.#open.reduce((sum, element) => sum + bytesOf(element), 0);
+  function maxEnd(start: number): number {
+    let entities = open.length;
+    let entityBytes = open.reduce((sum, element) => sum + bytesOf(element), 0);
     // Otherwise every part could repeat kilobytes of markup to show one character.
     if (entityBytes > MAX_ENTITY_BYTES / 2) return start;
     let textBytes = 0;
     let length = 0;
-    for (let index = this.#next; index < this.#tokens.length; index++) {
-      const { source, text, at, opens } = this.#tokens[index]!;
+    for (let index = next; index < tokens.length; index++) {
+      const { source, text, at, opens } = tokens[index]!;
       if (opens) {
         entityBytes += bytesOf(opens);
         if (++entities > MAX_ENTITIES || entityBytes > MAX_ENTITY_BYTES) return at;
@@ -59,7 +60,7 @@ class Splitter {
         const counted = text[offset] === '@' ? 2 : width;
         length += counted;
         if (source === text) textBytes += 3 * counted;
-        if (length > this.#max || textBytes + entityBytes > MAX_SOURCE_BYTES) return at + offset;
+        if (length > max || textBytes + entityBytes > MAX_SOURCE_BYTES) return at + offset;
         offset += width;
       }
     }
@@ -67,10 +68,9 @@ class Splitter {
   }
 
   /** The source from `start` to `cut`, with the elements that cross either end opened and closed. */
-  take(start: number, cut: number): string[] {
-    const open = this.#open;
+  function take(start: number, cut: number): string[] {
     const pieces = open.map(({ opener }) => opener);
-    for (let token; (token = this.#tokens[this.#next]); this.#next++) {
+    for (let token; (token = tokens[next]); next++) {
       if (token.at >= cut && !token.closes) break;
       if (token.opens) open.push(token.opens);
       if (token.closes) open.pop();
@@ -79,27 +79,16 @@ class Splitter {
     }
     return [...pieces, ...open.map(({ closer }) => closer).reverse()];
   }
-}
 
-/**
- * Parts that each show at most `max` UTF-16 units. Blank ones are left out, since Telegram refuses
- * them. `undefined` if the elements are too large to repeat in every part.
- */
-export function splitMarkup(
-  { text, tokens }: Markup,
-  syntax: Syntax,
-  max: number,
-): string[] | undefined {
-  const splitter = new Splitter(tokens, max);
-  if (splitter.maxEnd(0) === Infinity) return [tokens.map(({ source }) => source).join('')];
+  if (maxEnd(0) === Infinity) return [tokens.map(({ source }) => source).join('')];
 
   const breaks = new Breaks(text, spansToKeep(tokens), ({ start, end }) => end - start <= max);
   const parts: string[] = [];
   for (let start = 0; start < text.length;) {
-    const end = splitter.maxEnd(start);
+    const end = maxEnd(start);
     if (end <= start) return undefined;
     const cut = end >= text.length ? text.length : breaks.choose(start, start, end);
-    const pieces = splitter.take(start, cut);
+    const pieces = take(start, cut);
     if (/\S/.test(text.slice(start, cut))) parts.push(syntax.join(pieces));
     start = cut;
   }

@@ -1,5 +1,5 @@
 /** Telegram's updates as the messages that a handler receives. */
-import type { CallbackQuery, Chat, Message, Update, User } from '@grammyjs/types';
+import type { CallbackQuery, Chat, Document, Message, Update, User } from '@grammyjs/types';
 import type { MediaRef } from '../../core/content.ts';
 import type { Author, InboundMessage, Segment } from '../../core/message.ts';
 import { toPressId } from '../../messages/press-id.ts';
@@ -23,17 +23,10 @@ const FILES = [
 /** What a person can send besides text and files. Each becomes a segment with Telegram's own data. */
 const OTHERS = ['venue', 'location', 'contact', 'poll', 'dice'] as const;
 
-interface TelegramFile {
-  file_id: string;
-  file_name?: string;
-  file_size?: number;
-  mime_type?: string;
-}
-
 function attachmentsOf(message: Message): Segment[] {
   for (const [field, type, defaultType] of FILES) {
     // A photo comes in several sizes, the largest last.
-    const file = [message[field] as TelegramFile | undefined].flat().at(-1);
+    const file = [message[field] as Document | undefined].flat().at(-1);
     if (!file) continue;
     const { file_id: value, file_name, file_size: size, mime_type = defaultType } = file;
     const media: MediaRef = { kind: 'file', value, mime_type, file_name, size };

@@ -1,4 +1,6 @@
 /** Receiving by webhook. It stays registered after a stop, so Telegram keeps what comes meanwhile. */
+import { isUtf8 } from 'node:buffer';
+import { parseJson } from '../../core/json.ts';
 import type { ConnectionSettings } from '../../core/transport.ts';
 import { webhook, WebhookRefusal, type WebhookRequest } from '../../transports/index.ts';
 import { matchesAny } from '../../transports/webhook/signatures.ts';
@@ -6,16 +8,6 @@ import { answerOf, toConnectionError } from './answer.ts';
 import type { TelegramClient } from './client.ts';
 import type { TelegramSettings } from './config.ts';
 import { isUpdate } from './inbound.ts';
-
-function containsUpdate(body: Uint8Array): boolean {
-  try {
-    return isUpdate(
-      JSON.parse(new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(body)),
-    );
-  } catch {
-    return false;
-  }
-}
 
 export function receiveByWebhook(
   { secret, url, maxConnections, ...place }: NonNullable<TelegramSettings['webhook']>,
@@ -32,7 +24,7 @@ export function receiveByWebhook(
         "Register the webhook with the receiver's secret as secret_token.",
       );
     }
-    if (!containsUpdate(body)) {
+    if (!isUtf8(body) || !isUpdate(parseJson(Buffer.from(body).toString()))) {
       const remedy = 'Send JSON with an update_id.';
       throw new WebhookRefusal('unreadable_body', 'The body is not an update.', remedy, 400);
     }

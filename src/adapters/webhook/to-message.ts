@@ -22,13 +22,9 @@ function unwrap(body: string, scheme: WebhookSettings['scheme']): string {
 }
 
 /** The type is optional, so a body that is too complex to parse fails only if it must give a lane. */
-function readLaneAndType(
-  text: string,
-  lane: string | undefined,
-  needsType: boolean,
-): (string | undefined)[] {
+function readLaneAndType(text: string, lane?: string, type?: string): (string | undefined)[] {
   try {
-    return readFields(text, [lane, needsType ? 'type' : undefined]);
+    return readFields(text, [lane, type]);
   } catch (error) {
     if (lane !== undefined) throw error;
     return [];
@@ -49,7 +45,8 @@ export function createReader(
   return ({ data, id, event }) => {
     const isText = typeof data === 'string';
     const text = isText ? unwrap(data, config.scheme) : Buffer.from(data).toString('base64');
-    const [lane, type] = readLaneAndType(text, config.lane, event === undefined);
+    const typePath = event === undefined ? 'type' : undefined;
+    const [lane, type] = readLaneAndType(text, config.lane, typePath);
     recordLane(checkLane(lane));
     const raw: WebhookEvent = { event: event ?? type, ...(!isText && { encoding: 'base64' }) };
     // Every scheme gives an id. A redelivery under it may carry newer data, and so another lane.
