@@ -5,16 +5,9 @@ import { readBytes } from '../core/http.ts';
 import { FETCH_CONFLICT, hasNoFetchConflict, type NetworkOptions } from '../core/network.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
 import { refusePromise } from '../core/thenable.ts';
-import type { Dial, PollAnswer, Transport } from '../core/transport.ts';
+import type { PollAnswer, Transport } from '../core/transport.ts';
 import { Address, addressShape, type AddressOptions } from './address.ts';
-import {
-  broken,
-  MAX_FRAME_BYTES,
-  oversized,
-  refusal,
-  undecodable,
-  unreachable,
-} from './failures.ts';
+import { broken, MAX_FRAME_BYTES, oversized, refusal, undecodable } from './failures.ts';
 import { createStreamFetch, type StreamRequest } from './network/fetch-stream.ts';
 
 /** What one poll should ask for. */
@@ -65,7 +58,7 @@ const longPollOptions = strictOptions({
   parse: callable().optional(),
   explain: callable().optional(),
   maxFrameBytes: positive.default(MAX_FRAME_BYTES),
-  fetch: callable().optional(),
+  fetch: callable<LongPollOptions['fetch']>().optional(),
 }).refine(hasNoFetchConflict, FETCH_CONFLICT);
 
 function wholeBody(body: string): PollResult {
@@ -87,18 +80,15 @@ export function longPoll(options: LongPollOptions): Transport {
   const { waitMs, graceMs, minIntervalMs, maxFrameBytes } = settings;
   const { parse = wholeBody, explain } = options;
   const address = new Address('longPoll', options as AddressOptions, ['http:', 'https:']);
-  const get = options.fetch ?? createStreamFetch(settings);
+  const get = createStreamFetch(settings);
 
   async function request(poll: Poll): Promise<PollAnswer> {
     const { url, headers } = await address.resolve(poll);
     const { host } = url;
-    const init = {
+    const response = await get(url, {
       signal: poll.signal,
       // One poll follows another, so a TLS handshake for each would be most of the cost.
       headers: { 'cache-control': 'no-cache', connection: 'keep-alive', ...headers },
-    };
-    const response = await get(url.href, init).catch((error: unknown) => {
-      throw unreachable(host, error);
     });
     const bytes = await readBytes(response.body, maxFrameBytes).catch((error: unknown) => {
       throw broken(host, error);
@@ -129,32 +119,28 @@ export function longPoll(options: LongPollOptions): Transport {
     }
   }
 
-  /** Each poll has a signal of its own, because `fetch` leaves its listener on the one it is given. */
-  async function pollOnce(
-    dial: Dial,
-    cursor: string | undefined,
-    holdMs: number,
-  ): Promise<PollAnswer> {
-    const own = new AbortController();
-    const abort = (): void => own.abort();
-    dial.signal.addEventListener('abort', abort);
-    try {
-      return await request({ signal: own.signal, cursor, waitMs: holdMs });
-    } finally {
-      dial.signal.removeEventListener('abort', abort);
-    }
-  }
-
   return {
     polling: { timeoutMs: waitMs + graceMs, minIntervalMs },
     redact: (text) => address.redact(text),
     async connect(dial) {
+      /** Each poll has a signal of its own, because `fetch` leaves its listener on the one it is given. */
+      async function pollOnce(cursor: string | undefined, holdMs: number): Promise<PollAnswer> {
+        const own = new AbortController();
+        const abort = (): void => own.abort();
+        dial.signal.addEventListener('abort', abort);
+        try {
+          return await request({ signal: own.signal, cursor, waitMs: holdMs });
+        } finally {
+          dial.signal.removeEventListener('abort', abort);
+        }
+      }
+
       // Only an answer shows that the link works, so connecting makes the first poll.
-      let first: PollAnswer | undefined = await pollOnce(dial, dial.cursor, 0);
+      let first: PollAnswer | undefined = await pollOnce(dial.cursor, 0);
       let { cursor } = first;
       return {
         async poll() {
-          const answer = first ?? (await pollOnce(dial, cursor, waitMs));
+          const answer = first ?? (await pollOnce(cursor, waitMs));
           first = undefined;
           cursor = answer.cursor;
           return answer;

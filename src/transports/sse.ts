@@ -3,7 +3,7 @@ import { FETCH_CONFLICT, hasNoFetchConflict } from '../core/network.ts';
 import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
 import type { Transport } from '../core/transport.ts';
 import { Address, addressShape, type AddressOptions } from './address.ts';
-import { MAX_FRAME_BYTES, refusal, undecodable, unreachable } from './failures.ts';
+import { MAX_FRAME_BYTES, refusal, undecodable } from './failures.ts';
 import { createStreamFetch, type StreamRequest } from './network/fetch-stream.ts';
 import { ended, EVENT_STREAM, readEvents } from './sse-reader.ts';
 
@@ -18,7 +18,7 @@ export interface SseOptions extends AddressOptions {
 const sseOptions = strictOptions({
   ...addressShape,
   maxFrameBytes: positive.default(MAX_FRAME_BYTES),
-  fetch: callable().optional(),
+  fetch: callable<SseOptions['fetch']>().optional(),
 }).refine(hasNoFetchConflict, FETCH_CONFLICT);
 
 /** Statuses with which a server may be objecting to `Last-Event-ID`. */
@@ -29,20 +29,15 @@ export function sse(options: SseOptions): Transport {
   const settings = parseOptions('sse', sseOptions, options);
   const { maxFrameBytes } = settings;
   const address = new Address('sse', options, ['http:', 'https:']);
-  const get = options.fetch ?? createStreamFetch(settings);
+  const get = createStreamFetch(settings);
   return {
     redact: (text) => address.redact(text),
     async connect(dial) {
       const { url, headers } = await address.resolve(dial);
       const { signal, cursor } = dial;
       if (cursor) headers['last-event-id'] = toHeader(cursor);
-      const init = {
-        signal,
-        headers: { accept: EVENT_STREAM, 'cache-control': 'no-cache', ...headers },
-      };
-      const response = await get(url.href, init).catch((error: unknown) => {
-        throw unreachable(url.host, error);
-      });
+      const wanted = { accept: EVENT_STREAM, 'cache-control': 'no-cache' };
+      const response = await get(url, { signal, headers: { ...wanted, ...headers } });
       const problem = findProblem(response, url.host, cursor);
       if (problem || signal.aborted || !response.body) {
         response.body?.cancel().catch(() => {});

@@ -1,5 +1,4 @@
 import { isUtf8 } from 'node:buffer';
-import type { Socket } from 'node:net';
 import { WebSocket, type ClientOptions } from 'ws';
 import { z } from 'zod';
 import { ConnectionError } from '../core/connection/failure.ts';
@@ -45,8 +44,6 @@ const websocketOptions = strictOptions({
   WebSocket: callable().optional(),
 });
 
-type Limits = Record<'maxFrameBytes' | 'maxBufferedBytes' | 'closeCode', number>;
-
 /** `ws` reads its limit as a 32-bit integer. */
 const MAX_PAYLOAD = 2 ** 31 - 1;
 
@@ -79,10 +76,10 @@ export function websocket(options: WebSocketOptions): Transport {
         headers,
         maxPayload: Math.min(Math.ceil(settings.maxFrameBytes), MAX_PAYLOAD),
         perMessageDeflate: false,
-        // Decoding finds bad text anyway, so `#read` checks only what it has to.
+        // Decoding finds bad text anyway, so `read` checks only what it has to.
         skipUTF8Validation: true,
       });
-      return new SocketConnection(socket, url.host, protocols, settings, dial).open();
+      return openConnection(socket, url.host, protocols, settings, dial);
     },
   };
 }
@@ -98,108 +95,88 @@ function withProtocolHint(error: ConnectionError): ConnectionError {
   return new ConnectionError(error.code, error.message, OFFER_PROTOCOL, error);
 }
 
-class SocketConnection implements Connection {
-  readonly #socket: WebSocket;
-  readonly #host: string;
-  readonly #limits: Limits;
-  readonly #dial: Dial;
-  /** Rejects `open`. Undefined once the socket is open. */
-  #rejectOpen: ((error: ConnectionError) => void) | undefined;
+/** Resolves once the socket is open. Everything that it receives goes to `dial`. */
+function openConnection(
+  socket: WebSocket,
+  host: string,
+  offered: string[],
+  { maxFrameBytes, maxBufferedBytes, closeCode }: z.output<typeof websocketOptions>,
+  dial: Dial,
+): Promise<Connection> {
+  /** Undefined once the socket is open. */
+  let rejectOpen: ((error: ConnectionError) => void) | undefined;
 
-  constructor(socket: WebSocket, host: string, offered: string[], limits: Limits, dial: Dial) {
-    this.#socket = socket;
-    this.#host = host;
-    this.#limits = limits;
-    this.#dial = dial;
-    dial.signal.addEventListener('abort', () => this.#hangUp(this.#limits.closeCode));
-    socket
-      .on('message', (data: Buffer, isBinary) => this.#read(data, isBinary))
-      .on('error', (error) => this.#fail(this.#explain(error)))
-      .on('close', (code, reason) => this.#fail(closed(this.#host, code, reason.toString())))
-      .on('upgrade', ({ headers }) => {
-        const problem = wrongProtocol(host, offered, headers['sec-websocket-protocol']);
-        if (problem) this.#fail(problem);
-      })
-      .on('unexpected-response', (_request, { statusCode = 0, headers }) => {
-        const problem = refusal(host, statusCode, headers['retry-after']);
-        this.#fail(PROTOCOL_STATUSES.has(statusCode) ? withProtocolHint(problem) : problem);
-      });
+  function fail(error: ConnectionError): void {
+    rejectOpen?.(error);
+    dial.closed(error);
   }
 
-  open(): Promise<Connection> {
-    return new Promise((resolve, reject) => {
-      this.#rejectOpen = reject;
-      this.#socket.once('upgrade', ({ socket: wire }) =>
-        this.#socket.once('open', () => this.#watch(wire)),
-      );
-      this.#socket.once('open', () => {
-        this.#rejectOpen = undefined;
-        resolve(this);
-      });
-    });
+  /** The close frame is a courtesy. Waiting for its answer would let a frozen peer hold us. */
+  function hangUp(code: number): void {
+    if (socket.readyState === WebSocket.OPEN) socket.close(code);
+    socket.terminate();
   }
 
-  /** Any bytes are a sign of life: a ping, a pong, or a large frame long before it is complete. */
-  #watch(wire: Socket): void {
-    wire.on('data', () => this.#dial.alive());
-  }
-
-  #read(bytes: Buffer, isBinary: boolean): void {
-    if (isBinary) return this.#dial.frame({ data: bytes });
+  function read(bytes: Buffer, isBinary: boolean): void {
+    if (isBinary) return dial.frame({ data: bytes });
     const data = bytes.toString();
     // Bad bytes decode to U+FFFD, which good text may hold too.
-    if (!data.includes('\uFFFD') || isUtf8(bytes)) return this.#dial.frame({ data });
-    this.#hangUp(INVALID_TEXT);
-    this.#fail(broken(this.#host, 'a text frame is not UTF-8'));
+    if (!data.includes('\uFFFD') || isUtf8(bytes)) return dial.frame({ data });
+    hangUp(INVALID_TEXT);
+    fail(broken(host, 'a text frame is not UTF-8'));
   }
 
-  #explain(error: Error): ConnectionError {
-    if (codeOf(error) === 'WS_ERR_UNSUPPORTED_MESSAGE_LENGTH') {
-      return oversized(this.#host, this.#limits.maxFrameBytes);
-    }
-    if (!this.#rejectOpen) return broken(this.#host, error);
-    const problem = unreachable(this.#host, error);
+  function explain(error: Error): ConnectionError {
+    if (codeOf(error) === 'WS_ERR_UNSUPPORTED_MESSAGE_LENGTH')
+      return oversized(host, maxFrameBytes);
+    if (!rejectOpen) return broken(host, error);
+    const problem = unreachable(host, error);
     // Some servers just hang up on an upgrade that they do not like.
     return error.message === 'socket hang up' ? withProtocolHint(problem) : problem;
   }
 
-  #fail(error: ConnectionError): void {
-    this.#rejectOpen?.(error);
-    this.#dial.closed(error);
-  }
-
-  /** The close frame is a courtesy. Waiting for its answer would let a frozen peer hold us. */
-  #hangUp(code: number): void {
-    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.close(code);
-    this.#socket.terminate();
-  }
-
-  send(data: string | Uint8Array): Promise<void> {
-    const socket = this.#socket;
+  function send(data: string | Uint8Array): Promise<void> {
     return new Promise((resolve, reject) => {
       if (socket.readyState !== WebSocket.OPEN) {
         throw new ConnectionError('not_open', 'The connection is closing.', 'Nothing was sent.');
       }
-      if (socket.bufferedAmount >= this.#limits.maxBufferedBytes) {
+      if (socket.bufferedAmount >= maxBufferedBytes) {
         throw new ConnectionError(
           'send_buffer_full',
-          `${this.#host} is not reading as fast as we write, so nothing was sent.`,
+          `${host} is not reading as fast as we write, so nothing was sent.`,
           'Await each send, or raise maxBufferedBytes.',
         );
       }
-      socket.send(data, (error) => (error ? reject(broken(this.#host, error)) : resolve()));
+      socket.send(data, (error) => (error ? reject(broken(host, error)) : resolve()));
     });
   }
 
-  ping(): void {
-    this.#socket.ping();
-  }
+  dial.signal.addEventListener('abort', () => hangUp(closeCode));
+  socket
+    .on('message', read)
+    .on('error', (error) => fail(explain(error)))
+    .on('close', (code, reason) => fail(closed(host, code, reason.toString())))
+    .on('upgrade', ({ headers, socket: wire }) => {
+      const problem = wrongProtocol(host, offered, headers['sec-websocket-protocol']);
+      if (problem) fail(problem);
+      // Any bytes are a sign of life: a ping, a pong, or a large frame long before it is complete.
+      socket.once('open', () => wire.on('data', () => dial.alive()));
+    })
+    .on('unexpected-response', (_request, { statusCode = 0, headers }) => {
+      const problem = refusal(host, statusCode, headers['retry-after']);
+      fail(PROTOCOL_STATUSES.has(statusCode) ? withProtocolHint(problem) : problem);
+    });
 
-  pause(): void {
-    this.#socket.pause();
-  }
-
-  resume(): void {
-    this.#socket.resume();
-  }
+  return new Promise((resolve, reject) => {
+    rejectOpen = reject;
+    socket.once('open', () => {
+      rejectOpen = undefined;
+      resolve({
+        send,
+        ping: () => socket.ping(),
+        pause: () => socket.pause(),
+        resume: () => socket.resume(),
+      });
+    });
+  });
 }

@@ -1,4 +1,5 @@
 import type { NetworkOptions } from '../../core/network.ts';
+import { unreachable } from '../failures.ts';
 import { request } from './request.ts';
 import { createRouter } from './routes.ts';
 
@@ -13,15 +14,18 @@ export interface StreamRequest {
   headers: Record<string, string>;
 }
 
+type Get = (url: string, init: StreamRequest) => Promise<Response>;
+
 /**
  * Makes GETs for bodies that may never end. Node's `fetch` will not do: it ends a body after 300 s of
  * silence, and when aborted while connecting it keeps the socket, and the process, for 10 s more.
+ * A `fetch` in the options makes them instead. A failure is a `ConnectionError`.
  */
 export function createStreamFetch(
-  options: NetworkOptions,
-): (address: string, init: StreamRequest) => Promise<Response> {
+  options: NetworkOptions & { fetch?: Get | undefined },
+): (url: URL, init: StreamRequest) => Promise<Response> {
   const route = createRouter(options);
-  return async (address, { signal, headers }) => {
+  const follow: Get = async (address, { signal, headers }) => {
     let url = new URL(address);
     for (let redirects = 0; ; redirects++) {
       const response = await request(url, {
@@ -44,4 +48,9 @@ export function createStreamFetch(
       url = target;
     }
   };
+  const get = options.fetch ?? follow;
+  return (url, init) =>
+    get(url.href, init).catch((error: unknown) => {
+      throw unreachable(url.host, error);
+    });
 }

@@ -7,17 +7,13 @@ import { ConnectionError } from '../../core/connection/failure.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
 import { readPems, type TlsOptions } from '../../core/network.ts';
 import { answerNode } from './handlers.ts';
+import type { PlaceOptions } from './listen-options.ts';
 import { WebhookRefusal, type Receiver } from './request.ts';
 
 /** A caller has this long to send its whole request. */
 const REQUEST_TIMEOUT_MS = 30_000;
 
-interface ListenOptions {
-  host: string;
-  port: number;
-  path: string;
-  tls: TlsOptions | undefined;
-}
+type ListenOptions = PlaceOptions & { host: string; port: number; path: string };
 
 interface Listener {
   readonly server: Server;

@@ -7,7 +7,7 @@ import { decodersOf, unknownEncoding, type Chunks } from '../network/content-enc
 import { unavailable, WebhookRefusal } from './request.ts';
 import type { Incoming, Receiver, WebhookVerifier } from './request.ts';
 
-export interface ReceiverSettings {
+interface ReceiverSettings {
   verify: WebhookVerifier;
   maxBodyBytes: number;
   maxPendingBytes: number;

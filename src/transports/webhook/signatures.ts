@@ -30,12 +30,9 @@ export const signatureShape = {
 
 export const STANDARD_SECRET = 'a Standard Webhooks secret is "whsec_" and then base64';
 
-function isStandardSecret(secret: string): boolean {
-  return /^(whsec_)?[A-Za-z0-9+/]{4,}={0,2}$/.test(secret);
-}
-
 export function hasUsableSecrets({ scheme, secret = [] }: Partial<SignatureOptions>): boolean {
-  return scheme !== 'standard' || [secret].flat().every(isStandardSecret);
+  const form = /^(whsec_)?[A-Za-z0-9+/]{4,}={0,2}$/;
+  return scheme !== 'standard' || [secret].flat().every((each) => form.test(each));
 }
 
 /** Whether any of `given` is one of `expected`. The time taken reveals nothing of `expected`. */
