@@ -13,7 +13,7 @@ import { callable, nonBlank, OptionsError, parseOptions, strictOptions } from '.
 import type { RequestOf } from '../core/queue.ts';
 import { createEngine, IN_MEMORY, type Answer, type Call } from '../stores/sqlite/engine.ts';
 import { createSteppingClock } from './clock.ts';
-import { CHAT_ADDRESS, createChat, type TestReply } from './test-runtime-chat.ts';
+import { Chat, CHAT_ADDRESS, type TestReply } from './test-runtime-chat.ts';
 import { startProcess, type FakeProcess } from './test-runtime-process.ts';
 
 /** The options of `createRuntime`, except those that the test runtime supplies. It logs nothing by default. */
@@ -114,7 +114,7 @@ export async function createTestRuntime<State = AnyJson>(
   const { client, onMessage, onControl, ...settings } = options;
   const engine = createEngine(IN_MEMORY);
   const clock = createSteppingClock();
-  const chat = createChat();
+  const chat = new Chat();
   const events: RuntimeReport[] = [];
   /** The handler calls that are running, each with how many control events it is waiting for. */
   const running = new Map<object, number>();
@@ -123,7 +123,11 @@ export async function createTestRuntime<State = AnyJson>(
   let crashAt: SayOptions['crash'];
   let thrown: unknown[] = [];
   let said = 0;
-  let changed = (): void => {};
+  const waiting: (() => void)[] = [];
+
+  function changed(): void {
+    for (const wake of waiting.splice(0)) wake();
+  }
 
   function kill(): void {
     process.kill();
@@ -208,14 +212,7 @@ export async function createTestRuntime<State = AnyJson>(
 
   async function idle(): Promise<void> {
     for (await flush(); [...running.values()].includes(0); await flush()) {
-      await new Promise<void>((resolve) => {
-        const earlier = changed;
-        changed = () => {
-          changed = () => {};
-          earlier();
-          resolve();
-        };
-      });
+      await new Promise<void>((wake) => waiting.push(wake));
     }
     if (thrown.length > 0) throw thrown[0];
   }
@@ -231,7 +228,7 @@ export async function createTestRuntime<State = AnyJson>(
         'Create another.',
       );
     }
-    await chat.deliver({
+    await chat.ingress.admit({
       ...rest,
       id: id ?? `message-${++said}`,
       conversation: toConversation(conversation),

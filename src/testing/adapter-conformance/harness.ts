@@ -4,8 +4,7 @@ import { createRuntime, type Runtime } from '../../actors/runtime/index.ts';
 import type { AdapterEndpoint, AdapterInstance, EndpointPlan } from '../../core/adapter.ts';
 import { silentLogger, toLogger } from '../../core/logger.ts';
 import { sqliteStore } from '../../stores/sqlite/index.ts';
-import type { AdapterSubject } from './types.ts';
-import { withTimeout, until } from './waiting.ts';
+import { eventually, withTimeout, type AdapterSubject } from './subject.ts';
 
 export const REPLY = 'conformance reply';
 
@@ -69,13 +68,10 @@ export class Harness {
     return this.#plan.capabilities.includes('outbound');
   }
 
-  waitForState(state: 'open' | 'failed'): Promise<void> {
+  async waitForState(state: 'open' | 'failed'): Promise<void> {
     const status = (): { state: string } | undefined => this.runtime.status().endpoints[0];
-    return until(
-      this.#subject,
-      () => status()?.state === state,
-      () => `The endpoint should be ${state}, but is ${JSON.stringify(status())}.`,
-    );
+    const isReached = await eventually(this.#subject, () => status()?.state === state);
+    assert.ok(isReached, `The endpoint should be ${state}, but is ${JSON.stringify(status())}.`);
   }
 
   /** Posts a message, and waits for its turn and for the reply to be accepted. */
@@ -86,16 +82,11 @@ export class Harness {
     assert.ok(subject.post, 'The adapter is inbound, so the subject needs a "post".');
     const sentBefore = this.#sent;
     await withTimeout(subject, 'Posting', subject.post(text));
-    await until(
-      subject,
-      () => this.handled.some((handled) => handled.includes(text)),
-      () => `The message "${text}" never reached the handler.`,
-    );
-    await until(
-      subject,
-      () => !this.#replies || this.#sent > sentBefore,
-      () => `The reply to "${text}" was never sent.`,
-    );
+    const isHandled = (): boolean => this.handled.some((handled) => handled.includes(text));
+    const wasHandled = await eventually(subject, isHandled);
+    assert.ok(wasHandled, `The message "${text}" never reached the handler.`);
+    const wasAnswered = await eventually(subject, () => !this.#replies || this.#sent > sentBefore);
+    assert.ok(wasAnswered, `The reply to "${text}" was never sent.`);
   }
 
   #record(where: string, output: unknown): void {

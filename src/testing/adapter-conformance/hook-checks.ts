@@ -7,8 +7,7 @@ import { messageOf } from '../../core/errors.ts';
 import { silentLogger } from '../../core/logger.ts';
 import { planOf } from './harness.ts';
 import { expectNoLeaks } from './leaks.ts';
-import type { AdapterSubject, Checks } from './types.ts';
-import { withTimeout, postAndPause } from './waiting.ts';
+import { postAndPause, withTimeout, type AdapterSubject, type Checks } from './subject.ts';
 
 const HOOKS = ['start', 'open', 'close', 'stop'] as const;
 type Hook = (typeof HOOKS)[number];
@@ -54,11 +53,8 @@ async function runHooks(
   async function call(hook: Hook): Promise<void> {
     called.push(hook);
     try {
-      await withTimeout(
-        subject,
-        'It',
-        hook === 'start' ? endpoint.start?.(signal) : endpoint[hook]?.(),
-      );
+      const work = hook === 'start' ? endpoint.start?.(signal) : endpoint[hook]?.();
+      await withTimeout(subject, 'It', work);
     } catch (error) {
       assert.fail(`${hook} failed in the order ${called.join(', ')}: ${messageOf(error)}`);
     }

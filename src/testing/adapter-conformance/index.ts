@@ -1,6 +1,6 @@
 import { hookChecks } from './hook-checks.ts';
 import { runtimeChecks } from './runtime-checks.ts';
-import type { AdapterSubject } from './types.ts';
+import type { AdapterSubject } from './subject.ts';
 
 export type { AdapterSubject };
 

@@ -1,6 +1,6 @@
+import assert from 'node:assert/strict';
 import { AsyncLocalStorage, createHook } from 'node:async_hooks';
-import type { AdapterSubject } from './types.ts';
-import { until } from './waiting.ts';
+import { eventually, type AdapterSubject } from './subject.ts';
 
 /** Node's names for what can keep a process alive. */
 const HANDLES: Readonly<Record<string, string>> = {
@@ -37,11 +37,8 @@ export async function expectNoLeaks(
 
   try {
     await isOurs.run(true, () => work({ ...subject, post: subject.post && post }));
-    await until(
-      subject,
-      () => left().length === 0,
-      () => `Left open after stop: ${[...new Set(left())].join(', ')}.`,
-    );
+    const isClean = await eventually(subject, () => left().length === 0);
+    assert.ok(isClean, `Left open after stop: ${[...new Set(left())].join(', ')}.`);
   } finally {
     tracer.disable();
     isOurs.disable();

@@ -2,8 +2,7 @@
 import assert from 'node:assert/strict';
 import { REPLY, Harness } from './harness.ts';
 import { expectNoLeaks } from './leaks.ts';
-import type { Checks } from './types.ts';
-import { withTimeout, postAndPause } from './waiting.ts';
+import { postAndPause, withTimeout, type Checks } from './subject.ts';
 
 /** A credential as it appears in a header, in an address, and in base64. */
 function encodings(secret: string): string[] {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { COMPLETE, FAILURE, HOUR_MS, LEASE_MS, Probe, type Checks } from './probe.ts';
+import { COMPLETE, FAILURE, HOUR_MS, idsOf, LEASE_MS, Probe, type Checks } from './probe.ts';
 
 export const claimChecks: Checks = {
   async 'a known id changes nothing, and shows its state'(probe) {
@@ -7,10 +7,8 @@ export const claimChecks: Checks = {
     const [a, b] = await probe.claim({ limit: 3 });
     await probe.settle(a, COMPLETE);
     await probe.settle(b, FAILURE);
-    const entries = ['a1', 'b1', 'c1', 'd1', 'e1', 'e1'].map((id) => ({
-      row: { id, payload: '"new"' },
-    }));
-    const results = await probe.queue.append({ now: Date.now(), entries });
+    const ids = ['a1', 'b1', 'c1', 'd1', 'e1', 'e1'];
+    const results = await probe.append(ids.map((id) => ({ id, payload: '"new"' })));
     assert.deepEqual(
       results.map((result) =>
         typeof result === 'string' ? result : [result.state, result.payload],
@@ -40,10 +38,7 @@ export const claimChecks: Checks = {
   async 'only the oldest row of a free lane is claimed, in order of admission'(probe) {
     await probe.add('b1', 'a1', 'b2', 'c1', 'a2');
     const first = await probe.claim({ limit: 2 });
-    assert.deepEqual(
-      first.map(({ id }) => id),
-      ['b1', 'a1'],
-    );
+    assert.deepEqual(idsOf(first), ['b1', 'a1']);
     assert.deepEqual(await probe.claimIds(), ['c1']);
     await probe.settle(first[1], COMPLETE);
     assert.deepEqual(await probe.claimIds(), ['a2']);
@@ -118,11 +113,8 @@ export const claimChecks: Checks = {
     await probe.add('a1', 'a2');
     const [first] = await probe.claim();
     const writes = [{ token: first!.token, settlement: COMPLETE }];
-    const result = await probe.queue.exchange({
-      now: Date.now(),
-      writes,
-      claim: { limit: 1, leaseMs: LEASE_MS },
-    });
+    const claim = { limit: 1, leaseMs: LEASE_MS };
+    const result = await probe.queue.exchange({ now: Date.now(), writes, claim });
     assert.deepEqual([result.written, result.claims[0]?.id], [[true], 'a2']);
     assert.deepEqual(result.counts, { backlog: 1, backlogBytes: 4, completed: 1, failed: 0 });
   },
@@ -158,18 +150,14 @@ export const claimChecks: Checks = {
   async 'a completion can pause its lane, and keeps its progress'(probe) {
     await probe.add('a1', 'a2');
     const pauseUntil = Date.now() + HOUR_MS;
-    await probe.settle((await probe.claim())[0], {
-      kind: 'complete',
-      pauseUntil,
-      progress: '"receipt"',
-    });
+    await probe.settleFirst({ kind: 'complete', pauseUntil, progress: '"receipt"' });
     assert.equal((await probe.queue.find({ id: 'a1' }))?.progress, '"receipt"');
     assert.deepEqual([await probe.claimIds(), await probe.claimIds({}, pauseUntil)], [[], ['a2']]);
   },
 
   async 'a refund takes the attempt back'(probe) {
     await probe.add('a1');
-    await probe.settle((await probe.claim())[0], { kind: 'release', refund: true });
+    await probe.settleFirst({ kind: 'release', refund: true });
     assert.equal((await probe.claim())[0]?.attempts, 1);
   },
 

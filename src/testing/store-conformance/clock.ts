@@ -65,7 +65,7 @@ export const clockChecks: Checks = {
 
   async 'after an undetected clock step back, a wait and an age begin again'(first, subject) {
     await first.add('a1');
-    await first.settle((await first.claim())[0], { kind: 'release', dueAt: Date.now() + WAIT_MS });
+    await first.settleFirst({ kind: 'release', dueAt: Date.now() + WAIT_MS });
     const probe = new Probe(await subject.restart());
     const now = Date.now() - HOUR_MS;
     await probe.queue.sweep({ now, tokens: [], leaseMs: LEASE_MS });

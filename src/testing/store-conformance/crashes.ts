@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import type { Claim } from '../../core/queue.ts';
 import type { Store } from '../../core/store.ts';
-import { COMPLETE, Probe, type Checks, type StoreSubject } from './probe.ts';
+import { COMPLETE, idsOf, Probe, type Checks, type StoreSubject } from './probe.ts';
 
 const WAITING = { kind: 'hold', waiting: true } as const;
 
@@ -36,7 +36,7 @@ class Process {
   }
 
   async claimIds(afterMs = 0): Promise<string[]> {
-    return (await this.claim(afterMs)).map(({ id }) => id);
+    return idsOf(await this.claim(afterMs));
   }
 
   /** Resolves to the ids of the rows that were set aside for it. */
@@ -44,7 +44,7 @@ class Process {
     this.probes = probesOf(await this.#subject.restart());
     const failed: string[] = [];
     for (const probe of this.probes)
-      failed.push(...(await probe.sweep([], maxAttempts)).failed.map(({ id }) => id));
+      failed.push(...idsOf((await probe.sweep([], maxAttempts)).failed));
     return failed;
   }
 
@@ -96,7 +96,7 @@ export const crashChecks: Checks = {
     await process.makeSuspects('a1', 'c1', 'd1', 'b1');
     await process.add('f1');
     const [a, ...fresh] = await process.claim();
-    assert.deepEqual([a?.id, ...fresh.map(({ id }) => id)], ['a1', 'f1']);
+    assert.deepEqual([a?.id, ...idsOf(fresh)], ['a1', 'f1']);
     await process.probeOf('a1').settle(a, COMPLETE);
     const [c] = await process.claim();
     await process.probeOf('c1').settle(c, WAITING);

@@ -1,7 +1,7 @@
 /** What an operator can learn of a store. */
 import assert from 'node:assert/strict';
 import type { FailureFilter, RowQuery } from '../../core/queue.ts';
-import { FAILURE, HOUR_MS, Probe, type Checks } from './probe.ts';
+import { FAILURE, HOUR_MS, idsOf, Probe, type Checks } from './probe.ts';
 
 const NOTICE = { host: 'one', pid: 7, at: 1000, status: '{"state":"running"}' };
 
@@ -105,7 +105,7 @@ export const operatorChecks: Checks = {
     const list = (query: Partial<RowQuery>): ReturnType<typeof probe.queue.list> =>
       probe.queue.list({ state: 'failed', limit: 9, ...query });
     const ids = async (query: Partial<RowQuery>): Promise<string> =>
-      (await list(query)).map(({ id }) => id).join();
+      idsOf(await list(query)).join();
     const found = async (matching: FailureFilter): Promise<unknown> => [
       await ids({ matching }),
       await ids({ matching, latest: true }),

@@ -1,4 +1,5 @@
-import type { Claim, ClaimRequest, NewRow, Queue, Settlement } from '../../core/queue.ts';
+import type { BacklogLimits, Claim, ClaimRequest, EntryResult } from '../../core/queue.ts';
+import type { NewRow, Queue, Settlement } from '../../core/queue.ts';
 import type { Store } from '../../core/store.ts';
 
 export interface StoreSubject {
@@ -14,6 +15,10 @@ export const HOUR_MS = 3_600_000;
 export const FAILURE: Settlement = { kind: 'fail', reason: 'bad', message: 'no good' };
 export const COMPLETE: Settlement = { kind: 'complete' };
 
+export function idsOf(rows: readonly { id: string }[]): string[] {
+  return rows.map(({ id }) => id);
+}
+
 /** Test shorthands for one queue. A row's id is its lane's letter and a number. */
 export class Probe {
   readonly queue: Queue;
@@ -22,12 +27,12 @@ export class Probe {
     this.queue = store.queue({ channel: 'test', accountId, direction });
   }
 
-  async append(rows: NewRow[], now = Date.now()): Promise<void> {
-    await this.queue.append({ now, entries: rows.map((row) => ({ row })) });
+  append(rows: NewRow[], now = Date.now(), limits?: BacklogLimits): Promise<EntryResult[]> {
+    return this.queue.append({ now, entries: rows.map((row) => ({ row })), limits });
   }
 
-  add(...ids: string[]): Promise<void> {
-    return this.append(ids.map((id) => ({ id, lane: id[0], payload: `"${id}"` })));
+  async add(...ids: string[]): Promise<void> {
+    await this.append(ids.map((id) => ({ id, lane: id[0], payload: `"${id}"` })));
   }
 
   async claim(request: Partial<ClaimRequest> = {}, now = Date.now()): Promise<Claim[]> {
@@ -36,12 +41,17 @@ export class Probe {
   }
 
   async claimIds(request?: Partial<ClaimRequest>, now?: number): Promise<string[]> {
-    return (await this.claim(request, now)).map(({ id }) => id);
+    return idsOf(await this.claim(request, now));
   }
 
   async settle(claim: Claim | undefined, outcome: Settlement, now = Date.now()): Promise<boolean> {
     const writes = [{ token: claim!.token, settlement: outcome }];
     return (await this.queue.exchange({ now, writes })).written[0]!;
+  }
+
+  /** Claims what is ready, and settles the first of it. */
+  async settleFirst(outcome: Settlement): Promise<void> {
+    await this.settle((await this.claim())[0], outcome);
   }
 
   /** Claims one row at a time and settles it, until none is left. */
@@ -62,11 +72,7 @@ export class Probe {
   }
 
   sweep(tokens: string[] = [], maxAttempts = 8): ReturnType<Queue['sweep']> {
-    return this.queue.sweep({
-      now: Date.now(),
-      tokens,
-      leaseMs: LEASE_MS,
-      blame: { maxAttempts, minAgeMs: 0 },
-    });
+    const blame = { maxAttempts, minAgeMs: 0 };
+    return this.queue.sweep({ now: Date.now(), tokens, leaseMs: LEASE_MS, blame });
   }
 }

@@ -8,7 +8,7 @@ function text(kib: number): string {
   return JSON.stringify('x'.repeat(kib * KIB));
 }
 
-function add(probe: Probe, id: string, kib: number, control?: true): Promise<void> {
+function add(probe: Probe, id: string, kib: number, control?: true): Promise<unknown> {
   return probe.append([{ id, lane: id[0], payload: text(kib), control }]);
 }
 

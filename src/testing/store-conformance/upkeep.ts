@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Claim, Entry } from '../../core/queue.ts';
-import { COMPLETE, FAILURE, HOUR_MS, Probe, type Checks } from './probe.ts';
+import { COMPLETE, FAILURE, HOUR_MS, idsOf, Probe, type Checks } from './probe.ts';
 
 const FOR_EVER = {
   completedTtlMs: Infinity,
@@ -12,7 +12,7 @@ const FOR_EVER = {
 export const upkeepChecks: Checks = {
   async 'a failed row lets its lane go on, and is resubmitted last with no attempts'(probe) {
     await probe.add('a1', 'a2', 'a3');
-    await probe.settle((await probe.claim())[0], FAILURE);
+    await probe.settleFirst(FAILURE);
     const [dead] = await probe.queue.list({ state: 'failed', limit: 10 });
     assert.deepEqual(
       [dead?.id, dead?.payload, dead?.reason, dead?.lastError],
@@ -62,7 +62,7 @@ export const upkeepChecks: Checks = {
   async 'rows are listed by lane and by page'(probe) {
     await probe.add('a1', 'b1', 'a2', 'a3', 'b2');
     const ids = async (query: object): Promise<string[]> =>
-      (await probe.queue.list({ state: 'unfinished', limit: 2, ...query })).map(({ id }) => id);
+      idsOf(await probe.queue.list({ state: 'unfinished', limit: 2, ...query }));
     assert.deepEqual(await ids({}), ['a1', 'b1']);
     assert.deepEqual(await ids({ after: 'a2' }), ['a3', 'b2']);
     assert.deepEqual(await ids({ lane: 'a', after: 'a1' }), ['a2', 'a3']);
@@ -98,11 +98,8 @@ export const upkeepChecks: Checks = {
       entry('a', '4'),
       { cursor: { key: 'k', value: '5' } },
     ];
-    const results = await probe.queue.append({
-      now: 0,
-      entries,
-      limits: { maxEvents: 2, maxBytes: 100 },
-    });
+    const limits = { maxEvents: 2, maxBytes: 100 };
+    const results = await probe.queue.append({ now: 0, entries, limits });
     assert.deepEqual(results, ['accepted', 'accepted', 'full', 'full', 'full']);
     assert.equal(await probe.queue.cursor({ key: 'k' }), '2');
     await probe.queue.append({ now: 0, entries: [{ cursor: { key: 'k', value: null } }] });
@@ -115,12 +112,8 @@ export const upkeepChecks: Checks = {
   ) {
     await new Probe(store, 'a', 'out').add('r1');
     const offer = async (id: string): Promise<unknown> => {
-      const request = {
-        now: 0,
-        entries: [{ row: { id, payload: '"é"' } }],
-        limits: { maxEvents: 9, maxBytes: 11 },
-      };
-      const [result] = await probe.queue.append(request);
+      const limits = { maxEvents: 9, maxBytes: 11 };
+      const [result] = await probe.append([{ id, payload: '"é"' }], 0, limits);
       return typeof result === 'string' ? result : result?.state;
     };
     assert.deepEqual(
@@ -133,9 +126,9 @@ export const upkeepChecks: Checks = {
 
   async 'unsent messages count towards the limit on events'(probe, { store }) {
     await new Probe(store, 'a', 'out').add('r1');
-    const entries = ['a', 'b'].map((id) => ({ row: { id, payload: '1' } }));
+    const rows = ['a', 'b'].map((id) => ({ id, payload: '1' }));
     const limits = { maxEvents: 2, maxBytes: 1000 };
-    assert.deepEqual(await probe.queue.append({ now: 0, entries, limits }), ['accepted', 'full']);
+    assert.deepEqual(await probe.append(rows, 0, limits), ['accepted', 'full']);
   },
 
   async 'pruning goes by count and by age, spares unfinished rows, and frees the id'(probe) {
@@ -144,6 +137,7 @@ export const upkeepChecks: Checks = {
     await probe.add('f1', 'f2');
     await probe.drain(FAILURE);
     await probe.add('u1');
+    const gone = undefined;
     const states = (): Promise<unknown[]> =>
       Promise.all(['a1', 'a2', 'a3', 'f1', 'f2', 'u1'].map((id) => probe.stateOf(id)));
     const byCount = { ...FOR_EVER, completedMaxEntries: 1, failedMaxEntries: 1 };
@@ -152,40 +146,22 @@ export const upkeepChecks: Checks = {
       failed: 1,
       more: false,
     });
-    assert.deepEqual(await states(), [
-      undefined,
-      undefined,
-      'completed',
-      undefined,
-      'failed',
-      'pending',
-    ]);
+    assert.deepEqual(await states(), [gone, gone, 'completed', gone, 'failed', 'pending']);
     const byAge = { ...FOR_EVER, completedTtlMs: HOUR_MS, failedTtlMs: 3 * HOUR_MS };
     await probe.queue.prune({ now: Date.now() + 2 * HOUR_MS, retention: byAge });
     await probe.add('a1');
-    assert.deepEqual(await states(), [
-      'pending',
-      undefined,
-      undefined,
-      undefined,
-      'failed',
-      'pending',
-    ]);
+    assert.deepEqual(await states(), ['pending', gone, gone, gone, 'failed', 'pending']);
   },
 
   async 'a large prune goes in batches'(probe) {
     const rows = Array.from({ length: 3000 }, (_, n) => ({ id: `r${n}`, payload: '0' }));
     await probe.append(rows, 0);
-    const writes = (await probe.claim({ limit: 3000 })).map(({ token }) => ({
-      token,
-      settlement: COMPLETE,
-    }));
+    const claims = await probe.claim({ limit: 3000 });
+    const writes = claims.map(({ token }) => ({ token, settlement: COMPLETE }));
     await probe.queue.exchange({ now: 0, writes });
+    const retention = { ...FOR_EVER, completedMaxEntries: 0 };
     let batches = 1;
-    while (
-      (await probe.queue.prune({ now: 0, retention: { ...FOR_EVER, completedMaxEntries: 0 } })).more
-    )
-      batches++;
+    while ((await probe.queue.prune({ now: 0, retention })).more) batches++;
     assert.ok(batches >= 3);
     assert.equal((await probe.queue.count({})).completed, 0);
   },

@@ -77,8 +77,8 @@ export function drive<M extends AnyStateMachine>(machine: M, options?: DriveOpti
   } satisfies Run as unknown as Run<M>;
 }
 
-export interface RealRun {
-  readonly step: Step;
+interface RealRun {
+  step: Step<RunState<RealTimer>>;
   apply(cause: Cause): Step;
   stop(): void;
 }
@@ -90,7 +90,7 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
   const { machine } = instrumented;
   const timers = new Set<RealTimer>();
   let scheduling: AnyEventObject;
-  let actions: Action[] = [];
+  const actions: Action[] = [];
   let received = 0;
 
   // A parent, so that `sendParent` has somewhere to go.
@@ -137,45 +137,25 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
     { parent, input: options.input },
   );
 
-  function take(
-    cause: Cause,
-    from: RunState<RealTimer> | undefined,
-    act: () => void,
-  ): Step<RunState<RealTimer>> {
+  function take(cause: Cause, from?: RunState<RealTimer>): RealRun['step'] {
     const event = eventOf(cause, from);
-    act();
+    if (cause.kind === 'init') actor.start();
+    else if (cause.kind === 'event') actor.send(cause.event);
+    else if (cause.kind === 'after') {
+      const timer = from!.timerByName.get(cause.timer)!;
+      timers.delete(timer);
+      timer.callback();
+    } else finishStub(from!.childByName.get(cause.child)!, cause.kind, cause.value);
     const snapshot = actor.getSnapshot();
     if (snapshot.status === 'error') throw snapshot.error;
-    const taken = toStep(
-      cause,
-      event,
-      from,
-      instrumented.toState(snapshot, timers, children),
-      actions,
-    );
-    actions = [];
+    const to = instrumented.toState(snapshot, timers, children);
     received = 0;
-    return taken;
+    return toStep(cause, event, from, to, actions.splice(0));
   }
 
-  let step = take({ kind: 'init', input: options.input }, undefined, () => actor.start());
-  return {
-    get step() {
-      return step;
-    },
-    apply(cause) {
-      const from = step.to;
-      return (step = take(cause, from, () => {
-        if (cause.kind === 'event') actor.send(cause.event);
-        else if (cause.kind === 'after') {
-          const timer = from.timerByName.get(cause.timer)!;
-          timers.delete(timer);
-          timer.callback();
-        } else if (cause.kind !== 'init') {
-          finishStub(from.childByName.get(cause.child)!, cause.kind, cause.value);
-        }
-      }));
-    },
+  const run: RealRun = {
+    step: take({ kind: 'init', input: options.input }),
+    apply: (cause) => (run.step = take(cause, run.step.to)),
     stop() {
       // An actor with a parent refuses `stop()`. This is the event that `stop()` would queue.
       if (actor.getSnapshot().status === 'active') actor.send({ type: 'xstate.stop' });
@@ -192,4 +172,5 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
       );
     },
   };
+  return run;
 }

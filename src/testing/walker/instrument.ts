@@ -25,15 +25,70 @@ export interface RunState<T extends Timer = Timer> extends WalkState {
 }
 
 /** A machine instrumented for testing, shared by the model and by real runs. */
-export interface Instrumented {
+export class Instrumented {
   readonly chart: ChartGraph;
   /** The machine, with its transitions marked and its named actors replaced. */
   readonly machine: AnyStateMachine;
+  readonly #paths: ReadonlySet<string>;
+  readonly #generatedIds: ReadonlySet<string>;
+  readonly #delays: ReadonlyMap<string, string>;
+
+  constructor(original: AnyStateMachine) {
+    this.chart = toGraph(original);
+    const { states, transitions } = this.chart;
+    const invokes = states.flatMap((state) => state.invokes);
+    const sources = [...Object.keys(original.implementations.actors), ...invokes.map((i) => i.src)];
+    const actors = Object.fromEntries(sources.map((src) => [src, stub]));
+    this.machine = markTransitions(original.provide({ actors }));
+    this.machine.options = { ...this.machine.options, maxIterations: MAX_MICROSTEPS };
+    this.#paths = new Set(states.slice(1).map((state) => state.path));
+    this.#generatedIds = new Set(
+      states.flatMap((state) => state.invokes.map((_, index) => `${index}.${state.id}`)),
+    );
+    this.#delays = new Map(
+      transitions
+        .filter(({ kind }) => kind === 'after')
+        .map(({ event, trigger }) => [event, trigger.slice('after '.length)]),
+    );
+  }
+
   toState<T extends Timer>(
     snapshot: AnyMachineSnapshot,
     timers: Iterable<T>,
     children: Iterable<AnyActorRef>,
-  ): RunState<T>;
+  ): RunState<T> {
+    const timerByName = byName(
+      [...timers].sort((a, b) => compare(a.event.type, b.event.type)),
+      ({ event }) => this.#delays.get(event.type) ?? event.type,
+    );
+    const order = (child: AnyActorRef): string => (child.id === child.sessionId ? '' : child.id);
+    const childByName = byName(
+      [...children].sort((a, b) => compare(order(a), order(b))),
+      (child) => this.#childName(child),
+    );
+    return {
+      snapshot,
+      value: snapshot.value,
+      context: snapshot.context,
+      done: snapshot.status === 'done',
+      timers: [...timerByName.keys()].sort(),
+      children: [...childByName.keys()].sort(),
+      timerByName,
+      childByName,
+      matches: (...wanted) => {
+        const unknown = wanted.find((path) => !this.#paths.has(path));
+        if (unknown === undefined) return wanted.some((path) => snapshot.matches(path));
+        const advice = suggest(unknown, [...this.#paths]);
+        throw new OptionsError(`"${this.chart.id}" has no state "${unknown}". ${advice}`);
+      },
+    };
+  }
+
+  #childName(child: AnyActorRef): string {
+    const source = sourceName(child.src);
+    if (child.id === child.sessionId) return source;
+    return this.#generatedIds.has(child.id) && source === child.src ? source : child.id;
+  }
 }
 
 const cache = new WeakMap<AnyStateMachine, Instrumented>();
@@ -42,66 +97,8 @@ export function instrument(original: AnyStateMachine): Instrumented {
   if (!isMachine(original)) {
     throw new OptionsError('Expected an XState 5 machine. Pass what createMachine returns.');
   }
-  if (!cache.has(original)) cache.set(original, prepare(original));
+  if (!cache.has(original)) cache.set(original, new Instrumented(original));
   return cache.get(original)!;
-}
-
-function prepare(original: AnyStateMachine): Instrumented {
-  const chart = toGraph(original);
-  const invokes = chart.states.flatMap((state) => state.invokes);
-  const sources = [...Object.keys(original.implementations.actors), ...invokes.map((i) => i.src)];
-  const actors = Object.fromEntries(sources.map((src) => [src, stub]));
-  const machine = markTransitions(original.provide({ actors }));
-  machine.options = { ...machine.options, maxIterations: MAX_MICROSTEPS };
-
-  const paths = new Set(chart.states.slice(1).map((state) => state.path));
-  const generatedIds = new Set(
-    chart.states.flatMap((state) => state.invokes.map((_, index) => `${index}.${state.id}`)),
-  );
-  const delays = new Map(
-    chart.transitions
-      .filter(({ kind }) => kind === 'after')
-      .map(({ event, trigger }) => [event, trigger.slice('after '.length)]),
-  );
-
-  function childName(child: AnyActorRef): string {
-    const source = sourceName(child.src);
-    if (child.id === child.sessionId) return source;
-    return generatedIds.has(child.id) && source === child.src ? source : child.id;
-  }
-
-  return {
-    chart,
-    machine,
-    toState(snapshot, timers, children) {
-      const timerByName = byName(
-        [...timers].sort((a, b) => compare(a.event.type, b.event.type)),
-        ({ event }) => delays.get(event.type) ?? event.type,
-      );
-      const order = (child: AnyActorRef): string => (child.id === child.sessionId ? '' : child.id);
-      const childByName = byName(
-        [...children].sort((a, b) => compare(order(a), order(b))),
-        childName,
-      );
-      return {
-        snapshot,
-        value: snapshot.value,
-        context: snapshot.context,
-        done: snapshot.status === 'done',
-        timers: [...timerByName.keys()].sort(),
-        children: [...childByName.keys()].sort(),
-        timerByName,
-        childByName,
-        matches(...wanted) {
-          const unknown = wanted.find((path) => !paths.has(path));
-          if (unknown === undefined) return wanted.some((path) => snapshot.matches(path));
-          throw new OptionsError(
-            `"${chart.id}" has no state "${unknown}". ${suggest(unknown, [...paths])}`,
-          );
-        },
-      };
-    },
-  };
 }
 
 function compare(a: string, b: string): number {

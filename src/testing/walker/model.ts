@@ -67,10 +67,10 @@ export function createModel(
       sessionId: self.sessionId,
       system: self.system,
       actionExecutor,
-      logger: ignore,
-      defer: ignore,
-      emit: ignore,
-      stopChild: ignore,
+      logger() {},
+      defer() {},
+      emit() {},
+      stopChild() {},
     };
 
     snapshot = from?.snapshot ?? machine.getInitialSnapshot(scope, event.input);
@@ -95,5 +95,3 @@ export function createModel(
 function childrenOf(snapshot: AnyMachineSnapshot | undefined): AnyActorRef[] {
   return Object.values<AnyActorRef | undefined>(snapshot?.children ?? {}).filter((ref) => !!ref);
 }
-
-function ignore(): void {}

@@ -21,30 +21,24 @@ export function nameOf(cause: Cause): string {
 export function eventOf(cause: Cause, from: RunState | undefined): AnyEventObject {
   if (cause.kind === 'init') return { type: 'xstate.init', input: cause.input };
   if (cause.kind === 'event') return cause.event;
+
+  function absent(problem: string, label: string, present?: readonly string[]): HawserError {
+    const remedy = `${label}: ${present?.join(', ') || 'none'}.`;
+    const where = `in state ${JSON.stringify(from?.value)}`;
+    return new HawserError('cause_absent', `${problem} ${where}.`, remedy);
+  }
+
   if (cause.kind === 'after') {
     const timer = from?.timerByName.get(cause.timer);
     if (timer) return timer.event;
-    throw absent(`No timer "${cause.timer}" is armed`, 'Armed', from?.timers, from);
+    throw absent(`No timer "${cause.timer}" is armed`, 'Armed', from?.timers);
   }
   const actorId = from?.childByName.get(cause.child)?.id;
   if (actorId === undefined) {
-    throw absent(`No child "${cause.child}" is running`, 'Running', from?.children, from);
+    throw absent(`No child "${cause.child}" is running`, 'Running', from?.children);
   }
   const field = cause.kind === 'done' ? 'output' : 'error';
   return { type: `xstate.${cause.kind}.actor.${actorId}`, [field]: cause.value, actorId };
-}
-
-function absent(
-  problem: string,
-  label: string,
-  present: readonly string[] | undefined,
-  from: RunState | undefined,
-): HawserError {
-  return new HawserError(
-    'cause_absent',
-    `${problem} in state ${JSON.stringify(from?.value)}.`,
-    `${label}: ${present?.join(', ') || 'none'}.`,
-  );
 }
 
 /** Puts a step together from the actions that XState asked for on the way. */

@@ -1,0 +1,53 @@
+import assert from 'node:assert/strict';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { AdapterInstance } from '../../core/adapter.ts';
+
+const POLL_MS = 5;
+
+/** An adapter, and the server that stands in for its platform. */
+export interface AdapterSubject {
+  /** Configured for one endpoint, on a server that the test has started. */
+  adapter: AdapterInstance;
+  /** Makes the platform deliver a new message from someone else. Only `inbound` adapters need it. */
+  post?: ((text: string) => unknown) | undefined;
+  /** Every credential in `adapter` and `refused`. Empty if the platform has none. */
+  secrets: readonly string[];
+  /** The same adapter, with credentials that the platform refuses. */
+  refused?: AdapterInstance | undefined;
+  /** Milliseconds to wait for something that must happen. Default 20,000. */
+  timeoutMs?: number | undefined;
+  /** Milliseconds to watch for something that must not. Default 200. */
+  quietMs?: number | undefined;
+}
+
+export type Checks = Record<string, (subject: AdapterSubject) => Promise<void>>;
+
+/** Polls until `holds` is true. Resolves to false at the subject's timeout. */
+export async function eventually(subject: AdapterSubject, holds: () => boolean): Promise<boolean> {
+  const { timeoutMs = 20_000 } = subject;
+  const deadline = performance.now() + timeoutMs;
+  while (!holds()) {
+    if (performance.now() > deadline) return false;
+    await delay(POLL_MS);
+  }
+  return true;
+}
+
+/** Awaits `work`, and fails if it hangs. */
+export async function withTimeout(
+  subject: AdapterSubject,
+  what: string,
+  work: unknown,
+): Promise<void> {
+  let isSettled = false;
+  const outcome = Promise.resolve(work).finally(() => (isSettled = true));
+  await Promise.race([outcome, eventually(subject, () => isSettled)]);
+  assert.ok(isSettled, `${what} never finished.`);
+}
+
+/** Posts to an endpoint that should not be listening, and gives it time to misbehave. */
+export async function postAndPause(subject: AdapterSubject, text: string): Promise<void> {
+  // A platform that calls us is refused, or kept waiting, and either is right.
+  void (async () => subject.post?.(text))().catch(() => {});
+  await delay(subject.quietMs ?? 200);
+}
