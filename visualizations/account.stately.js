@@ -13,7 +13,7 @@ export const machine = createMachine(
           id: "create",
           src: "create",
           onDone: "created",
-          onError: { target: "stopped", actions: "reportBroken" },
+          onError: { target: "stopped", actions: "notifyBroken" },
         },
         on: { stop: "stopped", retire: "stopped" },
       },
@@ -54,8 +54,8 @@ export const machine = createMachine(
                       connecting: {
                         always: [
                           { target: "opening", guard: "isOpen" },
-                          { target: "failing", guard: "hasFailed", actions: "reportReady" },
-                          { target: "standby", guard: "isOnStandby", actions: "reportReady" },
+                          { target: "failing", guard: "hasFailed", actions: "notifyReady" },
+                          { target: "standby", guard: "isOnStandby", actions: "notifyReady" },
                         ],
                       },
                       failing: { always: { target: "opening", guard: "isOpen" } },
@@ -65,10 +65,10 @@ export const machine = createMachine(
                         invoke: {
                           id: "open",
                           src: "open",
-                          onDone: { target: "open", actions: "reportReady" },
+                          onDone: { target: "open", actions: "notifyReady" },
                           onError: {
                             target: "#account.created.committed.retiring",
-                            actions: "reportBroken",
+                            actions: "notifyBroken",
                           },
                         },
                       },
@@ -83,7 +83,7 @@ export const machine = createMachine(
                 },
               },
               retiring: {
-                entry: ["holdSender", "drainIngress"],
+                entry: ["pauseSender", "drainIngress"],
                 on: {
                   "ingress.drained": { actions: "stopSender" },
                   "xstate.done.actor.sender": "#account.created.awaitingLeases",
@@ -143,12 +143,12 @@ export const machine = createMachine(
       attach: () => {},
       drainIngress: () => {},
       expireLookups: () => {},
-      holdSender: () => {},
       note: () => {},
       noteLink: () => {},
+      notifyBroken: () => {},
+      notifyReady: () => {},
       notifySender: () => {},
-      reportBroken: () => {},
-      reportReady: () => {},
+      pauseSender: () => {},
       startEndpoint: () => {},
       startIngress: () => {},
       stopEndpoint: () => {},

@@ -27,8 +27,8 @@ export const machine = createMachine(
                 states: {
                   shut: { on: { resume: "open" } },
                   open: {
-                    entry: ["openGate", "wake"],
-                    exit: ["shutGate", "giveClaimsBack"],
+                    entry: ["startClaiming", "wake"],
+                    exit: ["stopClaiming", "giveClaimsBack"],
                     on: { pause: "shut" },
                   },
                 },
@@ -77,7 +77,7 @@ export const machine = createMachine(
                   exchanged: [
                     {
                       target: "resting",
-                      guard: "isShut",
+                      guard: "isPaused",
                       actions: ["resetFailures", "giveClaimsBack"],
                     },
                     {
@@ -114,7 +114,7 @@ export const machine = createMachine(
       filledHalfOfPool: () => true,
       hasDueTime: () => true,
       hasGrace: () => true,
-      isShut: () => true,
+      isPaused: () => true,
       isWoken: () => false,
       shouldPoll: () => true,
     },
@@ -145,13 +145,13 @@ export const machine = createMachine(
       giveClaimsBack: () => {},
       noteStopLimits: () => {},
       noteWake: () => {},
-      openGate: () => {},
       resetFailures: () => {},
       revokeJobs: () => {},
-      shutGate: () => {},
       spawnWorkers: () => {},
+      startClaiming: () => {},
       startJobs: () => {},
       stopChildrenOnCrash: () => {},
+      stopClaiming: () => {},
       wake: () => {},
     },
   },

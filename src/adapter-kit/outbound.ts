@@ -6,13 +6,13 @@ import {
   type ReceiptParams,
 } from '../messages/receipt.ts';
 
-/** What an adapter's methods cannot show. */
+/** The capabilities that cannot be inferred from an adapter's methods. */
 interface Features {
   /** The options of a send that the platform honours. */
   honours?: readonly ('silent' | 'replyTo' | 'thread')[];
   /** The source is acknowledged once an event is stored. */
   acknowledges?: boolean;
-  /** Declares the finalizer capability of this name. */
+  /** Declares `live.finalizer.capabilities.previewReceipt`. */
   previewReceipt?: boolean;
 }
 

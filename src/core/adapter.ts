@@ -42,7 +42,7 @@ export interface AdapterIngress {
   advance(move: CursorMove): Promise<void>;
   /** The stored position. */
   cursor(cursorKey?: string): Promise<string | undefined>;
-  /** Names the platform account that is signed in. Event ids and cursors are kept per account. */
+  /** Names who is signed in at the platform. Each login has its own event ids and cursors. */
   scopeTo(account: string): void;
 }
 

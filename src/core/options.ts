@@ -57,7 +57,7 @@ export function suggest(name: string, known: readonly string[]): string {
 /**
  * Which unknown keys are refused. Use a narrow rule if the object may hold the caller's own keys.
  * - `all`: every one.
- * - `similar`: one that is a letter or two away from a known key, such as `mediaUrl`.
+ * - `similar`: one of its own that is a letter or two away from a known key, such as `mediaUrl`.
  * - `scrambled`: one with the same letters as a missing key, such as `eventID` or `recieve`. This
  *   allows `context` alongside `content`.
  */
@@ -74,7 +74,7 @@ export function findBadKey(
   rule: KeyRule,
 ): { key: string; advice: string } | undefined {
   for (const key in given) {
-    if (known.includes(key)) continue;
+    if (known.includes(key) || (rule === 'similar' && !Object.hasOwn(given, key))) continue;
     const meant = known.find((each) => {
       const [a, b] = [key.toLowerCase(), each.toLowerCase()];
       return rule === 'scrambled'

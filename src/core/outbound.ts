@@ -137,10 +137,10 @@ export interface MessageLimits {
   editPace?: { overallMs: number; draftsOnly?: boolean | undefined } | undefined;
 }
 
-/** The wait before a call. If `isFirm`, its slot is reserved; if not, ask again after the wait. */
+/** The wait before a call. If `isReserved`, its slot is reserved; if not, ask again after the wait. */
 export interface Booking {
   waitMs: number;
-  isFirm: boolean;
+  isReserved: boolean;
 }
 
 export const SEND_CAPABILITIES = [

@@ -220,7 +220,7 @@ export interface FailureFilter {
  * Picks the lanes that are stuck: the head has failed an attempt, is a suspect, was queued at least
  * `forMs` away from `now`, or is not due until at least `forMs` after `now`.
  */
-export interface HeldFilter {
+export interface BlockedFilter {
   now: number;
   forMs: number;
 }
@@ -270,15 +270,18 @@ export interface QueueOperations {
   find(request: { id: string }): Row | undefined;
   list(request: RowQuery): Row[];
   /**
-   * The named lane. Without one, the lanes that match `held`, or else all that are not `ready`,
+   * The named lane. Without one, the lanes that match `blocked`, or else all that are not `ready`,
    * oldest head first.
    */
-  lanes(request: { lane?: string; held?: HeldFilter; limit: number }): Lane[];
+  lanes(request: { lane?: string; blocked?: BlockedFilter; limit: number }): Lane[];
   /**
-   * With `failed`, only the failed rows that match are counted. `held` lanes are counted up to
+   * With `failed`, only the failed rows that match are counted. `blocked` lanes are counted up to
    * `MAX_LANE_DEPTH`.
    */
-  count(request: { failed?: FailureFilter; held?: HeldFilter }): Counts & { held?: number };
+  count(request: {
+    failed?: FailureFilter;
+    blocked?: BlockedFilter;
+  }): Counts & { blocked?: number };
   cursor(request: { key: string }): string | undefined;
   laneState(request: { lane: string }): string | undefined;
 }

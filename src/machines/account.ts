@@ -47,7 +47,7 @@ export interface AccountPorts {
   /** Each runs the adapter's hook, unless it has run already. Only `open` can reject. */
   open(): Promise<void>;
   close(): Promise<void>;
-  release(): Promise<void>;
+  runStopHook(): Promise<void>;
 }
 
 export interface AccountInput {
@@ -69,7 +69,7 @@ export type AccountEvent =
   | { type: 'xstate.done.actor.ingress' };
 
 export interface AccountContext extends AccountInput {
-  link: LinkStatus['state'];
+  linkState: LinkStatus['state'];
   /** The link ended in an error, and the endpoint will not try again by itself. */
   hasGivenUp: boolean;
   isReady: boolean;
@@ -97,32 +97,35 @@ export const accountChart = setup({
     open: fromPromise<void, AccountPorts>((run) => run.input.open()),
     socketUnused: fromPromise<void, AccountPorts>((run) => run.input.whenSocketUnused()),
     close: fromPromise<void, AccountPorts>((run) => run.input.close()),
-    release: fromPromise<void, AccountPorts>((run) => run.input.release()),
+    release: fromPromise<void, AccountPorts>((run) => run.input.runStopHook()),
   },
   guards: {
     isRestarted: ({ context }) => !context.isStaged,
-    isOpen: ({ context }) => context.link === 'open',
-    hasFailed: ({ context }) => ['reconnecting', 'closed', 'idle'].includes(context.link),
+    isOpen: ({ context }) => context.linkState === 'open',
+    hasFailed: ({ context }) => ['reconnecting', 'closed', 'idle'].includes(context.linkState),
     hasGivenUp: ({ context }) => context.hasGivenUp,
-    isOnStandby: ({ context }) => context.link === 'standby',
-    isStopped: ({ context }) => context.link === 'stopped',
+    isOnStandby: ({ context }) => context.linkState === 'standby',
+    isStopped: ({ context }) => context.linkState === 'stopped',
   },
   actions: {
     attach: ({ context, self }) => context.ports.attach((command) => self.send(command)),
     note: ({ context, event }) => context.ports.note(event as LinkStatus),
     noteLink: assign(({ event }) => {
       const { state, error } = event as LinkStatus;
-      return { link: state, hasGivenUp: ['closed', 'idle'].includes(state) && error !== undefined };
+      return {
+        linkState: state,
+        hasGivenUp: ['closed', 'idle'].includes(state) && error !== undefined,
+      };
     }),
     notifySender: sendTo('sender', ({ context }) => ({
-      type: context.link === 'open' ? 'link.up' : 'link.down',
+      type: context.linkState === 'open' ? 'link.up' : 'link.down',
     })),
-    reportReady: enqueueActions(({ context, enqueue }) => {
+    notifyReady: enqueueActions(({ context, enqueue }) => {
       if (context.isReady) return;
       enqueue.assign({ isReady: true });
       enqueue.sendTo(context.replyTo, { type: 'account.ready', id: context.ports.id });
     }),
-    reportBroken: sendTo(
+    notifyBroken: sendTo(
       ({ context }) => context.replyTo,
       ({ context }) => ({ type: 'account.broken', id: context.ports.id }),
     ),
@@ -131,7 +134,7 @@ export const accountChart = setup({
     startEndpoint: sendTo('endpoint', { type: 'start' }),
     startIngress: sendTo('ingress', { type: 'start' }),
     drainIngress: sendTo('ingress', { type: 'drain' }),
-    holdSender: sendTo('sender', { type: 'link.down' }),
+    pauseSender: sendTo('sender', { type: 'link.down' }),
     stopSender: sendTo('sender', { type: 'stop' }),
     stopEndpoint: sendTo('endpoint', { type: 'stop' }),
     stopIngress: sendTo('ingress', { type: 'stop' }),
@@ -143,7 +146,12 @@ export const accountChart = setup({
   },
 }).createMachine({
   id: 'account',
-  context: (start) => ({ ...start.input, link: 'connecting', hasGivenUp: false, isReady: false }),
+  context: (start) => ({
+    ...start.input,
+    linkState: 'connecting',
+    hasGivenUp: false,
+    isReady: false,
+  }),
   entry: 'attach',
   initial: 'creating',
   states: {
@@ -153,7 +161,7 @@ export const accountChart = setup({
         src: 'create',
         input,
         onDone: 'created',
-        onError: { target: 'stopped', actions: 'reportBroken' },
+        onError: { target: 'stopped', actions: 'notifyBroken' },
       },
       on: { stop: 'stopped', retire: 'stopped' },
     },
@@ -209,8 +217,8 @@ export const accountChart = setup({
                     connecting: {
                       always: [
                         { guard: 'isOpen', target: 'opening' },
-                        { guard: 'hasFailed', target: 'failing', actions: 'reportReady' },
-                        { guard: 'isOnStandby', target: 'standby', actions: 'reportReady' },
+                        { guard: 'hasFailed', target: 'failing', actions: 'notifyReady' },
+                        { guard: 'isOnStandby', target: 'standby', actions: 'notifyReady' },
                       ],
                     },
                     failing: {
@@ -225,10 +233,10 @@ export const accountChart = setup({
                         id: 'open',
                         src: 'open',
                         input,
-                        onDone: { target: 'open', actions: 'reportReady' },
+                        onDone: { target: 'open', actions: 'notifyReady' },
                         onError: {
                           target: '#account.created.committed.retiring',
-                          actions: 'reportBroken',
+                          actions: 'notifyBroken',
                         },
                       },
                     },
@@ -246,7 +254,7 @@ export const accountChart = setup({
               },
             },
             retiring: {
-              entry: ['holdSender', 'drainIngress'],
+              entry: ['pauseSender', 'drainIngress'],
               on: {
                 'ingress.drained': { actions: 'stopSender' },
                 'xstate.done.actor.sender': '#account.created.awaitingLeases',

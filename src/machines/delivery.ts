@@ -2,6 +2,9 @@
  * A delivery takes one claimed event at a time from its claim to its settlement. It lives in a
  * pool, and returns to `idle` for the next.
  *
+ * `defer`, `finalize` and `adopt` come only from `hawser/channels`. There a consumer may defer an event
+ * past its handler's return, and adopts it once it has stored the event itself, which completes the row.
+ *
  * Invariants:
  * - Every job is settled exactly once, and a job whose claim was lost writes nothing.
  * - The signal never fires after adoption.
@@ -14,6 +17,7 @@ import { jobOf, type PoolEvent, type WorkerInput } from './pump.ts';
 import { isOutOfAttempts, retryDelayMs, type TurnRetry } from './retry/failed-turn.ts';
 
 export interface DeliveryPolicy extends TurnRetry {
+  /** How long a handler may make no progress: the runtime's `turnTimeoutMs`. */
   stallLimitMs: number;
 }
 

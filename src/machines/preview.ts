@@ -60,8 +60,8 @@ export const previewChart = setup({
     lastUpdate: fromPromise<void, PreviewPorts>(({ input }) => input.whenUpdateEnded()),
   },
   guards: {
-    isFreeNow: ({ event }) => event.type === 'booked' && event.isFirm && event.waitMs === 0,
-    isBooked: ({ context }) => context.booking!.isFirm,
+    isFreeNow: ({ event }) => event.type === 'booked' && event.isReserved && event.waitMs === 0,
+    isBooked: ({ context }) => context.booking!.isReserved,
     wasRefused: (_, outcome: UpdateOutcome) => outcome === 'refused',
   },
   actions: {
@@ -69,7 +69,7 @@ export const previewChart = setup({
     book: ({ context }) => context.ports.book(),
     noteBooking: assign(({ event }) => {
       assertEvent(event, 'booked');
-      return { booking: { waitMs: event.waitMs, isFirm: event.isFirm } };
+      return { booking: { waitMs: event.waitMs, isReserved: event.isReserved } };
     }),
     noteOutcome: assign({
       failures: ({ context }, outcome: UpdateOutcome) =>

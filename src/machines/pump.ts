@@ -4,10 +4,10 @@
  *
  * Invariants:
  * - Nothing is claimed before the claims of a dead owner have been recovered.
- * - A job starts only while the gate is open; a claim that has not started when it shuts is given back.
+ * - A job starts only while claiming is on (state `gate.serving.open`). A pause gives back unstarted claims.
  * - A wake is never lost: one that comes while the store is busy starts the next exchange.
  * - One exchange is in flight. A failed one keeps its writes, and is tried until the store is back.
- * - A stop never reopens the gate, and each of its phases has a deadline.
+ * - Claiming never resumes after a stop, and each of the stop's phases has a deadline.
  */
 import {
   assertEvent,
@@ -53,7 +53,7 @@ export interface ExchangeOutcome {
   workersNeeded: number;
   /** Milliseconds until a waiting row is due. Left out if a poll comes first, so that the event recurs. */
   waitMs: number | undefined;
-  /** False if the gate was shut or no worker was free. */
+  /** False if the pump was paused or no worker was free. */
   triedToClaim: boolean;
   /** A large pool claims for half of its workers at a time, and this exchange filled such a half. */
   filledHalf: boolean;
@@ -77,8 +77,8 @@ export interface PumpPorts extends UpkeepPorts {
   wake(): void;
   /** Answers the callers who were waiting for an exchange to end. */
   answerWaiters(): void;
-  /** Claims only if the gate is open. Answers with an `exchanged` or an `exchangeFailed` event. */
-  exchange(isGateOpen: boolean): void;
+  /** Writes, and claims if `isClaiming`. Answers with an `exchanged` or an `exchangeFailed` event. */
+  exchange(isClaiming: boolean): void;
   startJobs(): void;
   /** Starts the jobs just after the next exchange has been sent. */
   deferJobs(): void;
@@ -105,7 +105,7 @@ export type PumpEvent =
 
 export interface PumpContext {
   ports: PumpPorts;
-  isGateOpen: boolean;
+  isClaiming: boolean;
   /** There may be work that the last exchange did not see. */
   isWoken: boolean;
   stopLimits: StopLimits | undefined;
@@ -146,7 +146,7 @@ export const pumpChart = setup({
     written: fromPromise<void, PumpPorts>(({ input }) => input.whenWritten()),
   },
   guards: {
-    isShut: ({ context }) => !context.isGateOpen,
+    isPaused: ({ context }) => !context.isClaiming,
     hasGrace: ({ event }) => event.type === 'stop' && event.stopLimits.graceMs > 0,
     isWoken: ({ context }) => context.isWoken,
     filledHalfOfPool: ({ event }) => event.type === 'exchanged' && event.filledHalf,
@@ -158,8 +158,8 @@ export const pumpChart = setup({
   actions: {
     // A parent that fails with the pump forgets it, so nobody else could find its children.
     stopChildrenOnCrash: ({ self }) => void self.subscribe({ error: () => stopOrphans(self) }),
-    openGate: assign({ isGateOpen: true }),
-    shutGate: assign({ isGateOpen: false }),
+    startClaiming: assign({ isClaiming: true }),
+    stopClaiming: assign({ isClaiming: false }),
     noteStopLimits: assign(({ event }) =>
       event.type === 'stop' ? { stopLimits: event.stopLimits } : {},
     ),
@@ -167,7 +167,7 @@ export const pumpChart = setup({
     noteWake: assign({ isWoken: true }),
     clearWake: assign({ isWoken: false }),
     answerWaiters: ({ context }) => context.ports.answerWaiters(),
-    exchange: ({ context }) => context.ports.exchange(context.isGateOpen),
+    exchange: ({ context }) => context.ports.exchange(context.isClaiming),
     spawnWorkers: enqueueActions(({ context, event, enqueue }) => {
       assertEvent(event, 'exchanged');
       const { workersNeeded, waitMs } = event;
@@ -201,7 +201,7 @@ export const pumpChart = setup({
   id: 'pump',
   context: ({ input }) => ({
     ports: input,
-    isGateOpen: false,
+    isClaiming: false,
     isWoken: false,
     stopLimits: undefined,
     workers: 0,
@@ -233,8 +233,8 @@ export const pumpChart = setup({
               states: {
                 shut: { on: { resume: 'open' } },
                 open: {
-                  entry: ['openGate', 'wake'],
-                  exit: ['shutGate', 'giveClaimsBack'],
+                  entry: ['startClaiming', 'wake'],
+                  exit: ['stopClaiming', 'giveClaimsBack'],
                   on: { pause: 'shut' },
                 },
               },
@@ -285,7 +285,7 @@ export const pumpChart = setup({
               on: {
                 exchanged: [
                   {
-                    guard: 'isShut',
+                    guard: 'isPaused',
                     target: 'resting',
                     actions: ['resetFailures', 'giveClaimsBack'],
                   },

@@ -7,7 +7,7 @@
  * - A part that may have arrived is sent again only while the platform still knows its key, after
  *   the platform has been found not to have it, or because the policy says `resend`.
  * - A call is aborted as soon as the chart moves on, so a late answer changes nothing.
- * - `not_sent` is trusted only after the settling time.
+ * - `not_sent` is trusted only after `settleMs`, the time that a platform may take to list a new message.
  * - Rate limits, time offline and a stop spend no attempt.
  * - An action, such as an edit, is safe to repeat and is never parked. A draft that cannot be
  *   finalized is left for a normal send, or retained, and never fails its intent.
@@ -42,7 +42,7 @@ export type NextPart = 'none' | 'unsent' | 'keyed' | 'unknown' | 'barred';
 /** A `message` posts something new. An `action` changes a message, and `draft` is an action on the intent's own draft. */
 export type Operation = 'message' | 'action' | 'draft';
 
-/** How a call ended. `wait` is a rate limit, time offline, or a settling time that has not passed. */
+/** How a call ended. `wait` is a rate limit, time offline, or what is left of `settleMs`. */
 export type Outcome =
   | { kind: 'accepted' | 'absent' | 'markup' | 'retryable' | 'refused' | 'unknown' }
   | { kind: 'wait'; waitMs: number };
@@ -54,6 +54,7 @@ export interface SendJob {
   book(): void;
   /** Stores that the part is about to leave, and answers with a `marked` event. */
   mark(): void;
+  /** Takes that back, when the part has certainly not left. */
   unmark(): void;
   /** Each of these two calls the platform, and answers with an `ended` event. */
   dispatch(): void;
@@ -73,7 +74,8 @@ export interface SendJob {
   finish(): void;
   retry(delayMs: number): void;
   /** Puts the intent back with no attempt charged. */
-  postpone(delayMs: number): void;
+  giveBack(delayMs: number): void;
+  /** Sets the intent aside for an operator, because a part may or may not have arrived. */
   park(): void;
 }
 
@@ -112,8 +114,8 @@ export const sendChart = setup({
     maySend: ({ context, event }) => maySend(context, event),
     maySendAtPace: ({ context, event }) => context.policy.isPaced && maySend(context, event),
     canReconcile: ({ context }) => context.policy.canReconcile,
-    isFreeNow: ({ event }) => event.type === 'booked' && event.isFirm && event.waitMs === 0,
-    isBooked: ({ context }) => context.booking!.isFirm,
+    isFreeNow: ({ event }) => event.type === 'booked' && event.isReserved && event.waitMs === 0,
+    isBooked: ({ context }) => context.booking!.isReserved,
     isDraft: ({ context }) => context.operation === 'draft',
     isRetainedDraft: ({ context }) => context.operation === 'draft' && context.policy.retainsDraft,
     isAction: ({ context }) => context.operation !== 'message',
@@ -148,7 +150,7 @@ export const sendChart = setup({
     }),
     noteBooking: assign(({ event }) => {
       assertEvent(event, 'booked');
-      return { booking: { waitMs: event.waitMs, isFirm: event.isFirm } };
+      return { booking: { waitMs: event.waitMs, isReserved: event.isReserved } };
     }),
     leaveDraft: (args) => jobOf(args).leaveDraft(),
     retainDraft: (args) => jobOf(args).retainDraft(),
@@ -163,10 +165,10 @@ export const sendChart = setup({
     failPart: (args) => jobOf(args).failPart(),
     finish: (args) => jobOf(args).finish(),
     park: (args) => jobOf(args).park(),
-    giveBack: (args) => jobOf(args).postpone(0),
+    giveBack: (args) => jobOf(args).giveBack(0),
     postpone: (args) => {
       assertEvent(args.event, 'ended');
-      jobOf(args).postpone(args.event.kind === 'wait' ? args.event.waitMs : 0);
+      jobOf(args).giveBack(args.event.kind === 'wait' ? args.event.waitMs : 0);
     },
     retryLater: (args) =>
       jobOf(args).retry(retryDelayMs(args.context.policy, args.context.attempts)),

@@ -30,7 +30,7 @@ async function feedOf(...frames: string[]) {
 }
 
 /** The command's last words, which must be short and come with a failing exit code. */
-async function beforeDispatchs(child: ReturnType<typeof startHawser>) {
+async function lastWords(child: ReturnType<typeof startHawser>) {
   const { code, stderr, all } = await child.exited;
   expect(code, all).toBe(1);
   expect(all).not.toMatch(/\n\s+at /);
@@ -123,7 +123,7 @@ describe('hawser run', () => {
   it('ends when the address is not a stream, showing the placeholder for it', async () => {
     const { url } = await serve((_, response) => response.writeHead(404).end());
     const child = project('feed: { url: "${FEED_URL}" }').run({ FEED_URL: `${url}/private-path` });
-    expect(await beforeDispatchs(child)).toMatch(/feed~default: .*404.*Check/);
+    expect(await lastWords(child)).toMatch(/feed~default: .*404.*Check/);
     expect(child.output.all).not.toContain('private-path');
   });
 
@@ -132,17 +132,17 @@ describe('hawser run', () => {
     ['feed: { url: "ws://127.0.0.1", lanes: a }', {}, /yaml:4: .*Did you mean "lane"/],
     ['feed: { url: "ws://127.0.0.1" }', { handler: './gone.mjs' }, /no file .*gone\.mjs\. Create/],
   ])('explains %s with %j', async (adapter, options, message) => {
-    expect(await beforeDispatchs(project(adapter, options).run())).toMatch(message);
+    expect(await lastWords(project(adapter, options).run())).toMatch(message);
   });
 
   it('explains a missing config', async () => {
-    expect(await beforeDispatchs(startHawser(['run', 'gone.yaml']))).toContain('no file gone.yaml');
+    expect(await lastWords(startHawser(['run', 'gone.yaml']))).toContain('no file gone.yaml');
   });
 
   it('explains a store that cannot be written', async () => {
     // Nobody, not even root, can make a file inside another file.
     const { run } = project(await feedOf(), { store: 'bot.mjs/bot.db' });
-    expect(await beforeDispatchs(run())).toMatch(/bot\.mjs\/bot\.db.*(writable|write)/);
+    expect(await lastWords(run())).toMatch(/bot\.mjs\/bot\.db.*(writable|write)/);
   });
 
   it.each(['text', 'database'])("leaves someone else's %s file as it was", async (kind) => {
@@ -155,7 +155,7 @@ describe('hawser run', () => {
       database.close();
     }
     const before = readFileSync(file);
-    expect(await beforeDispatchs(run())).toMatch(/bot\.db.*Point the store at a new file/);
+    expect(await lastWords(run())).toMatch(/bot\.db.*Point the store at a new file/);
     expect(readFileSync(file)).toEqual(before);
   });
 
@@ -173,7 +173,7 @@ describeWith('ntfy', 'hawser run against a server that wants a token', () => {
     const { url } = await startNtfy({ auth: true });
     const token = `tk_${'w'.repeat(29)}`;
     const child = project(`ntfy: { url: "${url}", topics: [a], token: ${token} }`).run();
-    expect(await beforeDispatchs(child)).toMatch(/ntfy~default: .*401.*Check/);
+    expect(await lastWords(child)).toMatch(/ntfy~default: .*401.*Check/);
     expect(child.output.all).not.toContain(token);
   });
 

@@ -2,7 +2,15 @@
 import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
-import { createActor, setup, type AnyStateMachine, type InspectionEvent } from 'xstate';
+import {
+  assign,
+  createActor,
+  createMachine,
+  setup,
+  spawnChild,
+  type AnyStateMachine,
+  type InspectionEvent,
+} from 'xstate';
 import { memoize } from '../../src/machines/shared/memoize.ts';
 import { admissionChart } from '../../src/machines/admission.ts';
 import { pumpChart } from '../../src/machines/pump.ts';
@@ -69,7 +77,7 @@ const subjects = [
       ...['none', 'unsent', 'unsent', 'keyed', 'unknown'].flatMap((part) =>
         ['message', 'draft'].map((operation) => ({ type: 'next', part, operation })),
       ),
-      ...[0, 5, 9].map((waitMs) => ({ type: 'booked', waitMs, isFirm: true })),
+      ...[0, 5, 9].map((waitMs) => ({ type: 'booked', waitMs, isReserved: true })),
       ...[true, true, true, false].map((isValid) => ({ type: 'marked', isValid })),
       ...['accepted', 'retryable', 'unknown', 'absent'].map((kind) => ({ type: 'ended', kind })),
       ...[5, 9].map((waitMs) => ({ type: 'ended', kind: 'wait', waitMs })),
@@ -197,4 +205,16 @@ test('steps that never recur are forgotten, and those that do are learnt again',
   for (let by = 0; by < 100; by++) pass(by);
   for (let n = 0; n < 100; n++) pass(0);
   expect(counts).toEqual({ asked: 101, opened: 200 });
+});
+
+test('snapshots that differ only in their children are kept apart', () => {
+  const chart = createMachine({
+    on: {
+      spawn: { actions: spawnChild(createMachine({}), { id: 'child' }) },
+      poke: { actions: assign({}) },
+    },
+  });
+  const actor = createActor(memoize(chart)).start();
+  for (const type of ['poke', 'poke', 'spawn', 'poke']) actor.send({ type });
+  expect(Object.keys(actor.getSnapshot().children)).toEqual(['child']);
 });

@@ -16,6 +16,7 @@ import { keepTimersByActor } from '../../src/actors/timers.ts';
 function start(hasTable = true) {
   const heard: string[] = [];
   const armed = new Set<unknown>();
+  const cleared: unknown[] = [];
   const time = new SimulatedClock();
   const clock = {
     setTimeout(fire: () => void, ms: number) {
@@ -24,6 +25,7 @@ function start(hasTable = true) {
       return id;
     },
     clearTimeout(id: number) {
+      cleared.push(id);
       armed.delete(id);
       time.clearTimeout(id);
     },
@@ -55,7 +57,7 @@ function start(hasTable = true) {
     const actor = root.getSnapshot().children[id];
     if (actor?.getSnapshot().status === 'active') actor.send({ type });
   }
-  return { root, heard, armed, send, pass: (ms: number) => time.increment(ms) };
+  return { root, heard, armed, cleared, send, pass: (ms: number) => time.increment(ms) };
 }
 
 test("a timer fires once, at its time, and is not in XState's own table", () => {
@@ -86,6 +88,14 @@ test('timers without a name do not replace each other, and reach their target', 
   for (const type of ['unnamed', 'unnamed', 'toParent']) send('a', type);
   pass(15);
   expect(heard).toEqual(['root', 'a', 'a']);
+});
+
+test('a timer that has fired is forgotten', () => {
+  const { root, cleared, send, pass } = start();
+  send('a', 'unnamed');
+  pass(15);
+  root.stop();
+  expect(cleared).toEqual([]);
 });
 
 test("an actor that ends clears its own timers, and the root clears everyone's", () => {

@@ -1,7 +1,7 @@
 import { ports } from './preview.walk.ts';
 import { given, on } from './support/scenario.ts';
 
-const booked = (isFirm: boolean) => on('booked', { waitMs: 20, isFirm });
+const booked = (isReserved: boolean) => on('booked', { waitMs: 20, isReserved });
 const opened = ['text', 'done openDraft'];
 const again = ['flush', booked(true), 'after pace'];
 const updating = [...opened, ...again];
@@ -20,7 +20,7 @@ export default [
     ['text', 'resting'],
     ['after throttle', 'current', 'checkWaiting'],
     [['after throttle', 'text'], 'booking', 'book'],
-    [['flush', on('booked', { waitMs: 0, isFirm: true })], 'updating', 'start update, arm callTimeout 100'],
+    [['flush', on('booked', { waitMs: 0, isReserved: true })], 'updating', 'start update, arm callTimeout 100'],
     [['flush', booked(false)], 'pacing', 'arm pace 20'],
     [['flush', booked(false), 'after pace'], 'booking', 'book'],
   ]),

@@ -8,9 +8,9 @@ export default defineWalk(previewChart, {
     inputs: [ports],
     events: {
       booked: [
-        { waitMs: 20, isFirm: true },
-        { waitMs: 20, isFirm: false },
-        { waitMs: 0, isFirm: true },
+        { waitMs: 20, isReserved: true },
+        { waitMs: 20, isReserved: false },
+        { waitMs: 0, isReserved: true },
       ],
     },
     outputs: { update: ['done', 'failed', 'refused'] },
@@ -23,7 +23,9 @@ export default defineWalk(previewChart, {
       graph.never('book', { after: 'start update', until: ['after throttle', 'flush'] });
       graph.everyStep(
         ({ name, from, event }) =>
-          name === 'after pace' ? from.context.booking!.isFirm : event.isFirm && event.waitMs === 0,
+          name === 'after pace'
+            ? from.context.booking!.isReserved
+            : event.isReserved && event.waitMs === 0,
         {
           where: 'start update',
         },

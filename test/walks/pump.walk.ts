@@ -26,7 +26,7 @@ export default defineWalk(pumpChart, {
         { workersNeeded: 1 - context.workers, waitMs: 40, triedToClaim: true, filledHalf: false },
       ],
     },
-    distinguish: ({ isGateOpen, isWoken, workers }) => ({ isGateOpen, isWoken, workers }),
+    distinguish: ({ isClaiming, isWoken, workers }) => ({ isClaiming, isWoken, workers }),
   },
   invariants: {
     "nothing is claimed before a dead owner's claims are recovered": (graph) =>
@@ -60,7 +60,7 @@ export default defineWalk(pumpChart, {
     },
 
     'a stop never reopens the gate': (graph) =>
-      graph.never((step) => step.did(...STARTS) || step.to.context.isGateOpen, { after: 'stop' }),
+      graph.never((step) => step.did(...STARTS) || step.to.context.isClaiming, { after: 'stop' }),
 
     'a stop ends by its deadlines alone': (graph) =>
       graph.alwaysReachable('stopped', {

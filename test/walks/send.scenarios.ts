@@ -3,7 +3,7 @@ import { given, on } from './support/scenario.ts';
 
 const take = (attempts = 1) => on('job', { attempts });
 const next = (part: string, operation = 'message') => on('next', { part, operation });
-const booked = (isFirm: boolean) => on('booked', { waitMs: 20, isFirm });
+const booked = (isReserved: boolean) => on('booked', { waitMs: 20, isReserved });
 const marked = (isValid = true) => on('marked', { isValid });
 const ended = (kind: string) => on('ended', { kind, waitMs: 30 });
 const dispatching = (attempts = 1, operation?: string) => [
@@ -31,7 +31,7 @@ export default [
   ]),
   given('paced', keyed, [take(), next('unsent')], [
     [[], 'booking', 'book'],
-    [on('booked', { waitMs: 0, isFirm: true }), 'marking', 'mark'],
+    [on('booked', { waitMs: 0, isReserved: true }), 'marking', 'mark'],
     [booked(true), 'pacing', 'arm pace 20'],
     [[booked(true), 'after pace'], 'marking', 'mark'],
     [[booked(false), 'after pace'], 'booking', 'book'],

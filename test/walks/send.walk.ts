@@ -59,9 +59,9 @@ export default defineWalk(sendChart, {
         { part: 'unsent', operation: 'draft' },
       ],
       booked: [
-        { waitMs: 20, isFirm: true },
-        { waitMs: 20, isFirm: false },
-        { waitMs: 0, isFirm: true },
+        { waitMs: 20, isReserved: true },
+        { waitMs: 20, isReserved: false },
+        { waitMs: 0, isReserved: true },
       ],
       marked: [{ isValid: true }, { isValid: false }],
       ended: outcomes,

@@ -5,7 +5,7 @@ import type { Connection, Dial, Frame, Link, Skipped } from '../../core/transpor
 import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import type { EndpointFact } from '../../machines/endpoint/types.ts';
 import { containListeners } from '../contain.ts';
-import { reportError } from './diagnostics.ts';
+import { notifyError } from './diagnostics.ts';
 import { errors } from './errors.ts';
 import { Fifo } from './fifo.ts';
 import type { EndpointInput } from './input.ts';
@@ -81,7 +81,7 @@ export class Attempt implements FrameSource {
     this.number = number;
     this.link = new AttemptLink(this, owner, this.#abort.signal);
     containListeners(this.#abort.signal, (error) =>
-      reportError(owner.input, 'an abort listener threw', error),
+      notifyError(owner.input, 'an abort listener threw', error),
     );
   }
 
@@ -117,7 +117,7 @@ export class Attempt implements FrameSource {
         if (!this.isOver) this.#enqueue(new SkipMarker(skipped));
       },
       delayRetries: (waitMs) => void (this.#owner.minWaitMs = waitMs),
-      warn: (what, error) => reportError(this.#owner.input, what, error),
+      warn: (what, error) => notifyError(this.#owner.input, what, error),
       now: () => this.#owner.clock.now(),
       alive: () => this.#noteTraffic(),
       closed: (reason) => this.drop(reason),
@@ -190,7 +190,7 @@ export class Attempt implements FrameSource {
     if (!this.isOver) return this.drop(error);
     // An abort through `link.signal` is expected once the link has ended.
     if ([error, memberOf(error, 'cause')].includes(this.#abort.signal.reason)) return;
-    reportError(this.#owner.input, 'a frame of an ended connection was refused', error);
+    notifyError(this.#owner.input, 'a frame of an ended connection was refused', error);
   }
 
   async send(data: string | Uint8Array): Promise<void> {

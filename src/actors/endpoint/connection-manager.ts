@@ -9,7 +9,7 @@ import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/t
 import type { EndpointFact } from '../../machines/endpoint/types.ts';
 import { contain } from '../contain.ts';
 import { Attempt, type AttemptOwner } from './attempt.ts';
-import { reportError, toConnectionFault, log, toConnectionError } from './diagnostics.ts';
+import { notifyError, toConnectionFault, log, toConnectionError } from './diagnostics.ts';
 import { errors } from './errors.ts';
 import type { EndpointInput } from './input.ts';
 import { chooseWaitMs, classify, mayBeTransient, ownVerdict, type LastFailure } from './retry.ts';
@@ -97,7 +97,7 @@ export class ConnectionManager implements AttemptOwner {
     // Application code must not run inside a transition.
     Promise.resolve(this.current?.suspension)
       .then((suspension) => suspension?.recheck?.())
-      .catch((error: unknown) => reportError(this.input, 'a recheck failed', error));
+      .catch((error: unknown) => notifyError(this.input, 'a recheck failed', error));
   }
 
   noteOpen({ announced, feed }: EndpointContext): void {
@@ -125,7 +125,7 @@ export class ConnectionManager implements AttemptOwner {
         this.window.cursor = undefined;
         return this.input.forgetCursor?.();
       })
-      .catch((error: unknown) => reportError(this.input, 'forgetCursor failed', error));
+      .catch((error: unknown) => notifyError(this.input, 'forgetCursor failed', error));
   }
 
   /** Resuming from a cursor that is still moving would repeat frames. */
@@ -180,7 +180,7 @@ export class ConnectionManager implements AttemptOwner {
     if (attempt === this.#retired) {
       this.#retired = undefined;
       if (attempt.refused)
-        reportError(this.input, 'a frame of a draining connection was refused', reason);
+        notifyError(this.input, 'a frame of a draining connection was refused', reason);
       return this.notify({ type: 'link.drained' });
     }
     const verdict = this.#verdictFor(reason);
@@ -301,7 +301,7 @@ export class ConnectionManager implements AttemptOwner {
     if (!attempt) return;
     contain(
       () => (this.input.beat ? this.input.beat(attempt.link) : attempt.connection?.ping?.()),
-      (error) => reportError(this.input, 'a beat failed', error),
+      (error) => notifyError(this.input, 'a beat failed', error),
     );
   }
 

@@ -23,7 +23,7 @@ export function log(input: EndpointInput, level: LogLevel, text: string, fields?
   guardLogger(logger, { name }, (value) => redactFor(input, value))[level](text, fields);
 }
 
-export function reportError(input: EndpointInput, what: string, error: unknown): void {
+export function notifyError(input: EndpointInput, what: string, error: unknown): void {
   log(input, 'warn', what, { error: describeError(error) });
 }
 

@@ -9,7 +9,7 @@ import type {
 import { withMonotonic } from '../../core/monotonic.ts';
 import { contain, containedView } from '../contain.ts';
 import type { ConnectionManager } from './connection-manager.ts';
-import { reportError } from './diagnostics.ts';
+import { notifyError } from './diagnostics.ts';
 import type { EndpointInput } from './input.ts';
 import { managerOf, endpointMachine, type EndpointActor } from './machine.ts';
 
@@ -139,7 +139,7 @@ export abstract class EndpointHandle implements EndpointControls {
   }
 
   #observerErrorHandler(): (error: unknown) => void {
-    return (error) => reportError(this.manager.input, 'an observer failed', error);
+    return (error) => notifyError(this.manager.input, 'an observer failed', error);
   }
 
   /** Sets `state` ahead of the chart, since a command from an observer waits in the mailbox. */

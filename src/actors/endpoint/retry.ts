@@ -5,7 +5,7 @@ import { codeOf, isInstance } from '../../core/errors.ts';
 import { parseRetryAfter } from '../../core/http.ts';
 import { refusePromise } from '../../core/thenable.ts';
 import { isWait, retryWaitMs, type ConnectionPolicy } from '../../machines/endpoint/policy.ts';
-import { reportError, toFailure } from './diagnostics.ts';
+import { notifyError, toFailure } from './diagnostics.ts';
 import type { EndpointInput } from './input.ts';
 
 /** A failure as it was thrown. It may hold credentials. */
@@ -38,7 +38,7 @@ export function classify(input: EndpointInput, reason: unknown): Verdict | undef
     const answer = refusePromise('classify', input.classify?.(toFailure(reason)));
     if (answer) return toVerdict(typeof answer === 'string' ? { kind: answer } : answer);
   } catch (error) {
-    reportError(input, 'classify failed', error);
+    notifyError(input, 'classify failed', error);
   }
   return undefined;
 }
@@ -102,7 +102,7 @@ function backoffMs(
     if (!isWait(waitMs)) throw new TypeError('Return a number of milliseconds, zero or more.');
     return waitMs;
   } catch (error) {
-    reportError(input, 'reconnect.delay failed, so the usual backoff applies', error);
+    notifyError(input, 'reconnect.delay failed, so the usual backoff applies', error);
     return retryWaitMs(policy, retries, 0.5);
   }
 }

@@ -47,7 +47,7 @@ const ABORTS: Record<AbortReason, [problem: string, remedy: string]> = {
 
 /**
  * One claimed event on its way through a delivery actor. It turns what the handler does into the
- * chart's events, and the chart's decisions into writes. It decides nothing.
+ * chart's events, and the chart's decisions into writes. It decides only in `abandon`, when the chart is gone.
  */
 export class Delivery implements DeliveryJob, Job {
   readonly claim: Claim;
@@ -77,7 +77,7 @@ export class Delivery implements DeliveryJob, Job {
 
   /** Receives what a listener on the signal throws. The runtime replaces it, to log the error. */
   onListenerError(error: unknown): void {
-    this.#inbox.environment.reportError(error);
+    this.#inbox.environment.notifyError(error);
   }
 
   /** This delivery still holds its event, and has not settled it. */

@@ -62,7 +62,7 @@ export function createSupersedeScan(
     inbox.countCall(1);
     return (state.done = state.done
       .then(() => scan(delivery))
-      .catch((error: unknown) => inbox.environment.reportError(error))
+      .catch((error: unknown) => inbox.environment.notifyError(error))
       .finally(() => inbox.countCall(-1)));
   }
 

@@ -25,7 +25,7 @@ export interface Environment<Report> {
    */
   noteWrite(failure?: { error: unknown }, kind?: 'exchange' | 'other'): void;
   /** Passes the application an error that changed nothing. */
-  reportError(error: unknown): void;
+  notifyError(error: unknown): void;
   /** Why the store is failing, while it is. */
   readonly storeFault: Fault | undefined;
 }
@@ -38,7 +38,7 @@ export interface EnvironmentOptions {
   /** Given where the queue has other users in this process. */
   clockSteps?: ClockSteps;
   redact?: (text: string) => string;
-  /** Called for each failed call to the store, and by `reportError`. */
+  /** Called for each failed call to the store, and by `notifyError`. */
   onError?: (error: unknown) => void;
 }
 
@@ -62,7 +62,7 @@ export function createEnvironment<Report>(options: EnvironmentOptions): Environm
       observers.add(observer);
       return () => observers.delete(observer);
     },
-    reportError: (error) => contain(() => onError?.(error)),
+    notifyError: (error) => contain(() => onError?.(error)),
     noteWrite(failure, kind = 'other') {
       const before = storeFault;
       faults[kind] = failure && toFault(failure.error, redact);

@@ -5,8 +5,8 @@ import { HEAP_BYTES } from '../../core/memory-budget.ts';
 import type { BacklogLimits, Entry, EntryResult, Queue } from '../../core/queue.ts';
 import type { AdmissionEvent, AdmissionPorts } from '../../machines/admission.ts';
 import { createConditions, endOfTick } from '../conditions.ts';
+import { BlockedCursors } from './blocked-cursors.ts';
 import type { QueueEnvironment } from './environment.ts';
-import { Gaps } from './gaps.ts';
 import { Pending } from './pending.ts';
 
 const DEFAULT_DELAYS_MS = [0, 100, 300];
@@ -54,7 +54,7 @@ export function createOffers(options: OffersOptions): Offers {
   const maxWaiting = Math.max(limits.maxEvents, MIN_WAITING.maxEvents);
   const maxChars = Math.min(Math.max(limits.maxBytes, MIN_WAITING.maxBytes), HEAP_BYTES / 4);
   const conditions = createConditions();
-  const gaps = new Gaps();
+  const blocked = new BlockedCursors();
   const { clockSteps } = environment;
   let send: ((event: AdmissionEvent) => void) | undefined;
   let waiting: Offer[] = [];
@@ -82,23 +82,23 @@ export function createOffers(options: OffersOptions): Offers {
 
   function refuse(refused: Offer[], error: unknown): void {
     answerCallers();
-    gaps.open(refused.map(({ request }) => request));
+    blocked.block(refused.map(({ request }) => request));
     const isBehindGap = ({ request: { cursor } }: Offer): boolean =>
-      !!cursor && gaps.isOpen(cursor.key);
+      !!cursor && blocked.has(cursor.key);
     const behind = waiting.filter(isBehindGap);
     waiting = waiting.filter((each) => !isBehindGap(each));
     for (const { request } of behind) waitingChars -= sizeOf(request);
     const all = [...refused, ...behind];
-    gaps.open(all.map(({ request }) => request));
+    blocked.block(all.map(({ request }) => request));
     for (const { reject } of all) reject(error);
     lastOffer = waiting.at(-1)?.promise;
   }
 
   function offer(entry: Entry): Promise<EntryResult> {
     if (isClosed) return Promise.reject(options.stoppedError());
-    if (!gaps.admits(entry)) return Promise.reject(gapError());
+    if (!blocked.tryPass(entry)) return Promise.reject(gapError());
     if (waiting.length >= maxWaiting || waitingChars >= maxChars) {
-      gaps.open([entry]);
+      blocked.block([entry]);
       return Promise.reject(new IngressBacklogFullError());
     }
     const pending: Offer = new Pending(entry);
@@ -164,7 +164,7 @@ export function createOffers(options: OffersOptions): Offers {
     },
     async cursor(key) {
       await lastOffer?.catch(() => {});
-      return gaps.closeBy(key, () => queue.cursor({ key }));
+      return blocked.unblockBy(key, () => queue.cursor({ key }));
     },
     isIdle,
     whenIdle: () => conditions.until(isIdle),

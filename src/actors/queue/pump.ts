@@ -135,17 +135,17 @@ export function createPump(options: PumpOptions): Pump {
     );
   }
 
-  async function exchange(isGateOpen: boolean): Promise<ExchangeOutcome> {
+  async function exchange(isClaiming: boolean): Promise<ExchangeOutcome> {
     // Whatever arrives in this tick joins the batch. If this exchange cannot claim, a wake must
-    // still reach the chart, since the gate may have opened meanwhile.
-    isWakePending = isGateOpen;
+    // still reach the chart, since claiming may have resumed meanwhile.
+    isWakePending = isClaiming;
     await endOfTick();
-    if (isGateOpen) isWakePending = false;
+    if (isClaiming) isWakePending = false;
     [current, next] = [next, emptyBatch()];
-    const mayClaim = isGateOpen && (!onDemand || current.claimCalls.length > 0);
+    const mayClaim = isClaiming && (!onDemand || current.claimCalls.length > 0);
     const claim = mayClaim ? claimForFreeSlots() : undefined;
     const hasWrites = current.writes.length > 0;
-    // Only an exchange clears the fault of one that failed, even if nothing is left to ask.
+    // After a failure the store is called even with no work to do, so that its fault clears.
     const isNeeded = chart && (claim || hasWrites || environment.storeFault);
     let sentAt = { wall: 0, monotonic: 0 };
     const call =
@@ -242,7 +242,7 @@ export function createPump(options: PumpOptions): Pump {
       wake();
       return pending.promise;
     },
-    exchange: (isGateOpen) => void exchange(isGateOpen).then(onExchanged, onExchangeFailed),
+    exchange: (isClaiming) => void exchange(isClaiming).then(onExchanged, onExchangeFailed),
     attach(running) {
       chart = running;
       if (isWakePending) chart.send({ type: 'wake' });

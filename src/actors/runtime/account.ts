@@ -225,17 +225,17 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
     endpoint = checkEndpoint(plan, created);
     // The account ended meanwhile, so nothing else will stop this endpoint.
     if (signal.aborted) return hooks.stop();
-    const adapter = toMessageAdapter(plan, endpoint);
+    const messageAdapter = toMessageAdapter(plan, endpoint);
     turnHost.client = endpoint.client;
     outboxPorts = createOutboxPorts({
       queue: lease?.outbox ?? turnHost.outboxRows,
       lease,
       environment: outbound,
       // An endpoint that only receives is not among the runtime's outboxes.
-      sendServices: adapter ? sendServices : { ...sendServices, outboxes: new Set() },
-      adapter: adapter ?? NO_SENDING,
+      sendServices: messageAdapter ? sendServices : { ...sendServices, outboxes: new Set() },
+      adapter: messageAdapter ?? NO_SENDING,
       cfg: config,
-      pacing: shared.pacers.of(id, adapter?.limits),
+      pacing: shared.pacers.of(id, messageAdapter?.limits),
       sending: settings.sending,
       onUnknown: settings.onUnknown,
       backlog,
@@ -243,7 +243,7 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
       online: false,
       stopTimeoutMs,
     });
-    turnHost.outbox = adapter && outboxPorts.outbox();
+    turnHost.outbox = messageAdapter && outboxPorts.outbox();
     tracker.noteCreated();
   }
 
@@ -323,7 +323,7 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
     create: () => orFail('create', create),
     open: () => orFail('open', () => hooks!.open()),
     close,
-    release() {
+    runStopHook() {
       // `close` shuts the gate too, but it may have hung.
       gate.shut();
       return hooks!.stop();

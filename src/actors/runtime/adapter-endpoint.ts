@@ -92,7 +92,7 @@ function ignoringGateRefusal<T>(take: Receiver<T>): Receiver<T> {
   };
 }
 
-/** The `skip` of an adapter that has none. The adapter's cursor passes the event with its next one. */
+/** The `skip` of an adapter that has none. The cursor moves past the event when the next one is stored. */
 export function setAsideSkipped(ingress: AdapterIngress): ConnectionSettings['skip'] {
   return ignoringGateRefusal((skipped) => {
     return skipped.error && ingress.setAside(toSkippedMessage(skipped), skipped.error);

@@ -8,7 +8,7 @@ import type { IngressReport } from '../../core/reports.ts';
 import { refusePromise } from '../../core/thenable.ts';
 import type { Environment } from '../queue/environment.ts';
 import { checkMessage, checkSpelling, toMessage } from '../turns/message.ts';
-import { parseEvent, toEventRow } from '../turns/stored-event.ts';
+import { messageIn, parseEvent, toEventRow } from '../turns/stored-event.ts';
 import type { Gate } from './gate.ts';
 import type { RuntimeSettings } from './options.ts';
 
@@ -38,11 +38,11 @@ function isMove(move: unknown): boolean {
 /** An adapter's way into its account's inbox. */
 export function createAdapterIngress(options: AdapterIngressOptions): AdapterIngress {
   const { offers, environment } = options;
-  let account: string | undefined;
+  /** Who is signed in at the platform, if the adapter has said. Each has its own row ids and cursors. */
+  let login: string | undefined;
 
-  /** Row ids and cursors belong to the platform account, if the adapter has named one. */
   const scoped = (name: string): string =>
-    account === undefined ? name : `${escapePart(account)}::${name}`;
+    login === undefined ? name : `${escapePart(login)}::${name}`;
 
   function rowIdOf({ eventId, conversation, id }: InboundMessage): string {
     return scoped(eventId ?? `${laneOf(conversation)}/${escapePart(id)}`);
@@ -133,12 +133,12 @@ export function createAdapterIngress(options: AdapterIngressOptions): AdapterIng
       store(message, move, () => toRefusedRow(message, error)),
     async recall(message) {
       const row = await options.inbox.find({ id: rowIdOf(message) });
-      return row && { text: row.payload && parseEvent(row.payload).message.text };
+      return row && { text: row.payload && messageIn(parseEvent(row.payload))?.text };
     },
     reportGap: options.onGap,
     cursor: (cursorKey = '') => offers.cursor(scoped(cursorKey)),
     scopeTo(name) {
-      account = name;
+      login = name;
     },
   };
 }

@@ -3,7 +3,7 @@ import { codeOf, HawserError } from '../../core/errors.ts';
 import { IngressBacklogFullError } from '../../core/ingress-queue.ts';
 import type { Entry, EntryResult } from '../../core/queue.ts';
 import { gateChart, type GatePorts } from '../../machines/gate.ts';
-import { Gaps } from '../queue/gaps.ts';
+import { BlockedCursors } from '../queue/blocked-cursors.ts';
 import type { Offers } from '../queue/offers.ts';
 
 const MAX_HELD_EVENTS = 10_000;
@@ -36,8 +36,8 @@ export function isGateRefusal(error: unknown): boolean {
 export function createGate(offers: Pick<Offers, 'offer' | 'cursor'>, onHold: () => void): Gate {
   const held: Held[] = [];
   let heldChars = 0;
-  /** Apart from the inbox's, since the held events came before any refusal and must still be admitted. */
-  const gaps = new Gaps();
+  /** Kept separate from the inbox's, since the held events came before any refusal and must still be admitted. */
+  const blocked = new BlockedCursors();
   const ports: GatePorts = {
     admitHeld() {
       for (const { entry, resolve } of held.splice(0)) resolve(offers.offer(entry));
@@ -52,10 +52,10 @@ export function createGate(offers: Pick<Offers, 'offer' | 'cursor'>, onHold: () 
   function offer(entry: Entry): Promise<EntryResult> {
     const state = actor.getSnapshot().value;
     if (state === 'shut') return Promise.reject(shutError());
-    if (!gaps.admits(entry)) return Promise.reject(new IngressBacklogFullError());
+    if (!blocked.tryPass(entry)) return Promise.reject(new IngressBacklogFullError());
     if (state === 'open') return offers.offer(entry);
     if (held.length >= MAX_HELD_EVENTS || heldChars >= MAX_HELD_CHARS) {
-      gaps.open([entry]);
+      blocked.block([entry]);
       return Promise.reject(new IngressBacklogFullError());
     }
     heldChars += entry.row?.payload.length ?? 0;
@@ -66,7 +66,7 @@ export function createGate(offers: Pick<Offers, 'offer' | 'cursor'>, onHold: () 
 
   return {
     offer,
-    cursor: (key) => gaps.closeBy(key, () => offers.cursor(key)),
+    cursor: (key) => blocked.unblockBy(key, () => offers.cursor(key)),
     open: (after) => actor.send({ type: 'open', after }),
     shut: () => actor.send({ type: 'shut' }),
   };

@@ -37,7 +37,7 @@ export function createGenerationPorts(options: GenerationOptions): GenerationPor
     }
   }
 
-  /** The same adapter under another name may well be the same account, or listen on the same port. */
+  /** The same adapter under another name may well use the same login, or listen on the same port. */
   function conflictsOf({ id, address, isExclusive }: Account): Account[] {
     return leaving.filter((old) =>
       old.id === id

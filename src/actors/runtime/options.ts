@@ -35,8 +35,8 @@ export interface RuntimeOptions<State = AnyJson> {
    */
   onMessage: MessageHandler<State>;
   /**
-   * Takes control events: button presses, and messages that `isControl` picks. They pass a busy
-   * conversation and a full concurrency limit. Without it, they are ordinary messages.
+   * Takes control events: button presses, and messages that `isControl` picks. They wait neither for
+   * their conversation's running turn nor for the concurrency limit. Without it, they are ordinary messages.
    */
   onControl?: ControlHandler | undefined;
   /** Picks the messages, such as "stop", that go to `onControl`. It is asked at admission. */

@@ -78,12 +78,12 @@ export class PlatformCaller {
     void this.#run((signal) => this.#reconcile(signal));
   }
 
-  /** Records when the outcome became unknown. The platform's settling time is counted from then. */
+  /** Records when the outcome became unknown. The platform's visibility delay is counted from then. */
   markInDoubt(): void {
     const attempt = this.#tracker.part as Attempt;
     const { doubtedAt, doubted } = attempt;
     const outbox = this.#outbox;
-    // A date in the future would stretch the settling time.
+    // A date in the future would stretch `settleMs`.
     if (doubtedAt !== undefined && ageOf(outbox, doubtedAt, doubted) >= 0) return;
     this.#tracker.set({ ...attempt, doubtedAt: outbox.clock.now(), doubted: stampNow(outbox) });
   }

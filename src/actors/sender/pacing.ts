@@ -60,11 +60,11 @@ function createPacer(pace: MessageLimits['pace'], monotonic: () => number): Pace
     hold: (to, waitMs) => close(to, monotonic() + waitMs),
     book(to) {
       const waitMs = closedMs(to);
-      if (waitMs > 0) return { waitMs, isFirm: false };
+      if (waitMs > 0) return { waitMs, isReserved: false };
       const now = monotonic();
       const at = Math.max(now, overall);
       occupy(to, at);
-      return { waitMs: at - now, isFirm: true };
+      return { waitMs: at - now, isReserved: true };
     },
   };
 }
@@ -113,24 +113,24 @@ function createEditPacer(
     book(to) {
       const now = monotonic();
       const closedMs = heldMs(to);
-      if (closedMs > 0) return { waitMs: closedMs, isFirm: false };
+      if (closedMs > 0) return { waitMs: closedMs, isReserved: false };
       const at = Math.max(now, usedUntil, storedUntil);
       const waitMs = at - now;
       if (waitMs > MAX_BOOKING_MS) {
         const returnsAt = Math.max(nextReturn, at);
         nextReturn = returnsAt + overallMs;
-        return { waitMs: returnsAt - now, isFirm: false };
+        return { waitMs: returnsAt - now, isReserved: false };
       }
       storedUntil = at + overallMs;
-      return { waitMs, isFirm: true };
+      return { waitMs, isReserved: true };
     },
     bookUpdate(to) {
       const now = monotonic();
       const closedMs = heldMs(to);
-      if (closedMs > 0) return { waitMs: closedMs, isFirm: false };
+      if (closedMs > 0) return { waitMs: closedMs, isReserved: false };
       const at = Math.max(now, usedUntil, storedUntil, updatesUntil);
       updatesUntil = at + overallMs;
-      return { waitMs: at - now, isFirm: true };
+      return { waitMs: at - now, isReserved: true };
     },
     // A timer can fire a moment early, so only an overlap of some length counts.
     mayUpdate: (to) => heldMs(to) === 0 && storedUntil - monotonic() <= overallMs / 10,

@@ -158,7 +158,7 @@ export function createPreview(options: PreviewOptions): Preview {
       const waitMs = outbox.throttledMs();
       const booking =
         waitMs > 0
-          ? { waitMs, isFirm: false }
+          ? { waitMs, isReserved: false }
           : (editPacer?.bookUpdate(place.to) ?? pacer.book(place.to));
       actor.send({ type: 'booked', ...booking });
     },

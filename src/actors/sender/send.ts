@@ -59,7 +59,7 @@ export class Send implements SendJob, Job {
   book(): void {
     const editPacer = this.#caller.editPacer();
     const booking = (editPacer ?? this.#outbox.pacing.pacer).book(this.#tracker.intent.to);
-    if (editPacer && !booking.isFirm)
+    if (editPacer && !booking.isReserved)
       this.#slot.send({ type: 'ended', kind: 'wait', waitMs: booking.waitMs });
     else this.#slot.send({ type: 'booked', ...booking });
   }
@@ -168,7 +168,7 @@ export class Send implements SendJob, Job {
     );
   }
 
-  postpone(delayMs: number): void {
+  giveBack(delayMs: number): void {
     const dueAt = this.#now() + delayMs;
     const { longLimit } = this.#caller;
     // The error that left the outcome unknown must be kept, since the part may yet be parked.
@@ -183,7 +183,7 @@ export class Send implements SendJob, Job {
   /** An intent that crashes its own actor spends attempts, or it would stop the endpoint for ever. */
   abandon(crash?: Crash): void {
     this.abortCall();
-    if (!crash?.isOwn || !this.#tracker.advance()) return this.postpone(0);
+    if (!crash?.isOwn || !this.#tracker.advance()) return this.giveBack(0);
     const { policy, environment } = this.#outbox;
     const { message } = environment.toFault(crash.error);
     this.#tracker.failure = failureOf(

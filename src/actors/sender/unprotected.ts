@@ -9,7 +9,7 @@ import type { SendEnd } from './waiters.ts';
 class UnstoredSend extends Send {
   onEnded!: (end: SendEnd) => void;
 
-  override postpone(): void {
+  override giveBack(): void {
     this.park();
   }
 

@@ -3,7 +3,7 @@ import type { InboundMessage, Message } from '../../core/message.ts';
 import type { Claim, Row } from '../../core/queue.ts';
 import type { TurnHost } from './host.ts';
 import { readTurnProgress } from './progress.ts';
-import { readEvent } from './stored-event.ts';
+import { messageIn, readEvent } from './stored-event.ts';
 
 /** The most that the later messages of a burst may take together. */
 const MAX_BYTES = 1024 * 1024;
@@ -20,7 +20,7 @@ interface BurstMessage {
 
 function readMessage(row: Row): InboundMessage | undefined {
   try {
-    return readEvent(row.payload!).message;
+    return messageIn(readEvent(row.payload!));
   } catch {
     // It is unreadable or past the byte limit, so it ends the burst and has a turn of its own.
     return undefined;

@@ -17,6 +17,7 @@ export async function handleMessage(
 ): Promise<void> {
   const { claim } = delivery;
   if ((await host.isEcho(event.message)) || !delivery.isUnsettled) return;
+  // Not in `dispatch.ts`, since this limit is for messages alone.
   if (host.now() - claim.queuedAt > host.maxBacklogAgeMs) {
     throw new HawserError(
       'event_too_old',

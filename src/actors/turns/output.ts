@@ -27,8 +27,8 @@ import { untilAborted } from './until-aborted.ts';
 export interface Origin {
   /** The event's key. It begins the id of each send, so a rerun's sends are dropped as duplicates. */
   key: string;
-  /** The platform's id of the message, for quoting it. */
-  messageId: string;
+  /** The platform's id of the message to quote, if the event is one. */
+  messageId?: string;
   conversation: Conversation;
 }
 
@@ -37,7 +37,7 @@ export class Output {
   readonly #outbox: Outbox | undefined;
   readonly #logger: Logger;
   readonly #delivery: Delivery;
-  readonly #messageId: string;
+  readonly #messageId: string | undefined;
   /** Copied, since the handler can change the message that it is given. */
   readonly #conversation: Conversation;
   readonly #key: string;

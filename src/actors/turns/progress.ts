@@ -44,7 +44,7 @@ export interface TurnProgress {
   merged?: number;
   /** By name, such as `send.0` or `key.notice`, oldest first. */
   shown: Record<string, Shown>;
-  /** The highest `number` in `shown` so far. */
+  /** How many times the turn has shown something, and so the highest `number` in `shown`. */
   shows?: number;
   /** The send that an answer must come after: the turn's first, or the first of a changed question. */
   opening?: { id: string; isChange: boolean };

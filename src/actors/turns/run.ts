@@ -19,9 +19,10 @@ export interface TurnRequest {
   /** Names the event in the log. */
   id: string;
   origin: Origin;
-  messages: readonly Message[];
+  /** For `turn.messages`. Default: none. */
+  messages?: readonly Message[];
   /** The ids of other rows that this turn answers, and that complete with it. */
-  merged: string[];
+  merged?: string[];
   handler(turn: Turn<unknown>): unknown;
 }
 
@@ -32,7 +33,7 @@ export async function runTurn(
   request: TurnRequest,
 ): Promise<void> {
   const { claim } = delivery;
-  const { origin, messages, merged } = request;
+  const { origin, messages = [], merged = [] } = request;
   const commit = new Commit();
   const running = new RunningTurn(host, delivery, origin.key, merged);
   const output = new Output(host, delivery, origin, commit, running);

@@ -58,3 +58,7 @@ export function readEvent(payload: string): StoredEvent {
   if (event.refusal === undefined) return event;
   throw new HawserError('unreadable_event', event.refusal, 'A retry cannot help: discard it.');
 }
+
+export function messageIn(event: StoredEvent): InboundMessage | undefined {
+  return 'message' in event ? event.message : undefined;
+}

@@ -5,6 +5,7 @@ import { guardLogger, type LogLevel } from '../../core/logger.ts';
 import { OptionsError } from '../../core/options.ts';
 import { createRuntime, type Runtime, type RuntimeOptions } from '../../index.ts';
 import { loadConfig } from '../config/load.ts';
+import { OPTIONAL_EXPORTS } from '../config/modules.ts';
 import { createLogger, LEVELS } from '../log.ts';
 import { nameOf, openStore } from '../open-store.ts';
 import { reloadOnRequest } from '../reload.ts';
@@ -82,8 +83,7 @@ async function run(file: string, options: RunOptions): Promise<never> {
       store: openStore(config.store),
       adapters: config.adapters,
       onMessage: handler.default as RuntimeOptions['onMessage'],
-      onControl: handler.onControl as RuntimeOptions['onControl'],
-      isControl: handler.isControl as RuntimeOptions['isControl'],
+      ...Object.fromEntries(OPTIONAL_EXPORTS.map((name) => [name, handler[name]])),
       secrets: config.secrets,
       logger,
     }));

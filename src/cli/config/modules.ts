@@ -5,7 +5,8 @@ import { loadModule } from '../load-module.ts';
 import { bundledAdapters, type AnyAdapter } from './bundled.ts';
 import { configError } from './issues.ts';
 
-const OPTIONAL_EXPORTS = ['onControl', 'isControl'];
+/** The options of `createRuntime` that a handler's module may export, beside its default. */
+export const OPTIONAL_EXPORTS = ['onControl', 'isControl'];
 
 export async function findAdapter(
   name: string,

@@ -34,13 +34,13 @@ export async function findBlocked(
     .filter(({ summary }) => summary.backlog > 0)
     .map(async (queue) => {
       const obstacle = await findObstacle(queue, overview);
-      const held = { now, forMs: obstacle ? 0 : BLOCKED_AFTER_MS };
+      const blocked = { now, forMs: obstacle ? 0 : BLOCKED_AFTER_MS };
       const [counts, lanes] = await Promise.all([
-        queue.rows.count({ held }),
-        queue.rows.lanes({ held, limit: skip + limit }),
+        queue.rows.count({ blocked }),
+        queue.rows.lanes({ blocked, limit: skip + limit }),
       ]);
       const findings = lanes.map((lane) => explainLane(queue, lane, obstacle, now));
-      return { count: Math.max(counts.held!, lanes.length), findings };
+      return { count: Math.max(counts.blocked!, lanes.length), findings };
     });
   const results = await Promise.all(reading);
   return {

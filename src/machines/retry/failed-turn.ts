@@ -19,7 +19,10 @@ export interface PermanentFailure {
 
 export type Classifier = (error: unknown) => PermanentFailure | null | undefined;
 
-/** The errors of a turn that no retry can mend, by code, each with the reason for its dead letter. */
+/**
+ * The codes of a `HawserError` that no retry can mend, each with the reason for its dead letter.
+ * Other errors are always retried, since an application's own may have any `code`.
+ */
 const PERMANENT = new Map<unknown, string>([
   ['unreadable_event', 'unreadable'],
   ['event_too_old', 'too-old'],

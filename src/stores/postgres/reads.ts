@@ -35,7 +35,7 @@ const NAMED_OR_UNREADY_LANES = `
   ORDER BY head LIMIT $3`;
 
 /** `$3` is the limit, `$4` is `now` and `$5` is `forMs`. Only a long backlog's oldest lanes are read. */
-const HELD_LANES = `
+const BLOCKED_LANES = `
   SELECT l.* FROM (${oldestLanes(QUEUE, `greatest($3::bigint, ${MAX_LANE_DEPTH})`)} ORDER BY head) l,
     LATERAL (SELECT queued_at, last_error FROM ~.items WHERE key = head_key AND queue = l.queue LIMIT 1) i
   WHERE abs(queued_at - $4) >= $5 OR last_error IS NOT NULL OR state = 'suspect'
@@ -96,10 +96,10 @@ const QUEUE_READS: {
     return rows.map(decodeRow);
   },
 
-  async lanes(select, { lane, held, limit }) {
+  async lanes(select, { lane, blocked, limit }) {
     const [chosen, ...values] =
-      lane === undefined && held
-        ? [HELD_LANES, held.now, held.forMs]
+      lane === undefined && blocked
+        ? [BLOCKED_LANES, blocked.now, blocked.forMs]
         : [NAMED_OR_UNREADY_LANES, lane === undefined ? null : keyOf(lane)];
     const lanes = await select<Lane>(
       `SELECT jsonb_build_object(
@@ -115,7 +115,7 @@ const QUEUE_READS: {
     return lanes.map((found) => ({ ...found, head: decodeRow(found.head) }));
   },
 
-  async count(select, { failed, held }) {
+  async count(select, { failed, blocked }) {
     const countOf = async (rows: string, ...values: unknown[]): Promise<number> =>
       (await select<number>(`SELECT count(*)::float8 AS value FROM ${rows}`, ...values))[0] ?? 0;
     const [counts = NO_COUNTS] = await select<Counts>(`SELECT ~.counts(${QUEUE}) AS value`);
@@ -123,8 +123,13 @@ const QUEUE_READS: {
     return {
       ...counts,
       ...(failed && { failed: await countOf(matching, ...toParameters(failed)) }),
-      ...(held && {
-        held: await countOf(`(${HELD_LANES}) held`, MAX_LANE_DEPTH, held.now, held.forMs),
+      ...(blocked && {
+        blocked: await countOf(
+          `(${BLOCKED_LANES}) held`,
+          MAX_LANE_DEPTH,
+          blocked.now,
+          blocked.forMs,
+        ),
       }),
     };
   },

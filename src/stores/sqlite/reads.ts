@@ -1,6 +1,6 @@
 /** The operations that only read. */
 import { escapeText, unescapeText } from '../../core/json.ts';
-import { MAX_LANE_DEPTH, type FailureFilter, type HeldFilter } from '../../core/queue.ts';
+import { MAX_LANE_DEPTH, type FailureFilter, type BlockedFilter } from '../../core/queue.ts';
 import type { RequestOf, ResultOf, Row, RowState } from '../../core/queue.ts';
 import { fromColumn, fromLaneColumn, toColumn, toSqlLimit } from '../columns.ts';
 import type { QueueScope } from './queue-scope.ts';
@@ -152,7 +152,7 @@ export function list(scope: QueueScope, query: RequestOf<'list'>): Row[] {
 }
 
 /** The head of each lane that the filter picks, unordered. It reads only the last `forMs` of items. */
-export function* heldHeads(scope: QueueScope, { now, forMs }: HeldFilter): Generator<number> {
+export function* blockedHeads(scope: QueueScope, { now, forMs }: BlockedFilter): Generator<number> {
   const { db, queue } = scope;
   const lastOld = db.value<number>(LAST_OLD_ITEM, queue, now, forMs) ?? 0;
   const delayed = new Set(db.values<number>(DELAYED_HEADS, queue, lastOld, now + forMs));
@@ -161,16 +161,19 @@ export function* heldHeads(scope: QueueScope, { now, forMs }: HeldFilter): Gener
     if (head <= lastOld || delayed.has(head)) yield head;
 }
 
-export function count(scope: QueueScope, { failed, held }: RequestOf<'count'>): ResultOf<'count'> {
+export function count(
+  scope: QueueScope,
+  { failed, blocked }: RequestOf<'count'>,
+): ResultOf<'count'> {
   const { db, queue } = scope;
   const counts: ResultOf<'count'> = { ...scope.counts };
   if (failed) {
     const sql = `SELECT count(*) ${MATCHING_FAILURES}`;
     counts.failed = db.value<number>(sql, queue, ...toParameters(failed))!;
   }
-  if (held) {
-    counts.held = 0;
-    for (const _ of heldHeads(scope, held)) if (++counts.held === MAX_LANE_DEPTH) break;
+  if (blocked) {
+    counts.blocked = 0;
+    for (const _ of blockedHeads(scope, blocked)) if (++counts.blocked === MAX_LANE_DEPTH) break;
   }
   return counts;
 }

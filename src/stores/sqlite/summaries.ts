@@ -5,7 +5,7 @@ import type { QueueSummary, StoredAccount } from '../../core/store.ts';
 import { toSqlLimit } from '../columns.ts';
 import type { Database } from './database.ts';
 import type { QueueScope, Scopes } from './queue-scope.ts';
-import { headAt, heldHeads } from './reads.ts';
+import { headAt, blockedHeads } from './reads.ts';
 
 const LANE_OF = 'SELECT lane FROM items WHERE seq = ?';
 
@@ -28,11 +28,11 @@ function lowest(values: Iterable<number>, limit: number): number[] {
   return trim();
 }
 
-function selectLanes(scope: QueueScope, { lane, held, limit }: RequestOf<'lanes'>): string[] {
+function selectLanes(scope: QueueScope, { lane, blocked, limit }: RequestOf<'lanes'>): string[] {
   const { db, queue } = scope;
   if (lane !== undefined) return [escapeText(lane)];
-  if (!held) return db.values(UNREADY_LANES, queue, toSqlLimit(limit));
-  return lowest(heldHeads(scope, held), limit).map((seq) => db.value<string>(LANE_OF, seq)!);
+  if (!blocked) return db.values(UNREADY_LANES, queue, toSqlLimit(limit));
+  return lowest(blockedHeads(scope, blocked), limit).map((seq) => db.value<string>(LANE_OF, seq)!);
 }
 
 export function lanes(scope: QueueScope, request: RequestOf<'lanes'>): Lane[] {

@@ -80,16 +80,16 @@ export const operatorChecks: Checks = {
     await probe.settle(d, { kind: 'release', error: 'not now' });
     await probe.settle(e, { kind: 'release', dueAt: now + HOUR_MS });
     await probe.settle(f, { kind: 'release', dueAt: now + 1 });
-    async function held(forMs: number, limit: number): Promise<unknown> {
-      const request = { held: { now, forMs }, limit };
+    async function blocked(forMs: number, limit: number): Promise<unknown> {
+      const request = { blocked: { now, forMs }, limit };
       const ids = (await probe.queue.lanes(request)).map(({ head }) => head.id);
-      return [ids.join(), (await probe.queue.count(request)).held];
+      return [ids.join(), (await probe.queue.count(request)).blocked];
     }
 
-    assert.deepEqual(await held(5000, 9), ['a1,b1,c1,d1,e1', 5]);
-    assert.deepEqual(await held(5000, 2), ['a1,b1', 5]);
-    assert.deepEqual(await held(0, 9), ['a1,b1,c1,d1,e1,f1,g1', 7]);
-    assert.deepEqual(await held(2 * HOUR_MS, 9), ['d1', 1]);
+    assert.deepEqual(await blocked(5000, 9), ['a1,b1,c1,d1,e1', 5]);
+    assert.deepEqual(await blocked(5000, 2), ['a1,b1', 5]);
+    assert.deepEqual(await blocked(0, 9), ['a1,b1,c1,d1,e1,f1,g1', 7]);
+    assert.deepEqual(await blocked(2 * HOUR_MS, 9), ['d1', 1]);
   },
 
   async 'failed rows are searched, counted, and listed from either end'(probe) {

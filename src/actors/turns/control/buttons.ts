@@ -75,7 +75,8 @@ export async function tracePress(
   // A press can arrive before its message's receipt is stored.
   const found = named ?? rows.find((row) => hasPart(row, 'attempt_started'));
   if (found || !press.id.includes(':')) return { sendId: found?.id };
-  // Even the first press may be on a parked send. If the id only looks like ours, discarding that send clears this.
+  // No press has named its message yet, so this id may or may not be of the form `message:press`. It is
+  // taken to be on a parked send, if there is one, until an operator retries or discards that send.
   if (!namesMessages)
     return { sendId: rows.find((row) => row?.state === 'failed' && hasPart(row, 'parked'))?.id };
   // This adapter's presses name their messages, so this one may be on a send that has no stored receipt.

@@ -9,7 +9,7 @@ import { Output } from '../output.ts';
 import type { ControlProgress } from '../progress.ts';
 import type { StoredEvents } from '../stored-event.ts';
 import type { Control } from '../types.ts';
-import { holdForRerun } from './hold.ts';
+import { waitForRerunMs } from './await-rerun.ts';
 import { turnKey, type RunningTurns } from './running-turn.ts';
 
 /** Runs `onControl`, and then cancels the conversation's running turn or forwards the event to it, if asked. */
@@ -29,7 +29,7 @@ export async function runControl(
   }
   const lane = laneOf(event.message.conversation);
   const key = turnKey(host, lane);
-  const waitMs = await holdForRerun(host, lane, () => runningTurns[key]?.isUnsettled === true);
+  const waitMs = await waitForRerunMs(host, lane, () => runningTurns[key]?.isUnsettled === true);
   if (waitMs > 0) return delivery.postpone(waitMs);
   if (!delivery.isUnsettled) return;
 

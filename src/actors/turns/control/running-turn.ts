@@ -6,11 +6,11 @@ import type { Delivery } from '../../ingress/delivery.ts';
 import { combine } from '../commit.ts';
 import type { TurnHost } from '../host.ts';
 import { readTurnProgress, type ControlProgress, type TurnProgress } from '../progress.ts';
-import { readEvent } from '../stored-event.ts';
+import { messageIn, readEvent } from '../stored-event.ts';
 import { untilAborted } from '../until-aborted.ts';
 import { Answers, type OpenWait } from './answers.ts';
+import { isAwaitingRerun } from './await-rerun.ts';
 import { listButtons, tracePress } from './buttons.ts';
-import { isHeld } from './hold.ts';
 import { Questions, type Final, type Post, type Outgoing } from './questions.ts';
 
 /** A crash during a wait costs no attempt, but only this many times: other work in the turn may be the cause. */
@@ -139,7 +139,7 @@ export class RunningTurn {
     this.#hasArrivals = true;
     return {
       // A copy of its own, since `onControl` can change the one that it is given.
-      message: readEvent(claim.payload).message,
+      message: messageIn(readEvent(claim.payload))!,
       receivedAt: claim.receivedAt,
       opening: this.#dialogue.progress.opening,
       shows: this.#dialogue.progress.shows ?? 0,
@@ -241,7 +241,7 @@ export class RunningTurn {
     const wait = answers.open(now, timeoutMs);
     // If this save fails, so does the one that ends the wait.
     this.#save(undefined, progress.resumes < MAX_FREE_RESUMES).catch(() => {});
-    const mayBeBehind = this.#hasArrivals || isHeld(this.#host, this.#lane);
+    const mayBeBehind = this.#hasArrivals || isAwaitingRerun(this.#host, this.#lane);
     const leastMs = wait.isResumed && mayBeBehind ? Math.min(CATCH_UP_MS, timeoutMs) : 0;
     const leftMs = Math.max(wait.deadline - now, leastMs);
     const answer = await this.#takeWithin(leftMs, () => this.#take(false, wait));
