@@ -26,7 +26,7 @@ export default [
   ]),
   given('staged', input, ['done create'], [
     ['connect', 'staged', 'send start'],
-    [link('open'), 'staged', 'note', { link: 'open' }],
+    [link('open'), 'staged', 'note', { linkState: 'open' }],
     ['endpoint.gap', 'staged', 'note'],
     ['commit', 'connecting', 'send start, start sender'],
     [[link('open'), 'commit'], 'opening', 'send start, send link.up, start open, start sender'],
