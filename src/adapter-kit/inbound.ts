@@ -13,13 +13,11 @@ import type { AdapterContext, CursorMove } from '../core/adapter.ts';
 import { ConnectionError } from '../core/connection/failure.ts';
 import { codeOf, messageOf } from '../core/errors.ts';
 import { parseLimitedJson } from '../core/exact-json.ts';
-import type { Logger } from '../core/logger.ts';
+import type { LogFields, Logger } from '../core/logger.ts';
 import type { InboundMessage } from '../core/message.ts';
 import { OptionsError } from '../core/options.ts';
 import type { Frame } from '../core/transport.ts';
 import { createWarnOnce } from './warn-once.ts';
-
-type LogFields = Record<string, unknown>;
 
 interface IntakeOptions {
   /** Whether the source repeats an event until it is acknowledged. One with a cursor is replayed anyway. */

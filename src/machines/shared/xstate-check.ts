@@ -52,6 +52,7 @@ function trace(patch: Patch, onUse: () => void): string {
   return JSON.stringify([seen, timers.size]);
 }
 
+let plainTrace: string | undefined;
 const failed: string[] = [];
 
 function warn(): void {
@@ -66,7 +67,8 @@ function warn(): void {
 export function checkPatch(name: string, patch: Patch): boolean {
   let isUsed = false;
   try {
-    if (trace(patch, () => (isUsed = true)) === trace({}, () => {}) && isUsed) return true;
+    plainTrace ??= trace({}, () => {});
+    if (trace(patch, () => (isUsed = true)) === plainTrace && isUsed) return true;
   } catch {
     // The internals that it replaces are gone or read-only.
   }
