@@ -6,6 +6,7 @@ import type {
   AdapterInstance,
   Capability,
   EndpointPlan,
+  PlatformTraits,
 } from '../core/adapter.ts';
 import { silentLogger, type Logger } from '../core/logger.ts';
 import { callable, parseOptions, strictOptions } from '../core/options.ts';
@@ -16,7 +17,7 @@ import { expandEndpointConfigs, isName } from './expand-endpoints.ts';
 type AnyConfig = Record<string, unknown>;
 
 /** What `defineAdapter` takes. `Input` and `Config` are inferred from `schema`. */
-export interface AdapterSpec<Input = AnyConfig, Config = Input> {
+export interface AdapterSpec<Input = AnyConfig, Config = Input> extends PlatformTraits {
   /** The first half of every endpoint's id. Stored data is keyed by it, so it must never change. */
   id: string;
   capabilities: readonly Capability[];
@@ -68,6 +69,8 @@ const specSchema = strictOptions({
     )
     .optional(),
   create: callable<EndpointPlan['create']>(),
+  kindOf: callable<NonNullable<PlatformTraits['kindOf']>>().optional(),
+  anonymous: z.boolean().optional(),
 });
 
 type Validation = StandardSchemaV1.Result<unknown>;
@@ -115,7 +118,7 @@ function locate(issue: StandardSchemaV1.Issue, name: string, config: AnyConfig):
 export function defineAdapter<Input = AnyConfig, Config = Input>(
   spec: AdapterSpec<Input, Config>,
 ): AdapterDefinition<Input, Config> {
-  const { id, schema, create, ...rest } = parseOptions('defineAdapter', specSchema, spec);
+  const { id, schema, create, kindOf, anonymous, ...rest } = parseOptions('defineAdapter', specSchema, spec);
   const capabilities = Object.freeze([...new Set(rest.capabilities)]);
 
   function configure(config: AnyConfig = {}): AdapterInstance {
@@ -135,7 +138,7 @@ export function defineAdapter<Input = AnyConfig, Config = Input>(
         }
         const checked = Object.freeze({ ...Object(result.issues ? {} : result.value), name });
         const plan = { id: endpointId, name, adapter: id, capabilities, config: checked, create };
-        return Object.freeze(plan);
+        return Object.freeze({ ...plan, kindOf, anonymous });
       });
       if (issues.size > 0) throw new ConfigError(id, [...issues.values()]);
       return plans;

@@ -94,8 +94,19 @@ export interface AdapterEndpoint<Config = unknown> extends Partial<ConnectionSet
   stop?(): void | Promise<void>;
 }
 
+/** What is known of a platform's conversations without a connection. */
+export interface PlatformTraits {
+  /**
+   * The kind of the conversation with this id, for an address that gives none. Return `undefined`
+   * if the id does not reveal it. Default: always `channel`.
+   */
+  kindOf?: ((id: string) => Conversation['kind'] | undefined) | undefined;
+  /** Its messages name no author, so a question cannot be put to one person. Default false. */
+  anonymous?: boolean | undefined;
+}
+
 /** One endpoint of an adapter instance, checked and ready to be created. */
-export interface EndpointPlan {
+export interface EndpointPlan extends PlatformTraits {
   readonly id: string;
   readonly name: string;
   readonly adapter: string;

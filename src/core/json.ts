@@ -1,7 +1,7 @@
 import { HawserError, messageOf } from './errors.ts';
 
 /** The size limit of one event, one outbound batch or one conversation's state. */
-const MAX_STORED_BYTES = 32 * 1024 * 1024;
+export const MAX_STORED_BYTES = 32 * 1024 * 1024;
 
 /** Serializes a value for storage. A bad value throws here, so that it never fails a shared commit. */
 export function toStoredJson(what: string, value: unknown): string {

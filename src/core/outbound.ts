@@ -270,6 +270,18 @@ export interface ChannelMessageAdapter<Config = unknown> {
         typing?(context: PlaceContext<Config>): Promise<unknown>;
       }
     | undefined;
+  /**
+   * Give it if `channelData.buttons` shows buttons, and a press is admitted as a control event with
+   * the button's value as its text. `turn.ask` then uses them. Without it, choices are shown as text.
+   */
+  buttons?:
+    | {
+        /** The most buttons in one row, the most rows, and the longest label in UTF-16 units. */
+        limits: { perRow: number; rows: number; label: number };
+        /** Takes the buttons off a message that was posted as `part`. It succeeds if they, or it, are gone. */
+        remove?(context: MessageContext<Config> & { part: PartContent }): Promise<unknown>;
+      }
+    | undefined;
   /** Set when the config allows no sends, to say why. `hawser send` then stores nothing. */
   refusal?: string | undefined;
   live?: LiveSupport | undefined;

@@ -6,6 +6,8 @@
  * times are epoch milliseconds. Ids, lanes and error texts may hold any string. `payload`,
  * `progress` and `laneState` are JSON text.
  */
+import type { Effects, Erasure, StoredTimer, TimerChange, TimerKind } from './effects.ts';
+import type { Fault } from './reports.ts';
 
 export interface AccountAddress {
   channel: string;
@@ -40,6 +42,10 @@ export interface NewRow {
   payload: string;
   /** A control row skips its lane's order, has its own claim limit, and goes to the lane's host. */
   control?: boolean;
+  /** A lane whose unfinished rows are all low is claimed after the others: see `ClaimRequest`. */
+  low?: boolean;
+  /** For an outbox row, the inbox lane of its conversation. A control row is about its `lane`. */
+  about?: string;
 }
 
 export type RowState = 'pending' | 'claimed' | 'completed' | 'failed';
@@ -82,6 +88,13 @@ export interface Claim {
   countedAttempts: number;
   lastError: string | undefined;
   control: boolean;
+  /** It was claimed as the head of a low lane. */
+  low?: boolean;
+  /** A sweep has given up on the row. Its worker must fail it for this reason, with `lastError`. */
+  reason?: string;
+  /** How many timers the lane has, of each kind. Absent if it has none. */
+  timers?: number;
+  questions?: number;
 }
 
 /** A row, a cursor move, or both together. */
@@ -99,22 +112,14 @@ export interface BacklogLimits {
   maxBytes: number;
 }
 
-/** Other changes that commit atomically with a write. */
-export interface Effects {
-  /** Replaces the lane's state. `null` deletes it. */
-  laneState?: string | null;
-  /** Rows to add to the account's outbox. A row whose id is already stored is ignored. */
-  outbound?: NewRow[];
-  /** Ids of other unfinished rows of this queue, which complete as well. */
-  completes?: string[];
-}
-
 /**
  * What to do with a claimed row.
  * - `hold` saves progress and effects, and keeps the claim.
  * - `complete` leaves a tombstone, so that the id stays known. `pauseUntil` pauses the lane.
  * - `release` returns the row to the head of its lane. With `refund`, the attempt is not counted.
- * - `fail` sets the row aside.
+ * - `fail` sets the row aside, and with it the unfinished rows named in `also`.
+ *
+ * `next` is a new row that takes the settled row's place at the head of its lane.
  */
 export type Settlement = { progress?: string; effects?: Effects } & (
   | {
@@ -125,10 +130,12 @@ export type Settlement = { progress?: string; effects?: Effects } & (
        */
       waiting?: boolean;
     }
-  | { kind: 'complete'; pauseUntil?: number }
+  | { kind: 'complete'; pauseUntil?: number; next?: NextRow }
   | { kind: 'release'; dueAt?: number; error?: string; refund?: boolean }
-  | { kind: 'fail'; reason: string; message: string }
+  | { kind: 'fail'; reason: string; message: string; also?: string[]; next?: NextRow }
 );
+
+export type NextRow = Pick<NewRow, 'id' | 'payload' | 'low'>;
 
 export interface Write {
   token: string;
@@ -138,6 +145,13 @@ export interface Write {
 export interface ClaimRequest {
   limit: number;
   controlLimit?: number;
+  /**
+   * How many of the `limit` may be low lanes. Default: all. Timers that are due fire only to fill
+   * what the ready low lanes leave of this, so that many due at once do not flood the queue.
+   */
+  lowLimit?: number;
+  /** How many low lanes are claimed ahead of the others. Default: none. */
+  lowFirst?: number;
   leaseMs: number;
   orderBy?: 'received' | 'id';
   /**
@@ -150,10 +164,12 @@ export interface ClaimRequest {
 }
 
 export interface ExchangeResult {
-  /** For each write, whether its token was still valid. */
+  /** For each write, whether it was applied. It is not after a lost claim, a conflict or a failed statement. */
   written: boolean[];
+  /** By the index of its write, why a statement in `sql` failed. The code is `sql_failed`. */
+  sqlErrors?: Record<number, Fault>;
   claims: Claim[];
-  /** The earliest time at which a waiting lane can be claimed. */
+  /** The earliest time at which a waiting lane can be claimed, or a timer if there was room for more low lanes. */
   nextDueAt: number | undefined;
   counts: Counts;
 }
@@ -167,8 +183,11 @@ export interface SweepRequest extends Timed {
    * `waiting`. The attempt counts only if no other inbox row was running in the same process, and
    * the row fails once it reaches both limits. After two crashes a row is a suspect. Suspects are
    * started one after another, to find the one that crashes.
+   *
+   * With `byWorker`, a row that would fail stays at the head of its lane instead, ready and no
+   * longer a suspect. Its later claims carry the `reason`, and add nothing to its attempts.
    */
-  blame?: { maxAttempts: number; minAgeMs: number };
+  blame?: { maxAttempts: number; minAgeMs: number; byWorker?: boolean };
   /**
    * On a shared store, the ids of the rows that were running while this process stalled for longer
    * than its lease. After two such stalls, a row fails when it next loses a claim while running
@@ -206,6 +225,9 @@ export interface Counts {
   backlogBytes: number;
   completed: number;
   failed: number;
+  /** Stored timers of each kind. Absent if there are none. */
+  timers?: number;
+  questions?: number;
 }
 
 /** Picks the failed rows that match every field given. */
@@ -239,6 +261,18 @@ export interface RowQuery {
   latest?: boolean;
 }
 
+export interface TimerQuery {
+  kind: TimerKind;
+  /** Without one, the timers of every lane that have yet to fire. */
+  lane?: string;
+  /** With `lane`: only the timers with one of these names, or with this tag. */
+  names?: string[];
+  tag?: string;
+  /** Those due soonest come first, and those with no `dueAt` last. */
+  limit: number;
+  withPayload?: boolean;
+}
+
 /** A lane with unfinished rows. */
 export interface Lane {
   /** A lane is `waiting` until its head's `dueAt`, and `suspect` until its head is next to be tried. */
@@ -247,6 +281,8 @@ export interface Lane {
   head: Row;
   /** Its unfinished rows, counted up to `MAX_LANE_DEPTH`. */
   depth: number;
+  /** The shared keys for which its head is waiting in line. */
+  awaits?: string[];
 }
 
 export const MAX_LANE_DEPTH = 10_000;
@@ -263,10 +299,14 @@ export interface QueueOperations {
   prune(request: Timed & { retention: Retention }): PruneResult;
   /** Puts a failed row last in its lane, with no attempts. False if there is no such failed row. */
   resubmit(request: { now: number; id: string }): boolean;
-  /** Turns a failed row into a tombstone. False if there is no such failed row. */
+  /** Turns a failed row into a tombstone, which in an inbox keeps no progress. False if there is no such failed row. */
   discard(request: { now: number; id: string }): boolean;
   /** Deletes an unfinished row, if it has no progress or `token` claims it. Its id and claim go too. */
   withdraw(request: { id: string; token?: string }): boolean;
+  /** Changes a timer without a claim. False, with no change, if the lane would have over `max` of its kind. */
+  schedule(request: { now: number; lane: string; change: TimerChange; max: number }): boolean;
+  /** Erases a conversation of this inbox, without a claim. */
+  forget(request: { now: number; erasure: Erasure }): void;
   find(request: { id: string }): Row | undefined;
   list(request: RowQuery): Row[];
   /**
@@ -284,6 +324,11 @@ export interface QueueOperations {
   }): Counts & { blocked?: number };
   cursor(request: { key: string }): string | undefined;
   laneState(request: { lane: string }): string | undefined;
+  /** A page of the lanes that have a state. Pass its `next` as `after`, until there is none. */
+  lanesWithState(request: { after?: string; limit: number }): { lanes: string[]; next?: string };
+  timers(request: TimerQuery): StoredTimer[];
+  step(request: { id: string; name: string }): string | undefined;
+  result(request: { id: string }): string | undefined;
 }
 
 export type RequestOf<Name extends keyof QueueOperations> = Parameters<QueueOperations[Name]>[0];

@@ -1,4 +1,5 @@
 /** The store port: a database's queues, the processes that use it, and their leases. */
+import type { SharedEntry, SharedQuery, SqlValue } from './effects.ts';
 import type { IngressQueue } from './ingress-queue.ts';
 import type { AccountAddress, Counts, Queue, QueueAddress } from './queue.ts';
 
@@ -89,6 +90,18 @@ export interface Store {
   post(notice: StatusPost): Promise<void>;
   /** @internal The processes that use the store. It neither creates, acquires nor disturbs it. */
   holders(): Promise<StoreProcess[]>;
+  /** @internal */
+  readShared(query: SharedQuery): Promise<SharedEntry[]>;
+  /** @internal Rewrites a SQLite file and empties its log, so that they hold nothing that was deleted. */
+  scrub(): Promise<void>;
+  /**
+   * Runs one SQL statement by itself, outside any turn, and resolves to its rows. Use it to create
+   * and read your own tables. Placeholders are `?` on SQLite and `$1` on PostgreSQL.
+   */
+  query<Found = Record<string, unknown>>(
+    text: string,
+    params?: readonly (SqlValue | Date)[],
+  ): Promise<Found[]>;
   /** An account's inbox, for use without a runtime. `accountId` defaults to `default`. */
   ingressQueue<Payload = unknown>(address: {
     channel: string;

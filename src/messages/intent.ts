@@ -1,6 +1,7 @@
 /** The stored form of an outbound batch, and of how far it has got. */
 import { HawserError } from '../core/errors.ts';
 import { toStoredJson } from '../core/json.ts';
+import { laneOf } from '../core/lanes.ts';
 import type { Conversation } from '../core/message.ts';
 import { OptionsError } from '../core/options.ts';
 import type { ChannelMessageAdapter, MessageReceipt, OutboundBatch } from '../core/outbound.ts';
@@ -16,12 +17,26 @@ const MAX_PARTS = 1000;
 export type Action =
   | { kind: 'edit'; messageId?: string; text: string }
   | { kind: 'delete'; messageId?: string }
-  | { kind: 'react'; messageId: string; emoji: string };
+  | { kind: 'react'; messageId: string; emoji: string }
+  /** `part` is the last part of the intent `sendId`. If that was never sent, there is nothing to do. */
+  | { kind: 'removeButtons'; messageId?: string; sendId: string; part: PartContent };
 
 export type Part = PartContent | Action;
 
+/** What the runtime notes on a batch, and its intent keeps. */
+interface Marks {
+  /** The application's name for it. */
+  name?: string;
+  /** If it is set aside, no `undelivered` event follows. */
+  isQuiet?: boolean;
+  /** Its progress records `startedAt`, since only later messages can answer it. */
+  isQuestion?: boolean;
+}
+
 /** A batch, with the fields that only the runtime's own code sets. */
-export interface Batch extends OutboundBatch {
+export interface Batch extends OutboundBatch, Marks {
+  /** Its row is a low one. */
+  low?: boolean;
   conversation?: Conversation;
   /** The intent that posted a draft, which this batch's first text replaces if it can. */
   draftId?: string;
@@ -29,7 +44,7 @@ export interface Batch extends OutboundBatch {
   action?: Action;
 }
 
-export interface Intent {
+export interface Intent extends Marks {
   /** Random, and stored with the first content. Each part's idempotency key is derived from it. */
   key: string;
   to: string;
@@ -59,6 +74,8 @@ export type PartProgress =
 export interface Progress {
   /** Parts past the end are unsent. `index` is the payload's, which outlives the erased intent. */
   parts: (PartProgress & { index: number })[];
+  /** For a question: when the latest call for its first part began. Absent while none can have arrived. */
+  startedAt?: number;
   /** The intent was set aside, so if it is claimed again an operator has asked for that. */
   setAside?: boolean;
   /** An operator has asked for it, so it no longer expires. */
@@ -146,11 +163,14 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
   // A draft that the first part could not replace is deleted only once everything else is sent.
   const last = parts.at(-1);
   if (draftId !== undefined && last) parts.push({ kind: 'delete', index: last.index });
-  return { key, to, conversation, threadId, silent, bestEffort, expiresAt, draftId, parts };
+  const { name, isQuiet, isQuestion } = batch;
+  const place = { to, conversation, threadId };
+  return { key, ...place, silent, bestEffort, expiresAt, draftId, name, isQuiet, isQuestion, parts };
 }
 
-export function toIntentRow(id: string, intent: Intent): NewRow {
-  return { id, lane: intent.to, payload: toStoredJson('The message', intent) };
+export function toIntentRow(id: string, intent: Intent, low?: boolean): NewRow {
+  const about = intent.conversation && laneOf(intent.conversation);
+  return { id, lane: intent.to, payload: toStoredJson('The message', intent), low, about };
 }
 
 /** The part that keeps an intent from counting as sent. A parked part is preferred to a failed one. */

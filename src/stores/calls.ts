@@ -1,4 +1,5 @@
 /** The messages between a store's client, in the application's thread, and its engine, which runs SQL. */
+import type { SharedQuery, SqlStatement } from '../core/effects.ts';
 import type { QueueAddress, QueueOperations } from '../core/queue.ts';
 import type { Fault } from '../core/reports.ts';
 import type { StatusPost } from '../core/store.ts';
@@ -12,9 +13,13 @@ export type QueueCall = {
   fenced?: boolean;
 };
 type StoreCall =
-  { name: 'acquire' | 'accounts' | 'holders' } | { name: 'post'; notice: StatusPost };
+  | { name: 'acquire' | 'accounts' | 'holders' | 'scrub' }
+  | { name: 'post'; notice: StatusPost }
+  | { name: 'readShared'; query: SharedQuery }
+  | { name: 'query'; statement: SqlStatement };
 export type Call = QueueCall | StoreCall;
-export type Answer = { value: unknown } | { failure: Fault };
+/** `woken` are the queues in which the call let a row go that was waiting for a shared key. */
+export type Answer = { value: unknown; woken?: QueueAddress[] } | { failure: Fault };
 
 export interface EngineListener {
   /** Answers come in the order of their calls. */

@@ -2,6 +2,7 @@ import { onNextLoopIteration } from '../core/clock.ts';
 import { HawserError } from '../core/errors.ts';
 import { nonBlank, parseOptions, strictOptions } from '../core/options.ts';
 import type { Queue, QueueAddress, RequestOf, ResultOf } from '../core/queue.ts';
+import { toStatement } from '../core/sql.ts';
 import type { Store } from '../core/store.ts';
 import type { Call, EngineListener, Operation, Runner } from './calls.ts';
 import { createIngressQueue } from './ingress-queue.ts';
@@ -25,7 +26,7 @@ interface Watcher {
 }
 
 /** A discard brings nothing to claim, but it changes the counts that a watcher keeps. */
-const WAKING = new Set<Operation>(['append', 'resubmit', 'withdraw', 'discard']);
+const WAKING = new Set<Operation>(['append', 'resubmit', 'withdraw', 'discard', 'schedule', 'forget']);
 
 const accountSchema = strictOptions({ channel: nonBlank, accountId: nonBlank.default('default') });
 
@@ -52,8 +53,9 @@ export function createStoreClient<Extra = never>(
     answered(answers) {
       pending.splice(0, answers.length).forEach((promise, index) => {
         const answer = answers[index]!;
-        if ('failure' in answer) promise.reject(HawserError.from(answer.failure));
-        else promise.resolve(answer.value);
+        if ('failure' in answer) return promise.reject(HawserError.from(answer.failure));
+        promise.resolve(answer.value);
+        answer.woken?.forEach((address) => wake(keyOf(address)));
       });
     },
   });
@@ -81,7 +83,13 @@ export function createStoreClient<Extra = never>(
     function wakeAfterExchange({ writes }: RequestOf<'exchange'>): void {
       // An exchange claims after it writes, so its caller needs no waking.
       if (writes.length > 0) wake(key, self);
-      if (writes.some(({ settlement }) => settlement.effects?.outbound?.length)) wake(outbox);
+      let hasOutbound = false;
+      for (const { settlement } of writes) {
+        const { outbound, rows, forget } = settlement.effects ?? {};
+        hasOutbound ||= Boolean(outbound?.length || forget);
+        rows?.forEach((added) => wake(keyOf(added.address), self));
+      }
+      if (hasOutbound) wake(outbox);
     }
 
     function operation<Name extends Operation>(
@@ -91,6 +99,7 @@ export function createStoreClient<Extra = never>(
         const result = call<ResultOf<Name>>({ name, address, request, fenced });
         // Calls run in order, so watchers need not wait: their claims share this call's commit.
         if (WAKING.has(name)) wake(key);
+        if (name === 'forget') wake(outbox);
         if (name === 'exchange') wakeAfterExchange(request as RequestOf<'exchange'>);
         return result;
       };
@@ -114,12 +123,18 @@ export function createStoreClient<Extra = never>(
       resubmit: operation('resubmit'),
       discard: operation('discard'),
       withdraw: operation('withdraw'),
+      schedule: operation('schedule'),
+      forget: operation('forget'),
       find: operation('find'),
       list: operation('list'),
       lanes: operation('lanes'),
       count: operation('count'),
       cursor: operation('cursor'),
       laneState: operation('laneState'),
+      lanesWithState: operation('lanesWithState'),
+      timers: operation('timers'),
+      step: operation('step'),
+      result: operation('result'),
     };
     return self;
   }
@@ -133,6 +148,10 @@ export function createStoreClient<Extra = never>(
     accounts: () => call({ name: 'accounts' }),
     post: (notice) => call({ name: 'post', notice }),
     holders: () => call({ name: 'holders' }),
+    readShared: (query) => call({ name: 'readShared', query }),
+    scrub: () => call({ name: 'scrub' }),
+    query: async (text, params) =>
+      call({ name: 'query', statement: toStatement('store.query', text, params) }),
     ingressQueue(address) {
       const account = parseOptions('ingressQueue', accountSchema, address);
       return createIngressQueue(queue({ ...account, direction: 'in' }));

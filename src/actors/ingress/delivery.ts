@@ -1,6 +1,7 @@
 import { describeError, HawserError } from '../../core/errors.ts';
 import { toIngressClaim, type IngressClaim } from '../../core/ingress-queue.ts';
-import type { Claim, Effects, Settlement } from '../../core/queue.ts';
+import type { Effects } from '../../core/effects.ts';
+import type { Claim, Settlement } from '../../core/queue.ts';
 import type { IngressReport } from '../../core/reports.ts';
 import type { AbortReason, DeliveryEvent } from '../../machines/delivery.ts';
 import type { DeliveryJob, DeliveryPolicy } from '../../machines/delivery.ts';

@@ -120,5 +120,5 @@ export async function prepare(
     outbox.services.nextKey(),
   );
   if (batch.expires) intent.expires = batch.expires;
-  return { row: intent.parts.length > 0 ? toIntentRow(id, intent) : undefined, suppressed };
+  return { row: intent.parts.length > 0 ? toIntentRow(id, intent, batch.low) : undefined, suppressed };
 }

@@ -1,13 +1,15 @@
+import type { Effects } from '../../core/effects.ts';
 import { HawserError } from '../../core/errors.ts';
 import type { MonotonicClock } from '../../core/monotonic.ts';
 import type { ChannelMessageAdapter, UnknownPolicy } from '../../core/outbound.ts';
 import type { BacklogLimits, Queue } from '../../core/queue.ts';
-import type { SenderReport } from '../../core/reports.ts';
+import type { Fault, SenderReport } from '../../core/reports.ts';
 import type { Store } from '../../core/store.ts';
 import { DEFAULT_SEND_RETRY, type RateLimit } from '../../machines/retry/failed-send.ts';
 import type { SendPolicy } from '../../machines/send.ts';
 import type { OutboxEvent } from '../../machines/sender.ts';
 import { createEchoTable, type EchoTable } from '../../messages/echo.ts';
+import type { Intent } from '../../messages/intent.ts';
 import { createKeys } from '../../messages/keys.ts';
 import type { Environment } from '../queue/environment.ts';
 import { createOffers, type Offers } from '../queue/offers.ts';
@@ -61,6 +63,8 @@ export interface OutboxOptions {
   /** On a shared store, where only the holder of the account's lease sends. */
   lease?: { readonly leaseMs: number; readonly echo: EchoTable; holds(): boolean };
   sending: SendingSettings;
+  /** What commits with the setting aside of an intent that is not quiet. */
+  onSetAside?(intent: Intent, error: Fault): Effects;
   onUnknown?: UnknownPolicy;
   backlog: BacklogLimits;
   retention: RetentionSettings;

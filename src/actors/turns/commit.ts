@@ -1,5 +1,5 @@
 /** The one place that builds what commits with an event's completion. */
-import type { Effects } from '../../core/queue.ts';
+import type { Effects } from '../../core/effects.ts';
 
 function concat<T>(first: T[] | undefined, second: T[] | undefined): T[] | undefined {
   return first && second ? [...first, ...second] : (first ?? second);

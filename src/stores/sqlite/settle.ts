@@ -1,6 +1,7 @@
 /** How claims end. */
 import { escapeText } from '../../core/json.ts';
-import type { Effects, RequestOf, Write } from '../../core/queue.ts';
+import type { Effects } from '../../core/effects.ts';
+import type { RequestOf, Write } from '../../core/queue.ts';
 import { toColumn } from '../columns.ts';
 import { insertIfNew } from './append.ts';
 import { resetFutureAge } from './clock-steps.ts';

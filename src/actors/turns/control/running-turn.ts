@@ -1,6 +1,7 @@
 import { codeOf, HawserError } from '../../../core/errors.ts';
 import type { InboundMessage } from '../../../core/message.ts';
-import type { Claim, Effects, NewRow } from '../../../core/queue.ts';
+import type { Effects } from '../../../core/effects.ts';
+import type { Claim, NewRow } from '../../../core/queue.ts';
 import { createConditions, type Conditions } from '../../conditions.ts';
 import type { Delivery } from '../../ingress/delivery.ts';
 import { combine } from '../commit.ts';
