@@ -19,7 +19,7 @@ import { ODD_ID, OLD_IDS, SCHEMA, startFixtureBot } from './fixture-bot.ts';
 const RELEASED = {
   sqlite: [
     '9a4ab49a9aa7c0e0177897d9d2332a236e95ba86c8d44e011145155df572c889',
-    'fd06f71e3ad7d0eaae7efb5c7f4cdc52c5ab14557b267add65da371fa05e91c9',
+    'd4a9793477038501891199a05f367595502bf7125680d2f5fb40f34252d9f265',
   ],
   postgres: [
     'f509585ad8bcae31b7742390f2e1e0c42cdd39870774999202814e854b53b7e8',

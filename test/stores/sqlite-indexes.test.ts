@@ -51,7 +51,7 @@ test('each process knows the ids of the other, whichever of them merges the log'
   for (let n = 0; n < 10; n++)
     await [owner, other][n % 2].add(...ids.slice(n * 100, n * 100 + 100));
   for (const table of ['ids', 'ids_added'])
-    expect(db.value(`SELECT count(*) FROM ${table}`)).toBeGreaterThan(0);
+    expect(db.value(`SELECT count(*) FROM hawser_${table}`)).toBeGreaterThan(0);
   for (const probe of [owner, other]) await probe.add(...ids);
   expect((await owner.queue.count({})).backlog).toBe(1000);
 });
@@ -66,7 +66,7 @@ test('a large index, which is merged a range at a time, loses no id and keeps no
   expect((await owner.queue.count({})).backlog).toBe(ids.length);
   await Promise.all(ids.slice(-6000).map((id) => owner.queue.withdraw({ id })));
   const [merged, added, removed] = ['ids', 'ids_added', 'ids_removed'].map((table) =>
-    db.value<number>(`SELECT count(*) FROM ${table}`)!,
+    db.value<number>(`SELECT count(*) FROM hawser_${table}`)!,
   );
   expect(merged + added - removed).toBe(34_000);
   expect(Math.max(added, removed)).toBeLessThanOrEqual(ids.length / 16);
@@ -76,7 +76,9 @@ test('an id that only shares its hash with another is no duplicate', async () =>
   const { owner, db } = share();
   await owner.add('a1', 'b1');
   await owner.queue.withdraw({ id: 'b1' });
-  db.exec(`INSERT INTO ids SELECT hash, (SELECT seq FROM items WHERE id = 'a1') FROM ids_removed`);
+  db.exec(
+    `INSERT INTO hawser_ids SELECT hash, (SELECT seq FROM hawser_items WHERE id = 'a1') FROM hawser_ids_removed`,
+  );
   expect(await owner.stateOf('b1')).toBeUndefined();
   await owner.add('b1', 'b1');
   expect(await owner.drain()).toEqual(['a1', 'b1']);
@@ -86,7 +88,9 @@ test('a commit that fails leaves nothing behind in memory', async () => {
   const { owner, other, db } = share();
   await owner.add('a1', 'a2');
   const [claim] = await owner.claim();
-  db.exec(`CREATE TRIGGER fault AFTER UPDATE ON queues BEGIN SELECT raise(ABORT, 'no'); END`);
+  db.exec(
+    `CREATE TRIGGER fault AFTER UPDATE ON hawser_queues BEGIN SELECT raise(ABORT, 'no'); END`,
+  );
   const together = [owner.add(...range('x', 300)), owner.settle(claim, COMPLETE), owner.claim()];
   for (const { status } of await Promise.allSettled(together)) expect(status).toBe('rejected');
   db.exec('DROP TRIGGER fault');

@@ -53,7 +53,7 @@ describeWith('sqlite3', "the owner's lock", () => {
       const { owner, path } = await startOwner(node);
       await owner.run(READ_EVERY_FILE);
 
-      execFileSync('sqlite3', [path, 'SELECT count(*) FROM items']);
+      execFileSync('sqlite3', [path, 'SELECT count(*) FROM hawser_items']);
       await owner.enqueue('after');
       const rival = open(path);
       expect(await rival.holders()).toMatchObject([{ running: true }]);

@@ -132,7 +132,7 @@ describeWith('sqlite3', 'beside the sqlite3 shell', () => {
     const producer = startStoreProcess(process.execPath, path);
     await producer.enqueue('kept');
     await producer.run('fs.readFileSync(path)');
-    execFileSync('sqlite3', [path, 'SELECT count(*) FROM items']);
+    execFileSync('sqlite3', [path, 'SELECT count(*) FROM hawser_items']);
     await expect(producer.enqueue('refused')).rejects.toMatchObject({ code: 'store_lost' });
     await producer.kill();
     expect(await idsIn(path)).toEqual(['kept']);

@@ -12,7 +12,7 @@ function insertRow(scope: QueueScope, row: NewRow, now: number): void {
   const id = escapeText(row.id);
   const seq = scope.nextSeq();
   db.run(
-    'INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7)',
+    'INSERT INTO hawser_items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7)',
     seq,
     queue,
     id,
@@ -32,8 +32,14 @@ export function insertIfNew(scope: QueueScope, row: NewRow, now: number): void {
 
 function saveCursor({ db, queue }: QueueScope, key: string, value: string | null): void {
   if (value === null)
-    db.run('DELETE FROM cursors WHERE queue = ? AND key = ?', queue, escapeText(key));
-  else db.run('REPLACE INTO cursors VALUES (?, ?, ?)', queue, escapeText(key), escapeText(value));
+    db.run('DELETE FROM hawser_cursors WHERE queue = ? AND key = ?', queue, escapeText(key));
+  else
+    db.run(
+      'REPLACE INTO hawser_cursors VALUES (?, ?, ?)',
+      queue,
+      escapeText(key),
+      escapeText(value),
+    );
 }
 
 export function append(
@@ -77,19 +83,19 @@ export function resubmit(scope: QueueScope, { now, id }: RequestOf<'resubmit'>):
 
   const seq = scope.nextSeq();
   const bytes = db.value<number>(
-    `INSERT INTO items SELECT ?, queue, id, lane, control, received_at, ?, payload
-     FROM failures WHERE seq = ? RETURNING octet_length(payload)`,
+    `INSERT INTO hawser_items SELECT ?, queue, id, lane, control, received_at, ?, payload
+     FROM hawser_failures WHERE seq = ? RETURNING octet_length(payload)`,
     seq,
     now,
     failed.seq,
   )!;
   db.run(
-    `INSERT INTO heads (queue, seq, state, due_at, progress)
-     SELECT queue, ?, 'ready', 0, progress FROM failures WHERE seq = ? AND progress IS NOT NULL`,
+    `INSERT INTO hawser_heads (queue, seq, state, due_at, progress)
+     SELECT queue, ?, 'ready', 0, progress FROM hawser_failures WHERE seq = ? AND progress IS NOT NULL`,
     seq,
     failed.seq,
   );
-  db.run('DELETE FROM failures WHERE seq = ?', failed.seq);
+  db.run('DELETE FROM hawser_failures WHERE seq = ?', failed.seq);
   scope.ids().remove(queue, escapeText(id), failed.seq);
   scope.ids().add(queue, escapeText(id), seq);
   counts.failed -= 1;

@@ -41,11 +41,11 @@ function upToLimit(column: string): string {
 const READ_HEAD = `
   SELECT ${BYTES}, coalesce(crashes, 0), id, ${['payload', 'progress', 's.state'].map(upToLimit).join()},
     received_at, queued_at + ${steppedMs('i')}, coalesce(attempts, 0), coalesce(excused, 0), last_error
-  FROM items i LEFT JOIN heads USING (queue, seq) LEFT JOIN lane_states s USING (queue, lane)
+  FROM hawser_items i LEFT JOIN hawser_heads USING (queue, seq) LEFT JOIN hawser_lane_states s USING (queue, lane)
   WHERE seq = +?1`;
 
 const HELD_BYTES = `
-  SELECT total(bytes) FROM heads INDEXED BY heads_large CROSS JOIN items USING (queue, seq) CROSS JOIN queues USING (queue)
+  SELECT total(bytes) FROM hawser_heads INDEXED BY hawser_heads_large CROSS JOIN hawser_items USING (queue, seq) CROSS JOIN hawser_queues USING (queue)
   WHERE bytes IS NOT NULL AND instr(token, ?) = 1 AND direction = +? AND control = +?`;
 
 /** The first item of each lane by id, sorted by id. An item that has been attempted stays first. */
@@ -53,7 +53,7 @@ const FIRST_BY_ID = `
   SELECT lane, seq FROM (
     SELECT lane, seq, i.id,
       row_number() OVER (PARTITION BY lane ORDER BY coalesce(attempts, 0) = 0, i.id) AS place
-    FROM json_each(?) CROSS JOIN items i ON i.seq = value LEFT JOIN heads USING (queue, seq))
+    FROM json_each(?) CROSS JOIN hawser_items i ON i.seq = value LEFT JOIN hawser_heads USING (queue, seq))
   WHERE place = 1 ORDER BY id`;
 
 /** The caller must take each lane out of the heap, by changing its state, before asking for the next. */

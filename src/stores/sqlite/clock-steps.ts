@@ -6,23 +6,23 @@ import type { QueueScope } from './queue-scope.ts';
 const KEPT_STEPS = 100;
 
 const IS_KNOWN = `
-  SELECT 1 FROM clock_steps
+  SELECT 1 FROM hawser_clock_steps
   WHERE queue = ?1 AND abs(ms - ?2) < ${MIN_CLOCK_STEP_MS} AND latest >= ?3 AND earliest <= ?4`;
 
 const DELETE_OLD_STEPS = `
-  DELETE FROM clock_steps WHERE queue = ?1 AND seq <= (
-    SELECT seq FROM clock_steps WHERE queue = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ${KEPT_STEPS})`;
+  DELETE FROM hawser_clock_steps WHERE queue = ?1 AND seq <= (
+    SELECT seq FROM hawser_clock_steps WHERE queue = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ${KEPT_STEPS})`;
 
 const SHIFT_HEADS = `
-  UPDATE heads SET due_at = due_at + ?2, since = since + ?2
+  UPDATE hawser_heads SET due_at = due_at + ?2, since = since + ?2
   WHERE queue = ?1 AND state NOT IN ('ready', 'suspect')`;
 
 const RESTART_WAITS = `
-  UPDATE heads INDEXED BY heads_since SET due_at = ?2 + due_at - since, since = ?2
+  UPDATE hawser_heads INDEXED BY hawser_heads_since SET due_at = ?2 + due_at - since, since = ?2
   WHERE queue = +?1 AND since > ?2 + ${MIN_CLOCK_STEP_MS} RETURNING seq`;
 
 const RESET_FUTURE_AGE = `
-  UPDATE items AS i SET queued_at = ?2 - ${steppedMs('i')}
+  UPDATE hawser_items AS i SET queued_at = ?2 - ${steppedMs('i')}
   WHERE seq = ?1 AND queued_at + ${steppedMs('i')} > ?2 + ${MIN_CLOCK_STEP_MS}`;
 
 /**
@@ -30,7 +30,7 @@ const RESET_FUTURE_AGE = `
  * they are read, because updating them would rewrite every payload.
  */
 export function steppedMs(row: string): string {
-  return `(SELECT total(ms) FROM clock_steps WHERE queue = ${row}.queue AND seq > ${row}.seq)`;
+  return `(SELECT total(ms) FROM hawser_clock_steps WHERE queue = ${row}.queue AND seq > ${row}.seq)`;
 }
 
 /**
@@ -42,7 +42,14 @@ export function applyClockSteps(scope: QueueScope, steps: ClockStep[] | undefine
   const { db, queue } = scope;
   for (const { ms, from, to } of steps) {
     if (db.get(IS_KNOWN, queue, ms, from, to)) continue;
-    db.run('INSERT INTO clock_steps VALUES (?, ?, ?, ?, ?)', queue, scope.nextSeq(), ms, from, to);
+    db.run(
+      'INSERT INTO hawser_clock_steps VALUES (?, ?, ?, ?, ?)',
+      queue,
+      scope.nextSeq(),
+      ms,
+      from,
+      to,
+    );
     db.run(DELETE_OLD_STEPS, queue);
     db.run(SHIFT_HEADS, queue, ms);
     scope.lanes().readHeads();

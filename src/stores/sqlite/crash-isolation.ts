@@ -34,12 +34,12 @@ const REST_MS = 500;
 /** An SQL condition for the inbox claims that are running in the process whose tokens begin with `?1`. */
 export const RUNNING = `
   instr(token, ?1) = 1 AND excuse IS NOT 'waiting'
-  AND queue IN (SELECT queue FROM queues WHERE direction = 'in')`;
+  AND queue IN (SELECT queue FROM hawser_queues WHERE direction = 'in')`;
 
-const IS_ANY_RUNNING = `SELECT 1 FROM heads WHERE ${RUNNING}`;
-const IS_ON_TRIAL = `SELECT 1 FROM heads WHERE state = 'on trial' AND token = ? AND excuse IS NOT 'waiting'`;
-const READ_ISOLATION_MS = 'SELECT isolation_ms FROM heads WHERE queue = ? AND seq = ?';
-const COUNT_SUSPECTS = `SELECT count(*) FROM heads WHERE queue = +? AND state = 'suspect'`;
+const IS_ANY_RUNNING = `SELECT 1 FROM hawser_heads WHERE ${RUNNING}`;
+const IS_ON_TRIAL = `SELECT 1 FROM hawser_heads WHERE state = 'on trial' AND token = ? AND excuse IS NOT 'waiting'`;
+const READ_ISOLATION_MS = 'SELECT isolation_ms FROM hawser_heads WHERE queue = ? AND seq = ?';
+const COUNT_SUSPECTS = `SELECT count(*) FROM hawser_heads WHERE queue = +? AND state = 'suspect'`;
 
 /** Whether a trial keeps ordinary items from starting. */
 export function isIsolating({ cache: { trial }, direction }: QueueScope): boolean {

@@ -25,8 +25,8 @@ const OPERATIONS: {
 /** The owner gives up on another program's write lock well before any acknowledgement is overdue. */
 const OWNER_BUSY_TIMEOUT_MS = 500;
 
-const READ_NOTICE = 'SELECT host, pid, at, status FROM notices';
-const SAVE_NOTICE = `INSERT INTO notices VALUES (1, ?1, ?2, ?3, ?4)
+const READ_NOTICE = 'SELECT host, pid, at, status FROM hawser_notices';
+const SAVE_NOTICE = `INSERT INTO hawser_notices VALUES (1, ?1, ?2, ?3, ?4)
      ON CONFLICT DO UPDATE SET host = ?1, pid = ?2, at = ?3, status = ?4`;
 
 /** Where an engine's database is kept: in a file, or in memory. */
@@ -79,7 +79,7 @@ function readNotice(db: Database): StatusPost | undefined {
 /** Keeps the previous owner's status from being shown as the new owner's. */
 function deleteNotice(db: Database): void {
   try {
-    if (db.get('SELECT 1 FROM notices')) db.run('DELETE FROM notices');
+    if (db.get('SELECT 1 FROM hawser_notices')) db.run('DELETE FROM hawser_notices');
   } catch {
     // A store that cannot be written can still be owned. The old notice's date shows its age.
   }

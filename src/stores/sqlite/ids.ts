@@ -15,14 +15,14 @@ const LOG_PER_RANGE = 2048;
 
 const IN_RANGE = 'hash >= +? AND hash < +?';
 const MERGE = [
-  `INSERT OR FAIL INTO ids SELECT hash, seq FROM ids_added WHERE ${IN_RANGE} ORDER BY hash`,
-  `DELETE FROM ids WHERE (hash, seq) IN (SELECT hash, seq FROM ids_removed WHERE ${IN_RANGE})`,
-  `DELETE FROM ids_added WHERE ${IN_RANGE}`,
-  `DELETE FROM ids_removed WHERE ${IN_RANGE}`,
+  `INSERT OR FAIL INTO hawser_ids SELECT hash, seq FROM hawser_ids_added WHERE ${IN_RANGE} ORDER BY hash`,
+  `DELETE FROM hawser_ids WHERE (hash, seq) IN (SELECT hash, seq FROM hawser_ids_removed WHERE ${IN_RANGE})`,
+  `DELETE FROM hawser_ids_added WHERE ${IN_RANGE}`,
+  `DELETE FROM hawser_ids_removed WHERE ${IN_RANGE}`,
 ];
 
 const COUNT_IDS = `
-  SELECT (SELECT total(backlog + completed + failed) FROM queues), (SELECT count(*) FROM ids_removed)`;
+  SELECT (SELECT total(backlog + completed + failed) FROM hawser_queues), (SELECT count(*) FROM hawser_ids_removed)`;
 
 const FNV_PRIME = 16_777_619;
 
@@ -38,13 +38,13 @@ export class Ids {
 
   constructor(db: Database) {
     this.#db = db;
-    this.#seed = db.value<number>('SELECT seed FROM store')!;
+    this.#seed = db.value<number>('SELECT seed FROM hawser_store')!;
     this.#updateLogLimit();
   }
 
   /** Reads what other connections have logged. Each transaction does so before its first look-up. */
   catchUp(): void {
-    const sql = 'SELECT hash, seq FROM ids_added WHERE seq > ? ORDER BY seq';
+    const sql = 'SELECT hash, seq FROM hawser_ids_added WHERE seq > ? ORDER BY seq';
     for (const [hash, seq] of this.#db.all<[number, number]>(sql, this.#addedThrough)) {
       this.#cacheAdded(hash, seq);
     }
@@ -53,24 +53,24 @@ export class Ids {
   /** Each `seq` that the id may have. One may also be another id's, or a deleted row's. */
   candidates(queue: number, id: string): number[] {
     const hash = this.#hash(queue, id);
-    const merged = this.#db.values<number>('SELECT seq FROM ids WHERE hash = ?', hash);
+    const merged = this.#db.values<number>('SELECT seq FROM hawser_ids WHERE hash = ?', hash);
     const added = this.#added.get(hash);
     return added ? [...added, ...merged] : merged;
   }
 
   add(queue: number, id: string, seq: number): void {
     const hash = this.#hash(queue, id);
-    this.#db.run('INSERT INTO ids_added VALUES (?, ?)', seq, hash);
+    this.#db.run('INSERT INTO hawser_ids_added VALUES (?, ?)', seq, hash);
     this.#cacheAdded(hash, seq);
     if (this.#added.size >= this.#logLimit) this.#mergeAround(this.#added.keys().next().value!);
   }
 
   remove(queue: number, id: string, seq: number): void {
     const hash = this.#hash(queue, id);
-    this.#db.run('INSERT INTO ids_removed VALUES (?, ?)', seq, hash);
+    this.#db.run('INSERT INTO hawser_ids_removed VALUES (?, ?)', seq, hash);
     if (++this.#removed < this.#logLimit) return;
     this.#mergeAround(
-      this.#db.value<number>('SELECT hash FROM ids_removed ORDER BY rowid LIMIT 1')!,
+      this.#db.value<number>('SELECT hash FROM hawser_ids_removed ORDER BY rowid LIMIT 1')!,
     );
   }
 

@@ -15,19 +15,19 @@ export interface Wait {
 const PAGE_ROWS = 10_000;
 
 const ITEMS_AFTER = `
-  SELECT seq, lane, control FROM items INDEXED BY items_in_order
+  SELECT seq, lane, control FROM hawser_items INDEXED BY hawser_items_in_order
   WHERE queue = +? AND seq > +? ORDER BY seq LIMIT ${PAGE_ROWS}`;
 
 const UNREADY_HEADS = `
-  SELECT i.lane, seq, h.state, h.due_at, h.token FROM heads h CROSS JOIN items i USING (seq)
+  SELECT i.lane, seq, h.state, h.due_at, h.token FROM hawser_heads h CROSS JOIN hawser_items i USING (seq)
   WHERE h.queue = +? AND h.state != 'ready'`;
 
 const SAVE_HEAD = `
-  INSERT INTO heads (queue, seq, state, due_at, since) VALUES (?1, ?2, ?3, ?4, ?5)
+  INSERT INTO hawser_heads (queue, seq, state, due_at, since) VALUES (?1, ?2, ?3, ?4, ?5)
   ON CONFLICT DO UPDATE SET state = ?3, due_at = ?4, since = ?5, token = NULL, excuse = NULL, bytes = NULL`;
 
 const SAVE_CLAIM = `
-  INSERT INTO heads (queue, seq, state, due_at, token, attempts, last_attempt_at, bytes)
+  INSERT INTO hawser_heads (queue, seq, state, due_at, token, attempts, last_attempt_at, bytes)
   VALUES (?1, ?2, ?3, ?4, ?5, 1, ?6, ?7)
   ON CONFLICT DO UPDATE
   SET state = ?3, due_at = ?4, token = ?5, attempts = attempts + 1, last_attempt_at = ?6, bytes = ?7`;
@@ -38,7 +38,7 @@ const SAVE_CLAIM = `
  * further back.
  */
 const TRIAL_RANK =
-  'SELECT attempts - excused + 3 * overtaken FROM heads WHERE queue = ? AND seq = ?';
+  'SELECT attempts - excused + 3 * overtaken FROM hawser_heads WHERE queue = ? AND seq = ?';
 /** Larger than any `seq`, so that the `seq` only breaks ties between suspects of one rank. */
 const RANK_WEIGHT = 2 ** 40;
 
@@ -197,7 +197,7 @@ export class Lanes {
   }
 
   renew(lane: Lane, dueAt: number): void {
-    const sql = 'UPDATE heads SET due_at = ? WHERE queue = ? AND seq = ?';
+    const sql = 'UPDATE hawser_heads SET due_at = ? WHERE queue = ? AND seq = ?';
     this.#db.run(sql, dueAt, this.#queue, lane.head);
     lane.dueAt = dueAt;
   }
@@ -222,8 +222,8 @@ export class Lanes {
 
   /** Deletes an item. If it was its lane's head, the next item becomes the head, after `wait` if given. */
   remove(lane: Lane, seq: number, wait?: Wait): void {
-    this.#db.run('DELETE FROM items WHERE seq = ?', seq);
-    this.#db.run('DELETE FROM heads WHERE queue = ? AND seq = ?', this.#queue, seq);
+    this.#db.run('DELETE FROM hawser_items WHERE seq = ?', seq);
+    this.#db.run('DELETE FROM hawser_heads WHERE queue = ? AND seq = ?', this.#queue, seq);
     this.size -= 1;
     lane.remove(seq);
     if (seq !== lane.head) return;

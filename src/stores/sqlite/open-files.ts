@@ -39,7 +39,7 @@ function describe({ file }: TrackedFile, damage: string): string {
 
 export function trackFiles(db: Database, path: string): OpenFiles {
   // This read also makes SQLite open the log and its index.
-  const pageBytes = db.value<number>('SELECT page_size FROM pragma_page_size, store')!;
+  const pageBytes = db.value<number>('SELECT page_size FROM pragma_page_size, hawser_store')!;
 
   function track(file: string, neededBytes: () => number): TrackedFile {
     return { file, lastStats: statSync(file, { bigint: true }), neededBytes };

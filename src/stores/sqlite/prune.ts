@@ -16,7 +16,7 @@ export function prune(
   applyClockSteps(scope, steps);
 
   function evict(table: keyof typeof ORDER, excess: number, ttlMs: number): number {
-    const oldest = `SELECT queue, seq, id, settled_at FROM ${table} WHERE queue = +?1 ORDER BY ${ORDER[table]}`;
+    const oldest = `SELECT queue, seq, id, settled_at FROM hawser_${table} WHERE queue = +?1 ORDER BY ${ORDER[table]}`;
     // A row may have settled after the clock was set back, so only forward clock steps count.
     const expired = db.all<[seq: number, id: string]>(
       `SELECT seq, id FROM (${oldest} LIMIT +?2)
@@ -26,7 +26,7 @@ export function prune(
       Math.ceil(Math.min(Math.max(excess, 0), BATCH)),
       now - ttlMs,
     );
-    const remove = `DELETE FROM ${table} WHERE queue = ? AND seq = ?`;
+    const remove = `DELETE FROM hawser_${table} WHERE queue = ? AND seq = ?`;
     for (const [seq, id] of expired) {
       db.run(remove, queue, seq);
       scope.ids().remove(queue, id, seq);

@@ -53,11 +53,11 @@ export interface Scopes {
 }
 
 const FIND_QUEUE = `
-  SELECT queue, backlog, backlog_bytes, completed, failed FROM queues
+  SELECT queue, backlog, backlog_bytes, completed, failed FROM hawser_queues
   WHERE channel = ? AND account = ? AND direction = ?`;
-const CREATE_QUEUE = 'INSERT INTO queues (channel, account, direction) VALUES (?, ?, ?)';
+const CREATE_QUEUE = 'INSERT INTO hawser_queues (channel, account, direction) VALUES (?, ?, ?)';
 const SAVE_COUNTS = `
-  UPDATE queues SET backlog = ?1, backlog_bytes = ?2, completed = ?3, failed = ?4
+  UPDATE hawser_queues SET backlog = ?1, backlog_bytes = ?2, completed = ?3, failed = ?4
   WHERE queue = ?5 AND (backlog, backlog_bytes, completed, failed) != (?1, ?2, ?3, ?4)`;
 
 /** Without `writing`, an unknown queue is not created; it reads as empty. */
@@ -68,7 +68,7 @@ export function createScopes(db: Database, cache: Cache, tokens: Tokens, writing
   let lastSeq: number | undefined;
 
   function nextSeq(): number {
-    lastSeq ??= db.value<number>('SELECT last_seq FROM store')!;
+    lastSeq ??= db.value<number>('SELECT last_seq FROM hawser_store')!;
     return ++lastSeq;
   }
 
@@ -120,7 +120,7 @@ export function createScopes(db: Database, cache: Cache, tokens: Tokens, writing
   // Nothing unchanged is written, so a commit that found nothing to do costs no sync.
   function save(): void {
     if (!writing) return;
-    if (lastSeq !== undefined) db.run('UPDATE store SET last_seq = ?', lastSeq);
+    if (lastSeq !== undefined) db.run('UPDATE hawser_store SET last_seq = ?', lastSeq);
     for (const { queue, counts } of open.values()) {
       const { backlog, backlogBytes, completed, failed } = counts;
       db.run(SAVE_COUNTS, backlog, backlogBytes, completed, failed, queue);

@@ -30,15 +30,15 @@ const SELECT_ROW: Record<RowLocation['table'], string> = {
   items: `
     SELECT id, lane, iif(token IS NULL, 'pending', 'claimed'), payload, progress, received_at,
       coalesce(attempts, 0), last_attempt_at, last_error, iif(state = 'waiting', due_at, NULL), NULL, NULL
-    FROM items LEFT JOIN heads USING (queue, seq) WHERE queue = +? AND seq = +?`,
+    FROM hawser_items LEFT JOIN hawser_heads USING (queue, seq) WHERE queue = +? AND seq = +?`,
   failures: `
     SELECT id, lane, 'failed', payload, progress, received_at,
       attempts, last_attempt_at, last_error, NULL, reason, settled_at
-    FROM failures WHERE queue = ? AND seq = ?`,
+    FROM hawser_failures WHERE queue = ? AND seq = ?`,
   tombstones: `
     SELECT id, lane, 'completed', NULL, progress, received_at,
       attempts, NULL, NULL, NULL, reason, settled_at
-    FROM tombstones WHERE queue = ? AND seq = ?`,
+    FROM hawser_tombstones WHERE queue = ? AND seq = ?`,
 };
 
 const ITEM_WITHOUT_PAYLOAD = SELECT_ROW.items.replace('payload', 'NULL');
@@ -50,29 +50,32 @@ const WITHOUT_CONTENT = {
 // `octet_length` reads no content.
 const BYTES = 'SELECT octet_length(payload) + coalesce(octet_length(progress), 0)';
 const BYTES_OF = {
-  items: `${BYTES} FROM items LEFT JOIN heads USING (queue, seq) WHERE queue = +? AND seq = +?`,
-  failures: `${BYTES} FROM failures WHERE queue = ? AND seq = ?`,
+  items: `${BYTES} FROM hawser_items LEFT JOIN hawser_heads USING (queue, seq) WHERE queue = +? AND seq = +?`,
+  failures: `${BYTES} FROM hawser_failures WHERE queue = ? AND seq = ?`,
 };
 
 const TABLE_OF = (['tombstones', 'items', 'failures'] as const)
-  .map((table) => `SELECT '${table}' FROM ${table} WHERE queue = ?1 AND seq = ?2 AND id = ?3`)
+  .map(
+    (table) => `SELECT '${table}' FROM hawser_${table} WHERE queue = ?1 AND seq = ?2 AND id = ?3`,
+  )
   .join(' UNION ALL ');
 
-const ITEMS_PAGE = 'SELECT seq FROM items WHERE queue = +? AND seq > +? ORDER BY seq LIMIT +?';
+const ITEMS_PAGE =
+  'SELECT seq FROM hawser_items WHERE queue = +? AND seq > +? ORDER BY seq LIMIT +?';
 
 // A filter that is not given reads no column, so without one only the index is read.
 const MATCHING_FAILURES = `
-  FROM failures INDEXED BY failures_by_age WHERE queue = ?1
+  FROM hawser_failures INDEXED BY hawser_failures_by_age WHERE queue = ?1
     AND (?2 IS NULL OR lane IN (SELECT value FROM json_each(?2))) AND (?3 IS NULL OR reason = ?3)
     AND (?4 IS NULL OR instr(lower(concat_ws(char(10), id, lane, reason, last_error, payload)), lower(?4)))`;
 const FAILURES_PAGE = `SELECT seq ${MATCHING_FAILURES} AND seq > ?5 ORDER BY seq LIMIT +?6`;
 const LATEST_FAILURES = `SELECT seq ${MATCHING_FAILURES} ORDER BY settled_at DESC, seq DESC LIMIT +?5`;
 
 const LAST_OLD_ITEM = `
-  SELECT seq FROM items INDEXED BY items_in_order
+  SELECT seq FROM hawser_items INDEXED BY hawser_items_in_order
   WHERE queue = +? AND abs(queued_at - ?) >= ? ORDER BY seq DESC LIMIT 1`;
 const DELAYED_HEADS = `
-  SELECT seq FROM heads WHERE queue = +? AND seq > +?
+  SELECT seq FROM hawser_heads WHERE queue = +? AND seq > +?
     AND (last_error IS NOT NULL OR state = 'suspect' OR state = 'waiting' AND due_at >= ?)`;
 
 function toRow(tuple: RowTuple): Row {
@@ -182,11 +185,11 @@ export function cursor(
   { db, queue }: QueueScope,
   { key }: RequestOf<'cursor'>,
 ): string | undefined {
-  const sql = 'SELECT value FROM cursors WHERE queue = ? AND key = ?';
+  const sql = 'SELECT value FROM hawser_cursors WHERE queue = ? AND key = ?';
   return fromColumn(db.value<string>(sql, queue, escapeText(key)));
 }
 
 export function laneState(scope: QueueScope, { lane }: RequestOf<'laneState'>): string | undefined {
-  const sql = 'SELECT state FROM lane_states WHERE queue = ? AND lane = ?';
+  const sql = 'SELECT state FROM hawser_lane_states WHERE queue = ? AND lane = ?';
   return scope.db.value<string>(sql, scope.queue, escapeText(lane));
 }

@@ -122,25 +122,47 @@ export const MIGRATIONS: readonly string[] = [
   INSERT INTO store VALUES (0, random() >> 32);
   `,
   `
+  -- The application's tables share the file, so all our names get a prefix.
+  ALTER TABLE queues RENAME TO hawser_queues;
+  ALTER TABLE items RENAME TO hawser_items;
+  ALTER TABLE heads RENAME TO hawser_heads;
+  ALTER TABLE failures RENAME TO hawser_failures;
+  ALTER TABLE tombstones RENAME TO hawser_tombstones;
+  ALTER TABLE ids RENAME TO hawser_ids;
+  ALTER TABLE ids_added RENAME TO hawser_ids_added;
+  ALTER TABLE ids_removed RENAME TO hawser_ids_removed;
+  ALTER TABLE lane_states RENAME TO hawser_lane_states;
+  ALTER TABLE cursors RENAME TO hawser_cursors;
+  ALTER TABLE notices RENAME TO hawser_notices;
+  ALTER TABLE store RENAME TO hawser_store;
+  DROP INDEX items_in_order;
+  DROP INDEX heads_on_trial;
+  DROP INDEX failures_by_age;
+  DROP INDEX failures_by_reason;
+  CREATE INDEX hawser_items_in_order ON hawser_items (queue, seq, lane, control);
+  CREATE INDEX hawser_heads_on_trial ON hawser_heads (token) WHERE state = 'on trial';
+  CREATE INDEX hawser_failures_by_age ON hawser_failures (queue, settled_at);
+  CREATE INDEX hawser_failures_by_reason ON hawser_failures (queue, reason);
+
   -- Attempts that ended in a crash for which the item is not blamed.
-  ALTER TABLE heads ADD excused INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE hawser_heads ADD excused INTEGER NOT NULL DEFAULT 0;
   -- Trials that it gave back, or that had made way for another suspect's when a crash came.
-  ALTER TABLE heads ADD overtaken INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE hawser_heads ADD overtaken INTEGER NOT NULL DEFAULT 0;
   -- How long its next trial may have the process to itself.
-  ALTER TABLE heads ADD isolation_ms REAL NOT NULL DEFAULT 0;
+  ALTER TABLE hawser_heads ADD isolation_ms REAL NOT NULL DEFAULT 0;
   -- Why a crash would not count against the claim: it is 'waiting', or it has been found to have
   -- 'shared' its process with other claims, or to have been 'overtaken' by a later trial.
-  ALTER TABLE heads ADD excuse TEXT;
+  ALTER TABLE hawser_heads ADD excuse TEXT;
   -- The size of a claim that is large.
-  ALTER TABLE heads ADD bytes INTEGER;
-  CREATE INDEX heads_large ON heads (bytes) WHERE bytes IS NOT NULL;
+  ALTER TABLE hawser_heads ADD bytes INTEGER;
+  CREATE INDEX hawser_heads_large ON hawser_heads (bytes) WHERE bytes IS NOT NULL;
   -- When the wait began.
-  ALTER TABLE heads ADD since REAL;
-  UPDATE heads SET since = last_attempt_at WHERE state = 'waiting';
-  CREATE INDEX heads_since ON heads (queue, since) WHERE since IS NOT NULL;
+  ALTER TABLE hawser_heads ADD since REAL;
+  UPDATE hawser_heads SET since = last_attempt_at WHERE state = 'waiting';
+  CREATE INDEX hawser_heads_since ON hawser_heads (queue, since) WHERE since IS NOT NULL;
 
   -- The latest steps of the wall clock. The dates of the rows before "seq" are off by "ms".
-  CREATE TABLE clock_steps (
+  CREATE TABLE hawser_clock_steps (
     queue INTEGER NOT NULL,
     seq INTEGER NOT NULL,
     ms REAL NOT NULL,

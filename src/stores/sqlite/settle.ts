@@ -12,44 +12,47 @@ import { headAt, locate } from './reads.ts';
 
 // Without OR FAIL, SQLite would keep an undo log for the statement, though any error ends the transaction.
 const COMPLETE_ITEM = `
-  INSERT OR FAIL INTO tombstones
+  INSERT OR FAIL INTO hawser_tombstones
   SELECT queue, seq, id, lane, received_at, coalesce(attempts, 0), ?, NULL, coalesce(?, progress)
-  FROM items LEFT JOIN heads USING (queue, seq) WHERE seq = +?`;
+  FROM hawser_items LEFT JOIN hawser_heads USING (queue, seq) WHERE seq = +?`;
 
 const DISCARD_FAILURE = `
-  INSERT INTO tombstones
-  SELECT queue, seq, id, lane, received_at, attempts, ?, 'discarded', progress FROM failures WHERE seq = ?`;
+  INSERT INTO hawser_tombstones
+  SELECT queue, seq, id, lane, received_at, attempts, ?, 'discarded', progress FROM hawser_failures WHERE seq = ?`;
 
 const FAIL_ITEM = `
-  INSERT INTO failures
+  INSERT INTO hawser_failures
   SELECT seq, queue, id, lane, control, received_at, attempts, last_attempt_at, ?, ?, ?, progress, payload
-  FROM items JOIN heads USING (queue, seq) WHERE seq = +?`;
+  FROM hawser_items JOIN hawser_heads USING (queue, seq) WHERE seq = +?`;
 
-const SAVE_PROGRESS = 'UPDATE heads SET progress = ? WHERE queue = ? AND seq = ?';
+const SAVE_PROGRESS = 'UPDATE hawser_heads SET progress = ? WHERE queue = ? AND seq = ?';
 
-const SAVE_WAITING = 'UPDATE heads SET excuse = ? WHERE queue = ? AND seq = ?';
+const SAVE_WAITING = 'UPDATE hawser_heads SET excuse = ? WHERE queue = ? AND seq = ?';
 
 /**
  * A suspect that is released with a refund may be waiting for another suspect, so it counts as
  * overtaken and the others go on trial first.
  */
 const SAVE_RELEASE = `
-  UPDATE heads SET attempts = attempts - ?1, last_error = coalesce(?2, last_error),
+  UPDATE hawser_heads SET attempts = attempts - ?1, last_error = coalesce(?2, last_error),
     overtaken = overtaken + (?1 AND crashes >= ${SUSPECT_CRASHES})
   WHERE queue = ?3 AND seq = ?4`;
 
 const SAVE_LANE_STATE = `
-  INSERT INTO lane_states VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET state = excluded.state`;
+  INSERT INTO hawser_lane_states VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET state = excluded.state`;
 
 function laneOf(scope: QueueScope, seq: number): Lane {
-  const column = scope.db.value<string>('SELECT lane FROM items WHERE seq = ?', seq)!;
+  const column = scope.db.value<string>('SELECT lane FROM hawser_items WHERE seq = ?', seq)!;
   return scope.lanes().byColumn.get(column)!;
 }
 
 /** Takes an item out of the backlog. If it was its lane's head, the next item is due after `wait`. */
 function removeItem(scope: QueueScope, lane: Lane, seq: number, wait?: Wait): void {
   const { db, counts } = scope;
-  const bytes = db.value<number>('SELECT octet_length(payload) FROM items WHERE seq = ?', seq)!;
+  const bytes = db.value<number>(
+    'SELECT octet_length(payload) FROM hawser_items WHERE seq = ?',
+    seq,
+  )!;
   scope.lanes().remove(lane, seq, wait);
   counts.backlog -= 1;
   counts.backlogBytes -= bytes;
@@ -81,7 +84,7 @@ export function failHead(
 function applyEffects(scope: QueueScope, { column }: Lane, effects: Effects, now: number): void {
   const { db, queue } = scope;
   if (effects.laneState === null) {
-    db.run('DELETE FROM lane_states WHERE queue = ? AND lane = ?', queue, column);
+    db.run('DELETE FROM hawser_lane_states WHERE queue = ? AND lane = ?', queue, column);
   } else if (effects.laneState !== undefined) {
     db.run(SAVE_LANE_STATE, queue, column, effects.laneState);
   }
@@ -122,7 +125,7 @@ export function discard(scope: QueueScope, { now, id }: RequestOf<'discard'>): b
   const failed = locate(scope, id);
   if (failed?.table !== 'failures') return false;
   db.run(DISCARD_FAILURE, now, failed.seq);
-  db.run('DELETE FROM failures WHERE seq = ?', failed.seq);
+  db.run('DELETE FROM hawser_failures WHERE seq = ?', failed.seq);
   counts.failed -= 1;
   counts.completed += 1;
   return true;

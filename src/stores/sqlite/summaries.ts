@@ -7,15 +7,15 @@ import type { Database } from './database.ts';
 import type { QueueScope, Scopes } from './queue-scope.ts';
 import { headAt, blockedHeads } from './reads.ts';
 
-const LANE_OF = 'SELECT lane FROM items WHERE seq = ?';
+const LANE_OF = 'SELECT lane FROM hawser_items WHERE seq = ?';
 
 const UNREADY_LANES = `
-  SELECT i.lane FROM heads h CROSS JOIN items i USING (seq)
+  SELECT i.lane FROM hawser_heads h CROSS JOIN hawser_items i USING (seq)
   WHERE h.queue = +? AND h.state != 'ready' ORDER BY h.seq LIMIT +?`;
 
-const OLDEST = 'SELECT queued_at FROM items WHERE queue = +? ORDER BY seq LIMIT 1';
+const OLDEST = 'SELECT queued_at FROM hawser_items WHERE queue = +? ORDER BY seq LIMIT 1';
 
-const REASONS = 'SELECT reason, count(*) FROM failures WHERE queue = +? GROUP BY reason';
+const REASONS = 'SELECT reason, count(*) FROM hawser_failures WHERE queue = +? GROUP BY reason';
 
 /** The `limit` lowest values, in order. It keeps about twice that many at most, however many there are. */
 function lowest(values: Iterable<number>, limit: number): number[] {
@@ -56,7 +56,7 @@ function summarise({ db, queue, counts }: QueueScope): QueueSummary {
 
 export function accounts(db: Database, scopes: Scopes): StoredAccount[] {
   return db
-    .all<[string, string]>('SELECT DISTINCT channel, account FROM queues ORDER BY 1, 2')
+    .all<[string, string]>('SELECT DISTINCT channel, account FROM hawser_queues ORDER BY 1, 2')
     .map(([channel, account]) => {
       const address = { channel: unescapeText(channel), accountId: unescapeText(account) };
       return {

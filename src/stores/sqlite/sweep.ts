@@ -7,21 +7,21 @@ import type { QueueScope } from './queue-scope.ts';
 import { rowAt } from './reads.ts';
 import { failHead } from './settle.ts';
 
-const READ_EXCUSE = 'SELECT excuse FROM heads WHERE queue = ? AND seq = ?';
+const READ_EXCUSE = 'SELECT excuse FROM hawser_heads WHERE queue = ? AND seq = ?';
 
 const COUNT_RUNNING = `
-  SELECT count(*), max(iif(state = 'on trial', last_attempt_at, NULL)) FROM heads WHERE ${RUNNING}`;
+  SELECT count(*), max(iif(state = 'on trial', last_attempt_at, NULL)) FROM hawser_heads WHERE ${RUNNING}`;
 
 const MARK_SHARED = `
-  UPDATE heads SET excuse = iif(state = 'on trial' AND last_attempt_at < ?2, 'overtaken', 'shared')
+  UPDATE hawser_heads SET excuse = iif(state = 'on trial' AND last_attempt_at < ?2, 'overtaken', 'shared')
   WHERE ${RUNNING}`;
 
 const READ_ATTEMPTS = `
   SELECT excuse, attempts, attempts - excused, queued_at + ${steppedMs('i')}
-  FROM items i JOIN heads USING (queue, seq) WHERE seq = +?`;
+  FROM hawser_items i JOIN hawser_heads USING (queue, seq) WHERE seq = +?`;
 
 const COUNT_CRASH = `
-  UPDATE heads SET
+  UPDATE hawser_heads SET
     crashes = crashes + (excuse IS NOT 'waiting'),
     excused = excused + (excuse IS NOT NULL),
     overtaken = overtaken + (excuse IS 'overtaken'),
