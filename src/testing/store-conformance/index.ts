@@ -1,9 +1,18 @@
 import { claimChecks } from './claims.ts';
 import { clockChecks } from './clock.ts';
+import { conflictChecks } from './conflicts.ts';
 import { crashChecks } from './crashes.ts';
+import { effectChecks } from './effects.ts';
+import { erasureChecks } from './erasure.ts';
+import { failureChecks } from './failures.ts';
+import { firingChecks } from './firing.ts';
+import { lowRowChecks } from './low-rows.ts';
 import { operatorChecks } from './operator.ts';
 import { Probe, type StoreSubject } from './probe.ts';
+import { sharedDataChecks } from './shared-data.ts';
 import { sizeChecks } from './sizes.ts';
+import { statementChecks } from './statements.ts';
+import { timerChecks } from './timers.ts';
 import { upkeepChecks } from './upkeep.ts';
 
 export type { StoreSubject };
@@ -27,6 +36,15 @@ export const storeConformance: readonly StoreCheck[] = Object.entries({
   ...sizeChecks,
   ...clockChecks,
   ...operatorChecks,
+  ...lowRowChecks,
+  ...timerChecks,
+  ...firingChecks,
+  ...failureChecks,
+  ...effectChecks,
+  ...sharedDataChecks,
+  ...conflictChecks,
+  ...statementChecks,
+  ...erasureChecks,
 }).map(([title, check]) => ({
   title,
   run: (subject) => check(new Probe(subject.store), subject),

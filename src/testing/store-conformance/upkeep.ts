@@ -1,13 +1,15 @@
 import assert from 'node:assert/strict';
-import type { Claim, Entry } from '../../core/queue.ts';
-import { COMPLETE, FAILURE, HOUR_MS, idsOf, Probe, type Checks } from './probe.ts';
-
-const FOR_EVER = {
-  completedTtlMs: Infinity,
-  failedTtlMs: Infinity,
-  completedMaxEntries: Infinity,
-  failedMaxEntries: Infinity,
-};
+import type { Entry } from '../../core/queue.ts';
+import {
+  COMPLETE,
+  FAILURE,
+  FOR_EVER,
+  HOUR_MS,
+  idsOf,
+  ODD_STRINGS,
+  Probe,
+  type Checks,
+} from './probe.ts';
 
 export const upkeepChecks: Checks = {
   async 'a failed row lets its lane go on, and is resubmitted last with no attempts'(probe) {
@@ -167,11 +169,7 @@ export const upkeepChecks: Checks = {
   },
 
   async 'any string survives as an id, a lane, a cursor or an error'(probe) {
-    const long = Array.from({ length: 20_000 }, (_, n) => ((n * 7919) % 10_007).toString(36)).join(
-      '',
-    );
-    const odd = ['a\0b', 'a\0c', '\ud800', '\ud801', '\\#x', '"; DROP TABLE items; --', '😀', long];
-    const entries = odd.map((text) => ({
+    const entries = ODD_STRINGS.map((text) => ({
       row: { id: text, lane: text, payload: JSON.stringify(text) },
       cursor: { key: text, value: text },
     }));
@@ -179,7 +177,7 @@ export const upkeepChecks: Checks = {
     const claims = await probe.claim();
     assert.deepEqual(
       claims.map(({ id, lane, payload }) => [id, lane, JSON.parse(payload)]),
-      odd.map((text) => [text, text, text]),
+      ODD_STRINGS.map((text) => [text, text, text]),
     );
     for (const claim of claims) {
       await probe.settle(claim, { kind: 'fail', reason: claim.id, message: claim.id });
@@ -193,17 +191,7 @@ export const upkeepChecks: Checks = {
 
   async 'watchers are notified of rows and replies that they can then claim'(probe, { store }) {
     const outbox = new Probe(store, 'a', 'out');
-    const claimWhenWoken = (watched: Probe): Promise<Claim[]> =>
-      new Promise((resolve) => {
-        const unwatch = watched.queue.watch(() => {
-          void watched.claim().then((claims) => {
-            if (claims.length === 0) return;
-            unwatch();
-            resolve(claims);
-          });
-        });
-      });
-    const [inbound, outbound] = [claimWhenWoken(probe), claimWhenWoken(outbox)];
+    const [inbound, outbound] = [probe.claimWhenWoken(), outbox.claimWhenWoken()];
     await new Probe(store).add('a1');
     await probe.settle((await inbound)[0], {
       kind: 'complete',
