@@ -50,7 +50,10 @@ export type Outcome =
 export interface SendJob {
   /** Answers with a `next` event. */
   findNextPart(): void;
-  /** Reserves a send time at the adapter's pace. Answers with `booked`, or `ended` if the wait must be stored. */
+  /**
+   * Reserves a send time at the adapter's pace. Answers with `booked`, or `ended` if the wait must be stored.
+   * A low send gets its answer once no other is ahead of it in line.
+   */
   book(): void;
   /** Stores that the part is about to leave, and answers with a `marked` event. */
   mark(): void;

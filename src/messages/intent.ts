@@ -8,7 +8,7 @@ import type { ChannelMessageAdapter, MessageReceipt, OutboundBatch } from '../co
 import type { PartContent } from '../core/outbound.ts';
 import type { NewRow } from '../core/queue.ts';
 import type { Fault } from '../core/reports.ts';
-import { chunksOf, partsOf } from './parts.ts';
+import { chunksOf, partsOf, partsOfQuestion } from './parts.ts';
 import { createMessageReceiptFromOutboundResults } from './receipt.ts';
 
 const MAX_PARTS = 1000;
@@ -18,8 +18,16 @@ export type Action =
   | { kind: 'edit'; messageId?: string; text: string }
   | { kind: 'delete'; messageId?: string }
   | { kind: 'react'; messageId: string; emoji: string }
-  /** `part` is the last part of the intent `sendId`. If that was never sent, there is nothing to do. */
-  | { kind: 'removeButtons'; messageId?: string; sendId: string; part: PartContent };
+  | ButtonRemoval;
+
+/** `part` is the last part of the intent `sendId`. If that was never sent, there is nothing to do. */
+export interface ButtonRemoval {
+  kind: 'removeButtons';
+  /** Default: the message that `part` became. */
+  messageId?: string;
+  sendId: string;
+  part: PartContent;
+}
 
 export type Part = PartContent | Action;
 
@@ -29,7 +37,7 @@ interface Marks {
   name?: string;
   /** If it is set aside, no `undelivered` event follows. */
   isQuiet?: boolean;
-  /** Its progress records `startedAt`, since only later messages can answer it. */
+  /** Its progress records `startedAt`, since only later messages can answer it. Any buttons are on its last part. */
   isQuestion?: boolean;
 }
 
@@ -65,7 +73,7 @@ export type PartProgress =
   | { state: 'sent'; receipt: MessageReceipt }
   /** The adapter chose not to send it. */
   | { state: 'not_sent' }
-  /** The removal of a draft, which is done or was not needed. */
+  /** The removal of a draft or of buttons, which is done or was not needed. */
   | { state: 'cleared' }
   | { state: 'failed' | 'parked'; reason: string; error: Fault }
   /** An earlier part of its payload, or of its batch, failed. */
@@ -74,7 +82,7 @@ export type PartProgress =
 export interface Progress {
   /** Parts past the end are unsent. `index` is the payload's, which outlives the erased intent. */
   parts: (PartProgress & { index: number })[];
-  /** For a question: when the latest call for its first part began. Absent while none can have arrived. */
+  /** For a question: when the first call that may have posted it began. Absent while none can have. */
   startedAt?: number;
   /** The intent was set aside, so if it is claimed again an operator has asked for that. */
   setAside?: boolean;
@@ -103,6 +111,12 @@ export function receiptOf({ parts }: Progress, sentAt: number): MessageReceipt {
     results,
     sentAt: results.length > 0 ? undefined : sentAt,
   });
+}
+
+/** The message that a settled intent's last part became, if that was sent. */
+export function lastMessageIdOf({ parts }: Progress): string | undefined {
+  const last = parts.at(-1);
+  return last?.state === 'sent' ? last.receipt.platformMessageIds.at(-1) : undefined;
 }
 
 function actionParts(
@@ -138,10 +152,11 @@ export function checkBatch({ to, payloads, deliveryIntentId: id }: Batch): void 
 export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: string): Intent {
   checkBatch(batch);
   const { to, payloads, conversation, threadId, silent, bestEffort, expiresAt, draftId } = batch;
+  const divide = batch.isQuestion ? partsOfQuestion : partsOf;
   const posts = (): Intent['parts'] =>
     payloads
       .flatMap((payload, index) =>
-        partsOf(payload, adapter).map((part, n) => ({
+        divide(payload, adapter).map((part, n) => ({
           ...part,
           index,
           replyToId: n === 0 ? payload.replyToId : undefined,
@@ -165,7 +180,18 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
   if (draftId !== undefined && last) parts.push({ kind: 'delete', index: last.index });
   const { name, isQuiet, isQuestion } = batch;
   const place = { to, conversation, threadId };
-  return { key, ...place, silent, bestEffort, expiresAt, draftId, name, isQuiet, isQuestion, parts };
+  return {
+    key,
+    ...place,
+    silent,
+    bestEffort,
+    expiresAt,
+    draftId,
+    name,
+    isQuiet,
+    isQuestion,
+    parts,
+  };
 }
 
 export function toIntentRow(id: string, intent: Intent, low?: boolean): NewRow {

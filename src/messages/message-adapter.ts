@@ -48,6 +48,10 @@ const schema = strictOptions({
   edit: hook,
   delete: hook,
   actions: strictOptions({ react: hook, typing: hook }).optional(),
+  buttons: strictOptions({
+    limits: strictOptions({ perRow: z.int().min(1), rows: z.int().min(1), label: z.int().min(1) }),
+    remove: hook,
+  }).optional(),
   refusal: z.string().optional(),
   live: strictOptions({
     capabilities: flags(LIVE_CAPABILITIES),
@@ -83,6 +87,9 @@ const schema = strictOptions({
     defaultAckPolicy: ackPolicySchema.optional(),
     supportedAckPolicies: z.array(ackPolicySchema).optional(),
   }).optional(),
+}).refine(({ buttons, send }) => !buttons || send.payload, {
+  path: ['send', 'payload'],
+  message: 'must be a function, since it is what sends buttons',
 });
 
 /** Throws a `TypeError` that names a missing or mistyped member. */

@@ -136,3 +136,21 @@ export function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter
     ...mediaUrls.map((mediaUrl, n) => toMediaPart(mediaUrl, adapter, n === 0 ? caption : '')),
   ];
 }
+
+/**
+ * The attachments of a question with buttons go ahead of it. Its buttons are then on its last part,
+ * and on a plain message, from which they can be removed. Without text, one attachment stays to hold them.
+ */
+export function partsOfQuestion(
+  payload: OutboundPayload,
+  adapter: ChannelMessageAdapter,
+): PartContent[] {
+  const { text = '', mediaUrls, channelData } = payload;
+  if (!channelData?.buttons || !Array.isArray(mediaUrls)) return partsOf(payload, adapter);
+  checkText(text);
+  const ahead = text.trim() === '' ? mediaUrls.slice(0, -1) : mediaUrls;
+  return [
+    ...partsOf({ mediaUrls: ahead }, adapter),
+    ...partsOf({ ...payload, mediaUrls: mediaUrls.slice(ahead.length) }, adapter),
+  ];
+}

@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { bundledAdapters } from '../../src/cli/config/bundled.ts';
+import { bundledPlatforms } from '../../src/cli/config/bundled.ts';
 import { root, startChild, startHawser } from '../support/child.ts';
 import { DISCORD_TOKEN, startDiscord } from '../support/discord-server.ts';
 import { tempFolder } from '../support/folder.ts';
@@ -14,7 +14,7 @@ import { SLACK_APP_TOKEN, SLACK_TOKEN, startSlack } from '../support/slack-serve
 import { startSseServer } from '../support/sse-server.ts';
 import { startTelegram } from '../support/telegram-server.ts';
 
-const PLATFORMS = Object.keys(bundledAdapters);
+const PLATFORMS = Object.keys(bundledPlatforms);
 
 const init = (cwd: string, ...args: string[]) => startHawser(['init', ...args], { cwd }).exited;
 

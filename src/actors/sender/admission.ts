@@ -12,9 +12,18 @@ import {
 } from '../../messages/intent.ts';
 import type { Suppression } from '../../messages/send-result.ts';
 import type { MessageSendingEvent, MessageSendingHook } from './hooks.ts';
-import type { Outbox } from './outbox.ts';
+import type { SendServices } from './outbox.ts';
+import type { Pacing } from './pacing.ts';
 import type { Platform } from './platform.ts';
-import type { Expiry } from './stamp.ts';
+import type { Expiry, StampClock } from './stamp.ts';
+
+/** What it takes to make an account's intents. An `Outbox` is one, but nothing here needs a running sender. */
+export interface SendingAccount extends StampClock {
+  readonly platform: Pick<Platform, 'adapter' | 'cfg' | 'channel' | 'accountId'>;
+  readonly services: Pick<SendServices, 'hooks' | 'nextKey'>;
+  /** Only where this process sends. */
+  readonly pacing?: Pacing;
+}
 
 export interface Prepared {
   /** Absent if nothing is left to send. */
@@ -24,7 +33,7 @@ export interface Prepared {
 
 /** Why the adapter will not allow a send, if it will not. A check that throws allows nothing. */
 export function rejectionOf(
-  platform: Platform,
+  platform: SendingAccount['platform'],
   to: string,
   phase: AdmissionContext['phase'],
 ): string | undefined {
@@ -85,11 +94,11 @@ export async function filterPayload(
 
 /** Only what the hooks leave is stored, so a replay runs none of them. Throws if the batch must not go. */
 export async function prepare(
-  outbox: Outbox,
+  account: SendingAccount,
   batch: Batch & Expiry,
   id: string,
 ): Promise<Prepared> {
-  const { platform } = outbox;
+  const { platform, services } = account;
   checkBatch(batch);
   const rejection = rejectionOf(platform, batch.to, 'live');
   if (rejection !== undefined) {
@@ -102,7 +111,7 @@ export async function prepare(
 
   const { channel, accountId, adapter } = platform;
   const about = { channel, accountId, to: batch.to, threadId: batch.threadId };
-  const modifiers = outbox.services.hooks.modifiers();
+  const modifiers = services.hooks.modifiers();
   const suppressed: Suppression[] = [];
   const payloads: OutboundPayload[] = [];
   // Concurrently, so that a longer batch is not overtaken by a shorter one made just after it.
@@ -114,11 +123,10 @@ export async function prepare(
     // An empty payload has no parts, and keeps the others at their indexes.
     payloads.push('reason' in result ? {} : result.payload);
   }
-  const intent: Intent & Expiry = toIntent(
-    { ...batch, payloads },
-    adapter,
-    outbox.services.nextKey(),
-  );
+  const intent: Intent & Expiry = toIntent({ ...batch, payloads }, adapter, services.nextKey());
   if (batch.expires) intent.expires = batch.expires;
-  return { row: intent.parts.length > 0 ? toIntentRow(id, intent, batch.low) : undefined, suppressed };
+  if (intent.parts.length === 0) return { row: undefined, suppressed };
+  // The store raises the low rows that are ahead of this one, but cannot reach one that a worker holds.
+  if (!batch.low) account.pacing?.pacer.raise(batch.to);
+  return { row: toIntentRow(id, intent, batch.low), suppressed };
 }

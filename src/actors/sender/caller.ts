@@ -8,7 +8,8 @@ import {
   type RateLimit,
 } from '../../machines/retry/failed-send.ts';
 import type { Operation, Outcome } from '../../machines/send.ts';
-import { readProgress, receiptOf, textOf, type Action } from '../../messages/intent.ts';
+import { lastMessageIdOf, readProgress, receiptOf, textOf } from '../../messages/intent.ts';
+import type { Action, ButtonRemoval, Progress } from '../../messages/intent.ts';
 import { containListeners } from '../contain.ts';
 import type { Outbox } from './outbox.ts';
 import type { EditPacer } from './pacing.ts';
@@ -59,7 +60,10 @@ export class PlatformCaller {
     const { editPacer } = this.#outbox.pacing;
     if (!editPacer || editPacer.draftsOnly) return undefined;
     const { content, isCleanup } = this.#tracker;
-    const isEdit = content.kind === 'edit' || (!isCleanup && this.operation() === 'draft');
+    const isEdit =
+      content.kind === 'edit' ||
+      content.kind === 'removeButtons' ||
+      (!isCleanup && this.operation() === 'draft');
     return isEdit ? editPacer : undefined;
   }
 
@@ -144,16 +148,19 @@ export class PlatformCaller {
   async #dispatch(signal: AbortSignal, isUntouched: boolean): Promise<Outcome> {
     const options = { plain: this.#tracker.part.plain, signal };
     const operation = this.operation();
-    const { to } = this.#tracker.intent;
+    const {
+      intent: { to },
+      content,
+    } = this.#tracker;
     const editPacer = this.editPacer();
     // Another call may have met a rate limit since this one was claimed.
     const waitMs = Math.max(this.#outbox.throttledMs(), editPacer?.heldMs(to) ?? 0);
     if (waitMs > 0) return { kind: 'wait', waitMs };
-    (editPacer ?? this.#outbox.pacing.pacer).use(to);
+    (editPacer ?? this.#outbox.pacing.pacer).use(to, this.#claim.low);
     try {
       if (operation === 'draft') return await this.#changeDraft(options);
-      if (operation === 'action')
-        return this.#accept(await this.#act(this.#tracker.content as Action, options), signal);
+      if (content.kind === 'removeButtons') return await this.#removeButtons(content, options);
+      if (!isPost(content)) return this.#accept(await this.#act(content, options), signal);
       const call = this.call();
       const { receipt, attemptToken } = await post(call, options, () =>
         this.#beforeDispatch(isUntouched),
@@ -188,7 +195,7 @@ export class PlatformCaller {
       });
       if (answer.status === 'sent') return this.#accept(answer.receipt, signal);
       if (answer.status === 'not_sent')
-        return isSettled ? { kind: 'absent' } : { kind: 'wait', waitMs: unsettledMs() };
+        return isSettled ? this.#absent(signal) : { kind: 'wait', waitMs: unsettledMs() };
       if (answer.error !== undefined) this.#recordError(answer.error, 'unresolved');
       return answer.retryable ? this.#temporaryFailure() : { kind: 'unknown' };
     } catch (error) {
@@ -203,10 +210,8 @@ export class PlatformCaller {
   /** Turns the draft into the first part, or deletes it once the parts are out. */
   async #changeDraft(options: CallOptions): Promise<Outcome> {
     const { intent, progress, content, isCleanup } = this.#tracker;
-    const draft = await this.#outbox.queue.find({ id: intent.draftId! }).catch((cause: unknown) => {
-      throw new PlatformMessageNotDispatchedError('The draft could not be looked up.', { cause });
-    });
-    const messageId = receiptOf(readProgress(draft?.progress), 0).primaryPlatformMessageId;
+    const draft = await this.#progressOf('The draft', intent.draftId!);
+    const messageId = receiptOf(draft, 0).primaryPlatformMessageId;
     if (messageId === undefined) return { kind: 'refused' };
 
     const action: Action =
@@ -216,6 +221,22 @@ export class PlatformCaller {
     if (!isCleanup) progress.draft = 'finalized';
     this.#tracker.set(isCleanup ? { state: 'cleared' } : { state: 'sent', receipt });
     return { kind: 'accepted' };
+  }
+
+  /** The intent that posted the buttons was ahead in this lane, so its progress is final. */
+  async #removeButtons(removal: ButtonRemoval, options: CallOptions): Promise<Outcome> {
+    const messageId =
+      removal.messageId ?? lastMessageIdOf(await this.#progressOf('The question', removal.sendId));
+    if (messageId !== undefined) await this.#act({ ...removal, messageId }, options);
+    if (!options.signal.aborted) this.#tracker.set({ state: 'cleared' });
+    return { kind: 'accepted' };
+  }
+
+  async #progressOf(what: string, id: string): Promise<Progress> {
+    const row = await this.#outbox.queue.find({ id }).catch((cause: unknown) => {
+      throw new PlatformMessageNotDispatchedError(`${what} could not be looked up.`, { cause });
+    });
+    return readProgress(row?.progress);
   }
 
   #act(action: Action, options: CallOptions): Promise<MessageReceipt> {
@@ -242,9 +263,15 @@ export class PlatformCaller {
 
   /** An answer that comes after the chart has moved on must not touch the progress. */
   #accept(receipt: MessageReceipt | undefined, signal: AbortSignal): Outcome {
-    if (!signal.aborted)
-      this.#tracker.set(receipt ? { state: 'sent', receipt } : { state: 'not_sent' });
+    if (signal.aborted) return { kind: 'accepted' };
+    if (!receipt) this.#tracker.unmark();
+    this.#tracker.set(receipt ? { state: 'sent', receipt } : { state: 'not_sent' });
     return { kind: 'accepted' };
+  }
+
+  #absent(signal: AbortSignal): Outcome {
+    if (!signal.aborted) this.#tracker.noteAbsent();
+    return { kind: 'absent' };
   }
 
   #temporaryFailure(): Outcome {

@@ -64,7 +64,7 @@ export interface OutboxOptions {
   lease?: { readonly leaseMs: number; readonly echo: EchoTable; holds(): boolean };
   sending: SendingSettings;
   /** What commits with the setting aside of an intent that is not quiet. */
-  onSetAside?(intent: Intent, error: Fault): Effects;
+  onSetAside?: ((intent: Intent, error: Fault) => Effects) | undefined;
   onUnknown?: UnknownPolicy;
   backlog: BacklogLimits;
   retention: RetentionSettings;
@@ -116,6 +116,7 @@ export class Outbox {
   readonly policy: SendPolicy;
   readonly pacing: Pacing;
   readonly lease: OutboxOptions['lease'];
+  readonly onSetAside: OutboxOptions['onSetAside'];
   /** Its prefix is shared by the intents that this process made, and by no others. */
   readonly firstKey: string;
   readonly waiters = new Waiters();
@@ -140,6 +141,7 @@ export class Outbox {
     this.policy = toPolicy(options);
     this.pacing = options.pacing ?? createPacing(adapter.limits, () => clock.monotonic());
     this.lease = lease;
+    this.onSetAside = options.onSetAside;
     this.firstKey = sendServices.nextKey();
     this.#online = options.online;
     environment.observe((report) => {

@@ -30,12 +30,15 @@ export type AttemptContext = Parameters<NonNullable<SendLifecycle['beforeSendAtt
 export type CallOptions = Pick<SendContext, 'plain'> & { signal: AbortSignal };
 type Place = Pick<Intent, 'to' | 'threadId' | 'conversation' | 'silent'>;
 
+const ACTIONS = new Set<Part['kind']>(['edit', 'delete', 'react', 'removeButtons']);
+
 export function isPost(part: Part): part is PartContent {
-  return part.kind !== 'edit' && part.kind !== 'delete' && part.kind !== 'react';
+  return !ACTIONS.has(part.kind);
 }
 
 export function canMake(adapter: ChannelMessageAdapter, { kind }: Pick<Part, 'kind'>): boolean {
   if (kind === 'edit' || kind === 'delete') return adapter[kind] !== undefined;
+  if (kind === 'removeButtons') return adapter.buttons?.remove !== undefined;
   return (kind === 'react' ? adapter.actions?.[kind] : adapter.send[kind]) !== undefined;
 }
 
@@ -146,7 +149,9 @@ export async function act(
   if (action.kind === 'edit')
     await adapter.edit!({ ...context, text: action.text, silent: place.silent });
   else if (action.kind === 'delete') await adapter.delete!(context);
-  else await adapter.actions!.react!({ ...context, emoji: action.emoji });
+  else if (action.kind === 'react')
+    await adapter.actions!.react!({ ...context, emoji: action.emoji });
+  else await adapter.buttons!.remove!({ ...context, part: action.part });
   const kind = action.kind === 'edit' ? 'text' : 'unknown';
   return createMessageReceiptFromOutboundResults({
     results: [{ messageId }],

@@ -76,7 +76,11 @@ export function createPreview(options: PreviewOptions): Preview {
 
   async function openDraft(signal: AbortSignal): Promise<void> {
     const text = take();
-    const { row } = await prepare(outbox, { ...place, payloads: [{ text }] }, draftId);
+    const { row } = await prepare(
+      outbox,
+      { ...place, payloads: [{ text }], isQuiet: true },
+      draftId,
+    );
     const isTakenOver = await isInOutbox(draftId);
     if (!row || (finalId !== undefined && (await isInOutbox(finalId))))
       throw new Error('There is nothing to show.');

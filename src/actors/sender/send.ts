@@ -1,5 +1,6 @@
+import type { Effects } from '../../core/effects.ts';
 import type { Claim, Settlement } from '../../core/queue.ts';
-import type { SenderReport } from '../../core/reports.ts';
+import type { Fault, SenderReport } from '../../core/reports.ts';
 import { hasAttemptsLeft } from '../../machines/retry/failed-send.ts';
 import type { NextPart, SendEvent, SendJob } from '../../machines/send.ts';
 import type { Crash } from '../../machines/shared/orphans.ts';
@@ -9,9 +10,10 @@ import type { Job, Slot } from '../queue/worker-pool.ts';
 import { rejectionOf } from './admission.ts';
 import { PlatformCaller } from './caller.ts';
 import type { Outbox } from './outbox.ts';
+import type { LowPacer } from './pacer.ts';
 import { canMake, expectEcho } from './platform.ts';
 import { ageOf, stampNow, timeOf, type Expiry } from './stamp.ts';
-import { Tracker, failureOf, type Attempt, type OpenPart } from './tracker.ts';
+import { Tracker, failureOf, type Attempt } from './tracker.ts';
 import type { SendEnd } from './waiters.ts';
 
 /** How far ahead of ours another host's clock may be and still be trusted. */
@@ -29,8 +31,7 @@ export class Send implements SendJob, Job {
   readonly #caller: PlatformCaller;
   /** Why the adapter forbids replaying this intent, if it does. */
   readonly #rejection: string | undefined;
-  /** The part as it was before this attempt was marked. */
-  #unmarked: OpenPart = { state: 'unsent' };
+  readonly #lowPacer: LowPacer | undefined;
 
   constructor(claim: Claim, slot: Slot<SendEvent>, outbox: Outbox) {
     this.#claim = claim;
@@ -44,12 +45,12 @@ export class Send implements SendJob, Job {
     const isLive =
       claim.attempts === 1 && claim.progress === undefined && haveSamePrefix(key, outbox.firstKey);
     this.#rejection = isLive ? undefined : rejectionOf(outbox.platform, to, 'recovery');
+    this.#lowPacer = claim.low ? outbox.pacing.pacer.addLow(to, () => this.book()) : undefined;
   }
 
   findNextPart(): void {
     const tracker = this.#tracker;
-    if (tracker.advance() && tracker.isCleanup && !this.#mustDeleteDraft())
-      tracker.set({ state: 'cleared' });
+    if (tracker.advance() && this.#isNeedlessRemoval()) tracker.set({ state: 'cleared' });
     const hasNext = tracker.advance();
     const part = hasNext ? this.#statusOfPart() : 'none';
     const operation = hasNext ? this.#caller.operation() : 'message';
@@ -58,19 +59,22 @@ export class Send implements SendJob, Job {
 
   book(): void {
     const editPacer = this.#caller.editPacer();
-    const booking = (editPacer ?? this.#outbox.pacing.pacer).book(this.#tracker.intent.to);
+    const pacer = editPacer ?? this.#lowPacer ?? this.#outbox.pacing.pacer;
+    const booking = pacer.book(this.#tracker.intent.to);
+    // A low send that must wait in line is called again by its pacer.
+    if (!booking) return;
     if (editPacer && !booking.isReserved)
       this.#slot.send({ type: 'ended', kind: 'wait', waitMs: booking.waitMs });
     else this.#slot.send({ type: 'booked', ...booking });
   }
 
   mark(): void {
-    const before = (this.#unmarked = this.#tracker.part);
+    const before = this.#tracker.part;
     const { startedAt, started } =
       before.state === 'attempt_started'
         ? before
         : { startedAt: this.#now(), started: stampNow(this.#outbox) };
-    this.#tracker.set({ state: 'attempt_started', startedAt, started, plain: before.plain });
+    this.#tracker.mark({ state: 'attempt_started', startedAt, started, plain: before.plain });
     // Other hosts must know the part's key before its echo can reach them.
     if (this.#outbox.lease) expectEcho(this.#caller.call());
     void this.#write({ kind: 'hold' }).then((written) => {
@@ -80,11 +84,11 @@ export class Send implements SendJob, Job {
   }
 
   unmark(): void {
-    this.#tracker.set(this.#unmarked);
+    this.#tracker.unmark();
   }
 
   dispatch(): void {
-    this.#caller.dispatch(this.#tracker.position === 0 && this.#unmarked.state === 'unsent');
+    this.#caller.dispatch(this.#tracker.isUntouched);
   }
 
   reconcile(): void {
@@ -152,7 +156,7 @@ export class Send implements SendJob, Job {
     const { state, reason, error } = failed;
     progress.setAside = true;
     void this.#settle(
-      { kind: 'fail', reason, message: error.message },
+      { kind: 'fail', reason, message: error.message, effects: this.#effectsOfSettingAside(error) },
       state === 'parked'
         ? { type: 'sender.parked', ...about, error }
         : { type: 'sender.failed', ...about, reason, error },
@@ -194,6 +198,10 @@ export class Send implements SendJob, Job {
     else this.park();
   }
 
+  end(): void {
+    this.#lowPacer?.end();
+  }
+
   protected answerCallers(end: SendEnd): void {
     this.#outbox.waiters.settle(this.#claim.id, end);
   }
@@ -226,6 +234,23 @@ export class Send implements SendJob, Job {
     this.#tracker.failure = failureOf(code, this.#outbox.environment.toFault(message).message);
     this.#caller.thrown = undefined;
     return 'barred';
+  }
+
+  /** The intent must be set aside even if this fails, or it would hold up its destination for ever. */
+  #effectsOfSettingAside(error: Fault): Effects | undefined {
+    const { intent } = this.#tracker;
+    try {
+      return intent.isQuiet ? undefined : this.#outbox.onSetAside?.(intent, error);
+    } catch (thrown) {
+      this.#outbox.hookFailed(this.#claim.id, 'onSetAside', thrown);
+      return undefined;
+    }
+  }
+
+  #isNeedlessRemoval(): boolean {
+    const { content, isCleanup } = this.#tracker;
+    if (isCleanup) return !this.#mustDeleteDraft();
+    return content.kind === 'removeButtons' && !canMake(this.#outbox.platform.adapter, content);
   }
 
   #mustDeleteDraft(): boolean {

@@ -1,23 +1,29 @@
 /** Times in a send's stored progress, which keep their age when the wall clock is stepped. */
+import type { MonotonicClock } from '../../core/monotonic.ts';
 import { haveSamePrefix } from '../../messages/keys.ts';
-import type { Outbox } from './outbox.ts';
+
+export interface StampClock {
+  readonly clock: MonotonicClock;
+  /** Any result of `nextKey`. Its prefix identifies this process. */
+  readonly firstKey: string;
+}
 
 /** A monotonic time, with a key that identifies the process whose clock it is. */
 export type Stamp = [key: string, monotonic: number];
 
-export function stampNow({ firstKey, clock }: Outbox): Stamp {
+export function stampNow({ firstKey, clock }: StampClock): Stamp {
   return [firstKey, clock.monotonic()];
 }
 
 /** The monotonic time of a stamp, if this process made it. */
-export function timeOf({ firstKey }: Outbox, stamp: Stamp | undefined): number | undefined {
+export function timeOf({ firstKey }: StampClock, stamp: Stamp | undefined): number | undefined {
   return stamp && haveSamePrefix(stamp[0], firstKey) ? stamp[1] : undefined;
 }
 
 /** Milliseconds since a stamp. For another process's stamp it uses the date `at`, so it may be negative. */
-export function ageOf(outbox: Outbox, at: number, stamp: Stamp | undefined): number {
-  const time = timeOf(outbox, stamp);
-  return time === undefined ? outbox.clock.now() - at : outbox.clock.monotonic() - time;
+export function ageOf(own: StampClock, at: number, stamp: Stamp | undefined): number {
+  const time = timeOf(own, stamp);
+  return time === undefined ? own.clock.now() - at : own.clock.monotonic() - time;
 }
 
 /** When a batch expires. Only one that was given a span, and not a date, has a stamp. */
@@ -26,7 +32,7 @@ export interface Expiry {
   expires?: Stamp | undefined;
 }
 
-export function expiryIn({ firstKey, clock }: Outbox, spanMs: number): Expiry {
+export function expiryIn({ firstKey, clock }: StampClock, spanMs: number): Expiry {
   if (spanMs === Infinity) return {};
   return { expiresAt: clock.now() + spanMs, expires: [firstKey, clock.monotonic() + spanMs] };
 }

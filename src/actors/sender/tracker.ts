@@ -22,7 +22,12 @@ export function failureOf(code: string, message: string): PartFailure {
 }
 
 /** Stands in for an intent that cannot be read, so that it is set aside with its content kept. */
-const UNREADABLE: Intent = { key: '', to: '', parts: [{ kind: 'text', text: '', index: 0 }] };
+const UNREADABLE: Intent = {
+  key: '',
+  to: '',
+  isQuiet: true,
+  parts: [{ kind: 'text', text: '', index: 0 }],
+};
 
 function isOpen(part: PartProgress | undefined): boolean {
   return !part || part.state === 'unsent' || part.state === 'attempt_started';
@@ -36,7 +41,7 @@ function reopen(progress: Progress): Progress {
       ? { state: 'unsent' as const, index }
       : { ...part, index },
   );
-  return { parts, draft: progress.draft, revived: true };
+  return { parts, startedAt: progress.startedAt, draft: progress.draft, revived: true };
 }
 
 /** Where a claimed intent stands: which part is next, and what became of those before it. */
@@ -46,6 +51,8 @@ export class Tracker {
   position = 0;
   /** The latest reason for a part not going out. */
   failure: PartFailure;
+  /** The part, and a question's date, as they were before the latest mark. */
+  #unmarked: { part: OpenPart; startedAt?: number } = { part: { state: 'unsent' } };
 
   constructor(claim: Claim, toFault: (error: unknown) => Fault) {
     this.failure = failureOf(
@@ -88,6 +95,30 @@ export class Tracker {
 
   set(part: PartProgress | Attempt, position = this.position): void {
     this.progress.parts[position] = { ...part, index: this.intent.parts[position]!.index };
+  }
+
+  /** The current part is about to leave. A question keeps the date of any call that may have arrived. */
+  mark(attempt: Attempt): void {
+    this.#unmarked = { part: this.part, startedAt: this.progress.startedAt };
+    this.set(attempt);
+    if (this.intent.isQuestion) this.progress.startedAt ??= attempt.startedAt;
+  }
+
+  /** The marked call has certainly posted nothing. */
+  unmark(): void {
+    this.set(this.#unmarked.part);
+    this.progress.startedAt = this.#unmarked.startedAt;
+  }
+
+  /** Nothing of the intent can have left before the marked call. */
+  get isUntouched(): boolean {
+    return this.position === 0 && this.#unmarked.part.state === 'unsent';
+  }
+
+  /** The platform has been found not to have the current part. */
+  noteAbsent(): void {
+    if (!this.progress.parts.some(({ state }) => state === 'sent'))
+      this.progress.startedAt = undefined;
   }
 
   /** Ends the current part, and skips what depends on it. */

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { Starter } from '../../adapter-kit/starter.ts';
 import { HawserError, messageOf } from '../../core/errors.ts';
 import { OptionsError, suggest } from '../../core/options.ts';
-import { bundledAdapters, PLATFORMS } from '../config/bundled.ts';
+import { bundledPlatforms, PLATFORMS } from '../config/bundled.ts';
 
 const CONFIG_FILE = 'hawser.yaml';
 
@@ -47,7 +47,7 @@ function findPlatform(name: string | undefined): string {
       `Name a platform, as in "hawser init ntfy". Use one of: ${PLATFORMS.join(', ')}.`,
     );
   }
-  if (Object.hasOwn(bundledAdapters, name)) return name;
+  if (Object.hasOwn(bundledPlatforms, name)) return name;
   throw new OptionsError(`There is no platform "${name}". ${suggest(name, PLATFORMS)}`);
 }
 
@@ -92,7 +92,7 @@ function instructions({ before, variables, after }: Starter): (readonly string[]
 
 async function init(name: string | undefined, { typescript = false }): Promise<void> {
   const platform = findPlatform(name?.toLowerCase());
-  const { adapter, starter } = await bundledAdapters[platform]!();
+  const { adapter, starter } = await bundledPlatforms[platform]!();
   // These extensions mean an ES module, whatever package.json says.
   const handlerFile = typescript ? 'bot.mts' : 'bot.mjs';
   writeNew({

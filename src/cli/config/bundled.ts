@@ -10,11 +10,10 @@ export interface AnyAdapter {
 
 interface Bundled {
   adapter: AnyAdapter & { readonly id: string };
-  starter: Starter;
 }
 
-/** The adapters that a config can name without a `module`. Each is loaded only when it is named. */
-export const bundledAdapters: Record<string, () => Promise<Bundled>> = {
+/** The adapters for which `hawser init` can write a bot. */
+export const bundledPlatforms: Record<string, () => Promise<Bundled & { starter: Starter }>> = {
   discord: () => import('../../adapters/discord/starter.ts'),
   feed: () => import('../../adapters/feed/starter.ts'),
   napcat: () => import('../../adapters/onebot/starter.ts'),
@@ -25,7 +24,13 @@ export const bundledAdapters: Record<string, () => Promise<Bundled>> = {
   webhook: () => import('../../adapters/webhook/starter.ts'),
 };
 
+/** The adapters that a config can name without a `module`. Each is loaded only when it is named. */
+export const bundledAdapters: Record<string, () => Promise<Bundled>> = {
+  ...bundledPlatforms,
+  local: async () => ({ adapter: (await import('../../adapters/local/index.ts')).local }),
+};
+
 /** The names that `hawser init` offers. `napcat` is another name for `onebot`. */
-export const PLATFORMS: string[] = Object.keys(bundledAdapters)
+export const PLATFORMS: string[] = Object.keys(bundledPlatforms)
   .filter((name) => name !== 'napcat')
   .sort();
