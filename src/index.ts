@@ -1,5 +1,6 @@
 export {
   HawserError,
+  PermanentError,
   PlatformMessageNotDispatchedError,
   PlatformMessageRejectedError,
 } from './core/errors.ts';
@@ -17,9 +18,23 @@ export type { ContentOptions } from './actors/content/lookups.ts';
 export type { ReloadResult, RuntimeReport } from './actors/runtime/events.ts';
 export type { ReloadOptions, RuntimeOptions } from './actors/runtime/options.ts';
 export type { AccountStatus, RuntimeStatus } from './actors/runtime/status.ts';
-export type { MessageHandler, Turn } from './actors/turns/types.ts';
+export type { EventHandler, Handlers, MessageHandler, Turn } from './actors/turns/types.ts';
 export type { Control, ControlHandler } from './actors/turns/types.ts';
-export type { ReplyOptions, SendOptions } from './actors/turns/options.ts';
+export type { ReplyOptions, SendOptions, SendToOptions } from './actors/turns/options.ts';
+export type {
+  AnswerEvent,
+  AppEvent,
+  FailureEvent,
+  TimerEvent,
+  TurnEvent,
+  TurnMessage,
+  UndeliveredEvent,
+} from './actors/turns/events.ts';
+export type { Address } from './actors/turns/address.ts';
+export type { AskOptions } from './actors/turns/questions/choices.ts';
+export type { SharedData } from './actors/turns/shared.ts';
+export type { StepContext } from './actors/turns/steps.ts';
+export type { When } from './actors/turns/timers/when.ts';
 export type {
   AdapterContext,
   AdapterEndpoint,

@@ -1,5 +1,5 @@
 /** Converts a conversation to its inbox lane, and an operator's name for a conversation to lanes. */
-import type { InboundMessage } from './message.ts';
+import type { Conversation, InboundMessage } from './message.ts';
 
 const KINDS = ['', 'private:', 'group:'];
 
@@ -13,15 +13,23 @@ export function laneOf({ kind = 'channel', id, threadId }: InboundMessage['conve
   return threadId === undefined ? base : `${base}/${escapePart(threadId)}`;
 }
 
+function unescapePart(part: string): string {
+  return part.replace(/%(25|2F|3A)/g, decodeURIComponent);
+}
+
+/** The reverse of `laneOf`. A conversation's `parent` is not part of its lane. */
+export function conversationOf(lane: string): Omit<Conversation, 'endpoint'> {
+  const [, kind = 'channel', id, threadId] = /^(?:(private|group):)?([^/]*)(?:\/(.*))?$/s.exec(lane)!;
+  const conversation = { kind: kind as Conversation['kind'], id: unescapePart(id!) };
+  return threadId === undefined ? conversation : { ...conversation, threadId: unescapePart(threadId) };
+}
+
 /**
  * The lanes that an operator may mean by a conversation's name. An inbox's lanes carry the kind and
  * the thread (`private:42`, `general/7`), and an outbox's are the platform's bare id.
  */
 export function lanesNamed(conversation: string, direction: 'in' | 'out'): string[] {
-  const bare = conversation
-    .replace(/^(private|group):/, '')
-    .replace(/\/.*/s, '')
-    .replace(/%(25|2F|3A)/g, decodeURIComponent);
+  const bare = conversationOf(conversation).id;
   const others = direction === 'in' ? KINDS.map((kind) => kind + escapePart(conversation)) : [bare];
   return [...new Set([conversation, ...others])];
 }

@@ -6,7 +6,8 @@
  * past its handler's return, and adopts it once it has stored the event itself, which completes the row.
  *
  * Invariants:
- * - Every job is settled exactly once, and a job whose claim was lost writes nothing.
+ * - Every job is settled exactly once, and a job whose claim was lost writes nothing. A completion
+ *   that the store refuses for the application's SQL has settled nothing, and is a failed attempt.
  * - The signal never fires after adoption.
  * - After a stop's signal, only an explicit adoption completes the event, and no attempt is charged.
  * - A stalled handler can no longer complete its event, whether or not it ever returns.
@@ -31,6 +32,8 @@ export interface DeliveryJob {
   whenReturned(): Promise<void>;
   /** Completes the event, with what its handler produced. */
   complete(): void;
+  /** Like `complete`, where the store may refuse. `committed` or `failed` follows. */
+  tryToComplete(): void;
   /** Completes the event, and discards what its handler produced. */
   dismiss(): void;
   retry(delayMs: number): void;
@@ -43,6 +46,9 @@ export type DeliveryEvent =
   | PoolEvent
   /** The handler returned nothing. */
   | { type: 'returned' }
+  /** It returned, with statements of its own to commit. */
+  | { type: 'returnedWithSql' }
+  | { type: 'committed' }
   | { type: 'adopt' }
   | { type: 'defer' }
   | { type: 'finalize' }
@@ -82,6 +88,7 @@ export const deliveryChart = setup({
     signalSupersede: (args) => jobOf(args).abort('superseded'),
     signalLoss: (args) => jobOf(args).abort('lost'),
     complete: (args) => jobOf(args).complete(),
+    tryToComplete: (args) => jobOf(args).tryToComplete(),
     dismiss: (args) => jobOf(args).dismiss(),
     deadLetter: (args) => jobOf(args).deadLetter(),
     giveBack: (args) => jobOf(args).giveBack(),
@@ -130,6 +137,7 @@ export const deliveryChart = setup({
             handling: {
               on: {
                 returned: { target: '#delivery.idle', actions: 'complete' },
+returnedWithSql: '#delivery.committing',
                 defer: 'deferred',
                 keepAlive: { target: '#delivery.held.timed', reenter: true },
                 wait: '#delivery.held.waiting',
@@ -141,12 +149,17 @@ export const deliveryChart = setup({
         waiting: {
           on: {
             returned: { target: '#delivery.idle', actions: 'complete' },
+returnedWithSql: '#delivery.committing',
             defer: 'finalizing',
             keepAlive: { guard: 'hasStallLimit', target: 'timed' },
           },
         },
         finalizing: {},
       },
+    },
+    committing: {
+      entry: 'tryToComplete',
+      on: { committed: 'idle', failed: ON_FAILURE, revoke: 'idle' },
     },
     stalled: {
       on: { failed: ON_FAILURE },

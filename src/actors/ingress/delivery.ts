@@ -1,8 +1,8 @@
 import { describeError, HawserError } from '../../core/errors.ts';
 import { toIngressClaim, type IngressClaim } from '../../core/ingress-queue.ts';
 import type { Effects } from '../../core/effects.ts';
-import type { Claim, Settlement } from '../../core/queue.ts';
-import type { IngressReport } from '../../core/reports.ts';
+import type { Claim, NextRow, Settlement } from '../../core/queue.ts';
+import type { Fault, IngressReport } from '../../core/reports.ts';
 import type { AbortReason, DeliveryEvent } from '../../machines/delivery.ts';
 import type { DeliveryJob, DeliveryPolicy } from '../../machines/delivery.ts';
 import { isOutOfAttempts, permanentFailureOf } from '../../machines/retry/failed-turn.ts';
@@ -22,6 +22,9 @@ export type Deliver = (
   delivery: Delivery,
 ) => DeliveryResult | void | Promise<DeliveryResult | void>;
 
+/** What commits with a dead letter. */
+export type Aftermath = Pick<Settlement & { kind: 'fail' }, 'also' | 'next' | 'effects'>;
+
 /** What the deliveries of one inbox share. */
 export interface InboxContext {
   environment: Environment<IngressReport>;
@@ -30,6 +33,8 @@ export interface InboxContext {
   classify: Classifier | undefined;
   /** A handler call has begun, or has returned, whatever became of its claim. */
   countCall(change: 1 | -1): void;
+  /** It must not throw. */
+  onDeadLetter?(delivery: Delivery, reason: string, error: Fault): Aftermath;
   onStarted?(delivery: Delivery): void;
 }
 
@@ -52,6 +57,8 @@ const ABORTS: Record<AbortReason, [problem: string, remedy: string]> = {
  */
 export class Delivery implements DeliveryJob, Job {
   readonly claim: Claim;
+  /** The row's progress, with what this delivery has saved. */
+  progress: string | undefined;
   readonly #slot: Slot<DeliveryEvent>;
   readonly #inbox: InboxContext;
   #controller: AbortController | undefined;
@@ -60,7 +67,7 @@ export class Delivery implements DeliveryJob, Job {
   #failure: { error: unknown; permanent: PermanentFailure | undefined } | undefined;
   #effects: Effects | undefined;
   #dismissal: Effects | undefined;
-  #hasProgress: boolean;
+  #next: NextRow | undefined;
   #wasDismissed = false;
   #wasDeferred = false;
   #adoption: Promise<boolean> | undefined;
@@ -73,7 +80,7 @@ export class Delivery implements DeliveryJob, Job {
     this.claim = claim;
     this.#slot = slot;
     this.#inbox = inbox;
-    this.#hasProgress = claim.progress !== undefined;
+    this.progress = claim.progress;
   }
 
   /** Receives what a listener on the signal throws. The runtime replaces it, to log the error. */
@@ -96,15 +103,16 @@ export class Delivery implements DeliveryJob, Job {
     return this.#controller.signal;
   }
 
-  /** What commits with the event, if the handler's return completes it. */
-  commitWith(effects: Effects): void {
+  /** What commits with the event, if the handler's return completes it. `next` then heads its lane. */
+  commitWith(effects: Effects, next?: NextRow): void {
     this.#effects = effects;
+    this.#next = next;
   }
 
   /** Writes without settling, and resolves to false if the claim has ended. A `waiting` row is not charged for a crash. */
   async hold(effects: Effects, progress?: string, waiting?: boolean): Promise<boolean> {
     if (this.#hasEnded) return false;
-    this.#hasProgress ||= progress !== undefined;
+    this.progress = progress ?? this.progress;
     this.#isWaiting = waiting ?? this.#isWaiting;
     return this.#slot.write({ kind: 'hold', effects, progress, waiting });
   }
@@ -175,7 +183,14 @@ export class Delivery implements DeliveryJob, Job {
   }
 
   complete(): void {
-    this.#adoption = this.#complete(this.#effects);
+    this.#adoption = this.#complete(this.#effects, this.#next);
+  }
+
+  tryToComplete(): void {
+    this.#complete(this.#effects).then(
+      () => this.#slot.send({ type: 'committed' }),
+      (error: unknown) => this.#fail(error),
+    );
   }
 
   dismiss(): void {
@@ -199,10 +214,11 @@ export class Delivery implements DeliveryJob, Job {
     const reason = permanent?.reason ?? 'retry-limit-exceeded';
     const { message } = this.#inbox.environment.toFault(permanent?.message ?? thrown);
     const error = { ...this.#inbox.environment.toFault(thrown), message };
-    void this.#settle(
-      { kind: 'fail', reason, message },
-      { type: 'ingress.dead', id, lane, reason, error },
+    const aftermath = this.#inbox.onDeadLetter?.(this, reason, error);
+    const reports = [id, ...(aftermath?.also ?? [])].map(
+      (each): IngressReport => ({ type: 'ingress.dead', id: each, lane, reason, error }),
     );
+    void this.#settle({ kind: 'fail', reason, message, ...aftermath }, ...reports);
   }
 
   giveBack(delayMs?: number): void {
@@ -241,16 +257,25 @@ export class Delivery implements DeliveryJob, Job {
     // Leaves the chart's transition first, so that a handler is free to run actors of its own.
     await Promise.resolve();
     try {
+      if (this.claim.reason !== undefined) throw this.#giveUp(this.claim.reason);
       const result = await this.#inbox.deliver(this);
       if (result?.kind === 'failed-retryable') this.#fail(result.error);
       else if (result?.kind === 'deferred') this.#slot.send({ type: 'defer' });
       else if (result?.kind === 'completed' && !this.#wasDeferred)
         this.#slot.send({ type: 'adopt' });
-      else this.#slot.send({ type: 'returned' });
+      else this.#slot.send({ type: this.#effects?.sql ? 'returnedWithSql' : 'returned' });
     } catch (error) {
       this.#fail(error);
     }
     this.#inbox.countCall(-1);
+  }
+
+  /** A sweep has found that the event keeps crashing the process, so it is set aside without running. */
+  #giveUp(reason: string): Error {
+    const message = this.claim.lastError!;
+    const error = HawserError.from({ code: 'crashed', message });
+    this.#failure = { error, permanent: { reason, message } };
+    return error;
   }
 
   #defer(type: 'defer' | 'finalize'): void {
@@ -267,20 +292,20 @@ export class Delivery implements DeliveryJob, Job {
     this.#slot.send({ type: 'failed', permanent, attempts, ageMs });
   }
 
-  #complete(effects: Effects | undefined): Promise<boolean> {
+  #complete(effects: Effects | undefined, next?: NextRow): Promise<boolean> {
     const { id, lane, attempts } = this.claim;
     // The store keeps progress after completion, and an event's progress holds message content.
-    const progress = this.#hasProgress ? 'null' : undefined;
+    const progress = this.progress === undefined ? undefined : 'null';
     return this.#settle(
-      { kind: 'complete', effects, progress },
+      { kind: 'complete', effects, progress, next },
       { type: 'ingress.completed', id, lane, attempts },
     );
   }
 
-  #settle(settlement: Settlement, report?: IngressReport): Promise<boolean> {
+  #settle(settlement: Settlement, ...reports: IngressReport[]): Promise<boolean> {
     this.#isUnsettled = false;
     return (this.#settlement = this.#slot.write(settlement).then((written) => {
-      if (written && report) this.#inbox.environment.report(report);
+      if (written) for (const report of reports) this.#inbox.environment.report(report);
       return written;
     }));
   }

@@ -29,6 +29,8 @@ export interface InboxOptions {
   queue: Queue;
   environment: Environment<IngressReport>;
   deliver: Deliver;
+  /** With it, even an event that keeps crashing the process is set aside by a delivery, and not by a sweep. */
+  onDeadLetter?: InboxContext['onDeadLetter'];
   drain: DrainSettings;
   backlog: BacklogLimits;
   stopLimits: StopLimits;
@@ -65,6 +67,7 @@ export function createInbox(options: InboxOptions): Inbox {
     environment,
     policy,
     deliver: options.deliver,
+    onDeadLetter: options.onDeadLetter,
     classify: drain.resolveNonRetryableFailure,
     countCall(change) {
       calls += change;
@@ -96,7 +99,7 @@ export function createInbox(options: InboxOptions): Inbox {
       leaseMs: drain.claimLeaseMs,
       orderBy: drain.orderBy,
     },
-    crashLimits: { maxAttempts: policy.maxAttempts, minAgeMs: policy.deadLetterMinAgeMs },
+    crashLimits: { maxAttempts: policy.maxAttempts, minAgeMs: policy.deadLetterMinAgeMs, byWorker: options.onDeadLetter && true },
     retention: options.retention,
     pollIntervalMs: options.pollIntervalMs,
     onDemand: options.onDemand,

@@ -1,4 +1,5 @@
 import { onNextLoopIteration } from '../../core/clock.ts';
+import { HawserError } from '../../core/errors.ts';
 import { READ_BUDGET_BYTES } from '../../core/memory-budget.ts';
 import type {
   Claim,
@@ -10,6 +11,7 @@ import type {
 } from '../../core/queue.ts';
 import type { ExchangeOutcome, PumpPorts, RunningPump } from '../../machines/pump.ts';
 import { createConditions, endOfTick } from '../conditions.ts';
+import { LowShare } from './low-share.ts';
 import { Pending } from './pending.ts';
 import { createUpkeep, noteIfFails, type Upkeep, type UpkeepOptions } from './upkeep.ts';
 import { createWorkerPool, type Job, type Slot } from './worker-pool.ts';
@@ -58,6 +60,7 @@ export function createPump(options: PumpOptions): Pump {
   const { clockSteps } = environment;
   const conditions = createConditions();
   const pool = createWorkerPool({ createJob: options.createJob, write, onFreed: wake });
+  const lowShare = new LowShare(request.limit);
   /** Row ids by token, from the claim until its last write has committed. */
   const held = new Map<string, string>();
   /** The writes and the `claimOnce` calls for the next exchange, and those in the current one. */
@@ -101,7 +104,9 @@ export function createPump(options: PumpOptions): Pump {
     return pending.promise;
   }
 
-  function shiftWrites(ms: number): void {
+  /** Waits keep their length. Timers keep their dates, so the next one is now nearer or further. */
+  function onClockStep(ms: number): void {
+    if (counts?.timers ?? counts?.questions) queueMicrotask(wake);
     for (const pending of [...current.writes, ...next.writes])
       pending.request = shifted(pending.request, ms);
   }
@@ -111,7 +116,9 @@ export function createPump(options: PumpOptions): Pump {
     const free = request.limit - pool.running(false) - (deferred.length - deferredControls);
     const limit = Math.min(free, maxClaims);
     const controlLimit = (request.controlLimit ?? 0) - pool.running(true) - deferredControls;
-    return limit > 0 || controlLimit > 0 ? { ...request, limit, controlLimit } : undefined;
+    if (limit <= 0 && controlLimit <= 0) return undefined;
+    const low = pool.runningLow + deferred.filter((claim) => claim.low).length;
+    return { ...request, limit, controlLimit, ...lowShare.ask(limit, low) };
   }
 
   function start(claims: Claim[]): void {
@@ -165,12 +172,15 @@ export function createPump(options: PumpOptions): Pump {
       return { workersNeeded: 0, waitMs: undefined, triedToClaim: false, filledHalf: false };
 
     const result = await noteIfFails(environment, call, 'exchange');
-    for (const [index, { request: sent, resolve }] of current.writes.splice(0).entries()) {
-      if (sent.settlement.kind !== 'hold') held.delete(sent.token);
-      resolve(result.written[index]!);
+    for (const [index, { request: sent, resolve, reject }] of current.writes.splice(0).entries()) {
+      const sqlError = result.sqlErrors?.[index];
+      if (sqlError) reject(HawserError.from(sqlError));
+      else resolve(result.written[index]!);
+      if (!sqlError && sent.settlement.kind !== 'hold') held.delete(sent.token);
     }
     ({ counts } = result);
     claimed.push(...result.claims);
+    lowShare.note(result.claims);
     for (const { token, id } of claimed) held.set(token, id);
     if (hasWrites || claimed.length > 0) environment.noteWrite();
     environment.noteWrite(undefined, 'exchange');
@@ -250,7 +260,7 @@ export function createPump(options: PumpOptions): Pump {
         areCountsStale = true;
         wake();
       });
-      const stopShifting = clockSteps.onStep(shiftWrites);
+      const stopShifting = clockSteps.onStep(onClockStep);
       return () => {
         unwatch();
         close();

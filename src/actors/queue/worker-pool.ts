@@ -13,7 +13,10 @@ export interface Job {
 export interface Slot<Event = object> {
   /** Does nothing once the job has ended. */
   send(event: Event): void;
-  /** Joins the next exchange. Resolves to false if the claim was lost, or the pump ended first. */
+  /**
+   * Joins the next exchange. Resolves to false if the claim was lost, or the pump ended first. Rejects
+   * only if one of its `sql` statements failed.
+   */
   write(settlement: Settlement): Promise<boolean>;
 }
 
@@ -48,6 +51,7 @@ class Assignment implements Slot {
 export interface WorkerPool extends Pool<Job> {
   assign(claim: Claim): void;
   running(control: boolean): number;
+  readonly runningLow: number;
   readonly free: number;
   readonly isEmpty: boolean;
   jobs(): Job[];
@@ -66,6 +70,7 @@ export function createWorkerPool(options: PoolOptions): WorkerPool {
   const byWorker = new Map<Worker, Assignment | undefined>();
   let count = 0;
   let controls = 0;
+  let lows = 0;
 
   function active(): Assignment[] {
     const started = [...byWorker.values()].filter((each): each is Assignment => !!each?.worker);
@@ -82,6 +87,7 @@ export function createWorkerPool(options: PoolOptions): WorkerPool {
     assignment.worker = undefined;
     count -= 1;
     if (assignment.claim.control) controls -= 1;
+    if (assignment.claim.low) lows -= 1;
     assignment.job.end?.();
   }
 
@@ -90,6 +96,7 @@ export function createWorkerPool(options: PoolOptions): WorkerPool {
       const assignment = new Assignment(claim, options);
       count += 1;
       if (claim.control) controls += 1;
+      if (claim.low) lows += 1;
       const worker = free.pop();
       if (worker) start(assignment, worker);
       else unstarted.push(assignment);
@@ -105,6 +112,9 @@ export function createWorkerPool(options: PoolOptions): WorkerPool {
     },
     jobOf: (worker) => byWorker.get(worker)!.job,
     running: (control) => (control ? controls : count - controls),
+    get runningLow() {
+      return lows;
+    },
     get free() {
       return free.length;
     },

@@ -21,8 +21,10 @@ import { createEnvironment, observeTogether } from '../queue/environment.ts';
 import { logReport, type AccountReport } from '../report-log.ts';
 import type { SendServices } from '../sender/outbox.ts';
 import { createOutboxPorts, type OutboxPorts } from '../sender/ports.ts';
+import { toPeer, type Directory, type Peer } from '../turns/address.ts';
 import type { RunningTurns } from '../turns/control/running-turn.ts';
 import { dispatchEvent } from '../turns/dispatch.ts';
+import { afterDeadLetter, afterUndelivered } from '../turns/failures.ts';
 import type { TurnHost } from '../turns/host.ts';
 import {
   checkEndpoint,
@@ -47,6 +49,7 @@ export interface SharedServices {
   settings: RuntimeSettings;
   sendServices: SendServices;
   runningTurns: RunningTurns;
+  directory: Directory;
   pacers: Pacers;
   /** By endpoint: a new account that missed a clock step would take its predecessor's claims for expired. */
   clockSteps: Map<string, Record<'in' | 'out', ClockSteps>>;
@@ -61,6 +64,8 @@ export interface Account extends AccountPorts, AccountPhases {
   readonly address: AccountAddress;
   /** Known once it is created. */
   readonly isExclusive: boolean;
+  /** Known once it is created. */
+  peer(): Peer | undefined;
   readonly lookups: Lookups;
   /** Its `close` and `stop` hooks that threw or ran out of time. */
   readonly cleanupFailures: readonly CleanupFailure[];
@@ -164,8 +169,13 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
   }
 
   const inboxQueue = lease?.inbox ?? store.queue({ ...address, direction: 'in' });
+  const peer = toPeer(plan);
   const turnHost: { -readonly [Key in keyof TurnHost]: TurnHost[Key] } = {
-    endpoint: Object.freeze({ id, adapter: plan.adapter }),
+    endpoint: peer.ref,
+    peer,
+    directory: shared.directory,
+    store,
+    nextKey,
     handlers: settings,
     merge: settings.merge,
     maxBacklogAgeMs: settings.maxBacklogAgeMs ?? Infinity,
@@ -173,7 +183,7 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
     logger,
     inbox: inboxQueue,
     outboxRows: store.queue({ ...address, direction: 'out' }),
-    // These two are known once the endpoint is created, which is before any turn.
+    // These two, and the peer's sender, are known once the endpoint is created, which is before any turn.
     outbox: undefined,
     client: undefined,
     lookups,
@@ -189,6 +199,8 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
     queue: inboxQueue,
     environment: inbound,
     deliver: (delivery) => dispatchEvent(turnHost, runningTurns, delivery),
+    onDeadLetter:
+      (settings.onEvent ?? settings.merge) && ((...dead) => afterDeadLetter(turnHost, ...dead)),
     controlLimit: CONTROL_LIMIT,
     drain: {
       startLimit: settings.concurrency,
@@ -211,6 +223,7 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
     environment: inbound,
     settings,
     isEcho: (message) => echo.isRecent(identityOf(message)),
+    hasButtons: () => turnHost.outbox?.platform.adapter.buttons !== undefined,
     now,
     onHookError,
     onGap: () => tracker.note({ type: 'endpoint.gap' }),
@@ -238,12 +251,14 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
       pacing: shared.pacers.of(id, messageAdapter?.limits),
       sending: settings.sending,
       onUnknown: settings.onUnknown,
+      onSetAside: settings.onEvent && ((...send) => afterUndelivered(turnHost, ...send)),
       backlog,
       retention,
       online: false,
       stopTimeoutMs,
     });
     turnHost.outbox = messageAdapter && outboxPorts.outbox();
+    turnHost.peer = { ...peer, sender: turnHost.outbox };
     tracker.noteCreated();
   }
 
@@ -309,6 +324,7 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
       return endpoint?.exclusive === true;
     },
     ...tracker.phases,
+    peer: () => outboxPorts && turnHost.peer,
     lookups,
     cleanupFailures,
     drainGraceMs: stopTimeoutMs,

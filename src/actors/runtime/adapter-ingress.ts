@@ -5,25 +5,30 @@ import type { EndpointRef, InboundMessage } from '../../core/message.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { Entry, NewRow, Queue } from '../../core/queue.ts';
 import type { IngressReport } from '../../core/reports.ts';
-import { refusePromise } from '../../core/thenable.ts';
 import type { Environment } from '../queue/environment.ts';
-import { checkMessage, checkSpelling, toMessage } from '../turns/message.ts';
-import { messageIn, parseEvent, toEventRow } from '../turns/stored-event.ts';
+import { isControlEvent } from '../turns/control/is-control.ts';
+import { checkMessage, checkSpelling } from '../turns/message.ts';
+import { mayAnswer } from '../turns/questions/match.ts';
+import { messageIn, parseEvent, toEventRow, type StoredEvents } from '../turns/stored-event.ts';
 import type { Gate } from './gate.ts';
+import { keepOrder } from './keep-order.ts';
 import type { RuntimeSettings } from './options.ts';
 
 export interface AdapterIngressOptions {
   endpoint: EndpointRef;
   offers: Pick<Gate, 'offer' | 'cursor'>;
-  inbox: Pick<Queue, 'find'>;
+  inbox: Pick<Queue, 'find' | 'timers'>;
   environment: Environment<IngressReport>;
-  settings: Pick<RuntimeSettings, 'onControl' | 'isControl'>;
+  settings: Pick<RuntimeSettings, 'onEvent' | 'onControl' | 'isControl'>;
+  hasButtons(): boolean;
   isEcho(message: InboundMessage): boolean;
   now(): number;
   onHookError(hook: string, error: unknown): void;
   onGap: () => void;
   nextKey(): string;
 }
+
+type MessageEvent = StoredEvents['message'];
 
 /** How much of its text is kept with an event that is set aside. */
 const KEPT_CHARS = 65_536;
@@ -37,7 +42,8 @@ function isMove(move: unknown): boolean {
 
 /** An adapter's way into its account's inbox. */
 export function createAdapterIngress(options: AdapterIngressOptions): AdapterIngress {
-  const { offers, environment } = options;
+  const { environment, settings } = options;
+  const offers = keepOrder(options.offers);
   /** Who is signed in at the platform, if the adapter has said. Each has its own row ids and cursors. */
   let login: string | undefined;
 
@@ -48,9 +54,12 @@ export function createAdapterIngress(options: AdapterIngressOptions): AdapterIng
     return scoped(eventId ?? `${laneOf(conversation)}/${escapePart(id)}`);
   }
 
-  function toMessageRow(message: InboundMessage, refusal?: string): NewRow {
-    const event = { kind: 'message', key: options.nextKey(), message, refusal } as const;
-    return toEventRow(rowIdOf(message), laneOf(message.conversation), event);
+  function toEvent(message: InboundMessage, refusal?: string): MessageEvent {
+    return { kind: 'message', key: options.nextKey(), message, refusal };
+  }
+
+  function toRow(event: MessageEvent): NewRow {
+    return toEventRow(rowIdOf(event.message), laneOf(event.message.conversation), event);
   }
 
   function toCursor(move: CursorMove): Entry['cursor'] {
@@ -62,13 +71,9 @@ export function createAdapterIngress(options: AdapterIngressOptions): AdapterIng
     return { key: scoped(cursorKey), value: cursor };
   }
 
-  function isControl(message: InboundMessage): boolean {
-    const { onControl, isControl: recognise } = options.settings;
-    if (!onControl) return false;
+  function isControl(event: MessageEvent): boolean {
     try {
-      if (message.control === true) return true;
-      const answer = recognise?.(toMessage(message, options.endpoint, options.now()));
-      return Boolean(refusePromise('isControl', answer));
+      return isControlEvent(settings, options.endpoint, event, options.now());
     } catch (error) {
       // Refusing the message would have its source offer it for ever, so it is handled as an ordinary one.
       options.onHookError('isControl', error);
@@ -81,24 +86,23 @@ export function createAdapterIngress(options: AdapterIngressOptions): AdapterIng
     if (cursor) await offers.offer({ cursor });
   }
 
-  /** Stores the row that `toRow` makes, or else only moves the cursor, and reports the outcome. */
+  /** Stores the row that `makeRow` makes, or else only moves the cursor, and reports the outcome. */
   async function store(
     message: InboundMessage,
     move: CursorMove,
-    toRow: () => NewRow | undefined,
+    makeRow: () => NewRow | Promise<NewRow> | undefined,
   ): Promise<void> {
     try {
       const cursor = toCursor(move);
       checkMessage(message);
       checkSpelling(message);
-      const row = toRow();
+      const row = makeRow();
+      const id = rowIdOf(message);
       if (!row) return await advance(move);
-      const result = await offers.offer({ row, cursor });
-      environment.report({
-        type: 'ingress.admitted',
-        id: row.id,
-        duplicate: result !== 'accepted',
-      });
+      const result = await offers.offer(
+        row instanceof Promise ? row.then((made) => ({ row: made, cursor })) : { row, cursor },
+      );
+      environment.report({ type: 'ingress.admitted', id, duplicate: result !== 'accepted' });
     } catch (error) {
       environment.report({
         type: 'ingress.refused',
@@ -112,13 +116,33 @@ export function createAdapterIngress(options: AdapterIngressOptions): AdapterIng
   function toRefusedRow(message: InboundMessage, error: unknown): NewRow {
     const { id, eventId, conversation, text } = message;
     const kept = { id, eventId, conversation, text: text.slice(0, KEPT_CHARS) };
-    return toMessageRow(kept, environment.toFault(error).message);
+    return toRow(toEvent(kept, environment.toFault(error).message));
   }
 
-  function toAdmittedRow(message: InboundMessage, move: CursorMove): NewRow | undefined {
+  /** Whether the store must be asked if a message answers a question, before it may skip its lane. */
+  function mustCheckQuestions({ control }: InboundMessage): boolean {
+    const { onEvent, onControl, isControl: recognise } = settings;
+    return Boolean(onEvent && onControl && (control || recognise)) && !options.hasButtons();
+  }
+
+  /** It never rejects. If the store cannot say, the message keeps its place, and its turn decides. */
+  async function spareAnswer(row: NewRow): Promise<NewRow> {
+    // A copy, since the adapter may change its message meanwhile.
+    const event = parseEvent(row.payload) as MessageEvent;
+    const isSpared = await mayAnswer(options.inbox, event.message, true).catch(() => true);
+    if (!isSpared) return { ...row, control: isControl(event) };
+    return { ...row, payload: JSON.stringify({ ...event, isSpared }) };
+  }
+
+  function toAdmittedRow(
+    message: InboundMessage,
+    move: CursorMove,
+  ): NewRow | Promise<NewRow> | undefined {
     if (options.isEcho(message)) return undefined;
     try {
-      return { ...toMessageRow(message), control: isControl(message) };
+      const event = toEvent(message);
+      const row = toRow(event);
+      return mustCheckQuestions(message) ? spareAnswer(row) : { ...row, control: isControl(event) };
     } catch (error) {
       // A source with a cursor would replay it for ever, or else the next event would pass it.
       if (codeOf(error) !== 'too_large' || move.cursor === undefined) throw error;

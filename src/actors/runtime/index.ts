@@ -24,10 +24,12 @@ import {
 import { endpointMachine } from '../endpoint/index.ts';
 import { SEND_SERVICES } from '../sender/outbox.ts';
 import { keepTimersByActor } from '../timers.ts';
-import type { AnyJson } from '../turns/types.ts';
+import type { AnyJson } from '../turns/events.ts';
+import type { Handlers } from '../turns/types.ts';
 import type { ReloadResult, RuntimeReport } from './events.ts';
 import { redactInspection } from './inspection.ts';
-import { reloadSchema, runtimeSchema, type ReloadOptions, type RuntimeOptions } from './options.ts';
+import { reloadSchema, runtimeSchema } from './options.ts';
+import type { ReloadOptions, RuntimeOptions, SomeHandlers } from './options.ts';
 import { startPresence } from './presence.ts';
 import type { RuntimeStatus } from './status.ts';
 import { createSupervisor } from './supervisor.ts';
@@ -81,7 +83,7 @@ function stateOf(snapshot: Snapshot): RuntimeStatus['state'] {
 }
 
 /** Connections, a durable inbox and a durable outbox around one handler. Nothing runs until `start`. */
-export function createRuntime<State = AnyJson>(options: RuntimeOptions<State>): Runtime {
+export function createRuntime<State = AnyJson>(options: Omit<RuntimeOptions, keyof Handlers> & SomeHandlers<State>): Runtime {
   const settings = parseOptions('createRuntime', runtimeSchema, options);
   const { clock, inspect } = settings;
   const events = new Subject<RuntimeReport>();

@@ -20,10 +20,11 @@ import { stopTimeoutSchema } from '../queue/settings.ts';
 import { backlogSchema, poolSizeSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
 import { sendingSchema, type SendingOptions } from '../sender/settings.ts';
+import type { AnyJson } from '../turns/events.ts';
 import { mergeSchema, type MergeOptions } from '../turns/options.ts';
-import type { AnyJson, ControlHandler, MessageHandler } from '../turns/types.ts';
+import type { ControlHandler, EventHandler, Handlers, MessageHandler } from '../turns/types.ts';
 
-/** The options of `createRuntime`. `State` is inferred from the `turn` of `onMessage`. */
+/** The options of `createRuntime`, for a bot with an `onMessage`. `State` is inferred from a handler's `turn`. */
 export interface RuntimeOptions<State = AnyJson> {
   /** From `sqliteStore` or `postgresStore`. A stop closes it. */
   store: Store;
@@ -34,6 +35,8 @@ export interface RuntimeOptions<State = AnyJson> {
    * state and replies commit together. When it throws, they are dropped and it is retried.
    */
   onMessage: MessageHandler<State>;
+  /** Runs in the same way, and in the same order, for timers, answers, dispatched events and failures. */
+  onEvent?: EventHandler<State> | undefined;
   /**
    * Takes control events: button presses, and messages that `isControl` picks. They wait neither for
    * their conversation's running turn nor for the concurrency limit. Without it, they are ordinary messages.
@@ -71,6 +74,10 @@ export interface RuntimeOptions<State = AnyJson> {
   inspect?: ((event: InspectionEvent) => void) | undefined;
 }
 
+/** Handlers of which at least one takes turns. */
+export type SomeHandlers<State> = Handlers<State> &
+  ({ onMessage: NonNullable<unknown> } | { onEvent: NonNullable<unknown> });
+
 /** The options that are plain data, and so can also stand in a config file. */
 export const runtimeTuningShape = {
   concurrency: poolSizeSchema,
@@ -93,14 +100,18 @@ export const runtimeSchema = strictOptions({
       'plan',
     ),
   ),
-  onMessage: callable<MessageHandler<unknown>>(),
-  onControl: callable<ControlHandler>().optional(),
-  isControl: callable<NonNullable<RuntimeOptions['isControl']>>().optional(),
+  onMessage: callable<Handlers<unknown>['onMessage']>().optional(),
+  onEvent: callable<Handlers<unknown>['onEvent']>().optional(),
+  onControl: callable<Handlers['onControl']>().optional(),
+  isControl: callable<Handlers['isControl']>().optional(),
   ...runtimeTuningShape,
   logger: loggerSchema.default(() => stderrLogger),
   secrets: z.record(z.string(), z.string()).default({}),
   clock: monotonicClockSchema,
   inspect: callable<NonNullable<RuntimeOptions['inspect']>>().optional(),
+}).refine(({ onMessage, onEvent }) => onMessage !== undefined || onEvent !== undefined, {
+  path: ['onMessage'],
+  message: 'must be a function, unless there is an onEvent',
 }).refine(({ isControl, onControl }) => !isControl || onControl !== undefined, {
   path: ['isControl'],
   message: 'needs onControl, to take the messages that it picks',

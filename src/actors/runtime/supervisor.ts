@@ -7,6 +7,7 @@ import { FLUSH_DEADLINE_MS } from '../../machines/pump.ts';
 import type { RuntimePorts } from '../../machines/runtime.ts';
 import { stopOrphans } from '../../machines/shared/orphans.ts';
 import { createSendServices, type SendServices } from '../sender/outbox.ts';
+import type { Directory, Peer } from '../turns/address.ts';
 import { createAccount, type Account, type SharedServices } from './account.ts';
 import type { ReloadResult, RuntimeReport } from './events.ts';
 import { createGenerationPorts } from './generation.ts';
@@ -43,6 +44,8 @@ interface Member {
   isSame(later: EndpointPlan): boolean;
   /** Its latest account, from the moment it is staged. */
   account?: Account;
+  /** The last account's, which stands in until a restarted one has been created. */
+  lastPeer?: Peer | undefined;
 }
 
 interface PendingReload extends ReloadOptions {
@@ -187,7 +190,16 @@ export function createSupervisor(
     publish({ type: 'reload.failed', endpoint, error: toFault(error, secrets.redact) });
   }
 
+  const directory: Directory = {
+    ids: () => [...current.keys()],
+    find(id) {
+      const member = current.get(id);
+      return member?.account?.peer() ?? member?.lastPeer;
+    },
+  };
+
   const shared: SharedServices = {
+    directory,
     settings,
     sendServices: createSendServices(store, clock),
     runningTurns: {},
@@ -246,6 +258,7 @@ export function createSupervisor(
       const id = actorId.split('~', 2).join('~');
       const isRestart = current.get(id)?.actorId === actorId;
       const member = (isRestart ? current : planned).get(id)!;
+      member.lastPeer = member.account?.peer() ?? member.lastPeer;
       const account = (member.account = createAccount(member.plan, shared));
       live.set(actorId, account);
       if (isRestart || !reload) {

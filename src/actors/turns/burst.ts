@@ -1,9 +1,12 @@
 /** Merging: consecutive messages by one author, a burst, share one turn. */
-import type { InboundMessage, Message } from '../../core/message.ts';
+import type { InboundMessage } from '../../core/message.ts';
 import type { Claim, Row } from '../../core/queue.ts';
+import type { TurnMessage } from './events.ts';
 import type { TurnHost } from './host.ts';
-import { readTurnProgress } from './progress.ts';
-import { messageIn, readEvent } from './stored-event.ts';
+import { toMessage } from './message.ts';
+import { fixedBurstOf, readTurnProgress } from './progress.ts';
+import { mayAnswer } from './questions/match.ts';
+import { readEvent } from './stored-event.ts';
 
 /** The most that the later messages of a burst may take together. */
 const MAX_BYTES = 1024 * 1024;
@@ -12,19 +15,28 @@ const MAX_BYTES = 1024 * 1024;
 const MAX_SKEW_MS = 250;
 
 /** A message of a burst, with the id of its row. */
-interface BurstMessage {
+export interface BurstMessage {
   id: string;
+  key: string;
   receivedAt: number;
   message: InboundMessage;
 }
 
-function readMessage(row: Row): InboundMessage | undefined {
+function readMessage({ id, receivedAt, payload }: Row): BurstMessage | undefined {
   try {
-    return messageIn(readEvent(row.payload!));
+    const event = readEvent(payload!);
+    if (event.kind !== 'message' || event.isSpared) return undefined;
+    return { id, key: event.key, receivedAt, message: event.message };
   } catch {
     // It is unreadable or past the byte limit, so it ends the burst and has a turn of its own.
     return undefined;
   }
+}
+
+/** The messages of a fixed burst, whether they are waiting or were set aside with it. */
+export async function readBurst(host: TurnHost, ids: string[]): Promise<BurstMessage[]> {
+  const rows = await Promise.all(ids.map((id) => host.inbox.find({ id })));
+  return rows.flatMap((row) => (row && readMessage(row)) ?? []);
 }
 
 /** The messages that join a claimed one, or how long to wait for more. */
@@ -33,7 +45,10 @@ export async function gatherBurst(
   claim: Claim,
   first: InboundMessage,
 ): Promise<BurstMessage[] | { waitMs: number }> {
-  const { windowMs, maxWaitMs = 10 * windowMs, maxMessages } = host.merge!;
+  // A stored step was worked out from these very messages.
+  const fixed = fixedBurstOf(claim.progress);
+  if (fixed || !host.merge) return readBurst(host, fixed ?? []);
+  const { windowMs, maxWaitMs = 10 * windowMs, maxMessages } = host.merge;
   // Once a turn has asked a question, its burst is fixed, so that no answer applies to later messages.
   const { merged } = readTurnProgress(claim.progress);
   const { followers, mayGrow } = await readFollowers(host, claim, first, merged ?? maxMessages - 1);
@@ -52,7 +67,7 @@ export async function gatherBurst(
 
 async function readFollowers(
   host: TurnHost,
-  { id, lane }: Claim,
+  { id, lane, questions }: Claim,
   first: InboundMessage,
   limit: number,
 ): Promise<{ followers: BurstMessage[]; mayGrow: boolean }> {
@@ -60,9 +75,12 @@ async function readFollowers(
   const rows = await host.inbox.list(query);
   const followers: BurstMessage[] = [];
   for (const row of rows) {
-    const message = readMessage(row);
-    if (!message || message.author?.id !== first.author?.id || (await host.isEcho(message))) break;
-    followers.push({ id: row.id, receivedAt: row.receivedAt, message });
+    const follower = readMessage(row);
+    if (!follower) break;
+    const { message } = follower;
+    if (message.author?.id !== first.author?.id || (await host.isEcho(message))) break;
+    if (await mayAnswer(host.inbox, message, questions !== undefined)) break;
+    followers.push(follower);
   }
   return { followers, mayGrow: followers.length === rows.length && rows.length < limit };
 }
@@ -74,7 +92,7 @@ function isEditable(host: TurnHost, { control, author }: InboundMessage): boolea
 }
 
 /** A burst with each edit in the place of its original. */
-export function applyEdits(host: TurnHost, burst: BurstMessage[]): BurstMessage[] {
+function applyEdits(host: TurnHost, burst: BurstMessage[]): BurstMessage[] {
   if (burst.length === 1) return burst;
   const byId = new Map<unknown, BurstMessage>();
   for (const each of burst) {
@@ -86,9 +104,17 @@ export function applyEdits(host: TurnHost, burst: BurstMessage[]): BurstMessage[
   return [...byId.values()];
 }
 
-/** The last message, with the text and segments of them all. */
-export function mergeMessages(messages: readonly Message[]): Message {
-  if (messages.length === 1) return messages[0]!;
+/** The messages of a burst, and as one: the last, with the first's key and the text and segments of them all. */
+export function mergeBurst(
+  host: TurnHost,
+  burst: BurstMessage[],
+): { message: TurnMessage; messages: TurnMessage[] } {
+  const { key } = burst[0]!;
+  const messages = applyEdits(host, burst).map((each) =>
+    toMessage(each, host.endpoint, each.receivedAt),
+  );
+  if (burst.length === 1) return { message: messages[0]!, messages };
   const text = messages.map((message) => message.text).join('\n');
-  return { ...messages.at(-1)!, text, segments: messages.flatMap(({ segments }) => segments) };
+  const segments = messages.flatMap((message) => message.segments);
+  return { message: { ...messages.at(-1)!, key, text, segments }, messages };
 }

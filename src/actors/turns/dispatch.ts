@@ -2,18 +2,30 @@
 import { describeError } from '../../core/errors.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import type { RunningTurns } from './control/running-turn.ts';
+import { handleEvent } from './handle-event.ts';
 import { handleMessage } from './handle-message.ts';
 import type { TurnHost } from './host.ts';
+import { closeWithAnswer } from './questions/close.ts';
 import { readEvent, type EventKind, type StoredEvents } from './stored-event.ts';
+import { handleCron } from './timers/handle-cron.ts';
 
 type Handle<Kind extends EventKind> = (
   host: TurnHost,
-  runningTurns: RunningTurns,
   delivery: Delivery,
   event: StoredEvents[Kind],
+  runningTurns: RunningTurns,
 ) => Promise<void>;
 
-const HANDLERS: { [Kind in EventKind]: Handle<Kind> } = { message: handleMessage };
+const HANDLERS: { [Kind in EventKind]: Handle<Kind> } = {
+  message: handleMessage,
+  timer: handleEvent,
+  app: handleEvent,
+  answer: handleEvent,
+  failure: handleEvent,
+  undelivered: handleEvent,
+  cron: handleCron,
+  question: async (host, delivery, question) => closeWithAnswer(host, delivery, question),
+};
 
 export function dispatchEvent(
   host: TurnHost,
@@ -24,5 +36,5 @@ export function dispatchEvent(
   delivery.onListenerError = (error) =>
     host.logger.error('A listener on the signal threw', { error: describeError(error) });
   const handle = HANDLERS[event.kind] as Handle<EventKind>;
-  return handle(host, runningTurns, delivery, event);
+  return handle(host, delivery, event, runningTurns);
 }

@@ -1,22 +1,33 @@
 import { HawserError } from '../../core/errors.ts';
 import type { Delivery } from '../ingress/delivery.ts';
-import { applyEdits, gatherBurst, mergeMessages } from './burst.ts';
+import { gatherBurst, mergeBurst } from './burst.ts';
+import { isControlEvent } from './control/is-control.ts';
 import { runControl } from './control/run.ts';
 import type { RunningTurns } from './control/running-turn.ts';
 import type { TurnHost } from './host.ts';
-import { toMessage } from './message.ts';
-import { runTurn } from './run.ts';
+import { takeAnswer } from './questions/answer.ts';
+import { isQuestionPress } from './questions/match.ts';
+import { noHandlerError, runTurn } from './run.ts';
 import type { StoredEvents } from './stored-event.ts';
 
-/** Gives a message to `onControl`, or to `onMessage` with the rest of its burst. An echo goes to neither. */
+/**
+ * Gives a message to the question that it answers, to `onControl`, or to `onMessage` with the rest
+ * of its burst. An echo, or a press that its question does not take, goes to none of them.
+ */
 export async function handleMessage(
   host: TurnHost,
-  runningTurns: RunningTurns,
   delivery: Delivery,
   event: StoredEvents['message'],
+  runningTurns: RunningTurns,
 ): Promise<void> {
   const { claim } = delivery;
+  const { id, receivedAt } = claim;
   if ((await host.isEcho(event.message)) || !delivery.isUnsettled) return;
+  if (claim.questions && (await takeAnswer(host, delivery, event.message))) return;
+  if (isQuestionPress(event.message)) {
+    const about = { id: event.message.id };
+    return host.logger.info("A press was ignored: its question is closed or another's", about);
+  }
   // Not in `dispatch.ts`, since this limit is for messages alone.
   if (host.now() - claim.queuedAt > host.maxBacklogAgeMs) {
     throw new HawserError(
@@ -25,22 +36,23 @@ export async function handleMessage(
       'Retry it to have it answered after all.',
     );
   }
-  if (claim.control) return runControl(host, runningTurns, delivery, event);
+  if (claim.control || (event.isSpared && isControlEvent(host.handlers, host.endpoint, event, receivedAt)))
+    return runControl(host, runningTurns, delivery, event);
 
-  const followers = host.merge ? await gatherBurst(host, claim, event.message) : [];
+  const { onMessage } = host.handlers;
+  if (!onMessage) throw noHandlerError('onMessage');
+  const mayHaveBurst = host.merge !== undefined || claim.progress !== undefined;
+  const followers = mayHaveBurst ? await gatherBurst(host, claim, event.message) : [];
   if ('waitMs' in followers) return delivery.postpone(followers.waitMs);
   if (!delivery.isUnsettled) return;
 
-  const first = { id: claim.id, receivedAt: claim.receivedAt, message: event.message };
-  const messages = applyEdits(host, [first, ...followers]).map((each) =>
-    toMessage(each.message, host.endpoint, each.receivedAt),
-  );
-  const message = mergeMessages(messages);
+  const first = { id, key: event.key, receivedAt, message: event.message };
+  const { message, messages } = mergeBurst(host, [first, ...followers]);
   await runTurn(host, runningTurns, delivery, {
     id: event.message.id,
     origin: { key: event.key, messageId: message.id, conversation: message.conversation },
     messages,
-    merged: followers.map(({ id }) => id),
-    handler: (turn) => host.handlers.onMessage(message, turn),
+    merged: followers.map((follower) => follower.id),
+    handler: (turn) => onMessage(message, turn),
   });
 }

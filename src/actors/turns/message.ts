@@ -1,6 +1,7 @@
 /** A message as an adapter admits it, and as a handler receives it. */
-import type { EndpointRef, InboundMessage, Message } from '../../core/message.ts';
+import type { Conversation, EndpointRef, InboundMessage } from '../../core/message.ts';
 import { checkKeys, OptionsError } from '../../core/options.ts';
+import type { TurnMessage } from './events.ts';
 
 export function checkMessage(message: InboundMessage): void {
   const { id, eventId = id, text, conversation } = Object(message) as Partial<InboundMessage>;
@@ -42,16 +43,24 @@ export function checkSpelling(message: InboundMessage): void {
   checkKeys('ingress.admit: conversation', message.conversation, CONVERSATION_KEYS, 'scrambled');
 }
 
+export function toConversation(
+  stored: InboundMessage['conversation'],
+  endpoint: EndpointRef,
+): Conversation {
+  return { endpoint, kind: 'channel', ...stored };
+}
+
 export function toMessage(
-  stored: InboundMessage,
+  { key, message: stored }: { key: string; message: InboundMessage },
   endpoint: EndpointRef,
   receivedAt: number,
-): Message {
+): TurnMessage {
   const { id, conversation, author, text, segments, timestamp = receivedAt, raw } = stored;
   return {
     id,
+    key,
     endpoint,
-    conversation: { endpoint, kind: 'channel', ...conversation },
+    conversation: toConversation(conversation, endpoint),
     author,
     text,
     segments: segments ?? [{ type: 'text', data: { text } }],

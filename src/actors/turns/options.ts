@@ -2,15 +2,24 @@
 
 import { z } from 'zod';
 import { strictOptions } from '../../core/options.ts';
+import { nameSchema } from './limits.ts';
 
-/** The options of `turn.reply` and `turn.stream`. */
-export interface ReplyOptions {
-  /** Quote the message being answered, where the platform can. Default false. */
-  quote?: boolean | undefined;
+/** The options of `turn.sendTo`, which every other way to send has too. */
+export interface SendToOptions {
+  /** The `name` of its `undelivered` event, if it is set aside. */
+  name?: string | undefined;
+  /** A `low` message lets other conversations' messages go first, as a broadcast should. Default `normal`. */
+  priority?: 'normal' | 'low' | undefined;
   /** Ask the platform not to notify anyone. Default false. */
   silent?: boolean | undefined;
   /** Milliseconds after which the message, if still unsent, fails as `expired`. Default: never. */
   expiresInMs?: number | undefined;
+}
+
+/** The options of `turn.reply` and `turn.stream`. */
+export interface ReplyOptions extends SendToOptions {
+  /** Quote the message being answered, where the platform can. Default false. */
+  quote?: boolean | undefined;
 }
 
 /** The options of `turn.send`. */
@@ -23,17 +32,20 @@ export interface SendOptions extends ReplyOptions {
 }
 
 /** It may be what is left until a deadline, and so below zero. */
-const spanMs = z.custom<number>(
+export const spanMs = z.custom<number>(
   (value) => typeof value === 'number' && !Number.isNaN(value),
   'must be a number of milliseconds',
 );
 
-const replyShape = {
-  quote: z.boolean().optional(),
+export const sendToShape = {
   silent: z.boolean().optional(),
   expiresInMs: spanMs.optional(),
+  name: nameSchema.optional(),
+  priority: z.enum(['normal', 'low']).optional(),
 };
+const replyShape = { quote: z.boolean().optional(), ...sendToShape };
 
+export const sendToOptions = strictOptions(sendToShape);
 export const replyOptions = strictOptions(replyShape);
 export const sendOptions = strictOptions({ ...replyShape, key: z.string().optional() });
 export const nextControlOptions = strictOptions({ timeoutMs: spanMs.default(Infinity) });

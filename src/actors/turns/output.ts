@@ -1,27 +1,26 @@
 import { describeError, HawserError } from '../../core/errors.ts';
-import { toStoredJson } from '../../core/json.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { Conversation } from '../../core/message.ts';
 import { OptionsError, parseOptions } from '../../core/options.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
 import type { Effects } from '../../core/effects.ts';
 import type { NewRow } from '../../core/queue.ts';
-import { toIntent, type Batch } from '../../messages/intent.ts';
-import { findPayloadProblem, hasContent } from '../../messages/payload-keys.ts';
+import type { Batch } from '../../messages/intent.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { prepare } from '../sender/admission.ts';
 import type { Outbox } from '../sender/outbox.ts';
 import { createPreview } from '../sender/preview.ts';
-import { expiryIn } from '../sender/stamp.ts';
 import { createTyping } from '../sender/typing.ts';
+import { placeOf, type Peer, type Place } from './address.ts';
 import { Background } from './background.ts';
+import { senderOf, toBatch, type Content } from './batch.ts';
 import type { Commit } from './commit.ts';
 import { mayHaveButtons } from './control/buttons.ts';
 import type { Final } from './control/questions.ts';
 import type { RunningTurn } from './control/running-turn.ts';
 import type { TurnHost } from './host.ts';
 import { replyOptions, sendOptions, type ReplyOptions, type SendOptions } from './options.ts';
-import type { Content, TextSource } from './types.ts';
+import type { TextSource } from './types.ts';
 import { untilAborted } from './until-aborted.ts';
 
 /** The event that a handler's messages answer. */
@@ -31,21 +30,37 @@ export interface Origin {
   /** The platform's id of the message to quote, if the event is one. */
   messageId?: string;
   conversation: Conversation;
+  /** It tells of a failure, or stems from one, so what its turn does gives no `failure` or `undelivered`. */
+  isQuiet?: true | undefined;
+  /** A caller is waiting for its turn's state and replies. */
+  isAwaited?: true | undefined;
+}
+
+/** A message that commits with the turn. */
+export interface Reply {
+  readonly id: string;
+  readonly peer: Peer;
+  readonly batch: Batch;
+  /** Known once the commit is being built. Absent if a hook has cancelled it. */
+  row?: NewRow | undefined;
 }
 
 /** `reply`, `send`, `stream` and `typing`, for one run of a handler. */
 export class Output {
+  /** What it has said in its own conversation, if a caller is waiting for that. */
+  readonly said: OutboundPayload[] | undefined;
+  /** The turn's own conversation. */
+  readonly place: Place;
   readonly #outbox: Outbox | undefined;
   readonly #logger: Logger;
   readonly #delivery: Delivery;
   readonly #messageId: string | undefined;
-  /** Copied, since the handler can change the message that it is given. */
-  readonly #conversation: Conversation;
+  readonly #isQuiet: true | undefined;
   readonly #key: string;
   /** Absent for `onControl`, which only replies. */
   readonly #turn: RunningTurn | undefined;
   #finals: { name: string; text: string; batch: Batch }[] = [];
-  readonly #replies: [id: string, batch: Batch][] = [];
+  readonly #replies: Reply[] = [];
   #background: Background | undefined;
   #lastSend: Promise<unknown> | undefined;
   #typing: (() => void) | undefined;
@@ -58,16 +73,17 @@ export class Output {
   constructor(
     host: TurnHost,
     delivery: Delivery,
-    { key, messageId, conversation }: Origin,
+    { key, messageId, conversation, isQuiet, isAwaited }: Origin,
     commit: Commit,
     turn?: RunningTurn,
   ) {
-    const { parent } = conversation;
+    this.said = isAwaited && [];
     this.#outbox = host.outbox;
     this.#logger = host.logger;
     this.#delivery = delivery;
     this.#messageId = messageId;
-    this.#conversation = parent ? { ...conversation, parent: { ...parent } } : { ...conversation };
+    this.place = placeOf(host, conversation);
+    this.#isQuiet = isQuiet;
     this.#key = key;
     this.#turn = turn;
     commit.add(() => this.#close());
@@ -90,8 +106,15 @@ export class Output {
 
   reply(content: Content, options?: ReplyOptions): void {
     if (!this.accepts('reply')) return;
-    const batch = this.#batch('reply', content, options);
-    this.#replies.push([`${this.#key}.reply.${this.#replies.length}`, batch]);
+    this.queue(this.place.peer, this.#batch('reply', content, options));
+  }
+
+  /** Adds a message to those that commit with the turn, in order. */
+  queue(peer: Peer, batch: Batch): Reply {
+    batch.isQuiet ??= this.#isQuiet;
+    const reply = { id: `${this.#key}.reply.${this.#replies.length}`, peer, batch };
+    this.#replies.push(reply);
+    return reply;
   }
 
   send(content: Content, options?: SendOptions): Promise<{ deliveryIntentId: string }> {
@@ -119,7 +142,7 @@ export class Output {
     // One after another, since hooks may take their time.
     const stored = this.#lastSend ? this.#lastSend.then(store, store) : store();
     this.#lastSend = stored;
-    return this.#track(stored, { deliveryIntentId: id });
+    return this.track(stored, { deliveryIntentId: id });
   }
 
   /**
@@ -155,15 +178,35 @@ export class Output {
         'turn.stream takes an async iterable of strings. For one string, use turn.reply.',
       );
     }
-    return this.#track(this.#stream(source, batch, `stream.${this.#streams++}`), '');
+    return this.track(this.#stream(source, batch, `stream.${this.#streams++}`), '');
   }
 
   /** The indicator is optional, so this never fails and is never waited for. */
   typing(): void {
     if (!this.#outbox || this.#hasReturned) return;
-    const conversation = this.#conversation;
-    const place = { to: conversation.id, threadId: conversation.threadId, conversation };
-    (this.#typing ??= createTyping(this.#outbox, this.#key, place, this.#signal()))();
+    (this.#typing ??= createTyping(this.#outbox, this.#key, this.place, this.signal()))();
+  }
+
+  /** Fires with the turn's own signal, and also when the turn has ended. */
+  signal(): AbortSignal {
+    this.#ending ??= new AbortController();
+    return AbortSignal.any([this.#delivery.signal, this.#ending.signal]);
+  }
+
+  /**
+   * Has the commit wait for `work`. After the handler has failed, nobody would catch a rejection, so
+   * it resolves to `fallback` instead.
+   */
+  track<T>(work: Promise<T>, fallback: T | Promise<T>): Promise<T> {
+    this.#background ??= new Background((error) =>
+      this.#logger.error('Work that the handler did not await failed after the turn', {
+        id: this.#messageId,
+        error: describeError(error),
+      }),
+    );
+    return this.#background.add(
+      work.catch((error: unknown) => (this.#isAbandoned ? fallback : Promise.reject(error))),
+    );
   }
 
   /** Ends whatever the handler left running. */
@@ -178,21 +221,26 @@ export class Output {
   async #close(): Promise<Effects> {
     this.#hasReturned = true;
     if (this.#background) await this.#background.finish();
+    const own = this.place.peer;
+    const finals = this.#finals.map(({ name, text, batch }): Reply => {
+      return { id: this.#turn!.finalIdOf(name, text), peer: own, batch };
+    });
     const outbound: NewRow[] = [];
-    const finals = this.#finals.map(
-      ({ name, text, batch }) => [this.#turn!.finalIdOf(name, text), batch] as const,
-    );
-    for (const [id, batch] of [...finals, ...this.#replies]) {
-      const { row } = await prepare(this.#outbox!, batch, id);
-      if (row) outbound.push(row);
+    let rows: Effects['rows'];
+    for (const reply of [...finals, ...this.#replies]) {
+      const { id, peer, batch } = reply;
+      const row = (reply.row = (await prepare(senderOf(peer), batch, id)).row);
+      if (!row) continue;
+      if (peer.ref.id === own.ref.id) outbound.push(row);
+      else (rows ??= []).push({ address: { ...peer.account, direction: 'out' }, row });
     }
-    return { outbound };
+    return { outbound, rows };
   }
 
   async #stream(source: TextSource, batch: Batch, name: string): Promise<string> {
     const id = `${this.#key}.${name}`;
     const outbox = this.#outbox!;
-    const signal = this.#signal();
+    const signal = this.signal();
     const store = async (row: NewRow): Promise<void> => {
       await Promise.allSettled([this.#lastSend]);
       this.#noteStored(await this.#delivery.hold({ outbound: [row] }));
@@ -238,6 +286,7 @@ export class Output {
     preview.end('finalized');
     const final = { ...batch, payloads: [{ text }], draftId: hasDraft ? draftId : undefined };
     this.#finals.push({ name, text, batch: final });
+    this.said?.push({ text });
     this.#turn!.streamed(name, text);
     return text;
   }
@@ -253,60 +302,13 @@ export class Output {
     this.#turn!.keepAlive();
   }
 
-  #signal(): AbortSignal {
-    this.#ending ??= new AbortController();
-    return AbortSignal.any([this.#delivery.signal, this.#ending.signal]);
-  }
-
-  /** After the handler has failed, nobody would catch a rejection, so `work` resolves to `fallback` instead. */
-  #track<T>(work: Promise<T>, fallback: T): Promise<T> {
-    this.#background ??= new Background((error) =>
-      this.#logger.error('Work that the handler did not await failed after the turn', {
-        id: this.#messageId,
-        error: describeError(error),
-      }),
-    );
-    return this.#background.add(
-      work.catch((error: unknown) => (this.#isAbandoned ? fallback : Promise.reject(error))),
-    );
-  }
-
   #batch(verb: string, content: Content, options: ReplyOptions | undefined): Batch {
-    if (!this.#outbox) {
-      throw new HawserError(
-        'inbound_only',
-        `The endpoint ${this.#conversation.endpoint.id} only receives.`,
-        'Do not reply to its messages.',
-      );
-    }
-    const payload = typeof content === 'string' ? { text: content } : copyPayload(verb, content);
     const schema = verb === 'send' ? sendOptions : replyOptions;
     const given = options === undefined ? {} : parseOptions(`turn.${verb}`, schema, options);
-    const { quote, silent, expiresInMs = Infinity } = given;
-    const conversation = this.#conversation;
-    const batch = {
-      to: conversation.id,
-      conversation,
-      threadId: conversation.threadId,
-      payloads: [payload],
-      replyToId: quote ? this.#messageId : undefined,
-      silent,
-      ...expiryIn(this.#outbox, expiresInMs),
-    };
-    // What the platform cannot take is refused here, where the handler can still do otherwise.
-    if (typeof content !== 'string') toIntent(batch, this.#outbox.platform.adapter, '');
+    const batch = toBatch(`turn.${verb}`, this.place, content, given);
+    if (given.quote) batch.replyToId = this.#messageId;
+    batch.isQuiet = this.#isQuiet;
+    if (verb !== 'stream') this.said?.push(...batch.payloads);
     return batch;
   }
-}
-
-/** The payload as it stands at the call. The handler may go on to change its own, or use it again. */
-function copyPayload(verb: string, payload: OutboundPayload): OutboundPayload {
-  if (!(payload instanceof Object && hasContent(payload))) {
-    throw new OptionsError(
-      `turn.${verb} takes a string, or an object with text, mediaUrls or channelData.`,
-    );
-  }
-  const problem = findPayloadProblem(payload);
-  if (problem) throw new OptionsError(`turn.${verb}: ${problem}`);
-  return JSON.parse(toStoredJson('The message', { ...payload })) as OutboundPayload;
 }

@@ -25,6 +25,8 @@ export interface Shown {
 /** A control event that was forwarded to the turn. */
 export interface Forwarded {
   message: InboundMessage;
+  /** The event's key. Version 0.1.0 stored none. */
+  key?: string;
   receivedAt?: number;
   /** How many of the turn's waits had timed out by then. It answers none of those. */
   timeouts: number;
@@ -42,6 +44,8 @@ export interface TurnProgress {
   v: typeof VERSION;
   /** How many later events were merged into the turn. */
   merged?: number;
+  /** Present once a step has been stored: the ids of the later events that share the turn from then on. */
+  burst?: string[];
   /** By name, such as `send.0` or `key.notice`, oldest first. */
   shown: Record<string, Shown>;
   /** How many times the turn has shown something, and so the highest `number` in `shown`. */
@@ -60,6 +64,11 @@ export interface TurnProgress {
 /** What a control event keeps in its own row, when the turn that it was forwarded to ended first. */
 export interface ControlProgress {
   meantFor: string;
+}
+
+/** The `burst` of a row's progress. Progress that cannot be read has none. */
+export function fixedBurstOf(json: string | undefined): string[] | undefined {
+  return json === undefined ? undefined : (Object(parseJson(json)) as TurnProgress).burst;
 }
 
 export function readTurnProgress(json: string | undefined): TurnProgress {

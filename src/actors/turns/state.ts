@@ -1,94 +1,8 @@
 /** `turn.state`: the conversation's JSON, read at the claim and written with the commit. */
-import { HawserError } from '../../core/errors.ts';
-import { toStoredJson } from '../../core/json.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { Claim } from '../../core/queue.ts';
+import { toCheckedJson } from './checked-json.ts';
 import type { Commit } from './commit.ts';
-
-/** Paths may contain ids, so their number needs a limit. */
-const MAX_WARNED_PATHS = 1000;
-
-/** By an account's logger. A state keeps its shape from turn to turn, so each path is named once. */
-const warnedPaths = new WeakMap<Logger, Set<string>>();
-
-function warnOfLosses(logger: Logger, losses: LostValue[]): void {
-  const warned = warnedPaths.get(logger) ?? new Set();
-  const unwarned = losses.filter(({ path }) => !warned.has(path));
-  if (unwarned.length === 0 || warned.size >= MAX_WARNED_PATHS) return;
-  for (const { path } of unwarned) warned.add(path);
-  warnedPaths.set(logger, warned);
-  logger.warn(
-    'The state holds values that JSON does not keep; use plain objects, arrays, strings, finite numbers and booleans',
-    { paths: unwarned.map(({ path, kind }) => `${path} (${kind})`).join(', ') },
-  );
-}
-
-/** A value that would not survive a round trip through JSON. */
-interface LostValue {
-  path: string;
-  /** Such as `NaN` or `RegExp`. */
-  kind: string;
-}
-
-const MAX_LOSSES = 10;
-const REFUSED = new Set(['Map', 'Set', 'Promise']);
-
-/** The kind of `value`, if JSON would write it as `null` or `{}`, or leave it out. */
-function lostKind(value: unknown): string | undefined {
-  if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
-  if (typeof value === 'function' || typeof value === 'symbol') return typeof value;
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return undefined;
-  if (value instanceof Date) return Number.isNaN(value.getTime()) ? 'Invalid Date' : undefined;
-  if ('toJSON' in value || Object.getPrototypeOf(value) === Object.prototype) return undefined;
-  const tag = Object.prototype.toString.call(value).slice('[object '.length, -1);
-  return tag === 'Object' ? undefined : tag;
-}
-
-function visitLosses(
-  value: unknown,
-  keys: (string | number)[],
-  onLoss: (kind: string) => void,
-): void {
-  const kind = lostKind(value);
-  if (kind !== undefined) return onLoss(kind);
-  if (typeof value !== 'object' || value === null) return;
-  const { toJSON } = value as { toJSON?: unknown };
-  const holder: unknown = typeof toJSON === 'function' ? toJSON.call(value) : value;
-  if (typeof holder !== 'object' || holder === null) return;
-  if (holder !== value && lostKind(holder)) return onLoss(lostKind(holder)!);
-  const isArray = Array.isArray(holder);
-  for (const key of isArray ? holder.keys() : Object.keys(holder)) {
-    const child = (holder as Record<string, unknown>)[key];
-    keys.push(key);
-    if (isArray && child === undefined) onLoss('undefined');
-    else visitLosses(child, keys, onLoss);
-    keys.pop();
-  }
-}
-
-/**
- * Serializes a state. It throws for a Map, Set or Promise, which JSON stores as `{}`, and warns of
- * the first few other values that JSON changes.
- */
-function toStateJson(value: unknown, logger: Logger): string {
-  const json = toStoredJson('turn.state', value);
-  const keys: (string | number)[] = [];
-  const losses: LostValue[] = [];
-  visitLosses(value, keys, (kind) => {
-    if (losses.length === MAX_LOSSES && !REFUSED.has(kind)) return;
-    const path =
-      'turn.state' + keys.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
-    losses.push({ path, kind });
-    if (!REFUSED.has(kind)) return;
-    throw new HawserError(
-      'not_json',
-      `${path} holds a ${kind}, which JSON would store as {}.`,
-      kind === 'Promise' ? 'Await it first.' : 'Use a plain object or an array.',
-    );
-  });
-  if (losses.length > 0) warnOfLosses(logger, losses);
-  return json;
-}
 
 /** Loads the state into `turn`, and has `commit` store it if the handler changes it. */
 export function trackState(
@@ -99,7 +13,7 @@ export function trackState(
 ): void {
   turn.state = before === undefined ? undefined : JSON.parse(before);
   commit.add(() => {
-    const after = turn.state === undefined ? undefined : toStateJson(turn.state, logger);
+    const after = turn.state === undefined ? undefined : toCheckedJson('turn.state', turn.state, logger);
     return { laneState: after === before ? undefined : (after ?? null) };
   });
 }

@@ -1,16 +1,20 @@
 /** What an application's handlers are given. */
+import type { SqlValue } from '../../core/effects.ts';
 import type { Message } from '../../core/message.ts';
-import type { OutboundPayload } from '../../core/outbound.ts';
 import type { ResolveContent } from '../content/lookups.ts';
-import type { ReplyOptions, SendOptions } from './options.ts';
+import type { Address } from './address.ts';
+import type { Content } from './batch.ts';
+import type { AnyJson, TurnEvent, TurnMessage } from './events.ts';
+import type { ForgetOptions } from './forget.ts';
+import type { ReplyOptions, SendOptions, SendToOptions } from './options.ts';
+import type { AskOptions } from './questions/choices.ts';
+import type { SharedData } from './shared.ts';
+import type { StepContext } from './steps.ts';
+import type { When } from './timers/when.ts';
 
-export type Content = string | OutboundPayload;
 export type TextSource = AsyncIterable<string> | Iterable<string>;
 
-/** Whatever `JSON.parse` returns: the type of state that has not been given one. */
-export type AnyJson = ReturnType<typeof JSON.parse>;
-
-/** One run of the handler for one message. */
+/** One run of the handler for one message or event. What it changes commits when the handler returns. */
 export interface Turn<State = AnyJson> {
   /** The conversation's state, as JSON. Assign it or change it in place; `undefined` deletes it. */
   state: State | undefined;
@@ -37,18 +41,44 @@ export interface Turn<State = AnyJson> {
    */
   nextControl: (options?: {
     timeoutMs?: number | undefined;
-  }) => Promise<Message<AnyJson> | undefined>;
-  /** The messages that this turn answers: one, unless bursts are merged. */
-  readonly messages: readonly Message<AnyJson>[];
+  }) => Promise<TurnMessage | undefined>;
+  /**
+   * Runs `work` and stores its result as JSON. A rerun gets that result without the call. If `work`
+   * throws or is cut by a crash, it runs again under the same `key`. Each name is for one step of the turn.
+   */
+  step: <Result>(name: string, work: (step: StepContext) => Result) => Promise<Awaited<Result>>;
+  /** Sets a timer, which gives this conversation a `timer` event. It replaces any of the same name. */
+  schedule: (name: string, when: When) => void;
+  /** Cancels a timer, even if it is already due. An unknown name is ignored. */
+  unschedule: (name: string) => void;
+  /**
+   * Replies with a question. The turn does not wait: the first valid choice, or the timeout, gives
+   * one `answer` event. It replaces any open question of the same name.
+   */
+  ask: (name: string, content: Content, options: AskOptions) => void;
+  /** Closes a question without an event. An unknown name is ignored. */
+  unask: (name: string) => void;
+  /** Like `reply`, to any conversation on any endpoint. */
+  sendTo: (address: Address, content: Content, options?: SendToOptions) => void;
+  /** Gives any conversation an `app` event. */
+  dispatch: (address: Address, event: { name: string; data?: unknown }) => void;
+  /** JSON values that the whole store shares. */
+  readonly shared: SharedData;
+  /** Adds a statement to the commit. If it fails, so does this attempt. Placeholders are the database's own. */
+  sql: (text: string, params?: readonly (SqlValue | Date)[]) => void;
+  /** Erases the conversation and its threads at the commit. Only this turn's messages are still sent. */
+  forget: (options?: ForgetOptions) => void;
+  /** The messages that this turn answers: one, unless bursts are merged. An event's turn has none. */
+  readonly messages: readonly TurnMessage[];
   /** Fires when the turn is cancelled, has lost its authority, or is asked to end by a stop. */
   readonly signal: AbortSignal;
-  /** 1 on the first run for this message. */
+  /** 1 on the first run for this message or event. */
   readonly attempt: number;
   /** The platform's own client, if the adapter has one. What it does is not part of the commit. */
   readonly client: AnyJson;
 }
 
-/** The runtime's `onMessage`. `State` types `turn.state`. */
+/** An `onMessage` that takes any `Message`. To read `key`, use `Handlers['onMessage']`. */
 export type MessageHandler<State = AnyJson> = (
   message: Message<AnyJson>,
   turn: Turn<State>,
@@ -70,3 +100,24 @@ export interface Control {
 
 /** The runtime's `onControl`. It runs at least once for each control event. */
 export type ControlHandler = (message: Message<AnyJson>, control: Control) => unknown;
+
+/** The runtime's `onEvent`. `State` types `turn.state`. */
+export type EventHandler<State = AnyJson> = (event: TurnEvent, turn: Turn<State>) => unknown;
+
+/** An application's handlers. It needs `onMessage`, `onEvent` or both. */
+export interface Handlers<State = AnyJson> {
+  /**
+   * Runs at least once for each message, in order within a conversation. When it returns, its
+   * state and replies commit together. When it throws, they are dropped and it is retried.
+   */
+  onMessage?: ((message: TurnMessage, turn: Turn<State>) => unknown) | undefined;
+  /** Runs in the same way, and in the same order, for timers, answers, dispatched events and failures. */
+  onEvent?: EventHandler<State> | undefined;
+  /**
+   * Takes control events: button presses, and messages that `isControl` picks. They wait neither for
+   * their conversation's running turn nor for the concurrency limit. Without it, they are ordinary messages.
+   */
+  onControl?: ((message: TurnMessage, control: Control) => unknown) | undefined;
+  /** Picks the messages, such as "stop", that go to `onControl`. It is asked at admission. */
+  isControl?: ((message: TurnMessage) => boolean) | undefined;
+}

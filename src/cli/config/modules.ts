@@ -6,7 +6,7 @@ import { bundledAdapters, type AnyAdapter } from './bundled.ts';
 import { configError } from './issues.ts';
 
 /** The options of `createRuntime` that a handler's module may export, beside its default. */
-export const OPTIONAL_EXPORTS = ['onControl', 'isControl'];
+export const OPTIONAL_EXPORTS = ['onEvent', 'onControl', 'isControl'];
 
 export async function findAdapter(
   name: string,
@@ -38,7 +38,8 @@ export async function findHandler(
   folder: string,
 ): Promise<Record<string, unknown>> {
   const exported = await loadModule(module, folder);
-  if (typeof exported.default !== 'function') {
+  const takesOnlyEvents = exported.default === undefined && 'onEvent' in exported;
+  if (typeof exported.default !== 'function' && !takesOnlyEvents) {
     throw configError(
       [],
       `${module} has no default function. Write "export default function (message, turn) { ... }".`,

@@ -1,5 +1,6 @@
 /** The retry rules for a failed turn, which the delivery chart applies. */
-import { codeOf, describeError, HawserError, isInstance, messageOf } from '../../core/errors.ts';
+import { codeOf, describeError, HawserError, isInstance } from '../../core/errors.ts';
+import { isPermanentError, messageOf } from '../../core/errors.ts';
 import { refusePromise } from '../../core/thenable.ts';
 import { backoff } from '../shared/backoff.ts';
 
@@ -28,10 +29,13 @@ const PERMANENT = new Map<unknown, string>([
   ['event_too_old', 'too-old'],
   ['not_allowed', 'reply-not-allowed'],
   ['no_control_handler', 'no-control-handler'],
+  ['no_handler', 'no-handler'],
+  ['step_not_stored', 'step-not-stored'],
 ]);
 
 /** The runtime's classifier. `hawser/channels` takes the application's instead. */
 export function classifyTurnError(error: unknown): PermanentFailure | null {
+  if (isPermanentError(error)) return { reason: 'permanent', message: describeError(error) };
   const reason = isInstance(error, HawserError) ? PERMANENT.get(codeOf(error)) : undefined;
   return reason === undefined ? null : { reason, message: messageOf(error) };
 }

@@ -45,12 +45,12 @@ export class Answers {
   }
 
   /** The next event, if it can answer now. A poll (`timeoutMs: 0`) also takes one that came before the question. */
-  take(isPoll: boolean, wait?: OpenWait): InboundMessage | undefined {
+  take(isPoll: boolean, wait?: OpenWait): Forwarded | undefined {
     const { controls } = this.#progress;
     for (let next; (next = controls[this.#taken]) && !this.#unstored.has(next);) {
       if (next.timeouts > this.#timeouts || isLate(next, wait)) return undefined;
       const reason = this.#whyNoAnswer(next, isPoll);
-      if (reason === undefined) return controls[this.#taken++]!.message;
+      if (reason === undefined) return controls[this.#taken++];
       controls.splice(this.#taken, 1);
       this.#onDropped(next.message, reason);
     }

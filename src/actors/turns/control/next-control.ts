@@ -1,5 +1,5 @@
-import type { Message } from '../../../core/message.ts';
 import { parseOptions } from '../../../core/options.ts';
+import type { TurnMessage } from '../events.ts';
 import type { TurnHost } from '../host.ts';
 import { toMessage } from '../message.ts';
 import { nextControlOptions } from '../options.ts';
@@ -12,12 +12,14 @@ export function nextControl(
   running: RunningTurn,
   output: Output,
   options: unknown = {},
-): Promise<Message | undefined> {
-  async function wait(): Promise<Message | undefined> {
+): Promise<TurnMessage | undefined> {
+  async function wait(): Promise<TurnMessage | undefined> {
     if (running.isOver) output.logLate('nextControl');
     const { timeoutMs } = parseOptions('turn.nextControl', nextControlOptions, options);
     const next = await running.next(timeoutMs, (withFinals) => output.whenSent(withFinals));
-    return next && toMessage(next, host.endpoint, host.now());
+    if (!next) return undefined;
+    const { message, key = `${running.id}/${message.id}` } = next;
+    return toMessage({ key, message }, host.endpoint, host.now());
   }
   const answer = wait();
   // If the handler does not await it, its rejection must not end the process.

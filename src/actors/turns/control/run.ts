@@ -37,7 +37,7 @@ export async function runControl(
   const found = runningTurns[key];
   const turn = found?.mayBeControlledBy(delivery) ? found : undefined;
   const arrival = turn?.arrive(claim);
-  const message = toMessage(event.message, host.endpoint, claim.receivedAt);
+  const message = toMessage(event, host.endpoint, claim.receivedAt);
   const commit = new Commit();
   const origin = { key: event.key, messageId: message.id, conversation: message.conversation };
   const output = new Output(host, delivery, origin, commit);

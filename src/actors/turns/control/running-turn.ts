@@ -6,8 +6,9 @@ import { createConditions, type Conditions } from '../../conditions.ts';
 import type { Delivery } from '../../ingress/delivery.ts';
 import { combine } from '../commit.ts';
 import type { TurnHost } from '../host.ts';
-import { readTurnProgress, type ControlProgress, type TurnProgress } from '../progress.ts';
-import { messageIn, readEvent } from '../stored-event.ts';
+import { readTurnProgress } from '../progress.ts';
+import type { ControlProgress, Forwarded, TurnProgress } from '../progress.ts';
+import { readEvent, type StoredEvents } from '../stored-event.ts';
 import { untilAborted } from '../until-aborted.ts';
 import { Answers, type OpenWait } from './answers.ts';
 import { isAwaitingRerun } from './await-rerun.ts';
@@ -22,6 +23,7 @@ const CATCH_UP_MS = 2000;
 /** A control event, with what the turn had shown when `onControl` was called for it. */
 export interface Arrival {
   message: InboundMessage;
+  key: string;
   receivedAt: number;
   opening: TurnProgress['opening'];
   shows: number;
@@ -112,6 +114,15 @@ export class RunningTurn {
     return (await this.#post(posts)) ? posts.at(-1)!.row.id : undefined;
   }
 
+  /** Stores a step's result, and resolves to false if the claim has ended. The first one fixes the burst. */
+  storeStep(name: string, value: string): Promise<boolean> {
+    const { progress } = this.#dialogue;
+    const effects = { steps: [{ name, value }] };
+    if (progress.burst && !this.#listing) return this.#delivery.hold(effects);
+    progress.burst = this.#merged;
+    return this.#save(effects);
+  }
+
   /** Notes a send that a hook has cancelled. */
   cancelled(outgoing: Outgoing): void {
     if (this.#host.handlers.onControl)
@@ -138,9 +149,11 @@ export class RunningTurn {
 
   arrive(claim: Claim): Arrival {
     this.#hasArrivals = true;
+    // A copy of its own, since `onControl` can change the one that it is given.
+    const { message, key } = readEvent(claim.payload) as StoredEvents['message'];
     return {
-      // A copy of its own, since `onControl` can change the one that it is given.
-      message: messageIn(readEvent(claim.payload))!,
+      message,
+      key,
       receivedAt: claim.receivedAt,
       opening: this.#dialogue.progress.opening,
       shows: this.#dialogue.progress.shows ?? 0,
@@ -171,7 +184,7 @@ export class RunningTurn {
   async next(
     timeoutMs: number,
     sent: (withFinals: boolean) => Promise<Final[]>,
-  ): Promise<InboundMessage | undefined> {
+  ): Promise<Forwarded | undefined> {
     const isQuestion = timeoutMs > 0 && this.#host.handlers.onControl !== undefined;
     try {
       const finals = await untilAborted(this.#delivery.signal, () => sent(isQuestion));
@@ -210,7 +223,7 @@ export class RunningTurn {
     return this.#delivery.claim.lane!;
   }
 
-  async #next(timeoutMs: number, finals: Final[]): Promise<InboundMessage | undefined> {
+  async #next(timeoutMs: number, finals: Final[]): Promise<Forwarded | undefined> {
     const { answers, questions } = this.#dialogue;
     const { signal } = this.#delivery;
     const isPoll = timeoutMs === 0;
@@ -236,7 +249,7 @@ export class RunningTurn {
     }
   }
 
-  async #wait(timeoutMs: number): Promise<InboundMessage | undefined> {
+  async #wait(timeoutMs: number): Promise<Forwarded | undefined> {
     const { progress, answers } = this.#dialogue;
     const now = this.#host.now();
     const wait = answers.open(now, timeoutMs);
@@ -254,10 +267,10 @@ export class RunningTurn {
 
   async #takeWithin(
     timeoutMs: number,
-    take: () => InboundMessage | undefined,
-  ): Promise<InboundMessage | undefined> {
+    take: () => Forwarded | undefined,
+  ): Promise<Forwarded | undefined> {
     const conditions = (this.#conditions ??= createConditions());
-    let answer: InboundMessage | undefined;
+    let answer: Forwarded | undefined;
     const isEndless = (): boolean => this.#isOver && timeoutMs === Infinity;
     try {
       await this.#host.within(timeoutMs, (deadline) => {
@@ -274,7 +287,7 @@ export class RunningTurn {
     return answer;
   }
 
-  #take(isPoll: boolean, wait?: OpenWait): InboundMessage | undefined {
+  #take(isPoll: boolean, wait?: OpenWait): Forwarded | undefined {
     return this.#isOver ? undefined : this.#dialogue.answers.take(isPoll, wait);
   }
 
@@ -304,7 +317,7 @@ export class RunningTurn {
   }
 
   /** Adds an event to the answers, unless it belongs to another question. */
-  async #add({ message, receivedAt, ...arrival }: Arrival): Promise<(() => void) | void> {
+  async #add({ message, key, receivedAt, ...arrival }: Arrival): Promise<(() => void) | void> {
     const { progress, questions, answers } = this.#dialogue;
     if ((arrival.meantFor ?? this.id) !== this.id)
       return this.#drop(message, 'the turn that it was meant for has ended');
@@ -322,7 +335,7 @@ export class RunningTurn {
       const pressed = questions.nameOf(press.sendId);
       return pressed === undefined
         ? this.#drop(message, 'its button belongs to another question')
-        : answers.add({ message, receivedAt, pressed, shows });
+        : answers.add({ message, key, receivedAt, pressed, shows });
     }
 
     // If both have the same millisecond, the event is early when it was handled before the send was made.
@@ -338,7 +351,8 @@ export class RunningTurn {
         return this.#drop(message, 'the question has changed');
     }
     const sendsBefore = isEarly ? 0 : undefined;
-    return answers.add({ message, receivedAt, isForeign: press?.isForeign, shows, sendsBefore });
+    const isForeign = press?.isForeign;
+    return answers.add({ message, key, receivedAt, isForeign, shows, sendsBefore });
   }
 
   /** A time in the future means that the clock was set back, and then the comparison proves nothing. */

@@ -1,0 +1,62 @@
+/** The events that tell a conversation of what was set aside. Each commits with the setting aside. */
+import type { Effects } from '../../core/effects.ts';
+import { conversationOf } from '../../core/lanes.ts';
+import type { Claim } from '../../core/queue.ts';
+import type { Fault } from '../../core/reports.ts';
+import type { Intent } from '../../messages/intent.ts';
+import type { Aftermath, Delivery } from '../ingress/delivery.ts';
+import type { TurnHost } from './host.ts';
+import { fixedBurstOf } from './progress.ts';
+import { parseEvent, toOwnRow, type StoredEvents } from './stored-event.ts';
+
+type Failed = StoredEvents['failure']['failed'];
+
+/** What a `failure` event would tell of, unless the row is to give none. */
+function readFailed(host: TurnHost, { id, lane, payload }: Claim): Failed | undefined {
+  try {
+    const event = parseEvent(payload);
+    if (event.kind === 'message') return event;
+    if (event.isQuiet) return undefined;
+    // The occurrence, or the timeout, that the row would have given.
+    if (event.kind === 'cron') return { ...event, kind: 'timer', dueAt: host.now() };
+    return event.kind === 'question' ? { ...event, kind: 'answer' } : (event as Failed);
+  } catch {
+    if (lane === undefined) return undefined;
+    const message = { id, conversation: conversationOf(lane), text: '' };
+    return { kind: 'message', key: host.nextKey(), message };
+  }
+}
+
+/** A fixed burst is set aside together, and gives one `failure`, which goes ahead of later messages. */
+export function afterDeadLetter(
+  host: TurnHost,
+  { claim, progress }: Delivery,
+  reason: string,
+  error: Fault,
+): Aftermath {
+  const burst = fixedBurstOf(progress);
+  const failed = host.handlers.onEvent && reason !== 'too-old' && readFailed(host, claim);
+  if (!failed) return { also: burst };
+  const row = toOwnRow({
+    kind: 'failure',
+    key: host.nextKey(),
+    conversation: failed.kind === 'message' ? failed.message.conversation : failed.conversation,
+    isQuiet: true,
+    failed,
+    receivedAt: claim.receivedAt,
+    burst,
+    error,
+  });
+  // A control row is not in its conversation's lane.
+  if (claim.control) return { effects: { rows: [{ address: host.inbox.address, row }] } };
+  return { also: burst, next: row };
+}
+
+/** The `undelivered` goes to the conversation that the message was for. */
+export function afterUndelivered(host: TurnHost, intent: Intent, error: Fault): Effects {
+  const { to, threadId, name } = intent;
+  const conversation = intent.conversation ?? { id: to, threadId };
+  const key = host.nextKey();
+  const row = toOwnRow({ kind: 'undelivered', key, conversation, isQuiet: true, name, error });
+  return { rows: [{ address: host.inbox.address, row }] };
+}

@@ -1,0 +1,60 @@
+import type { Delivery } from '../ingress/delivery.ts';
+import { mergeBurst, readBurst } from './burst.ts';
+import type { RunningTurns } from './control/running-turn.ts';
+import type { FailureEvent, TurnEvent } from './events.ts';
+import type { TurnHost } from './host.ts';
+import { toConversation } from './message.ts';
+import { noHandlerError, runTurn } from './run.ts';
+import type { StoredEvents } from './stored-event.ts';
+
+type Stored = StoredEvents[TurnEvent['kind']];
+
+async function toFailed(
+  host: TurnHost,
+  { failed, receivedAt, burst = [] }: StoredEvents['failure'],
+): Promise<FailureEvent['failed']> {
+  if (failed.kind !== 'message')
+    return (await toEvent(host, failed, receivedAt)) as FailureEvent['failed'];
+  const first = { id: '', key: failed.key, receivedAt, message: failed.message };
+  return mergeBurst(host, [first, ...(await readBurst(host, burst))]).message;
+}
+
+async function toEvent(host: TurnHost, stored: Stored, timestamp: number): Promise<TurnEvent> {
+  const { endpoint } = host;
+  const conversation = toConversation(stored.conversation, endpoint);
+  const base = { key: stored.key, endpoint, conversation, timestamp };
+  switch (stored.kind) {
+    case 'timer':
+      return { kind: 'timer', ...base, name: stored.name, data: stored.data, dueAt: stored.dueAt };
+    case 'app':
+      return { kind: 'app', ...base, name: stored.name, data: stored.data };
+    case 'answer': {
+      const { name, value, data, author } = stored;
+      return { kind: 'answer', ...base, name, value, timedOut: value === undefined, data, author };
+    }
+    case 'failure':
+      return { kind: 'failure', ...base, failed: await toFailed(host, stored), error: stored.error };
+    case 'undelivered':
+      return { kind: 'undelivered', ...base, name: stored.name, error: stored.error };
+  }
+}
+
+/** Gives an event to `onEvent`. */
+export async function handleEvent(
+  host: TurnHost,
+  delivery: Delivery,
+  stored: Stored,
+  runningTurns: RunningTurns,
+): Promise<void> {
+  const { onEvent } = host.handlers;
+  if (!onEvent) throw noHandlerError('onEvent');
+  const event = await toEvent(host, stored, delivery.claim.receivedAt);
+  if (!delivery.isUnsettled) return;
+  const { key, conversation } = event;
+  const isAwaited = stored.kind === 'app' ? stored.isAwaited : undefined;
+  await runTurn(host, runningTurns, delivery, {
+    id: delivery.claim.id,
+    origin: { key, conversation, isQuiet: stored.isQuiet, isAwaited },
+    handler: (turn) => onEvent(event, turn),
+  });
+}

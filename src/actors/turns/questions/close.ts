@@ -1,0 +1,43 @@
+/** How a question ends. */
+import type { StoredTimer } from '../../../core/effects.ts';
+import type { NewRow } from '../../../core/queue.ts';
+import { toIntentRow } from '../../../messages/intent.ts';
+import type { Delivery } from '../../ingress/delivery.ts';
+import type { TurnHost } from '../host.ts';
+import { toConversation } from '../message.ts';
+import { parseEvent, toOwnRow, type StoredEvents } from '../stored-event.ts';
+
+export type Question = StoredEvents['question'];
+
+export function questionIn({ payload }: StoredTimer): Question {
+  return parseEvent(payload!) as Question;
+}
+
+/** The intent that takes a closed question's buttons away, if it has any. */
+export function removeButtons(host: TurnHost, { key, removal, ...question }: Question): NewRow[] {
+  if (!removal) return [];
+  const conversation = toConversation(question.conversation, host.endpoint);
+  const place = { to: conversation.id, threadId: conversation.threadId, conversation };
+  const intent = { key, ...place, isQuiet: true, parts: [{ ...removal, index: 0 }] };
+  return [toIntentRow(`${key}.closed`, intent)];
+}
+
+/**
+ * Completes the row that closes a question, a message or the deadline, and puts the `answer` event
+ * in its place. That is a commit of its own, so the question has one answer however its turn ends.
+ */
+export function closeWithAnswer(
+  host: TurnHost,
+  delivery: Delivery,
+  question: Question,
+  chosen?: Pick<StoredEvents['answer'], 'value' | 'author'>,
+): void {
+  const { key, conversation, name, data } = question;
+  const answer = toOwnRow({ kind: 'answer', key, conversation, name, data, ...chosen });
+  // A deadline's timer ends with its row, and by now the name may be another question's.
+  const timers = chosen && [{ kind: 'question' as const, name }];
+  delivery.commitWith(
+    { timers, outbound: removeButtons(host, question) },
+    { ...answer, low: !chosen },
+  );
+}

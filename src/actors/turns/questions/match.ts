@@ -1,0 +1,69 @@
+/**
+ * Finds the questions that a message may answer. A question is stored with tags: its key if it has
+ * buttons, which their values hold too, and otherwise a hash of each label and value.
+ */
+import { createHash } from 'node:crypto';
+import type { StoredTimer } from '../../../core/effects.ts';
+import { laneOf } from '../../../core/lanes.ts';
+import type { InboundMessage } from '../../../core/message.ts';
+import type { Queue } from '../../../core/queue.ts';
+import type { Choice } from '../stored-event.ts';
+
+export const MAX_CHOICE_LENGTH = 200;
+
+const BUTTON_VALUE = /^hawser:([a-z\d]{17,20}):(\d+)$/;
+
+export function toButtonValue(key: string, index: number): string {
+  return `hawser:${key}:${index}`;
+}
+
+function readPress({ control, text }: InboundMessage): { key: string; index: number } | undefined {
+  const found = control ? BUTTON_VALUE.exec(text) : null;
+  return found ? { key: found[1]!, index: Number(found[2]) } : undefined;
+}
+
+/** Whether it is a press on a question's button. No handler but `onEvent` ever hears of one. */
+export function isQuestionPress(message: InboundMessage): boolean {
+  return readPress(message) !== undefined;
+}
+
+/** The same in any letter case, and without outer spaces. */
+export function toComparable(text: string): string {
+  return text.trim().toLowerCase().toUpperCase().normalize();
+}
+
+function toTag(text: string): string {
+  return createHash('sha256').update(toComparable(text)).digest('base64url').slice(0, 12);
+}
+
+export function toTextTags(choices: Choice[]): string[] {
+  return [...new Set(choices.flatMap(({ label, value }) => [toTag(label), toTag(value)]))];
+}
+
+export function choiceIn(message: InboundMessage, choices: Choice[]): Choice | undefined {
+  const press = readPress(message);
+  if (press) return choices[press.index];
+  const typed = toComparable(message.text);
+  return choices.find(({ label, value }) => [label, value].map(toComparable).includes(typed));
+}
+
+export async function findQuestions(
+  inbox: Pick<Queue, 'timers'>,
+  message: InboundMessage,
+  query: { limit: number; withPayload?: boolean },
+): Promise<StoredTimer[]> {
+  // Letters may arrive decomposed, and so longer than their label.
+  if (message.isEdit || message.text.trim().length > 3 * MAX_CHOICE_LENGTH) return [];
+  const tag = readPress(message)?.key ?? toTag(message.text);
+  return inbox.timers({ kind: 'question', lane: laneOf(message.conversation), tag, ...query });
+}
+
+/** Whether a message must have its own place in its lane, where it is decided if it is an answer. */
+export async function mayAnswer(
+  inbox: Pick<Queue, 'timers'>,
+  message: InboundMessage,
+  mayHaveQuestions: boolean,
+): Promise<boolean> {
+  if (isQuestionPress(message)) return true;
+  return mayHaveQuestions && (await findQuestions(inbox, message, { limit: 1 })).length > 0;
+}
