@@ -19,9 +19,13 @@ function unescapePart(part: string): string {
 
 /** The reverse of `laneOf`. A conversation's `parent` is not part of its lane. */
 export function conversationOf(lane: string): Omit<Conversation, 'endpoint'> {
-  const [, kind = 'channel', id, threadId] = /^(?:(private|group):)?([^/]*)(?:\/(.*))?$/s.exec(lane)!;
+  const [, kind = 'channel', id, threadId] = /^(?:(private|group):)?([^/]*)(?:\/(.*))?$/s.exec(
+    lane,
+  )!;
   const conversation = { kind: kind as Conversation['kind'], id: unescapePart(id!) };
-  return threadId === undefined ? conversation : { ...conversation, threadId: unescapePart(threadId) };
+  return threadId === undefined
+    ? conversation
+    : { ...conversation, threadId: unescapePart(threadId) };
 }
 
 /**

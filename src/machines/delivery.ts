@@ -137,7 +137,7 @@ export const deliveryChart = setup({
             handling: {
               on: {
                 returned: { target: '#delivery.idle', actions: 'complete' },
-returnedWithSql: '#delivery.committing',
+                returnedWithSql: '#delivery.committing',
                 defer: 'deferred',
                 keepAlive: { target: '#delivery.held.timed', reenter: true },
                 wait: '#delivery.held.waiting',
@@ -149,7 +149,7 @@ returnedWithSql: '#delivery.committing',
         waiting: {
           on: {
             returned: { target: '#delivery.idle', actions: 'complete' },
-returnedWithSql: '#delivery.committing',
+            returnedWithSql: '#delivery.committing',
             defer: 'finalizing',
             keepAlive: { guard: 'hasStallLimit', target: 'timed' },
           },

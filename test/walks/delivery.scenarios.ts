@@ -13,6 +13,7 @@ export default [
   ]),
   given('handling', limited, [take], [
     ['returned', 'idle', 'complete, offerSelf'],
+    ['returnedWithSql', 'committing', 'tryToComplete'],
     ['adopt', 'adopted', 'complete, start adoptedReturn'],
     [failed(1, 99), 'idle', 'retryLater, offerSelf'],
     [failed(2, 49), 'idle', 'retryLater, offerSelf'],
@@ -34,7 +35,16 @@ export default [
     [[], 'waiting', 'run'],
     ['keepAlive', 'waiting'],
     ['returned', 'idle', 'complete, offerSelf'],
+    ['returnedWithSql', 'committing', 'tryToComplete'],
     ['defer', 'finalizing'],
+  ]),
+  given('committing', limited, [take, 'returnedWithSql'], [
+    ['committed', 'idle', 'offerSelf'],
+    [failed(1, 0), 'idle', 'retryLater, offerSelf'],
+    [failed(2, 50), 'idle', 'deadLetter, offerSelf'],
+    ['abort', 'committing'],
+    ['supersede', 'committing'],
+    ['revoke', 'idle', 'offerSelf'],
   ]),
   given('stalled', limited, [take, 'after stallLimit'], [
     ['adopt', 'stalled'],
@@ -43,6 +53,7 @@ export default [
   ]),
   given('signalled by a stop', limited, [take, 'abort'], [
     ['returned', 'aborted'],
+    ['returnedWithSql', 'aborted'],
     ['done abortedReturn', 'idle', 'giveBack, offerSelf'],
     ['adopt', 'adopted', 'complete, stop abortedReturn, start adoptedReturn'],
     ['revoke', 'idle', 'giveBack, offerSelf, stop abortedReturn'],

@@ -23,7 +23,8 @@ export default defineWalk(deliveryChart, {
         { permanent: true, attempts: 1, ageMs: 0 },
       ],
       // A stall's `failed` follows in the same turn of the event loop, before the store can answer.
-      lost: (state) => (state.matches('stalled') ? [] : [{}]),
+      // A completion that is under way is answered with `committed` if its claim was lost.
+      lost: (state) => (state.matches('stalled') || state.matches('committing') ? [] : [{}]),
     },
   },
   invariants: {
@@ -35,7 +36,21 @@ export default defineWalk(deliveryChart, {
     },
 
     'a job is settled, or its claim lost, before the next is taken': (graph) =>
-      graph.never(['offerSelf', 'run'], { after: 'run', until: [...WRITES, 'lost'] }),
+      graph.never(['offerSelf', 'run'], {
+        after: 'run',
+        until: [...WRITES, 'tryToComplete', 'lost'],
+      }),
+
+    'a completion that may be refused is tried once, and only its failure settles the job again': (
+      graph,
+    ) => {
+      graph.everyStep('returnedWithSql', { where: 'tryToComplete' });
+      graph.never(
+        (step) =>
+          step.did('tryToComplete', ...SIGNALS) || (step.did(...WRITES) && step.name !== 'failed'),
+        { after: 'tryToComplete', until: 'run' },
+      );
+    },
 
     'a job whose claim was lost writes nothing': (graph) => {
       graph.everyStep((step) => !step.did(...WRITES), { where: 'lost' });

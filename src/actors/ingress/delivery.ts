@@ -215,9 +215,13 @@ export class Delivery implements DeliveryJob, Job {
     const { message } = this.#inbox.environment.toFault(permanent?.message ?? thrown);
     const error = { ...this.#inbox.environment.toFault(thrown), message };
     const aftermath = this.#inbox.onDeadLetter?.(this, reason, error);
-    const reports = [id, ...(aftermath?.also ?? [])].map(
-      (each): IngressReport => ({ type: 'ingress.dead', id: each, lane, reason, error }),
-    );
+    const reports = [id, ...(aftermath?.also ?? [])].map((each): IngressReport => ({
+      type: 'ingress.dead',
+      id: each,
+      lane,
+      reason,
+      error,
+    }));
     void this.#settle({ kind: 'fail', reason, message, ...aftermath }, ...reports);
   }
 

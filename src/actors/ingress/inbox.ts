@@ -99,7 +99,11 @@ export function createInbox(options: InboxOptions): Inbox {
       leaseMs: drain.claimLeaseMs,
       orderBy: drain.orderBy,
     },
-    crashLimits: { maxAttempts: policy.maxAttempts, minAgeMs: policy.deadLetterMinAgeMs, byWorker: options.onDeadLetter && true },
+    crashLimits: {
+      maxAttempts: policy.maxAttempts,
+      minAgeMs: policy.deadLetterMinAgeMs,
+      byWorker: options.onDeadLetter && true,
+    },
     retention: options.retention,
     pollIntervalMs: options.pollIntervalMs,
     onDemand: options.onDemand,

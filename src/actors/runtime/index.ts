@@ -83,7 +83,9 @@ function stateOf(snapshot: Snapshot): RuntimeStatus['state'] {
 }
 
 /** Connections, a durable inbox and a durable outbox around one handler. Nothing runs until `start`. */
-export function createRuntime<State = AnyJson>(options: Omit<RuntimeOptions, keyof Handlers> & SomeHandlers<State>): Runtime {
+export function createRuntime<State = AnyJson>(
+  options: Omit<RuntimeOptions, keyof Handlers> & SomeHandlers<State>,
+): Runtime {
   const settings = parseOptions('createRuntime', runtimeSchema, options);
   const { clock, inspect } = settings;
   const events = new Subject<RuntimeReport>();

@@ -109,13 +109,15 @@ export const runtimeSchema = strictOptions({
   secrets: z.record(z.string(), z.string()).default({}),
   clock: monotonicClockSchema,
   inspect: callable<NonNullable<RuntimeOptions['inspect']>>().optional(),
-}).refine(({ onMessage, onEvent }) => onMessage !== undefined || onEvent !== undefined, {
-  path: ['onMessage'],
-  message: 'must be a function, unless there is an onEvent',
-}).refine(({ isControl, onControl }) => !isControl || onControl !== undefined, {
-  path: ['isControl'],
-  message: 'needs onControl, to take the messages that it picks',
-});
+})
+  .refine(({ onMessage, onEvent }) => onMessage !== undefined || onEvent !== undefined, {
+    path: ['onMessage'],
+    message: 'must be a function, unless there is an onEvent',
+  })
+  .refine(({ isControl, onControl }) => !isControl || onControl !== undefined, {
+    path: ['isControl'],
+    message: 'needs onControl, to take the messages that it picks',
+  });
 
 /** The options of `runtime.reload`. */
 export interface ReloadOptions {

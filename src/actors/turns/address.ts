@@ -6,7 +6,7 @@ import type { Conversation, EndpointRef } from '../../core/message.ts';
 import { nonBlank, OptionsError, parseOptions } from '../../core/options.ts';
 import { strictOptions, suggest } from '../../core/options.ts';
 import type { AccountAddress } from '../../core/queue.ts';
-import type { Sender } from '../sender/admission.ts';
+import type { SendingAccount } from '../sender/admission.ts';
 
 /** A `message.conversation`, or one named by its endpoint's id, such as `ntfy~default`, and its own. */
 export type Address =
@@ -24,7 +24,7 @@ export interface Peer extends PlatformTraits {
   readonly ref: EndpointRef;
   readonly account: AccountAddress;
   /** Absent if the endpoint only receives. */
-  readonly sender: Sender | undefined;
+  readonly sender: SendingAccount | undefined;
 }
 
 export interface Directory {
@@ -54,7 +54,10 @@ const addressSchema = strictOptions({
   parent: z.object({ kind: kindSchema, id: z.string() }).optional(),
 });
 
-export function toPeer({ id, adapter, name, kindOf, anonymous }: EndpointPlan, sender?: Sender): Peer {
+export function toPeer(
+  { id, adapter, name, kindOf, anonymous }: EndpointPlan,
+  sender?: SendingAccount,
+): Peer {
   const account = { channel: adapter, accountId: name };
   return { ref: Object.freeze({ id, adapter }), account, kindOf, anonymous, sender };
 }

@@ -5,14 +5,14 @@ import { OptionsError } from '../../core/options.ts';
 import type { OutboundPayload } from '../../core/outbound.ts';
 import { toIntent, type Batch } from '../../messages/intent.ts';
 import { findPayloadProblem, hasContent } from '../../messages/payload-keys.ts';
-import type { Sender } from '../sender/admission.ts';
+import type { SendingAccount } from '../sender/admission.ts';
 import { expiryIn } from '../sender/stamp.ts';
 import type { Peer, Place } from './address.ts';
 import type { SendToOptions } from './options.ts';
 
 export type Content = string | OutboundPayload;
 
-export function senderOf({ sender, ref }: Peer): Sender {
+export function senderOf({ sender, ref }: Peer): SendingAccount {
   if (sender) return sender;
   throw new HawserError(
     'inbound_only',

@@ -14,7 +14,9 @@ export interface ForgetOptions {
 }
 
 export const forgetShape = {
-  sharedPrefix: keyTextSchema.min(1, 'must not be empty, which would erase all shared data').optional(),
+  sharedPrefix: keyTextSchema
+    .min(1, 'must not be empty, which would erase all shared data')
+    .optional(),
 };
 const forgetOptions = strictOptions(forgetShape);
 
@@ -23,7 +25,12 @@ export function toErasure(
   { sharedPrefix }: ForgetOptions,
 ): Erasure {
   const includesUnmarked = conversation.threadId === undefined;
-  return { lane: laneOf(conversation), destination: conversation.id, includesUnmarked, sharedPrefix };
+  return {
+    lane: laneOf(conversation),
+    destination: conversation.id,
+    includesUnmarked,
+    sharedPrefix,
+  };
 }
 
 /** `turn.forget`. */

@@ -1,10 +1,11 @@
+import { HawserError } from '../../core/errors.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { mergeBurst, readBurst } from './burst.ts';
 import type { RunningTurns } from './control/running-turn.ts';
 import type { FailureEvent, TurnEvent } from './events.ts';
 import type { TurnHost } from './host.ts';
 import { toConversation } from './message.ts';
-import { noHandlerError, runTurn } from './run.ts';
+import { runTurn } from './run.ts';
 import type { StoredEvents } from './stored-event.ts';
 
 type Stored = StoredEvents[TurnEvent['kind']];
@@ -33,7 +34,12 @@ async function toEvent(host: TurnHost, stored: Stored, timestamp: number): Promi
       return { kind: 'answer', ...base, name, value, timedOut: value === undefined, data, author };
     }
     case 'failure':
-      return { kind: 'failure', ...base, failed: await toFailed(host, stored), error: stored.error };
+      return {
+        kind: 'failure',
+        ...base,
+        failed: await toFailed(host, stored),
+        error: stored.error,
+      };
     case 'undelivered':
       return { kind: 'undelivered', ...base, name: stored.name, error: stored.error };
   }
@@ -47,7 +53,13 @@ export async function handleEvent(
   runningTurns: RunningTurns,
 ): Promise<void> {
   const { onEvent } = host.handlers;
-  if (!onEvent) throw noHandlerError('onEvent');
+  if (!onEvent) {
+    throw new HawserError(
+      'no_event_handler',
+      'This is an event, and there is no onEvent.',
+      'Add one and retry the event, or discard it.',
+    );
+  }
   const event = await toEvent(host, stored, delivery.claim.receivedAt);
   if (!delivery.isUnsettled) return;
   const { key, conversation } = event;

@@ -7,8 +7,16 @@ import type { RunningTurns } from './control/running-turn.ts';
 import type { TurnHost } from './host.ts';
 import { takeAnswer } from './questions/answer.ts';
 import { isQuestionPress } from './questions/match.ts';
-import { noHandlerError, runTurn } from './run.ts';
+import { runTurn } from './run.ts';
 import type { StoredEvents } from './stored-event.ts';
+
+const warned = new WeakSet<TurnHost>();
+
+/** A bot that only takes events has chosen not to hear messages, so they are no dead letters. */
+function warnOfNoHandler(host: TurnHost): void {
+  if (!warned.has(host)) host.logger.warn('Messages are ignored, since there is no onMessage');
+  warned.add(host);
+}
 
 /**
  * Gives a message to the question that it answers, to `onControl`, or to `onMessage` with the rest
@@ -36,11 +44,14 @@ export async function handleMessage(
       'Retry it to have it answered after all.',
     );
   }
-  if (claim.control || (event.isSpared && isControlEvent(host.handlers, host.endpoint, event, receivedAt)))
+  if (
+    claim.control ||
+    (event.isSpared && isControlEvent(host.handlers, host.endpoint, event, receivedAt))
+  )
     return runControl(host, runningTurns, delivery, event);
 
   const { onMessage } = host.handlers;
-  if (!onMessage) throw noHandlerError('onMessage');
+  if (!onMessage) return warnOfNoHandler(host);
   const mayHaveBurst = host.merge !== undefined || claim.progress !== undefined;
   const followers = mayHaveBurst ? await gatherBurst(host, claim, event.message) : [];
   if ('waitMs' in followers) return delivery.postpone(followers.waitMs);

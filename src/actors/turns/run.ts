@@ -2,7 +2,6 @@
  * Runs one turn, for an event of any kind. Each ability of a turn has a file of its own, which
  * gives the `Turn` below its members and adds its writes to the `Commit`.
  */
-import { HawserError } from '../../core/errors.ts';
 import { resolverFor } from '../content/lookups.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { withLazySignal } from '../ingress/lazy-signal.ts';
@@ -35,14 +34,6 @@ export interface TurnRequest {
   /** The ids of other rows that this turn answers, and that complete with it. */
   merged?: string[];
   handler(turn: Turn<unknown>): unknown;
-}
-
-export function noHandlerError(handler: 'onMessage' | 'onEvent'): HawserError {
-  return new HawserError(
-    'no_handler',
-    `There is no ${handler} to take it.`,
-    'Add one and retry it, or discard it.',
-  );
 }
 
 export async function runTurn(
@@ -79,7 +70,8 @@ export async function runTurn(
     step: (name, work) => (steps ??= new Steps(scope)).step(name, work),
     schedule: (name, when) => (timers ??= new Timers(scope, names)).schedule(name, when),
     unschedule: (name) => (timers ??= new Timers(scope, names)).unschedule(name),
-    ask: (name, content, options) => (asker ??= new Asker(scope, names)).ask(name, content, options),
+    ask: (name, content, options) =>
+      (asker ??= new Asker(scope, names)).ask(name, content, options),
     unask: (name) => (asker ??= new Asker(scope, names)).unask(name),
     sendTo: (address, content, options) => sendTo(scope, address, content, options),
     dispatch: (address, event) => dispatchTo(scope, address, event),

@@ -79,7 +79,10 @@ async function list(
     ([key]) => key.startsWith(prefix) && (after === undefined || compare(key, after) > 0),
   );
   // Each of the turn's own deletions may take a stored entry off the page.
-  const stored = await store.readShared({ ...query, limit: (limit ?? MAX_LISTED + 1) + own.length });
+  const stored = await store.readShared({
+    ...query,
+    limit: (limit ?? MAX_LISTED + 1) + own.length,
+  });
   const merged = new Map([...stored.map(({ key, value }) => [key, value] as const), ...own]);
   const entries = [...merged].filter(([, value]) => value !== null);
   if (own.length > 0) entries.sort(([a], [b]) => compare(a, b));

@@ -13,7 +13,8 @@ export function trackState(
 ): void {
   turn.state = before === undefined ? undefined : JSON.parse(before);
   commit.add(() => {
-    const after = turn.state === undefined ? undefined : toCheckedJson('turn.state', turn.state, logger);
+    const after =
+      turn.state === undefined ? undefined : toCheckedJson('turn.state', turn.state, logger);
     return { laneState: after === before ? undefined : (after ?? null) };
   });
 }

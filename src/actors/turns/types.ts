@@ -39,9 +39,7 @@ export interface Turn<State = AnyJson> {
    * `undefined` after `timeoutMs` milliseconds (default: never), and rejects when `signal` fires.
    * A rerun keeps the deadline. If its question differs, that is posted and earlier answers are dropped.
    */
-  nextControl: (options?: {
-    timeoutMs?: number | undefined;
-  }) => Promise<TurnMessage | undefined>;
+  nextControl: (options?: { timeoutMs?: number | undefined }) => Promise<TurnMessage | undefined>;
   /**
    * Runs `work` and stores its result as JSON. A rerun gets that result without the call. If `work`
    * throws or is cut by a crash, it runs again under the same `key`. Each name is for one step of the turn.

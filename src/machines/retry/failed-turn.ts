@@ -29,7 +29,7 @@ const PERMANENT = new Map<unknown, string>([
   ['event_too_old', 'too-old'],
   ['not_allowed', 'reply-not-allowed'],
   ['no_control_handler', 'no-control-handler'],
-  ['no_handler', 'no-handler'],
+  ['no_event_handler', 'no-event-handler'],
   ['step_not_stored', 'step-not-stored'],
 ]);
 

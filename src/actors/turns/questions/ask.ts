@@ -97,7 +97,11 @@ export class Asker {
     const timers = [...this.#latest].map(([name, asked]): TimerChange => {
       if (!asked) return { kind: 'question', name };
       const { id, payload } = toOwnRow(asked.question);
-      return { kind: 'question', name, timer: { id, payload, dueAt: asked.dueAt, tags: asked.tags } };
+      return {
+        kind: 'question',
+        name,
+        timer: { id, payload, dueAt: asked.dueAt, tags: asked.tags },
+      };
     });
     return { timers, outbound: closed.flatMap((question) => removeButtons(host, question)) };
   }

@@ -22,7 +22,10 @@ const choiceText = nonBlank.max(MAX_CHOICE_LENGTH);
 
 export const askOptions = strictOptions({
   choices: z
-    .array(strictOptions({ label: choiceText, value: choiceText }), 'must be a list of { label, value }')
+    .array(
+      strictOptions({ label: choiceText, value: choiceText }),
+      'must be a list of { label, value }',
+    )
     .min(1)
     .max(100),
   from: nonBlank.optional(),

@@ -33,13 +33,19 @@ export type When = { data?: unknown } & (
 const MAX_TIME = 8.64e15;
 
 const whenSchema = strictOptions({
-  inMs: z.number('must be a finite number of milliseconds').max(MAX_TIME / 2).optional(),
+  inMs: z
+    .number('must be a finite number of milliseconds')
+    .max(MAX_TIME / 2)
+    .optional(),
   at: z
     .union([z.date(), z.number().max(MAX_TIME)], 'must be a valid Date, or epoch milliseconds')
     .optional(),
   cron: z
     .string()
-    .regex(/^\s*([^\s:]+\s+){4}[^\s:]+\s*$/, 'must have five fields: minute, hour, day, month and weekday')
+    .regex(
+      /^\s*([^\s:]+\s+){4}[^\s:]+\s*$/,
+      'must have five fields: minute, hour, day, month and weekday',
+    )
     .optional(),
   timeZone: z.string().min(1).optional(),
   data: z.unknown().optional(),
@@ -53,7 +59,11 @@ const whenSchema = strictOptions({
     message: 'applies only to cron',
   });
 
-function nextOccurrence(where: string, { cron, timeZone }: StoredEvents['cron'], after: number): number {
+function nextOccurrence(
+  where: string,
+  { cron, timeZone }: StoredEvents['cron'],
+  after: number,
+): number {
   let next: Date | null;
   try {
     const options = { timezone: timeZone, mode: '5-part', sloppyRanges: true } as const;
@@ -86,7 +96,12 @@ export function toTimerChange(
 ): TimerChange {
   checkName(where, name);
   const { inMs, at, cron, timeZone = 'UTC', data } = parseOptions(where, whenSchema, when);
-  const named = { key: host.nextKey(), conversation, name, data: copyData(where, data, host.logger) };
+  const named = {
+    key: host.nextKey(),
+    conversation,
+    name,
+    data: copyData(where, data, host.logger),
+  };
   if (cron !== undefined) {
     const fields = cron.trim().split(/\s+/).join(' ');
     return toCronChange(where, { kind: 'cron', ...named, cron: fields, timeZone }, host.now());
