@@ -19,7 +19,7 @@ import { ODD_ID, OLD_IDS, SCHEMA, startFixtureBot } from './fixture-bot.ts';
 const RELEASED = {
   sqlite: [
     '9a4ab49a9aa7c0e0177897d9d2332a236e95ba86c8d44e011145155df572c889',
-    'd4a9793477038501891199a05f367595502bf7125680d2f5fb40f34252d9f265',
+    '18b349e16e993178412504789c37b054579f4c8da8b9a24f4de34e5a1f2d2a10',
   ],
   postgres: [
     'f509585ad8bcae31b7742390f2e1e0c42cdd39870774999202814e854b53b7e8',

@@ -1,18 +1,18 @@
 /** How rows enter a queue. */
 import { escapeText } from '../../core/json.ts';
 import type { BacklogLimits, Entry, EntryResult, NewRow, RequestOf } from '../../core/queue.ts';
-import { toLaneColumn } from '../columns.ts';
+import { toColumn, toLaneColumn } from '../columns.ts';
 import { applyClockSteps } from './clock-steps.ts';
 import type { QueueScope } from './queue-scope.ts';
 import { locate, rowAt } from './reads.ts';
 
-/** The caller must have checked that the id is not already stored. */
-function insertRow(scope: QueueScope, row: NewRow, now: number): void {
+/** The caller must have checked that the id is not already stored. Returns the item's `seq`. */
+function insertRow(scope: QueueScope, row: NewRow, now: number): number {
   const { db, queue, counts } = scope;
   const id = escapeText(row.id);
   const seq = scope.nextSeq();
   db.run(
-    'INSERT INTO hawser_items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7)',
+    'INSERT INTO hawser_items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8, ?9)',
     seq,
     queue,
     id,
@@ -20,14 +20,18 @@ function insertRow(scope: QueueScope, row: NewRow, now: number): void {
     row.control ? 1 : 0,
     now,
     row.payload,
+    row.low && !row.control ? 1 : 0,
+    toColumn(row.control ? row.lane : row.about),
   );
   scope.ids().add(queue, id, seq);
   counts.backlog += 1;
   counts.backlogBytes += Buffer.byteLength(row.payload);
+  return seq;
 }
 
-export function insertIfNew(scope: QueueScope, row: NewRow, now: number): void {
-  if (!locate(scope, row.id)) insertRow(scope, row, now);
+/** Returns the item's `seq`, or nothing if the id is already stored. */
+export function insertIfNew(scope: QueueScope, row: NewRow, now: number): number | undefined {
+  return locate(scope, row.id) ? undefined : insertRow(scope, row, now);
 }
 
 function saveCursor({ db, queue }: QueueScope, key: string, value: string | null): void {
@@ -83,7 +87,7 @@ export function resubmit(scope: QueueScope, { now, id }: RequestOf<'resubmit'>):
 
   const seq = scope.nextSeq();
   const bytes = db.value<number>(
-    `INSERT INTO hawser_items SELECT ?, queue, id, lane, control, received_at, ?, payload
+    `INSERT INTO hawser_items SELECT ?, queue, id, lane, control, received_at, ?, payload, low, about
      FROM hawser_failures WHERE seq = ? RETURNING octet_length(payload)`,
     seq,
     now,
@@ -96,6 +100,7 @@ export function resubmit(scope: QueueScope, { now, id }: RequestOf<'resubmit'>):
     failed.seq,
   );
   db.run('DELETE FROM hawser_failures WHERE seq = ?', failed.seq);
+  db.run('UPDATE hawser_steps SET seq = ? WHERE seq = ?', seq, failed.seq);
   scope.ids().remove(queue, escapeText(id), failed.seq);
   scope.ids().add(queue, escapeText(id), seq);
   counts.failed -= 1;

@@ -55,6 +55,11 @@ function readCount(path: string): number {
   }
 }
 
+/** Blocks this thread for a moment. */
+export function pause(): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_MS);
+}
+
 /** Used by other processes: runs `work` in a write transaction that overlaps none of the owner's. */
 export function writeBesideOwner<T>(db: Database, path: string, work: () => T): T {
   const deadline = performance.now() + WRITE_WAIT_MS;
@@ -69,7 +74,7 @@ export function writeBesideOwner<T>(db: Database, path: string, work: () => T): 
       );
       if (done) return done.value;
     }
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_MS);
+    pause();
   } while (performance.now() < deadline);
   throw new HawserError(
     'store_locked',

@@ -15,7 +15,11 @@ const DELETE_OLD_STEPS = `
 
 const SHIFT_HEADS = `
   UPDATE hawser_heads SET due_at = due_at + ?2, since = since + ?2
-  WHERE queue = ?1 AND state NOT IN ('ready', 'suspect')`;
+  WHERE queue = ?1 AND state NOT IN ('ready', 'suspect', 'in line')`;
+
+const SHIFT_RESERVATIONS = `
+  UPDATE hawser_lines INDEXED BY hawser_lines_reserved SET reserved_at = reserved_at + ?2
+  WHERE queue = ?1 AND reserved_at IS NOT NULL`;
 
 const RESTART_WAITS = `
   UPDATE hawser_heads INDEXED BY hawser_heads_since SET due_at = ?2 + due_at - since, since = ?2
@@ -34,8 +38,8 @@ export function steppedMs(row: string): string {
 }
 
 /**
- * Records clock steps, and shifts waits and leases by them. Other processes skip this: only the
- * owner may change a lane, and it detects the same clock steps.
+ * Records clock steps, and shifts waits, leases and reservations by them. Other processes skip this:
+ * only the owner may change a wait, and it detects the same clock steps.
  */
 export function applyClockSteps(scope: QueueScope, steps: ClockStep[] | undefined): void {
   if (!steps || scope.tokens.owner === '') return;
@@ -52,6 +56,7 @@ export function applyClockSteps(scope: QueueScope, steps: ClockStep[] | undefine
     );
     db.run(DELETE_OLD_STEPS, queue);
     db.run(SHIFT_HEADS, queue, ms);
+    db.run(SHIFT_RESERVATIONS, queue, ms);
     scope.lanes().readHeads();
   }
 }

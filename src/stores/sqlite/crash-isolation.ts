@@ -19,7 +19,7 @@
  * 'clearing' and 'isolated' each last at most the item's "isolation_ms", which doubles whenever one
  * of its trials still ends in a shared crash.
  */
-import type { Lane } from './lanes.ts';
+import type { Lane } from './lane.ts';
 import type { QueueScope, Trial } from './queue-scope.ts';
 
 /** An item that was running in this many crashes becomes a suspect. */

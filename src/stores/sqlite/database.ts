@@ -3,20 +3,27 @@ import { driver } from './driver.ts';
 
 export type Value = string | number | null;
 
-interface Statement {
-  run(...values: Value[]): { lastInsertRowid: number };
-  get(...values: Value[]): unknown;
-  all(...values: Value[]): unknown[];
+type Parameter = Value | bigint | Uint8Array;
+
+export interface Statement {
+  run(...values: Parameter[]): { lastInsertRowid: number; changes: number };
+  get(...values: Parameter[]): unknown;
+  all(...values: Parameter[]): unknown[];
   iterate(): Iterable<unknown>;
+  columns(): { name: string }[];
   setReturnArrays(enabled: boolean): void;
+  setReadBigInts(enabled: boolean): void;
 }
 
 interface Connection {
   readonly isTransaction: boolean;
   exec(sql: string): void;
   prepare(sql: string): Statement;
+  applyChangeset(changeset: Uint8Array, options: { onConflict(): number }): boolean;
   close(): void;
 }
+
+const SQLITE_CHANGESET_OMIT = 0;
 
 type DriverModule = { DatabaseSync: new (path: string) => Connection };
 
@@ -35,12 +42,21 @@ export class Database {
     this.#connection = new DatabaseSync(path);
   }
 
+  get isInTransaction(): boolean {
+    return this.#connection.isTransaction;
+  }
+
   exec(sql: string): void {
     this.#connection.exec(sql);
   }
 
   run(sql: string, ...values: Value[]): void {
     this.#prepared(sql).run(...values);
+  }
+
+  /** Returns how many rows it changed. */
+  change(sql: string, ...values: Value[]): number {
+    return this.#prepared(sql).run(...values).changes;
   }
 
   /** Returns the new row's `rowid`. */
@@ -83,6 +99,29 @@ export class Database {
     }
   }
 
+  /**
+   * Whether a commit would now fail on a deferred foreign key. The drivers show SQLite's count of
+   * those only here: applying a changeset, even an empty one, reports them as a conflict. Every
+   * statement has to be prepared again afterwards.
+   */
+  breaksDeferredKeys(): boolean {
+    let isBroken = false;
+    this.#connection.applyChangeset(new Uint8Array(), {
+      onConflict() {
+        isBroken = true;
+        return SQLITE_CHANGESET_OMIT;
+      },
+    });
+    return isBroken;
+  }
+
+  /** A statement that this connection does not keep. */
+  prepare(sql: string): Statement {
+    const statement = this.#connection.prepare(sql);
+    statement.setReturnArrays(true);
+    return statement;
+  }
+
   close(): void {
     this.#statements.clear();
     this.#connection.close();
@@ -90,11 +129,7 @@ export class Database {
 
   #prepared(sql: string): Statement {
     let statement = this.#statements.get(sql);
-    if (!statement) {
-      statement = this.#connection.prepare(sql);
-      statement.setReturnArrays(true);
-      this.#statements.set(sql, statement);
-    }
+    if (!statement) this.#statements.set(sql, (statement = this.prepare(sql)));
     return statement;
   }
 }

@@ -1,26 +1,35 @@
 import { randomBytes } from 'node:crypto';
-import type { RequestOf, ResultOf } from '../../core/queue.ts';
+import type { SqlStatement } from '../../core/effects.ts';
+import type { RequestOf, ResultOf, Write } from '../../core/queue.ts';
+import type { Fault } from '../../core/reports.ts';
 import type { StoreProcess, StatusPost, StoredAccount } from '../../core/store.ts';
 import type { Answer, Call, Operation, QueueCall } from '../calls.ts';
 import { append, resubmit } from './append.ts';
 import { exchange } from './claim.ts';
 import type { Database } from './database.ts';
 import { toStoreFault } from './errors.ts';
+import { forget } from './forget.ts';
 import { IN_MEMORY, openDatabase, schemaVersion } from './open.ts';
 import { prune } from './prune.ts';
 import { createScopes, type Cache, type QueueScope, type Scopes } from './queue-scope.ts';
-import { count, cursor, find, laneState, list } from './reads.ts';
-import { discard, withdraw } from './settle.ts';
+import { count, cursor, find, lanesWithState, laneState, list } from './reads.ts';
+import { discard, withdraw } from './removal.ts';
+import { schedule } from './schedule.ts';
+import { readShared } from './shared.ts';
+import { checkStatement } from './statement-check.ts';
+import { queryRows, RolledBack, toSqlError, TurnStatements } from './statements.ts';
+import { result, step } from './steps.ts';
 import { accounts, lanes } from './summaries.ts';
 import { sweep } from './sweep.ts';
+import { timers } from './timers.ts';
 
 export type { Answer, Call, QueueCall };
 export { IN_MEMORY };
 
-const READS = { find, list, lanes, count, cursor, laneState };
+const READS = { find, list, lanes, count, cursor, laneState, lanesWithState, timers, step, result };
 const OPERATIONS: {
   [Name in Operation]: (scope: QueueScope, request: RequestOf<Name>) => ResultOf<Name>;
-} = { ...READS, append, exchange, sweep, prune, resubmit, discard, withdraw };
+} = { ...READS, append, exchange, sweep, prune, resubmit, discard, withdraw, schedule, forget };
 
 /** The owner gives up on another program's write lock well before any acknowledgement is overdue. */
 const OWNER_BUSY_TIMEOUT_MS = 500;
@@ -41,11 +50,13 @@ export interface Storage {
   isLocked(): boolean;
   /** Runs `work` in a write transaction, and may run it again after a rollback. */
   write<T>(work: () => T): T;
+  /** Removes what has been deleted from the database's files, if it has any. */
+  scrub(): void;
 }
 
 /** Runs the store's calls synchronously, on one connection. */
 export interface Engine {
-  /** Commits all the writes in one transaction, then answers the reads. It never throws. */
+  /** Commits all the writes in one transaction, then makes the other calls in order. It never throws. */
   run(calls: readonly Call[]): Answer[];
   /** Whether another process has committed since the last time that the owner asked. */
   changedElsewhere(): boolean;
@@ -68,6 +79,7 @@ function memoryStorage(): Storage {
     requireLock() {},
     isLocked: () => false,
     write: (work) => database().transaction('IMMEDIATE', work),
+    scrub() {},
   };
 }
 
@@ -91,6 +103,7 @@ export function createEngine(path: string, storage: Storage = memoryStorage()): 
   let tokenCount = 0;
   let cache: Cache = { lanes: new Map() };
   let dataVersion: number | undefined;
+  let statements: TurnStatements | undefined;
 
   function clearCache(): void {
     cache = { lanes: new Map() };
@@ -130,44 +143,90 @@ export function createEngine(path: string, storage: Storage = memoryStorage()): 
 
   function transact<T>(writing: boolean, work: (scopes: Scopes) => T): T {
     const tokens = { owner, next: () => `${owner}.${++tokenCount}` };
+    /** The writes whose statements ended the transaction. It is run again without them. */
+    const culprits = new Map<Write, Fault>();
     let scopes: Scopes | undefined;
+
+    function runStatements(write: Write, sql: SqlStatement[]): Fault | undefined {
+      try {
+        return culprits.get(write) ?? (statements ??= new TurnStatements(database())).run(sql);
+      } catch (error) {
+        if (error instanceof RolledBack) culprits.set(write, error.fault);
+        throw error;
+      }
+    }
 
     function attempt(): T {
       scopes?.invalidateCache();
-      scopes = createScopes(database(), cache, tokens, writing);
+      scopes = createScopes({ db: database(), cache, tokens, writing, runStatements });
       if (owner === '' && hasChanged()) {
         schemaVersion(database(), path);
         cache.lanes.clear();
       }
-      const result = work(scopes);
+      const value = work(scopes);
       scopes.save();
-      return result;
+      return value;
     }
 
-    try {
-      return writing ? storage.write(attempt) : database().transaction('DEFERRED', attempt);
-    } catch (error) {
-      scopes?.invalidateCache();
-      throw error;
+    for (;;) {
+      try {
+        return writing ? storage.write(attempt) : database().transaction('DEFERRED', attempt);
+      } catch (error) {
+        scopes?.invalidateCache();
+        if (!(error instanceof RolledBack)) throw error;
+      }
     }
   }
 
-  function perform(calls: QueueCall[], writing: boolean): unknown[] {
+  function perform(calls: QueueCall[], writing: boolean): Answer[] {
     return transact(writing, (scopes) =>
-      calls.map(({ name, address, request }) =>
-        OPERATIONS[name](scopes.of(address), request as never),
-      ),
+      calls.map(({ name, address, request }) => {
+        const value = OPERATIONS[name](scopes.of(address), request as never);
+        const woken = scopes.takeWoken();
+        return woken ? { value, woken } : { value };
+      }),
     );
+  }
+
+  function query(statement: SqlStatement): object[] {
+    const shape = checkStatement(statement.text);
+    // Opened first, so that a file that cannot be opened is not blamed on the statement.
+    const db = database();
+    try {
+      return transact(shape.mayWrite, () => queryRows(db, statement, shape));
+    } catch (error) {
+      throw toSqlError(error);
+    }
+  }
+
+  function performAlone(call: Exclude<Call, QueueCall>): unknown {
+    switch (call.name) {
+      case 'acquire':
+        return acquire();
+      case 'accounts':
+        return storedAccounts();
+      case 'holders':
+        return holders();
+      case 'post':
+        return post(call.notice);
+      case 'readShared':
+        return transact(false, () => readShared(database(), call.query));
+      case 'query':
+        return query(call.statement);
+      case 'scrub':
+        return storage.exists() ? storage.scrub() : undefined;
+    }
   }
 
   function run(calls: readonly Call[]): Answer[] {
     const answers = new Map<Call, Answer>();
 
-    function answer(group: Call[], work: () => unknown[] | void): void {
+    /** If `work` returns nothing, its calls are still to be answered. */
+    function answer(group: Call[], work: () => Answer[] | void): void {
       if (group.length === 0) return;
       try {
-        const values = work();
-        if (values) group.forEach((call, index) => answers.set(call, { value: values[index] }));
+        const given = work();
+        if (given) group.forEach((call, index) => answers.set(call, given[index]!));
       } catch (error) {
         const failure = toStoreFault(path, error);
         for (const call of group) answers.set(call, { failure });
@@ -183,11 +242,10 @@ export function createEngine(path: string, storage: Storage = memoryStorage()): 
     answer(writes, () => perform(writes, true));
     answer(reads, () => perform(reads, false));
     for (const call of calls) {
-      if (call.name === 'accounts') answer([call], () => [storedAccounts()]);
-      if (call.name === 'holders') answer([call], () => [holders()]);
-      if (call.name === 'post') answer([call], () => post(call.notice));
+      if (!('address' in call) && !answers.has(call))
+        answer([call], () => [{ value: performAlone(call) }]);
     }
-    return calls.map((call) => answers.get(call) ?? { value: undefined });
+    return calls.map((call) => answers.get(call)!);
   }
 
   return {
@@ -203,6 +261,7 @@ export function createEngine(path: string, storage: Storage = memoryStorage()): 
     clearCache,
     close() {
       owner = '';
+      statements = undefined;
       clearCache();
     },
   };

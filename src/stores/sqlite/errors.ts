@@ -5,6 +5,7 @@ export const SQLITE_BUSY = 5;
 const SQLITE_FULL = 13;
 const SQLITE_CANTOPEN = 14;
 const SQLITE_IOERR_WRITE = 778;
+const SQLITE_CORRUPT_VTAB = 267;
 const UNWRITABLE_REMEDY =
   'Check that the folder exists, and that this user may write to it and to the file.';
 const FOREIGN_REMEDY = 'Point the store at a new file; this one was left untouched.';
@@ -33,6 +34,11 @@ export function resultCode(error: unknown): number {
 /** A quota or a limit on file size shows as a failed write, and not as a full disk. */
 export function isOutOfSpace(error: unknown): boolean {
   return resultCode(error) === SQLITE_FULL || Object(error).errcode === SQLITE_IOERR_WRITE;
+}
+
+/** Whether the file or its disk is at fault, and not the statement. A misused full-text index reads as corrupt. */
+export function isStoreFailure(error: unknown): boolean {
+  return resultCode(error) in KNOWN && Object(error).errcode !== SQLITE_CORRUPT_VTAB;
 }
 
 export function storeBusyError(path: string): HawserError {

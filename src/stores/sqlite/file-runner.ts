@@ -15,6 +15,7 @@ import { isCreated, isLocked, openDatabase } from './open.ts';
 import { trackFiles, type OpenFiles } from './open-files.ts';
 import { createOwnerLock, type OwnerLock } from './owner-lock.ts';
 import { checkForLostFiles, followLinks, refuseHardLink } from './paths.ts';
+import { scrub } from './scrub.ts';
 
 /** How soon an idle store notices a lost file, or an operator's retry that another process made. */
 const WATCH_INTERVAL_MS = 100;
@@ -54,6 +55,12 @@ export function createFileRunner(path: string, listener: EngineListener, guard: 
       return retryIfOutOfSpace(db, () =>
         busyCounter ? db.transaction('IMMEDIATE', work) : writeBesideOwner(db, file, work),
       );
+    },
+    scrub() {
+      const { db, file, busyCounter } = open();
+      // A rewrite cannot be part of a transaction, so it only follows one that found the owner idle.
+      if (!busyCounter) writeBesideOwner(db, file, () => {});
+      scrub(db, path);
     },
   });
 

@@ -1,11 +1,10 @@
 /**
  * A queue's lanes, in memory, so that a claim costs the same whatever waits behind blocked lanes.
- * They are only an index: all of it is read from `items` and `heads`, and can be dropped at any time.
+ * They are only an index: all of it is read from the items and heads, and can be dropped at any time.
  */
-import FlatQueue from 'flatqueue';
 import type { Database } from './database.ts';
-
-type LaneState = 'ready' | 'waiting' | 'claimed' | 'suspect' | 'on trial';
+import { Lane, type LaneState } from './lane.ts';
+import { LaneHeap, LaneHeaps } from './lane-heaps.ts';
 
 export interface Wait {
   now: number;
@@ -15,12 +14,16 @@ export interface Wait {
 const PAGE_ROWS = 10_000;
 
 const ITEMS_AFTER = `
-  SELECT seq, lane, control FROM hawser_items INDEXED BY hawser_items_in_order
+  SELECT seq, lane, control, low FROM hawser_items INDEXED BY hawser_items_in_order
   WHERE queue = +? AND seq > +? ORDER BY seq LIMIT ${PAGE_ROWS}`;
 
-const UNREADY_HEADS = `
-  SELECT i.lane, seq, h.state, h.due_at, h.token FROM hawser_heads h CROSS JOIN hawser_items i USING (seq)
-  WHERE h.queue = +? AND h.state != 'ready'`;
+const SPECIAL_HEADS = `
+  SELECT i.lane, seq, h.state, h.due_at, h.token, h.is_next
+  FROM hawser_heads h CROSS JOIN hawser_items i USING (seq)
+  WHERE h.queue = +? AND (h.state != 'ready' OR h.is_next)`;
+
+const SAVE_NEXT = `
+  INSERT INTO hawser_heads (queue, seq, state, due_at, is_next) VALUES (?, ?, 'ready', 0, 1)`;
 
 const SAVE_HEAD = `
   INSERT INTO hawser_heads (queue, seq, state, due_at, since) VALUES (?1, ?2, ?3, ?4, ?5)
@@ -30,7 +33,8 @@ const SAVE_CLAIM = `
   INSERT INTO hawser_heads (queue, seq, state, due_at, token, attempts, last_attempt_at, bytes)
   VALUES (?1, ?2, ?3, ?4, ?5, 1, ?6, ?7)
   ON CONFLICT DO UPDATE
-  SET state = ?3, due_at = ?4, token = ?5, attempts = attempts + 1, last_attempt_at = ?6, bytes = ?7`;
+  SET state = ?3, due_at = ?4, token = ?5, attempts = attempts + (reason IS NULL),
+    last_attempt_at = ?6, bytes = ?7`;
 
 /**
  * The suspect with the fewest counted attempts goes on trial first, so that kills from outside do
@@ -42,142 +46,76 @@ const TRIAL_RANK =
 /** Larger than any `seq`, so that the `seq` only breaks ties between suspects of one rank. */
 const RANK_WEIGHT = 2 ** 40;
 
-/** A lane with unfinished items, each known by its `seq`. */
-export class Lane {
-  readonly column: string;
-  readonly control: boolean;
-  /** The item that is claimed or is next: the oldest, unless items are taken by id. */
-  head: number;
-  state: LaneState = 'ready';
-  /** The end of the wait or of the lease. */
-  dueAt = 0;
-  token: string | null = null;
-  /** Suspects go on trial in ascending order of this. */
-  trialOrder = 0;
-  /** It is ready, but its head is large and there was no room for it. */
-  isDeferred = false;
-  /** In ascending order. Entries before `#first` are removed ones: `shift` would copy a long array. */
-  #seqs: number[];
-  #first = 0;
-
-  constructor(column: string, control: boolean, seq: number) {
-    this.column = column;
-    this.control = control;
-    this.head = seq;
-    this.#seqs = [seq];
-  }
-
-  get depth(): number {
-    return this.#seqs.length - this.#first;
-  }
-
-  get oldest(): number | undefined {
-    return this.#seqs[this.#first];
-  }
-
-  /** Oldest first. */
-  seqs(after = 0, limit = Infinity): number[] {
-    let from = this.#first;
-    while (from < this.#seqs.length && this.#seqs[from]! <= after) from++;
-    return this.#seqs.slice(from, from + limit);
-  }
-
-  push(seq: number): void {
-    this.#seqs.push(seq);
-  }
-
-  remove(seq: number): void {
-    const index = this.#seqs.indexOf(seq, this.#first);
-    // The older entries are moved to close the gap, since there are usually fewer of them.
-    this.#seqs.copyWithin(this.#first + 1, this.#first, index);
-    if (++this.#first <= this.depth) return;
-    this.#seqs = this.#seqs.slice(this.#first);
-    this.#first = 0;
-  }
-}
-
-/** A min-heap of the lanes in one state. A stale entry is dropped when it reaches the top. */
-export class LaneHeap {
-  readonly #heap = new FlatQueue<Lane>();
-  readonly #belongs: (lane: Lane) => boolean;
-  readonly #rank: 'head' | 'dueAt' | 'trialOrder';
-
-  constructor(belongs: (lane: Lane) => boolean, rank: 'head' | 'dueAt' | 'trialOrder') {
-    this.#belongs = belongs;
-    this.#rank = rank;
-  }
-
-  add(lane: Lane): void {
-    this.#heap.push(lane, lane[this.#rank]);
-  }
-
-  get first(): Lane | undefined {
-    for (let lane; (lane = this.#heap.peek()); this.#heap.pop()) {
-      const isCurrent = this.#belongs(lane) && lane[this.#rank] === this.#heap.peekValue();
-      if (isCurrent && lane.depth > 0) return lane;
-    }
-    this.#heap.shrink();
-    return undefined;
-  }
-
-  /** Every lane in the heap, once, in order. */
-  all(): Lane[] {
-    const lanes = new Set<Lane>();
-    for (let lane; (lane = this.first); this.#heap.pop()) lanes.add(lane);
-    for (const lane of lanes) this.add(lane);
-    return [...lanes];
-  }
-}
-
-/** The lanes that could be claimed, of ordinary rows or of control rows. */
-export class LaneHeaps {
-  readonly ready = new LaneHeap((lane) => lane.state === 'ready' && !lane.isDeferred, 'head');
-  readonly deferred = new LaneHeap((lane) => lane.isDeferred, 'head');
-  readonly suspects = new LaneHeap((lane) => lane.state === 'suspect', 'trialOrder');
+/** The part of a thread's lane before its first slash. */
+function parentOf(column: string): string | undefined {
+  const slash = column.indexOf('/');
+  return slash < 0 ? undefined : column.slice(0, slash);
 }
 
 export class Lanes {
-  readonly ordinary = new LaneHeaps();
-  readonly controls = new LaneHeaps();
+  readonly ordinary = new LaneHeaps({ isLow: false });
+  readonly low = new LaneHeaps({ isLow: true });
+  readonly controls = new LaneHeaps({ isLow: false });
   readonly waiting = new LaneHeap((lane) => lane.state === 'waiting', 'dueAt');
   readonly byColumn = new Map<string, Lane>();
   /** By token. */
   readonly claimed = new Map<string, Lane>();
   /** The number of items in all the lanes. */
   size = 0;
+  /** The queue's count of wakes, up to which these lanes are right. */
+  wakes: number;
+  /** The lanes of threads, by their parent. It is built when it is first needed. */
+  #threads: Map<string, Set<Lane>> | undefined;
   readonly #db: Database;
   readonly #queue: number;
   #lastSeq = 0;
 
-  constructor(db: Database, queue: number) {
+  constructor(db: Database, queue: number, wakes: number) {
+    this.wakes = wakes;
     this.#db = db;
     this.#queue = queue;
     this.catchUp();
     this.readHeads();
   }
 
-  /** Loads the state of every lane that is not ready. */
+  /** Loads the state of every lane that is not ready, or whose head was put first. */
   readHeads(): void {
-    type Head = [string, number, LaneState, number, string | null];
-    const heads = this.#db.all<Head>(UNREADY_HEADS, this.#queue);
-    for (const [column, head, state, dueAt, token] of heads) {
+    type Head = [string, number, LaneState, number, string | null, number];
+    const heads = this.#db.all<Head>(SPECIAL_HEADS, this.#queue);
+    for (const [column, head, state, dueAt, token, isNext] of heads) {
       const lane = this.byColumn.get(column)!;
-      lane.head = head;
+      if (isNext) lane.putFirst(head);
+      else lane.head = head;
       this.#setState(lane, state, dueAt, token);
     }
   }
 
   /** Loads the items that have been added since the last call, by this process or another. */
   catchUp(): void {
-    let page: [seq: number, lane: string, control: number][];
+    let page: [seq: number, lane: string, control: number, low: number][];
     do {
       page = this.#db.all(ITEMS_AFTER, this.#queue, this.#lastSeq);
-      for (const [seq, column, control] of page) this.#add(seq, column, control === 1);
+      for (const [seq, column, control, low] of page)
+        this.#add(seq, column, control === 1, low === 1);
     } while (page.length === PAGE_ROWS);
   }
 
-  heapsOf({ control }: Lane): LaneHeaps {
-    return control ? this.controls : this.ordinary;
+  /** The lane of an item. */
+  of(seq: number): Lane {
+    const column = this.#db.value<string>('SELECT lane FROM hawser_items WHERE seq = ?', seq)!;
+    return this.byColumn.get(column)!;
+  }
+
+  /** A lane, and those that begin with it and a slash. */
+  withThreads(column: string): Lane[] {
+    if (!this.#threads) {
+      this.#threads = new Map();
+      for (const lane of this.byColumn.values()) this.#addThread(lane);
+    }
+    const related = this.#threads.get(parentOf(column) ?? column) ?? [];
+    const threads = [...related].filter((lane) => lane.column.startsWith(`${column}/`));
+    const own = this.byColumn.get(column);
+    return own ? [own, ...threads] : threads;
   }
 
   /** Counts an attempt at the lane's head. `bytes` is given if the claim is large. */
@@ -193,7 +131,7 @@ export class Lanes {
   /** Lets other lanes overtake a ready one until there is room for its large head. */
   defer(lane: Lane): void {
     lane.isDeferred = true;
-    this.heapsOf(lane).deferred.add(lane);
+    this.#offer(lane);
   }
 
   renew(lane: Lane, dueAt: number): void {
@@ -203,7 +141,7 @@ export class Lanes {
   }
 
   /** Ends any claim on a lane, and leaves its head in place. */
-  free(lane: Lane, state: 'ready' | 'suspect'): void {
+  free(lane: Lane, state: 'ready' | 'suspect' | 'in line'): void {
     this.#db.run(SAVE_HEAD, this.#queue, lane.head, state, 0, null);
     this.#setState(lane, state, 0, null);
   }
@@ -220,18 +158,31 @@ export class Lanes {
     this.#setState(lane, 'ready', 0, null);
   }
 
+  /** Makes a new item the head of its lane, which must be ready. It is due after `wait` if given. */
+  putFirst(seq: number, wait?: Wait): void {
+    const lane = this.of(seq);
+    this.#db.run(SAVE_NEXT, this.#queue, seq);
+    lane.putFirst(seq);
+    if (wait) this.wait(lane, wait);
+    else this.promote(lane, seq);
+  }
+
   /** Deletes an item. If it was its lane's head, the next item becomes the head, after `wait` if given. */
-  remove(lane: Lane, seq: number, wait?: Wait): void {
+  remove(column: string, seq: number, low: boolean, wait?: Wait): void {
+    const lane = this.byColumn.get(column)!;
+    const wasLow = lane.isLow;
     this.#db.run('DELETE FROM hawser_items WHERE seq = ?', seq);
     this.#db.run('DELETE FROM hawser_heads WHERE queue = ? AND seq = ?', this.#queue, seq);
     this.size -= 1;
-    lane.remove(seq);
-    if (seq !== lane.head) return;
+    lane.remove(seq, low);
 
     const next = lane.oldest;
-    if (next === undefined) {
+    if (seq !== lane.head) {
+      if (lane.isLow !== wasLow) this.#offer(lane);
+    } else if (next === undefined) {
       this.#endClaim(lane);
-      this.byColumn.delete(lane.column);
+      this.byColumn.delete(column);
+      this.#removeThread(lane);
     } else if (wait) {
       lane.head = next;
       this.wait(lane, wait);
@@ -240,14 +191,39 @@ export class Lanes {
     }
   }
 
-  #add(seq: number, column: string, control: boolean): void {
+  #add(seq: number, column: string, control: boolean, low: boolean): void {
     this.#lastSeq = seq;
     this.size += 1;
     const existing = this.byColumn.get(column);
-    if (existing) return existing.push(seq);
-    const lane = new Lane(column, control, seq);
+    if (existing) {
+      const isRaised = existing.isLow && !low;
+      existing.push(seq, low);
+      if (isRaised) this.#offer(existing);
+      return;
+    }
+    const lane = new Lane(column, control, seq, low);
     this.byColumn.set(column, lane);
-    this.#setState(lane, 'ready', 0, null);
+    this.#addThread(lane);
+    this.#offer(lane);
+  }
+
+  #addThread(lane: Lane): void {
+    const parent = this.#threads && parentOf(lane.column);
+    if (parent === undefined) return;
+    this.#threads!.set(parent, (this.#threads!.get(parent) ?? new Set<Lane>()).add(lane));
+  }
+
+  #removeThread(lane: Lane): void {
+    const parent = this.#threads && parentOf(lane.column);
+    if (parent === undefined) return;
+    const related = this.#threads!.get(parent)!;
+    if (related.delete(lane) && related.size === 0) this.#threads!.delete(parent);
+  }
+
+  /** Puts a lane in the heap from which it can be claimed, if it can be. */
+  #offer(lane: Lane): void {
+    if (lane.control) this.controls.add(lane);
+    else (lane.isLow ? this.low : this.ordinary).add(lane);
   }
 
   #endClaim({ token }: Lane): void {
@@ -260,13 +236,12 @@ export class Lanes {
     lane.dueAt = dueAt;
     lane.token = token;
     lane.isDeferred = false;
-    if (token !== null) this.claimed.set(token, lane);
-    else if (state === 'waiting') this.waiting.add(lane);
-    else if (state === 'ready') this.heapsOf(lane).ready.add(lane);
-    else {
+    if (state === 'suspect') {
       const rank = this.#db.value<number>(TRIAL_RANK, this.#queue, lane.head)!;
       lane.trialOrder = rank * RANK_WEIGHT + lane.head;
-      this.heapsOf(lane).suspects.add(lane);
     }
+    if (token !== null) this.claimed.set(token, lane);
+    else if (state === 'waiting') this.waiting.add(lane);
+    else this.#offer(lane);
   }
 }

@@ -45,9 +45,20 @@ export function trackFiles(db: Database, path: string): OpenFiles {
     return { file, lastStats: statSync(file, { bigint: true }), neededBytes };
   }
 
-  const database = track(path, () => db.value<number>('PRAGMA page_count')! * pageBytes);
+  /** Negative if SQLite could not say. */
+  const logFrames = (): number => db.get<[number, number]>('PRAGMA wal_checkpoint(NOOP)')![1];
+  const schemaVersion = (): number => db.value<number>('PRAGMA schema_version')!;
+  const firstSchemaVersion = schemaVersion();
+
+  const database = track(path, () => {
+    const pages = db.value<number>('PRAGMA page_count')!;
+    if (schemaVersion() === firstSchemaVersion) return pages * pageBytes;
+    // A scrub changes that version and shrinks the file. Pages added since are only in the log.
+    const frames = logFrames();
+    return frames < 0 ? 0 : (pages - frames) * pageBytes;
+  });
   const log = track(`${path}-wal`, () => {
-    const [, frames] = db.get<[number, number]>('PRAGMA wal_checkpoint(NOOP)')!;
+    const frames = logFrames();
     return frames > 0 ? LOG_HEADER_BYTES + frames * (FRAME_HEADER_BYTES + pageBytes) : 0;
   });
   const index = track(`${path}-shm`, () => Infinity);
@@ -61,8 +72,9 @@ export function trackFiles(db: Database, path: string): OpenFiles {
     // This avoids a query, which is not safe if the index has been emptied too.
     if (size === 0n && tracked === database) return true;
     const needed = tracked.neededBytes();
-    // Another process may have added to it meanwhile.
-    return size < needed && (stat(tracked.file)?.size ?? 0) < needed;
+    if (size >= needed) return false;
+    // Another process may have added to it meanwhile, or scrubbed it.
+    return (stat(tracked.file)?.size ?? 0) < Math.min(needed, tracked.neededBytes());
   }
 
   /** A log that is emptied during a commit is as long as before, and begins with zeros. */

@@ -73,6 +73,7 @@ export function openDatabase(path: string): Database {
     db.exec(`
       PRAGMA journal_mode = WAL;
       PRAGMA synchronous = FULL;
+      PRAGMA foreign_keys = ON;
       -- On macOS, a plain sync leaves the data in the drive's cache. Elsewhere this has no effect.
       PRAGMA fullfsync = ON;
       -- A larger cache costs more than it saves: SQLite walks all of it at most commits.

@@ -1,6 +1,7 @@
 import type { PruneResult, RequestOf } from '../../core/queue.ts';
 import { applyClockSteps, steppedMs } from './clock-steps.ts';
 import type { QueueScope } from './queue-scope.ts';
+import { deleteExpiredResults, deleteSteps } from './steps.ts';
 
 /** Small enough that the commits waiting behind a prune hardly notice. */
 const BATCH = 500;
@@ -29,6 +30,7 @@ export function prune(
     const remove = `DELETE FROM hawser_${table} WHERE queue = ? AND seq = ?`;
     for (const [seq, id] of expired) {
       db.run(remove, queue, seq);
+      if (table === 'failures') deleteSteps(scope, seq);
       scope.ids().remove(queue, id, seq);
     }
     return expired.length;
@@ -39,6 +41,7 @@ export function prune(
   const failed = evict('failures', counts.failed - failedMaxEntries, failedTtlMs);
   counts.completed -= completed;
   counts.failed -= failed;
+  const results = deleteExpiredResults(scope, now, BATCH);
   // Half a batch, because a few rows that settled late may sit among the oldest.
-  return { completed, failed, more: Math.max(completed, failed) > BATCH / 2 };
+  return { completed, failed, more: Math.max(completed, failed) > BATCH / 2 || results === BATCH };
 }

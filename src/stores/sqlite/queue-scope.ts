@@ -1,5 +1,7 @@
-import { escapeText } from '../../core/json.ts';
-import type { Counts, QueueAddress } from '../../core/queue.ts';
+import type { SqlStatement } from '../../core/effects.ts';
+import { escapeText, unescapeText } from '../../core/json.ts';
+import type { Counts, QueueAddress, Write } from '../../core/queue.ts';
+import type { Fault } from '../../core/reports.ts';
 import type { Database } from './database.ts';
 import { Ids } from './ids.ts';
 import { Lanes } from './lanes.ts';
@@ -17,7 +19,7 @@ export interface Trial {
 /** What a connection keeps in memory from one transaction to the next. */
 export interface Cache {
   ids?: Ids;
-  /** By queue. Only the owner changes a lane's state, so any other process's copy can go stale. */
+  /** By queue. The owner can tell from the counts when its copy is stale, and other processes cannot. */
   lanes: Map<number, Lanes>;
   /** The latest trial. A process has one at a time, for all its inboxes. */
   trial?: Trial;
@@ -29,39 +31,94 @@ export interface Tokens {
   next(): string;
 }
 
+/** What a transaction is given by the engine. */
+export interface Transaction {
+  db: Database;
+  cache: Cache;
+  tokens: Tokens;
+  /** Without it, an unknown queue is not created; it reads as empty. */
+  writing: boolean;
+  /** Runs all of a write's statements, or none and returns why. */
+  runStatements(this: void, write: Write, statements: SqlStatement[]): Fault | undefined;
+}
+
+/** The columns of `hawser_queues`, which `schema.ts` explains. */
+export interface KeptCounts extends Required<Counts> {
+  steps: number;
+  places: number;
+  wakes: number;
+}
+
 /** One queue within one transaction. Its counts are changed in memory and saved once, at the end. */
-export interface QueueScope {
-  readonly db: Database;
+export interface QueueScope extends Pick<Transaction, 'db' | 'tokens' | 'runStatements'> {
   readonly queue: number;
   readonly direction: QueueAddress['direction'];
-  readonly counts: Counts;
+  readonly counts: KeptCounts;
   readonly cache: Pick<Cache, 'trial'>;
-  readonly tokens: Tokens;
   ids(): Ids;
   /** The lanes, brought up to date with every item added so far. */
   lanes(): Lanes;
   nextSeq(): number;
   /** The same account's queue in the other direction. */
   sibling(): QueueScope;
+  /** Any queue, by its address or its number. */
+  other(queue: QueueAddress | number): QueueScope;
+  /** Notes that a lane of this queue has stopped waiting in line. */
+  wake(): void;
 }
 
 export interface Scopes {
   of(address: QueueAddress): QueueScope;
+  /** The queues that have been woken since the last call. */
+  takeWoken(): QueueAddress[] | undefined;
   save(): void;
   /** After a rollback: drops whatever the transaction may have changed in memory. */
   invalidateCache(): void;
 }
 
+const COUNTS = 'backlog, backlog_bytes, completed, failed, timers, questions, steps, places, wakes';
+const NEW_COUNTS = '?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10';
+
 const FIND_QUEUE = `
-  SELECT queue, backlog, backlog_bytes, completed, failed FROM hawser_queues
-  WHERE channel = ? AND account = ? AND direction = ?`;
+  SELECT queue, ${COUNTS} FROM hawser_queues WHERE channel = ? AND account = ? AND direction = ?`;
+const READ_ADDRESS = 'SELECT channel, account, direction FROM hawser_queues WHERE queue = ?';
 const CREATE_QUEUE = 'INSERT INTO hawser_queues (channel, account, direction) VALUES (?, ?, ?)';
 const SAVE_COUNTS = `
-  UPDATE hawser_queues SET backlog = ?1, backlog_bytes = ?2, completed = ?3, failed = ?4
-  WHERE queue = ?5 AND (backlog, backlog_bytes, completed, failed) != (?1, ?2, ?3, ?4)`;
+  UPDATE hawser_queues SET (${COUNTS}) = (${NEW_COUNTS})
+  WHERE queue = ?1 AND (${COUNTS}) != (${NEW_COUNTS})`;
 
-/** Without `writing`, an unknown queue is not created; it reads as empty. */
-export function createScopes(db: Database, cache: Cache, tokens: Tokens, writing: boolean): Scopes {
+function fromColumns(columns: number[]): KeptCounts {
+  const [backlog = 0, backlogBytes = 0, completed = 0, failed = 0, ...rest] = columns;
+  const [timers = 0, questions = 0, steps = 0, places = 0, wakes = 0] = rest;
+  return { backlog, backlogBytes, completed, failed, timers, questions, steps, places, wakes };
+}
+
+function toColumns(counts: KeptCounts): number[] {
+  const { backlog, backlogBytes, completed, failed, timers, questions, steps } = counts;
+  return [
+    backlog,
+    backlogBytes,
+    completed,
+    failed,
+    timers,
+    questions,
+    steps,
+    counts.places,
+    counts.wakes,
+  ];
+}
+
+/** The counts that the queue port reports. */
+export function countsOf({ counts }: QueueScope): Counts {
+  const { backlog, backlogBytes, completed, failed, timers, questions } = counts;
+  const reported: Counts = { backlog, backlogBytes, completed, failed };
+  if (timers > 0) reported.timers = timers;
+  if (questions > 0) reported.questions = questions;
+  return reported;
+}
+
+export function createScopes({ db, cache, tokens, writing, runStatements }: Transaction): Scopes {
+  const woken = new Set<QueueAddress>();
   const open = new Map<string, QueueScope>();
   const usedLanes = new Set<number>();
   let usedIds: Ids | undefined;
@@ -79,14 +136,21 @@ export function createScopes(db: Database, cache: Cache, tokens: Tokens, writing
     return usedIds;
   }
 
-  function lanesOf(queue: number, { backlog }: Counts): Lanes {
+  function lanesOf(queue: number, { backlog, wakes }: KeptCounts): Lanes {
     let lanes = cache.lanes.get(queue);
     if (usedLanes.has(queue) && lanes?.size === backlog) return lanes;
     usedLanes.add(queue);
     lanes?.catchUp();
-    // The cached lanes hold too many items if another process has withdrawn one.
-    if (lanes?.size !== backlog) cache.lanes.set(queue, (lanes = new Lanes(db, queue)));
+    // The counts differ if another process has removed an item, or ended a wait in line.
+    if (lanes?.size !== backlog || lanes.wakes !== wakes)
+      cache.lanes.set(queue, (lanes = new Lanes(db, queue, wakes)));
     return lanes;
+  }
+
+  function addressOf(queue: number): QueueAddress {
+    type Columns = [string, string, QueueAddress['direction']];
+    const [channel, account, direction] = db.get<Columns>(READ_ADDRESS, queue)!;
+    return { channel: unescapeText(channel), accountId: unescapeText(account), direction };
   }
 
   function of(address: QueueAddress): QueueScope {
@@ -95,10 +159,9 @@ export function createScopes(db: Database, cache: Cache, tokens: Tokens, writing
     const known = open.get(key);
     if (known) return known;
 
-    const [found, backlog = 0, backlogBytes = 0, completed = 0, failed = 0] =
-      db.get<number[]>(FIND_QUEUE, ...columns) ?? [];
+    const [found, ...kept] = db.get<number[]>(FIND_QUEUE, ...columns) ?? [];
     const queue = found ?? (writing ? db.insert(CREATE_QUEUE, ...columns) : 0);
-    const counts = { backlog, backlogBytes, completed, failed };
+    const counts = fromColumns(kept);
     let sibling: QueueScope | undefined;
     const scope: QueueScope = {
       db,
@@ -110,6 +173,9 @@ export function createScopes(db: Database, cache: Cache, tokens: Tokens, writing
       ids,
       lanes: () => lanesOf(queue, counts),
       nextSeq,
+      runStatements,
+      other: (other) => of(typeof other === 'number' ? addressOf(other) : other),
+      wake: () => void woken.add(address),
       sibling: () =>
         (sibling ??= of({ ...address, direction: address.direction === 'in' ? 'out' : 'in' })),
     };
@@ -121,10 +187,14 @@ export function createScopes(db: Database, cache: Cache, tokens: Tokens, writing
   function save(): void {
     if (!writing) return;
     if (lastSeq !== undefined) db.run('UPDATE hawser_store SET last_seq = ?', lastSeq);
-    for (const { queue, counts } of open.values()) {
-      const { backlog, backlogBytes, completed, failed } = counts;
-      db.run(SAVE_COUNTS, backlog, backlogBytes, completed, failed, queue);
-    }
+    for (const { queue, counts } of open.values()) db.run(SAVE_COUNTS, queue, ...toColumns(counts));
+  }
+
+  function takeWoken(): QueueAddress[] | undefined {
+    if (woken.size === 0) return undefined;
+    const addresses = [...woken];
+    woken.clear();
+    return addresses;
   }
 
   function invalidateCache(): void {
@@ -132,5 +202,5 @@ export function createScopes(db: Database, cache: Cache, tokens: Tokens, writing
     for (const queue of usedLanes) cache.lanes.delete(queue);
   }
 
-  return { of, save, invalidateCache };
+  return { of, takeWoken, save, invalidateCache };
 }

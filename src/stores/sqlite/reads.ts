@@ -3,7 +3,7 @@ import { escapeText, unescapeText } from '../../core/json.ts';
 import { MAX_LANE_DEPTH, type FailureFilter, type BlockedFilter } from '../../core/queue.ts';
 import type { RequestOf, ResultOf, Row, RowState } from '../../core/queue.ts';
 import { fromColumn, fromLaneColumn, toColumn, toSqlLimit } from '../columns.ts';
-import type { QueueScope } from './queue-scope.ts';
+import { countsOf, type QueueScope } from './queue-scope.ts';
 
 type Nullable<T> = T | null;
 type RowTuple = [
@@ -70,6 +70,10 @@ const MATCHING_FAILURES = `
     AND (?4 IS NULL OR instr(lower(concat_ws(char(10), id, lane, reason, last_error, payload)), lower(?4)))`;
 const FAILURES_PAGE = `SELECT seq ${MATCHING_FAILURES} AND seq > ?5 ORDER BY seq LIMIT +?6`;
 const LATEST_FAILURES = `SELECT seq ${MATCHING_FAILURES} ORDER BY settled_at DESC, seq DESC LIMIT +?5`;
+
+const LANES_WITH_STATE = `
+  SELECT lane FROM hawser_lane_states
+  WHERE queue = +?1 AND lane >= coalesce(?2, '') AND lane IS NOT ?2 ORDER BY lane LIMIT +?3`;
 
 const LAST_OLD_ITEM = `
   SELECT seq FROM hawser_items INDEXED BY hawser_items_in_order
@@ -169,7 +173,7 @@ export function count(
   { failed, blocked }: RequestOf<'count'>,
 ): ResultOf<'count'> {
   const { db, queue } = scope;
-  const counts: ResultOf<'count'> = { ...scope.counts };
+  const counts: ResultOf<'count'> = countsOf(scope);
   if (failed) {
     const sql = `SELECT count(*) ${MATCHING_FAILURES}`;
     counts.failed = db.value<number>(sql, queue, ...toParameters(failed))!;
@@ -187,6 +191,15 @@ export function cursor(
 ): string | undefined {
   const sql = 'SELECT value FROM hawser_cursors WHERE queue = ? AND key = ?';
   return fromColumn(db.value<string>(sql, queue, escapeText(key)));
+}
+
+export function lanesWithState(
+  { db, queue }: QueueScope,
+  { after, limit }: RequestOf<'lanesWithState'>,
+): ResultOf<'lanesWithState'> {
+  const columns = db.values<string>(LANES_WITH_STATE, queue, after ?? null, toSqlLimit(limit + 1));
+  const lanes = columns.slice(0, limit).flatMap((column) => fromLaneColumn(column) ?? []);
+  return columns.length > limit ? { lanes, next: columns[limit - 1] } : { lanes };
 }
 
 export function laneState(scope: QueueScope, { lane }: RequestOf<'laneState'>): string | undefined {

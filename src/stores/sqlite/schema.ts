@@ -2,6 +2,23 @@
 export const APPLICATION_ID = 0x48777372;
 
 /**
+ * Part of format 2: fills in `about` from the conversation at `path` in each payload, as `laneOf`
+ * would name it. `->` keeps JSON's escapes. A payload that is not one of ours leaves it NULL.
+ */
+function fillAbout(path: string, condition: string): string {
+  const part = (name: string): string => {
+    const quoted = `(payload -> '${path}.${name}')`;
+    const text = `substr(${quoted}, 2, length(${quoted}) - 2)`;
+    const escaped = `replace(replace(replace(${text}, '%', '%25'), '/', '%2F'), ':', '%3A')`;
+    return `iif(json_type(payload, '${path}.${name}') = 'text', ${escaped}, NULL)`;
+  };
+  const lane = `coalesce(nullif(${part('kind')}, 'channel') || ':', '')
+    || ${part('id')} || coalesce('/' || ${part('threadId')}, '')`;
+  const fill = `SET about = iif(json_valid(payload), ${lane}, NULL) WHERE ${condition};`;
+  return `UPDATE hawser_items ${fill} UPDATE hawser_failures ${fill}`;
+}
+
+/**
  * Each entry takes the schema from its index to the next version. Released entries never change.
  *
  * A commit costs what the pages that it changes cost. So whatever every row passes through is kept
@@ -139,7 +156,6 @@ export const MIGRATIONS: readonly string[] = [
   DROP INDEX heads_on_trial;
   DROP INDEX failures_by_age;
   DROP INDEX failures_by_reason;
-  CREATE INDEX hawser_items_in_order ON hawser_items (queue, seq, lane, control);
   CREATE INDEX hawser_heads_on_trial ON hawser_heads (token) WHERE state = 'on trial';
   CREATE INDEX hawser_failures_by_age ON hawser_failures (queue, settled_at);
   CREATE INDEX hawser_failures_by_reason ON hawser_failures (queue, reason);
@@ -170,5 +186,102 @@ export const MIGRATIONS: readonly string[] = [
     latest REAL NOT NULL,
     PRIMARY KEY (queue, seq)
   ) STRICT, WITHOUT ROWID;
+
+  -- "about" is the inbox lane to which an outbox row or a control row belongs.
+  ALTER TABLE hawser_items ADD low INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE hawser_items ADD about TEXT;
+  ALTER TABLE hawser_failures ADD low INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE hawser_failures ADD about TEXT;
+  ${fillAbout('$.conversation', `queue IN (SELECT queue FROM hawser_queues WHERE direction = 'out')`)}
+  ${fillAbout('$.message.conversation', 'control = 1')}
+  CREATE INDEX hawser_items_in_order ON hawser_items (queue, seq, lane, control, low);
+  CREATE INDEX hawser_items_controls ON hawser_items (queue, about) WHERE control = 1;
+  CREATE INDEX hawser_failures_controls ON hawser_failures (queue, about) WHERE control = 1;
+  CREATE INDEX hawser_failures_by_lane ON hawser_failures (queue, lane);
+  UPDATE hawser_tombstones SET progress = NULL
+  WHERE reason = 'discarded' AND queue IN (SELECT queue FROM hawser_queues WHERE direction = 'in');
+
+  -- The item took the place of a settled one, and so goes before the older items of its lane.
+  ALTER TABLE hawser_heads ADD is_next INTEGER NOT NULL DEFAULT 0;
+  -- Why a sweep has given up on the item, which its worker must now fail.
+  ALTER TABLE hawser_heads ADD reason TEXT;
+  -- Its place in every line for a shared key. While it waits there, "state" is 'in line'.
+  ALTER TABLE hawser_heads ADD place INTEGER;
+  -- Its reservation has expired.
+  ALTER TABLE hawser_heads ADD is_late INTEGER NOT NULL DEFAULT 0;
+
+  -- How many timers, questions, steps and places in line a queue has. At 0, no row looks for any.
+  ALTER TABLE hawser_queues ADD timers INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE hawser_queues ADD questions INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE hawser_queues ADD steps INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE hawser_queues ADD places INTEGER NOT NULL DEFAULT 0;
+  -- How often a lane's wait in line has ended. It shows the owner when another process ended one.
+  ALTER TABLE hawser_queues ADD wakes INTEGER NOT NULL DEFAULT 0;
+
+  -- "kind" is timer or question, and "seq" the order in which they were set. "tags" has spaces
+  -- between its words. Once a timer has fired, "row_seq" is its item.
+  CREATE TABLE hawser_timers (
+    seq INTEGER PRIMARY KEY,
+    queue INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    lane TEXT NOT NULL,
+    name TEXT NOT NULL,
+    id TEXT NOT NULL,
+    due_at REAL,
+    rule TEXT,
+    tags TEXT,
+    row_seq INTEGER,
+    payload TEXT NOT NULL
+  ) STRICT;
+  CREATE UNIQUE INDEX hawser_timers_by_name ON hawser_timers (queue, kind, lane, name);
+  CREATE INDEX hawser_timers_due ON hawser_timers (queue, kind, due_at) WHERE row_seq IS NULL;
+  CREATE INDEX hawser_timers_fired ON hawser_timers (row_seq) WHERE row_seq IS NOT NULL;
+
+  -- For each lane that has any timers.
+  CREATE TABLE hawser_timer_counts (
+    queue INTEGER NOT NULL,
+    lane TEXT NOT NULL,
+    timers INTEGER NOT NULL,
+    questions INTEGER NOT NULL,
+    PRIMARY KEY (queue, lane)
+  ) STRICT, WITHOUT ROWID;
+
+  -- "seq" is that of an item or a failure.
+  CREATE TABLE hawser_steps (
+    seq INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (seq, name)
+  ) STRICT;
+
+  CREATE TABLE hawser_results (
+    queue INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    lane TEXT NOT NULL,
+    keep_until REAL NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (queue, id)
+  ) STRICT;
+  CREATE INDEX hawser_results_by_age ON hawser_results (queue, keep_until);
+  CREATE INDEX hawser_results_by_lane ON hawser_results (queue, lane);
+
+  -- Keys are stored as they are, with no escapes. Versions and places are drawn from "last_seq".
+  CREATE TABLE hawser_shared (
+    key TEXT NOT NULL PRIMARY KEY,
+    version INTEGER NOT NULL,
+    value TEXT NOT NULL
+  ) STRICT;
+
+  -- The items that wait for each shared key. From "reserved_at" on, the key is that item's alone.
+  CREATE TABLE hawser_lines (
+    key TEXT NOT NULL,
+    place INTEGER NOT NULL,
+    queue INTEGER NOT NULL,
+    seq INTEGER NOT NULL,
+    reserved_at REAL,
+    PRIMARY KEY (key, place)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX hawser_lines_by_item ON hawser_lines (seq);
+  CREATE INDEX hawser_lines_reserved ON hawser_lines (key) WHERE reserved_at IS NOT NULL;
   `,
 ];

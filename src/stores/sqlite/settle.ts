@@ -1,29 +1,22 @@
-/** How claims end. */
-import { escapeText } from '../../core/json.ts';
+/** How claims end, and what commits with them. */
 import type { Effects } from '../../core/effects.ts';
-import type { RequestOf, Write } from '../../core/queue.ts';
-import { toColumn } from '../columns.ts';
+import type { Settlement, Write } from '../../core/queue.ts';
+import type { Fault } from '../../core/reports.ts';
+import { fromColumn, fromLaneColumn, toColumn } from '../columns.ts';
 import { insertIfNew } from './append.ts';
 import { resetFutureAge } from './clock-steps.ts';
 import { SUSPECT_CRASHES } from './crash-isolation.ts';
-import type { Lane, Wait } from './lanes.ts';
+import { forget } from './forget.ts';
+import type { Lane } from './lane.ts';
 import type { QueueScope } from './queue-scope.ts';
-import { headAt, locate } from './reads.ts';
+import { locate } from './reads.ts';
+import { completeItem, eraseRow, failItem } from './removal.ts';
+import { joinLines, leaveLines } from './reservations.ts';
+import { changeTimer } from './schedule.ts';
+import { hasConflict, writeShared } from './shared.ts';
+import { saveResult, saveSteps } from './steps.ts';
 
-// Without OR FAIL, SQLite would keep an undo log for the statement, though any error ends the transaction.
-const COMPLETE_ITEM = `
-  INSERT OR FAIL INTO hawser_tombstones
-  SELECT queue, seq, id, lane, received_at, coalesce(attempts, 0), ?, NULL, coalesce(?, progress)
-  FROM hawser_items LEFT JOIN hawser_heads USING (queue, seq) WHERE seq = +?`;
-
-const DISCARD_FAILURE = `
-  INSERT INTO hawser_tombstones
-  SELECT queue, seq, id, lane, received_at, attempts, ?, 'discarded', progress FROM hawser_failures WHERE seq = ?`;
-
-const FAIL_ITEM = `
-  INSERT INTO hawser_failures
-  SELECT seq, queue, id, lane, control, received_at, attempts, last_attempt_at, ?, ?, ?, progress, payload
-  FROM hawser_items JOIN hawser_heads USING (queue, seq) WHERE seq = +?`;
+type Ending = Extract<Settlement, { kind: 'complete' | 'fail' }>;
 
 const SAVE_PROGRESS = 'UPDATE hawser_heads SET progress = ? WHERE queue = ? AND seq = ?';
 
@@ -31,113 +24,112 @@ const SAVE_WAITING = 'UPDATE hawser_heads SET excuse = ? WHERE queue = ? AND seq
 
 /**
  * A suspect that is released with a refund may be waiting for another suspect, so it counts as
- * overtaken and the others go on trial first.
+ * overtaken and the others go on trial first. A claim with a `reason` has no attempt to refund.
  */
 const SAVE_RELEASE = `
-  UPDATE hawser_heads SET attempts = attempts - ?1, last_error = coalesce(?2, last_error),
-    overtaken = overtaken + (?1 AND crashes >= ${SUSPECT_CRASHES})
+  UPDATE hawser_heads SET attempts = attempts - (?1 AND reason IS NULL),
+    last_error = coalesce(?2, last_error), overtaken = overtaken + (?1 AND crashes >= ${SUSPECT_CRASHES})
   WHERE queue = ?3 AND seq = ?4`;
 
 const SAVE_LANE_STATE = `
   INSERT INTO hawser_lane_states VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET state = excluded.state`;
 
-function laneOf(scope: QueueScope, seq: number): Lane {
-  const column = scope.db.value<string>('SELECT lane FROM hawser_items WHERE seq = ?', seq)!;
-  return scope.lanes().byColumn.get(column)!;
-}
+const READ_ITEM = 'SELECT id, about FROM hawser_items WHERE seq = ?';
 
-/** Takes an item out of the backlog. If it was its lane's head, the next item is due after `wait`. */
-function removeItem(scope: QueueScope, lane: Lane, seq: number, wait?: Wait): void {
-  const { db, counts } = scope;
-  const bytes = db.value<number>(
-    'SELECT octet_length(payload) FROM hawser_items WHERE seq = ?',
-    seq,
-  )!;
-  scope.lanes().remove(lane, seq, wait);
-  counts.backlog -= 1;
-  counts.backlogBytes -= bytes;
-}
-
-function completeItem(
+function recordRelease(
   scope: QueueScope,
-  lane: Lane,
-  seq: number,
+  { head }: Lane,
   now: number,
-  { progress, pauseUntil = 0 }: { progress?: string; pauseUntil?: number } = {},
+  { error, refund }: { error?: string; refund?: boolean },
 ): void {
-  scope.db.run(COMPLETE_ITEM, now, progress ?? null, seq);
-  scope.counts.completed += 1;
-  removeItem(scope, lane, seq, pauseUntil > 0 ? { now, dueAt: pauseUntil } : undefined);
+  scope.db.run(SAVE_RELEASE, refund ? 1 : 0, toColumn(error), scope.queue, head);
+  resetFutureAge(scope, head, now);
 }
 
-export function failHead(
-  scope: QueueScope,
-  lane: Lane,
-  now: number,
-  { reason, message }: { reason: string; message: string },
-): void {
-  scope.db.run(FAIL_ITEM, escapeText(message), now, escapeText(reason), lane.head);
-  scope.counts.failed += 1;
-  removeItem(scope, lane, lane.head);
+function removeHead(scope: QueueScope, { head }: Lane, ending: Ending, now: number): void {
+  if (ending.kind === 'complete') return completeItem(scope, head, now, ending);
+  failItem(scope, head, now, ending);
+  for (const id of ending.also ?? []) {
+    const other = locate(scope, id);
+    if (other?.table === 'items') failItem(scope, other.seq, now, ending);
+  }
 }
 
-function applyEffects(scope: QueueScope, { column }: Lane, effects: Effects, now: number): void {
+/** Removes a lane's head, and puts `next` in its place. */
+function replaceHead(scope: QueueScope, lane: Lane, ending: Ending, now: number): void {
+  const about = fromColumn(scope.db.get<[string, string | null]>(READ_ITEM, lane.head)![1]);
+  const { column, control } = lane;
+  const pauseUntil = (ending.kind === 'complete' && ending.pauseUntil) || 0;
+  const isNew = !locate(scope, ending.next!.id);
+  removeHead(
+    scope,
+    lane,
+    isNew ? { ...ending, ...(pauseUntil && { pauseUntil: 0 }) } : ending,
+    now,
+  );
+  const row = { ...ending.next!, lane: control ? about : fromLaneColumn(column), control, about };
+  const seq = insertIfNew(scope, row, now);
+  if (seq === undefined) return;
+  scope.lanes().putFirst(seq, pauseUntil > 0 ? { now, dueAt: pauseUntil } : undefined);
+}
+
+function settle(scope: QueueScope, lane: Lane, settlement: Settlement, now: number): void {
   const { db, queue } = scope;
+  if (settlement.kind !== 'complete' && settlement.progress !== undefined) {
+    db.run(SAVE_PROGRESS, settlement.progress, queue, lane.head);
+  }
+  if (settlement.kind === 'hold') {
+    const { waiting, effects } = settlement;
+    if (waiting !== undefined) db.run(SAVE_WAITING, waiting ? 'waiting' : null, queue, lane.head);
+    if (effects?.steps) saveSteps(scope, lane.head, effects.steps);
+  } else if (settlement.kind === 'release') {
+    const { dueAt = 0 } = settlement;
+    recordRelease(scope, lane, now, settlement);
+    leaveLines(scope, lane.head, now);
+    if (dueAt > 0) scope.lanes().wait(lane, { now, dueAt });
+    else scope.lanes().free(lane, 'ready');
+  } else {
+    (settlement.next ? replaceHead : removeHead)(scope, lane, settlement, now);
+  }
+}
+
+function applyEffects(scope: QueueScope, column: string, effects: Effects, now: number): void {
+  const { db, queue } = scope;
+  if (effects.forget) forget(scope, { now, erasure: effects.forget });
   if (effects.laneState === null) {
     db.run('DELETE FROM hawser_lane_states WHERE queue = ? AND lane = ?', queue, column);
   } else if (effects.laneState !== undefined) {
     db.run(SAVE_LANE_STATE, queue, column, effects.laneState);
   }
   for (const row of effects.outbound ?? []) insertIfNew(scope.sibling(), row, now);
+  for (const { address, row } of effects.rows ?? []) insertIfNew(scope.other(address), row, now);
   for (const id of effects.completes ?? []) {
     const other = locate(scope, id);
-    if (other?.table === 'items') completeItem(scope, laneOf(scope, other.seq), other.seq, now);
+    if (other) eraseRow(scope, other, now);
   }
+  for (const change of effects.timers ?? []) changeTimer(scope, column, change, now);
+  if (effects.shared) writeShared(scope, effects.shared);
 }
 
-/** False, with nothing written, if the token is stale. */
-export function applyWrite(scope: QueueScope, { token, settlement }: Write, now: number): boolean {
-  const { db, queue } = scope;
+/** Whether the write was applied, or else why one of its statements failed. */
+export function applyWrite(scope: QueueScope, write: Write, now: number): boolean | Fault {
+  const { token, settlement } = write;
+  const { shared, sql, result } = settlement.effects ?? {};
   const lane = scope.lanes().claimed.get(token);
   if (!lane) return false;
 
-  if (settlement.kind === 'complete') completeItem(scope, lane, lane.head, now, settlement);
-  else if (settlement.progress !== undefined) {
-    db.run(SAVE_PROGRESS, settlement.progress, queue, lane.head);
+  if (shared && hasConflict(scope, lane.head, shared)) {
+    recordRelease(scope, lane, now, { refund: true });
+    joinLines(scope, lane, shared, now);
+    return false;
   }
-  if (settlement.kind === 'hold' && settlement.waiting !== undefined) {
-    db.run(SAVE_WAITING, settlement.waiting ? 'waiting' : null, queue, lane.head);
-  }
-  if (settlement.kind === 'fail') failHead(scope, lane, now, settlement);
-  if (settlement.kind === 'release') {
-    const { dueAt = 0, error, refund } = settlement;
-    db.run(SAVE_RELEASE, refund ? 1 : 0, toColumn(error), queue, lane.head);
-    resetFutureAge(scope, lane.head, now);
-    if (dueAt > 0) scope.lanes().wait(lane, { now, dueAt });
-    else scope.lanes().free(lane, 'ready');
-  }
-  if (settlement.effects) applyEffects(scope, lane, settlement.effects, now);
-  return true;
-}
+  // The statements go first: a savepoint can undo them, but not a change to the lanes in memory.
+  const fault = sql?.length ? scope.runStatements(write, sql) : undefined;
+  if (fault) return fault;
 
-export function discard(scope: QueueScope, { now, id }: RequestOf<'discard'>): boolean {
-  const { db, counts } = scope;
-  const failed = locate(scope, id);
-  if (failed?.table !== 'failures') return false;
-  db.run(DISCARD_FAILURE, now, failed.seq);
-  db.run('DELETE FROM hawser_failures WHERE seq = ?', failed.seq);
-  counts.failed -= 1;
-  counts.completed += 1;
-  return true;
-}
-
-export function withdraw(scope: QueueScope, { id, token }: RequestOf<'withdraw'>): boolean {
-  const item = locate(scope, id);
-  if (item?.table !== 'items') return false;
-  const lane = laneOf(scope, item.seq);
-  const isHeld = lane.head === item.seq && lane.token === token;
-  if (!isHeld && headAt(scope, item.seq).progress !== undefined) return false;
-  removeItem(scope, lane, item.seq);
-  scope.ids().remove(scope.queue, escapeText(id), item.seq);
+  const item = result && scope.db.get<[string, string | null]>(READ_ITEM, lane.head)!;
+  settle(scope, lane, settlement, now);
+  if (settlement.effects) applyEffects(scope, lane.column, settlement.effects, now);
+  if (item) saveResult(scope, item[0], (lane.control && item[1]) || lane.column, result);
   return true;
 }

@@ -4,8 +4,11 @@ import { MAX_LANE_DEPTH, type Lane, type RequestOf } from '../../core/queue.ts';
 import type { QueueSummary, StoredAccount } from '../../core/store.ts';
 import { toSqlLimit } from '../columns.ts';
 import type { Database } from './database.ts';
-import type { QueueScope, Scopes } from './queue-scope.ts';
+import { countsOf, type QueueScope, type Scopes } from './queue-scope.ts';
 import { headAt, blockedHeads } from './reads.ts';
+import { awaitedKeys } from './reservations.ts';
+
+const REPORTED_AS = { 'on trial': 'claimed', 'in line': 'waiting' } as const;
 
 const LANE_OF = 'SELECT lane FROM hawser_items WHERE seq = ?';
 
@@ -39,16 +42,18 @@ export function lanes(scope: QueueScope, request: RequestOf<'lanes'>): Lane[] {
   return selectLanes(scope, request)
     .flatMap((column) => scope.lanes().byColumn.get(column) ?? [])
     .map(({ state, head, depth }) => ({
-      state: state === 'on trial' ? 'claimed' : state,
+      state: state === 'on trial' || state === 'in line' ? REPORTED_AS[state] : state,
       head: headAt(scope, head),
       depth: Math.min(depth, MAX_LANE_DEPTH),
+      ...(state === 'in line' && { awaits: awaitedKeys(scope, head) }),
     }));
 }
 
-function summarise({ db, queue, counts }: QueueScope): QueueSummary {
+function summarise(scope: QueueScope): QueueSummary {
+  const { db, queue, counts } = scope;
   const reasons = counts.failed > 0 ? db.all<[string, number]>(REASONS, queue) : [];
   return {
-    ...counts,
+    ...countsOf(scope),
     oldestAt: counts.backlog > 0 ? db.value<number>(OLDEST, queue) : undefined,
     reasons: reasons.map(([reason, count]) => [unescapeText(reason), count]),
   };

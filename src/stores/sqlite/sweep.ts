@@ -2,10 +2,13 @@
 import type { RequestOf, SweepRequest, SweepResult } from '../../core/queue.ts';
 import { applyClockSteps, resetFutureAge, restartFutureWaits, steppedMs } from './clock-steps.ts';
 import { FIRST_ISOLATION_MS, RUNNING, SUSPECT_CRASHES } from './crash-isolation.ts';
-import type { Lane } from './lanes.ts';
-import type { QueueScope } from './queue-scope.ts';
+import type { Lane } from './lane.ts';
+import { countsOf, type QueueScope } from './queue-scope.ts';
 import { rowAt } from './reads.ts';
-import { failHead } from './settle.ts';
+import { failItem } from './removal.ts';
+import { expireReservations, leaveLines } from './reservations.ts';
+
+const GIVEN_UP = 'retry-limit-exceeded';
 
 const READ_EXCUSE = 'SELECT excuse FROM hawser_heads WHERE queue = ? AND seq = ?';
 
@@ -17,8 +20,11 @@ const MARK_SHARED = `
   WHERE ${RUNNING}`;
 
 const READ_ATTEMPTS = `
-  SELECT excuse, attempts, attempts - excused, queued_at + ${steppedMs('i')}
+  SELECT reason, excuse, attempts, attempts - excused, queued_at + ${steppedMs('i')}
   FROM hawser_items i JOIN hawser_heads USING (queue, seq) WHERE seq = +?`;
+
+const GIVE_UP = `
+  UPDATE hawser_heads SET reason = '${GIVEN_UP}', last_error = ?, crashes = 0 WHERE queue = ? AND seq = ?`;
 
 const COUNT_CRASH = `
   UPDATE hawser_heads SET
@@ -45,17 +51,23 @@ function recordCrash(
   scope: QueueScope,
   lane: Lane,
   now: number,
-  { maxAttempts, minAgeMs }: NonNullable<SweepRequest['blame']>,
+  { maxAttempts, minAgeMs, byWorker }: NonNullable<SweepRequest['blame']>,
 ): boolean {
   const { db, queue } = scope;
   markSharedCrash(scope, lane);
   resetFutureAge(scope, lane.head, now);
-  type Attempts = [excuse: string | null, attempts: number, counted: number, queuedAt: number];
-  const [excuse, attempts, counted, queuedAt] = db.get<Attempts>(READ_ATTEMPTS, lane.head)!;
-  if (excuse === null && counted >= maxAttempts && Math.max(0, now - queuedAt) >= minAgeMs) {
+  type Attempts = [string | null, string | null, number, number, number];
+  const [reason, excuse, attempts, counted, queuedAt] = db.get<Attempts>(READ_ATTEMPTS, lane.head)!;
+  const isSpent = counted >= maxAttempts && Math.max(0, now - queuedAt) >= minAgeMs;
+  if (reason !== null || (excuse === null && isSpent)) {
     const message = `The process died or hung while handling it, on attempt ${attempts}.`;
-    failHead(scope, lane, now, { reason: 'retry-limit-exceeded', message });
-    return true;
+    if (!byWorker) {
+      failItem(scope, lane.head, now, { reason: GIVEN_UP, message });
+      return true;
+    }
+    db.run(GIVE_UP, message, queue, lane.head);
+    scope.lanes().free(lane, 'ready');
+    return false;
   }
   const crashes = db.value<number>(COUNT_CRASH, queue, lane.head)!;
   scope.lanes().free(lane, crashes >= SUSPECT_CRASHES ? 'suspect' : 'ready');
@@ -80,10 +92,12 @@ export function sweep(
   for (const [token, lane] of lanes.claimed) {
     if (token.startsWith(scope.tokens.owner) && lane.dueAt > now) continue;
     const seq = lane.head;
+    leaveLines(scope, seq, now);
     if (!blame) lanes.free(lane, 'ready');
     if (blame && recordCrash(scope, lane, now, blame)) {
       swept.failed.push(rowAt(scope, { table: 'failures', seq }));
     } else swept.recovered += 1;
   }
-  return { ...swept, counts: { ...scope.counts } };
+  expireReservations(scope, now);
+  return { ...swept, counts: countsOf(scope) };
 }
