@@ -17,6 +17,12 @@ export { createRuntime, type Runtime } from './actors/runtime/index.ts';
 export type { ContentOptions } from './actors/content/lookups.ts';
 export type { ReloadResult, RuntimeReport } from './actors/runtime/events.ts';
 export type { ReloadOptions, RuntimeOptions } from './actors/runtime/options.ts';
+export type {
+  Admission,
+  DispatchedEvent,
+  RuntimeForgetOptions,
+  RuntimeSendOptions,
+} from './actors/runtime/outside/types.ts';
 export type { AccountStatus, RuntimeStatus } from './actors/runtime/status.ts';
 export type { EventHandler, Handlers, MessageHandler, Turn } from './actors/turns/types.ts';
 export type { Control, ControlHandler } from './actors/turns/types.ts';
@@ -32,6 +38,7 @@ export type {
 } from './actors/turns/events.ts';
 export type { Address } from './actors/turns/address.ts';
 export type { AskOptions } from './actors/turns/questions/choices.ts';
+export type { DispatchResult } from './actors/turns/result.ts';
 export type { SharedData } from './actors/turns/shared.ts';
 export type { StepContext } from './actors/turns/steps.ts';
 export type { When } from './actors/turns/timers/when.ts';

@@ -13,6 +13,11 @@ export function laneOf({ kind = 'channel', id, threadId }: InboundMessage['conve
   return threadId === undefined ? base : `${base}/${escapePart(threadId)}`;
 }
 
+/** Whether `lane` is `parent`, or one of its threads. */
+export function isWithin(lane: string | undefined, parent: string): boolean {
+  return lane !== undefined && `${lane}/`.startsWith(`${parent}/`);
+}
+
 function unescapePart(part: string): string {
   return part.replace(/%(25|2F|3A)/g, decodeURIComponent);
 }

@@ -4,6 +4,7 @@ import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
 import { createClockSteps, type ClockSteps } from '../../core/clock-steps.ts';
 import { HawserError, PlatformMessageRejectedError, toFault } from '../../core/errors.ts';
 import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
+import { isWithin } from '../../core/lanes.ts';
 import { guardLogger } from '../../core/logger.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
@@ -40,7 +41,7 @@ import { createHooks, type Hooks } from './hooks.ts';
 import { createAccountLease } from './lease.ts';
 import type { RuntimeSettings } from './options.ts';
 import type { Pacers } from './pacers.ts';
-import { toQueueStatus, type AccountStatus } from './status.ts';
+import { toStoredStatus, type AccountStatus } from './status.ts';
 import { createStatusTracker, type AccountPhases } from './status-tracker.ts';
 import { createAdapterTime } from './within.ts';
 
@@ -78,6 +79,8 @@ export interface Account extends AccountPorts, AccountPhases {
   show(isShown: boolean): void;
   /** The endpoint was down before this account connected. */
   expectGap(): void;
+  /** Signals the turns in this lane and its threads that have lost their claims, ahead of the next sweep. */
+  checkClaims(lane: string): void;
   status(): AccountStatus;
   /** Releases whatever the actors still hold, however they ended. */
   end(crash?: { error: unknown }): void;
@@ -350,6 +353,10 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
     note: tracker.note,
     show: tracker.show,
     expectGap: () => tracker.expectGap(true),
+    checkClaims(lane) {
+      const isRunning = inbox.unsettled().some(({ claim }) => isWithin(claim.lane, lane));
+      if (isRunning) inbox.pump.sweep().catch(() => {});
+    },
     activate: (after) => gate.open(after),
     deactivate(closeAfter) {
       siblingsDrained = closeAfter;
@@ -384,8 +391,7 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
         ...tracker.status(),
         healthy: isServing() && !storeError,
         storeError,
-        inbox: toQueueStatus(inbox.pump.counts),
-        outbox: toQueueStatus(outboxPorts?.pump.counts),
+        ...toStoredStatus(inbox.pump.counts, outboxPorts?.pump.counts),
         refused,
       };
     },

@@ -30,18 +30,24 @@ import type { ReloadResult, RuntimeReport } from './events.ts';
 import { redactInspection } from './inspection.ts';
 import { reloadSchema, runtimeSchema } from './options.ts';
 import type { ReloadOptions, RuntimeOptions, SomeHandlers } from './options.ts';
+import type { OutsideCalls } from './outside/types.ts';
 import { startPresence } from './presence.ts';
 import type { RuntimeStatus } from './status.ts';
 import { createSupervisor } from './supervisor.ts';
+import { createAdapterTime } from './within.ts';
 
 /** Endpoints, their inboxes and outboxes, and one handler, under supervision. */
-export interface Runtime extends ChannelRuntime, AsyncDisposable {
+export interface Runtime<State = AnyJson>
+  extends OutsideCalls<State>, ChannelRuntime, AsyncDisposable {
   /**
    * Takes the store, waiting while another process has it, and resolves once each endpoint has
    * opened or had its first failure. Rejects for a bad configuration or an unusable store.
    */
   start(): Promise<void>;
-  /** Lets running turns finish, sends their replies, closes the sockets and then the store. */
+  /**
+   * Lets running turns finish, sends their replies, closes the sockets and then the store. A
+   * `dispatch` that is still waiting for its turn rejects.
+   */
   stop(): Promise<void>;
   /**
    * Replaces the adapters. Unchanged endpoints stay connected, and the rest take over together or
@@ -59,6 +65,9 @@ export interface Runtime extends ChannelRuntime, AsyncDisposable {
   /** @internal */
   readonly [REDACT]: (text: string) => string;
 }
+
+/** How long a stop waits for the calls that were made from outside a turn. */
+const OUTSIDE_DEADLINE_MS = 10_000;
 
 type Snapshot = SnapshotFrom<typeof runtimeChart>;
 
@@ -85,11 +94,12 @@ function stateOf(snapshot: Snapshot): RuntimeStatus['state'] {
 /** Connections, a durable inbox and a durable outbox around one handler. Nothing runs until `start`. */
 export function createRuntime<State = AnyJson>(
   options: Omit<RuntimeOptions, keyof Handlers> & SomeHandlers<State>,
-): Runtime {
+): Runtime<State> {
   const settings = parseOptions('createRuntime', runtimeSchema, options);
   const { clock, inspect } = settings;
   const events = new Subject<RuntimeReport>();
   const supervisor = createSupervisor(settings, (event) => events.next(event));
+  const outside = supervisor.outside();
   const actor = createActor(settings.store.sharing ? sharedMachine : runtimeMachine, {
     id: 'runtime',
     input: supervisor,
@@ -109,12 +119,23 @@ export function createRuntime<State = AnyJson>(
     await waitFor(actor, (snapshot) => states.includes(stateOf(snapshot)));
   }
 
+  /** Calls from outside a turn open the store, even while the chart is stopped. */
+  async function closeAfterCalls(): Promise<void> {
+    await outside.end();
+    if (state() === 'stopped') await settings.store.close();
+  }
+
   async function stop(): Promise<void> {
     actor.send({ type: 'stop' });
     await reach('stopped');
+    if (!outside.isUsed()) return;
+    const { within } = createAdapterTime(clock, new AbortController().signal);
+    // Past the deadline the calls go on, and the store closes after the last.
+    await within(OUTSIDE_DEADLINE_MS, closeAfterCalls).catch(() => {});
   }
 
-  const runtime: Runtime = {
+  const runtime: Runtime<State> = {
+    ...outside.calls,
     actor,
     hooks: supervisor.sendServices().hooks,
     [SEND_SERVICES]: () => supervisor.sendServices(),

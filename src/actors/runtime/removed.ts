@@ -1,10 +1,10 @@
 import type { AccountAddress, Counts } from '../../core/queue.ts';
 import type { Store } from '../../core/store.ts';
-import { toQueueStatus, type RemovedStatus } from './status.ts';
+import { toStoredStatus, type RemovedStatus } from './status.ts';
 
 /** What is still stored for endpoints that are no longer configured. While the store fails, the last count stands. */
 export interface Removed {
-  /** Those that have queued or dead rows. */
+  /** Those that have queued or dead rows, timers or questions. */
   list(isConfigured: (id: string) => boolean): RemovedStatus[];
   countAll(): Promise<void>;
   count(address: AccountAddress): Promise<void>;
@@ -17,8 +17,9 @@ export function createRemoved(store: Store): Removed {
 
   function note({ channel, accountId }: AccountAddress, inbox: Counts, outbox: Counts): void {
     const id = `${channel}~${accountId}`;
-    const status = { id, inbox: toQueueStatus(inbox), outbox: toQueueStatus(outbox) };
-    if ([inbox, outbox].every(({ backlog, failed }) => backlog + failed === 0)) counted.delete(id);
+    const status = { id, ...toStoredStatus(inbox, outbox) };
+    const rows = inbox.backlog + inbox.failed + outbox.backlog + outbox.failed;
+    if (rows + status.timers + status.questions === 0) counted.delete(id);
     else counted.set(id, { address: { channel, accountId }, status });
   }
 

@@ -28,6 +28,10 @@ export interface AccountStatus {
   nextRetryAt?: number;
   inbox: QueueStatus;
   outbox: QueueStatus;
+  /** Timers that are set, as of the last commit. */
+  timers: number;
+  /** Questions that are open, as of the last commit. */
+  questions: number;
   /** Events that could not be stored since the start. A source that cannot replay has lost them. */
   refused: number;
 }
@@ -37,6 +41,8 @@ export interface RemovedStatus {
   id: string;
   inbox: QueueStatus;
   outbox: QueueStatus;
+  timers: number;
+  questions: number;
 }
 
 /** The status of a runtime. Reading it asks nothing of the store. */
@@ -48,10 +54,23 @@ export interface RuntimeStatus {
   generation: number;
   /** Those of the current generation. */
   endpoints: AccountStatus[];
-  /** Removed endpoints that left queued or dead rows behind. */
+  /** Removed endpoints that left queued or dead rows, timers or questions behind. */
   removed: RemovedStatus[];
 }
 
-export function toQueueStatus(counts: Counts | undefined): QueueStatus {
+function toQueueStatus(counts: Counts | undefined): QueueStatus {
   return { backlog: counts?.backlog ?? 0, dead: counts?.failed ?? 0 };
+}
+
+/** What an endpoint has in the store. */
+export function toStoredStatus(
+  inbox: Counts | undefined,
+  outbox: Counts | undefined,
+): Omit<RemovedStatus, 'id'> {
+  return {
+    inbox: toQueueStatus(inbox),
+    outbox: toQueueStatus(outbox),
+    timers: inbox?.timers ?? 0,
+    questions: inbox?.questions ?? 0,
+  };
 }

@@ -1,7 +1,6 @@
 import type { EndpointPlan } from '../../core/adapter.ts';
 import { describeError, HawserError, toFault } from '../../core/errors.ts';
 import { guardLogger } from '../../core/logger.ts';
-import { OptionsError } from '../../core/options.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { FLUSH_DEADLINE_MS } from '../../machines/pump.ts';
 import type { RuntimePorts } from '../../machines/runtime.ts';
@@ -12,8 +11,10 @@ import { createAccount, type Account, type SharedServices } from './account.ts';
 import type { ReloadResult, RuntimeReport } from './events.ts';
 import { createGenerationPorts } from './generation.ts';
 import type { ReloadOptions, RuntimeSettings } from './options.ts';
+import { createOutside, type Outside } from './outside/index.ts';
 import { createPacers } from './pacers.ts';
 import { sameAs } from './plan-identity.ts';
+import { planEndpoints } from './plans.ts';
 import { createRemoved } from './removed.ts';
 import { toSafeError } from './safe-error.ts';
 import type { RemovedStatus } from './status.ts';
@@ -24,6 +25,7 @@ export interface Supervisor extends RuntimePorts {
   readonly accounts: ReadonlyMap<string, Account>;
   /** A function, because it reaches credentials and this object is the chart's context. */
   sendServices(): SendServices;
+  outside(): Outside;
   generationNumber(): number;
   removed(): RemovedStatus[];
   recountRemoved: () => Promise<void>;
@@ -106,22 +108,12 @@ export function createSupervisor(
   async function plan(signal: AbortSignal): Promise<string[]> {
     const members = new Map<string, Member>();
     const suffix = reload ? `~${++reloads}` : '';
-    for (const instance of reload?.adapters ?? adapters) {
-      for (const made of await instance.plan(logger)) {
-        if (members.has(made.id)) {
-          throw new OptionsError(
-            `Two adapters yield the endpoint "${made.id}". Give one of them another "name".`,
-          );
-        }
-        secrets.learn(made.config);
-        const before = current.get(made.id);
-        members.set(
-          made.id,
-          before?.isSame(made)
-            ? before
-            : { actorId: made.id + suffix, plan: made, isSame: sameAs(made) },
-        );
-      }
+    for (const [id, made] of await planEndpoints(reload?.adapters ?? adapters, logger, secrets)) {
+      const before = current.get(id);
+      members.set(
+        id,
+        before?.isSame(made) ? before : { actorId: id + suffix, plan: made, isSame: sameAs(made) },
+      );
     }
     signal.throwIfAborted();
     planned = members;
@@ -143,6 +135,7 @@ export function createSupervisor(
     const before = current;
     current = planned;
     generation += 1;
+    outside.replacePlans(new Map([...current].map(([id, member]) => [id, member.plan])));
     const isNew = (id: string): boolean => current.get(id) !== before.get(id);
     const joining = [...current.keys()].filter(isNew);
     const leaving = [...before.keys()].filter(isNew);
@@ -198,22 +191,44 @@ export function createSupervisor(
     },
   };
 
+  const sendServices = createSendServices(store, clock);
+  const outside = createOutside({
+    store,
+    adapters,
+    backlog: settings.backlog,
+    runtime: {
+      services: sendServices,
+      running: directory,
+      handlers: settings,
+      secrets,
+      logger,
+      publish,
+      onForgotten(id, lane) {
+        for (const account of live.values()) if (account.id === id) account.checkClaims(lane);
+      },
+    },
+  });
+
   const shared: SharedServices = {
     directory,
     settings,
-    sendServices: createSendServices(store, clock),
+    sendServices,
     runningTurns: {},
     pacers: createPacers(() => clock.monotonic()),
     clockSteps: new Map(),
     redact: secrets.redact,
-    publish,
+    publish(report) {
+      outside.note(report);
+      publish(report);
+    },
     onBroken: (error) => (startError ??= safe(error)),
   };
 
   return {
     accounts,
     redact: secrets.redact,
-    sendServices: () => shared.sendServices,
+    sendServices: () => sendServices,
+    outside: () => outside,
     generationNumber: () => generation,
     removed: () => removed.list((id) => accounts.has(id)),
     recountRemoved: () => removed.recount((id) => accounts.has(id)),

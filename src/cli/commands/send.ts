@@ -1,5 +1,6 @@
 import { text as readText } from 'node:stream/consumers';
 import { Option, type Command } from 'commander';
+import { loadMessageAdapter } from '../../actors/runtime/outside/message-adapter.ts';
 import type { EndpointPlan } from '../../core/adapter.ts';
 import { HawserError } from '../../core/errors.ts';
 import type { Conversation } from '../../core/message.ts';
@@ -8,7 +9,6 @@ import { explainDelay } from '../../inspector/operator/explain.ts';
 import { toIntent, toIntentRow } from '../../messages/intent.ts';
 import { createKeys } from '../../messages/keys.ts';
 import { JSON_OUTPUT } from '../args.ts';
-import { loadMessageAdapter } from '../operate/message-adapter.ts';
 import { printJson, printLines } from '../operate/output.ts';
 import { operate, type Session } from '../operate/session.ts';
 
