@@ -179,6 +179,19 @@ export const conflictChecks: Checks = {
     await claimOnly(probe, 'c1', now);
   },
 
+  async 'a row in a queue that nobody serves holds up its line only for a time'(probe, { store }) {
+    await lineUp(new Probe(store, 'b'), 'b1');
+    assert.equal(await probe.complete(await probe.take('a1'), create('k')), false);
+    assert.deepEqual(await probe.claimIds(), []);
+    const now = Date.now() + RESERVATION_MS + 1000;
+    await probe.queue.sweep({ now, tokens: [], leaseMs: LEASE_MS });
+    const effects = await increment(store);
+    assert.equal(
+      await probe.settle(await claimOnly(probe, 'a1', now), { kind: 'complete', effects }, now),
+      true,
+    );
+  },
+
   async 'watchers are notified when a row of another queue lets theirs go'(probe, { store }) {
     const other = new Probe(store, 'b');
     await lineUp(probe, 'a1');

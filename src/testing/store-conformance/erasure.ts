@@ -241,4 +241,30 @@ export const erasureChecks: Checks = {
       ['u/new'],
     );
   },
+
+  async 'a write does not conflict with its own erasure of a key that it read'(probe, { store }) {
+    const writes = [{ key: 'u/1', value: '1' }];
+    await probe.commit('a1', { shared: { reads: [], writes } });
+    const reads = (await store.readShared({ key: 'u/1' })).map(({ key, version }) => ({
+      key,
+      version,
+    }));
+    await probe.commit('a2', {
+      forget: erasureOf('a', { sharedPrefix: 'u/' }),
+      shared: { reads, writes },
+    });
+    assert.equal((await store.readShared({ key: 'u/1' }))[0]?.value, '1');
+  },
+
+  async 'a scrub keeps all that was not erased, and ends no claim'(probe, { store }) {
+    for (const lane of ['a', 'b']) await fill(probe, lane, lane);
+    const claim = await probe.take('c1');
+    await Promise.all([forget(probe, 'a'), store.scrub(), probe.add('c2')]);
+    const outbox = new Probe(store, 'a', 'out');
+    assert.deepEqual(
+      [await countLeft(probe, outbox, 'a', 'a'), await countLeft(probe, outbox, 'b', 'b')],
+      [0, 8],
+    );
+    assert.deepEqual([await probe.settle(claim, COMPLETE), await probe.drain()], [true, ['c2']]);
+  },
 };

@@ -84,7 +84,7 @@ export const sharedDataChecks: Checks = {
   },
 
   async 'a prefix of shared keys is plain text, whatever it holds'(probe, { store }) {
-    const long = 'x'.repeat(500);
+    const long = 'x'.repeat(1022);
     const prefixes = [
       '%',
       '_',
