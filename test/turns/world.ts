@@ -1,0 +1,162 @@
+/** A real runtime on each store, with two chats that live in the test. */
+import { join } from 'node:path';
+import { createRuntime, defineAdapter, PlatformMessageRejectedError } from 'hawser';
+import { postgresStore } from 'hawser/postgres';
+import { sqliteStore } from 'hawser/sqlite';
+import { describe, expect, onTestFinished } from 'vitest';
+import { accepted, sendMethods } from '../../src/adapter-kit/outbound.ts';
+import { toLogger } from '../../src/core/logger.ts';
+import { tempFolder } from '../support/folder.ts';
+import { describeWithPostgres } from '../support/postgres.ts';
+
+export const ROOM = { endpoint: 'chat~default', id: 'room' };
+export const INBOX = { channel: 'chat', accountId: 'default', direction: 'in' } as const;
+export const YES_NO = [
+  { label: 'Yes', value: 'yes' },
+  { label: 'No way', value: 'no' },
+];
+
+async function startWorld(newStore, options, { buttons = false, ...traits } = {}) {
+  const sent: any[] = [];
+  const heard: any[] = [];
+  const events: any[] = [];
+  const reports: any[] = [];
+  const log: string[] = [];
+  let [offsetMs, said] = [0, 0];
+  let ingress;
+  const clock = {
+    now: () => Date.now() + offsetMs,
+    monotonic: () => performance.now(),
+    setTimeout: (callback, ms) => setTimeout(callback, ms),
+    clearTimeout: (timer) => clearTimeout(timer),
+  };
+
+  function chat(id: string) {
+    const send = sendMethods(async ({ to, text, threadId }, { channelData }) => {
+      await world.beforeSend?.(text);
+      if (text.includes('refused')) throw new PlatformMessageRejectedError('The chat said no.');
+      const count = sent.push({ endpoint: id, to, text, threadId, buttons: channelData?.buttons });
+      return accepted([String(count - 1)]);
+    });
+    const remove = async ({ messageId }) => void (sent[messageId].wasCleared = true);
+    const limits = { perRow: 2, rows: 3, label: 20 };
+    return defineAdapter({
+      id,
+      capabilities: ['inbound', 'outbound'],
+      ...traits,
+      create(context) {
+        if (id === 'chat') ({ ingress } = context);
+        return { message: { id, send, buttons: buttons ? { limits, remove } : undefined } };
+      },
+    })();
+  }
+
+  const world = {
+    sent,
+    heard,
+    events,
+    reports,
+    log,
+    clock,
+    runtime: undefined as any,
+    store: undefined as any,
+    beforeSend: undefined as ((text: string) => unknown) | undefined,
+    texts: (to?: string) => sent.filter((each) => !to || each.to === to).map(({ text }) => text),
+    dead: () => world.store.queue(INBOX).list({ state: 'failed', limit: 100 }),
+    /** Resolves once the message is stored. */
+    say(text: string, { to = 'room', author = 'ann', threadId, ...rest }: any = {}) {
+      const message = { conversation: { id: to, threadId }, author: { id: author }, text };
+      return ingress.admit({ id: `m${++said}`, ...message, ...rest });
+    },
+    press: (button, more?) => world.say(button.value, { control: true, ...more }),
+    /** Waits until nothing is queued in any inbox or outbox. */
+    async idle() {
+      const backlog = async () =>
+        (await world.store.accounts()).reduce((n, a) => n + a.inbox.backlog + a.outbox.backlog, 0);
+      await expect.poll(backlog).toBe(0);
+    },
+    async tell(text: string, more?) {
+      await world.say(text, more);
+      await world.idle();
+    },
+    /** Steps the wall clock. */
+    step: (ms: number) => void (offsetMs += ms),
+    async start(changes = {}) {
+      const { onMessage, onEvent, ...rest } = { ...options, ...changes };
+      world.store = newStore();
+      const runtime = (world.runtime = createRuntime({
+        store: world.store,
+        adapters: [chat('chat'), chat('other')],
+        clock,
+        logger: toLogger((...record) => log.push(JSON.stringify(record))),
+        retryPolicy: { baseMs: 1, maxAttempts: 3 },
+        stopTimeoutMs: 0,
+        onMessage:
+          onMessage && ((message, turn) => (heard.push(message), onMessage(message, turn))),
+        onEvent: onEvent && ((event, turn) => (events.push(event), onEvent(event, turn))),
+        ...rest,
+      }));
+      runtime.events$.subscribe((report) => reports.push(report));
+      onTestFinished(() => runtime.stop());
+      await runtime.start();
+    },
+    /** Stops the bot, lets `downMs` pass on the wall clock, and starts another on the same store. */
+    async restart(downMs = 0, changes = {}) {
+      await world.runtime.stop();
+      world.step(downMs);
+      await world.start(changes);
+    },
+  };
+  await world.start();
+  return world;
+}
+
+export type World = Awaited<ReturnType<typeof startWorld>>;
+type Start = (options: object, platform?: object) => Promise<World>;
+
+export function describeOnStores(
+  title: string,
+  suite: (start: Start, isPostgres: boolean) => void,
+) {
+  describe(`${title} on SQLite`, () =>
+    suite((...given) => {
+      const path = join(tempFolder(), 'bot.db');
+      return startWorld(() => sqliteStore({ path }), ...given);
+    }, false));
+  describeWithPostgres(`${title} on PostgreSQL`, (server) =>
+    suite((...given) => {
+      const place = server.fresh();
+      return startWorld(() => postgresStore(place), ...given);
+    }, true),
+  );
+}
+
+/** A promise, and the function that resolves it. */
+export function latch() {
+  let open!: () => void;
+  const opened = new Promise<void>((resolve) => (open = resolve));
+  return { opened, open };
+}
+
+/** The messages of what each call throws, in a turn of `world`'s bot whose handler is `probing`. */
+export function probing() {
+  let calls: ((turn) => unknown)[] = [];
+  let errors: string[] = [];
+  return {
+    async onMessage(_, turn) {
+      for (const call of calls) {
+        try {
+          await call(turn);
+          errors.push('nothing was thrown');
+        } catch (error) {
+          errors.push((error as Error).message);
+        }
+      }
+    },
+    async expectRefusals(world: World, cases: [(turn) => unknown, RegExp][]) {
+      [calls, errors] = [cases.map(([call]) => call), []];
+      await world.tell('try');
+      expect(errors).toEqual(cases.map(([, pattern]) => expect.stringMatching(pattern)));
+    },
+  };
+}
