@@ -1,31 +1,66 @@
-// An agent that asks for approval, streams its answer and can be cancelled.
+// An agent gateway that keeps everything in Hawser's store. It plans a task with paid calls, asks
+// for approval, streams its work, and tells the staff on another endpoint.
 // It serves as the `handler` of a config file, and `main.mjs` talks to it.
-import { setTimeout as delay } from 'node:timers/promises';
+import { PermanentError } from 'hawser';
+import { complete, stream } from './model.mjs';
 
-/** Stands in for a language model's text stream. */
-async function* model(task, signal) {
-  const steps = task.includes('everything') ? 1000 : 3;
-  yield `Working on "${task}":`;
-  for (let step = 1; step <= steps; step++) yield await delay(50, ` ${step}`, { signal });
-  yield ' done.';
+const STAFF = { endpoint: 'staff~default', id: 'audit' };
+const DAY_MS = 86_400_000;
+const CHOICES = [
+  { label: 'Yes', value: 'yes' },
+  { label: 'No', value: 'no' },
+];
+
+/** The keys of one conversation's history, which has its threads' too. */
+function historyOf({ endpoint, kind, id }) {
+  return `history/${endpoint.id}/${kind}/${encodeURIComponent(id)}/`;
 }
 
-export default async function onMessage(message, turn) {
-  await turn.send(`Shall I ${message.text}? Say yes or no.`);
-  const answer = await turn.nextControl({ timeoutMs: 600_000 });
-  if (answer?.text !== 'yes') return turn.reply('Left alone.');
-  await turn.stream(model(message.text, turn.signal));
-  turn.state = { jobs: (turn.state?.jobs ?? 0) + 1 };
-  turn.reply(`Jobs finished: ${turn.state.jobs}`);
+export default async function onMessage({ text, conversation, author }, turn) {
+  const prefix = historyOf(conversation);
+  if (text === '/forget') {
+    turn.forget({ sharedPrefix: prefix });
+    return turn.reply('Forgotten.');
+  }
+  const recent = await turn.shared.list({ prefix, reverse: true, limit: 20 });
+  const history = recent.map(({ value }) => value).toReversed();
+
+  // After a crash or a retry, a step that has ended is not paid for again.
+  const draft = await turn.step('draft', (call) => complete('plan', text, history, call));
+  const review = await turn.step('review', (call) => complete('review', draft, history, call));
+  if (review !== 'safe') throw new PermanentError(`The plan was judged ${review}.`);
+
+  // The turn ends here. The answer, today or after a restart tomorrow, starts another.
+  turn.ask('approve', `Shall I ${draft}?`, {
+    choices: CHOICES,
+    from: author?.id,
+    timeoutMs: DAY_MS,
+    data: { plan: draft },
+  });
+}
+
+export async function onEvent(event, turn) {
+  if (event.kind === 'failure') return turn.reply('Sorry, I could not do that.');
+  if (event.kind !== 'answer') return;
+  const { plan } = event.data;
+  if (event.timedOut) return turn.reply(`Nobody approved "${plan}", so I left it.`);
+  if (event.value === 'no') return turn.reply('Left alone.');
+
+  // A stream is not a step: if it is cut short, the rerun streams again, under the same key.
+  const result = await turn.stream(stream(plan, { key: event.key, signal: turn.signal }));
+  const prefix = historyOf(event.conversation);
+  turn.shared.set(`${prefix}${new Date(event.timestamp).toISOString()}/${event.key}`, result);
+  const jobs = ((await turn.shared.get('jobs')) ?? 0) + 1;
+  turn.shared.set('jobs', jobs);
+  turn.sendTo(STAFF, `Job ${jobs}, in ${event.conversation.id}: ${plan}`);
 }
 
 export function isControl({ text }) {
-  return ['yes', 'no', 'stop'].includes(text);
+  return text === '/stop';
 }
 
-export function onControl({ text }, control) {
+export function onControl(_, control) {
   if (!control.running) return control.reply('Nothing is running.');
-  if (text !== 'stop') return control.forward();
   control.cancel();
   control.reply('Stopped.');
 }
