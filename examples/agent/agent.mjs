@@ -46,13 +46,12 @@ export async function onEvent(event, turn) {
   if (event.timedOut) return turn.reply(`Nobody approved "${plan}", so I left it.`);
   if (event.value === 'no') return turn.reply('Left alone.');
 
-  // A stream is not a step: if it is cut short, the rerun streams again, under the same key.
+  // If a crash cuts the stream short, the rerun streams into the same message, under the same key.
   const result = await turn.stream(stream(plan, { key: event.key, signal: turn.signal }));
   const prefix = historyOf(event.conversation);
   turn.shared.set(`${prefix}${new Date(event.timestamp).toISOString()}/${event.key}`, result);
-  const jobs = ((await turn.shared.get('jobs')) ?? 0) + 1;
-  turn.shared.set('jobs', jobs);
-  turn.sendTo(STAFF, `Job ${jobs}, in ${event.conversation.id}: ${plan}`);
+  turn.state = { jobs: (turn.state?.jobs ?? 0) + 1 };
+  turn.sendTo(STAFF, `Job ${turn.state.jobs} in ${event.conversation.id}: ${plan}`);
 }
 
 export function isControl({ text }) {

@@ -34,7 +34,12 @@ function chat(id, label) {
 /** Writes a line, and waits until the lines after it hold all that is `awaited`. */
 async function say(text, ...awaited) {
   const count = lines.push(`user:  ${text}`);
-  const message = { id: String(count - 1), conversation: { id: 'room' }, author: { id: 'user' }, text };
+  const message = {
+    id: String(count - 1),
+    conversation: { id: 'room' },
+    author: { id: 'user' },
+    text,
+  };
   await ingresses.get('chat').admit(message);
   const isShown = (part) => lines.slice(count).some((line) => line.includes(part));
   while (!awaited.every(isShown)) await once(changes, 'change');

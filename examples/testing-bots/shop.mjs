@@ -10,7 +10,7 @@ export function createShop(payments) {
       return turn.reply(`${turn.state.length} in your basket`);
     }
     // A handler may run again, so an effect outside the turn needs a key.
-    await payments.charge({ key: message.id, items: basket });
+    await payments.charge({ key: message.key, items: basket });
     turn.state = undefined;
     turn.reply(`Paid for ${basket.join(' and ')}`);
   };

@@ -35,17 +35,20 @@ test('the fetch sender waits out a limit, repeats a lost call under its key, and
   expect(requests).toEqual(Array(3).fill([requests[0][0], { to: 'ops', text: 'Done' }]));
 });
 
-test('the agent asks, streams into one message, takes no for an answer and can be stopped', async () => {
-  const { code, all } = await startNode(['examples/agent/main.mjs']).exited;
-  expect(all.split('\n').filter((line) => !line.startsWith('user:'))).toEqual([
-    'agent: Shall I tidy the logs? Say yes or no.',
+test('the agent asks, streams, tells the staff, remembers, apologises, stops and forgets', async () => {
+  const { code, stdout } = await startNode(['examples/agent/main.mjs']).exited;
+  expect(stdout.split('\n').filter((line) => !line.startsWith('user:'))).toEqual([
+    'agent: Shall I tidy the logs? • Yes • No',
     'agent: Working on "tidy the logs": 1 2 3 done.',
-    'agent: Jobs finished: 1',
-    'agent: Shall I delete the backups? Say yes or no.',
+    'staff: Job 1 in room: tidy the logs',
+    'agent: Shall I tidy the logs again? • Yes • No',
     'agent: Left alone.',
-    'agent: Shall I reindex everything? Say yes or no.',
+    'agent: Sorry, I could not do that.',
+    'agent: Shall I reindex everything? • Yes • No',
     expect.stringMatching(/^agent: Working on "reindex everything":( \d+)+$/),
     'agent: Stopped.',
+    'agent: Forgotten.',
+    'agent: Shall I tidy the logs? • Yes • No',
     '',
   ]);
   expect(code).toBe(0);
