@@ -7,7 +7,7 @@ import type { QueueScope } from './queue-scope.ts';
 import { locate, rowAt } from './reads.ts';
 
 /** The caller must have checked that the id is not already stored. Returns the item's `seq`. */
-function insertRow(scope: QueueScope, row: NewRow, now: number): number {
+export function insertRow(scope: QueueScope, row: NewRow, now: number): number {
   const { db, queue, counts } = scope;
   const id = escapeText(row.id);
   const seq = scope.nextSeq();

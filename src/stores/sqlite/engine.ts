@@ -70,6 +70,11 @@ export function needsOwner({ name }: Call): boolean {
   return name === 'acquire' || name === 'exchange' || name === 'sweep';
 }
 
+function hasStatements({ name, request }: QueueCall): boolean {
+  const writes = name === 'exchange' ? (request as RequestOf<'exchange'>).writes : [];
+  return writes.some(({ settlement }) => settlement.effects?.sql?.length);
+}
+
 function memoryStorage(): Storage {
   let db: Database | undefined;
   const database = (): Database => (db ??= openDatabase(IN_MEMORY));
@@ -141,7 +146,7 @@ export function createEngine(path: string, storage: Storage = memoryStorage()): 
     return dataVersion !== before;
   }
 
-  function transact<T>(writing: boolean, work: (scopes: Scopes) => T): T {
+  function transact<T>(writing: boolean, work: (scopes: Scopes) => T, mayRollBack = false): T {
     const tokens = { owner, next: () => `${owner}.${++tokenCount}` };
     /** The writes whose statements ended the transaction. It is run again without them. */
     const culprits = new Map<Write, Fault>();
@@ -158,7 +163,7 @@ export function createEngine(path: string, storage: Storage = memoryStorage()): 
 
     function attempt(): T {
       scopes?.invalidateCache();
-      scopes = createScopes({ db: database(), cache, tokens, writing, runStatements });
+      scopes = createScopes({ db: database(), cache, tokens, writing, mayRollBack, runStatements });
       if (owner === '' && hasChanged()) {
         schemaVersion(database(), path);
         cache.lanes.clear();
@@ -168,24 +173,30 @@ export function createEngine(path: string, storage: Storage = memoryStorage()): 
       return value;
     }
 
-    for (;;) {
-      try {
-        return writing ? storage.write(attempt) : database().transaction('DEFERRED', attempt);
-      } catch (error) {
-        scopes?.invalidateCache();
-        if (!(error instanceof RolledBack)) throw error;
+    try {
+      for (;;) {
+        try {
+          return writing ? storage.write(attempt) : database().transaction('DEFERRED', attempt);
+        } catch (error) {
+          if (!(error instanceof RolledBack)) throw error;
+          scopes!.repairCache();
+          scopes = undefined;
+        }
       }
+    } catch (error) {
+      scopes?.invalidateCache();
+      throw error;
     }
   }
 
   function perform(calls: QueueCall[], writing: boolean): Answer[] {
-    return transact(writing, (scopes) =>
+    const work = (scopes: Scopes): Answer[] =>
       calls.map(({ name, address, request }) => {
         const value = OPERATIONS[name](scopes.of(address), request as never);
         const woken = scopes.takeWoken();
         return woken ? { value, woken } : { value };
-      }),
-    );
+      });
+    return transact(writing, work, calls.some(hasStatements));
   }
 
   function query(statement: SqlStatement): object[] {
@@ -195,7 +206,7 @@ export function createEngine(path: string, storage: Storage = memoryStorage()): 
     try {
       return transact(shape.mayWrite, () => queryRows(db, statement, shape));
     } catch (error) {
-      throw toSqlError(error);
+      throw toSqlError(db, error);
     }
   }
 

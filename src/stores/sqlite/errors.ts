@@ -2,7 +2,7 @@ import { codeOf, HawserError, messageOf } from '../../core/errors.ts';
 import type { Fault } from '../../core/reports.ts';
 
 export const SQLITE_BUSY = 5;
-const SQLITE_FULL = 13;
+export const SQLITE_FULL = 13;
 const SQLITE_CANTOPEN = 14;
 const SQLITE_IOERR_WRITE = 778;
 const SQLITE_CORRUPT_VTAB = 267;
@@ -27,8 +27,17 @@ const KNOWN: Record<number, [code: string, remedy: string]> = {
 /** Hawser also reads the files itself, and so may get one of these codes before SQLite does. */
 const BAD_PATH = /^(ENOENT|ENOTDIR|ELOOP|ENAMETOOLONG|EACCES|EPERM|EROFS)$/;
 
+/** Node 20's driver leaves the code out of an error that comes while a statement's rows are read. */
+const BY_MESSAGE = new Map([
+  ['database is locked', SQLITE_BUSY],
+  ['attempt to write a readonly database', 8],
+  ['disk I/O error', 10],
+  ['database disk image is malformed', 11],
+  ['database or disk is full', SQLITE_FULL],
+]);
+
 export function resultCode(error: unknown): number {
-  return Number(Object(error).errcode) & 0xff;
+  return Number(Object(error).errcode ?? BY_MESSAGE.get(messageOf(error))) & 0xff;
 }
 
 /** A quota or a limit on file size shows as a failed write, and not as a full disk. */

@@ -20,7 +20,7 @@ export class LaneHeap {
   get first(): Lane | undefined {
     for (let lane; (lane = this.#heap.peek()); this.#heap.pop()) {
       const isCurrent = this.#belongs(lane) && lane[this.#rank] === this.#heap.peekValue();
-      if (isCurrent && lane.depth > 0) return lane;
+      if (isCurrent && !lane.isDeleted) return lane;
     }
     this.#heap.shrink();
     return undefined;

@@ -15,6 +15,8 @@ export class Lane {
   trialOrder = 0;
   /** It is ready, but its head is large and there was no room for it. */
   isDeferred = false;
+  /** It is no longer in its queue, though a heap may still have an entry for it. */
+  isDeleted = false;
   /** In ascending order. Entries before `#first` are removed ones: `shift` would copy a long array. */
   #seqs: number[];
   #first = 0;

@@ -11,6 +11,9 @@ export interface Wait {
   dueAt: number;
 }
 
+type Item = [seq: number, lane: string, control: number, low: number];
+type Head = [string, number, LaneState, number, string | null, number];
+
 const PAGE_ROWS = 10_000;
 
 const ITEMS_AFTER = `
@@ -21,6 +24,9 @@ const SPECIAL_HEADS = `
   SELECT i.lane, seq, h.state, h.due_at, h.token, h.is_next
   FROM hawser_heads h CROSS JOIN hawser_items i USING (seq)
   WHERE h.queue = +? AND (h.state != 'ready' OR h.is_next)`;
+
+const AMONG = 'AND seq IN (SELECT value FROM json_each(?))';
+const ITEMS_AMONG = `SELECT seq, lane, control, low FROM hawser_items WHERE +queue = ? ${AMONG} ORDER BY seq`;
 
 const SAVE_NEXT = `
   INSERT INTO hawser_heads (queue, seq, state, due_at, is_next) VALUES (?, ?, 'ready', 0, 1)`;
@@ -69,35 +75,55 @@ export class Lanes {
   readonly #db: Database;
   readonly #queue: number;
   #lastSeq = 0;
+  /** Since `track`: the lanes that have changed, each with the items that it has lost. */
+  #changed: Map<string, number[]> | undefined;
 
-  constructor(db: Database, queue: number, wakes: number) {
+  constructor(db: Database, queue: number, wakes: number, isTracked: boolean) {
     this.wakes = wakes;
     this.#db = db;
     this.#queue = queue;
+    this.track(isTracked);
     this.catchUp();
     this.readHeads();
   }
 
   /** Loads the state of every lane that is not ready, or whose head was put first. */
   readHeads(): void {
-    type Head = [string, number, LaneState, number, string | null, number];
-    const heads = this.#db.all<Head>(SPECIAL_HEADS, this.#queue);
-    for (const [column, head, state, dueAt, token, isNext] of heads) {
-      const lane = this.byColumn.get(column)!;
-      if (isNext) lane.putFirst(head);
-      else lane.head = head;
-      this.#setState(lane, state, dueAt, token);
-    }
+    this.#addHeads(this.#db.all<Head>(SPECIAL_HEADS, this.#queue));
   }
 
   /** Loads the items that have been added since the last call, by this process or another. */
   catchUp(): void {
-    let page: [seq: number, lane: string, control: number, low: number][];
+    let page: Item[];
     do {
       page = this.#db.all(ITEMS_AFTER, this.#queue, this.#lastSeq);
-      for (const [seq, column, control, low] of page)
-        this.#add(seq, column, control === 1, low === 1);
+      for (const item of page) this.#add(item);
+      this.#lastSeq = page.at(-1)?.[0] ?? this.#lastSeq;
     } while (page.length === PAGE_ROWS);
+  }
+
+  /** Begins or ends a record of which lanes change. */
+  track(isOn: boolean): void {
+    this.#changed = isOn ? new Map() : undefined;
+  }
+
+  /**
+   * After a rollback, reads the lanes that have changed since `track` again, and only those.
+   * `firstNewSeq` is the first that the transaction gave out.
+   */
+  undo(firstNewSeq: number, wakes: number): void {
+    const seqs = [...this.#changed!].flatMap(([column, removed]) => {
+      const lane = this.byColumn.get(column);
+      if (!lane) return removed;
+      this.size -= lane.depth;
+      this.#delete(lane);
+      return [...removed, ...lane.seqs()];
+    });
+    const old = JSON.stringify(seqs.filter((seq) => seq < firstNewSeq));
+    for (const item of this.#db.all<Item>(ITEMS_AMONG, this.#queue, old)) this.#add(item);
+    this.#addHeads(this.#db.all<Head>(`${SPECIAL_HEADS} ${AMONG}`, this.#queue, old));
+    this.#lastSeq = Math.min(this.#lastSeq, firstNewSeq - 1);
+    this.wakes = wakes;
   }
 
   /** The lane of an item. */
@@ -130,6 +156,7 @@ export class Lanes {
 
   /** Lets other lanes overtake a ready one until there is room for its large head. */
   defer(lane: Lane): void {
+    this.#noteChange(lane.column);
     lane.isDeferred = true;
     this.#offer(lane);
   }
@@ -137,6 +164,7 @@ export class Lanes {
   renew(lane: Lane, dueAt: number): void {
     const sql = 'UPDATE hawser_heads SET due_at = ? WHERE queue = ? AND seq = ?';
     this.#db.run(sql, dueAt, this.#queue, lane.head);
+    this.#noteChange(lane.column);
     lane.dueAt = dueAt;
   }
 
@@ -175,14 +203,13 @@ export class Lanes {
     this.#db.run('DELETE FROM hawser_heads WHERE queue = ? AND seq = ?', this.#queue, seq);
     this.size -= 1;
     lane.remove(seq, low);
+    this.#noteChange(column)?.push(seq);
 
     const next = lane.oldest;
     if (seq !== lane.head) {
       if (lane.isLow !== wasLow) this.#offer(lane);
     } else if (next === undefined) {
-      this.#endClaim(lane);
-      this.byColumn.delete(column);
-      this.#removeThread(lane);
+      this.#delete(lane);
     } else if (wait) {
       lane.head = next;
       this.wait(lane, wait);
@@ -191,20 +218,41 @@ export class Lanes {
     }
   }
 
-  #add(seq: number, column: string, control: boolean, low: boolean): void {
-    this.#lastSeq = seq;
+  #noteChange(column: string): number[] | undefined {
+    if (this.#changed && !this.#changed.has(column)) this.#changed.set(column, []);
+    return this.#changed?.get(column);
+  }
+
+  #add([seq, column, control, low]: Item): void {
+    this.#noteChange(column);
     this.size += 1;
     const existing = this.byColumn.get(column);
     if (existing) {
-      const isRaised = existing.isLow && !low;
-      existing.push(seq, low);
+      const isRaised = existing.isLow && low === 0;
+      existing.push(seq, low === 1);
       if (isRaised) this.#offer(existing);
       return;
     }
-    const lane = new Lane(column, control, seq, low);
+    const lane = new Lane(column, control === 1, seq, low === 1);
     this.byColumn.set(column, lane);
     this.#addThread(lane);
     this.#offer(lane);
+  }
+
+  #addHeads(heads: Head[]): void {
+    for (const [column, head, state, dueAt, token, isNext] of heads) {
+      const lane = this.byColumn.get(column)!;
+      if (isNext) lane.putFirst(head);
+      else lane.head = head;
+      this.#setState(lane, state, dueAt, token);
+    }
+  }
+
+  #delete(lane: Lane): void {
+    lane.isDeleted = true;
+    this.#endClaim(lane);
+    this.byColumn.delete(lane.column);
+    this.#removeThread(lane);
   }
 
   #addThread(lane: Lane): void {
@@ -231,6 +279,7 @@ export class Lanes {
   }
 
   #setState(lane: Lane, state: LaneState, dueAt: number, token: string | null): void {
+    this.#noteChange(lane.column);
     this.#endClaim(lane);
     lane.state = state;
     lane.dueAt = dueAt;

@@ -38,6 +38,8 @@ export interface Transaction {
   tokens: Tokens;
   /** Without it, an unknown queue is not created; it reads as empty. */
   writing: boolean;
+  /** A statement may end it, so that `repairCache` may be needed. */
+  mayRollBack: boolean;
   /** Runs all of a write's statements, or none and returns why. */
   runStatements(this: void, write: Write, statements: SqlStatement[]): Fault | undefined;
 }
@@ -74,6 +76,8 @@ export interface Scopes {
   save(): void;
   /** After a rollback: drops whatever the transaction may have changed in memory. */
   invalidateCache(): void;
+  /** The same, but it reads again only the lanes that changed, so its cost does not grow with the backlog. */
+  repairCache(): void;
 }
 
 const COUNTS = 'backlog, backlog_bytes, completed, failed, timers, questions, steps, places, wakes';
@@ -117,16 +121,20 @@ export function countsOf({ counts }: QueueScope): Counts {
   return reported;
 }
 
-export function createScopes({ db, cache, tokens, writing, runStatements }: Transaction): Scopes {
+export function createScopes(transaction: Transaction): Scopes {
+  const { db, cache, tokens, writing, mayRollBack, runStatements } = transaction;
   const woken = new Set<QueueAddress>();
   const open = new Map<string, QueueScope>();
-  const usedLanes = new Set<number>();
+  /** By queue, its count of wakes when its lanes were first used. */
+  const usedLanes = new Map<number, number>();
   let usedIds: Ids | undefined;
+  let firstSeq = Infinity;
   let lastSeq: number | undefined;
 
   function nextSeq(): number {
     lastSeq ??= db.value<number>('SELECT last_seq FROM hawser_store')!;
-    return ++lastSeq;
+    firstSeq = Math.min(firstSeq, ++lastSeq);
+    return lastSeq;
   }
 
   function ids(): Ids {
@@ -139,11 +147,14 @@ export function createScopes({ db, cache, tokens, writing, runStatements }: Tran
   function lanesOf(queue: number, { backlog, wakes }: KeptCounts): Lanes {
     let lanes = cache.lanes.get(queue);
     if (usedLanes.has(queue) && lanes?.size === backlog) return lanes;
-    usedLanes.add(queue);
+    if (!usedLanes.has(queue)) {
+      usedLanes.set(queue, wakes);
+      lanes?.track(mayRollBack);
+    }
     lanes?.catchUp();
     // The counts differ if another process has removed an item, or ended a wait in line.
     if (lanes?.size !== backlog || lanes.wakes !== wakes)
-      cache.lanes.set(queue, (lanes = new Lanes(db, queue, wakes)));
+      cache.lanes.set(queue, (lanes = new Lanes(db, queue, wakes, mayRollBack)));
     return lanes;
   }
 
@@ -199,8 +210,13 @@ export function createScopes({ db, cache, tokens, writing, runStatements }: Tran
 
   function invalidateCache(): void {
     if (usedIds) cache.ids = undefined;
-    for (const queue of usedLanes) cache.lanes.delete(queue);
+    for (const queue of usedLanes.keys()) cache.lanes.delete(queue);
   }
 
-  return { of, takeWoken, save, invalidateCache };
+  function repairCache(): void {
+    if (usedIds) cache.ids = undefined;
+    for (const [queue, wakes] of usedLanes) cache.lanes.get(queue)!.undo(firstSeq, wakes);
+  }
+
+  return { of, takeWoken, save, invalidateCache, repairCache };
 }

@@ -3,7 +3,7 @@ import type { Effects } from '../../core/effects.ts';
 import type { Settlement, Write } from '../../core/queue.ts';
 import type { Fault } from '../../core/reports.ts';
 import { fromColumn, fromLaneColumn, toColumn } from '../columns.ts';
-import { insertIfNew } from './append.ts';
+import { insertIfNew, insertRow } from './append.ts';
 import { resetFutureAge } from './clock-steps.ts';
 import { SUSPECT_CRASHES } from './crash-isolation.ts';
 import { forget } from './forget.ts';
@@ -34,7 +34,9 @@ const SAVE_RELEASE = `
 const SAVE_LANE_STATE = `
   INSERT INTO hawser_lane_states VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET state = excluded.state`;
 
-const READ_ITEM = 'SELECT id, about FROM hawser_items WHERE seq = ?';
+function readHead({ db }: QueueScope, { head }: Lane): [id: string, about: string | null] {
+  return db.get('SELECT id, about FROM hawser_items WHERE seq = ?', head)!;
+}
 
 function recordRelease(
   scope: QueueScope,
@@ -55,22 +57,16 @@ function removeHead(scope: QueueScope, { head }: Lane, ending: Ending, now: numb
   }
 }
 
-/** Removes a lane's head, and puts `next` in its place. */
+/** Removes a lane's head, and puts `next` in its place. Any pause is then for `next` to wait out. */
 function replaceHead(scope: QueueScope, lane: Lane, ending: Ending, now: number): void {
-  const about = fromColumn(scope.db.get<[string, string | null]>(READ_ITEM, lane.head)![1]);
   const { column, control } = lane;
-  const pauseUntil = (ending.kind === 'complete' && ending.pauseUntil) || 0;
-  const isNew = !locate(scope, ending.next!.id);
-  removeHead(
-    scope,
-    lane,
-    isNew ? { ...ending, ...(pauseUntil && { pauseUntil: 0 }) } : ending,
-    now,
-  );
+  const about = fromColumn(readHead(scope, lane)[1]);
   const row = { ...ending.next!, lane: control ? about : fromLaneColumn(column), control, about };
-  const seq = insertIfNew(scope, row, now);
-  if (seq === undefined) return;
-  scope.lanes().putFirst(seq, pauseUntil > 0 ? { now, dueAt: pauseUntil } : undefined);
+  const { pauseUntil = 0, ...unpaused } = ending as Ending & { pauseUntil?: number };
+  removeHead(scope, lane, unpaused, now);
+  const wait = pauseUntil > 0 ? { now, dueAt: pauseUntil } : undefined;
+  const seq = insertRow(scope, row, now);
+  scope.lanes().putFirst(seq, wait);
 }
 
 function settle(scope: QueueScope, lane: Lane, settlement: Settlement, now: number): void {
@@ -88,8 +84,10 @@ function settle(scope: QueueScope, lane: Lane, settlement: Settlement, now: numb
     leaveLines(scope, lane.head, now);
     if (dueAt > 0) scope.lanes().wait(lane, { now, dueAt });
     else scope.lanes().free(lane, 'ready');
+  } else if (settlement.next && !locate(scope, settlement.next.id)) {
+    replaceHead(scope, lane, settlement, now);
   } else {
-    (settlement.next ? replaceHead : removeHead)(scope, lane, settlement, now);
+    removeHead(scope, lane, settlement, now);
   }
 }
 
@@ -127,7 +125,8 @@ export function applyWrite(scope: QueueScope, write: Write, now: number): boolea
   const fault = sql?.length ? scope.runStatements(write, sql) : undefined;
   if (fault) return fault;
 
-  const item = result && scope.db.get<[string, string | null]>(READ_ITEM, lane.head)!;
+  // Read while the item still exists. A control row's result belongs to the lane that it is about.
+  const item = result && readHead(scope, lane);
   settle(scope, lane, settlement, now);
   if (settlement.effects) applyEffects(scope, lane.column, settlement.effects, now);
   if (item) saveResult(scope, item[0], (lane.control && item[1]) || lane.column, result);

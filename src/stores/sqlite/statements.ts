@@ -3,7 +3,7 @@ import type { SqlStatement, SqlValue } from '../../core/effects.ts';
 import { HawserError, messageOf } from '../../core/errors.ts';
 import type { Fault } from '../../core/reports.ts';
 import type { Database, Statement } from './database.ts';
-import { isStoreFailure } from './errors.ts';
+import { isStoreFailure, resultCode, SQLITE_FULL } from './errors.ts';
 import { checkStatement, sqlError, type StatementShape } from './statement-check.ts';
 
 type Bound = Exclude<SqlValue, boolean>;
@@ -45,9 +45,21 @@ function fromResult(value: unknown): unknown {
   return typeof value === 'bigint' && Number.isSafeInteger(Number(value)) ? Number(value) : value;
 }
 
+/** SQLite reports such a table as a full disk, for which the whole store would wait. */
+function findExhaustedTable(db: Database): string | undefined {
+  if (!db.get(`SELECT 1 FROM sqlite_schema WHERE name = 'sqlite_sequence'`)) return undefined;
+  return db.value('SELECT name FROM sqlite_sequence WHERE seq = 9223372036854775807');
+}
+
 /** Gives a statement's own error the code `sql_failed`. A failure of the store is thrown as it is. */
-export function toSqlError(error: unknown): HawserError {
+export function toSqlError(db: Database, error: unknown): HawserError {
   if (error instanceof HawserError) return error;
+  const exhausted = resultCode(error) === SQLITE_FULL && findExhaustedTable(db);
+  if (exhausted)
+    return sqlError(
+      `The table ${exhausted} has used its last AUTOINCREMENT id.`,
+      'Give each new row an id.',
+    );
   if (isStoreFailure(error)) throw error;
   return sqlError(`The statement failed: ${messageOf(error)}.`, 'Nothing was changed.');
 }
@@ -92,7 +104,7 @@ export class TurnStatements {
       if (db.get(MAY_DEFER) && db.breaksDeferredKeys())
         throw new Error('FOREIGN KEY constraint failed');
     } catch (error) {
-      const { code, message } = toSqlError(error);
+      const { code, message } = toSqlError(db, error);
       fault = { code, message };
       if (!db.isInTransaction) throw new RolledBack(fault);
       db.run('ROLLBACK TO turn');
