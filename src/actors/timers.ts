@@ -1,7 +1,9 @@
 import type { AnyActor, AnyActorRef } from 'xstate';
+import type { NamingClock } from '../core/clock.ts';
 import { checkPatch } from '../machines/shared/xstate-check.ts';
 
 function replaceScheduler({ system: { scheduler }, clock }: AnyActor, onUse?: () => void): void {
+  const naming: Pick<NamingClock, 'setTimeout'> = clock;
   const byActor = new WeakMap<AnyActorRef, Map<unknown, unknown>>();
 
   scheduler.schedule = (source, target, event, delayMs, name) => {
@@ -12,7 +14,7 @@ function replaceScheduler({ system: { scheduler }, clock }: AnyActor, onUse?: ()
       timers.delete(id);
       target.send(event);
     };
-    byActor.set(source, timers.set(id, clock.setTimeout(fire, delayMs)));
+    byActor.set(source, timers.set(id, naming.setTimeout(fire, delayMs, event.type)));
   };
   scheduler.cancel = (source, id) => {
     const timers = byActor.get(source);

@@ -11,6 +11,11 @@ export interface Clock {
   clearTimeout(timer: unknown): void;
 }
 
+/** A clock that may be told which delayed event a chart's timer is for, such as `xstate.after.beat.presence.holding.resting`. */
+export interface NamingClock extends Clock {
+  setTimeout(callback: () => void, delayMs: number, name?: string): unknown;
+}
+
 /** Looks the globals up on each call, so fake timers installed after import are honoured. */
 export const systemClock: Clock = {
   now: () => Date.now(),

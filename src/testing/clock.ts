@@ -21,6 +21,8 @@ export interface SteppingClock extends Clock {
   stepWall(ms: number): void;
   /** How many timers are waiting. */
   readonly armed: number;
+  /** @internal When the next timer fires, on `monotonic()`. Infinity if none is armed. */
+  readonly nextAt: number;
   /**
    * Moves time on by `ms`, firing timers in order of deadline, and those with equal deadlines in
    * the order they were set. Promises and `setImmediate` chains run out before each timer and
@@ -59,6 +61,14 @@ function flushTasks(): Promise<void> {
     };
     onNextLoopIteration(check);
   }));
+}
+
+export function checkSpan(ms: number): void {
+  if (!Number.isFinite(ms) || ms < 0) {
+    throw new OptionsError(
+      `advance: ms must be a finite number, zero or more, but was ${ms}. To reach the next timer, call next().`,
+    );
+  }
 }
 
 /**
@@ -137,12 +147,11 @@ export function createSteppingClock(options: SteppingClockOptions = {}): Steppin
     get armed() {
       return timers.length;
     },
+    get nextAt() {
+      return timers.at(-1)?.deadline ?? Infinity;
+    },
     async advance(ms) {
-      if (!Number.isFinite(ms) || ms < 0) {
-        throw new OptionsError(
-          `advance: ms must be a finite number, zero or more, but was ${ms}. To reach the next timer, call next().`,
-        );
-      }
+      checkSpan(ms);
       await move(() => fireUntil(now + ms));
     },
     next: () =>

@@ -27,10 +27,14 @@ export {
   type FakeTransport,
   type FakeTransportOptions,
 } from './fake-transport.ts';
-export {
-  createTestRuntime,
-  type SayOptions,
-  type TestRuntime,
-  type TestRuntimeOptions,
-} from './test-runtime.ts';
-export type { TestReply } from './test-runtime-chat.ts';
+export { createTestRuntime } from './test-runtime.ts';
+export type {
+  PressOptions,
+  SayOptions,
+  TestAddress,
+  TestQuestion,
+  TestReply,
+  TestRuntime,
+  TestRuntimeOptions,
+  TestTimer,
+} from './test-runtime-types.ts';

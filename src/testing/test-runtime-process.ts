@@ -1,4 +1,4 @@
-import type { Clock } from '../core/clock.ts';
+import type { NamingClock } from '../core/clock.ts';
 import { withMonotonic } from '../core/monotonic.ts';
 import type { Store } from '../core/store.ts';
 import { createStoreClient } from '../stores/client.ts';
@@ -6,7 +6,7 @@ import type { Answer, Call, Engine } from '../stores/sqlite/engine.ts';
 
 /** A runtime's clock and store, wrapped so that a test can cut both off at once. */
 export interface FakeProcess {
-  readonly clock: Clock;
+  readonly clock: NamingClock;
   readonly store: Store;
   readonly isAlive: boolean;
   /** How many timers it has waiting. */
@@ -22,7 +22,11 @@ export type AroundCommit = (
 ) => Answer[] | Promise<Answer[]>;
 
 /** The rows in `engine`, and the time on `clock`, outlive the process. */
-export function startProcess(engine: Engine, clock: Clock, around: AroundCommit): FakeProcess {
+export function startProcess(
+  engine: Engine,
+  clock: NamingClock,
+  around: AroundCommit,
+): FakeProcess {
   const timers = new Set<unknown>();
   let isAlive = true;
   let last = Promise.resolve();
@@ -46,12 +50,16 @@ export function startProcess(engine: Engine, clock: Clock, around: AroundCommit)
     clock: {
       now: () => clock.now(),
       monotonic: withMonotonic(clock).monotonic,
-      setTimeout(callback, delayMs) {
+      setTimeout(callback, delayMs, name) {
         if (!isAlive) return {};
-        const timer = clock.setTimeout(() => {
-          timers.delete(timer);
-          callback();
-        }, delayMs);
+        const timer = clock.setTimeout(
+          () => {
+            timers.delete(timer);
+            callback();
+          },
+          delayMs,
+          name,
+        );
         timers.add(timer);
         return timer;
       },

@@ -45,6 +45,9 @@ const faults: Record<string, Fault[]> = {
     ['a retired account sends again', 'created.committed.retiring', { on: { 'endpoint.state': { actions: ['noteLink', 'notifySender'] } } }],
     ['readiness is reported at every gap', 'created', { on: { 'endpoint.gap': { actions: sendTo('endpoint', { type: 'account.ready' }) } } }],
   ],
+  poll: [
+    ['a second read overtakes the first', 'reading', { on: { added: { target: 'reading', reenter: true } } }],
+  ],
   gate: [
     ['held events overtake the old account', 'awaitingPredecessor', { on: { open: 'open' } }],
     ['a late commit opens a shut gate', 'shut', { on: { open: 'open' } }],

@@ -3,6 +3,7 @@ import type { Observable } from 'rxjs';
 import { createActor, type AnyActorRef, type AnyMachineSnapshot } from 'xstate';
 import type { PostedStatus } from '../../core/presence.ts';
 import { presenceChart } from '../../machines/presence.ts';
+import { keepTimersByActor } from '../timers.ts';
 import type { RuntimeReport } from './events.ts';
 import type { RuntimeSettings } from './options.ts';
 import type { RuntimeStatus } from './status.ts';
@@ -44,7 +45,9 @@ export function startPresence(
     await Promise.all([store.post(notice), recountRemoved()]);
   }
 
-  const presence = createActor(presenceChart, { input: { beatMs, post }, clock }).start();
+  const presence = createActor(presenceChart, { input: { beatMs, post }, clock });
+  keepTimersByActor(presence);
+  presence.start();
   runtime.actor.subscribe({
     next(snapshot: AnyMachineSnapshot) {
       presence.send({ type: 'changed' });
