@@ -53,6 +53,10 @@ export type SharedQuery =
   | { key: string }
   | { prefix: string; limit: number; reverse?: boolean | undefined; after?: string | undefined };
 
+export interface SharedSource {
+  readShared(query: SharedQuery): Promise<SharedEntry[]>;
+}
+
 /** How long a row that has lost a conflict has its keys to itself, once it is first in line. */
 export const RESERVATION_MS = 10_000;
 

@@ -35,6 +35,7 @@ test('a message has all its members, whatever the adapter left out', async () =>
   expect(seen).toEqual([
     {
       id: '7',
+      key: expect.any(String),
       endpoint,
       conversation: { endpoint, kind: 'channel', id: 'room' },
       author: { id: 'u' },

@@ -150,6 +150,14 @@ describeOnStores('questions as text', (start) => {
     expect(heard(world)).toEqual(['ask a', 'no']);
   });
 
+  test('a failed read of the questions costs an answer no attempt', async () => {
+    const world = await start({ ...asking(), retryPolicy: { maxAttempts: 1 } });
+    await world.tell('ask a');
+    world.failingReads = 1;
+    await world.tell('yes');
+    expect([answers(world), await world.dead()]).toEqual([['a yes'], []]);
+  });
+
   test('a question that cannot be sent gives an undelivered, and takes no answer', async () => {
     const world = await start(asking());
     await world.tell('ask refused');

@@ -124,6 +124,19 @@ describeOnStores('timers', (start) => {
     expect(world.events[2].key).not.toBe(world.events[0].key);
   });
 
+  test('a failed read does not end a cron', async () => {
+    const world = await start({
+      retryPolicy: { maxAttempts: 1 },
+      onMessage: (_, turn) => turn.schedule('t', { cron: '0 0 1 1 *' }),
+      onEvent,
+    });
+    await world.tell('go');
+    world.failingReads = 1;
+    await world.restart(400 * DAY);
+    await expect.poll(world.texts).toEqual(['timer t']);
+    expect(await timersOf(world)).toHaveLength(1);
+  });
+
   test('a cron ends when its own turn cancels it', async () => {
     const world = await start({
       onMessage: (_, turn) => turn.schedule('t', { cron: '0 0 1 1 *' }),

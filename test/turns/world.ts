@@ -1,6 +1,6 @@
 /** A real runtime on each store, with two chats that live in the test. */
 import { join } from 'node:path';
-import { createRuntime, defineAdapter, PlatformMessageRejectedError } from 'hawser';
+import { createRuntime, defineAdapter, HawserError, PlatformMessageRejectedError } from 'hawser';
 import { postgresStore } from 'hawser/postgres';
 import { sqliteStore } from 'hawser/sqlite';
 import { describe, expect, onTestFinished } from 'vitest';
@@ -51,7 +51,21 @@ async function startWorld(newStore, options, { buttons = false, ...traits } = {}
     })();
   }
 
+  /** Fails as many reads of timers as `world.failingReads` says. */
+  function failing(store) {
+    const queue = (address) => {
+      const real = store.queue(address);
+      const timers = (query) =>
+        world.failingReads-- > 0
+          ? Promise.reject(new HawserError('store_io', 'The disk failed.', 'Check it.'))
+          : real.timers(query);
+      return { ...real, timers };
+    };
+    return { ...store, queue };
+  }
+
   const world = {
+    failingReads: 0,
     sent,
     heard,
     events,
@@ -83,7 +97,7 @@ async function startWorld(newStore, options, { buttons = false, ...traits } = {}
     step: (ms: number) => void (offsetMs += ms),
     async start(changes = {}) {
       const { onMessage, onEvent, ...rest } = { ...options, ...changes };
-      world.store = newStore();
+      world.store = failing(newStore());
       const runtime = (world.runtime = createRuntime({
         store: world.store,
         adapters: [chat('chat'), chat('other')],

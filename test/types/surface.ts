@@ -41,6 +41,6 @@ export const overview = await createOperator(store).status();
 export const chart = toJson(endpointMachine);
 
 // The store port is not promised.
-expectTypeOf<keyof Store>().toEqualTypeOf<'ingressQueue' | 'close'>();
+expectTypeOf<keyof Store>().toEqualTypeOf<'ingressQueue' | 'query' | 'close'>();
 expectTypeOf<IngressQueue>().not.toHaveProperty('rows');
 expectTypeOf<Runtime>().not.toHaveProperty('store');

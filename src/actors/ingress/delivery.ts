@@ -117,6 +117,15 @@ export class Delivery implements DeliveryJob, Job {
     return this.#slot.write({ kind: 'hold', effects, progress, waiting });
   }
 
+  /** Call it before running the application's code. It throws if a sweep has found that the event keeps crashing the process. */
+  refuseIfGivenUp(): void {
+    const { reason, lastError: message = '' } = this.claim;
+    if (reason === undefined) return;
+    const error = HawserError.from({ code: 'crashed', message });
+    this.#failure = { error, permanent: { reason, message } };
+    throw error;
+  }
+
   keepAlive(): void {
     this.#slot.send({ type: 'keepAlive' });
   }
@@ -261,7 +270,6 @@ export class Delivery implements DeliveryJob, Job {
     // Leaves the chart's transition first, so that a handler is free to run actors of its own.
     await Promise.resolve();
     try {
-      if (this.claim.reason !== undefined) throw this.#giveUp(this.claim.reason);
       const result = await this.#inbox.deliver(this);
       if (result?.kind === 'failed-retryable') this.#fail(result.error);
       else if (result?.kind === 'deferred') this.#slot.send({ type: 'defer' });
@@ -272,14 +280,6 @@ export class Delivery implements DeliveryJob, Job {
       this.#fail(error);
     }
     this.#inbox.countCall(-1);
-  }
-
-  /** A sweep has found that the event keeps crashing the process, so it is set aside without running. */
-  #giveUp(reason: string): Error {
-    const message = this.claim.lastError!;
-    const error = HawserError.from({ code: 'crashed', message });
-    this.#failure = { error, permanent: { reason, message } };
-    return error;
   }
 
   #defer(type: 'defer' | 'finalize'): void {

@@ -29,7 +29,7 @@ export interface InboxOptions {
   queue: Queue;
   environment: Environment<IngressReport>;
   deliver: Deliver;
-  /** With it, even an event that keeps crashing the process is set aside by a delivery, and not by a sweep. */
+  /** With it, even an event that keeps crashing the process is set aside by a delivery: see `refuseIfGivenUp`. */
   onDeadLetter?: InboxContext['onDeadLetter'];
   drain: DrainSettings;
   backlog: BacklogLimits;

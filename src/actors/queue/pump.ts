@@ -85,6 +85,8 @@ export function createPump(options: PumpOptions): Pump {
     },
   });
 
+  const hasTimers = (): boolean => Boolean(counts?.timers ?? counts?.questions);
+
   function wake(): void {
     if (!isWakePending) {
       isWakePending = true;
@@ -106,7 +108,7 @@ export function createPump(options: PumpOptions): Pump {
 
   /** Waits keep their length. Timers keep their dates, so the next one is now nearer or further. */
   function onClockStep(ms: number): void {
-    if (counts?.timers ?? counts?.questions) queueMicrotask(wake);
+    if (hasTimers()) queueMicrotask(wake);
     for (const pending of [...current.writes, ...next.writes])
       pending.request = shifted(pending.request, ms);
   }
@@ -189,9 +191,11 @@ export function createPump(options: PumpOptions): Pump {
     // Measured from when the call was sent, so that a clock step since then does not count.
     const dueInMs =
       (result.nextDueAt ?? Infinity) - sentAt.wall - (environment.monotonic() - sentAt.monotonic);
+    // A wait that differed at each exchange would keep a busy pump's transitions from being memoized.
+    const waitMs = claimed.length > 0 && hasTimers() ? roundDown(dueInMs) : dueInMs;
     return {
       workersNeeded: Math.max(0, claimed.length + deferred.length - pool.free),
-      waitMs: claim && dueInMs < pollIntervalMs ? dueInMs : undefined,
+      waitMs: claim && dueInMs < pollIntervalMs ? waitMs : undefined,
       triedToClaim: claim !== undefined,
       filledHalf: claimed.length >= maxClaims && maxClaims < request.limit,
     };
@@ -292,6 +296,10 @@ export function createPump(options: PumpOptions): Pump {
       return counts;
     },
   };
+}
+
+function roundDown(ms: number): number {
+  return ms > 1 ? 2 ** Math.floor(Math.log2(ms)) : ms;
 }
 
 /** When the wait that a settlement asks for ends. */

@@ -52,6 +52,7 @@ export async function handleEvent(
   stored: Stored,
   runningTurns: RunningTurns,
 ): Promise<void> {
+  delivery.refuseIfGivenUp();
   const { onEvent } = host.handlers;
   if (!onEvent) {
     throw new HawserError(

@@ -5,6 +5,7 @@ import { isControlEvent } from './control/is-control.ts';
 import { runControl } from './control/run.ts';
 import type { RunningTurns } from './control/running-turn.ts';
 import type { TurnHost } from './host.ts';
+import { postponeIfStoreFails } from './postpone.ts';
 import { takeAnswer } from './questions/answer.ts';
 import { isQuestionPress } from './questions/match.ts';
 import { runTurn } from './run.ts';
@@ -31,11 +32,17 @@ export async function handleMessage(
   const { claim } = delivery;
   const { id, receivedAt } = claim;
   if ((await host.isEcho(event.message)) || !delivery.isUnsettled) return;
-  if (claim.questions && (await takeAnswer(host, delivery, event.message))) return;
+  if (claim.questions) {
+    const isTaken = await takeAnswer(host, delivery, event.message).catch(
+      postponeIfStoreFails(delivery),
+    );
+    if (isTaken !== false) return;
+  }
   if (isQuestionPress(event.message)) {
     const about = { id: event.message.id };
     return host.logger.info("A press was ignored: its question is closed or another's", about);
   }
+  delivery.refuseIfGivenUp();
   // Not in `dispatch.ts`, since this limit is for messages alone.
   if (host.now() - claim.queuedAt > host.maxBacklogAgeMs) {
     throw new HawserError(

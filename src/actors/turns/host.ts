@@ -1,8 +1,8 @@
 import type { AdapterContext } from '../../core/adapter.ts';
+import type { SharedSource } from '../../core/effects.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { EndpointRef, InboundMessage } from '../../core/message.ts';
 import type { Queue } from '../../core/queue.ts';
-import type { Store } from '../../core/store.ts';
 import type { Lookups } from '../content/lookups.ts';
 import type { Outbox } from '../sender/outbox.ts';
 import type { Directory, Peer } from './address.ts';
@@ -22,7 +22,7 @@ export interface TurnHost extends Pick<AdapterContext, 'now' | 'monotonic' | 'wi
   readonly maxAttempts: number;
   readonly logger: Logger;
   readonly inbox: Pick<Queue, 'address' | 'find' | 'list' | 'lanes' | 'timers' | 'step'>;
-  readonly store: Pick<Store, 'readShared'>;
+  readonly store: SharedSource;
   /** Absent on an endpoint that only receives. */
   readonly outbox: Outbox | undefined;
   /** The outbox's rows and cursors. Unlike `outbox.queue`, it works on a host without the lease. */

@@ -1,9 +1,8 @@
 /** `turn.shared` and `runtime.shared`: JSON values that the whole store has in common. */
 import { z } from 'zod';
-import type { Effects, SharedEntry } from '../../core/effects.ts';
+import type { Effects, SharedEntry, SharedSource } from '../../core/effects.ts';
 import { OptionsError, parseOptions, strictOptions } from '../../core/options.ts';
 import { UNSTORABLE_TEXT } from '../../core/sql.ts';
-import type { Store } from '../../core/store.ts';
 import { toDataJson } from './checked-json.ts';
 import type { AnyJson } from './events.ts';
 import { overLimit } from './limits.ts';
@@ -37,7 +36,6 @@ export interface SharedData extends SharedReader {
   delete: (key: string) => void;
 }
 
-type Reader = Pick<Store, 'readShared'>;
 type Writes = ReadonlyMap<string, string | null>;
 
 const MAX_KEY_BYTES = 1024;
@@ -67,7 +65,7 @@ function parseValue(json: string | null | undefined): AnyJson {
 /** The stored entries, as they will be once `writes` have been made. */
 async function list(
   where: string,
-  store: Reader,
+  store: SharedSource,
   options: ListOptions,
   writes: Writes,
 ): Promise<{ key: string; value: AnyJson }[]> {
@@ -95,7 +93,7 @@ async function list(
   return entries.slice(0, limit).map(([key, json]) => ({ key, value: parseValue(json) }));
 }
 
-export function createSharedReader(store: Reader): SharedReader {
+export function createSharedReader(store: SharedSource): SharedReader {
   return {
     async get(key) {
       const [entry] = await store.readShared({ key: checkKey('shared.get', key) });

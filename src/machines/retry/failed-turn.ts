@@ -35,16 +35,16 @@ const PERMANENT = new Map<unknown, string>([
 
 /** The runtime's classifier. `hawser/channels` takes the application's instead. */
 export function classifyTurnError(error: unknown): PermanentFailure | null {
-  if (isPermanentError(error)) return { reason: 'permanent', message: describeError(error) };
   const reason = isInstance(error, HawserError) ? PERMANENT.get(codeOf(error)) : undefined;
   return reason === undefined ? null : { reason, message: messageOf(error) };
 }
 
-/** Asks the classifier whether an error is permanent. If the classifier throws, the event is retried. */
+/** Unless it is a `PermanentError`, asks the classifier whether an error is permanent. If the classifier throws, the event is retried. */
 export function permanentFailureOf(
   error: unknown,
   classify?: Classifier,
 ): PermanentFailure | undefined {
+  if (isPermanentError(error)) return { reason: 'permanent', message: describeError(error) };
   try {
     const answer = refusePromise('resolveNonRetryableFailure', classify?.(error));
     if (answer === undefined || answer === null) return undefined;

@@ -1,5 +1,6 @@
 import type { Delivery } from '../../ingress/delivery.ts';
 import type { TurnHost } from '../host.ts';
+import { postponeIfStoreFails } from '../postpone.ts';
 import { toOwnRow, type StoredEvents } from '../stored-event.ts';
 import { toCronChange } from './when.ts';
 
@@ -15,13 +16,15 @@ export async function handleCron(
   const { id, lane } = delivery.claim;
   const { conversation, name, data } = event;
   // Its time is not in its payload, since it may have kept that of the timer that it replaced.
-  const [stored] = await host.inbox.timers({ kind: 'timer', lane, names: [name], limit: 1 });
-  if (stored && stored.id !== id) return;
-  const dueAt = stored?.dueAt ?? host.now();
+  const found = await host.inbox
+    .timers({ kind: 'timer', lane, names: [name], limit: 1 })
+    .catch(postponeIfStoreFails(delivery));
+  if (!found) return;
+  // If an operator has retried this row, its timer has ended, and the name may be another's.
+  const own = found.find((stored) => stored.id === id);
+  const dueAt = own?.dueAt ?? host.now();
   const again = { ...event, key: host.nextKey() };
+  const timers = own && [toCronChange('The timer', again, Math.max(dueAt, host.now()))];
   const occurrence = toOwnRow({ kind: 'timer', key: event.key, conversation, name, data, dueAt });
-  delivery.commitWith(
-    { timers: [toCronChange('The timer', again, Math.max(dueAt, host.now()))] },
-    { ...occurrence, low: true },
-  );
+  delivery.commitWith({ timers }, { ...occurrence, low: true });
 }
