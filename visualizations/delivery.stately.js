@@ -38,6 +38,7 @@ export const machine = createMachine(
               handling: {
                 on: {
                   returned: { target: "#delivery.idle", actions: "complete" },
+                  returnedWithSql: "#delivery.committing",
                   defer: "deferred",
                   keepAlive: { target: "#delivery.held.timed", reenter: true },
                   wait: "#delivery.held.waiting",
@@ -49,11 +50,23 @@ export const machine = createMachine(
           waiting: {
             on: {
               returned: { target: "#delivery.idle", actions: "complete" },
+              returnedWithSql: "#delivery.committing",
               defer: "finalizing",
               keepAlive: { target: "timed", guard: "hasStallLimit" },
             },
           },
           finalizing: {},
+        },
+      },
+      committing: {
+        entry: "tryToComplete",
+        on: {
+          committed: "idle",
+          failed: [
+            { target: "idle", guard: "mustDeadLetter", actions: "deadLetter" },
+            { target: "idle", actions: "retryLater" },
+          ],
+          revoke: "idle",
         },
       },
       stalled: {
@@ -99,6 +112,7 @@ export const machine = createMachine(
       signalStall: () => {},
       signalStop: () => {},
       signalSupersede: () => {},
+      tryToComplete: () => {},
     },
   },
 );

@@ -1,8 +1,9 @@
-/**
- * @param {{ charge(order: { key: string, items: string[] }): Promise<unknown> }} payments
- * @returns {import('hawser').MessageHandler<string[]>}
- */
+/** @param {{ charge(order: { key: string, items: string[] }): Promise<unknown> }} payments */
 export function createShop(payments) {
+  /**
+   * @param {import('hawser').TurnMessage} message
+   * @param {import('hawser').Turn<string[]>} turn
+   */
   return async function onMessage(message, turn) {
     const basket = turn.state ?? [];
     if (message.text !== 'pay') {

@@ -11,10 +11,10 @@ await test('a crash keeps the basket, and charges under one key', async () => {
   await bot.crash();
   assert.deepEqual(await bot.say('rice'), ['2 in your basket']);
 
-  const replies = await bot.say('pay', { id: 'order-1', crash: 'beforeCommit' });
+  const replies = await bot.say('pay', { crash: 'beforeCommit' });
   assert.deepEqual(replies, ['Paid for tea and rice']);
   const keys = charge.mock.calls.map((call) => call.arguments[0].key);
-  assert.deepEqual(keys, ['order-1', 'order-1']);
+  assert.deepEqual(keys, [keys[0], keys[0]]);
   assert.equal(await bot.state(), undefined);
 });
 

@@ -154,13 +154,16 @@ describe('a test runtime', () => {
     await expect(bot.say('a', { converstion: 'x' } as never)).rejects.toThrow('"conversation"?');
   });
 
-  test.each(['shop.test.mjs', 'approval.test.mjs'])('runs the example %s', async (file) => {
-    const { code, stdout } = await startNode([`examples/testing-bots/${file}`]).exited;
-    expect(stdout).toMatch(/pass [12]/);
-    expect(code).toBe(0);
-  });
+  test.each(['shop.test.mjs', 'approval.test.mjs', 'reminder.test.mjs'])(
+    'runs the example %s',
+    async (file) => {
+      const { code, stdout } = await startNode([`examples/testing-bots/${file}`]).exited;
+      expect(stdout).toMatch(/pass [12]/);
+      expect(code).toBe(0);
+    },
+  );
 
-  test.each(['shop.mjs', 'shop.test.mjs', 'approval.test.mjs'])(
+  test.each(['shop.mjs', 'shop.test.mjs', 'approval.test.mjs', 'reminder.test.mjs'])(
     'has %s on its page',
     async (file) => {
       const page = await readFile(`${root}docs/testing-bots.md`, 'utf8');
