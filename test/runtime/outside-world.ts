@@ -17,7 +17,6 @@ export const WAIT = { waitMs: 30_000 };
 export function createWorld(newStore) {
   const posts: { to: string; text: string; threadId?: string }[] = [];
   const hooks: string[] = [];
-  const events: any[] = [];
   const send = sendMethods(async ({ to, text, threadId }) =>
     accepted([String(posts.push({ to, text, threadId }))]),
   );
@@ -42,7 +41,6 @@ export function createWorld(newStore) {
       logger: silentLogger,
       stopTimeoutMs: 1000,
       onEvent(event, turn) {
-        events.push(event);
         if (event.kind !== 'app' && event.kind !== 'timer') return;
         if (event.name === 'doomed') throw new PermanentError('The card was declined.');
         turn.state = [...(turn.state ?? []), event.data ?? null];
@@ -57,7 +55,6 @@ export function createWorld(newStore) {
   return {
     posts,
     hooks,
-    events,
     chat,
     runtime,
     texts: () => posts.map(({ text }) => text),

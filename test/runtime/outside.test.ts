@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { inspect } from 'node:util';
-import { defineAdapter } from 'hawser';
+import { defineAdapter, type Conversation } from 'hawser';
 import { local } from 'hawser/adapters/local';
 import { sqliteStore } from 'hawser/sqlite';
 import { describe, expect, test } from 'vitest';
@@ -10,8 +10,8 @@ import { CART, describeOnStores, onSqlite, ROOM, WAIT } from './outside-world.ts
 
 const range = (length: number) => Array.from({ length }, (_, n) => n);
 
-async function listed(conversations: AsyncIterable<any>) {
-  const all: any[] = [];
+async function listed(conversations: AsyncIterable<Conversation>) {
+  const all: Conversation[] = [];
   for await (const conversation of conversations) all.push(conversation);
   return all;
 }
@@ -126,7 +126,8 @@ describeOnStores('calls from outside a turn', (newWorld) => {
     await Promise.all(places.map((to) => bot.dispatch(to, { name: 'add', data: to.id }, WAIT)));
 
     const all = await listed(bot.conversations());
-    expect(all.map(({ id }) => id).sort()).toEqual(places.map(({ id }) => id).sort());
+    expect(all).toHaveLength(places.length);
+    expect(new Set(all.map(({ id }) => id))).toEqual(new Set(places.map(({ id }) => id)));
     const inChat = await listed(bot.conversations({ endpoint: 'chat~default' }));
     expect(inChat).toEqual([{ ...odd, endpoint: { id: 'chat~default', adapter: 'chat' } }]);
     expect(await bot.state(inChat[0])).toEqual(['a/b:%']);
@@ -292,7 +293,7 @@ test('bad input rejects with its cause, and opens no store', async () => {
     kindOf: () => undefined,
     create: () => ({}),
   });
-  const web: any = world.runtime({ adapters: [world.chat(), feed()] });
+  const web = world.runtime({ adapters: [world.chat(), feed()] });
   const deaf = world.runtime({ onEvent: undefined, onMessage() {} });
   const twice = world.runtime({ adapters: [local(), local()] });
   const inFeed = { endpoint: 'feed~default', id: '1' };
