@@ -5,3 +5,6 @@
 export function toPressId(messageId: string, press: string): string {
   return `${messageId}:${press}`;
 }
+
+/** Begins the value of each button that `turn.ask` shows. */
+export const QUESTION_VALUE_PREFIX = 'hawser:';

@@ -8,6 +8,7 @@ const MESSAGE_CONTENT = 1 << 15;
 const tokenWith = (secret: string) => `${Buffer.from(BOT.id).toString('base64url')}.fake.${secret}`;
 
 export const CHANNEL = '600000000000000001';
+export const DIRECT_CHANNEL = '600000000000000099';
 export const DISCORD_TOKEN = tokenWith('made-up-for-the-fake');
 export const WRONG_DISCORD_TOKEN = tokenWith('refused-by-the-fake');
 
@@ -72,7 +73,7 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
       id: nextId(),
       type: 0,
       channel_id: CHANNEL,
-      guild_id: GUILD as string | undefined,
+      guild_id: fields.channel_id === DIRECT_CHANNEL ? undefined : GUILD,
       author: PERSON,
       content: '',
       attachments: [],
@@ -85,8 +86,8 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     return message;
   }
 
-  function edit(id: string, content: string) {
-    const change = { content, edited_timestamp: new Date().toISOString() };
+  function edit(id: string, fields: Record<string, unknown>) {
+    const change = { ...fields, edited_timestamp: new Date().toISOString() };
     dispatch('MESSAGE_UPDATE', Object.assign(messages.get(id)!, change));
     return messages.get(id);
   }
@@ -133,6 +134,12 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     const { content = '', nonce, enforce_nonce, embeds, attachments, components } = body;
     if (String(nonce).length > 25 || embeds?.length > 10 || attachments?.length > 10)
       return refusal(400, 50035, 'Invalid Form Body');
+    if (
+      [components ?? [], ...(components ?? []).map((row) => row.components)].some(
+        ({ length }) => length > 5,
+      )
+    )
+      return refusal(400, 50035, 'Invalid Form Body');
     if (attachments?.some(({ size }) => size > state.maxFileBytes))
       return refusal(413, 40005, 'Request entity too large');
     if (!content && !embeds?.length && !attachments?.length && !components?.length)
@@ -175,7 +182,9 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     if (method === 'GET') return { body: messages.get(id) };
     if (method === 'PATCH') {
       notePings(body);
-      return { body: edit(id, body.content) };
+      // A field that is left out keeps its value.
+      const { allowed_mentions: _, ...fields } = body;
+      return { body: edit(id, fields) };
     }
     if (emoji) state.reactions.push(`${id} ${decodeURIComponent(emoji)}`);
     else messages.delete(id);
@@ -238,7 +247,7 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     config: { token: DISCORD_TOKEN, baseUrl: `${api.url}/api` },
     attach,
     dispatch,
-    edit,
+    edit: (id: string, content: string) => edit(id, { content }),
     posts,
     texts: (channel?: string) => posts(channel).map(({ content }) => content as string),
     say: (content: string, fields = {}) => create({ content, ...fields }),
@@ -248,8 +257,8 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     close: (code: number) => api.sockets.clients.forEach((socket) => socket.close(code)),
     expireSessions: () => sessions.clear(),
     /** Presses a button of the bot's latest message that has any. */
-    press(label: string) {
-      const message = posts().findLast(({ components }) => Object(components).length > 0)!;
+    press(label: string, channel?: string) {
+      const message = posts(channel).findLast(({ components }) => Object(components).length > 0)!;
       const rows = message.components as { components: { label: string; custom_id: string }[] }[];
       const button = rows.flatMap((row) => row.components).find((each) => each.label === label)!;
       const id = nextId();
@@ -257,9 +266,8 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
         id,
         type: 3,
         token: `press-secret-${id}`,
-        guild_id: GUILD,
         channel_id: message.channel_id,
-        member: { user: PERSON },
+        ...(message.guild_id ? { guild_id: GUILD, member: { user: PERSON } } : { user: PERSON }),
         message,
         data: { component_type: 2, custom_id: button.custom_id },
       });

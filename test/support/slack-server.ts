@@ -63,6 +63,9 @@ export async function startSlack() {
 
   function create(fields: Record<string, unknown>, link?: WebSocket) {
     const message = { type: 'message', channel: 'C1', user: 'UADA', ts: nextTs(), ...fields };
+    // A message that gets its first reply names itself as the thread.
+    const parent = messages.find(({ ts }) => ts === fields.thread_ts);
+    if (parent) parent.thread_ts = parent.ts;
     messages.push(message);
     emit(message, link);
     return message;
@@ -123,7 +126,10 @@ export async function startSlack() {
     const inChannel = messages.filter((message) => message.channel === channel);
     const target = inChannel.find((message) => message.ts === ts);
     if (Buffer.byteLength(text) > 4000) return no('msg_too_long');
-    if (blocks.length > 50 || blocks.some((block) => block.text?.text.length > 3000))
+    if (
+      blocks.length > 50 ||
+      blocks.some((block) => block.text?.text.length > 3000 || block.elements?.length > 25)
+    )
       return no('invalid_blocks');
     const broken = blocks.findIndex(({ image_url }) => /unreachable/.test(image_url));
     const why = `[ERROR] downloading image failed [json-pointer:/blocks/${broken}/image_url]`;
@@ -143,6 +149,7 @@ export async function startSlack() {
         return { channel, ts: create({ ...args, ...BOT, channel, subtype }).ts };
       }
       case 'chat.update':
+        if (!text && blocks.length === 0) return no('no_text');
         notePings(args, args.parse !== 'none');
         change(target!, { text, blocks, edited: { user: BOT.user, ts: nextTs() } });
         return { channel, ts };
@@ -164,7 +171,9 @@ export async function startSlack() {
         return {};
       case 'conversations.history':
         return page(
-          inChannel.filter((each) => !each.thread_ts || each.reply_broadcast).reverse(),
+          inChannel
+            .filter((each) => (each.thread_ts ?? each.ts) === each.ts || each.reply_broadcast)
+            .reverse(),
           args,
         );
       case 'conversations.replies':

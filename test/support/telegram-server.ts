@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { buffer, json } from 'node:stream/consumers';
+import { isDeepStrictEqual } from 'node:util';
 import { onTestFinished } from 'vitest';
 import { serve } from './http.ts';
 import { parseText } from './telegram-text.ts';
@@ -13,6 +14,9 @@ export const PRIVATE = { id: 7, type: 'private', first_name: 'Test' };
 export const GROUP = { id: -55, type: 'group', title: 'Group' };
 export const FORUM = { id: -1009, type: 'supergroup', title: 'Forum', is_forum: true };
 export const DIRECT = { id: -1077, type: 'supergroup', title: 'News', is_direct_messages: true };
+
+const NOT_MODIFIED =
+  'message is not modified: specified new message content and reply markup are exactly the same as a current content and reply markup of the message';
 
 type Fields = Record<string, ReturnType<typeof JSON.parse>>;
 
@@ -197,6 +201,7 @@ export async function startTelegram() {
       ...(topic_id && { direct_messages_topic: { topic_id: Number(topic_id) } }),
       ...(receiver && { receiver_user: { id: receiver }, ephemeral_message_id: nextEphemeral++ }),
       ...content,
+      reply_markup: params.reply_markup,
     };
     sent.push({ ...message, method, params });
     return ok(message);
@@ -218,12 +223,17 @@ export async function startTelegram() {
     if (field === 'text' && !message.text) return bad('there is no text in the message to edit');
     const content: Fields | string = read(params);
     if (typeof content === 'string') return bad(content);
-    if (message[field] === content[field]) {
-      return bad(
-        'message is not modified: specified new message content and reply markup are exactly the same as a current content and reply markup of the message',
-      );
-    }
-    Object.assign(message, content);
+    if (message[field] === content[field]) return bad(NOT_MODIFIED);
+    Object.assign(message, content, { reply_markup: params.reply_markup });
+    return ok(message.receiver_user ? true : { ...message, method: undefined, params: undefined });
+  }
+
+  function editMarkup(params: Fields) {
+    const message = find(params);
+    if (!message) return bad('message to edit not found');
+    const markup = params.reply_markup?.inline_keyboard.length ? params.reply_markup : undefined;
+    if (isDeepStrictEqual(message.reply_markup, markup)) return bad(NOT_MODIFIED);
+    message.reply_markup = markup;
     return ok(message.receiver_user ? true : { ...message, method: undefined, params: undefined });
   }
 
@@ -248,6 +258,8 @@ export async function startTelegram() {
     editMessageCaption: (params) => edit('caption', params),
     editEphemeralMessageText: (params) => edit('text', params),
     editEphemeralMessageCaption: (params) => edit('caption', params),
+    editMessageReplyMarkup: editMarkup,
+    editEphemeralMessageReplyMarkup: editMarkup,
     deleteMessage: remove,
     deleteEphemeralMessage: remove,
     setMessageReaction: ({ reaction }) =>
@@ -298,6 +310,15 @@ export async function startTelegram() {
     return made;
   }
 
+  /** A person presses a button under one of the bot's messages. */
+  function press(under: Fields, data: string) {
+    const message = { ...under, method: undefined, params: undefined };
+    const id = String(9_000_000_000_000_000n + BigInt(nextUpdate));
+    prompts.add(id);
+    update({ callback_query: { id, from: PERSON, chat_instance: '1', message, data } });
+    return id;
+  }
+
   return {
     url,
     settings,
@@ -327,13 +348,13 @@ export async function startTelegram() {
       update({ message });
       return message;
     },
-    /** A person presses a button under one of the bot's messages. */
-    press(under: Fields, data: string) {
-      const message = { ...under, method: undefined, params: undefined };
-      const id = String(9_000_000_000_000_000n + BigInt(nextUpdate));
-      prompts.add(id);
-      update({ callback_query: { id, from: PERSON, chat_instance: '1', message, data } });
-      return id;
+    press,
+    /** Presses a button of the bot's latest message that has any. Of an old message, Telegram gives only the chat and id. */
+    pressLabel(label: string, { isOld = false } = {}) {
+      const message = sent.findLast(({ reply_markup }) => reply_markup)!;
+      const { chat, message_id, reply_markup } = message;
+      const button = reply_markup.inline_keyboard.flat().find(({ text }) => text === label);
+      return press(isOld ? { chat, message_id, date: 0 } : message, button.callback_data);
     },
     /** The next calls of `method` meet these faults, one each. */
     fail: (method: string, ...next: Fault[]) => void scripted.set(method, next),

@@ -17,6 +17,8 @@ export const discord: AdapterDefinition<DiscordConfig> = defineAdapter<
   id: 'discord',
   capabilities: ['inbound', 'outbound'],
   schema: discordConfig,
+  // A direct chat's id looks like any other channel's.
+  kindOf: () => undefined,
   create(context) {
     const { config } = context;
     const api = createApi('Discord', context);

@@ -18,6 +18,7 @@ import type { DiscordContext } from './config.ts';
 type Body = RESTPostAPIChannelMessageJSONBody;
 
 const MAX_TEXT = 2000;
+const BUTTON_LIMITS = { perRow: 5, rows: 5, label: 80 };
 const GONE = { reason: RESTJSONErrorCodes.UnknownMessage };
 
 /** Discord reads mentions anew at each edit, and a request without `allowed_mentions` allows all. */
@@ -39,8 +40,9 @@ function toComponents(buttons: Extras['buttons'] = []): NonNullable<Body['compon
   const rows = buttons.filter((row) => row.length > 0);
   const all = rows.flat();
   const fits =
-    [rows, ...rows].every(({ length }) => length <= 5) &&
-    all.every(({ label, value }) => label.length <= 80 && value.length <= 100) &&
+    rows.length <= BUTTON_LIMITS.rows &&
+    rows.every(({ length }) => length <= BUTTON_LIMITS.perRow) &&
+    all.every(({ label, value }) => label.length <= BUTTON_LIMITS.label && value.length <= 100) &&
     new Set(all.map(({ value }) => value)).size === all.length;
   if (!fits) {
     throw new PlatformMessageRejectedError(
@@ -142,6 +144,16 @@ export function createOutbound(
       },
       async typing(context) {
         await client.request('POST', `${channelPath(context)}/typing`, { signal: context.signal });
+      },
+    },
+    buttons: {
+      limits: BUTTON_LIMITS,
+      async remove(context) {
+        // An edit leaves alone each field that it does not name.
+        const body = { components: [], allowed_mentions: NO_MENTIONS };
+        await client
+          .request('PATCH', messagePath(context), { body, signal: context.signal })
+          .catch(ignoreRefusal(GONE));
       },
     },
     durableFinal: { idempotencyWindowMs: config.nonceWindowMs },

@@ -74,5 +74,6 @@ export const feed: AdapterDefinition<FeedConfig> = defineAdapter<FeedConfig, Fee
   id: 'feed',
   capabilities: ['inbound'],
   schema: feedConfig,
+  anonymous: true,
   create,
 });

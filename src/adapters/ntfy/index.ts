@@ -14,6 +14,7 @@ export const ntfy: AdapterDefinition<NtfyConfig> = defineAdapter<NtfyConfig, Ntf
   id: 'ntfy',
   capabilities: ['inbound', 'outbound'],
   schema: ntfyConfig,
+  anonymous: true,
   create(context) {
     const { topics, keepaliveMs, proxy, tls } = context.config;
     const server = locateServer(context.config);

@@ -24,6 +24,8 @@ export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfi
   id: 'onebot',
   capabilities: ['inbound', 'outbound'],
   schema: onebotConfig,
+  // Groups and people are numbered apart, so a number may be either.
+  kindOf: () => undefined,
   create(context) {
     const { config, ingress, logger } = context;
     const { url, access_token: token, proxy, tls } = config;

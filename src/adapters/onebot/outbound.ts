@@ -30,7 +30,7 @@ function destinationOf({ to, conversation }: SendContext): { isGroup: boolean; i
   const [, kind, id] = /^(group|private):(\d+)$/.exec(named) ?? [];
   if (id) return { isGroup: kind === 'group', id };
   throw new PlatformMessageRejectedError(
-    `${JSON.stringify(to)} is not a destination. Write group:<number> or private:<number>.`,
+    `${JSON.stringify(to)} is not a destination. Write group:<number> or private:<number>, or give the address its kind.`,
   );
 }
 

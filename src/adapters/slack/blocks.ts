@@ -8,6 +8,9 @@ import { TEXT_LIMIT, toSlackText } from './text.ts';
 const SECTION_LIMIT = { ...TEXT_LIMIT, max: 3000 };
 const MAX_BLOCKS = 50;
 
+/** Each row is a block, and the other blocks are kept for the text and up to 10 links. */
+export const BUTTON_LIMITS = { perRow: 25, rows: 35, label: 75 };
+
 /**
  * Begins the id of each button on a quoted reply. Such a reply lies in the thread of the message
  * that it quotes, but belongs to the channel's conversation, and so must a press on it.
@@ -26,7 +29,9 @@ function fromLink({ url, name, isImage }: LinkedFile): KnownBlock {
 }
 
 function fromRow(row: readonly Button[], rowId: string): KnownBlock {
-  if (row.length > 25 || row.some(({ label, value }) => label.length > 75 || value.length > 2000)) {
+  const isTooLong = ({ label, value }: Button): boolean =>
+    label.length > BUTTON_LIMITS.label || value.length > 2000;
+  if (row.length > BUTTON_LIMITS.perRow || row.some(isTooLong)) {
     throw new PlatformMessageRejectedError(
       'Slack takes 25 buttons in a row, with labels of up to 75 characters and values of up to 2,000. Use fewer or shorter ones.',
     );

@@ -4,12 +4,22 @@
  */
 import type { AdapterContext } from '../../core/adapter.ts';
 import { messageOf, PlatformMessageNotDispatchedError } from '../../core/errors.ts';
+import type { Conversation } from '../../core/message.ts';
+import { isDirect } from './to-message.ts';
+
+const CHANNEL_ID = /^[CDG][A-Z\d]+$/;
 
 const keyOf = (to: string): string => `channel/${to}`;
 
+/** A user's id or a channel's name can be sent to, but no message arrives under it. */
+export function kindOf(id: string): Conversation['kind'] | undefined {
+  if (!CHANNEL_ID.test(id)) return undefined;
+  return isDirect(id) ? 'private' : 'channel';
+}
+
 /** The channel that posts to `to` have gone to, or else `to` itself. */
 export async function channelOf({ ingress }: AdapterContext, to: string): Promise<string> {
-  if (/^[CDG][A-Z\d]+$/.test(to)) return to;
+  if (CHANNEL_ID.test(to)) return to;
   const stored = await ingress.cursor(keyOf(to)).catch((cause: unknown) => {
     throw new PlatformMessageNotDispatchedError(messageOf(cause), { cause });
   });

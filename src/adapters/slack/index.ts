@@ -1,5 +1,6 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import { createApi } from '../../adapter-kit/http.ts';
+import { kindOf } from './channels.ts';
 import { createClient } from './client.ts';
 import { slackConfig, type SlackConfig, type SlackSettings } from './config.ts';
 import { createContent } from './content.ts';
@@ -14,6 +15,7 @@ export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, 
   id: 'slack',
   capabilities: ['inbound', 'outbound'],
   schema: slackConfig,
+  kindOf,
   create(context) {
     const api = createApi('Slack', context);
     const bot = createClient(context, api, 'token');

@@ -5,8 +5,8 @@ import { ignoreRefusal, PlatformRefusal } from '../../adapter-kit/refusals.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, MessageContext } from '../../core/outbound.ts';
 import type { OutboundPayload, ReconcileContext, Reconciliation } from '../../core/outbound.ts';
-import type { SendContext, SendResult } from '../../core/outbound.ts';
-import { toBlocks } from './blocks.ts';
+import type { PartContent, SendContext, SendResult } from '../../core/outbound.ts';
+import { BUTTON_LIMITS, toBlocks } from './blocks.ts';
 import { channelOf, rememberChannel } from './channels.ts';
 import type { SlackClient } from './client.ts';
 import type { SlackContext } from './config.ts';
@@ -32,6 +32,15 @@ function isQuoted(place: Place): boolean {
 function contentOf(context: SendContext, extras: Extras): object {
   const blocks = toBlocks(context.text, extras, isQuoted(context));
   return { thread_ts: threadFor(context), blocks: blocks.length > 0 ? blocks : undefined };
+}
+
+/** Slack fetches a picture before it posts, and refuses the whole message if it cannot. */
+function hasPictures({ links }: Extras): boolean {
+  return links.some(({ isImage }) => isImage);
+}
+
+function withPicturesAsLinks(extras: Extras): Extras {
+  return { ...extras, links: extras.links.map((link) => ({ ...link, isImage: false })) };
 }
 
 export function createOutbound(
@@ -87,10 +96,8 @@ export function createOutbound(
     const extras = await readExtras(payload);
     const { buttons, links, uploads } = extras;
     const hasMore = context.text.trim() !== '' || links.length > 0 || buttons?.flat().length;
-    // Slack fetches a picture before it posts, and refuses the whole message if it cannot.
-    const canDoWithout = hasMore && (uploads.length > 0 || links.some(({ isImage }) => isImage));
-    const asLinks = links.map((link) => ({ ...link, isImage: false }));
-    const fallback = canDoWithout ? () => post(context, { ...extras, links: asLinks }) : undefined;
+    const canDoWithout = hasMore && (uploads.length > 0 || hasPictures(extras));
+    const fallback = canDoWithout ? () => post(context, withPicturesAsLinks(extras)) : undefined;
     const sending =
       uploads.length > 0
         ? share(context, contentOf(context, extras), uploads)
@@ -101,6 +108,26 @@ export function createOutbound(
   async function locate(context: MessageContext): Promise<{ channel: string; ts: string }> {
     const { to, messageId } = context;
     return { channel: await channelOf(endpoint, to), ts: tsOf(messageId) ?? messageId };
+  }
+
+  /** An edit replaces all of a message's blocks, so the others are made again from the part. */
+  async function removeButtons(context: MessageContext & { part: PartContent }): Promise<void> {
+    const { part, messageId, signal } = context;
+    // An upload's receipt does not name the message that Slack made for it.
+    if (part.kind !== 'payload' || tsOf(messageId) === undefined) return;
+    const target = await locate(context);
+    const extras = { ...(await readExtras(part.payload)), buttons: [] };
+    const text = toSlackText(part.text, extras.mentions);
+    const update = (shown: Extras): Promise<unknown> =>
+      client
+        .call(
+          'chat.update',
+          { ...target, text, parse: 'none', blocks: toBlocks(part.text, shown, false) },
+          signal,
+        )
+        .catch(ignoreRefusal(GONE));
+    const fallback = hasPictures(extras) ? () => update(withPicturesAsLinks(extras)) : undefined;
+    await orWithoutAttachments(update(extras), fallback, logger);
   }
 
   /** Never `not_sent`: history can lag, be cut short, or have lost a message that someone deleted. */
@@ -153,6 +180,7 @@ export function createOutbound(
           .catch(ignoreRefusal({ reason: 'already_reacted' }));
       },
     },
+    buttons: { limits: BUTTON_LIMITS, remove: removeButtons },
     live: { throttleMs: editMs },
     durableFinal: { reconcileUnknownSend: reconcile },
   });

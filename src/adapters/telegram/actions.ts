@@ -1,10 +1,12 @@
-/** Edits, deletions, reactions and typing. */
+/** Edits, deletions, reactions, typing and the removal of buttons. */
 import type { Opts, ReactionTypeEmoji } from '@grammyjs/types';
 import { ignoreRefusal, isRefusal } from '../../adapter-kit/refusals.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, MessageContext } from '../../core/outbound.ts';
 import type { TelegramClient } from './client.ts';
+import { botIdOf, type TelegramSettings } from './config.ts';
 import { format } from './formatting.ts';
+import { BUTTON_LIMITS } from './keyboard.ts';
 import { locate, parseEphemeralId } from './message-id.ts';
 import type { Poster } from './post.ts';
 import { isDirectMessages, parseThreadId } from './thread.ts';
@@ -12,10 +14,12 @@ import { isDirectMessages, parseThreadId } from './thread.ts';
 type EphemeralTarget = Opts<Blob>['deleteEphemeralMessage'];
 
 export function createActions(
+  config: TelegramSettings,
   client: TelegramClient,
-  botId: number,
   poster: Poster,
-): Pick<ChannelMessageAdapter, 'edit' | 'delete' | 'actions'> {
+): Pick<ChannelMessageAdapter, 'edit' | 'delete' | 'actions' | 'buttons'> {
+  const botId = Number(botIdOf(config));
+
   function locateEphemeral({ to, messageId }: MessageContext): EphemeralTarget | undefined {
     const id = parseEphemeralId(messageId);
     if (!id) return undefined;
@@ -23,7 +27,19 @@ export function createActions(
     return { chat_id: poster.chatOf(to), receiver_user_id, ephemeral_message_id: id.number };
   }
 
+  function removeButtons(context: MessageContext): Promise<unknown> {
+    const ephemeral = locateEphemeral(context);
+    const target = ephemeral ?? locate(context.messageId, context.to);
+    const method = ephemeral ? 'editEphemeralMessageReplyMarkup' : 'editMessageReplyMarkup';
+    return client
+      .call(method, { ...target, reply_markup: { inline_keyboard: [] } }, context.signal)
+      .catch(ignoreRefusal({ description: /message is not modified|message to edit not found/ }));
+  }
+
   return {
+    buttons: config.updates.includes('callback_query')
+      ? { limits: BUTTON_LIMITS, remove: removeButtons }
+      : undefined,
     edit(context) {
       const { signal } = context;
       const ephemeral = locateEphemeral(context);

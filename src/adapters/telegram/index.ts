@@ -1,5 +1,6 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import { BotLoops } from './bot-loops.ts';
+import { kindOf } from './chat-id.ts';
 import { createClient } from './client.ts';
 import { botIdOf, telegramConfig, type TelegramConfig, type TelegramSettings } from './config.ts';
 import { createContent } from './content.ts';
@@ -21,6 +22,7 @@ export const telegram: AdapterDefinition<TelegramConfig> = defineAdapter<
   id: 'telegram',
   capabilities: ['inbound', 'outbound'],
   schema: telegramConfig,
+  kindOf,
   create(context) {
     const { config } = context;
     const loops = new BotLoops(context);

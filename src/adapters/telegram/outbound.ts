@@ -1,5 +1,5 @@
 import type { InlineKeyboardMarkup, Message, Opts } from '@grammyjs/types';
-import { readChannelData, type ChatChannelData } from '../../adapter-kit/channel-data.ts';
+import { readChannelData } from '../../adapter-kit/channel-data.ts';
 import { withCapabilities } from '../../adapter-kit/outbound.ts';
 import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
@@ -8,33 +8,18 @@ import { createActions } from './actions.ts';
 import { isBadRequest } from './answer.ts';
 import { toAttachment, type Attachment } from './attachment.ts';
 import type { TelegramClient } from './client.ts';
-import { botIdOf, type TelegramContext } from './config.ts';
+import type { TelegramContext } from './config.ts';
 import { format, SYNTAXES, type Style } from './formatting.ts';
+import { toKeyboard } from './keyboard.ts';
 import { createSplitText, isParseMode, TEXT_LIMIT, toPlainText } from './payload-text.ts';
 import { receiverOf, type Envelope, type Poster } from './post.ts';
+import { parseThreadId } from './thread.ts';
 
-const MAX_BUTTON_VALUE_BYTES = 64;
 const MAX_CAPTION = 1024;
 
 interface Extras extends Style {
   mediaUrl?: string;
   keyboard?: InlineKeyboardMarkup;
-}
-
-function toKeyboard(buttons: ChatChannelData['buttons']): InlineKeyboardMarkup | undefined {
-  const rows = buttons
-    ?.filter((row) => row.length > 0)
-    .map((row) =>
-      row.map(({ label, value }) => {
-        if (Buffer.byteLength(value) <= MAX_BUTTON_VALUE_BYTES) {
-          return { text: label, callback_data: value };
-        }
-        throw new PlatformMessageRejectedError(
-          `Telegram takes ${MAX_BUTTON_VALUE_BYTES} bytes as a button's value. Give the button a short key, and keep the rest in turn.state.`,
-        );
-      }),
-    );
-  return rows?.length ? { inline_keyboard: rows } : undefined;
 }
 
 function withLink(text: string, mediaUrl: string, { parseMode }: Style): string {
@@ -126,7 +111,8 @@ export function createOutbound(
             'A message with channelData takes one attachment. Send the others in a reply of their own.',
           );
         }
-        const extras = { mediaUrl, keyboard: toKeyboard(buttons), mentions };
+        const keyboard = toKeyboard(buttons, parseThreadId(context.threadId).topic);
+        const extras = { mediaUrl, keyboard, mentions };
         if (!context.plain || !parseMode) return send(context, { ...extras, parseMode });
         const max = mediaUrl === undefined ? TEXT_LIMIT.max : MAX_CAPTION;
         return send({ ...context, text: toPlainText(context.text, parseMode, max) }, extras);
@@ -149,7 +135,7 @@ export function createOutbound(
         );
       },
     },
-    ...createActions(client, Number(botIdOf(config)), poster),
+    ...createActions(config, client, poster),
     live: { throttleMs: pace.perChatMs },
   });
 }

@@ -4,9 +4,7 @@
  * its thread, so none of them can lose its receiver and appear in public.
  */
 import type { PlaceContext } from '../../core/outbound.ts';
-
-/** Telegram numbers the direct-messages chats of channels from here downwards. */
-const FIRST_DIRECT_MESSAGES_CHAT = -2_002_147_483_649;
+import { FIRST_DIRECT_MESSAGES_CHAT } from './chat-id.ts';
 
 export interface Thread {
   topic: number | undefined;

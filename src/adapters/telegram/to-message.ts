@@ -3,6 +3,7 @@ import type { CallbackQuery, Chat, Document, Message, Update, User } from '@gram
 import type { MediaRef } from '../../core/content.ts';
 import type { Author, InboundMessage, Segment } from '../../core/message.ts';
 import { toPressId } from '../../messages/press-id.ts';
+import { parseData } from './keyboard.ts';
 import { idOf, isEphemeral } from './message-id.ts';
 import { toThreadId } from './thread.ts';
 import { messageIn } from './update-kind.ts';
@@ -91,11 +92,14 @@ function fromPress({ id, from, message, data }: CallbackQuery): InboundMessage |
   // A press in inline mode has no chat, and one on a game has no value.
   if (!message || data === undefined) return undefined;
   const user = isEphemeral(message) ? from.id : undefined;
+  const { value, topic } = parseData(data);
+  // A message that is too old for Telegram to describe has the date 0, and no topic.
+  const place = message.date === 0 && { is_topic_message: true, message_thread_id: topic };
   return {
     id: toPressId(idOf(message, user), id),
-    conversation: conversationOf(message, user),
+    conversation: conversationOf({ ...message, ...place }, user),
     author: authorOf(from),
-    text: data,
+    text: value,
     control: true,
   };
 }

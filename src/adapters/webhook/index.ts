@@ -25,6 +25,7 @@ export const webhook: AdapterDefinition<WebhookConfig> = defineAdapter<
   id: 'webhook',
   capabilities: ['inbound', 'outbound'],
   schema: webhookConfig,
+  anonymous: true,
   create(context) {
     const { config, ingress, logger } = context;
     const { port, host, path, serverTls, mount, scheme, secret, toleranceMs } = config;

@@ -3,6 +3,7 @@ import { inspect } from 'node:util';
 import { createRuntime, type Runtime } from '../../actors/runtime/index.ts';
 import type { AdapterEndpoint, AdapterInstance, EndpointPlan } from '../../core/adapter.ts';
 import { silentLogger, toLogger } from '../../core/logger.ts';
+import type { InboundMessage } from '../../core/message.ts';
 import { sqliteStore } from '../../stores/sqlite/index.ts';
 import { eventually, withTimeout, type AdapterSubject } from './subject.ts';
 
@@ -20,6 +21,8 @@ export class Harness {
   endpoint: AdapterEndpoint = {};
   /** The text of each message that the adapter offered, whether or not the runtime took it. */
   readonly offered: string[] = [];
+  /** The last of those messages, whole. */
+  lastOffered: InboundMessage | undefined;
   /** The text of each message that reached the handler. */
   readonly handled: string[] = [];
   /** Each output, printed in full, with where it appeared. */
@@ -105,6 +108,7 @@ export class Harness {
             ...ingress,
             admit: (message, move) => {
               this.offered.push(message.text);
+              this.lastOffered = message;
               this.#record('a stored message', [message, move]);
               return ingress.admit(message, move);
             },

@@ -1,3 +1,4 @@
+import { buttonChecks } from './button-checks.ts';
 import { hookChecks } from './hook-checks.ts';
 import { runtimeChecks } from './runtime-checks.ts';
 import type { AdapterSubject } from './subject.ts';
@@ -24,4 +25,5 @@ export interface AdapterCheck {
 export const adapterConformance: readonly AdapterCheck[] = Object.entries({
   ...hookChecks,
   ...runtimeChecks,
+  ...buttonChecks,
 }).map(([title, run]) => ({ title, run }));

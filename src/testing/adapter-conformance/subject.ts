@@ -10,6 +10,11 @@ export interface AdapterSubject {
   adapter: AdapterInstance;
   /** Makes the platform deliver a new message from someone else. Only `inbound` adapters need it. */
   post?: ((text: string) => unknown) | undefined;
+  /**
+   * Makes the platform deliver someone's press on the button with this label, under the bot's
+   * latest message. Only an adapter that declares `buttons` needs it.
+   */
+  press?: ((label: string) => unknown) | undefined;
   /** Every credential in `adapter` and `refused`. Empty if the platform has none. */
   secrets: readonly string[];
   /** The same adapter, with credentials that the platform refuses. */
