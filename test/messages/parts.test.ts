@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { partsOf } from '../../src/messages/parts.ts';
+import { partsOf, partsOfQuestion } from '../../src/messages/parts.ts';
 
 const call = () => Promise.reject(new Error('Nothing is sent here.'));
 const send = { text: call, media: call, payload: call, poll: call };
@@ -44,5 +44,27 @@ describe('dividing a payload into calls', () => {
       { kind: 'poll', text: 'Which?', poll: {} },
       { kind: 'media', text: '', mediaUrl: 'a' },
     ]);
+  });
+});
+
+describe('dividing a question', () => {
+  const channelData = { buttons: [[{ label: 'Yes', value: 'yes' }]] };
+  const mediaUrls = ['a', 'b', 'c'];
+  const outline = (payload) =>
+    partsOfQuestion(payload, { id: 'chat', send, limits }).map(
+      (part) => part.mediaUrl ?? [part.text, part.payload.mediaUrls, part.payload.channelData],
+    );
+
+  it('sends its attachments ahead of its buttons', () => {
+    expect(outline({ text: 'Sure?', mediaUrls, channelData })).toEqual([
+      'a',
+      'b',
+      'c',
+      ['Sure?', [], channelData],
+    ]);
+  });
+
+  it('puts the buttons under the last attachment if there is no text', () => {
+    expect(outline({ mediaUrls, channelData })).toEqual(['a', 'b', ['', ['c'], channelData]]);
   });
 });

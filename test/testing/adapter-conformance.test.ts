@@ -3,6 +3,7 @@ import { ConnectionError, defineAdapter, type AdapterContext } from 'hawser';
 import { adapterConformance } from 'hawser/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
+import { receipt } from '../support/chat-platform.ts';
 import { startWsServer } from '../support/ws-server.ts';
 
 const PASS = 'right/pass';
@@ -117,9 +118,62 @@ test.each(flaws)('an adapter that %s fails the check "%s"', async (flaw, words, 
   await expect(run(subject)).rejects.toThrow(complaint);
 });
 
+/** An adapter with buttons and no connection. */
+function buttonSubjectWith(flaw: string) {
+  let admit: (text: string, more?: object) => unknown;
+  let [count, removals, value] = [0, 0, ''];
+  const adapter = defineAdapter({
+    id: 'pressed',
+    capabilities: ['inbound', 'outbound'],
+    create({ ingress }) {
+      admit = (text, more) =>
+        ingress.admit({ id: `m${++count}`, conversation: { id: 'room' }, text, ...more });
+      async function send({ payload }) {
+        const buttons = payload?.channelData.buttons;
+        if (flaw === 'overstates its limits' && buttons?.length > 1) throw new Error('Too many.');
+        value = buttons?.[0][0].value;
+        return receipt(`sent-${++count}`);
+      }
+      async function remove() {
+        if (++removals > 1 && flaw === 'removes only once') throw new Error('Not modified.');
+      }
+      const buttons = { limits: { perRow: 2, rows: 2, label: 10 }, remove };
+      return { message: { id: 'pressed', send: { text: send, payload: send }, buttons } };
+    },
+  });
+  const press = (label: string) =>
+    admit(flaw === 'offers the label' ? label : value, {
+      control: flaw !== 'offers a plain message',
+      author: flaw === 'names nobody' ? undefined : { id: 'ada' },
+      conversation: { id: 'room', threadId: flaw === 'moves the press' ? '1' : undefined },
+    });
+  const timeoutMs = flaw === 'offers the label' ? 1500 : undefined;
+  const subject = {
+    adapter: adapter(),
+    secrets: [],
+    post: (text: string) => admit(text),
+    timeoutMs,
+  };
+  return flaw === 'is given no press' ? subject : { ...subject, press };
+}
+
+const buttonCheck = adapterConformance.find(({ title }) => title.includes('buttons'))!;
+
+test.each([
+  ['is given no press', /needs a "press"/],
+  ['overstates its limits', /Too many/],
+  ['offers the label', /value as its text/],
+  ['offers a plain message', /control: true/],
+  ['names nobody', /name its author/],
+  ['moves the press', /conversation of its buttons/],
+  ['removes only once', /Removing them again failed: Not modified/],
+])('an adapter that %s fails the check of buttons', async (flaw, complaint) => {
+  await expect(buttonCheck.run(buttonSubjectWith(flaw))).rejects.toThrow(complaint);
+});
+
 test('every check is shown to fail', () => {
   const unproven = adapterConformance.filter(
-    ({ title }) => !flaws.some(([, words]) => title.includes(words)),
+    ({ title }) => title !== buttonCheck.title && !flaws.some(([, words]) => title.includes(words)),
   );
   expect(unproven).toEqual([]);
 });
