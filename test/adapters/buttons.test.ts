@@ -15,11 +15,9 @@ const buttons = [[{ label: 'Yes', value: VALUE }]];
 /** A bot that answers what `say` posts with a question. */
 async function ask(adapter, say: () => unknown, more = {}) {
   const payload = { text: 'Sure?', ...more, channelData: { buttons, ...more.channelData } };
-  const presses = [];
   const receipts = [];
   const bot = await startChatBot(adapter, {
     onMessage: ({ text }, turn) => text === 'ask' && turn.reply(payload),
-    onControl: (press) => presses.push(press),
   });
   bot.runtime.events$.subscribe(
     ({ type, receipt }) => type === 'sender.sent' && receipts.push(receipt),
@@ -39,8 +37,9 @@ async function ask(adapter, say: () => unknown, more = {}) {
     deleteQuestion: () => bot.sender.delete!(target),
     async expectPress(author: string) {
       const { kind, id, threadId } = conversation;
-      await expect.poll(() => presses).toMatchObject([{ text: VALUE, author: { id: author } }]);
-      const { conversation: pressed } = presses[0];
+      const presses = () => bot.offered.filter(({ control }) => control);
+      await expect.poll(presses).toMatchObject([{ text: VALUE, author: { id: author } }]);
+      const { conversation: pressed } = presses()[0]!;
       expect([pressed.kind, pressed.id, pressed.threadId]).toEqual([kind, id, threadId]);
     },
   };
@@ -162,4 +161,60 @@ describe('a question on Slack', () => {
     await bot.remove();
     expect(server.posts()[0]!.blocks).toEqual(blocks.slice(0, -1));
   });
+});
+
+describe('turn.ask', () => {
+  const platforms = {
+    async Telegram() {
+      const server = await startTelegram();
+      return {
+        adapter: telegram(server.config),
+        say: () =>
+          server.post('ask', { chat: FORUM, is_topic_message: true, message_thread_id: 12 }),
+        press: () => server.pressLabel('Yes', { isOld: true }),
+        shown: () => server.sent.map(({ text, reply_markup }) => [text, Boolean(reply_markup)]),
+      };
+    },
+    async Discord() {
+      const server = await startDiscord();
+      return {
+        adapter: discord(server.config),
+        say: () => server.say('ask'),
+        press: () => server.press('Yes'),
+        shown: () =>
+          server.posts().map(({ content, components }) => [content, components.length > 0]),
+      };
+    },
+    async Slack() {
+      const server = await startSlack();
+      const isRow = ({ type }) => type === 'actions';
+      return {
+        adapter: slack(server.config),
+        say: () => server.say('ask'),
+        press: () => server.press('Yes'),
+        shown: () => server.posts().map(({ text = '', blocks = [] }) => [text, blocks.some(isRow)]),
+      };
+    },
+  };
+
+  it.each(Object.entries(platforms))(
+    'on %s is answered by a press, and its buttons go, though it has an upload',
+    async (_name, start) => {
+      const { adapter, say, press, shown } = await start();
+      const content = { text: 'Sure?', mediaUrls: ['data:image/png;base64,aGk='] };
+      await startChatBot(adapter, {
+        onMessage: (_message, turn) =>
+          turn.ask('sure', content, { choices: [{ label: 'Yes', value: 'yes' }] }),
+        onEvent: (event, turn) => turn.reply(`${event.kind} ${event.value}`),
+      });
+      const afterUpload = () => shown().slice(1);
+      say();
+      await expect.poll(afterUpload).toEqual([['Sure?', true]]);
+      press();
+      await expect.poll(afterUpload).toEqual([
+        ['Sure?', false],
+        ['answer yes', false],
+      ]);
+    },
+  );
 });

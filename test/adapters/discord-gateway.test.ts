@@ -40,7 +40,7 @@ describe('Discord as an adapter', () => {
       refused: discord({ ...server.config, token: WRONG_DISCORD_TOKEN }),
       secrets: [DISCORD_TOKEN, WRONG_DISCORD_TOKEN],
       post: server.say,
-      press: server.press,
+      press: (label) => server.press(label),
     });
   });
 

@@ -24,7 +24,7 @@ describe('Slack as an adapter', () => {
     await run({
       adapter: slack(server.config),
       refused: slack({ ...server.config, appToken: 'xapp-refused' }),
-      press: server.press,
+      press: (label) => server.press(label),
       secrets: [
         SLACK_TOKEN,
         SLACK_APP_TOKEN,

@@ -18,7 +18,7 @@ describe.each(['polling', 'webhook'])('telegram, by %s', (mode) => {
       refused: telegram({ ...config, token: WRONG_TOKEN }),
       secrets: [TOKEN.split(':')[1], WRONG_TOKEN.split(':')[1], hook.secret],
       post: (text) => server.post(text),
-      press: server.pressLabel,
+      press: (label) => server.pressLabel(label),
     });
   });
 });

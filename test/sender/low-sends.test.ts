@@ -58,6 +58,18 @@ describe('a broadcast of low sends', () => {
     expect(new Set(bot.gaps())).toEqual(new Set([PACE_MS]));
   });
 
+  it.each([4, 32])(
+    'keeps that share when more sends wait than its %i workers can hold',
+    async (concurrency) => {
+      const bot = await startBroadcast(100, { sending: { concurrency } });
+      await Promise.all(numbered('reply', 600).map((id) => bot.add(id, { to: id })));
+      await bot.clock.advance(600 * PACE_MS);
+      const late = bot.texts().slice(400, 600);
+      expect(late.filter((text) => text.startsWith('low')).length).toBe(20);
+      expect(new Set(bot.gaps())).toEqual(new Set([PACE_MS]));
+    },
+  );
+
   it('lets the low send ahead of an ordinary one leave the line', async () => {
     const bot = await startBroadcast(20);
     await bot.send('reply', { to: 'low15' });
@@ -82,6 +94,8 @@ describe('a broadcast of low sends', () => {
     first.actor.stop();
     const next = await startBroadcast(0, { clock, pacing, store: first.store });
     await clock.advance(9 * PACE_MS);
-    expect([...first.texts(), ...next.texts()].toSorted()).toEqual(numbered('low', 10));
+    expect([...first.texts(), ...next.texts()].toSorted((a, b) => a.localeCompare(b))).toEqual(
+      numbered('low', 10),
+    );
   });
 });

@@ -4,7 +4,7 @@ import { sqliteStore } from 'hawser/sqlite';
 import { onTestFinished } from 'vitest';
 import type { AdapterInstance } from '../../src/core/adapter.ts';
 import { toLogger } from '../../src/core/logger.ts';
-import type { Message } from '../../src/core/message.ts';
+import type { InboundMessage, Message } from '../../src/core/message.ts';
 import type { ChannelMessageAdapter } from '../../src/core/outbound.ts';
 
 type Options = Partial<Parameters<typeof createRuntime>[0]> & { folder?: string };
@@ -20,6 +20,7 @@ export async function startChatBot(adapter: AdapterInstance, options: Options = 
     ...rest
   } = options;
   const heard: Message[] = [];
+  const offered: InboundMessage[] = [];
   const log: string[] = [];
   const events: { type: string; error?: { message: string } }[] = [];
   let sender: ChannelMessageAdapter | undefined;
@@ -32,7 +33,12 @@ export async function startChatBot(adapter: AdapterInstance, options: Options = 
           (await adapter.plan(logger)).map((plan) => ({
             ...plan,
             async create(context) {
-              const endpoint = await plan.create(context);
+              const { ingress } = context;
+              const admit: typeof ingress.admit = (message, move) => (
+                offered.push(message),
+                ingress.admit(message, move)
+              );
+              const endpoint = await plan.create({ ...context, ingress: { ...ingress, admit } });
               sender = endpoint.message;
               return endpoint;
             },
@@ -55,6 +61,8 @@ export async function startChatBot(adapter: AdapterInstance, options: Options = 
   return {
     runtime,
     heard,
+    /** What the adapter admitted, whether or not it reached a handler. */
+    offered,
     /** The adapter's own calls, as the runtime makes them. */
     sender: sender!,
     texts: () => heard.map(({ text }) => text),
