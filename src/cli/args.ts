@@ -12,6 +12,12 @@ export const ENDPOINT = new Option(
   '-e, --endpoint <id>',
   'only this endpoint, such as ntfy~support',
 );
+export const KIND = new Option('--kind <kind>', 'the kind of conversation').choices([
+  'channel',
+  'group',
+  'private',
+]);
+export const THREAD = new Option('--thread <id>', 'a thread in the conversation');
 export const JSON_OUTPUT = new Option('--json', 'print JSON instead of words');
 export const SKIP = new Option('--skip <count>', 'leave out this many from the start').argParser(
   (text) => (text === '0' ? 0 : toWholeNumber(text)),

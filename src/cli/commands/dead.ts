@@ -1,5 +1,11 @@
 import { Option, type Command } from 'commander';
 import { OptionsError } from '../../core/options.ts';
+import {
+  toRef,
+  wasMerged,
+  withFirstsOfBursts,
+  type Chosen,
+} from '../../inspector/operator/bursts.ts';
 import { countLetters, latestLetters } from '../../inspector/operator/dead-letters.ts';
 import type { Letter, LetterFilter, LetterRef } from '../../inspector/operator/dead-letters.ts';
 import { explainDelay } from '../../inspector/operator/explain.ts';
@@ -10,6 +16,7 @@ import { CONFIG, ENDPOINT, JSON_OUTPUT, SKIP, toWholeNumber } from '../args.ts';
 import { jsonLines, printJson, printLines } from '../operate/output.ts';
 import { printJsonList, printRange, printTable, shorten } from '../operate/output.ts';
 import { operate, type Session } from '../operate/session.ts';
+import { printable } from '../terminal.ts';
 
 interface Options extends LetterFilter {
   json?: boolean;
@@ -19,7 +26,9 @@ interface Options extends LetterFilter {
   limit: number;
 }
 
-const COLUMNS = ['ID', 'ENDPOINT', 'WAY', 'CONVERSATION', 'AGE', 'REASON', 'TEXT', 'ERROR'];
+type Action = 'retry' | 'discard';
+
+const COLUMNS = ['ID', 'ENDPOINT', 'WAY', 'CONVERSATION', 'KIND', 'AGE', 'REASON', 'TEXT', 'ERROR'];
 /** Each batch is one commit, short enough not to hold up a running bot. */
 const BATCH_SIZE = 500;
 const MAX_TEXT = 40;
@@ -59,12 +68,13 @@ async function printLetters(letters: AsyncIterable<Letter>): Promise<number> {
   const rows = [];
   let isCut = false;
   for await (const letter of letters) {
-    const { id, endpoint, direction, conversation, failedAt, reason } = letter;
-    const text = letter.text && shorten(letter.text, MAX_TEXT);
+    const { id, endpoint, direction, conversation, kind, failedAt, reason } = letter;
+    const whole = letter.text ?? letter.summary;
+    const text = whole && shorten(whole, MAX_TEXT);
     const error = letter.error && shorten(letter.error, MAX_ERROR);
-    isCut ||= text !== letter.text || error !== letter.error;
+    isCut ||= text !== whole || error !== letter.error;
     const age = formatDuration(Date.now() - failedAt!);
-    rows.push([id, endpoint, direction, conversation, age, reason, text, error]);
+    rows.push([id, endpoint, direction, conversation, kind, age, reason, text, error]);
   }
   if (rows.length > 0) printTable(COLUMNS, rows);
   else printLines('No dead or parked messages were found.');
@@ -112,26 +122,47 @@ async function show({ operator }: Session, id: string, options: Options): Promis
   }
 }
 
+/** Whether the turn of a burst's first message has completed the message with this id. */
+async function isMerged(operator: Operator, id: string, options: Options): Promise<boolean> {
+  const { queues } = await operator.view(filterOf(options));
+  const found = await Promise.all(queues.map(({ rows }) => rows.find({ id })));
+  const rows = found.filter((row) => row !== undefined);
+  return rows.length > 0 && rows.every(wasMerged);
+}
+
 /** All are found before any is changed, so a mistyped id changes nothing. */
-async function choose(operator: Operator, ids: string[], options: Options): Promise<LetterRef[]> {
+async function choose(
+  action: Action,
+  operator: Operator,
+  ids: string[],
+  options: Options,
+): Promise<Chosen[]> {
   if (ids.length > 0 === Boolean(options.all)) {
     throw new OptionsError('Give either the ids from "hawser dead list", or --all.');
   }
-  const chosen: LetterRef[] = [];
-  const add = ({ endpoint, direction, id }: Letter): number =>
-    chosen.push({ endpoint, direction, id });
-  for (const id of new Set(ids)) add(await findOne(operator, id, filterOf(options)));
+  const chosen: Chosen[] = [];
+  const add = (letter: Letter): number =>
+    chosen.push({ ...toRef(letter), conversation: letter.conversation, attempts: letter.attempts });
+  for (const id of new Set(ids)) {
+    try {
+      add(await findOne(operator, id, filterOf(options)));
+    } catch (error) {
+      if (action === 'discard' || !(await isMerged(operator, id, options))) throw error;
+      console.error(printable(`${id} has been handled with the first message of its burst.`));
+    }
+  }
   if (options.all) for await (const letter of operator.letters(filterOf(options))) add(letter);
   return chosen;
 }
 
 async function applyAction(
-  action: 'retry' | 'discard',
+  action: Action,
   { operator }: Session,
   ids: string[],
   options: Options,
 ): Promise<void> {
-  const chosen = await choose(operator, ids, options);
+  const named = await choose(action, operator, ids, options);
+  const chosen = action === 'retry' ? await withFirstsOfBursts(operator, named) : named.map(toRef);
   const changed: LetterRef[] = [];
   for (let start = 0; start < chosen.length; start += BATCH_SIZE) {
     const batch = chosen.slice(start, start + BATCH_SIZE);
@@ -151,7 +182,9 @@ export function define(dead: Command): void {
       .description(summary)
       .addArgument(CONFIG)
       .addOption(ENDPOINT)
-      .addOption(new Option('--direction <way>', 'only messages or sends').choices(['in', 'out']))
+      .addOption(
+        new Option('--direction <way>', 'only the inbox or the outbox').choices(['in', 'out']),
+      )
       .option('--conversation <id>', 'only this conversation')
       .option('--reason <reason>', 'only this reason, such as parked')
       .option('--search <text>', 'only those whose id, error or content holds this text')

@@ -1,8 +1,10 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { filter, firstValueFrom, map, NEVER, concatWith, startWith } from 'rxjs';
+import { locateThrow } from '../../actors/turns/locate-throw.ts';
 import { messageOf } from '../../core/errors.ts';
 import { guardLogger, type LogLevel } from '../../core/logger.ts';
 import { OptionsError } from '../../core/options.ts';
+import type { Store } from '../../core/store.ts';
 import { createRuntime, type Runtime, type RuntimeOptions } from '../../index.ts';
 import { loadConfig } from '../config/load.ts';
 import { OPTIONAL_EXPORTS } from '../config/modules.ts';
@@ -19,6 +21,8 @@ interface RunOptions {
   stately?: boolean;
   health?: { host?: string; port: number };
 }
+
+type OnStart = (runtime: Runtime, store: Store) => unknown;
 
 const TOKEN_VARIABLE = 'HAWSER_INSPECT_TOKEN';
 
@@ -67,6 +71,17 @@ async function observe(runtime: Runtime, options: RunOptions): Promise<void> {
   }
 }
 
+/** Calls the handler's `onStart`, if it has one. No turn runs until that has ended. */
+async function callOnStart(module: string, onStart: unknown, runtime: Runtime): Promise<void> {
+  try {
+    await (onStart as OnStart | undefined)?.(runtime, runtime.store);
+  } catch (error) {
+    const [frame] = locateThrow(error);
+    const lines = [`onStart in ${module} failed, so the bot was not started: ${messageOf(error)}`];
+    throw new Error([...lines, ...(frame ? [`  where: ${frame}`] : [])].join('\n'));
+  }
+}
+
 async function run(file: string, options: RunOptions): Promise<never> {
   const { logLevel, watch = false } = options;
   const allowReloads = reloadOnRequest(file, watch);
@@ -74,7 +89,8 @@ async function run(file: string, options: RunOptions): Promise<never> {
   const handler = await config.loadHandler();
   const logger = guardLogger(createLogger(logLevel), {}, config.redact);
   for (const warning of config.warnings) logger.warn(warning);
-  const signalled = stopSignal();
+  let isSignalled = false;
+  const signalled = stopSignal().finally(() => (isSignalled = true));
   let runtime: Runtime | undefined;
 
   async function serve(): Promise<never> {
@@ -88,6 +104,9 @@ async function run(file: string, options: RunOptions): Promise<never> {
       logger,
     }));
     await observe(started, options);
+    await callOnStart(config.handler, handler.onStart, started);
+    // The stop that a signal has begun must not be undone.
+    if (isSignalled) return new Promise(() => {});
     await started.start();
     allowReloads({ runtime: started, config, logger });
     // With --watch the bot keeps running, since an edit to the config can still fix it.

@@ -1,5 +1,5 @@
 import { text as readText } from 'node:stream/consumers';
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
 import { loadMessageAdapter } from '../../actors/runtime/outside/message-adapter.ts';
 import type { EndpointPlan } from '../../core/adapter.ts';
 import { HawserError } from '../../core/errors.ts';
@@ -8,7 +8,8 @@ import { OptionsError, suggest } from '../../core/options.ts';
 import { explainDelay } from '../../inspector/operator/explain.ts';
 import { toIntent, toIntentRow } from '../../messages/intent.ts';
 import { createKeys } from '../../messages/keys.ts';
-import { JSON_OUTPUT } from '../args.ts';
+import { JSON_OUTPUT, KIND, THREAD } from '../args.ts';
+import { splitKind } from '../operate/naming.ts';
 import { printJson, printLines } from '../operate/output.ts';
 import { operate, type Session } from '../operate/session.ts';
 
@@ -20,8 +21,6 @@ interface Options {
   silent?: boolean;
   json?: boolean;
 }
-
-const KINDS = ['channel', 'group', 'private'];
 
 function choosePlan(plans: EndpointPlan[], id: string | undefined): EndpointPlan {
   const senders = plans.filter(({ capabilities }) => capabilities.includes('outbound'));
@@ -43,13 +42,12 @@ function choosePlan(plans: EndpointPlan[], id: string | undefined): EndpointPlan
   );
 }
 
-/** A name such as `private:42`, which the other commands print, gives the kind as well as the id. */
 function toConversation(plan: EndpointPlan, name: string, options: Options): Conversation {
-  const [, prefix, rest] = (!options.kind && /^(private|group):(.+)$/s.exec(name)) || [];
+  const { kind, id } = splitKind(name, options);
   return {
     endpoint: { id: plan.id, adapter: plan.adapter },
-    kind: options.kind ?? (prefix as Conversation['kind'] | undefined) ?? 'channel',
-    id: rest ?? name,
+    kind: kind ?? plan.kindOf?.(id) ?? 'channel',
+    id,
     threadId: options.thread,
   };
 }
@@ -100,8 +98,8 @@ export function define(command: Command): void {
     .argument('<conversation>', "the platform's id for it, such as help or private:42")
     .argument('[text...]', 'the message; without it, or as -, stdin')
     .option('-e, --endpoint <id>', 'the endpoint to send by, if there are several')
-    .addOption(new Option('--kind <kind>', 'the kind of conversation').choices(KINDS))
-    .option('--thread <id>', 'a thread in the conversation')
+    .addOption(KIND)
+    .addOption(THREAD)
     .option('--id <id>', 'an id of your own; a second send with it adds nothing')
     .option('--silent', 'ask the platform not to notify anyone')
     .addOption(JSON_OUTPUT)

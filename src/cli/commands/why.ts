@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import { BLOCKED_AFTER_MS, findBlocked } from '../../inspector/operator/blocked.ts';
 import { explainBot, explainEndpoint, type Finding } from '../../inspector/operator/explain.ts';
-import { pluralize, formatDuration } from '../../inspector/operator/format.ts';
+import { pluralize, formatDuration, fromNow } from '../../inspector/operator/format.ts';
 import type { Operator } from '../../inspector/operator/index.ts';
 import { totalsOf, type EndpointOverview } from '../../inspector/operator/overview.ts';
+import { nextOf } from '../../inspector/operator/timers.ts';
 import { CONFIG, ENDPOINT, JSON_OUTPUT, SKIP, toWholeNumber } from '../args.ts';
 import { printJson, printLines, printRange } from '../operate/output.ts';
 import { operate, type Session } from '../operate/session.ts';
@@ -34,13 +35,17 @@ function print(findings: Finding[], ...notes: string[]): void {
 }
 
 /** What is in the store although no conversation is held up. */
-function describeRest(endpoints: EndpointOverview[]): string {
-  const { backlog, dead, parked } = totalsOf(endpoints);
+function describeRest(endpoints: EndpointOverview[], now: number): string {
+  const { backlog, dead, parked, timers, questions } = totalsOf(endpoints);
+  const dueAt = nextOf(endpoints, 1)[0]?.dueAt;
   return [
     'No conversation is held up.',
     backlog > 0 &&
       `${pluralize(backlog, 'message')} queued in the last ${formatDuration(BLOCKED_AFTER_MS)}.`,
     dead + parked > 0 && `${dead} dead and ${parked} parked: see "hawser dead list".`,
+    timers + questions > 0 &&
+      `${pluralize(timers, 'timer')} set and ${pluralize(questions, 'question')} open.`,
+    dueAt !== undefined && `The next is due ${fromNow(dueAt, now)}.`,
   ]
     .filter(Boolean)
     .join(' ');
@@ -56,11 +61,12 @@ async function explainAll(operator: Operator, options: Options): Promise<void> {
     const endpoints = overview.endpoints.filter(({ id }) => (endpoint ?? id) === id);
     const outages = endpoints
       .filter(
-        ({ state, inbox, outbox }) => state !== 'unserved' || inbox.backlog + outbox.backlog > 0,
+        ({ state, inbox, outbox, timers, questions }) =>
+          state !== 'unserved' || inbox.backlog + outbox.backlog + timers + questions > 0,
       )
       .map((each) => explainEndpoint(each, overview.at));
     const causes = [explainBot(overview), ...outages].filter((cause) => cause !== undefined);
-    print([...causes, ...findings], ...(total === 0 ? [describeRest(endpoints)] : []));
+    print([...causes, ...findings], ...(total === 0 ? [describeRest(endpoints, overview.at)] : []));
   }
   printRange(skip, findings.length, total, hasUncounted);
 }

@@ -31,7 +31,7 @@ export interface Config {
   readonly redact: (text: string) => string;
   /** Settings that are valid but probably mistaken, each with its line. */
   readonly warnings: readonly string[];
-  /** Imports the handler's module, whose default export is known to be a function. */
+  /** Imports the handler's module, whose exports are known to be functions. */
   readonly loadHandler: () => Promise<Record<string, unknown>>;
 }
 

@@ -8,6 +8,9 @@ import { configError } from './issues.ts';
 /** The options of `createRuntime` that a handler's module may export, beside its default. */
 export const OPTIONAL_EXPORTS = ['onEvent', 'onControl', 'isControl'];
 
+/** All that it may export, beside its default. */
+const KNOWN_EXPORTS = [...OPTIONAL_EXPORTS, 'onStart'];
+
 export async function findAdapter(
   name: string,
   module: unknown,
@@ -42,11 +45,15 @@ export async function findHandler(
   if (typeof exported.default !== 'function' && !takesOnlyEvents) {
     throw configError(
       [],
-      `${module} has no default function. Write "export default function (message, turn) { ... }".`,
+      `${module} has no default function. Write "export default function (message, turn) { ... }", or export an onEvent.`,
     );
   }
-  const missing = OPTIONAL_EXPORTS.filter((name) => !(name in exported));
-  const others = Object.entries(exported).filter(([name]) => !OPTIONAL_EXPORTS.includes(name));
+  for (const name of KNOWN_EXPORTS) {
+    if (exported[name] !== undefined && typeof exported[name] !== 'function')
+      throw configError([], `${module} exports "${name}", which must be a function.`);
+  }
+  const missing = KNOWN_EXPORTS.filter((name) => !(name in exported));
+  const others = Object.entries(exported).filter(([name]) => !KNOWN_EXPORTS.includes(name));
   const bad = findBadKey(Object.fromEntries(others), missing, 'similar');
   if (!bad) return exported;
   throw configError([], `${module} exports "${bad.key}", which is never called. ${bad.advice}`);

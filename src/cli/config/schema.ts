@@ -40,7 +40,7 @@ export const fileSchema = strictOptions({
       'A SQLite file, whose relative path starts at the config file, or a postgres:// address.',
     ),
   handler: path('./bot.mjs').describe(
-    'The module whose default export handles each message. It may also export onControl and isControl.',
+    'The module whose default export handles each message. It may also export onEvent, onControl, isControl and onStart.',
   ),
   adapters: z
     .record(z.string(), z.unknown(), ADAPTERS)

@@ -28,6 +28,13 @@ export function printJson(value: unknown): void {
   console.log('%s', jsonLines(value).map(printable).join('\n'));
 }
 
+/** Prints a conversation's state, which is `undefined` if it has none. */
+export function printState(state: unknown): void {
+  if (state === undefined) return printLines('state: none');
+  printLines('state:');
+  printJson(state);
+}
+
 /** Prints what `printJson` would, but holds one item at a time. Resolves to the number of items. */
 export async function printJsonList(items: AsyncIterable<object>): Promise<number> {
   let count = 0;

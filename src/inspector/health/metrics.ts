@@ -1,6 +1,8 @@
 import { Counter, Gauge, type Registry } from 'prom-client';
+import type { StoredAccount } from '../../core/store.ts';
 import type { ObservedEvent, ObservedRuntime } from '../observed.ts';
 import { endpointOf, toQueueOverview, type QueueOverview } from '../operator/overview.ts';
+import { readNext } from '../operator/timers.ts';
 import { readiness } from './probes.ts';
 
 /** Each counter, and the events that it counts, by their `outcome` label if it has one. */
@@ -47,6 +49,28 @@ const QUEUE_GAUGES: [name: string, help: string, read: (queue: QueueOverview) =>
   ['parked_sends', 'Sends that may or may not have arrived.', ({ parked }) => parked],
 ];
 
+/** What the store holds for one endpoint. */
+interface Stored extends StoredAccount {
+  /** When its next timer or deadline is due, in epoch milliseconds. */
+  nextDueAt: number | undefined;
+}
+
+/** A gauge has no sample for an endpoint of which it reads `undefined`. */
+const TIMER_GAUGES: [name: string, help: string, read: (stored: Stored) => number | undefined][] = [
+  ['timers', 'Timers that are set.', ({ inbox }) => inbox.timers ?? 0],
+  ['open_questions', 'Questions that wait for an answer.', ({ inbox }) => inbox.questions ?? 0],
+  [
+    'next_timer_timestamp_seconds',
+    "When the next timer or question's deadline is due, in Unix time.",
+    ({ nextDueAt }) => nextDueAt && nextDueAt / 1000,
+  ],
+  [
+    'timer_overdue_seconds',
+    "How late the most overdue timer or question's deadline is, if it has yet to fire.",
+    ({ nextDueAt = Infinity }) => Math.max(0, Date.now() - nextDueAt) / 1000,
+  ],
+];
+
 type Labels = Record<string, string>;
 type Sample = [labels: Labels, value: number];
 
@@ -55,11 +79,17 @@ function keyOf({ type, state, duplicate }: ObservedEvent): string {
   return duplicate ? `${type} twice` : type;
 }
 
+async function readStored({ store }: ObservedRuntime): Promise<Stored[]> {
+  const accounts = await store.accounts();
+  const next = await readNext(store, accounts, 1);
+  return accounts.map((each) => ({ ...each, nextDueAt: next.get(endpointOf(each))![0]?.dueAt }));
+}
+
 /** Registers the metrics, and returns a function that unregisters them. An event costs one addition. */
 export function registerMetrics(runtime: ObservedRuntime, registry: Registry): () => void {
   const names: string[] = [];
   const counters = new Map<string | undefined, Map<string, number>>();
-  let reading: Promise<[Labels, QueueOverview][] | undefined> | undefined;
+  let reading: Promise<Stored[] | undefined> | undefined;
 
   function add(
     Kind: typeof Counter | typeof Gauge,
@@ -82,17 +112,9 @@ export function registerMetrics(runtime: ObservedRuntime, registry: Registry): (
   }
 
   /** The gauges of one scrape share one read of the store. */
-  function queues(): NonNullable<typeof reading> {
-    return (reading ??= runtime.store
-      .accounts()
-      .then(
-        (accounts) =>
-          accounts.flatMap((account): [Labels, QueueOverview][] => [
-            [{ endpoint: endpointOf(account), direction: 'in' }, toQueueOverview(account.inbox)],
-            [{ endpoint: endpointOf(account), direction: 'out' }, toQueueOverview(account.outbox)],
-          ]),
-        () => undefined,
-      )
+  function stored(): NonNullable<typeof reading> {
+    return (reading ??= readStored(runtime)
+      .catch(() => undefined)
       .finally(() => (reading = undefined)));
   }
 
@@ -113,12 +135,23 @@ export function registerMetrics(runtime: ObservedRuntime, registry: Registry): (
   }
   for (const [name, help, read] of QUEUE_GAUGES) {
     add(Gauge, [name, help], ['endpoint', 'direction'], async () =>
-      ((await queues()) ?? []).map(([labels, queue]) => [labels, read(queue)]),
+      ((await stored()) ?? []).flatMap((each): Sample[] => [
+        [{ endpoint: endpointOf(each), direction: 'in' }, read(toQueueOverview(each.inbox))],
+        [{ endpoint: endpointOf(each), direction: 'out' }, read(toQueueOverview(each.outbox))],
+      ]),
+    );
+  }
+  for (const [name, help, read] of TIMER_GAUGES) {
+    add(Gauge, [name, help], ['endpoint'], async () =>
+      ((await stored()) ?? []).flatMap((each): Sample[] => {
+        const value = read(each);
+        return value === undefined ? [] : [[{ endpoint: endpointOf(each) }, value]];
+      }),
     );
   }
   add(Gauge, ['store_up', '1 if the store can be read and no write is failing.'], [], async () => {
     const isFailing = runtime.status().endpoints.some(({ storeError }) => storeError);
-    return [[{}, Number((await queues()) !== undefined && !isFailing)]];
+    return [[{}, Number((await stored()) !== undefined && !isFailing)]];
   });
   add(Gauge, ['ready', '1 if the readiness route passes.'], [], () => [
     [{}, Number(readiness(runtime).ok)],

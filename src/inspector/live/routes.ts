@@ -6,6 +6,7 @@ import { HawserError } from '../../core/errors.ts';
 import { PACKAGE_FOLDER } from '../../core/package-files.ts';
 import { REDACT } from '../../core/secrets.ts';
 import type { ObservedRuntime } from '../observed.ts';
+import { withFirstsOfBursts } from '../operator/bursts.ts';
 import type { Letter } from '../operator/dead-letters.ts';
 import { createOperator } from '../operator/index.ts';
 import { watchFocus } from './focus.ts';
@@ -30,6 +31,7 @@ const FILES = [
   'plots.js',
   'lists.js',
   'letters.js',
+  'timers.js',
   'rows.js',
   'zoom.js',
 ];
@@ -152,7 +154,10 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
 
   function letterAction(action: 'retry' | 'discard'): Route {
     return withLetter(async (response, letter) => {
-      const isDone = await operator[action](letter);
+      const chosen = action === 'retry' ? await withFirstsOfBursts(operator, [letter]) : [letter];
+      const isDone = (await Promise.all(chosen.map((each) => operator[action](each)))).includes(
+        true,
+      );
       for (const poller of pollers) poller.expire();
       answer(response, isDone ? 200 : 409, isDone ? 'Done.' : GONE);
     });

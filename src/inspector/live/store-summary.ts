@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { findBlocked } from '../operator/blocked.ts';
+import type { RowKind } from '../operator/contents.ts';
 import { countLetters, latestLetters, type LetterInfo } from '../operator/dead-letters.ts';
 import type { Finding } from '../operator/explain.ts';
 import { truncate } from '../operator/format.ts';
 import type { Operator } from '../operator/index.ts';
-import { totalsOf, type HostOverview } from '../operator/overview.ts';
+import { totalsOf, type HostOverview, type TimerInfo } from '../operator/overview.ts';
+import { isOverdue, nextOf } from '../operator/timers.ts';
 
 const skip = z.coerce.number().int().nonnegative().default(0);
 
@@ -32,6 +34,7 @@ interface Page {
 
 /** A letter as a row of the page shows it. */
 export interface Preview extends LetterInfo {
+  kind: RowKind;
   text?: string;
   /** How many characters of the text and of the error were left out. */
   omitted: { text: number; error: number };
@@ -42,9 +45,13 @@ export type StoreSummary =
   | { error: string }
   | {
       hosts: Omit<HostOverview, 'seenAt'>[];
-      /** The endpoints that have rows queued or set aside, those of no running bot included. */
-      queues: { id: string; state: string; backlog: number }[];
+      /** The endpoints that have anything stored, those of no running bot included. */
+      queues: { id: string; state: string; backlog: number; timers: number; questions: number }[];
       backlog: number;
+      timers: number;
+      questions: number;
+      /** The timers and questions that are due soonest. */
+      next: (TimerInfo & { endpoint: string; isOverdue: boolean })[];
       blocked: Finding[];
       /** The last to be set aside comes first. */
       letters: Preview[];
@@ -55,6 +62,7 @@ export type StoreSummary =
 
 const BLOCKED_PAGE_SIZE = 20;
 const LETTERS_PAGE_SIZE = 50;
+const MAX_NEXT = 5;
 const PREVIEW_LENGTH = 500;
 const MAX_PREVIEWS = 500;
 const MIN_PAUSE_MS = 1000;
@@ -78,17 +86,18 @@ export function createSummaryReader(
     if (cache.has(key)) return cache.get(key);
     const letter = await operator.letter(info);
     if (!letter) return undefined;
-    const text = truncate(letter.text ?? JSON.stringify(letter.payload) ?? '', PREVIEW_LENGTH);
+    const whole = letter.text ?? letter.summary ?? JSON.stringify(letter.payload) ?? '';
+    const text = truncate(whole, PREVIEW_LENGTH);
     const error = truncate(info.error ?? '', PREVIEW_LENGTH);
     const omitted = { text: text.omitted, error: error.omitted };
-    cache.set(key, { ...info, text: text.shown, error: error.shown, omitted });
+    cache.set(key, { ...info, kind: letter.kind, text: text.shown, error: error.shown, omitted });
     if (cache.size > MAX_PREVIEWS) cache.delete(cache.keys().next().value!);
     return cache.get(key);
   }
 
   async function read(paging: Paging): Promise<StoreSummary> {
     const view = await operator.view();
-    const { endpoints, hosts } = view.overview;
+    const { endpoints, hosts, at } = view.overview;
     const filter = { search: paging.search };
     const blockedRange = { skip: paging.skipBlocked, limit: BLOCKED_PAGE_SIZE };
     const letterRange = { skip: paging.skipLetters, limit: LETTERS_PAGE_SIZE };
@@ -102,11 +111,15 @@ export function createSummaryReader(
     return {
       hosts: hosts.map((host) => ({ ...host, seenAt: undefined })),
       queues: endpoints.flatMap((endpoint) => {
-        const { backlog, dead, parked } = totalsOf([endpoint]);
-        return backlog + dead + parked > 0
-          ? { id: endpoint.id, state: endpoint.state, backlog }
+        const { backlog, dead, parked, timers, questions } = totalsOf([endpoint]);
+        return backlog + dead + parked + timers + questions > 0
+          ? { id: endpoint.id, state: endpoint.state, backlog, timers, questions }
           : [];
       }),
+      next: nextOf(endpoints, MAX_NEXT).map((each) => ({
+        ...each,
+        isOverdue: isOverdue(each, at),
+      })),
       blocked: findings,
       letters: letters.filter((letter) => letter !== undefined),
       pages: {
@@ -135,8 +148,8 @@ export class StorePoller {
   /** The last summary. If the next read is due, this starts it, without waiting for it. */
   latest(): StoreSummary | undefined {
     if (this.#isExpired || performance.now() >= this.#dueAt) this.#reading ??= this.#refresh();
-    const isOverdue = this.#reading && performance.now() - this.#beganAt > OVERDUE_MS;
-    return isOverdue ? { error: 'The store is not answering.' } : this.#summary;
+    const isStuck = this.#reading && performance.now() - this.#beganAt > OVERDUE_MS;
+    return isStuck ? { error: 'The store is not answering.' } : this.#summary;
   }
 
   /** Makes the next read due at once. */

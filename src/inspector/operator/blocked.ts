@@ -1,15 +1,18 @@
 /** Finds, counts and explains the conversations that are blocked. */
+import { parseJson } from '../../core/json.ts';
 import { lanesNamed } from '../../core/lanes.ts';
-import { MAX_LANE_DEPTH } from '../../core/queue.ts';
+import { MAX_LANE_DEPTH, type Lane } from '../../core/queue.ts';
+import { contentsOf, needsPayload } from './contents.ts';
 import { explainLane, obstacleOf, type Finding, type Obstacle } from './explain.ts';
 import type { Overview } from './overview.ts';
 import type { QueueInfo, Range, StoreView } from './queues.ts';
+import { explainOverdue } from './timers.ts';
 
 export interface BlockedPage {
   total: number;
   /** A queue has more than could be counted, so `total` is too low. */
   hasUncounted: boolean;
-  /** Oldest first. */
+  /** The most overdue timer of each endpoint, and then the lanes, oldest first. */
   findings: Finding[];
 }
 
@@ -23,6 +26,19 @@ async function findObstacle(queue: QueueInfo, overview: Overview): Promise<Obsta
   const throttle = direction === 'out' ? await rows.cursor({ key: THROTTLE_CURSOR }) : undefined;
   const status = overview.endpoints.find(({ id }) => id === endpoint)!;
   return obstacleOf(status, direction, Number(throttle ?? 0), overview.at);
+}
+
+async function explain(
+  queue: QueueInfo,
+  lane: Lane,
+  obstacle: Obstacle | undefined,
+  now: number,
+): Promise<Finding> {
+  const { direction, rows } = queue;
+  const { id } = lane.head;
+  const row = needsPayload(direction, id) ? await rows.find({ id }) : undefined;
+  const contents = contentsOf(direction, id, parseJson(row?.payload ?? ''));
+  return explainLane(queue, lane, contents, obstacle, now);
 }
 
 export async function findBlocked(
@@ -39,17 +55,26 @@ export async function findBlocked(
         queue.rows.count({ blocked }),
         queue.rows.lanes({ blocked, limit: skip + limit }),
       ]);
-      const findings = lanes.map((lane) => explainLane(queue, lane, obstacle, now));
-      return { count: Math.max(counts.blocked!, lanes.length), findings };
+      const found = lanes.map((lane) => ({ queue, lane, obstacle }));
+      return { count: Math.max(counts.blocked!, lanes.length), found };
     });
   const results = await Promise.all(reading);
+  const selected = new Set(queues.map(({ endpoint }) => endpoint));
+  const overdue = overview.endpoints
+    .filter(({ id }) => selected.has(id))
+    .flatMap((status) => explainOverdue(status, now) ?? []);
+  const blocked = results
+    .flatMap(({ found }) => found)
+    .sort((a, b) => a.lane.head.receivedAt - b.lane.head.receivedAt);
+  const page = [...overdue, ...blocked].slice(skip, skip + limit);
   return {
-    total: results.reduce((sum, { count }) => sum + count, 0),
+    total: results.reduce((sum, { count }) => sum + count, overdue.length),
     hasUncounted: results.some(({ count }) => count >= MAX_LANE_DEPTH),
-    findings: results
-      .flatMap(({ findings }) => findings)
-      .sort((a, b) => a.since! - b.since!)
-      .slice(skip, skip + limit),
+    findings: await Promise.all(
+      page.map(async (each) =>
+        'lane' in each ? explain(each.queue, each.lane, each.obstacle, now) : each,
+      ),
+    ),
   };
 }
 
@@ -64,5 +89,5 @@ export async function explainWaits(
     findObstacle(queue, overview),
     ...lanesNamed(name, queue.direction).map((lane) => queue.rows.lanes({ lane, limit: 1 })),
   ]);
-  return lanes.flat().map((lane) => explainLane(queue, lane, obstacle, overview.at));
+  return Promise.all(lanes.flat().map((lane) => explain(queue, lane, obstacle, overview.at)));
 }

@@ -2,6 +2,7 @@
 import { parseJson } from '../../core/json.ts';
 import { lanesNamed } from '../../core/lanes.ts';
 import type { FailureFilter, Row } from '../../core/queue.ts';
+import { contentsOf, type Contents } from './contents.ts';
 import type { QueueInfo, QueueRef, Range } from './queues.ts';
 
 /** Names one row of one queue. */
@@ -11,8 +12,8 @@ export interface LetterRef {
   id: string;
 }
 
-/** A message or a send that was set aside. */
-export interface Letter extends LetterRef {
+/** A message, event or send that was set aside. */
+export interface Letter extends LetterRef, Contents {
   conversation?: string;
   /** `parked` for a send that may or may not have arrived. */
   reason: string;
@@ -21,8 +22,6 @@ export interface Letter extends LetterRef {
   /** Epoch milliseconds, like `failedAt`. */
   receivedAt: number;
   failedAt?: number;
-  /** The text of the message or send, if it has any. */
-  text?: string;
   /** Everything that was stored: parsed, or as text if it is not JSON. */
   payload: unknown;
   /** For a send, how far each part got. */
@@ -30,7 +29,7 @@ export interface Letter extends LetterRef {
 }
 
 /** A letter without its content, which may be large. */
-export type LetterInfo = Omit<Letter, 'text' | 'payload' | 'progress'>;
+export type LetterInfo = Omit<Letter, keyof Contents | 'payload' | 'progress'>;
 
 /** Picks the letters that match every field given. */
 export interface LetterFilter {
@@ -54,12 +53,10 @@ function parse(json: string | undefined): unknown {
   return value === undefined ? json : value;
 }
 
-function textOf(payload: unknown): string | undefined {
-  const { message, parts } = Object(payload) as { message?: unknown; parts?: unknown };
-  const texts = (Array.isArray(parts) ? parts : [message])
-    .map((part): unknown => Object(part).text)
-    .filter((text) => typeof text === 'string');
-  return texts.length > 0 ? texts.join('\n') : undefined;
+/** The ids of the later messages that were merged with a letter, and set aside with it. */
+export function burstOf({ progress }: Letter): string[] {
+  const { burst } = Object(progress) as { burst?: string[] };
+  return Array.isArray(burst) ? burst : [];
 }
 
 export function toLetter({ endpoint, direction }: QueueRef, row: Row): Letter {
@@ -74,7 +71,7 @@ export function toLetter({ endpoint, direction }: QueueRef, row: Row): Letter {
     attempts: row.attempts,
     receivedAt: row.receivedAt,
     failedAt: row.settledAt,
-    text: textOf(payload),
+    ...contentsOf(direction, row.id, payload),
     payload,
     progress: parse(row.progress),
   };

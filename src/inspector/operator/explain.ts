@@ -2,7 +2,8 @@
 import { parseJson } from '../../core/json.ts';
 import { MAX_LANE_DEPTH, type Lane } from '../../core/queue.ts';
 import type { Fault } from '../../core/reports.ts';
-import type { Letter } from './dead-letters.ts';
+import { quoteName, subjectOf, type Contents } from './contents.ts';
+import { burstOf, type Letter } from './dead-letters.ts';
 import { pluralize, fromNow, formatDuration } from './format.ts';
 import type { EndpointOverview, Overview } from './overview.ts';
 import type { QueueRef } from './queues.ts';
@@ -19,17 +20,23 @@ export interface Finding {
     | 'retrying'
     | 'paced'
     | 'suspect'
+    | 'in_line'
     | 'queued'
     | 'dead'
     | 'parked'
+    | 'overdue'
+    | 'timer'
+    | 'question'
     | 'nothing_waiting';
   endpoint?: string;
   direction?: 'in' | 'out';
   conversation?: string;
-  /** The message or send that it is about. */
+  /** The message, event or send that it is about. */
   id?: string;
   /** Epoch milliseconds. */
   since?: number;
+  /** For a timer or a question: when it fires or times out, in epoch milliseconds. */
+  dueAt?: number;
   /** For a conversation that waits: its unfinished rows, counted up to 10,000. */
   depth?: number;
   problem: string;
@@ -58,9 +65,19 @@ const BUSY: Record<QueueRef['direction'], Obstacle> = {
   out: {
     code: 'queued',
     awaited: 'a free sender',
-    remedy: "If this lasts, raise sending.concurrency, unless the platform's pace is the limit.",
+    remedy:
+      "Sends of low priority wait behind the others. If this lasts, raise sending.concurrency, unless the platform's pace is the limit.",
   },
 };
+
+/** What to do before a retry, for the reasons that have a remedy of their own. */
+const FIXES = new Map([
+  ['permanent', 'The handler threw a PermanentError, so it was not tried again. Fix the cause'],
+  ['no-event-handler', 'Give the bot an onEvent'],
+  ['step-not-stored', 'Have the step return JSON of up to 32 MiB'],
+]);
+
+const MAX_KEYS_NAMED = 3;
 
 function storeRemedy({ code }: Fault): string {
   const then = code === 'store_lost' ? 'Then restart the bot.' : 'Work resumes with no restart.';
@@ -160,18 +177,33 @@ function answerAwaited(progress: string | undefined, now: number): string | unde
   return `an answer in nextControl, which ${end}`;
 }
 
+function describeKeys(keys: string[]): string {
+  const named = keys.slice(0, MAX_KEYS_NAMED).map(quoteName).join(', ');
+  const more = keys.length > MAX_KEYS_NAMED ? ` and ${keys.length - MAX_KEYS_NAMED} more` : '';
+  return `the shared ${keys.length === 1 ? 'key' : 'keys'} ${named}${more}`;
+}
+
+/** `contents` are those of the lane's head. */
 export function explainLane(
   { endpoint, direction }: QueueRef,
-  { state, head, depth }: Lane,
+  { state, head, depth, awaits }: Lane,
+  contents: Contents,
   obstacle: Obstacle | undefined,
   now: number,
 ): Finding {
   const isIn = direction === 'in';
-  const what = `${isIn ? 'Message' : 'Send'} ${head.id}`;
+  const what = subjectOf(head.id, contents);
   const wait = obstacle ?? BUSY[direction];
   const isDelayed = state === 'waiting' && head.dueAt! > now;
 
   function diagnose(): Diagnosis {
+    if (awaits && !obstacle) {
+      return [
+        'in_line',
+        `${what} lost a conflict with another turn, and waits in line for ${describeKeys(awaits)}.`,
+        'Wait. It spends no attempt. If this lasts, read shared data after slow work, or use more keys.',
+      ];
+    }
     // A rate limit sets `lastError` too, but refunds its attempt, so it is not a failure.
     if (state === 'waiting' && head.lastError !== undefined && head.attempts > 0) {
       const next = isDelayed
@@ -227,20 +259,23 @@ export function explainLane(
 export function explainLetter(letter: Letter): Finding {
   const { endpoint, direction, conversation, id, reason, error, failedAt: since } = letter;
   const subject = { endpoint, direction, conversation, id, since };
+  const what = subjectOf(id, letter);
   if (reason === 'parked') {
     return {
       code: 'parked',
       ...subject,
-      problem: `Send ${id} may or may not have arrived, and is parked: ${sentence(error)}`,
+      problem: `${what} may or may not have arrived, and is parked: ${sentence(error)}`,
       remedy:
         'Look in the conversation. If it is there, use "hawser dead discard"; if not, "hawser dead retry".',
     };
   }
+  const merged = burstOf(letter).length;
+  const others = merged > 0 ? ` with ${pluralize(merged, 'later message')} of its burst` : '';
   return {
     code: 'dead',
     ...subject,
-    problem: `${direction === 'in' ? 'Message' : 'Send'} ${id} was set aside (${reason}): ${sentence(error)}`,
-    remedy: 'Fix the cause, then use "hawser dead retry"; or drop it with "hawser dead discard".',
+    problem: `${what} was set aside${others} (${reason}): ${sentence(error)}`,
+    remedy: `${FIXES.get(reason) ?? 'Fix the cause'}, then use "hawser dead retry"; or drop it with "hawser dead discard".`,
   };
 }
 

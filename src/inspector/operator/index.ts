@@ -9,20 +9,27 @@ import { explainBot, explainEndpoint, explainLetter, NOTHING_WAITING } from './e
 import type { Finding } from './explain.ts';
 import { endpointOf, toOverview, type Overview } from './overview.ts';
 import { selectQueues, type QueueInfo, type QueueFilter, type StoreView } from './queues.ts';
+import { explainTimers, readNext } from './timers.ts';
 
 /** A store as seen from outside. It works beside a running bot, and never creates or takes a store. */
 export interface Operator {
   status(): Promise<Overview>;
-  /** What one conversation waits for, the most fundamental cause first. It is never empty. */
+  /** What one conversation waits for, the most fundamental cause first, and its timers. It is never empty. */
   why(conversation: string, filter?: { endpoint?: string | undefined }): Promise<Finding[]>;
-  /** The conversations that have been held up for longest. Default limit 50. */
+  /**
+   * The conversations that have been held up for longest, after the most overdue timer of each
+   * endpoint that has one. Default limit 50.
+   */
   blocked(options?: {
     limit?: number | undefined;
     endpoint?: string | undefined;
   }): Promise<Finding[]>;
   /** Dead and parked rows, queue by queue and oldest first, read as they are asked for. */
   letters(filter?: LetterFilter): AsyncGenerator<Letter>;
-  /** Queues it again, last in its conversation. False if it is not set aside. */
+  /**
+   * Queues it again, last in its conversation. False if it is not set aside. Of a merged burst, retry
+   * the first message, whose turn completes the others.
+   */
   retry(letter: LetterRef): Promise<boolean>;
   /** Erases its content, and remembers its id. False if it is not set aside. */
   discard(letter: LetterRef): Promise<boolean>;
@@ -39,6 +46,7 @@ export interface OperatorOptions {
 }
 
 const MAX_EXPLAINED = 10;
+const MAX_NEXT = 5;
 
 const text = z.string().optional();
 const storeSchema = port<Store>('a store, such as sqliteStore({ path })', 'accounts', 'holders');
@@ -71,12 +79,14 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
     for (const { channel, accountId } of accounts) {
       addresses.set(endpointOf({ channel, accountId }), { channel, accountId });
     }
-    const overview = toOverview(accounts, holders, endpoints, Date.now());
+    const next = await readNext(store, accounts, MAX_NEXT);
+    const overview = toOverview(accounts, holders, endpoints, next, Date.now());
     return { overview, queues: selectQueues(store, accounts, endpoints, filter) };
   }
 
   async function explain(queue: QueueInfo, overview: Overview, name: string): Promise<Finding[]> {
     const findings = await explainWaits(name, queue, overview);
+    const timers = await explainTimers(name, queue, overview, findings);
     let explained = 0;
     for await (const letter of lettersIn(queue, { conversation: name })) {
       if (++explained > MAX_EXPLAINED) {
@@ -86,7 +96,7 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
       }
       findings.push(explainLetter(letter));
     }
-    return findings;
+    return [...findings, ...timers];
   }
 
   // Concurrent calls share one read, so retrying thousands of letters does not repeat it.
@@ -128,7 +138,10 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
       const { endpoint } = parseOptions('why', whySchema, given);
       const { overview, queues } = await view({ endpoint });
       const explained = queues.map((queue) => explain(queue, overview, conversation));
-      const waits = (await Promise.all(explained)).flat();
+      const found = (await Promise.all(explained)).flat();
+      // A timer that lies ahead does not explain a silence, so it comes last.
+      const waits = found.filter(({ code }) => code !== 'timer');
+      const timers = found.filter(({ code }) => code === 'timer');
       // If the conversation has no rows, any endpoint that is down may have missed its messages.
       const involved = new Set(
         endpoint === undefined ? waits.map((each) => each.endpoint) : [endpoint],
@@ -140,6 +153,7 @@ export function createOperator(store: Store, options: OperatorOptions = {}): Ope
         explainBot(overview),
         ...outages,
         ...(waits.length > 0 ? waits : [NOTHING_WAITING]),
+        ...timers,
       ];
       return findings.filter((finding) => finding !== undefined);
     },

@@ -1,4 +1,5 @@
 /** The processes that run on a store, and the state of each endpoint and its queues. */
+import type { TimerKind } from '../../core/effects.ts';
 import {
   SLOW_POST_INTERVAL_MS,
   type EndpointCondition,
@@ -21,6 +22,18 @@ export interface HostOverview {
   holds?: string[];
 }
 
+/** A timer, or an open question. */
+export interface TimerInfo {
+  conversation: string;
+  kind: TimerKind;
+  name: string;
+  /** When it fires or times out, in epoch milliseconds. Absent for a question with no deadline. */
+  dueAt?: number;
+  /** Both are absent unless it repeats. */
+  cron?: string;
+  timeZone?: string;
+}
+
 export interface QueueOverview {
   backlog: number;
   backlogBytes: number;
@@ -41,6 +54,11 @@ export interface EndpointOverview extends EndpointCondition {
   pid?: number;
   inbox: QueueOverview;
   outbox: QueueOverview;
+  timers: number;
+  /** Open questions. */
+  questions: number;
+  /** Up to five timers and questions that have yet to fire, soonest first. */
+  next: TimerInfo[];
 }
 
 /** A store's hosts and endpoints, as `hawser status` shows them. */
@@ -85,24 +103,35 @@ export function toQueueOverview(summary: QueueSummary | undefined): QueueOvervie
   return { backlog, backlogBytes, oldestAt, dead: failed - parked, parked };
 }
 
-/** The rows of every inbox and outbox together. */
+/** The rows, timers and questions of these endpoints together. */
 export function totalsOf(
   endpoints: EndpointOverview[],
-): Pick<QueueOverview, 'backlog' | 'dead' | 'parked'> {
+): Record<'backlog' | 'dead' | 'parked' | 'timers' | 'questions', number> {
   const sum = (key: 'backlog' | 'dead' | 'parked'): number =>
     endpoints.reduce((total, { inbox, outbox }) => total + inbox[key] + outbox[key], 0);
-  return { backlog: sum('backlog'), dead: sum('dead'), parked: sum('parked') };
+  return {
+    backlog: sum('backlog'),
+    dead: sum('dead'),
+    parked: sum('parked'),
+    timers: endpoints.reduce((total, { timers }) => total + timers, 0),
+    questions: endpoints.reduce((total, { questions }) => total + questions, 0),
+  };
 }
 
+/** `next` has each endpoint's soonest timers, by its id. */
 export function toOverview(
   accounts: StoredAccount[],
   holders: StoreProcess[],
   expected: readonly string[],
+  next: ReadonlyMap<string, TimerInfo[]>,
   at: number,
 ): Overview {
   const hosts = holders.map((holder) => toHost(holder, at));
   const bot = BEST_FIRST.find((best) => hosts.some(({ state }) => state === best)) ?? 'stopped';
-  const conditions = new Map<string, Omit<EndpointOverview, 'inbox' | 'outbox'>>();
+  const conditions = new Map<
+    string,
+    Pick<EndpointOverview, keyof EndpointCondition | 'host' | 'pid'>
+  >();
   const ranks = new Map<string, number>();
 
   holders.forEach(({ notice }, index) => {
@@ -132,6 +161,9 @@ export function toOverview(
     ...conditions.get(id),
     inbox: toQueueOverview(stored.get(id)?.inbox),
     outbox: toQueueOverview(stored.get(id)?.outbox),
+    timers: stored.get(id)?.inbox.timers ?? 0,
+    questions: stored.get(id)?.inbox.questions ?? 0,
+    next: next.get(id) ?? [],
   }));
   return { at, bot, hosts, endpoints };
 }

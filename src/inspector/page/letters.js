@@ -60,12 +60,14 @@ async function open(shown) {
     Id: block(letter.id),
     Queue: `${letter.endpoint}, ${letter.direction}box`,
     Conversation: letter.conversation,
+    Kind: letter.kind,
     Reason: letter.reason,
     Attempts: String(letter.attempts),
     Received: date(letter.receivedAt),
     'Set aside': date(letter.failedAt),
     Error: block(letter.error),
     Text: block(letter.text),
+    Summary: block(letter.summary),
     Progress: json(letter.progress),
     Payload: json(letter.payload),
   };
@@ -79,7 +81,7 @@ async function open(shown) {
 }
 
 function letterRow(letter) {
-  const { endpoint, direction, id, conversation, reason, failedAt, omitted, isGone } = letter;
+  const { endpoint, direction, id, kind, conversation, reason, failedAt, omitted, isGone } = letter;
   const key = queryOf(letter);
   const outcome = outcomes.get(key);
   // Its height is fixed from the click on, so that no other row's button comes under the pointer.
@@ -113,7 +115,13 @@ function letterRow(letter) {
     element(
       'div',
       { className: 'content' },
-      element('p', {}, element('span', { className: 'text' }, letter.text), rest(omitted.text)),
+      element(
+        'p',
+        {},
+        !['message', 'send'].includes(kind) && [pill('', kind), ' '],
+        element('span', { className: 'text' }, letter.text),
+        rest(omitted.text),
+      ),
       element('p', {}, element('span', { className: 'error' }, letter.error), rest(omitted.error)),
       element(
         'p',

@@ -4,6 +4,7 @@ import { letterOrder, showLetters } from './letters.js';
 import { blockedOrder, showBlocked, showHosts, showTransitions } from './lists.js';
 import { showPlots } from './plots.js';
 import { totalOf } from './rows.js';
+import { countsInWords, hasOverdue, showTimers } from './timers.js';
 import { inWords, pathOf, showTree } from './tree.js';
 
 const FRAMES = [
@@ -50,21 +51,24 @@ function summary({ endpoints, trouble }) {
   const count = (state) => endpoints.filter((endpoint) => endpoint.state === state).length;
   const link = (href, text) => [' · ', element('a', { key: href, href }, text)];
   const { error, pages, dead, parked } = trouble ?? {};
+  const timers = countsInWords(trouble ?? {});
   return [
     `${count('open')} of ${endpoints.length} endpoints open`,
     count('standby') > 0 && `, ${count('standby')} on standby`,
     error && link('#held', 'the store cannot be read'),
     pages?.blocked.total > 0 && link('#held', `${totalOf(pages.blocked)} held up`),
     dead + parked > 0 && link('#aside', `${number(dead + parked)} set aside`),
+    timers && link('#due', timers),
   ].flat();
 }
 
 function showHeader() {
   const [problem, ...explanation] = connectionProblem() ?? [];
   const { state = 'connecting', healthy, hasStately } = view.runtime ?? {};
-  const words = state === 'running' && !healthy ? 'running, not healthy' : inWords(state);
+  const concern = healthy ? hasOverdue(view.trouble) && 'timers overdue' : 'not healthy';
+  const words = state === 'running' && concern ? `running, ${concern}` : inWords(state);
   document.body.classList.toggle('lost', problem !== undefined);
-  byId('state').className = `pill ${problem ? 'bad' : healthy ? 'good' : 'warn'}`;
+  byId('state').className = `pill ${problem ? 'bad' : concern ? 'warn' : 'good'}`;
   // Unlike other text, this changes even while it is selected.
   if (byId('state').textContent !== (problem ?? words))
     byId('state').textContent = problem ?? words;
@@ -90,6 +94,7 @@ function draw() {
   showTransitions(view.transitions);
   if (!view.trouble) return;
   showHosts(view.trouble);
+  showTimers(view.trouble);
   showBlocked(view.trouble, (skipBlocked) => goToPage({ skipBlocked }));
   showLetters(view.trouble, (skipLetters) => goToPage({ skipLetters }));
 }

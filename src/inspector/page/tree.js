@@ -1,5 +1,6 @@
 import { byId, element, number, pill, quiet, update } from './dom.js';
 import { createOrder } from './rows.js';
+import { countsInWords } from './timers.js';
 
 const MAX_LISTED = 100;
 const order = createOrder(byId('tree'), ({ id }) => id);
@@ -47,12 +48,15 @@ export function showTree({ runtime, endpoints, focus, path, trouble }, choose) {
     });
   }
 
-  const backlogs = new Map(trouble?.queues?.map(({ id, backlog }) => [id, backlog]));
+  const stored = new Map(trouble?.queues?.map((queue) => [queue.id, queue]));
 
   function rowsOf(endpoint) {
     const { id, state, isRemoved } = endpoint;
-    const backlog = backlogs.get(id);
-    const name = [id, backlog > 0 && quiet(` ${number(backlog)}\u00a0queued`)];
+    const { backlog, ...counts } = stored.get(id) ?? {};
+    const notes = [backlog > 0 && `${number(backlog)}\u00a0queued`, countsInWords(counts)].filter(
+      Boolean,
+    );
+    const name = [id, notes.length > 0 && quiet(` ${notes.join(', ')}`)];
     const badge = pill(toneOf(endpoint), state);
     if (isRemoved)
       return element('p', { key: id, style: '--depth: 1' }, element('span', {}, name), badge);
