@@ -14,6 +14,7 @@ import { MIGRATIONS as POSTGRES } from '../src/stores/postgres/schema.ts';
 import { Database } from '../src/stores/sqlite/database.ts';
 import { MIGRATIONS as SQLITE } from '../src/stores/sqlite/schema.ts';
 import { ODD_ID, OLD_IDS, SCHEMA, startFixtureBot } from '../test/stores/fixture-bot.ts';
+import { addEffects } from '../test/stores/fixture-effects.ts';
 import { findBin, startCluster } from '../test/support/postgres-cluster.ts';
 
 const FOLDER = fileURLToPath(new URL('../test/stores/fixtures', import.meta.url));
@@ -75,7 +76,9 @@ async function fill(store: Store): Promise<void> {
 async function makeSqlite(target: string): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'hawser-fixture-'));
   const path = join(folder, 'bot.db');
-  await fill(sqliteStore({ path }));
+  const store = sqliteStore({ path });
+  await addEffects(store);
+  await fill(store);
   new Database(path).run('VACUUM INTO ?', target);
   rmSync(folder, { recursive: true });
 }

@@ -14,6 +14,7 @@ import { MIGRATIONS as SQLITE } from '../../src/stores/sqlite/schema.ts';
 import { tempFolder } from '../support/folder.ts';
 import { describeWithPostgres, sql } from '../support/postgres.ts';
 import { ODD_ID, OLD_IDS, SCHEMA, startFixtureBot } from './fixture-bot.ts';
+import { finishEffects } from './fixture-effects.ts';
 
 /** The SHA-256 of each released migration. A change of format adds a line, and edits none. */
 const RELEASED = {
@@ -37,6 +38,7 @@ function copyOfSqlite(format: number) {
 }
 
 async function finishWork(store: Store) {
+  const accounts = async () => (await store.accounts()).filter((a) => a.channel === 'fixture');
   const operator = createOperator(store);
   async function letters() {
     const found = [];
@@ -46,11 +48,11 @@ async function finishWork(store: Store) {
   const setAside = async () =>
     (await letters()).map((l) => `${l.direction} ${l.conversation}: ${l.reason}`).sort();
   async function backlog() {
-    const [{ inbox, outbox }] = await store.accounts();
+    const [{ inbox, outbox }] = await accounts();
     return inbox.backlog + outbox.backlog;
   }
 
-  expect(await store.accounts()).toMatchObject([
+  expect(await accounts()).toMatchObject([
     { inbox: { backlog: 4, failed: 1 }, outbox: { backlog: 3, failed: 2 } },
   ]);
   const bot = await startFixtureBot({ store });
@@ -85,7 +87,12 @@ async function finishWork(store: Store) {
     flight: ['#1 in flight'],
   });
   const finished = { backlogBytes: 0, failed: 0 };
-  expect(await store.accounts()).toMatchObject([{ inbox: finished, outbox: finished }]);
+  expect(await accounts()).toMatchObject([{ inbox: finished, outbox: finished }]);
+}
+
+async function finishSqliteWork(store: Store, format: number) {
+  if (format > 1) await finishEffects(store);
+  await finishWork(store);
 }
 
 test('a released migration is never edited', () => {
@@ -97,7 +104,7 @@ test('a released migration is never edited', () => {
 });
 
 test.each(formats(SQLITE))('a bot finishes the work in a SQLite store of format %i', (format) =>
-  finishWork(sqliteStore({ path: copyOfSqlite(format) })),
+  finishSqliteWork(sqliteStore({ path: copyOfSqlite(format) }), format),
 );
 
 describeWithPostgres('on PostgreSQL', (server) => {
@@ -116,6 +123,6 @@ describeWithPostgres('on PostgreSQL', (server) => {
     const db = createDatabase(toSettings(options));
     await migrate(db);
     await copyFromSqlite(db, copyOfSqlite(format)).finally(() => db.end());
-    await finishWork(postgresStore(options));
+    await finishSqliteWork(postgresStore(options), format);
   });
 });

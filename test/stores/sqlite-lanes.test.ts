@@ -12,7 +12,7 @@ import { tempFolder } from '../support/folder.ts';
 function share() {
   const path = join(tempFolder(), 'bot.db');
   const [store, outside] = [sqliteStore({ path }), sqliteStore({ path })];
-  onTestFinished(async () => void (await Promise.all([store.close(), outside.close()])));
+  for (const each of [store, outside]) onTestFinished(() => each.close());
   return { store, outside, owner: new Probe(store), other: new Probe(outside) };
 }
 

@@ -58,7 +58,7 @@ describeDrivers((node) => {
     async (who) => {
       const path = join(tempFolder(), 'bot.db');
       const owner = startStoreProcess(node, path);
-      await owner.run(`await (${fill})(store)`);
+      await owner.run(`await (${String(fill)})(store)`);
       expect([...secretsIn(path)]).toEqual(
         expect.arrayContaining([...KINDS.split(' '), 'key', 'error']),
       );

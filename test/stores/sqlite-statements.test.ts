@@ -134,7 +134,8 @@ describeDrivers((node) => {
     return {
       run,
       query: (text: string) => run(`return store.query(${JSON.stringify(text)})`),
-      commit: (turns: string[][]) => run(`return (${commit})(store, ${JSON.stringify(turns)})`),
+      commit: (turns: string[][]) =>
+        run(`return (${String(commit)})(store, ${JSON.stringify(turns)})`),
     };
   }
 

@@ -33,13 +33,10 @@ export function hasTimers({ counts }: QueueScope): boolean {
 }
 
 /** Leaves out a count of 0. */
-export function toTimerCounts(timers: number, questions: number): TimerCounts {
-  return { ...(timers > 0 && { timers }), ...(questions > 0 && { questions }) };
-}
-
 export function timerCountsOf({ db, queue }: QueueScope, column: string): TimerCounts {
   const sql = 'SELECT timers, questions FROM hawser_timer_counts WHERE queue = ? AND lane = ?';
-  return toTimerCounts(...(db.get<[number, number]>(sql, queue, column) ?? [0, 0]));
+  const [timers, questions] = db.get<[number, number]>(sql, queue, column) ?? [0, 0];
+  return { ...(timers > 0 && { timers }), ...(questions > 0 && { questions }) };
 }
 
 export function countTimer(scope: QueueScope, column: string, kind: TimerKind, by: 1 | -1): void {
