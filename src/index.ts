@@ -39,8 +39,7 @@ export type {
 export type { Address } from './actors/turns/address.ts';
 export type { AskOptions } from './actors/turns/questions/choices.ts';
 export type { DispatchResult } from './actors/turns/result.ts';
-export type { SharedData } from './actors/turns/shared.ts';
-export type { StepContext } from './actors/turns/steps.ts';
+export type { SharedData, StepContext } from './actors/turns/types.ts';
 export type { When } from './actors/turns/timers/when.ts';
 export type {
   AdapterContext,

@@ -1,5 +1,5 @@
 /** What can commit together with a write to a claimed row. Values and payloads are JSON text. */
-import type { NewRow, QueueAddress } from './queue.ts';
+import type { NewRow, QueueAddress } from './new-row.ts';
 
 /** A question is stored as a timer for its deadline. Each kind has its own names. */
 export type TimerKind = 'timer' | 'question';

@@ -7,16 +7,10 @@
  * `progress` and `laneState` are JSON text.
  */
 import type { Effects, Erasure, StoredTimer, TimerChange, TimerKind } from './effects.ts';
+import type { AccountAddress, NewRow, QueueAddress } from './new-row.ts';
 import type { Fault } from './reports.ts';
 
-export interface AccountAddress {
-  channel: string;
-  accountId: string;
-}
-
-export interface QueueAddress extends AccountAddress {
-  direction: 'in' | 'out';
-}
+export type { AccountAddress, NewRow, QueueAddress };
 
 /** The wall clock jumped by `ms`, between `from` and `to`. Both are times on the corrected clock. */
 export interface ClockStep {
@@ -33,19 +27,6 @@ export interface Timed {
    * each, so that they keep their length. A clock step that it has already applied is ignored.
    */
   steps?: ClockStep[];
-}
-
-export interface NewRow {
-  id: string;
-  /** Without one, the row is a lane of its own. */
-  lane?: string;
-  payload: string;
-  /** A control row skips its lane's order, has its own claim limit, and goes to the lane's host. */
-  control?: boolean;
-  /** A lane whose unfinished rows are all low is claimed after the others: see `ClaimRequest`. */
-  low?: boolean;
-  /** For an outbox row, the inbox lane of its conversation. A control row is about its `lane`. */
-  about?: string;
 }
 
 export type RowState = 'pending' | 'claimed' | 'completed' | 'failed';

@@ -4,14 +4,9 @@ import { laneOf } from '../../core/lanes.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import { parseOptions, strictOptions } from '../../core/options.ts';
 import type { QueueAddress } from '../../core/queue.ts';
+import type { ForgetOptions } from './options.ts';
 import type { TurnScope } from './scope.ts';
 import { keyTextSchema } from './shared.ts';
-
-/** The options of `turn.forget`. */
-export interface ForgetOptions {
-  /** Also deletes the shared keys that begin with this. End it with a separator: `user/1/` spares `user/12/`. */
-  sharedPrefix?: string | undefined;
-}
 
 export const forgetShape = {
   sharedPrefix: keyTextSchema

@@ -31,6 +31,12 @@ export interface SendOptions extends ReplyOptions {
   key?: string | undefined;
 }
 
+/** The options of `turn.forget`. */
+export interface ForgetOptions {
+  /** Also deletes the shared keys that begin with this. End it with a separator: `user/1/` spares `user/12/`. */
+  sharedPrefix?: string | undefined;
+}
+
 /** It may be what is left until a deadline, and so below zero. */
 export const spanMs = z.custom<number>(
   (value) => typeof value === 'number' && !Number.isNaN(value),

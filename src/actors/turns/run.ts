@@ -17,13 +17,13 @@ import { Output, type Origin } from './output.ts';
 import { Asker } from './questions/ask.ts';
 import { withResult } from './result.ts';
 import type { TurnScope } from './scope.ts';
-import { createSharedData, type SharedData } from './shared.ts';
+import { createSharedData } from './shared.ts';
 import { addStatement } from './sql.ts';
 import { trackState } from './state.ts';
 import { Steps } from './steps.ts';
 import { isNearLimit, readNames } from './timers/count.ts';
 import { Timers } from './timers/schedule.ts';
-import type { Turn } from './types.ts';
+import type { SharedData, Turn } from './types.ts';
 
 export interface TurnRequest {
   /** Names the event in the log. */

@@ -7,34 +7,7 @@ import { toDataJson } from './checked-json.ts';
 import type { AnyJson } from './events.ts';
 import { overLimit } from './limits.ts';
 import type { TurnScope } from './scope.ts';
-
-/** The options of `shared.list`. */
-export interface ListOptions {
-  prefix: string;
-  /** Up to 100,000. Default: all, and an error if there are more than that. */
-  limit?: number | undefined;
-  /** Lists the last keys first. Default false. */
-  reverse?: boolean | undefined;
-  /** The last key of the previous page. */
-  after?: string | undefined;
-}
-
-/** Reads shared data. */
-export interface SharedReader {
-  get: <Value = AnyJson>(key: string) => Promise<Value | undefined>;
-  /** The entries whose keys begin with `prefix`, in order of their keys' code points: pad numbers with zeros. */
-  list: <Value = AnyJson>(options: ListOptions) => Promise<{ key: string; value: Value }[]>;
-}
-
-/**
- * A turn's view of shared data, with its own writes. If a turn writes, and a key that it read with
- * `get` has changed by its commit, it runs again.
- */
-export interface SharedData extends SharedReader {
-  /** Stores a copy of `value`, of up to 1 MiB, at the commit. */
-  set: (key: string, value: unknown) => void;
-  delete: (key: string) => void;
-}
+import type { ListOptions, SharedData, SharedReader } from './types.ts';
 
 type Writes = ReadonlyMap<string, string | null>;
 

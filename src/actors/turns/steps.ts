@@ -5,14 +5,7 @@ import { OptionsError } from '../../core/options.ts';
 import { checkName, MAX_STEPS, overLimit } from './limits.ts';
 import { fixedBurstOf } from './progress.ts';
 import type { TurnScope } from './scope.ts';
-
-/** What the work of a step is given. */
-export interface StepContext {
-  /** An idempotency key: the same on every run, unique to this step of this event, and under 64 characters. */
-  readonly key: string;
-  /** Fires when the turn has ended, or is asked to. */
-  readonly signal: AbortSignal;
-}
+import type { StepContext } from './types.ts';
 
 /** How long a turn that has failed waits for its other steps, so that the rerun need not pay for them. */
 const GRACE_MS = 5000;

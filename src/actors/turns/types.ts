@@ -5,14 +5,47 @@ import type { ResolveContent } from '../content/lookups.ts';
 import type { Address } from './address.ts';
 import type { Content } from './batch.ts';
 import type { AnyJson, TurnEvent, TurnMessage } from './events.ts';
-import type { ForgetOptions } from './forget.ts';
-import type { ReplyOptions, SendOptions, SendToOptions } from './options.ts';
+import type { ForgetOptions, ReplyOptions, SendOptions, SendToOptions } from './options.ts';
 import type { AskOptions } from './questions/choices.ts';
-import type { SharedData } from './shared.ts';
-import type { StepContext } from './steps.ts';
 import type { When } from './timers/when.ts';
 
 export type TextSource = AsyncIterable<string> | Iterable<string>;
+
+/** What the work of a step is given. */
+export interface StepContext {
+  /** An idempotency key: the same on every run, unique to this step of this event, and under 64 characters. */
+  readonly key: string;
+  /** Fires when the turn has ended, or is asked to. */
+  readonly signal: AbortSignal;
+}
+
+/** The options of `shared.list`. */
+export interface ListOptions {
+  prefix: string;
+  /** Up to 100,000. Default: all, and an error if there are more than that. */
+  limit?: number | undefined;
+  /** Lists the last keys first. Default false. */
+  reverse?: boolean | undefined;
+  /** The last key of the previous page. */
+  after?: string | undefined;
+}
+
+/** Reads shared data. */
+export interface SharedReader {
+  get: <Value = AnyJson>(key: string) => Promise<Value | undefined>;
+  /** The entries whose keys begin with `prefix`, in order of their keys' code points: pad numbers with zeros. */
+  list: <Value = AnyJson>(options: ListOptions) => Promise<{ key: string; value: Value }[]>;
+}
+
+/**
+ * A turn's view of shared data, with its own writes. If a turn writes, and a key that it read with
+ * `get` has changed by its commit, it runs again.
+ */
+export interface SharedData extends SharedReader {
+  /** Stores a copy of `value`, of up to 1 MiB, at the commit. */
+  set: (key: string, value: unknown) => void;
+  delete: (key: string) => void;
+}
 
 /** One run of the handler for one message or event. What it changes commits when the handler returns. */
 export interface Turn<State = AnyJson> {

@@ -3,11 +3,10 @@ import type { Conversation } from '../../../core/message.ts';
 import type { Address } from '../../turns/address.ts';
 import type { Content } from '../../turns/batch.ts';
 import type { AnyJson } from '../../turns/events.ts';
-import type { ForgetOptions } from '../../turns/forget.ts';
-import type { SendToOptions } from '../../turns/options.ts';
+import type { ForgetOptions, SendToOptions } from '../../turns/options.ts';
 import type { DispatchResult } from '../../turns/result.ts';
-import type { SharedReader } from '../../turns/shared.ts';
 import type { When } from '../../turns/timers/when.ts';
+import type { SharedReader } from '../../turns/types.ts';
 
 /** The options of `runtime.send`. */
 export interface RuntimeSendOptions extends SendToOptions {

@@ -3,9 +3,9 @@ import { Cron } from 'croner';
 import { z } from 'zod';
 import type { TimerChange } from '../../../core/effects.ts';
 import { messageOf } from '../../../core/errors.ts';
+import type { Logger } from '../../../core/logger.ts';
 import { OptionsError, parseOptions, strictOptions } from '../../../core/options.ts';
 import { copyData } from '../checked-json.ts';
-import type { TurnHost } from '../host.ts';
 import { checkName } from '../limits.ts';
 import { toOwnRow, type StoredEvents } from '../stored-event.ts';
 
@@ -89,7 +89,7 @@ export function toCronChange(where: string, event: StoredEvents['cron'], now: nu
 /** Checks the arguments of a `schedule`. */
 export function toTimerChange(
   where: string,
-  host: Pick<TurnHost, 'now' | 'nextKey' | 'logger'>,
+  host: { now(): number; nextKey(): string; logger: Logger },
   conversation: StoredEvents['timer']['conversation'],
   name: string,
   when: When,

@@ -1,0 +1,23 @@
+/** A row that is to be stored, and the address of its queue. */
+
+export interface AccountAddress {
+  channel: string;
+  accountId: string;
+}
+
+export interface QueueAddress extends AccountAddress {
+  direction: 'in' | 'out';
+}
+
+export interface NewRow {
+  id: string;
+  /** Without one, the row is a lane of its own. */
+  lane?: string;
+  payload: string;
+  /** A control row skips its lane's order, has its own claim limit, and goes to the lane's host. */
+  control?: boolean;
+  /** A lane whose unfinished rows are all low is claimed after the others: see `ClaimRequest`. */
+  low?: boolean;
+  /** For an outbox row, the inbox lane of its conversation. A control row is about its `lane`. */
+  about?: string;
+}
