@@ -6,8 +6,10 @@ import type { Fault } from '../../core/reports.ts';
 import { createSecrets } from '../../core/secrets.ts';
 import { readAddress } from './address.ts';
 import { toStoreFault } from './errors.ts';
+import { createLimiter } from './limiter.ts';
 import type { PostgresSettings } from './options.ts';
 
+/** Without `values`, the text may hold several statements, and the rows are those of the last. */
 export type Query = <Found extends object>(text: string, values?: unknown[]) => Promise<Found[]>;
 
 /** The connections to one database. They are made on demand, and again after `end`. */
@@ -22,16 +24,25 @@ export interface Database {
   query: Query;
   /** Runs `work` on one connection, so that a failure to connect can be told apart from a lost answer. */
   withClient<T>(work: (query: Query) => Promise<T>): Promise<T>;
+  /** For the application's queries. However many are slow, they leave connections for our own. */
+  withSpareClient<T>(work: (query: Query) => Promise<T>): Promise<T>;
   /** For migrations: names need no schema, and statements have no time limit. */
   transaction<T>(work: (query: Query) => Promise<T>): Promise<T>;
   /** A connection outside the pool, not yet made. */
   newClient(): pg.Client;
+  /** A text as an SQL literal. */
+  quote(text: string): string;
+  redact(text: string): string;
   toStoreFault(error: unknown): Fault;
   end(): Promise<void>;
 }
 
 /** One for the batch in flight, and the rest for reads. */
 const CONNECTIONS = 4;
+/** Of a pool that is the application's, its queries leave this many connections to us. */
+const KEPT_CONNECTIONS = 2;
+/** The client waits this much longer for a query than the server does, so that the server ends it. */
+const GRACE_MS = 1000;
 
 function loadDriver(): typeof pg {
   try {
@@ -79,16 +90,29 @@ export function createDatabase(settings: PostgresSettings): Database {
   const secrets = createSecrets();
   if (typeof password === 'string') secrets.add(password);
   const schema = `"${schemaName}"`;
-  let ownPool: pg.Pool | undefined;
+  const ownPools = new Map<'store' | 'queries', pg.Pool>();
+  const inTurn = createLimiter(
+    userPool ? Math.max(1, (config.max ?? 10) - KEPT_CONNECTIONS) : CONNECTIONS,
+  );
 
-  async function withClient<T>(work: (query: Query) => Promise<T>, limitMs?: number): Promise<T> {
-    const pool = userPool ?? (ownPool ??= new driver.Pool(config).on('error', ignore));
+  function poolFor(use: 'store' | 'queries'): pg.Pool {
+    if (userPool) return userPool;
+    if (!ownPools.has(use)) ownPools.set(use, new driver.Pool(config).on('error', ignore));
+    return ownPools.get(use)!;
+  }
+
+  async function withClient<T>(
+    work: (query: Query) => Promise<T>,
+    limitMs?: number,
+    pool = poolFor('store'),
+  ): Promise<T> {
     const client = await pool.connect();
     client.on('error', ignore);
     try {
       const result = await work(async (text, values) => {
-        const statement = { text, values, query_timeout: limitMs };
-        return (await client.query(statement)).rows;
+        const queryMode = values && 'extended';
+        const statement = { text, values, queryMode, query_timeout: limitMs };
+        return [await client.query(statement)].flat().at(-1)!.rows;
       });
       client.off('error', ignore).release();
       return result;
@@ -106,6 +130,10 @@ export function createDatabase(settings: PostgresSettings): Database {
     warnings: address?.warnings ?? [],
     newClient,
     withClient: (work) => withClient(work, timeoutMs),
+    withSpareClient: (work) =>
+      inTurn(() => withClient(work, timeoutMs + GRACE_MS, poolFor('queries'))),
+    quote: (text) => driver.escapeLiteral(text),
+    redact: secrets.redact,
     query: (text, values) => withClient((query) => query(text, values), timeoutMs),
     transaction: (work) =>
       withClient(async (query) => {
@@ -120,9 +148,9 @@ export function createDatabase(settings: PostgresSettings): Database {
       return { code, message: secrets.redact(message) };
     },
     async end() {
-      const pool = ownPool;
-      ownPool = undefined;
-      await pool?.end();
+      const pools = [...ownPools.values()];
+      ownPools.clear();
+      await Promise.all(pools.map((pool) => pool.end()));
     },
   };
 }

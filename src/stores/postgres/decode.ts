@@ -1,6 +1,7 @@
 /** Turns the JSON that the database's functions give into results. */
+import type { StoredTimer } from '../../core/effects.ts';
 import { unescapeText } from '../../core/json.ts';
-import type { Claim, Counts, EntryResult, RequestOf, Row } from '../../core/queue.ts';
+import type { Claim, Counts, EntryResult, QueueAddress, RequestOf, Row } from '../../core/queue.ts';
 import { fromColumn } from '../columns.ts';
 import type { AnyCall } from './encode.ts';
 
@@ -24,6 +25,7 @@ type ClaimTuple = [
   control: boolean,
   order: number,
   countedAttempts: number,
+  rare: Pick<Claim, 'low' | 'reason' | 'timers' | 'questions'> | null,
 ];
 
 interface ExchangeResult {
@@ -56,6 +58,19 @@ export function decodeRow(row: Row): Row {
   };
 }
 
+export function decodeTimer(timer: StoredTimer): StoredTimer {
+  const { lane, name, id, dueAt, rule, payload } = timer;
+  return {
+    ...timer,
+    lane: unescapeText(lane),
+    name: unescapeText(name),
+    id: unescapeText(id),
+    dueAt,
+    rule: fromColumn(rule),
+    payload,
+  };
+}
+
 function decodeClaim(tuple: ClaimTuple): Claim {
   const [
     token,
@@ -71,6 +86,7 @@ function decodeClaim(tuple: ClaimTuple): Claim {
     control,
     order,
     countedAttempts,
+    rare,
   ] = tuple;
   return {
     token,
@@ -86,6 +102,7 @@ function decodeClaim(tuple: ClaimTuple): Claim {
     countedAttempts,
     lastError: fromColumn(error),
     control,
+    ...rare,
   };
 }
 
@@ -99,6 +116,12 @@ function decodeEntries(
     if (isRefused && (cursor || !row)) return 'full';
     return row ? decodeRow(row) : 'accepted';
   });
+}
+
+export type WokenQueue = [channel: string, name: string, direction: QueueAddress['direction']];
+
+export function decodeWoken([channel, name, direction]: WokenQueue): QueueAddress {
+  return { channel: unescapeText(channel), accountId: unescapeText(name), direction };
 }
 
 export function decode(call: AnyCall, value: unknown): unknown {

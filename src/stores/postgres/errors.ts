@@ -48,8 +48,12 @@ const TLS: [RegExp, string][] = [
   ],
 ];
 
-function sqlStateOf(error: unknown): string | undefined {
+export function sqlStateOf(error: unknown): string | undefined {
   return error instanceof Error && 'severity' in error ? String(codeOf(error)) : undefined;
+}
+
+export function isConnectionFailure(error: unknown): boolean {
+  return /^(08(?!P01)|57P)/.test(sqlStateOf(error) ?? '08');
 }
 
 /**

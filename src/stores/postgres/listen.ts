@@ -48,7 +48,7 @@ export function listenForChanges(
     if (isPolling) return;
     isPolling = true;
     // The next real call reports whatever is wrong with the database.
-    for (const [account, direction] of await claimableQueues(db).catch(() => []))
+    for (const [account, direction] of await claimableQueues(db, pollMs).catch(() => []))
       onChange(account, direction);
     isPolling = false;
   }

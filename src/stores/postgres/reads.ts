@@ -1,4 +1,5 @@
 /** The calls that only read. Each is one statement, and takes no lock. */
+import type { SharedEntry, SharedQuery, StoredTimer } from '../../core/effects.ts';
 import { unescapeText } from '../../core/json.ts';
 import { MAX_LANE_DEPTH, type Counts, type FailureFilter, type Lane } from '../../core/queue.ts';
 import type { QueueAddress, RequestOf, ResultOf, Row } from '../../core/queue.ts';
@@ -6,23 +7,37 @@ import type { StoreProcess, StatusPost, QueueSummary, StoredAccount } from '../.
 import type { Call } from '../calls.ts';
 import { toColumn, toSqlLimit } from '../columns.ts';
 import type { Database } from './database.ts';
-import { decodeRow } from './decode.ts';
+import { decodeRow, decodeTimer } from './decode.ts';
 import type { AnyCall } from './encode.ts';
 import { accountKey, keyOf } from './keys.ts';
+import { timerKey } from './wire.ts';
 
-type QueueRead = 'find' | 'list' | 'lanes' | 'count' | 'cursor' | 'laneState';
+type QueueRead =
+  | 'find'
+  | 'list'
+  | 'lanes'
+  | 'count'
+  | 'cursor'
+  | 'laneState'
+  | 'lanesWithState'
+  | 'timers'
+  | 'step'
+  | 'result';
 
 /** Gives the column `value` of each row. In a queue's statements, `$1` and `$2` name the queue. */
 type Select = <Value>(sql: string, ...values: unknown[]) => Promise<Value[]>;
 
-const QUEUE = '(SELECT 2 * ~.account_of($1) + $2::integer)';
+const QUEUE = '(SELECT 2 * ~.find_account($1) + $2::integer)';
 const WITHOUT_CONTENT = `~.row_of(queue, key, false) - 'progress'`;
+/** A `next` row has the seq of the row that it followed. */
+const ADMISSION_ORDER = 'seq, is_next, key';
 const NO_COUNTS: Counts = { backlog: 0, backlogBytes: 0, completed: 0, failed: 0 };
 
 /** Between them they cover every lane, and each has an index. */
 const LANE_STATES = [
-  `state = 'ready' AND control = false`,
-  `state = 'ready' AND control = true`,
+  `state = 'ready' AND control = false AND low = false`,
+  `state = 'ready' AND control = false AND low = true`,
+  `state = 'ready' AND control = true AND low = false`,
   `state = 'waiting'`,
   `state = 'suspect'`,
   `state IN ('claimed', 'on trial')`,
@@ -80,13 +95,14 @@ const QUEUE_READS: {
             toSqlLimit(limit),
           )
         : await select<Row>(
-            `SELECT CASE WHEN sum(bytes) OVER (ORDER BY seq) <= $9 THEN ~.row_of(queue, key)
+            `SELECT CASE WHEN sum(bytes) OVER (ORDER BY ${ADMISSION_ORDER}) <= $9 THEN ~.row_of(queue, key)
                ELSE ${WITHOUT_CONTENT} END AS value
              FROM (
-               SELECT queue, key, seq, bytes::bigint + coalesce(octet_length(progress), 0) AS bytes
+               SELECT queue, key, seq, is_next, bytes::bigint + coalesce(octet_length(progress), 0) AS bytes
                FROM ~.items WHERE state = $7 AND ${MATCHING}
-                 AND seq > coalesce((SELECT seq FROM ~.items WHERE key = $8 AND queue = ${QUEUE}), 0)
-               ORDER BY seq LIMIT $6) page ORDER BY seq`,
+                 AND (${ADMISSION_ORDER}) > (
+                   SELECT coalesce(max(seq), 0), bool_or(is_next), max(key) FROM ~.items WHERE key = $8 AND queue = ${QUEUE})
+               ORDER BY ${ADMISSION_ORDER} LIMIT $6) page ORDER BY ${ADMISSION_ORDER}`,
             ...filter,
             toSqlLimit(limit),
             state,
@@ -107,12 +123,18 @@ const QUEUE_READS: {
          'head', ~.row_of(queue, head_key, false),
          'depth', (SELECT count(*) FROM (
            SELECT FROM ~.items i WHERE i.queue = l.queue AND lane_key = l.key AND i.state = 'unfinished'
-           LIMIT ${MAX_LANE_DEPTH}) counted)) AS value
+           LIMIT ${MAX_LANE_DEPTH}) counted),
+         'awaits', CASE WHEN state = 'waiting' THEN (SELECT array_agg(name ORDER BY name) FROM ~.lines
+           WHERE ticket = (SELECT ticket FROM ~.items WHERE key = head_key AND queue = l.queue)) END) AS value
        FROM (${chosen}) l ORDER BY head`,
       toSqlLimit(limit),
       ...values,
     );
-    return lanes.map((found) => ({ ...found, head: decodeRow(found.head) }));
+    return lanes.map(({ head, awaits, ...found }) => ({
+      ...found,
+      head: decodeRow(head),
+      ...(awaits && { awaits }),
+    }));
   },
 
   async count(select, { failed, blocked }) {
@@ -143,7 +165,73 @@ const QUEUE_READS: {
     const sql = `SELECT state AS value FROM ~.lane_states WHERE key = $3 AND queue = ${QUEUE}`;
     return (await select<string>(sql, keyOf(lane)))[0];
   },
+
+  async lanesWithState(select, { after, limit }) {
+    // A lane that is one row's own has no name. Nor has a long one whose rows format 1 had all pruned.
+    const found = await select<[key: string, lane: string]>(
+      `SELECT jsonb_build_array(key, coalesce(lane, key)) AS value FROM ~.lane_states
+       WHERE queue = ${QUEUE} AND ($3::text IS NULL OR key > $3)
+         AND (lane IS NOT NULL OR NOT ~.is_hash(key) AND NOT starts_with(key, chr(92) || '#'))
+       ORDER BY key LIMIT $4`,
+      after ?? null,
+      toSqlLimit(limit + 1),
+    );
+    const page = found.slice(0, limit);
+    const lanes = page.map(([, lane]) => unescapeText(lane));
+    return found.length > limit ? { lanes, next: page.at(-1)?.[0] } : { lanes };
+  },
+
+  async timers(select, { kind, lane, names, tag, limit, withPayload = false }) {
+    const [chosen, ...values] =
+      lane === undefined
+        ? ['NOT has_fired']
+        : [
+            'lane_key = $6 AND ($7::text[] IS NULL OR key = ANY ($7)) AND ($8::text IS NULL OR $8 = ANY (tags))',
+            keyOf(lane),
+            names?.map((name) => timerKey(kind, name)) ?? null,
+            toColumn(tag),
+          ];
+    const found = await select<StoredTimer>(
+      `SELECT jsonb_strip_nulls(jsonb_build_object('lane', coalesce(lane, ''), 'kind', kind, 'name', name, 'id', id,
+         'dueAt', due_at, 'rule', rule, 'order', seq, 'payload', CASE WHEN $5 THEN payload END)) AS value
+       FROM (SELECT * FROM ~.timers WHERE queue = ${QUEUE} AND kind = $3 AND ${chosen} ORDER BY due_at, seq LIMIT $4) page
+       ORDER BY due_at, seq`,
+      kind,
+      toSqlLimit(limit),
+      withPayload,
+      ...values,
+    );
+    return found.map(decodeTimer);
+  },
+
+  async step(select, { id, name }) {
+    const sql = `SELECT value FROM ~.steps WHERE item = $3 AND queue = ${QUEUE} AND key = $4`;
+    return (await select<string>(sql, keyOf(id), keyOf(name)))[0];
+  },
+
+  async result(select, { id }) {
+    const sql = `SELECT value FROM ~.results WHERE item = $3 AND queue = ${QUEUE}`;
+    return (await select<string>(sql, keyOf(id)))[0];
+  },
 };
+
+function readShared(select: Select, query: SharedQuery): Promise<SharedEntry[]> {
+  const entries = (rows: string): string =>
+    `SELECT jsonb_build_object('key', name, 'value', value, 'version', version) AS value FROM ${rows}`;
+  if ('key' in query) return select(entries('~.shared WHERE key = $1'), keyOf(query.key));
+  const [direction, beyond] = query.reverse ? ['DESC', '<'] : ['ASC', '>'];
+  const order = `ORDER BY left(name, 500) ${direction}, name ${direction}`;
+  return select(
+    entries(`(
+      SELECT * FROM ~.shared
+      WHERE left(name, 500) BETWEEN left($1, 500) AND ~.last_stem($1) AND starts_with(name, $1)
+        AND ($2::text IS NULL OR left(name, 500) ${beyond}= left($2, 500) AND name ${beyond} $2)
+      ${order} LIMIT $3) page ${order}`),
+    query.prefix,
+    query.after ?? null,
+    toSqlLimit(query.limit),
+  );
+}
 
 function summaryOf(queue: string): string {
   return `~.counts(${queue}) || jsonb_build_object(
@@ -207,23 +295,38 @@ function selector(db: Database | undefined, ...first: unknown[]): Select {
 }
 
 export function isRead(call: AnyCall): call is Call {
-  return call.name in QUEUE_READS || call.name === 'accounts' || call.name === 'holders';
+  return (
+    call.name in QUEUE_READS || ['accounts', 'holders', 'readShared', 'scrub'].includes(call.name)
+  );
 }
 
 /** Without `db`, it answers as an empty store does. */
 export function read(db: Database | undefined, call: Call): Promise<unknown> {
+  // What PostgreSQL's own files keep is beyond our reach.
+  if (call.name === 'scrub') return Promise.resolve();
+  if (call.name === 'readShared') return readShared(selector(db), call.query);
   if (!('address' in call)) return (call.name === 'accounts' ? accounts : holders)(selector(db));
   const select = selector(db, accountKey(call.address), call.address.direction === 'out' ? 1 : 0);
   return QUEUE_READS[call.name as QueueRead](select, call.request as never);
 }
 
-/** The queues in which something can be claimed, each as its account's key and its direction. */
-export function claimableQueues(db: Database): Promise<[string, QueueAddress['direction']][]> {
+/**
+ * The queues in which something can be claimed, or a timer is due within `aheadMs`. Each is given as
+ * its account's key and its direction.
+ */
+export function claimableQueues(
+  db: Database,
+  aheadMs: number,
+): Promise<[string, QueueAddress['direction']][]> {
   return selector(db)(
     `SELECT jsonb_build_array(key, direction) AS value
      FROM ~.accounts, (VALUES (0, 'in'), (1, 'out')) AS ways (way, direction)
      WHERE EXISTS (SELECT FROM ~.lanes WHERE queue = 2 * account + way AND state = 'ready')
-       OR EXISTS (SELECT FROM ~.lanes WHERE queue = 2 * account + way AND state = 'waiting' AND due_at <= $1)`,
+       OR EXISTS (SELECT FROM ~.lanes WHERE queue = 2 * account + way AND state = 'waiting' AND due_at <= $1)
+       OR EXISTS (SELECT FROM ~.lines WHERE queue = 2 * account + way AND needs_waking)
+       OR (SELECT due_at FROM ~.timers WHERE queue = 2 * account + way AND NOT has_fired AND due_at IS NOT NULL
+         ORDER BY due_at LIMIT 1) <= $1 + $2`,
     Date.now(),
+    aheadMs,
   );
 }

@@ -5,20 +5,43 @@ import { BATCH } from './sql/batch.ts';
 import { CLAIMS } from './sql/claims.ts';
 import { CLOCK_STEPS } from './sql/clock-steps.ts';
 import { CRASH_ISOLATION } from './sql/crash-isolation.ts';
+import { ERASURE } from './sql/erasure.ts';
+import { EXCHANGE } from './sql/exchange.ts';
 import { DROP_FUNCTIONS_1, FUNCTIONS_1 } from './sql/format-1.ts';
 import { HOSTS } from './sql/hosts.ts';
+import { NAMES } from './sql/names.ts';
 import { ROWS } from './sql/rows.ts';
 import { SETTLE } from './sql/settle.ts';
+import { SHARED_DATA } from './sql/shared-data.ts';
+import { STATEMENTS } from './sql/statements.ts';
 import { SWEEP } from './sql/sweep.ts';
-import { TABLES, TABLES_2 } from './sql/tables.ts';
+import { TABLES_2 } from './sql/tables-2.ts';
+import { TABLES } from './sql/tables.ts';
+import { TIMERS } from './sql/timers.ts';
+import { BACKFILL, REFUSE_OLD_HOSTS, STOP_BATCHES } from './sql/upgrade-1.ts';
 
-const FUNCTIONS =
-  CLOCK_STEPS + ROWS + APPEND + SETTLE + CLAIMS + CRASH_ISOLATION + SWEEP + HOSTS + BATCH;
+const FUNCTIONS = [
+  NAMES,
+  CLOCK_STEPS,
+  ROWS,
+  APPEND,
+  SETTLE,
+  TIMERS,
+  SHARED_DATA,
+  ERASURE,
+  CLAIMS,
+  CRASH_ISOLATION,
+  EXCHANGE,
+  SWEEP,
+  HOSTS,
+  BATCH,
+  STATEMENTS,
+].join('');
 
 /** Each entry takes the schema from its index to the next version. Released entries never change. */
 export const MIGRATIONS: readonly string[] = [
   TABLES + FUNCTIONS_1,
-  DROP_FUNCTIONS_1 + TABLES_2 + FUNCTIONS,
+  STOP_BATCHES + DROP_FUNCTIONS_1 + TABLES_2 + FUNCTIONS + BACKFILL + REFUSE_OLD_HOSTS,
 ];
 
 const OLDEST_SERVER = 130_000;

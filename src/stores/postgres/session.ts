@@ -1,17 +1,28 @@
 /** The numbered batches that one process sends between opening the store and closing it. */
 import { randomBytes } from 'node:crypto';
 import { HawserError } from '../../core/errors.ts';
-import type { ExchangeResult, RequestOf } from '../../core/queue.ts';
+import type { ExchangeResult, QueueAddress, RequestOf } from '../../core/queue.ts';
 import type { Database } from './database.ts';
-import { decode } from './decode.ts';
+import { decode, decodeWoken, type WokenQueue } from './decode.ts';
 import { encode, toRequest, type AnyCall, type Encoded } from './encode.ts';
 import { wasRefused } from './errors.ts';
+import type { PostgresSettings } from './options.ts';
+import { commitWithStatements, StatementError, statementLimitMs } from './user-sql.ts';
+import type { BatchWithStatements } from './user-sql.ts';
 
 export interface Session {
   /** Unique to this opening, whatever the host's name and process id. */
   readonly id: string;
-  /** Commits the calls together. One batch may be in flight. */
-  commit(batch: Encoded[], isAcquired: boolean): Promise<unknown[]>;
+  /** The tokens of claims that have been settled, although their callers have not been told so. */
+  readonly settledUnreported: Set<string>;
+  /** Commits the calls together, or rejects with a `StatementError`. One batch may be in flight. */
+  commit(batch: Encoded[], options?: CommitOptions): Promise<unknown[]>;
+}
+
+interface CommitOptions {
+  isAcquired?: boolean;
+  /** The batch is one write with statements, tried again by itself. */
+  isRetry?: boolean;
 }
 
 interface SentBatch {
@@ -25,17 +36,21 @@ interface SentBatch {
  * get an error and the batch stays in doubt. Its outcome is then fetched before any other batch is
  * sent.
  */
-export function createSession(db: Database, leaseMs: number): Session {
+export function createSession(
+  db: Database,
+  settings: PostgresSettings,
+  onWoken: (address: QueueAddress) => void,
+): Session {
   const id = randomBytes(12).toString('base64url');
   let lastNumber = 0;
   let inDoubt: SentBatch | undefined;
-  /** The tokens of claims that were settled by a batch whose callers were told that it had failed. */
   const settledUnreported = new Set<string>();
   /** Calls that release the claims which such a batch made, since no worker has them. */
   let pendingReleases: Encoded[] = [];
 
   function decodeAnswers({ batch }: SentBatch, answer: string): unknown[] {
     const values = JSON.parse(answer) as unknown[];
+    for (const woken of values.at(-1) as WokenQueue[]) onWoken(decodeWoken(woken));
     return batch.map(({ call }, index) => decode(call, values[index]));
   }
 
@@ -76,20 +91,48 @@ export function createSession(db: Database, leaseMs: number): Session {
     return { ...exchanged, written };
   }
 
-  async function send(batch: Encoded[], isAcquired: boolean): Promise<unknown[]> {
-    const sent = { number: ++lastNumber, batch };
-    const values = [id, sent.number, leaseMs, toRequest(batch, isAcquired)];
-    let failure: unknown;
+  /** Resolves to the answer. The batch is in doubt from the moment at which it could commit. */
+  async function runBatch(
+    sent: SentBatch,
+    { isAcquired = false, isRetry = false }: CommitOptions,
+  ): Promise<string> {
+    const args: BatchWithStatements['args'] = [
+      id,
+      sent.number,
+      settings.leaseMs,
+      toRequest(sent.batch, isAcquired),
+    ];
+    const statements = sent.batch.map((each) => each.statements);
+    const onSent = (): void => void (inDoubt = sent);
+    if (statements.some((ofCall) => ofCall.length > 0))
+      return commitWithStatements(
+        db,
+        { args, statements, isRetry },
+        statementLimitMs(settings),
+        onSent,
+      );
     try {
       const [found] = await db.withClient((query) => {
-        inDoubt = sent;
-        const sql = `CALL ${db.schema}.committed(${db.schema}.run($1, $2, $3, $4))`;
-        return query<{ answer: string }>(sql, values);
+        onSent();
+        const sql = `CALL ${db.schema}.committed(${db.schema}.run_batch($1, $2, $3, $4))`;
+        return query<{ answer: string }>(sql, args);
       });
-      inDoubt = undefined;
-      return decodeAnswers(sent, found!.answer);
+      return found!.answer;
     } catch (error) {
       if (wasRefused(error)) inDoubt = undefined;
+      throw error;
+    }
+  }
+
+  async function send(batch: Encoded[], options: CommitOptions): Promise<unknown[]> {
+    const sent = { number: ++lastNumber, batch };
+    let failure: unknown;
+    try {
+      const answer = await runBatch(sent, options);
+      inDoubt = undefined;
+      return decodeAnswers(sent, answer);
+    } catch (error) {
+      if (error instanceof StatementError) inDoubt = undefined;
       if (!inDoubt) throw error;
       failure = error;
     }
@@ -106,12 +149,13 @@ export function createSession(db: Database, leaseMs: number): Session {
 
   return {
     id,
-    async commit(batch, isAcquired) {
+    settledUnreported,
+    async commit(batch, options = {}) {
       const previous = inDoubt;
       const unreported = previous && (await fetchOutcome(previous));
       unreported?.forEach((value, index) => reconcile(previous!.batch[index]!.call, value));
 
-      const all = await send([...pendingReleases, ...batch], isAcquired);
+      const all = await send([...pendingReleases, ...batch], options);
       const answers = all.slice(pendingReleases.length);
       pendingReleases = [];
       if (settledUnreported.size === 0) return answers;

@@ -6,11 +6,11 @@ const WRITES_PER_VACUUM = 20_000;
 
 /**
  * Each turn leaves a dead entry at the start of the index of ready lanes, which every claim must
- * skip until a vacuum, and each batch leaves a dead row in `hosts`. Autovacuum runs only once a
+ * skip until a vacuum, and each batch leaves a dead row in `hosts`. Timers and lines fare like lanes. Autovacuum runs only once a
  * minute, so a busy host vacuums by itself. Returns a function to call with each committed call.
  */
 export function createVacuum({ schema, query }: Database): (call: AnyCall) => void {
-  const sql = `VACUUM (SKIP_LOCKED, TRUNCATE false) ${schema}.lanes, ${schema}.hosts`;
+  const sql = `VACUUM (SKIP_LOCKED, TRUNCATE false) ${schema}.lanes, ${schema}.hosts, ${schema}.timers, ${schema}.lines`;
   let writes = 0;
   let isRunning = false;
 

@@ -3,25 +3,30 @@ export const APPEND = `
 -- "n" numbers, from 1, the entry or the write that brings the row. An id that is its key is left out.
 CREATE TYPE new_row AS (
   n integer, key text COLLATE "C", id text, lane text, lane_key text COLLATE "C",
-  control boolean, target text, payload text
+  control boolean, target text, low boolean, about text, timer text, payload text
 );
 
 -- Gives the keys of the rows that it added. Of two rows with one key, the first stands.
+-- An ordinary row raises a low lane.
 CREATE FUNCTION add_rows(_queue integer, _rows new_row[], _now float8) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE _added text[]; _bytes bigint;
 BEGIN
   WITH added AS (
-    INSERT INTO items (key, queue, seq, state, id, lane, lane_key, control, target, received_at, queued_at, bytes, payload)
+    INSERT INTO items (key, queue, seq, state, id, lane, lane_key, control, target, low, about, timer,
+      received_at, queued_at, bytes, payload)
     SELECT key, _queue, nextval('admissions'), 'unfinished', coalesce(id, key), lane, lane_key,
-      control IS TRUE, target, _now, _now, octet_length(payload), payload
+      control IS TRUE, target, low IS TRUE, about, timer, _now, _now, octet_length(payload), payload
     FROM unnest(_rows)
-    ON CONFLICT DO NOTHING RETURNING key, seq, lane_key, control, bytes
+    ON CONFLICT DO NOTHING RETURNING key, seq, lane_key, control, low, bytes
   ), opened AS (
-    INSERT INTO lanes (key, queue, state, control, head, head_key)
-    SELECT DISTINCT ON (lane_key) lane_key, _queue, 'ready', control, seq, key FROM added ORDER BY lane_key, seq
+    INSERT INTO lanes (key, queue, state, control, head, head_key, low)
+    SELECT DISTINCT ON (lane_key) lane_key, _queue, 'ready', control, seq, key,
+      low AND lane_key NOT IN (SELECT lane_key FROM added WHERE NOT low)
+    FROM added ORDER BY lane_key, seq
     ON CONFLICT (key, queue) DO UPDATE
-    SET state = 'ready', control = excluded.control, head = excluded.head, head_key = excluded.head_key
-    WHERE lanes.state = 'idle'
+    SET state = coalesce(nullif(lanes.state, 'idle'), 'ready'), control = excluded.control, low = excluded.low,
+      head = coalesce(lanes.head, excluded.head), head_key = coalesce(lanes.head_key, excluded.head_key)
+    WHERE lanes.state = 'idle' OR lanes.low AND NOT excluded.low
   )
   SELECT coalesce(array_agg(key), '{}'), coalesce(sum(bytes), 0) INTO _added, _bytes FROM added;
   PERFORM tally(_queue, cardinality(_added), _bytes, 0, 0);

@@ -3,14 +3,9 @@
  * or is cut off cannot leave it open, and a transaction pooler has no session to keep.
  */
 export const BATCH = `
-CREATE FUNCTION texts(_array jsonb) RETURNS text[] LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+CREATE FUNCTION announce(_host text, _queue integer) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-  RETURN ARRAY(SELECT jsonb_array_elements_text(_array));
-END $$;
-
-CREATE FUNCTION account_of(_key text) RETURNS integer LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
-BEGIN
-  RETURN (SELECT account FROM accounts WHERE key = _key);
+  PERFORM pg_notify(current_schema(), concat_ws(' ', _host, key, direction_of(_queue))) FROM accounts WHERE account = _queue / 2;
 END $$;
 
 -- Waits for any batch of this host that is still running. After it, none up to _batch can commit.
@@ -31,12 +26,14 @@ BEGIN
   COMMIT;
 END $$;
 
-CREATE FUNCTION run(_host text, _batch bigint, _lease_ms float8, _request jsonb) RETURNS text LANGUAGE plpgsql
+-- Answers with each call's result, and last with the queues in which a row that was in line may now go.
+CREATE FUNCTION run_batch(_host text, _batch bigint, _lease_ms float8, _request jsonb) RETURNS text LANGUAGE plpgsql
 SET search_path FROM CURRENT SET lock_timeout = '5s' SET jit = off SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
 DECLARE
-  _last bigint; _new jsonb; _idle tid[]; _call jsonb; _account integer; _queue integer;
-  _holds boolean; _result json; _results json[] := '{}'; _changed integer[]; _answer text;
+  _last bigint; _new jsonb; _idle tid[]; _locked lane_ref[]; _erased lane_ref[]; _call jsonb; _account integer; _queue integer;
+  _holds boolean; _result json; _results json[] := '{}'; _changed integer[]; _due integer[];
+  _woken integer[]; _answer text;
 BEGIN
   SELECT batch INTO _last FROM hosts WHERE host = _host FOR UPDATE;
   IF NOT FOUND THEN
@@ -45,27 +42,39 @@ BEGIN
   END IF;
   IF _last >= _batch THEN RAISE 'Batch % came after its host had given it up.', _batch; END IF;
 
-  FOR _new IN SELECT a FROM jsonb_array_elements(_request->'accounts') a WHERE account_of(a->>'key') IS NULL ORDER BY a->>'key' LOOP
+  FOR _new IN SELECT a FROM jsonb_array_elements(_request->'accounts') a WHERE find_account(a->>'key') IS NULL ORDER BY a->>'key' LOOP
     INSERT INTO accounts (key, channel, name) VALUES (_new->>'key', _new->>'channel', _new->>'name')
     ON CONFLICT DO NOTHING RETURNING account INTO _account;
     IF FOUND THEN INSERT INTO leases (account) VALUES (_account); END IF;
   END LOOP;
 
+  IF _request ? 'erasures' THEN
+    _erased := ARRAY(SELECT unnest(lanes_to_erase(queue_of(e), e)) FROM jsonb_array_elements(_request->'erasures') e);
+  END IF;
   -- Every lane that may have to be waited for is locked now, in one order, so that hosts do not deadlock.
+  -- Two hosts would pick the same due timers, so the second leaves them to the first.
   WITH wanted AS MATERIALIZED (
-    SELECT 2 * account_of(w->>'account') + (w->'out')::integer AS queue, w FROM jsonb_array_elements(_request->'locks') w
+    SELECT queue_of(w) AS queue, w FROM jsonb_array_elements(_request->'locks') w
   ), named AS (
-    SELECT queue, jsonb_array_elements_text(w->'lanes') COLLATE "C" AS key FROM wanted
-    UNION ALL SELECT queue, (SELECT lane_key FROM items WHERE key = k AND queue = wanted.queue)
+    SELECT queue, jsonb_array_elements_text(w->'lanes') COLLATE "C" AS key, false AS is_due FROM wanted
+    UNION ALL SELECT queue, (SELECT lane_key FROM items WHERE key = k AND queue = wanted.queue), false
     FROM wanted, jsonb_array_elements_text(w->'ids') k
+    UNION ALL SELECT queue, key, false FROM unnest(_erased)
+    UNION ALL SELECT t.queue, lane_key, true
+    FROM wanted, due_timers(queue, (w->'now')::float8, coalesce((w->'timers')::integer, 0)) t
+    WHERE pg_try_advisory_xact_lock(hashtext(current_schema() || ' timers'), t.queue)
   ), made AS (
     INSERT INTO lanes (key, queue, state)
     SELECT DISTINCT key, queue, 'idle' FROM named WHERE key IS NOT NULL ORDER BY queue, key
     ON CONFLICT (key, queue) DO UPDATE SET state = lanes.state WHERE false RETURNING ctid
-  ) SELECT ARRAY(SELECT ctid FROM made), ARRAY(SELECT queue FROM wanted) INTO _idle, _changed;
+  )
+  SELECT ARRAY(SELECT ctid FROM made), array_agg((queue, key)::lane_ref),
+    array_agg(queue) FILTER (WHERE NOT is_due), array_agg(queue) FILTER (WHERE is_due)
+  INTO _idle, _locked, _changed, _due FROM named;
+  IF _request ? 'usesShared' THEN PERFORM lock_shared(); END IF;
 
   FOR _call IN SELECT jsonb_array_elements(_request->'calls') LOOP
-    _account := account_of(_call->>'account');
+    _account := find_account(_call->>'account');
     _queue := 2 * _account + (_call->'out')::integer;
     _holds := true;
     IF _call ? 'fenced' THEN _holds := holds(_account, _host); END IF;
@@ -73,7 +82,10 @@ BEGIN
     _result := 'null';
     CASE _call->>'name'
       WHEN 'append' THEN _result := append(_queue, _call, _holds);
-      WHEN 'exchange' THEN _result := exchange(_queue, _call, _host, _holds OR _queue % 2 = 0);
+      WHEN 'exchange' THEN
+        _result := exchange(_queue, _call, _host, _holds OR _queue % 2 = 0, _locked);
+        -- Without a claim to show for it, two hosts that lock due timers' lanes would wake each other for ever.
+        IF _queue = ANY (_due) AND _result->>'claims' <> '[]' THEN _changed := _changed || _queue; END IF;
       WHEN 'sweep' THEN
         _result := sweep(_queue, _call, _host, _holds OR _queue % 2 = 0);
         IF _result->>'recovered' <> '0' THEN _changed := _changed || _queue; END IF;
@@ -81,6 +93,8 @@ BEGIN
       WHEN 'resubmit' THEN _result := to_json(resubmit(_queue, _call));
       WHEN 'discard' THEN _result := to_json(discard_row(_queue, _call));
       WHEN 'withdraw' THEN _result := to_json(withdraw(_queue, _call));
+      WHEN 'schedule' THEN _result := to_json(schedule(_queue, _call));
+      WHEN 'forget' THEN PERFORM erase(_queue, _call->'erasure', (_call->'now')::float8, _locked);
       WHEN 'bid' THEN _result := to_json(bid(_account, _host, _lease_ms, (_call->'bids')::integer));
       WHEN 'letGo' THEN PERFORM let_go(_account, _host, (_call->'forGood')::boolean);
       WHEN 'remember' THEN PERFORM remember(texts(_call->'keys'), (_call->'ttlMs')::float8);
@@ -99,12 +113,20 @@ BEGIN
   -- A lane that was opened meanwhile has a new ctid.
   IF cardinality(_idle) > 0 THEN DELETE FROM lanes WHERE ctid = ANY (_idle); END IF;
   -- Even a lane that was only locked may have been passed over by another host.
-  PERFORM pg_notify(current_schema(), concat_ws(' ', _host,
-    (SELECT key FROM accounts WHERE account = q / 2), CASE q % 2 WHEN 0 THEN 'in' ELSE 'out' END))
-  FROM (SELECT DISTINCT unnest(_changed) AS q) changed
-  WHERE (SELECT true FROM lanes WHERE queue = q AND state = 'ready' ORDER BY control DESC, head DESC LIMIT 1);
+  PERFORM announce(_host, q) FROM (SELECT DISTINCT unnest(_changed) AS q) changed
+  WHERE (SELECT true FROM lanes WHERE queue = q AND state = 'ready' ORDER BY control DESC, low DESC, head DESC LIMIT 1);
+  IF _request ? 'scheduled' THEN
+    PERFORM announce(_host, queue_of(s)) FROM jsonb_array_elements(_request->'scheduled') s;
+  END IF;
+  _woken := woken_queues();
+  _result := '[]';
+  IF _woken <> '{}' THEN
+    PERFORM announce(_host, q) FROM unnest(_woken) q;
+    SELECT json_agg(json_build_array(channel, name, direction_of(q))) INTO _result
+    FROM unnest(_woken) q JOIN accounts ON account = q / 2;
+  END IF;
 
-  _answer := to_json(_results)::text;
+  _answer := to_json(array_append(_results, _result))::text;
   UPDATE hosts SET batch = _batch, answer = _answer, alive_until = clock_ms() + _lease_ms,
     acquired = acquired OR _request ? 'acquired'
   WHERE host = _host;

@@ -24,6 +24,14 @@ BEGIN
     FROM items i WHERE key = _key AND queue = _queue);
 END $$;
 
+-- The fields that most claims lack.
+CREATE FUNCTION rare_fields(_place tid, _reason text, _timers integer, _questions integer) RETURNS json
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN json_strip_nulls(json_build_object('low', (SELECT true FROM lanes WHERE ctid = _place AND low),
+    'reason', _reason, 'timers', nullif(_timers, 0), 'questions', nullif(_questions, 0)));
+END $$;
+
 -- Claims these heads, in this order, until it has taken _most_bytes. Unless _is_checked, it claims
 -- no suspect and no large head: it marks their lanes for the functions that do, and says so.
 CREATE FUNCTION take(_by claimant, _heads head[], _state text, _most_bytes bigint, _is_checked boolean,
@@ -33,12 +41,16 @@ BEGIN
   has_marked := false;
   IF cardinality(_heads) = 0 THEN bytes := 0; RETURN; END IF;
   WITH sorted AS (
-    SELECT place, i.*, s.state AS lane_state, size, CASE
+    SELECT place, i.*, s.state AS lane_state, c.timers, c.questions, size, CASE
       WHEN _is_checked THEN 'taken' WHEN is_suspect(i.crashes) THEN 'suspect' WHEN is_large(size) THEN 'large'
       ELSE 'taken' END AS kind
     FROM unnest(_heads)
     CROSS JOIN LATERAL (SELECT * FROM items WHERE key = item AND queue = _by.queue LIMIT 1) i
     LEFT JOIN LATERAL (SELECT state FROM lane_states WHERE key = i.lane_key AND queue = _by.queue LIMIT 1) s ON true
+    LEFT JOIN LATERAL (
+      SELECT timers, questions FROM timer_counts
+      WHERE (SELECT true FROM timer_counts WHERE queue = _by.queue LIMIT 1) AND queue = _by.queue AND key = i.lane_key
+      LIMIT 1) c ON true
     CROSS JOIN LATERAL (SELECT size_of(i.bytes, i.progress, s.state) AS size) measured
   ), heads AS (
     SELECT *, sum(size) FILTER (WHERE kind = 'taken') OVER (ROWS UNBOUNDED PRECEDING) - size AS bytes_before FROM sorted)
@@ -46,8 +58,10 @@ BEGIN
     array_agg(place) FILTER (WHERE kind = 'taken'), coalesce(sum(size) FILTER (WHERE kind = 'taken'), 0),
     array_agg(json_build_array(
       _token || lane_key, id, lane, payload, progress, lane_state,
-      received_at, queued_at + (SELECT ms FROM stepped(_by.queue, h.seq)), attempts + 1, last_error, control,
-      seq, attempts + 1 - excused)) FILTER (WHERE kind = 'taken')
+      received_at, queued_at + (SELECT ms FROM stepped(_by.queue, h.seq)), attempts + (reason IS NULL)::integer,
+      last_error, control, seq, attempts + (reason IS NULL)::integer - excused,
+      CASE WHEN low OR reason IS NOT NULL OR timers IS NOT NULL THEN rare_fields(place, reason, timers, questions) END
+    )) FILTER (WHERE kind = 'taken')
   INTO _suspects, _large, _taken, bytes, claims FROM heads h WHERE kind <> 'taken' OR bytes_before < _most_bytes;
   UPDATE lanes SET state = _state, due_at = _clock + _by.lease_ms, renewed_at = _clock,
     token = _token, host = _by.host, claimed_at = _by.now
@@ -74,26 +88,27 @@ BEGIN
 END $$;
 
 -- Locks the lanes whose turn is next, passing over those that other hosts have locked.
-CREATE FUNCTION next_ready(_queue integer, _limit integer) RETURNS head[] LANGUAGE plpgsql AS $$
+CREATE FUNCTION next_ready(_queue integer, _low boolean, _limit integer) RETURNS head[] LANGUAGE plpgsql AS $$
 BEGIN
   RETURN ARRAY(
-    SELECT (ctid, head_key)::head FROM lanes WHERE queue = _queue AND state = 'ready' AND control = false AND bytes IS NULL
+    SELECT (ctid, head_key)::head FROM lanes
+    WHERE queue = _queue AND state = 'ready' AND control = false AND low = _low AND bytes IS NULL
     ORDER BY head LIMIT _limit FOR UPDATE SKIP LOCKED);
 END $$;
 
--- The item with the least id in a lane. A begun item keeps its place.
+-- The item with the least id in a lane. An item keeps its place if it is begun, or was given the head.
 CREATE FUNCTION first_by_id(_queue integer, _lane text) RETURNS TABLE (key text, id text) LANGUAGE sql STABLE AS $$
   SELECT key, id FROM items WHERE queue = _queue AND lane_key = _lane AND state = 'unfinished'
-  ORDER BY attempts = 0, id LIMIT 1
+  ORDER BY NOT is_next, attempts = 0, id LIMIT 1
 $$;
 
 -- This order has no index, so each claim reads the lanes that are ready. They are read again once locked.
-CREATE FUNCTION next_ready_by_id(_queue integer, _limit integer) RETURNS head[] LANGUAGE plpgsql AS $$
+CREATE FUNCTION next_ready_by_id(_queue integer, _low boolean, _limit integer) RETURNS head[] LANGUAGE plpgsql AS $$
 DECLARE _lane tid; _head head; _heads head[] := '{}';
 BEGIN
   FOREACH _lane IN ARRAY ARRAY(
     SELECT l.ctid FROM lanes l, first_by_id(_queue, l.key) i
-    WHERE l.queue = _queue AND l.state = 'ready' AND NOT l.control AND l.bytes IS NULL
+    WHERE l.queue = _queue AND l.state = 'ready' AND NOT l.control AND l.low = _low AND l.bytes IS NULL
     ORDER BY i.id COLLATE "C" LIMIT _limit FOR UPDATE OF l SKIP LOCKED)
   LOOP
     UPDATE lanes l SET head_key = (SELECT key FROM first_by_id(_queue, l.key)) WHERE ctid = _lane
@@ -104,15 +119,15 @@ BEGIN
 END $$;
 
 -- Claims the large heads that have waited longest, while they fit.
-CREATE FUNCTION claim_large(_by claimant, _limit integer, _most_bytes bigint, OUT claims json[], OUT bytes bigint)
-LANGUAGE plpgsql AS $$
+CREATE FUNCTION claim_large(_by claimant, _low boolean, _limit integer, _most_bytes bigint,
+  OUT claims json[], OUT bytes bigint) LANGUAGE plpgsql AS $$
 DECLARE _head head; _took record;
 BEGIN
   claims := '{}';
   bytes := 0;
   WHILE cardinality(claims) < _limit AND bytes < _most_bytes LOOP
     SELECT ctid, head_key INTO _head FROM lanes l
-    WHERE queue = _by.queue AND control = false AND l.bytes IS NOT NULL AND token IS NULL
+    WHERE queue = _by.queue AND control = false AND low = _low AND l.bytes IS NOT NULL AND token IS NULL
     ORDER BY head LIMIT 1 FOR UPDATE SKIP LOCKED;
     EXIT WHEN NOT FOUND;
     _took := take_any_size(_by, _head, false, 'claimed');
@@ -128,7 +143,7 @@ DECLARE _lane lanes; _item record; _holder text; _locked record; _took record; _
 BEGIN
   WHILE cardinality(_claims) < _limit LOOP
     SELECT * INTO _lane FROM lanes
-    WHERE queue = _by.queue AND state = 'ready' AND control = true AND head > coalesce(_lane.head, 0)
+    WHERE queue = _by.queue AND state = 'ready' AND control = true AND low = false AND head > coalesce(_lane.head, 0)
     ORDER BY head LIMIT 1;
     EXIT WHEN NOT FOUND;
     SELECT target, crashes INTO _item FROM items WHERE key = _lane.head_key AND queue = _by.queue;
@@ -151,11 +166,18 @@ BEGIN
   RETURN _claims;
 END $$;
 
--- Claims a suspect, large heads, ordinary heads and control rows, in that order. "is_cut" says that it
--- stopped at the most that one answer should carry, and "is_isolating" that a trial holds heads back.
-CREATE FUNCTION claim(_by claimant, _limit integer, _control_limit integer, _by_id boolean,
-  OUT claims json[], OUT is_cut boolean, OUT is_isolating boolean) LANGUAGE plpgsql AS $$
-DECLARE _room_bytes bigint := 32 * 1024 * 1024; _found record; _took record;
+-- Claims a suspect, "lowFirst" low lanes, ordinary lanes, more low lanes and control rows, in that order.
+-- Among lanes of one sort, large heads go first. "is_cut" says that it stopped at the most that one answer
+-- should carry, "is_isolating" that a trial holds heads back, and "has_low_room" that a timer could start.
+CREATE FUNCTION claim(_by claimant, _request jsonb, _locked lane_ref[], OUT claims json[],
+  OUT is_cut boolean, OUT is_isolating boolean, OUT has_low_room boolean, OUT fired integer) LANGUAGE plpgsql AS $$
+DECLARE
+  _limit integer := least((_request->'limit')::float8, 1e9);
+  _control_limit integer := least(coalesce((_request->'controlLimit')::float8, 0), 1e9);
+  _low_limit integer := least((_request->'lowLimit')::float8, _limit);
+  _low_first integer := least(coalesce((_request->'lowFirst')::float8, 0), _low_limit);
+  _room_bytes bigint := 32 * 1024 * 1024;
+  _found record; _took record; _sort text; _low boolean; _wanted integer; _taken json[];
 BEGIN
   claims := '{}';
   is_isolating := false;
@@ -163,70 +185,55 @@ BEGIN
   FOR _round IN 1 .. 16 LOOP
     SELECT trial,
       EXISTS (SELECT FROM lanes WHERE queue = _by.queue AND state = 'suspect') AS has_suspect,
-      EXISTS (SELECT FROM lanes WHERE queue = _by.queue AND bytes IS NOT NULL AND token IS NULL) AS has_large
+      EXISTS (SELECT FROM lanes WHERE queue = _by.queue AND bytes IS NOT NULL AND token IS NULL) AS has_large,
+      EXISTS (SELECT FROM lanes WHERE queue = _by.queue AND state = 'ready' AND control = false AND low = true) AS has_low,
+      EXISTS (SELECT FROM due_timers(_by.queue, _by.now, 1)) AS has_due_timer
     INTO _found FROM hosts WHERE host = _by.host;
 
     IF _by.queue % 2 = 0 AND (_found.has_suspect OR _found.trial IS NOT NULL) THEN
-      _took := advance_trial(_by, _found.trial, _limit > 0, _control_limit > 0);
+      _took := advance_trial(_by, _found.trial, _limit > 0, _low_limit > 0, _control_limit > 0);
       is_isolating := coalesce(_took.phase IN ('clearing', 'isolated'), false);
       claims := claims || _took.claims;
       IF _took.claims IS NOT NULL THEN
         _control_limit := _control_limit - _took.control::integer;
         _limit := _limit - (NOT _took.control)::integer;
+        _low_limit := _low_limit - _took.low::integer;
       END IF;
     END IF;
     is_cut := false;
     EXIT WHEN is_isolating OR _limit <= 0;
 
-    IF _found.has_large THEN
-      _took := claim_large(_by, _limit, _room_bytes);
-      claims := claims || _took.claims;
-      _limit := _limit - cardinality(_took.claims);
+    IF _found.has_due_timer AND fired IS NULL THEN fired := fire_timers(_by.queue, _by.now, _low_limit, _locked); END IF;
+    FOREACH _sort IN ARRAY CASE WHEN _found.has_low OR fired > 0
+      THEN ARRAY['low first', 'ordinary', 'low'] ELSE ARRAY['ordinary'] END
+    LOOP
+      _low := _sort <> 'ordinary';
+      _wanted := least(_limit, CASE WHEN _low THEN _low_limit END, CASE WHEN _sort = 'low first' THEN _low_first END);
+      CONTINUE WHEN _wanted <= 0;
+      _taken := '{}';
+      IF _found.has_large THEN
+        _took := claim_large(_by, _low, _wanted, _room_bytes);
+        _taken := _took.claims;
+        _wanted := _wanted - cardinality(_taken);
+        _room_bytes := _room_bytes - _took.bytes;
+      END IF;
+      _took := take(_by, CASE WHEN _request->>'orderBy' = 'id' THEN next_ready_by_id(_by.queue, _low, _wanted)
+        ELSE next_ready(_by.queue, _low, _wanted) END, 'claimed', _room_bytes, false);
+      _taken := _taken || _took.claims;
+      claims := claims || _taken;
+      _limit := _limit - cardinality(_taken);
       _room_bytes := _room_bytes - _took.bytes;
-    END IF;
-    _took := take(_by, CASE WHEN _by_id THEN next_ready_by_id(_by.queue, _limit) ELSE next_ready(_by.queue, _limit) END,
-      'claimed', _room_bytes, false);
-    claims := claims || _took.claims;
-    _limit := _limit - coalesce(cardinality(_took.claims), 0);
-    _room_bytes := _room_bytes - _took.bytes;
-    is_cut := _room_bytes <= 0 OR _took.has_marked;
-    EXIT WHEN _room_bytes <= 0 OR NOT _took.has_marked;
+      IF _low THEN
+        _low_limit := _low_limit - cardinality(_taken);
+        _low_first := _low_first - cardinality(_taken);
+      END IF;
+      is_cut := _room_bytes <= 0 OR _took.has_marked;
+      EXIT WHEN is_cut;
+    END LOOP;
+    EXIT WHEN _room_bytes <= 0 OR NOT is_cut;
   END LOOP;
+  has_low_room := NOT is_isolating AND least(_limit, _low_limit) > 0;
   -- Control rows pass a trial, since one of them may be what ends it.
   claims := claims || claim_controls(_by, _control_limit);
-END $$;
-
-CREATE FUNCTION exchange(_queue integer, _call jsonb, _host text, _may_claim boolean)
-RETURNS json LANGUAGE plpgsql AS $$
-DECLARE
-  -- A trial or a large claim may be another account's, whose end wakes nobody here.
-  _poll_ms CONSTANT integer := 100;
-  _now float8 := _call->'now'; _claim jsonb := _call->'claim';
-  _written boolean[] := '{}'; _claims json[] := '{}'; _is_cut boolean; _is_isolating boolean; _due_at float8;
-BEGIN
-  FOR _round IN 0 .. jsonb_array_length(_call->'rounds') - 1 LOOP
-    _written := _written || settle(_queue, _call->'rounds'->_round, _now, _may_claim);
-  END LOOP;
-
-  IF _claim IS NOT NULL AND _may_claim THEN
-    UPDATE lanes SET state = 'ready', due_at = NULL, waiting_since = NULL WHERE queue = _queue AND key = ANY (ARRAY(
-      SELECT key FROM lanes WHERE queue = _queue AND state = 'waiting' AND due_at <= _now FOR UPDATE SKIP LOCKED));
-    SELECT * INTO _claims, _is_cut, _is_isolating FROM claim(
-      (_queue, _host, _now, _claim->'leaseMs', _claim->'maxBytes')::claimant,
-      least((_claim->'limit')::float8, 1e9)::integer,
-      least(coalesce((_claim->'controlLimit')::float8, 0), 1e9)::integer,
-      _claim->>'orderBy' = 'id');
-  END IF;
-
-  IF _may_claim THEN
-    _due_at := least(
-      (SELECT due_at FROM lanes WHERE queue = _queue AND state = 'waiting' ORDER BY due_at LIMIT 1),
-      (SELECT least(_now + _poll_ms, (
-        SELECT (trial->'until')::float8 FROM hosts WHERE host = _host AND (trial->'until')::float8 > _now))
-        FROM lanes WHERE queue = _queue AND state = 'suspect' LIMIT 1),
-      (SELECT _now + _poll_ms FROM lanes WHERE queue = _queue AND bytes IS NOT NULL AND token IS NULL LIMIT 1),
-      CASE WHEN _is_cut THEN _now WHEN _is_isolating THEN _now + _poll_ms END);
-  END IF;
-  RETURN json_build_object('written', _written, 'claims', _claims, 'nextDueAt', _due_at, 'counts', counts(_queue));
 END $$;
 `;

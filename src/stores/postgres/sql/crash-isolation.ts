@@ -16,12 +16,12 @@ CREATE FUNCTION running_on(_host text) RETURNS TABLE (place tid, state text, cla
 $$;
 
 -- Locks the first suspect for which there is room. A control row is left to the host that holds its lane.
-CREATE FUNCTION next_suspect(_by claimant, _has_room boolean, _has_control_room boolean,
-  OUT head head, OUT lane text, OUT control boolean, OUT isolation_ms float8) LANGUAGE plpgsql AS $$
+CREATE FUNCTION next_suspect(_by claimant, _has_room boolean, _has_low_room boolean, _has_control_room boolean,
+  OUT head head, OUT lane text, OUT control boolean, OUT low boolean, OUT isolation_ms float8) LANGUAGE plpgsql AS $$
 BEGIN
-  SELECT l.ctid, l.head_key, l.key, l.control, i.isolation_ms INTO head.place, head.item, lane, control, isolation_ms
+  SELECT l.ctid, l.head_key, l.key, l.control, l.low, i.isolation_ms INTO head.place, head.item, lane, control, low, isolation_ms
   FROM lanes l, LATERAL (SELECT * FROM items WHERE key = l.head_key AND queue = _by.queue LIMIT 1) i
-  WHERE l.queue = _by.queue AND l.state = 'suspect' AND CASE WHEN NOT l.control THEN _has_room ELSE
+  WHERE l.queue = _by.queue AND l.state = 'suspect' AND CASE WHEN NOT l.control THEN _has_room AND (_has_low_room OR NOT l.low) ELSE
     _has_control_room AND coalesce((SELECT host FROM lanes WHERE key = i.target AND queue = _by.queue), _by.host) = _by.host END
   ORDER BY l.trial_rank, l.head LIMIT 1 FOR UPDATE OF l SKIP LOCKED;
 END $$;
@@ -36,8 +36,8 @@ END $$;
 
 -- Ends the host's trial if it is over, and begins the next suspect's if it is due. A host has one at
 -- a time, for all its inboxes. The phase is shared, clearing, isolated or resting.
-CREATE FUNCTION advance_trial(_by claimant, _trial jsonb, _has_room boolean, _has_control_room boolean,
-  OUT phase text, OUT claims json[], OUT control boolean) LANGUAGE plpgsql AS $$
+CREATE FUNCTION advance_trial(_by claimant, _trial jsonb, _has_room boolean, _has_low_room boolean, _has_control_room boolean,
+  OUT phase text, OUT claims json[], OUT control boolean, OUT low boolean) LANGUAGE plpgsql AS $$
 DECLARE
   _head_start_ms CONSTANT float8 := 1000;
   -- When there are many suspects, their head starts share this time.
@@ -57,13 +57,14 @@ BEGIN
   IF phase = 'clearing' AND _queue <> _by.queue AND _left_ms > -_rest_ms THEN RETURN; END IF;
 
   _is_clearing := coalesce(phase = 'clearing' AND _queue = _by.queue, false);
-  _suspect := next_suspect(_by, _has_room, _has_control_room);
+  _suspect := next_suspect(_by, _has_room, _has_low_room, _has_control_room);
   IF _suspect.isolation_ms > 0 AND EXISTS (SELECT FROM running_on(_by.host)) THEN
     IF NOT _is_clearing THEN phase := begin_phase(_by, 'clearing', _suspect.isolation_ms); RETURN; END IF;
     IF _left_ms > 0 THEN RETURN; END IF;
   END IF;
 
   control := _suspect.control;
+  low := _suspect.low;
   IF _suspect.lane IS NOT NULL THEN claims := (take_any_size(_by, _suspect.head, control, 'on trial')).claims; END IF;
   IF claims IS NULL THEN
     phase := begin_phase(_by, NULL, 0);

@@ -31,26 +31,30 @@ BEGIN
     isolation_ms = CASE WHEN l.state = 'on trial' AND l.excuse IN ('shared', 'overtaken')
       THEN greatest(_first_isolation_ms, 2 * isolation_ms) ELSE isolation_ms END
   FROM lanes_of(_queue, _lanes) l, LATERAL (SELECT ctid FROM items WHERE key = l.head_key AND queue = _queue LIMIT 1) found
-  WHERE i.ctid = found.ctid;
+  WHERE i.ctid = found.ctid AND i.reason IS NULL;
 END $$;
 
 -- Ends the abandoned claims on these lanes, and gives the rows that have been set aside for it.
+-- With "byWorker" they are released instead, with the reason for which their next worker must fail them.
 CREATE FUNCTION recover(_queue integer, _lanes text[], _now float8, _blame jsonb) RETURNS jsonb[] LANGUAGE plpgsql AS $$
 DECLARE _outcomes outcome[];
 BEGIN
   IF _blame IS NOT NULL THEN PERFORM count_crash(_queue, _lanes); END IF;
   _outcomes := ARRAY(
     SELECT CASE
-      WHEN (SELECT excuse FROM lanes WHERE ctid = o.place) IS NULL
+      WHEN i.reason IS NULL AND (SELECT excuse FROM lanes WHERE ctid = o.place) IS NULL
         AND greatest(0, _now - i.queued_at - ms) >= (_blame->'minAgeMs')::float8
         AND (i.stalls >= 2 OR i.attempts + 1 - i.excused >= (_blame->'maxAttempts')::float8)
-      THEN (o.item, o.place, o.lane, o.head, o.claimed_at, 'fail', NULL, NULL, NULL, format(
+      THEN (o.item, o.place, o.lane, o.head, o.claimed_at,
+        CASE WHEN _blame->'byWorker' = 'true' THEN 'release' ELSE 'fail' END, NULL, NULL, NULL, format(
         CASE WHEN i.stalls >= 2 THEN 'The event loop kept stalling for longer than leaseMs while handling it, up to attempt %s.'
         ELSE 'The process died or hung while handling it, on attempt %s.' END, i.attempts + 1), 'retry-limit-exceeded')::outcome
       ELSE o END
     FROM unnest(outcomes_for(_queue, ARRAY(SELECT head_key FROM lanes_of(_queue, _lanes)), 'release')) o,
       LATERAL (SELECT * FROM items WHERE key = o.item AND queue = _queue LIMIT 1) i, stepped(_queue, i.seq));
   PERFORM conclude(_queue, _outcomes, _now);
+  UPDATE items SET crashes = 0
+  WHERE key = ANY (ARRAY(SELECT item FROM unnest(_outcomes) WHERE kind = 'release' AND reason IS NOT NULL)) AND queue = _queue;
   PERFORM set_apart(_queue, ARRAY(
     SELECT (SELECT ctid FROM lanes WHERE key = o.lane AND queue = _queue) FROM unnest(_outcomes) o
     WHERE _blame IS NOT NULL AND kind = 'release' AND is_suspect((SELECT crashes FROM items WHERE key = item AND queue = _queue))));
@@ -80,6 +84,7 @@ BEGIN
     WHERE _may_recover AND queue = _queue AND state IN ('claimed', 'on trial') AND is_abandoned(l)
     FOR UPDATE SKIP LOCKED);
   IF cardinality(_abandoned) > 0 THEN _failed := recover(_queue, _abandoned, _now, _call->'blame'); END IF;
+  PERFORM expire_reservations(_queue, _now, (_call->'reservationMs')::float8);
   RETURN json_build_object('kept', _kept, 'recovered', cardinality(_abandoned) - cardinality(_failed),
     'failed', _failed, 'counts', counts(_queue));
 END $$;

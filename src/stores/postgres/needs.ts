@@ -1,0 +1,72 @@
+/** What a batch must do before and after its calls, gathered while they are encoded. */
+import type { Erasure } from '../../core/effects.ts';
+import { escapeText } from '../../core/json.ts';
+import type { AccountAddress } from '../../core/queue.ts';
+import { accountKey } from './keys.ts';
+import { encodeErasure, type WireQueue } from './wire.ts';
+
+/** The lanes of one queue that a call may change. */
+interface Locks extends WireQueue {
+  /** By their keys. */
+  lanes?: string[];
+  /** By the keys of rows in them. */
+  ids?: string[];
+  /** Those of this many of the timers that are due at `now`. */
+  timers?: number;
+  now?: number;
+}
+
+export interface Needs {
+  /** They are created if they are new. */
+  accounts: AccountAddress[];
+  locks: Locks[];
+  /** Their lanes are locked too. */
+  erasures?: object[];
+  /** The queues in which a timer is set. The other hosts are told. */
+  scheduled?: WireQueue[];
+  usesShared?: true;
+}
+
+/** As in `fire_timers`. */
+const MAX_FIRED = 10_000;
+
+export function needErasure(needs: Needs, inbox: WireQueue, erasure: Erasure): object {
+  const encoded = encodeErasure(erasure);
+  (needs.erasures ??= []).push({ ...inbox, ...encoded });
+  if (erasure.sharedPrefix !== undefined) needs.usesShared = true;
+  return encoded;
+}
+
+/** Calls that claim in one queue each fire the timers after those of the call before. */
+function addUpTimers(locks: Locks[]): Locks[] {
+  const totals = new Map<string, number>();
+  return locks.map((lock) => {
+    if (!lock.timers) return lock;
+    const queue = `${lock.out}${lock.account}`;
+    const timers = Math.min((totals.get(queue) ?? 0) + lock.timers, MAX_FIRED);
+    totals.set(queue, timers);
+    return { ...lock, timers };
+  });
+}
+
+/** The needs of a whole batch, as `run_batch` reads them. What is not needed is left out. */
+export function encodeNeeds(all: Needs[]): object {
+  const accounts = new Map<string, object>();
+  for (const address of all.flatMap((needs) => needs.accounts)) {
+    const key = accountKey(address);
+    const { channel, accountId } = address;
+    accounts.set(key, { key, channel: escapeText(channel), name: escapeText(accountId) });
+  }
+  const locks = all
+    .flatMap((needs) => needs.locks)
+    .filter(({ lanes, ids, timers }) => lanes?.length || ids?.length || timers);
+  const erasures = all.flatMap((needs) => needs.erasures ?? []);
+  const scheduled = all.flatMap((needs) => needs.scheduled ?? []);
+  return {
+    accounts: [...accounts.values()],
+    locks: addUpTimers(locks),
+    erasures: erasures.length > 0 ? erasures : undefined,
+    scheduled: scheduled.length > 0 ? scheduled : undefined,
+    usesShared: all.some((needs) => needs.usesShared) || undefined,
+  };
+}
