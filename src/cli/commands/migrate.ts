@@ -44,10 +44,17 @@ function explainCopy(from: string, error: unknown): unknown {
 }
 
 async function copy(db: Database, from: string): Promise<void> {
-  const { accounts, rows } = await copyFromSqlite(db, resolve(from)).catch((error: unknown) => {
-    throw explainCopy(from, error);
-  });
+  const { accounts, rows, ownTables } = await copyFromSqlite(db, resolve(from)).catch(
+    (error: unknown) => {
+      throw explainCopy(from, error);
+    },
+  );
   console.log(`Copied ${from}. Endpoints: ${accounts}. Rows: ${rows}.`);
+  if (ownTables.length > 0) {
+    console.log(
+      `Your own tables were not copied: ${ownTables.join(', ')}. Create and fill them in PostgreSQL before you start the bot.`,
+    );
+  }
   console.log('Run no bot on that file again, or its queued messages are answered twice.');
 }
 

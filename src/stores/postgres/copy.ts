@@ -1,68 +1,38 @@
 /** Copies a stopped SQLite store into an empty PostgreSQL one. */
 import { HawserError } from '../../core/errors.ts';
 import { unescapeText } from '../../core/json.ts';
-import { fromLaneColumn } from '../columns.ts';
-import type { Database as Sqlite, Value } from '../sqlite/database.ts';
+import type { Database as Sqlite } from '../sqlite/database.ts';
 import { toStoreFault } from '../sqlite/errors.ts';
 import { isCreated, lockStore, openDatabase } from '../sqlite/open.ts';
+import { SOURCES, type Source } from './copy-sources.ts';
 import type { Database, Query } from './database.ts';
-import { accountKey, keyOfEscaped } from './keys.ts';
+import { accountKey } from './keys.ts';
 
 export interface Copied {
   accounts: number;
   /** Unfinished, failed and completed rows. */
   rows: number;
+  /** The application's own tables in the file, which were not copied. */
+  ownTables: string[];
 }
 
 const PAGE_ROWS = 2000;
 const PAGE_CHARS = 8 * 1024 * 1024;
 
-const NO_CRASHES = { crashes: 0, excused: 0, overtaken: 0, isolation_ms: 0, stalls: 0 };
-
-/** Selects the columns of PostgreSQL's `items`, except for the keys, which are computed here. */
-const ITEMS = `
-  SELECT queue, id, lane, payload, progress, json_object('seq', seq, 'state', 'unfinished',
-    'control', control, 'received_at', received_at, 'queued_at', queued_at,
-    'attempts', coalesce(attempts, 0), 'crashes', coalesce(crashes, 0), 'excused', coalesce(excused, 0),
-    'overtaken', coalesce(overtaken, 0), 'isolation_ms', coalesce(isolation_ms, 0),
-    'last_attempt_at', last_attempt_at, 'last_error', last_error, 'bytes', octet_length(payload))
-  FROM items LEFT JOIN heads USING (queue, seq)
-  UNION ALL
-  SELECT queue, id, lane, payload, progress, json_object('seq', seq, 'state', 'failed',
-    'control', control, 'received_at', received_at, 'queued_at', received_at, 'attempts', attempts,
-    'last_attempt_at', last_attempt_at, 'last_error', last_error, 'reason', reason,
-    'settled_at', settled_at, 'bytes', octet_length(payload))
-  FROM failures
-  UNION ALL
-  SELECT queue, id, lane, NULL, progress, json_object('seq', seq, 'state', 'completed', 'control', 0,
-    'received_at', received_at, 'queued_at', received_at, 'attempts', attempts,
-    'reason', reason, 'settled_at', settled_at, 'bytes', 0)
-  FROM tombstones`;
-
-/** Claimed and suspect lanes become ready: the owner has stopped, and a claim detects a suspect anew. */
-const LANES = `
-  SELECT queue, lane, iif(state = 'waiting', state, 'ready'), control, seq, id, coalesce(due_at, 0), since
-  FROM (
-    SELECT queue, lane, state, control, seq, id, due_at, since,
-      row_number() OVER (PARTITION BY queue, lane ORDER BY coalesce(state, 'ready') = 'ready', seq) AS place
-    FROM items LEFT JOIN heads USING (queue, seq))
-  WHERE place = 1`;
+const OWN_TABLES = `
+  SELECT name FROM sqlite_schema
+  WHERE type = 'table' AND name NOT GLOB 'hawser_*' AND name NOT GLOB 'sqlite_*' ORDER BY name`;
 
 async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
   const queues = new Map<number, number>();
   const accounts = new Map<string, number>();
 
-  /** The first column of `sql` must be the queue. */
-  async function copy<Tuple extends Value[]>(
-    table: string,
-    sql: string,
-    convert: (tuple: Tuple) => object,
-  ): Promise<number> {
+  async function copy(table: string, { sql, convert }: Source): Promise<number> {
     const insert = `INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $1)`;
     const page: string[] = [];
     let [count, chars] = [0, 0];
-    for (const [queue, ...tuple] of source.iterate<[number, ...Tuple]>(sql)) {
-      page.push(JSON.stringify({ queue: queues.get(queue), ...convert(tuple) }));
+    for (const [queue, ...tuple] of source.iterate<[number, ...never[]]>(sql)) {
+      page.push(JSON.stringify({ queue: queues.get(queue), ...convert(...tuple) }));
       count += 1;
       chars += page.at(-1)!.length;
       if (page.length < PAGE_ROWS && chars < PAGE_CHARS) continue;
@@ -76,7 +46,8 @@ async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
   for (const [queue, channel, name, direction, ...counts] of source.all<
     [number, string, string, string, ...number[]]
   >(
-    'SELECT queue, channel, account, direction, backlog, backlog_bytes, completed, failed FROM queues',
+    `SELECT queue, channel, account, direction, backlog, backlog_bytes, completed, failed, timers, questions
+     FROM hawser_queues`,
   )) {
     const key = accountKey({ channel: unescapeText(channel), accountId: unescapeText(name) });
     if (!accounts.has(key)) {
@@ -88,54 +59,20 @@ async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
       accounts.set(key, created!.account);
     }
     queues.set(queue, 2 * accounts.get(key)! + (direction === 'out' ? 1 : 0));
-    await query('SELECT tally($1, $2, $3, $4, $5)', [queues.get(queue), ...counts]);
+    await query('SELECT tally($1, $2, $3, $4, $5, $6, $7)', [queues.get(queue), ...counts]);
   }
 
-  const rows = await copy<[string, string, Value, Value, string]>(
-    'items',
-    ITEMS,
-    ([id, lane, payload, progress, rest]) => ({
-      ...NO_CRASHES,
-      ...(JSON.parse(rest) as object),
-      key: keyOfEscaped(id),
-      id,
-      lane: fromLaneColumn(lane) === undefined ? null : lane,
-      lane_key: keyOfEscaped(lane),
-      payload,
-      progress,
-    }),
-  );
-  await copy<[string, string, number, number, string, number, Value]>(
-    'lanes',
-    LANES,
-    ([lane, state, control, head, id, dueAt, since]) => {
-      const keys = { key: keyOfEscaped(lane), head_key: keyOfEscaped(id) };
-      return { ...keys, state, control, head, due_at: dueAt, waiting_since: since, trial_rank: 0 };
-    },
-  );
-  await copy<[string, string]>(
-    'lane_states',
-    'SELECT queue, lane, state FROM lane_states',
-    ([lane, state]) => ({ key: keyOfEscaped(lane), state }),
-  );
-  await copy<[string, string]>(
-    'cursors',
-    'SELECT queue, key, value FROM cursors',
-    ([key, value]) => ({ key: keyOfEscaped(key), value }),
-  );
-  await copy<[number, number, number, number]>(
-    'clock_steps',
-    'SELECT queue, seq, ms, earliest, latest FROM clock_steps',
-    ([seq, ms, earliest, latest]) => ({ seq, ms, earliest, latest }),
-  );
-  // Where rows are taken by id, a head may have older rows behind it.
-  await query(`UPDATE lanes l SET head = (
-    SELECT min(seq) FROM items WHERE queue = l.queue AND lane_key = l.key AND state = 'unfinished')`);
+  const copied = new Map<string, number>();
+  for (const [table, from] of Object.entries(SOURCES)) copied.set(table, await copy(table, from));
+  // A next row, or one taken by id, is a head that may have older rows behind it.
+  await query(`UPDATE lanes l SET (head, low) = (
+    SELECT min(seq), bool_and(low) FROM items WHERE queue = l.queue AND lane_key = l.key AND state = 'unfinished')`);
   await query(`SELECT setval('admissions', $1)`, [
-    source.value<number>('SELECT last_seq + 1 FROM store'),
+    source.value<number>('SELECT last_seq + 1 FROM hawser_store'),
   ]);
-  await query('ANALYZE items, lanes');
-  return { accounts: accounts.size, rows };
+  await query('ANALYZE items, lanes, timers');
+  const ownTables = source.all<[string]>(OWN_TABLES).map(([name]) => name);
+  return { accounts: accounts.size, rows: copied.get('items')!, ownTables };
 }
 
 /** Copies everything in one transaction. The SQLite file keeps its rows. */
