@@ -17,17 +17,17 @@ export const YES_NO = [
 ];
 
 async function startWorld(newStore, options, { buttons = false, ...traits } = {}) {
-  const sent: any[] = [];
-  const heard: any[] = [];
-  const events: any[] = [];
-  const reports: any[] = [];
+  const sent = [];
+  const heard = [];
+  const events = [];
+  const reports = [];
   const log: string[] = [];
   let [offsetMs, said] = [0, 0];
   let ingress;
   const clock = {
     now: () => Date.now() + offsetMs,
     monotonic: () => performance.now(),
-    setTimeout: (callback, ms) => setTimeout(callback, ms),
+    setTimeout: (callback: () => void, ms) => setTimeout(callback, ms),
     clearTimeout: (timer) => clearTimeout(timer),
   };
 
@@ -72,13 +72,13 @@ async function startWorld(newStore, options, { buttons = false, ...traits } = {}
     reports,
     log,
     clock,
-    runtime: undefined as any,
-    store: undefined as any,
+    runtime: undefined,
+    store: undefined,
     beforeSend: undefined as ((text: string) => unknown) | undefined,
     texts: (to?: string) => sent.filter((each) => !to || each.to === to).map(({ text }) => text),
     dead: () => world.store.queue(INBOX).list({ state: 'failed', limit: 100 }),
     /** Resolves once the message is stored. */
-    say(text: string, { to = 'room', author = 'ann', threadId, ...rest }: any = {}) {
+    say(text: string, { to = 'room', author = 'ann', threadId, ...rest } = {}) {
       const message = { conversation: { id: to, threadId }, author: { id: author }, text };
       return ingress.admit({ id: `m${++said}`, ...message, ...rest });
     },
@@ -152,12 +152,12 @@ export function latch() {
   return { opened, open };
 }
 
-/** The messages of what each call throws, in a turn of `world`'s bot whose handler is `probing`. */
+/** A handler that makes the calls given to `expectRefusals`, which checks what each one throws. */
 export function probing() {
   let calls: ((turn) => unknown)[] = [];
   let errors: string[] = [];
   return {
-    async onMessage(_, turn) {
+    onMessage: async (_, turn) => {
       for (const call of calls) {
         try {
           await call(turn);
@@ -167,7 +167,7 @@ export function probing() {
         }
       }
     },
-    async expectRefusals(world: World, cases: [(turn) => unknown, RegExp][]) {
+    expectRefusals: async (world: World, cases: [(turn) => unknown, RegExp][]) => {
       [calls, errors] = [cases.map(([call]) => call), []];
       await world.tell('try');
       expect(errors).toEqual(cases.map(([, pattern]) => expect.stringMatching(pattern)));

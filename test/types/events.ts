@@ -28,7 +28,7 @@ const runtime = createRuntime({
     expectTypeOf(await turn.step('a', async ({ key }) => [key])).toEqualTypeOf<string[]>();
     turn.sendTo(event.conversation, 'Hello', { priority: 'low' });
     // @ts-expect-error -- only a timer has it
-    void event.dueAt;
+    console.log(event.dueAt);
     // @ts-expect-error -- one of the three
     turn.schedule('a', { inMs: 1, cron: '* * * * *' });
     // @ts-expect-error -- only for cron

@@ -7,14 +7,15 @@ import type { StoredTimer } from '../../../core/effects.ts';
 import { laneOf } from '../../../core/lanes.ts';
 import type { InboundMessage } from '../../../core/message.ts';
 import type { Queue } from '../../../core/queue.ts';
+import { QUESTION_VALUE_PREFIX } from '../../../messages/press-id.ts';
 import type { Choice } from '../stored-event.ts';
 
 export const MAX_CHOICE_LENGTH = 200;
 
-const BUTTON_VALUE = /^hawser:([a-z\d]{17,20}):(\d+)$/;
+const BUTTON_VALUE = new RegExp(`^${QUESTION_VALUE_PREFIX}([a-z\\d]{17,20}):(\\d+)$`);
 
 export function toButtonValue(key: string, index: number): string {
-  return `hawser:${key}:${index}`;
+  return `${QUESTION_VALUE_PREFIX}${key}:${index}`;
 }
 
 function readPress({ control, text }: InboundMessage): { key: string; index: number } | undefined {
