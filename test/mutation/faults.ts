@@ -46,7 +46,7 @@ const faults: Record<string, Fault[]> = {
     ['readiness is reported at every gap', 'created', { on: { 'endpoint.gap': { actions: sendTo('endpoint', { type: 'account.ready' }) } } }],
   ],
   poll: [
-    ['a second read overtakes the first', 'reading', { on: { added: { target: 'reading', reenter: true } } }],
+    ['a second read overtakes the first', 'polling.reading', { on: { added: { target: 'reading', reenter: true } } }],
   ],
   gate: [
     ['held events overtake the old account', 'awaitingPredecessor', { on: { open: 'open' } }],

@@ -12,11 +12,12 @@ export default [
     [['added', 'after gatherTime'], 'reading', 'start read'],
   ]),
   given('while reading', ports, ['added', 'after gatherTime'], [
-    ['done read', 'idle'],
+    ['emptied', 'idle'],
+    [[someLeft, 'emptied'], 'idle'],
     [someLeft, 'resting', 'arm restTime 250'],
     [[someLeft, 'after restTime'], 'reading', 'start read'],
     [[someLeft, 'added'], 'gathering', 'arm gatherTime 10'],
     [['added', someLeft], 'gathering', 'arm gatherTime 10'],
-    [['added', 'done read', 'after gatherTime', 'done read'], 'idle'],
+    [['added', someLeft, 'after gatherTime', someLeft], 'resting', 'arm restTime 250'],
   ]),
 ];

@@ -79,15 +79,14 @@ export function createWaits(clock: MonotonicClock): Waits {
   const byRow = new Map<string, Set<Wait>>();
   const keyOf = ({ endpoint, id }: { endpoint: string; id: string }): string => `${endpoint} ${id}`;
   const all = (): Wait[] => [...byRow.values()].flatMap((waits) => [...waits]);
-  /** It runs only while somebody waits, so that no timer keeps the process alive. */
+  /** Made for the first wait. */
   let poll: Actor<typeof pollChart> | undefined;
 
-  async function readDue(): Promise<number | undefined> {
+  async function readDue(): Promise<number> {
     const now = clock.monotonic();
     const due = all().filter(({ readAt }) => readAt <= now);
     for (const wait of due) wait.readAt = nextReadAt(wait.request, now);
     await Promise.all(due.map(read));
-    if (byRow.size === 0) return undefined;
     const soonest = all().reduce((least, { readAt }) => Math.min(least, readAt), Infinity);
     return Math.max(FIRST_POLL_MS, soonest - clock.monotonic());
   }
@@ -96,9 +95,7 @@ export function createWaits(clock: MonotonicClock): Waits {
     const key = keyOf(wait.request);
     byRow.get(key)!.delete(wait);
     if (byRow.get(key)!.size === 0) byRow.delete(key);
-    if (byRow.size > 0) return;
-    poll?.stop();
-    poll = undefined;
+    if (byRow.size === 0) poll!.send({ type: 'emptied' });
   }
 
   return {
