@@ -7,26 +7,31 @@ export const machine = createMachine(
     id: "poll",
     initial: "idle",
     states: {
-      idle: { on: { added: "gathering" } },
-      gathering: { after: { gatherTime: "reading" } },
-      reading: {
-        entry: "forgetNew",
-        invoke: {
-          id: "read",
-          src: "read",
-          onDone: [
-            { target: "gathering", guard: "hasNew" },
-            { target: "resting", guard: "isAnyWaiting", actions: "noteRest" },
-            { target: "idle" },
-          ],
+      idle: { on: { added: "polling" } },
+      polling: {
+        on: { emptied: "idle" },
+        initial: "gathering",
+        states: {
+          gathering: { after: { gatherTime: "reading" } },
+          reading: {
+            entry: "forgetNew",
+            invoke: {
+              id: "read",
+              src: "read",
+              onDone: [
+                { target: "gathering", guard: "hasNew" },
+                { target: "resting", actions: "noteRest" },
+              ],
+            },
+            on: { added: { actions: "noteNew" } },
+          },
+          resting: { after: { restTime: "reading" }, on: { added: "gathering" } },
         },
-        on: { added: { actions: "noteNew" } },
       },
-      resting: { after: { restTime: "reading" }, on: { added: "gathering" } },
     },
   },
   {
-    guards: { hasNew: () => true, isAnyWaiting: () => true },
+    guards: { hasNew: () => true },
     delays: { gatherTime: 10, restTime: 1000 },
     actors: { read: fromPromise(() => new Promise(() => {})) },
     actions: { forgetNew: () => {}, noteNew: () => {}, noteRest: () => {} },

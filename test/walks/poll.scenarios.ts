@@ -12,7 +12,7 @@ export default [
     [['added', 'after gatherTime'], 'reading', 'start read'],
   ]),
   given('while reading', ports, ['added', 'after gatherTime'], [
-    ['emptied', 'idle'],
+    ['emptied', 'idle', 'stop read'],
     [[someLeft, 'emptied'], 'idle'],
     [someLeft, 'resting', 'arm restTime 250'],
     [[someLeft, 'after restTime'], 'reading', 'start read'],
