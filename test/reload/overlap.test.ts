@@ -208,7 +208,13 @@ describe('leases', () => {
     await first.runtime.reload({ adapters: adapters('b1') });
     release.open();
     const removed = [
-      { id: 'chat~a', inbox: { backlog: 2, dead: 0 }, outbox: { backlog: 1, dead: 0 } },
+      {
+        id: 'chat~a',
+        inbox: { backlog: 2, dead: 0 },
+        outbox: { backlog: 1, dead: 0 },
+        timers: 0,
+        questions: 0,
+      },
     ];
     await until(() => expect(first.runtime.status().removed).toEqual(removed));
     await first.runtime.stop();
