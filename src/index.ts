@@ -24,7 +24,13 @@ export type {
   RuntimeSendOptions,
 } from './actors/runtime/outside/types.ts';
 export type { AccountStatus, RuntimeStatus } from './actors/runtime/status.ts';
-export type { EventHandler, Handlers, MessageHandler, Turn } from './actors/turns/types.ts';
+export type {
+  EventHandler,
+  Handlers,
+  MessageHandler,
+  Turn,
+  TurnHandler,
+} from './actors/turns/types.ts';
 export type { Control, ControlHandler } from './actors/turns/types.ts';
 export type { ReplyOptions, SendOptions, SendToOptions } from './actors/turns/options.ts';
 export type {

@@ -172,6 +172,7 @@ describeOnStores('questions as text', (start) => {
       (options, content: unknown = 'Well?') =>
       (turn) =>
         turn.ask('a', content, options);
+    world.runtime.hooks.on('message_sending', () => ({ cancel: true }));
     const fill = (turn) =>
       Array.from({ length: 2001 }, (_, n) => turn.ask(`q${n}`, '?', { choices: YES_NO }));
     await expectRefusals(world, [
@@ -183,6 +184,12 @@ describeOnStores('questions as text', (start) => {
       [ask({ choices: YES_NO }, { text: '?', channelData: { buttons: [] } }), /its own choices/],
       [fill, /at most 2000 questions/],
     ]);
+    // The hook has cancelled every question's send, so nobody has seen one.
+    await world.restart(0, {
+      onMessage: (_, turn) => Array.from({ length: 1999 }, (_, n) => turn.unask(`q${n}`)),
+    });
+    for (const text of ['unask all but one', 'yes']) await world.tell(text);
+    expect(answers(world)).toEqual([]);
     await world.restart(0, { onEvent: undefined });
     await expectRefusals(world, [[ask({ choices: YES_NO }), /no onEvent/]]);
   });

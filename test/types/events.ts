@@ -1,6 +1,6 @@
 import { expectTypeOf } from 'expect-type';
 import { createRuntime, type Handlers, type Message, type MessageHandler } from 'hawser';
-import type { RuntimeOptions, Store, Turn, TurnMessage } from 'hawser';
+import type { RuntimeOptions, Store, Turn, TurnHandler, TurnMessage } from 'hawser';
 
 declare const store: Store;
 declare const released: RuntimeOptions<{ count: number }>;
@@ -39,7 +39,7 @@ expectTypeOf(await runtime.state({ endpoint: 'local~default', id: 'a' })).toEqua
   { count: number } | undefined
 >();
 
-export const onMessage: Handlers['onMessage'] = ({ key }, turn) => turn.reply(key);
+export const onMessage: TurnHandler = ({ key }, turn) => turn.reply(key);
 export const onEvent: Handlers['onEvent'] = ({ key }, turn) => turn.reply(key);
 createRuntime({ ...base, onMessage, onEvent });
 

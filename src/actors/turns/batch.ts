@@ -21,6 +21,14 @@ export function senderOf({ sender, ref }: Peer): SendingAccount {
   );
 }
 
+/** Like `senderOf`, and also refuses an endpoint whose config allows no sends. */
+export function checkCanSend(where: string, peer: Peer): SendingAccount {
+  const sender = senderOf(peer);
+  const { refusal } = sender.platform.adapter;
+  if (!refusal) return sender;
+  throw new HawserError('inbound_only', `${where}: ${peer.ref.id} cannot send.`, refusal);
+}
+
 /** The payload as it stands at the call. The handler may go on to change its own, or use it again. */
 export function toPayload(where: string, content: Content): OutboundPayload {
   if (typeof content === 'string') return { text: content };

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { parseOptions, strictOptions } from '../../core/options.ts';
 import { findConversation, findPlace, type Address } from './address.ts';
-import { toBatch, type Content } from './batch.ts';
+import { checkCanSend, toBatch, type Content } from './batch.ts';
 import { copyData } from './checked-json.ts';
 import { nameSchema } from './limits.ts';
 import { sendToOptions, type SendToOptions } from './options.ts';
@@ -21,6 +21,7 @@ export function sendTo(
   const where = 'turn.sendTo';
   if (!output.accepts('sendTo')) return;
   const place = findPlace(where, host.directory, address);
+  checkCanSend(where, place.peer);
   const batch = toBatch(where, place, content, parseOptions(where, sendToOptions, options));
   commit.count(where, Buffer.byteLength(JSON.stringify(batch)));
   output.queue(place.peer, batch);

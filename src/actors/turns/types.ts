@@ -109,7 +109,10 @@ export interface Turn<State = AnyJson> {
   readonly client: AnyJson;
 }
 
-/** An `onMessage` that takes any `Message`. To read `key`, use `Handlers['onMessage']`. */
+/** The runtime's `onMessage`. `State` types `turn.state`. */
+export type TurnHandler<State = AnyJson> = (message: TurnMessage, turn: Turn<State>) => unknown;
+
+/** An `onMessage` that can be called with any `Message`, and so cannot read `key`. See `TurnHandler`. */
 export type MessageHandler<State = AnyJson> = (
   message: Message<AnyJson>,
   turn: Turn<State>,
@@ -141,7 +144,7 @@ export interface Handlers<State = AnyJson> {
    * Runs at least once for each message, in order within a conversation. When it returns, its
    * state and replies commit together. When it throws, they are dropped and it is retried.
    */
-  onMessage?: ((message: TurnMessage, turn: Turn<State>) => unknown) | undefined;
+  onMessage?: TurnHandler<State> | undefined;
   /** Runs in the same way, and in the same order, for timers, answers, dispatched events and failures. */
   onEvent?: EventHandler<State> | undefined;
   /**

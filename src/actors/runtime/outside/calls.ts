@@ -15,7 +15,7 @@ import { prepare } from '../../sender/admission.ts';
 import type { SendServices } from '../../sender/outbox.ts';
 import { findConversation, findPeer, findPlace } from '../../turns/address.ts';
 import type { Address, Peer, Place } from '../../turns/address.ts';
-import { senderOf, toBatch, toPayload, type Content } from '../../turns/batch.ts';
+import { checkCanSend, toBatch, toPayload, type Content } from '../../turns/batch.ts';
 import { copyData } from '../../turns/checked-json.ts';
 import { dispatchShape } from '../../turns/elsewhere.ts';
 import type { AnyJson } from '../../turns/events.ts';
@@ -256,9 +256,6 @@ async function prepareSend(
   rowId: string,
 ): Promise<NewRow | undefined> {
   const peer = await endpoints.withSender(place.peer);
-  const sender = senderOf(peer);
-  const { refusal } = sender.platform.adapter;
-  if (refusal)
-    throw new HawserError('inbound_only', `${where}: ${peer.ref.id} cannot send.`, refusal);
+  const sender = checkCanSend(where, peer);
   return (await prepare(sender, toBatch(where, { ...place, peer }, content, options), rowId)).row;
 }
