@@ -48,6 +48,7 @@ describeWithPostgres('the commands on PostgreSQL', (server) => {
     const bulk = Array.from({ length: 4500 }, (_, n) => ({ row: { id: `n${n}`, payload: '0' } }));
     await new Probe(source, 'b c').queue.append({ now: 5, entries: bulk });
     const cursor = { key: odd[2], value: odd[0] };
+    for (const table of ['orders', 'items']) await source.query(`CREATE TABLE ${table} (n)`);
     await probe.queue.append({ now: 0, entries: [{ cursor }] });
 
     expect((await run('migrate', '--from', 'bot.db')).stderr).toContain(
@@ -56,6 +57,7 @@ describeWithPostgres('the commands on PostgreSQL', (server) => {
     await source.close();
     const { code, all } = await run('migrate', '--from', 'bot.db');
     expect(all).toContain('Endpoints: 2. Rows: 4510.');
+    expect(all).toContain('Your own tables were not copied: items, orders.');
     expect(code).toBe(0);
     expect((await run('migrate', '--from', 'bot.db')).stderr).toMatch(
       /nothing was copied.*copied before, start the hosts/,

@@ -2,12 +2,12 @@ import { createChannelIngressMonitor } from 'hawser/channels';
 import { postgresStore } from 'hawser/postgres';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
-import { COMPLETE, HOUR_MS, Probe } from '../../src/testing/store-conformance/probe.ts';
+import { COMPLETE, HOUR_MS, Probe, timer } from '../../src/testing/store-conformance/probe.ts';
 import { describeWithPostgres, sql } from '../support/postgres.ts';
 
 const numbers = (length) => Array.from({ length }, (_, n) => n);
 
-/** A store that lists its statements and, if asked, counts the pages that its batches touch. */
+/** A store that lists its statements and, if asked, counts the pages that they touch. */
 function openMetered({ url, schema }) {
   const pool = new pg.Pool({ connectionString: url });
   const meter = { statements: [] as string[], pages: 0, countsPages: false };
@@ -15,10 +15,10 @@ function openMetered({ url, schema }) {
     const query = client.query.bind(client);
     client.query = async (statement) => {
       meter.statements.push(statement.text);
-      const batch = /^CALL .*committed\((.*)\)$/.exec(statement.text)?.[1];
-      if (batch && meter.countsPages) {
+      if (meter.countsPages) {
+        const text = statement.text.replace(/^CALL .*committed\((.*)\)$/, 'SELECT $1');
         await query('BEGIN');
-        const explain = `EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT ${batch}`;
+        const explain = `EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${text}`;
         const [{ Plan }] = (await query(explain, statement.values)).rows[0]['QUERY PLAN'];
         await query('ROLLBACK');
         meter.pages += Plan['Shared Hit Blocks'] + Plan['Shared Read Blocks'];
@@ -128,6 +128,82 @@ describeWithPostgres('what work costs on PostgreSQL', (server) => {
     await pagesForWork();
     expect(await pagesForWork()).toBeLessThan(2 * whenEmpty);
     expect(await probe.queue.count({})).toMatchObject({ completed: 5032, backlog: 20_000 });
+  });
+
+  /** The pages that `work` touches, after it has run once to read the catalogues. */
+  async function pagesOf(meter, work) {
+    await work();
+    Object.assign(meter, { pages: 0, countsPages: true });
+    await work();
+    meter.countsPages = false;
+    return meter.pages;
+  }
+
+  test('timers that are not due add at most a level to each index lookup', async () => {
+    const { meter, probe } = openMetered(server.fresh());
+    const later = (name) => timer(name, crypto.randomUUID(), { dueAt: Date.now() + HOUR_MS });
+    async function work() {
+      await probe.schedule('a', timer('now', crypto.randomUUID(), { dueAt: 0 }), Infinity);
+      const [claim] = await probe.claim();
+      expect(await probe.complete(claim, { timers: [later('again')] })).toBe(true);
+    }
+    const whenEmpty = await pagesOf(meter, work);
+    for (const lane of ['a', 'b'])
+      await probe.commit(lane, { timers: numbers(15_000).map((n) => later(`${n}`)) });
+    expect(await pagesOf(meter, work)).toBeLessThan(2 * whenEmpty);
+  });
+
+  test("a row's thousandth step costs what its first did", async () => {
+    const { meter, probe } = openMetered(server.fresh());
+    const claim = await probe.take('a1');
+    function hold(count = 1) {
+      const value = JSON.stringify('x'.repeat(1000));
+      const steps = numbers(count).map(() => ({ name: crypto.randomUUID(), value }));
+      return probe.settle(claim, { kind: 'hold', progress: '{}', effects: { steps } });
+    }
+    const first = await pagesOf(meter, hold);
+    await hold(1000);
+    expect(await pagesOf(meter, hold)).toBeLessThan(1.5 * first);
+  });
+
+  test.each([
+    ['stays low', false],
+    ['an ordinary row at its end has raised', true],
+  ])('a turn costs no more in a long low lane that %s', async (_, isRaised) => {
+    const { store, meter } = openMetered(server.fresh());
+    async function pagesInLane(accountId, length) {
+      const own = new Probe(store, accountId);
+      const row = (n) => ({ id: `${n}`, lane: 'a', payload: '0', low: !isRaised || n < length });
+      await own.append(numbers(length + 1).map(row));
+      return pagesOf(meter, async () => {
+        const next = { id: crypto.randomUUID(), payload: '0' };
+        await own.settleFirst({ kind: 'complete', next });
+        await own.settleFirst(COMPLETE);
+      });
+    }
+    const short = await pagesInLane('short', 10);
+    expect(await pagesInLane('long', 20_000)).toBeLessThan(2 * short);
+  });
+
+  test('a page of lanes or of shared keys is read without the rest', async () => {
+    const { url, schema } = server.fresh();
+    const { store, meter, probe } = openMetered({ url, schema });
+    const writes = numbers(30_000).map((n) => ({ key: `key ${n}`, value: '0' }));
+    await probe.commit('a1', { laneState: '0', shared: { reads: [], writes } });
+    await sql(
+      url,
+      `INSERT INTO ${schema}.lane_states SELECT 'lane ' || n, 2 + 2 * (n % 100), '0' FROM generate_series(1, 100000) n;
+       ANALYZE ${schema}.lane_states, ${schema}.shared`,
+    );
+    for (const read of [
+      async () => (await probe.queue.lanesWithState({ after: 'lane 5', limit: 9 })).lanes,
+      () => store.readShared({ prefix: 'key ', after: 'key 2', limit: 9 }),
+      () => store.readShared({ prefix: 'key 1', reverse: true, limit: 9 }),
+    ]) {
+      expect(await pagesOf(meter, async () => expect(await read()).toHaveLength(9))).toBeLessThan(
+        40,
+      );
+    }
   });
 
   test('a busy host vacuums the lanes without waiting for autovacuum', async () => {

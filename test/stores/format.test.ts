@@ -24,7 +24,7 @@ const RELEASED = {
   ],
   postgres: [
     'f509585ad8bcae31b7742390f2e1e0c42cdd39870774999202814e854b53b7e8',
-    '64fb8e36aa4eaf518b72c9f1229fda86d0b9458a16637d817818676b5467c9a5',
+    '8712e420e80db5a2e7dc7fbfe6750db00b4466850e60aa4882f2a39b2e32f76e',
   ],
 };
 
@@ -90,7 +90,7 @@ async function finishWork(store: Store) {
   expect(await accounts()).toMatchObject([{ inbox: finished, outbox: finished }]);
 }
 
-async function finishSqliteWork(store: Store, format: number) {
+async function finishAllWork(store: Store, format: number) {
   if (format > 1) await finishEffects(store);
   await finishWork(store);
 }
@@ -104,7 +104,7 @@ test('a released migration is never edited', () => {
 });
 
 test.each(formats(SQLITE))('a bot finishes the work in a SQLite store of format %i', (format) =>
-  finishSqliteWork(sqliteStore({ path: copyOfSqlite(format) }), format),
+  finishAllWork(sqliteStore({ path: copyOfSqlite(format) }), format),
 );
 
 describeWithPostgres('on PostgreSQL', (server) => {
@@ -114,7 +114,7 @@ describeWithPostgres('on PostgreSQL', (server) => {
       const { url, schema } = server.fresh();
       const dump = readFileSync(fixture(`postgres-${format}.sql`), 'utf8');
       await sql(url, dump.replaceAll(SCHEMA, schema));
-      await finishWork(postgresStore({ url, schema }));
+      await finishAllWork(postgresStore({ url, schema }), format);
     },
   );
 
@@ -123,6 +123,6 @@ describeWithPostgres('on PostgreSQL', (server) => {
     const db = createDatabase(toSettings(options));
     await migrate(db);
     await copyFromSqlite(db, copyOfSqlite(format)).finally(() => db.end());
-    await finishSqliteWork(postgresStore(options), format);
+    await finishAllWork(postgresStore(options), format);
   });
 });

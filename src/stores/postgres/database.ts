@@ -26,7 +26,10 @@ export interface Database {
   withClient<T>(work: (query: Query) => Promise<T>): Promise<T>;
   /** For the application's queries. However many are slow, they leave connections for our own. */
   withSpareClient<T>(work: (query: Query) => Promise<T>): Promise<T>;
-  /** For migrations: names need no schema, and statements have no time limit. */
+  /**
+   * For migrations: names need no schema, and statements have no time limit. Functions keep its search
+   * path, on which temporary tables come last so that none of the application's can hide one of ours.
+   */
   transaction<T>(work: (query: Query) => Promise<T>): Promise<T>;
   /** A connection outside the pool, not yet made. */
   newClient(): pg.Client;
@@ -137,7 +140,7 @@ export function createDatabase(settings: PostgresSettings): Database {
     query: (text, values) => withClient((query) => query(text, values), timeoutMs),
     transaction: (work) =>
       withClient(async (query) => {
-        await query(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = ${schema};
+        await query(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = ${schema}, pg_temp;
           SET LOCAL idle_in_transaction_session_timeout = '60s'`);
         const result = await work(query);
         await query('COMMIT');

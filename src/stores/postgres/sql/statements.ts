@@ -55,8 +55,10 @@ BEGIN
     SET CONSTRAINTS ALL DEFERRED;
   END LOOP;
 
+  -- The transaction has itself changed the three that are left out.
   IF current_setting('search_path') <> _path THEN _changed := '{search_path}'; END IF;
-  SELECT _changed || array_agg(name) FILTER (WHERE name !~ '^search_path$|_timeout$') INTO _changed
+  SELECT _changed || array_agg(name) FILTER (WHERE name NOT IN
+    ('search_path', 'statement_timeout', 'idle_in_transaction_session_timeout')) INTO _changed
   FROM (${restoreSettings('_saved')} OFFSET 0) restored;
   IF _changed IS NOT NULL AND jsonb_array_length(_writes) > 1 THEN
     RAISE 'one turn has changed % for the next', _changed;
