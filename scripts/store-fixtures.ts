@@ -86,7 +86,11 @@ async function makeSqlite(target: string): Promise<void> {
 async function makePostgres(target: string): Promise<void> {
   const cluster = await startCluster();
   try {
-    await fill(postgresStore({ url: cluster.url, schema: SCHEMA }));
+    const store = postgresStore({ url: cluster.url, schema: SCHEMA });
+    await addEffects(store);
+    // Its claims can then be recovered at once, whatever the database's clock says.
+    await store.close();
+    await fill(store);
     const options = ['--schema', SCHEMA, '--no-owner', '--rows-per-insert=1000', cluster.url];
     const dump = execFileSync(join(findBin()!, 'pg_dump'), options, { encoding: 'utf8' });
     // Without psql's own commands, any client can load it.

@@ -114,6 +114,7 @@ describeWithPostgres('what work costs on PostgreSQL', (server) => {
       meter.countsPages = false;
       return meter.pages;
     }
+    await probe.claim();
     // The first time also reads the catalogues.
     await pagesForWork();
     const whenEmpty = await pagesForWork();

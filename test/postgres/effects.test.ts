@@ -94,24 +94,25 @@ describeWithPostgres('timers, shared data and erasure on several hosts', (server
       await new Probe(stores[0], account).append(rows);
     }
     let [claimed, done] = [0, 0];
-    const finished = Promise.withResolvers<void>();
     // Nothing polls, so every row in line goes only because its queue was woken.
-    function serve(store, account) {
+    function serve(store, account, resolve, reject) {
       const probe = new Probe(store, account);
       async function work() {
         const { claims, nextDueAt } = await probe.poll({ limit: 200 });
         claimed += claims.length;
         const run = async (claim) => (await probe.complete(claim, await addOne(store))) && done++;
         await Promise.all(claims.map(run));
-        if (done === 1000) finished.resolve();
+        if (done === 1000) resolve();
         else if (claims.length > 0 || nextDueAt !== undefined) await work();
       }
-      const start = () => void (done < 1000 && work().catch(finished.reject));
+      const start = () => void (done < 1000 && work().catch(reject));
       probe.queue.watch(start);
       start();
     }
-    for (const store of stores) for (const account of ['a', 'b']) serve(store, account);
-    await finished.promise;
+    await new Promise((resolve, reject) => {
+      for (const store of stores)
+        for (const account of ['a', 'b']) serve(store, account, resolve, reject);
+    });
     expect(await stores[0].readShared({ key: 'key' })).toMatchObject([{ value: '1000' }]);
     expect(claimed).toBeLessThanOrEqual(2000);
   }, 180_000);

@@ -123,6 +123,7 @@ describeWithPostgres(
         current_setting('enable_seqscan') AS scans, current_setting('TimeZone') AS zone`;
       const everything = async () =>
         (await pool.query('SELECT name, setting, source, current_user FROM pg_settings')).rows;
+      await store.acquire();
       const before = await everything();
 
       const changes = Object.entries({

@@ -4,7 +4,7 @@ import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
 import { escapeText } from '../../src/core/json.ts';
 import { laneOf } from '../../src/core/lanes.ts';
-import { keyOf } from '../../src/stores/postgres/keys.ts';
+import { keyOf, ownLaneKey } from '../../src/stores/postgres/keys.ts';
 import { SCHEMA } from '../stores/fixture-bot.ts';
 import { describeWithPostgres, sql } from '../support/postgres.ts';
 
@@ -41,7 +41,7 @@ describeWithPostgres('a store of release 0.1.0', (server) => {
     /** Admits a row with the statement that a host of 0.1.0 sends. */
     function admit(id: string, { out = 0, lane = 'lane', payload = '0', ...more } = {}) {
       const queue = { account: ACCOUNT, out };
-      const row = { n: 1, key: id, lane, lane_key: keyOf(lane), payload, ...more };
+      const row = { n: 1, key: id, lane, lane_key: lane && keyOf(lane), payload, ...more };
       const request = {
         accounts: [],
         locks: [{ ...queue, lanes: [row.lane_key], ids: [] }],
@@ -73,8 +73,8 @@ describeWithPostgres('a store of release 0.1.0', (server) => {
     const { inbox, admit, query } = await openReleased();
     const lane = `room/${'x'.repeat(300)}`;
     await admit('long', { lane });
-    await admit('stop long', { lane: '\\#stop long', control: true, target: keyOf(lane) });
-    await admit('stop short', { lane: '\\#stop short', control: true, target: 'room/1' });
+    for (const [id, target] of Object.entries({ 'stop long': keyOf(lane), 'stop short': 'room/1' }))
+      await admit(id, { lane: null, lane_key: ownLaneKey(id), control: true, target });
     await query(`INSERT INTO ~.lane_states VALUES ('${keyOf(lane)}', 2, '0')`);
     expect((await inbox.lanesWithState({ limit: 99 })).lanes).toContain(lane);
 

@@ -17,16 +17,16 @@ function setStock(version: number, value: string): Effects {
 
 export async function addEffects(store: Store): Promise<void> {
   const inbox = new Probe(store);
-  async function run(ids: string[], settlement?: Settlement): Promise<void> {
+  async function run(ids: string[], settlement?: Settlement, leaseMs = LEASE_MS): Promise<void> {
     const rows = ids.map((id) => ({ id, lane: id.split('-')[0], payload: '0' }));
     await inbox.append(rows, THEN);
     // By id, so that it is not a row of an earlier call. Those that stay have later letters.
-    const [claim] = await inbox.claim({ limit: 1, lowLimit: 0, orderBy: 'id' }, THEN);
+    const [claim] = await inbox.claim({ limit: 1, lowLimit: 0, orderBy: 'id', leaseMs }, THEN);
     assert.equal(claim!.id, ids[0]);
     if (settlement) await inbox.settle(claim, settlement, THEN);
   }
 
-  await run(['spent']);
+  await run(['spent'], undefined, 0);
   const blame = { maxAttempts: 1, minAgeMs: 0, byWorker: true };
   await inbox.queue.sweep({ now: THEN + LEASE_MS, tokens: [], leaseMs: LEASE_MS, blame });
 

@@ -24,7 +24,7 @@ const RELEASED = {
   ],
   postgres: [
     'f509585ad8bcae31b7742390f2e1e0c42cdd39870774999202814e854b53b7e8',
-    '8712e420e80db5a2e7dc7fbfe6750db00b4466850e60aa4882f2a39b2e32f76e',
+    'a4ce3a426bedd3faff365f5704ed4b3d42079326baabf935a41dc3b8f2039c07',
   ],
 };
 

@@ -60,7 +60,9 @@ BEGIN
   WITH deleted AS (DELETE FROM timer_counts WHERE queue = _inbox AND key = ANY (_lanes) RETURNING timers, questions)
   SELECT coalesce(sum(timers), 0), coalesce(sum(questions), 0) INTO _timers, _questions FROM deleted;
   PERFORM tally(_inbox, 0, 0, 0, 0, -_timers, -_questions);
-  DELETE FROM results WHERE queue = _inbox AND is_within(lane, _erasure->>'lane');
+  -- A result that is locked is being pruned.
+  DELETE FROM results WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM results WHERE queue = _inbox AND is_within(lane, _erasure->>'lane') FOR UPDATE SKIP LOCKED));
 
   IF _erasure ? 'sharedPrefix' THEN
     DELETE FROM shared WHERE ctid = ANY (ARRAY(

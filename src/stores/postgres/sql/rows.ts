@@ -100,12 +100,20 @@ BEGIN
         SELECT key, settled_at, row_number() OVER () AS n FROM (
           SELECT key, settled_at + (SELECT greatest(0, ms) FROM stepped(_queue, seq)) AS settled_at
           FROM items WHERE queue = _queue AND state = 'failed'
-          ORDER BY items.settled_at, seq LIMIT _batch FOR UPDATE SKIP LOCKED) oldest) numbered
+          ORDER BY items.settled_at, seq LIMIT _batch) oldest) numbered
       WHERE n <= (_counts->'failed')::float8 - (_keep->'failedMaxEntries')::float8
         OR _now - settled_at >= (_keep->'failedTtlMs')::float8);
-    DELETE FROM items WHERE queue = _queue AND key = ANY (_keys);
-    GET DIAGNOSTICS _failed = ROW_COUNT;
-    DELETE FROM steps WHERE item = ANY (_keys) AND queue = _queue;
+    IF _keys <> '{}' THEN
+      -- Its holder may wait for a failed item, so it must be taken before any is locked.
+      PERFORM lock_shared();
+      _keys := ARRAY(
+        SELECT k FROM unnest(_keys) k,
+          LATERAL (SELECT state FROM items WHERE key = k AND queue = _queue LIMIT 1 FOR UPDATE SKIP LOCKED) locked
+        WHERE state = 'failed');
+      DELETE FROM items WHERE key = ANY (_keys) AND queue = _queue;
+      DELETE FROM steps WHERE item = ANY (_keys) AND queue = _queue;
+      _failed := cardinality(_keys);
+    END IF;
     DELETE FROM results WHERE ctid = ANY (ARRAY(
       SELECT ctid FROM results WHERE queue = _queue AND keep_until < _now
       ORDER BY keep_until LIMIT _batch FOR UPDATE SKIP LOCKED));
