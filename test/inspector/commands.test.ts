@@ -221,6 +221,21 @@ it('stores a send while no bot runs, once for each id, split as the platform nee
   await expect.poll(() => posts[2]).toEqual({ to: 'help', text: 'from a pipe', kind: 'channel' });
 });
 
+it('takes the kind of a send from its adapter, so that forget erases it', async () => {
+  const { hawser, folder, config } = await startChat();
+  const adapters = { telegram: { baseUrl: config.api, token: `123456:${'a'.repeat(35)}` } };
+  writeFileSync(
+    join(folder, 'tg.json'),
+    JSON.stringify({ store: STORE, handler: 'bot.mjs', adapters }),
+  );
+  const backlog = async () =>
+    JSON.parse((await hawser('status', STORE, '--json')).stdout).endpoints[0].outbox.backlog;
+  expect((await hawser('send', 'tg.json', '42', 'hi')).stderr).toBe('');
+  expect(await backlog()).toBe(1);
+  expect((await hawser('forget', 'tg.json', '42')).stdout).toMatch(/^Forgot private:42 on/);
+  expect(await backlog()).toBe(0);
+});
+
 it.each([
   [['send', 'hawser.json', 'help', 'hi', '-e', 'chat~defualt'], 'Did you mean "chat~default"?'],
   [['send', 'hawser.json', 'help', ' '], 'no text'],

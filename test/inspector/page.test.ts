@@ -5,6 +5,7 @@ import { freePort } from '../support/free-port.ts';
 import { serve } from '../support/http.ts';
 import { describeWith } from '../support/programs.ts';
 import { useBrowser } from './browser.ts';
+import { HOUR, onEvent } from './event-bot.ts';
 import { startChat } from './harness.ts';
 
 describeWith('chromium', 'the live page in Chromium', () => {
@@ -202,6 +203,29 @@ describeWith('chromium', 'the live page in Chromium', () => {
     await page.getByTitle('many~e951', { exact: true }).click();
     await lit('link.open').waitFor();
   }, 180_000);
+
+  it('shows timers, questions and dead events as text, and warns of an overdue timer', async () => {
+    const { page, runtime, say, errors } = await open({ onEvent, concurrency: 1 });
+    const name = '<img src=x onerror=alert(1)>';
+    const address = { endpoint: 'chat~default', id: 'help' };
+    await page.locator('#state', { hasText: /^running$/ }).waitFor();
+    expect(await page.locator('#due').isVisible()).toBe(false);
+    await runtime.dispatch(address, { name: 'plan', data: name });
+    await runtime.dispatch(address, { name: 'boom', data: name });
+    for (const place of ['#summary', '#tree', '#timer-count'])
+      await page.locator(place, { hasText: /2\stimers, 2\squestions/ }).waitFor();
+    await page.locator('#timers li', { hasText: name }).waitFor();
+    await page.locator('#timers li', { hasText: /later.*no deadline/ }).waitFor();
+    await page.locator('#letters li', { hasText: `app boom "${name}"` }).waitFor();
+    expect(await page.locator('img').count()).toBe(0);
+
+    say('busy', 'hang');
+    await page.locator('#blocked', { hasText: 'with the handler' }).waitFor();
+    await runtime.schedule(address, 'late', { at: Date.now() - HOUR });
+    await page.locator('#state.warn', { hasText: 'running, timers overdue' }).waitFor();
+    await page.locator('#timers li', { hasText: /late.*overdue/ }).waitFor();
+    expect(errors).toEqual([]);
+  });
 
   it("relays the tree to an inspector that speaks Stately's protocol", async () => {
     const hosted = await serve((_, response) => {

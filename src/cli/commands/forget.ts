@@ -30,8 +30,9 @@ function describe({ state, timers, questions, queued, dead }: Holdings): string 
 
 function whatRemains({ sharedPrefix, scrub }: Options, isSqlite: boolean): string[] {
   return [
-    'the ids of its messages, so that a redelivery is still dropped',
+    'its id and those of its messages, so that a redelivery is still dropped',
     sharedPrefix === undefined ? 'all shared data (see --shared-prefix)' : 'other shared data',
+    'what the bot has passed to other conversations',
     'your own tables, your backups and logs, and the chat on the platform',
     ...(isSqlite && !scrub ? ["the erased bytes in the store's files (see --scrub)"] : []),
     ...(isSqlite

@@ -21,16 +21,19 @@ export const pill = (tone, text) => element('span', { className: `pill ${tone}` 
 export const empty = (text) => element('li', { key: 'empty', className: 'empty' }, text);
 export const number = (count) => count.toLocaleString();
 
-const DATE = new Intl.DateTimeFormat([], {
+const DATE_PARTS = {
   month: 'short',
   day: 'numeric',
   hour: '2-digit',
   minute: '2-digit',
   second: '2-digit',
   hourCycle: 'h23',
-});
+};
+const DATE = new Intl.DateTimeFormat([], DATE_PARTS);
+const DATE_WITH_YEAR = new Intl.DateTimeFormat([], { ...DATE_PARTS, year: 'numeric' });
 
 export const date = (time) => element('time', {}, DATE.format(time));
+export const dateWithYear = (time) => element('time', {}, DATE_WITH_YEAR.format(time));
 
 /** A query that names an actor by its path. */
 export const at = (path) => new URLSearchParams(path.map((name) => ['at', name]));

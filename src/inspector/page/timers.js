@@ -1,5 +1,5 @@
 // The timers and open questions that are due soonest.
-import { byId, date, element, number, pill, quiet, update } from './dom.js';
+import { byId, dateWithYear, element, empty, number, pill, quiet, update } from './dom.js';
 
 const count = (total, noun) =>
   total > 0 && `${number(total)}\u00a0${noun}${total === 1 ? '' : 's'}`;
@@ -28,15 +28,19 @@ function timerRow({ endpoint, conversation, kind, name, dueAt, cron, timeZone, i
       'p',
       { className: 'name' },
       isOverdue && pill('warn', 'overdue'),
-      dueAt === undefined ? quiet('no deadline') : quiet(verb, date(dueAt)),
+      dueAt === undefined ? quiet('no deadline') : quiet(verb, dateWithYear(dueAt)),
     ),
   );
 }
 
 export function showTimers(trouble) {
   const { timers, questions, next = [] } = trouble;
-  const more = timers + questions > next.length && `; the next ${next.length} are shown`;
-  byId('due').hidden = next.length === 0;
+  const more =
+    next.length > 0 && timers + questions > next.length && `; the next ${next.length} are shown`;
+  byId('due').hidden = !(timers + questions > 0);
   update(byId('timer-count'), countsInWords(trouble), more);
-  update(byId('timers'), next.map(timerRow));
+  update(
+    byId('timers'),
+    next.length > 0 ? next.map(timerRow) : empty('All have come due, and are queued.'),
+  );
 }
