@@ -67,7 +67,9 @@ onBothStores('beside a running bot', (shared) => {
 
     const { stdout, all } = await command('forget', 'private:42', '--shared-prefix', 'user/42/');
     expect(stdout, all).toContain('Erased its state, 2 timers, 2 open questions, 1 dead letter.');
-    expect(stdout).toMatch(/What remains:\n.*ids[^]*other shared data[^]*erased bytes/);
+    expect(stdout).toMatch(
+      /What remains:\n {2}its id and those of its messages[^]*other shared data[^]*erased bytes/,
+    );
     expect(await Promise.all([user, thread, group].map((each) => runtime.state(each)))).toEqual([
       undefined,
       undefined,
