@@ -264,6 +264,8 @@ export interface Lane {
   depth: number;
   /** The shared keys for which its head is waiting in line. */
   awaits?: string[];
+  /** All its unfinished rows are low. */
+  low?: boolean;
 }
 
 export const MAX_LANE_DEPTH = 10_000;

@@ -145,6 +145,17 @@ onBothStores('a burst that was set aside together', (shared) => {
 });
 
 onBothStores('why', (shared) => {
+  it('says that a send waits for its low priority, until an ordinary one raises it', async () => {
+    const { runtime, operator, at } = await startEventBot(shared, { sending: { concurrency: 1 } });
+    const problem = async (name: string) => (await operator.why(name))[0]!.problem;
+    await runtime.send(at('busy'), 'no answer');
+    await expect.poll(() => problem('busy')).toContain('on its way');
+    await runtime.send(at('news'), 'to all', { priority: 'low' });
+    expect(await problem('news')).toContain('since its priority is low');
+    await runtime.send(at('news'), 'to you');
+    expect(await problem('news')).toContain('waits for a free sender');
+  });
+
   it('names the shared key for which a conversation waits in line', async () => {
     const runs = new Map<string, number>();
     let release!: () => void;

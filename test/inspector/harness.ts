@@ -22,6 +22,7 @@ export async function startChat(token = 'none') {
   const posts: { to: string; text: string; kind?: string }[] = [];
   const api = await serve(async (request, response) => {
     const post = (await json(request)) as (typeof posts)[number];
+    if (post.text === 'no answer') return;
     const status = Number(/^status (\d+)$/.exec(post.text)?.[1]);
     if (status) response.writeHead(status).end(`No such thing as ${request.url}`);
     else response.end(String(posts.push(post)));

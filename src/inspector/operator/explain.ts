@@ -65,9 +65,14 @@ const BUSY: Record<QueueRef['direction'], Obstacle> = {
   out: {
     code: 'queued',
     awaited: 'a free sender',
-    remedy:
-      "Sends of low priority wait behind the others. If this lasts, raise sending.concurrency, unless the platform's pace is the limit.",
+    remedy: "If this lasts, raise sending.concurrency, unless the platform's pace is the limit.",
   },
+};
+
+const BEHIND_ORDINARY: Obstacle = {
+  code: 'queued',
+  awaited: 'ordinary sends and earlier low ones, since its priority is low',
+  remedy: 'Wait. Low sends get at least one turn in ten, and an ordinary send there raises it.',
 };
 
 /** What to do before a retry, for the reasons that have a remedy of their own. */
@@ -186,14 +191,14 @@ function describeKeys(keys: string[]): string {
 /** `contents` are those of the lane's head. */
 export function explainLane(
   { endpoint, direction }: QueueRef,
-  { state, head, depth, awaits }: Lane,
+  { state, head, depth, awaits, low }: Lane,
   contents: Contents,
   obstacle: Obstacle | undefined,
   now: number,
 ): Finding {
   const isIn = direction === 'in';
   const what = subjectOf(head.id, contents);
-  const wait = obstacle ?? BUSY[direction];
+  const wait = obstacle ?? (low && !isIn ? BEHIND_ORDINARY : BUSY[direction]);
   const isDelayed = state === 'waiting' && head.dueAt! > now;
 
   function diagnose(): Diagnosis {

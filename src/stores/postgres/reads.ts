@@ -121,6 +121,7 @@ const QUEUE_READS: {
       `SELECT jsonb_build_object(
          'state', replace(state, 'on trial', 'claimed'),
          'head', ~.row_of(queue, head_key, false),
+         'low', l.low,
          'depth', (SELECT count(*) FROM (
            SELECT FROM ~.items i WHERE i.queue = l.queue AND lane_key = l.key AND i.state = 'unfinished'
            LIMIT ${MAX_LANE_DEPTH}) counted),
@@ -130,10 +131,11 @@ const QUEUE_READS: {
       toSqlLimit(limit),
       ...values,
     );
-    return lanes.map(({ head, awaits, ...found }) => ({
+    return lanes.map(({ head, awaits, low, ...found }) => ({
       ...found,
       head: decodeRow(head),
       ...(awaits && { awaits }),
+      ...(low && { low }),
     }));
   },
 

@@ -41,11 +41,12 @@ function selectLanes(scope: QueueScope, { lane, blocked, limit }: RequestOf<'lan
 export function lanes(scope: QueueScope, request: RequestOf<'lanes'>): Lane[] {
   return selectLanes(scope, request)
     .flatMap((column) => scope.lanes().byColumn.get(column) ?? [])
-    .map(({ state, head, depth }) => ({
+    .map(({ state, head, depth, isLow }) => ({
       state: state === 'on trial' || state === 'in line' ? REPORTED_AS[state] : state,
       head: headAt(scope, head),
       depth: Math.min(depth, MAX_LANE_DEPTH),
       ...(state === 'in line' && { awaits: awaitedKeys(scope, head) }),
+      ...(isLow && { low: true }),
     }));
 }
 
