@@ -24,7 +24,7 @@ const RELEASED = {
   ],
   postgres: [
     'f509585ad8bcae31b7742390f2e1e0c42cdd39870774999202814e854b53b7e8',
-    'a4ce3a426bedd3faff365f5704ed4b3d42079326baabf935a41dc3b8f2039c07',
+    '2ec61e40b57cbd5c4e4f00dbf685f8c6109afb822729e3c687d5d6ed49d92422',
   ],
 };
 

@@ -53,8 +53,8 @@ function splitQueueCall({ name, address, request, fenced }: QueueCall, needs: Ne
   if (name === 'exchange') {
     const { writes, ...settings } = request as RequestOf<'exchange'>;
     const { limit = 0, lowLimit = limit } = settings.claim ?? {};
-    const timers = Math.max(0, Math.ceil(Math.min(limit, lowLimit)));
-    needs.locks.push({ ...queue, timers, now: settings.now });
+    const room = Math.ceil(Math.min(limit, lowLimit));
+    if (room > 0) needs.firing = { ...queue, now: settings.now, limit: room };
     return [{ ...settings, ...base }, { rounds: toRounds(writes, queue, needs) }];
   }
   if (name === 'sweep') {

@@ -11,16 +11,20 @@ interface Locks extends WireQueue {
   lanes?: string[];
   /** By the keys of rows in them. */
   ids?: string[];
-  /** Those of this many of the timers that are due at `now`. */
-  timers?: number;
-  now?: number;
+}
+
+/** A claim may fire up to `limit` of the timers that are due at `now`. */
+interface Firing extends WireQueue {
+  now: number;
+  limit: number;
 }
 
 export interface Needs {
   /** They are created if they are new. */
   accounts: AccountAddress[];
   locks: Locks[];
-  /** Their lanes are locked too. */
+  /** The lanes of these two are found in the store, and locked too. */
+  firing?: Firing;
   erasures?: object[];
   /** The queues in which a timer is set. The other hosts are told. */
   scheduled?: WireQueue[];
@@ -38,15 +42,19 @@ export function needErasure(needs: Needs, inbox: WireQueue, erasure: Erasure): o
 }
 
 /** Calls that claim in one queue each fire the timers after those of the call before. */
-function addUpTimers(locks: Locks[]): Locks[] {
-  const totals = new Map<string, number>();
-  return locks.map((lock) => {
-    if (!lock.timers) return lock;
-    const queue = `${lock.out}${lock.account}`;
-    const timers = Math.min((totals.get(queue) ?? 0) + lock.timers, MAX_FIRED);
-    totals.set(queue, timers);
-    return { ...lock, timers };
-  });
+function mergeFirings(all: Needs[]): Firing[] {
+  const firings = new Map<string, Firing>();
+  for (const { firing } of all) {
+    if (!firing) continue;
+    const queue = `${firing.out}${firing.account}`;
+    const { now = firing.now, limit = 0 } = firings.get(queue) ?? {};
+    firings.set(queue, {
+      ...firing,
+      now: Math.max(now, firing.now),
+      limit: Math.min(limit + firing.limit, MAX_FIRED),
+    });
+  }
+  return [...firings.values()];
 }
 
 /** The needs of a whole batch, as `run_batch` reads them. What is not needed is left out. */
@@ -59,12 +67,14 @@ export function encodeNeeds(all: Needs[]): object {
   }
   const locks = all
     .flatMap((needs) => needs.locks)
-    .filter(({ lanes, ids, timers }) => lanes?.length || ids?.length || timers);
+    .filter(({ lanes, ids }) => lanes?.length || ids?.length);
   const erasures = all.flatMap((needs) => needs.erasures ?? []);
   const scheduled = all.flatMap((needs) => needs.scheduled ?? []);
   return {
-    accounts: [...accounts.values()],
-    locks: addUpTimers(locks),
+    // In one order, so that hosts which create the same accounts do not deadlock.
+    accounts: [...accounts.keys()].toSorted().map((key) => accounts.get(key)),
+    locks,
+    firings: mergeFirings(all),
     erasures: erasures.length > 0 ? erasures : undefined,
     scheduled: scheduled.length > 0 ? scheduled : undefined,
     usesShared: all.some((needs) => needs.usesShared) || undefined,

@@ -27,7 +27,7 @@ type QueueRead =
 /** Gives the column `value` of each row. In a queue's statements, `$1` and `$2` name the queue. */
 type Select = <Value>(sql: string, ...values: unknown[]) => Promise<Value[]>;
 
-const QUEUE = '(SELECT 2 * ~.find_account($1) + $2::integer)';
+const QUEUE = '(SELECT 2 * account + $2::integer FROM ~.accounts a WHERE a.key = $1)';
 const WITHOUT_CONTENT = `~.row_of(queue, key, false) - 'progress'`;
 /** A `next` row has the seq of the row that it followed. */
 const ADMISSION_ORDER = 'seq, is_next, key';

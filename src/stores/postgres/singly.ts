@@ -5,10 +5,10 @@ import { encode, type Encoded } from './encode.ts';
 import { createLimiter } from './limiter.ts';
 import { StatementError, statementsOf } from './user-sql.ts';
 
-export interface Committer {
-  commit(batch: Encoded[], isRetry?: boolean): Promise<unknown[]>;
+interface Committer {
+  commit: (batch: Encoded[], isRetry?: boolean) => Promise<unknown[]>;
   /** The tokens of claims that have been settled, although their caller has yet to be told. */
-  unreported(): Set<string>;
+  unreported: () => Set<string>;
 }
 
 export interface Singly {
@@ -92,7 +92,9 @@ export function createSingly({ commit, unreported }: Committer, limitMs: number)
           return Promise.allSettled(own);
         }
         return new Promise((resolve) => {
-          const passIfLate = (): void => void (isLate() && resolve(undefined));
+          const passIfLate = (): void => {
+            if (isLate()) resolve(undefined);
+          };
           const result = exchange(first.call as QueueCall, passIfLate);
           results.set(first, result);
           result.then(resolve, resolve);

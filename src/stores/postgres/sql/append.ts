@@ -9,7 +9,7 @@ CREATE TYPE new_row AS (
 -- Gives the keys of the rows that it added. Of two rows with one key, the first stands.
 -- An ordinary row raises a low lane.
 CREATE FUNCTION add_rows(_queue integer, _rows new_row[], _now float8) RETURNS text[] LANGUAGE plpgsql AS $$
-DECLARE _added text[]; _bytes bigint;
+DECLARE _added text[]; _bytes bigint; _has_low boolean;
 BEGIN
   WITH added AS (
     INSERT INTO items (key, queue, seq, state, id, lane, lane_key, control, target, low, about, timer,
@@ -20,15 +20,17 @@ BEGIN
     ON CONFLICT DO NOTHING RETURNING key, seq, lane_key, control, low, bytes
   ), opened AS (
     INSERT INTO lanes (key, queue, state, control, head, head_key, low)
-    SELECT DISTINCT ON (lane_key) lane_key, _queue, 'ready', control, seq, key,
-      low AND lane_key NOT IN (SELECT lane_key FROM added WHERE NOT low)
-    FROM added ORDER BY lane_key, seq
+    SELECT DISTINCT ON (lane_key) lane_key, _queue, 'ready', control, seq, key, low FROM added ORDER BY lane_key, seq
     ON CONFLICT (key, queue) DO UPDATE
     SET state = coalesce(nullif(lanes.state, 'idle'), 'ready'), control = excluded.control, low = excluded.low,
       head = coalesce(lanes.head, excluded.head), head_key = coalesce(lanes.head_key, excluded.head_key)
     WHERE lanes.state = 'idle' OR lanes.low AND NOT excluded.low
   )
-  SELECT coalesce(array_agg(key), '{}'), coalesce(sum(bytes), 0) INTO _added, _bytes FROM added;
+  SELECT coalesce(array_agg(key), '{}'), coalesce(sum(bytes), 0), bool_or(low) INTO _added, _bytes, _has_low FROM added;
+  IF _has_low THEN
+    UPDATE lanes SET low = false WHERE queue = _queue AND low AND key = ANY (ARRAY(
+      SELECT lane_key FROM items WHERE key = ANY (_added) AND queue = _queue AND NOT low));
+  END IF;
   PERFORM tally(_queue, cardinality(_added), _bytes, 0, 0);
   RETURN _added;
 END $$;

@@ -3,10 +3,9 @@
  * or is cut off cannot leave it open, and a transaction pooler has no session to keep.
  */
 export const BATCH = `
-CREATE FUNCTION announce(_host text, _queue integer) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-  PERFORM pg_notify(current_schema(), concat_ws(' ', _host, key, direction_of(_queue))) FROM accounts WHERE account = _queue / 2;
-END $$;
+CREATE FUNCTION announce(_host text, _account_key text, _queue integer) RETURNS void LANGUAGE sql AS $$
+  SELECT pg_notify(current_schema(), concat_ws(' ', _host, _account_key, direction_of(_queue)))
+$$;
 
 -- Waits for any batch of this host that is still running. After it, none up to _batch can commit.
 CREATE FUNCTION find_out(_host text, _batch bigint) RETURNS text LANGUAGE plpgsql
@@ -26,54 +25,68 @@ BEGIN
   COMMIT;
 END $$;
 
+-- The lanes in which a batch may fire timers or erase, and the queues that have due timers among them.
+-- Two hosts would pick the same timers, so the second leaves them to the first.
+CREATE FUNCTION lanes_in_reach(_request jsonb, OUT lanes lane_ref[], OUT due integer[]) LANGUAGE plpgsql AS $$
+BEGIN
+  SELECT array_agg((t.queue, lane_key)::lane_ref), array_agg(DISTINCT t.queue) INTO lanes, due
+  FROM jsonb_array_elements(_request->'firings') f, due_timers(queue_of(f), (f->'now')::float8, (f->'limit')::integer) t
+  WHERE pg_try_advisory_xact_lock(hashtext(current_schema() || ' timers'), t.queue);
+  -- The calls' own lanes may be given a timer or a row by the calls before.
+  lanes := lanes || ARRAY(
+    SELECT (queue, key)::lane_ref
+    FROM (SELECT queue_of(w) AS queue, w FROM jsonb_array_elements(_request->'locks') w OFFSET 0) wanted,
+      jsonb_array_elements_text(w->'lanes') key
+    UNION ALL SELECT unnest(lanes_to_erase(queue_of(e), e)) FROM jsonb_array_elements(_request->'erasures') e);
+END $$;
+
 -- Answers with each call's result, and last with the queues in which a row that was in line may now go.
 CREATE FUNCTION run_batch(_host text, _batch bigint, _lease_ms float8, _request jsonb) RETURNS text LANGUAGE plpgsql
 SET search_path FROM CURRENT SET lock_timeout = '5s' SET jit = off SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
 DECLARE
-  _last bigint; _new jsonb; _idle tid[]; _locked lane_ref[]; _erased lane_ref[]; _call jsonb; _account integer; _queue integer;
+  _accounts jsonb := _request->'accounts'; _calls jsonb := _request->'calls';
+  _last bigint; _new jsonb; _idle tid[]; _locked lane_ref[]; _has_timers boolean; _call jsonb; _account integer; _queue integer;
   _holds boolean; _result json; _results json[] := '{}'; _changed integer[]; _due integer[];
   _woken integer[]; _answer text;
 BEGIN
-  SELECT batch INTO _last FROM hosts WHERE host = _host FOR UPDATE;
+  SELECT batch, (SELECT true FROM timer_counts ORDER BY queue LIMIT 1) INTO _last, _has_timers
+  FROM hosts WHERE host = _host FOR UPDATE;
   IF NOT FOUND THEN
+    _has_timers := true;
     INSERT INTO hosts (host, alive_until) VALUES (_host, clock_ms() + _lease_ms)
     ON CONFLICT (host) DO UPDATE SET batch = hosts.batch RETURNING batch INTO _last;
   END IF;
   IF _last >= _batch THEN RAISE 'Batch % came after its host had given it up.', _batch; END IF;
 
-  FOR _new IN SELECT a FROM jsonb_array_elements(_request->'accounts') a WHERE find_account(a->>'key') IS NULL ORDER BY a->>'key' LOOP
+  FOR _n IN 0 .. jsonb_array_length(_accounts) - 1 LOOP
+    _new := _accounts->_n;
+    CONTINUE WHEN find_account(_new->>'key') IS NOT NULL;
     INSERT INTO accounts (key, channel, name) VALUES (_new->>'key', _new->>'channel', _new->>'name')
     ON CONFLICT DO NOTHING RETURNING account INTO _account;
     IF FOUND THEN INSERT INTO leases (account) VALUES (_account); END IF;
   END LOOP;
 
-  IF _request ? 'erasures' THEN
-    _erased := ARRAY(SELECT unnest(lanes_to_erase(queue_of(e), e)) FROM jsonb_array_elements(_request->'erasures') e);
-  END IF;
+  IF _has_timers OR _request ?| '{erasures, scheduled}' THEN SELECT * INTO _locked, _due FROM lanes_in_reach(_request); END IF;
   -- Every lane that may have to be waited for is locked now, in one order, so that hosts do not deadlock.
-  -- Two hosts would pick the same due timers, so the second leaves them to the first.
-  WITH wanted AS MATERIALIZED (
-    SELECT queue_of(w) AS queue, w FROM jsonb_array_elements(_request->'locks') w
-  ), named AS (
-    SELECT queue, jsonb_array_elements_text(w->'lanes') COLLATE "C" AS key, false AS is_due FROM wanted
-    UNION ALL SELECT queue, (SELECT lane_key FROM items WHERE key = k AND queue = wanted.queue), false
-    FROM wanted, jsonb_array_elements_text(w->'ids') k
-    UNION ALL SELECT queue, key, false FROM unnest(_erased)
-    UNION ALL SELECT t.queue, lane_key, true
-    FROM wanted, due_timers(queue, (w->'now')::float8, coalesce((w->'timers')::integer, 0)) t
-    WHERE pg_try_advisory_xact_lock(hashtext(current_schema() || ' timers'), t.queue)
-  ), made AS (
-    INSERT INTO lanes (key, queue, state)
-    SELECT DISTINCT key, queue, 'idle' FROM named WHERE key IS NOT NULL ORDER BY queue, key
-    ON CONFLICT (key, queue) DO UPDATE SET state = lanes.state WHERE false RETURNING ctid
-  )
-  SELECT ARRAY(SELECT ctid FROM made), array_agg((queue, key)::lane_ref),
-    array_agg(queue) FILTER (WHERE NOT is_due), array_agg(queue) FILTER (WHERE is_due)
-  INTO _idle, _locked, _changed, _due FROM named;
+  IF _request->'locks' <> '[]' OR _locked <> '{}' THEN
+    WITH wanted AS MATERIALIZED (
+      SELECT queue_of(w) AS queue, w FROM jsonb_array_elements(_request->'locks') w
+    ), named AS (
+      SELECT queue, jsonb_array_elements_text(w->'lanes') COLLATE "C" AS key FROM wanted
+      UNION ALL SELECT queue, (SELECT lane_key FROM items WHERE key = k AND queue = wanted.queue)
+      FROM wanted, jsonb_array_elements_text(w->'ids') k
+      UNION ALL SELECT * FROM unnest(_locked)
+    ), made AS (
+      INSERT INTO lanes (key, queue, state)
+      SELECT DISTINCT key, queue, 'idle' FROM named WHERE key IS NOT NULL ORDER BY queue, key
+      ON CONFLICT (key, queue) DO UPDATE SET state = lanes.state WHERE false RETURNING ctid
+    ) SELECT ARRAY(SELECT ctid FROM made), ARRAY(SELECT queue FROM wanted) INTO _idle, _changed;
+  END IF;
   IF _request ? 'usesShared' THEN PERFORM lock_shared(); END IF;
 
-  FOR _call IN SELECT jsonb_array_elements(_request->'calls') LOOP
+  FOR _n IN 0 .. jsonb_array_length(_calls) - 1 LOOP
+    _call := _calls->_n;
     _account := find_account(_call->>'account');
     _queue := 2 * _account + (_call->'out')::integer;
     _holds := true;
@@ -113,15 +126,19 @@ BEGIN
   -- A lane that was opened meanwhile has a new ctid.
   IF cardinality(_idle) > 0 THEN DELETE FROM lanes WHERE ctid = ANY (_idle); END IF;
   -- Even a lane that was only locked may have been passed over by another host.
-  PERFORM announce(_host, q) FROM (SELECT DISTINCT unnest(_changed) AS q) changed
-  WHERE (SELECT true FROM lanes WHERE queue = q AND state = 'ready' ORDER BY control DESC, low DESC, head DESC LIMIT 1);
-  IF _request ? 'scheduled' THEN
-    PERFORM announce(_host, queue_of(s)) FROM jsonb_array_elements(_request->'scheduled') s;
+  IF _changed IS NOT NULL THEN
+    PERFORM announce(_host, (SELECT key FROM accounts WHERE account = q / 2), q) FROM (SELECT DISTINCT unnest(_changed) AS q) changed
+    WHERE (SELECT true FROM lanes WHERE queue = q AND state = 'ready' ORDER BY control DESC, low DESC, head DESC LIMIT 1);
+  END IF;
+  IF _request ?| '{erasures, scheduled}' THEN
+    PERFORM announce(_host, s->>'account', queue_of(s)) FROM jsonb_array_elements(_request->'scheduled') s;
+    PERFORM announce(_host, e->>'account', queue_of(e)), announce(_host, e->>'account', queue_of(e) | 1)
+    FROM jsonb_array_elements(_request->'erasures') e;
   END IF;
   _woken := woken_queues();
   _result := '[]';
   IF _woken <> '{}' THEN
-    PERFORM announce(_host, q) FROM unnest(_woken) q;
+    PERFORM announce(_host, key, q) FROM unnest(_woken) q JOIN accounts ON account = q / 2;
     SELECT json_agg(json_build_array(channel, name, direction_of(q))) INTO _result
     FROM unnest(_woken) q JOIN accounts ON account = q / 2;
   END IF;

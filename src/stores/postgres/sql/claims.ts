@@ -25,11 +25,13 @@ BEGIN
 END $$;
 
 -- The fields that most claims lack.
-CREATE FUNCTION rare_fields(_place tid, _reason text, _timers integer, _questions integer) RETURNS json
-LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION rare_fields(_place tid, _reason text) RETURNS json LANGUAGE plpgsql STABLE AS $$
 BEGIN
-  RETURN json_strip_nulls(json_build_object('low', (SELECT true FROM lanes WHERE ctid = _place AND low),
-    'reason', _reason, 'timers', nullif(_timers, 0), 'questions', nullif(_questions, 0)));
+  RETURN (
+    SELECT json_strip_nulls(json_build_object('low', nullif(low, false), 'reason', _reason,
+      'timers', nullif(timers, 0), 'questions', nullif(questions, 0)))
+    FROM lanes l LEFT JOIN LATERAL (SELECT * FROM timer_counts WHERE queue = l.queue AND key = l.key LIMIT 1) c ON true
+    WHERE l.ctid = _place);
 END $$;
 
 -- Claims these heads, in this order, until it has taken _most_bytes. Unless _is_checked, it claims
@@ -41,16 +43,12 @@ BEGIN
   has_marked := false;
   IF cardinality(_heads) = 0 THEN bytes := 0; RETURN; END IF;
   WITH sorted AS (
-    SELECT place, i.*, s.state AS lane_state, c.timers, c.questions, size, CASE
+    SELECT place, i.*, s.state AS lane_state, size, CASE
       WHEN _is_checked THEN 'taken' WHEN is_suspect(i.crashes) THEN 'suspect' WHEN is_large(size) THEN 'large'
       ELSE 'taken' END AS kind
     FROM unnest(_heads)
     CROSS JOIN LATERAL (SELECT * FROM items WHERE key = item AND queue = _by.queue LIMIT 1) i
     LEFT JOIN LATERAL (SELECT state FROM lane_states WHERE key = i.lane_key AND queue = _by.queue LIMIT 1) s ON true
-    LEFT JOIN LATERAL (
-      SELECT timers, questions FROM timer_counts
-      WHERE (SELECT true FROM timer_counts WHERE queue = _by.queue LIMIT 1) AND queue = _by.queue AND key = i.lane_key
-      LIMIT 1) c ON true
     CROSS JOIN LATERAL (SELECT size_of(i.bytes, i.progress, s.state) AS size) measured
   ), heads AS (
     SELECT *, sum(size) FILTER (WHERE kind = 'taken') OVER (ROWS UNBOUNDED PRECEDING) - size AS bytes_before FROM sorted)
@@ -60,7 +58,8 @@ BEGIN
       _token || lane_key, id, lane, payload, progress, lane_state,
       received_at, queued_at + (SELECT ms FROM stepped(_by.queue, h.seq)), attempts + (reason IS NULL)::integer,
       last_error, control, seq, attempts + (reason IS NULL)::integer - excused,
-      CASE WHEN low OR reason IS NOT NULL OR timers IS NOT NULL THEN rare_fields(place, reason, timers, questions) END
+      CASE WHEN low OR reason IS NOT NULL OR EXISTS (SELECT FROM timer_counts WHERE queue = _by.queue)
+        THEN rare_fields(place, reason) END
     )) FILTER (WHERE kind = 'taken')
   INTO _suspects, _large, _taken, bytes, claims FROM heads h WHERE kind <> 'taken' OR bytes_before < _most_bytes;
   UPDATE lanes SET state = _state, due_at = _clock + _by.lease_ms, renewed_at = _clock,
@@ -166,33 +165,58 @@ BEGIN
   RETURN _claims;
 END $$;
 
+-- The earliest time at which a lane that is held back may be claimed.
+CREATE FUNCTION next_due_at(_queue integer, _host text, _now float8, _is_isolating boolean) RETURNS float8 LANGUAGE plpgsql AS $$
+-- A trial or a large claim may be another account's, whose end wakes nobody here.
+DECLARE _poll_ms CONSTANT integer := 100;
+BEGIN
+  RETURN least(
+    (SELECT due_at FROM lanes WHERE queue = _queue AND state = 'waiting' ORDER BY due_at LIMIT 1),
+    (SELECT least(_now + _poll_ms, (
+      SELECT (trial->'until')::float8 FROM hosts WHERE host = _host AND (trial->'until')::float8 > _now))
+      FROM lanes WHERE queue = _queue AND state = 'suspect' LIMIT 1),
+    (SELECT _now + _poll_ms FROM lanes WHERE queue = _queue AND bytes IS NOT NULL AND token IS NULL LIMIT 1),
+    CASE WHEN _is_isolating THEN _now + _poll_ms END);
+END $$;
+
 -- Claims a suspect, "lowFirst" low lanes, ordinary lanes, more low lanes and control rows, in that order.
--- Among lanes of one sort, large heads go first. "is_cut" says that it stopped at the most that one answer
--- should carry, "is_isolating" that a trial holds heads back, and "has_low_room" that a timer could start.
-CREATE FUNCTION claim(_by claimant, _request jsonb, _locked lane_ref[], OUT claims json[],
-  OUT is_cut boolean, OUT is_isolating boolean, OUT has_low_room boolean, OUT fired integer) LANGUAGE plpgsql AS $$
+-- Among lanes of one sort, large heads go first. One statement finds out which of these there are, so
+-- that a queue pays for none that it lacks. "again_at" is when to claim again.
+CREATE FUNCTION claim(_by claimant, _request jsonb, _locked lane_ref[], OUT claims json[], OUT again_at float8)
+LANGUAGE plpgsql AS $$
 DECLARE
+  -- Another host's batch is in the way, and will soon have ended.
+  _retry_at CONSTANT float8 := _by.now + 20;
   _limit integer := least((_request->'limit')::float8, 1e9);
   _control_limit integer := least(coalesce((_request->'controlLimit')::float8, 0), 1e9);
   _low_limit integer := least((_request->'lowLimit')::float8, _limit);
   _low_first integer := least(coalesce((_request->'lowFirst')::float8, 0), _low_limit);
   _room_bytes bigint := 32 * 1024 * 1024;
   _found record; _took record; _sort text; _low boolean; _wanted integer; _taken json[];
+  _is_isolating boolean := false; _is_cut boolean; _fired integer;
 BEGIN
   claims := '{}';
-  is_isolating := false;
-  -- Each round but the last has marked some heads, for the next to take or to pass over.
+  -- Each round but the last has made lanes ready or has marked heads, for the next to take or to pass over.
   FOR _round IN 1 .. 16 LOOP
     SELECT trial,
+      (SELECT due_at FROM lanes WHERE queue = _by.queue AND state = 'waiting' ORDER BY due_at LIMIT 1) AS due_at,
       EXISTS (SELECT FROM lanes WHERE queue = _by.queue AND state = 'suspect') AS has_suspect,
       EXISTS (SELECT FROM lanes WHERE queue = _by.queue AND bytes IS NOT NULL AND token IS NULL) AS has_large,
-      EXISTS (SELECT FROM lanes WHERE queue = _by.queue AND state = 'ready' AND control = false AND low = true) AS has_low,
-      EXISTS (SELECT FROM due_timers(_by.queue, _by.now, 1)) AS has_due_timer
+      EXISTS (SELECT FROM lanes WHERE queue = _by.queue AND state = 'ready' AND (control, low) > (false, false)) AS has_low_or_control,
+      EXISTS (SELECT FROM lines WHERE queue = _by.queue AND needs_waking) AS needs_waking,
+      (SELECT due_at FROM due_timers(_by.queue, 'Infinity', 1)) AS timer_at
     INTO _found FROM hosts WHERE host = _by.host;
+
+    IF _round = 1 AND (_found.due_at <= _by.now OR _found.needs_waking) THEN
+      UPDATE lanes SET state = 'ready', due_at = NULL, waiting_since = NULL WHERE queue = _by.queue AND key = ANY (ARRAY(
+        SELECT key FROM lanes WHERE queue = _by.queue AND state = 'waiting' AND due_at <= _by.now FOR UPDATE SKIP LOCKED));
+      IF _found.needs_waking THEN PERFORM wake_reserved(_by.queue); END IF;
+      CONTINUE;
+    END IF;
 
     IF _by.queue % 2 = 0 AND (_found.has_suspect OR _found.trial IS NOT NULL) THEN
       _took := advance_trial(_by, _found.trial, _limit > 0, _low_limit > 0, _control_limit > 0);
-      is_isolating := coalesce(_took.phase IN ('clearing', 'isolated'), false);
+      _is_isolating := coalesce(_took.phase IN ('clearing', 'isolated'), false);
       claims := claims || _took.claims;
       IF _took.claims IS NOT NULL THEN
         _control_limit := _control_limit - _took.control::integer;
@@ -200,11 +224,14 @@ BEGIN
         _low_limit := _low_limit - _took.low::integer;
       END IF;
     END IF;
-    is_cut := false;
-    EXIT WHEN is_isolating OR _limit <= 0;
+    _is_cut := false;
+    EXIT WHEN _is_isolating OR _limit <= 0;
 
-    IF _found.has_due_timer AND fired IS NULL THEN fired := fire_timers(_by.queue, _by.now, _low_limit, _locked); END IF;
-    FOREACH _sort IN ARRAY CASE WHEN _found.has_low OR fired > 0
+    IF _found.timer_at <= _by.now AND _fired IS NULL THEN
+      _fired := fire_timers(_by.queue, _by.now, _low_limit, _locked);
+      _found.timer_at := (SELECT due_at FROM due_timers(_by.queue, 'Infinity', 1));
+    END IF;
+    FOREACH _sort IN ARRAY CASE WHEN _found.has_low_or_control OR _fired > 0
       THEN ARRAY['low first', 'ordinary', 'low'] ELSE ARRAY['ordinary'] END
     LOOP
       _low := _sort <> 'ordinary';
@@ -227,13 +254,20 @@ BEGIN
         _low_limit := _low_limit - cardinality(_taken);
         _low_first := _low_first - cardinality(_taken);
       END IF;
-      is_cut := _room_bytes <= 0 OR _took.has_marked;
-      EXIT WHEN is_cut;
+      _is_cut := _room_bytes <= 0 OR _took.has_marked;
+      EXIT WHEN _is_cut;
     END LOOP;
-    EXIT WHEN _room_bytes <= 0 OR NOT is_cut;
+    EXIT WHEN _room_bytes <= 0 OR NOT _is_cut;
   END LOOP;
-  has_low_room := NOT is_isolating AND least(_limit, _low_limit) > 0;
   -- Control rows pass a trial, since one of them may be what ends it.
-  claims := claims || claim_controls(_by, _control_limit);
+  IF _found.has_low_or_control THEN claims := claims || claim_controls(_by, _control_limit); END IF;
+
+  again_at := least(_found.due_at, CASE WHEN _is_cut THEN _by.now WHEN _found.needs_waking THEN _retry_at END);
+  IF _is_isolating OR _found.has_suspect OR _found.has_large OR _found.has_low_or_control THEN
+    again_at := least(again_at, next_due_at(_by.queue, _by.host, _by.now, _is_isolating));
+  END IF;
+  IF _found.timer_at IS NOT NULL AND NOT _is_isolating AND least(_limit, _low_limit) > 0 THEN
+    again_at := least(again_at, CASE WHEN _found.timer_at > _by.now OR _fired > 0 THEN _found.timer_at ELSE _retry_at END);
+  END IF;
 END $$;
 `;

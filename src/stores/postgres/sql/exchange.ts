@@ -122,41 +122,19 @@ END $$;
 CREATE FUNCTION exchange(_queue integer, _call jsonb, _host text, _may_claim boolean, _locked lane_ref[])
 RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
-  -- A trial or a large claim may be another account's, whose end wakes nobody here.
-  _poll_ms CONSTANT integer := 100;
-  -- Another host's batch is in the way, and will soon have ended.
-  _retry_ms CONSTANT integer := 20;
-  _now float8 := _call->'now'; _claim jsonb := _call->'claim'; _round jsonb;
-  _written boolean[] := '{}'; _claims json[] := '{}'; _due_at float8; _has_due_lane boolean; _needs_waking boolean;
-  _is_cut boolean; _is_isolating boolean; _has_low_room boolean; _fired integer;
+  _now float8 := _call->'now'; _claim jsonb := _call->'claim'; _rounds jsonb := _call->'rounds';
+  _written boolean[] := '{}'; _claims json[] := '{}'; _due_at float8; _took record;
 BEGIN
-  FOR _round IN SELECT jsonb_array_elements(_call->'rounds') LOOP
-    _written := _written || settle(_queue, _round, _now, _may_claim, _locked);
+  FOR _n IN 0 .. jsonb_array_length(_rounds) - 1 LOOP
+    _written := _written || settle(_queue, _rounds->_n, _now, _may_claim, _locked);
   END LOOP;
 
-  IF _claim IS NOT NULL AND _may_claim THEN
-    SELECT EXISTS (SELECT FROM lanes WHERE queue = _queue AND state = 'waiting' AND due_at <= _now),
-      EXISTS (SELECT FROM lines WHERE queue = _queue AND needs_waking)
-    INTO _has_due_lane, _needs_waking;
-    IF _has_due_lane THEN
-      UPDATE lanes SET state = 'ready', due_at = NULL, waiting_since = NULL WHERE queue = _queue AND key = ANY (ARRAY(
-        SELECT key FROM lanes WHERE queue = _queue AND state = 'waiting' AND due_at <= _now FOR UPDATE SKIP LOCKED));
-    END IF;
-    IF _needs_waking THEN _needs_waking := NOT wake_reserved(_queue); END IF;
-    SELECT * INTO _claims, _is_cut, _is_isolating, _has_low_room, _fired
-    FROM claim((_queue, _host, _now, _claim->'leaseMs', _claim->'maxBytes')::claimant, _claim, _locked);
-  END IF;
-
-  IF _may_claim THEN
-    _due_at := least(
-      (SELECT due_at FROM lanes WHERE queue = _queue AND state = 'waiting' ORDER BY due_at LIMIT 1),
-      (SELECT least(_now + _poll_ms, (
-        SELECT (trial->'until')::float8 FROM hosts WHERE host = _host AND (trial->'until')::float8 > _now))
-        FROM lanes WHERE queue = _queue AND state = 'suspect' LIMIT 1),
-      (SELECT _now + _poll_ms FROM lanes WHERE queue = _queue AND bytes IS NOT NULL AND token IS NULL LIMIT 1),
-      (SELECT CASE WHEN due_at > _now OR _fired > 0 THEN due_at ELSE _now + _retry_ms END
-        FROM due_timers(_queue, 'Infinity', 1) WHERE _has_low_room),
-      CASE WHEN _is_cut THEN _now WHEN _needs_waking THEN _now + _retry_ms WHEN _is_isolating THEN _now + _poll_ms END);
+  IF _may_claim AND _claim IS NOT NULL THEN
+    _took := claim((_queue, _host, _now, _claim->'leaseMs', _claim->'maxBytes')::claimant, _claim, _locked);
+    _claims := _took.claims;
+    _due_at := _took.again_at;
+  ELSIF _may_claim THEN
+    _due_at := next_due_at(_queue, _host, _now, false);
   END IF;
   RETURN json_build_object('written', _written, 'claims', _claims, 'nextDueAt', _due_at, 'counts', counts(_queue));
 END $$;

@@ -7,7 +7,7 @@ BEGIN
   RETURN ARRAY(SELECT jsonb_array_elements_text(_array));
 END $$;
 
-CREATE FUNCTION find_account(_key text) RETURNS integer LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+CREATE FUNCTION find_account(_key text) RETURNS integer LANGUAGE plpgsql STABLE AS $$
 BEGIN
   RETURN (SELECT account FROM accounts WHERE key = _key);
 END $$;

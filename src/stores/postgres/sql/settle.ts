@@ -1,7 +1,8 @@
 /** How claims end and rows leave their lanes. Each function expects those lanes to be locked. */
 export const SETTLE = `
--- What becomes of an unfinished item: a settlement's kind, or "withdraw". "place", "head" and "claimed_at"
--- are its lane's, and are set only if the item is that lane's head. An empty "progress" erases the item's.
+-- What becomes of an unfinished item: a settlement's kind, or "withdraw". If the item is its lane's head,
+-- the next four fields are that lane's: where its row stands, its key, its head and its claim's time.
+-- An empty "progress" erases the item's.
 CREATE TYPE outcome AS (
   item text COLLATE "C", place tid, lane text COLLATE "C", head bigint, claimed_at float8,
   kind text, progress text, due_at float8, refund boolean, error text, reason text
@@ -46,12 +47,25 @@ BEGIN
   IF _maybe_low IS NOT NULL THEN PERFORM lower_lanes(_queue, _maybe_low); END IF;
 END $$;
 
+-- Deals with what these items leave behind, now that they have been released or settled.
+CREATE FUNCTION tidy_after(_queue integer, _keys text[], _now float8) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE _shortened text[]; _with_steps text[]; _from_timers text[]; _in_line text[];
+BEGIN
+  SELECT array_agg(lane_key) FILTER (WHERE NOT low),
+    array_agg(key) FILTER (WHERE has_steps AND state = 'completed'),
+    array_agg(key) FILTER (WHERE timer IS NOT NULL AND state <> 'unfinished'),
+    array_agg(key) FILTER (WHERE ticket IS NOT NULL)
+  INTO _shortened, _with_steps, _from_timers, _in_line FROM items WHERE key = ANY (_keys) AND queue = _queue;
+  IF _shortened IS NOT NULL THEN PERFORM lower_lanes(_queue, _shortened); END IF;
+  IF _with_steps IS NOT NULL THEN DELETE FROM steps WHERE item = ANY (_with_steps) AND queue = _queue; END IF;
+  IF _from_timers IS NOT NULL THEN PERFORM delete_fired_timers(_queue, _from_timers); END IF;
+  IF _in_line IS NOT NULL THEN PERFORM leave_lines(_queue, _in_line, _now); END IF;
+END $$;
+
 -- No item may have two outcomes. A claim that ends hands its attempt from the lane to the item.
 -- An unfinished item with a reason is one that a sweep has given up on, and its attempts stand still.
 CREATE FUNCTION conclude(_queue integer, _outcomes outcome[], _now float8) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-  _completed bigint; _failed bigint; _bytes bigint;
-  _shortened text[]; _with_steps text[]; _from_timers text[]; _in_line text[];
+DECLARE _completed bigint; _failed bigint; _bytes bigint; _untidy text[];
 BEGIN
   IF cardinality(_outcomes) = 0 THEN RETURN; END IF;
   WITH changed AS (
@@ -71,20 +85,12 @@ BEGIN
       last_error = CASE WHEN o.kind <> 'complete' THEN coalesce(o.error, i.last_error) END
     FROM unnest(_outcomes) o, LATERAL (SELECT ctid FROM items WHERE key = o.item AND queue = _queue LIMIT 1) found
     WHERE i.ctid = found.ctid AND (o.kind <> 'hold' OR o.progress IS NOT NULL)
-    RETURNING i.key, i.bytes, i.has_steps, i.timer, i.ticket, o.kind, o.place, o.lane)
+    RETURNING i.key, i.bytes, o.kind, o.place IS NULL OR i.has_steps OR i.timer IS NOT NULL OR i.ticket IS NOT NULL AS is_untidy)
   SELECT count(*) FILTER (WHERE kind = 'complete'), count(*) FILTER (WHERE kind = 'fail'),
-    coalesce(sum(bytes) FILTER (WHERE kind <> 'release'), 0),
-    array_agg(lane) FILTER (WHERE place IS NULL),
-    array_agg(key) FILTER (WHERE has_steps AND kind = 'complete'),
-    array_agg(key) FILTER (WHERE timer IS NOT NULL AND kind <> 'release'),
-    array_agg(key) FILTER (WHERE ticket IS NOT NULL)
-  INTO _completed, _failed, _bytes, _shortened, _with_steps, _from_timers, _in_line FROM changed WHERE kind <> 'hold';
+    coalesce(sum(bytes) FILTER (WHERE kind <> 'release'), 0), array_agg(key) FILTER (WHERE is_untidy)
+  INTO _completed, _failed, _bytes, _untidy FROM changed WHERE kind <> 'hold';
   PERFORM free_lanes(_queue, _outcomes, _now), tally(_queue, -_completed - _failed, -_bytes, _completed, _failed);
-
-  IF _shortened IS NOT NULL THEN PERFORM lower_lanes(_queue, _shortened); END IF;
-  IF _with_steps IS NOT NULL THEN DELETE FROM steps WHERE item = ANY (_with_steps) AND queue = _queue; END IF;
-  IF _from_timers IS NOT NULL THEN PERFORM delete_fired_timers(_queue, _from_timers); END IF;
-  IF _in_line IS NOT NULL THEN PERFORM leave_lines(_queue, _in_line, _now); END IF;
+  IF _untidy IS NOT NULL THEN PERFORM tidy_after(_queue, _untidy, _now); END IF;
 END $$;
 
 -- The same outcome for each of these items that is unfinished, whether or not it is claimed.
@@ -101,7 +107,6 @@ BEGIN
       WHERE key = _key AND queue = _queue) IS NOT TRUE;
     SELECT _key, _lane.ctid, _lane.key, _lane.head, _lane.claimed_at INTO _outcome WHERE _lane.head_key = _key;
     _outcome.item := _key;
-    _outcome.lane := _lane.key;
     _outcome.kind := _kind;
     _outcome.progress := _progress;
     _outcome.error := _error;

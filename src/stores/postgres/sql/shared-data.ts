@@ -54,19 +54,14 @@ BEGIN
   RETURN true;
 END $$;
 
--- Wakes the lanes that were locked when their keys were reserved. False if one still is.
-CREATE FUNCTION wake_reserved(_queue integer) RETURNS boolean LANGUAGE plpgsql AS $$
-DECLARE _line record; _are_all_woken boolean := true;
+-- Wakes the lanes that were locked when their keys were reserved, unless they still are.
+CREATE FUNCTION wake_reserved(_queue integer) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE _line record;
 BEGIN
   PERFORM lock_shared();
   FOR _line IN SELECT DISTINCT ticket, lane_key FROM lines WHERE queue = _queue AND needs_waking LOOP
-    IF wake_lane(_queue, _line.lane_key) THEN
-      UPDATE lines SET needs_waking = false WHERE ticket = _line.ticket;
-    ELSE
-      _are_all_woken := false;
-    END IF;
+    IF wake_lane(_queue, _line.lane_key) THEN UPDATE lines SET needs_waking = false WHERE ticket = _line.ticket; END IF;
   END LOOP;
-  RETURN _are_all_woken;
 END $$;
 
 CREATE FUNCTION first_in_line(_key text) RETURNS SETOF lines LANGUAGE sql STABLE AS $$
