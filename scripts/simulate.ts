@@ -1,8 +1,8 @@
 // Plays generated schedules of faults against the whole runtime. See test/simulation/README.md.
 import { randomInt } from 'node:crypto';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../src/core/errors.ts';
-import { playSeed } from '../test/simulation/seeds.ts';
+import { FAMILIES } from '../test/simulation/seeds.ts';
 
 const PROGRESS_EVERY_MS = 5000;
 
@@ -15,7 +15,7 @@ function number(text: string, isValid: (value: number) => boolean, advice: strin
 const command = new Command('npm run simulate --')
   .argument(
     '[count]',
-    'how many schedules to play',
+    'how many seeds to play',
     (text) => number(text, (n) => Number.isInteger(n) && n > 0, 'Give a whole number above zero.'),
     1000,
   )
@@ -25,30 +25,38 @@ const command = new Command('npm run simulate --')
   .option('--minutes <number>', 'stop after this long', (text) =>
     number(text, (n) => n > 0, 'Give a number above zero.'),
   )
+  .addOption(
+    new Option('--family <name>', 'the schedules of only one family (default: both)').choices(
+      Object.keys(FAMILIES),
+    ),
+  )
   .option('--trace', 'print what happens in each schedule')
   .parse();
 const [count] = command.processedArgs as [number];
-const { seed = randomInt(2 ** 30), minutes = Infinity, trace } = command.opts();
+const { seed = randomInt(2 ** 30), minutes = Infinity, family, trace } = command.opts();
+const families = Object.entries(FAMILIES).filter(([name]) => name === (family ?? name));
 
 const startedAt = performance.now();
 const seconds = () => (performance.now() - startedAt) / 1000;
 let [played, commits, shownAt] = [0, 0, startedAt];
 
-console.log(`Playing ${count} schedules from seed ${seed}.`);
+console.log(`Playing ${count} seeds from ${seed}.`);
 try {
   for (; played < count && seconds() < minutes * 60; played++) {
-    const world = await playSeed(seed + played);
-    commits += world.commits;
-    if (trace) console.log(world.trace.join('\n'));
+    for (const [name, { check }] of families) {
+      const world = await check(seed + played);
+      commits += world.commits;
+      if (trace) console.log([`Seed ${seed + played}, ${name}:`, ...world.trace].join('\n'));
+    }
     if (performance.now() - shownAt < PROGRESS_EVERY_MS) continue;
     shownAt = performance.now();
     console.log(`${played + 1} of ${count}, ${Math.round(played / seconds())} a second`);
   }
   console.log(
-    `${played} schedules kept every promise: seeds ${seed} to ${seed + played - 1}, ` +
+    `The schedules kept every promise: seeds ${seed} to ${seed + played - 1}, ` +
       `${commits} commits, ${seconds().toFixed(0)} s${played < count ? ', stopped at the time limit' : ''}.`,
   );
 } catch (error) {
-  console.error(`${messageOf(error)}\n\n${played} schedules passed before it.`);
+  console.error(`${messageOf(error)}\n\n${played} seeds passed before it.`);
   process.exitCode = 1;
 }

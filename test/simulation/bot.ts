@@ -3,6 +3,7 @@ import { nextTick } from 'node:process';
 import type { RuntimeOptions, Turn } from '../../src/index.ts';
 import type { FakeProcess } from '../../src/testing/test-runtime-process.ts';
 import type { AnswerOracle } from './answer-oracle.ts';
+import { never, perform, type Work } from './fate.ts';
 import { WORD_LENGTH } from './platform.ts';
 import { LIMITS } from './schedule.ts';
 import { PARTS } from './send-oracle.ts';
@@ -14,9 +15,6 @@ type Handlers = Pick<RuntimeOptions<number[]>, 'onMessage' | 'onControl'>;
 const PIECE_EVERY_MS = 400;
 const BUTTONS = { buttons: ['Yes'] };
 
-const never = () => new Promise<never>(() => {});
-const aborted = (signal: AbortSignal) =>
-  new Promise((resolve) => signal.addEventListener('abort', resolve));
 const prefixOf = ({ message, number }: Run) => `${message.id}r${number}`;
 
 /** Makes text of `length` parts, and notes that they are to leave if the run commits. */
@@ -35,8 +33,8 @@ export function createBot(
 ): Handlers {
   const find = (id: string) => oracle.said.find((each) => each.id === id);
 
-  function createRun(messages: Said[], signal: AbortSignal) {
-    const run: Run = {
+  function createRun(messages: Said[]): Run {
+    return {
       number: oracle.runs.length,
       message: messages[0]!,
       messages,
@@ -45,37 +43,10 @@ export function createBot(
       wasSignalled: false,
       isAlive: () => process.isAlive,
     };
-    signal.addEventListener('abort', () => (run.wasSignalled ||= run.outcome === 'running'));
-    return run;
   }
 
-  /** Does the run's work, which calls `meetFate` at the point where a fault would hurt most. */
-  async function perform(
-    run: Run,
-    signal: AbortSignal,
-    work: (meetFate: () => Promise<void>) => Promise<void>,
-  ) {
-    const fate = world.draw('turns') ?? { type: 'ok' };
-    const ids = run.messages.map(({ id }) => id).join('+');
-    world.log(`run ${run.number} handles ${ids}: ${fate.type}`);
-    try {
-      await work(async () => {
-        if (!process.isAlive) await never();
-        if (fate.type === 'crash') world.crash(fate.downMs);
-        if (fate.type === 'crash' || fate.type === 'hang') return never();
-        if (fate.type !== 'ok' && fate.ms > 0) {
-          const heeds = fate.type === 'slow' && fate.heedsSignal;
-          await Promise.race([world.sleep(fate.ms), heeds ? aborted(signal) : never()]);
-        }
-        if (fate.type === 'throw')
-          throw world.thrown((run.threw = world.draw('thrown') ?? 'error'));
-      });
-      run.outcome = 'returned';
-    } catch (error) {
-      run.outcome = 'threw';
-      world.log(`run ${run.number} throws${run.threw ? '' : `: ${String(error)}`}`);
-      throw error;
-    }
+  function performRun(run: Run, signal: AbortSignal, work: Work) {
+    return perform(world, run, run.messages.map(({ id }) => id).join('+'), signal, work);
   }
 
   async function* pieces(run: Run, meetFate: () => Promise<void>) {
@@ -133,20 +104,17 @@ export function createBot(
       if (!process.isAlive) return never();
       // Which of its own messages a runtime recognises is not among the promises.
       if (!find(turn.messages[0]!.text)) return undefined;
-      const run = createRun(
-        turn.messages.map((each) => find(each.text)!),
-        turn.signal,
-      );
+      const run = createRun(turn.messages.map((each) => find(each.text)!));
       oracle.turnBegan(run, turn.state ?? []);
-      return perform(run, turn.signal, (meetFate) => answer(run, turn, meetFate));
+      return performRun(run, turn.signal, (meetFate) => answer(run, turn, meetFate));
     },
     onControl({ text }, control) {
       if (!process.isAlive) return never();
       const message = find(text)!;
-      const run = createRun([message], control.signal);
+      const run = createRun([message]);
       oracle.controlBegan(run);
       answers.controlBegan(run, control.running);
-      return perform(run, control.signal, async (meetFate) => {
+      return performRun(run, control.signal, async (meetFate) => {
         control.reply(compose(run, 'reply', 1));
         if (message.order === 'forward') control.forward();
         if (message.order === 'cancel' && control.running) {

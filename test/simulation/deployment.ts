@@ -1,6 +1,6 @@
 /** The operator's side: which endpoints are configured, and the reloads that change that. */
 import { defineAdapter, type AdapterContext, type AdapterEndpoint } from '../../src/index.ts';
-import type { Runtime } from '../../src/index.ts';
+import type { AdapterInstance, Runtime } from '../../src/index.ts';
 import type { FakeProcess } from '../../src/testing/test-runtime-process.ts';
 import type { Step } from './schedule.ts';
 import { CHANNEL, type World } from './world.ts';
@@ -58,10 +58,11 @@ export class Deployment {
     return this.#created.filter(({ process, isReleased }) => process.isAlive && !isReleased).length;
   }
 
-  /** What one process is configured through. */
+  /** What one process is configured through. No reload changes the `others`. */
   forProcess(
     process: FakeProcess,
     build: (context: AdapterContext, owner: Owner) => AdapterEndpoint,
+    others: AdapterInstance[] = [],
   ) {
     const adapter = defineAdapter<Settings>({
       id: CHANNEL,
@@ -85,9 +86,11 @@ export class Deployment {
       },
     });
     const adaptersOf = (config: Config) =>
-      [...config.values()].flatMap((settings) =>
-        settings.breaks === 'config' ? [adapter(settings), adapter(settings)] : adapter(settings),
-      );
+      [...config.values()]
+        .flatMap((settings) =>
+          settings.breaks === 'config' ? [adapter(settings), adapter(settings)] : adapter(settings),
+        )
+        .concat(others);
     return {
       adapters: adaptersOf(this.#current),
       reload: (runtime: Runtime, step: Reload) => {

@@ -1,38 +1,34 @@
 /** Strikes commits as the schedule says, and shows the oracle each one that happens. */
-import type { RequestOf } from '../../src/core/queue.ts';
+import type { QueueAddress, QueueOperations, RequestOf, ResultOf } from '../../src/core/queue.ts';
 import type { Answer, Call, QueueCall } from '../../src/stores/sqlite/engine.ts';
 import type { AroundCommit } from '../../src/testing/test-runtime-process.ts';
-import { ACCOUNTS } from './schedule.ts';
 import type { World } from './world.ts';
 
-const WRITES = ['append', 'exchange', 'sweep', 'prune'];
+const WRITES = ['append', 'exchange', 'sweep', 'prune', 'resubmit', 'schedule', 'forget'];
 const FULL: Answer = { failure: { code: 'store_full', message: 'The disk is full.' } };
 
+/** A call that has committed, with the store's answer. */
+export type Written = {
+  [Name in keyof QueueOperations]: {
+    name: Name;
+    address: QueueAddress;
+    request: RequestOf<Name>;
+    result: ResultOf<Name>;
+  };
+}[keyof QueueOperations];
+
 export interface DiskWatcher {
-  appended(account: string, ids: string[]): void;
-  settled(account: string): void;
+  /** The writes of one commit, in order. */
+  committed(writes: Written[]): void;
   stop(downMs: number, reuse: boolean): void;
 }
 
 export function createDisk(world: World, watcher: DiskWatcher): AroundCommit {
   let failsUntil = -1;
 
-  function show(writes: QueueCall[]) {
-    for (const account of ACCOUNTS) {
-      const requests = <Name extends 'append' | 'exchange'>(wanted: Name) =>
-        writes
-          .filter(({ name, address }) => name === wanted && address.direction === 'in')
-          .filter(({ address }) => address.accountId === account)
-          .map(({ request }) => request as RequestOf<Name>);
-      const entries = requests('append').flatMap((request) => request.entries);
-      if (entries.length > 0)
-        watcher.appended(
-          account,
-          entries.flatMap(({ row }) => row?.id ?? []),
-        );
-      if (requests('exchange').some((request) => request.writes.length > 0))
-        watcher.settled(account);
-    }
+  function show(writes: QueueCall[], calls: readonly Call[], answers: Answer[]) {
+    const resultOf = (call: Call) => (answers[calls.indexOf(call)] as { value: unknown }).value;
+    watcher.committed(writes.map((call) => ({ ...call, result: resultOf(call) }) as Written));
   }
 
   return async (calls, run) => {
@@ -42,7 +38,7 @@ export function createDisk(world: World, watcher: DiskWatcher): AroundCommit {
       const answers = run();
       const failed = answers.find((answer) => 'failure' in answer);
       world.expect(!failed, 'Store', () => JSON.stringify(failed));
-      if (answers.length > 0) show(writes);
+      if (answers.length > 0 && !failed) show(writes, calls, answers);
       return answers;
     };
     const fail = () => {

@@ -3,8 +3,7 @@ import { createMachine, type AnyStateMachine } from 'xstate';
 import { isMachine } from '../../src/charts/graph.ts';
 import { createRuntime } from '../../src/index.ts';
 import { sqliteStore } from '../../src/stores/sqlite/index.ts';
-import { play } from './run.ts';
-import { scheduleOf } from './seeds.ts';
+import { FAMILIES } from './seeds.ts';
 
 const SEEDS = 20;
 
@@ -31,7 +30,7 @@ export async function simulateWith(mutant: AnyStateMachine, chart: { machine: An
   }
   try {
     for (let seed = 1; seed <= SEEDS && users.length > 0; seed++) {
-      const { violation } = await play(scheduleOf(seed));
+      const { violation } = await FAMILIES.messages.play(seed);
       if (violation) throw new Error(`Seed ${seed}: ${violation}`);
     }
   } finally {

@@ -25,19 +25,24 @@ const never = () => new Promise<never>(() => {});
 const receiptOf = ({ id }: Post) =>
   createMessageReceiptFromOutboundResults({ results: [{ messageId: id }], sentAt: 0 });
 
+export type PlatformWatcher = Pick<
+  SendOracle,
+  'requests' | 'posts' | 'failedChanges' | 'requested' | 'changing'
+>;
+
 export class Platform {
   /** Requests that have left and not yet landed. */
   readonly inFlight = new Set<Request>();
   readonly #waits: { to: string; until: number; process: FakeProcess; excuses: number }[] = [];
   readonly #name: string;
   readonly #world: World;
-  readonly #oracle: SendOracle;
+  readonly #oracle: PlatformWatcher;
   readonly #onPost: (post: Post, to: string) => void;
 
   constructor(
     name: string,
     world: World,
-    oracle: SendOracle,
+    oracle: PlatformWatcher,
     onPost: (post: Post, to: string) => void,
   ) {
     this.#name = name;

@@ -1,278 +1,61 @@
-/** Plays one schedule against the whole runtime, process after process, until all has settled. */
-import { silentLogger } from '../../src/core/logger.ts';
-import { createRuntime, type Runtime } from '../../src/index.ts';
-import { startProcess, type FakeProcess } from '../../src/testing/test-runtime-process.ts';
+/** The `messages` family: a bot that replies, streams and waits, and has no `onEvent`. */
 import { AnswerOracle } from './answer-oracle.ts';
 import { createBot } from './bot.ts';
-import { Deployment } from './deployment.ts';
-import { createDisk } from './disk.ts';
-import { Platform } from './platform.ts';
-import { ACCOUNTS, LIMITS, type AccountName, type Schedule, type Step } from './schedule.ts';
+import type { Cast, Stage } from './cast.ts';
+import type { Written } from './disk.ts';
+import { ACCOUNTS, type Schedule, type Step, type Upset } from './schedule.ts';
 import { SendOracle } from './send-oracle.ts';
-import { Source } from './source.ts';
-import { TurnOracle, type Said } from './turn-oracle.ts';
-import { World } from './world.ts';
+import { simulate } from './simulation.ts';
+import { TurnOracle } from './turn-oracle.ts';
 
-/** Far more than all the faults of a schedule can use up. */
-const SETTLING_LIMIT_MS = 600_000;
-/** Every phase of a stop, each at its deadline. */
-const STOP_LIMIT_MS = 3 * LIMITS.stopTimeoutMs + 30_000;
+type Own = Exclude<Step, Upset>;
 
-interface Life {
-  process: FakeProcess;
-  runtime: Runtime;
-  reload: ReturnType<Deployment['forProcess']>['reload'];
-  isStopping?: boolean;
-}
+function createCast(stage: Stage): Cast<Own> {
+  const { world } = stage;
+  const turns = new TurnOracle(world);
+  const sends = new SendOracle(world, turns);
+  const { said } = turns;
 
-class Simulation {
-  readonly world: World;
-  readonly #turns: TurnOracle;
-  readonly #sends: SendOracle;
-  readonly #accounts: Map<string, { source: Source; platform: Platform }>;
-  readonly #deployment: Deployment;
-  readonly #disk;
-  readonly #runtimes = new Set<Runtime>();
-  #life!: Life;
-
-  constructor(schedule: Schedule) {
-    const world = (this.world = new World(schedule));
-    const turns = (this.#turns = new TurnOracle(world));
-    const sends = (this.#sends = new SendOracle(world, turns));
-    const names = ACCOUNTS.slice(0, schedule.hasTwoAccounts ? 2 : 1);
-    this.#accounts = new Map(
-      names.map((name) => {
-        const source = new Source(name, world, turns);
-        const platform = new Platform(name, world, sends, (post, to) => {
-          if (schedule.echoes) source.echo(post, to);
-        });
-        return [name, { source, platform }];
-      }),
-    );
-    this.#deployment = new Deployment(world, names);
-    this.#disk = createDisk(world, {
-      appended: (account, ids) => turns.appended(ids, this.#source(account).covered()),
-      settled: (account) => turns.committed(account),
-      stop: (downMs, reuse) => this.#stop(downMs, reuse),
-    });
-    world.crash = (downMs) => this.#crash(downMs);
-  }
-
-  #source(name: string) {
-    return this.#accounts.get(name)!.source;
-  }
-
-  #boot() {
-    const { world } = this;
-    const { concurrency, backlog, resendsUnknown, mergeMs } = world.schedule;
-    const process = startProcess(world.engine, world.clock, this.#disk);
-    const { adapters, reload } = this.#deployment.forProcess(process, (context, owner) => {
-      const { source, platform } = this.#accounts.get(context.name)!;
-      const isWanted = () => !this.#life.isStopping && owner.isWanted();
-      return {
-        ...source.endpoint(context, process, { ...owner, isWanted }),
-        message: platform.adapter(process),
-      };
-    });
-    const retry = { maxAttempts: LIMITS.attempts, baseMs: 500 };
-    const runtime = createRuntime({
-      ...createBot(world, this.#turns, new AnswerOracle(world, this.#turns), process),
-      store: process.store,
-      clock: process.clock,
-      adapters,
-      logger: silentLogger,
-      concurrency,
-      retryPolicy: retry,
-      sending: { ...retry, concurrency, timeoutMs: LIMITS.sendTimeoutMs },
-      onUnknown: resendsUnknown ? 'resend' : 'park',
-      merge: mergeMs === undefined ? undefined : { windowMs: mergeMs, maxMessages: 3 },
-      backlog: { maxEvents: backlog },
-      turnTimeoutMs: LIMITS.turnTimeoutMs,
-      stopTimeoutMs: LIMITS.stopTimeoutMs,
-    });
-    runtime.events$.subscribe((event) => {
-      if (!process.isAlive) return;
-      const { type } = event;
-      const endpoint = 'endpoint' in event ? event.endpoint : 'runtime';
-      world.log(`  (${endpoint} ${type} ${'state' in event ? event.state : ''})`);
-      world.expect(type !== 'account.crashed', 'Supervision', () => JSON.stringify(event));
-    });
-    this.#start({ process, runtime, reload });
-  }
-
-  #start(life: Life) {
-    this.#life = life;
-    this.#runtimes.add(life.runtime);
-    this.world.log('start');
-    life.runtime
-      .start()
-      .catch((error) => this.world.expect(!life.process.isAlive, 'Start', () => String(error)));
-  }
-
-  #crash(downMs: number) {
-    const { world } = this;
-    if (!this.#life.process.isAlive) return;
-    world.log('crash');
-    world.crashes += 1;
-    this.#turns.crashing();
-    this.#life.process.kill();
-    world.clock.setTimeout(() => this.#boot(), downMs);
-  }
-
-  /** With no `downMs`, nothing starts afterwards. */
-  #stop(downMs?: number, reuse = false) {
-    const { world } = this;
-    const life = this.#life;
-    const { process, runtime, reload } = life;
-    if (!process.isAlive || life.isStopping) return;
-    world.log('stop');
-    world.pauses += 1;
-    life.isStopping = true;
-    const late = world.clock.setTimeout(
-      () => world.expect(!process.isAlive, 'Stop', () => 'it passed its deadline'),
-      STOP_LIMIT_MS + 1,
-    );
-    void runtime.stop().then(() => {
-      world.clock.clearTimeout(late);
-      if (!process.isAlive) return;
-      world.log('stopped');
-      this.#checkStopped(process);
-      // It must stay that way, whatever was still on its way.
-      world.clock.setTimeout(() => {
-        if (!process.isAlive) return;
-        this.#checkStopped(process);
-        if (downMs !== undefined && reuse) return this.#start({ process, runtime, reload });
-        process.kill();
-        if (downMs !== undefined) this.#boot();
-      }, downMs ?? 10_000);
-    });
-  }
-
-  #checkStopped(process: FakeProcess) {
-    const { world } = this;
-    const sockets = [...this.#accounts.values()].flatMap(({ source }) => source.open);
-    world.expect(process.armed === 0, 'Stop', () => `${process.armed} timers are still armed`);
-    world.expect(sockets.length === 0, 'Stop', () => 'a socket is still open');
-    world.expect(this.#deployment.unreleased === 0, 'Stop', () => 'an endpoint was never released');
-  }
-
-  #take(step: Exclude<Step, { type: 'wait' }>) {
-    const { said } = this.#turns;
-    this.world.reached.add(`steps.${step.type}`);
-    if (step.type === 'crash') return this.#crash(step.downMs);
-    if (step.type === 'stop') return this.#stop(step.downMs, step.reuse);
-    if (step.type === 'setClock') {
-      this.world.clockSteps += 1;
-      this.world.setBackMs += Math.max(0, -step.byMs);
-      this.world.clock.stepWall(step.byMs);
-      return this.world.log(`the wall clock is set by ${step.byMs} ms`);
-    }
-
-    const account = this.#accounts.has(step.account) ? step.account : 'a';
-    const source = this.#source(account);
-    const publish = (message: Said) => {
-      this.world.log(`${step.type} ${message.id} in ${message.account}/${message.conversation}`);
-      source.publish(message);
-    };
-    if (step.type === 'message' || step.type === 'control') {
-      const { type, ...content } = step;
-      said.push({ ...content, id: `${type[0]}${said.length}`, account });
-      return publish(said.at(-1)!);
-    }
+  function take(step: Own) {
+    const account = stage.accountFor(step.account);
     if (step.type === 'press') {
       const { conversation, back } = step;
-      const pressed = this.#sends.questionsIn({ account, conversation }).at(-1 - back);
+      const pressed = sends.questionsIn({ account, conversation }).at(-1 - back);
       said.push({ id: `c${said.length}`, account, conversation, order: 'forward', pressed });
-      return publish(said.at(-1)!);
+    } else {
+      const { type, ...content } = step;
+      said.push({ ...content, id: `${type[0]}${said.length}`, account });
     }
-    if (step.type === 'duplicate') {
-      const own = said.filter((message) => message.account === account);
-      return own.length > 0 ? publish(own[step.index % own.length]!) : undefined;
-    }
-    if (step.type === 'reload') {
-      const { process, runtime, reload } = this.#life;
-      this.world.pauses += 1;
-      this.world.log(`reload: ${step.change} ${account}, breaking ${step.breaks ?? 'nothing'}`);
-      return process.isAlive ? reload(runtime, { ...step, account }) : undefined;
-    }
-    this.world.log(`${step.type} ${account}`);
-    this.world.troubles += 1;
-    return source[step.type]();
+    stage.publish(step.type, said.at(-1)!);
   }
 
-  /** What is still to be done, if anything is. */
-  #unsettled() {
-    const { world } = this;
-    const { process, runtime, isStopping } = this.#life;
-    if (!process.isAlive || isStopping) return 'the runtime is not running';
-    if (this.#deployment.isReloading) return 'a reload has not settled';
-    if (this.#deployment.missing) return 'an account is not configured';
-    if (!runtime.status().healthy) return 'the runtime is not healthy';
-    for (const [name, { source, platform }] of this.#accounts) {
-      if (platform.inFlight.size > 0) return 'a request is on its way';
-      for (const direction of ['in', 'out'] as const) {
-        const [row] = world.rows(name, direction, 'unfinished');
-        if (row) return `the ${direction}box of ${name} holds a ${row.state} row`;
-      }
-      if (!source.isCaughtUp) return `${name} has not caught up with its source`;
+  function committed(writes: Written[]) {
+    for (const account of ACCOUNTS) {
+      const own = writes.filter(
+        ({ address }) => address.direction === 'in' && address.accountId === account,
+      );
+      const entries = own.flatMap((each) => (each.name === 'append' ? each.request.entries : []));
+      const ids = entries.flatMap(({ row }) => row?.id ?? []);
+      if (entries.length > 0) turns.appended(ids, stage.source(account).covered());
+      if (own.some((each) => each.name === 'exchange' && each.request.writes.length > 0))
+        turns.committed(account);
     }
-    return undefined;
   }
 
-  async play() {
-    const { world } = this;
-    const { clock, schedule } = world;
-    this.#boot();
-    for (const { step, atOnce } of schedule.steps) {
-      if (!atOnce) await clock.advance(0);
-      if (world.violation) return;
-      if (step.type === 'wait') await clock.advance(step.ms);
-      else this.#take(step);
-    }
-
-    const limit = world.now + SETTLING_LIMIT_MS;
-    await clock.advance(0);
-    for (let left; !world.violation && (left = this.#unsettled());) {
-      // The work of a removed account waits for it, so in the end the operator puts it back.
-      const account = this.#deployment.missing as AccountName | undefined;
-      if (account && left === 'an account is not configured') {
-        this.#take({ type: 'reload', account, change: 'change', breaks: undefined });
-        await clock.advance(0);
-      }
-      world.expect(world.now < limit && (await clock.next()), 'Liveness', () => left!);
-    }
-    if (world.violation) return;
-
-    world.tapes.commits.length = 0;
-    this.#stop();
-    while (!world.violation && this.#life.process.isAlive) await clock.next();
-    this.#turns.judge();
-    this.#sends.judge();
-  }
-
-  /** Node keeps a signal that is being listened to, and with it a killed process's whole world. */
-  async end() {
-    this.#life.process.kill();
-    this.world.isOver = true;
-    for (const { actor } of this.#runtimes) actor.stop();
-    await this.world.clock.advance(0);
-  }
+  return {
+    said,
+    inbound: turns,
+    outbound: sends,
+    createBot: (process) => createBot(world, turns, new AnswerOracle(world, turns), process),
+    take,
+    committed,
+    crashing: () => turns.crashing(),
+    judge() {
+      turns.judge();
+      sends.judge();
+    },
+  };
 }
 
 /** Resolves to the world as the schedule left it. Its `violation` is the verdict. */
-export async function play(schedule: Schedule) {
-  const simulation = new Simulation(schedule);
-  const { world } = simulation;
-  const escaped = (error: unknown) =>
-    world.expect(false, 'Containment', () => String(Object(error).stack ?? error));
-  process.on('unhandledRejection', escaped).on('uncaughtException', escaped);
-  try {
-    await simulation.play();
-  } catch (error) {
-    escaped(error);
-  } finally {
-    await simulation.end();
-    process.off('unhandledRejection', escaped).off('uncaughtException', escaped);
-  }
-  return world;
-}
+export const play = (schedule: Schedule) => simulate(schedule, createCast);

@@ -2,14 +2,14 @@ import { describe, expect, test } from 'vitest';
 import { startNode } from '../support/child.ts';
 import { play } from './run.ts';
 import { CALM, type Schedule } from './schedule.ts';
-import { playSeed, scheduleOf } from './seeds.ts';
+import { FAMILIES } from './seeds.ts';
 
 const LONG_MS = 600_000;
 
 test('1,000 seeded schedules keep every promise', { timeout: LONG_MS }, async () => {
   const reached = new Set<string>();
   for (let seed = 1; seed <= 1000; seed++) {
-    for (const what of (await playSeed(seed)).reached) reached.add(what);
+    for (const what of (await FAMILIES.messages.check(seed)).reached) reached.add(what);
   }
   // Promises are easily kept where nothing happens.
   expect([...reached]).toEqual(
@@ -69,9 +69,11 @@ describe.each(['keys', 'reconciler', 'neither'] as const)('on a platform with %s
   });
 });
 
-test('a seed replays exactly', async () => {
+test.each(['messages', 'events'] as const)('a seed of %s replays exactly', async (name) => {
   for (let seed = 1; seed <= 10; seed++) {
-    expect((await play(scheduleOf(seed))).trace).toEqual((await play(scheduleOf(seed))).trace);
+    expect((await FAMILIES[name].play(seed)).trace).toEqual(
+      (await FAMILIES[name].play(seed)).trace,
+    );
   }
 });
 

@@ -10,6 +10,8 @@ import { createTopicReader } from './topic-reader.ts';
 import type { Said, TurnOracle } from './turn-oracle.ts';
 import type { World } from './world.ts';
 
+export type SourceWatcher = Pick<TurnOracle, 'acknowledged'>;
+
 interface Entry {
   message: Said | { id: string; conversation: string; sourceId: string };
   isAcknowledged: boolean;
@@ -34,9 +36,9 @@ export class Source {
   readonly #peers: Peer[] = [];
   readonly #name: string;
   readonly #world: World;
-  readonly #oracle: TurnOracle;
+  readonly #oracle: SourceWatcher | undefined;
 
-  constructor(name: string, world: World, oracle: TurnOracle) {
+  constructor(name: string, world: World, oracle: SourceWatcher | undefined) {
     this.#name = name;
     this.#world = world;
     this.#oracle = oracle;
@@ -163,7 +165,7 @@ export class Source {
     const marks =
       'sourceId' in rest
         ? { ...rest, author: { id: 'bot' } }
-        : { control: rest.order !== undefined };
+        : { control: rest.order !== undefined, ...rest.content };
     try {
       await ingress.admit(
         { id: pressId ?? id, eventId: id, conversation: { id: conversation }, text: id, ...marks },
@@ -189,7 +191,7 @@ export class Source {
       if (!process.isAlive) return;
       const { message } = this.#entries[position - 1]!;
       world.expect(owner.isCommitted(), 'Reload', () => `a candidate admitted ${message.id}`);
-      if ('account' in message) this.#oracle.acknowledged(message);
+      if ('account' in message) this.#oracle?.acknowledged(message);
     };
     const readTopic = createTopicReader(world, context, {
       admit,

@@ -2,9 +2,11 @@
  * Receive, Handle and Commit, judged from outside: from what the source and the handlers see, and
  * from what the store's public reads return. It believes none of the runtime's own reports.
  */
+import type { InboundMessage } from '../../src/index.ts';
+import type { HandlerCall } from './fate.ts';
 import { LIMITS, type AccountName, type Step } from './schedule.ts';
 import type { Post } from './send-oracle.ts';
-import { READABLE, SAYS, type Shape } from './thrown.ts';
+import { READABLE, SAYS } from './thrown.ts';
 import type { World } from './world.ts';
 
 type StepOf<Type> = Extract<Step, { type: Type }>;
@@ -17,22 +19,16 @@ export interface Said extends Partial<Pick<StepOf<'message'>, 'replies' | 'style
   order?: StepOf<'control'>['order'];
   /** The question whose button it is. */
   pressed?: Post;
+  /** What it is admitted with, beside the usual. */
+  content?: Partial<InboundMessage>;
 }
 
-/** One call of a handler. */
-export interface Run {
-  number: number;
+export interface Run extends HandlerCall {
   /** The first of `messages`. */
   message: Said;
   messages: Said[];
   /** What is to leave if it commits. Each part is one word, unique to this run. */
   words: string[];
-  outcome: 'running' | 'returned' | 'threw';
-  /** What it threw, if that was its fate. */
-  threw?: Shape;
-  /** It was signalled before it ended. */
-  wasSignalled: boolean;
-  isAlive(): boolean;
   /** Its `turn.send` resolved. */
   hasSent?: boolean;
   /** The word that it sent before it waited. */
