@@ -43,8 +43,8 @@ let [played, commits, shownAt] = [0, 0, startedAt];
 console.log(`Playing ${count} seeds from ${seed}.`);
 try {
   for (; played < count && seconds() < minutes * 60; played++) {
-    for (const [name, { check }] of families) {
-      const world = await check(seed + played);
+    for (const [name, seeds] of families) {
+      const world = await seeds.check(seed + played);
       commits += world.commits;
       if (trace) console.log([`Seed ${seed + played}, ${name}:`, ...world.trace].join('\n'));
     }

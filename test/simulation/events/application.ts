@@ -27,7 +27,7 @@ interface Call {
 }
 
 interface Plan extends Pick<Call, 'label' | 'effect'> {
-  make(runtime: Runtime): Promise<unknown>;
+  make: (runtime: Runtime) => Promise<unknown>;
 }
 
 export class Application {

@@ -69,7 +69,9 @@ export function createCommitReader(
     if (laneState || forget) {
       // A run that forgets leaves no state to say which it was.
       const run = laneState ? ledger.runs[(JSON.parse(laneState) as number[]).at(-1)!]! : last!;
+      const asked = [...questions.open];
       ledger.committed(run);
+      run.closed = asked.filter((each) => !questions.open.has(each)).map(({ label }) => label);
       if (run.forgets) oracles.forget(item.place, run.forgets.withShared, run);
     } else if (control) {
       world.reached.add('turn cancelled');

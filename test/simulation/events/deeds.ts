@@ -89,10 +89,8 @@ export async function doDeed(scene: Scene, deed: Deed, index: number) {
     case 'steps': {
       const first = takeStep(scene, `step ${index}a`, deed.ms * 2, false);
       if (!deed.areParallel) await first;
-      return void (await Promise.all([
-        first,
-        takeStep(scene, `step ${index}b`, deed.ms, deed.throwsOnce),
-      ]));
+      await Promise.all([first, takeStep(scene, `step ${index}b`, deed.ms, deed.throwsOnce)]);
+      return;
     }
     case 'add': {
       const key = deed.counter === 'own' ? `${prefixOf(place)}count` : deed.counter;

@@ -38,6 +38,8 @@ export interface Item {
   mayStart?: boolean;
   /** It was cancelled, but a run that holds its claim may still end as usual. */
   mayFinish?: boolean;
+  /** It was cancelled, and may or may not run after all. */
+  isOptional?: boolean;
   script?: Deed[] | undefined;
   /** The messages of the run that stored its first step. */
   burst?: Item[];
@@ -53,6 +55,8 @@ export interface Run extends HandlerCall {
   /** What each oracle is to note if the run commits. */
   effects: (() => void)[];
   forgets?: { withShared: boolean };
+  /** The labels of the questions that its commit closed. */
+  closed?: string[];
   isControl?: boolean;
   hasBadSql?: boolean;
   isPermanent?: boolean;
@@ -97,14 +101,14 @@ export class Ledger {
     const known = this.withKey(row.key);
     this.#world.expect(!known || isFit(known), 'Key', () => `${label} has that of ${known!.label}`);
     const item =
-      known ?? this.items.find((each) => isFit(each) && !each.row && each.state === 'owed');
+      known ?? this.items.find((each) => isFit(each) && !each.row && each.state !== 'erased');
     if (item) item.row = row;
     return item;
   }
 
   claimed(item: Item) {
-    item.mayStart = item.state === 'owed';
-    item.mayFinish = false;
+    item.mayFinish = item.state === 'cancelled' && item.isOptional;
+    item.mayStart = item.state === 'owed' || item.mayFinish;
   }
 
   began(run: Run, shown: Shown, place: string) {
@@ -174,7 +178,7 @@ export class Ledger {
   }
 
   end(items: Item[], state: Item['state']) {
-    for (const item of items) Object.assign(item, { state, mayFinish: false });
+    for (const item of items) Object.assign(item, { state, mayFinish: false, isOptional: false });
   }
 
   setAside(item: Item, reason: string) {

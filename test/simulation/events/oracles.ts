@@ -17,10 +17,13 @@ export class Oracles {
   readonly data: DataOracle;
   /** Text that the last commit should have erased. */
   readonly #erased: string[] = [];
+  readonly #erasedOnceSent: string[] = [];
+  readonly #hasButtons: boolean;
   readonly #world: World;
 
   constructor(world: World, hasButtons: boolean) {
     this.#world = world;
+    this.#hasButtons = hasButtons;
     this.ledger = new Ledger(world);
     this.timers = new TimerOracle(world, this.ledger);
     this.steps = new StepOracle(world);
@@ -44,8 +47,14 @@ export class Oracles {
       ...labelled
         .filter((each) => isWithin(each.place, place))
         .map(({ label }) => `"label":"${label}"`),
-      ...this.sends.forget(place, by).map((word) => `"text":"${word}"`),
     );
+    // The removal of a question's buttons holds its text, and is kept like the turn's other messages.
+    const removed = by && this.#hasButtons ? [by.item.label, ...by.closed!] : [];
+    for (const word of this.sends.forget(place, by)) {
+      const list = removed.includes(word) ? this.#erasedOnceSent : this.#erased;
+      // Choices that are shown as text follow on the next lines.
+      list.push(`"text":"${word}"`, `"text":"${word}\\n`);
+    }
   }
 
   /** After a commit, the store's reads must agree with the oracles. */
@@ -53,6 +62,14 @@ export class Oracles {
     this.ledger.audit();
     this.data.audit();
     if (this.#erased.length > 0) this.#searchFor(this.#erased.splice(0));
+  }
+
+  /** Once everything has settled. */
+  judge() {
+    if (!this.sends.hasFailedRemoval) this.#erased.push(...this.#erasedOnceSent);
+    this.audit();
+    this.sends.judge();
+    this.questions.judge();
   }
 
   /** Looks in every column of every table, so that it needs to know none of them. */

@@ -53,7 +53,8 @@ export class QuestionOracle {
   readonly all: Question[] = [];
   readonly open = new Set<Question>();
   readonly #stored = new Map<Item, Stored>();
-  readonly #typedAnswers = new Map<Question, Stored>();
+  /** For each typed answer, the latest time at which its question's send may have begun. */
+  readonly #typedAnswers: { question: Question; limit: number; wasCalm: boolean }[] = [];
   readonly #world: World;
   readonly #ledger: Ledger;
   readonly #sends: SendOracle;
@@ -155,7 +156,10 @@ export class QuestionOracle {
     world.reached.add(said.pressed ? 'answer pressed' : 'answer typed');
     if (world.clock.now() > question.deadline)
       world.reached.add('answer handled after the deadline');
-    if (!said.pressed) this.#typedAnswers.set(question, said);
+    if (!said.pressed && world.clockSteps === 0) {
+      const limit = Math.min(said.storedAt, said.saidAt.now + TOLERANCE_MS);
+      this.#typedAnswers.push({ question, limit, wasCalm: world.upsets + world.pauses === 0 });
+    }
     this.#owe(question, choiceOf(said, question)!.value, said.author);
   }
 
@@ -199,14 +203,12 @@ export class QuestionOracle {
   judge() {
     const world = this.#world;
     const { requests } = this.#sends;
-    for (const [{ label, committedAt }, { saidAt, storedAt }] of this.#typedAnswers) {
+    for (const { question, limit, wasCalm } of this.#typedAnswers) {
+      const { label, committedAt } = question;
       // A send that was interrupted may have begun without a request.
-      const beganAt =
-        world.upsets + world.pauses > 0
-          ? committedAt!
-          : (requests.find(({ word }) => word === label)?.at ?? Infinity);
+      const beganAt = wasCalm ? requests.find(({ word }) => word === label)?.at : committedAt;
       world.expect(
-        world.clockSteps > 0 || beganAt <= Math.min(storedAt, saidAt.now + TOLERANCE_MS),
+        (beganAt ?? Infinity) <= limit,
         'Answer',
         () => `${label} was answered by words from before it was sent`,
       );

@@ -3,6 +3,7 @@ import { local } from '../../../src/adapters/local/index.ts';
 import type { Cast, Stage } from '../cast.ts';
 import type { Upset } from '../schedule.ts';
 import { simulate } from '../simulation.ts';
+import type { World } from '../world.ts';
 import { Application } from './application.ts';
 import { createBot } from './bot.ts';
 import { createCommitReader } from './commits.ts';
@@ -60,11 +61,7 @@ function createCast(stage: Stage, schedule: Schedule): Cast<Exclude<Step, Upset>
     },
     committed: createCommitReader(world, oracles, people, application),
     windDown,
-    judge() {
-      oracles.audit();
-      sends.judge();
-      questions.judge();
-    },
+    judge: () => oracles.judge(),
   };
 }
 
@@ -74,8 +71,11 @@ function fitToAccounts(schedule: Schedule): Schedule {
   return JSON.parse(JSON.stringify(schedule).replaceAll('"b/x"', '"a/y"')) as Schedule;
 }
 
-/** Resolves to the world as the schedule left it. Its `violation` is the verdict. */
-export function play(given: Schedule) {
+/** Resolves to the world as the schedule left it. `tamper` can put a fault into it first. */
+export function play(given: Schedule, tamper?: (world: World) => void) {
   const schedule = fitToAccounts(given);
-  return simulate(schedule, (stage) => createCast(stage, schedule));
+  return simulate(schedule, (stage) => {
+    tamper?.(stage.world);
+    return createCast(stage, schedule);
+  });
 }

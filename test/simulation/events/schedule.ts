@@ -22,7 +22,7 @@ const place = fc.constantFrom<Place[]>('a/x', 'a/x', 'local/x', ...PLACES);
 const author = fc.constantFrom('ann', 'ann', 'ann', 'bob');
 const timerName = fc.constantFrom<string[]>('s', 's', 't');
 const questionName = fc.constantFrom('p', 'p', 'q');
-const brief = fc.constantFrom(0, 0, 100, 1000);
+const brief = fc.constantFrom<number[]>(0, 0, 100, 1000);
 /** The application's own id for a send or an event. */
 const id = fc.constantFrom<(string | undefined)[]>(undefined, 'i', 'i', 'j');
 
@@ -120,6 +120,8 @@ const startCron = only({
 });
 const stopCron = only({ type: 'unschedule', place: 'a/y', name: 's' });
 const dispatchAgain = kind(1, 'dispatch', { place, id: only('i'), waits: sometimes }).arbitrary;
+const slowAdd = kind(1, 'add', { counter: only('all'), ms: only(1000) });
+const forgetX = only({ type: 'forget', place: 'a/x', withShared: true });
 const retryAll = only({ type: 'retry', index: undefined });
 
 /** Steps that chance alone would seldom bring together, with any other step among them. */
@@ -127,7 +129,8 @@ const scenes: fc.Arbitrary<Step[]>[] = [
   fc.tuple(saying(X, ask, ask), step, choose.arbitrary),
   // The answers wait behind a turn, while the deadline may pass.
   fc.tuple(saying(X, ask), saying(X, takeSteps, fail), step),
-  fc.tuple(saying(X, add, add), saying(only('a/y'), add, add), saying(only('b/x'), add), step),
+  fc.tuple(saying(X, add, slowAdd), saying(only('a/y'), slowAdd, add), saying(chat, slowAdd), step),
+  fc.tuple(saying(X, ask, schedule), saying(chat, takeSteps, slowAdd), forgetX, step),
   fc.tuple(saying(X, takeSteps, fail), saying(X), aWhile, step, saying(X), retryAll),
   fc.tuple(saying(X, schedule), saying(X, takeSteps, unschedule), step),
   fc.tuple(startCron, aWhile, step, outage, longWait, step, startCron),

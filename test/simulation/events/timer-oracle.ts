@@ -70,13 +70,28 @@ export class TimerOracle {
     } else this.cancel(timer.place, timer.name);
     this.all.push(timer);
     this.standing.add(timer);
-    if (!timer.minutes) this.#owe(timer, timer.due.least, 'anywhere');
+    if (timer.minutes) this.#revive(timer);
+    else this.#owe(timer, timer.due.least, 'anywhere');
+  }
+
+  /** A cron that is cancelled and set again counts as unchanged, for an occurrence that is still waiting. */
+  #revive({ place, name, minutes }: Timer) {
+    const same = this.all.filter(
+      (each) => each.place === place && each.name === name && each.minutes === minutes,
+    );
+    for (const item of same.flatMap(({ items }) => items)) {
+      if (item.state === 'cancelled')
+        Object.assign(item, { isOptional: true, mayStart: true, mayFinish: true });
+    }
   }
 
   cancel(place: Place, name: string) {
     const timer = this.#named(place, name);
     if (!timer) return;
     this.standing.delete(timer);
+    for (const item of this.#ledger.items) {
+      if (item.place === place && item.shown.name === name) item.isOptional = false;
+    }
     // What an operator has retried is no longer the timer's.
     for (const item of timer.items.filter((each) => each.state === 'owed' && !each.wasRetried)) {
       const isDue = item.shown.dueAt! <= this.#world.clock.now();
