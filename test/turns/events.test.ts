@@ -206,11 +206,15 @@ describeOnStores('forgetting', (start) => {
     ]);
   });
 
-  test('an empty prefix throws', async () => {
+  test('an empty prefix throws, as does a second one', async () => {
     const { onMessage, expectRefusals } = probing();
     const world = await start({ onMessage });
     await expectRefusals(world, [
       [(turn) => turn.forget({ sharedPrefix: '' }), /must not be empty/],
+      [
+        (turn) => ['a/', 'b/'].map((sharedPrefix) => turn.forget({ sharedPrefix })),
+        /only one sharedPrefix/,
+      ],
     ]);
   });
 });

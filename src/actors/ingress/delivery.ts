@@ -23,7 +23,10 @@ export type Deliver = (
 ) => DeliveryResult | void | Promise<DeliveryResult | void>;
 
 /** What commits with a dead letter. */
-export type Aftermath = Pick<Settlement & { kind: 'fail' }, 'also' | 'next' | 'effects'>;
+export type Aftermath = Pick<
+  Settlement & { kind: 'fail' },
+  'also' | 'next' | 'effects' | 'progress'
+>;
 
 /** What the deliveries of one inbox share. */
 export interface InboxContext {

@@ -76,7 +76,8 @@ async function readFollowers(
   const followers: BurstMessage[] = [];
   for (const row of rows) {
     const follower = readMessage(row);
-    if (!follower) break;
+    // A dead letter that has been retried keeps its steps, which only its own turn can read.
+    if (!follower || fixedBurstOf(row.progress)) break;
     const { message } = follower;
     if (message.author?.id !== first.author?.id || (await host.isEcho(message))) break;
     if (await mayAnswer(host.inbox, message, questions !== undefined)) break;

@@ -6,7 +6,7 @@ import type { Fault } from '../../core/reports.ts';
 import type { Intent } from '../../messages/intent.ts';
 import type { Aftermath, Delivery } from '../ingress/delivery.ts';
 import type { TurnHost } from './host.ts';
-import { fixedBurstOf } from './progress.ts';
+import { fixedBurstOf, markSetAside } from './progress.ts';
 import { parseEvent, toOwnRow, type StoredEvents } from './stored-event.ts';
 
 type Failed = StoredEvents['failure']['failed'];
@@ -49,7 +49,10 @@ export function afterDeadLetter(
   });
   // A control row is not in its conversation's lane.
   if (claim.control) return { effects: { rows: [{ address: host.inbox.address, row }] } };
-  return { also: burst, next: row };
+  const isOccurrence = failed.kind === 'timer' && failed.rule !== undefined;
+  return isOccurrence
+    ? { next: row, progress: markSetAside(progress) }
+    : { also: burst, next: row };
 }
 
 /** The `undelivered` goes to the conversation that the message was for. */

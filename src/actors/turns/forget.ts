@@ -2,7 +2,7 @@
 import type { Effects, Erasure } from '../../core/effects.ts';
 import { laneOf } from '../../core/lanes.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import { parseOptions, strictOptions } from '../../core/options.ts';
+import { OptionsError, parseOptions, strictOptions } from '../../core/options.ts';
 import type { QueueAddress } from '../../core/queue.ts';
 import type { ForgetOptions } from './options.ts';
 import type { TurnScope } from './scope.ts';
@@ -28,15 +28,29 @@ export function toErasure(
   };
 }
 
-/** `turn.forget`. */
+/** `turn.forget`. Returns what the turn is to erase, with the `earlier` calls' part in that. */
 export function forgetAtCommit(
   { origin, commit, output }: TurnScope,
+  earlier: Erasure | undefined,
   options: ForgetOptions = {},
-): void {
-  if (!output.accepts('forget')) return;
-  const given = parseOptions('turn.forget', forgetOptions, options);
-  const erasure = { ...toErasure(output.place.conversation!, given), keepPrefix: `${origin.key}.` };
+): Erasure | undefined {
+  if (!output.accepts('forget')) return earlier;
+  const { sharedPrefix = earlier?.sharedPrefix } = parseOptions(
+    'turn.forget',
+    forgetOptions,
+    options,
+  );
+  if (sharedPrefix !== (earlier?.sharedPrefix ?? sharedPrefix)) {
+    throw new OptionsError(
+      'turn.forget: a turn can erase only one sharedPrefix. Remove the other keys with turn.shared.delete.',
+    );
+  }
+  const erasure = {
+    ...toErasure(output.place.conversation!, { sharedPrefix }),
+    keepPrefix: `${origin.key}.`,
+  };
   commit.add(() => ({ forget: erasure }));
+  return erasure;
 }
 
 /** The store erases first and then writes, so a turn that forgets must not write what it is to erase. */

@@ -7,6 +7,7 @@ import type { TurnHost } from './host.ts';
 import { toConversation } from './message.ts';
 import { runTurn } from './run.ts';
 import type { StoredEvents } from './stored-event.ts';
+import { isStillWanted } from './timers/handle-cron.ts';
 
 type Stored = StoredEvents[TurnEvent['kind']];
 
@@ -52,6 +53,8 @@ export async function handleEvent(
   stored: Stored,
   runningTurns: RunningTurns,
 ): Promise<void> {
+  if (stored.kind === 'timer' && stored.rule && !(await isStillWanted(host, delivery, stored)))
+    return;
   delivery.refuseIfGivenUp();
   const { onEvent } = host.handlers;
   if (!onEvent) {

@@ -46,6 +46,8 @@ export interface TurnProgress {
   merged?: number;
   /** Present once a step has been stored: the ids of the later events that share the turn from then on. */
   burst?: string[];
+  /** For an occurrence: it was set aside, so if it is claimed again an operator has asked for that. */
+  wasSetAside?: true;
   /** By name, such as `send.0` or `key.notice`, oldest first. */
   shown: Record<string, Shown>;
   /** How many times the turn has shown something, and so the highest `number` in `shown`. */
@@ -69,6 +71,15 @@ export interface ControlProgress {
 /** The `burst` of a row's progress. Progress that cannot be read has none. */
 export function fixedBurstOf(json: string | undefined): string[] | undefined {
   return json === undefined ? undefined : (Object(parseJson(json)) as TurnProgress).burst;
+}
+
+/** It never throws. Progress that cannot be read stays so. */
+export function markSetAside(json: string | undefined): string {
+  const progress = json === undefined ? readTurnProgress(json) : parseJson(json);
+  return JSON.stringify({
+    ...(progress as TurnProgress),
+    wasSetAside: true,
+  } satisfies TurnProgress);
 }
 
 export function readTurnProgress(json: string | undefined): TurnProgress {

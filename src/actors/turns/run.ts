@@ -2,6 +2,7 @@
  * Runs one turn, for an event of any kind. Each ability of a turn has a file of its own, which
  * gives the `Turn` below its members and adds its writes to the `Commit`.
  */
+import type { Erasure } from '../../core/effects.ts';
 import { resolverFor } from '../content/lookups.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { withLazySignal } from '../ingress/lazy-signal.ts';
@@ -54,6 +55,7 @@ export async function runTurn(
   let timers: Timers | undefined;
   let asker: Asker | undefined;
   let shared: SharedData | undefined;
+  let erasure: Erasure | undefined;
 
   const turn = withLazySignal<Omit<Turn<unknown>, 'signal'>, 'signal'>('signal', delivery, {
     state: undefined,
@@ -82,7 +84,7 @@ export async function runTurn(
       delete: (key) => (shared ??= createSharedData(scope)).delete(key),
     },
     sql: (text, params) => addStatement(scope, text, params),
-    forget: (options) => forgetAtCommit(scope, options),
+    forget: (options) => void (erasure = forgetAtCommit(scope, erasure, options)),
   });
   trackState(turn, claim, commit, host.logger);
   commit.add(() => ({ completes: merged }));

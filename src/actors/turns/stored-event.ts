@@ -44,7 +44,8 @@ export interface StoredEvents {
     /** It looked like an answer at admission, so nobody has yet asked whether it is a control event. */
     isSpared?: true;
   };
-  timer: Named<'timer'> & { dueAt: number };
+  /** An occurrence has the `rule` of its repeating timer. */
+  timer: Named<'timer'> & { dueAt: number; rule?: string | undefined };
   app: Named<'app'> & { isAwaited?: true | undefined };
   answer: Named<'answer'> & { value?: string | undefined; author?: Author | undefined };
   failure: Own<'failure'> & {

@@ -1,6 +1,7 @@
 import type { Delivery } from '../../ingress/delivery.ts';
 import type { TurnHost } from '../host.ts';
 import { postponeIfStoreFails } from '../postpone.ts';
+import { readTurnProgress } from '../progress.ts';
 import { toOwnRow, type StoredEvents } from '../stored-event.ts';
 import { toCronChange } from './when.ts';
 
@@ -25,6 +26,24 @@ export async function handleCron(
   const dueAt = own?.dueAt ?? host.now();
   const again = { ...event, key: host.nextKey() };
   const timers = own && [toCronChange('The timer', again, Math.max(dueAt, host.now()))];
-  const occurrence = toOwnRow({ kind: 'timer', key: event.key, conversation, name, data, dueAt });
+  const named = { key: event.key, conversation, name, data };
+  const occurrence = toOwnRow({ kind: 'timer', ...named, dueAt, rule: own?.rule });
   delivery.commitWith({ timers }, { ...occurrence, low: true });
+}
+
+/**
+ * Whether an occurrence is to run. Its row is not its timer's, so the store leaves it in place when
+ * that timer is cancelled or replaced from outside a turn.
+ */
+export async function isStillWanted(
+  host: TurnHost,
+  delivery: Delivery,
+  { name, rule }: StoredEvents['timer'],
+): Promise<boolean> {
+  const { lane, progress } = delivery.claim;
+  if (readTurnProgress(progress).wasSetAside) return true;
+  const found = await host.inbox
+    .timers({ kind: 'timer', lane, names: [name], limit: 1 })
+    .catch(postponeIfStoreFails(delivery));
+  return found?.[0]?.rule === rule;
 }
