@@ -6,7 +6,7 @@ import { FAMILIES } from './seeds.ts';
 
 const LONG_MS = 600_000;
 
-test('1,000 seeded schedules keep every promise', { timeout: LONG_MS }, async () => {
+test('1,000 seeded schedules of messages keep every promise', { timeout: LONG_MS }, async () => {
   const reached = new Set<string>();
   for (let seed = 1; seed <= 1000; seed++) {
     for (const what of (await FAMILIES.messages.check(seed)).reached) reached.add(what);
@@ -38,6 +38,52 @@ test('1,000 seeded schedules keep every promise', { timeout: LONG_MS }, async ()
       'resent under its key',
       'shared crash',
       'wait resumed',
+    ]),
+  );
+});
+
+test('150 seeded schedules of events keep every promise', { timeout: LONG_MS }, async () => {
+  const reached = new Set<string>();
+  for (let seed = 1; seed <= 150; seed++) {
+    for (const what of (await FAMILIES.events.check(seed)).reached) reached.add(what);
+  }
+  expect([...reached]).toEqual(
+    expect.arrayContaining([
+      'answer fits two questions',
+      'answer pressed',
+      'answer typed',
+      'app handled',
+      'burst set aside',
+      'buttons removed',
+      'cron set again',
+      'dead letter retried',
+      'dead letter: permanent',
+      'dead letter: retry-limit-exceeded',
+      'dead letter: too-old',
+      'due timer cancelled',
+      'failure handled',
+      'forgotten by a turn',
+      'forgotten from outside',
+      'id repeated',
+      'low send ahead of another',
+      'missed occurrences',
+      'press dropped',
+      'question closed',
+      'question timed out',
+      'quiet dead letter',
+      'quiet send set aside',
+      'rerun after a conflict',
+      'running turn forgotten',
+      'send retried',
+      'sent across endpoints',
+      'statement refused',
+      'step called again',
+      'step kept for a rerun',
+      'step kept for a retry',
+      'timer handled',
+      'turn awaited',
+      'turn cancelled',
+      'undelivered handled',
     ]),
   );
 });
