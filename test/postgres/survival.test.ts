@@ -1,10 +1,8 @@
-import { createServer, request } from 'node:http';
-import { once } from 'node:events';
 import { postgresStore } from 'hawser/postgres';
 import { expect, it, onTestFinished } from 'vitest';
 import { startHawser } from '../support/child.ts';
 import { tempFolder } from '../support/folder.ts';
-import { startNtfy } from '../support/ntfy.ts';
+import { startNtfy, startNtfyProxy } from '../support/ntfy.ts';
 import { describeWithPostgres, startRelay } from '../support/postgres.ts';
 import { describeWith } from '../support/programs.ts';
 
@@ -20,24 +18,6 @@ const HANDLER = `export default function (message, turn) {
   turn.state = { count };
   turn.reply(\`#\${count}: \${message.text}\`);
 }`;
-
-/** Passes requests on to ntfy, and calls `onPosted` before a post's answer goes back. */
-async function startProxy(target: string, onPosted: (body: string) => void) {
-  const proxy = createServer((incoming, outgoing) => {
-    let body = '';
-    const { method, headers, url } = incoming;
-    const onward = request(target + url, { method, headers }, (answer) => {
-      if (method !== 'GET') onPosted(body);
-      answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers));
-    });
-    onward.on('error', () => outgoing.destroy());
-    outgoing.on('close', () => onward.destroy());
-    incoming.on('data', (chunk) => (body += chunk)).pipe(onward);
-  }).listen(0, '127.0.0.1');
-  await once(proxy, 'listening');
-  onTestFinished(() => proxy.close().closeAllConnections());
-  return `http://127.0.0.1:${proxy.address().port}`;
-}
 
 async function survive(database) {
   const options = database.fresh();
@@ -58,7 +38,7 @@ async function survive(database) {
   const hosts = await Promise.all(
     [0, 1, 2].map(async () => {
       const relay = await startRelay(options.url);
-      const NTFY = await startProxy(ntfy.url, (body) => {
+      const NTFY = await startNtfyProxy(ntfy.url, (body) => {
         if (!freezeAtPost || !body.includes(freezeAtPost)) return;
         freezeAtPost = undefined;
         (frozenAtPost = host).child.process.kill('SIGSTOP');

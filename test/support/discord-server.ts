@@ -256,9 +256,15 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
       api.sockets.clients.forEach((to) => to.send(JSON.stringify(payload))),
     close: (code: number) => api.sockets.clients.forEach((socket) => socket.close(code)),
     expireSessions: () => sessions.clear(),
-    /** Presses a button of the bot's latest message that has any. */
-    press(label: string, channel?: string) {
-      const message = posts(channel).findLast(({ components }) => Object(components).length > 0)!;
+    /** Presses a button of `shown`, or else of the bot's latest message that has any. */
+    press(
+      label: string,
+      channel?: string,
+      { shown, by = PERSON.id }: { shown?: Record<string, unknown>; by?: string } = {},
+    ) {
+      const user = { ...PERSON, id: by };
+      const message =
+        shown ?? posts(channel).findLast(({ components }) => Object(components).length > 0)!;
       const rows = message.components as { components: { label: string; custom_id: string }[] }[];
       const button = rows.flatMap((row) => row.components).find((each) => each.label === label)!;
       const id = nextId();
@@ -267,7 +273,7 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
         type: 3,
         token: `press-secret-${id}`,
         channel_id: message.channel_id,
-        ...(message.guild_id ? { guild_id: GUILD, member: { user: PERSON } } : { user: PERSON }),
+        ...(message.guild_id ? { guild_id: GUILD, member: { user } } : { user }),
         message,
         data: { component_type: 2, custom_id: button.custom_id },
       });

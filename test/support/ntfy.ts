@@ -1,8 +1,10 @@
+import { request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { vi } from 'vitest';
 import { startChild } from './child.ts';
 import { tempFolder } from './folder.ts';
 import { freePort } from './free-port.ts';
+import { serve } from './http.ts';
 import { findProgram } from './programs.ts';
 
 export interface NtfyItem {
@@ -70,4 +72,20 @@ export async function startNtfy({ auth = false, settings = {} as Record<string, 
       return lines.filter(Boolean).map((line) => JSON.parse(line));
     },
   };
+}
+
+/** Passes requests on to ntfy, and calls `onPosted` before a post's answer goes back. */
+export async function startNtfyProxy(target: string, onPosted: (body: string) => void) {
+  const proxy = await serve((incoming, outgoing) => {
+    let body = '';
+    const { method, headers, url } = incoming;
+    const onward = httpRequest(target + url, { method, headers }, (answer) => {
+      if (method !== 'GET') onPosted(body);
+      answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers));
+    });
+    onward.on('error', () => outgoing.destroy());
+    outgoing.on('close', () => onward.destroy());
+    incoming.on('data', (chunk) => (body += chunk)).pipe(onward);
+  });
+  return proxy.url;
 }

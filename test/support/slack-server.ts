@@ -265,16 +265,20 @@ export async function startSlack() {
     change,
     disconnect: (reason: string, link = openLinks().at(-1)!) =>
       link.send(JSON.stringify({ type: 'disconnect', reason })),
-    /** Presses a button of the bot's latest message that has any. */
-    press(label: string, channel?: string) {
+    /** Presses a button of `shown`, or else of the bot's latest message that has any. */
+    press(
+      label: string,
+      channel?: string,
+      { shown, by = 'UADA' }: { shown?: Message; by?: string } = {},
+    ) {
       const buttonsOf = ({ blocks = [] }) => blocks.flatMap(({ elements = [] }) => elements);
-      const message = posts(channel).findLast((post) => buttonsOf(post).length > 0)!;
+      const message = shown ?? posts(channel).findLast((post) => buttonsOf(post).length > 0)!;
       const { action_id, value } = buttonsOf(message).find(({ text }) => text.text === label);
       deliver('interactive', {
         type: 'block_actions',
         token: 'verification-secret',
         response_url: `${api.url}/actions/response-secret`,
-        user: { id: 'UADA', name: 'ada' },
+        user: { id: by, name: 'ada' },
         container: {
           type: 'message',
           channel_id: message.channel,

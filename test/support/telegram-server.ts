@@ -311,11 +311,11 @@ export async function startTelegram() {
   }
 
   /** A person presses a button under one of the bot's messages. */
-  function press(under: Fields, data: string) {
+  function press(under: Fields, data: string, from = PERSON) {
     const message = { ...under, method: undefined, params: undefined };
     const id = String(9_000_000_000_000_000n + BigInt(nextUpdate));
     prompts.add(id);
-    update({ callback_query: { id, from: PERSON, chat_instance: '1', message, data } });
+    update({ callback_query: { id, from, chat_instance: '1', message, data } });
     return id;
   }
 
