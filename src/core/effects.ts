@@ -88,7 +88,7 @@ export interface SqlStatement {
 /**
  * Erases a conversation: the state, timers, steps and results of `lane` and of every lane that
  * begins with `lane` and a slash. The unfinished and failed rows in those lanes, and the control
- * rows `about` them, become tombstones with no progress, which ends their claims.
+ * rows `about` them, are discarded, with no progress kept, which ends their claims.
  */
 export interface Erasure {
   lane: string;

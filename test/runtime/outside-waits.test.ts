@@ -40,13 +40,14 @@ describeOnStores('a dispatch that waits', (newWorld) => {
       await expect(doomed()).rejects.toMatchObject(dead);
     });
 
-    test('ends when its conversation is forgotten', async () => {
+    test('is rejected when its conversation is forgotten, and so is a repeat', async () => {
       const started = gate();
       const caller = await start({ onEvent: () => (started.open(), new Promise(() => {})) });
-      const result = caller.dispatch(CART, add(1), WAIT);
+      const call = () => caller.dispatch(CART, add(1, 'a'), WAIT).catch(({ code }) => code);
+      const result = call();
       await started.opened;
       await caller.forget(CART);
-      expect(await result).toEqual({ state: undefined, replies: [] });
+      expect([await result, await call()]).toEqual(['cancelled', 'cancelled']);
     });
   });
 

@@ -104,6 +104,42 @@ describeOnStores('questions as text', (start) => {
     expect([answers(world), controls]).toEqual([['a no'], ['no']]);
   });
 
+  test('a choice typed by somebody who may not answer is still a control event', async () => {
+    const world = await start({
+      ...asking({ from: 'bob' }),
+      isControl: ({ text }) => text === 'no',
+      onControl: (_, control) => control.cancel(),
+    });
+    await world.tell('ask a');
+    await world.say('wait');
+    await expect.poll(() => world.heard.length).toBe(2);
+    await world.tell('no');
+    expect(answers(world)).toEqual([]);
+  });
+
+  test("an operator's retry does not make an answer of a message that fitted two questions", async () => {
+    const { onMessage, onEvent } = asking();
+    const world = await start({
+      onMessage: (message, turn) =>
+        message.text === 'yes'
+          ? Promise.reject(new PermanentError('Which?'))
+          : onMessage(message, turn),
+      onEvent,
+    });
+    for (const text of ['ask a', 'ask b', 'yes', 'unask a']) await world.tell(text);
+    await world.store.ingressQueue({ channel: 'chat' }).resubmit('room/m3');
+    await world.idle();
+    expect(world.events.map(({ kind }) => kind)).toEqual(['failure', 'failure']);
+  });
+
+  test('an answer counts although the clock was set back after its question', async () => {
+    const world = await start(asking());
+    await world.tell('ask a');
+    world.step(-60_000);
+    await world.tell('yes');
+    expect(answers(world)).toEqual(['a yes']);
+  });
+
   test('without isControl too, an answer ends a burst', async () => {
     const world = await start({ ...asking(), merge: { windowMs: 0 } });
     await world.tell('ask a');

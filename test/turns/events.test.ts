@@ -18,6 +18,13 @@ describeOnStores('events', (start) => {
     expect(world.heard.map(({ key }) => key)).toEqual([a, a, b, b, c, c]);
   });
 
+  test('keys differ across endpoints, for the same conversation and id', async () => {
+    const world = await start({ onEvent() {} });
+    for (const { endpoint } of [ROOM, OTHER])
+      await world.runtime.dispatch({ endpoint, id: 'same' }, { name: 'x', id: 'same' });
+    await expect.poll(() => new Set(world.events.map(({ key }) => key)).size).toBe(2);
+  });
+
   test('a bot may take only events, and warns once of the messages that it ignores', async () => {
     const world = await start({ onEvent: ({ name }, turn) => turn.reply(name) });
     for (const text of ['a', 'b']) await world.tell(text);
@@ -150,6 +157,28 @@ describeOnStores('giving up', (start) => {
         error: { code: 'message_rejected', message: 'The chat said no.' },
       },
     ]);
+  });
+
+  test("a failure's timer or timeout gives no further one, but a person's answer does", async () => {
+    const world = await start({
+      onMessage: () => Promise.reject(new PermanentError('No.')),
+      onEvent({ kind, failed }, turn) {
+        if (kind !== 'failure') throw new PermanentError('Nor this.');
+        if (failed.kind === 'answer') return;
+        turn.schedule('retry', { inMs: 0 });
+        turn.ask('soon', '?', { choices: [{ label: 'a', value: 'a' }], timeoutMs: 0 });
+        turn.ask('again', '?', { choices: YES_NO, timeoutMs: Number.MAX_SAFE_INTEGER });
+      },
+    });
+    await world.say('go');
+    await expect.poll(world.dead).toHaveLength(3);
+    await world.idle();
+    const open = await world.store
+      .queue(INBOX)
+      .timers({ kind: 'question', lane: 'room', limit: 9 });
+    expect(open.map(({ name, dueAt }) => [name, dueAt])).toEqual([['again', undefined]]);
+    await world.tell('yes');
+    expect(kinds(world)).toEqual(['failure', 'timer', 'answer', 'answer', 'failure']);
   });
 
   test('what the turn of a failure or an undelivered does gives no further one', async () => {

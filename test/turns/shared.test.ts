@@ -1,6 +1,6 @@
 import { PermanentError } from 'hawser';
 import { expect, test } from 'vitest';
-import { describeOnStores, latch, probing } from './world.ts';
+import { describeOnStores, INBOX, latch, probing } from './world.ts';
 
 describeOnStores('shared data', (start) => {
   test('a turn sees its own writes, which commit with it or not at all', async () => {
@@ -70,6 +70,56 @@ describeOnStores('shared data', (start) => {
     expect(world.texts('read')).toEqual(['looking', 'undefined on attempt 1']);
     expect(world.texts('list')).toEqual(['looking', '[] on attempt 1']);
     expect(paid).toBe(3);
+  });
+
+  test('erasing a prefix is a write, so it conflicts too', async () => {
+    const changed = latch();
+    const seen: unknown[] = [];
+    const world = await start({
+      async onMessage({ text }, turn) {
+        if (text === 'pay') return turn.shared.set('u/balance', 10);
+        seen.push(await turn.shared.get('u/balance'));
+        await changed.opened;
+        if (!seen.at(-1)) turn.forget({ sharedPrefix: 'u/' });
+      },
+    });
+    await world.say('close', { to: 'elsewhere' });
+    await expect.poll(() => seen.length).toBe(1);
+    await world.say('pay');
+    await expect.poll(() => world.runtime.shared.get('u/balance')).toBe(10);
+    changed.open();
+    await world.idle();
+    expect([seen, await world.runtime.shared.get('u/balance')]).toEqual([[undefined, 10], 10]);
+  });
+
+  test('a control event waits for a turn that is in line for a key', async () => {
+    const [changed, firstMayEnd] = [latch(), latch()];
+    const runs: string[] = [];
+    const world = await start({
+      async onMessage({ text }, turn) {
+        if (text === 'change') return turn.shared.set('k', 0);
+        const isRerun = (await turn.shared.get('k')) !== undefined;
+        runs.push(text);
+        if (!isRerun) await changed.opened;
+        else await (text === 'first' ? firstMayEnd.opened : new Promise(() => {}));
+        turn.shared.set('k', text);
+      },
+      isControl: ({ text }) => text === 'stop',
+      onControl: (_, control) => (control.cancel(), control.reply(`running: ${control.running}`)),
+    });
+    for (const [n, text] of ['first', 'second'].entries()) {
+      await world.say(text, { to: text });
+      await expect.poll(() => runs.length).toBe(n + 1);
+    }
+    await world.say('change');
+    await expect.poll(() => world.runtime.shared.get('k')).toBe(0);
+    changed.open();
+    await expect.poll(() => runs).toEqual(['first', 'second', 'first']);
+    await world.say('stop', { to: 'second' });
+    const stop = () => world.store.queue(INBOX).find({ id: 'second/m4' });
+    await expect.poll(async () => (await stop()).dueAt).toBeDefined();
+    firstMayEnd.open();
+    await expect.poll(world.texts).toEqual(['running: true']);
   });
 
   test('a thousand conversations on two endpoints add to one key, in linear runs', async () => {

@@ -2,7 +2,7 @@ import { PermanentError } from 'hawser';
 import { expect, test } from 'vitest';
 import { silentLogger } from '../../src/core/logger.ts';
 import { toTimerChange } from '../../src/actors/turns/timers/when.ts';
-import { describeOnStores, INBOX, latch, probing, type World } from './world.ts';
+import { describeOnStores, INBOX, latch, probing, ROOM, type World } from './world.ts';
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
@@ -137,6 +137,52 @@ describeOnStores('timers', (start) => {
     expect(await timersOf(world)).toHaveLength(1);
   });
 
+  test.each([{ cron: '0 0 1 1 *' }, { inMs: DAY }])(
+    'cancelling %j from outside stops its retry',
+    async (when) => {
+      const world = await start({
+        retryPolicy: { baseMs: HOUR, maxMs: HOUR },
+        onMessage: (_, turn) => turn.schedule('t', when),
+        onEvent: () => Promise.reject(new Error('Not now.')),
+      });
+      await world.tell('go');
+      await world.restart(400 * DAY);
+      await expect
+        .poll(() => world.reports.some(({ type }) => type === 'ingress.retrying'))
+        .toBe(true);
+      await world.runtime.unschedule(ROOM, 't');
+      await world.restart(2 * HOUR);
+      await world.idle();
+      expect([world.events.length, await timersOf(world)]).toEqual([1, []]);
+    },
+  );
+
+  test('a timer that is cancelled from outside while it runs cannot commit', async () => {
+    const slow = latch();
+    const world = await start({
+      onEvent: ({ name }, turn) => slow.opened.then(() => turn.reply(name)),
+    });
+    await world.runtime.schedule(ROOM, 'old', { inMs: 0 });
+    await expect.poll(() => world.events.length).toBe(1);
+    await world.runtime.unschedule(ROOM, 'old');
+    slow.open();
+    await world.runtime.schedule(ROOM, 'new', { inMs: 0 });
+    await expect.poll(world.texts).toEqual(['new']);
+  });
+
+  test('a timer fires once after a reload has replaced its endpoint', async () => {
+    const world = await start({
+      onMessage: (_, turn) => turn.schedule('t', { inMs: DAY }),
+      onEvent,
+    });
+    await world.tell('go');
+    await world.reload();
+    world.step(DAY);
+    await world.say('wakes the pump', { to: 'elsewhere' });
+    await expect.poll(world.texts).toEqual(['timer t']);
+    expect(await timersOf(world)).toEqual([]);
+  });
+
   test('a cron ends when its own turn cancels it', async () => {
     const world = await start({
       onMessage: (_, turn) => turn.schedule('t', { cron: '0 0 1 1 *' }),
@@ -239,7 +285,10 @@ test.each([
     const host = { now: () => now, nextKey: () => 'key', logger: silentLogger };
     const dayOf = new Intl.DateTimeFormat('sv', { timeZone });
     const fired = days.map(() => {
-      now = toTimerChange('schedule', host, { id: 'room' }, 't', { cron, timeZone }).timer!.dueAt!;
+      now = toTimerChange('schedule', host, { conversation: { id: 'room' } }, 't', {
+        cron,
+        timeZone,
+      }).timer!.dueAt!;
       return dayOf.format(now).slice(5);
     });
     expect(fired).toEqual(days);

@@ -114,6 +114,7 @@ async function startWorld(newStore, options, { buttons = false, ...traits } = {}
       onTestFinished(() => runtime.stop());
       await runtime.start();
     },
+    reload: () => world.runtime.reload({ adapters: [chat('chat'), chat('other')] }),
     /** Stops the bot, lets `downMs` pass on the wall clock, and starts another on the same store. */
     async restart(downMs = 0, changes = {}) {
       await world.runtime.stop();

@@ -19,6 +19,8 @@ type List = 'rows' | 'sql';
 
 /** Collects the writes of one run of a handler. They take effect together, or not at all. */
 export class Commit {
+  /** It deletes shared keys by their prefix, which counts as writing. */
+  erasesShared = false;
   readonly #sources: (() => Effects | Promise<Effects>)[] = [];
   #appended: Pick<Effects, List> | undefined;
   #bytes = 0;

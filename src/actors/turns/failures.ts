@@ -50,9 +50,9 @@ export function afterDeadLetter(
   // A control row is not in its conversation's lane.
   if (claim.control) return { effects: { rows: [{ address: host.inbox.address, row }] } };
   const isOccurrence = failed.kind === 'timer' && failed.rule !== undefined;
-  return isOccurrence
-    ? { next: row, progress: markSetAside(progress) }
-    : { also: burst, next: row };
+  // An operator's retry must run an occurrence, and must not make an answer of a message.
+  const marked = isOccurrence || claim.questions ? markSetAside(progress) : undefined;
+  return { also: burst, next: row, progress: marked };
 }
 
 /** The `undelivered` goes to the conversation that the message was for. */

@@ -83,7 +83,7 @@ export function createSharedData({ host, commit, output }: TurnScope): SharedDat
   const writes = new Map<string, string | null>();
 
   commit.add((): Effects => {
-    if (writes.size === 0) return {};
+    if (writes.size === 0 && !commit.erasesShared) return {};
     return {
       shared: {
         reads: Array.from(versions, ([key, version]) => ({ key, version })),

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { questionIn } from '../../actors/turns/questions/close.ts';
+import { questionIn } from '../../actors/turns/questions/match.ts';
 import type { Choice } from '../../actors/turns/stored-event.ts';
 import { laneOf } from '../../core/lanes.ts';
 import type { Queue } from '../../core/queue.ts';

@@ -148,7 +148,7 @@ export class Calls {
     const copied = copyWhen(where, when, logger);
     const { peer, conversation } = await this.#find(findConversation, where, address);
     const host = { now: () => calledAt, nextKey: services.nextKey, logger };
-    const change = toTimerChange(where, host, conversation, name, copied);
+    const change = toTimerChange(where, host, { conversation }, name, copied);
     if (!(await this.#changeTimer(peer, conversation, change))) throw tooManyError(where, 'timer');
   }
 

@@ -47,9 +47,9 @@ export interface OutsideCalls<State = AnyJson> {
   send(address: Address, content: Content, options?: RuntimeSendOptions): Promise<Admission>;
   /**
    * Gives a conversation an `app` event, and resolves to what its turn committed, on whichever host.
-   * Rejects with `dead_letter`, or after `waitMs` milliseconds with `timeout`. The event then stays
-   * stored, and a call with the same `id` waits for it again. A result is kept for an hour. Without
-   * one, it resolves to the current state and no replies.
+   * Rejects with `dead_letter` or `cancelled`, or after `waitMs` milliseconds with `timeout`. The event
+   * then stays stored, and a call with the same `id` waits for it again. A result is kept for an
+   * hour. Without one, such a call resolves to the current state and no replies.
    */
   dispatch(
     address: Address,

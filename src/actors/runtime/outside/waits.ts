@@ -28,6 +28,7 @@ class Wait extends Pending<WaitRequest, DispatchResult> {
   readAt = -Infinity;
   /** Why the last read failed, if it did. */
   failure: string | undefined;
+  isDuplicate = false;
 }
 
 export interface Waits {
@@ -56,7 +57,12 @@ async function read(wait: Wait): Promise<void> {
     }
     if (row && row.state !== 'completed') return;
     const json = await inbox.result({ id });
-    wait.resolve(json ? JSON.parse(json) : { state: await readState(inbox, lane), replies: [] });
+    if (json) return wait.resolve(JSON.parse(json));
+    // A repeat may be of an event that nobody waited for, or whose result is no longer kept.
+    if (wait.isDuplicate && row?.reason === undefined)
+      return wait.resolve({ state: await readState(inbox, lane), replies: [] });
+    const problem = 'runtime.dispatch: the event was cancelled, discarded or forgotten.';
+    wait.reject(new HawserError('cancelled', problem, 'To try again, give it a new "id".'));
   } catch (error) {
     wait.failure = describeError(error);
   }
@@ -101,6 +107,7 @@ export function createWaits(clock: MonotonicClock): Waits {
   return {
     add(request, isDuplicate) {
       const wait = new Wait(request);
+      wait.isDuplicate = isDuplicate;
       const key = keyOf(request);
       byRow.set(key, (byRow.get(key) ?? new Set<Wait>()).add(wait));
       const removed = wait.promise.catch(() => {}).then(() => remove(wait));

@@ -1,4 +1,4 @@
-/** After a restart, a control event is postponed until the turn that it may be meant for is running again. */
+/** After a restart or a conflict, a control event is postponed until the turn that it may be meant for is running again. */
 import type { Lane } from '../../../core/queue.ts';
 import type { TurnHost } from '../host.ts';
 
@@ -32,7 +32,8 @@ export async function waitForRerunMs(
   return RECHECK_MS;
 }
 
-function isInterrupted({ state, head }: Lane, now: number): boolean {
+function isInterrupted({ state, head, awaits }: Lane, now: number): boolean {
+  if (awaits) return true;
   // A turn that waits for its retry, or for the rest of a burst, was not interrupted.
   if (state === 'waiting' && head.dueAt! > now) return false;
   return head.progress !== undefined || (state !== 'claimed' && head.lastAttemptAt !== undefined);

@@ -1,12 +1,13 @@
 /** Decides whether a message answers a question, when it reaches the head of its conversation. */
-import type { StoredTimer } from '../../../core/effects.ts';
+import { MIN_CLOCK_STEP_MS } from '../../../core/clock-steps.ts';
 import type { InboundMessage } from '../../../core/message.ts';
 import type { Claim } from '../../../core/queue.ts';
 import { readProgress } from '../../../messages/intent.ts';
 import type { Delivery } from '../../ingress/delivery.ts';
 import type { TurnHost } from '../host.ts';
-import { closeWithAnswer, questionIn, type Question } from './close.ts';
-import { choiceIn, findQuestions, isQuestionPress } from './match.ts';
+import type { Choice } from '../stored-event.ts';
+import { closeWithAnswer } from './close.ts';
+import { findQuestions, isQuestionPress, type Question } from './match.ts';
 
 /** How far a platform's time may be behind ours. Some platforms give whole seconds. */
 const PLATFORM_CLOCK_TOLERANCE_MS = 2000;
@@ -25,21 +26,8 @@ async function followsQuestion(
   const { startedAt } = readProgress(send.progress);
   if (startedAt === undefined) return false;
   // A date in the future means that the clock was set back, and then the comparison proves nothing.
-  if (startedAt > host.now() + PLATFORM_CLOCK_TOLERANCE_MS) return true;
+  if (startedAt > host.now() + MIN_CLOCK_STEP_MS) return true;
   return receivedAt >= startedAt && timestamp + PLATFORM_CLOCK_TOLERANCE_MS >= startedAt;
-}
-
-async function fits(
-  host: TurnHost,
-  stored: StoredTimer,
-  question: Question,
-  message: InboundMessage,
-  claim: Claim,
-): Promise<boolean> {
-  if (claim.order < stored.order || claim.receivedAt >= (stored.dueAt ?? Infinity)) return false;
-  if (question.from !== undefined && question.from !== message.author?.id) return false;
-  if (!choiceIn(message, question.choices)) return false;
-  return isQuestionPress(message) || followsQuestion(host, question, message, claim);
 }
 
 /** True if the message answers exactly one open question. Its row then makes way for the `answer` event. */
@@ -48,16 +36,20 @@ export async function takeAnswer(
   delivery: Delivery,
   message: InboundMessage,
 ): Promise<boolean> {
-  const found = await findQuestions(host.inbox, message, { limit: Infinity, withPayload: true });
-  let answered: Question | undefined;
-  for (const stored of found) {
-    const question = questionIn(stored);
-    if (!(await fits(host, stored, question, message, delivery.claim))) continue;
+  const { claim } = delivery;
+  // It has had a turn as an ordinary message, and stays one.
+  if (claim.progress !== undefined) return false;
+  let answered: { question: Question; choice: Choice } | undefined;
+  for (const found of await findQuestions(host.inbox, message)) {
+    const { order, dueAt = Infinity } = found.stored;
+    if (claim.order < order || claim.receivedAt >= dueAt) continue;
+    if (!isQuestionPress(message) && !(await followsQuestion(host, found.question, message, claim)))
+      continue;
     if (answered) return false;
-    answered = question;
+    answered = found;
   }
   if (!answered) return false;
-  const { value } = choiceIn(message, answered.choices)!;
-  closeWithAnswer(host, delivery, answered, { value, author: message.author });
+  const { question, choice } = answered;
+  closeWithAnswer(host, delivery, question, { value: choice.value, author: message.author });
   return true;
 }

@@ -9,10 +9,11 @@ import type { Reply } from '../output.ts';
 import { requireOnEvent, type TurnScope } from '../scope.ts';
 import { toOwnRow } from '../stored-event.ts';
 import { NameCount, type StoredNames } from '../timers/count.ts';
+import { MAX_TIME } from '../timers/when.ts';
 import { askOptions, checkDistinct, withButtons, withListedChoices } from './choices.ts';
 import type { AskOptions } from './choices.ts';
-import { questionIn, removeButtons, type Question } from './close.ts';
-import { toTextTags } from './match.ts';
+import { removeButtons } from './close.ts';
+import { questionIn, toTextTags, type Question } from './match.ts';
 
 interface Asked {
   question: Question;
@@ -38,7 +39,7 @@ export class Asker {
   }
 
   ask(name: string, content: Content, options: AskOptions): void {
-    const { host, commit, output } = this.#scope;
+    const { host, origin, commit, output } = this.#scope;
     if (!output.accepts('ask')) return;
     requireOnEvent(WHERE, host.handlers);
     checkName(WHERE, name);
@@ -62,6 +63,7 @@ export class Asker {
     const data = copyData(WHERE, given.data, host.logger);
     const conversation = output.place.conversation!;
     const question: Question = { kind: 'question', key, conversation, name, data, choices, from };
+    question.isQuiet = origin.isQuiet;
     commit.count(WHERE, Buffer.byteLength(toOwnRow(question).payload));
     this.#count.add(WHERE, name);
 
@@ -69,7 +71,7 @@ export class Asker {
     const asked = {
       question,
       reply: output.queue(host.peer, batch),
-      dueAt: timeoutMs === Infinity ? undefined : Math.max(0, host.now() + timeoutMs),
+      dueAt: timeoutMs > MAX_TIME / 2 ? undefined : Math.max(0, host.now() + timeoutMs),
       tags: buttons ? [key] : toTextTags(choices),
     };
     this.#asked.push(asked);

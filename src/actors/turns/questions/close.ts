@@ -1,17 +1,11 @@
 /** How a question ends. */
-import type { StoredTimer } from '../../../core/effects.ts';
 import type { NewRow } from '../../../core/queue.ts';
 import { toIntentRow } from '../../../messages/intent.ts';
 import type { Delivery } from '../../ingress/delivery.ts';
 import type { TurnHost } from '../host.ts';
 import { toConversation } from '../message.ts';
-import { parseEvent, toOwnRow, type StoredEvents } from '../stored-event.ts';
-
-export type Question = StoredEvents['question'];
-
-export function questionIn({ payload }: StoredTimer): Question {
-  return parseEvent(payload!) as Question;
-}
+import { toOwnRow, type StoredEvents } from '../stored-event.ts';
+import type { Question } from './match.ts';
 
 /** The intent that takes a closed question's buttons away, if it has any. */
 export function removeButtons(host: TurnHost, { key, removal, ...question }: Question): NewRow[] {
@@ -33,7 +27,9 @@ export function closeWithAnswer(
   chosen?: Pick<StoredEvents['answer'], 'value' | 'author'>,
 ): void {
   const { key, conversation, name, data } = question;
-  const answer = toOwnRow({ kind: 'answer', key, conversation, name, data, ...chosen });
+  // A person's choice cannot make a loop of failures, as a timeout could.
+  const outcome = chosen ?? { isQuiet: question.isQuiet };
+  const answer = toOwnRow({ kind: 'answer', key, conversation, name, data, ...outcome });
   // A deadline's timer ends with its row, and by now the name may be another question's.
   const timers = chosen && [{ kind: 'question' as const, name }];
   delivery.commitWith(

@@ -8,7 +8,9 @@ import { laneOf } from '../../../core/lanes.ts';
 import type { InboundMessage } from '../../../core/message.ts';
 import type { Queue } from '../../../core/queue.ts';
 import { QUESTION_VALUE_PREFIX } from '../../../messages/press-id.ts';
-import type { Choice } from '../stored-event.ts';
+import { parseEvent, type Choice, type StoredEvents } from '../stored-event.ts';
+
+export type Question = StoredEvents['question'];
 
 export const MAX_CHOICE_LENGTH = 200;
 
@@ -41,22 +43,32 @@ export function toTextTags(choices: Choice[]): string[] {
   return [...new Set(choices.flatMap(({ label, value }) => [toTag(label), toTag(value)]))];
 }
 
-export function choiceIn(message: InboundMessage, choices: Choice[]): Choice | undefined {
+function choiceIn(message: InboundMessage, choices: Choice[]): Choice | undefined {
   const press = readPress(message);
   if (press) return choices[press.index];
   const typed = toComparable(message.text);
   return choices.find(({ label, value }) => [label, value].map(toComparable).includes(typed));
 }
 
+export function questionIn({ payload }: StoredTimer): Question {
+  return parseEvent(payload!) as Question;
+}
+
+/** The open questions that have this message as a choice, and that its author may answer. */
 export async function findQuestions(
   inbox: Pick<Queue, 'timers'>,
   message: InboundMessage,
-  query: { limit: number; withPayload?: boolean },
-): Promise<StoredTimer[]> {
+): Promise<{ stored: StoredTimer; question: Question; choice: Choice }[]> {
   // Letters may arrive decomposed, and so longer than their label.
   if (message.isEdit || message.text.trim().length > 3 * MAX_CHOICE_LENGTH) return [];
   const tag = readPress(message)?.key ?? toTag(message.text);
-  return inbox.timers({ kind: 'question', lane: laneOf(message.conversation), tag, ...query });
+  const query = { lane: laneOf(message.conversation), tag, limit: Infinity, withPayload: true };
+  return (await inbox.timers({ kind: 'question', ...query })).flatMap((stored) => {
+    const question = questionIn(stored);
+    const choice = choiceIn(message, question.choices);
+    const isAllowed = question.from === undefined || question.from === message.author?.id;
+    return choice && isAllowed ? { stored, question, choice } : [];
+  });
 }
 
 /** Whether a message must have its own place in its lane, where it is decided if it is an answer. */
@@ -66,5 +78,6 @@ export async function mayAnswer(
   mayHaveQuestions: boolean,
 ): Promise<boolean> {
   if (isQuestionPress(message)) return true;
-  return mayHaveQuestions && (await findQuestions(inbox, message, { limit: 1 })).length > 0;
+  if (!mayHaveQuestions) return false;
+  return (await findQuestions(inbox, message)).length > 0;
 }

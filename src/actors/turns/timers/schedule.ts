@@ -19,10 +19,11 @@ export class Timers {
 
   schedule(name: string, when: When): void {
     const where = 'turn.schedule';
-    const { host, commit, output } = this.#scope;
+    const { host, origin, commit, output } = this.#scope;
     if (!output.accepts('schedule')) return;
     requireOnEvent(where, host.handlers);
-    const change = toTimerChange(where, host, output.place.conversation!, name, when);
+    const owner = { conversation: output.place.conversation!, isQuiet: origin.isQuiet };
+    const change = toTimerChange(where, host, owner, name, when);
     commit.count(where, Buffer.byteLength(change.timer!.payload));
     this.#count.add(where, name);
     this.#changes.delete(name);

@@ -30,7 +30,7 @@ export type When = { data?: unknown } & (
 );
 
 /** The last moment that a `Date` can show. */
-const MAX_TIME = 8.64e15;
+export const MAX_TIME = 8.64e15;
 
 const whenSchema = strictOptions({
   inMs: z
@@ -81,8 +81,7 @@ function nextOccurrence(
 /** Sets a repeating timer for its first time after `now`. */
 export function toCronChange(where: string, event: StoredEvents['cron'], now: number): TimerChange {
   const { id, payload } = toOwnRow(event);
-  const rule = `${event.cron} ${event.timeZone}`;
-  const timer = { id, payload, rule, dueAt: nextOccurrence(where, event, now) };
+  const timer = { id, payload, rule: `${event.cron} ${event.timeZone}`, dueAt: nextOccurrence(where, event, now) };
   return { kind: 'timer', name: event.name, timer };
 }
 
@@ -90,7 +89,7 @@ export function toCronChange(where: string, event: StoredEvents['cron'], now: nu
 export function toTimerChange(
   where: string,
   host: { now(): number; nextKey(): string; logger: Logger },
-  conversation: StoredEvents['timer']['conversation'],
+  { conversation, isQuiet }: Pick<StoredEvents['timer'], 'conversation' | 'isQuiet'>,
   name: string,
   when: When,
 ): TimerChange {
@@ -107,6 +106,6 @@ export function toTimerChange(
     return toCronChange(where, { kind: 'cron', ...named, cron: fields, timeZone }, host.now());
   }
   const dueAt = Math.max(0, at === undefined ? host.now() + inMs! : Number(at));
-  const { id, payload } = toOwnRow({ kind: 'timer', ...named, dueAt });
+  const { id, payload } = toOwnRow({ kind: 'timer', ...named, dueAt, isQuiet });
   return { kind: 'timer', name, timer: { id, payload, dueAt } };
 }

@@ -52,6 +52,7 @@ BEGIN
     WHERE ((queue, lane_key) IN (SELECT * FROM unnest(_locked))) IS TRUE GROUP BY queue
   LOOP
     PERFORM complete_rows(_found.queue, _found.keys, _now);
+    UPDATE items SET reason = 'discarded' WHERE key = ANY (_found.keys) AND queue = _found.queue;
   END LOOP;
 
   _lanes := ARRAY(SELECT key FROM lanes_with_data(_inbox, _erasure) INTERSECT SELECT key FROM unnest(_locked) WHERE queue = _inbox);
