@@ -43,6 +43,7 @@ export type {
   UndeliveredEvent,
 } from './actors/turns/events.ts';
 export type { Address } from './actors/turns/address.ts';
+export type { Content } from './actors/turns/batch.ts';
 export type { AskOptions } from './actors/turns/questions/choices.ts';
 export type { DispatchResult } from './actors/turns/result.ts';
 export type { SharedData, StepContext } from './actors/turns/types.ts';

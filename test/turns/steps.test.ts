@@ -75,9 +75,26 @@ describeOnStores('steps', (start) => {
     expect(world.texts()).toEqual([]);
   });
 
-  test('a result that is not JSON is not paid for again', async () => {
+  test('what JSON loses of a result, and a stored step that a rerun skips, draw warnings', async () => {
+    const world = await start({
+      async onMessage({ text }, turn) {
+        const found = await turn.step('a', () => ({ byName: new Map() }));
+        if (turn.attempt === 1 || text === 'same') await turn.step('b', () => 1);
+        if (turn.attempt === 1) throw new Error('Again.');
+        turn.reply(JSON.stringify(found));
+      },
+    });
+    for (const text of ['same', 'differs']) await world.tell(text);
+    expect(world.texts()).toEqual(Array(2).fill('{"byName":{}}'));
+    expect(world.log.filter((line) => /step/.test(JSON.parse(line)[1]))).toEqual([
+      expect.stringContaining('turn.step.result.byName (Map)'),
+      expect.stringMatching(/without reaching.*"room\/m2","count":1/),
+    ]);
+  });
+
+  test.each([1n, new Response()])('a result such as %s is not paid for again', async (result) => {
     let paid = 0;
-    const world = await start({ onMessage: (_, turn) => turn.step('pay', () => BigInt(++paid)) });
+    const world = await start({ onMessage: (_, turn) => turn.step('pay', () => (paid++, result)) });
     await world.tell('go');
     expect(await world.dead()).toMatchObject([
       { reason: 'step-not-stored', lastError: expect.stringContaining('step "pay"') },

@@ -30,7 +30,11 @@ interface LostValue {
 }
 
 const MAX_LOSSES = 10;
-const REFUSED = new Set(['Map', 'Set', 'Promise']);
+
+const REMEDIES: Record<string, string> = {
+  Promise: 'Await it first.',
+  Response: 'Check its status, and read its body first.',
+};
 
 /** The kind of `value`, if JSON would write it as `null` or `{}`, or leave it out. */
 function lostKind(value: unknown): string | undefined {
@@ -66,23 +70,28 @@ function visitLosses(
 }
 
 /**
- * Serializes the value called `what`. It throws for a Map, Set or Promise, which JSON stores as `{}`, and warns of
- * the first few other values that JSON changes.
+ * Serializes the value called `what`. It throws for the `refused` kinds, which JSON stores as `{}`,
+ * and warns of the first few other values that JSON changes.
  */
-export function toCheckedJson(what: string, value: unknown, logger: Logger): string {
+export function toCheckedJson(
+  what: string,
+  value: unknown,
+  logger: Logger,
+  refused: readonly string[] = ['Map', 'Set', 'Promise'],
+): string {
   const json = toStoredJson(what, value);
   const keys: (string | number)[] = [];
   const losses: LostValue[] = [];
   visitLosses(value, keys, (kind) => {
-    if (losses.length === MAX_LOSSES && !REFUSED.has(kind)) return;
+    if (losses.length === MAX_LOSSES && !refused.includes(kind)) return;
     const path =
       what + keys.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
     losses.push({ path, kind });
-    if (!REFUSED.has(kind)) return;
+    if (!refused.includes(kind)) return;
     throw new HawserError(
       'not_json',
       `${path} holds a ${kind}, which JSON would store as {}.`,
-      kind === 'Promise' ? 'Await it first.' : 'Use a plain object or an array.',
+      REMEDIES[kind] ?? 'Use a plain object or an array.',
     );
   });
   if (losses.length > 0) warnOfLosses(logger, what, losses);

@@ -46,7 +46,9 @@ export interface TurnProgress {
   merged?: number;
   /** Present once a step has been stored: the ids of the later events that share the turn from then on. */
   burst?: string[];
-  /** For an occurrence: it was set aside, so if it is claimed again an operator has asked for that. */
+  /** How many steps are stored. Their results are beside the row, so that this does not grow. */
+  steps?: number;
+  /** It was set aside, so if it is claimed again an operator has asked for that. */
   wasSetAside?: true;
   /** By name, such as `send.0` or `key.notice`, oldest first. */
   shown: Record<string, Shown>;
@@ -73,15 +75,6 @@ export function fixedBurstOf(json: string | undefined): string[] | undefined {
   return json === undefined ? undefined : (Object(parseJson(json)) as TurnProgress).burst;
 }
 
-/** It never throws. Progress that cannot be read stays so. */
-export function markSetAside(json: string | undefined): string {
-  const progress = json === undefined ? readTurnProgress(json) : parseJson(json);
-  return JSON.stringify({
-    ...(progress as TurnProgress),
-    wasSetAside: true,
-  } satisfies TurnProgress);
-}
-
 export function readTurnProgress(json: string | undefined): TurnProgress {
   const stored = json === undefined ? [] : parseJson(json);
   // Version 0.1.0 stored only the forwarded events, as a list.
@@ -95,4 +88,13 @@ export function readTurnProgress(json: string | undefined): TurnProgress {
     'The stored progress of this turn is not in a form that this version can read.',
     'Retry it with the version that stored it, or discard it.',
   );
+}
+
+/** It never throws. Progress that cannot be read stays as it is. */
+export function markSetAside(json: string | undefined): string | undefined {
+  try {
+    return JSON.stringify({ ...readTurnProgress(json), wasSetAside: true } satisfies TurnProgress);
+  } catch {
+    return json;
+  }
 }

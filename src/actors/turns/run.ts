@@ -21,7 +21,7 @@ import type { TurnScope } from './scope.ts';
 import { createSharedData } from './shared.ts';
 import { addStatement } from './sql.ts';
 import { trackState } from './state.ts';
-import { Steps } from './steps.ts';
+import { Steps, warnOfSkippedSteps } from './steps.ts';
 import { isNearLimit, readNames } from './timers/count.ts';
 import { Timers } from './timers/schedule.ts';
 import type { SharedData, Turn } from './types.ts';
@@ -94,6 +94,7 @@ export async function runTurn(
   try {
     await request.handler(turn);
     let effects = await commit.build();
+    warnOfSkippedSteps(scope, steps);
     if (effects.forget) effects = withoutErased(effects, host.inbox.address);
     delivery.commitWith(origin.isAwaited ? withResult(scope, effects) : effects);
   } catch (error) {

@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto';
 import { HawserError, messageOf } from '../../core/errors.ts';
-import { toStoredJson } from '../../core/json.ts';
+import type { Logger } from '../../core/logger.ts';
 import { OptionsError } from '../../core/options.ts';
+import type { Claim } from '../../core/queue.ts';
+import { toCheckedJson } from './checked-json.ts';
 import { checkName, MAX_STEPS, overLimit } from './limits.ts';
-import { fixedBurstOf } from './progress.ts';
+import { readTurnProgress } from './progress.ts';
 import type { TurnScope } from './scope.ts';
 import type { StepContext } from './types.ts';
 
@@ -16,17 +18,33 @@ const WHERE = 'turn.step';
 const never = <T>(): Promise<T> => new Promise(() => {});
 
 /** The result is wrapped, so that `undefined` stays what it is. */
-function toStepJson(name: string, result: unknown): string {
+function toStepJson(name: string, result: unknown, logger: Logger): string {
   try {
-    return toStoredJson(`The result of the step ${JSON.stringify(name)}`, { result });
+    // A `Response` would be `{}`, in which a failed call looks like one that worked.
+    return toCheckedJson(WHERE, { result }, logger, ['Response', 'Promise']);
   } catch (cause) {
     // Each retry would pay for the work again, and fail in the same way.
-    throw HawserError.from({ code: 'step_not_stored', message: messageOf(cause) });
+    const problem = `The step ${JSON.stringify(name)} has run, and its result is lost:`;
+    throw new HawserError('step_not_stored', problem, messageOf(cause));
   }
+}
+
+function countStored({ progress }: Claim): number {
+  return progress === undefined ? 0 : (readTurnProgress(progress).steps ?? 0);
+}
+
+/** A rerun that takes another path may leave something paid for and unused. */
+export function warnOfSkippedSteps({ host, claim }: TurnScope, steps: Steps | undefined): void {
+  const count = countStored(claim) - (steps?.replayed ?? 0);
+  if (count <= 0) return;
+  const about = { id: claim.id, count };
+  host.logger.warn('A turn ended without reaching steps that an earlier run had stored', about);
 }
 
 /** `turn.step`. */
 export class Steps {
+  /** How many stored results it has given. */
+  replayed = 0;
   readonly #scope: TurnScope;
   readonly #hasStored: boolean;
   readonly #names = new Set<string>();
@@ -35,7 +53,7 @@ export class Steps {
 
   constructor(scope: TurnScope) {
     this.#scope = scope;
-    this.#hasStored = fixedBurstOf(scope.claim.progress) !== undefined;
+    this.#hasStored = countStored(scope.claim) > 0;
   }
 
   step<Result>(name: string, work: (step: StepContext) => Result): Promise<Awaited<Result>> {
@@ -73,18 +91,20 @@ export class Steps {
   async #run(name: string, work: (step: StepContext) => unknown): Promise<unknown> {
     const { host, claim, running } = this.#scope;
     const stored = this.#hasStored ? await host.inbox.step({ id: claim.id, name }) : undefined;
+    if (stored !== undefined) this.replayed += 1;
     const json = stored ?? (await this.#perform(name, work));
     running.keepAlive();
     return (JSON.parse(json) as { result?: unknown }).result;
   }
 
   async #perform(name: string, work: (step: StepContext) => unknown): Promise<string> {
-    const { origin, output, running } = this.#scope;
+    const { host, origin, output, running } = this.#scope;
     const signal = (this.#signal ??= output.signal());
     signal.throwIfAborted();
     // As JSON, since UTF-8 would make all lone surrogates alike.
     const hash = createHash('sha256').update(JSON.stringify(name)).digest('hex').slice(0, 32);
-    const json = toStepJson(name, await work({ key: `${origin.key}-${hash}`, signal }));
+    const result = await work({ key: `${origin.key}-${hash}`, signal });
+    const json = toStepJson(name, result, host.logger);
     if (await running.storeStep(name, json)) return json;
     throw new HawserError(
       'turn_over',

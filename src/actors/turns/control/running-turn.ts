@@ -117,10 +117,9 @@ export class RunningTurn {
   /** Stores a step's result, and resolves to false if the claim has ended. The first one fixes the burst. */
   storeStep(name: string, value: string): Promise<boolean> {
     const { progress } = this.#dialogue;
-    const effects = { steps: [{ name, value }] };
-    if (progress.burst && !this.#listing) return this.#delivery.hold(effects);
     progress.burst = this.#merged;
-    return this.#save(effects);
+    progress.steps = (progress.steps ?? 0) + 1;
+    return this.#save({ steps: [{ name, value }] });
   }
 
   /** Notes a send that a hook has cancelled. */

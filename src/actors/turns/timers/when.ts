@@ -81,7 +81,12 @@ function nextOccurrence(
 /** Sets a repeating timer for its first time after `now`. */
 export function toCronChange(where: string, event: StoredEvents['cron'], now: number): TimerChange {
   const { id, payload } = toOwnRow(event);
-  const timer = { id, payload, rule: `${event.cron} ${event.timeZone}`, dueAt: nextOccurrence(where, event, now) };
+  const timer = {
+    id,
+    payload,
+    rule: `${event.cron} ${event.timeZone}`,
+    dueAt: nextOccurrence(where, event, now),
+  };
   return { kind: 'timer', name: event.name, timer };
 }
 
