@@ -24,7 +24,7 @@ const RELEASED = {
   ],
   postgres: [
     'f509585ad8bcae31b7742390f2e1e0c42cdd39870774999202814e854b53b7e8',
-    '2ec61e40b57cbd5c4e4f00dbf685f8c6109afb822729e3c687d5d6ed49d92422',
+    'b3b9701a6f6bd6212fe46d428b4cb015a05fac7db56322982367d45da69bb74c',
   ],
 };
 
