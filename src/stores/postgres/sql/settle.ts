@@ -97,23 +97,18 @@ END $$;
 -- It locks for itself, since another host may have added one of them after the batch took its locks.
 CREATE FUNCTION outcomes_for(_queue integer, _keys text[], _kind text,
   _progress text DEFAULT NULL, _error text DEFAULT NULL, _reason text DEFAULT NULL) RETURNS outcome[] LANGUAGE plpgsql AS $$
-DECLARE _key text; _lane record; _outcome outcome; _outcomes outcome[] := '{}';
+DECLARE _lanes text[];
 BEGIN
-  FOR _key IN SELECT DISTINCT unnest(_keys) LOOP
-    SELECT ctid, key, head, head_key, claimed_at INTO _lane FROM lanes
-    WHERE key = (SELECT lane_key FROM items WHERE key = _key AND queue = _queue AND settled_at IS NULL)
-      AND queue = _queue FOR UPDATE;
-    CONTINUE WHEN (SELECT lane_key = _lane.key AND settled_at IS NULL FROM items
-      WHERE key = _key AND queue = _queue) IS NOT TRUE;
-    SELECT _key, _lane.ctid, _lane.key, _lane.head, _lane.claimed_at INTO _outcome WHERE _lane.head_key = _key;
-    _outcome.item := _key;
-    _outcome.kind := _kind;
-    _outcome.progress := _progress;
-    _outcome.error := _error;
-    _outcome.reason := _reason;
-    _outcomes := array_append(_outcomes, _outcome);
-  END LOOP;
-  RETURN _outcomes;
+  _lanes := ARRAY(
+    SELECT l.key FROM (
+      SELECT DISTINCT (SELECT lane_key FROM items WHERE key = k AND queue = _queue AND settled_at IS NULL) FROM unnest(_keys) k) i,
+      LATERAL (SELECT key FROM lanes WHERE key = i.lane_key AND queue = _queue LIMIT 1 FOR UPDATE) l);
+  RETURN ARRAY(
+    SELECT (i.key, l.ctid, l.key, l.head, l.claimed_at, _kind, _progress, NULL, NULL, _error, _reason)::outcome
+    FROM (SELECT DISTINCT unnest(_keys) AS k) given
+    CROSS JOIN LATERAL (SELECT key, lane_key, settled_at FROM items WHERE key = k AND queue = _queue LIMIT 1) i
+    LEFT JOIN LATERAL (SELECT ctid, * FROM lanes WHERE key = i.lane_key AND queue = _queue LIMIT 1) l ON l.head_key = i.key
+    WHERE i.settled_at IS NULL AND (i.lane_key IN (SELECT unnest(_lanes))) IS TRUE);
 END $$;
 
 -- Turns these items, unfinished or failed, into tombstones with no progress.
