@@ -2,7 +2,9 @@
 //
 // A contestant runs `contestants/<module>.mjs` with its `settings`. It may need a `server`, a
 // `minNode`, or a copy of a full `store`. `sized(n)` scales an amount of work by `--size`.
-// A peer first tries each of its `tunings`, and keeps the quickest.
+// A peer first tries each of its `tunings`, and keeps the quickest. A `setUp` module runs first, on
+// the same store, in a process of its own.
+import { applicationScenarios } from './application-scenarios.mjs';
 
 const EVENTS = 100_000;
 const LANES = 1000;
@@ -271,6 +273,8 @@ export const scenarios = {
       limit('File size: the same', 'fileGrowth', { isRatio: true, atMost: 1.05 }),
     ],
   },
+
+  ...applicationScenarios,
 };
 
 /** Programs with a method and a report of their own. Each is given what follows its name. */

@@ -22,14 +22,16 @@ async function filledStore(recipe, session) {
   return session.stores.get(key);
 }
 
-async function runOnce({ module, settings, server, store }, session) {
+async function runOnce({ module, setUp, settings, server, store }, session) {
   const filled = store && (await filledStore(store, session));
   const folder = await mkdtemp(join(session.folder, 'run-'));
   let running;
   try {
     running = server && (await servers[server].start({ ...settings, folder }));
     const given = { ...settings, ...running?.settings, filled, path: join(folder, 'bench.db') };
-    return await runFresh(module, given, { ...session, onProgress: session.tell });
+    const options = { ...session, onProgress: session.tell };
+    const earlier = setUp && (await runFresh(setUp, given, options));
+    return { ...earlier, ...(await runFresh(module, given, options)) };
   } finally {
     await running?.stop();
     await rm(folder, { recursive: true });

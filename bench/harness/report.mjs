@@ -15,6 +15,23 @@ const FIGURES = {
   resident: 'MB resident',
   handles: 'handles',
   file: 'MB of file',
+  setRate: 'set a second',
+  setHeap: 'MB of heap once set',
+  startMs: 'ms to start',
+  idleCpu: 'ms of CPU a second',
+  idleServer: 'ms of queries a second',
+  lateness: 'ms late at worst',
+  seconds: 'seconds',
+  turnRate: 'turns a second',
+  enqueueSeconds: 'seconds to enqueue',
+  enqueueWorst: 'ms at worst meanwhile',
+  worstPaces: 'paces at worst',
+  sendRate: 'low sends a second',
+  lowShare: 'of sends under load',
+  total: 'final value',
+  runsEach: 'runs each',
+  firstStep: 'ms for the first',
+  lastStep: 'ms for the last',
 };
 
 /** What the queues' figures depend on. The outage contest names its own peers. */

@@ -1,0 +1,82 @@
+// A broadcast with low priority: while it is enqueued, beside a few live messages, and under full load.
+import { addressOf, expectCount, startApplication } from '../workload/application.mjs';
+import { createLedger } from '../workload/ledger.mjs';
+import { liveWaitsUntil } from '../workload/live-messages.mjs';
+
+/** Far more than the workers, so that an ordinary send is always waiting. */
+const BUSY_CONVERSATIONS = 200;
+
+export default async function run(settings) {
+  const { recipients, perTurn, phaseSends, livePerSecond, paceMs } = settings;
+  const ledger = createLedger({ events: recipients, laneOf: (seq) => seq });
+  const sent = { low: 0, ordinary: 0 };
+  let onLowSend;
+  const application = await startApplication({
+    ...settings,
+    onSend(text, to) {
+      ledger.record(to === `reader-${text}` ? Number(text) : undefined);
+      sent.low++;
+      onLowSend?.();
+    },
+  });
+
+  /** Resolves at the first low send at which `isOver`, with what has been sent since this call. */
+  function sendsUntil(isOver) {
+    const [before, beganAt] = [{ ...sent }, performance.now()];
+    const reached = new Promise((resolve) => {
+      onLowSend = () => {
+        const since = { low: sent.low - before.low, ordinary: sent.ordinary - before.ordinary };
+        if (isOver(since)) resolve({ ...since, seconds: (performance.now() - beganAt) / 1000 });
+      };
+    });
+    const ranOut = whenAllSent.then(() => {
+      throw new Error('The broadcast ended before it was measured. Use a larger --size.');
+    });
+    return Promise.race([reached, ranOut]);
+  }
+
+  async function enqueue() {
+    const beganAt = performance.now();
+    for (let first = 0; first < recipients; first += perTurn) {
+      await application.turnIn('editor', (turn) => {
+        for (let seq = first; seq < Math.min(recipients, first + perTurn); seq++)
+          turn.sendTo(addressOf(`reader-${seq}`), String(seq), { priority: 'low' });
+      });
+    }
+    return (performance.now() - beganAt) / 1000;
+  }
+
+  /** It is counted from one low send to another, so that no part of a cycle is left over. */
+  async function shareUnderLoad() {
+    let isLoaded = true;
+    const load = Array.from({ length: BUSY_CONVERSATIONS }, async (_, n) => {
+      for (; isLoaded; sent.ordinary++) await application.turnIn(`busy-${n}`);
+    });
+    await sendsUntil(({ ordinary }) => ordinary >= phaseSends / 10);
+    const { low, ordinary } = await sendsUntil((since) => since.low + since.ordinary >= phaseSends);
+    isLoaded = false;
+    if (!paceMs) await Promise.all(load);
+    return low / (low + ordinary);
+  }
+
+  const whenAllSent = ledger.whenFull();
+  const enqueued = enqueue();
+  const enqueueing = await liveWaitsUntil(enqueued, application, livePerSecond);
+  const alone = sendsUntil(({ low }) => low >= phaseSends);
+  const { p99, worst } = await liveWaitsUntil(alone, application, livePerSecond);
+  const lowShare = await shareUnderLoad();
+
+  if (!paceMs) {
+    await whenAllSent;
+    await application.idle();
+  }
+  await application.stop();
+  const { low, seconds } = await alone;
+  return {
+    ...(paceMs ? { worstPaces: worst / paceMs } : { worst, p99 }),
+    enqueueSeconds: await enqueued,
+    enqueueWorst: enqueueing.worst,
+    sendRate: low / seconds,
+    lowShare,
+  };
+}
