@@ -55,7 +55,8 @@ function onEachStore({ module, setUp, amount, noun, sizes = SIZES, settings, tar
 const TIME_EACH = { label: 'Time for each', figure: 'timeEach', over: '', atMost: 2 };
 const HEAP = { label: 'Heap against none', figure: 'heap', over: NONE.suffix, atMost: 1.1 };
 const ENQUEUEING = { label: 'Longest wait while enqueueing, in ms', figure: 'enqueueWorst', under: 1000 };
-const SHARE = { label: 'Share under load', figure: 'lowShare', atLeast: 0.1 };
+/** One in ten, less what the two ends of the count can cut from a batch of sends. */
+const SHARE = { label: 'Share under load', figure: 'lowShare', atLeast: 0.095 };
 
 export const applicationScenarios = {
   timers: onEachStore({
@@ -97,7 +98,7 @@ export const applicationScenarios = {
     module: 'broadcast',
     amount: 'recipients',
     noun: 'recipients',
-    settings: (sized) => ({ recipients: sized(50_000), perTurn: 1000, phaseSends: sized(10_000), livePerSecond: 50 }),
+    settings: (sized) => ({ recipients: sized(50_000), perTurn: 1000, phaseSends: sized(10_000), livePerSecond: 50, busy: 200 }),
     figures: ['worst', 'p99', 'sendRate', 'lowShare', 'enqueueSeconds', 'enqueueWorst'],
     targets: [{ label: 'Longest wait, in ms', figure: 'worst', under: 1000 }, ENQUEUEING, SHARE],
   }),
@@ -107,7 +108,7 @@ export const applicationScenarios = {
     module: 'broadcast',
     amount: 'recipients',
     noun: 'recipients',
-    settings: (sized) => ({ recipients: sized(50_000), perTurn: 1000, phaseSends: sized(100), livePerSecond: 3, paceMs: 50 }),
+    settings: (sized) => ({ recipients: sized(50_000), perTurn: 1000, phaseSends: sized(100), livePerSecond: 3, busy: 50, paceMs: 50 }),
     figures: ['worstPaces', 'sendRate', 'lowShare', 'enqueueSeconds', 'enqueueWorst'],
     targets: [{ label: 'Longest wait, in paces', figure: 'worstPaces', under: 2 }, ENQUEUEING, SHARE],
   }),

@@ -3,13 +3,11 @@ import { addressOf, expectCount, startApplication } from '../workload/applicatio
 import { createLedger } from '../workload/ledger.mjs';
 import { liveWaitsUntil } from '../workload/live-messages.mjs';
 
-/** Far more than the workers, so that an ordinary send is always waiting. */
-const BUSY_CONVERSATIONS = 200;
-
 export default async function run(settings) {
-  const { recipients, perTurn, phaseSends, livePerSecond, paceMs } = settings;
+  const { recipients, perTurn, phaseSends, livePerSecond, busy, paceMs } = settings;
   const ledger = createLedger({ events: recipients, laneOf: (seq) => seq });
   const sent = { low: 0, ordinary: 0 };
+  const whenAllSent = ledger.whenFull();
   let onLowSend;
   const application = await startApplication({
     ...settings,
@@ -49,17 +47,16 @@ export default async function run(settings) {
   /** It is counted from one low send to another, so that no part of a cycle is left over. */
   async function shareUnderLoad() {
     let isLoaded = true;
-    const load = Array.from({ length: BUSY_CONVERSATIONS }, async (_, n) => {
+    const load = Array.from({ length: busy }, async (_, n) => {
       for (; isLoaded; sent.ordinary++) await application.turnIn(`busy-${n}`);
     });
     await sendsUntil(({ ordinary }) => ordinary >= phaseSends / 10);
     const { low, ordinary } = await sendsUntil((since) => since.low + since.ordinary >= phaseSends);
     isLoaded = false;
-    if (!paceMs) await Promise.all(load);
+    await Promise.all(load);
     return low / (low + ordinary);
   }
 
-  const whenAllSent = ledger.whenFull();
   const enqueued = enqueue();
   const enqueueing = await liveWaitsUntil(enqueued, application, livePerSecond);
   const alone = sendsUntil(({ low }) => low >= phaseSends);
@@ -71,6 +68,9 @@ export default async function run(settings) {
     await application.idle();
   }
   await application.stop();
+  ledger.verify({ stored: (await application.counts('out')).backlog });
+  await application.store.close();
+
   const { low, seconds } = await alone;
   return {
     ...(paceMs ? { worstPaces: worst / paceMs } : { worst, p99 }),

@@ -3,10 +3,11 @@ import { median } from '../harness/statistics.mjs';
 import { expectCount, startApplication } from '../workload/application.mjs';
 
 const RESULT = 'x'.repeat(1000);
+const ERRORS_ONLY = { debug() {}, info() {}, warn() {}, error: console.error };
 
 export default async function run(settings) {
   const { steps, turns } = settings;
-  const application = await startApplication(settings);
+  const application = await startApplication({ ...settings, logger: ERRORS_ONLY });
   let calls = 0;
 
   async function timeSteps(turn) {

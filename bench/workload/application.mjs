@@ -23,7 +23,8 @@ export async function inParallel(count, width, work) {
 }
 
 /** `onSend(text, to)` gets every send but the replies that end the turns of `turnIn`. */
-export async function startApplication({ path, postgresUrl, schema, paceMs, onEvent, onSend }) {
+export async function startApplication(options) {
+  const { path, postgresUrl, schema, paceMs, onEvent, onSend, logger } = options;
   const store = postgresUrl
     ? (await import('hawser/postgres')).postgresStore({ url: postgresUrl, schema })
     : sqliteStore({ path });
@@ -51,6 +52,7 @@ export async function startApplication({ path, postgresUrl, schema, paceMs, onEv
   const runtime = createRuntime({
     store,
     adapters: [chat()],
+    logger,
     onEvent,
     async onMessage({ id }, turn) {
       await unanswered.get(id).work?.(turn);

@@ -22,10 +22,13 @@ export function createLedger({ events, laneOf, isOrdered = true, stallMs = 60_00
     if (++distinct === events) onFull();
   }
 
-  /** Throws on any fault. A system that promises no order only has its reordering counted. */
-  function verify() {
-    const broken = Object.entries({ lost: events - distinct, ...faults })
-      .filter(([fault, count]) => count > 0 && (isOrdered || fault !== 'reordered'))
+  /**
+   * Throws on any fault. A system that promises no order only has its reordering counted. A run that
+   * stops early says how many events are still `stored`.
+   */
+  function verify({ stored = 0 } = {}) {
+    const broken = Object.entries({ lost: events - stored - distinct, ...faults })
+      .filter(([fault, count]) => count !== 0 && (isOrdered || fault !== 'reordered'))
       .map(([fault, count]) => `${count} ${fault}`);
     if (broken.length > 0) throw new Error(`Of ${events} events: ${broken.join(', ')}.`);
     return isOrdered ? {} : { reordered: faults.reordered };
