@@ -1,5 +1,5 @@
 // A broadcast with low priority: while it is enqueued, beside a few live messages, and under full load.
-import { addressOf, expectCount, startApplication } from '../workload/application.mjs';
+import { addressOf, startApplication } from '../workload/application.mjs';
 import { createLedger } from '../workload/ledger.mjs';
 import { liveWaitsUntil } from '../workload/live-messages.mjs';
 

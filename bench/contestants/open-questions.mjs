@@ -25,7 +25,11 @@ export default async function run(settings) {
 
   const { completed, questions: open = 0 } = await application.counts('in');
   expectCount('Open questions', open, questions);
-  expectCount('Turns', completed, Math.ceil(questions / settings.perTurn) + 1 + warmUpTurns + turns);
+  expectCount(
+    'Turns',
+    completed,
+    Math.ceil(questions / settings.perTurn) + 1 + warmUpTurns + turns,
+  );
   if (questions > 0) {
     await application.say('room-0', 'yes 0');
     await answered.whenFull();

@@ -3,17 +3,25 @@ import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { scenarios, scripts } from '../scenarios.mjs';
 
-const listed = (entries) =>
+const listed = (entries, isListed = () => true) =>
   Object.entries(entries)
-    .map(([name, { title }]) => `  ${name.padEnd(13)}${title}`)
+    .filter(([, entry]) => isListed(entry))
+    .map(([name, { title }]) => `  ${name.padEnd(15)}${title}`)
     .join('\n');
 
-const NAMES = `Scenarios:\n${listed(scenarios)}\n\nScripts, run alone and only by name:\n${listed(scripts)}`;
+const NAMES = `Scenarios:
+${listed(scenarios, ({ onRequest }) => !onRequest)}
+
+Scenarios of one round, run only by name:
+${listed(scenarios, ({ onRequest }) => onRequest)}
+
+Scripts, run alone and only by name:
+${listed(scripts)}`;
 
 export const USAGE = `Usage: npm run bench -- [scenario...] [options]
        npm run bench -- <script> [its arguments] [--json]
 
-  --rounds N       Rounds of fresh processes (default 3; the soak has 1)
+  --rounds N       Rounds of fresh processes (default 3)
   --size X         Scale the work, such as 0.1 for a quick try (default 1)
   --only A,B       Run only these contestants
   --set KEY=VALUE  Change a setting of every contestant that has it, such as concurrency=64.

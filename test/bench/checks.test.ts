@@ -35,6 +35,12 @@ describe("the benchmark's ledger", () => {
     expect(ledgerAfter([2, 0, 0], { isOrdered: false }).verify).toThrow('2 lost, 1 repeated.');
   });
 
+  it('accounts for the events that a run left stored', () => {
+    expect(ledgerAfter([0, 1]).verify({ stored: 2 })).toEqual({});
+    expect(() => ledgerAfter([0, 1]).verify({ stored: 1 })).toThrow('1 lost');
+    expect(() => ledgerAfter([0, 1]).verify({ stored: 3 })).toThrow('Of 4 events');
+  });
+
   it('gives up on an event that never comes', async () => {
     await expect(ledgerAfter([0, 1, 2], { stallMs: 1 }).whenFull()).rejects.toThrow('1 lost');
   });
