@@ -43,7 +43,8 @@ export function createDisk(world: World, watcher: DiskWatcher): AroundCommit {
     };
     const fail = () => {
       world.storeFaults += 1;
-      return calls.map(() => FULL);
+      // The engine takes its lock apart from the commit, so a full disk does not fail that.
+      return calls.map(({ name }) => (name === 'acquire' ? { value: undefined } : FULL));
     };
     if (world.now <= failsUntil) return fail();
 
