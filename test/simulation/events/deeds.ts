@@ -66,7 +66,7 @@ export async function doDeed(scene: Scene, deed: Deed, index: number) {
     case 'schedule': {
       const { when, timer } = timers.plan(label, place, deed.name, deed.when);
       turn.schedule(deed.name, when);
-      return onCommit(() => timers.set(timer));
+      return onCommit(() => timers.set({ ...timer, isQuiet }));
     }
     case 'unschedule':
       turn.unschedule(deed.name);
@@ -80,7 +80,7 @@ export async function doDeed(scene: Scene, deed: Deed, index: number) {
       const deadline = calledAt.wall + (timeoutMs ?? Infinity);
       onCommit(() => sends.owe({ word: label, name, place, isLow: false, run }));
       return onCommit(() =>
-        questions.asked({ label, place, name, from, calledAt, deadline, answers }),
+        questions.asked({ label, place, name, from, calledAt, deadline, answers, isQuiet }),
       );
     }
     case 'unask':

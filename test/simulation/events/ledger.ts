@@ -30,7 +30,7 @@ export interface Item {
   state: 'owed' | 'done' | 'dead' | 'cancelled' | 'erased';
   /** `first` goes ahead of all others. A timer may join its line `anywhere`, and a `control` row passes it. */
   position: 'first' | 'last' | 'anywhere' | 'control';
-  /** It tells of a failure, or was dispatched by a turn that does. */
+  /** It tells of a failure, or stems from a turn that does, so it gives no further one. */
   isQuiet?: boolean | undefined;
   /** Known once its row has been seen. */
   row?: { id: string; key: string };

@@ -189,7 +189,10 @@ describe('calls from outside', () => {
   notices(
     'a wait that ends before its turn',
     /^Outside: the wait for o0/,
-    () => onAnswer('find', () => undefined),
+    () => {
+      onAnswer('find', () => undefined);
+      onAnswer('result', () => '{}');
+    },
     [call('i', true)],
     { turns: [{ type: 'slow', ms: 2000, heedsSignal: false }] },
   );

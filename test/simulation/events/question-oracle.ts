@@ -19,6 +19,8 @@ export interface Question {
   from: string | undefined;
   calledAt: Moment;
   deadline: number;
+  /** As for an item. Only its timeout is. */
+  isQuiet: boolean | undefined;
   /** The choices that people have yet to make. */
   answers: Answers;
   committedAt?: number;
@@ -120,7 +122,8 @@ export class QuestionOracle {
     const { may = [], must = [], pressed } = this.#stored.get(item) ?? {};
     const [only, other] = may.filter((question) => this.open.has(question));
     if (other) this.#world.reached.add('answer fits two questions');
-    if (!only || other || !must.includes(only)) return undefined;
+    // A dead letter was no answer, and stays an ordinary message when it is retried.
+    if (!only || other || item.wasRetried || !must.includes(only)) return undefined;
     // Only dates can show that typed words followed a question.
     return pressed || only.calledAt.clockSteps === this.#world.clockSteps ? only : undefined;
   }
@@ -171,7 +174,7 @@ export class QuestionOracle {
     world.expect(earlyMs <= 0, 'Answer', () => `${label} timed out ${earlyMs} ms early`);
     const inTime = this.#ledger
       .owedIn(question.place)
-      .find((item) => !item.wasRetried && this.#certainOf(item) === question);
+      .find((item) => this.#certainOf(item) === question);
     world.expect(
       !inTime,
       'Answer',
@@ -184,8 +187,9 @@ export class QuestionOracle {
   #owe(question: Question, value?: string, author?: string) {
     const { label, place, name } = question;
     this.open.delete(question);
+    const isQuiet = question.isQuiet && value === undefined;
     const shown = { kind: 'answer', name, label, value, author, timedOut: value === undefined };
-    return this.#ledger.owe({ label, place, shown, position: 'first' });
+    return this.#ledger.owe({ label, place, shown, position: 'first', isQuiet });
   }
 
   /** The platform has been asked to remove a question's buttons. */

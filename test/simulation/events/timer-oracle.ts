@@ -12,6 +12,8 @@ export interface Timer {
   place: Place;
   name: string;
   calledAt: Moment;
+  /** As for an item. An occurrence never is. */
+  isQuiet?: boolean | undefined;
   /** Absent unless it repeats. */
   minutes?: number;
   /** The bounds of its time. They differ if a minute ended while it was being set again. */
@@ -161,8 +163,9 @@ export class TimerOracle {
 
   #owe(timer: Timer, dueAt: number, position: Item['position']) {
     const { label, place, name } = timer;
+    const isQuiet = timer.isQuiet && !timer.minutes;
     const shown = { kind: 'timer', name, label, dueAt };
-    timer.items.push(this.#ledger.owe({ label, place, position, shown }));
+    timer.items.push(this.#ledger.owe({ label, place, position, shown, isQuiet }));
     return timer.items.at(-1)!;
   }
 }
