@@ -118,7 +118,11 @@ function locate(issue: StandardSchemaV1.Issue, name: string, config: AnyConfig):
 export function defineAdapter<Input = AnyConfig, Config = Input>(
   spec: AdapterSpec<Input, Config>,
 ): AdapterDefinition<Input, Config> {
-  const { id, schema, create, kindOf, anonymous, ...rest } = parseOptions('defineAdapter', specSchema, spec);
+  const { id, schema, create, kindOf, anonymous, ...rest } = parseOptions(
+    'defineAdapter',
+    specSchema,
+    spec,
+  );
   const capabilities = Object.freeze([...new Set(rest.capabilities)]);
 
   function configure(config: AnyConfig = {}): AdapterInstance {

@@ -26,7 +26,14 @@ interface Watcher {
 }
 
 /** A discard brings nothing to claim, but it changes the counts that a watcher keeps. */
-const WAKING = new Set<Operation>(['append', 'resubmit', 'withdraw', 'discard', 'schedule', 'forget']);
+const WAKING = new Set<Operation>([
+  'append',
+  'resubmit',
+  'withdraw',
+  'discard',
+  'schedule',
+  'forget',
+]);
 
 const accountSchema = strictOptions({ channel: nonBlank, accountId: nonBlank.default('default') });
 

@@ -118,13 +118,13 @@ describeOnStores('questions as text', (start) => {
   });
 
   test("an operator's retry does not make an answer of a message that fitted two questions", async () => {
-    const { onMessage, onEvent } = asking();
+    const bot = asking();
     const world = await start({
       onMessage: (message, turn) =>
         message.text === 'yes'
           ? Promise.reject(new PermanentError('Which?'))
-          : onMessage(message, turn),
-      onEvent,
+          : bot.onMessage(message, turn),
+      onEvent() {},
     });
     for (const text of ['ask a', 'ask b', 'yes', 'unask a']) await world.tell(text);
     await world.store.ingressQueue({ channel: 'chat' }).resubmit('room/m3');

@@ -10,6 +10,7 @@ import { expiryIn } from '../sender/stamp.ts';
 import type { Peer, Place } from './address.ts';
 import type { SendToOptions } from './options.ts';
 
+/** What to send: a text, or a payload. */
 export type Content = string | OutboundPayload;
 
 export function senderOf({ sender, ref }: Peer): SendingAccount {
