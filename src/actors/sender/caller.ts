@@ -154,7 +154,10 @@ export class PlatformCaller {
     } = this.#tracker;
     const editPacer = this.editPacer();
     // Another call may have met a rate limit since this one was claimed.
-    const waitMs = Math.max(this.#outbox.throttledMs(), editPacer?.heldMs(to) ?? 0);
+    // And a `forget` may have erased the row that was waiting one out. A paced send has booked past it.
+    const { policy, pacing } = this.#outbox;
+    const heldMs = policy.isPaced ? (editPacer?.heldMs(to) ?? 0) : pacing.pacer.closedMs(to);
+    const waitMs = Math.max(this.#outbox.throttledMs(), heldMs);
     if (waitMs > 0) return { kind: 'wait', waitMs };
     (editPacer ?? this.#outbox.pacing.pacer).use(to, this.#claim.low);
     try {

@@ -1,5 +1,6 @@
 /** Schedules that once broke a promise, shrunk. */
 import { expect, test } from 'vitest';
+import { FAMILIES } from '../seeds.ts';
 import {
   add,
   everyMinute,
@@ -36,3 +37,8 @@ test('an occurrence that an operator retries runs, though its cron has been canc
 
 test('a second turn.forget keeps the shared prefix of the first', () =>
   keepsPromises([say(add('own')), say(forget(true), forget())]));
+
+test('a rate limit holds although forget has erased the send that met it', async () => {
+  const { violation, trace } = await FAMILIES.events.play(1568);
+  expect(violation, trace.join('\n')).toBeUndefined();
+});
