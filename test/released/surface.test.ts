@@ -50,6 +50,29 @@ describe('the API of 0.1.0', () => {
   });
 
   it.each([
+    [
+      'hawser',
+      'onMessage: TurnHandler<State>;',
+      'onMessage: TurnHandler<State>; key: string;',
+      'createRuntime(1).',
+    ],
+    ['hawser', 'TurnMessage<Raw = AnyJson>', 'TurnMessage<Raw = string>', 'Turn.messages'],
+    [
+      'hawser/testing',
+      'state(conversation?: TestAddress)',
+      'state(conversation?: string)',
+      'TestRuntime.state(1) lost',
+    ],
+  ])('is broken if in today’s %s "%s" becomes "%s"', (specifier, from, to, expected) => {
+    const changed = readPages(`${root}api`).map((page) =>
+      page.startsWith(`# \`${specifier}\``) ? page.replace(from, to) : page,
+    );
+    expect(findApiBreaks(released, parseListing(changed))).toContainEqual(
+      expect.stringContaining(expected),
+    );
+  });
+
+  it.each([
     ['FeedConfig', '{', '{ token?: string | undefined;'],
     ['FeedConfig', 'url: string', 'url?: string | URL'],
     ['Turn', '{', '{ step(name: string): void;'],

@@ -22,7 +22,13 @@ import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
 import { sendingSchema, type SendingOptions } from '../sender/settings.ts';
 import type { AnyJson } from '../turns/events.ts';
 import { mergeSchema, type MergeOptions } from '../turns/options.ts';
-import type { ControlHandler, EventHandler, Handlers, MessageHandler } from '../turns/types.ts';
+import type {
+  ControlHandler,
+  EventHandler,
+  Handlers,
+  MessageHandler,
+  TurnHandler,
+} from '../turns/types.ts';
 
 /** The options of `createRuntime`, for a bot with an `onMessage`. `State` is inferred from a handler's `turn`. */
 export interface RuntimeOptions<State = AnyJson> {
@@ -76,7 +82,7 @@ export interface RuntimeOptions<State = AnyJson> {
 
 /** Handlers of which at least one takes turns. */
 export type SomeHandlers<State> = Handlers<State> &
-  ({ onMessage: NonNullable<unknown> } | { onEvent: NonNullable<unknown> });
+  ({ onMessage: TurnHandler<State> } | { onEvent: EventHandler<State> });
 
 /** The options that are plain data, and so can also stand in a config file. */
 export const runtimeTuningShape = {

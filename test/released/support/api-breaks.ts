@@ -105,7 +105,9 @@ export function findApiBreaks(released: Listing, current: Listing) {
     const parameters = was.params.flatMap((old: Node, index: number) => {
       const parameter = is.params[index];
       if (!parameter) return [`${at} lost its argument ${index + 1}`];
-      return types(typeOf(old), typeOf(parameter), OPPOSITE[maker], `${at}(${index + 1})`);
+      const place = `${at}(${index + 1})`;
+      const breaks = types(typeOf(old), typeOf(parameter), OPPOSITE[maker], place);
+      return breaks.filter((text) => !(parameter.optional && text === `${place} lost undefined`));
     });
     const needsMore = is.params.filter(isRequired).length > was.params.filter(isRequired).length;
     const [before, after] = [was, is].map((node) => node.returnType?.typeAnnotation);
@@ -135,7 +137,8 @@ export function findApiBreaks(released: Listing, current: Listing) {
   }
 
   function typeArguments(was: Node, is: Node, maker: Maker, at: string) {
-    const after: Node[] = is.typeArguments?.params ?? [];
+    const defaults = declarationOf(is)?.typeParameters?.params.map((each: Node) => each.default);
+    const after: Node[] = Object.assign(defaults ?? [], is.typeArguments?.params);
     return (was.typeArguments?.params ?? []).flatMap((argument: Node, index: number) =>
       after[index] ? types(argument, after[index], maker, at) : [`${at} lost a type argument`],
     );

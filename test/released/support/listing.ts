@@ -69,9 +69,31 @@ export function declarationOf(node: Node): Node | undefined {
     .find((found) => found && /^(TSInterface|TSTypeAlias|Class)Declaration$/.test(found.type));
 }
 
+/** The parts of an intersection, through aliases. */
+function partsOf(node: Node): Node[] {
+  if (node.type === 'TSIntersectionType') return node.types.flatMap(partsOf);
+  const aliased = declarationOf(node)?.typeAnnotation;
+  return aliased?.type === 'TSIntersectionType' ? partsOf(aliased) : [node];
+}
+
+/** `A & (B | C)` as `A & B` and `A & C`. */
+function distributed(node: Node): Node[] {
+  const parts = partsOf(node);
+  const at = parts.findIndex(({ type }) => type === 'TSUnionType');
+  if (at < 0) return [node];
+  return alternativesOf(parts[at]!).flatMap((part) =>
+    distributed({ ...node, page: node.page, types: parts.with(at, part) }),
+  );
+}
+
 /** The alternatives of a union, through aliases. Any other type is its own only alternative. */
 export function alternativesOf(node: Node): Node[] {
   if (node.type === 'TSUnionType') return node.types.flatMap(alternativesOf);
+  if (node.type === 'TSIntersectionType') return distributed(node);
+  if (node.type === 'TSIndexedAccessType') {
+    const member = membersOf(node.objectType)?.get(node.indexType.literal?.value);
+    return member?.types.flatMap(alternativesOf) ?? [node];
+  }
   const alias = node.typeArguments ? undefined : declarationOf(node);
   return alias?.typeAnnotation?.type === 'TSUnionType'
     ? alternativesOf(alias.typeAnnotation)
