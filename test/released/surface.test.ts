@@ -61,7 +61,7 @@ describe('the API of 0.1.0', () => {
       'hawser/testing',
       'state(conversation?: TestAddress)',
       'state(conversation?: string)',
-      'TestRuntime.state(1) lost',
+      'TestRuntime.state(1)',
     ],
   ])('is broken if in today’s %s "%s" becomes "%s"', (specifier, from, to, expected) => {
     const changed = readPages(`${root}api`).map((page) =>

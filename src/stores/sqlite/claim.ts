@@ -22,6 +22,8 @@ const POLL_MS = 100;
 type Head = [
   bytes: number,
   crashes: number,
+  low: number,
+  payloadBytes: number,
   id: string,
   payload: string,
   progress: string | null,
@@ -43,7 +45,8 @@ function upToLimit(column: string): string {
 }
 
 const READ_HEAD = `
-  SELECT ${BYTES}, coalesce(crashes, 0), id, ${['payload', 'progress', 's.state'].map(upToLimit).join()},
+  SELECT ${BYTES}, coalesce(crashes, 0), low, octet_length(payload),
+    id, ${['payload', 'progress', 's.state'].map(upToLimit).join()},
     received_at, queued_at + ${steppedMs('i')}, coalesce(attempts, 0), coalesce(excused, 0),
     last_error, reason
   FROM hawser_items i LEFT JOIN hawser_heads USING (queue, seq) LEFT JOIN hawser_lane_states s USING (queue, lane)
@@ -93,7 +96,7 @@ interface Claimed {
 }
 
 function toClaim(scope: QueueScope, lane: Lane, head: Head, token: string): Claim {
-  const [, , id, payload, progress, laneState, receivedAt, queuedAt, ...history] = head;
+  const [, , , , id, payload, progress, laneState, receivedAt, queuedAt, ...history] = head;
   const [earlier, excused, lastError, reason] = history;
   const attempts = reason === null ? earlier + 1 : earlier;
   const claim: Claim = {
@@ -148,6 +151,7 @@ function claimLanes(scope: QueueScope, request: ClaimRequest, now: number): Clai
     const head = bytes ? db.get<Head>(READ_HEAD, lane.head, bytes)! : peeked;
     const token = tokens.next();
     lanes.claim(lane, { state, token, now, dueAt: now + leaseMs, bytes });
+    lane.facts = [lane.column, head[2], head[3]];
     quota.remaining -= 1;
     if (lane.isLow) low.remaining -= 1;
     claims.push(toClaim(scope, lane, head, token));

@@ -1,6 +1,9 @@
 /** A lane is 'in line' while its head waits for shared keys: see `reservations.ts`. */
 export type LaneState = 'ready' | 'waiting' | 'in line' | 'claimed' | 'suspect' | 'on trial';
 
+/** What its removal needs to know of an item. None of it ever changes. */
+export type ItemFacts = [column: string, low: number, payloadBytes: number];
+
 /** A lane with unfinished items, each known by its `seq`. */
 export class Lane {
   readonly column: string;
@@ -11,6 +14,8 @@ export class Lane {
   /** The end of the wait or of the lease. */
   dueAt = 0;
   token: string | null = null;
+  /** Of the head, while it is under a claim made from this index. It saves reading the item again. */
+  facts: ItemFacts | undefined = undefined;
   /** Suspects go on trial in ascending order of this. */
   trialOrder = 0;
   /** It is ready, but its head is large and there was no room for it. */

@@ -284,6 +284,7 @@ export class Lanes {
     lane.state = state;
     lane.dueAt = dueAt;
     lane.token = token;
+    lane.facts = undefined;
     lane.isDeferred = false;
     if (state === 'suspect') {
       const rank = this.#db.value<number>(TRIAL_RANK, this.#queue, lane.head)!;

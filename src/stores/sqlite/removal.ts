@@ -1,6 +1,7 @@
 /** How rows leave a queue, and what goes with them. */
 import { escapeText } from '../../core/json.ts';
 import type { RequestOf } from '../../core/queue.ts';
+import type { ItemFacts, Lane } from './lane.ts';
 import type { Wait } from './lanes.ts';
 import type { QueueScope } from './queue-scope.ts';
 import { headAt, locate, type RowLocation } from './reads.ts';
@@ -33,9 +34,15 @@ const FAIL_ITEM = `
 const READ_ITEM = 'SELECT lane, low, octet_length(payload) FROM hawser_items WHERE seq = ?';
 
 /** Takes an item out of the backlog. If it was its lane's head, the next item is due after `wait`. */
-function removeItem(scope: QueueScope, seq: number, now: number, wait?: Wait): void {
+function removeItem(
+  scope: QueueScope,
+  seq: number,
+  now: number,
+  wait?: Wait,
+  facts?: ItemFacts,
+): void {
   const { db, counts } = scope;
-  const [column, low, bytes] = db.get<[string, number, number]>(READ_ITEM, seq)!;
+  const [column, low, bytes] = facts ?? db.get<ItemFacts>(READ_ITEM, seq)!;
   leaveLines(scope, seq, now);
   if (low) deleteFiredTimer(scope, seq);
   scope.lanes().remove(column, seq, low === 1, wait);
@@ -43,16 +50,16 @@ function removeItem(scope: QueueScope, seq: number, now: number, wait?: Wait): v
   counts.backlogBytes -= bytes;
 }
 
-export function completeItem(
+export function completeHead(
   scope: QueueScope,
-  seq: number,
+  { head: seq, facts }: Lane,
   now: number,
   { progress, pauseUntil = 0 }: { progress?: string; pauseUntil?: number },
 ): void {
   scope.db.run(COMPLETE_ITEM, now, progress ?? null, seq);
   scope.counts.completed += 1;
   deleteSteps(scope, seq);
-  removeItem(scope, seq, now, pauseUntil > 0 ? { now, dueAt: pauseUntil } : undefined);
+  removeItem(scope, seq, now, pauseUntil > 0 ? { now, dueAt: pauseUntil } : undefined, facts);
 }
 
 export function failItem(

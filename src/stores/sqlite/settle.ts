@@ -10,7 +10,7 @@ import { forget } from './forget.ts';
 import type { Lane } from './lane.ts';
 import type { QueueScope } from './queue-scope.ts';
 import { locate } from './reads.ts';
-import { completeItem, eraseRow, failItem } from './removal.ts';
+import { completeHead, eraseRow, failItem } from './removal.ts';
 import { joinLines, leaveLines } from './reservations.ts';
 import { changeTimer } from './schedule.ts';
 import { hasConflict, writeShared } from './shared.ts';
@@ -48,9 +48,9 @@ function recordRelease(
   resetFutureAge(scope, head, now);
 }
 
-function removeHead(scope: QueueScope, { head }: Lane, ending: Ending, now: number): void {
-  if (ending.kind === 'complete') return completeItem(scope, head, now, ending);
-  failItem(scope, head, now, ending);
+function removeHead(scope: QueueScope, lane: Lane, ending: Ending, now: number): void {
+  if (ending.kind === 'complete') return completeHead(scope, lane, now, ending);
+  failItem(scope, lane.head, now, ending);
   for (const id of ending.also ?? []) {
     const other = locate(scope, id);
     if (other?.table === 'items') failItem(scope, other.seq, now, ending);
