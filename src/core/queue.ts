@@ -76,6 +76,11 @@ export interface Claim {
   /** How many timers the lane has, of each kind. Absent if it has none. */
   timers?: number;
   questions?: number;
+  /**
+   * The tags of the lane's questions with spaces between them, which spares most messages a query.
+   * Absent if it has none, or more than `MAX_TIMERS_FOR_TAGS` timers and questions.
+   */
+  tags?: string;
 }
 
 /** A row, a cursor move, or both together. */
@@ -269,6 +274,9 @@ export interface Lane {
 }
 
 export const MAX_LANE_DEPTH = 10_000;
+
+/** See `Claim.tags`. */
+export const MAX_TIMERS_FOR_TAGS = 32;
 
 /** The operations on one queue. `Queue` is their asynchronous form. */
 export interface QueueOperations {

@@ -25,7 +25,7 @@ type ClaimTuple = [
   control: boolean,
   order: number,
   countedAttempts: number,
-  rare: Pick<Claim, 'low' | 'reason' | 'timers' | 'questions'> | null,
+  rare: Pick<Claim, 'low' | 'reason' | 'timers' | 'questions' | 'tags'> | null,
 ];
 
 interface ExchangeResult {

@@ -3,14 +3,16 @@ import type { Database } from './database.ts';
 import type { AnyCall } from './encode.ts';
 
 const WRITES_PER_VACUUM = 20_000;
+const TABLES = ['lanes', 'hosts', 'timers', 'lines', 'memos'];
 
 /**
  * Each turn leaves a dead entry at the start of the index of ready lanes, which every claim must
- * skip until a vacuum, and each batch leaves a dead row in `hosts`. Timers and lines fare like lanes. Autovacuum runs only once a
- * minute, so a busy host vacuums by itself. Returns a function to call with each committed call.
+ * skip until a vacuum. So it is with timers, lines and memos, and each batch leaves a dead row in
+ * `hosts`. Autovacuum runs only once a minute, so a busy host vacuums by itself. Returns a function
+ * to call with each committed call.
  */
 export function createVacuum({ schema, query }: Database): (call: AnyCall) => void {
-  const sql = `VACUUM (SKIP_LOCKED, TRUNCATE false) ${schema}.lanes, ${schema}.hosts, ${schema}.timers, ${schema}.lines`;
+  const sql = `VACUUM (SKIP_LOCKED, TRUNCATE false) ${TABLES.map((table) => `${schema}.${table}`).join()}`;
   let writes = 0;
   let isRunning = false;
 

@@ -9,7 +9,7 @@ import type { LaneHeap, LaneHeaps } from './lane-heaps.ts';
 import { countsOf, type QueueScope } from './queue-scope.ts';
 import { fireTimers, nextTimerAt } from './schedule.ts';
 import { applyWrite } from './settle.ts';
-import { hasTimers, timerCountsOf } from './timers.ts';
+import { hasTimers, timersOfLane } from './timers.ts';
 
 /** Only claims above this size count towards `maxBytes`, so that small ones need no accounting. */
 const LARGE_BYTES = 64 * 1024;
@@ -116,7 +116,7 @@ function toClaim(scope: QueueScope, lane: Lane, head: Head, token: string): Clai
   };
   if (lane.isLow) claim.low = true;
   if (reason !== null) claim.reason = reason;
-  return hasTimers(scope) ? Object.assign(claim, timerCountsOf(scope, lane.column)) : claim;
+  return hasTimers(scope) ? Object.assign(claim, timersOfLane(scope, lane.column)) : claim;
 }
 
 function claimLanes(scope: QueueScope, request: ClaimRequest, now: number): Claimed {

@@ -1,12 +1,12 @@
 /** Stored timers and their counts. None is kept in memory. `schedule.ts` sets and fires them. */
 import type { StoredTimer, TimerKind } from '../../core/effects.ts';
 import { escapeText, unescapeText } from '../../core/json.ts';
-import type { Counts, TimerQuery } from '../../core/queue.ts';
+import { MAX_TIMERS_FOR_TAGS, type Claim, type TimerQuery } from '../../core/queue.ts';
 import { fromColumn, toSqlLimit } from '../columns.ts';
 import type { Value } from './database.ts';
 import type { QueueScope } from './queue-scope.ts';
 
-type TimerCounts = Pick<Counts, 'timers' | 'questions'>;
+type TimerCounts = Pick<Claim, 'timers' | 'questions'>;
 
 /** The name under which each kind is counted. */
 export const COUNTED_AS = { timer: 'timers', question: 'questions' } as const;
@@ -28,6 +28,10 @@ const NAMED = `${OF_LANE} AND name IN (SELECT value FROM json_each(?6)) ${SOONES
 const NAMED_OR_TAGGED = `${OF_LANE}
   AND (name IN (SELECT value FROM json_each(?6)) OR instr(' ' || tags || ' ', ' ' || ?7 || ' ')) ${SOONEST}`;
 
+const TAGS_OF_LANE = `
+  SELECT group_concat(nullif(tags, ''), ' ') FROM hawser_timers INDEXED BY hawser_timers_by_name
+  WHERE queue = +? AND kind = 'question' AND lane = +?`;
+
 export function hasTimers({ counts }: QueueScope): boolean {
   return counts.timers + counts.questions > 0;
 }
@@ -37,6 +41,15 @@ export function timerCountsOf({ db, queue }: QueueScope, column: string): TimerC
   const sql = 'SELECT timers, questions FROM hawser_timer_counts WHERE queue = ? AND lane = ?';
   const [timers, questions] = db.get<[number, number]>(sql, queue, column) ?? [0, 0];
   return { ...(timers > 0 && { timers }), ...(questions > 0 && { questions }) };
+}
+
+/** What a claim says of its lane's timers. */
+export function timersOfLane(scope: QueueScope, column: string): TimerCounts & Pick<Claim, 'tags'> {
+  const counts = timerCountsOf(scope, column);
+  const { timers = 0, questions = 0 } = counts;
+  if (questions === 0 || timers + questions > MAX_TIMERS_FOR_TAGS) return counts;
+  const tags = scope.db.value<string | null>(TAGS_OF_LANE, scope.queue, column);
+  return tags ? { ...counts, tags } : counts;
 }
 
 export function countTimer(scope: QueueScope, column: string, kind: TimerKind, by: 1 | -1): void {

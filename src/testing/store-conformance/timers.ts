@@ -1,5 +1,6 @@
 /** How timers and questions are set, found and counted. */
 import assert from 'node:assert/strict';
+import { MAX_TIMERS_FOR_TAGS } from '../../core/queue.ts';
 import { COMPLETE, HOUR_MS, ODD_STRINGS, Probe, question, timer, type Checks } from './probe.ts';
 
 export const timerChecks: Checks = {
@@ -100,6 +101,25 @@ export const timerChecks: Checks = {
     const after = await probe.take('a2');
     const [asked] = await probe.queue.timers({ kind: 'question', limit: 1 });
     assert.deepEqual([before.order > asked!.order, after.order > asked!.order], [false, true]);
+  },
+
+  async 'a claim has the tags of its lane’s questions, unless the lane has many timers'(probe) {
+    const tagsIn = async (id: string): Promise<string[] | undefined> => {
+      const claim = await probe.take(id);
+      await probe.settle(claim, COMPLETE);
+      return claim.tags?.split(' ').toSorted();
+    };
+    await probe.schedule('b', question('x', 'q0', { tags: ['other'] }));
+    await probe.schedule('a', question('x', 'q1', { tags: ['yes', 'no'] }));
+    await probe.schedule('a', question('y', 'q2', { tags: ['ok'] }));
+    await probe.schedule('a', question('z', 'q3', { tags: [] }));
+    const timers = Array.from({ length: MAX_TIMERS_FOR_TAGS - 3 }, (_, n) =>
+      timer(`n${n}`, `t${n}`),
+    );
+    await probe.commit('a1', { timers });
+    assert.deepEqual([await tagsIn('a2'), await tagsIn('c1')], [['no', 'ok', 'yes'], undefined]);
+    await probe.schedule('a', timer('last', 'last'));
+    assert.equal(await tagsIn('a3'), undefined);
   },
 
   async 'timers are counted by kind, for the queue and for the lane of a claim'(probe, { store }) {

@@ -40,7 +40,7 @@ export async function takeAnswer(
   // It has had a turn as an ordinary message, and stays one.
   if (claim.progress !== undefined) return false;
   let answered: { question: Question; choice: Choice } | undefined;
-  for (const found of await findQuestions(host.inbox, message)) {
+  for (const found of await findQuestions(host.inbox, message, claim.tags)) {
     const { order, dueAt = Infinity } = found.stored;
     if (claim.order < order || claim.receivedAt >= dueAt) continue;
     if (!isQuestionPress(message) && !(await followsQuestion(host, found.question, message, claim)))

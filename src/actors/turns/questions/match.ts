@@ -54,14 +54,19 @@ export function questionIn({ payload }: StoredTimer): Question {
   return parseEvent(payload!) as Question;
 }
 
-/** The open questions that have this message as a choice, and that its author may answer. */
+/**
+ * The open questions that have this message as a choice, and that its author may answer. `tags` are
+ * those of all its conversation's questions, if they are known.
+ */
 export async function findQuestions(
   inbox: Pick<Queue, 'timers'>,
   message: InboundMessage,
+  tags?: string,
 ): Promise<{ stored: StoredTimer; question: Question; choice: Choice }[]> {
   // Letters may arrive decomposed, and so longer than their label.
   if (message.isEdit || message.text.trim().length > 3 * MAX_CHOICE_LENGTH) return [];
   const tag = readPress(message)?.key ?? toTag(message.text);
+  if (tags !== undefined && !tags.includes(tag)) return [];
   const query = { lane: laneOf(message.conversation), tag, limit: Infinity, withPayload: true };
   return (await inbox.timers({ kind: 'question', ...query })).flatMap((stored) => {
     const question = questionIn(stored);

@@ -29,7 +29,11 @@ CREATE FUNCTION rare_fields(_place tid, _reason text) RETURNS json LANGUAGE plpg
 BEGIN
   RETURN (
     SELECT json_strip_nulls(json_build_object('low', nullif(low, false), 'reason', _reason,
-      'timers', nullif(timers, 0), 'questions', nullif(questions, 0)))
+      'timers', nullif(timers, 0), 'questions', nullif(questions, 0),
+      -- As MAX_TIMERS_FOR_TAGS.
+      'tags', CASE WHEN questions > 0 AND timers + questions <= 32 THEN (
+        SELECT string_agg(nullif(array_to_string(tags, ' '), ''), ' ') FROM timers t
+        WHERE t.lane_key = l.key AND t.queue = l.queue AND kind = 'question') END))
     FROM lanes l LEFT JOIN LATERAL (SELECT * FROM timer_counts WHERE queue = l.queue AND key = l.key LIMIT 1) c ON true
     WHERE l.ctid = _place);
 END $$;
