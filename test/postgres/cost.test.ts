@@ -2,6 +2,7 @@ import { createChannelIngressMonitor } from 'hawser/channels';
 import { postgresStore } from 'hawser/postgres';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
+import { claimableQueues } from '../../src/stores/postgres/reads.ts';
 import { COMPLETE, HOUR_MS, Probe, timer } from '../../src/testing/store-conformance/probe.ts';
 import { describeWithPostgres, sql } from '../support/postgres.ts';
 
@@ -28,7 +29,7 @@ function openMetered({ url, schema }) {
   });
   const store = postgresStore({ pool, schema, pollMs: HOUR_MS });
   onTestFinished(() => store.close().then(() => pool.end()));
-  return { store, meter, probe: new Probe(store) };
+  return { store, pool, meter, probe: new Probe(store) };
 }
 
 function addTo(probe, prefix, { events, lanes }) {
@@ -205,6 +206,23 @@ describeWithPostgres('what work costs on PostgreSQL', (server) => {
         40,
       );
     }
+  });
+
+  test('a poll reads only the ends of a long backlog', async () => {
+    const { url, schema } = server.fresh();
+    const { pool, meter, probe } = openMetered({ url, schema });
+    await addTo(probe, 'blocked', { events: 10_000, lanes: 10_000 });
+    const backOff = { kind: 'release', dueAt: Date.now() + HOUR_MS };
+    await settleAll(probe, await probe.claim({ limit: 10_000 }), backOff);
+    await addTo(probe, 'ready', { events: 10_000, lanes: 10_000 });
+    await sql(url, `VACUUM ANALYZE ${schema}.items, ${schema}.lanes, ${schema}.accounts`);
+
+    const client = await pool.connect();
+    onTestFinished(() => client.release());
+    const query = async (text, values) => (await client.query({ text, values })).rows;
+    const poll = async () =>
+      expect(await claimableQueues({ schema, query }, 0)).toEqual([[expect.any(String), 'in']]);
+    expect(await pagesOf(meter, poll)).toBeLessThan(40);
   });
 
   test('a busy host vacuums the lanes without waiting for autovacuum', async () => {

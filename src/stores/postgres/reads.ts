@@ -314,7 +314,8 @@ export function read(db: Database | undefined, call: Call): Promise<unknown> {
 
 /**
  * The queues in which something can be claimed, or a timer is due within `aheadMs`. Each is given as
- * its account's key and its direction.
+ * its account's key and its direction. Each `ORDER BY` picks an index: with `EXISTS`, PostgreSQL would
+ * read all of another queue's backlog to find that this one has none.
  */
 export function claimableQueues(
   db: Database,
@@ -323,8 +324,10 @@ export function claimableQueues(
   return selector(db)(
     `SELECT jsonb_build_array(key, direction) AS value
      FROM ~.accounts, (VALUES (0, 'in'), (1, 'out')) AS ways (way, direction)
-     WHERE EXISTS (SELECT FROM ~.lanes WHERE queue = 2 * account + way AND state = 'ready')
-       OR EXISTS (SELECT FROM ~.lanes WHERE queue = 2 * account + way AND state = 'waiting' AND due_at <= $1)
+     WHERE (SELECT true FROM ~.lanes WHERE queue = 2 * account + way AND state = 'ready'
+         ORDER BY control, low, head LIMIT 1)
+       OR (SELECT due_at FROM ~.lanes WHERE queue = 2 * account + way AND state = 'waiting'
+         ORDER BY due_at LIMIT 1) <= $1
        OR EXISTS (SELECT FROM ~.lines WHERE queue = 2 * account + way AND needs_waking)
        OR (SELECT due_at FROM ~.timers WHERE queue = 2 * account + way AND NOT has_fired AND due_at IS NOT NULL
          ORDER BY due_at LIMIT 1) <= $1 + $2`,
