@@ -19,12 +19,14 @@ function project(adapter: string, { store = 'bot.db', handler = './bot.mjs', fil
   return { folder, run: (env = {}) => startHawser(['run', join(folder, 'hawser.yaml')], { env }) };
 }
 
-/** A feed that gives each connection the same frames. */
+/** A feed that gives each connection the same frames, in one write with its upgrade. */
 async function feedOf(...frames: string[]) {
   const { server, wsUrl } = await serve();
-  new WebSocketServer({ server }).on('connection', (socket) => {
+  server.on('upgrade', (_, wire) => wire.cork());
+  new WebSocketServer({ server }).on('connection', (socket, request) => {
     socket.on('error', () => {});
     for (const frame of frames) socket.send(frame);
+    request.socket.uncork();
   });
   return `feed: { url: "${wsUrl}" }`;
 }

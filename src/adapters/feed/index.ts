@@ -2,7 +2,7 @@ import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-
 import { createIntake } from '../../adapter-kit/inbound.ts';
 import type { AdapterContext, AdapterEndpoint } from '../../core/adapter.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import type { Frame, Skipped, Transport } from '../../core/transport.ts';
+import type { Frame, Link, Skipped, Transport } from '../../core/transport.ts';
 import { toSkippedMessage } from '../../messages/stream-identity.ts';
 import { sse, websocket } from '../../transports/index.ts';
 import { feedConfig, isWebSocket, type FeedConfig, type FeedSettings } from './config.ts';
@@ -36,6 +36,12 @@ function create(context: AdapterContext<FeedSettings>): AdapterEndpoint<FeedSett
     };
   }
 
+  async function subscribe(link: Link): Promise<void> {
+    for (const frame of config.send) {
+      await link.send(typeof frame === 'string' ? frame : JSON.stringify(frame));
+    }
+  }
+
   /** Stores an event with its cursor. With an `error`, it is set aside. */
   function store(
     event: Frame | Skipped,
@@ -56,11 +62,8 @@ function create(context: AdapterContext<FeedSettings>): AdapterEndpoint<FeedSett
     transport: createTransport(),
     heartbeat: config.heartbeat,
     dataTimeoutMs: config.dataTimeoutMs,
-    async handshake(link) {
-      for (const frame of config.send) {
-        await link.send(typeof frame === 'string' ? frame : JSON.stringify(frame));
-      }
-    },
+    // A link that ends during a handshake loses its frames, so there is none without a need.
+    ...(config.send.length > 0 && { handshake: subscribe }),
     receive(frame) {
       const { message, error } = read(frame);
       return store(frame, message, error);
