@@ -4,8 +4,7 @@ import type { Conversation, InboundMessage } from './message.ts';
 const KINDS = ['', 'private:', 'group:'];
 
 export function escapePart(part: string): string {
-  // Most have nothing to escape, which a test finds several times faster.
-  return /[%/:]/.test(part) ? part.replace(/[%/:]/g, encodeURIComponent) : part;
+  return part.replace(/[%/:]/g, encodeURIComponent);
 }
 
 /** `general` for a channel, `private:42` for other kinds, and `general/7` for a thread. */
