@@ -36,6 +36,8 @@ export type { ReplyOptions, SendOptions, SendToOptions } from './actors/turns/op
 export type {
   AnswerEvent,
   AppEvent,
+  Attachment,
+  ChatEvent,
   FailureEvent,
   TimerEvent,
   TurnEvent,
@@ -57,8 +59,10 @@ export type {
 } from './core/adapter.ts';
 export type {
   Author,
+  Command,
   Conversation,
   EndpointRef,
+  InboundEvent,
   InboundMessage,
   Message,
   Segment,
@@ -87,6 +91,11 @@ export { senderMachine, type SenderInput, type SenderMachine } from './actors/se
 export type { IngressCommand } from './machines/ingress.ts';
 export type { SenderCommand } from './machines/sender.ts';
 export type { Fault, IngressReport, SenderReport } from './core/reports.ts';
-export type { ChannelMessageAdapter, MessageReceipt, OutboundPayload } from './core/outbound.ts';
+export type {
+  Button,
+  ChannelMessageAdapter,
+  MessageReceipt,
+  OutboundPayload,
+} from './core/outbound.ts';
 export { defineChannelMessageAdapter } from './messages/message-adapter.ts';
 export { createMessageReceiptFromOutboundResults } from './messages/receipt.ts';

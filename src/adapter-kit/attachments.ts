@@ -4,7 +4,7 @@ import type { MediaRef } from '../core/content.ts';
 import { messageOf, PlatformMessageRejectedError } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
 import type { Segment } from '../core/message.ts';
-import type { OutboundPayload } from '../core/outbound.ts';
+import type { OutboundPayload, SendContext } from '../core/outbound.ts';
 import { readChannelData, type ChatChannelData } from './channel-data.ts';
 
 /** An attachment that is sent as its address. The platform shows it, and we never fetch it. */
@@ -43,14 +43,20 @@ export interface Extras extends ChatChannelData {
 }
 
 /** Checks a payload's `channelData`, and sorts its attachments into web addresses and uploads. */
-export async function readExtras(payload: OutboundPayload): Promise<Extras> {
+export async function readExtras(
+  payload: OutboundPayload,
+  mediaTypes: SendContext['mediaTypes'] = {},
+): Promise<Extras> {
   const { buttons, mentions } = readChannelData(payload.channelData);
   const mediaUrls = payload.mediaUrls ?? [];
   const isWeb = (url: string): boolean => /^https?:/i.test(url) && URL.canParse(url);
   const links = mediaUrls.filter(isWeb).map((address) => {
     const { href, pathname, host } = new URL(address);
     const name = unescape(pathname.split('/').at(-1)!).slice(-200) || host;
-    return { url: href, name, isImage: /\.(png|jpe?g|gif)$/i.test(pathname) };
+    const isImage = /[./](png|jpe?g|gif)$/i.test(
+      mediaTypes[address] ?? pathname.replaceAll('/', ''),
+    );
+    return { url: href, name, isImage };
   });
   const uploads = await Promise.all(mediaUrls.filter((url) => !isWeb(url)).map(readDataUrl));
   return { buttons, mentions, links, uploads };

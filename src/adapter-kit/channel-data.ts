@@ -2,24 +2,25 @@
 import { z } from 'zod';
 import { PlatformMessageRejectedError } from '../core/errors.ts';
 import { describeUnknown, findBadKey } from '../core/options.ts';
-
-export interface Button {
-  readonly label: string;
-  /** A press arrives as a control event with this as its `text`. */
-  readonly value: string;
-}
+import type { ButtonRows } from '../core/outbound.ts';
 
 export interface ChatChannelData {
   /** Rows of buttons under the message. */
-  readonly buttons?: readonly (readonly Button[])[];
+  readonly buttons?: ButtonRows;
   /** Lets mentions in the text notify people. Default false: they are inert. */
   readonly mentions?: boolean;
 }
 
+const label = z.string().min(1);
+const button = z
+  .object({ label, value: label.optional(), url: z.url({ protocol: /^https?$/ }).optional() })
+  .refine(({ value, url }) => value !== undefined || url !== undefined, { path: ['value'] })
+  .transform(({ label, value, url }) =>
+    value === undefined ? { label, url: url! } : { label, value },
+  );
+
 const chatChannelData = z.looseObject({
-  buttons: z
-    .array(z.array(z.object({ label: z.string().min(1), value: z.string().min(1) })))
-    .optional(),
+  buttons: z.array(z.array(button)).optional(),
   mentions: z.boolean().optional(),
 });
 

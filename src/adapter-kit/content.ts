@@ -18,7 +18,7 @@ interface Lookups {
   /** Resolves media that is named by the platform's id for it. */
   file(media: MediaRef, signal: AbortSignal): Found<MediaRef>;
   /** Resolves an address, a path or bytes. Default: they resolve to themselves. */
-  otherMedia?(media: MediaRef): Found<MediaRef>;
+  otherMedia?(media: MediaRef, options: ResolveOptions): Found<MediaRef>;
   /** Describes whatever a lookup throws. */
   toFailure(error: unknown, signal: AbortSignal): ContentFailure;
 }
@@ -34,7 +34,7 @@ export function createContentPort(lookups: Lookups): EndpointContentPort {
           value = (await lookups.forward?.(reference.forwardId, options)) ?? NO_FORWARDS;
         else if (reference.media.kind === 'file')
           value = await lookups.file(reference.media, signal);
-        else value = (await lookups.otherMedia?.(reference.media)) ?? reference.media;
+        else value = (await lookups.otherMedia?.(reference.media, options)) ?? reference.media;
         return 'status' in value ? value : { status: 'resolved', reference, value };
       } catch (error) {
         return lookups.toFailure(error, signal);

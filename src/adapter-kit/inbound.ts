@@ -2,7 +2,7 @@
  * The policy for an event that cannot be read or stored. Nothing is dropped silently, and no bad
  * event blocks its source for ever.
  *
- * - A kind of event that starts no turn is named in one warning.
+ * - A kind of event that starts no turn is named in one warning, and each one is counted.
  * - An event that gives no valid message is logged and skipped, and its cursor moves past it.
  * - A message that has an identity, but cannot be handled or is too large, becomes a dead letter.
  * - If the store refuses a good message, the call rejects, so that the source offers it again. Where
@@ -14,10 +14,9 @@ import { ConnectionError } from '../core/connection/failure.ts';
 import { codeOf, messageOf } from '../core/errors.ts';
 import { parseLimitedJson } from '../core/exact-json.ts';
 import type { LogFields, Logger } from '../core/logger.ts';
-import type { InboundMessage } from '../core/message.ts';
+import type { InboundEvent, InboundMessage } from '../core/message.ts';
 import { OptionsError } from '../core/options.ts';
 import type { Frame } from '../core/transport.ts';
-import { createWarnOnce } from './warn-once.ts';
 
 interface IntakeOptions {
   /** Whether the source repeats an event until it is acknowledged. One with a cursor is replayed anyway. */
@@ -36,7 +35,7 @@ interface StoreOptions {
 export interface Intake {
   /** Gives what `parse` gives, or `undefined` if it throws. `fields` identify the event in the log. */
   read<Result>(parse: () => Result, fields?: LogFields): Result | undefined;
-  /** Warns, once, that a kind of event starts no turn. */
+  /** Counts an event that starts no turn, and warns once of its kind. */
   skip(warning: string, fields?: LogFields): undefined;
   /** Commits a message with its cursor, or only the cursor. Resolves to whether the inbox took a message. */
   store(
@@ -44,6 +43,12 @@ export interface Intake {
     move?: CursorMove,
     options?: StoreOptions,
   ): Promise<boolean>;
+  /** Commits chat events in order, with the cursor after the last. With none, it commits only the cursor. */
+  storeEvents(
+    events: readonly InboundEvent[],
+    move?: CursorMove,
+    fields?: LogFields,
+  ): Promise<void>;
 }
 
 export function createIntake({ ingress, logger }: AdapterContext, options: IntakeOptions): Intake {
@@ -51,7 +56,7 @@ export function createIntake({ ingress, logger }: AdapterContext, options: Intak
 
   function warn(error: unknown, fields?: LogFields): void {
     const warning = 'Skipping an event that could not be read. Upgrade Hawser if this goes on.';
-    logger.warn(warning, { ...fields, error: messageOf(error) });
+    ingress.skip(warning, { ...fields, error: messageOf(error) });
   }
 
   const store: Intake['store'] = async (message, move = {}, { error: cause, fields } = {}) => {
@@ -71,9 +76,29 @@ export function createIntake({ ingress, logger }: AdapterContext, options: Intak
     }
   };
 
+  async function storeEvent(
+    event: InboundEvent,
+    move: CursorMove,
+    fields?: LogFields,
+  ): Promise<void> {
+    try {
+      await ingress.admitEvent(event, move);
+    } catch (error) {
+      if (error instanceof OptionsError || codeOf(error) === 'too_large') {
+        onUnreadable(error, fields);
+        await store(undefined, move);
+      } else if (redelivers || move.cursor !== undefined) throw error;
+    }
+  }
+
   return {
     store,
-    skip: createWarnOnce(logger),
+    async storeEvents(events, move = {}, fields) {
+      if (events.length === 0) return void (await store(undefined, move));
+      const moveOf = (index: number): CursorMove => (index === events.length - 1 ? move : {});
+      await Promise.all(events.map((event, index) => storeEvent(event, moveOf(index), fields)));
+    },
+    skip: (warning, fields) => void ingress.skip(warning, fields),
     read(parse, fields) {
       try {
         return parse();

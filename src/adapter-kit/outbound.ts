@@ -1,5 +1,5 @@
 /** Builds a message adapter: its send methods, its receipts and the capabilities that it declares. */
-import type { ChannelMessageAdapter, MessageReceipt, OutboundPayload } from '../core/outbound.ts';
+import type { ChannelMessageAdapter, MessageReceipt, PartPayload } from '../core/outbound.ts';
 import type { SendContext, SendResult } from '../core/outbound.ts';
 import {
   createMessageReceiptFromOutboundResults,
@@ -50,7 +50,7 @@ export function withCapabilities(
 
 /** The `text`, `media` and `payload` methods, for a platform where one function can send any of them. */
 export function sendMethods(
-  send: (context: SendContext, payload: OutboundPayload) => Promise<SendResult>,
+  send: (context: SendContext, payload: PartPayload) => Promise<SendResult>,
 ): ChannelMessageAdapter['send'] {
   return {
     text: (context) => send(context, {}),

@@ -1,7 +1,7 @@
 /** The adapter port: what the runtime gives an adapter, and what the adapter returns. */
 import type { EndpointContentPort } from './content.ts';
-import type { Logger } from './logger.ts';
-import type { Conversation, InboundMessage } from './message.ts';
+import type { LogFields, Logger } from './logger.ts';
+import type { Conversation, InboundEvent, InboundMessage } from './message.ts';
 import type { ChannelMessageAdapter, OutboundPayload } from './outbound.ts';
 import type { ConnectionSettings } from './transport.ts';
 
@@ -29,6 +29,10 @@ export interface CursorMove {
 export interface AdapterIngress {
   /** Resolves once the message and its cursor are committed. A duplicate or an echo resolves too. */
   admit(message: InboundMessage, move?: CursorMove): Promise<void>;
+  /** Like `admit`, for `onEvent`. If there is no `onEvent`, the event is skipped and only the cursor moves. */
+  admitEvent(event: InboundEvent, move?: CursorMove): Promise<void>;
+  /** Counts an event that starts no turn, and logs `warning` the first time that it is given. */
+  skip(warning: string, fields?: LogFields): void;
   /**
    * Stores an event that cannot be handled as a dead letter, with `error` as the cause. No handler
    * sees it. Only its id, conversation and the first 65,536 characters of its text are kept.

@@ -78,6 +78,8 @@ export interface ResolveOptions {
   maxEntries: number;
   /** Default 12000. */
   maxChars: number;
+  /** Media is wanted as `base64`, even if it has an address. Default false. */
+  asBytes?: boolean | undefined;
 }
 
 /**

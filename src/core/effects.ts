@@ -119,8 +119,11 @@ export interface Effects {
    * last until it is completed, discarded or pruned.
    */
   steps?: { name: string; value: string }[];
-  /** With a `complete`: a value to keep under the row's id. The first prune after `keepUntil` deletes it. */
-  result?: { value: string; keepUntil: number };
+  /**
+   * With a `complete` or a `fail`: a value to keep under `id`, in place of any earlier one. The default
+   * is the row's id. The first prune after `keepUntil` deletes it, and so does erasing the row's conversation.
+   */
+  result?: { id?: string; value: string; keepUntil: number };
   /** With a `complete`. */
   shared?: SharedChange;
   /**

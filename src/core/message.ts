@@ -17,6 +17,14 @@ export interface Conversation {
 export interface Author {
   readonly id: string;
   readonly displayName?: string | undefined;
+  /** Absent where the platform does not tell. */
+  readonly isBot?: boolean | undefined;
+}
+
+/** `/name args`. `name` has no slash, and `args` is the rest of the text, which may be empty. */
+export interface Command {
+  readonly name: string;
+  readonly args: string;
 }
 
 /** A piece of a message: text, a mention, an attachment, a quote. */
@@ -61,6 +69,40 @@ export interface InboundMessage {
   sourceId?: string | undefined;
   /** A control event, such as a button press, which skips the queue. `text` is the button's value. */
   control?: boolean | undefined;
-  /** @internal An edit of an earlier message, which never counts as the answer to a question. */
+  /** An edit of an earlier message, which never counts as the answer to a question. */
   isEdit?: true | undefined;
+  /** `null` for none. Default: what `text` holds, if it begins with `/name` and names no bot. */
+  command?: Command | null | undefined;
+  /** It mentions the bot, or replies to it. A private chat, a press and an interaction always do. */
+  mentionsMe?: boolean | undefined;
+  /** The platform awaits an answer to it, as to a slash command. See `SendContext.interactionId`. */
+  isInteraction?: true | undefined;
 }
+
+/** What sets each kind of chat event apart. */
+export type ChatEventDetails =
+  | {
+      readonly kind: 'reaction';
+      /** The emoji itself, or a custom one in the form that `turn.react` takes. */
+      readonly emoji: string;
+      /** False if the reaction was taken back. */
+      readonly added: boolean;
+      readonly target: { readonly id: string };
+    }
+  | { readonly kind: 'join'; readonly member: Author; readonly isMe: boolean }
+  | { readonly kind: 'leave'; readonly member: Author; readonly isMe: boolean }
+  | { readonly kind: 'delete'; readonly target: { readonly id: string } }
+  /** `name` is the platform's own name for the event. */
+  | { readonly kind: 'platform'; readonly name: string };
+
+/** Something that happened in a chat and is not a message, as an adapter admits it. It is stored as JSON. */
+export type InboundEvent = ChatEventDetails & {
+  /** The identity that duplicates share, among this conversation's events of this kind. */
+  id: string;
+  conversation: InboundMessage['conversation'];
+  /** Who did it. */
+  author?: Author | undefined;
+  /** Epoch milliseconds. Default: the time of admission. */
+  timestamp?: number | undefined;
+  raw?: unknown;
+};

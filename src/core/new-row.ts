@@ -9,6 +9,12 @@ export interface QueueAddress extends AccountAddress {
   direction: 'in' | 'out';
 }
 
+/** A file's content. `id` is the SHA-256 of `bytes`, in hexadecimal. */
+export interface StoredFile {
+  id: string;
+  bytes: Uint8Array;
+}
+
 export interface NewRow {
   id: string;
   /** Without one, the row is a lane of its own. */
@@ -20,4 +26,9 @@ export interface NewRow {
   low?: boolean;
   /** For an outbox row, the inbox lane of its conversation. A control row is about its `lane`. */
   about?: string;
+  /**
+   * For an outbox row, the files that it sends. The store holds each once, for as long as any row
+   * that has it still has its payload.
+   */
+  files?: StoredFile[];
 }

@@ -1,4 +1,5 @@
 /** The outbound port: how an adapter sends, edits and deletes messages, and what its platform allows. */
+import type { MarkdownRenderer, Rendered } from './markdown.ts';
 import type { Conversation } from './message.ts';
 
 export type ReceiptPartKind = 'text' | 'media' | 'voice' | 'poll' | 'card' | 'preview' | 'unknown';
@@ -35,6 +36,19 @@ export interface OutboundPayload {
   poll?: unknown;
 }
 
+/** What one call to `send.payload` is to post. */
+export interface PartPayload extends OutboundPayload {
+  /** Present if `text` is what the adapter's `markdown` rendered, and so must be sent as it is. */
+  formatting?: Rendered['formatting'] | undefined;
+}
+
+/** A press on a button with a `value` arrives as a message with that text. One with a `url` opens it. */
+export type Button =
+  | { readonly label: string; readonly value: string; readonly url?: undefined }
+  | { readonly label: string; readonly url: string; readonly value?: undefined };
+
+export type ButtonRows = readonly (readonly Button[])[];
+
 /** The arguments that every platform call to send receives. */
 export interface SendContext<Config = unknown> {
   cfg: Config;
@@ -51,6 +65,10 @@ export interface SendContext<Config = unknown> {
   plain?: boolean;
   /** The whole conversation, when the send is a reply. */
   conversation?: Conversation;
+  /** The id of the message with `isInteraction` whose turn made this send. Several sends can have the same. */
+  interactionId?: string;
+  /** By address, the media types that the application gave for its `http(s)` attachments. */
+  mediaTypes?: Readonly<Record<string, string>>;
   signal?: AbortSignal;
 }
 
@@ -63,7 +81,7 @@ export type SendResult =
 export type PartContent =
   | { kind: 'text'; text: string; replyToId?: string }
   | { kind: 'media'; text: string; replyToId?: string; mediaUrl: string }
-  | { kind: 'payload'; text: string; replyToId?: string; payload: OutboundPayload }
+  | { kind: 'payload'; text: string; replyToId?: string; payload: PartPayload }
   | { kind: 'poll'; text: string; replyToId?: string; poll: unknown };
 
 /** The send whose outcome `reconcileUnknownSend` is to find out. */
@@ -248,7 +266,7 @@ export interface ChannelMessageAdapter<Config = unknown> {
   send: {
     text(context: SendContext<Config>): Promise<SendResult>;
     media?(context: SendContext<Config> & { mediaUrl: string }): Promise<SendResult>;
-    payload?(context: SendContext<Config> & { payload: OutboundPayload }): Promise<SendResult>;
+    payload?(context: SendContext<Config> & { payload: PartPayload }): Promise<SendResult>;
     poll?(context: SendContext<Config> & { poll: unknown }): Promise<SendResult>;
     lifecycle?: SendLifecycle<Config> | undefined;
   };
@@ -259,6 +277,10 @@ export interface ChannelMessageAdapter<Config = unknown> {
       plain?: boolean | undefined;
       /** The message is the draft of a silent reply. */
       silent?: boolean | undefined;
+      /** See `PartPayload`. */
+      formatting?: PartPayload['formatting'];
+      /** The buttons that the message is to have from now on, which may be none. Absent for a draft. */
+      buttons?: ButtonRows | undefined;
     },
   ): Promise<unknown>;
   /** Deleting a message that is already gone succeeds. */
@@ -266,8 +288,10 @@ export interface ChannelMessageAdapter<Config = unknown> {
   actions?:
     | {
         react?(context: MessageContext<Config> & { emoji: string }): Promise<unknown>;
-        /** Shows the typing indicator, until the platform clears it. */
+        /** Shows the typing indicator. It is called again every 4 seconds, until the turn speaks or ends. */
         typing?(context: PlaceContext<Config>): Promise<unknown>;
+        /** The turn for the interaction `messageId` posted nothing. It succeeds if that has expired. */
+        dismiss?(context: MessageContext<Config>): Promise<unknown>;
       }
     | undefined;
   /**
@@ -278,10 +302,16 @@ export interface ChannelMessageAdapter<Config = unknown> {
     | {
         /** The most buttons in one row, the most rows, and the longest label in UTF-16 units. */
         limits: { perRow: number; rows: number; label: number };
+        /** It also shows buttons that have a `url`. Default false: they are sent as links in the text. */
+        hasLinks?: boolean | undefined;
+        /** Says what else the platform would refuse in these buttons, with the remedy. */
+        findProblem?(rows: ButtonRows): string | undefined;
         /** Takes the buttons off a message that was posted as `part`. It succeeds if they, or it, are gone. */
         remove?(context: MessageContext<Config> & { part: PartContent }): Promise<unknown>;
       }
     | undefined;
+  /** Renders Markdown for `send.payload` and `edit`. Without it, Markdown is sent as plain text. */
+  markdown?: MarkdownRenderer | undefined;
   /** Set when the config allows no sends, to say why. `hawser send` then stores nothing. */
   refusal?: string | undefined;
   live?: LiveSupport | undefined;

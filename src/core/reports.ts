@@ -28,6 +28,8 @@ export type IngressReport =
   | { type: 'ingress.admitted'; id: string; duplicate: boolean }
   /** Not stored: the source must not be acknowledged. */
   | { type: 'ingress.refused'; id: string; error: Fault }
+  /** Not stored, since nothing would handle it. A warning has named its kind. */
+  | { type: 'ingress.skipped' }
   | { type: 'ingress.completed'; id: string; lane?: string; attempts: number }
   | {
       type: 'ingress.retrying';

@@ -47,11 +47,14 @@ const schema = strictOptions({
   }),
   edit: hook,
   delete: hook,
-  actions: strictOptions({ react: hook, typing: hook }).optional(),
+  actions: strictOptions({ react: hook, typing: hook, dismiss: hook }).optional(),
   buttons: strictOptions({
     limits: strictOptions({ perRow: z.int().min(1), rows: z.int().min(1), label: z.int().min(1) }),
+    hasLinks: z.boolean().optional(),
+    findProblem: hook,
     remove: hook,
   }).optional(),
+  markdown: strictOptions({ render: callable<unknown>(), fits: hook }).optional(),
   refusal: z.string().optional(),
   live: strictOptions({
     capabilities: flags(LIVE_CAPABILITIES),
@@ -87,10 +90,15 @@ const schema = strictOptions({
     defaultAckPolicy: ackPolicySchema.optional(),
     supportedAckPolicies: z.array(ackPolicySchema).optional(),
   }).optional(),
-}).refine(({ buttons, send }) => !buttons || send.payload, {
-  path: ['send', 'payload'],
-  message: 'must be a function, since it is what sends buttons',
-});
+})
+  .refine(({ buttons, send }) => !buttons || send.payload, {
+    path: ['send', 'payload'],
+    message: 'must be a function, since it is what sends buttons',
+  })
+  .refine(({ markdown, send }) => !markdown || send.payload, {
+    path: ['send', 'payload'],
+    message: 'must be a function, since it is what sends rendered Markdown',
+  });
 
 /** Throws a `TypeError` that names a missing or mistyped member. */
 export function checkMessageAdapter(where: string, adapter: unknown): void {

@@ -225,6 +225,7 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
     inbox: inboxQueue,
     environment: inbound,
     settings,
+    logger,
     isEcho: (message) => echo.isRecent(identityOf(message)),
     hasButtons: () => turnHost.outbox?.platform.adapter.buttons !== undefined,
     now,

@@ -1,11 +1,14 @@
 import type { AdapterIngress, CursorMove } from '../../core/adapter.ts';
 import { codeOf } from '../../core/errors.ts';
 import { escapePart, laneOf } from '../../core/lanes.ts';
-import type { EndpointRef, InboundMessage } from '../../core/message.ts';
+import type { Logger } from '../../core/logger.ts';
+import type { EndpointRef, InboundEvent, InboundMessage } from '../../core/message.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { Entry, NewRow, Queue } from '../../core/queue.ts';
 import type { IngressReport } from '../../core/reports.ts';
+import { createWarnOnce } from '../../core/warn-once.ts';
 import type { Environment } from '../queue/environment.ts';
+import { toChatRow } from '../turns/chat-event.ts';
 import { isControlEvent } from '../turns/control/is-control.ts';
 import { checkMessage, checkSpelling } from '../turns/message.ts';
 import { mayAnswer } from '../turns/questions/match.ts';
@@ -19,7 +22,8 @@ export interface AdapterIngressOptions {
   offers: Pick<Gate, 'offer' | 'cursor'>;
   inbox: Pick<Queue, 'find' | 'timers'>;
   environment: Environment<IngressReport>;
-  settings: Pick<RuntimeSettings, 'onEvent' | 'onControl' | 'isControl'>;
+  settings: Pick<RuntimeSettings, 'onEvent' | 'onControl' | 'isControl' | 'presses'>;
+  logger: Logger;
   hasButtons(): boolean;
   isEcho(message: InboundMessage): boolean;
   now(): number;
@@ -40,10 +44,17 @@ function isMove(move: unknown): boolean {
   return true;
 }
 
+function checked(message: InboundMessage): InboundMessage {
+  checkMessage(message);
+  checkSpelling(message);
+  return message;
+}
+
 /** An adapter's way into its account's inbox. */
 export function createAdapterIngress(options: AdapterIngressOptions): AdapterIngress {
   const { environment, settings } = options;
   const offers = keepOrder(options.offers);
+  const warnOnce = createWarnOnce(options.logger);
   /** Who is signed in at the platform, if the adapter has said. Each has its own row ids and cursors. */
   let login: string | undefined;
 
@@ -88,25 +99,23 @@ export function createAdapterIngress(options: AdapterIngressOptions): AdapterIng
 
   /** Stores the row that `makeRow` makes, or else only moves the cursor, and reports the outcome. */
   async function store(
-    message: InboundMessage,
+    given: InboundMessage | InboundEvent,
     move: CursorMove,
     makeRow: () => NewRow | Promise<NewRow> | undefined,
   ): Promise<void> {
     try {
       const cursor = toCursor(move);
-      checkMessage(message);
-      checkSpelling(message);
       const row = makeRow();
-      const id = rowIdOf(message);
       if (!row) return await advance(move);
       const result = await offers.offer(
         row instanceof Promise ? row.then((made) => ({ row: made, cursor })) : { row, cursor },
       );
+      const { id } = row instanceof Promise ? await row : row;
       environment.report({ type: 'ingress.admitted', id, duplicate: result !== 'accepted' });
     } catch (error) {
       environment.report({
         type: 'ingress.refused',
-        id: String(message?.id),
+        id: String(given?.id),
         error: environment.toFault(error),
       });
       throw error;
@@ -150,11 +159,27 @@ export function createAdapterIngress(options: AdapterIngressOptions): AdapterIng
     }
   }
 
+  const skip: AdapterIngress['skip'] = (warning, fields) => {
+    warnOnce(warning, fields);
+    environment.report({ type: 'ingress.skipped' });
+  };
+
+  function toAdmittedEvent(event: InboundEvent): NewRow | undefined {
+    const row = toChatRow(event, options.nextKey(), scoped);
+    if (settings.onEvent) return row;
+    const kind = event.kind === 'platform' ? JSON.stringify(event.name.slice(0, 100)) : event.kind;
+    skip(`Skipping ${kind} events, since there is no onEvent.`);
+    return undefined;
+  }
+
   return {
     advance,
-    admit: (message, move = {}) => store(message, move, () => toAdmittedRow(message, move)),
+    skip,
+    admit: (message, move = {}) =>
+      store(message, move, () => toAdmittedRow(checked(message), move)),
+    admitEvent: (event, move = {}) => store(event, move, () => toAdmittedEvent(event)),
     setAside: (message, error, move = {}) =>
-      store(message, move, () => toRefusedRow(message, error)),
+      store(message, move, () => toRefusedRow(checked(message), error)),
     async recall(message) {
       const row = await options.inbox.find({ id: rowIdOf(message) });
       return row && { text: row.payload && messageIn(parseEvent(row.payload))?.text };

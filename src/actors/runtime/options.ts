@@ -41,7 +41,7 @@ export interface RuntimeOptions<State = AnyJson> {
    * state and replies commit together. When it throws, they are dropped and it is retried.
    */
   onMessage: MessageHandler<State>;
-  /** Runs in the same way, and in the same order, for timers, answers, dispatched events and failures. */
+  /** Runs in the same way, and in the same order, for reactions, joins, timers, answers, dispatched events and failures. */
   onEvent?: EventHandler<State> | undefined;
   /**
    * Takes control events: button presses, and messages that `isControl` picks. They wait neither for
@@ -50,6 +50,8 @@ export interface RuntimeOptions<State = AnyJson> {
   onControl?: ControlHandler | undefined;
   /** Picks the messages, such as "stop", that go to `onControl`. It is asked at admission. */
   isControl?: ((message: Message<AnyJson>) => boolean) | undefined;
+  /** With `turn`, a button press is an ordinary message, unless `isControl` picks it. Default `control`. */
+  presses?: Handlers['presses'];
   /** Makes one turn of a burst of messages. Default: off. */
   merge?: MergeOptions | undefined;
   /** A message that has waited longer, in milliseconds, becomes a dead letter unanswered. Default: off. */
@@ -110,6 +112,7 @@ export const runtimeSchema = strictOptions({
   onEvent: callable<Handlers<unknown>['onEvent']>().optional(),
   onControl: callable<Handlers['onControl']>().optional(),
   isControl: callable<Handlers['isControl']>().optional(),
+  presses: z.enum(['control', 'turn']).optional(),
   ...runtimeTuningShape,
   logger: loggerSchema.default(() => stderrLogger),
   secrets: z.record(z.string(), z.string()).default({}),

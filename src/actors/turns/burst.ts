@@ -3,7 +3,7 @@ import type { InboundMessage } from '../../core/message.ts';
 import type { Claim, Row } from '../../core/queue.ts';
 import type { TurnMessage } from './events.ts';
 import type { TurnHost } from './host.ts';
-import { toMessage } from './message.ts';
+import { commandIn, toMessage } from './message.ts';
 import { fixedBurstOf, readTurnProgress } from './progress.ts';
 import { mayAnswer } from './questions/match.ts';
 import { readEvent } from './stored-event.ts';
@@ -39,6 +39,12 @@ export async function readBurst(host: TurnHost, ids: string[]): Promise<BurstMes
   return rows.flatMap((row) => (row && readMessage(row)) ?? []);
 }
 
+/** Whether a message has a turn to itself, since merging would hide it from its route or leave it unanswered. */
+function standsAlone({ handlers }: TurnHost, message: InboundMessage): boolean {
+  if (message.isInteraction) return true;
+  return handlers.presses === 'turn' && Boolean(message.control || commandIn(message));
+}
+
 /** The messages that join a claimed one, or how long to wait for more. */
 export async function gatherBurst(
   host: TurnHost,
@@ -47,7 +53,7 @@ export async function gatherBurst(
 ): Promise<BurstMessage[] | { waitMs: number }> {
   // A stored step was worked out from these very messages.
   const fixed = fixedBurstOf(claim.progress);
-  if (fixed || !host.merge) return readBurst(host, fixed ?? []);
+  if (fixed || !host.merge || standsAlone(host, first)) return readBurst(host, fixed ?? []);
   const { windowMs, maxWaitMs = 10 * windowMs, maxMessages } = host.merge;
   // Once a turn has asked a question, its burst is fixed, so that no answer applies to later messages.
   const { merged } = readTurnProgress(claim.progress);
@@ -79,6 +85,7 @@ async function readFollowers(
     // A dead letter that has been retried keeps its steps, which only its own turn can read.
     if (!follower || fixedBurstOf(row.progress)) break;
     const { message } = follower;
+    if (standsAlone(host, message)) break;
     if (message.author?.id !== first.author?.id || (await host.isEcho(message))) break;
     if (await mayAnswer(host.inbox, message, questions !== undefined)) break;
     followers.push(follower);
@@ -105,7 +112,7 @@ function applyEdits(host: TurnHost, burst: BurstMessage[]): BurstMessage[] {
   return [...byId.values()];
 }
 
-/** The messages of a burst, and as one: the last, with the first's key and the text and segments of them all. */
+/** The messages of a burst, and as one: the last, with the first's key and command, and the content of them all. */
 export function mergeBurst(
   host: TurnHost,
   burst: BurstMessage[],
@@ -115,7 +122,17 @@ export function mergeBurst(
     toMessage(each, host.endpoint, each.receivedAt),
   );
   if (burst.length === 1) return { message: messages[0]!, messages };
-  const text = messages.map((message) => message.text).join('\n');
-  const segments = messages.flatMap((message) => message.segments);
-  return { message: { ...messages.at(-1)!, key, text, segments }, messages };
+  const last = messages.at(-1)!;
+  const message: TurnMessage = {
+    ...last,
+    key,
+    kind:
+      last.kind === 'edit' && burst.some((each) => !each.message.isEdit) ? 'message' : last.kind,
+    text: messages.map(({ text }) => text).join('\n'),
+    command: messages[0]!.command,
+    mentionsMe: messages.some(({ mentionsMe }) => mentionsMe),
+    segments: messages.flatMap(({ segments }) => segments),
+    attachments: messages.flatMap(({ attachments }) => attachments),
+  };
+  return { message, messages };
 }

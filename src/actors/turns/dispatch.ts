@@ -18,6 +18,7 @@ type Handle<Kind extends EventKind> = (
 
 const HANDLERS: { [Kind in EventKind]: Handle<Kind> } = {
   message: handleMessage,
+  chat: handleEvent,
   timer: handleEvent,
   app: handleEvent,
   answer: handleEvent,

@@ -1,14 +1,36 @@
 /** What `onEvent` receives: whatever happens to a conversation and is not a chat message. */
-import type { Author, Conversation, EndpointRef, Message } from '../../core/message.ts';
+import type { MediaRef } from '../../core/content.ts';
+import type { Author, ChatEventDetails, Command, Conversation } from '../../core/message.ts';
+import type { EndpointRef, Message } from '../../core/message.ts';
 import type { Fault } from '../../core/reports.ts';
 
 /** Whatever `JSON.parse` returns: the type of state or data that has not been given one. */
 export type AnyJson = ReturnType<typeof JSON.parse>;
 
+/** A file that came with a message. `turn.download` gives its bytes. */
+export interface Attachment {
+  readonly kind: 'image' | 'video' | 'audio' | 'file';
+  /** As its sender gave it, so do not use it as a path. This, `type` and `size` are absent where the platform does not tell. */
+  readonly name: string | undefined;
+  /** The media type, such as `image/png`. */
+  readonly type: string | undefined;
+  /** Bytes. */
+  readonly size: number | undefined;
+  /** Where the platform keeps it. */
+  readonly media: MediaRef;
+}
+
 /** A message as a handler receives it. */
 export interface TurnMessage<Raw = AnyJson> extends Message<Raw> {
   /** The same on every run, and unique across endpoints, conversations and edits. Use it as an idempotency key. */
   readonly key: string;
+  /** An `edit` has the `id` of its original. The `text` of a `press` is the value of its button or menu. */
+  readonly kind: 'message' | 'edit' | 'press';
+  /** Set for `/name args`, unless it is addressed to another bot, and for a slash command. */
+  readonly command: Command | undefined;
+  /** It mentions the bot, replies to it, or is in a private chat. A press or a slash command always counts. */
+  readonly mentionsMe: boolean;
+  readonly attachments: readonly Attachment[];
 }
 
 interface BaseEvent {
@@ -49,10 +71,22 @@ export interface AnswerEvent extends BaseEvent {
   readonly author: Author | undefined;
 }
 
+/**
+ * Something other than a message has happened in the chat. `isMe` says that the member is the bot
+ * itself, and `timestamp` is the platform's, if it gives one.
+ */
+export type ChatEvent<Raw = AnyJson> = ChatEventDetails &
+  BaseEvent & {
+    /** Who did it, where the platform tells. */
+    readonly author: Author | undefined;
+    /** The platform's own event. */
+    readonly raw: Raw;
+  };
+
 /** A message or event of this conversation has become a dead letter. */
 export interface FailureEvent extends BaseEvent {
   readonly kind: 'failure';
-  readonly failed: TurnMessage | TimerEvent | AppEvent | AnswerEvent;
+  readonly failed: TurnMessage | ChatEvent | TimerEvent | AppEvent | AnswerEvent;
   readonly error: Fault;
 }
 
@@ -65,4 +99,5 @@ export interface UndeliveredEvent extends BaseEvent {
 }
 
 /** Later releases may add kinds, so ignore any that you do not know. */
-export type TurnEvent = TimerEvent | AppEvent | AnswerEvent | FailureEvent | UndeliveredEvent;
+export type TurnEvent =
+  ChatEvent | TimerEvent | AppEvent | AnswerEvent | FailureEvent | UndeliveredEvent;

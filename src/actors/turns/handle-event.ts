@@ -2,14 +2,14 @@ import { HawserError } from '../../core/errors.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { mergeBurst, readBurst } from './burst.ts';
 import type { RunningTurns } from './control/running-turn.ts';
-import type { FailureEvent, TurnEvent } from './events.ts';
+import type { ChatEvent, FailureEvent, TurnEvent } from './events.ts';
 import type { TurnHost } from './host.ts';
 import { toConversation } from './message.ts';
 import { runTurn } from './run.ts';
 import type { StoredEvents } from './stored-event.ts';
 import { isStillWanted } from './timers/handle-cron.ts';
 
-type Stored = StoredEvents[TurnEvent['kind']];
+type Stored = StoredEvents['chat' | Exclude<TurnEvent, ChatEvent>['kind']];
 
 async function toFailed(
   host: TurnHost,
@@ -26,6 +26,16 @@ async function toEvent(host: TurnHost, stored: Stored, timestamp: number): Promi
   const conversation = toConversation(stored.conversation, endpoint);
   const base = { key: stored.key, endpoint, conversation, timestamp };
   switch (stored.kind) {
+    case 'chat': {
+      const { author, raw } = stored.event;
+      return {
+        ...base,
+        ...stored.event,
+        author,
+        raw,
+        timestamp: stored.event.timestamp ?? timestamp,
+      };
+    }
     case 'timer':
       return { kind: 'timer', ...base, name: stored.name, data: stored.data, dueAt: stored.dueAt };
     case 'app':
@@ -68,9 +78,10 @@ export async function handleEvent(
   if (!delivery.isUnsettled) return;
   const { key, conversation } = event;
   const isAwaited = stored.kind === 'app' ? stored.isAwaited : undefined;
+  const messageId = event.kind === 'reaction' ? event.target.id : undefined;
   await runTurn(host, runningTurns, delivery, {
     id: delivery.claim.id,
-    origin: { key, conversation, isQuiet: stored.isQuiet, isAwaited },
+    origin: { key, messageId, conversation, isQuiet: stored.isQuiet, isAwaited },
     handler: (turn) => onEvent(event, turn),
   });
 }

@@ -1,6 +1,8 @@
 /** A message as an adapter admits it, and as a handler receives it. */
-import type { Conversation, EndpointRef, InboundMessage } from '../../core/message.ts';
+import type { Command, Conversation, EndpointRef, InboundMessage } from '../../core/message.ts';
 import { checkKeys, OptionsError } from '../../core/options.ts';
+import { parseCommand } from '../../messages/command.ts';
+import { attachmentsIn } from './attachments.ts';
 import type { TurnMessage } from './events.ts';
 
 export function checkMessage(message: InboundMessage): void {
@@ -34,6 +36,9 @@ const MESSAGE_KEYS = Object.keys({
   sourceId: true,
   control: true,
   isEdit: true,
+  command: true,
+  mentionsMe: true,
+  isInteraction: true,
 } satisfies Record<keyof InboundMessage, true>);
 const CONVERSATION_KEYS = ['id', 'kind', 'threadId', 'parent', 'endpoint'];
 
@@ -50,6 +55,20 @@ export function toConversation(
   return { endpoint, kind: 'channel', ...stored };
 }
 
+export function kindOf({ control, isEdit }: InboundMessage): TurnMessage['kind'] {
+  if (control) return 'press';
+  return isEdit ? 'edit' : 'message';
+}
+
+export function commandIn({ command, control, text }: InboundMessage): Command | undefined {
+  if (command !== undefined || control) return command ?? undefined;
+  return parseCommand(text);
+}
+
+function isForMe({ mentionsMe, control, isInteraction, conversation }: InboundMessage): boolean {
+  return Boolean(mentionsMe || control || isInteraction) || conversation.kind === 'private';
+}
+
 export function toMessage(
   { key, message: stored }: { key: string; message: InboundMessage },
   endpoint: EndpointRef,
@@ -57,6 +76,7 @@ export function toMessage(
 ): TurnMessage {
   const { id, conversation, author, text, segments, timestamp = receivedAt, raw } = stored;
   return {
+    kind: kindOf(stored),
     id,
     key,
     endpoint,
@@ -64,6 +84,9 @@ export function toMessage(
     author,
     text,
     segments: segments ?? [{ type: 'text', data: { text } }],
+    command: commandIn(stored),
+    mentionsMe: isForMe(stored),
+    attachments: segments ? attachmentsIn(segments) : [],
     timestamp,
     raw,
   };

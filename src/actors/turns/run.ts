@@ -6,6 +6,7 @@ import type { Erasure } from '../../core/effects.ts';
 import { resolverFor } from '../content/lookups.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { withLazySignal } from '../ingress/lazy-signal.ts';
+import { download } from './download.ts';
 import { Commit } from './commit.ts';
 import { nextControl } from './control/next-control.ts';
 import { RunningTurn, turnKey, type RunningTurns } from './control/running-turn.ts';
@@ -59,6 +60,8 @@ export async function runTurn(
 
   const turn = withLazySignal<Omit<Turn<unknown>, 'signal'>, 'signal'>('signal', delivery, {
     state: undefined,
+    endpoint: host.endpoint,
+    download: (attachment) => download(scope, delivery.signal, attachment),
     resolveContent: resolverFor(host, delivery),
     messages,
     attempt: claim.attempts,

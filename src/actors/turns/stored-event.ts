@@ -5,7 +5,7 @@
 import { HawserError } from '../../core/errors.ts';
 import { toNewRow } from '../../core/ingress-queue.ts';
 import { laneOf } from '../../core/lanes.ts';
-import type { Author, InboundMessage } from '../../core/message.ts';
+import type { Author, ChatEventDetails, InboundEvent, InboundMessage } from '../../core/message.ts';
 import type { NewRow } from '../../core/queue.ts';
 import type { Fault } from '../../core/reports.ts';
 import type { Action } from '../../messages/intent.ts';
@@ -21,7 +21,7 @@ interface Tagged<Kind> {
   refusal?: string | undefined;
 }
 
-/** An event that Hawser or the application made, and not a platform. */
+/** An event for `onEvent`, or on its way there. */
 interface Own<Kind> extends Tagged<Kind> {
   conversation: InboundMessage['conversation'];
   /** See `Origin`. */
@@ -44,12 +44,15 @@ export interface StoredEvents {
     /** It looked like an answer at admission, so nobody has yet asked whether it is a control event. */
     isSpared?: true;
   };
+  chat: Own<'chat'> & {
+    event: ChatEventDetails & Pick<InboundEvent, 'author' | 'timestamp' | 'raw'>;
+  };
   /** An occurrence has the `rule` of its repeating timer. */
   timer: Named<'timer'> & { dueAt: number; rule?: string | undefined };
   app: Named<'app'> & { isAwaited?: true | undefined };
   answer: Named<'answer'> & { value?: string | undefined; author?: Author | undefined };
   failure: Own<'failure'> & {
-    failed: StoredEvents['message' | 'timer' | 'app' | 'answer'];
+    failed: StoredEvents['message' | 'chat' | 'timer' | 'app' | 'answer'];
     /** When the failed event was admitted, and the ids of the messages that were set aside with it. */
     receivedAt: number;
     burst?: string[] | undefined;
@@ -80,6 +83,7 @@ function checkOwn({ key, conversation }: OwnEvent): void {
 /** Each throws if a stored event lacks what its kind needs. */
 const CHECKS: { [Kind in EventKind]: (event: StoredEvents[Kind]) => void } = {
   message: ({ message }) => checkMessage(message),
+  chat: checkOwn,
   timer: checkOwn,
   app: checkOwn,
   answer: checkOwn,

@@ -1,10 +1,10 @@
 /** What an application's handlers are given. */
 import type { SqlValue } from '../../core/effects.ts';
-import type { Message } from '../../core/message.ts';
+import type { EndpointRef, Message } from '../../core/message.ts';
 import type { ResolveContent } from '../content/lookups.ts';
 import type { Address } from './address.ts';
 import type { Content } from './batch.ts';
-import type { AnyJson, TurnEvent, TurnMessage } from './events.ts';
+import type { AnyJson, Attachment, TurnEvent, TurnMessage } from './events.ts';
 import type { ForgetOptions, ReplyOptions, SendOptions, SendToOptions } from './options.ts';
 import type { AskOptions } from './questions/choices.ts';
 import type { When } from './timers/when.ts';
@@ -51,6 +51,9 @@ export interface SharedData extends SharedReader {
 export interface Turn<State = AnyJson> {
   /** The conversation's state, as JSON. Assign it or change it in place; `undefined` deletes it. */
   state: State | undefined;
+  readonly endpoint: EndpointRef;
+  /** Fetches an attachment's bytes. It rejects if the file is gone, or over the adapter's `maxDownloadBytes`. */
+  download: (attachment: Attachment) => Promise<Buffer>;
   /** Looks up a quoted message, a forward or media, on this turn's own endpoint. */
   resolveContent: ResolveContent;
   /** Posts to the message's conversation and thread once the turn has committed, after its sends and streams. */
@@ -120,6 +123,7 @@ export type MessageHandler<State = AnyJson> = (
 
 /** One run of `onControl`. What it asks for commits when it returns, together with its own completion. */
 export interface Control {
+  readonly endpoint: EndpointRef;
   /** Whether a turn is running in this conversation. One that a restart interrupted is waited for. */
   readonly running: boolean;
   /** Ends the running turn: its signal fires, and its message is completed with no retry. */
@@ -145,7 +149,7 @@ export interface Handlers<State = AnyJson> {
    * state and replies commit together. When it throws, they are dropped and it is retried.
    */
   onMessage?: TurnHandler<State> | undefined;
-  /** Runs in the same way, and in the same order, for timers, answers, dispatched events and failures. */
+  /** Runs in the same way, and in the same order, for reactions, joins, timers, answers, dispatched events and failures. */
   onEvent?: EventHandler<State> | undefined;
   /**
    * Takes control events: button presses, and messages that `isControl` picks. They wait neither for
@@ -154,4 +158,9 @@ export interface Handlers<State = AnyJson> {
   onControl?: ((message: TurnMessage, control: Control) => unknown) | undefined;
   /** Picks the messages, such as "stop", that go to `onControl`. It is asked at admission. */
   isControl?: ((message: TurnMessage) => boolean) | undefined;
+  /**
+   * With `turn`, a button press is a control event only if `isControl` picks it, and neither a press
+   * nor a command is merged with other messages. Default `control`.
+   */
+  presses?: 'control' | 'turn' | undefined;
 }

@@ -42,7 +42,9 @@ function toComponents(buttons: Extras['buttons'] = []): NonNullable<Body['compon
   const fits =
     rows.length <= BUTTON_LIMITS.rows &&
     rows.every(({ length }) => length <= BUTTON_LIMITS.perRow) &&
-    all.every(({ label, value }) => label.length <= BUTTON_LIMITS.label && value.length <= 100) &&
+    all.every(
+      ({ label, value = '' }) => label.length <= BUTTON_LIMITS.label && value.length <= 100,
+    ) &&
     new Set(all.map(({ value }) => value)).size === all.length;
   if (!fits) {
     throw new PlatformMessageRejectedError(
@@ -51,7 +53,7 @@ function toComponents(buttons: Extras['buttons'] = []): NonNullable<Body['compon
   }
   return rows.map((row) => ({
     type: ComponentType.ActionRow,
-    components: row.map(({ label, value }) => ({
+    components: row.map(({ label, value = '' }) => ({
       type: ComponentType.Button,
       style: ButtonStyle.Secondary,
       label,

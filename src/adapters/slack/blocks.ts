@@ -1,6 +1,6 @@
 import type { KnownBlock } from '@slack/types';
 import type { Extras, LinkedFile } from '../../adapter-kit/attachments.ts';
-import type { Button } from '../../adapter-kit/channel-data.ts';
+import type { Button } from '../../core/outbound.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import { chunkText } from '../../messages/chunk.ts';
 import { TEXT_LIMIT, toSlackText } from './text.ts';
@@ -29,7 +29,7 @@ function fromLink({ url, name, isImage }: LinkedFile): KnownBlock {
 }
 
 function fromRow(row: readonly Button[], rowId: string): KnownBlock {
-  const isTooLong = ({ label, value }: Button): boolean =>
+  const isTooLong = ({ label, value = '' }: Button): boolean =>
     label.length > BUTTON_LIMITS.label || value.length > 2000;
   if (row.length > BUTTON_LIMITS.perRow || row.some(isTooLong)) {
     throw new PlatformMessageRejectedError(

@@ -34,7 +34,7 @@ export function toKeyboard(
   const rows = buttons
     ?.filter((row) => row.length > 0)
     .map((row) =>
-      row.map(({ label, value }) => ({ text: label, callback_data: toData(value, topic) })),
+      row.map(({ label, value = '' }) => ({ text: label, callback_data: toData(value, topic) })),
     );
   return rows?.length ? { inline_keyboard: rows } : undefined;
 }

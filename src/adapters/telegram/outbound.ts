@@ -1,7 +1,7 @@
 import type { InlineKeyboardMarkup, Message, Opts } from '@grammyjs/types';
 import { readChannelData } from '../../adapter-kit/channel-data.ts';
 import { withCapabilities } from '../../adapter-kit/outbound.ts';
-import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
+import { createWarnOnce } from '../../core/warn-once.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, SendContext, SendResult } from '../../core/outbound.ts';
 import { createActions } from './actions.ts';

@@ -1,5 +1,5 @@
 /** How the text of a payload with a parse mode is fitted to Telegram's limits. */
-import { createWarnOnce } from '../../adapter-kit/warn-once.ts';
+import { createWarnOnce } from '../../core/warn-once.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { MessageLimits } from '../../core/outbound.ts';
 import { chunkText } from '../../messages/chunk.ts';

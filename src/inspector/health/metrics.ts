@@ -14,6 +14,7 @@ const COUNTERS: [name: string, help: string, counts: string | Record<string, str
       admitted: 'ingress.admitted',
       duplicate: 'ingress.admitted twice',
       refused: 'ingress.refused',
+      skipped: 'ingress.skipped',
       completed: 'ingress.completed',
       retried: 'ingress.retrying',
       dead: 'ingress.dead',

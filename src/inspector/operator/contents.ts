@@ -1,8 +1,9 @@
 /** Puts a row's payload into words. A payload may be of any shape, so nothing here throws. */
 import { truncate } from './format.ts';
 
-/** The events that Hawser makes, each with what to call it. Their ids begin `hawser:<kind>/`. */
+/** The events that are not messages, each with what to call it. Their ids begin `hawser:<kind>/`. */
 const EVENT_NOUNS = {
+  chat: 'chat event',
   timer: 'timer',
   cron: 'repeating timer',
   app: 'event',
@@ -52,6 +53,10 @@ function summarise(kind: unknown, event: Fields): string {
   const data = JSON.stringify(event.data);
   const error = fieldsOf(event.error).message;
   switch (kind) {
+    case 'chat': {
+      const chat = fieldsOf(event.event);
+      return join(' ', chat.kind, chat.name, chat.emoji, fieldsOf(chat.member ?? chat.target).id);
+    }
     case 'cron':
       return named(`(${join(' ', event.cron, event.timeZone)})`);
     case 'answer':

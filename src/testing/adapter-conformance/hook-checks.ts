@@ -32,6 +32,8 @@ async function runHooks(
   let offers = 0;
   const ingress = {
     admit: async () => void (offers += 1),
+    admitEvent: async () => void (offers += 1),
+    skip() {},
     advance: async () => {},
     cursor: async () => undefined,
     scopeTo() {},

@@ -18,6 +18,8 @@ const NO_INGRESS = {
   recall: async () => undefined,
   reportGap() {},
   admit: refuse,
+  admitEvent: refuse,
+  skip() {},
   advance: refuse,
   cursor: async () => undefined,
   scopeTo() {},

@@ -7,12 +7,12 @@ import type { Handlers } from '../types.ts';
 
 /** Whether a message goes to `onControl`. It throws what `isControl` throws. */
 export function isControlEvent(
-  { onControl, isControl }: Pick<Handlers, 'onControl' | 'isControl'>,
+  { onControl, isControl, presses }: Pick<Handlers, 'onControl' | 'isControl' | 'presses'>,
   endpoint: EndpointRef,
   event: StoredEvents['message'],
   receivedAt: number,
 ): boolean {
   if (!onControl || isQuestionPress(event.message)) return false;
-  if (event.message.control === true) return true;
+  if (event.message.control === true && presses !== 'turn') return true;
   return Boolean(refusePromise('isControl', isControl?.(toMessage(event, endpoint, receivedAt))));
 }

@@ -44,6 +44,7 @@ export async function runControl(
   let request: 'cancel' | 'forward' | undefined;
 
   const control: Omit<Control, 'signal'> = {
+    endpoint: host.endpoint,
     running: turn !== undefined,
     cancel() {
       if (output.accepts('cancel')) request = 'cancel';

@@ -1,4 +1,4 @@
-import type { Logger } from '../core/logger.ts';
+import type { Logger } from './logger.ts';
 
 /** A peer chooses what the warnings say, so there is a limit to how many are given and remembered. */
 const MAX_WARNINGS = 200;
