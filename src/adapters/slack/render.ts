@@ -1,0 +1,19 @@
+import type { MarkdownRenderer } from '../../core/markdown.ts';
+import { plainRenderer } from '../../messages/markdown/index.ts';
+
+export const markdown: MarkdownRenderer = {
+  render(blocks) {
+    const { text } = plainRenderer.render(blocks);
+    return {
+      text,
+      formatting: {
+        blocks: [
+          {
+            type: 'rich_text',
+            elements: [{ type: 'rich_text_section', elements: [{ type: 'text', text }] }],
+          },
+        ],
+      },
+    };
+  },
+};
