@@ -57,6 +57,8 @@ export interface SendContext<Config = unknown> {
   text: string;
   /** The same on every try of this part. At most 25 characters, from `A-Za-z0-9_-`. */
   idempotencyKey: string;
+  /** An earlier try under this key may have arrived. A final refusal then parks the send. */
+  isRepeat?: true | undefined;
   accountId?: string;
   replyToId?: string;
   threadId?: string;

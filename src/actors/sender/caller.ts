@@ -165,7 +165,8 @@ export class PlatformCaller {
       if (content.kind === 'removeButtons') return await this.#removeButtons(content, options);
       if (!isPost(content)) return this.#accept(await this.#act(content, options), signal);
       const call = this.call();
-      const { receipt, attemptToken } = await post(call, options, () =>
+      const repeat = this.#tracker.isRepeat && { isRepeat: true as const };
+      const { receipt, attemptToken } = await post(call, { ...options, ...repeat }, () =>
         this.#beforeDispatch(isUntouched),
       );
       this.#attemptTokens.set(call.position, attemptToken);

@@ -27,7 +27,7 @@ export interface Call {
 }
 
 export type AttemptContext = Parameters<NonNullable<SendLifecycle['beforeSendAttempt']>>[0];
-export type CallOptions = Pick<SendContext, 'plain'> & { signal: AbortSignal };
+export type CallOptions = Pick<SendContext, 'plain' | 'isRepeat'> & { signal: AbortSignal };
 type Place = Pick<Intent, 'to' | 'threadId' | 'conversation' | 'silent'>;
 
 const ACTIONS = new Set<Part['kind']>(['edit', 'delete', 'react', 'removeButtons']);

@@ -115,6 +115,11 @@ export class Tracker {
     return this.position === 0 && this.#unmarked.part.state === 'unsent';
   }
 
+  /** The part may have arrived before the marked call. */
+  get isRepeat(): boolean {
+    return this.#unmarked.part.state === 'attempt_started';
+  }
+
   /** The platform has been found not to have the current part. */
   noteAbsent(): void {
     if (!this.progress.parts.some(({ state }) => state === 'sent'))
