@@ -88,13 +88,14 @@ export interface SqlStatement {
 /**
  * Erases a conversation: the state, timers, steps and results of `lane` and of every lane that
  * begins with `lane` and a slash. The unfinished and failed rows in those lanes, and the control
- * rows `about` them, are discarded, with no progress kept, which ends their claims.
+ * rows `about` them, are discarded, with no progress kept, which ends their claims. The outbox's
+ * results are deleted if their rows were `about` those lanes, whatever their destination or id.
  */
 export interface Erasure {
   lane: string;
   /** The same goes for the rows of this outbox lane that are `about` those lanes. */
   destination: string;
-  /** Rows of `destination` that have no `about` are erased too. */
+  /** Rows of `destination` that have no `about` are erased too, and so are their results. */
   includesUnmarked: boolean;
   /** Outbox rows whose ids begin with this are kept. */
   keepPrefix?: string | undefined;

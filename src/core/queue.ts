@@ -320,6 +320,8 @@ export interface QueueOperations {
   timers(request: TimerQuery): StoredTimer[];
   step(request: { id: string; name: string }): string | undefined;
   result(request: { id: string }): string | undefined;
+  /** The bytes of a file that an unfinished or failed row has. */
+  file(request: { id: string }): Uint8Array | undefined;
 }
 
 export type RequestOf<Name extends keyof QueueOperations> = Parameters<QueueOperations[Name]>[0];

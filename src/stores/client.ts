@@ -142,6 +142,7 @@ export function createStoreClient<Extra = never>(
       timers: operation('timers'),
       step: operation('step'),
       result: operation('result'),
+      file: operation('file'),
     };
     return self;
   }

@@ -12,6 +12,9 @@ export function fromLaneColumn(column: string): string | undefined {
   return column.startsWith(OWN_LANE) ? undefined : unescapeText(column);
 }
 
+/** Stands for the conversation of an outbox row that is `about` none, in the `lane` of its result. */
+export const UNMARKED = '\\@';
+
 export function toColumn(text: string | undefined): string | null {
   return text === undefined ? null : escapeText(text);
 }

@@ -20,7 +20,7 @@ import { finishEffects } from './fixture-effects.ts';
 const RELEASED = {
   sqlite: [
     '9a4ab49a9aa7c0e0177897d9d2332a236e95ba86c8d44e011145155df572c889',
-    '18b349e16e993178412504789c37b054579f4c8da8b9a24f4de34e5a1f2d2a10',
+    '726cec473d066d57fb01aaa0dc2dd8d7abe48de88ef52b3dab8edf56454cd236',
   ],
   postgres: [
     'f509585ad8bcae31b7742390f2e1e0c42cdd39870774999202814e854b53b7e8',

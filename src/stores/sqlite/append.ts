@@ -3,6 +3,7 @@ import { escapeText } from '../../core/json.ts';
 import type { BacklogLimits, Entry, EntryResult, NewRow, RequestOf } from '../../core/queue.ts';
 import { toColumn, toLaneColumn } from '../columns.ts';
 import { applyClockSteps } from './clock-steps.ts';
+import { moveFiles, saveFiles } from './files.ts';
 import type { QueueScope } from './queue-scope.ts';
 import { locate, rowAt } from './reads.ts';
 
@@ -23,6 +24,7 @@ export function insertRow(scope: QueueScope, row: NewRow, now: number): number {
     row.low && !row.control ? 1 : 0,
     toColumn(row.control ? row.lane : row.about),
   );
+  if (row.files) saveFiles(scope, seq, row.files);
   scope.ids().add(queue, id, seq);
   counts.backlog += 1;
   counts.backlogBytes += Buffer.byteLength(row.payload);
@@ -101,6 +103,7 @@ export function resubmit(scope: QueueScope, { now, id }: RequestOf<'resubmit'>):
   );
   db.run('DELETE FROM hawser_failures WHERE seq = ?', failed.seq);
   db.run('UPDATE hawser_steps SET seq = ? WHERE seq = ?', seq, failed.seq);
+  moveFiles(scope, failed.seq, seq);
   scope.ids().remove(queue, escapeText(id), failed.seq);
   scope.ids().add(queue, escapeText(id), seq);
   counts.failed -= 1;

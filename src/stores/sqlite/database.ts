@@ -1,9 +1,9 @@
 import { requireInstalled } from '../../core/package-files.ts';
 import { driver } from './driver.ts';
 
-export type Value = string | number | null;
+export type Value = string | number | Uint8Array | null;
 
-type Parameter = Value | bigint | Uint8Array;
+type Parameter = Value | bigint;
 
 export interface Statement {
   run(...values: Parameter[]): { lastInsertRowid: number; changes: number };

@@ -8,6 +8,7 @@ import { append, resubmit } from './append.ts';
 import { exchange } from './claim.ts';
 import type { Database } from './database.ts';
 import { toStoreFault } from './errors.ts';
+import { file } from './files.ts';
 import { forget } from './forget.ts';
 import { IN_MEMORY, openDatabase, schemaVersion } from './open.ts';
 import { prune } from './prune.ts';
@@ -26,7 +27,19 @@ import { timers } from './timers.ts';
 export type { Answer, Call, QueueCall };
 export { IN_MEMORY };
 
-const READS = { find, list, lanes, count, cursor, laneState, lanesWithState, timers, step, result };
+const READS = {
+  find,
+  list,
+  lanes,
+  count,
+  cursor,
+  laneState,
+  lanesWithState,
+  timers,
+  step,
+  result,
+  file,
+};
 const OPERATIONS: {
   [Name in Operation]: (scope: QueueScope, request: RequestOf<Name>) => ResultOf<Name>;
 } = { ...READS, append, exchange, sweep, prune, resubmit, discard, withdraw, schedule, forget };

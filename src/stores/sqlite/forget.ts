@@ -2,6 +2,7 @@
 import type { Erasure } from '../../core/effects.ts';
 import { escapeText, unescapeText } from '../../core/json.ts';
 import type { RequestOf } from '../../core/queue.ts';
+import { UNMARKED } from '../columns.ts';
 import type { QueueScope } from './queue-scope.ts';
 import type { RowLocation } from './reads.ts';
 import { eraseRow } from './removal.ts';
@@ -68,6 +69,13 @@ function eraseOutbox(scope: QueueScope, erasure: Erasure, now: number): void {
     const erased = seqs[table].filter((seq) => isErased(table, seq));
     erase(scope, table, erased, now);
   }
+  db.run(deleteFrom('results'), queue, column);
+  if (includesUnmarked)
+    db.run(
+      'DELETE FROM hawser_results WHERE queue = +? AND lane = +?',
+      queue,
+      UNMARKED + destination,
+    );
 }
 
 export function forget(scope: QueueScope, { now, erasure }: RequestOf<'forget'>): void {

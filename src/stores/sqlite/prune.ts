@@ -1,7 +1,8 @@
 import type { PruneResult, RequestOf } from '../../core/queue.ts';
 import { applyClockSteps, steppedMs } from './clock-steps.ts';
 import type { QueueScope } from './queue-scope.ts';
-import { deleteExpiredResults, deleteSteps } from './steps.ts';
+import { deleteAttached } from './removal.ts';
+import { deleteExpiredResults } from './steps.ts';
 
 /** Small enough that the commits waiting behind a prune hardly notice. */
 const BATCH = 500;
@@ -30,7 +31,7 @@ export function prune(
     const remove = `DELETE FROM hawser_${table} WHERE queue = ? AND seq = ?`;
     for (const [seq, id] of expired) {
       db.run(remove, queue, seq);
-      if (table === 'failures') deleteSteps(scope, seq);
+      if (table === 'failures') deleteAttached(scope, seq);
       scope.ids().remove(queue, id, seq);
     }
     return expired.length;

@@ -49,6 +49,7 @@ export interface KeptCounts extends Required<Counts> {
   steps: number;
   places: number;
   wakes: number;
+  fileUses: number;
 }
 
 /** One queue within one transaction. Its counts are changed in memory and saved once, at the end. */
@@ -80,8 +81,9 @@ export interface Scopes {
   repairCache(): void;
 }
 
-const COUNTS = 'backlog, backlog_bytes, completed, failed, timers, questions, steps, places, wakes';
-const NEW_COUNTS = '?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10';
+const COUNTS =
+  'backlog, backlog_bytes, completed, failed, timers, questions, steps, places, wakes, file_uses';
+const NEW_COUNTS = '?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11';
 
 const FIND_QUEUE = `
   SELECT queue, ${COUNTS} FROM hawser_queues WHERE channel = ? AND account = ? AND direction = ?`;
@@ -93,8 +95,19 @@ const SAVE_COUNTS = `
 
 function fromColumns(columns: number[]): KeptCounts {
   const [backlog = 0, backlogBytes = 0, completed = 0, failed = 0, ...rest] = columns;
-  const [timers = 0, questions = 0, steps = 0, places = 0, wakes = 0] = rest;
-  return { backlog, backlogBytes, completed, failed, timers, questions, steps, places, wakes };
+  const [timers = 0, questions = 0, steps = 0, places = 0, wakes = 0, fileUses = 0] = rest;
+  return {
+    backlog,
+    backlogBytes,
+    completed,
+    failed,
+    timers,
+    questions,
+    steps,
+    places,
+    wakes,
+    fileUses,
+  };
 }
 
 function toColumns(counts: KeptCounts): number[] {
@@ -109,6 +122,7 @@ function toColumns(counts: KeptCounts): number[] {
     steps,
     counts.places,
     counts.wakes,
+    counts.fileUses,
   ];
 }
 

@@ -1,6 +1,7 @@
 /** How rows leave a queue, and what goes with them. */
 import { escapeText } from '../../core/json.ts';
 import type { RequestOf } from '../../core/queue.ts';
+import { releaseFiles } from './files.ts';
 import type { ItemFacts, Lane } from './lane.ts';
 import type { Wait } from './lanes.ts';
 import type { QueueScope } from './queue-scope.ts';
@@ -33,6 +34,12 @@ const FAIL_ITEM = `
 
 const READ_ITEM = 'SELECT lane, low, octet_length(payload) FROM hawser_items WHERE seq = ?';
 
+/** Deletes what lasts only as long as a row's payload. */
+export function deleteAttached(scope: QueueScope, seq: number): void {
+  deleteSteps(scope, seq);
+  releaseFiles(scope, seq);
+}
+
 /** Takes an item out of the backlog. If it was its lane's head, the next item is due after `wait`. */
 function removeItem(
   scope: QueueScope,
@@ -58,7 +65,7 @@ export function completeHead(
 ): void {
   scope.db.run(COMPLETE_ITEM, now, progress ?? null, seq);
   scope.counts.completed += 1;
-  deleteSteps(scope, seq);
+  deleteAttached(scope, seq);
   removeItem(scope, seq, now, pauseUntil > 0 ? { now, dueAt: pauseUntil } : undefined, facts);
 }
 
@@ -82,7 +89,7 @@ function completeFailure(
   const { db, counts } = scope;
   db.run(COMPLETE_FAILURE, now, reason, keepsProgress ? 1 : 0, seq);
   db.run('DELETE FROM hawser_failures WHERE seq = ?', seq);
-  deleteSteps(scope, seq);
+  deleteAttached(scope, seq);
   counts.failed -= 1;
   counts.completed += 1;
 }
@@ -98,7 +105,7 @@ export function eraseRow(
   if (table !== 'items') return;
   scope.db.run(ERASE_ITEM, now, reason, seq);
   scope.counts.completed += 1;
-  deleteSteps(scope, seq);
+  deleteAttached(scope, seq);
   removeItem(scope, seq, now);
 }
 
@@ -115,7 +122,7 @@ export function withdraw(scope: QueueScope, { id, token }: RequestOf<'withdraw'>
   if (item?.table !== 'items') return false;
   const isHeld = token !== undefined && scope.lanes().claimed.get(token)?.head === item.seq;
   if (!isHeld && headAt(scope, item.seq).progress !== undefined) return false;
-  deleteSteps(scope, item.seq);
+  deleteAttached(scope, item.seq);
   removeItem(scope, item.seq, UNKNOWN_TIME);
   scope.ids().remove(scope.queue, escapeText(id), item.seq);
   return true;

@@ -8,6 +8,7 @@ import { createEngine, IN_MEMORY } from './engine.ts';
 import { toStoreFault } from './errors.ts';
 import { createExitMutex, disposeExitMutex } from './exit-mutex.ts';
 import { createFileRunner } from './file-runner.ts';
+import { shareFiles } from './share-files.ts';
 import type { FromWorker, ToWorker, WorkerData } from './worker.ts';
 
 export function createRunner(path: string, listener: EngineListener): Runner {
@@ -79,7 +80,7 @@ function inWorker(path: string, listener: EngineListener): Runner {
 
   return {
     post(calls) {
-      post(calls);
+      post(shareFiles(calls));
       pendingCount += calls.length;
     },
     async close() {

@@ -210,11 +210,13 @@ export const MIGRATIONS: readonly string[] = [
   -- Its reservation has expired.
   ALTER TABLE hawser_heads ADD is_late INTEGER NOT NULL DEFAULT 0;
 
-  -- How many timers, questions, steps and places in line a queue has. At 0, no row looks for any.
+  -- How many timers, questions, steps, places in line and uses of files a queue has. At 0, no row
+  -- looks for any.
   ALTER TABLE hawser_queues ADD timers INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE hawser_queues ADD questions INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE hawser_queues ADD steps INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE hawser_queues ADD places INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE hawser_queues ADD file_uses INTEGER NOT NULL DEFAULT 0;
   -- How often a lane's wait in line has ended. It shows the owner when another process ended one.
   ALTER TABLE hawser_queues ADD wakes INTEGER NOT NULL DEFAULT 0;
 
@@ -254,6 +256,24 @@ export const MIGRATIONS: readonly string[] = [
     PRIMARY KEY (seq, name)
   ) STRICT;
 
+  -- "id" is the SHA-256 of "bytes", in hexadecimal.
+  CREATE TABLE hawser_files (
+    file INTEGER PRIMARY KEY,
+    id TEXT NOT NULL,
+    bytes BLOB NOT NULL
+  ) STRICT;
+  CREATE UNIQUE INDEX hawser_files_by_id ON hawser_files (id);
+
+  -- "seq" is that of an item or a failure. A file is deleted with its last use.
+  CREATE TABLE hawser_file_uses (
+    seq INTEGER NOT NULL,
+    file INTEGER NOT NULL,
+    PRIMARY KEY (seq, file)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX hawser_file_uses_by_file ON hawser_file_uses (file);
+
+  -- "lane" is the inbox lane with which it is erased. For an outbox row that was about none, it is
+  -- a backslash, an @ and the destination.
   CREATE TABLE hawser_results (
     queue INTEGER NOT NULL,
     id TEXT NOT NULL,

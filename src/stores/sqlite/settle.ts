@@ -2,7 +2,7 @@
 import type { Effects } from '../../core/effects.ts';
 import type { Settlement, Write } from '../../core/queue.ts';
 import type { Fault } from '../../core/reports.ts';
-import { fromColumn, fromLaneColumn, toColumn } from '../columns.ts';
+import { fromColumn, fromLaneColumn, toColumn, UNMARKED } from '../columns.ts';
 import { insertIfNew, insertRow } from './append.ts';
 import { resetFutureAge } from './clock-steps.ts';
 import { SUSPECT_CRASHES } from './crash-isolation.ts';
@@ -36,6 +36,12 @@ const SAVE_LANE_STATE = `
 
 function readHead({ db }: QueueScope, { head }: Lane): [id: string, about: string | null] {
   return db.get('SELECT id, about FROM hawser_items WHERE seq = ?', head)!;
+}
+
+/** The inbox lane whose erasure deletes the head's result. */
+function conversationOf(scope: QueueScope, lane: Lane, about: string | null): string {
+  if (scope.direction === 'out') return about ?? UNMARKED + lane.column;
+  return (lane.control && about) || lane.column;
 }
 
 function recordRelease(
@@ -125,10 +131,11 @@ export function applyWrite(scope: QueueScope, write: Write, now: number): boolea
   const fault = sql?.length ? scope.runStatements(write, sql) : undefined;
   if (fault) return fault;
 
-  // Read while the item still exists. A control row's result belongs to the lane that it is about.
+  // Read while the item still exists.
   const item = result && readHead(scope, lane);
   settle(scope, lane, settlement, now);
   if (settlement.effects) applyEffects(scope, lane.column, settlement.effects, now);
-  if (item) saveResult(scope, item[0], (lane.control && item[1]) || lane.column, result);
+  if (item)
+    saveResult(scope, toColumn(result.id) ?? item[0], conversationOf(scope, lane, item[1]), result);
   return true;
 }
