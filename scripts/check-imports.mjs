@@ -30,6 +30,7 @@ const ACTOR_LAYERS = {
   channels: ['queue', 'ingress', 'sender'],
 };
 ACTOR_LAYERS.runtime = Object.keys(ACTOR_LAYERS);
+ACTOR_LAYERS.router = ['turns'];
 
 const actorFolder = (file) => /^actors\/([^/]+)\//.exec(file)?.[1];
 

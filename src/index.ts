@@ -14,6 +14,8 @@ export { expandEndpointConfigs, type EndpointConfig } from './adapter-kit/expand
 export * from './actors/endpoint/index.ts';
 
 export { createRuntime, type Runtime } from './actors/runtime/index.ts';
+export { createRouter } from './actors/router/index.ts';
+export type { JsonState, Middleware, Router } from './actors/router/types.ts';
 export type { ContentOptions } from './actors/content/lookups.ts';
 export type { ReloadResult, RuntimeReport } from './actors/runtime/events.ts';
 export type { ReloadOptions, RuntimeOptions } from './actors/runtime/options.ts';

@@ -1,13 +1,13 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { filter, firstValueFrom, map, NEVER, concatWith, startWith } from 'rxjs';
+import type { SomeHandlers } from '../../actors/runtime/options.ts';
 import { locateThrow } from '../../actors/turns/locate-throw.ts';
 import { messageOf } from '../../core/errors.ts';
 import { guardLogger, type LogLevel } from '../../core/logger.ts';
 import { OptionsError } from '../../core/options.ts';
 import type { Store } from '../../core/store.ts';
-import { createRuntime, type Runtime, type RuntimeOptions } from '../../index.ts';
+import { createRuntime, type Runtime } from '../../index.ts';
 import { loadConfig } from '../config/load.ts';
-import { OPTIONAL_EXPORTS } from '../config/modules.ts';
 import { createLogger, LEVELS } from '../log.ts';
 import { nameOf, openStore } from '../open-store.ts';
 import { reloadOnRequest } from '../reload.ts';
@@ -98,8 +98,7 @@ async function run(file: string, options: RunOptions): Promise<never> {
       ...config.options,
       store: openStore(config.store),
       adapters: config.adapters,
-      onMessage: handler.default as RuntimeOptions['onMessage'],
-      ...Object.fromEntries(OPTIONAL_EXPORTS.map((name) => [name, handler[name]])),
+      ...(handler.handlers as SomeHandlers<unknown>),
       secrets: config.secrets,
       logger,
     }));

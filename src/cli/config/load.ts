@@ -11,7 +11,7 @@ import { isPostgresUrl } from '../../stores/postgres/options.ts';
 import type { StoreConfig } from '../open-store.ts';
 import { checkWithCoercion, valueAt } from './coerce.ts';
 import { configError, issuesOf, formatIssues } from './issues.ts';
-import { findAdapter, findHandler } from './modules.ts';
+import { findAdapter, findHandler, type HandlerModule } from './modules.ts';
 import { readConfigFile } from './read-file.ts';
 import { fileSchema } from './schema.ts';
 import { findBareVariables, substituteEnv } from './substitute-env.ts';
@@ -32,7 +32,7 @@ export interface Config {
   /** Settings that are valid but probably mistaken, each with its line. */
   readonly warnings: readonly string[];
   /** Imports the handler's module, whose exports are known to be functions. */
-  readonly loadHandler: () => Promise<Record<string, unknown>>;
+  readonly loadHandler: () => Promise<HandlerModule>;
 }
 
 function checkSettings(data: unknown): Settings {

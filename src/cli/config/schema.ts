@@ -40,7 +40,7 @@ export const fileSchema = strictOptions({
       'A SQLite file, whose relative path starts at the config file, or a postgres:// address.',
     ),
   handler: path('./bot.mjs').describe(
-    'The module whose default export handles each message. It may also export onEvent, onControl, isControl and onStart.',
+    'The module whose default export is a router, or a function that handles each message. It may also export onStart, and beside a function onEvent, onControl and isControl.',
   ),
   adapters: z
     .record(z.string(), z.unknown(), ADAPTERS)
