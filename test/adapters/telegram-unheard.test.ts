@@ -28,17 +28,21 @@ async function start(config = {}, handler = echo, options = {}) {
 }
 
 describe('what starts no turn', () => {
-  it('is named in one warning for each kind', async () => {
+  it('is named in one warning for each kind, and counted', async () => {
     const { server, bot, warnings } = await start();
-    const kinds = ['successful_payment', 'web_app_data', 'story', 'new_chat_members', 'hologram'];
+    const kinds = ['successful_payment', 'web_app_data', 'story', 'pinned_message', 'hologram'];
     for (const kind of kinds) {
       server.post(undefined, { [kind]: {}, has_protected_content: true });
       server.post(undefined, { [kind]: {}, chat: GROUP, reply_to_message: {} });
     }
     server.update({ callback_query: { id: '1', from: PERSON, inline_message_id: '2', data: 'x' } });
+    server.join();
+    server.react(server.post(undefined, { story: {} }), ['👍', '👀']);
     server.post('last');
     await expect.poll(bot.texts).toEqual(['last']);
-    expect([...kinds, 'callback_query'].map(warnings)).toEqual([1, 1, 1, 1, 1, 1]);
+    const named = [...kinds, 'callback_query', 'join', 'reaction'];
+    expect(named.map(warnings)).toEqual(named.map(() => 1));
+    expect(bot.reports('ingress.skipped')).toHaveLength(16);
   });
 });
 

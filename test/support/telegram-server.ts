@@ -1,72 +1,27 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { buffer, json } from 'node:stream/consumers';
 import { isDeepStrictEqual } from 'node:util';
 import { onTestFinished } from 'vitest';
 import { serve } from './http.ts';
-import { parseText } from './telegram-text.ts';
+import { createPeople, described } from './telegram-people.ts';
+import { checkButtons, checkCommands, checkInvoice } from './telegram-rules.ts';
+import { checkReaction, readText } from './telegram-rules.ts';
+import { answer, bad, ok, paramsOf, refusal, seconds } from './telegram-wire.ts';
+import { BOT, DIRECT, FORUM, GROUP, PRIVATE, type Fault, type Fields } from './telegram-wire.ts';
+
+export { PROVIDER_TOKEN } from './telegram-rules.ts';
+export { BOT, DIRECT, faults, FORUM, GROUP, PERSON, PRIVATE } from './telegram-wire.ts';
 
 export const TOKEN = '4242:made-up_token-for-the-fake';
 export const WRONG_TOKEN = '4242:made-up_token-that-is-refused';
 
-const BOT = { id: 4242, is_bot: true, first_name: 'Fake', username: 'fake_bot' };
-export const PERSON = { id: 7, is_bot: false, first_name: 'Test', last_name: 'User' };
-export const PRIVATE = { id: 7, type: 'private', first_name: 'Test' };
-export const GROUP = { id: -55, type: 'group', title: 'Group' };
-export const FORUM = { id: -1009, type: 'supergroup', title: 'Forum', is_forum: true };
-export const DIRECT = { id: -1077, type: 'supergroup', title: 'News', is_direct_messages: true };
-
 const NOT_MODIFIED =
   'message is not modified: specified new message content and reply markup are exactly the same as a current content and reply markup of the message';
+const FILE_KINDS = ['photo', 'animation', 'video', 'audio', 'voice', 'document'];
+/** The kinds of update that a bot gets only if it names them. */
+const ON_REQUEST = ['chat_member', 'message_reaction', 'message_reaction_count'];
 
-type Fields = Record<string, ReturnType<typeof JSON.parse>>;
-
-/** What to do in place of one call. `run` carries the call out, and gives its answer. */
-type Fault = (response: ServerResponse, run: () => Promise<Fields>) => unknown;
-
-function answer(response: ServerResponse, body: Fields) {
-  const status = body.ok ? 200 : body.error_code;
-  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
-}
-
-function refusal(error_code: number, description: string, parameters?: Fields) {
-  return { ok: false, error_code, description, parameters };
-}
-
-const bad = (text: string, parameters?: Fields) => refusal(400, `Bad Request: ${text}`, parameters);
-const ok = (result: unknown) => ({ ok: true, result });
-
-export const faults = {
-  refuse:
-    (...reason: Parameters<typeof refusal>): Fault =>
-    (response) =>
-      answer(response, refusal(...reason)),
-  rateLimit: (retry_after: number) =>
-    faults.refuse(429, `Too Many Requests: retry after ${retry_after}`, { retry_after }),
-  proxyPage:
-    (status: number): Fault =>
-    (response) =>
-      response.writeHead(status, { 'content-type': 'text/html' }).end('<html>Gateway</html>'),
-  /** The call takes effect, and the socket is cut. */
-  loseAnswer: (async (response, run) => void (await run(), response.destroy())) as Fault,
-  /** The call takes effect, and is never answered. */
-  withholdAnswer: ((_response, run) => run()) as Fault,
-  hang: (() => {}) as Fault,
-};
-
-async function paramsOf(request: IncomingMessage, url: URL): Promise<Fields> {
-  const type = request.headers['content-type'] ?? '';
-  if (type.startsWith('application/json')) return (await json(request)) as Fields;
-  const form = type.startsWith('multipart/')
-    ? await new Response(await buffer(request), { headers: { 'content-type': type } }).formData()
-    : url.searchParams;
-  const isJson = /^(allowed_updates|reply_markup|\w+_parameters|caption_entities)$/;
-  return Object.fromEntries(
-    [...form].map(([name, value]) => [
-      name,
-      isJson.test(name) ? JSON.parse(value as string) : value,
-    ]),
-  );
-}
+const markupOf = ({ reply_markup }: Fields) =>
+  reply_markup?.inline_keyboard.length ? reply_markup : undefined;
 
 /** A Bot API server for one bot, on loopback. Its refusals are worded as Telegram's own server's. */
 export async function startTelegram() {
@@ -77,6 +32,11 @@ export async function startTelegram() {
   let hook: Fields | undefined;
   let pushing: Promise<void> | undefined;
   let isClosed = false;
+  let nextQuery = 9_000_000_000_000_000n;
+  let allowed: string[] = [];
+  let commands: Fields[] = [];
+  const reactions = new Map<string, Fields[]>();
+  const queries = new Map<string, (answer: Fields) => void>();
   const scripted = new Map<string, Fault[]>();
   const files = new Map<string, Buffer>();
   const moved = new Map<number, number>();
@@ -117,13 +77,14 @@ export async function startTelegram() {
     else if (queue.length > 0) held?.(ok(queue.slice(0, 100)));
   }
 
-  function getUpdates({ offset = 0, timeout = 0, limit = 100 }: Fields) {
+  function getUpdates({ offset = 0, timeout = 0, limit = 100, allowed_updates }: Fields) {
     if (hook) {
       return refusal(
         409,
         "Conflict: can't use getUpdates method while webhook is active; use deleteWebhook to delete the webhook first",
       );
     }
+    allowed = allowed_updates ?? allowed;
     queue = queue.filter(({ update_id }) => update_id >= Number(offset));
     if (queue.length > 0 || Number(timeout) === 0) return ok(queue.slice(0, Number(limit)));
     held?.(
@@ -142,24 +103,6 @@ export async function startTelegram() {
     });
   }
 
-  /** The text and its entities, or Telegram's reason for refusing them. */
-  function read({ text, caption, parse_mode, entities, caption_entities }: Fields) {
-    try {
-      const parsed = parseText(text ?? caption ?? '', parse_mode, entities ?? caption_entities);
-      const { length } = Array.from(parsed.text);
-      if (text === undefined) {
-        if (length > 1024) return 'message caption is too long';
-        return caption === undefined
-          ? {}
-          : { caption: parsed.text, caption_entities: parsed.entities };
-      }
-      if (parsed.text.trim() === '') return 'message text is empty';
-      return length > 4096 ? 'message is too long' : parsed;
-    } catch (error) {
-      return (error as Error).message;
-    }
-  }
-
   function objectionTo(params: Fields) {
     const { chat_id, reply_markup, reply_parameters, ephemeral_message_parameters: only } = params;
     const migrate_to_chat_id = moved.get(Number(chat_id));
@@ -176,32 +119,51 @@ export async function startTelegram() {
     // By address, Telegram takes only some types as a document.
     if (typeof params.document === 'string' && !/\.(pdf|zip)$/.test(params.document))
       return bad('wrong type of the web page content');
-    const buttons: Fields[] = reply_markup?.inline_keyboard.flat() ?? [];
-    const isTooLong = buttons.some((button) => Buffer.byteLength(button.callback_data) > 64);
-    return isTooLong ? bad('BUTTON_DATA_INVALID') : undefined;
+    const objection = checkButtons(params);
+    return objection ? bad(objection) : undefined;
   }
 
-  function send(method: string, params: Fields) {
-    const content = read(params);
+  /** What a message holds besides text. An upload can be fetched again by its id. */
+  async function attachmentOf(method: string, params: Fields) {
+    if (method === 'sendInvoice') {
+      const { title, description, currency, prices, start_parameter = '' } = params;
+      const total_amount = prices.reduce((sum: number, { amount }: Fields) => sum + amount, 0);
+      return { invoice: { title, description, start_parameter, currency, total_amount } };
+    }
+    const kind = method.slice('send'.length).toLowerCase();
+    if (!FILE_KINDS.includes(kind)) return {};
+    const given: File | string = params[kind];
+    const bytes = typeof given === 'string' ? undefined : Buffer.from(await given.arrayBuffer());
+    const file_id = `sent-${files.size}`;
+    if (bytes) files.set(file_id, bytes);
+    const file = { file_id, file_unique_id: file_id, file_size: bytes?.length };
+    const { name: file_name, type: mime_type } = Object(given);
+    return { [kind]: kind === 'photo' ? [file] : { ...file, file_name, mime_type } };
+  }
+
+  async function send(method: string, params: Fields) {
+    const content = (method === 'sendInvoice' && checkInvoice(params)) || readText(params);
     if (typeof content === 'string') return bad(content);
     const objection = objectionTo(params);
     if (objection) return objection;
     const { chat_id, message_thread_id, direct_messages_topic_id: topic_id } = params;
     const receiver = method !== 'sendPoll' && params.ephemeral_message_parameters?.receiver_user_id;
     const id = Number(chat_id);
+    const attachment = await attachmentOf(method, params);
     const message = {
       message_id: receiver ? 0 : nextMessage++,
-      date: Math.floor(Date.now() / 1000),
+      date: seconds(),
       from: BOT,
       chat: [PRIVATE, GROUP, FORUM, DIRECT].find((chat) => chat.id === id) ?? {
         id,
-        type: 'supergroup',
+        type: id > 0 ? 'private' : 'supergroup',
       },
       ...(message_thread_id && { message_thread_id, is_topic_message: true }),
       ...(topic_id && { direct_messages_topic: { topic_id: Number(topic_id) } }),
       ...(receiver && { receiver_user: { id: receiver }, ephemeral_message_id: nextEphemeral++ }),
       ...content,
-      reply_markup: params.reply_markup,
+      ...attachment,
+      reply_markup: markupOf(params),
     };
     sent.push({ ...message, method, params });
     return ok(message);
@@ -217,24 +179,48 @@ export async function startTelegram() {
           : one.message_id === Number(message_id)),
     );
 
-  function edit(field: 'text' | 'caption', params: Fields) {
-    const message = find(params);
-    if (!message) return bad('message to edit not found');
-    if (field === 'text' && !message.text) return bad('there is no text in the message to edit');
-    const content: Fields | string = read(params);
-    if (typeof content === 'string') return bad(content);
-    if (message[field] === content[field]) return bad(NOT_MODIFIED);
-    Object.assign(message, content, { reply_markup: params.reply_markup });
-    return ok(message.receiver_user ? true : { ...message, method: undefined, params: undefined });
+  /** An edit that gives no buttons removes them. */
+  function change(message: Fields, content: Fields, params: Fields) {
+    const objection = checkButtons(params);
+    if (objection) return bad(objection);
+    const edited = { ...message, ...content, reply_markup: markupOf(params) };
+    if (isDeepStrictEqual(message, edited)) return bad(NOT_MODIFIED);
+    Object.assign(message, edited);
+    return ok(message.receiver_user ? true : described(message));
   }
 
-  function editMarkup(params: Fields) {
+  function edit(field: 'text' | 'caption' | 'markup', params: Fields) {
     const message = find(params);
     if (!message) return bad('message to edit not found');
-    const markup = params.reply_markup?.inline_keyboard.length ? params.reply_markup : undefined;
-    if (isDeepStrictEqual(message.reply_markup, markup)) return bad(NOT_MODIFIED);
-    message.reply_markup = markup;
-    return ok(message.receiver_user ? true : { ...message, method: undefined, params: undefined });
+    if (field === 'markup') return change(message, {}, params);
+    if (field === 'text' ? !message.text : !FILE_KINDS.some((kind) => message[kind]))
+      return bad(`there is no ${field} in the message to edit`);
+    const content = readText(params);
+    return typeof content === 'string' ? bad(content) : change(message, content, params);
+  }
+
+  /** One of the bot's messages as a person sees it now. */
+  function show(message: Fields) {
+    const { message_id: id, chat, params, invoice, reply_markup } = message;
+    const kind = FILE_KINDS.find((each) => message[each]);
+    const given: File | string | undefined = kind && params[kind];
+    const bytes = kind && files.get([message[kind]].flat()[0].file_id);
+    const rows: Fields[][] = reply_markup?.inline_keyboard ?? [];
+    return {
+      id: String(id),
+      chat: String(chat.id),
+      text: (message.text ?? message.caption ?? '') as string,
+      entities: (message.entities ?? message.caption_entities ?? []) as Fields[],
+      buttons: rows.map((row) =>
+        row.map(({ text: label, callback_data: value, url }) =>
+          url === undefined ? { label, value } : { label, url },
+        ),
+      ),
+      file: (typeof given === 'string'
+        ? { kind, url: given }
+        : given && { kind, name: given.name, type: given.type, bytes }) as Fields | undefined,
+      invoice,
+    };
   }
 
   function remove(params: Fields) {
@@ -249,6 +235,7 @@ export async function startTelegram() {
     getMe: () => ok(BOT),
     setWebhook(params) {
       hook = params;
+      allowed = params.allowed_updates ?? allowed;
       held?.(refusal(409, 'Conflict: terminated by setWebhook request'));
       deliver();
       return ok(true);
@@ -258,12 +245,31 @@ export async function startTelegram() {
     editMessageCaption: (params) => edit('caption', params),
     editEphemeralMessageText: (params) => edit('text', params),
     editEphemeralMessageCaption: (params) => edit('caption', params),
-    editMessageReplyMarkup: editMarkup,
-    editEphemeralMessageReplyMarkup: editMarkup,
+    editMessageReplyMarkup: (params) => edit('markup', params),
+    editEphemeralMessageReplyMarkup: (params) => edit('markup', params),
     deleteMessage: remove,
     deleteEphemeralMessage: remove,
-    setMessageReaction: ({ reaction }) =>
-      ['👍', '❤', '👀'].includes(reaction[0].emoji) ? ok(true) : bad('REACTION_INVALID'),
+    setMessageReaction(params) {
+      const objection = checkReaction(params);
+      if (objection) return bad(objection);
+      reactions.set(`${params.chat_id}/${params.message_id}`, params.reaction ?? []);
+      return ok(true);
+    },
+    setMyCommands(params) {
+      const objection = checkCommands(params);
+      if (objection) return bad(objection);
+      commands = params.commands;
+      return ok(true);
+    },
+    getMyCommands: () => ok(commands),
+    answerPreCheckoutQuery(params) {
+      const resolve = queries.get(params.pre_checkout_query_id);
+      if (!resolve)
+        return bad('query is too old and response timeout expired or query ID is invalid');
+      queries.delete(params.pre_checkout_query_id);
+      resolve(params);
+      return ok(true);
+    },
     sendChatAction: ({ chat_id }) =>
       Number(chat_id) === DIRECT.id ? bad('chat actions are not supported here') : ok(true),
     answerCallbackQuery: () => ok(true),
@@ -281,7 +287,7 @@ export async function startTelegram() {
       });
     },
   };
-  for (const kind of 'Message Photo Animation Video Audio Voice Document Poll'.split(' ')) {
+  for (const kind of 'Message Photo Animation Video Audio Voice Document Poll Invoice'.split(' ')) {
     methods[`send${kind}`] = (params) => send(`send${kind}`, params);
   }
 
@@ -310,14 +316,16 @@ export async function startTelegram() {
     return made;
   }
 
-  /** A person presses a button under one of the bot's messages. */
-  function press(under: Fields, data: string, from = PERSON) {
-    const message = { ...under, method: undefined, params: undefined };
-    const id = String(9_000_000_000_000_000n + BigInt(nextUpdate));
-    prompts.add(id);
-    update({ callback_query: { id, from, chat_instance: '1', message, data } });
-    return id;
-  }
+  const people = createPeople({
+    sent,
+    files,
+    prompts,
+    queries,
+    update,
+    nextMessageId: () => nextMessage++,
+    nextQueryId: () => String(nextQuery++),
+    allows: (kind) => (allowed.length > 0 ? allowed.includes(kind) : !ON_REQUEST.includes(kind)),
+  });
 
   return {
     url,
@@ -333,30 +341,16 @@ export async function startTelegram() {
     unconfirmed: () => queue.map(({ update_id }) => update_id),
     isHoldingPoll: () => held !== undefined,
     webhook: () => hook,
-    /** A person writes to the bot. Returns the message. */
-    post(text: string | undefined, more: Fields = {}) {
-      const date = Math.floor(Date.now() / 1000);
-      const message = {
-        message_id: nextMessage++,
-        date,
-        from: PERSON,
-        chat: PRIVATE,
-        text,
-        ...more,
-      };
-      if (more.ephemeral_message_id) prompts.add(more.ephemeral_message_id);
-      update({ message });
-      return message;
-    },
-    press,
-    /** Presses a button of the bot's latest message that has any. Of an old message, Telegram gives only the chat and id. */
-    pressLabel(label: string, { isOld = false } = {}) {
-      const message = sent.findLast(({ reply_markup }) => reply_markup)!;
-      const { chat, message_id, reply_markup } = message;
-      const button = reply_markup.inline_keyboard.flat().find(({ text }) => text === label);
-      return press(isOld ? { chat, message_id, date: 0 } : message, button.callback_data);
-    },
-    /** The next calls of `method` meet these faults, one each. */
+    ...people,
+    /** The bot's messages as people see them now: text or caption, entities, buttons and file. */
+    shown: () => sent.map(show),
+    /** The bot's reactions to a message. */
+    reactionsTo: ({ chat, message_id }: Fields): string[] =>
+      (reactions.get(`${chat.id}/${message_id}`) ?? []).map(
+        ({ emoji, custom_emoji_id }) => emoji ?? custom_emoji_id,
+      ),
+    commands: () => commands,
+    /** The next calls of `method`, which may be any, meet these faults, one each. */
     fail: (method: string, ...next: Fault[]) => void scripted.set(method, next),
     /** The 15 seconds in which any bot may answer with an ephemeral message are over. */
     expirePrompts: () => prompts.clear(),

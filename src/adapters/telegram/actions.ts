@@ -1,14 +1,16 @@
 /** Edits, deletions, reactions, typing and the removal of buttons. */
-import type { Opts, ReactionTypeEmoji } from '@grammyjs/types';
+import type { Opts } from '@grammyjs/types';
 import { ignoreRefusal, isRefusal } from '../../adapter-kit/refusals.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, MessageContext } from '../../core/outbound.ts';
+import { isChatless } from './chat-id.ts';
 import type { TelegramClient } from './client.ts';
 import { botIdOf, type TelegramSettings } from './config.ts';
-import { format } from './formatting.ts';
-import { BUTTON_LIMITS } from './keyboard.ts';
+import { format, styleOf } from './formatting.ts';
+import { BUTTON_LIMITS, findProblem, toKeyboard } from './keyboard.ts';
 import { locate, parseEphemeralId } from './message-id.ts';
 import type { Poster } from './post.ts';
+import { toReaction } from './reaction.ts';
 import { isDirectMessages, parseThreadId } from './thread.ts';
 
 type EphemeralTarget = Opts<Blob>['deleteEphemeralMessage'];
@@ -38,15 +40,17 @@ export function createActions(
 
   return {
     buttons: config.updates.includes('callback_query')
-      ? { limits: BUTTON_LIMITS, remove: removeButtons }
+      ? { limits: BUTTON_LIMITS, hasLinks: true, findProblem, remove: removeButtons }
       : undefined,
     edit(context) {
-      const { signal } = context;
+      const { signal, buttons, formatting, plain } = context;
       const ephemeral = locateEphemeral(context);
       const target = ephemeral ?? locate(context.messageId, context.to);
-      const { text, entities } = format(context.text);
-      const asText = { ...target, text, entities };
-      const asCaption = { ...target, caption: text, caption_entities: entities };
+      const { text, entities } = format(context.text, styleOf(formatting, plain));
+      // An edit that names no buttons removes them.
+      const reply_markup = toKeyboard(buttons, parseThreadId(context.threadId).topic);
+      const asText = { ...target, text, entities, reply_markup };
+      const asCaption = { ...target, caption: text, caption_entities: entities, reply_markup };
       return client
         .call(ephemeral ? 'editEphemeralMessageText' : 'editMessageText', asText, signal)
         .catch((error: unknown) => {
@@ -70,15 +74,13 @@ export function createActions(
             'Telegram has no reactions to ephemeral messages. Reply instead.',
           );
         }
-        // Telegram's list has each emoji without the selector that keyboards add.
-        const bare = emoji.replaceAll('\uFE0F', '') as ReactionTypeEmoji['emoji'];
-        const reaction = [{ type: 'emoji', emoji: bare } as const];
+        const reaction = [toReaction(emoji)];
         return client.call('setMessageReaction', { ...locate(messageId, to), reaction }, signal);
       },
       async typing(context) {
         const { topic, receiver } = parseThreadId(context.threadId);
         // The whole group would see it, and a channel's direct messages have no typing indicator.
-        if (receiver !== undefined || isDirectMessages(context)) return;
+        if (receiver !== undefined || isDirectMessages(context) || isChatless(context.to)) return;
         const place = { chat_id: poster.chatOf(context.to), message_thread_id: topic };
         await client.call('sendChatAction', { ...place, action: 'typing' }, context.signal);
       },

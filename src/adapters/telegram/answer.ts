@@ -24,9 +24,10 @@ export const REFUSALS: RefusalRule[] = [
   { reason: 403, remedy: 'The user must start or unblock the bot, or the chat must add it.' },
   // Telegram does not say which limit was passed. The pace keeps to the overall one.
   { reason: 429, outcome: 'rate_limit', remedy: 'Wait as long as it asks.' },
-  { description: /can't parse entities|ENTITIES_TOO_LONG/i, markup: true },
+  { description: /can't parse (message)?entit|: entity |ENTIT(Y|IES)_/i, markup: true },
   { description: /chat not found/, remedy: 'Check the id, and that the bot is in the chat.' },
   { description: /rights|CHAT_ADMIN/, remedy: "Grant the right in the chat's settings." },
+  { description: /PAYMENT_PROVIDER_INVALID/, remedy: 'Check "providerToken".' },
   { description: /REACTION_INVALID/, remedy: 'Use an emoji that the chat allows.' },
 ];
 

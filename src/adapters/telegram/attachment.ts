@@ -17,11 +17,12 @@ export interface Attachment {
 }
 
 /** Telegram fetches a web address by itself, and a `data:` address is uploaded. */
-export async function toAttachment(mediaUrl: string): Promise<Attachment> {
+export async function toAttachment(mediaUrl: string, givenType?: string): Promise<Attachment> {
   const url = URL.canParse(mediaUrl) ? new URL(mediaUrl) : undefined;
   const isWeb = url?.protocol === 'https:' || url?.protocol === 'http:';
   const file = isWeb ? mediaUrl : await readDataUrl(mediaUrl);
-  const nameOrType = typeof file === 'string' ? url!.pathname : file.type;
+  const nameOrType =
+    typeof file === 'string' ? (givenType?.split(';')[0]!.trim() ?? url!.pathname) : file.type;
   const [, method, field] = KINDS.find(([pattern]) => pattern.test(nameOrType))!;
   return { method, field, file };
 }

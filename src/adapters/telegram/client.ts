@@ -50,10 +50,11 @@ export function createClient(
   context: TelegramContext,
   onSend: (chat: string) => void,
 ): TelegramClient {
-  const { token, baseUrl, localFiles } = context.config;
+  const { token, providerToken, baseUrl, localFiles } = context.config;
   // The token is part of every address, and a handler that catches an error may print it.
   const secrets = createSecrets();
   secrets.add(token);
+  if (providerToken) secrets.add(providerToken);
   const api = { ...createApi('Telegram', context), redact: secrets.redact };
 
   return {

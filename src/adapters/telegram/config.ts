@@ -1,4 +1,5 @@
 import { isAbsolute } from 'node:path';
+import type { Update } from '@grammyjs/types';
 import { z } from 'zod';
 import { baseUrlOption, chatShape, type ApiConfig } from '../../adapter-kit/options.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
@@ -11,14 +12,64 @@ import {
 } from '../../transports/webhook/listen-options.ts';
 import type { PlaceOptions } from '../../transports/webhook/listen-options.ts';
 
-/** The kinds of update that can start a turn. */
-export const UPDATE_KINDS = [
+const DEFAULT_UPDATES = [
   'message',
   'edited_message',
   'channel_post',
   'edited_channel_post',
   'callback_query',
+  'message_reaction',
+  'my_chat_member',
+  'chat_member',
+  'shipping_query',
+  'pre_checkout_query',
 ] as const;
+
+/** Every kind of update. */
+const UPDATE_KINDS = [
+  ...DEFAULT_UPDATES,
+  'business_connection',
+  'business_message',
+  'edited_business_message',
+  'deleted_business_messages',
+  'guest_message',
+  'stopped_message_generation',
+  'message_reaction_count',
+  'inline_query',
+  'chosen_inline_result',
+  'purchased_paid_media',
+  'poll',
+  'poll_answer',
+  'chat_join_request',
+  'chat_boost',
+  'removed_chat_boost',
+  'managed_bot',
+  'subscription',
+] as const;
+
+export type UpdateKind = Exclude<keyof Update, 'update_id'>;
+
+/** This fails to compile if the Bot API's types have a kind that the list lacks, or the reverse. */
+const updateKind = z.enum(UPDATE_KINDS) satisfies z.ZodEnum<{ [Kind in UpdateKind]: Kind }> &
+  z.ZodType<UpdateKind>;
+
+const DESCRIPTION = 'must be a description of 1 to 256 characters';
+
+const commands = z
+  .record(
+    z.string().regex(/^[a-z\d_]{1,32}$/),
+    z
+      .string(DESCRIPTION)
+      .trim()
+      .regex(/^[\s\S]{1,256}$/u, DESCRIPTION),
+    {
+      error: ({ code }) =>
+        code === 'invalid_key'
+          ? 'is not the name of a command. Use 1 to 32 of a-z, 0-9 and "_", with no slash.'
+          : 'must be names with their descriptions, such as { start: "Show the menu" }',
+    },
+  )
+  .refine((given) => Object.keys(given).length <= 100, 'must have at most 100 commands');
 
 const webhookSecret = z
   .string()
@@ -29,8 +80,17 @@ const webhookSecret = z
 export interface TelegramConfig extends ApiConfig {
   /** The bot's token, from BotFather. */
   token: string;
-  /** The kinds of update to receive. Default: all five. */
+  /**
+   * The kinds of update to receive. Default: messages, channel posts and their edits, presses,
+   * reactions, changes of membership, and the two queries of a payment.
+   */
   updates?: readonly (typeof UPDATE_KINDS)[number][] | undefined;
+  /** The bot's menu of commands, as `{ start: 'Show the menu' }`. Default: the menu is left as it is. */
+  commands?: Readonly<Record<string, string>> | undefined;
+  /** Answers each press once it is stored. With `false`, the handler calls `answerCallbackQuery`. Default true. */
+  answerPresses?: boolean | undefined;
+  /** The payment provider's token, from BotFather. Default: invoices can be in Telegram Stars only. */
+  providerToken?: string | undefined;
   /**
    * Whether other bots' messages start turns. Default: they do, until 20 of them have been answered
    * within a minute in a chat where no person spoke. `true` has no such limit.
@@ -75,10 +135,23 @@ export const telegramConfig = strictOptions({
   fetch: callable<typeof fetch>().optional(),
   ...networkShape,
   updates: z
-    .array(z.enum(UPDATE_KINDS))
+    .array(updateKind)
     .min(1, 'must list at least one kind')
-    .default([...UPDATE_KINDS])
+    .default([...DEFAULT_UPDATES])
     .describe('The kinds of update to hear.'),
+  commands: commands
+    .optional()
+    .describe("The bot's menu of commands: each name with its description."),
+  answerPresses: z
+    .boolean()
+    .default(true)
+    .describe('Answers each press once it is stored. If false, the handler must.'),
+  providerToken: z
+    .string()
+    .trim()
+    .min(1, 'must be the token that @BotFather gave for the payment provider')
+    .optional()
+    .describe("The payment provider's token, for invoices that are not in Telegram Stars."),
   hearBots: z
     .boolean()
     .optional()

@@ -1,5 +1,6 @@
 /** Prepares text for Telegram, so that it mentions nobody unless it is meant to. */
 import type { MessageEntity, Opts } from '@grammyjs/types';
+import type { PartPayload } from '../../core/outbound.ts';
 import { html } from './html.ts';
 import { markdownV2 } from './markdown.ts';
 import type { Element, Markup, Syntax } from './markup.ts';
@@ -18,6 +19,8 @@ const WORD_JOINER = '\u2060';
 export interface Style {
   mentions?: boolean | undefined;
   parseMode?: ParseMode | undefined;
+  /** Those of rendered Markdown, in which mentions are already inert. */
+  entities?: MessageEntity[] | undefined;
 }
 
 type Formatted = Pick<Opts<Blob>['sendMessage'], 'text' | 'entities' | 'parse_mode'>;
@@ -76,9 +79,15 @@ function breakPossibleMentions(source: string): string {
   return cuts.map((cut, n) => source.slice(cut, cuts[n + 1])).join(WORD_JOINER);
 }
 
-export function format(given: string, { mentions, parseMode }: Style = {}): Formatted {
+/** The style of rendered Markdown, or none if Telegram has refused it. */
+export function styleOf(formatting: PartPayload['formatting'], isPlain = false): Style {
+  return isPlain ? {} : { entities: formatting?.entities as Style['entities'] };
+}
+
+export function format(given: string, { mentions, parseMode, entities }: Style = {}): Formatted {
   // Telegram refuses half of a surrogate pair, and a streamed draft can end in one.
   const text = given.replace(/\p{Surrogate}/gu, '\ufffd');
+  if (entities) return { text, entities };
   if (mentions) return { text, parse_mode: parseMode };
   if (!parseMode) return { text, entities: mentionsAsCode(text) };
   const syntax = SYNTAXES[parseMode];

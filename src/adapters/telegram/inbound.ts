@@ -1,15 +1,19 @@
 /** Stores one update, whether it came from a poll or a webhook. */
-import type { Update } from '@grammyjs/types';
+import type { CallbackQuery, Update } from '@grammyjs/types';
 import { createIntake } from '../../adapter-kit/inbound.ts';
 import { messageOf } from '../../core/errors.ts';
-import type { InboundMessage } from '../../core/message.ts';
+import type { InboundEvent, InboundMessage } from '../../core/message.ts';
 import type { Frame } from '../../core/transport.ts';
+import { QUESTION_VALUE_PREFIX } from '../../messages/press-id.ts';
+import type { Identity } from './addressee.ts';
 import type { BotLoops } from './bot-loops.ts';
 import type { TelegramClient } from './client.ts';
 import type { TelegramContext } from './config.ts';
+import { Memberships } from './membership.ts';
 import type { Poster } from './post.ts';
+import { toEvents } from './to-events.ts';
 import { toMessage } from './to-message.ts';
-import { isFromBot, kindOfContent, kindOfUpdate } from './update-kind.ts';
+import { isFromBot, kindOfUpdate, messageIn } from './update-kind.ts';
 
 const ANSWER_TIMEOUT_MS = 10_000;
 
@@ -25,8 +29,10 @@ export function createInbound(
   client: TelegramClient,
   loops: BotLoops,
   poster: Poster,
+  me: Identity,
 ): (frame: Frame) => Promise<void> {
   const { config, logger } = context;
+  const memberships = new Memberships(me);
   const intake = createIntake(context, {
     redelivers: true,
     // Logged as an error, since the update is confirmed and Telegram then discards it.
@@ -46,11 +52,11 @@ export function createInbound(
     return config.hearBots ?? loops.allowsBot(chat);
   }
 
-  function read(update: Update): InboundMessage | undefined {
-    if (!config.updates.some((kind) => kind in update)) {
-      const kind = kindOfUpdate(update);
+  function read(update: Update): InboundMessage | InboundEvent[] | undefined {
+    const kind = config.updates.find((wanted) => wanted in update);
+    if (!kind) {
       return intake.skip('Updates of this kind are confirmed and start no turn. See "updates".', {
-        kind,
+        kind: kindOfUpdate(update),
       });
     }
     const { chat, migrate_to_chat_id: movedTo } = update.message ?? {};
@@ -60,10 +66,20 @@ export function createInbound(
         to: movedTo,
       });
     }
-    const message = toMessage(update);
+    const message = toMessage(update, me);
     if (message) return mayStartTurn(update, message.conversation.id) ? message : undefined;
-    const kind = kindOfContent(update);
-    return intake.skip('Messages of this kind are confirmed and start no turn.', { kind });
+    const joinsOrLeaves = memberships.read(update);
+    if (joinsOrLeaves) return joinsOrLeaves;
+    // Another bot can keep a loop going with messages that have no text. Our own, such as a refund, cannot.
+    const posted = messageIn(update);
+    const isFromOther = posted && posted.from?.id !== me.id;
+    if (isFromOther && !mayStartTurn(update, String(posted.chat.id))) return undefined;
+    return toEvents(update, kind, me);
+  }
+
+  /** The answer to a press on a game opens it. A question's handler gets no query to answer. */
+  function isOursToAnswer({ data }: CallbackQuery): boolean {
+    return data !== undefined && (config.answerPresses || data.startsWith(QUESTION_VALUE_PREFIX));
   }
 
   /** A pressed button spins until it is answered. Nothing depends on the answer arriving. */
@@ -79,10 +95,17 @@ export function createInbound(
 
   return async ({ data }) => {
     const update: Update = JSON.parse(String(data));
-    const message = intake.read(() => read(update), { update: update.update_id });
-    if (message) poster.recordPrompt(message);
+    const fields = { update: update.update_id };
+    const heard = intake.read(() => read(update), fields);
     const move = config.webhook ? {} : { cursorKey: CURSOR_KEY, cursor: String(update.update_id) };
-    if (message) await intake.store(message, move);
-    if (update.callback_query) stopSpinner(update.callback_query.id);
+    if (Array.isArray(heard)) {
+      // Each event moves the cursor, so that none of them passes a refused update.
+      await Promise.all(heard.map((event) => intake.storeEvents([event], move, fields)));
+    } else if (heard) {
+      poster.recordPrompt(heard);
+      await intake.store(heard, move);
+    }
+    const press = update.callback_query;
+    if (press && isOursToAnswer(press)) stopSpinner(press.id);
   };
 }

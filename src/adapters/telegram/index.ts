@@ -1,9 +1,13 @@
+import type { Update } from '@grammyjs/types';
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
+import { createGuard, type PlatformGuard } from '../../adapter-kit/narrow.ts';
+import type { Identity } from './addressee.ts';
 import { BotLoops } from './bot-loops.ts';
 import { kindOf } from './chat-id.ts';
-import { createClient } from './client.ts';
+import { createClient, type TelegramClient } from './client.ts';
 import { botIdOf, telegramConfig, type TelegramConfig, type TelegramSettings } from './config.ts';
 import { createContent } from './content.ts';
+import { createHandshake } from './handshake.ts';
 import { createInbound } from './inbound.ts';
 import { createOutbound } from './outbound.ts';
 import { receiveByPolling } from './polling.ts';
@@ -11,8 +15,12 @@ import { Poster } from './post.ts';
 import { receiveByWebhook } from './webhook.ts';
 
 export type { Update as TelegramUpdate } from '@grammyjs/types';
-export type { TelegramClient } from './client.ts';
-export type { TelegramConfig };
+export { invoice, type TelegramInvoice } from './invoice.ts';
+export type { TelegramClient, TelegramConfig };
+
+/** Whether a message, an event or a turn is on Telegram. It types `raw` as a `TelegramUpdate`, and `client` as a `TelegramClient`. */
+export const isTelegram: PlatformGuard<'telegram', Update, TelegramClient> =
+  createGuard('telegram');
 
 /** A Telegram bot. `message.raw` is a `TelegramUpdate`, and `turn.client` a `TelegramClient`. */
 export const telegram: AdapterDefinition<TelegramConfig> = defineAdapter<
@@ -28,14 +36,14 @@ export const telegram: AdapterDefinition<TelegramConfig> = defineAdapter<
     const loops = new BotLoops(context);
     const poster = new Poster();
     const client = createClient(context, (chat) => loops.recordSend(chat));
+    const me: Identity = { id: Number(botIdOf(config)) };
     context.ingress.scopeTo(botIdOf(config));
     return {
-      ...(config.webhook
-        ? receiveByWebhook(config.webhook, config.updates, client)
-        : receiveByPolling(context)),
+      ...(config.webhook ? receiveByWebhook(config.webhook) : receiveByPolling(context)),
+      handshake: createHandshake(context, client, me),
       exclusive: true,
       client,
-      receive: createInbound(context, client, loops, poster),
+      receive: createInbound(context, client, loops, poster, me),
       message: createOutbound(context, client, poster),
       content: createContent(client, config.maxDownloadBytes),
     };

@@ -9,10 +9,12 @@ import { isBadRequest } from './answer.ts';
 import { toAttachment, type Attachment } from './attachment.ts';
 import type { TelegramClient } from './client.ts';
 import type { TelegramContext } from './config.ts';
-import { format, SYNTAXES, type Style } from './formatting.ts';
+import { format, styleOf, SYNTAXES, type Style } from './formatting.ts';
+import { readInvoice } from './invoice.ts';
 import { toKeyboard } from './keyboard.ts';
 import { createSplitText, isParseMode, TEXT_LIMIT, toPlainText } from './payload-text.ts';
 import { receiverOf, type Envelope, type Poster } from './post.ts';
+import { markdown } from './render.ts';
 import { parseThreadId } from './thread.ts';
 
 const MAX_CAPTION = 1024;
@@ -74,7 +76,7 @@ export function createOutbound(
 
   async function send(context: SendContext, extras: Extras = {}): Promise<SendResult> {
     if (extras.mediaUrl !== undefined) {
-      const file = await toAttachment(extras.mediaUrl);
+      const file = await toAttachment(extras.mediaUrl, context.mediaTypes?.[extras.mediaUrl]);
       return poster.post(context, (envelope) => sendAttachment(context, extras, file, envelope));
     }
     if (context.text.trim() !== '')
@@ -99,7 +101,13 @@ export function createOutbound(
       text: (context) => send(context),
       media: (context) => send(context, { mediaUrl: context.mediaUrl }),
       async payload(context) {
-        const { channelData, mediaUrls: [mediaUrl, ...more] = [] } = context.payload;
+        const invoice = readInvoice(context, config);
+        if (invoice) {
+          return poster.post(context, (envelope) =>
+            client.call('sendInvoice', { ...invoice, ...envelope }, context.signal),
+          );
+        }
+        const { channelData, formatting, mediaUrls: [mediaUrl, ...more] = [] } = context.payload;
         const { buttons, mentions, parseMode } = readChannelData(channelData, 'parseMode');
         if (parseMode !== undefined && !isParseMode(parseMode)) {
           throw new PlatformMessageRejectedError(
@@ -113,6 +121,7 @@ export function createOutbound(
         }
         const keyboard = toKeyboard(buttons, parseThreadId(context.threadId).topic);
         const extras = { mediaUrl, keyboard, mentions };
+        if (formatting) return send(context, { ...extras, ...styleOf(formatting, context.plain) });
         if (!context.plain || !parseMode) return send(context, { ...extras, parseMode });
         const max = mediaUrl === undefined ? TEXT_LIMIT.max : MAX_CAPTION;
         return send({ ...context, text: toPlainText(context.text, parseMode, max) }, extras);
@@ -135,6 +144,7 @@ export function createOutbound(
         );
       },
     },
+    markdown,
     ...createActions(config, client, poster),
     live: { throttleMs: pace.perChatMs },
   });

@@ -5,6 +5,7 @@ import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
 import { answerOf, isBadRequest } from './answer.ts';
+import { isChatless } from './chat-id.ts';
 import { idOf, locate, movedId, parseEphemeralId, type EphemeralId } from './message-id.ts';
 import { isDirectMessages, parseThreadId } from './thread.ts';
 
@@ -87,6 +88,11 @@ export class Poster {
 
   async post(context: SendContext, call: Call): Promise<SendResult> {
     const { to, threadId, replyToId = '', silent } = context;
+    if (isChatless(to)) {
+      throw new PlatformMessageRejectedError(
+        `The conversation ${to} is no chat that the bot can post in. Use turn.sendTo with a chat's id, or answer through turn.client.`,
+      );
+    }
     const chat = this.chatOf(to);
     const { topic } = parseThreadId(threadId);
     const receiver = receiverOf(context);

@@ -1,12 +1,13 @@
 /** Telegram's updates as the messages that a handler receives. */
-import type { CallbackQuery, Chat, Document, Message, Update, User } from '@grammyjs/types';
+import type { CallbackQuery, Document, Message, Sticker, Update } from '@grammyjs/types';
 import type { MediaRef } from '../../core/content.ts';
-import type { Author, InboundMessage, Segment } from '../../core/message.ts';
+import type { InboundMessage, Segment } from '../../core/message.ts';
 import { toPressId } from '../../messages/press-id.ts';
+import { commandIn, mentionsBot, type Identity } from './addressee.ts';
 import { parseData } from './keyboard.ts';
 import { idOf, isEphemeral } from './message-id.ts';
-import { toThreadId } from './thread.ts';
-import { messageIn } from './update-kind.ts';
+import { authorOf, conversationOf } from './origin.ts';
+import { isEdit, messageIn } from './update-kind.ts';
 
 /** Each field that holds a file, with its segment type and the media type that Telegram leaves out. */
 const FILES = [
@@ -24,12 +25,20 @@ const FILES = [
 /** What a person can send besides text and files. Each becomes a segment with Telegram's own data. */
 const OTHERS = ['venue', 'location', 'contact', 'poll', 'dice'] as const;
 
+function typeOfSticker({ is_animated, is_video }: Sticker): string {
+  if (is_animated) return 'application/x-tgsticker';
+  return is_video ? 'video/webm' : 'image/webp';
+}
+
 function attachmentsOf(message: Message): Segment[] {
   for (const [field, type, defaultType] of FILES) {
     // A photo comes in several sizes, the largest last.
     const file = [message[field] as Document | undefined].flat().at(-1);
     if (!file) continue;
-    const { file_id: value, file_name, file_size: size, mime_type = defaultType } = file;
+    const { file_id: value, file_name, file_size: size } = file;
+    const mime_type = message.sticker
+      ? typeOfSticker(message.sticker)
+      : (file.mime_type ?? defaultType);
     const media: MediaRef = { kind: 'file', value, mime_type, file_name, size };
     return [{ type, data: { media } }];
   }
@@ -44,31 +53,7 @@ function quotesOf({ reply_to_message: quoted }: Message, user: number | undefine
   return [{ type: 'reply', data: { id: idOf(quoted, user), text } }];
 }
 
-function conversationOf(
-  message: Message,
-  receiver: number | undefined,
-): InboundMessage['conversation'] {
-  const { chat, is_topic_message, message_thread_id, direct_messages_topic: direct } = message;
-  const id = String(chat.id);
-  // A chain of replies has a thread id too, but only a topic is a place to post in.
-  const topic = direct?.topic_id ?? (is_topic_message ? message_thread_id : undefined);
-  return {
-    kind: chat.type === 'private' || chat.type === 'channel' ? chat.type : 'group',
-    id,
-    threadId: toThreadId({ topic, receiver }),
-    // A reply is stored with its conversation, and must know which kind of topic it goes to.
-    parent: direct && { kind: 'channel', id },
-  };
-}
-
-function authorOf(sender: User | Chat | undefined): Author | undefined {
-  if (!sender) return undefined;
-  const title = 'title' in sender ? sender.title : undefined;
-  const displayName = title ?? [sender.first_name, sender.last_name].filter(Boolean).join(' ');
-  return { id: String(sender.id), displayName };
-}
-
-function fromMessage(message: Message): InboundMessage | undefined {
+function fromMessage(message: Message, me: Identity): InboundMessage | undefined {
   const text = message.text ?? message.caption ?? '';
   const attachments = attachmentsOf(message);
   if (text === '' && attachments.length === 0) return undefined;
@@ -79,6 +64,8 @@ function fromMessage(message: Message): InboundMessage | undefined {
     // For a post made as a chat, `from` is a stand-in that many chats share.
     author: authorOf(message.sender_chat ?? message.from),
     text,
+    command: commandIn(message, me) ?? null,
+    mentionsMe: mentionsBot(message, me),
     segments: [
       ...quotesOf(message, user),
       ...(text === '' ? [] : [{ type: 'text', data: { text } }]),
@@ -104,10 +91,6 @@ function fromPress({ id, from, message, data }: CallbackQuery): InboundMessage |
   };
 }
 
-function isEdit(update: Update): boolean {
-  return (update.edited_message ?? update.edited_channel_post) !== undefined;
-}
-
 /** Update ids can restart lower and repeat, so identity comes from the message. */
 function eventIdOf(update: Update, posted: Message, id: string): string | undefined {
   // Edit dates are whole seconds, so the update's id distinguishes two quick edits.
@@ -116,11 +99,11 @@ function eventIdOf(update: Update, posted: Message, id: string): string | undefi
   return isEphemeral(posted) ? `ephemeral/${posted.chat.id}/${id}/${posted.date}` : undefined;
 }
 
-/** `undefined` for an update that starts no turn. */
-export function toMessage(update: Update): InboundMessage | undefined {
+/** `undefined` for an update that is neither a message with content nor a press in a chat. */
+export function toMessage(update: Update, me: Identity): InboundMessage | undefined {
   const posted = messageIn(update);
   const message = posted
-    ? fromMessage(posted)
+    ? fromMessage(posted, me)
     : update.callback_query && fromPress(update.callback_query);
   if (!message) return undefined;
   const eventId = posted && eventIdOf(update, posted, message.id);

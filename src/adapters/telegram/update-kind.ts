@@ -56,12 +56,15 @@ export function kindOfUpdate(update: Update): string {
   return Object.keys(update).find((key) => key !== 'update_id') ?? 'empty';
 }
 
-/** Telegram's own name for what a message or a press holds, such as `successful_payment`. */
-export function kindOfContent(update: Update): string {
-  const message = messageIn(update);
-  if (!message) return `${kindOfUpdate(update)} from a game or an inline message`;
-  const fields = Object.keys(message).filter((field) => !Object.hasOwn(ENVELOPE, field));
-  return fields.join(', ') || 'empty';
+/** Telegram's own name for what a message holds, such as `successful_payment`. */
+export function kindOfContent(message: Message): string | undefined {
+  const fields = Object.entries(message).filter(([field]) => !Object.hasOwn(ENVELOPE, field));
+  // A field that a later Bot API adds to every message is most likely a flag or a name.
+  return (fields.find(([, value]) => value instanceof Object) ?? fields[0])?.[0];
+}
+
+export function isEdit(update: Update): boolean {
+  return (update.edited_message ?? update.edited_channel_post) !== undefined;
 }
 
 /** A post made as a channel, or by an anonymous administrator, names a bot as its stand-in sender. */

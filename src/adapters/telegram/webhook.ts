@@ -4,16 +4,13 @@ import { parseJson } from '../../core/json.ts';
 import type { ConnectionSettings } from '../../core/transport.ts';
 import { webhook, WebhookRefusal, type WebhookRequest } from '../../transports/index.ts';
 import { matchesAny } from '../../transports/webhook/signatures.ts';
-import { answerOf, toConnectionError } from './answer.ts';
-import type { TelegramClient } from './client.ts';
 import type { TelegramSettings } from './config.ts';
 import { isUpdate } from './inbound.ts';
 
 export function receiveByWebhook(
-  { secret, url, maxConnections, ...place }: NonNullable<TelegramSettings['webhook']>,
-  updates: TelegramSettings['updates'],
-  client: TelegramClient,
+  options: NonNullable<TelegramSettings['webhook']>,
 ): ConnectionSettings {
+  const { secret, url: _url, maxConnections: _maxConnections, ...place } = options;
   const secrets = [secret].flat();
 
   function verify({ headers, body }: WebhookRequest): undefined {
@@ -30,21 +27,5 @@ export function receiveByWebhook(
     }
   }
 
-  function register(signal: AbortSignal): Promise<unknown> {
-    // With nothing to register, the token is still checked before the endpoint counts as open.
-    if (url === undefined) return client.call('getMe', {}, signal);
-    const options = { max_connections: maxConnections, allowed_updates: updates };
-    return client.call('setWebhook', { url, secret_token: secrets[0], ...options }, signal);
-  }
-
-  return {
-    catchesUp: true,
-    transport: webhook({ ...place, verify }),
-    async handshake({ signal }) {
-      await register(signal).catch((error: unknown) => {
-        const answer = answerOf(error);
-        throw answer ? toConnectionError(answer) : error;
-      });
-    },
-  };
+  return { catchesUp: true, transport: webhook({ ...place, verify }) };
 }
