@@ -34,7 +34,12 @@ export type {
   TurnHandler,
 } from './actors/turns/types.ts';
 export type { Control, ControlHandler } from './actors/turns/types.ts';
-export type { ReplyOptions, SendOptions, SendToOptions } from './actors/turns/options.ts';
+export type {
+  ReplyOptions,
+  SendOptions,
+  SendToOptions,
+  StreamOptions,
+} from './actors/turns/options.ts';
 export type {
   AnswerEvent,
   AppEvent,
@@ -47,7 +52,9 @@ export type {
   UndeliveredEvent,
 } from './actors/turns/events.ts';
 export type { Address } from './actors/turns/address.ts';
-export type { Content } from './actors/turns/batch.ts';
+export type { Content, SentContent } from './messages/content.ts';
+export type { OutboundFile } from './messages/files.ts';
+export type { EditContent, Target } from './actors/turns/changes.ts';
 export type { AskOptions } from './actors/turns/questions/choices.ts';
 export type { DispatchResult } from './actors/turns/result.ts';
 export type { SharedData, StepContext } from './actors/turns/types.ts';

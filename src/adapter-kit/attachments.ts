@@ -22,6 +22,12 @@ export function nameOfDataUrl(mediaUrl: string): string {
 
 /** The bytes of a `data:` address. Anything else is a final refusal. */
 export async function readDataUrl(mediaUrl: string): Promise<File> {
+  // The form that the runtime gives an upload. `fetch` would block the event loop for 70 ms a megabyte.
+  const [head, type] = /^data:([^,;]+);name=[^,;]*;base64,/.exec(mediaUrl) ?? [];
+  const base64 = mediaUrl.slice(head?.length);
+  const bytes = head && Buffer.from(base64, 'base64');
+  if (bytes && bytes.toString('base64') === base64)
+    return new File([bytes], nameOfDataUrl(mediaUrl), { type });
   const blob =
     /^data:/i.test(mediaUrl) &&
     (await fetch(mediaUrl).then(

@@ -5,19 +5,29 @@ import { laneOf } from '../core/lanes.ts';
 import type { Conversation } from '../core/message.ts';
 import { OptionsError } from '../core/options.ts';
 import type { ChannelMessageAdapter, MessageReceipt, OutboundBatch } from '../core/outbound.ts';
-import type { PartContent } from '../core/outbound.ts';
+import type { ButtonRows, PartContent, PartPayload } from '../core/outbound.ts';
 import type { NewRow } from '../core/queue.ts';
 import type { Fault } from '../core/reports.ts';
-import { chunksOf, partsOf, partsOfQuestion } from './parts.ts';
+import { adapt, type Adapted } from './adapt.ts';
+import type { SentContent } from './content.ts';
+import { uploadsIn } from './files.ts';
+import { partsOf, partsOfQuestion, toEdit } from './parts.ts';
 import { createMessageReceiptFromOutboundResults } from './receipt.ts';
 
 const MAX_PARTS = 1000;
 
-/** A change to a message that exists. Without a `messageId`, it is about the intent's draft. */
+/** The message with this id, or the newest send of this name. With neither, the intent's draft. */
+interface Aim {
+  messageId?: string | undefined;
+  name?: string | undefined;
+}
+
+/** An edit without `buttons` leaves them to the platform. */
+type Edit = Pick<PartPayload, 'formatting'> & { kind: 'edit'; text: string; buttons?: ButtonRows };
+
+/** A change to a message that exists. */
 export type Action =
-  | { kind: 'edit'; messageId?: string; text: string }
-  | { kind: 'delete'; messageId?: string }
-  | { kind: 'react'; messageId: string; emoji: string }
+  | (Aim & (Edit | { kind: 'delete' } | { kind: 'react'; emoji: string } | { kind: 'dismiss' }))
   | ButtonRemoval;
 
 /** `part` is the last part of the intent `sendId`. If that was never sent, there is nothing to do. */
@@ -39,16 +49,21 @@ interface Marks {
   isQuiet?: boolean;
   /** Its progress records `startedAt`, since only later messages can answer it. Any buttons are on its last part. */
   isQuestion?: boolean;
+  /** See `SendContext`. */
+  interactionId?: string | undefined;
 }
 
 /** A batch, with the fields that only the runtime's own code sets. */
 export interface Batch extends OutboundBatch, Marks {
+  payloads: readonly SentContent[];
+  /** Its payloads are checked content. Otherwise, keys such as `buttons` are the adapter's own. */
+  isContent?: boolean;
   /** Its row is a low one. */
   low?: boolean;
   conversation?: Conversation;
   /** The intent that posted a draft, which this batch's first text replaces if it can. */
   draftId?: string;
-  /** Done instead of posting. An edit takes its text from the first payload. */
+  /** Done instead of posting. An edit takes its content from the first payload. */
   action?: Action;
 }
 
@@ -62,6 +77,9 @@ export interface Intent extends Marks {
   bestEffort?: boolean;
   expiresAt?: number;
   draftId?: string;
+  /** The ids of the stored files that its parts upload. */
+  fileIds?: string[];
+  mediaTypes?: Record<string, string>;
   /** `index` is that of the payload that the part came from. */
   parts: (Part & { index: number })[];
 }
@@ -88,6 +106,8 @@ export interface Progress {
   setAside?: boolean;
   /** An operator has asked for it, so it no longer expires. */
   revived?: boolean;
+  /** How many of the other messages of a named send its edit or deletion has removed. */
+  removed?: number;
   /** What became of the draft. `left`: it could not be edited, and is deleted once the text is sent. */
   draft?: 'finalized' | 'retained' | 'left';
 }
@@ -121,19 +141,27 @@ export function lastMessageIdOf({ parts }: Progress): string | undefined {
 
 function actionParts(
   action: Action,
-  payloads: Batch['payloads'],
+  [content = { payload: {} }]: Adapted[],
   adapter: ChannelMessageAdapter,
 ): Part[] {
   if (action.kind !== 'edit') return [action];
-  const chunks = chunksOf(payloads[0]?.text ?? '', adapter);
-  if (chunks.length > 1) {
-    throw new HawserError(
-      'too_long',
-      'The new text does not fit in one message.',
-      'Shorten it, or send a new message.',
-    );
-  }
-  return chunks.map((text) => ({ ...action, text }));
+  return toEdit(content, adapter).map((edit) => ({
+    ...action,
+    ...edit,
+    buttons: action.buttons && edit.buttons,
+  }));
+}
+
+function filesOf({
+  payloads,
+  isContent,
+}: Batch): Pick<Intent, 'fileIds' | 'mediaTypes'> | undefined {
+  if (!isContent || !payloads.some(({ files }) => files)) return undefined;
+  const files = payloads.flatMap((payload) => payload.files ?? []);
+  const typed = files.flatMap((file) =>
+    'url' in file && file.type ? [[file.url, file.type]] : [],
+  );
+  return { fileIds: uploadsIn(files).map(({ id }) => id), mediaTypes: Object.fromEntries(typed) };
 }
 
 export function checkBatch({ to, payloads, deliveryIntentId: id }: Batch): void {
@@ -153,10 +181,13 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
   checkBatch(batch);
   const { to, payloads, conversation, threadId, silent, bestEffort, expiresAt, draftId } = batch;
   const divide = batch.isQuestion ? partsOfQuestion : partsOf;
+  const adapted = payloads.map((payload): Adapted =>
+    batch.isContent ? adapt(payload, adapter) : { payload },
+  );
   const posts = (): Intent['parts'] =>
-    payloads
-      .flatMap((payload, index) =>
-        divide(payload, adapter).map((part, n) => ({
+    adapted
+      .flatMap(({ payload, rendered }, index) =>
+        divide(payload, adapter, rendered).map((part, n) => ({
           ...part,
           index,
           replyToId: n === 0 ? payload.replyToId : undefined,
@@ -166,7 +197,7 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
         n === 0 ? { ...part, replyToId: part.replyToId ?? batch.replyToId } : part,
       );
   const parts = batch.action
-    ? actionParts(batch.action, payloads, adapter).map((part) => ({ ...part, index: 0 }))
+    ? actionParts(batch.action, adapted, adapter).map((part) => ({ ...part, index: 0 }))
     : posts();
   if (parts.length > MAX_PARTS) {
     throw new HawserError(
@@ -178,7 +209,7 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
   // A draft that the first part could not replace is deleted only once everything else is sent.
   const last = parts.at(-1);
   if (draftId !== undefined && last) parts.push({ kind: 'delete', index: last.index });
-  const { name, isQuiet, isQuestion } = batch;
+  const { name, isQuiet, isQuestion, interactionId } = batch;
   const place = { to, conversation, threadId };
   return {
     key,
@@ -190,6 +221,8 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
     name,
     isQuiet,
     isQuestion,
+    interactionId,
+    ...filesOf(batch),
     parts,
   };
 }

@@ -2,14 +2,10 @@
 import { HawserError } from '../core/errors.ts';
 import { OptionsError } from '../core/options.ts';
 import type { ChannelMessageAdapter, MessageLimits } from '../core/outbound.ts';
-import type { OutboundPayload, PartContent } from '../core/outbound.ts';
+import type { ButtonRows, OutboundPayload, PartContent } from '../core/outbound.ts';
+import type { Adapted, Piece } from './adapt.ts';
 import { chunkText } from './chunk.ts';
-
-/** As much text as one message holds, with the `channelData` that it needs. */
-interface Piece {
-  text: string;
-  channelData?: Record<string, unknown> | undefined;
-}
+import { fitsMessage } from './markdown/index.ts';
 
 function cannotSend(adapter: ChannelMessageAdapter, what: string): HawserError {
   return new HawserError(
@@ -23,7 +19,7 @@ function checkText(text: string): void {
   if (typeof text !== 'string') throw new OptionsError('The text of a message must be a string.');
 }
 
-export function chunksOf(text: string, adapter: ChannelMessageAdapter): string[] {
+function chunksOf(text: string, adapter: ChannelMessageAdapter): string[] {
   checkText(text);
   const limit = adapter.limits?.text;
   return (limit ? chunkText(text, limit) : [text]).filter((chunk) => chunk.trim() !== '');
@@ -51,14 +47,17 @@ function piecesOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): Pie
   );
 }
 
-function fitsCaption(piece: Piece, limits: MessageLimits = {}): boolean {
+function fitsCaption(piece: Piece, { limits = {}, markdown }: ChannelMessageAdapter): boolean {
   const { maxCaption: max, text: { unit = 'utf16' } = {} } = limits;
   if (max === undefined) return true;
+  const { text, formatting } = piece;
+  if (formatting) return fitsMessage({ text, formatting }, markdown!, { max, unit });
   return (splitByAdapter(piece, max, limits) ?? chunkText(piece.text, { max, unit })).length <= 1;
 }
 
 function toTextPart(piece: Piece, adapter: ChannelMessageAdapter): PartContent {
-  if (piece.channelData) return { kind: 'payload', text: piece.text, payload: piece };
+  if (piece.channelData || piece.formatting)
+    return { kind: 'payload', text: piece.text, payload: piece };
   if (!adapter.send.text) throw cannotSend(adapter, 'text');
   return { kind: 'text', text: piece.text };
 }
@@ -105,8 +104,8 @@ function structuredParts(
       ? { leading: [], rest: mediaUrls.map((mediaUrl) => toMediaPart(mediaUrl, adapter)) }
       : groupAttachments(mediaUrls, adapter);
   const final = pieces.at(-1);
-  const canEndWithText = final && (leading.length === 0 || fitsCaption(final, adapter.limits));
-  const { text, channelData }: Piece = canEndWithText ? pieces.pop()! : { text: '' };
+  const canEndWithText = final && (leading.length === 0 || fitsCaption(final, adapter));
+  const { text, channelData, formatting }: Piece = canEndWithText ? pieces.pop()! : { text: '' };
   const earlier = pieces.map((piece) => toTextPart(piece, adapter));
   if (kind === 'poll') return [...earlier, { kind, poll, text }, ...rest];
   const last = {
@@ -114,22 +113,30 @@ function structuredParts(
     text,
     mediaUrls: payload.mediaUrls && leading,
     channelData: { ...payload.channelData, ...channelData },
+    formatting,
   };
   return [...earlier, { kind, payload: last, text }, ...rest];
 }
 
-export function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): PartContent[] {
+/** `rendered` takes the place of the payload's text. */
+export function partsOf(
+  payload: OutboundPayload,
+  adapter: ChannelMessageAdapter,
+  rendered?: readonly Piece[],
+): PartContent[] {
   const { mediaUrls = [], channelData, poll } = payload;
   if (!Array.isArray(mediaUrls)) throw new OptionsError('mediaUrls must be a list of addresses.');
-  const pieces = piecesOf(payload, adapter);
-  if (poll !== undefined || channelData) return structuredParts(payload, pieces, adapter);
+  const pieces = rendered ? [...rendered] : piecesOf(payload, adapter);
+  const hasFormattedCaption = mediaUrls.length > 0 && pieces[0]?.formatting !== undefined;
+  if (poll !== undefined || channelData || hasFormattedCaption)
+    return structuredParts(payload, pieces, adapter);
 
   // Text that fits one call is the first attachment's caption.
   const isCaption =
     mediaUrls.length > 0 &&
     pieces.length === 1 &&
     !adapter.limits?.goesAlone?.(mediaUrls[0]) &&
-    fitsCaption(pieces[0]!, adapter.limits);
+    fitsCaption(pieces[0]!, adapter);
   const caption = isCaption ? pieces.pop()!.text : '';
   return [
     ...pieces.map((piece) => toTextPart(piece, adapter)),
@@ -144,13 +151,32 @@ export function partsOf(payload: OutboundPayload, adapter: ChannelMessageAdapter
 export function partsOfQuestion(
   payload: OutboundPayload,
   adapter: ChannelMessageAdapter,
+  rendered?: readonly Piece[],
 ): PartContent[] {
-  const { text = '', mediaUrls, channelData } = payload;
-  if (!channelData?.buttons || !Array.isArray(mediaUrls)) return partsOf(payload, adapter);
+  const { text = rendered?.[0]?.text ?? '', mediaUrls, channelData } = payload;
+  if (!channelData?.buttons || !Array.isArray(mediaUrls))
+    return partsOf(payload, adapter, rendered);
   checkText(text);
   const ahead = text.trim() === '' ? mediaUrls.slice(0, -1) : mediaUrls;
   return [
     ...partsOf({ mediaUrls: ahead }, adapter),
-    ...partsOf({ ...payload, mediaUrls: mediaUrls.slice(ahead.length) }, adapter),
+    ...partsOf({ ...payload, mediaUrls: mediaUrls.slice(ahead.length) }, adapter, rendered),
   ];
+}
+
+/** What an edit is to show. It is nothing if the content is empty. */
+export function toEdit(
+  { payload, rendered }: Adapted,
+  adapter: ChannelMessageAdapter,
+): (Pick<Piece, 'text' | 'formatting'> & { buttons: ButtonRows })[] {
+  const pieces = rendered ?? chunksOf(payload.text ?? '', adapter).map((text) => ({ text }));
+  if (pieces.length > 1) {
+    throw new HawserError(
+      'too_long',
+      'The new text does not fit in one message.',
+      'Shorten it, or send a new message.',
+    );
+  }
+  const buttons = (payload.channelData?.buttons ?? []) as ButtonRows;
+  return pieces.map((piece) => ({ ...piece, buttons }));
 }

@@ -1,17 +1,19 @@
 import { describeUnknown, findBadKey } from '../core/options.ts';
 
-const CONTENT_KEYS = ['text', 'mediaUrls', 'channelData', 'poll'];
-const KEYS = [...CONTENT_KEYS, 'replyToId'];
+const PAYLOAD_KEYS = ['text', 'mediaUrls', 'channelData', 'poll'];
+/** A runtime takes these too. */
+export const CONTENT_KEYS = ['markdown', 'files', 'buttons', ...PAYLOAD_KEYS];
 
-export function hasContent(payload: object): boolean {
-  return CONTENT_KEYS.some((key) => key in payload);
+export function hasContent(payload: object, keys: string[]): boolean {
+  return keys.some((key) => key in payload);
 }
 
 /**
  * Describes a wrong key in a payload. An unknown key is passed on to the adapter, unless it is a
  * misspelling, or is all there is, so that nothing would be sent.
  */
-export function findPayloadProblem(payload: object): string | undefined {
-  const bad = findBadKey(payload, KEYS, hasContent(payload) ? 'similar' : 'all');
+export function findPayloadProblem(payload: object, keys = PAYLOAD_KEYS): string | undefined {
+  const rule = hasContent(payload, keys) ? 'similar' : 'all';
+  const bad = findBadKey(payload, [...keys, 'replyToId'], rule);
   return bad && describeUnknown(bad.key, bad.advice);
 }

@@ -8,7 +8,7 @@ import type {
   RuntimeSendOptions,
 } from '../actors/runtime/outside/types.ts';
 import type { Address } from '../actors/turns/address.ts';
-import type { Content } from '../actors/turns/batch.ts';
+import type { Content } from '../messages/content.ts';
 import type { AnyJson } from '../actors/turns/events.ts';
 import type { DispatchResult } from '../actors/turns/result.ts';
 import type { When } from '../actors/turns/timers/when.ts';

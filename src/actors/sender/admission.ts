@@ -10,6 +10,8 @@ import {
   type Batch,
   type Intent,
 } from '../../messages/intent.ts';
+import type { SentContent } from '../../messages/content.ts';
+import { uploadsIn } from '../../messages/files.ts';
 import type { Suppression } from '../../messages/send-result.ts';
 import type { MessageSendingEvent, MessageSendingHook } from './hooks.ts';
 import type { SendServices } from './outbox.ts';
@@ -48,10 +50,11 @@ export function rejectionOf(
   }
 }
 
-function isVisible({ text, mediaUrls, channelData, poll }: OutboundPayload): boolean {
+function isVisible(content: SentContent): boolean {
+  const { text, markdown, mediaUrls, files, buttons, channelData, poll } = content;
   return (
-    String(text ?? '').trim() !== '' ||
-    Boolean(mediaUrls?.length) ||
+    String(text ?? markdown ?? '').trim() !== '' ||
+    Boolean(mediaUrls?.length || files?.length || buttons?.length) ||
     channelData !== undefined ||
     poll !== undefined
   );
@@ -63,13 +66,14 @@ type Dropped = Omit<Suppression, 'index'>;
 export async function filterPayload(
   modifiers: MessageSendingHook[],
   about: Omit<MessageSendingEvent, 'content' | 'payload'>,
-  given: OutboundPayload,
+  given: SentContent,
 ): Promise<{ payload: OutboundPayload } | Dropped> {
   if (!isVisible(given)) return { status: 'suppressed', reason: 'no_visible_payload' };
   // A poll without text shows its question, so that is what the hooks must see.
   const { question }: { question?: unknown } = given.text ? {} : Object(given.poll);
   const isPoll = typeof question === 'string';
-  let content = isPoll ? question : (given.text ?? '');
+  const key = given.text === undefined && given.markdown !== undefined ? 'markdown' : 'text';
+  let content = isPoll ? question : (given[key] ?? '');
   let payload = given;
   for (const hook of modifiers) {
     const result = await hook({ ...about, content, payload });
@@ -85,7 +89,7 @@ export async function filterPayload(
     ({ content } = result);
     payload = isPoll
       ? { ...payload, poll: { ...Object(given.poll), question: content } }
-      : { ...payload, text: content };
+      : { ...payload, [key]: content };
   }
   return payload === given || isVisible(isPoll ? { text: content } : payload)
     ? { payload }
@@ -113,7 +117,7 @@ export async function prepare(
   const about = { channel, accountId, to: batch.to, threadId: batch.threadId };
   const modifiers = services.hooks.modifiers();
   const suppressed: Suppression[] = [];
-  const payloads: OutboundPayload[] = [];
+  const payloads: SentContent[] = [];
   // Concurrently, so that a longer batch is not overtaken by a shorter one made just after it.
   const filtered = await Promise.all(
     batch.payloads.map((given) => filterPayload(modifiers, about, given)),
@@ -128,5 +132,8 @@ export async function prepare(
   if (intent.parts.length === 0) return { row: undefined, suppressed };
   // The store raises the low rows that are ahead of this one, but cannot reach one that a worker holds.
   if (!batch.low) account.pacing?.pacer.raise(batch.to);
-  return { row: toIntentRow(id, intent, batch.low), suppressed };
+  const row = toIntentRow(id, intent, batch.low);
+  if (intent.fileIds?.length)
+    row.files = [...new Set(payloads.flatMap(({ files }) => uploadsIn(files)))];
+  return { row, suppressed };
 }

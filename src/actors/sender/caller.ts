@@ -9,8 +9,10 @@ import {
 } from '../../machines/retry/failed-send.ts';
 import type { Operation, Outcome } from '../../machines/send.ts';
 import { lastMessageIdOf, readProgress, receiptOf, textOf } from '../../messages/intent.ts';
-import type { Action, ButtonRemoval, Progress } from '../../messages/intent.ts';
+import type { Action, ButtonRemoval, Part, Progress } from '../../messages/intent.ts';
+import type { NamedMessages } from '../../messages/named.ts';
 import { containListeners } from '../contain.ts';
+import { findNamed } from './names.ts';
 import type { Outbox } from './outbox.ts';
 import type { EditPacer } from './pacing.ts';
 import { act, attemptContext, canMake, isPost, post, reconcile } from './platform.ts';
@@ -20,12 +22,23 @@ import type { Attempt, Tracker } from './tracker.ts';
 
 const DEFAULT_SETTLE_MS = 2000;
 
+/** The edit that makes a draft into this part, if it is only text. */
+function toDraftEdit(part: Part): Action | undefined {
+  if (part.kind === 'text') return { kind: 'edit', text: part.text };
+  if (part.kind !== 'payload') return undefined;
+  const { text, formatting, channelData, mediaUrls } = part.payload;
+  const isText = formatting && !channelData && !mediaUrls?.length;
+  return isText ? { kind: 'edit', text: text!, formatting } : undefined;
+}
+
 /** Calls the platform about an intent's current part, and turns its answers into the chart's outcomes. */
 export class PlatformCaller {
   /** What the adapter last threw, for whoever still awaits the send. */
   thrown: unknown;
   /** The platform's answer, if it was a rate limit that is worth a warning. */
   longLimit: Fault | undefined;
+  /** What is left of the named send that the intent has changed. */
+  named: NamedMessages | undefined;
   readonly #claim: Claim;
   readonly #tracker: Tracker;
   readonly #outbox: Outbox;
@@ -49,7 +62,7 @@ export class PlatformCaller {
     const mayReplaceDraft =
       intent.draftId !== undefined && position === 0 && progress.draft === undefined;
     return mayReplaceDraft &&
-      content.kind === 'text' &&
+      toDraftEdit(content) &&
       canMake(this.#outbox.platform.adapter, { kind: 'edit' })
       ? 'draft'
       : 'message';
@@ -163,7 +176,7 @@ export class PlatformCaller {
     try {
       if (operation === 'draft') return await this.#changeDraft(options);
       if (content.kind === 'removeButtons') return await this.#removeButtons(content, options);
-      if (!isPost(content)) return this.#accept(await this.#act(content, options), signal);
+      if (!isPost(content)) return this.#accept(await this.#change(content, options), signal);
       const call = this.call();
       const repeat = this.#tracker.isRepeat && { isRepeat: true as const };
       const { receipt, attemptToken } = await post(call, { ...options, ...repeat }, () =>
@@ -218,13 +231,33 @@ export class PlatformCaller {
     const messageId = receiptOf(draft, 0).primaryPlatformMessageId;
     if (messageId === undefined) return { kind: 'refused' };
 
-    const action: Action =
-      content.kind === 'text' ? { kind: 'edit', text: content.text } : { kind: 'delete' };
+    const action = toDraftEdit(content) ?? { kind: 'delete' };
     const receipt = await this.#act({ ...action, messageId }, options);
     if (options.signal.aborted) return { kind: 'unknown' };
     if (!isCleanup) progress.draft = 'finalized';
     this.#tracker.set(isCleanup ? { state: 'cleared' } : { state: 'sent', receipt });
     return { kind: 'accepted' };
+  }
+
+  /** A named send may have become several messages. A repeat goes on from the last one that it removed. */
+  async #change(
+    action: Exclude<Action, ButtonRemoval>,
+    options: CallOptions,
+  ): Promise<MessageReceipt> {
+    if (action.name === undefined) return this.#act(action, options);
+    const { intent, progress } = this.#tracker;
+    const { main, texts, files } = await findNamed(this.#outbox, intent, action.name);
+    const receipt = await this.#act({ ...action, messageId: main }, options);
+    const isRemoving =
+      action.kind !== 'react' && canMake(this.#outbox.platform.adapter, { kind: 'delete' });
+    const others = isRemoving ? [...texts, ...(action.kind === 'delete' ? files : [])] : [];
+    for (const messageId of others.slice(progress.removed)) {
+      await this.#act({ kind: 'delete', messageId }, options);
+      options.signal.throwIfAborted();
+      progress.removed = (progress.removed ?? 0) + 1;
+    }
+    this.named = { main, texts: isRemoving ? [] : texts, files };
+    return receipt;
   }
 
   /** The intent that posted the buttons was ahead in this lane, so its progress is final. */

@@ -117,6 +117,8 @@ export class Outbox {
   readonly pacing: Pacing;
   readonly lease: OutboxOptions['lease'];
   readonly onSetAside: OutboxOptions['onSetAside'];
+  /** How long a send's name is kept after its last use, in milliseconds. */
+  readonly nameTtlMs: number;
   /** Its prefix is shared by the intents that this process made, and by no others. */
   readonly firstKey: string;
   readonly waiters = new Waiters();
@@ -132,7 +134,15 @@ export class Outbox {
     const { clock, lastStoreFailure } = sendServices;
     const { echo } = lease ?? sendServices;
     const { channel, accountId } = queue.address;
-    this.platform = { adapter, cfg, channel, accountId, echo, now: () => clock.now() };
+    this.platform = {
+      adapter,
+      cfg,
+      channel,
+      accountId,
+      echo,
+      now: () => clock.now(),
+      readFile: (id) => queue.file({ id }),
+    };
     this.queue = queue;
     this.offers = createOffers({ queue, environment, limits, stoppedError: senderStoppedError });
     this.environment = environment;
@@ -142,6 +152,7 @@ export class Outbox {
     this.pacing = options.pacing ?? createPacing(adapter.limits, () => clock.monotonic());
     this.lease = lease;
     this.onSetAside = options.onSetAside;
+    this.nameTtlMs = options.retention.completedTtlMs;
     this.firstKey = sendServices.nextKey();
     this.#online = options.online;
     environment.observe((report) => {

@@ -1,9 +1,11 @@
 /** Makes a message adapter's platform calls, with its hooks around them. */
 import { codeOf, messageOf, PlatformMessageNotDispatchedError } from '../../core/errors.ts';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ChannelMessageAdapter, MessageReceipt, PartContent } from '../../core/outbound.ts';
 import type { PlaceContext, ReconcileContext, Reconciliation } from '../../core/outbound.ts';
 import type { SendContext, SendLifecycle, SendResult } from '../../core/outbound.ts';
 import type { EchoTable } from '../../messages/echo.ts';
+import { withUploads } from '../../messages/files.ts';
 import { idempotencyKeyOf, type Action, type Intent, type Part } from '../../messages/intent.ts';
 import { createMessageReceiptFromOutboundResults } from '../../messages/receipt.ts';
 
@@ -15,6 +17,7 @@ export interface Platform {
   accountId: string;
   echo: EchoTable;
   now(): number;
+  readFile(id: string): Promise<Uint8Array | undefined>;
 }
 
 /** One part of one intent. */
@@ -30,7 +33,7 @@ export type AttemptContext = Parameters<NonNullable<SendLifecycle['beforeSendAtt
 export type CallOptions = Pick<SendContext, 'plain' | 'isRepeat'> & { signal: AbortSignal };
 type Place = Pick<Intent, 'to' | 'threadId' | 'conversation' | 'silent'>;
 
-const ACTIONS = new Set<Part['kind']>(['edit', 'delete', 'react', 'removeButtons']);
+const ACTIONS = new Set<Part['kind']>(['edit', 'delete', 'react', 'dismiss', 'removeButtons']);
 
 export function isPost(part: Part): part is PartContent {
   return !ACTIONS.has(part.kind);
@@ -39,7 +42,8 @@ export function isPost(part: Part): part is PartContent {
 export function canMake(adapter: ChannelMessageAdapter, { kind }: Pick<Part, 'kind'>): boolean {
   if (kind === 'edit' || kind === 'delete') return adapter[kind] !== undefined;
   if (kind === 'removeButtons') return adapter.buttons?.remove !== undefined;
-  return (kind === 'react' ? adapter.actions?.[kind] : adapter.send[kind]) !== undefined;
+  if (kind === 'react' || kind === 'dismiss') return adapter.actions?.[kind] !== undefined;
+  return adapter.send[kind] !== undefined;
 }
 
 export function placeContext(
@@ -58,7 +62,16 @@ export function attemptContext(call: Call): AttemptContext {
   const { platform, intent, position } = call;
   const content = contentOf(call);
   const idempotencyKey = idempotencyKeyOf(intent, position);
-  return { ...placeContext(platform, intent), idempotencyKey, silent: intent.silent, ...content };
+  const { silent, interactionId, mediaTypes } = intent;
+  const context: AttemptContext = {
+    ...placeContext(platform, intent),
+    idempotencyKey,
+    silent,
+    ...content,
+  };
+  if (interactionId !== undefined) context.interactionId = interactionId;
+  if (mediaTypes) context.mediaTypes = mediaTypes;
+  return context;
 }
 
 function recordEcho(
@@ -99,6 +112,18 @@ async function prepareAttempt({ platform }: Call, context: AttemptContext): Prom
   }
 }
 
+/** An address that the application wrote may imitate a placeholder, so only the intent's own files are read. */
+async function readUpload({ platform, intent }: Call, id: string): Promise<Uint8Array | undefined> {
+  if (!intent.fileIds!.includes(id)) return undefined;
+  const bytes = await platform.readFile(id).catch((cause: unknown) => {
+    throw new PlatformMessageNotDispatchedError('Its file could not be read from the store.', {
+      cause,
+    });
+  });
+  if (bytes) return bytes;
+  throw new PlatformMessageRejectedError('Its file is no longer in the store. Send it again.');
+}
+
 /** Posts one part. There is no receipt if the adapter chose not to send. `beforeDispatch` may throw to prevent the call. */
 export async function post(
   call: Call,
@@ -108,6 +133,8 @@ export async function post(
   const { send } = call.platform.adapter;
   const { lifecycle } = send;
   const context: AttemptContext = { ...attemptContext(call), ...options };
+  if (call.intent.fileIds)
+    Object.assign(context, await withUploads(contentOf(call), (id) => readUpload(call, id)));
   if (lifecycle) context.attemptToken = await prepareAttempt(call, context);
   options.signal.throwIfAborted();
   const veto = beforeDispatch();
@@ -146,9 +173,11 @@ export async function act(
   const { adapter } = platform;
   const messageId = action.messageId!;
   const context = { ...placeContext(platform, place), ...options, messageId };
-  if (action.kind === 'edit')
-    await adapter.edit!({ ...context, text: action.text, silent: place.silent });
-  else if (action.kind === 'delete') await adapter.delete!(context);
+  if (action.kind === 'edit') {
+    const { text, formatting, buttons } = action;
+    await adapter.edit!({ ...context, text, formatting, buttons, silent: place.silent });
+  } else if (action.kind === 'delete') await adapter.delete!(context);
+  else if (action.kind === 'dismiss') await adapter.actions!.dismiss!(context);
   else if (action.kind === 'react')
     await adapter.actions!.react!({ ...context, emoji: action.emoji });
   else await adapter.buttons!.remove!({ ...context, part: action.part });

@@ -2,6 +2,7 @@ import { createActor, waitFor } from 'xstate';
 import type { NewRow } from '../../core/queue.ts';
 import { previewChart, type PreviewPorts, type UpdateOutcome } from '../../machines/preview.ts';
 import { classifySendError, isPermanent } from '../../machines/retry/failed-send.ts';
+import { toDraftPiece, type Piece } from '../../messages/adapt.ts';
 import { chunkText } from '../../messages/chunk.ts';
 import { readProgress, receiptOf, type Batch } from '../../messages/intent.ts';
 import { containListeners } from '../contain.ts';
@@ -31,6 +32,7 @@ export interface PreviewOptions {
   draftId: string;
   /** Where an earlier run may have stored the final text, which no update may then overwrite. */
   finalId?: string;
+  format?: 'text' | 'markdown' | undefined;
   store(row: NewRow): Promise<unknown>;
 }
 
@@ -45,7 +47,9 @@ export function createPreview(options: PreviewOptions): Preview {
   const { adapter } = platform;
   const hasDrafts =
     adapter.live?.capabilities?.draftPreview === true && canMake(adapter, { kind: 'edit' });
+  const isMarkdown = options.format === 'markdown';
   let waiting: string | undefined;
+  /** The JSON of the piece that the draft shows. */
   let shown: string | undefined;
   let messageId: string | undefined;
   let isStored = false;
@@ -58,16 +62,20 @@ export function createPreview(options: PreviewOptions): Preview {
   const mayShow = (): boolean =>
     hasDrafts && outbox.services.hooks.modifiers().length === 0 && outbox.lease?.holds() !== false;
 
-  /** As much of the text as one message holds. */
-  function take(): string | undefined {
+  /** As much of the text as one message holds, if that shows anything. */
+  function toPiece(text: string): Piece | undefined {
+    if (isMarkdown) return toDraftPiece(text, adapter);
     const limit = adapter.limits?.text;
+    if (!limit) return { text };
+    const chunks = chunkText(text.slice(0, text.search(/\S/) + 2 * limit.max + 2), limit);
+    const first = chunks.find((chunk) => chunk.trim() !== '');
+    return first === undefined ? undefined : { text: first };
+  }
+
+  function take(): { text: string | undefined; piece: Piece | undefined } {
     const text = waiting;
     waiting = undefined;
-    if (text === undefined || !mayShow()) return undefined;
-    if (!limit) return text;
-    const start = text.search(/\S/);
-    const chunks = chunkText(text.slice(0, start + 2 * limit.max + 2), limit);
-    return chunks.find((chunk) => chunk.trim() !== '');
+    return { text, piece: text !== undefined && mayShow() ? toPiece(text) : undefined };
   }
 
   async function isInOutbox(id: string): Promise<boolean> {
@@ -75,10 +83,11 @@ export function createPreview(options: PreviewOptions): Preview {
   }
 
   async function openDraft(signal: AbortSignal): Promise<void> {
-    const text = take();
+    const { text, piece } = take();
+    const content = isMarkdown && piece ? { markdown: text, isDraft: true } : { text: piece?.text };
     const { row } = await prepare(
       outbox,
-      { ...place, payloads: [{ text }], isQuiet: true },
+      { ...place, payloads: [content], isQuiet: true },
       draftId,
     );
     const isTakenOver = await isInOutbox(draftId);
@@ -92,7 +101,7 @@ export function createPreview(options: PreviewOptions): Preview {
     messageId = receiptOf(readProgress(settled?.progress), 0).primaryPlatformMessageId;
     if (messageId === undefined) throw new Error('The draft was not posted.');
     if (isTakenOver) waiting ??= text;
-    else shown = text;
+    else shown = JSON.stringify(piece);
   }
 
   /** Applies any rate limit in a failed edit's error, reports it, and decides if updates go on. */
@@ -118,17 +127,17 @@ export function createPreview(options: PreviewOptions): Preview {
   async function update(signal: AbortSignal): Promise<UpdateOutcome> {
     const answered = flushers.splice(0);
     const answer = (): void => answered.forEach((resolve) => resolve());
-    const text = take();
+    const { text, piece } = take();
     try {
-      if (text === undefined || text === shown) return 'done';
+      if (!piece || JSON.stringify(piece) === shown) return 'done';
       if (outbox.throttledMs() > 0 || editPacer?.mayUpdate(place.to) === false) {
         waiting = text;
         return 'done';
       }
       (editPacer ?? pacer).use(place.to);
       signal.addEventListener('abort', answer);
-      await act(platform, place, { kind: 'edit', messageId: messageId!, text }, { plain, signal });
-      shown = text;
+      await act(platform, place, { kind: 'edit', messageId, ...piece }, { plain, signal });
+      shown = JSON.stringify(piece);
       return 'done';
     } catch (error) {
       if (actor.getSnapshot().matches('previewing')) waiting ??= text;
@@ -204,6 +213,8 @@ export function createPreview(options: PreviewOptions): Preview {
     update(text) {
       if (!mayShow() || !/\S/.test(text) || (state() !== 'idle' && state() !== 'previewing'))
         return;
+      // Markdown may begin with marks that show nothing yet.
+      if (isMarkdown && state() === 'idle' && !toPiece(text)) return;
       waiting = text;
       actor.send({ type: 'text' });
     },

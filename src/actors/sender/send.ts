@@ -9,6 +9,7 @@ import { haveSamePrefix } from '../../messages/keys.ts';
 import type { Job, Slot } from '../queue/worker-pool.ts';
 import { rejectionOf } from './admission.ts';
 import { PlatformCaller } from './caller.ts';
+import { recordName } from './names.ts';
 import type { Outbox } from './outbox.ts';
 import type { LowPacer } from './pacer.ts';
 import { canMake, expectEcho } from './platform.ts';
@@ -143,20 +144,22 @@ export class Send implements SendJob, Job {
     const { intent, progress } = this.#tracker;
     const about = this.#about();
     const failed = findFailedPart(progress);
+    const naming = recordName(this.#outbox, intent, progress, this.#caller.named);
     if (!failed) {
       const receipt = receiptOf(progress, this.#now());
       const restMs = this.#outbox.pacing.pacer.closedMs(intent.to);
       const pauseUntil = restMs > 0 ? this.#now() + restMs : undefined;
       void this.#settle(
-        { kind: 'complete', pauseUntil },
+        { kind: 'complete', pauseUntil, effects: naming },
         { type: 'sender.sent', ...about, receipt },
       );
       return;
     }
     const { state, reason, error } = failed;
     progress.setAside = true;
+    const effects = { ...this.#effectsOfSettingAside(error), ...naming };
     void this.#settle(
-      { kind: 'fail', reason, message: error.message, effects: this.#effectsOfSettingAside(error) },
+      { kind: 'fail', reason, message: error.message, effects },
       state === 'parked'
         ? { type: 'sender.parked', ...about, error }
         : { type: 'sender.failed', ...about, reason, error },

@@ -1,4 +1,6 @@
+import { createActor } from 'xstate';
 import { classifySendError, isPermanent } from '../../machines/retry/failed-send.ts';
+import { typingChart } from '../../machines/typing.ts';
 import type { Intent } from '../../messages/intent.ts';
 import type { Outbox } from './outbox.ts';
 import { placeContext } from './platform.ts';
@@ -11,16 +13,21 @@ function pauseAfter(error: unknown): number {
   return isPermanent(failure) ? Infinity : Math.max(MIN_PAUSE_MS, failure.limit?.waitMs ?? 0);
 }
 
+export interface Typing {
+  show(): void;
+  hide(): void;
+}
+
 /**
- * Shows that one turn is writing. The returned function may be called at any rate: it does nothing
- * while a call is in flight, during a rate limit, or once the platform has refused for good.
+ * Shows that one turn is writing, until it is hidden or `signal` fires. `show` may be called at any rate:
+ * no call is made while one is in flight, during a rate limit, or once the platform has refused for good.
  */
 export function createTyping(
   outbox: Outbox,
   id: string,
   place: Pick<Intent, 'to' | 'threadId' | 'conversation'>,
   signal: AbortSignal,
-): () => void {
+): Typing {
   const { platform, clock } = outbox;
   let closedUntil = -Infinity;
 
@@ -37,8 +44,13 @@ export function createTyping(
     }
   }
 
-  return () => {
+  function ask(): void {
     if (clock.monotonic() < closedUntil || !outbox.isOnline() || outbox.throttledMs() > 0) return;
     void outbox.observe(id, 'typing', call);
-  };
+  }
+
+  const actor = createActor(typingChart, { input: { ask }, clock }).start();
+  const hide = (): void => actor.send({ type: 'hide' });
+  signal.addEventListener('abort', hide);
+  return { show: () => void (signal.aborted || actor.send({ type: 'show' })), hide };
 }

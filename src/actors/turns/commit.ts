@@ -1,5 +1,6 @@
 /** The one place that builds what commits with an event's completion. */
 import type { Effects } from '../../core/effects.ts';
+import type { StoredFile } from '../../core/new-row.ts';
 import { MAX_COMMIT_BYTES, overLimit } from './limits.ts';
 
 /** Both, in order. Lists are joined, and of any other member the second's stands. */
@@ -24,6 +25,7 @@ export class Commit {
   readonly #sources: (() => Effects | Promise<Effects>)[] = [];
   #appended: Pick<Effects, List> | undefined;
   #bytes = 0;
+  #fileIds: Set<string> | undefined;
 
   /** `source` is called once the handler has returned, after those added before it. It may throw. */
   add(source: () => Effects | Promise<Effects>): void {
@@ -45,6 +47,15 @@ export class Commit {
       );
     }
     this.#bytes += bytes;
+  }
+
+  /** A file counts once, however many messages send it. */
+  countFiles(files: StoredFile[]): void {
+    for (const { id, bytes } of files) {
+      if ((this.#fileIds ??= new Set()).has(id)) continue;
+      this.count('files', bytes.length);
+      this.#fileIds.add(id);
+    }
   }
 
   async build(): Promise<Effects> {

@@ -1,8 +1,9 @@
 /** `turn.sendTo` and `turn.dispatch`: how a turn reaches other conversations. */
 import { z } from 'zod';
 import { parseOptions, strictOptions } from '../../core/options.ts';
+import type { Content } from '../../messages/content.ts';
 import { findConversation, findPlace, type Address } from './address.ts';
-import { checkCanSend, toBatch, type Content } from './batch.ts';
+import { checkCanSend, toBatch } from './batch.ts';
 import { copyData } from './checked-json.ts';
 import { nameSchema } from './limits.ts';
 import { sendToOptions, type SendToOptions } from './options.ts';

@@ -5,6 +5,7 @@ import { isControlEvent } from './control/is-control.ts';
 import { runControl } from './control/run.ts';
 import type { RunningTurns } from './control/running-turn.ts';
 import type { TurnHost } from './host.ts';
+import { toOrigin } from './origin.ts';
 import { postponeIfStoreFails } from './postpone.ts';
 import { takeAnswer } from './questions/answer.ts';
 import { isQuestionPress } from './questions/match.ts';
@@ -68,7 +69,7 @@ export async function handleMessage(
   const { message, messages } = mergeBurst(host, [first, ...followers]);
   await runTurn(host, runningTurns, delivery, {
     id: event.message.id,
-    origin: { key: event.key, messageId: message.id, conversation: message.conversation },
+    origin: toOrigin(event, message),
     messages,
     merged: followers.map((follower) => follower.id),
     handler: (turn) => onMessage(message, turn),

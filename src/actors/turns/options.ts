@@ -6,7 +6,7 @@ import { nameSchema } from './limits.ts';
 
 /** The options of `turn.sendTo`, which every other way to send has too. */
 export interface SendToOptions {
-  /** The `name` of its `undelivered` event, if it is set aside. */
+  /** Names it as the target of `edit`, `delete` and `react`, and in its `undelivered` event. */
   name?: string | undefined;
   /** A `low` message lets other conversations' messages go first, as a broadcast should. Default `normal`. */
   priority?: 'normal' | 'low' | undefined;
@@ -16,10 +16,16 @@ export interface SendToOptions {
   expiresInMs?: number | undefined;
 }
 
-/** The options of `turn.reply` and `turn.stream`. */
+/** The options of `turn.reply`. */
 export interface ReplyOptions extends SendToOptions {
   /** Quote the message being answered, where the platform can. Default false. */
   quote?: boolean | undefined;
+}
+
+/** The options of `turn.stream`. */
+export interface StreamOptions extends ReplyOptions {
+  /** With `markdown`, each draft and the final text are rendered. Default `text`. */
+  format?: 'text' | 'markdown' | undefined;
 }
 
 /** The options of `turn.send`. */
@@ -53,6 +59,10 @@ const replyShape = { quote: z.boolean().optional(), ...sendToShape };
 
 export const sendToOptions = strictOptions(sendToShape);
 export const replyOptions = strictOptions(replyShape);
+export const streamOptions = strictOptions({
+  ...replyShape,
+  format: z.enum(['text', 'markdown']).optional(),
+});
 export const sendOptions = strictOptions({ ...replyShape, key: z.string().optional() });
 export const nextControlOptions = strictOptions({ timeoutMs: spanMs.default(Infinity) });
 

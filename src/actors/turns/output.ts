@@ -1,40 +1,28 @@
 import { describeError, HawserError } from '../../core/errors.ts';
 import type { Logger } from '../../core/logger.ts';
-import type { Conversation } from '../../core/message.ts';
-import { OptionsError, parseOptions } from '../../core/options.ts';
-import type { OutboundPayload } from '../../core/outbound.ts';
+import { parseOptions } from '../../core/options.ts';
 import type { Effects } from '../../core/effects.ts';
 import type { NewRow } from '../../core/queue.ts';
+import type { Content, SentContent } from '../../messages/content.ts';
+import { uploadsIn } from '../../messages/files.ts';
 import type { Batch } from '../../messages/intent.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { prepare } from '../sender/admission.ts';
 import type { Outbox } from '../sender/outbox.ts';
-import { createPreview } from '../sender/preview.ts';
-import { createTyping } from '../sender/typing.ts';
+import { canMake } from '../sender/platform.ts';
+import { createTyping, type Typing } from '../sender/typing.ts';
 import { placeOf, type Peer, type Place } from './address.ts';
 import { Background } from './background.ts';
-import { senderOf, toBatch, type Content } from './batch.ts';
+import { senderOf, toBatch } from './batch.ts';
 import type { Commit } from './commit.ts';
 import { mayHaveButtons } from './control/buttons.ts';
 import type { Final } from './control/questions.ts';
 import type { RunningTurn } from './control/running-turn.ts';
 import type { TurnHost } from './host.ts';
-import { replyOptions, sendOptions, type ReplyOptions, type SendOptions } from './options.ts';
-import type { TextSource } from './types.ts';
-import { untilAborted } from './until-aborted.ts';
-
-/** The event that a handler's messages answer. */
-export interface Origin {
-  /** The event's key. It begins the id of each send, so a rerun's sends are dropped as duplicates. */
-  key: string;
-  /** The platform's id of the message to quote, if the event is one. */
-  messageId?: string;
-  conversation: Conversation;
-  /** It tells of a failure, or stems from one, so what its turn does gives no `failure` or `undelivered`. */
-  isQuiet?: true | undefined;
-  /** A caller is waiting for its turn's state and replies. */
-  isAwaited?: true | undefined;
-}
+import { replyOptions, sendOptions, streamOptions } from './options.ts';
+import type { ReplyOptions, SendOptions, StreamOptions } from './options.ts';
+import type { Origin } from './origin.ts';
+import { checkSource, readStream, type TextSource } from './stream.ts';
 
 /** A message that commits with the turn. */
 export interface Reply {
@@ -48,13 +36,15 @@ export interface Reply {
 /** `reply`, `send`, `stream` and `typing`, for one run of a handler. */
 export class Output {
   /** What it has said in its own conversation, if a caller is waiting for that. */
-  readonly said: OutboundPayload[] | undefined;
+  readonly said: SentContent[] | undefined;
   /** The turn's own conversation. */
   readonly place: Place;
   readonly #outbox: Outbox | undefined;
   readonly #logger: Logger;
   readonly #delivery: Delivery;
   readonly #messageId: string | undefined;
+  readonly #interactionId: string | undefined;
+  readonly #commit: Commit;
   readonly #isQuiet: true | undefined;
   readonly #key: string;
   /** Absent for `onControl`, which only replies. */
@@ -63,7 +53,8 @@ export class Output {
   readonly #replies: Reply[] = [];
   #background: Background | undefined;
   #lastSend: Promise<unknown> | undefined;
-  #typing: (() => void) | undefined;
+  #typing: Typing | undefined;
+  #hasPosted = false;
   #sends = 0;
   #streams = 0;
   #ending: AbortController | undefined;
@@ -73,7 +64,7 @@ export class Output {
   constructor(
     host: TurnHost,
     delivery: Delivery,
-    { key, messageId, conversation, isQuiet, isAwaited }: Origin,
+    { key, messageId, conversation, isQuiet, isAwaited, isInteraction }: Origin,
     commit: Commit,
     turn?: RunningTurn,
   ) {
@@ -82,6 +73,8 @@ export class Output {
     this.#logger = host.logger;
     this.#delivery = delivery;
     this.#messageId = messageId;
+    this.#interactionId = isInteraction ? messageId : undefined;
+    this.#commit = commit;
     this.place = placeOf(host, conversation);
     this.#isQuiet = isQuiet;
     this.#key = key;
@@ -112,6 +105,9 @@ export class Output {
   /** Adds a message to those that commit with the turn, in order. */
   queue(peer: Peer, batch: Batch): Reply {
     batch.isQuiet ??= this.#isQuiet;
+    const { files } = batch.payloads[0] ?? {};
+    if (files) this.#commit.countFiles(uploadsIn(files));
+    if (this.#isOwn(peer, batch) && !batch.action) batch.interactionId = this.#interactionId;
     const reply = { id: `${this.#key}.reply.${this.#replies.length}`, peer, batch };
     this.#replies.push(reply);
     return reply;
@@ -123,7 +119,7 @@ export class Output {
     const name = options?.key === undefined ? `send.${this.#sends++}` : `key.${options.key}`;
     const id = `${this.#key}.${name}`;
     const store = async (): Promise<{ deliveryIntentId: string }> => {
-      const [payload] = batch.payloads as [OutboundPayload];
+      const [payload] = batch.payloads as [SentContent];
       // Taken before the hooks, which may add something that differs on every run.
       const outgoing = {
         name,
@@ -151,6 +147,7 @@ export class Output {
    * instead of at the commit.
    */
   async whenSent(withFinals: boolean): Promise<Final[]> {
+    if (withFinals) this.#typing?.hide();
     await Promise.resolve();
     await Promise.allSettled([this.#lastSend]);
     await this.#background?.throwUnseen();
@@ -162,29 +159,24 @@ export class Output {
       if (row) finals.push({ name, row });
       else this.#turn!.cancelled({ name, content: text, hasButtons: false });
     }
+    this.#hasPosted ||= finals.length > 0;
     // Removed last, so that if a hook throws they are still sent at the commit.
     this.#finals = this.#finals.filter((final) => !ended.includes(final));
     return finals;
   }
 
-  stream(source: TextSource, options?: ReplyOptions): Promise<string> {
+  stream(source: TextSource, options?: StreamOptions): Promise<string> {
     if (!this.accepts('stream')) return Promise.resolve('');
-    const batch = this.#batch('stream', '', options);
-    if (
-      typeof source === 'string' ||
-      !(Symbol.asyncIterator in Object(source) || Symbol.iterator in Object(source))
-    ) {
-      throw new OptionsError(
-        'turn.stream takes an async iterable of strings. For one string, use turn.reply.',
-      );
-    }
-    return this.track(this.#stream(source, batch, `stream.${this.#streams++}`), '');
+    const { format, ...given } = parseOptions('turn.stream', streamOptions, options ?? {});
+    const batch = this.#batch('stream', '', given);
+    checkSource(source);
+    return this.track(this.#stream(source, batch, format), '');
   }
 
   /** The indicator is optional, so this never fails and is never waited for. */
   typing(): void {
-    if (!this.#outbox || this.#hasReturned) return;
-    (this.#typing ??= createTyping(this.#outbox, this.#key, this.place, this.signal()))();
+    if (!this.#outbox?.platform.adapter.actions?.typing || this.#hasReturned) return;
+    (this.#typing ??= createTyping(this.#outbox, this.#key, this.place, this.signal())).show();
   }
 
   /** Fires with the turn's own signal, and also when the turn has ended. */
@@ -231,62 +223,52 @@ export class Output {
       const { id, peer, batch } = reply;
       const row = (reply.row = (await prepare(senderOf(peer), batch, id)).row);
       if (!row) continue;
+      if (batch.interactionId !== undefined) this.#hasPosted = true;
       if (peer.ref.id === own.ref.id) outbound.push(row);
       else (rows ??= []).push({ address: { ...peer.account, direction: 'out' }, row });
     }
+    if (this.#interactionId !== undefined && !this.#hasPosted)
+      outbound.push(...(await this.#dismiss()));
     return { outbound, rows };
   }
 
-  async #stream(source: TextSource, batch: Batch, name: string): Promise<string> {
-    const id = `${this.#key}.${name}`;
-    const outbox = this.#outbox!;
-    const signal = this.signal();
-    const store = async (row: NewRow): Promise<void> => {
-      await Promise.allSettled([this.#lastSend]);
-      this.#noteStored(await this.#delivery.hold({ outbound: [row] }));
-    };
-    const preview = createPreview({ outbox, place: batch, draftId: `${id}.draft`, store });
-    // If an earlier run sent this text as a question, that message must not be edited, so there is no draft.
-    const hasDraft = !this.#turn!.hasFinal(name);
-    let text = '';
+  /** Tells the platform that its interaction gets no answer. */
+  async #dismiss(): Promise<NewRow[]> {
+    const { peer, ...place } = this.place;
+    const action = { kind: 'dismiss', messageId: this.#interactionId } as const;
+    if (!peer.sender || !canMake(peer.sender.platform.adapter, action)) return [];
+    const batch = { ...place, payloads: [], action, isQuiet: true };
+    return [(await prepare(peer.sender, batch, `${this.#key}.dismiss`)).row!];
+  }
 
-    const read = async (): Promise<void> => {
-      for await (const piece of source) {
-        if (signal.aborted) return;
-        if (typeof piece !== 'string')
-          throw new OptionsError('turn.stream takes strings. Map each piece to its text.');
-        text += piece;
-        if (hasDraft) preview.update(text);
-        this.#turn!.keepAlive();
-      }
-    };
-    try {
-      await untilAborted(signal, read);
-    } catch (cause) {
-      preview.end('cancelled');
-      signal.throwIfAborted();
-      const error = new HawserError(
-        'stream_incomplete',
-        `The streamed reply broke off (${describeError(cause)}).`,
-        'Its text was not sent as final.',
-        { cause },
-      );
-      outbox.environment.report({
-        type: 'sender.incomplete',
-        id,
-        to: batch.to,
-        error: outbox.environment.toFault(error),
-      });
-      throw error;
-    }
-    const draftId = await untilAborted(signal, () => preview.seal()).catch((error: unknown) => {
-      preview.end('cancelled');
-      throw error;
+  #isOwn(peer: Peer, { to, threadId }: Batch): boolean {
+    const own = this.place;
+    return peer.ref.id === own.peer.ref.id && to === own.to && threadId === own.threadId;
+  }
+
+  async #stream(
+    source: TextSource,
+    batch: Batch,
+    format: StreamOptions['format'],
+  ): Promise<string> {
+    const name = `stream.${this.#streams++}`;
+    const { text, draftId } = await readStream(source, {
+      id: `${this.#key}.${name}`,
+      outbox: this.#outbox!,
+      place: batch,
+      format,
+      signal: this.signal(),
+      // If an earlier run sent this text as a question, that message must not be edited, so there is no draft.
+      hasDraft: !this.#turn!.hasFinal(name),
+      onPiece: () => this.#turn!.keepAlive(),
+      store: async (row) => {
+        await Promise.allSettled([this.#lastSend]);
+        this.#noteStored(await this.#delivery.hold({ outbound: [row] }));
+      },
     });
-    preview.end('finalized');
-    const final = { ...batch, payloads: [{ text }], draftId: hasDraft ? draftId : undefined };
-    this.#finals.push({ name, text, batch: final });
-    this.said?.push({ text });
+    const content = format === 'markdown' ? { markdown: text } : { text };
+    this.#finals.push({ name, text, batch: { ...batch, payloads: [content], draftId } });
+    this.said?.push(content);
     this.#turn!.streamed(name, text);
     return text;
   }
@@ -299,6 +281,8 @@ export class Output {
         'Return when turn.signal fires.',
       );
     }
+    this.#hasPosted = true;
+    this.#typing?.hide();
     this.#turn!.keepAlive();
   }
 
@@ -308,6 +292,7 @@ export class Output {
     const batch = toBatch(`turn.${verb}`, this.place, content, given);
     if (given.quote) batch.replyToId = this.#messageId;
     batch.isQuiet = this.#isQuiet;
+    batch.interactionId = this.#interactionId;
     if (verb !== 'stream') this.said?.push(...batch.payloads);
     return batch;
   }

@@ -1,6 +1,6 @@
 /** What a turn leaves for a caller of `runtime.dispatch` who is waiting for it, perhaps on another host. */
 import type { Effects } from '../../core/effects.ts';
-import type { OutboundPayload } from '../../core/outbound.ts';
+import type { SentContent } from '../../messages/content.ts';
 import type { AnyJson } from './events.ts';
 import type { TurnScope } from './scope.ts';
 
@@ -8,7 +8,7 @@ import type { TurnScope } from './scope.ts';
 export interface DispatchResult<State = AnyJson> {
   state: State | undefined;
   /** What it said in its own conversation, in order. */
-  replies: OutboundPayload[];
+  replies: SentContent[];
 }
 
 /** Long enough for a caller to repeat its request. */

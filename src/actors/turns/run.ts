@@ -6,16 +6,18 @@ import type { Erasure } from '../../core/effects.ts';
 import { resolverFor } from '../content/lookups.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { withLazySignal } from '../ingress/lazy-signal.ts';
-import { download } from './download.ts';
+import { deleteMessage, edit, react, type EditContent, type Target } from './changes.ts';
 import { Commit } from './commit.ts';
 import { nextControl } from './control/next-control.ts';
 import { RunningTurn, turnKey, type RunningTurns } from './control/running-turn.ts';
+import { download } from './download.ts';
 import { dispatchTo, sendTo } from './elsewhere.ts';
 import type { TurnMessage } from './events.ts';
 import { forgetAtCommit, withoutErased } from './forget.ts';
 import type { TurnHost } from './host.ts';
 import { locateThrow } from './locate-throw.ts';
-import { Output, type Origin } from './output.ts';
+import type { Origin } from './origin.ts';
+import { Output } from './output.ts';
 import { Asker } from './questions/ask.ts';
 import { withResult } from './result.ts';
 import type { TurnScope } from './scope.ts';
@@ -70,6 +72,9 @@ export async function runTurn(
     reply: (content, options) => output.reply(content, options),
     send: (content, options) => output.send(content, options),
     stream: (source, options) => output.stream(source, options),
+    edit: (...args: [Target, EditContent] | [EditContent]) => edit(scope, args),
+    delete: (target) => deleteMessage(scope, target),
+    react: (emoji, target) => react(scope, emoji, target),
     typing: () => output.typing(),
     nextControl: (options) => nextControl(host, running, output, options),
     step: (name, work) => (steps ??= new Steps(scope)).step(name, work),

@@ -3,7 +3,8 @@ import type { Claim } from '../../core/queue.ts';
 import type { Commit } from './commit.ts';
 import type { RunningTurn } from './control/running-turn.ts';
 import type { TurnHost } from './host.ts';
-import type { Origin, Output } from './output.ts';
+import type { Origin } from './origin.ts';
+import type { Output } from './output.ts';
 import type { Handlers } from './types.ts';
 
 /** What the abilities of one turn share. */

@@ -1,15 +1,16 @@
 /** What an application's handlers are given. */
 import type { SqlValue } from '../../core/effects.ts';
 import type { EndpointRef, Message } from '../../core/message.ts';
+import type { Content } from '../../messages/content.ts';
 import type { ResolveContent } from '../content/lookups.ts';
 import type { Address } from './address.ts';
-import type { Content } from './batch.ts';
+import type { EditContent, Target } from './changes.ts';
 import type { AnyJson, Attachment, TurnEvent, TurnMessage } from './events.ts';
 import type { ForgetOptions, ReplyOptions, SendOptions, SendToOptions } from './options.ts';
+import type { StreamOptions } from './options.ts';
 import type { AskOptions } from './questions/choices.ts';
+import type { TextSource } from './stream.ts';
 import type { When } from './timers/when.ts';
-
-export type TextSource = AsyncIterable<string> | Iterable<string>;
 
 /** What the work of a step is given. */
 export interface StepContext {
@@ -65,8 +66,17 @@ export interface Turn<State = AnyJson> {
    * which commits with the turn, or is sent when `nextControl` waits. If the source fails, it
    * rejects and nothing is sent as final.
    */
-  stream: (source: TextSource, options?: ReplyOptions) => Promise<string>;
-  /** Shows that a reply is being written, where the platform can. */
+  stream: (source: TextSource, options?: StreamOptions) => Promise<string>;
+  /**
+   * Replaces a message's text and buttons at the commit, in order with the replies. Given only the
+   * content, it edits the message whose button was pressed.
+   */
+  edit: { (target: Target, content: EditContent): void; (content: EditContent): void };
+  /** Deletes a message in the same way. Default: the one whose button was pressed. */
+  delete: (target?: Target) => void;
+  /** Reacts to a message in the same way. Default: the one that this turn is about. */
+  react: (emoji: string, target?: Target) => void;
+  /** Shows that a reply is being written, where the platform can, until the turn sends, streams, waits or ends. */
   typing: () => void;
   /** Restarts the turn's time limit, as each send and each streamed piece does. */
   keepAlive: () => void;

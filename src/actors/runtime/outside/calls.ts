@@ -11,11 +11,12 @@ import type { Conversation } from '../../../core/message.ts';
 import { nonBlank, parseOptions, positive, strictOptions } from '../../../core/options.ts';
 import { isPlainObject } from '../../../core/plain-object.ts';
 import type { BacklogLimits, NewRow, Queue } from '../../../core/queue.ts';
+import { checkContent, type Content, type SentContent } from '../../../messages/content.ts';
 import { prepare } from '../../sender/admission.ts';
 import type { SendServices } from '../../sender/outbox.ts';
 import { findConversation, findPeer, findPlace } from '../../turns/address.ts';
 import type { Address, Peer, Place } from '../../turns/address.ts';
-import { checkCanSend, toBatch, toPayload, type Content } from '../../turns/batch.ts';
+import { checkCanSend, toBatch } from '../../turns/batch.ts';
 import { copyData } from '../../turns/checked-json.ts';
 import { dispatchShape } from '../../turns/elsewhere.ts';
 import type { AnyJson } from '../../turns/events.ts';
@@ -105,7 +106,7 @@ export class Calls {
     const where = 'runtime.send';
     const { endpoints, services } = this.#host;
     const { id: given, ...rest } = parseOptions(where, sendOptions, options);
-    const copied = typeof content === 'string' ? content : toPayload(where, content);
+    const copied = typeof content === 'string' ? content : checkContent(where, content);
     const place = await this.#find(findPlace, where, address);
     const { peer, to, threadId, conversation = { id: to, threadId } } = place;
     const identity = given === undefined ? services.nextKey() : identityIn(conversation, given);
@@ -251,7 +252,7 @@ async function prepareSend(
   where: string,
   endpoints: Endpoints,
   place: Place,
-  content: Content,
+  content: string | SentContent,
   options: SendToOptions,
   rowId: string,
 ): Promise<NewRow | undefined> {

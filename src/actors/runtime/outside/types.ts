@@ -1,7 +1,7 @@
 /** What an application can do to its conversations from outside a turn. */
 import type { Conversation } from '../../../core/message.ts';
 import type { Address } from '../../turns/address.ts';
-import type { Content } from '../../turns/batch.ts';
+import type { Content } from '../../../messages/content.ts';
 import type { AnyJson } from '../../turns/events.ts';
 import type { ForgetOptions, SendToOptions } from '../../turns/options.ts';
 import type { DispatchResult } from '../../turns/result.ts';

@@ -4,8 +4,8 @@
  * keeps a list of its sends that had buttons.
  */
 import type { InboundMessage } from '../../../core/message.ts';
-import type { OutboundPayload } from '../../../core/outbound.ts';
 import type { Queue, Row } from '../../../core/queue.ts';
+import type { SentContent } from '../../../messages/content.ts';
 import { readProgress, receiptOf } from '../../../messages/intent.ts';
 import { toPressId } from '../../../messages/press-id.ts';
 
@@ -17,8 +17,8 @@ const NAMES_MESSAGES = 'hawser.pressesNameMessages';
 const FORGOTTEN = '';
 
 /** Each platform has its own shape for buttons, but every one is a list or an object. */
-export function mayHaveButtons({ channelData }: OutboundPayload): boolean {
-  return Object.values(channelData ?? {}).some((value) => value instanceof Object);
+export function mayHaveButtons({ buttons, channelData }: SentContent): boolean {
+  return [buttons, ...Object.values(channelData ?? {})].some((value) => value instanceof Object);
 }
 
 async function readList(outbox: Queue, lane: string): Promise<string[]> {

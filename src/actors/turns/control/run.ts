@@ -5,6 +5,7 @@ import { withLazySignal } from '../../ingress/lazy-signal.ts';
 import { combine, Commit } from '../commit.ts';
 import type { TurnHost } from '../host.ts';
 import { toMessage } from '../message.ts';
+import { toOrigin } from '../origin.ts';
 import { Output } from '../output.ts';
 import type { ControlProgress } from '../progress.ts';
 import type { StoredEvents } from '../stored-event.ts';
@@ -39,8 +40,7 @@ export async function runControl(
   const arrival = turn?.arrive(claim);
   const message = toMessage(event, host.endpoint, claim.receivedAt);
   const commit = new Commit();
-  const origin = { key: event.key, messageId: message.id, conversation: message.conversation };
-  const output = new Output(host, delivery, origin, commit);
+  const output = new Output(host, delivery, toOrigin(event, message), commit);
   let request: 'cancel' | 'forward' | undefined;
 
   const control: Omit<Control, 'signal'> = {

@@ -1,8 +1,9 @@
 import type { Effects, TimerChange } from '../../../core/effects.ts';
 import { OptionsError, parseOptions } from '../../../core/options.ts';
 import type { PartContent } from '../../../core/outbound.ts';
+import { checkContent, type Content } from '../../../messages/content.ts';
 import type { Intent } from '../../../messages/intent.ts';
-import { senderOf, toBatch, toPayload, type Content } from '../batch.ts';
+import { senderOf, toBatch } from '../batch.ts';
 import { copyData } from '../checked-json.ts';
 import { checkName } from '../limits.ts';
 import type { Reply } from '../output.ts';
@@ -50,8 +51,8 @@ export class Asker {
         `${WHERE}: from: ${host.endpoint.adapter} names no authors, so anybody in the conversation can answer. Leave "from" out.`,
       );
     }
-    const payload = toPayload(WHERE, content);
-    if (payload.poll !== undefined || payload.channelData?.buttons !== undefined)
+    const payload = checkContent(WHERE, content);
+    if ((payload.poll ?? payload.buttons ?? payload.channelData?.buttons) !== undefined)
       throw new OptionsError(`${WHERE} shows its own choices. Send buttons or a poll as a reply.`);
 
     const key = host.nextKey();

@@ -1,7 +1,8 @@
 /** A question's choices, and how a platform shows them: as buttons, or else as text. */
 import { z } from 'zod';
 import { nonBlank, OptionsError, strictOptions } from '../../../core/options.ts';
-import type { ChannelMessageAdapter, OutboundPayload } from '../../../core/outbound.ts';
+import type { ChannelMessageAdapter } from '../../../core/outbound.ts';
+import type { SentContent } from '../../../messages/content.ts';
 import { spanMs } from '../options.ts';
 import type { Choice } from '../stored-event.ts';
 import { MAX_CHOICE_LENGTH, toButtonValue, toComparable } from './match.ts';
@@ -39,11 +40,11 @@ const SIDE_BY_SIDE = 3;
 type ButtonLimits = NonNullable<ChannelMessageAdapter['buttons']>['limits'];
 
 export function withButtons(
-  payload: OutboundPayload,
+  payload: SentContent,
   key: string,
   choices: Choice[],
   limits: ButtonLimits,
-): OutboundPayload {
+): SentContent {
   const most = limits.rows * limits.perRow;
   if (choices.length > most || choices.some(({ label }) => label.length > limits.label)) {
     throw new OptionsError(
@@ -60,7 +61,10 @@ export function withButtons(
   return { ...payload, channelData: { ...payload.channelData, buttons } };
 }
 
-export function withListedChoices(payload: OutboundPayload, choices: Choice[]): OutboundPayload {
+export function withListedChoices(payload: SentContent, choices: Choice[]): SentContent {
+  // The list is added to the tree, where no label can be taken for Markdown.
+  if (payload.markdown !== undefined)
+    return { ...payload, buttons: [choices.map(({ label }) => ({ label, value: label }))] };
   const list = choices.map(({ label }) => `• ${label}`).join('\n');
   return { ...payload, text: payload.text ? `${payload.text}\n\n${list}` : list };
 }

@@ -1,0 +1,78 @@
+/** What an application says, and the checked copy of it that is on its way to an outbox. */
+import { z } from 'zod';
+import { toStoredJson } from '../core/json.ts';
+import { nonBlank, OptionsError, parseOptions, strictOptions } from '../core/options.ts';
+import type { ButtonRows, OutboundPayload } from '../core/outbound.ts';
+import { filesSchema, webAddress, type FileRef, type OutboundFile } from './files.ts';
+import { CONTENT_KEYS, findPayloadProblem, hasContent } from './payload-keys.ts';
+
+/** Plain text, or CommonMark with tables and strikethrough, which each platform shows in its own way. */
+export type TextOrMarkdown =
+  { text?: string | undefined; markdown?: undefined } | { markdown: string; text?: undefined };
+
+/** What to send: a text, or `{ text | markdown, files, buttons }`. */
+export type Content =
+  | string
+  | (OutboundPayload &
+      TextOrMarkdown & {
+        files?: readonly OutboundFile[] | undefined;
+        /** Rows of buttons under the message. */
+        buttons?: ButtonRows | undefined;
+      });
+
+/** Content as it was sent. A file of bytes shows its `name`, `type` and `size`. */
+export interface SentContent extends OutboundPayload {
+  markdown?: string | undefined;
+  files?: readonly FileRef[] | undefined;
+  buttons?: ButtonRows | undefined;
+  /** @internal The Markdown is still being written. */
+  isDraft?: boolean | undefined;
+}
+
+const button = strictOptions({
+  label: nonBlank,
+  value: z.string().min(1).optional(),
+  url: webAddress.optional(),
+}).refine(({ value, url }) => (value === undefined) !== (url === undefined), {
+  message: 'must have either a "value" or a "url"',
+});
+
+const ROWS = 'must be a list of rows, such as [[{ label, value }]]';
+
+const chatKeys = z.object({
+  markdown: z.string().optional(),
+  files: filesSchema.optional(),
+  buttons: z.array(z.array(button, ROWS), ROWS).optional(),
+});
+
+function findConflict(content: SentContent): string | undefined {
+  const { text, markdown, buttons, poll, channelData } = content;
+  if (buttons && channelData?.buttons) return 'give "buttons" once, and not in channelData too.';
+  if (buttons && poll !== undefined)
+    return 'a poll takes no buttons. Send them in a reply of their own.';
+  if (markdown === undefined) return undefined;
+  if (text !== undefined) return 'give "text" or "markdown", not both.';
+  if (poll !== undefined) return 'a poll takes no Markdown. Give its question as "text".';
+  return channelData?.parseMode
+    ? '"markdown" needs no channelData.parseMode. Leave that out.'
+    : undefined;
+}
+
+/** The content as it stands at the call. The handler may go on to change its own, or use it again. */
+export function checkContent(where: string, content: Content | SentContent): SentContent {
+  if (typeof content === 'string') return { text: content };
+  if (!(content instanceof Object && hasContent(content, CONTENT_KEYS))) {
+    const problem = content instanceof Object && findPayloadProblem(content, CONTENT_KEYS);
+    throw new OptionsError(
+      `${where} takes a string, or an object with text, markdown, files or buttons.${problem ? ` It has the ${problem}` : ''}`,
+    );
+  }
+  const problem = findPayloadProblem(content, CONTENT_KEYS) ?? findConflict(content as SentContent);
+  if (problem) throw new OptionsError(`${where}: ${problem}`);
+  const { markdown, files, buttons, ...rest } = content;
+  const isChat = markdown !== undefined || files !== undefined || buttons !== undefined;
+  const checked = isChat ? parseOptions(where, chatKeys, { markdown, files, buttons }) : {};
+  const json = toStoredJson('The message', { ...rest, ...checked, files: undefined });
+  const copy = JSON.parse(json) as SentContent;
+  return checked.files ? { ...copy, files: checked.files } : copy;
+}
