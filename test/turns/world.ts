@@ -16,7 +16,7 @@ export const YES_NO = [
   { label: 'No way', value: 'no' },
 ];
 
-async function startWorld(newStore, options, { buttons = false, ...traits } = {}) {
+async function startWorld(newStore, options, { buttons = false, message, ...traits } = {}) {
   const sent = [];
   const heard = [];
   const events = [];
@@ -46,7 +46,7 @@ async function startWorld(newStore, options, { buttons = false, ...traits } = {}
       ...traits,
       create(context) {
         if (id === 'chat') ({ ingress } = context);
-        return { message: { id, send, buttons: buttons ? { limits, remove } : undefined } };
+        return { message: { id, send, buttons: buttons ? { limits, remove } : undefined, ...message } };
       },
     })();
   }

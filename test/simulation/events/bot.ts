@@ -12,7 +12,7 @@ import type { Deed } from './schedule.ts';
 type Given = TurnMessage | TurnEvent;
 
 function shownBy(given: Given): Shown {
-  if (!('kind' in given)) return { kind: 'message', label: given.raw.label };
+  if ('text' in given) return { kind: 'message', label: given.raw.label };
   if (given.kind === 'failure') return { kind: 'failure', failed: given.failed.key };
   const { kind, name, data, dueAt, value, timedOut, author } = Object(given);
   return { kind, name, label: data?.label, dueAt, value, timedOut, author: author?.id };
@@ -38,7 +38,7 @@ export function createBot(world: World, oracles: Oracles, scripts: Deed[][], pro
       isAlive: () => process.isAlive,
     };
     if (run.item.shown.kind === 'timer') timers.fired(run.item);
-    if (!('kind' in first)) for (const item of items) questions.passedOver(item, true);
+    if ('text' in first) for (const item of items) questions.passedOver(item, true);
     steps.began(run);
     ledger.began(run, shownBy(first), placeOf(first.conversation));
     return run;
