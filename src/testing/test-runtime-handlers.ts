@@ -88,7 +88,7 @@ export class HandlerCalls {
   /** The same for calls of `onEvent`. It gives up on an event whose handler may never end, and on its retries. */
   async waitForEvents(): Promise<boolean> {
     const awaited = (): HandlerCall[] =>
-      this.#working().filter(({ input }) => 'kind' in input && !this.#slow.has(input.key));
+      this.#working().filter(({ input }) => !('text' in input) && !this.#slow.has(input.key));
     const calls = new Set(awaited());
     if (calls.size === 0) return false;
     const left = (): HandlerCall[] => awaited().filter((call) => calls.has(call));
@@ -118,7 +118,7 @@ export class HandlerCalls {
         this.#conditions.check();
       };
       // The bot is dealing with what failed there, and the test is to see how.
-      if ('kind' in input && input.kind === 'failure')
+      if (input.kind === 'failure')
         this.#thrown = this.#thrown.filter((each) => each.place !== place);
       if ('nextControl' in context) this.#countWaits(call, context as Pick<Turn, 'nextControl'>);
       this.#running.add(call);

@@ -48,7 +48,8 @@ describeOnStores('edits, deletions and reactions', (start) => {
       }),
       screen,
     );
-    for (const place of [{}, {}, { threadId: '1' }, { to: 'hall' }]) await world.tell('post', place);
+    for (const place of [{}, {}, { threadId: '1' }, { to: 'hall' }])
+      await world.tell('post', place);
     await world.restart();
     await world.tell('edit');
     expect(screen.texts()).toEqual(['old', 'new', 'old', 'old']);
@@ -71,12 +72,14 @@ describeOnStores('edits, deletions and reactions', (start) => {
     for (const text of ['edit', 'post', 'fail', 'edit', 'post']) await world.tell(text);
     await world.runtime.forget(ROOM);
     await world.tell('edit');
-    expect(world.events.map(({ kind, name, error }) => `${kind} ${name} ${error.message}`)).toEqual([
-      expect.stringMatching(/^undelivered menu No message .* is named "menu"/),
-      'undelivered menu No.',
-      expect.stringMatching(/^undelivered menu .* not known to have been posted/),
-      expect.stringMatching(/^undelivered menu No message .* is named "menu"/),
-    ]);
+    expect(world.events.map(({ kind, name, error }) => `${kind} ${name} ${error.message}`)).toEqual(
+      [
+        expect.stringMatching(/^undelivered menu No message .* is named "menu"/),
+        'undelivered menu No.',
+        expect.stringMatching(/^undelivered menu .* not known to have been posted/),
+        expect.stringMatching(/^undelivered menu No message .* is named "menu"/),
+      ],
+    );
     expect(screen.texts()).toEqual(['first', 'first']);
   });
 
@@ -150,7 +153,11 @@ test('without the ability, an edit is posted and a reaction is a reply', async (
     },
   });
   await bot.say('go', { id: 'm1' });
-  expect(bot.posts).toMatchObject([{ text: 'one' }, { text: 'two' }, { text: '👍', replyToId: 'm1' }]);
+  expect(bot.posts).toMatchObject([
+    { text: 'one' },
+    { text: 'two' },
+    { text: '👍', replyToId: 'm1' },
+  ]);
 });
 
 test.each([

@@ -35,7 +35,9 @@ test('Markdown is rendered and split, with its buttons under the last part', asy
 test('Markdown is a caption only if it fits one as rendered', async () => {
   const files = [{ name: 'a.png', bytes }];
   const short = await reply({ markdown: '**thirteen long**', files });
-  expect(short.shown).toMatchObject([{ formatting: { html: true }, files: [{ type: 'image/png' }] }]);
+  expect(short.shown).toMatchObject([
+    { formatting: { html: true }, files: [{ type: 'image/png' }] },
+  ]);
   const long = await reply({ markdown: '**fourteen, long**', files });
   expect(long.shown.map(({ text, files }) => [text, files.length])).toEqual([
     ['<b>fourteen, long</b>', 0],
@@ -141,7 +143,9 @@ test('a question can be Markdown, with buttons or without', async () => {
   const onMessage = (_, turn) => turn.ask('q', { markdown: '**Sure?**' }, { choices: YES_NO });
   const screen = createScreen();
   await (await startBot({ message: screen.message, onMessage, onEvent() {} })).say('go');
-  expect(screen.shown()).toMatchObject([{ text: '<b>Sure?</b>', buttons: [[{ label: 'Yes' }, {}]] }]);
+  expect(screen.shown()).toMatchObject([
+    { text: '<b>Sure?</b>', buttons: [[{ label: 'Yes' }, {}]] },
+  ]);
   const plain = await startBot({ onMessage, onEvent() {} });
   await plain.say('go');
   expect(plain.texts()).toEqual(['Sure?\n\n• Yes\n• No way']);
@@ -164,7 +168,9 @@ test('streamed Markdown has well-formed drafts, and the draft becomes the final 
   await bot.clock.advance(100);
   expect(screen.calls.slice(0, 2)).toEqual(['post <b>Hel</b>', 'edit p1 <b>Hello</b>']);
   expect(screen.calls.join()).not.toContain('*');
-  expect(screen.shown()).toMatchObject([{ text: '<b>Hello</b> there you', formatting: { html: true } }]);
+  expect(screen.shown()).toMatchObject([
+    { text: '<b>Hello</b> there you', formatting: { html: true } },
+  ]);
 });
 
 test('typing is renewed until the turn sends, and until it ends', async () => {
@@ -217,7 +223,8 @@ describeOnStores('a file', (start) => {
     expect(Buffer.from(await world.store.queue(OUTBOX).file({ id }))).toEqual(bytes);
     screen.before = undefined;
     await world.idle();
-    const sent = (to) => screen.shown().flatMap((each) => (each.to === to ? each.files[0].bytes : []));
+    const sent = (to) =>
+      screen.shown().flatMap((each) => (each.to === to ? each.files[0].bytes : []));
     expect([sent('room'), sent('hall')]).toEqual([[bytes, Buffer.alloc(5, 1)], [bytes]]);
     expect(await world.store.queue(OUTBOX).file({ id })).toBeUndefined();
   });
@@ -229,7 +236,10 @@ describeOnStores('a file', (start) => {
     await world.tell('go');
     await world.runtime.send(ROOM, content);
     await world.idle();
-    const shown = { text: '<b>Here</b>', files: [{ name: 'a.pdf', type: 'application/pdf', bytes }] };
+    const shown = {
+      text: '<b>Here</b>',
+      files: [{ name: 'a.pdf', type: 'application/pdf', bytes }],
+    };
     expect(screen.shown()).toMatchObject([shown, shown]);
   });
 });

@@ -71,7 +71,9 @@ test('a chat event is a turn, once, and a reaction to our own message is no echo
   for (const cursor of ['1', '2']) await bot.context.ingress.admitEvent(reaction, { cursor });
   await bot.clock.advance(0);
   const { id: _, ...details } = reaction;
-  expect(events).toMatchObject([{ ...details, key: expect.any(String), timestamp: bot.clock.now() }]);
+  expect(events).toMatchObject([
+    { ...details, key: expect.any(String), timestamp: bot.clock.now() },
+  ]);
   expect(screen.calls).toEqual(['post hello', 'react p1 🙏']);
   expect(await bot.context.ingress.cursor()).toBe('2');
 });

@@ -35,11 +35,14 @@ export function createScreen() {
       id: 'chat',
       limits: { text: { max: 60, unit: 'utf16' }, maxCaption: 20, maxAttachments: 2 },
       live: { throttleMs: 0 },
-      markdown: { render: (blocks) => ({ text: toHtml(blocks).trim(), formatting: { html: true } }) },
+      markdown: {
+        render: (blocks) => ({ text: toHtml(blocks).trim(), formatting: { html: true } }),
+      },
       buttons: {
         limits: { perRow: 2, rows: 2, label: 10 },
         hasLinks: true,
-        findProblem: (rows) => (rows.flat().some((b) => b.value === 'bad') ? 'No bad ones.' : undefined),
+        findProblem: (rows) =>
+          rows.flat().some((b) => b.value === 'bad') ? 'No bad ones.' : undefined,
       },
       send: sendMethods(async (context, { channelData, mediaUrls = [], formatting }) => {
         const { text, to } = context;
@@ -51,7 +54,14 @@ export function createScreen() {
         };
         const files = await Promise.all(mediaUrls.map(read));
         const id = `p${++count}`;
-        messages.set(id, { to, text, formatting, buttons: channelData?.buttons, files, reactions: [] });
+        messages.set(id, {
+          to,
+          text,
+          formatting,
+          buttons: channelData?.buttons,
+          files,
+          reactions: [],
+        });
         return accepted([id]);
       }),
       async edit(context) {

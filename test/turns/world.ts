@@ -16,7 +16,7 @@ export const YES_NO = [
   { label: 'No way', value: 'no' },
 ];
 
-async function startWorld(newStore, options, { buttons = false, message, ...traits } = {}) {
+async function startWorld(newStore, options, { buttons = false, message, anonymous, kindOf } = {}) {
   const sent = [];
   const heard = [];
   const events = [];
@@ -43,10 +43,13 @@ async function startWorld(newStore, options, { buttons = false, message, ...trai
     return defineAdapter({
       id,
       capabilities: ['inbound', 'outbound'],
-      ...traits,
+      anonymous,
+      kindOf,
       create(context) {
         if (id === 'chat') ({ ingress } = context);
-        return { message: { id, send, buttons: buttons ? { limits, remove } : undefined, ...message } };
+        return {
+          message: { id, send, buttons: buttons ? { limits, remove } : undefined, ...message },
+        };
       },
     })();
   }
