@@ -1,4 +1,7 @@
-/** Markdown as a tree, and the port by which an adapter renders it. */
+/**
+ * Markdown as a tree, and the port by which an adapter renders it. Text in the tree is literal, so a
+ * renderer must escape it. Quotes and lists nest at most 16 deep, so a renderer may recurse.
+ */
 
 export type MarkdownInline =
   /** A line break is `\n`. */
@@ -8,14 +11,13 @@ export type MarkdownInline =
       readonly type: 'strong' | 'emphasis' | 'strike';
       readonly children: readonly MarkdownInline[];
     }
+  /** A bare address has itself as its text. Links do not nest. */
   | { readonly type: 'link'; readonly url: string; readonly children: readonly MarkdownInline[] };
 
 export interface MarkdownListItem {
   readonly children: readonly MarkdownBlock[];
   /** Set for a task. */
   readonly isChecked?: boolean | undefined;
-  /** The item began in an earlier message, which showed its bullet or number. */
-  readonly isContinued?: boolean | undefined;
 }
 
 /** The cells of one row. All rows of a table have the same number. */
@@ -37,10 +39,11 @@ export type MarkdownBlock =
       readonly start?: number | undefined;
       readonly items: readonly MarkdownListItem[];
     }
-  /** The first row is the header. `align` has an entry for each column. */
+  /** `align` has an entry for each column. The later parts of a split table have no `header`. */
   | {
       readonly type: 'table';
       readonly align: readonly ('left' | 'center' | 'right')[];
+      readonly header?: MarkdownRow | undefined;
       readonly rows: readonly MarkdownRow[];
     }
   | { readonly type: 'rule' };
@@ -53,6 +56,7 @@ export interface Rendered {
 }
 
 export interface MarkdownRenderer {
+  /** Called many times for a long text, to find where to split it, so it must have no effects. */
   render(blocks: readonly MarkdownBlock[]): Rendered;
   /** Whether one message takes it, with `max` units of text. Default: its text is within `limits.text`. */
   fits?(rendered: Rendered, max: number): boolean;

@@ -35,7 +35,7 @@ export function measureText(text: string, unit: TextUnit): number {
   }
 }
 
-function sizeOf(text: string, { unit, escapes }: TextLimit): number {
+export function sizeOf(text: string, { unit, escapes }: TextLimit): number {
   return measureText(escapes ? text.replace(/./gs, (char) => escapes[char] ?? char) : text, unit);
 }
 
