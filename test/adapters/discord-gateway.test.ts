@@ -7,6 +7,7 @@ import { startChatBot } from '../support/chat-bot.ts';
 import {
   CHANNEL,
   DISCORD_TOKEN,
+  GUILD,
   startDiscord,
   WRONG_DISCORD_TOKEN,
 } from '../support/discord-server.ts';
@@ -77,7 +78,7 @@ describe("Discord's session", () => {
     breakLink(server);
     server.say('meanwhile');
     await expect.poll(bot.texts).toEqual(['before', 'meanwhile']);
-    expect(server.sent(RESUME)).toMatchObject([{ path: '/resume', d: { seq: 2 } }]);
+    expect(server.sent(RESUME)).toMatchObject([{ path: '/resume', d: { seq: 3 } }]);
     expect(server.sent(IDENTIFY)).toHaveLength(1);
   });
 
@@ -207,7 +208,7 @@ describe("Discord's heartbeat", () => {
     server.say('one');
     await expect.poll(bot.texts).toEqual(['one']);
     server.tell({ op: HEARTBEAT, d: null });
-    await expect.poll(() => server.sent(HEARTBEAT)).toMatchObject([{ d: 2 }]);
+    await expect.poll(() => server.sent(HEARTBEAT)).toMatchObject([{ d: 3 }]);
   });
 
   it('resumes when a beat goes unanswered', async () => {
@@ -308,7 +309,8 @@ describe('trouble at the gateway', () => {
 describe('what Discord delivers', () => {
   it('is named once for each kind that starts no turn, unless it is routine or our own', async () => {
     const { server, bot } = await connected();
-    for (const type of ['GUILD_CREATE', 'THREAD_CREATE', 'TYPING_START']) server.dispatch(type, {});
+    server.dispatch('GUILD_CREATE', { id: GUILD, unavailable: false });
+    for (const type of ['THREAD_CREATE', 'TYPING_START']) server.dispatch(type, {});
     server.dispatch('MESSAGE_REACTION_ADD', { user_id: '900000000000000001' });
     server.dispatch('ENTITLEMENT_CREATE', {});
     server.dispatch('ENTITLEMENT_CREATE', {});

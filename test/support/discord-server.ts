@@ -1,14 +1,12 @@
 import type { WebSocket } from 'ws';
+import { APPLICATION, createInteractions, refusal } from './discord-interactions.ts';
+import { BOT, CHANNEL, createPerson, DIRECT_CHANNEL, GUILD, PERSON } from './discord-person.ts';
 import { serveApi, type Answer, type Call } from './fake-api.ts';
 
-const BOT = { id: '900000000000000001', username: 'bot', bot: true };
-const PERSON = { id: '800000000000000001', username: 'ada', global_name: 'Ada' };
-const GUILD = '700000000000000001';
 const MESSAGE_CONTENT = 1 << 15;
 const tokenWith = (secret: string) => `${Buffer.from(BOT.id).toString('base64url')}.fake.${secret}`;
 
-export const CHANNEL = '600000000000000001';
-export const DIRECT_CHANNEL = '600000000000000099';
+export { BOT, CHANNEL, DIRECT_CHANNEL, GUILD, PERSON };
 export const DISCORD_TOKEN = tokenWith('made-up-for-the-fake');
 export const WRONG_DISCORD_TOKEN = tokenWith('refused-by-the-fake');
 
@@ -18,15 +16,34 @@ interface Session {
   socket?: WebSocket;
 }
 
-const refusal = (status: number, code: number, message: string): Answer => ({
-  status,
-  body: { code, message },
-});
+/** The bit of the intent that an event needs, where the fake heeds one. */
+function intentFor(t: string, d): number | undefined {
+  if (/^GUILD_(CREATE|UPDATE|DELETE)$/.test(t)) return 1 << 0;
+  if (/^GUILD_MEMBER_(ADD|REMOVE)$/.test(t)) return 1 << 1;
+  if (t.startsWith('MESSAGE_REACTION_')) return d.guild_id ? 1 << 10 : 1 << 13;
+  return undefined;
+}
+
+function areValidRows(rows: { components: Record<string, any>[] }[] = []) {
+  const all = rows.flatMap((row) => row.components);
+  const ids = all.flatMap(({ custom_id }) => custom_id ?? []);
+  const isValid = ({ style, label, custom_id, url }: Record<string, any>) =>
+    !(label?.length > 80) &&
+    (style === 5 ? url?.length <= 512 && !custom_id : custom_id?.length <= 100 && !url);
+  return (
+    [rows, ...rows.map((row) => row.components)].every(({ length }) => length <= 5) &&
+    all.every(isValid) &&
+    new Set(ids).size === ids.length
+  );
+}
+
+const isEmpty = ({ content, embeds, attachments, components }: Record<string, any>) =>
+  !content && !embeds?.length && !attachments?.length && !components?.length;
 
 /** Discord's gateway and REST API, version 10, for one bot in one server. */
 export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
   const sessions = new Map<string, Session>();
-  const messages = new Map<string, Record<string, unknown>>();
+  const messages = new Map<string, Record<string, any>>();
   const byNonce = new Map<string, { id: string }>();
   const files = new Map<string, Buffer>();
   const buckets = new Map<string, { used: number; resetAt: number }>();
@@ -45,6 +62,11 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     heldLogins: undefined as (() => void)[] | undefined,
     maxFileBytes: 10 * 1024 * 1024,
     allowsMessageContent: true,
+    /** Without that permission, a channel's history is an empty list. */
+    mayReadHistory: true,
+    /** Channels that the bot may not view. Its commands can still be used there. */
+    hiddenChannels: new Set<string>(),
+    systemChannel: CHANNEL as string | null,
     closesResumesWith: undefined as number | undefined,
     resumeUrl: undefined as string | undefined,
     quota: { total: 1000, remaining: 1000, reset_after: 3_600_000, max_concurrency: 1 },
@@ -53,6 +75,8 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
   };
 
   function emit(session: Session, t: string, d) {
+    const intent = intentFor(t, d);
+    if (intent && !(session.intents & intent)) return;
     const isWithheld = t === 'MESSAGE_CREATE' && d.guild_id && !(session.intents & MESSAGE_CONTENT);
     const shown = isWithheld ? { ...d, content: '', attachments: [] } : d;
     session.events.push(JSON.stringify({ op: 0, t, s: session.events.length + 1, d: shown }));
@@ -77,6 +101,8 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
       author: PERSON,
       content: '',
       attachments: [],
+      embeds: [],
+      mentions: String(fields.content).includes(BOT.id) ? [BOT] : [],
       timestamp: new Date().toISOString(),
       edited_timestamp: null,
       ...fields,
@@ -92,17 +118,62 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     return messages.get(id);
   }
 
+  function patch(id: string, body): Answer {
+    const { allowed_mentions: _, uploads = [], ...fields } = body;
+    const old = messages.get(id)!;
+    if (old.author !== BOT) return refusal(403, 50005, 'Cannot edit a message by another user');
+    // Uploads are added to the attachments that the body lists, or else to all.
+    const isKept = (file) => fields.attachments?.some((each) => each.id === file.id) ?? true;
+    // A field that is left out keeps its value.
+    const next = { ...fields, attachments: [...old.attachments.filter(isKept), ...uploads] };
+    const refused = findRefusal({ ...old, ...next });
+    if (refused) return refused;
+    notePings(body);
+    return { body: edit(id, next) };
+  }
+
+  function remove(id: string) {
+    const { channel_id, guild_id } = messages.get(id)!;
+    messages.delete(id);
+    dispatch('MESSAGE_DELETE', { id, channel_id, guild_id });
+  }
+
+  function findRefusal(message): Answer | undefined {
+    const { content, embeds, attachments, components } = message;
+    const isTooLong = content?.length > 2000 || embeds?.length > 10 || attachments?.length > 10;
+    if (isTooLong || !areValidRows(components)) return refusal(400, 50035, 'Invalid Form Body');
+    if (attachments?.some(({ size }) => size > state.maxFileBytes))
+      return refusal(413, 40005, 'Request entity too large');
+    return isEmpty(message) ? refusal(400, 50006, 'Cannot send an empty message') : undefined;
+  }
+
+  /** Newest first. With `after`, the page is that of the oldest messages after it. */
+  function history(channel: string, query: URLSearchParams): Answer {
+    const [after, before, limit] = ['after', 'before', 'limit'].map((key) => query.get(key));
+    const all = [...messages.values()].filter(
+      ({ id, channel_id }) =>
+        channel_id === channel &&
+        (!after || BigInt(id) > BigInt(after)) &&
+        (!before || BigInt(id) < BigInt(before)),
+    );
+    const count = Number(limit ?? 50);
+    const page = after ? all.slice(0, count) : all.slice(-count);
+    // Only the gateway names a message's server.
+    const shown = page.reverse().map(({ guild_id: _, member: __, ...message }) => message);
+    return { body: state.mayReadHistory ? shown : [] };
+  }
+
   async function readBody({ headers, body }: Call) {
     const type = headers['content-type'] ?? '';
     if (!type.startsWith('multipart/')) return body.length > 0 ? JSON.parse(String(body)) : {};
     const form = await new Response(body, { headers: { 'content-type': type } }).formData();
-    const uploads = [...form.values()].filter((value) => typeof value !== 'string');
-    const attachments = await Promise.all(
-      uploads.map(async (file) =>
+    const parts = [...form.values()].filter((value) => typeof value !== 'string');
+    const uploads = await Promise.all(
+      parts.map(async (file) =>
         attach(file.name, file.type, Buffer.from(await file.arrayBuffer())),
       ),
     );
-    return { ...JSON.parse(form.get('payload_json') as string), attachments };
+    return { ...JSON.parse(form.get('payload_json') as string), uploads };
   }
 
   function notePings({ content = '', allowed_mentions }) {
@@ -110,7 +181,8 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     if (mayPing && /@everyone|@here|<@/.test(content)) state.pings.push(content);
   }
 
-  function post(channel_id: string, body): Answer {
+  function post(channel_id: string, { uploads = [], ...given }): Answer {
+    const body: any = { ...given, attachments: uploads };
     const now = Date.now();
     const { limit, windowMs } = state.rate;
     if ((buckets.get(channel_id)?.resetAt ?? 0) <= now)
@@ -131,19 +203,10 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
         body: { message: 'Rate limited.', retry_after, global: false },
       };
     }
-    const { content = '', nonce, enforce_nonce, embeds, attachments, components } = body;
-    if (String(nonce).length > 25 || embeds?.length > 10 || attachments?.length > 10)
-      return refusal(400, 50035, 'Invalid Form Body');
-    if (
-      [components ?? [], ...(components ?? []).map((row) => row.components)].some(
-        ({ length }) => length > 5,
-      )
-    )
-      return refusal(400, 50035, 'Invalid Form Body');
-    if (attachments?.some(({ size }) => size > state.maxFileBytes))
-      return refusal(413, 40005, 'Request entity too large');
-    if (!content && !embeds?.length && !attachments?.length && !components?.length)
-      return refusal(400, 50006, 'Cannot send an empty message');
+    const { nonce, enforce_nonce } = body;
+    if (String(nonce).length > 25) return refusal(400, 50035, 'Invalid Form Body');
+    const refused = findRefusal(body);
+    if (refused) return refused;
     const first = enforce_nonce && byNonce.get(nonce);
     if (first && !messages.has(first.id)) return refusal(404, 10008, 'Unknown Message');
     if (first) return { headers, body: first };
@@ -152,11 +215,21 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     return { headers, body: byNonce.get(nonce) };
   }
 
+  const interactions = createInteractions({
+    nextId,
+    messages,
+    createOwn: (fields) => create({ ...fields, author: BOT }),
+    patch,
+    remove,
+  });
+
   const api = await serveApi(async (call): Promise<Answer> => {
     const file = /^GET \/attachments\/(\d+)\?.*hm=signed/.exec(call.line);
     if (file) return { body: files.get(file[1]!) };
     const line = call.line.replace(' /api/v10/', ' /');
-    if (/^POST \/interactions\/\d+\/press-secret-\d+\/callback/.test(line)) return { status: 204 };
+    const body = await readBody(call);
+    const byToken = interactions.answerByToken(line, body);
+    if (byToken) return byToken;
     if (call.headers.authorization !== `Bot ${DISCORD_TOKEN}`)
       return refusal(401, 0, '401: Unauthorized');
     if (!call.headers['user-agent']?.startsWith('DiscordBot ('))
@@ -170,26 +243,34 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
         },
       };
 
-    const body = await readBody(call);
-    if (body.content?.length > 2000) return refusal(400, 50035, 'Invalid Form Body');
+    const ofApplication = interactions.answerApplication(line, body);
+    if (ofApplication) return ofApplication;
+    const [path = '', query] = line.split('?');
     const route =
       /^(\w+) \/channels\/(\d+)\/(messages|typing)(?:\/(\d+))?(?:\/reactions\/(.+)\/@me)?$/;
-    const [, method, channel, kind, id, emoji] = route.exec(line) ?? [];
+    const [, method, channel, kind, id, emoji] = route.exec(path) ?? [];
     if (!channel) return refusal(404, 0, '404: Not Found');
+    if (channel === GUILD) return refusal(404, 10003, 'Unknown Channel');
+    if (state.hiddenChannels.has(channel)) return refusal(403, 50001, 'Missing Access');
     if (kind === 'typing') return { status: 204 };
+    if (!id && method === 'GET') return history(channel, new URLSearchParams(query));
     if (!id) return post(channel, body);
     if (messages.get(id)?.channel_id !== channel) return refusal(404, 10008, 'Unknown Message');
     if (method === 'GET') return { body: messages.get(id) };
-    if (method === 'PATCH') {
-      notePings(body);
-      // A field that is left out keeps its value.
-      const { allowed_mentions: _, ...fields } = body;
-      return { body: edit(id, fields) };
-    }
-    if (emoji) state.reactions.push(`${id} ${decodeURIComponent(emoji)}`);
-    else messages.delete(id);
+    if (method === 'PATCH') return patch(id, body);
+    if (emoji) reactAsBot(id, decodeURIComponent(emoji));
+    else remove(id);
     return { status: 204 };
   });
+
+  /** A reaction that is already there changes nothing. */
+  function reactAsBot(id: string, emoji: string) {
+    if (state.reactions.includes(`${id} ${emoji}`)) return;
+    state.reactions.push(`${id} ${emoji}`);
+    person.react(id, emoji, { by: BOT });
+  }
+
+  const guild = () => ({ id: GUILD, name: 'Shop', system_channel_id: state.systemChannel });
 
   function identify(socket: WebSocket, { intents }: { intents: number }) {
     if (intents & MESSAGE_CONTENT && !state.allowsMessageContent) return socket.close(4014);
@@ -197,8 +278,11 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     const session_id = nextId();
     sessions.set(session_id, { intents, events: [], socket });
     const resume_gateway_url = state.resumeUrl ?? `${api.front.url.replace('http', 'ws')}/resume`;
-    const ready = { v: 10, user: BOT, guilds: [], session_id, resume_gateway_url };
+    const guilds = [{ id: GUILD, unavailable: true }];
+    const application = { id: APPLICATION, flags: 0 };
+    const ready = { v: 10, user: BOT, guilds, application, session_id, resume_gateway_url };
     emit(sessions.get(session_id)!, 'READY', ready);
+    emit(sessions.get(session_id)!, 'GUILD_CREATE', { ...guild(), unavailable: false });
   }
 
   function resume(socket: WebSocket, { session_id, seq }: { session_id: string; seq: number }) {
@@ -243,7 +327,9 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
       ({ author, channel_id }) => author === BOT && channel_id === channel,
     );
 
-  return Object.assign(state, api, {
+  const person = createPerson({ state, messages, posts, create, attach, dispatch, interactions });
+
+  return Object.assign(state, api, person, {
     config: { token: DISCORD_TOKEN, baseUrl: `${api.url}/api` },
     attach,
     dispatch,
@@ -256,27 +342,28 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
       api.sockets.clients.forEach((to) => to.send(JSON.stringify(payload))),
     close: (code: number) => api.sockets.clients.forEach((socket) => socket.close(code)),
     expireSessions: () => sessions.clear(),
-    /** Presses a button of `shown`, or else of the bot's latest message that has any. */
-    press(
-      label: string,
-      channel?: string,
-      { shown, by = PERSON.id }: { shown?: Record<string, unknown>; by?: string } = {},
-    ) {
-      const user = { ...PERSON, id: by };
-      const message =
-        shown ?? posts(channel).findLast(({ components }) => Object(components).length > 0)!;
-      const rows = message.components as { components: { label: string; custom_id: string }[] }[];
-      const button = rows.flatMap((row) => row.components).find((each) => each.label === label)!;
-      const id = nextId();
-      dispatch('INTERACTION_CREATE', {
-        id,
-        type: 3,
-        token: `press-secret-${id}`,
-        channel_id: message.channel_id,
-        ...(message.guild_id ? { guild_id: GUILD, member: { user } } : { user }),
-        message,
-        data: { component_type: 2, custom_id: button.custom_id },
-      });
+    acknowledged: interactions.acknowledged,
+    /** The application's global commands. A test can add to them. */
+    commands: interactions.commands,
+    expireTokens: interactions.expireTokens,
+    remove,
+    /** What a message of the bot's shows now. */
+    shown({ id }: { id?: string }) {
+      const { content, components = [], attachments, flags } = messages.get(id!)!;
+      return {
+        text: content as string,
+        buttons: components.map((row) =>
+          row.components.map(({ label, custom_id: value, url }) =>
+            url ? { label, url } : { label, value },
+          ),
+        ) as { label: string; value?: string; url?: string }[][],
+        files: attachments.map(({ id, filename: name, content_type: type }) => ({
+          name,
+          type,
+          bytes: files.get(id),
+        })) as { name: string; type: string; bytes: Buffer }[],
+        isThinking: flags === 1 << 7,
+      };
     },
   });
 }

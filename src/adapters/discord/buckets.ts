@@ -14,7 +14,9 @@ function locate(method: string, path: string): { route: string; owner: string } 
     .replace(/\/reactions\/.*/, '/reactions')
     .replace(/^\/(interactions|webhooks)\/\d+\/[^/]+/, '/$1')
     .replace(/\/\d+/g, '/:id');
-  return { route: `${method} ${template}`, owner: /^\/\w+\/(\d+)/.exec(path)?.[1] ?? '' };
+  // Each of a webhook's tokens has a limit of its own.
+  const owner = /^\/(?:webhooks\/(\d+\/[^/?]+)|\w+\/(\d+))/.exec(path);
+  return { route: `${method} ${template}`, owner: owner?.[1] ?? owner?.[2] ?? '' };
 }
 
 export class Buckets {

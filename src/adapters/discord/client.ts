@@ -1,7 +1,9 @@
 import { RESTJSONErrorCodes as Codes } from 'discord-api-types/v10';
+import type { APIAllowedMentions } from 'discord-api-types/v10';
 import { fromForeignAnswer, requestJson, type HttpApi } from '../../adapter-kit/http.ts';
 import { PlatformRefusal, toRefusal, type RefusalRule } from '../../adapter-kit/refusals.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import type { MessageContext, PlaceContext } from '../../core/outbound.ts';
 import { Buckets, type Limit } from './buckets.ts';
 import type { DiscordContext } from './config.ts';
 
@@ -40,7 +42,11 @@ const REFUSALS: RefusalRule[] = [
     reason: Codes.GeneralError,
     remedy: 'Check the path, and that baseUrl ends with /api, without a version.',
   },
-  { reason: Codes.UnknownChannel, remedy: "Check the channel's id." },
+  {
+    reason: Codes.UnknownChannel,
+    remedy:
+      "Check the channel's id. To answer a server's events, give it a System Messages Channel.",
+  },
   {
     reason: Codes.MissingAccess,
     remedy: 'Add the bot to the server, and let it view the channel.',
@@ -53,6 +59,14 @@ const REFUSALS: RefusalRule[] = [
   { reason: Codes.RequestEntityTooLarge, remedy: 'Send a smaller file, or a link to it.' },
   { reason: Codes.UnknownEmoji, remedy: 'Give the emoji itself, or a custom one as name:id.' },
 ];
+
+/** Discord reads mentions anew at each edit, and a request without `allowed_mentions` allows all. */
+export const NO_MENTIONS: APIAllowedMentions = { parse: [], replied_user: false };
+
+/** Hides the tokens that the routes of interactions and webhooks hold. */
+export function redactRoutes(text: string): string {
+  return text.replace(/(\/(?:interactions|webhooks)\/\d+\/)[^\s/]+/g, '$1***');
+}
 
 function encode({ body, files = [] }: DiscordRequest): string | FormData | undefined {
   if (files.length === 0) return JSON.stringify(body);
@@ -109,7 +123,7 @@ export function createClient(context: DiscordContext, api: HttpApi): DiscordClie
       if (status === 204 || (ok && answer.body)) return answer.body as Result;
       const { message, code: reason, errors } = Object(answer.body);
       if (typeof reason !== 'number') throw fromForeignAnswer(api, answer.response);
-      const detail = [message, ...issuesIn(errors)].join('; ').slice(0, 500);
+      const detail = redactRoutes([message, ...issuesIn(errors)].join('; ')).slice(0, 500);
       const problem = `Discord answered ${status} (${detail}).`;
       throw toRefusal(
         status < 500 ? REFUSALS : [],
@@ -131,4 +145,12 @@ export function snowflake(id: string): string {
 /** Discord's id of a message. The id of a button press gives that of the message under the button. */
 export function messageIdOf(id: string): string {
   return id.split(':', 1)[0]!;
+}
+
+export function channelPath({ to, threadId }: PlaceContext): string {
+  return `/channels/${snowflake(threadId ?? to)}`;
+}
+
+export function messagePath(context: MessageContext): string {
+  return `${channelPath(context)}/messages/${snowflake(messageIdOf(context.messageId))}`;
 }

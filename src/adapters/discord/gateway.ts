@@ -2,7 +2,7 @@
  * The gateway protocol. The session and its sequence are the cursor, which commits with each event,
  * so a resume asks for exactly what is not stored: after a cut, a full disk or a crash alike.
  */
-import { GatewayDispatchEvents, GatewayIntentBits, GatewayOpcodes } from 'discord-api-types/v10';
+import { GatewayDispatchEvents, GatewayOpcodes } from 'discord-api-types/v10';
 import type {
   GatewayReceivePayload,
   GatewaySendPayload,
@@ -14,9 +14,11 @@ import { parseJson } from '../../core/json.ts';
 import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
 import { websocket } from '../../transports/websocket.ts';
 import type { DiscordClient } from './client.ts';
+import { createRegistration } from './commands.ts';
 import type { DiscordContext } from './config.ts';
 import * as failures from './failures.ts';
-import { createInbound } from './inbound.ts';
+import type { Inbound } from './inbound.ts';
+import { DEFAULT_INTENTS, EARLIER_DEFAULT_INTENTS, findMissingIntent, toBits } from './intents.ts';
 
 const PROTOCOL = "Discord's gateway protocol";
 /** A login that is unanswered this long after the dial is late. It comes before the connect deadline. */
@@ -35,6 +37,8 @@ interface Session {
   /** A session keeps the intents that it began with. */
   readonly intents: number;
   readonly seq: number;
+  /** Only READY gives it. */
+  readonly botName?: string | undefined;
 }
 
 /** What one connection knows. */
@@ -52,20 +56,35 @@ function versioned(address: string): URL {
   return Object.assign(new URL(address), { search: 'v=10&encoding=json' });
 }
 
-export function createGateway(context: DiscordContext, client: DiscordClient): ConnectionSettings {
+function warnOfMissingIntents({ config, logger }: DiscordContext): void {
+  for (const event of config.events) {
+    const intent = findMissingIntent(event, config.intents);
+    if (intent) logger.warn(`Discord will not send ${event} until ${intent} is in "intents".`);
+  }
+}
+
+export function createGateway(
+  context: DiscordContext,
+  client: DiscordClient,
+  inbound: Inbound,
+): ConnectionSettings {
   const { token, proxy, tls, WebSocket } = context.config;
-  const intents = context.config.intents.reduce((all, name) => all | GatewayIntentBits[name], 0);
-  const storeEvent = createInbound(context, client);
+  const intents = toBits(context.config.intents);
+  /** An upgrade changes the default, and must not lose what the stored session has waiting. */
+  const earlierIntents =
+    context.config.intents === DEFAULT_INTENTS ? toBits(EARLIER_DEFAULT_INTENTS) : intents;
+  const registerCommands = createRegistration(context, client);
   const stateOf = new WeakMap<Link, LinkState>();
   const payloadOf = new WeakMap<Frame, GatewayReceivePayload>();
   let identifiedAt = -Infinity;
   let dialledAt = 0;
   let dialsWithoutHello = 0;
   let isResuming = false;
+  warnOfMissingIntents(context);
 
   function sessionAt(cursor: string | undefined): Session | undefined {
     const session = parseJson(cursor ?? '') as Session | undefined;
-    return session?.intents === intents ? session : undefined;
+    return session && [intents, earlierIntents].includes(session.intents) ? session : undefined;
   }
 
   async function chooseAddress(session: Session | undefined, signal: AbortSignal): Promise<string> {
@@ -90,6 +109,11 @@ export function createGateway(context: DiscordContext, client: DiscordClient): C
   function logIn(link: Link, session: Session | undefined): Promise<void> {
     if (session) {
       isResuming = true;
+      if (session.intents !== intents) {
+        context.logger.info(
+          'This session began without reactions, which come with the next. To begin one now, list "intents" in the config.',
+        );
+      }
       const { id: session_id, seq } = session;
       return send(link, { op: GatewayOpcodes.Resume, d: { token, session_id, seq } });
     }
@@ -145,13 +169,13 @@ export function createGateway(context: DiscordContext, client: DiscordClient): C
     if (event?.op !== GatewayOpcodes.Dispatch) return;
     const state = stateOf.get(link)!;
     if (event.t === GatewayDispatchEvents.Ready) {
-      const { session_id: id, resume_gateway_url: url } = event.d;
-      state.session = { id, url, intents, seq: event.s };
+      const { session_id: id, resume_gateway_url: url, user } = event.d;
+      state.session = { id, url, intents, seq: event.s, botName: user?.username };
     }
     if (!state.session) throw wrongProtocol(PROTOCOL);
     const seq = event.s ?? state.session.seq;
     state.session = { ...state.session, seq };
-    await storeEvent(event, { cursor: JSON.stringify(state.session) });
+    await inbound.store(event, state.session, { cursor: JSON.stringify(state.session) });
     state.storedSeq = Math.max(seq, state.storedSeq ?? 0);
   }
 
@@ -174,11 +198,13 @@ export function createGateway(context: DiscordContext, client: DiscordClient): C
       stateOf.set(link, { session, storedSeq: session?.seq ?? null });
       const intervalMs = hello.d.heartbeat_interval;
       link.startHeartbeat(intervalMs, intervalMs * Math.random());
+      await inbound.prepare();
       await logIn(link, session);
       // Any event shows that the login worked. RESUMED comes after the replay, which may be too long to buffer.
       const first = await firstEvent(link);
       isResuming = false;
       await receive(first, link);
+      registerCommands();
     },
     intercept,
     receive,

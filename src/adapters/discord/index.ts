@@ -1,13 +1,21 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import { createApi } from '../../adapter-kit/http.ts';
-import { createClient } from './client.ts';
+import { createAnswers } from './answers.ts';
+import { createClient, redactRoutes } from './client.ts';
 import { botIdOf, discordConfig, type DiscordConfig, type DiscordSettings } from './config.ts';
 import { createContent } from './content.ts';
 import { createGateway } from './gateway.ts';
+import { createInbound } from './inbound.ts';
+import { Interactions } from './interactions.ts';
 import { createOutbound } from './outbound.ts';
+import { Recent } from './recent.ts';
 
 export type { DiscordClient, DiscordRequest } from './client.ts';
+export { isDiscord } from './guard.ts';
 export type { DiscordConfig };
+
+/** How long the report of the bot's own deletion is waited for. A resume can bring it late. */
+const OWN_DELETION_MS = 10 * 60_000;
 
 /** A Discord bot. Each channel or thread is a conversation, and `turn.client` a `DiscordClient`. */
 export const discord: AdapterDefinition<DiscordConfig> = defineAdapter<
@@ -21,16 +29,20 @@ export const discord: AdapterDefinition<DiscordConfig> = defineAdapter<
   kindOf: () => undefined,
   create(context) {
     const { config } = context;
-    const api = createApi('Discord', context);
+    const api = { ...createApi('Discord', context), redact: redactRoutes };
     const client = createClient(context, api);
+    const interactions = new Interactions(context, client);
+    const deleted = new Recent<true>(OWN_DELETION_MS, context);
+    const inbound = createInbound(context, interactions, deleted);
+    const answers = createAnswers(context, client, interactions, deleted);
     context.ingress.scopeTo(botIdOf(config.token));
     return {
-      ...createGateway(context, client),
+      ...createGateway(context, client, inbound),
       // Two connections would take the one stored session from each other.
       exclusive: true,
       client,
-      message: createOutbound(context, client),
-      content: createContent(api, client, config.maxDownloadBytes),
+      message: createOutbound(context, client, answers),
+      content: createContent(api, client, config),
     };
   },
 });

@@ -1,71 +1,31 @@
-import {
-  AllowedMentionsTypes,
-  ButtonStyle,
-  ComponentType,
-  MessageFlags,
-  RESTJSONErrorCodes,
-} from 'discord-api-types/v10';
+import { AllowedMentionsTypes, MessageFlags } from 'discord-api-types/v10';
 import type { APIMessage, RESTPostAPIChannelMessageJSONBody } from 'discord-api-types/v10';
 import { orWithoutAttachments, readExtras, type Extras } from '../../adapter-kit/attachments.ts';
 import { accepted, sendMethods, withCapabilities } from '../../adapter-kit/outbound.ts';
 import { ignoreRefusal, isRefusal } from '../../adapter-kit/refusals.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
-import type { ChannelMessageAdapter, MessageContext, PlaceContext } from '../../core/outbound.ts';
+import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import type { OutboundPayload, SendContext, SendResult } from '../../core/outbound.ts';
-import { messageIdOf, snowflake, type DiscordClient } from './client.ts';
+import { GONE, type Answers } from './answers.ts';
+import { BUTTON_LIMITS, findProblem, toComponents } from './buttons.ts';
+import { channelPath, messageIdOf, messagePath, NO_MENTIONS, snowflake } from './client.ts';
+import type { DiscordClient } from './client.ts';
 import type { DiscordContext } from './config.ts';
+import { markdown } from './render.ts';
 
 type Body = RESTPostAPIChannelMessageJSONBody;
 
 const MAX_TEXT = 2000;
-const BUTTON_LIMITS = { perRow: 5, rows: 5, label: 80 };
-const GONE = { reason: RESTJSONErrorCodes.UnknownMessage };
-
-/** Discord reads mentions anew at each edit, and a request without `allowed_mentions` allows all. */
-const NO_MENTIONS: Body['allowed_mentions'] = { parse: [], replied_user: false };
 const ALL_MENTIONS: Body['allowed_mentions'] = {
   parse: Object.values(AllowedMentionsTypes),
   replied_user: true,
 };
 
-function channelPath({ to, threadId }: PlaceContext): string {
-  return `/channels/${snowflake(threadId ?? to)}`;
-}
-
-function messagePath(context: MessageContext): string {
-  return `${channelPath(context)}/messages/${snowflake(messageIdOf(context.messageId))}`;
-}
-
-function toComponents(buttons: Extras['buttons'] = []): NonNullable<Body['components']> {
-  const rows = buttons.filter((row) => row.length > 0);
-  const all = rows.flat();
-  const fits =
-    rows.length <= BUTTON_LIMITS.rows &&
-    rows.every(({ length }) => length <= BUTTON_LIMITS.perRow) &&
-    all.every(
-      ({ label, value = '' }) => label.length <= BUTTON_LIMITS.label && value.length <= 100,
-    ) &&
-    new Set(all.map(({ value }) => value)).size === all.length;
-  if (!fits) {
-    throw new PlatformMessageRejectedError(
-      'Discord takes 5 rows of 5 buttons, with labels of up to 80 characters and distinct values of up to 100. Use fewer or shorter ones.',
-    );
-  }
-  return rows.map((row) => ({
-    type: ComponentType.ActionRow,
-    components: row.map(({ label, value = '' }) => ({
-      type: ComponentType.Button,
-      style: ButtonStyle.Secondary,
-      label,
-      custom_id: value,
-    })),
-  }));
-}
-
 /** Each send's idempotency key is its nonce, so a repeat gives back the first message. */
 export function createOutbound(
   { config, logger }: DiscordContext,
   client: DiscordClient,
+  answers: Answers,
 ): ChannelMessageAdapter {
   async function post(context: SendContext, extras: Extras): Promise<SendResult> {
     const { buttons, mentions, links, uploads: files } = extras;
@@ -90,7 +50,9 @@ export function createOutbound(
     };
     const path = `${channelPath(context)}/messages`;
     try {
-      const sent = await client.request<APIMessage>('POST', path, { body, files, signal });
+      const sent =
+        (await answers.answer(context, body, files)) ??
+        (await client.request<APIMessage>('POST', path, { body, files, signal }));
       if (!sent?.id) throw new Error('The answer names no message. Check baseUrl.');
       const sentAt = Date.parse(sent.timestamp) || undefined;
       return accepted([sent.id], { threadId, replyToId, sentAt });
@@ -102,7 +64,7 @@ export function createOutbound(
   }
 
   async function send(context: SendContext, payload: OutboundPayload): Promise<SendResult> {
-    const extras = await readExtras(payload);
+    const extras = await readExtras(payload, context.mediaTypes);
     const { buttons, links, uploads } = extras;
     const text = [context.text, ...links.map(({ url }) => url)].filter(Boolean).join('\n');
     const hasMore = text.trim() !== '' || buttons?.flat().length;
@@ -128,34 +90,35 @@ export function createOutbound(
       editPace: { overallMs: 40 },
     },
     send: sendMethods(send),
+    markdown,
     async edit(context) {
-      const body = { content: context.text, allowed_mentions: NO_MENTIONS };
-      await client.request('PATCH', messagePath(context), { body, signal: context.signal });
+      const { text: content, buttons } = context;
+      const components = buttons && toComponents(buttons);
+      await answers.edit(context, { content, components, allowed_mentions: NO_MENTIONS });
     },
-    async delete(context) {
-      const { signal } = context;
-      await client.request('DELETE', messagePath(context), { signal }).catch(ignoreRefusal(GONE));
-    },
+    delete: (context) => answers.delete(context),
     actions: {
       async react(context) {
         // A custom emoji is written in a message's text as <:name:id>.
         const emoji = context.emoji.replace(/^<a?:(\w+:\d+)>$/, '$1');
         if (/^\.*$/.test(emoji)) throw new PlatformMessageRejectedError('Give an emoji.');
-        const path = `${messagePath(context)}/reactions/${encodeURIComponent(emoji)}/@me`;
+        const messageId = await answers.reactionTarget(context, emoji);
+        const path = `${messagePath({ ...context, messageId })}/reactions/${encodeURIComponent(emoji)}/@me`;
         await client.request('PUT', path, { signal: context.signal });
       },
       async typing(context) {
         await client.request('POST', `${channelPath(context)}/typing`, { signal: context.signal });
       },
+      dismiss: (context) => answers.dismiss(context),
     },
     buttons: {
       limits: BUTTON_LIMITS,
+      hasLinks: true,
+      findProblem,
       async remove(context) {
         // An edit leaves alone each field that it does not name.
         const body = { components: [], allowed_mentions: NO_MENTIONS };
-        await client
-          .request('PATCH', messagePath(context), { body, signal: context.signal })
-          .catch(ignoreRefusal(GONE));
+        await answers.edit(context, body).catch(ignoreRefusal(GONE));
       },
     },
     durableFinal: { idempotencyWindowMs: config.nonceWindowMs },

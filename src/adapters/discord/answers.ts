@@ -1,0 +1,173 @@
+/**
+ * Answers commands. An acknowledged command has a response that shows "thinking", and the first send
+ * of its turn is written into that.
+ *
+ * - With the token, that call is an edit, and so can be repeated.
+ * - Without it, "thinking" is deleted and the send is posted. A late edit then has nothing to land on.
+ * - An edit has no nonce. So a repeat without the token is posted only once the channel has shown
+ *   that it is not the answer already, and is parked if the channel cannot be read.
+ */
+import { RESTJSONErrorCodes as Codes } from 'discord-api-types/v10';
+import type { APIMessage, RESTPostAPIChannelMessageJSONBody } from 'discord-api-types/v10';
+import { ignoreRefusal, isRefusal } from '../../adapter-kit/refusals.ts';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import type { MessageContext, PlaceContext, SendContext } from '../../core/outbound.ts';
+import { messageIdOf, messagePath, NO_MENTIONS, type DiscordClient } from './client.ts';
+import type { DiscordContext } from './config.ts';
+import { TOKEN_LIFE_MS, type Interactions, type OpenCommand } from './interactions.ts';
+import { findResponse, isMadeFrom, isThinking } from './read-back.ts';
+import { Recent } from './recent.ts';
+
+type Body = RESTPostAPIChannelMessageJSONBody;
+
+export const GONE = { reason: Codes.UnknownMessage };
+/** The command was never acknowledged, its token has expired, or its response was deleted. */
+const CLOSED = { reason: [Codes.UnknownWebhook, Codes.InvalidWebhookToken, Codes.UnknownMessage] };
+
+export interface Answers {
+  /** Gives the response if this send is its command's answer, or `undefined` if it is to be posted. */
+  answer(context: SendContext, body: Body, files: File[]): Promise<APIMessage | undefined>;
+  /** Edits a message. An answer goes by its token, which needs no access to the channel. */
+  edit(context: MessageContext, body: object): Promise<void>;
+  delete(context: MessageContext): Promise<void>;
+  /** The message that takes a reaction. A command is no message, so its response stands for it. */
+  reactionTarget(context: MessageContext, emoji: string): Promise<string>;
+  dismiss(context: MessageContext): Promise<void>;
+}
+
+/** `deleted` is told of each message that the bot deletes, before Discord can report it. */
+export function createAnswers(
+  adapter: DiscordContext,
+  client: DiscordClient,
+  interactions: Interactions,
+  deleted: Recent<true>,
+): Answers {
+  /** By the id of an answer, that of its command. */
+  const commandOf = new Recent<string>(TOKEN_LIFE_MS, adapter);
+
+  /** Gives `undefined` if there is no token, or Discord no longer takes it. */
+  async function withToken<Result>(
+    commandId: string | undefined,
+    call: (command: OpenCommand) => Promise<Result>,
+  ): Promise<{ result: Result } | undefined> {
+    if (commandId === undefined) return undefined;
+    const command = await interactions.find(commandId);
+    try {
+      return command && { result: await call(command) };
+    } catch (error) {
+      if (!isRefusal(error, CLOSED)) throw error;
+      interactions.close(commandId);
+      return undefined;
+    }
+  }
+
+  async function change(
+    method: 'PATCH' | 'DELETE',
+    context: MessageContext,
+    body?: object,
+  ): Promise<void> {
+    const options = { body, signal: context.signal };
+    const commandId = commandOf.get(messageIdOf(context.messageId));
+    const done = await withToken(commandId, ({ path }) => client.request(method, path, options));
+    if (!done) await client.request(method, messagePath(context), options);
+  }
+
+  async function remove(context: MessageContext): Promise<void> {
+    deleted.set(messageIdOf(context.messageId), true);
+    await change('DELETE', context).catch(ignoreRefusal(GONE));
+  }
+
+  /** Deletes the response if it still shows "thinking", and says what is left. */
+  async function clearThinking(
+    place: PlaceContext,
+    commandId: string,
+  ): ReturnType<typeof findResponse> {
+    if (await interactions.isRefused(commandId)) return 'none';
+    const response = await findResponse(client, place, commandId);
+    if (typeof response === 'string' || !isThinking(response)) return response;
+    await remove({ ...place, messageId: response.id });
+    return 'none';
+  }
+
+  async function answerWithoutToken(
+    context: SendContext,
+    commandId: string,
+    body: Body,
+  ): Promise<APIMessage | undefined> {
+    const clearing = clearThinking(context, commandId);
+    // A first try cannot be a duplicate, so it goes even if "thinking" has to stay.
+    if (!context.isRepeat)
+      return clearing.then(
+        () => undefined,
+        () => undefined,
+      );
+    const response = await clearing;
+    if (response === 'hidden') {
+      throw new PlatformMessageRejectedError(
+        "This may already be the answer to its command, and the channel's history does not tell. Look in the channel, and let the bot read its message history.",
+      );
+    }
+    return response !== 'none' && isMadeFrom(response, body) ? response : undefined;
+  }
+
+  async function write(
+    command: OpenCommand,
+    context: SendContext,
+    body: Body,
+    files: File[],
+  ): Promise<APIMessage | undefined> {
+    const { idempotencyKey, isRepeat, signal } = context;
+    if ((command.answerKey ??= idempotencyKey) !== idempotencyKey) return undefined;
+    // The response keeps only the attachments that are listed, so a repeat adds no second copy.
+    const { content, allowed_mentions, components, embeds, attachments } = body;
+    const fields = { content, allowed_mentions, components, embeds, attachments };
+    try {
+      return await client.request('PATCH', command.path, { body: fields, files, signal });
+    } catch (error) {
+      const isFinal = error instanceof PlatformMessageRejectedError && !error.retryable;
+      if (isFinal && !isRepeat) command.answerKey = undefined;
+      throw error;
+    }
+  }
+
+  function readResponse({ path }: OpenCommand, { signal }: PlaceContext): Promise<APIMessage> {
+    return client.request('GET', path, { signal });
+  }
+
+  return {
+    async answer(context, body, files) {
+      const { interactionId: commandId } = context;
+      if (commandId === undefined) return undefined;
+      const written = await withToken(commandId, (command) => write(command, context, body, files));
+      if (!written) return answerWithoutToken(context, commandId, body);
+      if (written.result) commandOf.set(written.result.id, commandId);
+      return written.result;
+    },
+    edit: (context, body) => change('PATCH', context, body),
+    delete: remove,
+    async reactionTarget(context, emoji) {
+      const found = await withToken(context.messageId, (command) => {
+        command.emoji = emoji;
+        return readResponse(command, context);
+      });
+      return found?.result.id ?? context.messageId;
+    },
+    async dismiss(context) {
+      const { messageId: commandId, signal } = context;
+      const done = await withToken(commandId, async (command) => {
+        const response = await readResponse(command, context);
+        if (!isThinking(response)) return;
+        if (command.emoji) {
+          const content = command.emoji.replace(/^\w+:\d+$/, '<:$&>');
+          const body = { content, allowed_mentions: NO_MENTIONS };
+          await client.request('PATCH', command.path, { body, signal });
+        } else {
+          deleted.set(response.id, true);
+          await client.request('DELETE', command.path, { signal });
+        }
+      });
+      if (!done)
+        await clearThinking(context, commandId).catch(ignoreRefusal({ status: [403, 404] }));
+    },
+  };
+}

@@ -1,0 +1,33 @@
+const MAX_ENTRIES = 10_000;
+
+/** A map that forgets an entry after a time, or when 10,000 newer ones have been set. */
+export class Recent<Value> {
+  /** Oldest first. */
+  readonly #entries = new Map<string, { value: Value; until: number }>();
+  readonly #lifeMs: number;
+  readonly #clock: { monotonic(): number };
+
+  constructor(lifeMs: number, clock: { monotonic(): number }) {
+    this.#lifeMs = lifeMs;
+    this.#clock = clock;
+  }
+
+  get(key: string): Value | undefined {
+    const entry = this.#entries.get(key);
+    return entry && entry.until > this.#clock.monotonic() ? entry.value : undefined;
+  }
+
+  set(key: string, value: Value): void {
+    const now = this.#clock.monotonic();
+    this.#entries.delete(key);
+    for (const [oldest, { until }] of this.#entries) {
+      if (until > now && this.#entries.size < MAX_ENTRIES) break;
+      this.#entries.delete(oldest);
+    }
+    this.#entries.set(key, { value, until: now + this.#lifeMs });
+  }
+
+  delete(key: string): void {
+    this.#entries.delete(key);
+  }
+}
