@@ -2,7 +2,13 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Incoming, Receiver, WebhookRefusal } from './request.ts';
 
-function headersOf({ status }: WebhookRefusal): Record<string, string> {
+type Answer = Pick<WebhookRefusal, 'status' | 'message'>;
+
+function toAnswer(verdict: WebhookRefusal | string): Answer {
+  return typeof verdict === 'string' ? { status: 200, message: verdict } : verdict;
+}
+
+function headersOf({ status }: Answer): Record<string, string> {
   return {
     'content-type': 'text/plain; charset=utf-8',
     'x-content-type-options': 'nosniff',
@@ -32,11 +38,12 @@ export async function answerNode(
     // HTTP/2 has pseudo-headers, which Headers refuses.
     if (!name.startsWith(':')) headers.set(name, String(value));
   }
-  const refusal = await receive({ method: request.method ?? '', headers, ...bodyOf(request) });
+  const verdict = await receive({ method: request.method ?? '', headers, ...bodyOf(request) });
   // A framework's own deadline may have answered meanwhile.
   if (response.headersSent) return;
-  if (!refusal) return void response.writeHead(204).end();
-  response.writeHead(refusal.status, headersOf(refusal)).end(refusal.message);
+  if (verdict === undefined) return void response.writeHead(204).end();
+  const answer = toAnswer(verdict);
+  response.writeHead(answer.status, headersOf(answer)).end(answer.message);
   // The rest is discarded as it comes: a caller that is cut off while it writes reads no answer.
   request.on('data', () => {}).resume();
 }
@@ -44,8 +51,8 @@ export async function answerNode(
 export async function answerFetch(receive: Receiver, request: Request): Promise<Response> {
   const { method, headers } = request;
   const body = request.bodyUsed ? undefined : (request.body?.values({ preventCancel: true }) ?? []);
-  const refusal = await receive({ method, headers, body });
-  return refusal
-    ? new Response(refusal.message, { status: refusal.status, headers: headersOf(refusal) })
-    : new Response(null, { status: 204 });
+  const verdict = await receive({ method, headers, body });
+  if (verdict === undefined) return new Response(null, { status: 204 });
+  const answer = toAnswer(verdict);
+  return new Response(answer.message, { status: answer.status, headers: headersOf(answer) });
 }

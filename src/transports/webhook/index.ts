@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { parseOptions, positive, strictOptions } from '../../core/options.ts';
+import { callable, parseOptions, positive, strictOptions } from '../../core/options.ts';
 import { createSecrets } from '../../core/secrets.ts';
-import type { Transport } from '../../core/transport.ts';
+import type { Frame, Transport } from '../../core/transport.ts';
 import { hasPortOrMount, PORT_OR_MOUNT, listenShape, type PlaceOptions } from './listen-options.ts';
 import { listen } from './listener.ts';
 import { attach } from './mount.ts';
@@ -18,6 +18,8 @@ export interface WebhookOptions extends PlaceOptions {
   maxBodyBytes?: number | undefined;
   /** Beyond this many bytes in unanswered requests, the next is answered 503. Default 64 MiB. */
   maxPendingBytes?: number | undefined;
+  /** @internal For a sender that needs a 200: gives its text, once the frame is accepted. */
+  answer?: ((frame: Frame) => string) | undefined;
 }
 
 const MIB = 1024 * 1024;
@@ -30,6 +32,7 @@ const webhookOptions = strictOptions({
   ),
   maxBodyBytes: positive.default(MIB),
   maxPendingBytes: positive.default(64 * MIB),
+  answer: callable<(frame: Frame) => string>().optional(),
 })
   .refine(hasPortOrMount, PORT_OR_MOUNT)
   .refine(

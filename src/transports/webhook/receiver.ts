@@ -2,15 +2,16 @@
 import { isUtf8 } from 'node:buffer';
 import { isInstance } from '../../core/errors.ts';
 import { readBytes } from '../../core/http.ts';
-import type { Connection, Dial } from '../../core/transport.ts';
+import type { Connection, Dial, Frame } from '../../core/transport.ts';
 import { decodersOf, unknownEncoding, type Chunks } from '../network/content-encoding.ts';
 import { unavailable, WebhookRefusal } from './request.ts';
-import type { Incoming, Receiver, WebhookVerifier } from './request.ts';
+import type { Incoming, Receiver, Verdict, WebhookVerifier } from './request.ts';
 
 interface ReceiverSettings {
   verify: WebhookVerifier;
   maxBodyBytes: number;
   maxPendingBytes: number;
+  answer?: ((frame: Frame) => string) | undefined;
 }
 
 function tooLarge(maxBodyBytes: number): WebhookRefusal {
@@ -47,7 +48,7 @@ function notVerified(): WebhookRefusal {
 
 /** The receiver of one attempt, and the connection through which the endpoint pauses it. */
 export function createReceiver(
-  { verify, maxBodyBytes, maxPendingBytes }: ReceiverSettings,
+  { verify, maxBodyBytes, maxPendingBytes, answer: textOf }: ReceiverSettings,
   dial: Dial,
 ): { receiver: Receiver; connection: Connection } {
   const waiting = new Set<(refusal: WebhookRefusal) => void>();
@@ -76,7 +77,7 @@ export function createReceiver(
     return identity;
   }
 
-  async function handle(incoming: Incoming): Promise<WebhookRefusal | undefined> {
+  async function handle(incoming: Incoming): Promise<Verdict> {
     const { method, headers, body, isDecoded } = incoming;
     if (method !== 'POST') {
       return new WebhookRefusal('wrong_method', 'This is a webhook.', 'Send a POST.', 405);
@@ -123,8 +124,9 @@ export function createReceiver(
       if (isPaused) throw unavailable('The endpoint is busy.');
       const { id, event } = Object(identity);
       const data = isUtf8(bytes) ? bytes.toString() : bytes;
-      await dial.offer({ data, ...(id && { id }), ...(event && { event }) });
-      return undefined;
+      const frame = { data, ...(id && { id }), ...(event && { event }) };
+      await dial.offer(frame);
+      return textOf?.(frame);
     } catch (error) {
       // Only a refusal's message is safe to show the caller.
       return isInstance(error, WebhookRefusal) ? refuse(error) : refuse(failure(), error);

@@ -38,8 +38,11 @@ export interface Incoming {
   readonly isDecoded?: boolean;
 }
 
-/** Resolves once the request is accepted, and otherwise to its refusal. It never rejects. */
-export type Receiver = (incoming: Incoming) => Promise<WebhookRefusal | undefined>;
+/** A refusal, the text of a 200, or `undefined` for a 204. */
+export type Verdict = WebhookRefusal | string | undefined;
+
+/** Resolves once the request is accepted or refused. It never rejects. */
+export type Receiver = (incoming: Incoming) => Promise<Verdict>;
 
 export function unavailable(problem: string): WebhookRefusal {
   return new WebhookRefusal('webhook_unavailable', problem, 'Send it again later.', 503);

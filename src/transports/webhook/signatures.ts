@@ -1,4 +1,4 @@
-/** The signature schemes of Standard Webhooks, GitHub and Stripe. All are HMAC-SHA256. */
+/** The signature schemes of Standard Webhooks, GitHub, Stripe and Slack. All are HMAC-SHA256. */
 import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
 import { parseLimitedJson } from '../../core/exact-json.ts';
@@ -12,6 +12,8 @@ export interface SignatureOptions {
   /** How far a signed time may be from ours, in milliseconds. Default 300,000. GitHub signs none. */
   toleranceMs?: number | undefined;
 }
+
+const TOLERANCE_MS = 300_000;
 
 // A secret read from a file often ends with a line break.
 const oneSecret = z.string().trim().min(1, 'must not be empty');
@@ -86,6 +88,17 @@ function checkTime(time: string, now: number, toleranceMs: number): void {
   );
 }
 
+/** Throws unless Slack signed the request in the last five minutes. Its adapter reads the identity. */
+export function checkSlackSignature(request: WebhookRequest, secrets: readonly string[]): void {
+  const given = required(request, 'x-slack-signature');
+  const time = required(request, 'x-slack-request-timestamp');
+  checkSignature(
+    [given],
+    secrets.map((secret) => `v0=${hmac(secret, `v0:${time}:`, request.body).toString('hex')}`),
+  );
+  checkTime(time, request.now, TOLERANCE_MS);
+}
+
 function stripeIdentity(body: Uint8Array): { id: string; event: string } {
   try {
     const event = parseLimitedJson(new TextDecoder().decode(body));
@@ -102,7 +115,7 @@ function stripeIdentity(body: Uint8Array): { id: string; event: string } {
 }
 
 export function createVerifier(options: SignatureOptions): WebhookVerifier {
-  const { scheme, toleranceMs = 300_000 } = options;
+  const { scheme, toleranceMs = TOLERANCE_MS } = options;
   const secrets = [options.secret].flat();
   const verifiers: Record<typeof scheme, WebhookVerifier> = {
     standard(request) {
