@@ -63,6 +63,7 @@ it("lets Slack's own clients converse, hand over, upload and read back on the fa
     if (event.bot_id || event.subtype) return;
     await web.chat.postMessage({ channel: event.channel, text: `re: ${event.text}`, metadata });
   });
+  socket.on('reaction_added', ({ ack }) => ack());
   await socket.start();
   onTestFinished(() => socket.disconnect());
 

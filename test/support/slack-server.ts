@@ -1,9 +1,13 @@
 import type { WebSocket } from 'ws';
 import { proxyPage, serveApi, type Answer } from './fake-api.ts';
+import { buttonsOf, elementsOf, findBlockProblem, notifies, textOf } from './slack-blocks.ts';
+import { postToSlackApp } from './slack-requests.ts';
 
 const BOT = { user: 'UBOT', bot_id: 'BBOT' };
 const NEEDS: Record<string, string> = {
   'chat.postMessage': 'chat:write',
+  'chat.postEphemeral': 'chat:write',
+  'assistant.threads.setStatus': 'chat:write',
   'conversations.history': 'channels:history',
   'conversations.replies': 'channels:history',
   'reactions.add': 'reactions:write',
@@ -19,6 +23,9 @@ type Message = { channel: string; ts: string; text?: string; thread_ts?: string 
   unknown
 >;
 
+type Response = { channel: string; user: string; source?: Message; callsLeft: number };
+type Acting = { channel?: string; by?: string };
+
 const isChannel = (id: string) => /^[CD]\d/.test(id);
 /** A post may name a user or a channel's name, and is then told the channel's id. */
 const channelFor = (to: string) => ({ UADA: 'D1', '#general': 'C1' })[to] ?? to;
@@ -30,10 +37,13 @@ export async function startSlack() {
   const messages: Message[] = [];
   const files = new Map<string, { bytes?: Buffer } & Record<string, unknown>>();
   const tickets = new Set<string>();
+  const triggers = new Set<string>();
+  /** By the secret in its address, what each `response_url` is for. */
+  const responses = new Map<string, Response>();
   let count = 0;
   const nextTs = () => `${Math.floor(Date.now() / 1000)}.${String(++count).padStart(6, '0')}`;
   const state = {
-    scopes: new Set(Object.values(NEEDS)),
+    scopes: new Set([...Object.values(NEEDS), 'commands']),
     /** Envelopes that await their acknowledgement. Each new connection is offered them again. */
     unacknowledged: new Map<string, Record<string, unknown>>(),
     reactions: [] as string[],
@@ -44,12 +54,35 @@ export async function startSlack() {
     /** Sent in place of `hello`. */
     dismissal: undefined as string | undefined,
     pageSize: 200,
+    /** Channels that the bot is not in. */
+    closed: new Set<string>(),
+    /** Messages that only one user sees, and that no method can read or change. */
+    ephemerals: [] as Message[],
+    /** The modals that were opened. */
+    views: [] as unknown[],
+    /** By `channel ts`, the status that a thread shows. */
+    statuses: new Map<string, string>(),
+    /** Blocks of this type are refused. */
+    refusedBlock: undefined as string | undefined,
+    /** Where payloads are posted. Default: they go over Socket Mode. */
+    requestUrl: undefined as string | undefined,
+    /** The app's answer to each payload that was posted. */
+    answers: [] as Promise<{ status: number; text: string }>[],
+    /** Every payload that was delivered, for delivering again. */
+    delivered: [] as [type: string, payload: unknown][],
     onAcknowledged: (_envelope: Record<string, unknown>) => {},
   };
   const openLinks = () => state.links.filter((link) => link.readyState === link.OPEN);
 
   /** With no connection open, an envelope is lost. */
   function deliver(type: string, payload: unknown, link = openLinks().at(-1)) {
+    state.delivered.push([type, payload]);
+    if (state.requestUrl) {
+      const post = () => postToSlackApp(state.requestUrl!, type, payload);
+      // One at a time, so that a test can count on their order.
+      state.answers.push(Promise.resolve(state.answers.at(-1)).then(post));
+      return;
+    }
     if (!link) return;
     const envelope = { envelope_id: `envelope-${++count}`, type, payload, retry_attempt: 0 };
     state.unacknowledged.set(envelope.envelope_id, envelope);
@@ -65,9 +98,12 @@ export async function startSlack() {
     const message = { type: 'message', channel: 'C1', user: 'UADA', ts: nextTs(), ...fields };
     // A message that gets its first reply names itself as the thread.
     const parent = messages.find(({ ts }) => ts === fields.thread_ts);
-    if (parent) parent.thread_ts = parent.ts;
+    if (parent) {
+      parent.thread_ts = parent.ts;
+      Object.assign(message, { parent_user_id: parent.user });
+    }
     messages.push(message);
-    emit(message, link);
+    if (!state.closed.has(message.channel)) emit(message, link);
     return message;
   }
 
@@ -85,12 +121,67 @@ export async function startSlack() {
     });
   }
 
-  function notePings({ text = '', blocks = [] }, parsesBareNames = false) {
-    const sections = blocks.filter(({ type }) => type === 'section').map((block) => block.text);
-    for (const part of [{ text, verbatim: !parsesBareNames }, ...sections]) {
-      if (/<[@!]/.test(part.text) || (!part.verbatim && /@(here|channel)/.test(part.text)))
-        state.pings.push(part.text);
-    }
+  function remove(message: Message) {
+    const { channel, ts: deleted_ts } = message;
+    messages.splice(messages.indexOf(message), 1);
+    const event = { type: 'message', subtype: 'message_deleted', channel, ts: nextTs() };
+    emit({ ...event, deleted_ts, previous_message: message });
+  }
+
+  function emitReaction({ channel, ts, user: item_user }: Message, reaction, user, added = true) {
+    const type = added ? 'reaction_added' : 'reaction_removed';
+    const item = { type: 'message', channel, ts };
+    emit({ type, user, reaction, item, item_user, event_ts: nextTs() });
+  }
+
+  /** What every interaction carries. */
+  function secretsFor(response?: Omit<Response, 'callsLeft'>) {
+    const trigger_id = `${++count}.trigger-secret`;
+    const secret = `${count}-response-secret`;
+    triggers.add(trigger_id);
+    if (response) responses.set(secret, { ...response, callsLeft: 5 });
+    const response_url = response && `${api.front.url}/respond/${secret}`;
+    return { token: 'verification-secret', trigger_id, response_url };
+  }
+
+  function act(message: Message, action: object, by: string) {
+    const { channel, ts: message_ts, thread_ts } = message;
+    const is_ephemeral = state.ephemerals.includes(message);
+    deliver('interactive', {
+      type: 'block_actions',
+      ...secretsFor({ channel, user: by, source: message }),
+      user: { id: by, name: 'ada' },
+      channel: { id: channel },
+      container: { type: 'message', channel_id: channel, message_ts, thread_ts, is_ephemeral },
+      message: is_ephemeral ? undefined : message,
+      actions: [{ ...action, action_ts: nextTs() }],
+    });
+  }
+
+  function whisper(fields: Record<string, unknown>, viewer: string) {
+    state.ephemerals.push({ channel: 'C1', ...fields, ...BOT, viewer, ts: nextTs() });
+    return state.ephemerals.at(-1)!;
+  }
+
+  function respond(response: Response | undefined, args): Answer {
+    if (!response) return { status: 404, body: 'expired_url' };
+    if (response.callsLeft-- <= 0) return { status: 404, body: 'used_url' };
+    const { channel, user, source } = response;
+    const { text, blocks, thread_ts } = args;
+    if (findBlockProblem(blocks ?? [], state.refusedBlock))
+      return { status: 400, body: 'invalid_blocks' };
+    notePings(args);
+    const list = source && state.ephemerals.includes(source) ? state.ephemerals : messages;
+    if (source && args.delete_original) list.splice(list.indexOf(source), 1);
+    // A response to a press replaces its message, unless it says not to.
+    else if (source && args.replace_original !== false) Object.assign(source, { text, blocks });
+    else if (args.response_type !== 'in_channel') whisper({ channel, text, blocks }, user);
+    else create({ ...BOT, subtype: 'bot_message', channel, text, blocks, thread_ts });
+    return { body: source ? { ok: true } : 'ok' };
+  }
+
+  function notePings(message, parsesBareNames = false) {
+    state.pings.push(...notifies(message, parsesBareNames));
   }
 
   function addFile(name: string, mimetype: string, bytes?: Buffer, url?: string) {
@@ -123,51 +214,52 @@ export async function startSlack() {
     const { ts = args.timestamp, text = '', blocks = [] } = args;
     const channel = method === 'chat.postMessage' ? channelFor(args.channel) : args.channel;
     if (channel !== undefined && !isChannel(channel)) return no('channel_not_found');
+    const closed = [channel, args.channel_id].find((id) => state.closed.has(id));
+    if (closed) return no(closed.startsWith('D') ? 'channel_not_found' : 'not_in_channel');
     const inChannel = messages.filter((message) => message.channel === channel);
     const target = inChannel.find((message) => message.ts === ts);
     if (Buffer.byteLength(text) > 4000) return no('msg_too_long');
-    if (
-      blocks.length > 50 ||
-      blocks.some((block) => block.text?.text.length > 3000 || block.elements?.length > 25)
-    )
-      return no('invalid_blocks');
-    const broken = blocks.findIndex(({ image_url }) => /unreachable/.test(image_url));
-    const why = `[ERROR] downloading image failed [json-pointer:/blocks/${broken}/image_url]`;
-    if (broken >= 0) return no('invalid_blocks', { response_metadata: { messages: [why] } });
+    const problem = findBlockProblem(blocks, state.refusedBlock);
+    if (problem) return no('invalid_blocks', { response_metadata: { messages: [problem] } });
     if (/^(chat\.(update|delete)|reactions\.add)$/.test(method) && !target)
       return no('message_not_found');
     switch (method) {
       case 'auth.test':
-        return { team_id: 'T1', user_id: BOT.user, bot_id: BOT.bot_id };
+        return { team_id: 'T1', user_id: BOT.user, user: 'shopbot', bot_id: BOT.bot_id };
       case 'apps.connections.open':
         tickets.add(`/link?ticket=socket-secret-${++count}`);
         return { url: api.front.url.replace('http', 'ws') + [...tickets].at(-1) };
       case 'chat.postMessage': {
         if (!text && blocks.length === 0) return no('no_text');
         notePings(args);
+        state.statuses.delete(`${channel} ${args.thread_ts}`);
         const subtype = args.reply_broadcast && 'thread_broadcast';
         return { channel, ts: create({ ...args, ...BOT, channel, subtype }).ts };
       }
+      case 'chat.postEphemeral':
+        notePings(args);
+        return { message_ts: whisper(args, args.user).ts };
+      case 'assistant.threads.setStatus':
+        if (!args.thread_ts) return no('invalid_thread_ts');
+        if (args.status) state.statuses.set(`${args.channel_id} ${args.thread_ts}`, args.status);
+        else state.statuses.delete(`${args.channel_id} ${args.thread_ts}`);
+        return {};
+      case 'views.open':
+        if (!triggers.delete(args.trigger_id)) return no('invalid_trigger_id');
+        return { view: { ...args.view, id: `V${state.views.push(args.view)}` } };
       case 'chat.update':
         if (!text && blocks.length === 0) return no('no_text');
         notePings(args, args.parse !== 'none');
         change(target!, { text, blocks, edited: { user: BOT.user, ts: nextTs() } });
         return { channel, ts };
       case 'chat.delete':
-        messages.splice(messages.indexOf(target!), 1);
-        emit({
-          type: 'message',
-          subtype: 'message_deleted',
-          channel,
-          ts: nextTs(),
-          deleted_ts: ts,
-          previous_message: target,
-        });
+        remove(target!);
         return { channel, ts };
       case 'reactions.add':
         if (state.reactions.includes(`${ts} ${args.name}`)) return no('already_reacted');
-        if (!/^[\w+-]+$/.test(args.name)) return no('invalid_name');
+        if (!/^[\w+-]+(::skin-tone-[2-6])?$/.test(args.name)) return no('invalid_name');
         state.reactions.push(`${ts} ${args.name}`);
+        emitReaction(target!, args.name, BOT.user);
         return {};
       case 'conversations.history':
         return page(
@@ -196,7 +288,14 @@ export async function startSlack() {
         const to = args.channel_id ?? channelFor(args.channels);
         if (!isChannel(to)) return no('invalid_arguments');
         notePings(args);
-        create({ ...args, ...BOT, subtype: 'file_share', channel: to, files: shared });
+        const { ts: sharedAt } = create({
+          ...args,
+          ...BOT,
+          subtype: 'file_share',
+          channel: to,
+          files: shared,
+        });
+        for (const file of shared) file.shares = { public: { [to]: [{ ts: sharedAt }] } };
         return { files: args.files };
       }
       default:
@@ -211,6 +310,7 @@ export async function startSlack() {
       files.get(name)!.bytes = body;
       return { body: `OK - ${body.length}` };
     }
+    if (area === 'respond') return respond(responses.get(name), JSON.parse(String(body)));
     if (area === 'page') return proxyPage(200, 'Sign in, or view the file');
     if (area === 'files') {
       const { bytes, mimetype } = files.get(name)!;
@@ -223,7 +323,7 @@ export async function startSlack() {
     if (needed && !state.scopes.has(needed)) return { body: no('missing_scope', { needed }) };
     const args = [...new URLSearchParams(String(body))].map(([key, value]) => [
       key,
-      ['blocks', 'metadata', 'files'].includes(key) ? JSON.parse(value) : value,
+      ['blocks', 'metadata', 'files', 'view'].includes(key) ? JSON.parse(value) : value,
     ]);
     return {
       headers: { 'x-oauth-scopes': [...state.scopes].join() },
@@ -265,29 +365,61 @@ export async function startSlack() {
     change,
     disconnect: (reason: string, link = openLinks().at(-1)!) =>
       link.send(JSON.stringify({ type: 'disconnect', reason })),
-    /** Presses a button of `shown`, or else of the bot's latest message that has any. */
+    remove,
+    /** What a reader sees of a message: the text of its blocks, if it has any. */
+    textOf,
+    /** A message's rows of `{ label, value }` and `{ label, url }`. */
+    buttonsOf,
+    /** The files that the bot has shared, as `{ name, bytes }`. */
+    uploads: (channel?: string) =>
+      posts(channel)
+        .flatMap((message) => (message.files ?? []) as { name: string; bytes: Buffer }[])
+        .map(({ name, bytes }) => ({ name, bytes })),
+    expireResponses: () => responses.clear(),
+    /** Runs a slash command, given as it is typed. */
+    command(typed: string, { channel = 'C1', by = 'UADA' }: Acting = {}) {
+      const [, command, text] = /^(\S+) ?([^]*)/.exec(typed)!;
+      const who = { user_id: by, user_name: 'ada', team_id: 'T1', channel_id: channel };
+      deliver('slash_commands', { ...secretsFor({ channel, user: by }), ...who, command, text });
+    },
+    /** Delivers a shortcut, or what was done in a modal. */
+    interact: (type: string, fields = {}) =>
+      deliver('interactive', { type, ...secretsFor(), user: { id: 'UADA' }, ...fields }),
+    sendPhoto: (bytes: Buffer, { text = '', channel = 'C1', by = 'UADA' } = {}) =>
+      create({
+        text,
+        channel,
+        user: by,
+        subtype: 'file_share',
+        files: [addFile('photo.png', 'image/png', bytes)],
+      }),
+    /** Slack tells of a new member twice: by an event, and by a notice in the channel. */
+    join(user = 'UNEW', channel = 'C1') {
+      emit({ type: 'member_joined_channel', user, channel, event_ts: nextTs() });
+      create({ subtype: 'channel_join', user, channel, text: `<@${user}> has joined the channel` });
+    },
+    leave(user = 'UNEW', channel = 'C1') {
+      const event =
+        user === BOT.user ? { type: 'channel_left' } : { type: 'member_left_channel', user };
+      emit({ ...event, channel, event_ts: nextTs() });
+    },
+    /** `name` is Slack's, such as `+1`. */
+    react: (message: Message, name: string, { by = 'UADA', added = true } = {}) =>
+      emitReaction(message, name, by, added),
+    /** Presses a button of `shown`, or else of the bot's latest message that has it. */
     press(
       label: string,
       channel?: string,
       { shown, by = 'UADA' }: { shown?: Message; by?: string } = {},
     ) {
-      const buttonsOf = ({ blocks = [] }) => blocks.flatMap(({ elements = [] }) => elements);
-      const message = shown ?? posts(channel).findLast((post) => buttonsOf(post).length > 0)!;
-      const { action_id, value } = buttonsOf(message).find(({ text }) => text.text === label);
-      deliver('interactive', {
-        type: 'block_actions',
-        token: 'verification-secret',
-        response_url: `${api.url}/actions/response-secret`,
-        user: { id: by, name: 'ada' },
-        container: {
-          type: 'message',
-          channel_id: message.channel,
-          message_ts: message.ts,
-          thread_ts: message.thread_ts,
-        },
-        message,
-        actions: [{ type: 'button', action_id, value, action_ts: nextTs() }],
-      });
+      const find = (post: Message) => elementsOf(post).find(({ text }) => text?.text === label);
+      const message = shown ?? posts(channel).findLast(find)!;
+      act(message, find(message), by);
+    },
+    /** Uses a menu or a picker. `choice` is as Slack reports it, such as `{ selected_user }`. */
+    choose(message: Message, actionId: string, choice: object, by = 'UADA') {
+      const { type, block_id } = elementsOf(message).find((each) => each.action_id === actionId);
+      act(message, { type, block_id, action_id: actionId, ...choice }, by);
     },
   });
 }

@@ -5,7 +5,7 @@
 import type { AdapterContext } from '../../core/adapter.ts';
 import { messageOf, PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 import type { Conversation } from '../../core/message.ts';
-import { isDirect } from './to-message.ts';
+import { isDirect } from './ids.ts';
 
 const CHANNEL_ID = /^[CDG][A-Z\d]+$/;
 

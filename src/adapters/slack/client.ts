@@ -1,14 +1,17 @@
 import { requestJson, fromForeignAnswer, type HttpApi } from '../../adapter-kit/http.ts';
-import { RATE_LIMIT_MS, retryAfterMs } from '../../adapter-kit/http-failure.ts';
-import { toRefusal, type RefusalRule } from '../../adapter-kit/refusals.ts';
+import { RATE_LIMIT_MS, retryAfterMs, UnavailableError } from '../../adapter-kit/http-failure.ts';
+import { isRefusal, toRefusal, type RefusalRule } from '../../adapter-kit/refusals.ts';
+import type { Classifier } from '../../core/connection/failure.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { SlackContext } from './config.ts';
+import type { Credentials } from './credentials.ts';
 
 /** Slack's Web API. Each call is at most one request, never retried. */
 export interface SlackClient {
   /**
    * Resolves to the answer if it is `ok`, with the token's scopes in `response_metadata.scopes`. A
-   * method whose rate limit is exhausted rejects at once, with `retryAfterMs`.
+   * method whose rate limit is exhausted rejects at once, with `retryAfterMs`. A `trigger_id` or
+   * `action_token` from `raw` is a stand-in, which this replaces with the real one.
    */
   call<Result = Record<string, unknown>>(
     method: string,
@@ -17,7 +20,7 @@ export interface SlackClient {
   ): Promise<Result>;
 }
 
-export const BAD_TOKEN = [
+const BAD_TOKEN = [
   'not_authed',
   'invalid_auth',
   'account_inactive',
@@ -66,10 +69,19 @@ function refusalRules(answer: Answer, key: TokenKey): RefusalRule[] {
     },
     { reason: 'is_archived', remedy: 'Unarchive the channel.' },
     { reason: 'invalid_name', remedy: 'Give the name of an emoji that the workspace has.' },
+    { reason: 'expired_trigger_id', remedy: 'Use a trigger_id within 3 seconds.' },
     { reason: 'cant_update_message', remedy: 'A bot can edit only its own messages.' },
     { remedy: answer.response_metadata?.messages?.join(' ').slice(0, 500) },
   ];
 }
+
+/** What a failed call means for the connection that needed it. */
+export const classifyCall: Classifier = ({ error }) => {
+  if (isRefusal(error, { reason: [...BAD_TOKEN, 'missing_scope'] })) return 'fatal';
+  if (error instanceof PlatformMessageRejectedError || error instanceof UnavailableError)
+    return { kind: 'retry', afterMs: error.retryAfterMs };
+  return undefined;
+};
 
 /** Every method takes a form, and only some take JSON. */
 function toForm(args: Record<string, unknown>): URLSearchParams {
@@ -90,7 +102,12 @@ function rateLimited(method: string, waitMs: number): Error {
   });
 }
 
-export function createClient(context: SlackContext, api: HttpApi, key: TokenKey): SlackClient {
+export function createClient(
+  context: SlackContext,
+  api: HttpApi,
+  key: TokenKey,
+  credentials?: Credentials,
+): SlackClient {
   const { config } = context;
   /** Slack limits each method across the workspace, except posts, which it limits by channel. */
   const limitedUntil = new Map<string, number>();
@@ -102,7 +119,7 @@ export function createClient(context: SlackContext, api: HttpApi, key: TokenKey)
       const { response, body } = await requestJson(api, `${config.baseUrl}/${method}`, {
         method: 'POST',
         headers: { authorization: `Bearer ${config[key]}` },
-        body: toForm(args),
+        body: toForm(credentials?.restore(args) ?? args),
         signal,
       });
       const { status, headers } = response;

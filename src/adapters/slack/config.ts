@@ -2,18 +2,45 @@ import { z } from 'zod';
 import { baseUrlOption, chatShape, msOption, type ChatConfig } from '../../adapter-kit/options.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
 import { callable, strictOptions } from '../../core/options.ts';
+import { hasPortOrMount, listenShape } from '../../transports/webhook/listen-options.ts';
+import { PORT_OR_MOUNT, type PlaceOptions } from '../../transports/webhook/listen-options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
 
 function tokenOption(form: RegExp, error: string): z.ZodString {
   return z.string({ error }).trim().regex(form, error);
 }
 
+const APP_TOKEN = 'must be an app-level token from "Basic Information", which begins with xapp-';
+const SIGNING_SECRET = 'must be the Signing Secret from "Basic Information"';
+
+const signingSecret = z
+  .string()
+  .trim()
+  .regex(/^(?!xox|xapp-)[!-~]+$/, SIGNING_SECRET);
+
 /** The options of `slack`. */
 export interface SlackConfig extends ChatConfig {
   /** The bot's token, `xoxb-…`. */
   token: string;
-  /** An app-level token with `connections:write`, `xapp-…`. */
-  appToken: string;
+  /** For Socket Mode, an app-level token with `connections:write`, `xapp-…`. Give either this or `webhook`. */
+  appToken?: string | undefined;
+  /** Receives events, interactions and slash commands over HTTP. Default: over Socket Mode. */
+  webhook?:
+    | (PlaceOptions & {
+        /** The app's signing secret. Give several while one replaces another. */
+        secret: string | readonly string[];
+      })
+    | undefined;
+  /**
+   * Slash commands by name, with their descriptions. Only the app's manifest can declare them, so
+   * the adapter logs the entries that it needs if the app has none. Default: none.
+   */
+  commands?: Readonly<Record<string, string>> | undefined;
+  /**
+   * What else reaches `onEvent`, as `platform` events: types of events or interactions, or subtypes
+   * of messages, such as `app_home_opened`, `view_submission` or `channel_topic`. Default: none.
+   */
+  events?: readonly string[] | undefined;
   /** Makes each message in a channel the start of a thread, where it is answered. Default false. */
   replyInThread?: boolean | undefined;
   /**
@@ -33,10 +60,31 @@ export const slackConfig = strictOptions({
     /^(xoxe\.)?xoxb-[!-~]+$/,
     'must be the Bot User OAuth Token from "OAuth & Permissions", which begins with xoxb-',
   ).describe("The bot's token, xoxb-…"),
-  appToken: tokenOption(
-    /^xapp-[!-~]+$/,
-    'must be an app-level token from "Basic Information", which begins with xapp-',
-  ).describe('An app-level token with connections:write, xapp-…'),
+  appToken: tokenOption(/^xapp-[!-~]+$/, APP_TOKEN)
+    .optional()
+    .describe('For Socket Mode, an app-level token with connections:write, xapp-…'),
+  webhook: strictOptions({
+    ...listenShape,
+    secret: z
+      .union([signingSecret, z.array(signingSecret).min(1)], { error: SIGNING_SECRET })
+      .describe("The app's signing secret, or several while one replaces another."),
+  })
+    .refine(hasPortOrMount, PORT_OR_MOUNT)
+    .optional()
+    .describe('Receive over HTTP, in place of Socket Mode.'),
+  commands: z
+    .record(z.string().regex(/^[\p{Ll}\p{Lo}\p{N}_-]{1,32}$/u), z.string().trim().min(1), {
+      error: ({ code }) =>
+        code === 'invalid_key'
+          ? 'is not the name of a command. Write up to 32 small letters, digits, "-" or "_", with no slash.'
+          : 'must be names with their descriptions, such as { start: "Show the menu" }',
+    })
+    .optional()
+    .describe("Slash commands by name, with their descriptions. The app's manifest declares them."),
+  events: z
+    .array(z.string().regex(/^[a-z][a-z\d_.]*$/, 'must be a type, such as app_home_opened'))
+    .default([])
+    .describe('Other types of events and interactions that reach onEvent.'),
   replyInThread: z
     .boolean()
     .default(false)
@@ -47,7 +95,15 @@ export const slackConfig = strictOptions({
   baseUrl: baseUrlOption('https://slack.com/api'),
   fetch: callable<typeof fetch>().optional(),
   WebSocket: callable<NonNullable<WebSocketOptions['WebSocket']>>().optional(),
-});
+})
+  .refine(({ appToken, webhook }) => appToken !== undefined || webhook !== undefined, {
+    path: ['appToken'],
+    message: `${APP_TOKEN}. To receive over HTTP instead, set "webhook".`,
+  })
+  .refine(({ appToken, webhook }) => appToken === undefined || webhook === undefined, {
+    path: ['appToken'],
+    message: 'is for Socket Mode, which "webhook" replaces. Leave one of them out.',
+  });
 
 export type SlackSettings = z.output<typeof slackConfig>;
 export type SlackContext = AdapterContext<SlackSettings>;

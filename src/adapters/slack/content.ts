@@ -3,8 +3,9 @@ import type { HttpApi } from '../../adapter-kit/http.ts';
 import type { EndpointContentPort } from '../../core/content.ts';
 import type { SlackClient } from './client.ts';
 import type { SlackSettings } from './config.ts';
-import type { History } from './read-back.ts';
-import { segmentsOf, timeOf, tsOf } from './to-message.ts';
+import { timeOf, tsOf } from './ids.ts';
+import { findMessage } from './read-back.ts';
+import { segmentsOf } from './segments.ts';
 
 const GONE = ['file_not_found', 'file_deleted', 'thread_not_found', 'channel_not_found'];
 const FORBIDDEN = ['missing_scope', 'not_in_channel', 'access_denied', 'not_visible'];
@@ -27,10 +28,7 @@ export function createContent(
   return createContentPort({
     async message(ref, signal) {
       const ts = tsOf(ref.id) ?? ref.id;
-      // Unlike history, this method also finds a message inside a thread.
-      const query = { channel: ref.conversation.id, ts, oldest: ts, latest: ts, inclusive: true };
-      const { messages } = await client.call<History>('conversations.replies', query, signal);
-      const found = messages.find((message) => message.ts === ts);
+      const found = await findMessage(client, ref.conversation.id, ts, signal);
       if (!found) return { status: 'not_found', code: 'message_not_found' };
       const actor = found.user ? { id: found.user } : undefined;
       return { ref, actor, segments: segmentsOf(found), timestamp: timeOf(ts) };

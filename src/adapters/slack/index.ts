@@ -1,30 +1,46 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import { createApi } from '../../adapter-kit/http.ts';
+import { createGuard, type PlatformGuard } from '../../adapter-kit/narrow.ts';
 import { kindOf } from './channels.ts';
-import { createClient } from './client.ts';
+import { createClient, type SlackClient } from './client.ts';
 import { slackConfig, type SlackConfig, type SlackSettings } from './config.ts';
 import { createContent } from './content.ts';
+import { Credentials } from './credentials.ts';
+import { createInbound } from './inbound.ts';
 import { createOutbound } from './outbound.ts';
+import type { SlackRaw } from './payloads.ts';
+import { createResponses } from './responses.ts';
 import { createSocketMode } from './socket-mode.ts';
+import { receiveByWebhook } from './webhook.ts';
 
-export type { SlackClient } from './client.ts';
-export type { SlackConfig };
+export type { SlackCommand, SlackInteraction } from './payloads.ts';
+export type { SlackClient, SlackConfig, SlackRaw };
 
-/** A Slack app in one workspace, over Socket Mode. `turn.client` is a `SlackClient`. */
+/** Whether a message, an event or a turn is on Slack. Its `raw` is then a `SlackRaw`, and its `client` a `SlackClient`. */
+export const isSlack: PlatformGuard<'slack', SlackRaw, SlackClient> = createGuard('slack');
+
+/** A Slack app in one workspace, over Socket Mode or HTTP. `turn.client` is a `SlackClient`. */
 export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, SlackSettings>({
   id: 'slack',
   capabilities: ['inbound', 'outbound'],
   schema: slackConfig,
   kindOf,
   create(context) {
+    const { config } = context;
     const api = createApi('Slack', context);
-    const bot = createClient(context, api, 'token');
-    const app = createClient(context, api, 'appToken');
+    const credentials = new Credentials();
+    const responses = createResponses(context, api);
+    const bot = createClient(context, api, 'token', credentials);
+    const inbound = createInbound(context, bot, credentials, responses);
     return {
-      ...createSocketMode(context, bot, app),
+      ...(config.webhook
+        ? receiveByWebhook(config.webhook, inbound)
+        : createSocketMode(context, inbound, createClient(context, api, 'appToken'))),
+      // Two endpoints cannot serve one path.
+      exclusive: config.webhook !== undefined,
       client: bot,
-      message: createOutbound(context, api, bot),
-      content: createContent(context.config, api, bot),
+      message: createOutbound(context, api, bot, responses),
+      content: createContent(config, api, bot),
     };
   },
 });

@@ -1,14 +1,20 @@
 /** Socket Mode. It has no cursor: Slack repeats an envelope until it is acknowledged, a few times. */
-import { UnavailableError } from '../../adapter-kit/http-failure.ts';
-import { createIntake, parseFrame, SKIPPED, wrongProtocol } from '../../adapter-kit/inbound.ts';
-import { isRefusal } from '../../adapter-kit/refusals.ts';
+import { parseFrame, SKIPPED, wrongProtocol } from '../../adapter-kit/inbound.ts';
 import { ConnectionError, type Classifier } from '../../core/connection/failure.ts';
-import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { ConnectionSettings, Frame, Link } from '../../core/transport.ts';
 import { websocket } from '../../transports/websocket.ts';
-import { BAD_TOKEN, type SlackClient } from './client.ts';
+import { classifyCall, type SlackClient } from './client.ts';
 import type { SlackContext } from './config.ts';
-import { createReader, type Envelope, type Identity } from './inbound.ts';
+import type { Inbound } from './inbound.ts';
+
+/** One frame of Socket Mode. */
+interface Envelope {
+  type: string;
+  envelope_id?: string;
+  reason?: string;
+  num_connections?: number;
+  payload?: unknown;
+}
 
 const PROTOCOL = "Slack's Socket Mode";
 /** A frozen link is replaced within 30 s, before Slack's second try at the envelopes lost on it. */
@@ -32,42 +38,22 @@ function toDisconnectError(reason: string | undefined): ConnectionError {
     : new ConnectionError('connection_closed', `Slack ended the connection (${reason}).`, '');
 }
 
-const classify: Classifier = ({ error, status }) => {
-  if (isRefusal(error, { reason: [...BAD_TOKEN, 'missing_scope'] })) return 'fatal';
-  if (error instanceof PlatformMessageRejectedError || error instanceof UnavailableError)
-    return { kind: 'retry', afterMs: error.retryAfterMs };
-  // A socket's address works once and briefly, so the next may work where this one was refused.
-  return status === undefined ? undefined : 'retry';
-};
+/** A socket's address works once and briefly, so the next may work where this one was refused. */
+const classify: Classifier = (failure) =>
+  classifyCall(failure) ?? (failure.status === undefined ? undefined : 'retry');
 
 export function createSocketMode(
   context: SlackContext,
-  bot: SlackClient,
+  inbound: Inbound,
   app: SlackClient,
 ): ConnectionSettings {
-  const { config, ingress, logger } = context;
+  const { config, logger } = context;
   const { proxy, tls, WebSocket } = config;
-  const intake = createIntake(context, { redelivers: true });
-  const read = createReader(context, intake);
   const envelopeOf = new WeakMap<Frame, Envelope>();
-  let self: Identity | undefined;
   let hasConnected = false;
 
-  async function identify(signal: AbortSignal): Promise<Identity> {
-    type Answer = Identity & { response_metadata: { scopes?: string[] } };
-    const identity = await bot.call<Answer>('auth.test', {}, signal);
-    ingress.scopeTo(`${identity.team_id}/${identity.user_id}`);
-    const { scopes } = identity.response_metadata;
-    if (scopes?.every((scope) => !/:history$|^app_mentions:read$/.test(scope))) {
-      logger.warn(
-        'The token has no scope that lets the bot hear messages. Add channels:history, im:history or app_mentions:read under "OAuth & Permissions", and reinstall the app.',
-      );
-    }
-    return identity;
-  }
-
   async function openAddress({ signal }: { signal: AbortSignal }): Promise<string> {
-    self ??= await identify(signal);
+    await inbound.identify(signal);
     return (await app.call<{ url: string }>('apps.connections.open', {}, signal)).url;
   }
 
@@ -102,10 +88,8 @@ export function createSocketMode(
       hasConnected = true;
     },
     async receive(frame, link) {
-      const envelope = envelopeOf.get(frame)!;
-      const { envelope_id } = envelope;
-      const message = intake.read(() => read(envelope, self!));
-      if (message) await intake.store(message);
+      const { type, envelope_id, payload } = envelopeOf.get(frame)!;
+      await inbound.receive(payload ?? { type });
       // If the link has gone, Slack's repeat is dropped as a duplicate, and acknowledged then.
       if (envelope_id) await link.send(JSON.stringify({ envelope_id })).catch(() => {});
     },

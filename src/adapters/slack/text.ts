@@ -24,7 +24,7 @@ export function toSlackText(text: string, mentions = false): string {
 /** The text as it was typed. Mentions keep their markup, such as `<@U123>`. */
 export function fromSlackText(text: string): string {
   return text
-    .replace(/<([a-z][^<>|]*)(?:\|([^<>]*))?>/gi, (_link, url: string, label?: string) => {
+    .replace(/<([a-z][\w+.-]*:[^<>|]*)(?:\|([^<>]*))?>/gi, (_link, url: string, label?: string) => {
       if (!label) return url;
       // Slack makes a link of a bare host or address, and keeps what was typed as the label.
       return [url, url.replace(/^\w+:(\/\/)?/, '')].includes(label) ? label : `${label} (${url})`;

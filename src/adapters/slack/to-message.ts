@@ -1,105 +1,120 @@
-/** Slack's events as the messages that a handler receives. */
-import type { GenericMessageEvent, MessageMetadata } from '@slack/types';
-import { toMediaSegment } from '../../adapter-kit/attachments.ts';
-import type { InboundMessage, Segment } from '../../core/message.ts';
+/** Slack's messages, presses and slash commands as the messages that a handler receives. */
+import type { Command, InboundMessage } from '../../core/message.ts';
+import { parseCommand } from '../../messages/command.ts';
 import { toPressId } from '../../messages/press-id.ts';
 import { QUOTED_BUTTON } from './blocks.ts';
+import { digestOf } from './credentials.ts';
+import { isDirect, postIdOf, timeOf, toCommandId } from './ids.ts';
+import type { Identity, SlackAction, SlackCommand, SlackInteraction } from './payloads.ts';
+import type { SlackMessage } from './payloads.ts';
+import { segmentsOf } from './segments.ts';
 import { fromSlackText } from './text.ts';
 
-/** What a message has in every event that carries one, and in history. */
-export type SlackMessage = Pick<
-  GenericMessageEvent,
-  'ts' | 'text' | 'thread_ts' | 'bot_id' | 'files' | 'edited'
-> & { user?: string; subtype?: string; metadata?: MessageMetadata };
-
-/** A `block_actions` payload, which `@slack/types` does not describe. */
-export interface SlackPress {
-  readonly [key: string]: unknown;
-  user: { id: string; name?: string };
-  container: { channel_id?: string; message_ts?: string; thread_ts?: string };
-  message?: SlackMessage;
-  actions: { action_id: string; action_ts: string; value?: string }[];
+/** The bot, and how it is set to answer. */
+export interface Listener extends Identity {
+  replyInThread: boolean;
 }
 
-/** Each of these lets its holder act as the app, or pass for Slack. */
-const CREDENTIALS = ['token', 'response_url', 'response_urls', 'bot_access_token', 'interactivity'];
-
-/** Only the channel's id shows its kind in every event, and a press must share its message's conversation. */
-export function isDirect(channel: string): boolean {
-  return channel.startsWith('D');
-}
-
-function conversationOf(id: string, threadId: string | undefined): InboundMessage['conversation'] {
+export function conversationOf(id: string, threadId?: string): InboundMessage['conversation'] {
   return { kind: isDirect(id) ? 'private' : 'channel', id, threadId };
 }
 
+export function isOwn({ user, bot_id }: Partial<SlackMessage>, self: Identity): boolean {
+  return user === self.user_id || (bot_id !== undefined && bot_id === self.bot_id);
+}
+
 /** The first message of a thread names itself as the thread, yet belongs to the channel. */
-function threadOf(ts: string, thread: string | undefined): string | undefined {
+function threadAbove(ts: string, thread: string | undefined): string | undefined {
   return thread === ts ? undefined : thread;
 }
 
-/** The `ts` in the id of a message or of a press. A file's id has none. */
-export function tsOf(id: string): string | undefined {
-  return id.split(':', 2).find((part) => !part.startsWith('F'));
+/** The thread of the conversation that a message belongs to. */
+export function threadOf(
+  channel: string,
+  message: SlackMessage,
+  self: Listener,
+): string | undefined {
+  const { ts, thread_ts, subtype } = message;
+  // A quoted reply of ours lies in a thread, but belongs to the conversation that it answered.
+  if (isOwn(message, self))
+    return subtype === 'thread_broadcast' ? undefined : threadAbove(ts, thread_ts);
+  return self.replyInThread && !isDirect(channel) ? (thread_ts ?? ts) : threadAbove(ts, thread_ts);
 }
 
-export function timeOf(ts: string): number {
-  return Math.floor(Number(ts) * 1000);
+function mentionsIn(text: string, self: Identity): RegExpExecArray[] {
+  return [...text.matchAll(/<@(\w+)(?:\|[^<>]*)?>/g)].filter(([, id]) => id === self.user_id);
 }
 
-export function segmentsOf({ text, files = [] }: SlackMessage): Segment[] {
-  return [
-    ...(text ? [{ type: 'text', data: { text: fromSlackText(text) } }] : []),
-    ...files.map(({ id, mimetype, name, size }) =>
-      toMediaSegment({
-        kind: 'file',
-        value: id,
-        mime_type: mimetype,
-        file_name: name ?? undefined,
-        size,
-      }),
-    ),
-  ];
+/** Slack keeps a leading slash for its own commands, so people type a space or a mention first. */
+function commandIn(text: string, self: Identity): Command | null {
+  const trimmed = text.trimStart();
+  const [mention] = mentionsIn(trimmed, self);
+  const rest = mention?.index === 0 ? trimmed.slice(mention[0].length) : trimmed;
+  return parseCommand(fromSlackText(rest.replace(/^[:,]?\s+/, '')), self.user) ?? null;
 }
 
 /** One message comes under several event ids, and as a mention too, so identity is its own `ts`. */
 export function fromMessage(
   channel: string,
   message: SlackMessage,
-  startsThread: boolean,
+  self: Listener,
 ): InboundMessage {
-  const { ts, thread_ts, edited, user = message.bot_id } = message;
+  const { ts, text = '', edited, bot_id, user = bot_id } = message;
   return {
     id: ts,
     eventId: edited ? `${channel}/${ts}/${edited.ts}` : `${channel}/${ts}`,
     isEdit: edited ? true : undefined,
-    conversation: conversationOf(
-      channel,
-      startsThread ? (thread_ts ?? ts) : threadOf(ts, thread_ts),
-    ),
-    author: user ? { id: user } : undefined,
-    text: fromSlackText(message.text ?? ''),
+    conversation: conversationOf(channel, threadOf(channel, message, self)),
+    author: user ? { id: user, isBot: Boolean(bot_id) } : undefined,
+    text: fromSlackText(text ?? ''),
     segments: segmentsOf(message),
+    command: commandIn(text ?? '', self),
+    mentionsMe: mentionsIn(text ?? '', self).length > 0 || message.parent_user_id === self.user_id,
     timestamp: timeOf(edited?.ts ?? ts),
   };
 }
 
+/** Each kind of menu or picker has its own member, such as `selected_option` or `selected_users`. */
+function choiceOf(action: SlackAction): string | undefined {
+  const key = Object.keys(action).find((name) => name.startsWith('selected_'));
+  if (key === undefined) return undefined;
+  return [action[key] ?? []]
+    .flat()
+    .map((choice) => String(Object(choice).value ?? choice))
+    .join(',');
+}
+
 /** `undefined` for a press that is not on a message, such as one in a modal. */
-export function fromPress(press: SlackPress): InboundMessage | undefined {
+export function fromPress(press: SlackInteraction): InboundMessage | undefined {
   const { user, container, message, actions } = press;
   const { channel_id: channel, message_ts: ts, thread_ts = message?.thread_ts } = container ?? {};
   const action = actions?.[0];
   if (!channel || !ts || !action || !user) return undefined;
-  // A press's id begins with the id in its message's receipt, which for an upload is the file's.
-  const upload = message?.files?.[0]?.id;
+  // A press's id begins with the id in its message's receipt, which is not always a `ts`.
+  const receiptId = postIdOf(action.block_id ?? '') ?? message?.files?.[0]?.id;
   const isQuoted = action.action_id?.startsWith(QUOTED_BUTTON);
   return {
-    id: toPressId(upload ? toPressId(upload, ts) : ts, `${user.id}-${action.action_ts}`),
-    conversation: conversationOf(channel, isQuoted ? undefined : threadOf(ts, thread_ts)),
-    author: { id: user.id, displayName: user.name },
-    text: action.value ?? action.action_id,
+    id: toPressId(receiptId ? toPressId(receiptId, ts) : ts, `${user.id}-${action.action_ts}`),
+    conversation: conversationOf(channel, isQuoted ? undefined : threadAbove(ts, thread_ts)),
+    author: { id: user.id, displayName: user.name ?? user.username, isBot: false },
+    text: action.value ?? choiceOf(action) ?? action.action_id,
     timestamp: timeOf(action.action_ts),
     control: true,
-    raw: Object.fromEntries(Object.entries(press).filter(([key]) => !CREDENTIALS.includes(key))),
+    raw: press,
+  };
+}
+
+/** A slash command has no id or time. Its trigger is unique, and the same in a repeat. */
+export function fromCommand(command: SlackCommand): InboundMessage {
+  const { user_id, user_name, channel_id, trigger_id } = command;
+  const args = fromSlackText(command.text ?? '').trim();
+  return {
+    id: toCommandId(user_id, digestOf(trigger_id)),
+    conversation: conversationOf(channel_id),
+    author: { id: user_id, displayName: user_name, isBot: false },
+    text: `${command.command} ${args}`.trimEnd(),
+    command: { name: command.command.replace(/^\//, ''), args },
+    isInteraction: true,
+    raw: command,
   };
 }
