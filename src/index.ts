@@ -67,6 +67,12 @@ export type {
   CursorMove,
 } from './core/adapter.ts';
 export type {
+  EndpointHistory,
+  HistoryPage,
+  HistoryRequest,
+  MissedMessage,
+} from './core/history.ts';
+export type {
   Author,
   Command,
   Conversation,

@@ -1,5 +1,6 @@
 /** The adapter port: what the runtime gives an adapter, and what the adapter returns. */
 import type { EndpointContentPort } from './content.ts';
+import type { EndpointHistory } from './history.ts';
 import type { LogFields, Logger } from './logger.ts';
 import type { Conversation, InboundEvent, InboundMessage } from './message.ts';
 import type { ChannelMessageAdapter, OutboundPayload } from './outbound.ts';
@@ -42,6 +43,12 @@ export interface AdapterIngress {
   recall(message: InboundMessage): Promise<{ text: string | undefined } | undefined>;
   /** Reports `endpoint.gap` to observers: events were lost, as when a source truncates its replay. */
   reportGap(): void;
+  /**
+   * Has the endpoint's `history` read for what was missed. Call it when live events have begun to
+   * arrive after a gap, and wait for it before admitting any or moving a cursor. It resolves once the
+   * gap is stored, not read. Without a `history` it does nothing.
+   */
+  catchUp(): Promise<void>;
   /** Moves a cursor without storing an event. */
   advance(move: CursorMove): Promise<void>;
   /** The stored position. */
@@ -84,6 +91,8 @@ export interface AdapterEndpoint<Config = unknown> extends Partial<ConnectionSet
   send?(request: SendRequest): string | Promise<string>;
   /** Looks up quoted messages, forwards and media. */
   content?: EndpointContentPort | undefined;
+  /** Reads the messages that were missed in a gap. See `ingress.catchUp`. */
+  history?: EndpointHistory | undefined;
   /** The account cannot have two connections, so a reload stops the old one first. Default false. */
   exclusive?: boolean | undefined;
   /** The platform's own client, which a handler reaches as `turn.client`. */

@@ -275,6 +275,8 @@ export class ConnectionManager implements AttemptOwner {
     // A backward clock step could hide a stall, so it counts as one.
     this.#afterReadsIf(!isAlive() && (sinceMs > beat.nextMs || sinceMs < 0), () => {
       const alive = isAlive();
+      // The sign of life came after the last pulse, which is long ago if the machine has slept.
+      if (alive && attempt?.isReady && this.window.isSettled) this.input.onAlive?.(this.#pulseAt);
       this.resetPulse();
       this.notify({ type: 'pulse.taken', alive });
     });

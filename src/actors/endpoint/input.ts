@@ -32,6 +32,8 @@ export type EndpointInput = ConnectionSettings & {
   cursor?: (() => string | undefined | Promise<string | undefined>) | undefined;
   /** Discards a cursor that the source refuses. The next attempt waits for it. */
   forgetCursor?: (() => void | Promise<void>) | undefined;
+  /** @internal The open link was alive at this time, and every frame from before it has been accepted. */
+  onAlive?: ((at: number) => void) | undefined;
   /** Hides credentials in errors and logs, beyond those that the transport knows. */
   redact?: ((text: string) => string) | undefined;
 };
@@ -59,4 +61,5 @@ export const inputSchema = strictOptions({
   signal: z.instanceof(AbortSignal).optional(),
   cursor: callable().optional(),
   forgetCursor: callable().optional(),
+  onAlive: callable().optional(),
 });

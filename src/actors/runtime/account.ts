@@ -2,12 +2,11 @@ import { setMaxListeners } from 'node:events';
 import type { AnyActorRef } from 'xstate';
 import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
 import { createClockSteps, type ClockSteps } from '../../core/clock-steps.ts';
-import { HawserError, PlatformMessageRejectedError, toFault } from '../../core/errors.ts';
+import { HawserError, toFault } from '../../core/errors.ts';
 import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
 import { isWithin } from '../../core/lanes.ts';
 import { guardLogger } from '../../core/logger.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import type { AccountAddress } from '../../core/queue.ts';
 import type { IngressReport, SenderReport } from '../../core/reports.ts';
 import type { AccountCommand, AccountPorts } from '../../machines/account.ts';
@@ -23,12 +22,14 @@ import { logReport, type AccountReport } from '../report-log.ts';
 import type { SendServices } from '../sender/outbox.ts';
 import { createOutboxPorts, type OutboxPorts } from '../sender/ports.ts';
 import { toPeer, type Directory, type Peer } from '../turns/address.ts';
+import { createCatchUp } from '../turns/catch-up/catch-up.ts';
 import type { RunningTurns } from '../turns/control/running-turn.ts';
 import { dispatchEvent } from '../turns/dispatch.ts';
 import { afterDeadLetter, afterUndelivered } from '../turns/failures.ts';
 import type { TurnHost } from '../turns/host.ts';
 import {
   checkEndpoint,
+  NO_SENDING,
   setAsideSkipped,
   toConnectionLogger,
   toConnectionSettings,
@@ -90,14 +91,6 @@ export interface Account extends AccountPorts, AccountPhases {
 const ABORT_DEADLINE_MS = 1000;
 /** Control events handled at once, whatever the turns are doing. */
 const CONTROL_LIMIT = 32;
-
-/** Stands in where an endpoint only receives, so that a message left in its outbox is set aside. */
-const NO_SENDING: ChannelMessageAdapter = {
-  id: 'none',
-  send: {
-    text: () => Promise.reject(new PlatformMessageRejectedError('This endpoint only receives.')),
-  },
-};
 
 export function createAccount(plan: EndpointPlan, shared: SharedServices): Account {
   const { settings, sendServices, runningTurns, redact } = shared;
@@ -172,6 +165,15 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
   }
 
   const inboxQueue = lease?.inbox ?? store.queue({ ...address, direction: 'in' });
+  const onGap = (): void => tracker.note({ type: 'endpoint.gap' });
+  const catchUp = createCatchUp(() => endpoint?.history, store.queue(inboxQueue.address), {
+    environment: inbound,
+    signal: lifetime.signal,
+    keptMs: retention.completedTtlMs,
+    logger,
+    nextKey,
+    onGap,
+  });
   const peer = toPeer(plan);
   const turnHost: { -readonly [Key in keyof TurnHost]: TurnHost[Key] } = {
     endpoint: peer.ref,
@@ -190,6 +192,7 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
     outbox: undefined,
     client: undefined,
     lookups,
+    catchUp,
     isEcho(message) {
       const identity = identityOf(message);
       return echo.isRecent(identity) || ((turnHost.outbox && lease?.wasSent(identity)) ?? false);
@@ -230,7 +233,8 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
     hasButtons: () => turnHost.outbox?.platform.adapter.buttons !== undefined,
     now,
     onHookError,
-    onGap: () => tracker.note({ type: 'endpoint.gap' }),
+    onGap,
+    catchUp,
     nextKey,
   });
 
@@ -286,7 +290,7 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
 
   async function cursor(): Promise<string | undefined> {
     const stored = await ingress.cursor();
-    if (stored !== undefined || endpoint!.catchesUp) tracker.expectGap(false);
+    if (stored !== undefined || endpoint!.catchesUp || catchUp.history()) tracker.expectGap(false);
     return stored;
   }
 
@@ -302,6 +306,7 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
       redact,
       signal: lifetime.signal,
       cursor,
+      onAlive: catchUp.noteAlive,
       forgetCursor: () => ingress.advance({ cursor: null }),
     };
   }

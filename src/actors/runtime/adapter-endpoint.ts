@@ -1,9 +1,17 @@
 /** Checks the object that an adapter's `create` returns, and turns it into connection settings and a message adapter. */
+import { z } from 'zod';
 import type { AdapterEndpoint, AdapterIngress, EndpointPlan } from '../../core/adapter.ts';
 import type { ReconnectOptions } from '../../core/connection/options.ts';
-import { HawserError } from '../../core/errors.ts';
+import { HawserError, PlatformMessageRejectedError } from '../../core/errors.ts';
 import { toLogger, type Logger } from '../../core/logger.ts';
-import { OptionsError, checkKeys } from '../../core/options.ts';
+import {
+  OptionsError,
+  callable,
+  checkKeys,
+  nonNegative,
+  parseOptions,
+  strictOptions,
+} from '../../core/options.ts';
 import type { ChannelMessageAdapter } from '../../core/outbound.ts';
 import { isThenable } from '../../core/thenable.ts';
 import type { ConnectionSettings, Link, Transport } from '../../core/transport.ts';
@@ -15,8 +23,14 @@ import { isGateRefusal } from './gate.ts';
 
 const FIRST_BACKOFF_MS = 500;
 
-const HOOKS = ['message', 'send', 'content', 'start', 'open', 'close', 'stop'];
+const HOOKS = ['message', 'send', 'content', 'history', 'start', 'open', 'close', 'stop'];
 const MEMBERS = [...CONNECTION_SETTINGS, ...HOOKS, 'exclusive', 'client'];
+
+const historySchema = strictOptions({
+  maxAgeMs: nonNegative,
+  paceMs: z.number().nonnegative().optional(),
+  read: callable(),
+});
 
 export function checkEndpoint(plan: EndpointPlan, created: unknown): AdapterEndpoint {
   if (typeof created !== 'object' || created === null) {
@@ -25,6 +39,8 @@ export function checkEndpoint(plan: EndpointPlan, created: unknown): AdapterEndp
   const endpoint: AdapterEndpoint = created;
   checkKeys(`${plan.id}: the adapter's create`, endpoint, MEMBERS, 'scrambled');
   toPolicy(plan.id, endpoint);
+  if (endpoint.history !== undefined)
+    parseOptions(`${plan.id}: history`, historySchema, endpoint.history);
   if (endpoint.message) checkMessageAdapter(`${plan.id}: message`, endpoint.message);
   else if (plan.capabilities.includes('outbound') && typeof endpoint.send !== 'function') {
     throw new OptionsError(
@@ -33,6 +49,14 @@ export function checkEndpoint(plan: EndpointPlan, created: unknown): AdapterEndp
   }
   return endpoint;
 }
+
+/** Stands in where an endpoint only receives, so that a message left in its outbox is set aside. */
+export const NO_SENDING: ChannelMessageAdapter = {
+  id: 'none',
+  send: {
+    text: () => Promise.reject(new PlatformMessageRejectedError('This endpoint only receives.')),
+  },
+};
 
 /** There is one way out: a plain `send` hook is wrapped into a message adapter. */
 export function toMessageAdapter(
@@ -129,6 +153,8 @@ export function toConnectionSettings(
   const { initialIntervalMs = FIRST_BACKOFF_MS, retryFirstConnect = true } = backoff;
   return {
     ...(endpoint.transport ? {} : { heartbeat: { intervalMs: 0 } }),
+    // Catching up reports a gap itself, if anything is lost.
+    ...(endpoint.history?.maxAgeMs ? { catchesUp: true } : {}),
     ...Object.fromEntries(given),
     ...(endpoint.receive && { receive: ignoringGateRefusal(endpoint.receive.bind(endpoint)) }),
     ...(endpoint.skip && { skip: ignoringGateRefusal(endpoint.skip.bind(endpoint)) }),

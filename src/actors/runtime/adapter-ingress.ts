@@ -1,6 +1,6 @@
 import type { AdapterIngress, CursorMove } from '../../core/adapter.ts';
 import { codeOf } from '../../core/errors.ts';
-import { escapePart, laneOf } from '../../core/lanes.ts';
+import { laneOf } from '../../core/lanes.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { EndpointRef, InboundEvent, InboundMessage } from '../../core/message.ts';
 import { OptionsError } from '../../core/options.ts';
@@ -8,10 +8,12 @@ import type { Entry, NewRow, Queue } from '../../core/queue.ts';
 import type { IngressReport } from '../../core/reports.ts';
 import { createWarnOnce } from '../../core/warn-once.ts';
 import type { Environment } from '../queue/environment.ts';
+import type { CatchUp, LiveEvent, Routing } from '../turns/catch-up/catch-up.ts';
 import { toChatRow } from '../turns/chat-event.ts';
 import { isControlEvent } from '../turns/control/is-control.ts';
 import { checkMessage, checkSpelling } from '../turns/message.ts';
 import { mayAnswer } from '../turns/questions/match.ts';
+import { messageRowId, scopeId } from '../turns/row-id.ts';
 import { messageIn, parseEvent, toEventRow, type StoredEvents } from '../turns/stored-event.ts';
 import type { Gate } from './gate.ts';
 import { keepOrder } from './keep-order.ts';
@@ -29,6 +31,7 @@ export interface AdapterIngressOptions {
   now(): number;
   onHookError(hook: string, error: unknown): void;
   onGap: () => void;
+  catchUp: CatchUp;
   nextKey(): string;
 }
 
@@ -52,18 +55,14 @@ function checked(message: InboundMessage): InboundMessage {
 
 /** An adapter's way into its account's inbox. */
 export function createAdapterIngress(options: AdapterIngressOptions): AdapterIngress {
-  const { environment, settings } = options;
+  const { environment, settings, catchUp } = options;
   const offers = keepOrder(options.offers);
   const warnOnce = createWarnOnce(options.logger);
   /** Who is signed in at the platform, if the adapter has said. Each has its own row ids and cursors. */
   let login: string | undefined;
 
-  const scoped = (name: string): string =>
-    login === undefined ? name : `${escapePart(login)}::${name}`;
-
-  function rowIdOf({ eventId, conversation, id }: InboundMessage): string {
-    return scoped(eventId ?? `${laneOf(conversation)}/${escapePart(id)}`);
-  }
+  const scoped = (name: string): string => scopeId(login, name);
+  const rowIdOf = (message: InboundMessage): string => messageRowId(login, message);
 
   function toEvent(message: InboundMessage, refusal?: string): MessageEvent {
     return { kind: 'message', key: options.nextKey(), message, refusal };
@@ -97,22 +96,37 @@ export function createAdapterIngress(options: AdapterIngressOptions): AdapterIng
     if (cursor) await offers.offer({ cursor });
   }
 
+  function toLiveEvent(given: InboundMessage | InboundEvent, move: CursorMove): LiveEvent {
+    const { conversation, timestamp } = given;
+    const common = { login, conversation, timestamp, hasCursor: move.cursor !== undefined };
+    // A platform's own event may have a deadline.
+    if (!('text' in given))
+      return { ...common, isInHistory: false, isUrgent: given.kind === 'platform' };
+    const isUrgent = given.control === true;
+    return { ...common, isInHistory: !isUrgent && !given.isInteraction, isUrgent };
+  }
+
   /** Stores the row that `makeRow` makes, or else only moves the cursor, and reports the outcome. */
   async function store(
     given: InboundMessage | InboundEvent,
     move: CursorMove,
     makeRow: () => NewRow | Promise<NewRow> | undefined,
   ): Promise<void> {
+    let routing: Routing | undefined;
     try {
       const cursor = toCursor(move);
-      const row = makeRow();
-      if (!row) return await advance(move);
+      const own = makeRow();
+      if (!own) return await advance(move);
+      routing = catchUp.history() && catchUp.route(toLiveEvent(given, move), own);
+      const row = routing?.row ?? own;
       const result = await offers.offer(
         row instanceof Promise ? row.then((made) => ({ row: made, cursor })) : { row, cursor },
       );
-      const { id } = row instanceof Promise ? await row : row;
+      const { id } = own instanceof Promise ? await own : own;
       environment.report({ type: 'ingress.admitted', id, duplicate: result !== 'accepted' });
+      if (routing) await routing.end(true);
     } catch (error) {
+      void routing?.end(false);
       environment.report({
         type: 'ingress.refused',
         id: String(given?.id),
@@ -185,6 +199,7 @@ export function createAdapterIngress(options: AdapterIngressOptions): AdapterIng
       return row && { text: row.payload && messageIn(parseEvent(row.payload))?.text };
     },
     reportGap: options.onGap,
+    catchUp: () => catchUp.begin(login),
     cursor: (cursorKey = '') => offers.cursor(scoped(cursorKey)),
     scopeTo(name) {
       login = name;

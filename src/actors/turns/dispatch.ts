@@ -1,6 +1,8 @@
 /** The way into the turn layer: hands each claimed event to the code for its kind. */
 import { describeError } from '../../core/errors.ts';
 import type { Delivery } from '../ingress/delivery.ts';
+import { handleHeld } from './catch-up/handle-held.ts';
+import { handleHistory } from './catch-up/handle-history.ts';
 import type { RunningTurns } from './control/running-turn.ts';
 import { handleEvent } from './handle-event.ts';
 import { handleMessage } from './handle-message.ts';
@@ -25,6 +27,8 @@ const HANDLERS: { [Kind in EventKind]: Handle<Kind> } = {
   failure: handleEvent,
   undelivered: handleEvent,
   cron: handleCron,
+  history: handleHistory,
+  held: handleHeld,
   question: async (host, delivery, question) => closeWithAnswer(host, delivery, question),
 };
 

@@ -6,6 +6,7 @@ import type { Queue } from '../../core/queue.ts';
 import type { Lookups } from '../content/lookups.ts';
 import type { Outbox } from '../sender/outbox.ts';
 import type { Directory, Peer } from './address.ts';
+import type { CatchUp } from './catch-up/catch-up.ts';
 import type { MergeSettings } from './options.ts';
 import type { Handlers } from './types.ts';
 
@@ -30,6 +31,7 @@ export interface TurnHost extends Pick<AdapterContext, 'now' | 'monotonic' | 'wi
   /** The platform's own client, if the adapter has one. */
   readonly client: unknown;
   readonly lookups: Pick<Lookups, 'resolve'>;
+  readonly catchUp: CatchUp;
   /** Makes a key that is unique everywhere. */
   readonly nextKey: () => string;
   /** Whether the platform is handing back a message that this account sent. */

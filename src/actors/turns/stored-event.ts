@@ -70,6 +70,19 @@ export interface StoredEvents {
     /** Absent if it has no buttons, or the platform cannot remove them. */
     removal?: Action | undefined;
   };
+  /** The next page of a conversation's history, which is to be read. No handler sees it. */
+  history: Own<'history'> & {
+    login?: string | undefined;
+    /** When the gap began and ended, and the somewhat earlier time from which to read. */
+    since: number;
+    gapAt: number;
+    after: number;
+    cursor?: string | undefined;
+    /** A live event is waiting for it. */
+    isUrgent?: true | undefined;
+  };
+  /** A live event from the time `at`, which waits behind missed messages. Without a `row`, it only uses up an id. */
+  held: Own<'held'> & { at: number; row?: NewRow };
 }
 
 export type EventKind = keyof StoredEvents;
@@ -91,6 +104,8 @@ const CHECKS: { [Kind in EventKind]: (event: StoredEvents[Kind]) => void } = {
   undelivered: checkOwn,
   cron: checkOwn,
   question: checkOwn,
+  history: checkOwn,
+  held: checkOwn,
 };
 
 /** A message is stored without its kind, as version 0.1.0 stores it. */

@@ -1,4 +1,5 @@
 /** Puts a row's payload into words. A payload may be of any shape, so nothing here throws. */
+import { parseJson } from '../../core/json.ts';
 import { truncate } from './format.ts';
 
 /** The events that are not messages, each with what to call it. Their ids begin `hawser:<kind>/`. */
@@ -11,6 +12,8 @@ const EVENT_NOUNS = {
   question: 'deadline of the question',
   failure: 'failure event',
   undelivered: 'undelivered event',
+  history: 'read of history',
+  held: 'event waiting for history',
 } as const;
 
 /** What a row holds. `cron` is a repeating timer that is due, and `question` a question's deadline. */
@@ -63,6 +66,8 @@ function summarise(kind: unknown, event: Fields): string {
       return named(event.value === undefined ? '(timed out)' : `= ${JSON.stringify(event.value)}`);
     case 'question':
       return named('(timed out)');
+    case 'held':
+      return textOf([fieldsOf(parseJson(String(fieldsOf(event.row).payload))).message]) ?? '';
     case 'undelivered':
       return join(': ', event.name, error);
     case 'failure': {

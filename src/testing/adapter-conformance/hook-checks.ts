@@ -40,6 +40,7 @@ async function runHooks(
     setAside: async () => void (offers += 1),
     recall: async () => undefined,
     reportGap() {},
+    catchUp: async () => {},
   };
   const endpoint = await plan.create({
     id: plan.id,

@@ -17,6 +17,7 @@ const NO_INGRESS = {
   setAside: refuse,
   recall: async () => undefined,
   reportGap() {},
+  catchUp: refuse,
   admit: refuse,
   admitEvent: refuse,
   skip() {},
