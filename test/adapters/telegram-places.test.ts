@@ -75,11 +75,12 @@ describe("a channel's direct messages", () => {
   });
 });
 
-it('shows no typing in direct messages, or to a group that cannot see the answer', async () => {
+it('shows no typing in direct messages, outside a chat, or to a group that cannot see the answer', async () => {
   const server = await startTelegram();
   const { message } = await createUnstarted(telegram(server.config));
   await message.actions!.typing!({ cfg: {}, to: '-2002147483700', threadId: '7' });
   await message.actions!.typing!({ cfg: {}, to: '-1009', threadId: 'ephemeral.7' });
+  await message.actions!.typing!({ cfg: {}, to: 'poll.3' });
   expect(server.calls).toEqual([]);
 });
 
