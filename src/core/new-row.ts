@@ -32,3 +32,20 @@ export interface NewRow {
    */
   files?: StoredFile[];
 }
+
+/**
+ * Measures the files of one batch, in which each is written once. The function that it returns
+ * gives the bytes of those of `files` that it has not been shown before.
+ */
+export function createFileMeter(): (files: Iterable<StoredFile> | undefined) => number {
+  let seen: Set<string> | undefined;
+  return (files) => {
+    if (!files) return 0;
+    let size = 0;
+    for (const { id, bytes } of files) {
+      if (!seen?.has(id)) size += bytes.length;
+      (seen ??= new Set()).add(id);
+    }
+    return size;
+  };
+}

@@ -320,7 +320,7 @@ export interface QueueOperations {
   timers(request: TimerQuery): StoredTimer[];
   step(request: { id: string; name: string }): string | undefined;
   result(request: { id: string }): string | undefined;
-  /** The bytes of a file that an unfinished or failed row has. */
+  /** The bytes of a file that an unfinished or failed row has. Callers may share them, so change none. */
   file(request: { id: string }): Uint8Array | undefined;
 }
 

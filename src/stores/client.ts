@@ -49,6 +49,8 @@ export function createStoreClient<Extra = never>(
   /** The listeners in this process that wait for a queue to change, by the queue's key. */
   const watchers = new Map<string, Set<Watcher>>();
   const pending: PendingCall[] = [];
+  /** The reads of files since the last call of another kind in this batch, by id. */
+  const fileReads = new Map<string, Promise<Uint8Array | undefined>>();
   let batch: (Call | Extra)[] = [];
   let closing: Promise<void> | undefined;
   let warn = (text: string): void => process.emitWarning(text, 'HawserWarning');
@@ -75,6 +77,7 @@ export function createStoreClient<Extra = never>(
     if (batch.length === 0 || closing) return;
     const calls = batch;
     batch = [];
+    fileReads.clear();
     runner.post(calls);
   }
 
@@ -103,6 +106,7 @@ export function createStoreClient<Extra = never>(
       name: Name,
     ): (request: RequestOf<Name>) => Promise<ResultOf<Name>> {
       return (request) => {
+        if (name !== 'file' && fileReads.size > 0) fileReads.clear();
         const result = call<ResultOf<Name>>({ name, address, request, fenced });
         // Calls run in order, so watchers need not wait: their claims share this call's commit.
         if (WAKING.has(name)) wake(key);
@@ -142,7 +146,11 @@ export function createStoreClient<Extra = never>(
       timers: operation('timers'),
       step: operation('step'),
       result: operation('result'),
-      file: operation('file'),
+      // The sends of a broadcast begin together, and share one copy.
+      file({ id }) {
+        if (!fileReads.has(id)) fileReads.set(id, operation('file')({ id }));
+        return fileReads.get(id)!;
+      },
     };
     return self;
   }

@@ -3,11 +3,20 @@ import assert from 'node:assert/strict';
 import type { Effects } from '../../src/core/effects.ts';
 import type { Claim, Settlement } from '../../src/core/queue.ts';
 import type { Store } from '../../src/core/store.ts';
-import { COMPLETE, FAILURE, idsOf, Probe } from '../../src/testing/store-conformance/probe.ts';
+import {
+  COMPLETE,
+  FAILURE,
+  fileOf,
+  idsOf,
+  Probe,
+} from '../../src/testing/store-conformance/probe.ts';
 import { LEASE_MS, question, timer } from '../../src/testing/store-conformance/probe.ts';
 
 const THEN = Date.UTC(2025, 0, 1);
 const FAR_AHEAD = Date.UTC(2500, 0, 1);
+
+const PHOTO = fileOf(Uint8Array.of(0, 92, 255));
+const EMPTY = fileOf(new Uint8Array());
 
 const completeWith = (effects: Effects): Settlement => ({ kind: 'complete', effects });
 
@@ -26,6 +35,15 @@ export async function addEffects(store: Store): Promise<void> {
     if (settlement) await inbox.settle(claim, settlement, THEN);
   }
 
+  const outbox = new Probe(store, 'a', 'out');
+  for (const [id, about] of [['menu', 'erased'], ['notice'], ['receipt', 'done']]) {
+    const files = [PHOTO, EMPTY];
+    await outbox.append([{ id, lane: about ? 'aside' : 'to', about, payload: '0', files }], THEN);
+    const [claim] = await outbox.claim({}, THEN);
+    const effects = { result: { id: `${id}'s name`, value: '1', keepUntil: FAR_AHEAD } };
+    await outbox.settle(claim, { ...(id === 'receipt' ? FAILURE : COMPLETE), effects }, THEN);
+  }
+
   await run(['spent'], undefined, 0);
   const blame = { maxAttempts: 1, minAgeMs: 0, byWorker: true };
   await inbox.queue.sweep({ now: THEN + LEASE_MS, tokens: [], leaseMs: LEASE_MS, blame });
@@ -35,7 +53,9 @@ export async function addEffects(store: Store): Promise<void> {
     completeWith({
       ...setStock(0, '1'),
       result: { value: '"result"', keepUntil: FAR_AHEAD },
-      outbound: [{ id: 'news', lane: 'to', payload: '0', low: true, about: 'done' }],
+      outbound: [
+        { id: 'news', lane: 'to', payload: '0', low: true, about: 'done', files: [PHOTO] },
+      ],
       timers: [
         timer('fired', 'fired', { dueAt: THEN }),
         timer('due', 'due', { dueAt: THEN + 1 }),
@@ -67,7 +87,13 @@ export async function finishEffects(store: Store): Promise<void> {
   const asked = await queue.timers({ kind: 'question', lane: 'done', tag: 'no', limit: 9 });
   assert.deepEqual(idsOf(asked), ['open']);
   const erasure = { lane: 'erased', destination: 'to', includesUnmarked: true };
+  const named = () =>
+    Promise.all(
+      ['menu', 'notice', 'receipt'].map((id) => outbox.queue.result({ id: `${id}'s name` })),
+    );
+  assert.deepEqual(await named(), ['1', '1', '1']);
   await queue.forget({ now: Date.now(), erasure });
+  assert.deepEqual(await named(), [undefined, undefined, '1']);
   assert.equal(await inbox.stateOf('stop'), 'completed');
 
   await queue.sweep({ now: Date.now(), tokens: [], leaseMs: LEASE_MS });
@@ -89,6 +115,14 @@ export async function finishEffects(store: Store): Promise<void> {
 
   const [news] = await outbox.claim();
   assert.equal(news!.low, true);
+  async function bytesOf({ id }: { id: string }) {
+    const bytes = await outbox.queue.file({ id });
+    return bytes && [...bytes];
+  }
+  assert.deepEqual(await bytesOf(EMPTY), []);
+  await outbox.queue.discard({ now: Date.now(), id: 'receipt' });
+  assert.deepEqual([await bytesOf(PHOTO), await bytesOf(EMPTY)], [[0, 92, 255], undefined]);
   await outbox.settle(news, COMPLETE);
+  assert.equal(await bytesOf(PHOTO), undefined);
   await queue.discard({ now: Date.now(), id: 'order-1' });
 }

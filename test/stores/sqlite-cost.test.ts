@@ -3,7 +3,13 @@ import { sqliteStore } from 'hawser/sqlite';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import type { Claim, NewRow, Settlement } from '../../src/core/queue.ts';
 import { Database } from '../../src/stores/sqlite/database.ts';
-import { COMPLETE, LEASE_MS, Probe, timer } from '../../src/testing/store-conformance/probe.ts';
+import {
+  COMPLETE,
+  fileOf,
+  LEASE_MS,
+  Probe,
+  timer,
+} from '../../src/testing/store-conformance/probe.ts';
 
 function open() {
   const store = sqliteStore({ path: ':memory:' });
@@ -30,7 +36,7 @@ function exchange({ queue }: Probe, claims: Claim[], settlements: Settlement[], 
   return queue.exchange({ now: Date.now(), writes, claim: { limit, leaseMs: LEASE_MS } });
 }
 
-test('a queue looks for no timers, steps or lines once it has none left', async () => {
+test('a queue looks for no timers, steps, files or lines once it has none left', async () => {
   const { probe } = open();
   await probe.queue.schedule({ now: 0, lane: 'a', change: timer('t', 't', { dueAt: 1 }), max: 1 });
   const [first] = await probe.claim();
@@ -38,13 +44,14 @@ test('a queue looks for no timers, steps or lines once it has none left', async 
   await probe.settle(first, { kind: 'hold', progress: '{}', effects: { steps } });
   const shared = { reads: [{ key: 'k', version: 9 }], writes: [] };
   expect(await probe.settle(first, { kind: 'complete', effects: { shared } })).toBe(false);
-  expect(await probe.drain()).toEqual(['t']);
+  await probe.append([{ id: 'f', lane: 'a', payload: '0', files: [fileOf(Uint8Array.of(1))] }]);
+  expect(await probe.drain()).toEqual(['t', 'f']);
 
   const { statements } = await costOf(async () => {
     await probe.add('a1', 'a2', 'b1');
     expect(await probe.drain()).toHaveLength(3);
   });
-  const unused = /hawser_(timer|steps|lines|shared|results)|SELECT place|SAVEPOINT/;
+  const unused = /hawser_(timer|steps|lines|shared|results|file)|SELECT place|SAVEPOINT/;
   expect(statements.filter((sql) => unused.test(sql))).toEqual([]);
 });
 

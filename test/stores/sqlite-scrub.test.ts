@@ -7,7 +7,8 @@ import { Database } from '../../src/stores/sqlite/database.ts';
 import { tempFolder } from '../support/folder.ts';
 import { describeDrivers, startStoreProcess } from '../support/store-process.ts';
 
-const KINDS = 'completed dead sent unsent state timer shared result progress step claimed control';
+const KINDS =
+  'completed dead sent unsent state timer shared result progress step claimed control file name';
 
 /** Stores a secret of each kind for the lane `a`. It runs in another process, so it names nothing outside itself. */
 async function fill(store: Store) {
@@ -30,7 +31,10 @@ async function fill(store: Store) {
   await inbox.append({ now: 0, entries: rows.map((each) => ({ row: each })) });
   const effects = {
     laneState: secret('state'),
-    outbound: ['sent', 'unsent'].map(row),
+    outbound: [
+      row('sent'),
+      { ...row('unsent'), files: [{ id: 'f', bytes: Buffer.from(secret('file')) }] },
+    ],
     timers: [{ kind: 'timer', name: 't', timer: { id: 't', payload: secret('timer') } }],
     shared: { reads: [], writes: [{ key: 'a:secret-key;', value: secret('shared') }] },
     result: { value: secret('result'), keepUntil: 1e15 },
@@ -39,7 +43,8 @@ async function fill(store: Store) {
   await settle(inbox, { kind: 'fail', reason: 'bad', message: secret('error') });
   const steps = [{ name: 's', value: secret('step') }];
   await settle(inbox, { kind: 'hold', progress: secret('progress'), effects: { steps } });
-  await settle(outbox, { kind: 'complete' });
+  const result = { id: 'secret-name;', value: '0', keepUntil: 1e15 };
+  await settle(outbox, { kind: 'complete', effects: { result } });
 }
 
 const FORGET_AND_SCRUB = `

@@ -1,7 +1,7 @@
 /** Where the rows of each PostgreSQL table are found in a SQLite store. */
 import type { TimerKind } from '../../core/effects.ts';
 import { unescapeText } from '../../core/json.ts';
-import { fromLaneColumn } from '../columns.ts';
+import { fromLaneColumn, UNMARKED } from '../columns.ts';
 import { keyOf, keyOfEscaped } from './keys.ts';
 import { timerKey, withoutInfinity } from './wire.ts';
 
@@ -17,6 +17,7 @@ const ITEM_DEFAULTS = {
   low: false,
   is_next: false,
   has_steps: false,
+  has_files: false,
   crashes: 0,
   excused: 0,
   overtaken: 0,
@@ -26,6 +27,8 @@ const ITEM_DEFAULTS = {
 
 const HAS_STEPS = 'EXISTS (SELECT 1 FROM hawser_steps WHERE seq = i.seq)';
 
+const HAS_FILES = 'EXISTS (SELECT 1 FROM hawser_file_uses WHERE seq = i.seq)';
+
 function nameOf(lane: string): string | null {
   return fromLaneColumn(lane) === undefined ? null : lane;
 }
@@ -34,7 +37,7 @@ const items: Source = {
   sql: `
     SELECT i.queue, i.id, i.lane, about, control, t.kind, t.name, i.payload, progress, json_object(
       'seq', i.seq, 'state', 'unfinished', 'low', low, 'is_next', coalesce(is_next, 0), 'has_steps', ${HAS_STEPS},
-      'received_at', received_at, 'queued_at', queued_at,
+      'has_files', ${HAS_FILES}, 'received_at', received_at, 'queued_at', queued_at,
       'attempts', coalesce(attempts, 0), 'crashes', coalesce(crashes, 0), 'excused', coalesce(excused, 0),
       'overtaken', coalesce(overtaken, 0), 'isolation_ms', coalesce(isolation_ms, 0),
       'last_attempt_at', last_attempt_at, 'last_error', last_error, 'reason', reason, 'bytes', octet_length(i.payload))
@@ -42,7 +45,7 @@ const items: Source = {
     UNION ALL
     SELECT queue, id, lane, about, control, NULL, NULL, payload, progress, json_object(
       'seq', seq, 'state', 'failed', 'low', low, 'has_steps', ${HAS_STEPS},
-      'received_at', received_at, 'queued_at', received_at, 'attempts', attempts,
+      'has_files', ${HAS_FILES}, 'received_at', received_at, 'queued_at', received_at, 'attempts', attempts,
       'last_attempt_at', last_attempt_at, 'last_error', last_error, 'reason', reason,
       'settled_at', settled_at, 'bytes', octet_length(payload))
     FROM hawser_failures i
@@ -166,11 +169,20 @@ export const SOURCES: Record<string, Source> = {
       value,
     }),
   },
+  file_uses: {
+    sql: `
+      SELECT queue, r.id, group_concat(f.id) FROM hawser_file_uses JOIN hawser_files f USING (file)
+      JOIN (SELECT seq, queue, id FROM hawser_items UNION ALL SELECT seq, queue, id FROM hawser_failures) r USING (seq)
+      GROUP BY seq`,
+    convert: (id: string, files: string) => ({ item: keyOfEscaped(id), files: files.split(',') }),
+  },
   results: {
     sql: 'SELECT queue, id, lane, keep_until, value FROM hawser_results',
     convert: (id: string, lane: string, keepUntil: number, value: string) => ({
       item: keyOfEscaped(id),
-      lane: nameOf(lane),
+      lane: lane.startsWith(UNMARKED)
+        ? UNMARKED + keyOfEscaped(lane.slice(UNMARKED.length))
+        : nameOf(lane),
       keep_until: withoutInfinity(keepUntil),
       value,
     }),

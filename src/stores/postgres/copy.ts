@@ -23,6 +23,9 @@ const OWN_TABLES = `
   SELECT name FROM sqlite_schema
   WHERE type = 'table' AND name NOT GLOB 'hawser_*' AND name NOT GLOB 'sqlite_*' ORDER BY name`;
 
+const FILES = `
+  SELECT id, (SELECT count(*) FROM hawser_file_uses WHERE file = f.file), bytes FROM hawser_files f`;
+
 async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
   const queues = new Map<number, number>();
   const accounts = new Map<string, number>();
@@ -64,6 +67,8 @@ async function copyTables(source: Sqlite, query: Query): Promise<Copied> {
 
   const copied = new Map<string, number>();
   for (const [table, from] of Object.entries(SOURCES)) copied.set(table, await copy(table, from));
+  for (const file of source.iterate<[string, number, Uint8Array]>(FILES))
+    await query('INSERT INTO files VALUES ($1, $2, $3)', file);
   // A next row, or one taken by id, is a head that may have older rows behind it.
   await query(`UPDATE lanes l SET (head, low) = (
     SELECT min(seq), bool_and(low) FROM items WHERE queue = l.queue AND lane_key = l.key AND state = 'unfinished')`);

@@ -4,10 +4,10 @@ import { escapeText } from '../../core/json.ts';
 import type { AccountAddress, RequestOf } from '../../core/queue.ts';
 import type { Call, QueueCall } from '../calls.ts';
 import { accountKey, keyOf } from './keys.ts';
-import { encodeNeeds, needErasure, type Needs } from './needs.ts';
+import { encodeNeeds, joinFiles, needErasure, needRow, type Needs } from './needs.ts';
 import { lanesOf, toRounds } from './rounds.ts';
 import { encodeStatements, type WriteStatements } from './user-sql.ts';
-import { encodeQueue, encodeRow, encodeTimerChange, splitToken } from './wire.ts';
+import { encodeQueue, encodeTimerChange, splitToken } from './wire.ts';
 import { withoutInfinity, type WireRow } from './wire.ts';
 
 export type SharingCall =
@@ -39,7 +39,7 @@ function splitQueueCall({ name, address, request, fenced }: QueueCall, needs: Ne
     const rows: WireRow[] = [];
     let moves: object[] | undefined;
     entries.forEach(({ row, cursor }, index) => {
-      if (row) rows.push(encodeRow(row, index + 1));
+      if (row) rows.push(needRow(needs, row, index + 1));
       if (!cursor) return;
       const value = cursor.value && escapeText(cursor.value);
       (moves ??= []).push({ n: index + 1, key: keyOf(cursor.key), value });
@@ -113,10 +113,18 @@ export function encode(call: AnyCall): Encoded {
   };
 }
 
-export function toRequest(batch: Encoded[], acquired: boolean): string {
+/** The last two arguments of `run_batch`. */
+export function toRequest(
+  batch: Encoded[],
+  acquired: boolean,
+): [request: string, bytes: Buffer | null] {
+  const all = batch.map(({ needs }) => needs);
+  const files = joinFiles(all);
   const head = JSON.stringify({
-    ...encodeNeeds(batch.map(({ needs }) => needs)),
+    ...encodeNeeds(all),
+    files: files?.places,
     acquired: acquired || undefined,
   });
-  return `${head.slice(0, -1)},"calls":[${batch.map(({ json }) => json).join()}]}`;
+  const calls = batch.map(({ json }) => json).join();
+  return [`${head.slice(0, -1)},"calls":[${calls}]}`, files?.bytes ?? null];
 }

@@ -1,9 +1,10 @@
 /** What a batch must do before and after its calls, gathered while they are encoded. */
 import type { Erasure } from '../../core/effects.ts';
 import { escapeText } from '../../core/json.ts';
+import type { NewRow, StoredFile } from '../../core/new-row.ts';
 import type { AccountAddress } from '../../core/queue.ts';
 import { accountKey } from './keys.ts';
-import { encodeErasure, type WireQueue } from './wire.ts';
+import { encodeErasure, encodeRow, type WireQueue, type WireRow } from './wire.ts';
 
 /** The lanes of one queue that a call may change. */
 interface Locks extends WireQueue {
@@ -29,6 +30,8 @@ export interface Needs {
   /** The queues in which a timer is set. The other hosts are told. */
   scheduled?: WireQueue[];
   usesShared?: true;
+  /** The files of the rows that it may add, by id. */
+  files?: Map<string, StoredFile>;
 }
 
 /** As in `fire_timers`. */
@@ -39,6 +42,28 @@ export function needErasure(needs: Needs, inbox: WireQueue, erasure: Erasure): o
   (needs.erasures ??= []).push({ ...inbox, ...encoded });
   if (erasure.sharedPrefix !== undefined) needs.usesShared = true;
   return encoded;
+}
+
+/** Encodes a row, and notes its files. */
+export function needRow(needs: Needs, row: NewRow, n: number): WireRow {
+  row.files?.forEach((file) => (needs.files ??= new Map()).set(file.id, file));
+  return encodeRow(row, n);
+}
+
+/** Joins the bytes of a batch's files, each once. `places` has the offset and length of each, by id. */
+export function joinFiles(all: Needs[]): { places: object; bytes: Buffer } | undefined {
+  const places: Record<string, [offset: number, length: number]> = {};
+  const parts: Uint8Array[] = [];
+  let offset = 0;
+  for (const { files } of all) {
+    files?.forEach(({ id, bytes }) => {
+      if (id in places) return;
+      places[id] = [offset, bytes.length];
+      parts.push(bytes);
+      offset += bytes.length;
+    });
+  }
+  return parts.length > 0 ? { places, bytes: Buffer.concat(parts) } : undefined;
 }
 
 /** Calls that claim in one queue each fire the timers after those of the call before. */

@@ -22,7 +22,8 @@ type QueueRead =
   | 'lanesWithState'
   | 'timers'
   | 'step'
-  | 'result';
+  | 'result'
+  | 'file';
 
 /** Gives the column `value` of each row. In a queue's statements, `$1` and `$2` name the queue. */
 type Select = <Value>(sql: string, ...values: unknown[]) => Promise<Value[]>;
@@ -214,6 +215,14 @@ const QUEUE_READS: {
   async result(select, { id }) {
     const sql = `SELECT value FROM ~.results WHERE item = $3 AND queue = ${QUEUE}`;
     return (await select<string>(sql, keyOf(id)))[0];
+  },
+
+  // The driver takes every column for text, and base64 is shorter than a bytea's own hexadecimal.
+  // A file belongs to no queue, but the server must be told the types of that queue's parameters.
+  async file(select, { id }) {
+    const sql = `SELECT encode(bytes, 'base64') AS value FROM ~.files, (SELECT $1::text, $2::integer) queue WHERE id = $3`;
+    const [text] = await select<string>(sql, keyOf(id));
+    return text === undefined ? undefined : Buffer.from(text, 'base64');
   },
 };
 

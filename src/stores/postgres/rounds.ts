@@ -3,7 +3,7 @@ import type { Effects, SharedChange } from '../../core/effects.ts';
 import { escapeText } from '../../core/json.ts';
 import type { Settlement, Write } from '../../core/queue.ts';
 import { keyOf } from './keys.ts';
-import { needErasure, type Needs } from './needs.ts';
+import { needErasure, needRow, type Needs } from './needs.ts';
 import { encodeQueue, encodeRow, encodeTimerChange, escapeIfGiven, splitToken } from './wire.ts';
 import { withoutInfinity, type SplitToken, type WireQueue, type WireRow } from './wire.ts';
 
@@ -14,7 +14,7 @@ interface Round {
   nexts?: WireRow[];
   states?: { n: number; lane: string | undefined; state: string | null }[];
   steps?: { n: number; key: string; value: string }[];
-  results?: { n: number; keep_until: number; value: string }[];
+  results?: { n: number; key: string | undefined; keep_until: number; value: string }[];
   outbound?: WireRow[];
   timers?: { n: number; lane: string | undefined; changes: object[] }[];
   /** The last write's. */
@@ -60,7 +60,7 @@ function groupByQueue(added: NonNullable<Effects['rows']>, needs: Needs): Round[
       groups.set(key, { ...queue, rows: [] });
       needs.accounts.push(address);
     }
-    groups.get(key)!.rows.push(encodeRow(row, 1));
+    groups.get(key)!.rows.push(needRow(needs, row, 1));
   }
   for (const { rows, ...queue } of groups.values())
     needs.locks.push({ ...queue, lanes: rows.map((row) => row.lane_key) });
@@ -90,7 +90,7 @@ function addWrite(round: Round, write: Write, queue: WireQueue, needs: Needs): v
 
   const { laneState: state, outbound = [], rows, completes, timers } = settlement.effects;
   if (state !== undefined) (round.states ??= []).push({ n, lane, state });
-  for (const row of outbound) (round.outbound ??= []).push(encodeRow(row, n));
+  for (const row of outbound) (round.outbound ??= []).push(needRow(needs, row, n));
   if (rows?.length) round.rows = groupByQueue(rows, needs);
   if (completes?.length) round.completes = completes.map(keyOf);
   if (timers?.length) {
@@ -102,11 +102,12 @@ function addWrite(round: Round, write: Write, queue: WireQueue, needs: Needs): v
   if (settlement.kind === 'hold') {
     for (const { name, value } of steps) (round.steps ??= []).push({ n, key: keyOf(name), value });
   }
-  if (settlement.kind !== 'complete') return;
-  if (result) {
-    const { keepUntil, value } = result;
-    (round.results ??= []).push({ n, keep_until: withoutInfinity(keepUntil), value });
+  if (result && (settlement.kind === 'complete' || settlement.kind === 'fail')) {
+    const { id, keepUntil, value } = result;
+    const key = id === undefined ? undefined : keyOf(id);
+    (round.results ??= []).push({ n, key, keep_until: withoutInfinity(keepUntil), value });
   }
+  if (settlement.kind !== 'complete') return;
   if (shared) [round.shared, needs.usesShared] = [encodeShared(shared), true];
   if (forget) round.forget = needErasure(needs, queue, forget);
 }

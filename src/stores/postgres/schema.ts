@@ -7,6 +7,7 @@ import { CLOCK_STEPS } from './sql/clock-steps.ts';
 import { CRASH_ISOLATION } from './sql/crash-isolation.ts';
 import { ERASURE } from './sql/erasure.ts';
 import { EXCHANGE } from './sql/exchange.ts';
+import { FILES } from './sql/files.ts';
 import { DROP_FUNCTIONS_1, FUNCTIONS_1 } from './sql/format-1.ts';
 import { HOSTS } from './sql/hosts.ts';
 import { NAMES } from './sql/names.ts';
@@ -25,6 +26,7 @@ const FUNCTIONS = [
   CLOCK_STEPS,
   ROWS,
   APPEND,
+  FILES,
   SETTLE,
   TIMERS,
   SHARED_DATA,

@@ -100,7 +100,7 @@ export function createSession(
       id,
       sent.number,
       settings.leaseMs,
-      toRequest(sent.batch, isAcquired),
+      ...toRequest(sent.batch, isAcquired),
     ];
     const statements = sent.batch.map((each) => each.statements);
     const onSent = (): void => void (inDoubt = sent);
@@ -114,7 +114,7 @@ export function createSession(
     try {
       const [found] = await db.withClient((query) => {
         onSent();
-        const sql = `CALL ${db.schema}.committed(${db.schema}.run_batch($1, $2, $3, $4))`;
+        const sql = `CALL ${db.schema}.committed(${db.schema}.run_batch($1, $2, $3, $4, $5))`;
         return query<{ answer: string }>(sql, args);
       });
       return found!.answer;

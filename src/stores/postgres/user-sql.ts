@@ -9,6 +9,7 @@ import type { Write } from '../../core/queue.ts';
 import type { Database, Query } from './database.ts';
 import { isConnectionFailure, sqlStateOf } from './errors.ts';
 import type { PostgresSettings } from './options.ts';
+import { BYTES_CURSOR } from './sql/files.ts';
 import { restoreSettings, SAVE_SETTINGS, STATEMENT_FAILED } from './sql/statements.ts';
 
 export interface WriteStatements {
@@ -20,7 +21,7 @@ export interface WriteStatements {
 
 /** A batch that holds statements. `args` are those of `run_batch`. */
 export interface BatchWithStatements {
-  args: [host: string, batch: number, leaseMs: number, request: string];
+  args: [host: string, batch: number, leaseMs: number, request: string, bytes: Buffer | null];
   /** For each call. */
   statements: WriteStatements[][];
   /** It is one write, tried again by itself. */
@@ -91,7 +92,7 @@ async function begin(db: Database, query: Query, opening: string): Promise<strin
  */
 export async function commitWithStatements(
   db: Database,
-  { args: [host, batch, leaseMs, request], statements, isRetry }: BatchWithStatements,
+  { args: [host, batch, leaseMs, request, bytes], statements, isRetry }: BatchWithStatements,
   limitMs: number,
   onSent: () => void,
 ): Promise<string> {
@@ -101,6 +102,7 @@ export async function commitWithStatements(
   );
   const answer = `SELECT answer FROM ${schema}.hosts WHERE host = '${host}'`;
   const staged = (name: string): string => `current_setting('hawser.${name}')::jsonb`;
+  const stagedBytes = bytes ? `${schema}.staged_bytes()` : 'NULL';
   // A retry may be the statement that takes all its time, so it does not make other hosts wait.
   const lock = isRetry ? 'NULL' : `'${schemaName} statements'`;
 
@@ -112,10 +114,13 @@ export async function commitWithStatements(
          set_config('hawser.saved', $3, true) IS NULL`,
       [request, `[${writes.join()}]`, saved],
     );
+    // A setting holds only text. A cursor keeps a parameter as it is, and locks nothing.
+    if (bytes)
+      await query(`DECLARE ${BYTES_CURSOR} NO SCROLL CURSOR FOR SELECT $1::bytea`, [bytes]);
     onSent();
     try {
       const [found] = await query<{ answer: string }>(
-        `SELECT ${schema}.run_batch('${host}', ${batch}, ${leaseMs}, ${staged('request')}) IS NULL;
+        `SELECT ${schema}.run_batch('${host}', ${batch}, ${leaseMs}, ${staged('request')}, ${stagedBytes}) IS NULL;
          SELECT set_config('hawser.written', jsonb_agg(result->'written')::text, true) IS NULL
          FROM json_array_elements((${answer})::json) result;
          SET LOCAL statement_timeout = ${limitMs};

@@ -21,6 +21,7 @@ export interface WireRow {
   low: true | undefined;
   about: string | undefined;
   payload: string;
+  files: string[] | undefined;
 }
 
 /** The two halves of a claim's token. Both are absent if the token is malformed. */
@@ -66,6 +67,7 @@ export function encodeRow(row: NewRow, n: number): WireRow {
     low: (row.low && !row.control) || undefined,
     about: row.control ? lane : escapeIfGiven(row.about),
     payload: row.payload,
+    files: row.files?.length ? row.files.map((file) => file.id) : undefined,
   };
 }
 

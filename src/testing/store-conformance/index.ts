@@ -5,8 +5,10 @@ import { crashChecks } from './crashes.ts';
 import { effectChecks } from './effects.ts';
 import { erasureChecks } from './erasure.ts';
 import { failureChecks } from './failures.ts';
+import { fileChecks } from './files.ts';
 import { firingChecks } from './firing.ts';
 import { lowRowChecks } from './low-rows.ts';
+import { namedResultChecks } from './named-results.ts';
 import { operatorChecks } from './operator.ts';
 import { Probe, type StoreSubject } from './probe.ts';
 import { sharedDataChecks } from './shared-data.ts';
@@ -45,6 +47,8 @@ export const storeConformance: readonly StoreCheck[] = Object.entries({
   ...conflictChecks,
   ...statementChecks,
   ...erasureChecks,
+  ...fileChecks,
+  ...namedResultChecks,
 }).map(([title, check]) => ({
   title,
   run: (subject) => check(new Probe(subject.store), subject),

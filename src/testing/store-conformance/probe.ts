@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import type { Effects, Timer, TimerChange } from '../../core/effects.ts';
+import type { StoredFile } from '../../core/new-row.ts';
 import type { BacklogLimits, Claim, ClaimRequest, EntryResult } from '../../core/queue.ts';
 import type { ExchangeResult, NewRow, Queue, Settlement, TimerQuery } from '../../core/queue.ts';
 import type { Store } from '../../core/store.ts';
@@ -46,6 +48,10 @@ export function timer(name: string, id: string, rest: Partial<Timer> = {}): Time
 
 export function question(name: string, id: string, rest?: Partial<Timer>): TimerChange {
   return { ...timer(name, id, rest), kind: 'question' };
+}
+
+export function fileOf(bytes: Uint8Array): StoredFile {
+  return { id: createHash('sha256').update(bytes).digest('hex'), bytes };
 }
 
 export function idsOf(rows: readonly { id: string }[]): string[] {

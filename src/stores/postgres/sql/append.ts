@@ -3,21 +3,21 @@ export const APPEND = `
 -- "n" numbers, from 1, the entry or the write that brings the row. An id that is its key is left out.
 CREATE TYPE new_row AS (
   n integer, key text COLLATE "C", id text, lane text, lane_key text COLLATE "C",
-  control boolean, target text, low boolean, about text, timer text, payload text
+  control boolean, target text, low boolean, about text, timer text, payload text, files text[]
 );
 
 -- Gives the keys of the rows that it added. Of two rows with one key, the first stands.
 -- An ordinary row raises a low lane.
 CREATE FUNCTION add_rows(_queue integer, _rows new_row[], _now float8) RETURNS text[] LANGUAGE plpgsql AS $$
-DECLARE _added text[]; _bytes bigint; _has_low boolean;
+DECLARE _added text[]; _bytes bigint; _has_low boolean; _has_files boolean;
 BEGIN
   WITH added AS (
     INSERT INTO items (key, queue, seq, state, id, lane, lane_key, control, target, low, about, timer,
-      received_at, queued_at, bytes, payload)
+      received_at, queued_at, bytes, payload, has_files)
     SELECT key, _queue, nextval('admissions'), 'unfinished', coalesce(id, key), lane, lane_key,
-      control IS TRUE, target, low IS TRUE, about, timer, _now, _now, octet_length(payload), payload
+      control IS TRUE, target, low IS TRUE, about, timer, _now, _now, octet_length(payload), payload, files IS NOT NULL
     FROM unnest(_rows)
-    ON CONFLICT DO NOTHING RETURNING key, seq, lane_key, control, low, bytes
+    ON CONFLICT DO NOTHING RETURNING key, seq, lane_key, control, low, bytes, has_files
   ), opened AS (
     INSERT INTO lanes (key, queue, state, control, head, head_key, low)
     SELECT DISTINCT ON (lane_key) lane_key, _queue, 'ready', control, seq, key, low FROM added ORDER BY lane_key, seq
@@ -26,7 +26,9 @@ BEGIN
       head = coalesce(lanes.head, excluded.head), head_key = coalesce(lanes.head_key, excluded.head_key)
     WHERE lanes.state = 'idle' OR lanes.low AND NOT excluded.low
   )
-  SELECT coalesce(array_agg(key), '{}'), coalesce(sum(bytes), 0), bool_or(low) INTO _added, _bytes, _has_low FROM added;
+  SELECT coalesce(array_agg(key), '{}'), coalesce(sum(bytes), 0), bool_or(low), bool_or(has_files)
+  INTO _added, _bytes, _has_low, _has_files FROM added;
+  IF _has_files THEN PERFORM use_files(_queue, _rows, _added); END IF;
   IF _has_low THEN
     UPDATE lanes SET low = false WHERE queue = _queue AND low AND key = ANY (ARRAY(
       SELECT lane_key FROM items WHERE key = ANY (_added) AND queue = _queue AND NOT low));

@@ -41,7 +41,9 @@ BEGIN
 END $$;
 
 -- Answers with each call's result, and last with the queues in which a row that was in line may now go.
-CREATE FUNCTION run_batch(_host text, _batch bigint, _lease_ms float8, _request jsonb) RETURNS text LANGUAGE plpgsql
+-- "_bytes" are those of its files, one after another.
+CREATE FUNCTION run_batch(_host text, _batch bigint, _lease_ms float8, _request jsonb, _bytes bytea)
+RETURNS text LANGUAGE plpgsql
 SET search_path FROM CURRENT SET lock_timeout = '5s' SET jit = off SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
 DECLARE
@@ -142,6 +144,8 @@ BEGIN
     SELECT json_agg(json_build_array(channel, name, direction_of(q))) INTO _result
     FROM unnest(_woken) q JOIN accounts ON account = q / 2;
   END IF;
+
+  IF noted_file_changes() <> '' THEN PERFORM apply_file_changes(_request->'files', _bytes); END IF;
 
   _answer := to_json(array_append(_results, _result))::text;
   UPDATE hosts SET batch = _batch, answer = _answer, alive_until = clock_ms() + _lease_ms,

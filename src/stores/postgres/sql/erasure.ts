@@ -43,6 +43,16 @@ BEGIN
       UNION SELECT _inbox, key FROM lanes_with_data(_inbox, _erasure)) found (queue, key));
 END $$;
 
+-- A result that is locked is being pruned, or replaced.
+CREATE FUNCTION erase_results(_queue integer, _lane text, _with_threads boolean DEFAULT true) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  DELETE FROM results WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM results
+    WHERE queue = _queue AND left(lane, 200) >= left(_lane, 200) AND left(lane, 200) < left(_lane, 200) || '0'
+      AND is_within(lane, _lane) AND (_with_threads OR lane = _lane)
+    FOR UPDATE SKIP LOCKED));
+END $$;
+
 -- A lane that the batch has not locked was empty when the batch began, so what it holds came afterwards.
 CREATE FUNCTION erase(_inbox integer, _erasure jsonb, _now float8, _locked lane_ref[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE _found record; _lanes text[]; _timers bigint; _questions bigint;
@@ -61,9 +71,8 @@ BEGIN
   WITH deleted AS (DELETE FROM timer_counts WHERE queue = _inbox AND key = ANY (_lanes) RETURNING timers, questions)
   SELECT coalesce(sum(timers), 0), coalesce(sum(questions), 0) INTO _timers, _questions FROM deleted;
   PERFORM tally(_inbox, 0, 0, 0, 0, -_timers, -_questions);
-  -- A result that is locked is being pruned.
-  DELETE FROM results WHERE ctid = ANY (ARRAY(
-    SELECT ctid FROM results WHERE queue = _inbox AND is_within(lane, _erasure->>'lane') FOR UPDATE SKIP LOCKED));
+  PERFORM erase_results(_inbox, _erasure->>'lane'), erase_results(_inbox | 1, _erasure->>'lane');
+  IF _erasure->'includesUnmarked' = 'true' THEN PERFORM erase_results(_inbox | 1, unmarked(_erasure->>'destination'), false); END IF;
 
   IF _erasure ? 'sharedPrefix' THEN
     DELETE FROM shared WHERE ctid = ANY (ARRAY(

@@ -52,10 +52,14 @@ BEGIN
   UPDATE items SET has_steps = true WHERE key = ANY (ARRAY(SELECT item FROM added)) AND queue = _queue AND NOT has_steps;
 END $$;
 
+-- Of two results with one key, the later stands. Without a key, a result has its item's.
 CREATE FUNCTION add_results(_queue integer, _results jsonb, _items text[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO results SELECT _items[n], _queue, lane_name(_queue, _items[n]), keep_until, value
-  FROM jsonb_to_recordset(_results) AS (n integer, keep_until float8, value text) WHERE _items[n] IS NOT NULL
+  INSERT INTO results SELECT DISTINCT ON (1) coalesce(r.key, i.key), _queue,
+    CASE WHEN _queue % 2 = 1 THEN coalesce(about, unmarked(lane_key)) WHEN control THEN about ELSE lane END, keep_until, value
+  FROM jsonb_to_recordset(_results) AS r (n integer, key text, keep_until float8, value text),
+    LATERAL (SELECT key, lane, lane_key, control, about FROM items WHERE key = _items[n] AND queue = _queue LIMIT 1) i
+  ORDER BY 1, n DESC
   ON CONFLICT (item, queue) DO UPDATE SET lane = excluded.lane, keep_until = excluded.keep_until, value = excluded.value;
 END $$;
 

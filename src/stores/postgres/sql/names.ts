@@ -21,6 +21,9 @@ CREATE FUNCTION direction_of(_queue integer) RETURNS text LANGUAGE sql IMMUTABLE
   SELECT CASE _queue % 2 WHEN 0 THEN 'in' ELSE 'out' END
 $$;
 
+-- See UNMARKED in columns.ts.
+CREATE FUNCTION unmarked(_lane_key text) RETURNS text LANGUAGE sql IMMUTABLE AS $$ SELECT chr(92) || '@' || _lane_key $$;
+
 -- See keys.ts.
 CREATE FUNCTION is_hash(_key text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$ SELECT starts_with(_key, chr(92) || '=') $$;
 `;

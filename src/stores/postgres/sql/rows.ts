@@ -72,7 +72,7 @@ BEGIN
     payload = NULL, progress = CASE WHEN _queue % 2 = 1 THEN progress END, last_attempt_at = NULL, last_error = NULL
   WHERE key = _call->>'key' AND queue = _queue;
   DELETE FROM steps WHERE item = _call->>'key' AND queue = _queue;
-  PERFORM tally(_queue, 0, 0, 1, -1);
+  PERFORM release_files(_queue, ARRAY[_call->>'key']), tally(_queue, 0, 0, 1, -1);
   RETURN true;
 END $$;
 
@@ -112,6 +112,7 @@ BEGIN
         WHERE state = 'failed');
       DELETE FROM items WHERE key = ANY (_keys) AND queue = _queue;
       DELETE FROM steps WHERE item = ANY (_keys) AND queue = _queue;
+      PERFORM release_files(_queue, _keys);
       _failed := cardinality(_keys);
     END IF;
     DELETE FROM results WHERE ctid = ANY (ARRAY(

@@ -49,15 +49,17 @@ END $$;
 
 -- Deals with what these items leave behind, now that they have been released or settled.
 CREATE FUNCTION tidy_after(_queue integer, _keys text[], _now float8) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE _shortened text[]; _with_steps text[]; _from_timers text[]; _in_line text[];
+DECLARE _shortened text[]; _with_steps text[]; _with_files text[]; _from_timers text[]; _in_line text[];
 BEGIN
   SELECT array_agg(lane_key) FILTER (WHERE NOT low),
     array_agg(key) FILTER (WHERE has_steps AND state = 'completed'),
+    array_agg(key) FILTER (WHERE has_files AND state = 'completed'),
     array_agg(key) FILTER (WHERE timer IS NOT NULL AND state <> 'unfinished'),
     array_agg(key) FILTER (WHERE ticket IS NOT NULL)
-  INTO _shortened, _with_steps, _from_timers, _in_line FROM items WHERE key = ANY (_keys) AND queue = _queue;
+  INTO _shortened, _with_steps, _with_files, _from_timers, _in_line FROM items WHERE key = ANY (_keys) AND queue = _queue;
   IF _shortened IS NOT NULL THEN PERFORM lower_lanes(_queue, _shortened); END IF;
   IF _with_steps IS NOT NULL THEN DELETE FROM steps WHERE item = ANY (_with_steps) AND queue = _queue; END IF;
+  IF _with_files IS NOT NULL THEN PERFORM release_files(_queue, _with_files); END IF;
   IF _from_timers IS NOT NULL THEN PERFORM delete_fired_timers(_queue, _from_timers); END IF;
   IF _in_line IS NOT NULL THEN PERFORM leave_lines(_queue, _in_line, _now); END IF;
 END $$;
@@ -85,7 +87,8 @@ BEGIN
       last_error = CASE WHEN o.kind <> 'complete' THEN coalesce(o.error, i.last_error) END
     FROM unnest(_outcomes) o, LATERAL (SELECT ctid FROM items WHERE key = o.item AND queue = _queue LIMIT 1) found
     WHERE i.ctid = found.ctid AND (o.kind <> 'hold' OR o.progress IS NOT NULL)
-    RETURNING i.key, i.bytes, o.kind, o.place IS NULL OR i.has_steps OR i.timer IS NOT NULL OR i.ticket IS NOT NULL AS is_untidy)
+    RETURNING i.key, i.bytes, o.kind,
+      o.place IS NULL OR i.has_steps OR i.has_files OR i.timer IS NOT NULL OR i.ticket IS NOT NULL AS is_untidy)
   SELECT count(*) FILTER (WHERE kind = 'complete'), count(*) FILTER (WHERE kind = 'fail'),
     coalesce(sum(bytes) FILTER (WHERE kind <> 'release'), 0), array_agg(key) FILTER (WHERE is_untidy)
   INTO _completed, _failed, _bytes, _untidy FROM changed WHERE kind <> 'hold';
@@ -124,7 +127,7 @@ BEGIN
     WHERE i.ctid = found.ctid AND found.state = 'failed' RETURNING key)
   SELECT ARRAY(SELECT key FROM completed) INTO _failed;
   DELETE FROM steps WHERE item = ANY (_failed) AND queue = _queue;
-  PERFORM tally(_queue, 0, 0, cardinality(_failed), -cardinality(_failed));
+  PERFORM release_files(_queue, _failed), tally(_queue, 0, 0, cardinality(_failed), -cardinality(_failed));
 END $$;
 
 CREATE FUNCTION withdraw(_queue integer, _call jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
@@ -134,6 +137,7 @@ BEGIN
     SELECT FROM lanes WHERE ctid = _outcomes[1].place AND key = _call->>'lane' AND token = _call->>'token'));
   IF NOT FOUND THEN RETURN false; END IF;
   IF _item.has_steps THEN DELETE FROM steps WHERE item = _item.key AND queue = _queue; END IF;
+  IF _item.has_files THEN PERFORM release_files(_queue, ARRAY[_item.key]); END IF;
   IF _item.timer IS NOT NULL THEN PERFORM delete_fired_timers(_queue, ARRAY[_item.key]); END IF;
   IF _item.ticket IS NOT NULL THEN PERFORM leave_lines(_queue, ARRAY[_item.key], clock_ms()); END IF;
   DELETE FROM items WHERE key = _item.key AND queue = _queue;

@@ -20,6 +20,7 @@ ALTER TABLE items
   -- The key of the timer that it came from.
   ADD timer text COLLATE "C",
   ADD has_steps boolean NOT NULL DEFAULT false,
+  ADD has_files boolean NOT NULL DEFAULT false,
   -- Its place in the lines for shared keys, from a conflict until a claim ends without one.
   ADD ticket bigint;
 
@@ -107,15 +108,35 @@ CREATE TABLE steps (
   PRIMARY KEY (item, queue, key)
 );
 
+-- "id" is the SHA-256 of "bytes", in hexadecimal. "uses" is how often "file_uses" names it, and never 0.
+CREATE TABLE files (
+  id text COLLATE "C" PRIMARY KEY,
+  uses bigint NOT NULL,
+  bytes bytea NOT NULL
+) WITH (fillfactor = 70);
+-- Most files are compressed already, and few stay long.
+ALTER TABLE files ALTER bytes SET STORAGE EXTERNAL;
+
+-- One row for each unfinished or failed item that has files.
+CREATE TABLE file_uses (
+  item text COLLATE "C" NOT NULL,
+  queue integer NOT NULL,
+  files text[] NOT NULL,
+  PRIMARY KEY (item, queue)
+);
+
+-- "item" is the key of the result's id, and "lane" the inbox lane with which it is erased. For an
+-- outbox row that was about none, "lane" is what "unmarked" makes of its destination.
 CREATE TABLE results (
   item text COLLATE "C" NOT NULL,
   queue integer NOT NULL,
-  lane text,
+  lane text COLLATE "C",
   keep_until float8 NOT NULL,
   value text NOT NULL,
   PRIMARY KEY (item, queue)
 );
 CREATE INDEX results_by_end ON results (queue, keep_until);
+CREATE INDEX results_by_lane ON results (queue, left(lane, 200));
 
 -- "name" is the application's key, without escapes so that it sorts by its bytes.
 CREATE TABLE shared (

@@ -88,7 +88,7 @@ BEGIN
       SELECT place FROM due_timers(_queue, _now, least(_limit, 10000))
       WHERE (lane_key IN (SELECT key FROM unnest(_locked) WHERE queue = _queue)) IS TRUE))
     RETURNING *)
-  SELECT array_agg((NULL, item, id, lane, lane_key, false, NULL, true, NULL, key, payload)::new_row ORDER BY due_at, seq)
+  SELECT array_agg((NULL, item, id, lane, lane_key, false, NULL, true, NULL, key, payload, NULL)::new_row ORDER BY due_at, seq)
   INTO _rows FROM fired;
   IF _rows IS NULL THEN RETURN 0; END IF;
   _added := add_rows(_queue, _rows, _now);
