@@ -56,6 +56,23 @@ test.each([
   expect(world.warnings).toEqual([expect.stringContaining('away for longer')]);
 });
 
+test('does not take a long silence on a live link for a gap', async () => {
+  let beats = 0;
+  const endpoint = {
+    transport: { connect: async () => ({}) },
+    heartbeat: { intervalMs: 5 },
+    beat: (link) => (beats++, link.alive()),
+  };
+  const world = await started({ endpoint });
+  world.pass(2 * HOUR_MS);
+  beats = 0;
+  await expect.poll(() => beats).toBeGreaterThan(2);
+  world.miss('missed');
+  await world.start({ endpoint });
+  await world.idle();
+  expect([world.texts(), world.gaps()]).toEqual([['hello', 'missed'], 0]);
+});
+
 test('lets a live message go on after 30 seconds, and still handles the missed one', async () => {
   const world = await started();
   world.miss('missed');

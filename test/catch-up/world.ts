@@ -39,7 +39,7 @@ function createWorld(newStore) {
   }
 
   /** One host. It listens, as a webhook does, so that any number may admit at once. */
-  async function startHost({ history = {}, ...options } = {}) {
+  async function startHost({ history = {}, endpoint = {}, ...options } = {}) {
     const chat = defineAdapter({
       id: 'chat',
       capabilities: ['inbound'],
@@ -49,6 +49,7 @@ function createWorld(newStore) {
         return {
           transport: { listens: true, connect: async () => ({}) },
           history: { maxAgeMs: HOUR_MS, paceMs: 0, read, ...history },
+          ...endpoint,
         };
       },
     });
@@ -121,11 +122,16 @@ function createWorld(newStore) {
 
 export type World = ReturnType<typeof createWorld>;
 
-/** The store is in memory, and outlasts each bot. */
-export function onSqlite(): World {
+/** A store in memory that outlasts each bot. */
+export function lastingStore() {
   const store = sqliteStore({ path: ':memory:' });
   onTestFinished(() => store.close());
-  return createWorld(() => ({ ...store, close: async () => {} }));
+  return { ...store, close: async () => {} };
+}
+
+export function onSqlite(): World {
+  const store = lastingStore();
+  return createWorld(() => store);
 }
 
 export function describeOnStores(

@@ -47,8 +47,12 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
   const byNonce = new Map<string, { id: string }>();
   const files = new Map<string, Buffer>();
   const buckets = new Map<string, { used: number; resetAt: number }>();
-  let lastId = 1_000_000_000_000_000_000n;
-  const nextId = () => String(++lastId);
+  let lastId = 0n;
+  /** An id's upper bits are the milliseconds since 2015. */
+  function nextId() {
+    const first = BigInt(Date.now() - Date.UTC(2015, 0)) << 22n;
+    return String((lastId = first > lastId ? first : lastId + 1n));
+  }
   const state = {
     /** Every payload that a client sent, with the path that it had dialled. */
     received: [] as { op: number; d; path: string }[],

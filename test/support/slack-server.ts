@@ -41,7 +41,9 @@ export async function startSlack() {
   /** By the secret in its address, what each `response_url` is for. */
   const responses = new Map<string, Response>();
   let count = 0;
-  const nextTs = () => `${Math.floor(Date.now() / 1000)}.${String(++count).padStart(6, '0')}`;
+  let micros = 0;
+  const nextTs = () =>
+    String((micros = Math.max(micros + 1, Date.now() * 1000))).replace(/\d{6}$/, '.$&');
   const state = {
     scopes: new Set([...Object.values(NEEDS), 'commands']),
     /** Envelopes that await their acknowledgement. Each new connection is offered them again. */
@@ -100,6 +102,7 @@ export async function startSlack() {
     const parent = messages.find(({ ts }) => ts === fields.thread_ts);
     if (parent) {
       parent.thread_ts = parent.ts;
+      parent.reply_count = Number(parent.reply_count ?? 0) + 1;
       Object.assign(message, { parent_user_id: parent.user });
     }
     messages.push(message);
@@ -198,8 +201,11 @@ export async function startSlack() {
     return file;
   }
 
-  function page(found: Message[], { oldest = 0, cursor = 0, include_all_metadata }) {
-    const recent = found.filter(({ ts }) => Number(ts) >= Number(oldest));
+  function page(
+    found: Message[],
+    { oldest = 0, latest = Infinity, cursor = 0, include_all_metadata },
+  ) {
+    const recent = found.filter(({ ts }) => +ts >= Number(oldest) && +ts <= Number(latest));
     const end = Number(cursor) + state.pageSize;
     const shown = recent
       .slice(Number(cursor), end)

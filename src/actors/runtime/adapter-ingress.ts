@@ -98,7 +98,7 @@ export function createAdapterIngress(options: AdapterIngressOptions): AdapterIng
 
   function toLiveEvent(given: InboundMessage | InboundEvent, move: CursorMove): LiveEvent {
     const { conversation, timestamp } = given;
-    const common = { login, conversation, timestamp, hasCursor: move.cursor !== undefined };
+    const common = { conversation, timestamp, hasCursor: move.cursor !== undefined };
     // A platform's own event may have a deadline.
     if (!('text' in given))
       return { ...common, isInHistory: false, isUrgent: given.kind === 'platform' };
@@ -199,10 +199,11 @@ export function createAdapterIngress(options: AdapterIngressOptions): AdapterIng
       return row && { text: row.payload && messageIn(parseEvent(row.payload))?.text };
     },
     reportGap: options.onGap,
-    catchUp: () => catchUp.begin(login),
+    catchUp: catchUp.begin,
     cursor: (cursorKey = '') => offers.cursor(scoped(cursorKey)),
     scopeTo(name) {
       login = name;
+      catchUp.scopeTo(name);
     },
   };
 }

@@ -51,6 +51,11 @@ export interface DiscordConfig extends ChatConfig {
   events?: readonly EventName[] | undefined;
   /** How long Discord is trusted to drop a repeated send, in milliseconds. Default 120,000. */
   nonceWindowMs?: number | undefined;
+  /**
+   * How far back to read history for messages that were missed between two sessions, in milliseconds.
+   * Default 0: they are not read.
+   */
+  catchUpMs?: number | undefined;
   /** Replaces the `ws` constructor. It is given the `agent` that `proxy` and `tls` call for. */
   WebSocket?: WebSocketOptions['WebSocket'] | undefined;
 }
@@ -83,6 +88,7 @@ export const discordConfig = strictOptions({
     .default([])
     .describe('Further dispatches that reach onEvent as platform events.'),
   nonceWindowMs: msOption(120_000, 'How long Discord is trusted to drop a repeated send'),
+  catchUpMs: msOption(0, 'How far back to read history for messages that were missed'),
   ...chatShape,
   baseUrl: baseUrlOption('https://discord.com/api'),
   fetch: callable<typeof fetch>().optional(),

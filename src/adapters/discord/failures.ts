@@ -52,7 +52,7 @@ export function askedToResume(wasResuming = false): ConnectionError {
 export function sessionEnded(): ConnectionError {
   return new ConnectionError(
     'session_ended',
-    'Discord ended the session, so what it had not yet delivered is lost.',
+    'Discord ended the session, so what it had not yet delivered is lost, except messages within catchUpMs.',
     'A new one will be started.',
     { verdict: { kind: 'retry', resume: 'invalid' } },
   );

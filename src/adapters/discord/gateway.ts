@@ -171,6 +171,8 @@ export function createGateway(
     if (event.t === GatewayDispatchEvents.Ready) {
       const { session_id: id, resume_gateway_url: url, user } = event.d;
       state.session = { id, url, intents, seq: event.s, botName: user?.username };
+      // Before the session is stored, since a resume of it would not show the gap.
+      await context.ingress.catchUp();
     }
     if (!state.session) throw wrongProtocol(PROTOCOL);
     const seq = event.s ?? state.session.seq;

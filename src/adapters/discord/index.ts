@@ -5,6 +5,7 @@ import { createClient, redactRoutes } from './client.ts';
 import { botIdOf, discordConfig, type DiscordConfig, type DiscordSettings } from './config.ts';
 import { createContent } from './content.ts';
 import { createGateway } from './gateway.ts';
+import { createHistory } from './history.ts';
 import { createInbound } from './inbound.ts';
 import { Interactions } from './interactions.ts';
 import { createOutbound } from './outbound.ts';
@@ -41,6 +42,7 @@ export const discord: AdapterDefinition<DiscordConfig> = defineAdapter<
       // Two connections would take the one stored session from each other.
       exclusive: true,
       client,
+      history: createHistory(context, client, inbound),
       message: createOutbound(context, client, answers),
       content: createContent(api, client, config),
     };

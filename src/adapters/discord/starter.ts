@@ -3,7 +3,10 @@ import type { Starter } from '../../adapter-kit/starter.ts';
 export { discord as adapter } from './index.ts';
 
 export const starter: Starter = {
-  options: ['token: ${DISCORD_TOKEN}'],
+  options: [
+    'token: ${DISCORD_TOKEN}',
+    'catchUpMs: 86400000 # Reads up to a day of missed messages from history.',
+  ],
   replies: true,
   variables: { DISCORD_TOKEN: "the token on the application's Bot page" },
   before: [

@@ -95,14 +95,18 @@ export function segmentsOf(message: APIMessage): Segment[] {
   ];
 }
 
+/** An edit comes again with its link's preview, and then its time has lost the microseconds. */
+export function eventIdOf({ id, edited_timestamp: editedAt }: APIMessage): string {
+  return editedAt ? `${id}/${Date.parse(editedAt)}` : id;
+}
+
 export function fromMessage(message: GatewayMessageCreateDispatchData, bot: Bot): InboundMessage {
   const { id, channel_id, guild_id, author, member, edited_timestamp: editedAt } = message;
   const { content: text = '', mentions = [], referenced_message: quoted } = message;
   const afterMention = text.replace(/^<@!?(\d+)>\s*/, (all, user) => (user === bot.id ? '' : all));
   return {
     id,
-    // An edit comes again with its link's preview, and then its time has lost the microseconds.
-    eventId: editedAt ? `${id}/${Date.parse(editedAt)}` : id,
+    eventId: eventIdOf(message),
     isEdit: editedAt ? true : undefined,
     conversation: conversationOf(channel_id, guild_id),
     author: authorOf(author, member?.nick),

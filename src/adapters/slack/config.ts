@@ -50,6 +50,16 @@ export interface SlackConfig extends ChatConfig {
   paceMs?: number | undefined;
   /** How long to keep looking for a send whose answer was lost, in milliseconds. Default 10,000. */
   settleMs?: number | undefined;
+  /**
+   * How far back to read history for messages that were missed without a connection, in milliseconds.
+   * Default 0: they are not read.
+   */
+  catchUpMs?: number | undefined;
+  /**
+   * Which messages in channels the app is subscribed to, so that catching up admits no others:
+   * `mentions` if it has only `app_mention`. It does not filter live events. Default `all`.
+   */
+  hears?: 'all' | 'mentions' | undefined;
   /** Replaces the `ws` constructor. It is given the `agent` that `proxy` and `tls` call for. */
   WebSocket?: WebSocketOptions['WebSocket'] | undefined;
 }
@@ -91,6 +101,13 @@ export const slackConfig = strictOptions({
     .describe('Makes each message in a channel the start of a thread, where it is answered.'),
   paceMs: msOption(1000, 'The least time between two posts to one channel'),
   settleMs: msOption(10_000, 'How long to keep looking for a send whose answer was lost'),
+  catchUpMs: msOption(0, 'How far back to read history for messages that were missed'),
+  hears: z
+    .enum(['all', 'mentions'])
+    .default('all')
+    .describe(
+      'Which messages in channels the app is subscribed to, so that catching up admits no others.',
+    ),
   ...chatShape,
   baseUrl: baseUrlOption('https://slack.com/api'),
   fetch: callable<typeof fetch>().optional(),

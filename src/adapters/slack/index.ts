@@ -6,6 +6,7 @@ import { createClient, type SlackClient } from './client.ts';
 import { slackConfig, type SlackConfig, type SlackSettings } from './config.ts';
 import { createContent } from './content.ts';
 import { Credentials } from './credentials.ts';
+import { catchingUp, createHistory } from './history.ts';
 import { createInbound } from './inbound.ts';
 import { createOutbound } from './outbound.ts';
 import type { SlackRaw } from './payloads.ts';
@@ -33,12 +34,16 @@ export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, 
     const bot = createClient(context, api, 'token', credentials);
     const inbound = createInbound(context, bot, credentials, responses);
     return {
-      ...(config.webhook
-        ? receiveByWebhook(config.webhook, inbound)
-        : createSocketMode(context, inbound, createClient(context, api, 'appToken'))),
+      ...catchingUp(
+        context,
+        config.webhook
+          ? receiveByWebhook(config.webhook, inbound)
+          : createSocketMode(context, inbound, createClient(context, api, 'appToken')),
+      ),
       // Two endpoints cannot serve one path.
       exclusive: config.webhook !== undefined,
       client: bot,
+      history: createHistory(context, bot, inbound),
       message: createOutbound(context, api, bot, responses),
       content: createContent(config, api, bot),
     };

@@ -3,7 +3,11 @@ import type { Starter } from '../../adapter-kit/starter.ts';
 export { slack as adapter } from './index.ts';
 
 export const starter: Starter = {
-  options: ['token: ${SLACK_BOT_TOKEN}', 'appToken: ${SLACK_APP_TOKEN}'],
+  options: [
+    'token: ${SLACK_BOT_TOKEN}',
+    'appToken: ${SLACK_APP_TOKEN}',
+    'catchUpMs: 86400000 # Reads up to a day of missed messages from history.',
+  ],
   replies: true,
   variables: {
     SLACK_BOT_TOKEN: 'xoxb-..., under OAuth & Permissions',

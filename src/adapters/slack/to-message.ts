@@ -41,7 +41,7 @@ export function threadOf(
   return self.replyInThread && !isDirect(channel) ? (thread_ts ?? ts) : threadAbove(ts, thread_ts);
 }
 
-function mentionsIn(text: string, self: Identity): RegExpExecArray[] {
+export function mentionsIn(text: string, self: Identity): RegExpExecArray[] {
   return [...text.matchAll(/<@(\w+)(?:\|[^<>]*)?>/g)].filter(([, id]) => id === self.user_id);
 }
 

@@ -30,7 +30,6 @@ export interface CatchUpOptions {
 
 /** An event that has arrived live. */
 export interface LiveEvent {
-  login: string | undefined;
   conversation: Place;
   timestamp: number | undefined;
   /** It is a message of the kind that history holds, so its conversation is remembered. */
@@ -56,8 +55,10 @@ export interface CatchUp {
   maxAgeMs(): number;
   readonly pace: ReadPace;
   journalOf(login: string | undefined): Journal;
+  /** Names who is signed in, for the members below. */
+  scopeTo(login: string): void;
   /** Resolves once it is stored that every conversation is to be read. */
-  begin(login: string | undefined): Promise<void>;
+  begin: () => Promise<void>;
   route(event: LiveEvent, row: NewRow | Promise<NewRow>): Routing;
   /** The link was alive at this time, and all that it has received is stored. */
   noteAlive: (at: number) => void;
@@ -78,8 +79,7 @@ export function createCatchUp(
   const journals = new Map<string | undefined, Journal>();
   /** By holding lane: whether the latest event that is not yet stored will be held. */
   const unstored = new Map<string, Promise<boolean>>();
-  /** The journal of the login that is connected. */
-  let current: Journal | undefined;
+  let login: string | undefined;
   let reportedGapAt = -Infinity;
 
   async function use<Result>(call: (queue: Queue) => Promise<Result>): Promise<Result> {
@@ -101,10 +101,10 @@ export function createCatchUp(
 
   const maxAgeMs = (): number => Math.min(history()?.maxAgeMs ?? 0, options.keptMs);
 
-  function journalOf(login: string | undefined): Journal {
-    if (!journals.has(login))
-      journals.set(login, createJournal({ inbox, append, now, nextKey, warnOnce }, login));
-    return journals.get(login)!;
+  function journalOf(name: string | undefined): Journal {
+    if (!journals.has(name))
+      journals.set(name, createJournal({ inbox, append, now, nextKey, warnOnce }, name));
+    return journals.get(name)!;
   }
 
   function reportLoss(gapAt: number, warning: string): void {
@@ -114,10 +114,9 @@ export function createCatchUp(
     options.onGap();
   }
 
-  async function begin(login: string | undefined): Promise<void> {
+  async function begin(): Promise<void> {
     if (!history()) return;
-    current = journalOf(login);
-    const { since, gapAt } = await current.openGap();
+    const { since, gapAt } = await journalOf(login).openGap();
     if (since !== undefined && gapAt - since > maxAgeMs()) reportLoss(gapAt, TOO_LONG);
   }
 
@@ -138,8 +137,8 @@ export function createCatchUp(
   }
 
   function route(event: LiveEvent, given: NewRow | Promise<NewRow>): Routing {
-    const { login, timestamp } = event;
-    const journal = (current = journalOf(login));
+    const { timestamp } = event;
+    const journal = journalOf(login);
     const conversation = sourcesOf(event.conversation).at(-1)!;
     const at = Number.isFinite(timestamp) ? timestamp! : now();
     const lane = holdingLaneOf(conversation);
@@ -159,7 +158,7 @@ export function createCatchUp(
       if (unstored.get(lane) === isHeld) unstored.delete(lane);
       if (!isStored) return event.hasCursor ? undefined : journal.noteRefusal();
       // A source that listens has no reconnect, so this is how it recovers what was refused.
-      if (journal.isBehind()) await begin(login).catch(() => {});
+      if (journal.isBehind()) await begin().catch(() => {});
       else if (event.isInHistory) await journal.noteHeardUntil(at);
     }
 
@@ -171,9 +170,10 @@ export function createCatchUp(
     maxAgeMs,
     pace: new ReadPace(),
     journalOf,
+    scopeTo: (name) => void (login = name),
     begin,
     route,
-    noteAlive: (at) => void current?.noteHeardUntil(at),
+    noteAlive: (at) => void (history() && journalOf(login).noteHeardUntil(at)),
     reportLoss,
     toFault: (error) => environment.toFault(error),
   };
