@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
@@ -10,6 +11,36 @@ const alias = Object.entries(manifest.exports).map(([subpath, built]) => ({
     new URL(built.replace('./dist/', './src/').replace(/\.js$/, '.ts'), import.meta.url),
   ).replace('*', () => '$1'),
 }));
+
+const folder = new URL('test/', import.meta.url);
+const files = readdirSync(folder, { recursive: true, encoding: 'utf8' })
+  .map((file) => `test/${file.replaceAll('\\', '/')}`)
+  .filter((file) => file.endsWith('.test.ts'));
+
+const PACKAGE = 'test/project/package.test.ts';
+/** These listen for what escapes in the process, or change charts and the modules around them. */
+const ALONE = /^test\/(simulation|mutation)\//;
+/** Signs that a file changes or measures something that its whole process shares. */
+const PROCESS_WIDE = [
+  /\bvi\s*\.(?!fn|waitFor|waitUntil|setConfig)\w/,
+  /\bprocess\.(on|once|chdir|getActiveResourcesInfo|memoryUsage|listenerCount)\(/,
+  /'node:v8'/,
+  // Playwright leaves async hooks on, which slow every later promise.
+  /\buseBrowser\b/,
+];
+
+function needsOwnProcess(file: string): boolean {
+  const source = readFileSync(new URL(`../${file}`, folder), 'utf8');
+  return ALONE.test(file) || PROCESS_WIDE.some((sign) => sign.test(source));
+}
+
+const alone = files.filter((file) => file !== PACKAGE && needsOwnProcess(file));
+
+// A release's own examples are run as programs.
+const exclude = ['test/released/*/examples/**'];
+
+// Node parses these certificates at every start, and only the npm registry can need them.
+const env = { NODE_EXTRA_CA_CERTS: '' };
 
 const LONGEST = /project\/package\.test|simulation\/simulation\.test/;
 
@@ -24,13 +55,26 @@ class LongestFirst extends BaseSequencer {
 export default defineConfig({
   resolve: { alias },
   test: {
-    include: ['test/**/*.test.ts'],
-    // A release's own examples are run as programs.
-    exclude: ['test/released/*/examples/**'],
+    projects: [
+      { extends: true, test: { name: 'package', include: [PACKAGE] } },
+      { extends: true, test: { name: 'alone', include: alone, exclude, env } },
+      {
+        extends: true,
+        test: {
+          name: 'shared',
+          include: ['test/**/*.test.ts'],
+          exclude: [...exclude, PACKAGE, ...alone],
+          env,
+          // Loading the sources takes longer than most files' tests, so a worker does it once.
+          isolate: false,
+        },
+      },
+    ],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 30_000, interval: 10 } },
-    maxWorkers: 2,
+    // CI has one more than its cores, since many tests wait for a lease, a lock or a backoff.
+    maxWorkers: process.env.CI ? 3 : 2,
     sequence: { sequencer: LongestFirst },
   },
 });
