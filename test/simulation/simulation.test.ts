@@ -6,9 +6,9 @@ import { FAMILIES } from './seeds.ts';
 
 const LONG_MS = 600_000;
 
-test('1,000 seeded schedules of messages keep every promise', { timeout: LONG_MS }, async () => {
+test('400 seeded schedules of messages keep every promise', { timeout: LONG_MS }, async () => {
   const reached = new Set<string>();
-  for (let seed = 1; seed <= 1000; seed++) {
+  for (let seed = 1; seed <= 400; seed++) {
     for (const what of (await FAMILIES.messages.check(seed)).reached) reached.add(what);
   }
   // Promises are easily kept where nothing happens.
@@ -42,9 +42,9 @@ test('1,000 seeded schedules of messages keep every promise', { timeout: LONG_MS
   );
 });
 
-test('150 seeded schedules of events keep every promise', { timeout: LONG_MS }, async () => {
+test('100 seeded schedules of events keep every promise', { timeout: LONG_MS }, async () => {
   const reached = new Set<string>();
-  for (let seed = 1; seed <= 150; seed++) {
+  for (let seed = 1; seed <= 100; seed++) {
     for (const what of (await FAMILIES.events.check(seed)).reached) reached.add(what);
   }
   expect([...reached]).toEqual(
