@@ -28,6 +28,15 @@ export function readPages(folder: string) {
   return readdirSync(folder).map((file) => readFileSync(join(folder, file), 'utf8'));
 }
 
+/** Gives each node of a syntax tree its page. */
+function onPage(tree: object, page: Page) {
+  for (const child of Object.values(tree)) {
+    if (child && typeof child === 'object') onPage(child, page);
+  }
+  if ('type' in tree) Object.defineProperty(tree, 'page', { value: page });
+  return tree as Node;
+}
+
 export function parseListing(pages: string[]) {
   const listing: Listing = new Map();
   for (const text of pages) {
@@ -36,10 +45,7 @@ export function parseListing(pages: string[]) {
     const page: Page = { specifier, listing, source, declarations: new Map(), exports: new Map() };
     const { program, errors } = parseSync('page.d.ts', source, { preserveParens: false });
     if (errors.length > 0) throw new Error(`${specifier}: ${errors[0]!.message}`);
-    const { body } = JSON.parse(JSON.stringify(program), (_, node) =>
-      node?.type ? Object.defineProperty(node, 'page', { value: page }) : node,
-    );
-    for (const statement of body) {
+    for (const statement of onPage(program, page).body) {
       for (const { local, exported } of statement.specifiers ?? []) {
         page.exports.set(exported.name, { from: statement.source.value, name: local.name });
       }
@@ -64,8 +70,10 @@ export const nameOf = (node: Node): string | undefined =>
 /** What a name stands for, unless it is a type parameter or another package's. */
 export function declarationOf(node: Node): Node | undefined {
   const { page } = node;
+  const name = nameOf(node);
+  if (!name) return undefined;
   return [page, page.listing.get('hawser')!, ...page.listing.values()]
-    .map(({ declarations }) => declarations.get(nameOf(node)!)?.[0])
+    .map(({ declarations }) => declarations.get(name)?.[0])
     .find((found) => found && /^(TSInterface|TSTypeAlias|Class)Declaration$/.test(found.type));
 }
 
