@@ -1,11 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { expect, it } from 'vitest';
-import { startHawser } from '../support/child.ts';
+import { root, startHawser } from '../support/child.ts';
 import { tempFolder } from '../support/folder.ts';
 
 const configOf = (local = '{}') =>
   `store: bot.db\nhandler: ./bot.mjs\nadapters: { local: ${local} }`;
+
+const importRouter = `import { createRouter } from '${pathToFileURL(`${root}dist/index.js`).href}';`;
 
 function project(handler: string) {
   const cwd = tempFolder({ 'hawser.yaml': configOf(), 'bot.mjs': handler });
@@ -26,6 +29,25 @@ it('runs a handler that takes only events, also on an endpoint that a reload add
   const { all } = await hawser('dispatch', 'a', 'ping', '--wait-ms', '20000');
   expect(all).toContain('replies:\n  local~added');
   expect(await bot.kill('SIGTERM')).toMatchObject({ code: 0, stdout: 'onStart\n' });
+});
+
+it('runs a router, also on an endpoint that a watched config adds', async () => {
+  const { cwd, start, hawser } = project(`${importRouter}
+    export const onStart = () => console.log('onStart');
+    export default createRouter().on('app', 'ping', (event, turn) => turn.reply(event.endpoint.id));`);
+  const bot = start('run', '--watch');
+  await bot.printed('Running');
+  writeFileSync(join(cwd, 'hawser.yaml'), configOf('{ name: added }'));
+  await bot.printed('Reloaded');
+  const { all } = await hawser('dispatch', 'a', 'ping', '--wait-ms', '20000');
+  expect(all).toContain('replies:\n  local~added');
+  expect(await bot.kill('SIGTERM')).toMatchObject({ code: 0, stdout: 'onStart\n' });
+});
+
+it('refuses an onEvent beside a router', async () => {
+  const handler = `${importRouter} export default createRouter(); export function onEvent() {}`;
+  const { code, stderr } = await project(handler).hawser('run');
+  expect([code, stderr]).toEqual([1, expect.stringContaining("Use the router's .on()")]);
 });
 
 it('awaits onStart before any turn, and keeps its table and its cron over a restart', async () => {
