@@ -29,9 +29,13 @@ export {
 } from './fake-transport.ts';
 export { createTestRuntime } from './test-runtime.ts';
 export type {
+  ActOptions,
   PressOptions,
   SayOptions,
   TestAddress,
+  TestFile,
+  TestMessage,
+  TestPlatform,
   TestQuestion,
   TestReply,
   TestRuntime,

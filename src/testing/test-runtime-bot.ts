@@ -11,6 +11,7 @@ import { createEngine, IN_MEMORY, type Answer, type Call } from '../stores/sqlit
 import { Chats } from './test-runtime-chat.ts';
 import { HandlerCalls } from './test-runtime-handlers.ts';
 import { createPlaces, LOCAL, type Places } from './test-runtime-places.ts';
+import type { Platform } from './test-runtime-platform.ts';
 import { startProcess, type FakeProcess } from './test-runtime-process.ts';
 import { TestTime } from './test-runtime-time.ts';
 import type { SayOptions, TestRuntimeOptions } from './test-runtime-types.ts';
@@ -39,14 +40,16 @@ export class Bot {
   /** `ended` is how many handler calls had ended when it was planned. */
   #crash: { at: SayOptions['crash']; ended: number } | undefined;
 
-  constructor({ client, buttons = false, endpoints = [], ...settings }: BotOptions) {
+  constructor(options: BotOptions, platform: Platform | undefined) {
+    const { client, buttons: asked, platform: _, endpoints = [], ...settings } = options;
+    const buttons = asked ?? (platform !== undefined || settings.presses === 'turn');
     this.#settings = settings;
     this.store = createStoreClient((listener) => ({
       post: (calls) => listener.answered(this.#engine.run(calls)),
       async close() {},
     })).store;
-    this.chats = new Chats({ client, buttons });
-    this.places = createPlaces(this.store, endpoints);
+    this.chats = new Chats({ client, buttons, platform });
+    this.places = createPlaces(this.store, this.chats.home, endpoints);
     this.time = new TestTime({
       settle: () => this.settle(),
       hasBacklog: () =>

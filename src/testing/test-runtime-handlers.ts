@@ -1,5 +1,6 @@
 /** Watches the calls of the application's handlers, so that a test can wait for them and see what they threw. */
 import { createConditions } from '../actors/conditions.ts';
+import { wasUnrouted } from '../actors/router/index.ts';
 import type { RuntimeReport } from '../actors/runtime/events.ts';
 import type { TurnEvent, TurnMessage } from '../actors/turns/events.ts';
 import type { Handlers, Turn } from '../actors/turns/types.ts';
@@ -118,13 +119,16 @@ export class HandlerCalls {
         this.#conditions.check();
       };
       // The bot is dealing with what failed there, and the test is to see how.
-      if (input.kind === 'failure')
-        this.#thrown = this.#thrown.filter((each) => each.place !== place);
+      const excused = this.#thrown.filter(
+        (each) => input.kind === 'failure' && each.place === place,
+      );
+      this.#thrown = this.#thrown.filter((each) => !excused.includes(each));
       if ('nextControl' in context) this.#countWaits(call, context as Pick<Turn, 'nextControl'>);
       this.#running.add(call);
       context.signal.addEventListener('abort', end);
       try {
         await handler(input, context);
+        if (wasUnrouted(input)) this.#thrown.unshift(...excused);
       } catch (error) {
         if (this.#running.has(call)) this.#thrown.push({ error, place });
         throw error;

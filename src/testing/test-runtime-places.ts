@@ -6,7 +6,6 @@ import { laneOf } from '../core/lanes.ts';
 import type { Conversation } from '../core/message.ts';
 import { withoutUndefined } from '../core/plain-object.ts';
 import type { Store } from '../core/store.ts';
-import { DEFAULT_CHAT } from './test-runtime-chat.ts';
 import type { TestAddress, TestQuestion, TestTimer } from './test-runtime-types.ts';
 
 export const LOCAL = 'local~default';
@@ -14,14 +13,10 @@ export const LOCAL = 'local~default';
 export interface Places {
   /** Every endpoint but the local one. */
   readonly chats: readonly Peer[];
+  toAddress: (given: TestAddress) => Address;
   find(where: string, address: TestAddress): Conversation;
   timers(address: TestAddress): Promise<TestTimer[]>;
   questions(address: TestAddress): Promise<TestQuestion[]>;
-}
-
-export function toAddress(given: TestAddress): Address {
-  if (typeof given === 'string') return { endpoint: DEFAULT_CHAT, id: given };
-  return { ...given, endpoint: Object(given).endpoint ?? DEFAULT_CHAT };
 }
 
 function toPeer(id: string): Peer {
@@ -39,9 +34,15 @@ function toQuestion({ name, dueAt, payload }: StoredTimer): TestQuestion {
   return withoutUndefined({ name, choices, from, dueAt, data });
 }
 
-export function createPlaces(store: Store, more: readonly string[]): Places {
-  const peers = new Map([DEFAULT_CHAT, LOCAL, ...more].map((id) => [id, toPeer(id)]));
+/** `home` is the endpoint of an address that names none. */
+export function createPlaces(store: Store, home: string, more: readonly string[]): Places {
+  const peers = new Map([home, LOCAL, ...more].map((id) => [id, toPeer(id)]));
   const directory = { find: (id: string) => peers.get(id), ids: () => [...peers.keys()] };
+
+  function toAddress(given: TestAddress): Address {
+    if (typeof given === 'string') return { endpoint: home, id: given };
+    return { ...given, endpoint: Object(given).endpoint ?? home };
+  }
 
   function read(kind: TimerKind, address: TestAddress): Promise<StoredTimer[]> {
     const { peer, conversation } = findConversation(`${kind}s`, directory, toAddress(address));
@@ -51,6 +52,7 @@ export function createPlaces(store: Store, more: readonly string[]): Places {
 
   return {
     chats: [...peers.values()].filter(({ ref }) => ref.id !== LOCAL),
+    toAddress,
     find: (where, address) => findConversation(where, directory, toAddress(address)).conversation,
     timers: async (address) => (await read('timer', address)).map(toTimer),
     questions: async (address) => (await read('question', address)).map(toQuestion),

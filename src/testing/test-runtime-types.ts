@@ -13,9 +13,12 @@ import type { AnyJson } from '../actors/turns/events.ts';
 import type { DispatchResult } from '../actors/turns/result.ts';
 import type { When } from '../actors/turns/timers/when.ts';
 import type { Clock } from '../core/clock.ts';
-import type { InboundMessage } from '../core/message.ts';
-import type { OutboundPayload } from '../core/outbound.ts';
+import type { Author, InboundMessage } from '../core/message.ts';
+import type { ButtonRows, PartPayload } from '../core/outbound.ts';
 import type { Store } from '../core/store.ts';
+
+/** A bundled chat platform, whose limits a test runtime can take. */
+export type TestPlatform = 'telegram' | 'discord' | 'slack' | 'onebot' | 'ntfy';
 
 /** The options of `createRuntime`, except those that the test runtime supplies. It logs nothing by default. */
 export interface TestRuntimeOptions<State = AnyJson> extends Omit<
@@ -24,48 +27,103 @@ export interface TestRuntimeOptions<State = AnyJson> extends Omit<
 > {
   /** What the handler finds as `turn.client`. */
   client?: unknown;
-  /** Shows a question's choices as buttons, for `press`. Default false: they are text, and `say` answers. */
+  /**
+   * Gives the test's chat this platform's limits, Markdown, button rules and missing abilities, and
+   * the id `<platform>~default`. Default: `test~default`, with no limits on text or files.
+   */
+  platform?: TestPlatform | undefined;
+  /**
+   * Shows buttons, for `press`. Otherwise they are listed as text, and `say` answers. Default: true
+   * with a router, or a `platform` that has buttons.
+   */
   buttons?: boolean | undefined;
-  /** The ids of more chats, such as `ntfy~default`, beside `test~default` and `local~default`. */
+  /** The ids of more chats, such as `ntfy~default`, beside the test's own and `local~default`. */
   endpoints?: readonly string[] | undefined;
 }
 
-/** An address. One with no `endpoint`, such as a channel's bare id, is on `test~default`. */
+/** An address. One with no `endpoint`, such as a channel's bare id, is on the test's own chat. */
 export type TestAddress = string | InboundMessage['conversation'] | Address;
 
-/** How a test runtime delivers one message. */
-export interface SayOptions extends Pick<InboundMessage, 'segments' | 'raw'> {
+/** Who does something in a test's chat, and where. */
+export interface ActOptions extends Pick<InboundMessage, 'raw'> {
   /** A channel's id, or a whole conversation. Default `chat`. */
   conversation?: string | InboundMessage['conversation'] | undefined;
-  /** The chat that it comes from. Default: the conversation's own, or `test~default`. */
+  /** The chat that it comes from. Default: the conversation's own, or the test's. */
   endpoint?: string | undefined;
   /** An id, or a whole author. Default `user`. */
   author?: string | InboundMessage['author'] | undefined;
-  /** Give one twice to deliver a duplicate. A press on a reply's button is `<reply id>:<anything>`. Default: a new id. */
-  id?: string | undefined;
-  /** Delivers it as a control event, such as a button press. Default false. */
-  control?: boolean | undefined;
   /** Kills the process as the next turn is about to commit, or just after, and starts another. */
   crash?: 'beforeCommit' | 'afterCommit' | undefined;
 }
 
-/** How a test runtime presses a button. */
-export interface PressOptions extends Pick<SayOptions, 'author' | 'crash'> {
-  /** The id of the reply that the button is on. Default: the latest that has had such a button. */
+/** How a test runtime delivers one message. */
+export interface SayOptions extends ActOptions, Pick<InboundMessage, 'segments' | 'mentionsMe'> {
+  /** Give one twice to deliver a duplicate. A press on a reply's button is `<reply id>:<anything>`. Default: a new id. */
+  id?: string | undefined;
+  /** Its attachments, which `turn.download` fetches. `type` defaults to the one that the name suggests. */
+  files?: readonly { name: string; bytes: Uint8Array; type?: string | undefined }[] | undefined;
+  /** Delivers it as a control event, such as a button press. Default false. */
+  control?: boolean | undefined;
+}
+
+/** How a test runtime presses a button. Without `conversation`, it looks in all of them. */
+export interface PressOptions extends ActOptions {
+  /** The id of the reply that the button is on, or was on. Default: the latest with such a button. */
   reply?: string | undefined;
 }
 
-/** A message that the bot has posted, with its latest text. */
-export interface TestReply extends OutboundPayload {
+interface TargetOptions extends ActOptions {
+  /** The id of a message, from `chat()`. */
+  target?: string | undefined;
+}
+
+interface ReactOptions extends TargetOptions {
+  /** False takes the reaction back. Default true. */
+  added?: boolean | undefined;
+}
+
+interface MemberOptions extends ActOptions {
+  /** The member is the bot itself. Default false. */
+  isMe?: boolean | undefined;
+}
+
+/** A file in a chat. One that was sent as an address has `url`, and no `name` or `bytes`. */
+export interface TestFile {
+  name?: string | undefined;
+  type?: string | undefined;
+  bytes?: Buffer | undefined;
+  url?: string | undefined;
+}
+
+/** A message as people see it now. What it does not have is absent. */
+export interface TestMessage {
   id: string;
-  /** Absent on `test~default`. */
+  /** `bot`, or the id of its author. */
+  from: string;
+  text: string;
+  /** What the platform's Markdown renderer gave beside the text, such as Telegram's `entities`. */
+  formatting?: Record<string, unknown> | undefined;
+  buttons?: ButtonRows | undefined;
+  files?: TestFile[] | undefined;
+  /** The id of the message that it quotes. */
+  replyToId?: string | undefined;
+  reactions?: { emoji: string; from: string }[] | undefined;
+  /** The growth of a streamed reply does not count. */
+  isEdited?: true | undefined;
+}
+
+/** A message that the bot has posted, with its latest text. */
+export interface TestReply extends PartPayload {
+  id: string;
+  /** Absent on the test's own chat. */
   endpoint?: string;
   conversation: string;
   threadId?: string;
   text: string;
   silent?: boolean;
-  /** What it said before each edit, oldest first. Only a streamed reply has any. */
+  /** What it said before each edit, oldest first, such as the drafts of a streamed reply. */
   drafts?: string[];
+  isDeleted?: true;
 }
 
 /** A timer that is set. */
@@ -90,7 +148,7 @@ export interface TestQuestion {
 
 /**
  * A real runtime on a store in memory. Each call resolves to the texts that the bot posted or edited
- * during it. A failed turn rejects the call, unless `onEvent` is given its `failure`.
+ * during it. A failed turn rejects the call, unless `onEvent` or a route takes its `failure`.
  */
 export interface TestRuntime<State = AnyJson>
   extends Pick<OutsideCalls, 'conversations' | 'shared'>, AsyncDisposable {
@@ -98,8 +156,25 @@ export interface TestRuntime<State = AnyJson>
   say(text: string, options?: SayOptions): Promise<string[]>;
   /** Delivers a message and lets its handler begin, without waiting for it to end. */
   post(text: string, options?: SayOptions): Promise<string[]>;
-  /** Presses the button with this label, even if it has since been removed, and waits as `say` does. */
+  /**
+   * Presses the button with this label, and waits as `say` does. It rejects if none is showing,
+   * except that the buttons of a closed question can still be pressed.
+   */
   press(label: string, options?: PressOptions): Promise<string[]>;
+  /** Edits a message, by default the author's latest, and waits as `say` does. */
+  edit(text: string, options?: TargetOptions): Promise<string[]>;
+  /** Deletes a message, by default the author's latest, and waits as `say` does. */
+  delete(options?: TargetOptions): Promise<string[]>;
+  /** Reacts to a message, by default the bot's latest, and waits as `say` does. */
+  react(emoji: string, options?: ReactOptions): Promise<string[]>;
+  /** Has someone join, by default `user`, and waits as `say` does. `author` defaults to the member. */
+  join(member?: string | Author, options?: MemberOptions): Promise<string[]>;
+  /** Like `join`. */
+  leave(member?: string | Author, options?: MemberOptions): Promise<string[]>;
+  /** Delivers a `platform` event with this name and the option `raw`, and waits as `say` does. */
+  platformEvent(name: string, options?: ActOptions): Promise<string[]>;
+  /** A conversation as people see it now, oldest first, without what was deleted. Default `chat`. */
+  chat(conversation?: TestAddress): TestMessage[];
   /** Waits for the handlers that are running. Rejects with what one of them threw. */
   idle(): Promise<string[]>;
   /**

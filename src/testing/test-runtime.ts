@@ -6,13 +6,11 @@ import type { DispatchResult } from '../actors/turns/result.ts';
 import { createSharedReader } from '../actors/turns/shared.ts';
 import type { Handlers } from '../actors/turns/types.ts';
 import { HawserError, PlatformMessageRejectedError } from '../core/errors.ts';
-import type { EndpointRef } from '../core/message.ts';
-import { callable, nonBlank, OptionsError, parseOptions, strictOptions } from '../core/options.ts';
+import { callable, OptionsError, parseOptions, strictOptions } from '../core/options.ts';
 import { Bot } from './test-runtime-bot.ts';
-import { DEFAULT_CHAT } from './test-runtime-chat.ts';
-import { toAddress } from './test-runtime-places.ts';
-import type { PressOptions, SayOptions, TestAddress } from './test-runtime-types.ts';
-import type { TestRuntime, TestRuntimeOptions } from './test-runtime-types.ts';
+import { crashSchema, People } from './test-runtime-people.ts';
+import { loadPlatform, PLATFORM_IDS } from './test-runtime-platform.ts';
+import type { TestAddress, TestRuntime, TestRuntimeOptions } from './test-runtime-types.ts';
 
 const ownedSchema = z.never('the test runtime brings its own; leave it out').optional();
 const optionsSchema = z
@@ -21,6 +19,7 @@ const optionsSchema = z
     onEvent: callable().optional(),
     onControl: callable().optional(),
     buttons: z.boolean().optional(),
+    platform: z.enum(PLATFORM_IDS).optional(),
     endpoints: z
       .array(z.string().regex(/^[^~]+~[^~]+$/, 'must be an id such as "ntfy~default"'))
       .optional(),
@@ -33,21 +32,10 @@ const optionsSchema = z
     message: 'must be a function, unless there is an onEvent',
   });
 
-const crash = z.enum(['beforeCommit', 'afterCommit']).optional();
-const author = z.custom<SayOptions['author']>().default('user');
-
-const saySchema = strictOptions({
-  conversation: z.custom<SayOptions['conversation']>().default('chat'),
-  endpoint: nonBlank.optional(),
-  author,
-  id: nonBlank.optional(),
-  segments: z.custom<SayOptions['segments']>().optional(),
-  raw: z.unknown().optional(),
-  control: z.boolean().optional(),
-  crash,
-});
-const pressSchema = strictOptions({ reply: nonBlank.optional(), author, crash });
-const dispatchSchema = strictOptions({ waitMs: z.number().positive().optional(), crash }).refine(
+const dispatchSchema = strictOptions({
+  waitMs: z.number().positive().optional(),
+  crash: crashSchema,
+}).refine(
   (given) => given.waitMs === undefined || given.crash === undefined,
   'give waitMs or crash, since a crash ends the wait',
 );
@@ -71,7 +59,7 @@ async function dispatchAndWait(
   bot.handlers.forgetThrown();
   const { runtime } = bot;
   let hasEnded = false;
-  const result = runtime.dispatch(toAddress(address), event, { waitMs });
+  const result = runtime.dispatch(bot.places.toAddress(address), event, { waitMs });
   void Promise.allSettled([result]).then(() => (hasEnded = true));
   await bot.time.move(waitMs, () => hasEnded || bot.handlers.hasThrown || bot.runtime !== runtime);
   if (hasEnded) return result;
@@ -96,7 +84,14 @@ export async function createTestRuntime<State = AnyJson>(
   options: Omit<TestRuntimeOptions, keyof Handlers> & SomeHandlers<State>,
 ): Promise<TestRuntime<State>> {
   parseOptions('createTestRuntime', optionsSchema, options);
-  const bot = new Bot(options);
+  const platform = options.platform && (await loadPlatform(options.platform));
+  if (options.buttons && platform && !platform.message.buttons)
+    throw new OptionsError(
+      `createTestRuntime: ${platform.id} has no buttons. Leave out "buttons".`,
+    );
+  const bot = new Bot(options, platform);
+  const people = new People(bot);
+  const { toAddress } = bot.places;
   const flush = (): Promise<void> => bot.flush();
   const settle = (): Promise<void> => bot.settle();
   const rethrow = (): void => bot.handlers.rethrow();
@@ -105,38 +100,7 @@ export async function createTestRuntime<State = AnyJson>(
   /** For a call that starts no turn of its own, and so need not wait for one that `post` has left running. */
   const call = (action: () => unknown): Promise<string[]> =>
     collect(bot, flush, action, settle, rethrow);
-  let said = 0;
-
-  async function deliver(where: string, text: string, given: SayOptions = {}): Promise<void> {
-    if (typeof text !== 'string') throw new OptionsError(`${where}: the text must be a string.`);
-    const { endpoint, crash: crashAt, ...rest } = parseOptions(where, saySchema, given);
-    await flush();
-    if (bot.runtime.status().state === 'stopped') {
-      throw new HawserError(
-        'not_running',
-        `${where}: the test runtime was stopped.`,
-        'Create another.',
-      );
-    }
-    const message = {
-      ...rest,
-      id: rest.id ?? `message-${++said}`,
-      conversation:
-        typeof rest.conversation === 'string' ? { id: rest.conversation } : rest.conversation,
-      author: typeof rest.author === 'string' ? { id: rest.author } : rest.author,
-      text,
-    };
-    const own: EndpointRef | undefined = Object(message.conversation).endpoint;
-    await bot.withCrash(crashAt, () =>
-      bot.chats.admit(where, endpoint ?? own?.id ?? DEFAULT_CHAT, message),
-    );
-  }
-
-  async function press(label: string, given: PressOptions = {}): Promise<void> {
-    const { reply, ...rest } = parseOptions('press', pressSchema, given);
-    const { text, ...pressed } = bot.chats.toPress(label, reply);
-    await deliver('press', text, { ...pressed, ...rest });
-  }
+  const act = (action: () => unknown): Promise<string[]> => collect(bot, action, idle);
 
   async function dispatch(
     address: TestAddress,
@@ -156,9 +120,16 @@ export async function createTestRuntime<State = AnyJson>(
     clock: bot.time.clock,
     store: bot.store,
     query: (text, params) => bot.store.query(text, params),
-    say: (text, given) => collect(bot, () => deliver('say', text, given), idle),
-    post: (text, given) => collect(bot, () => deliver('post', text, given), flush),
-    press: (label, given) => collect(bot, () => press(label, given), idle),
+    chat: (of = 'chat') => bot.chats.screen.view(bot.places.find('chat', of)),
+    say: (text, given) => act(() => people.say('say', text, given)),
+    post: (text, given) => collect(bot, () => people.say('post', text, given), flush),
+    press: (label, given) => act(() => people.press(label, given)),
+    edit: (text, given) => act(() => people.edit(text, given)),
+    delete: (given) => act(() => people.delete(given)),
+    react: (emoji, given) => act(() => people.react(emoji, given)),
+    join: (member, given) => act(() => people.move('join', member, given)),
+    leave: (member, given) => act(() => people.move('leave', member, given)),
+    platformEvent: (name, given) => act(() => people.platformEvent(name, given)),
     idle: () => collect(bot, idle),
     advance: (ms) => collect(bot, () => bot.time.move(ms)),
     crash: () => collect(bot, () => bot.kill(), flush),

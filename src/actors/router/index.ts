@@ -15,6 +15,13 @@ interface Table {
 
 const tables = new WeakMap<object, Table>();
 
+const unrouted = new WeakSet<Input>();
+
+/** Whether a router found no route for this. The test runtime asks, so that no failure passes unseen. */
+export function wasUnrouted(input: Input): boolean {
+  return unrouted.has(input);
+}
+
 /** A table and those nested in it, at any depth. */
 function tablesIn(table: Table): Table[] {
   return [
@@ -55,6 +62,7 @@ function run(layers: Layer[], input: Input, turn: Turn): unknown {
     const call = findCall([layer], input, turn);
     if (call) return call();
   }
+  unrouted.add(input);
   return undefined;
 }
 
