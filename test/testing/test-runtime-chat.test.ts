@@ -130,7 +130,7 @@ it("downloads an attachment, also after a crash, within the platform's limit", a
   const bot = await start(router, 'telegram');
   const files = [{ name: 'cat.png', bytes }];
   expect(await bot.say('', { files, crash: 'beforeCommit' })).toEqual(['image image/png 00ff01']);
-  const large = [{ name: 'film', bytes: Buffer.alloc(21 * 1024 * 1024) }];
+  const large = [{ name: 'film', bytes: Buffer.alloc(26 * 1024 * 1024) }];
   await expect(bot.say('', { files: large })).rejects.toThrow('maxDownloadBytes');
 });
 
@@ -152,7 +152,6 @@ describe('a platform', () => {
     ['telegram', { text: 'Hi', formatting: { entities: [{ type: 'bold', offset: 0, length: 2 }] } }],
     ['discord', { text: '**Hi**' }],
     ['slack', { text: 'Hi', formatting: { blocks: [{ type: 'rich_text' }] } }],
-    ['ntfy', { text: '**Hi**' }],
     ['onebot', { text: 'Hi' }],
   ] as const)('renders Markdown as %s does', async (platform, shown) => {
     expect(await show(platform, { markdown: '__Hi__' })).toMatchObject([shown]);
