@@ -54,11 +54,14 @@ export function limitTo(
   return {
     id: own.id,
     send: Object.fromEntries(sends) as ChannelMessageAdapter['send'],
-    edit: real.edit && own.edit,
-    delete: real.delete && own.delete,
+    edit: real.edit && own.edit?.bind(own),
+    delete: real.delete && own.delete?.bind(own),
     actions: real.actions?.react && own.actions,
     buttons: real.buttons &&
-      own.buttons && { ...real.buttons, remove: real.buttons.remove && own.buttons.remove },
+      own.buttons && {
+        ...real.buttons,
+        remove: real.buttons.remove && own.buttons.remove?.bind(own.buttons),
+      },
     markdown: real.markdown,
     limits,
     live: real.live?.capabilities?.draftPreview ? own.live : undefined,

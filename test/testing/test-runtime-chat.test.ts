@@ -106,7 +106,9 @@ describe('people', () => {
     await bot.react('❤️', { added: false });
     expect(bot.chat()[1]!.reactions).toEqual([{ emoji: '❤️', from: 'bob' }]);
     const reaction = { kind: 'reaction', emoji: '❤️', target: { id: 'reply-1' } };
-    expect(heard.slice(1)).toMatchObject([true, true, false].map((added) => ({ ...reaction, added })));
+    expect(heard.slice(1)).toMatchObject(
+      [true, true, false].map((added) => ({ ...reaction, added })),
+    );
   });
 
   it("join, leave, and cause the platform's own events", async () => {
@@ -115,7 +117,12 @@ describe('people', () => {
     await bot.leave('me', { isMe: true, author: 'admin' });
     await bot.platformEvent('poll_answer', { raw: { option: 1 } });
     expect(heard).toMatchObject([
-      { kind: 'join', member: { displayName: 'Ann' }, isMe: false, conversation: { kind: 'group' } },
+      {
+        kind: 'join',
+        member: { displayName: 'Ann' },
+        isMe: false,
+        conversation: { kind: 'group' },
+      },
       { kind: 'leave', member: { id: 'me' }, isMe: true, author: { id: 'admin' } },
       { kind: 'platform', name: 'poll_answer', raw: { option: 1 } },
     ]);
@@ -143,13 +150,19 @@ it('rejects for a failed turn, unless a route takes its failure', async () => {
 
 describe('a platform', () => {
   async function show(platform: TestPlatform, content: Content) {
-    const bot = await start(createRouter().message((_, turn) => turn.reply(content)), platform);
+    const bot = await start(
+      createRouter().message((_, turn) => turn.reply(content)),
+      platform,
+    );
     await bot.say('go');
     return bot.chat().slice(1);
   }
 
   it.each([
-    ['telegram', { text: 'Hi', formatting: { entities: [{ type: 'bold', offset: 0, length: 2 }] } }],
+    [
+      'telegram',
+      { text: 'Hi', formatting: { entities: [{ type: 'bold', offset: 0, length: 2 }] } },
+    ],
     ['discord', { text: '**Hi**' }],
     ['slack', { text: 'Hi', formatting: { blocks: [{ type: 'rich_text' }] } }],
     ['onebot', { text: 'Hi' }],

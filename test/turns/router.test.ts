@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { setImmediate as tick } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import type { AnyJson } from '../../src/actors/turns/events.ts';
 import { createRouter, type Middleware, type Router, type Turn } from '../../src/index.ts';
 import { createTestRuntime, type TestRuntime } from '../../src/testing/index.ts';
 
@@ -112,7 +113,7 @@ describe('middleware', () => {
   });
 
   describe.each<[string, Middleware]>([
-    ['awaits next twice', (_, __, next) => next().then(next)],
+    ['awaits next twice', async (_, __, next) => [await next(), await next()]],
     ['does not await next', (_, __, next) => void next()],
     ['outlasts a next that it does not await', (_, __, next) => (void next(), tick().then(tick))],
   ])('that %s', (_name, middleware) => {
@@ -179,7 +180,7 @@ describe('control routes', () => {
   });
 });
 
-it.each<[string, (router: any) => unknown]>([
+it.each<[string, (router: AnyJson) => unknown]>([
   ['router.command: a command is one word', (router) => router.command('a b', says(''))],
   ['router.command: a command is one word', (router) => router.command([], says(''))],
   ['router.command: give one handler', (router) => router.command('a')],

@@ -27,6 +27,14 @@ export async function runMiddleware(
   let hasWorkEnded = false;
   let hasReturned = false;
 
+  async function runRest(): Promise<void> {
+    try {
+      await rest();
+    } finally {
+      hasWorkEnded = true;
+    }
+  }
+
   function next(): Promise<void> {
     if (given) return given;
     if (hasReturned) {
@@ -34,7 +42,7 @@ export async function runMiddleware(
       process.emitWarning(TOO_LATE, { code: 'HAWSER_LATE_NEXT' });
       return Promise.resolve();
     }
-    work = (async () => void (await rest()))().finally(() => (hasWorkEnded = true));
+    work = runRest();
     given = new Watched((resolve) => resolve(work));
     // Keeps it from being an unhandled rejection, which does not count as waiting.
     given.catch(() => {});
