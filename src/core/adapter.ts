@@ -83,6 +83,9 @@ export interface SendRequest {
   signal: AbortSignal;
 }
 
+/** A `mention` sets `mentionsMe`, an `interaction` is a slash command, and an `attachment` can be downloaded. */
+export type Hearing = InboundEvent['kind'] | 'edit' | 'mention' | 'interaction' | 'attachment';
+
 /** What `create` returns: one connection to a platform. Every member is optional. */
 export interface AdapterEndpoint<Config = unknown> extends Partial<ConnectionSettings> {
   /** How to send, with the platform's limits and its ways to resolve an unknown send. */
@@ -93,6 +96,8 @@ export interface AdapterEndpoint<Config = unknown> extends Partial<ConnectionSet
   content?: EndpointContentPort | undefined;
   /** Reads the messages that were missed in a gap. See `ingress.catchUp`. */
   history?: EndpointHistory | undefined;
+  /** What it admits besides new messages, as it is configured. The conformance suite checks each. */
+  hears?: readonly Hearing[] | undefined;
   /** The account cannot have two connections, so a reload stops the old one first. Default false. */
   exclusive?: boolean | undefined;
   /** The platform's own client, which a handler reaches as `turn.client`. */

@@ -24,7 +24,7 @@ import { isGateRefusal } from './gate.ts';
 const FIRST_BACKOFF_MS = 500;
 
 const HOOKS = ['message', 'send', 'content', 'history', 'start', 'open', 'close', 'stop'];
-const MEMBERS = [...CONNECTION_SETTINGS, ...HOOKS, 'exclusive', 'client'];
+const MEMBERS = [...CONNECTION_SETTINGS, ...HOOKS, 'hears', 'exclusive', 'client'];
 
 const historySchema = strictOptions({
   maxAgeMs: nonNegative,

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { inspect } from 'node:util';
 import { createRuntime, type Runtime } from '../../actors/runtime/index.ts';
+import type { TurnEvent, TurnMessage } from '../../actors/turns/events.ts';
+import type { Turn } from '../../actors/turns/types.ts';
 import type { AdapterEndpoint, AdapterInstance, EndpointPlan } from '../../core/adapter.ts';
 import { silentLogger, toLogger } from '../../core/logger.ts';
 import type { InboundMessage } from '../../core/message.ts';
@@ -25,11 +27,18 @@ export class Harness {
   lastOffered: InboundMessage | undefined;
   /** The text of each message that reached the handler. */
   readonly handled: string[] = [];
+  /** Each message and event that had a turn. */
+  readonly heard: (TurnMessage | TurnEvent)[] = [];
+  /** Runs in place of the usual reply. */
+  script: ((input: TurnMessage | TurnEvent, turn: Turn) => unknown) | undefined;
+  /** What went wrong with each turn, send or hook that failed, even once. */
+  readonly problems: string[] = [];
   /** Each output, printed in full, with where it appeared. */
   readonly outputs: { where: string; text: string }[] = [];
   readonly #subject: AdapterSubject;
   readonly #plan: EndpointPlan;
   #sent = 0;
+  #completed = 0;
 
   /** Runs `work` on a started runtime, which is stopped however `work` ends. */
   static async run(
@@ -58,12 +67,19 @@ export class Harness {
       onMessage: (message, turn) => {
         this.handled.push(message.text);
         this.#record('turn.client', turn.client);
+        this.heard.push(message);
+        if (this.script) return this.script(message, turn);
         if (this.#replies && !message.text.includes(REPLY)) turn.reply(REPLY);
+        return undefined;
       },
+      onEvent: (event, turn) => (this.heard.push(event), this.script?.(event, turn)),
     });
     this.runtime.events$.subscribe((event) => {
       this.#record('an event', event);
       if (event.type === 'sender.sent') this.#sent += 1;
+      if (event.type === 'ingress.completed') this.#completed += 1;
+      if (/^(ingress|sender)\./.test(event.type) && 'error' in event && event.error)
+        this.problems.push(event.error.message);
     });
   }
 
@@ -92,6 +108,27 @@ export class Harness {
     assert.ok(wasAnswered, `The reply to "${text}" was never sent.`);
   }
 
+  /** Causes a turn, and waits until it has completed and all that it sent has been accepted. */
+  async play(what: string, cause: () => unknown, script: Harness['script']): Promise<void> {
+    const [subject, { runtime, problems }] = [this.#subject, this];
+    const completed = this.#completed;
+    this.script = script;
+    await withTimeout(subject, what, cause());
+    const outbox = runtime.store.queue({
+      channel: this.#plan.adapter,
+      accountId: this.#plan.name,
+      direction: 'out',
+    });
+    const isDone = await eventually(
+      subject,
+      async () =>
+        problems.length > 0 ||
+        (this.#completed > completed && (await outbox.count({})).backlog === 0),
+    );
+    assert.ok(problems.length === 0, `${what} failed: ${problems[0]}`);
+    assert.ok(isDone, `${what} gave no turn, or its sends never finished.`);
+  }
+
   #record(where: string, output: unknown): void {
     const whole = { depth: null, maxArrayLength: null, maxStringLength: null };
     this.outputs.push({ where, text: inspect(output, whole) });
@@ -111,6 +148,10 @@ export class Harness {
               this.lastOffered = message;
               this.#record('a stored message', [message, move]);
               return ingress.admit(message, move);
+            },
+            admitEvent: (event, move) => {
+              this.#record('a stored event', [event, move]);
+              return ingress.admitEvent(event, move);
             },
             advance: (move) => {
               this.#record('a stored cursor', move);

@@ -1,6 +1,8 @@
 import { buttonChecks } from './button-checks.ts';
+import { hearingChecks } from './hearing-checks.ts';
 import { hookChecks } from './hook-checks.ts';
 import { runtimeChecks } from './runtime-checks.ts';
+import { speakingChecks } from './speaking-checks.ts';
 import type { AdapterSubject } from './subject.ts';
 
 export type { AdapterSubject };
@@ -26,4 +28,6 @@ export const adapterConformance: readonly AdapterCheck[] = Object.entries({
   ...hookChecks,
   ...runtimeChecks,
   ...buttonChecks,
+  ...speakingChecks,
+  ...hearingChecks,
 }).map(([title, run]) => ({ title, run }));

@@ -2,11 +2,18 @@
 import assert from 'node:assert/strict';
 import { REPLY, Harness } from './harness.ts';
 import { expectNoLeaks } from './leaks.ts';
-import { postAndPause, withTimeout, type Checks } from './subject.ts';
+import { postAndPause, withTimeout, type AdapterSubject, type Checks } from './subject.ts';
 
 /** A credential as it appears in a header, in an address, and in base64. */
 function encodings(secret: string): string[] {
   return [secret, encodeURIComponent(secret), Buffer.from(secret).toString('base64url')];
+}
+
+export function expectNoCredentials({ secrets }: AdapterSubject, { outputs }: Harness): void {
+  for (const { where, text } of outputs) {
+    const index = secrets.findIndex((secret) => encodings(secret).some((s) => text.includes(s)));
+    assert.ok(index < 0, `secrets[${index}] appears in ${where}.`);
+  }
 }
 
 export const runtimeChecks: Checks = {
@@ -49,10 +56,6 @@ export const runtimeChecks: Checks = {
         await Harness.run(subject, (harness) => harness.waitForState('failed'), subject.refused),
       );
     }
-    for (const { where, text } of harnesses.flatMap(({ outputs }) => outputs)) {
-      const leaks = (secret: string): boolean => encodings(secret).some((s) => text.includes(s));
-      const index = subject.secrets.findIndex(leaks);
-      assert.ok(index < 0, `secrets[${index}] appears in ${where}.`);
-    }
+    for (const harness of harnesses) expectNoCredentials(subject, harness);
   },
 };

@@ -1,8 +1,18 @@
 import assert from 'node:assert/strict';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { AdapterInstance } from '../../core/adapter.ts';
+import type { AdapterInstance, Hearing } from '../../core/adapter.ts';
 
 const POLL_MS = 5;
+
+/** One of the bot's messages, as a user sees it now. */
+export interface ShownMessage {
+  text: string;
+  /** The labels of its buttons. */
+  buttons?: readonly string[] | undefined;
+  files?: readonly Uint8Array[] | undefined;
+  /** How many reactions it has. */
+  reactions?: number | undefined;
+}
 
 /** An adapter, and the server that stands in for its platform. */
 export interface AdapterSubject {
@@ -15,6 +25,16 @@ export interface AdapterSubject {
    * latest message. Only an adapter that declares `buttons` needs it.
    */
   press?: ((label: string) => unknown) | undefined;
+  /**
+   * The bot's messages that the platform shows now, oldest first. An adapter that renders Markdown
+   * or has link buttons needs it. Without it, changes are only seen to succeed, and no file is sent.
+   */
+  shown?: (() => readonly ShownMessage[] | Promise<readonly ShownMessage[]>) | undefined;
+  /**
+   * For each thing that the adapter `hears`, makes someone else do it once in the conversation of `post`.
+   * `sample` is the text of an edit or mention, the name of a slash command, or the content of a file.
+   */
+  cause?: { readonly [Kind in Hearing]?: (sample: string) => unknown } | undefined;
   /** Every credential in `adapter` and `refused`. Empty if the platform has none. */
   secrets: readonly string[];
   /** The same adapter, with credentials that the platform refuses. */
@@ -28,10 +48,13 @@ export interface AdapterSubject {
 export type Checks = Record<string, (subject: AdapterSubject) => Promise<void>>;
 
 /** Polls until `holds` is true. Resolves to false at the subject's timeout. */
-export async function eventually(subject: AdapterSubject, holds: () => boolean): Promise<boolean> {
+export async function eventually(
+  subject: AdapterSubject,
+  holds: () => boolean | Promise<boolean>,
+): Promise<boolean> {
   const { timeoutMs = 20_000 } = subject;
   const deadline = performance.now() + timeoutMs;
-  while (!holds()) {
+  while (!(await holds())) {
     if (performance.now() > deadline) return false;
     await delay(POLL_MS);
   }
