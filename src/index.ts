@@ -53,6 +53,7 @@ export type {
 } from './actors/turns/events.ts';
 export type { Address } from './actors/turns/address.ts';
 export type { Content, SentContent } from './messages/content.ts';
+export { escapeMarkdown } from './messages/escape-markdown.ts';
 export type { OutboundFile } from './messages/files.ts';
 export type { EditContent, Target } from './actors/turns/changes.ts';
 export type { AskOptions } from './actors/turns/questions/choices.ts';
