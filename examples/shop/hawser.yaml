@@ -15,6 +15,6 @@ adapters:
     token: ${DISCORD_TOKEN}
     commands: *commands
   slack:
-    botToken: ${SLACK_BOT_TOKEN}
+    token: ${SLACK_BOT_TOKEN}
     appToken: ${SLACK_APP_TOKEN}
     commands: *commands
