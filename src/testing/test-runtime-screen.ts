@@ -24,7 +24,7 @@ interface Offered {
 }
 
 /** The kind is left out, since a bare id does not give it. */
-export function isSamePlace(a: Conversation, b: Conversation): boolean {
+function isSamePlace(a: Conversation, b: Conversation): boolean {
   return a.endpoint.id === b.endpoint.id && a.id === b.id && a.threadId === b.threadId;
 }
 
