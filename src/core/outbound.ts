@@ -69,6 +69,8 @@ export interface SendContext<Config = unknown> {
   conversation?: Conversation;
   /** The id of the message with `isInteraction` whose turn made this send. Several sends can have the same. */
   interactionId?: string;
+  /** It opens the draft of a streamed reply. Return `not_sent` where it could not be edited later. */
+  isDraft?: true;
   /** By address, the media types that the application gave for its `http(s)` attachments. */
   mediaTypes?: Readonly<Record<string, string>>;
   signal?: AbortSignal;

@@ -11,7 +11,7 @@ import type { Fault } from '../core/reports.ts';
 import { adapt, type Adapted } from './adapt.ts';
 import type { SentContent } from './content.ts';
 import { uploadsIn } from './files.ts';
-import { partsOf, partsOfQuestion, toEdit } from './parts.ts';
+import { forSameViewer, partsOf, partsOfQuestion, toEdit } from './parts.ts';
 import { createMessageReceiptFromOutboundResults } from './receipt.ts';
 
 const MAX_PARTS = 1000;
@@ -51,6 +51,7 @@ interface Marks {
   isQuestion?: boolean;
   /** See `SendContext`. */
   interactionId?: string | undefined;
+  isDraft?: true | undefined;
 }
 
 /** A batch, with the fields that only the runtime's own code sets. */
@@ -188,7 +189,7 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
     adapted
       .flatMap(({ payload, rendered }, index) =>
         divide(payload, adapter, rendered).map((part, n) => ({
-          ...part,
+          ...forSameViewer(part, payload),
           index,
           replyToId: n === 0 ? payload.replyToId : undefined,
         })),
@@ -209,7 +210,7 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
   // A draft that the first part could not replace is deleted only once everything else is sent.
   const last = parts.at(-1);
   if (draftId !== undefined && last) parts.push({ kind: 'delete', index: last.index });
-  const { name, isQuiet, isQuestion, interactionId } = batch;
+  const { name, isQuiet, isQuestion, interactionId, isDraft } = batch;
   const place = { to, conversation, threadId };
   return {
     key,
@@ -222,6 +223,7 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
     isQuiet,
     isQuestion,
     interactionId,
+    isDraft,
     ...filesOf(batch),
     parts,
   };

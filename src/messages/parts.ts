@@ -2,7 +2,7 @@
 import { HawserError } from '../core/errors.ts';
 import { OptionsError } from '../core/options.ts';
 import type { ChannelMessageAdapter, MessageLimits } from '../core/outbound.ts';
-import type { ButtonRows, OutboundPayload, PartContent } from '../core/outbound.ts';
+import type { ButtonRows, OutboundPayload, PartContent, PartPayload } from '../core/outbound.ts';
 import type { Adapted, Piece } from './adapt.ts';
 import { chunkText } from './chunk.ts';
 import { fitsMessage } from './markdown/index.ts';
@@ -162,6 +162,19 @@ export function partsOfQuestion(
     ...partsOf({ mediaUrls: ahead }, adapter),
     ...partsOf({ ...payload, mediaUrls: mediaUrls.slice(ahead.length) }, adapter, rendered),
   ];
+}
+
+/** `channelData.ephemeral` says who may see a payload, so every part of it must have that. */
+export function forSameViewer(part: PartContent, { channelData }: OutboundPayload): PartContent {
+  const ephemeral = channelData?.ephemeral;
+  if (!ephemeral || part.kind === 'poll') return part;
+  const { text } = part;
+  const payload: PartPayload =
+    part.kind === 'payload'
+      ? part.payload
+      : { text, mediaUrls: part.kind === 'media' ? [part.mediaUrl] : undefined };
+  const marked = { ...payload, channelData: { ...payload.channelData, ephemeral } };
+  return { kind: 'payload', text, payload: marked };
 }
 
 /** What an edit is to show. It is nothing if the content is empty. */

@@ -70,6 +70,7 @@ export function attemptContext(call: Call): AttemptContext {
     ...content,
   };
   if (interactionId !== undefined) context.interactionId = interactionId;
+  if (intent.isDraft) context.isDraft = true;
   if (mediaTypes) context.mediaTypes = mediaTypes;
   return context;
 }

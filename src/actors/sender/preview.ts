@@ -87,7 +87,7 @@ export function createPreview(options: PreviewOptions): Preview {
     const content = isMarkdown && piece ? { markdown: text, isDraft: true } : { text: piece?.text };
     const { row } = await prepare(
       outbox,
-      { ...place, payloads: [content], isQuiet: true },
+      { ...place, payloads: [content], isQuiet: true, isDraft: true },
       draftId,
     );
     const isTakenOver = await isInOutbox(draftId);
