@@ -99,3 +99,48 @@ it("lets Slack's own clients converse, hand over, upload and read back on the fa
   });
   await expect.poll(() => server.unacknowledged.size).toBe(0);
 });
+
+it("lets Slack's own clients take commands and events, open a modal and show a status on the fake Slack", async () => {
+  const server = await startSlack();
+  const { token, appToken, baseUrl } = server.config;
+  const clientOptions = { slackApiUrl: `${baseUrl}/` };
+  const web = new WebClient(token, { ...clientOptions, logLevel: LogLevel.ERROR });
+  const socket = new SocketModeClient({ appToken, clientOptions, logLevel: LogLevel.ERROR });
+  const heard: Record<string, any> = {};
+  const types = ['slash_commands', 'interactive', 'reaction_added', 'member_joined_channel'];
+  for (const type of types) socket.on(type, ({ body, event = body }) => (heard[type] = event));
+  await socket.start();
+  onTestFinished(() => socket.disconnect());
+
+  const text = { type: 'plain_text', text: 'Track' } as const;
+  const blocks = [
+    { type: 'actions', elements: [{ type: 'button', text, url: 'https://example.org' }] },
+  ];
+  const { ts } = await web.chat.postMessage({ channel: 'C1', text: 'Ordered', blocks });
+  server.command('/order two teas');
+  server.press('Track');
+  server.react(server.posts()[0]!, 'tada');
+  server.join('UNEW');
+  await expect
+    .poll(() => heard)
+    .toMatchObject({
+      slash_commands: { command: '/order', text: 'two teas', channel_id: 'C1' },
+      interactive: { type: 'block_actions', container: { message_ts: ts } },
+      reaction_added: { reaction: 'tada', item: { channel: 'C1', ts } },
+      member_joined_channel: { user: 'UNEW', channel: 'C1' },
+    });
+
+  const view = { type: 'modal' as const, title: text, blocks: [] };
+  await web.views.open({ trigger_id: heard.slash_commands.trigger_id, view });
+  await web.chat.postEphemeral({ channel: 'C1', user: 'UADA', text: 'psst' });
+  await web.assistant.threads.setStatus({ channel_id: 'C1', thread_ts: ts!, status: 'is busy' });
+  expect([server.views, server.ephemerals, [...server.statuses.values()]]).toMatchObject([
+    [view],
+    [{ text: 'psst', viewer: 'UADA' }],
+    ['is busy'],
+  ]);
+  await web.filesUploadV2({ channel_id: 'C1', filename: 'a.txt', file: Buffer.from('a'), blocks });
+  const upload = server.posts()[1]!;
+  const { file } = await web.files.info({ file: Object(upload.files)[0].id });
+  expect([file!.shares!.public!.C1![0]!.ts, upload.blocks]).toEqual([upload.ts, blocks]);
+});

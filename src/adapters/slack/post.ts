@@ -100,6 +100,8 @@ export function createPoster(
       const respond =
         isRefusal(error, { reason: NOT_A_MEMBER }) && responses.find(isHere, interactionId);
       if (!respond) throw error;
+      // A response cannot be edited, so only the final text is sent.
+      if (context.isDraft) return [];
       const how = { response_type: user ? 'ephemeral' : 'in_channel', replace_original: false };
       if (!(await respond({ ...fields(), ...how }, signal))) throw error;
     }
@@ -112,8 +114,10 @@ export function createPoster(
     const user = viewerOf(post, context);
     const sayIt = (): Promise<string[]> =>
       withFallbacks(post, (shown) => say(context, shown, user), logger);
-    if (post.uploads.length === 0)
-      return isEmpty(post) ? { outcome: 'not_sent' } : toResult(context, await sayIt(), api.now());
+    if (post.uploads.length === 0) {
+      const ids = isEmpty(post) ? [] : await sayIt();
+      return ids.length > 0 ? toResult(context, ids, api.now()) : { outcome: 'not_sent' };
+    }
 
     // Too many blocks are no reason to do without the files, so that is thrown here.
     toBlocks(post);

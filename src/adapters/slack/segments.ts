@@ -40,9 +40,10 @@ function fromAttachment(attachment: Attachment): Segment[] {
   const url = attachment.from_url ?? attachment.title_link;
   const files = filesOf(attachment);
   if (!is_share && !is_msg_unfurl)
-    return text ? [{ type: 'attachment', data: { text, url } }, ...files] : files;
-  const author = id ? { id, displayName } : undefined;
-  return [{ type: 'forward', data: { text, url, author } }, ...files];
+    return text ? [{ type: 'embed', data: { text, url } }, ...files] : files;
+  const actor = id ? { id, displayName } : undefined;
+  const entries = [{ actor, segments: [{ type: 'text', data: { text } }] }];
+  return [{ type: 'forward', data: { text, url, entries } }, ...files];
 }
 
 export function segmentsOf(message: SlackMessage): Segment[] {

@@ -17,5 +17,5 @@ export const starter: Starter = {
     'Create an app at https://api.slack.com/apps and install it in a workspace. Its manifest is in',
     '  node_modules/hawser/docs/platforms/slack.md',
   ],
-  after: ['Then send it a direct message, or invite it to a channel and write there.'],
+  after: ['Then send it a direct message, invite it to a channel and write there, or run /start.'],
 };

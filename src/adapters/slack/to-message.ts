@@ -81,7 +81,7 @@ function choiceOf(action: SlackAction): string | undefined {
   return [action[key] ?? []]
     .flat()
     .map((choice) => String(Object(choice).value ?? choice))
-    .join(',');
+    .join('\n');
 }
 
 /** `undefined` for a press that is not on a message, such as one in a modal. */

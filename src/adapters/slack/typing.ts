@@ -15,14 +15,15 @@ export function createTyping(
   return async ({ to, threadId, signal }) => {
     if (!threadId) return;
     const thread = { channel_id: to, thread_ts: threadId };
-    await client.call(METHOD, { ...thread, status: 'is typing…' }, signal);
-    if (!signal || watched.has(signal)) return;
-    watched.add(signal);
     // If the turn posts nothing and this fails, Slack clears the status after two minutes.
     const clear = (): void =>
       void endpoint
         .within(CLEAR_TIMEOUT_MS, (ended) => client.call(METHOD, { ...thread, status: '' }, ended))
         .catch(() => {});
-    signal.addEventListener('abort', clear, { once: true });
+    if (signal && !watched.has(signal)) {
+      watched.add(signal);
+      signal.addEventListener('abort', clear, { once: true });
+    }
+    await client.call(METHOD, { ...thread, status: 'is typing…' }, signal);
   };
 }

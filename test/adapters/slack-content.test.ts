@@ -1,0 +1,179 @@
+/** Markdown, files and buttons on Slack, and changes to them. */
+import { slack } from 'hawser/adapters/slack';
+import { describe, expect, it } from 'vitest';
+import { startChatBot } from '../support/chat-bot.ts';
+import { gate } from '../support/chat-platform.ts';
+import { startSlack } from '../support/slack-server.ts';
+
+const markdown = '**Pick** <!here> & @channel';
+const TEXT = 'Pick <!here> & @channel';
+const buttons = [
+  [
+    { label: 'Tea', value: 'tea' },
+    { label: 'Track', url: 'https://example.org/track' },
+  ],
+];
+const files = [{ name: 'receipt.pdf', bytes: Buffer.from('%PDF') }];
+
+/** A bot that takes the next step at each message. `step` resolves once `sends` more have settled. */
+async function scripted(steps: ((turn) => unknown)[], options = {}) {
+  const server = await startSlack();
+  const bot = await startChatBot(slack(server.config), {
+    onMessage: async (_message, turn) => void (await steps.shift()!(turn)),
+    ...options,
+  });
+  const settled = () => bot.reported('sender.sent').length;
+  async function step(sends = 1) {
+    const before = settled();
+    server.say('next');
+    await expect.poll(settled).toBe(before + sends);
+  }
+  const shown = () =>
+    server.posts().map((post) => ({
+      text: server.textOf(post),
+      isBold: JSON.stringify(post.blocks ?? []).includes('"bold":true'),
+      buttons: server.buttonsOf(post),
+    }));
+  return { server, bot, step, shown };
+}
+
+describe.each([
+  ['a post', undefined],
+  ['an upload', files],
+])('%s on Slack', (_what, attached) => {
+  const send = (turn) => turn.reply({ markdown, buttons, files: attached }, { name: 'menu' });
+
+  it('shows Markdown and buttons, and can be edited, reacted to and deleted by name', async () => {
+    const { server, step, shown } = await scripted([
+      send,
+      (turn) => turn.edit('menu', { markdown: '**Done**', buttons: [[buttons[0]![1]]] }),
+      (turn) => (turn.edit('menu', 'Plain'), turn.react('🎉', 'menu')),
+      (turn) => turn.delete('menu'),
+    ]);
+    await step();
+    expect(shown()).toEqual([{ text: TEXT, isBold: true, buttons }]);
+    await step();
+    expect(shown()).toEqual([{ text: 'Done', isBold: true, buttons: [[buttons[0]![1]]] }]);
+    await step(2);
+    expect(shown()).toEqual([{ text: 'Plain', isBold: false, buttons: [] }]);
+    expect(server.reactions).toEqual([`${server.posts()[0]!.ts} tada`]);
+    expect(server.uploads()).toEqual(attached ?? []);
+    await step();
+    expect([shown(), server.pings]).toEqual([[], []]);
+  });
+
+  it('keeps all but its formatting when Slack refuses that', async () => {
+    const edit = (turn) => turn.edit('menu', { markdown: '**Done**' });
+    const { server, bot, step, shown } = await scripted([send, edit]);
+    server.refusedBlock = 'rich_text';
+    await step();
+    expect(shown()).toEqual([{ text: TEXT, isBold: false, buttons }]);
+    await step();
+    expect(shown()).toEqual([{ text: 'Done', isBold: false, buttons: [] }]);
+    expect([server.uploads(), server.pings]).toEqual([attached ?? [], []]);
+    expect(bot.reported('sender.plain')).toHaveLength(2);
+  });
+
+  it('is found again when its answer is lost, and can then be edited', async () => {
+    const { server, step, shown } = await scripted([send, (turn) => turn.edit('menu', 'Done')]);
+    server.fail(/postMessage|completeUpload/, 'lose');
+    await step();
+    await step();
+    expect(shown()).toMatchObject([{ text: 'Done' }]);
+  });
+});
+
+describe('on Slack', () => {
+  it('an edit waits until an upload has its message', async () => {
+    const { server, step, shown } = await scripted([
+      (turn) => (turn.reply({ files }, { name: 'file' }), turn.edit('file', 'Caption')),
+    ]);
+    server.fail(/files\.info/, { body: { ok: true, file: { shares: {} } } });
+    await step(2);
+    expect(shown()).toMatchObject([{ text: 'Caption' }]);
+  });
+
+  it('a refused upload leaves its formatted text and buttons', async () => {
+    const { server, step, shown } = await scripted([
+      (turn) => turn.reply({ markdown, buttons, files }),
+    ]);
+    server.scopes.delete('files:write');
+    await step();
+    expect(shown()).toEqual([{ text: TEXT, isBold: true, buttons }]);
+  });
+
+  it("an address's given type makes it a picture, and one that fails costs nothing else", async () => {
+    const pictures = (name: string) => [{ url: `https://example.org/${name}`, type: 'image/png' }];
+    const { server, step, shown } = await scripted([
+      (turn) => turn.reply({ files: pictures('chart') }),
+      (turn) => turn.reply({ markdown, files: [...files, ...pictures('unreachable')] }),
+    ]);
+    await step();
+    await step();
+    expect(server.posts()[0]!.blocks).toMatchObject([{ type: 'image' }]);
+    expect([shown()[1], server.uploads()]).toMatchObject([
+      { isBold: true, text: expect.stringContaining('/unreachable|') },
+      files,
+    ]);
+  });
+
+  it.each([undefined, 'rich_text'])(
+    'a question loses only its buttons (refused block: %s)',
+    async (refused) => {
+      const { server, step, shown } = await scripted(
+        [(turn) => turn.ask('sure', { markdown }, { choices: [{ label: 'Yes', value: 'yes' }] })],
+        { onEvent() {} },
+      );
+      server.refusedBlock = refused;
+      await step();
+      server.press('Yes');
+      await expect.poll(shown).toEqual([{ text: TEXT, isBold: !refused, buttons: [] }]);
+    },
+  );
+
+  it('a draft is formatted as it grows', async () => {
+    const rest = gate();
+    async function* model() {
+      yield '**Half';
+      await rest.opened;
+      yield '** and whole';
+    }
+    const { server, step, shown } = await scripted([
+      (turn) => turn.stream(model(), { format: 'markdown' }),
+    ]);
+    await step();
+    expect(server.posts()[0]!.blocks).toMatchObject([{ type: 'rich_text' }]);
+    rest.open();
+    await expect.poll(shown).toEqual([{ text: 'Half and whole', isBold: true, buttons: [] }]);
+  });
+
+  it.each([
+    [{ label: 'a', value: 'v'.repeat(2001) }, 'values of up to 2,000'],
+    [{ label: 'a', url: `https://example.org/${'u'.repeat(3000)}` }, 'up to 3,000'],
+  ])('a button that Slack would refuse throws at the call', async (button, advice) => {
+    const { step } = await scripted([
+      (turn) => {
+        expect(() => turn.reply({ text: 'a', buttons: [[button]] })).toThrow(advice);
+        turn.reply('It threw');
+      },
+    ]);
+    await step();
+  });
+
+  it('typing shows in a thread, and ends with a turn that says nothing', async () => {
+    const thought = gate();
+    const server = await startSlack();
+    await startChatBot(slack(server.config), {
+      async onMessage(_message, turn) {
+        turn.typing();
+        await thought.opened;
+      },
+    });
+    const { ts } = server.say('in the channel');
+    server.say('in its thread', { thread_ts: ts });
+    await expect.poll(() => [...server.statuses.keys()]).toEqual([`C1 ${ts}`]);
+    thought.open();
+    await expect.poll(() => server.statuses.size).toBe(0);
+    for (const { body } of server.callsTo(/setStatus/)) expect(String(body)).toContain(ts);
+  });
+});
