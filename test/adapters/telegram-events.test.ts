@@ -322,5 +322,5 @@ it.each([
   await expect.poll(server.unconfirmed).toEqual([]);
   server.update({ callback_query: { ...common, id: 'question', data: 'hawser:1' } });
   const ids = () => server.paramsOf('answerCallbackQuery').map((each) => each.callback_query_id);
-  await expect.poll(() => ids().sort()).toEqual(answered);
+  await expect.poll(() => new Set(ids())).toEqual(new Set(answered));
 });

@@ -104,7 +104,7 @@ export async function startTelegram() {
   }
 
   function objectionTo(params: Fields) {
-    const { chat_id, reply_markup, reply_parameters, ephemeral_message_parameters: only } = params;
+    const { chat_id, reply_parameters, ephemeral_message_parameters: only } = params;
     const migrate_to_chat_id = moved.get(Number(chat_id));
     if (migrate_to_chat_id) {
       return bad('group chat was upgraded to a supergroup chat', { migrate_to_chat_id });

@@ -86,7 +86,7 @@ export interface TelegramConfig extends ApiConfig {
    */
   updates?: readonly (typeof UPDATE_KINDS)[number][] | undefined;
   /** The bot's menu of commands, as `{ start: 'Show the menu' }`. Default: the menu is left as it is. */
-  commands?: Readonly<Record<string, string>> | undefined;
+  commands?: Record<string, string> | undefined;
   /** Answers each press once it is stored. With `false`, the handler calls `answerCallbackQuery`. Default true. */
   answerPresses?: boolean | undefined;
   /** The payment provider's token, from BotFather. Default: invoices can be in Telegram Stars only. */
