@@ -51,6 +51,50 @@ it('lets discord.js converse, resume, upload and bear a rate limit on the fake D
   await expect(rest.get(Routes.channelMessage(CHANNEL, id))).rejects.toMatchObject({ code: 10008 });
 });
 
+it('lets discord.js register and answer a command, and hear people, on the fake Discord', async () => {
+  const server = await startDiscord();
+  const { token, baseUrl } = server.config;
+  const rest = new REST({ api: baseUrl }).setToken(token);
+  const gateway = new WebSocketManager({ token, rest, intents: 1 | 2 | (1 << 9) | (1 << 10) });
+  const heard: { t: string; d: any }[] = [];
+  gateway.on(WebSocketShardEvents.Dispatch, (event) => void heard.push(event));
+  await gateway.connect();
+  onTestFinished(() => gateway.destroy());
+
+  const { id: application } = (await rest.get(Routes.currentApplication())) as { id: string };
+  const commands = Routes.applicationCommands(application);
+  await rest.put(commands, { body: [{ name: 'start', description: 'Menu' }] });
+  expect(await rest.get(commands)).toMatchObject([{ name: 'start', type: 1 }]);
+
+  server.command('start');
+  await expect.poll(() => heard.at(-1)?.t).toBe('INTERACTION_CREATE');
+  const interaction = heard.at(-1)!.d;
+  const callback = Routes.interactionCallback(interaction.id, interaction.token);
+  const original = Routes.webhookMessage(application, interaction.token, '@original');
+  const defer = () => rest.post(callback, { body: { type: 5 }, auth: false });
+  const files = [{ name: 'a.txt', data: 'bytes' }];
+  const answer = (body: object) => rest.patch(original, { body, files, auth: false });
+  await expect(answer({})).rejects.toMatchObject({ code: 10015 });
+  await defer();
+  await expect(defer()).rejects.toMatchObject({ code: 40060 });
+  await answer({ content: 'a' });
+  expect(await answer({})).toMatchObject({ content: 'a', attachments: { length: 2 } });
+  expect(await answer({ attachments: [{ id: 0 }] })).toMatchObject({ attachments: { length: 1 } });
+  const query = new URLSearchParams({ after: interaction.id });
+  expect(await rest.get(Routes.channelMessages(CHANNEL), { query })).toMatchObject([
+    { interaction_metadata: { id: interaction.id } },
+  ]);
+
+  server.react(server.posts()[0]!.id, '👍');
+  server.join();
+  await rest.delete(original, { auth: false });
+  await expect
+    .poll(() => heard.slice(-4).map(({ t }) => t))
+    .toEqual(['MESSAGE_REACTION_ADD', 'GUILD_MEMBER_ADD', 'MESSAGE_CREATE', 'MESSAGE_DELETE']);
+  server.expireTokens();
+  await expect(answer({})).rejects.toMatchObject({ code: 50027 });
+});
+
 it("lets Slack's own clients converse, hand over, upload and read back on the fake Slack", async () => {
   const server = await startSlack();
   const { token, appToken, baseUrl } = server.config;

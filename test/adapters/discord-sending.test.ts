@@ -252,3 +252,66 @@ describe('what is sent to Discord', () => {
     expect(server.callsTo(POST)).toEqual([]);
   });
 });
+
+describe('content on Discord', () => {
+  const tea = { label: 'Tea', value: 'tea' };
+  const track = { label: 'Track', url: 'https://example.org/1' };
+
+  it('is edited after a press, with Markdown and exactly the buttons that are given', async () => {
+    const { server } = await connected({
+      presses: 'turn',
+      onMessage({ id, kind, text }, turn) {
+        if (kind === 'press')
+          turn.edit({ id }, { markdown: '__Ordered__ @everyone', buttons: [[track]] });
+        else if (text === 'menu')
+          turn.reply({ markdown: '__Pick__', buttons: [[tea]] }, { name: 'menu' });
+        else turn.edit('menu', 'Closed');
+      },
+    });
+    const shown = () => server.posts().map(server.shown);
+    server.say('menu');
+    await expect.poll(shown).toMatchObject([{ text: '**Pick**', buttons: [[tea]] }]);
+    server.press('Tea');
+    await expect
+      .poll(shown)
+      .toMatchObject([{ text: expect.stringMatching(/^\*\*Ordered\*\*/), buttons: [[track]] }]);
+    server.say('close');
+    await expect.poll(shown).toMatchObject([{ text: 'Closed', buttons: [] }]);
+    expect(server.pings).toEqual([]);
+  });
+
+  it('embeds an address by the type that it is given', async () => {
+    const url = 'https://example.org/chart';
+    const { server } = await connected({
+      onMessage: (_message, turn) => turn.reply({ files: [{ url, type: 'image/png' }] }),
+    });
+    server.say('go');
+    await expect.poll(server.posts).toMatchObject([{ embeds: [{ image: { url } }] }]);
+  });
+
+  it('throws at the call for buttons that Discord would refuse', async () => {
+    const errors: string[] = [];
+    const mistakes = [
+      [{ ...tea, value: 'v'.repeat(101) }],
+      [tea, tea],
+      [{ ...track, url: track.url + 'x'.repeat(500) }],
+    ];
+    const { server } = await connected({
+      onMessage(_message, turn) {
+        for (const row of mistakes) {
+          try {
+            turn.reply({ text: 'Pick', buttons: [row] });
+          } catch (error) {
+            errors.push(String(error));
+          }
+        }
+        turn.reply({ text: 'Links', buttons: [[track, track]] });
+      },
+    });
+    server.say('go');
+    await expect.poll(server.texts).toEqual(['Links']);
+    expect(errors).toEqual(
+      ['over 100', 'same value', 'over 512'].map((text) => expect.stringContaining(text)),
+    );
+  });
+});

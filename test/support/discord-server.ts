@@ -72,6 +72,8 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     hiddenChannels: new Set<string>(),
     systemChannel: CHANNEL as string | null,
     closesResumesWith: undefined as number | undefined,
+    /** A resume is given every event since READY, whatever it asks for. */
+    replaysAll: false,
     resumeUrl: undefined as string | undefined,
     quota: { total: 1000, remaining: 1000, reset_after: 3_600_000, max_concurrency: 1 },
     /** Posts to each channel. */
@@ -296,7 +298,7 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     if (seq > session.events.length) return socket.close(4007);
     session.socket?.terminate();
     session.socket = socket;
-    for (const event of session.events.slice(seq)) socket.send(event);
+    for (const event of session.events.slice(state.replaysAll ? 1 : seq)) socket.send(event);
     emit(session, 'RESUMED', {});
   }
 
