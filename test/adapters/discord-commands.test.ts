@@ -103,7 +103,7 @@ describe('a slash command', () => {
     ];
     const { server, bot, posted, hasSent } = await connected({
       async onMessage({ command }, turn) {
-        if (!command) return void (await busy.opened);
+        if (!command) return await busy.opened;
         turn.reply({ markdown: '__Hi__ @everyone', buttons, files: [receipt] });
         turn.reply('second');
       },
@@ -204,7 +204,9 @@ describe('a slash command', () => {
   it('stops thinking if its turn says nothing, and shows a reaction that is all it says', async () => {
     const events: unknown[] = [];
     const { server, posted } = await connected({
-      onMessage: ({ text }, turn) => void (text === '/like' && turn.react('👍')),
+      onMessage({ text }, turn) {
+ if (text === '/like') turn.react('👍');
+},
       onEvent: (event) => void events.push(event.kind),
     });
     server.command('quiet');

@@ -16,14 +16,12 @@ const IDENTIFY = 2;
 const OTHER_BOT = { id: '5', username: 'other', bot: true };
 const WITH_MEMBERS = { intents: ['Guilds', 'GuildMessages', 'MessageContent', 'GuildMembers'] };
 
-/** `start` starts a bot on the one store, and `events` holds what any of them has heard. */
+/** `start` starts a bot, on the same store if there is a `folder`, and `events` holds what any of them has heard. */
 async function deploy(options: Parameters<typeof startChatBot>[1] = {}) {
   const server = await startDiscord();
-  const folder = tempFolder();
   const events: Record<string, any>[] = [];
   const start = (config = {}) =>
     startChatBot(discord({ ...server.config, ...config }), {
-      folder,
       onMessage() {},
       ...options,
       onEvent(event, turn) {
@@ -41,7 +39,7 @@ async function deploy(options: Parameters<typeof startChatBot>[1] = {}) {
 
 describe('a message on Discord', () => {
   it('says whether it is a command, is for the bot, or is by a bot', async () => {
-    const { server, start } = await deploy();
+    const { server, start } = await deploy({ folder: tempFolder() });
     await (await start()).runtime.stop();
     const bot = await start({ hearBots: true });
     const texts = [
@@ -118,9 +116,12 @@ describe('a message on Discord', () => {
 describe('a reaction on Discord', () => {
   it("is an event each time, also on the bot's message, unless a bot made it", async () => {
     const { server, events, start, settle } = await deploy({
-      onMessage: ({ text }, turn) => void (text === 'hi' && turn.reply('hello')),
-      onEvent: (event, turn) =>
-        void (event.kind === 'reaction' && turn.react(event.emoji, event.target)),
+      onMessage({ text }, turn) {
+ if (text === 'hi') turn.reply('hello');
+},
+      onEvent(event, turn) {
+ if (event.kind === 'reaction') turn.react(event.emoji, event.target);
+},
     });
     const bot = await start();
     server.say('hi');
@@ -144,7 +145,7 @@ describe('a reaction on Discord', () => {
   });
 
   it('waits for a new session rather than end one that has the earlier default intents', async () => {
-    const { server, start } = await deploy();
+    const { server, start } = await deploy({ folder: tempFolder() });
     const earlier = ['Guilds', 'GuildMessages', 'DirectMessages', 'MessageContent'];
     await (await start({ intents: earlier })).runtime.stop();
     server.say('during the upgrade');
@@ -161,7 +162,9 @@ describe('a reaction on Discord', () => {
 
 describe('coming and going on Discord', () => {
   const welcome = {
-    onEvent: (event, turn) => void (event.kind === 'join' && turn.reply('Welcome')),
+    onEvent(event, turn) {
+ if (event.kind === 'join') turn.reply('Welcome');
+},
   };
 
   it.each([
@@ -170,7 +173,7 @@ describe('coming and going on Discord', () => {
   ])(
     'is heard once with %s, where a reply can go, even after a restart',
     async (_intents, config, kinds) => {
-      const { server, events, start, settle } = await deploy(welcome);
+      const { server, events, start, settle } = await deploy({ ...welcome, folder: tempFolder() });
       const first = await start(config);
       await settle(first);
       await first.runtime.stop();
@@ -203,7 +206,7 @@ describe('coming and going on Discord', () => {
   it.each(['began', 'resumed'])(
     "is the bot's own only when it is added or removed, in a session that it %s",
     async (how) => {
-      const { server, events, start, settle } = await deploy();
+      const { server, events, start, settle } = await deploy({ folder: tempFolder() });
       if (how === 'resumed') await (await start()).runtime.stop();
       const bot = await start();
       const guild = { id: GUILD, system_channel_id: CHANNEL };
@@ -223,7 +226,9 @@ describe('coming and going on Discord', () => {
 describe("Discord's other events", () => {
   it("include each deletion, except the bot's own", async () => {
     const { server, events, start, settle } = await deploy({
-      onMessage: ({ id, text }, turn) => void (text === 'spam' && turn.delete({ id })),
+      onMessage({ id, text }, turn) {
+ if (text === 'spam') turn.delete({ id });
+},
     });
     const bot = await start();
     server.say('spam');

@@ -354,7 +354,7 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     expireTokens: interactions.expireTokens,
     remove,
     /** What a message of the bot's shows now. */
-    shown({ id }: { id?: string }) {
+    shown: ({ id }: { id?: string }) => {
       const { content, components = [], attachments, flags } = messages.get(id!)!;
       return {
         text: content as string,

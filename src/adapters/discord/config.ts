@@ -46,7 +46,7 @@ export interface DiscordConfig extends ChatConfig {
    * Slash commands to register, as each name with its description. Commands that were registered
    * elsewhere are left alone. Default: nothing is registered or removed.
    */
-  commands?: Readonly<Record<string, string>> | undefined;
+  commands?: Record<string, string> | undefined;
   /** Further dispatches that reach `onEvent` as `platform` events, such as `GUILD_BAN_ADD`. Default: none. */
   events?: readonly EventName[] | undefined;
   /** How long Discord is trusted to drop a repeated send, in milliseconds. Default 120,000. */
