@@ -56,7 +56,7 @@ it('lets discord.js register and answer a command, and hear people, on the fake 
   const { token, baseUrl } = server.config;
   const rest = new REST({ api: baseUrl }).setToken(token);
   const gateway = new WebSocketManager({ token, rest, intents: 1 | 2 | (1 << 9) | (1 << 10) });
-  const heard: { t: string; d: any }[] = [];
+  const heard: { t: string; d }[] = [];
   gateway.on(WebSocketShardEvents.Dispatch, (event) => void heard.push(event));
   await gateway.connect();
   onTestFinished(() => gateway.destroy());

@@ -205,8 +205,8 @@ describe('a slash command', () => {
     const events: unknown[] = [];
     const { server, posted } = await connected({
       onMessage({ text }, turn) {
- if (text === '/like') turn.react('👍');
-},
+        if (text === '/like') turn.react('👍');
+      },
       onEvent: (event) => void events.push(event.kind),
     });
     server.command('quiet');

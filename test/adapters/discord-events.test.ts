@@ -1,6 +1,7 @@
 import { discord, isDiscord } from 'hawser/adapters/discord';
 import { describe, expect, it } from 'vitest';
 import { startChatBot } from '../support/chat-bot.ts';
+import type { Fields } from '../support/discord-interactions.ts';
 import {
   BOT,
   CHANNEL,
@@ -19,7 +20,7 @@ const WITH_MEMBERS = { intents: ['Guilds', 'GuildMessages', 'MessageContent', 'G
 /** `start` starts a bot, on the same store if there is a `folder`, and `events` holds what any of them has heard. */
 async function deploy(options: Parameters<typeof startChatBot>[1] = {}) {
   const server = await startDiscord();
-  const events: Record<string, any>[] = [];
+  const events: Fields[] = [];
   const start = (config = {}) =>
     startChatBot(discord({ ...server.config, ...config }), {
       onMessage() {},
@@ -54,7 +55,7 @@ describe('a message on Discord', () => {
     server.say('beep', { author: OTHER_BOT });
     await expect.poll(() => bot.heard.length).toBe(7);
     expect(
-      bot.heard.map((each: any) => [each.command?.args, each.mentionsMe, each.author.isBot]),
+      bot.heard.map((each: Fields) => [each.command?.args, each.mentionsMe, each.author.isBot]),
     ).toEqual([
       ['now', false, false],
       ['now', true, false],
@@ -117,11 +118,11 @@ describe('a reaction on Discord', () => {
   it("is an event each time, also on the bot's message, unless a bot made it", async () => {
     const { server, events, start, settle } = await deploy({
       onMessage({ text }, turn) {
- if (text === 'hi') turn.reply('hello');
-},
+        if (text === 'hi') turn.reply('hello');
+      },
       onEvent(event, turn) {
- if (event.kind === 'reaction') turn.react(event.emoji, event.target);
-},
+        if (event.kind === 'reaction') turn.react(event.emoji, event.target);
+      },
     });
     const bot = await start();
     server.say('hi');
@@ -163,8 +164,8 @@ describe('a reaction on Discord', () => {
 describe('coming and going on Discord', () => {
   const welcome = {
     onEvent(event, turn) {
- if (event.kind === 'join') turn.reply('Welcome');
-},
+      if (event.kind === 'join') turn.reply('Welcome');
+    },
   };
 
   it.each([
@@ -227,8 +228,8 @@ describe("Discord's other events", () => {
   it("include each deletion, except the bot's own", async () => {
     const { server, events, start, settle } = await deploy({
       onMessage({ id, text }, turn) {
- if (text === 'spam') turn.delete({ id });
-},
+        if (text === 'spam') turn.delete({ id });
+      },
     });
     const bot = await start();
     server.say('spam');

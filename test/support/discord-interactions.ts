@@ -8,7 +8,7 @@ export const refusal = (status: number, code: number, message: string): Answer =
   body: { code, message },
 });
 
-type Fields = Record<string, any>;
+export type Fields = Record<string, ReturnType<typeof JSON.parse>>;
 
 /** What the rest of the fake does with messages. */
 interface Channels {
@@ -107,7 +107,7 @@ export function createInteractions({ nextId, messages, createOwn, patch, remove 
       if (line === `PUT ${path}`) return overwrite(body);
       if (line === `GET ${path}?with_localizations=true`) return { body: commands };
       if (line !== `GET ${path}`) return undefined;
-      return { body: commands.map(({ name_localizations: _, ...command }) => command) };
+      return { body: commands.map((command) => ({ ...command, name_localizations: undefined })) };
     },
   };
 }

@@ -1,12 +1,10 @@
-import type { createInteractions } from './discord-interactions.ts';
+import type { createInteractions, Fields } from './discord-interactions.ts';
 
 export const BOT = { id: '900000000000000001', username: 'bot', bot: true };
 export const PERSON = { id: '800000000000000001', username: 'ada', global_name: 'Ada' };
 export const GUILD = '700000000000000001';
 export const CHANNEL = '600000000000000001';
 export const DIRECT_CHANNEL = '600000000000000099';
-
-type Fields = Record<string, any>;
 
 interface Server {
   state: { systemChannel: string | null };

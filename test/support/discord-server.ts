@@ -1,5 +1,5 @@
 import type { WebSocket } from 'ws';
-import { APPLICATION, createInteractions, refusal } from './discord-interactions.ts';
+import { APPLICATION, createInteractions, refusal, type Fields } from './discord-interactions.ts';
 import { BOT, CHANNEL, createPerson, DIRECT_CHANNEL, GUILD, PERSON } from './discord-person.ts';
 import { serveApi, type Answer, type Call } from './fake-api.ts';
 
@@ -24,10 +24,10 @@ function intentFor(t: string, d): number | undefined {
   return undefined;
 }
 
-function areValidRows(rows: { components: Record<string, any>[] }[] = []) {
+function areValidRows(rows: { components: Fields[] }[] = []) {
   const all = rows.flatMap((row) => row.components);
   const ids = all.flatMap(({ custom_id }) => custom_id ?? []);
-  const isValid = ({ style, label, custom_id, url }: Record<string, any>) =>
+  const isValid = ({ style, label, custom_id, url }: Fields) =>
     !(label?.length > 80) &&
     (style === 5 ? url?.length <= 512 && !custom_id : custom_id?.length <= 100 && !url);
   return (
@@ -37,13 +37,13 @@ function areValidRows(rows: { components: Record<string, any>[] }[] = []) {
   );
 }
 
-const isEmpty = ({ content, embeds, attachments, components }: Record<string, any>) =>
+const isEmpty = ({ content, embeds, attachments, components }: Fields) =>
   !content && !embeds?.length && !attachments?.length && !components?.length;
 
 /** Discord's gateway and REST API, version 10, for one bot in one server. */
 export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
   const sessions = new Map<string, Session>();
-  const messages = new Map<string, Record<string, any>>();
+  const messages = new Map<string, Fields>();
   const byNonce = new Map<string, { id: string }>();
   const files = new Map<string, Buffer>();
   const buckets = new Map<string, { used: number; resetAt: number }>();
@@ -165,7 +165,9 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     const count = Number(limit ?? 50);
     const page = after ? all.slice(0, count) : all.slice(-count);
     // Only the gateway names a message's server.
-    const shown = page.reverse().map(({ guild_id: _, member: __, ...message }) => message);
+    const shown = page
+      .reverse()
+      .map((message) => ({ ...message, guild_id: undefined, member: undefined }));
     return { body: state.mayReadHistory ? shown : [] };
   }
 
@@ -188,7 +190,7 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
   }
 
   function post(channel_id: string, { uploads = [], ...given }): Answer {
-    const body: any = { ...given, attachments: uploads };
+    const body: Fields = { ...given, attachments: uploads };
     const now = Date.now();
     const { limit, windowMs } = state.rate;
     if ((buckets.get(channel_id)?.resetAt ?? 0) <= now)

@@ -17,7 +17,7 @@ if (isDiscord(message)) {
   expectTypeOf(message.raw.guild_id).toEqualTypeOf<string | undefined>();
   if ('content' in message.raw) expectTypeOf(message.raw.pinned).toEqualTypeOf<boolean>();
   // @ts-expect-error An interaction's token is never stored.
-  else void message.raw.token;
+  else expectTypeOf(message.raw.token);
 } else {
   expectTypeOf(message.text).toEqualTypeOf<string>();
 }

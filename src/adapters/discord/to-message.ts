@@ -70,7 +70,7 @@ function toText(text: string | undefined): Segment[] {
 
 function toForward({ message }: APIMessageSnapshot): Segment {
   const segments = [...toText(message.content), ...(message.embeds ?? []).map(toEmbed)];
-  const text = segments.flatMap(({ data }) => data.text || []).join('\n');
+  const text = segments.flatMap(({ data }) => String(data.text) || []).join('\n');
   const timestamp = Date.parse(message.timestamp) || undefined;
   return { type: 'forward', data: { text, entries: [{ timestamp, segments }] } };
 }
@@ -81,7 +81,7 @@ export function filesOf({ attachments, message_snapshots = [] }: APIMessage): AP
 }
 
 export function segmentsOf(message: APIMessage): Segment[] {
-  const { id, channel_id, embeds = [], message_snapshots = [] } = message;
+  const { id, channel_id, embeds, message_snapshots = [] } = message;
   const quoted = message.referenced_message;
   return [
     ...(quoted ? [{ type: 'reply', data: { id: quoted.id, text: quoted.content } }] : []),
@@ -91,7 +91,7 @@ export function segmentsOf(message: APIMessage): Segment[] {
     ...filesOf(message).map((file) =>
       toAttachment(file, { kind: 'file', value: `${channel_id}/${id}/${file.id}` }),
     ),
-    ...embeds.map(toEmbed),
+    ...(embeds ?? []).map(toEmbed),
   ];
 }
 
@@ -102,7 +102,8 @@ export function eventIdOf({ id, edited_timestamp: editedAt }: APIMessage): strin
 
 export function fromMessage(message: GatewayMessageCreateDispatchData, bot: Bot): InboundMessage {
   const { id, channel_id, guild_id, author, member, edited_timestamp: editedAt } = message;
-  const { content: text = '', mentions = [], referenced_message: quoted } = message;
+  const text = message.content ?? '';
+  const addressed = [...(message.mentions ?? []), message.referenced_message?.author];
   const afterMention = text.replace(/^<@!?(\d+)>\s*/, (all, user) => (user === bot.id ? '' : all));
   return {
     id,
@@ -113,7 +114,7 @@ export function fromMessage(message: GatewayMessageCreateDispatchData, bot: Bot)
     text,
     segments: segmentsOf(message),
     command: parseCommand(afterMention, bot.name),
-    mentionsMe: [...mentions, quoted?.author].some((user) => user?.id === bot.id) || undefined,
+    mentionsMe: addressed.some((user) => user?.id === bot.id) || undefined,
     timestamp: Date.parse(editedAt ?? message.timestamp) || undefined,
     raw: message,
   };
