@@ -52,10 +52,9 @@ export type {
   UndeliveredEvent,
 } from './actors/turns/events.ts';
 export type { Address } from './actors/turns/address.ts';
-export type { Content, SentContent } from './messages/content.ts';
+export type { Content, EditContent, SentContent, Target } from './messages/content.ts';
 export { escapeMarkdown } from './messages/escape-markdown.ts';
 export type { OutboundFile } from './messages/files.ts';
-export type { EditContent, Target } from './actors/turns/changes.ts';
 export type { AskOptions } from './actors/turns/questions/choices.ts';
 export type { DispatchResult } from './actors/turns/result.ts';
 export type { SharedData, StepContext } from './actors/turns/types.ts';

@@ -20,6 +20,15 @@ export type Content =
         buttons?: ButtonRows | undefined;
       });
 
+/** A message of this conversation: anything with its `id`, or the `name` that a reply was given. */
+export type Target = string | { readonly id: string };
+
+/** What a message is to show from now on. Without `buttons`, it has none. */
+export type EditContent =
+  | string
+  | { text: string; markdown?: undefined; buttons?: ButtonRows | undefined }
+  | { markdown: string; text?: undefined; buttons?: ButtonRows | undefined };
+
 /** Content as it was sent. A file of bytes shows its `name`, `type` and `size`. */
 export interface SentContent extends OutboundPayload {
   markdown?: string | undefined;

@@ -2,22 +2,12 @@
 import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
 import { nonBlank, OptionsError, parseOptions } from '../../core/options.ts';
-import type { ButtonRows } from '../../core/outbound.ts';
-import { checkContent } from '../../messages/content.ts';
+import { checkContent, type EditContent, type Target } from '../../messages/content.ts';
 import { toIntent, type Action, type Batch } from '../../messages/intent.ts';
 import { canMake } from '../sender/platform.ts';
 import { senderOf, toBatch } from './batch.ts';
 import { nameSchema } from './limits.ts';
 import type { TurnScope } from './scope.ts';
-
-/** A message of this conversation: anything with its `id`, or the `name` that a reply was given. */
-export type Target = string | { readonly id: string };
-
-/** What a message is to show from now on. Without `buttons`, it has none. */
-export type EditContent =
-  | string
-  | { text: string; markdown?: undefined; buttons?: ButtonRows | undefined }
-  | { markdown: string; text?: undefined; buttons?: ButtonRows | undefined };
 
 type Aim = { messageId: string; name?: undefined } | { name: string; messageId?: undefined };
 

@@ -3,10 +3,11 @@
  * gives the `Turn` below its members and adds its writes to the `Commit`.
  */
 import type { Erasure } from '../../core/effects.ts';
+import type { EditContent, Target } from '../../messages/content.ts';
 import { resolverFor } from '../content/lookups.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { withLazySignal } from '../ingress/lazy-signal.ts';
-import { deleteMessage, edit, react, type EditContent, type Target } from './changes.ts';
+import { deleteMessage, edit, react } from './changes.ts';
 import { Commit } from './commit.ts';
 import { nextControl } from './control/next-control.ts';
 import { RunningTurn, turnKey, type RunningTurns } from './control/running-turn.ts';

@@ -1,10 +1,9 @@
 /** What an application's handlers are given. */
 import type { SqlValue } from '../../core/effects.ts';
 import type { EndpointRef, Message } from '../../core/message.ts';
-import type { Content } from '../../messages/content.ts';
+import type { Content, EditContent, Target } from '../../messages/content.ts';
 import type { ResolveContent } from '../content/lookups.ts';
 import type { Address } from './address.ts';
-import type { EditContent, Target } from './changes.ts';
 import type { AnyJson, Attachment, TurnEvent, TurnMessage } from './events.ts';
 import type { ForgetOptions, ReplyOptions, SendOptions, SendToOptions } from './options.ts';
 import type { StreamOptions } from './options.ts';
