@@ -33,19 +33,22 @@ export interface NewRow {
   files?: StoredFile[];
 }
 
+const MAX_BATCH_FILE_BYTES = 16 * 1024 * 1024;
+
 /**
- * Measures the files of one batch, in which each is written once. The function that it returns
- * gives the bytes of those of `files` that it has not been shown before.
+ * Bounds the files of one commit. The function that it returns is given the files of each write in
+ * turn, and says whether that write still fits. A file counts once, and the first files always fit.
  */
-export function createFileMeter(): (files: Iterable<StoredFile> | undefined) => number {
+export function createFileBudget(): (files: Iterable<StoredFile> | undefined) => boolean {
   let seen: Set<string> | undefined;
+  let total = 0;
   return (files) => {
-    if (!files) return 0;
-    let size = 0;
+    if (!files) return true;
+    const before = total;
     for (const { id, bytes } of files) {
-      if (!seen?.has(id)) size += bytes.length;
+      if (!seen?.has(id)) total += bytes.length;
       (seen ??= new Set()).add(id);
     }
-    return size;
+    return before === 0 || total === before || total <= MAX_BATCH_FILE_BYTES;
   };
 }

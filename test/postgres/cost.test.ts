@@ -3,7 +3,13 @@ import { postgresStore } from 'hawser/postgres';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
 import { claimableQueues } from '../../src/stores/postgres/reads.ts';
-import { COMPLETE, HOUR_MS, Probe, timer } from '../../src/testing/store-conformance/probe.ts';
+import {
+  COMPLETE,
+  fileOf,
+  HOUR_MS,
+  Probe,
+  timer,
+} from '../../src/testing/store-conformance/probe.ts';
 import { describeWithPostgres, sql } from '../support/postgres.ts';
 
 const numbers = (length) => Array.from({ length }, (_, n) => n);
@@ -11,11 +17,21 @@ const numbers = (length) => Array.from({ length }, (_, n) => n);
 /** A store that lists its statements and, if asked, counts the pages that they touch. */
 function openMetered({ url, schema }) {
   const pool = new pg.Pool({ connectionString: url });
-  const meter = { statements: [] as string[], pages: 0, countsPages: false };
+  const meter = {
+    statements: [] as string[],
+    pages: 0,
+    countsPages: false,
+    binary: [] as number[],
+  };
   pool.on('connect', (client) => {
     const query = client.query.bind(client);
     client.query = async (statement) => {
       meter.statements.push(statement.text);
+      meter.binary.push(
+        ...(statement.values ?? [])
+          .filter((value) => Buffer.isBuffer(value))
+          .map(({ length }) => length),
+      );
       if (meter.countsPages) {
         const text = statement.text.replace(/^CALL .*committed\((.*)\)$/, 'SELECT $1');
         await query('BEGIN');
@@ -102,6 +118,24 @@ describeWithPostgres('what work costs on PostgreSQL', (server) => {
     expect(answered).toEqual(ids);
     const rows = await probe.queue.list({ state: 'unfinished', limit: 100 });
     expect(rows.map(({ id }) => id)).toEqual(ids);
+  });
+
+  test('a file crosses once a batch and as bytes, and different large files take a batch each', async () => {
+    const { store, meter, probe } = openMetered(server.fresh());
+    const outbox = new Probe(store, 'a', 'out');
+    const sending = (length, fill = 0) => [
+      { id: crypto.randomUUID(), payload: '0', files: [fileOf(Buffer.alloc(length, fill))] },
+    ];
+    const claim = await probe.take('a1');
+    await Promise.all(numbers(100).map(() => outbox.append(sending(1000))));
+    const outbound = numbers(100).flatMap(() => sending(2000));
+    await probe.complete(claim, { outbound, sql: [{ text: 'SELECT 1', params: [] }] });
+    await Promise.all([1, 1, 2].map((fill) => outbox.append(sending(9e6, fill))));
+    expect(meter.binary).toEqual([1000, 2000, 9e6, 9e6]);
+
+    meter.statements = [];
+    await Promise.all(numbers(50).map(() => outbox.queue.file(outbound[0].files[0])));
+    expect(meter.statements).toHaveLength(1);
   });
 
   test('remembered ids and blocked lanes add at most a level to each index lookup', async () => {

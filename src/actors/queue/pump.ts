@@ -1,6 +1,7 @@
 import { onNextLoopIteration } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
 import { READ_BUDGET_BYTES } from '../../core/memory-budget.ts';
+import { createFileBudget, type StoredFile } from '../../core/new-row.ts';
 import type {
   Claim,
   ClaimRequest,
@@ -151,6 +152,8 @@ export function createPump(options: PumpOptions): Pump {
     await endOfTick();
     if (isClaiming) isWakePending = false;
     [current, next] = [next, emptyBatch()];
+    next.writes = takeOverflow(current.writes);
+    if (next.writes.length > 0) wake();
     const mayClaim = isClaiming && (!onDemand || current.claimCalls.length > 0);
     const claim = mayClaim ? claimForFreeSlots() : undefined;
     const hasWrites = current.writes.length > 0;
@@ -296,6 +299,20 @@ export function createPump(options: PumpOptions): Pump {
       return counts;
     },
   };
+}
+
+function filesOf({ settlement: { effects } }: Write): StoredFile[] | undefined {
+  let files: StoredFile[] | undefined;
+  for (const row of effects?.outbound ?? []) if (row.files) (files ??= []).push(...row.files);
+  for (const { row } of effects?.rows ?? []) if (row.files) (files ??= []).push(...row.files);
+  return files;
+}
+
+/** Removes and returns the writes from the first whose files do not fit in the same commit. */
+function takeOverflow(writes: Batch['writes']): Batch['writes'] {
+  const fitsBatch = createFileBudget();
+  const index = writes.findIndex(({ request }) => !fitsBatch(filesOf(request)));
+  return index < 0 ? [] : writes.splice(index);
 }
 
 function roundDown(ms: number): number {

@@ -1,6 +1,6 @@
 import { onNextLoopIteration } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
-import { createFileMeter } from '../../core/new-row.ts';
+import { createFileBudget } from '../../core/new-row.ts';
 import type { AccountAddress, QueueAddress } from '../../core/queue.ts';
 import type { Answer, Call, Runner, EngineListener } from '../calls.ts';
 import type { Database } from './database.ts';
@@ -22,9 +22,6 @@ const ACQUIRING_CALLS = new Set<AnyCall['name']>(['acquire', 'exchange', 'sweep'
 const SPLIT_CHARS = 256 * 1024;
 /** Only a batch of a single item can be larger. PostgreSQL's limit is 256 MiB. */
 const MAX_CHARS = 16 * 1024 * 1024;
-
-/** Only the files of one item can be more. Other items that have the same files still join it. */
-const MAX_FILE_BYTES = 16 * 1024 * 1024;
 
 /** A write, already encoded, or a read. */
 type BatchItem = Encoded | Call;
@@ -161,13 +158,11 @@ export function createEngine(
   function startNext(): Promise<Answer[]> | undefined {
     if (waiting.length === 0) return undefined;
     const maxChars = Math.min(Math.max(SPLIT_CHARS, waitingChars / 2), MAX_CHARS);
-    const newBytesOf = createFileMeter();
-    let [count, chars, bytes] = [0, 0, 0];
+    const fitsBatch = createFileBudget();
+    let [count, chars] = [0, 0];
     for (const item of waiting) {
       if (count > 0 && chars + charsOf(item) > maxChars) break;
-      const added = isWrite(item) ? newBytesOf(item.needs.files?.values()) : 0;
-      if (bytes > 0 && added > 0 && bytes + added > MAX_FILE_BYTES) break;
-      bytes += added;
+      if (isWrite(item) && !fitsBatch(item.needs.files?.values())) break;
       chars += charsOf(item);
       count += 1;
     }

@@ -2,6 +2,7 @@
  * Passes writes to the store in order, a batch at a time. So a burst shares few commits, and the
  * bot's own commits get in between them.
  */
+import { createFileBudget } from '../../../core/new-row.ts';
 import type { BacklogLimits, EntryResult, NewRow, Queue } from '../../../core/queue.ts';
 import { endOfTick } from '../../conditions.ts';
 import { Pending } from '../../queue/pending.ts';
@@ -25,8 +26,11 @@ export function createWriter(clock: { now(): number }, limits: BacklogLimits): W
   function takeBatch(): typeof waiting {
     let count = 0;
     let chars = 0;
+    const fitsBatch = createFileBudget();
     while (count < Math.min(waiting.length, BATCH_WRITES) && chars < BATCH_CHARS) {
-      const { request } = waiting[count++]!;
+      const { request } = waiting[count]!;
+      if ('row' in request && !fitsBatch(request.row.files)) break;
+      count += 1;
       chars += 'row' in request ? request.row.payload.length : request.chars;
     }
     return waiting.splice(0, count);
