@@ -132,7 +132,7 @@ export function fromPress(press: APIMessageComponentInteraction): InboundMessage
   };
 }
 
-export function channelOf({ channel, channel_id }: APIInteraction): string | undefined {
+function channelOf({ channel, channel_id }: APIInteraction): string | undefined {
   return channel?.id ?? channel_id;
 }
 
