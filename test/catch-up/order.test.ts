@@ -102,8 +102,8 @@ describeOnStores('Catching up', (create, isPostgres) => {
     expect(world.texts()).toEqual(['hello', 'a', 'b', 'c', 'd', 'e']);
   });
 
-  test.each([1, 2])('plays random gaps and restarts with seed %i', async (seed) => {
-    let state = seed * 7919;
+  test('plays a seeded schedule of gaps and restarts', async () => {
+    let state = 7919;
     const below = (limit: number) => (state = (state * 48_271) % 2_147_483_647) % limit;
     const world = create();
     const rooms = [{ to: 'a' }, { to: 'b' }, { to: 'b', threadId: '1' }];

@@ -53,6 +53,8 @@ export interface CatchUp {
   history(): EndpointHistory | undefined;
   /** How far back history may be read. */
   maxAgeMs(): number;
+  /** When this account was created, in monotonic time. */
+  readonly startedAt: number;
   readonly pace: ReadPace;
   journalOf(login: string | undefined): Journal;
   /** Names who is signed in, for the members below. */
@@ -168,6 +170,7 @@ export function createCatchUp(
   return {
     history,
     maxAgeMs,
+    startedAt: environment.monotonic(),
     pace: new ReadPace(),
     journalOf,
     scopeTo: (name) => void (login = name),
