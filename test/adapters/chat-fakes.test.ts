@@ -150,7 +150,7 @@ it("lets Slack's own clients take commands and events, open a modal and show a s
   const clientOptions = { slackApiUrl: `${baseUrl}/` };
   const web = new WebClient(token, { ...clientOptions, logLevel: LogLevel.ERROR });
   const socket = new SocketModeClient({ appToken, clientOptions, logLevel: LogLevel.ERROR });
-  const heard: Record<string, any> = {};
+  const heard = Object();
   const types = ['slash_commands', 'interactive', 'reaction_added', 'member_joined_channel'];
   for (const type of types) socket.on(type, ({ body, event = body }) => (heard[type] = event));
   await socket.start();

@@ -206,7 +206,7 @@ describe('an ephemeral reply', () => {
 describe('a response_url', () => {
   it('serves five times, and then the reply fails with the remedy', async () => {
     const { server, bot } = await outside({
-      onMessage: (_message, turn) => [...'123456'].forEach((text) => turn.reply(text)),
+      onMessage: (_message, turn) => [1, 2, 3, 4, 5, 6].forEach((n) => turn.reply(String(n))),
     });
     server.command('/count');
     await expect

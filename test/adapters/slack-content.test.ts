@@ -19,7 +19,7 @@ const files = [{ name: 'receipt.pdf', bytes: Buffer.from('%PDF') }];
 async function scripted(steps: ((turn) => unknown)[], options = {}) {
   const server = await startSlack();
   const bot = await startChatBot(slack(server.config), {
-    onMessage: async (_message, turn) => void (await steps.shift()!(turn)),
+    onMessage: (_message, turn) => steps.shift()!(turn),
     ...options,
   });
   const settled = () => bot.reported('sender.sent').length;

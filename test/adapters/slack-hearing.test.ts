@@ -8,7 +8,7 @@ const LOOKUP = /conversations\.replies/;
 
 async function connected(config = {}, options = {}) {
   const server = await startSlack();
-  const events: Record<string, any>[] = [];
+  const events = [];
   const bot = await startChatBot(slack({ ...server.config, ...config }), {
     onMessage() {},
     onEvent: (event) => void events.push(event),
@@ -235,7 +235,7 @@ describe('onEvent on Slack', () => {
     await isAcknowledged();
     await expect.poll(() => bot.reported('ingress.completed').length).toBe(6);
     const places = events.map(({ name, conversation: { id, threadId } }) => [name, id, threadId]);
-    expect(places.sort()).toEqual([
+    expect(places.sort(([a], [b]) => a.localeCompare(b))).toEqual([
       ['assistant_thread_started', 'D1', '1.1'],
       ['block_actions', 'UADA', undefined],
       ['channel_topic', 'C1', undefined],

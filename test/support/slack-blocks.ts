@@ -66,7 +66,7 @@ function show(node): string {
   return elements.map(show).join(/^rich_text(_list)?$/.test(type) ? '\n' : '');
 }
 
-export function textOf({ text = '', blocks = [] }: Record<string, any>): string {
+export function textOf({ text = '', blocks = [] }): string {
   if (blocks.length === 0) return unescape(text);
   return blocks
     .filter(({ type }) => type !== 'actions' && type !== 'image')
@@ -74,17 +74,16 @@ export function textOf({ text = '', blocks = [] }: Record<string, any>): string 
     .join('\n');
 }
 
-const rowsOf = ({ blocks = [] }: Record<string, any>) =>
-  blocks.filter(({ type }) => type === 'actions');
+const rowsOf = ({ blocks = [] }) => blocks.filter(({ type }) => type === 'actions');
 
 /** A message's interactive elements. Slack gives an id to a block that has none. */
-export function elementsOf(message: Record<string, any>) {
+export function elementsOf(message) {
   return rowsOf(message).flatMap(({ block_id = 'Xy1', elements }) =>
     elements.map((element) => ({ ...element, block_id })),
   );
 }
 
-export function buttonsOf(message: Record<string, any>) {
+export function buttonsOf(message) {
   return rowsOf(message).map(({ elements }) =>
     elements
       .filter(({ type }) => type === 'button')

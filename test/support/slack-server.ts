@@ -1,6 +1,7 @@
 import type { WebSocket } from 'ws';
 import { proxyPage, serveApi, type Answer } from './fake-api.ts';
-import { buttonsOf, elementsOf, findBlockProblem, notifies, textOf } from './slack-blocks.ts';
+import { buttonsOf, findBlockProblem, notifies, textOf } from './slack-blocks.ts';
+import { createInteractions, type Message } from './slack-interactions.ts';
 import { postToSlackApp } from './slack-requests.ts';
 
 const BOT = { user: 'UBOT', bot_id: 'BBOT' };
@@ -18,14 +19,6 @@ const NEEDS: Record<string, string> = {
 export const SLACK_TOKEN = 'xoxb-made-up-for-the-fake';
 export const SLACK_APP_TOKEN = 'xapp-made-up-for-the-fake';
 
-type Message = { channel: string; ts: string; text?: string; thread_ts?: string } & Record<
-  string,
-  unknown
->;
-
-type Response = { channel: string; user: string; source?: Message; callsLeft: number };
-type Acting = { channel?: string; by?: string };
-
 const isChannel = (id: string) => /^[CD]\d/.test(id);
 /** A post may name a user or a channel's name, and is then told the channel's id. */
 const channelFor = (to: string) => ({ UADA: 'D1', '#general': 'C1' })[to] ?? to;
@@ -37,9 +30,6 @@ export async function startSlack() {
   const messages: Message[] = [];
   const files = new Map<string, { bytes?: Buffer } & Record<string, unknown>>();
   const tickets = new Set<string>();
-  const triggers = new Set<string>();
-  /** By the secret in its address, what each `response_url` is for. */
-  const responses = new Map<string, Response>();
   let count = 0;
   let micros = 0;
   const nextTs = () =>
@@ -137,51 +127,16 @@ export async function startSlack() {
     emit({ type, user, reaction, item, item_user, event_ts: nextTs() });
   }
 
-  /** What every interaction carries. */
-  function secretsFor(response?: Omit<Response, 'callsLeft'>) {
-    const trigger_id = `${++count}.trigger-secret`;
-    const secret = `${count}-response-secret`;
-    triggers.add(trigger_id);
-    if (response) responses.set(secret, { ...response, callsLeft: 5 });
-    const response_url = response && `${api.front.url}/respond/${secret}`;
-    return { token: 'verification-secret', trigger_id, response_url };
-  }
-
-  function act(message: Message, action: object, by: string) {
-    const { channel, ts: message_ts, thread_ts } = message;
-    const is_ephemeral = state.ephemerals.includes(message);
-    deliver('interactive', {
-      type: 'block_actions',
-      ...secretsFor({ channel, user: by, source: message }),
-      user: { id: by, name: 'ada' },
-      channel: { id: channel },
-      container: { type: 'message', channel_id: channel, message_ts, thread_ts, is_ephemeral },
-      message: is_ephemeral ? undefined : message,
-      actions: [{ ...action, action_ts: nextTs() }],
-    });
-  }
-
-  function whisper(fields: Record<string, unknown>, viewer: string) {
-    state.ephemerals.push({ channel: 'C1', ...fields, ...BOT, viewer, ts: nextTs() });
-    return state.ephemerals.at(-1)!;
-  }
-
-  function respond(response: Response | undefined, args): Answer {
-    if (!response) return { status: 404, body: 'expired_url' };
-    if (response.callsLeft-- <= 0) return { status: 404, body: 'used_url' };
-    const { channel, user, source } = response;
-    const { text, blocks, thread_ts } = args;
-    if (findBlockProblem(blocks ?? [], state.refusedBlock))
-      return { status: 400, body: 'invalid_blocks' };
-    notePings(args);
-    const list = source && state.ephemerals.includes(source) ? state.ephemerals : messages;
-    if (source && args.delete_original) list.splice(list.indexOf(source), 1);
-    // A response to a press replaces its message, unless it says not to.
-    else if (source && args.replace_original !== false) Object.assign(source, { text, blocks });
-    else if (args.response_type !== 'in_channel') whisper({ channel, text, blocks }, user);
-    else create({ ...BOT, subtype: 'bot_message', channel, text, blocks, thread_ts });
-    return { body: source ? { ok: true } : 'ok' };
-  }
+  const interactions = createInteractions({
+    state,
+    messages,
+    bot: BOT,
+    urlOf: () => api.front.url,
+    nextTs,
+    deliver,
+    create,
+    posts: (channel) => posts(channel),
+  });
 
   function notePings(message, parsesBareNames = false) {
     state.pings.push(...notifies(message, parsesBareNames));
@@ -244,14 +199,14 @@ export async function startSlack() {
       }
       case 'chat.postEphemeral':
         notePings(args);
-        return { message_ts: whisper(args, args.user).ts };
+        return { message_ts: interactions.whisper(args, args.user).ts };
       case 'assistant.threads.setStatus':
         if (!args.thread_ts) return no('invalid_thread_ts');
         if (args.status) state.statuses.set(`${args.channel_id} ${args.thread_ts}`, args.status);
         else state.statuses.delete(`${args.channel_id} ${args.thread_ts}`);
         return {};
       case 'views.open':
-        if (!triggers.delete(args.trigger_id)) return no('invalid_trigger_id');
+        if (!interactions.triggers.delete(args.trigger_id)) return no('invalid_trigger_id');
         return { view: { ...args.view, id: `V${state.views.push(args.view)}` } };
       case 'chat.update':
         if (!text && blocks.length === 0) return no('no_text');
@@ -316,7 +271,7 @@ export async function startSlack() {
       files.get(name)!.bytes = body;
       return { body: `OK - ${body.length}` };
     }
-    if (area === 'respond') return respond(responses.get(name), JSON.parse(String(body)));
+    if (area === 'respond') return interactions.respond(name, JSON.parse(String(body)));
     if (area === 'page') return proxyPage(200, 'Sign in, or view the file');
     if (area === 'files') {
       const { bytes, mimetype } = files.get(name)!;
@@ -358,7 +313,7 @@ export async function startSlack() {
   const posts = (channel = 'C1') =>
     messages.filter((message) => message.user === BOT.user && message.channel === channel);
 
-  return Object.assign(state, api, {
+  return Object.assign(state, api, interactions.controls, {
     config: { token: SLACK_TOKEN, appToken: SLACK_APP_TOKEN, baseUrl: `${api.url}/api`, paceMs: 0 },
     addFile,
     deliver,
@@ -381,16 +336,6 @@ export async function startSlack() {
       posts(channel)
         .flatMap((message) => (message.files ?? []) as { name: string; bytes: Buffer }[])
         .map(({ name, bytes }) => ({ name, bytes })),
-    expireResponses: () => responses.clear(),
-    /** Runs a slash command, given as it is typed. */
-    command(typed: string, { channel = 'C1', by = 'UADA' }: Acting = {}) {
-      const [, command, text] = /^(\S+) ?([^]*)/.exec(typed)!;
-      const who = { user_id: by, user_name: 'ada', team_id: 'T1', channel_id: channel };
-      deliver('slash_commands', { ...secretsFor({ channel, user: by }), ...who, command, text });
-    },
-    /** Delivers a shortcut, or what was done in a modal. */
-    interact: (type: string, fields = {}) =>
-      deliver('interactive', { type, ...secretsFor(), user: { id: 'UADA' }, ...fields }),
     sendPhoto: (bytes: Buffer, { text = '', channel = 'C1', by = 'UADA' } = {}) =>
       create({
         text,
@@ -412,20 +357,5 @@ export async function startSlack() {
     /** `name` is Slack's, such as `+1`. */
     react: (message: Message, name: string, { by = 'UADA', added = true } = {}) =>
       emitReaction(message, name, by, added),
-    /** Presses a button of `shown`, or else of the bot's latest message that has it. */
-    press(
-      label: string,
-      channel?: string,
-      { shown, by = 'UADA' }: { shown?: Message; by?: string } = {},
-    ) {
-      const find = (post: Message) => elementsOf(post).find(({ text }) => text?.text === label);
-      const message = shown ?? posts(channel).findLast(find)!;
-      act(message, find(message), by);
-    },
-    /** Uses a menu or a picker. `choice` is as Slack reports it, such as `{ selected_user }`. */
-    choose(message: Message, actionId: string, choice: object, by = 'UADA') {
-      const { type, block_id } = elementsOf(message).find((each) => each.action_id === actionId);
-      act(message, { type, block_id, action_id: actionId, ...choice }, by);
-    },
   });
 }
