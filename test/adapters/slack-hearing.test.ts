@@ -231,7 +231,7 @@ describe('onEvent on Slack', () => {
     server.emit({ type: 'emoji_changed' });
     server.emit({ type: 'assistant_thread_started', assistant_thread: thread });
     server.interact('shortcut');
-    for (const again of [...server.delivered]) server.deliver(...again);
+    for (const again of server.delivered.slice()) server.deliver(...again);
     await isAcknowledged();
     await expect.poll(() => bot.reported('ingress.completed').length).toBe(6);
     const places = events.map(({ name, conversation: { id, threadId } }) => [name, id, threadId]);

@@ -33,6 +33,13 @@ describe('Slack as an adapter', () => {
         'verification-secret',
       ],
       post: server.say,
+      shown: () =>
+        server.posts().map((post) => ({
+          text: server.textOf(post),
+          buttons: server.buttonsOf(post).flatMap((row) => row.map(({ label }) => label)),
+          reactions: server.reactions.filter((each) => each.startsWith(`${post.ts} `)).length,
+          files: Object(post).files?.map(({ bytes }) => bytes),
+        })),
     });
   });
 

@@ -38,7 +38,7 @@ describe('Slack over HTTP', () => {
     server.command('/order thé + cake');
     server.press('Tea');
     server.join();
-    for (const again of [...server.delivered]) server.deliver(...again);
+    for (const again of server.delivered.slice()) server.deliver(...again);
     server.say('last');
     await expect
       .poll(server.texts)
