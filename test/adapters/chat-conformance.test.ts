@@ -27,7 +27,7 @@ describe.each([
     name: 'Discord',
     start: CHATS.discord,
     wrong: { token: WRONG_DISCORD_TOKEN },
-    secrets: [DISCORD_TOKEN, WRONG_DISCORD_TOKEN, 'interaction-secret'],
+    secrets: [DISCORD_TOKEN, WRONG_DISCORD_TOKEN, 'interaction-secret', 'press-secret'],
   },
   {
     name: 'Slack',

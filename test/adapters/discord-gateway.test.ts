@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { discord } from 'hawser/adapters/discord';
-import { adapterConformance, createSteppingClock } from 'hawser/testing';
+import { createSteppingClock } from 'hawser/testing';
 import { describe, expect, it } from 'vitest';
 import { WebSocket } from 'ws';
 import { startChatBot } from '../support/chat-bot.ts';
@@ -34,17 +34,6 @@ async function stopped(server) {
 }
 
 describe('Discord as an adapter', () => {
-  it.each(adapterConformance)('$title', async ({ run }) => {
-    const server = await startDiscord();
-    await run({
-      adapter: discord(server.config),
-      refused: discord({ ...server.config, token: WRONG_DISCORD_TOKEN }),
-      secrets: [DISCORD_TOKEN, WRONG_DISCORD_TOKEN],
-      post: server.say,
-      press: (label) => server.press(label),
-    });
-  });
-
   it('takes a token as people paste it, and names what is wrong with a config', async () => {
     const { bot } = await connected({ token: ` Bot ${DISCORD_TOKEN}\n` });
     expect(bot.status().state).toBe('open');

@@ -77,7 +77,7 @@ test.each(CHAT_NAMES)('the shop serves a customer on %s', async (name) => {
   // Slack's event names nobody, and Discord's text is its own Markdown.
   const greeting = {
     telegram: 'Welcome, **[@everyone](https://example.com)! Tea?',
-    discord: expect.stringContaining('Welcome, **\\*\\*\\['),
+    discord: expect.stringContaining('\\*\\*\\[@\u200Beveryone](https\\:'),
     slack: 'Welcome, friend! Tea?',
   };
   expect(chat.shown().at(-1)!.text).toEqual(greeting[name]);

@@ -1,5 +1,4 @@
 import { slack } from 'hawser/adapters/slack';
-import { adapterConformance } from 'hawser/testing';
 import { describe, expect, it } from 'vitest';
 import { WebSocket } from 'ws';
 import { startChatBot } from '../support/chat-bot.ts';
@@ -19,30 +18,6 @@ async function connected(config = {}, options = {}) {
 }
 
 describe('Slack as an adapter', () => {
-  it.each(adapterConformance)('$title', async ({ run }) => {
-    const server = await startSlack();
-    await run({
-      adapter: slack(server.config),
-      refused: slack({ ...server.config, appToken: 'xapp-refused' }),
-      press: (label) => server.press(label),
-      secrets: [
-        SLACK_TOKEN,
-        SLACK_APP_TOKEN,
-        'xapp-refused',
-        'socket-secret',
-        'verification-secret',
-      ],
-      post: server.say,
-      shown: () =>
-        server.posts().map((post) => ({
-          text: server.textOf(post),
-          buttons: server.buttonsOf(post).flatMap((row) => row.map(({ label }) => label)),
-          reactions: server.reactions.filter((each) => each.startsWith(`${post.ts} `)).length,
-          files: Object(post).files?.map(({ bytes }) => bytes),
-        })),
-    });
-  });
-
   it('says which token goes where when they are swapped', () => {
     expect(() => slack({ token: SLACK_APP_TOKEN, appToken: SLACK_TOKEN })).toThrow(
       /token: .*begins with xoxb-.*appToken: .*begins with xapp-/s,

@@ -1,10 +1,12 @@
 import { once } from 'node:events';
-import { ConnectionError, defineAdapter, type AdapterContext } from 'hawser';
+import { ConnectionError, defineAdapter, PlatformMessageRejectedError } from 'hawser';
+import type { AdapterContext } from 'hawser';
 import { adapterConformance } from 'hawser/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { receipt } from '../support/chat-platform.ts';
 import { startWsServer } from '../support/ws-server.ts';
+import { createScreen } from '../turns/screen.ts';
 
 const PASS = 'right/pass';
 const WRONG = 'wrong-pass';
@@ -90,6 +92,8 @@ describe('a sound adapter with its own socket', () => {
   }
 });
 
+const checkWith = (words: string) => adapterConformance.find(({ title }) => title.includes(words))!;
+
 const flaws = [
   ['cannot stop unstarted', 'any order', /stop failed in the order stop: No socket/],
   ['hangs in stop', 'any order', /stop failed .* never finished/],
@@ -112,7 +116,7 @@ const flaws = [
 ] as const;
 
 test.each(flaws)('an adapter that %s fails the check "%s"', async (flaw, words, complaint) => {
-  const { run } = adapterConformance.find(({ title }) => title.includes(words))!;
+  const { run } = checkWith(words);
   const timeoutMs = /never|Left|should/.test(complaint.source) ? 1500 : undefined;
   const subject = { ...(await subjectWith(flaw)), timeoutMs, quietMs: 500 };
   await expect(run(subject)).rejects.toThrow(complaint);
@@ -157,7 +161,7 @@ function buttonSubjectWith(flaw: string) {
   return flaw === 'is given no press' ? subject : { ...subject, press };
 }
 
-const buttonCheck = adapterConformance.find(({ title }) => title.includes('buttons'))!;
+const buttonCheck = checkWith('buttons');
 
 test.each([
   ['is given no press', /needs a "press"/],
@@ -171,9 +175,98 @@ test.each([
   await expect(buttonCheck.run(buttonSubjectWith(flaw))).rejects.toThrow(complaint);
 });
 
+/** An adapter that declares everything, on a platform that lives in the test. */
+function chatSubjectWith(flaw: string) {
+  const screen = createScreen();
+  const { message } = screen;
+  const conversation = { id: 'room' };
+  let [ingress, count] = [undefined, 0];
+  const post = (text: string, more = {}) =>
+    ingress.admit({ id: `m${++count}`, conversation, text, ...more });
+  const event = (details) => ingress.admitEvent({ id: `e${++count}`, conversation, ...details });
+  const refuseRepeats = (kind: string) => (call: string) => {
+    if (call.startsWith(kind) && screen.calls.filter((each) => each === call).length > 1)
+      throw new PlatformMessageRejectedError('Already done.');
+  };
+  if (flaw.startsWith('cannot repeat')) screen.before = refuseRepeats(flaw.split(' ')[2]);
+  const spoilt = {
+    'mangles code': { markdown: { render: () => ({ text: 'a_b', formatting: {} }) } },
+    'keeps the buttons': { edit: (context) => message.edit({ ...context, buttons: undefined }) },
+    'deletes nothing': { delete: async () => {} },
+    'drops files': { send: { ...message.send, media: message.send.text } },
+  }[flaw];
+  const resolve = async (reference) => {
+    const value = { kind: 'base64', value: flaw === 'downloads wrongly' ? '' : btoa('sample') };
+    return { status: 'resolved', reference, value };
+  };
+  const adapter = defineAdapter({
+    id: 'chat',
+    capabilities: ['inbound', 'outbound'],
+    create(context) {
+      ({ ingress } = context);
+      const hears = ['edit', 'mention', 'interaction', 'attachment', 'join'];
+      return { message: { ...message, ...spoilt }, content: { resolve }, hears };
+    },
+  });
+  const join = { kind: 'join', member: { id: 'bo' }, isMe: false };
+  const cause = {
+    edit: (text) => post(text, { isEdit: flaw !== 'hides an edit' || undefined }),
+    mention: (text) => post(text, { mentionsMe: flaw !== 'misses a mention' }),
+    interaction: (name) => post(`/${name}`, { raw: flaw === 'stores a token' && PASS }),
+    attachment: () =>
+      post('', { segments: [{ type: 'file', data: { media: { kind: 'file', value: 'f' } } }] }),
+    async join() {
+      await event({ ...join, ...(flaw === 'moves a join' && { conversation: { id: 'hall' } }) });
+      if (flaw === 'doubles a join') await event(join);
+    },
+  };
+  const shown = () =>
+    screen.shown().map(({ text, buttons = [], files }) => ({
+      text,
+      buttons: buttons.flat().map(({ label }) => label),
+      files: files.map(({ bytes }) => bytes),
+      reactions: flaw === 'shows no reaction' ? 0 : 1,
+    }));
+  return {
+    adapter: adapter(),
+    secrets: [PASS],
+    post: (text: string) => post(text),
+    shown: flaw === 'is given no shown' ? undefined : shown,
+    cause: flaw === 'is given no cause' ? {} : cause,
+    timeoutMs: /^(mangles|keeps|deletes|drops|shows)/.test(flaw) ? 1000 : undefined,
+  };
+}
+
+const chatFlaws = [
+  ['is given no shown', 'Markdown', /needs a "shown"/],
+  ['mangles code', 'Markdown', /A reply in Markdown.* did not show/],
+  ['shows no reaction', 'Markdown', /A reaction did not show/],
+  ['cannot repeat react', 'Markdown', /A reaction failed: Already done/],
+  ['keeps the buttons', 'Markdown', /An edit did not show/],
+  ['cannot repeat edit', 'Markdown', /An edit failed: Already done/],
+  ['deletes nothing', 'Markdown', /A deletion did not show/],
+  ['drops files', 'Markdown', /A file did not show/],
+  ['is given no cause', 'it hears', /needs a "cause.edit"/],
+  ['hides an edit', 'it hears', /The edit failed: .* as a message/],
+  ['misses a mention', 'it hears', /The mention failed/],
+  ['stores a token', 'it hears', /secrets\[0\] appears in a stored message/],
+  ['downloads wrongly', 'it hears', /The attachment failed/],
+  ['moves a join', 'it hears', /in hall, and not in room/],
+  ['doubles a join', 'it hears', /more than one turn/],
+] as const;
+
+test.each(['Markdown', 'it hears'])('a sound chat adapter passes the check "%s"', (words) =>
+  checkWith(words).run(chatSubjectWith('none')),
+);
+
+test.each(chatFlaws)(
+  'a chat adapter that %s fails the check "%s"',
+  async (flaw, words, complaint) => {
+    await expect(checkWith(words).run(chatSubjectWith(flaw))).rejects.toThrow(complaint);
+  },
+);
+
 test('every check is shown to fail', () => {
-  const unproven = adapterConformance.filter(
-    ({ title }) => title !== buttonCheck.title && !flaws.some(([, words]) => title.includes(words)),
-  );
-  expect(unproven).toEqual([]);
+  const proven = [buttonCheck, ...[...flaws, ...chatFlaws].map(([, words]) => checkWith(words))];
+  expect(adapterConformance.filter((check) => !proven.includes(check))).toEqual([]);
 });

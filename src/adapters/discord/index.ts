@@ -1,5 +1,6 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import { createApi } from '../../adapter-kit/http.ts';
+import type { Hearing } from '../../core/adapter.ts';
 import { createAnswers } from './answers.ts';
 import { createClient, redactRoutes } from './client.ts';
 import { botIdOf, discordConfig, type DiscordConfig, type DiscordSettings } from './config.ts';
@@ -17,6 +18,14 @@ export type { DiscordConfig };
 
 /** How long the report of the bot's own deletion is waited for. A resume can bring it late. */
 const OWN_DELETION_MS = 10 * 60_000;
+
+function hearsOf({ hearEdits, intents, events = [] }: DiscordSettings): Hearing[] {
+  const heard: Hearing[] = ['mention', 'interaction', 'attachment', 'delete', 'join'];
+  if (hearEdits) heard.push('edit');
+  if (intents.includes('GuildMessageReactions')) heard.push('reaction');
+  if (intents.includes('GuildMembers')) heard.push('leave');
+  return events.length > 0 ? [...heard, 'platform'] : heard;
+}
 
 /** A Discord bot. Each channel or thread is a conversation, and `turn.client` a `DiscordClient`. */
 export const discord: AdapterDefinition<DiscordConfig> = defineAdapter<
@@ -41,6 +50,7 @@ export const discord: AdapterDefinition<DiscordConfig> = defineAdapter<
       ...createGateway(context, client, inbound),
       // Two connections would take the one stored session from each other.
       exclusive: true,
+      hears: hearsOf(config),
       client,
       history: createHistory(context, client, inbound),
       message: createOutbound(context, client, answers),

@@ -1,6 +1,7 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import { createApi } from '../../adapter-kit/http.ts';
 import { createGuard, type PlatformGuard } from '../../adapter-kit/narrow.ts';
+import type { Hearing } from '../../core/adapter.ts';
 import { kindOf } from './channels.ts';
 import { createClient, type SlackClient } from './client.ts';
 import { slackConfig, type SlackConfig, type SlackSettings } from './config.ts';
@@ -19,6 +20,21 @@ export type { SlackClient, SlackConfig, SlackRaw };
 
 /** Whether a message, an event or a turn is on Slack. Its `raw` is then a `SlackRaw`, and its `client` a `SlackClient`. */
 export const isSlack: PlatformGuard<'slack', SlackRaw, SlackClient> = createGuard('slack');
+
+/** The app's manifest must subscribe to each, too. */
+function hearsOf({ hearEdits, events = [] }: SlackSettings): Hearing[] {
+  const heard: Hearing[] = [
+    'mention',
+    'interaction',
+    'attachment',
+    'reaction',
+    'delete',
+    'join',
+    'leave',
+  ];
+  if (hearEdits) heard.push('edit');
+  return events.length > 0 ? [...heard, 'platform'] : heard;
+}
 
 /** A Slack app in one workspace, over Socket Mode or HTTP. `turn.client` is a `SlackClient`. */
 export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, SlackSettings>({
@@ -42,6 +58,7 @@ export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, 
       ),
       // Two endpoints cannot serve one path.
       exclusive: config.webhook !== undefined,
+      hears: hearsOf(config),
       client: bot,
       history: createHistory(context, bot, inbound),
       message: createOutbound(context, api, bot, responses),

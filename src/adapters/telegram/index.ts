@@ -1,11 +1,13 @@
 import type { Update } from '@grammyjs/types';
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import { createGuard, type PlatformGuard } from '../../adapter-kit/narrow.ts';
+import type { Hearing } from '../../core/adapter.ts';
 import type { Identity } from './addressee.ts';
 import { BotLoops } from './bot-loops.ts';
 import { kindOf } from './chat-id.ts';
 import { createClient, type TelegramClient } from './client.ts';
 import { botIdOf, telegramConfig, type TelegramConfig, type TelegramSettings } from './config.ts';
+import type { UpdateKind } from './config.ts';
 import { createContent } from './content.ts';
 import { createHandshake } from './handshake.ts';
 import { createInbound } from './inbound.ts';
@@ -21,6 +23,16 @@ export type { TelegramClient, TelegramConfig };
 /** Whether a message, an event or a turn is on Telegram. It types `raw` as a `TelegramUpdate`, and `client` as a `TelegramClient`. */
 export const isTelegram: PlatformGuard<'telegram', Update, TelegramClient> =
   createGuard('telegram');
+
+function hearsOf({ updates }: TelegramSettings): Hearing[] {
+  const given = (kind: UpdateKind, ...heard: Hearing[]): Hearing[] =>
+    updates.includes(kind) ? heard : [];
+  return [
+    ...given('message', 'mention', 'attachment', 'join', 'leave', 'platform'),
+    ...given('edited_message', 'edit'),
+    ...given('message_reaction', 'reaction'),
+  ];
+}
 
 /** A Telegram bot. `message.raw` is a `TelegramUpdate`, and `turn.client` a `TelegramClient`. */
 export const telegram: AdapterDefinition<TelegramConfig> = defineAdapter<
@@ -41,6 +53,7 @@ export const telegram: AdapterDefinition<TelegramConfig> = defineAdapter<
     return {
       ...(config.webhook ? receiveByWebhook(config.webhook) : receiveByPolling(context)),
       handshake: createHandshake(context, client, me),
+      hears: hearsOf(config),
       exclusive: true,
       client,
       receive: createInbound(context, client, loops, poster, me),
