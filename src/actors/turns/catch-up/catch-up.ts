@@ -3,12 +3,12 @@
  * Its writes bypass the gate and the backlog's limits: they are few, and a link must not be kept
  * from opening by the very backlog that it would send.
  */
+import type { ClockSteps } from '../../../core/clock-steps.ts';
 import type { EndpointHistory } from '../../../core/history.ts';
 import type { Logger } from '../../../core/logger.ts';
 import type { Entry, NewRow, Queue } from '../../../core/queue.ts';
 import type { Fault } from '../../../core/reports.ts';
 import { createWarnOnce } from '../../../core/warn-once.ts';
-import type { QueueEnvironment } from '../../queue/environment.ts';
 import { createJournal, type Journal } from './journal.ts';
 import { findLane, holdingLaneOf, readingLaneOf, sourcesOf, toHeldRow } from './lanes.ts';
 import type { Place } from './lanes.ts';
@@ -18,7 +18,12 @@ export const TOO_LONG =
   'The bot was away for longer than it may catch up on, so older messages are not read.';
 
 export interface CatchUpOptions {
-  environment: QueueEnvironment;
+  environment: {
+    now(): number;
+    monotonic(): number;
+    clockSteps: ClockSteps;
+    toFault(error: unknown): Fault;
+  };
   logger: Logger;
   /** Aborts when the account has ended. A call after that would open the store again. */
   signal: AbortSignal;
