@@ -9,6 +9,7 @@
  */
 import { RESTJSONErrorCodes as Codes } from 'discord-api-types/v10';
 import type { APIMessage, RESTPostAPIChannelMessageJSONBody } from 'discord-api-types/v10';
+import { Recent } from '../../adapter-kit/recent.ts';
 import { ignoreRefusal, isRefusal } from '../../adapter-kit/refusals.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { MessageContext, PlaceContext, SendContext } from '../../core/outbound.ts';
@@ -16,7 +17,6 @@ import { messageIdOf, messagePath, NO_MENTIONS, type DiscordClient } from './cli
 import type { DiscordContext } from './config.ts';
 import { TOKEN_LIFE_MS, type Interactions, type OpenCommand } from './interactions.ts';
 import { findResponse, isMadeFrom, isThinking } from './read-back.ts';
-import { Recent } from './recent.ts';
 
 type Body = RESTPostAPIChannelMessageJSONBody;
 

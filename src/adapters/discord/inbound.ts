@@ -8,11 +8,11 @@ import type {
   GatewayMessageCreateDispatchData,
 } from 'discord-api-types/v10';
 import { createIntake } from '../../adapter-kit/inbound.ts';
+import type { Recent } from '../../adapter-kit/recent.ts';
 import type { CursorMove } from '../../core/adapter.ts';
 import type { InboundEvent, InboundMessage } from '../../core/message.ts';
 import { botIdOf, type DiscordContext } from './config.ts';
 import type { Interactions } from './interactions.ts';
-import type { Recent } from './recent.ts';
 import { Servers } from './servers.ts';
 import { fromJoinNotice, toChatEvents, toPlatformEvent, type Surroundings } from './to-event.ts';
 import { fromCommand, fromMessage, fromPress, type Bot } from './to-message.ts';

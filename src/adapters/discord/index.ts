@@ -1,5 +1,6 @@
 import { defineAdapter, type AdapterDefinition } from '../../adapter-kit/define-adapter.ts';
 import { createApi } from '../../adapter-kit/http.ts';
+import { Recent } from '../../adapter-kit/recent.ts';
 import type { Hearing } from '../../core/adapter.ts';
 import { createAnswers } from './answers.ts';
 import { createClient, redactRoutes } from './client.ts';
@@ -10,7 +11,6 @@ import { createHistory } from './history.ts';
 import { createInbound } from './inbound.ts';
 import { Interactions } from './interactions.ts';
 import { createOutbound } from './outbound.ts';
-import { Recent } from './recent.ts';
 
 export type { DiscordClient, DiscordRequest } from './client.ts';
 export { isDiscord } from './guard.ts';

@@ -1,10 +1,10 @@
 /** Acknowledges interactions, and holds the tokens of commands until their turns answer. */
 import { InteractionResponseType, InteractionType } from 'discord-api-types/v10';
 import type { APIInteraction, APIInteractionResponse } from 'discord-api-types/v10';
+import { Recent } from '../../adapter-kit/recent.ts';
 import { PlatformMessageRejectedError, messageOf } from '../../core/errors.ts';
 import type { DiscordClient } from './client.ts';
 import type { DiscordContext } from './config.ts';
-import { Recent } from './recent.ts';
 
 /** Discord shows an interaction as failed after this long. */
 const ACKNOWLEDGE_MS = 3000;
