@@ -135,6 +135,8 @@ export interface MessageLimits {
   text?: TextLimit | undefined;
   /** The longest caption of an attachment, in the unit of `text`. Longer text is sent before it instead. */
   maxCaption?: number | undefined;
+  /** Whether this text would arrive unchanged as a caption. If not, it too is sent first. Default: any would. */
+  takesCaption?(text: string): boolean;
   /**
    * Splits the text of a payload whose `channelData` affects its length, as markup does. Each piece
    * must have at most `max` units, and its own `channelData`. Return `undefined` for the default
@@ -146,8 +148,11 @@ export interface MessageLimits {
   ): { text: string; channelData: Record<string, unknown> }[] | undefined;
   /** The most attachments that one message takes. The rest follow in further messages. Default: no limit. */
   maxAttachments?: number | undefined;
-  /** Whether this attachment must be a message by itself, with no text or other attachment. Default: none must. */
-  goesAlone?(mediaUrl: string): boolean;
+  /**
+   * Whether this attachment must be a message by itself, with no text or other attachment.
+   * `mediaType` is its entry in `SendContext.mediaTypes`. Default: none must.
+   */
+  goesAlone?(mediaUrl: string, mediaType?: string): boolean;
   /** The least time between two calls, in milliseconds. Default: none. */
   pace?: { perDestinationMs?: number | undefined; overallMs?: number | undefined } | undefined;
   /**
@@ -292,6 +297,8 @@ export interface ChannelMessageAdapter<Config = unknown> {
   actions?:
     | {
         react?(context: MessageContext<Config> & { emoji: string }): Promise<unknown>;
+        /** Whether `react` takes this emoji in this conversation. If not, it is sent as a reply. Default: always. */
+        canReact?(emoji: string, conversation: Conversation): boolean;
         /** Shows the typing indicator. It is called again every 4 seconds, until the turn speaks or ends. */
         typing?(context: PlaceContext<Config>): Promise<unknown>;
         /** The turn for the interaction `messageId` posted nothing. It succeeds if that has expired. */

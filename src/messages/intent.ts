@@ -11,7 +11,7 @@ import type { Fault } from '../core/reports.ts';
 import { adapt, type Adapted } from './adapt.ts';
 import type { SentContent } from './content.ts';
 import { uploadsIn } from './files.ts';
-import { forSameViewer, partsOf, partsOfQuestion, toEdit } from './parts.ts';
+import { forSameViewer, partsOf, partsOfQuestion, toEdit, withMediaTypes } from './parts.ts';
 import { createMessageReceiptFromOutboundResults } from './receipt.ts';
 
 const MAX_PARTS = 1000;
@@ -185,10 +185,12 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
   const adapted = payloads.map((payload): Adapted =>
     batch.isContent ? adapt(payload, adapter) : { payload },
   );
+  const files = filesOf(batch);
+  const typed = withMediaTypes(adapter, files?.mediaTypes);
   const posts = (): Intent['parts'] =>
     adapted
       .flatMap(({ payload, rendered }, index) =>
-        divide(payload, adapter, rendered).map((part, n) => ({
+        divide(payload, typed, rendered).map((part, n) => ({
           ...forSameViewer(part, payload),
           index,
           replyToId: n === 0 ? payload.replyToId : undefined,
@@ -224,7 +226,7 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
     isQuestion,
     interactionId,
     isDraft,
-    ...filesOf(batch),
+    ...files,
     parts,
   };
 }

@@ -47,7 +47,7 @@ const schema = strictOptions({
   }),
   edit: hook,
   delete: hook,
-  actions: strictOptions({ react: hook, typing: hook, dismiss: hook }).optional(),
+  actions: strictOptions({ react: hook, canReact: hook, typing: hook, dismiss: hook }).optional(),
   buttons: strictOptions({
     limits: strictOptions({ perRow: z.int().min(1), rows: z.int().min(1), label: z.int().min(1) }),
     hasLinks: z.boolean().optional(),
@@ -68,6 +68,7 @@ const schema = strictOptions({
       escapes: z.record(z.string().length(1), z.string()).optional(),
     }).optional(),
     maxCaption: z.int().min(4).optional(),
+    takesCaption: hook,
     splitText: hook,
     maxAttachments: z.int().min(1).optional(),
     goesAlone: hook,

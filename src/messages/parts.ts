@@ -49,6 +49,7 @@ function piecesOf(payload: OutboundPayload, adapter: ChannelMessageAdapter): Pie
 
 function fitsCaption(piece: Piece, { limits = {}, markdown }: ChannelMessageAdapter): boolean {
   const { maxCaption: max, text: { unit = 'utf16' } = {} } = limits;
+  if (limits.takesCaption?.(piece.text) === false) return false;
   if (max === undefined) return true;
   const { text, formatting } = piece;
   if (formatting) return fitsMessage({ text, formatting }, markdown!, { max, unit });
@@ -65,6 +66,17 @@ function toTextPart(piece: Piece, adapter: ChannelMessageAdapter): PartContent {
 function toMediaPart(mediaUrl: string, adapter: ChannelMessageAdapter, text = ''): PartContent {
   if (!adapter.send.media) throw cannotSend(adapter, 'attachments');
   return { kind: 'media', text, mediaUrl };
+}
+
+/** `adapter`, with its `goesAlone` told the types that the application gave. */
+export function withMediaTypes(
+  adapter: ChannelMessageAdapter,
+  mediaTypes: Readonly<Record<string, string>> | undefined,
+): ChannelMessageAdapter {
+  const { limits } = adapter;
+  if (!mediaTypes || !limits?.goesAlone) return adapter;
+  const goesAlone = (url: string): boolean => limits.goesAlone!(url, mediaTypes[url]);
+  return { ...adapter, limits: { ...limits, goesAlone } };
 }
 
 /** The attachments that can go with a payload's text, and the parts that carry the rest. */

@@ -56,7 +56,10 @@ export function limitTo(
     send: Object.fromEntries(sends) as ChannelMessageAdapter['send'],
     edit: real.edit && own.edit?.bind(own),
     delete: real.delete && own.delete?.bind(own),
-    actions: real.actions?.react && own.actions,
+    actions: real.actions?.react && {
+      ...own.actions,
+      canReact: real.actions.canReact?.bind(real.actions),
+    },
     buttons: real.buttons &&
       own.buttons && {
         ...real.buttons,

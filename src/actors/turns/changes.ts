@@ -89,7 +89,9 @@ export function react(scope: TurnScope, given: string, target: Target | undefine
   if (!output.accepts('react')) return;
   const emoji = parseOptions(`${where}: the emoji`, nonBlank.max(200), given);
   const aim = aimAt(where, target, origin.messageId);
-  if (isAble(scope, 'react')) return queueAction(scope, { kind: 'react', emoji, ...aim });
+  const { actions } = senderOf(scope.host.peer).platform.adapter;
+  if (isAble(scope, 'react') && actions?.canReact?.(emoji, origin.conversation) !== false)
+    return queueAction(scope, { kind: 'react', emoji, ...aim });
   const batch = toBatch(where, output.place, emoji, {});
   output.queue(output.place.peer, { ...batch, replyToId: aim.messageId });
 }
