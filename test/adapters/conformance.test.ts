@@ -6,7 +6,7 @@ import { adapterConformance, type AdapterSubject } from 'hawser/testing';
 import { describe, expect, test } from 'vitest';
 import { root, startNode } from '../support/child.ts';
 import { startNtfy } from '../support/ntfy.ts';
-import { startOneBot, TOKEN } from '../support/onebot-server.ts';
+import { SELF, startOneBot, text as textSegment, TOKEN } from '../support/onebot-server.ts';
 import { describeWith } from '../support/programs.ts';
 import { startSseServer } from '../support/sse-server.ts';
 import { startWsServer } from '../support/ws-server.ts';
@@ -25,9 +25,31 @@ function feedSubject(url: string, post: (text: string) => void): AdapterSubject 
 
 describe('onebot', () =>
   conforms(async () => {
-    const { config, say } = await startOneBot();
-    const refused = onebot({ ...config, access_token: WRONG });
-    return { adapter: onebot(config), refused, secrets: [TOKEN, WRONG], post: say };
+    const server = await startOneBot();
+    const config = { ...server.config, events: ['notice.notify.poke' as const] };
+    const group = { group_id: 9, user_id: 42 };
+    const latest = () => server.sent.at(-1)!.message_id;
+    let posted: number;
+    return {
+      adapter: onebot(config),
+      refused: onebot({ ...config, access_token: WRONG }),
+      secrets: [TOKEN, WRONG],
+      post: (words) => (posted = server.say(words, group).message_id),
+      shown: server.shown,
+      cause: {
+        mention: (words) =>
+          server.say([{ type: 'at', data: { qq: SELF } }, textSegment(words)], group),
+        attachment(content) {
+          server.images.set('id', { base64: btoa(content) });
+          server.say([{ type: 'file', data: { file: 'a.txt', file_id: 'id' } }], group);
+        },
+        reaction: () => server.react(latest(), '76'),
+        platform: () => server.notice('notify', { ...group, sub_type: 'poke' }),
+        delete: () => server.recall(posted),
+        join: () => server.notice('group_increase', group),
+        leave: () => server.notice('group_decrease', group),
+      },
+    };
   }));
 
 describe('feed over WebSocket', () =>
@@ -51,13 +73,20 @@ describe('feed over SSE', () =>
 
 describeWith('ntfy', 'ntfy', () =>
   conforms(async () => {
-    const server = await startNtfy({ auth: true });
+    const server = await startNtfy({ auth: true, files: true });
+    let posted: string;
     const withToken = (token?: string) => ntfy({ url: server.url, topics: ['a'], token });
     return {
       adapter: withToken(server.token),
       refused: withToken(WRONG),
       secrets: [server.token!, WRONG],
-      post: (text) => server.publish('a', text),
+      post: async (words) => (posted = (await server.publish('a', words)).id),
+      shown: () => server.shown('a'),
+      cause: {
+        edit: (words) => server.publish(`a/${posted}`, words),
+        attachment: (content) => server.publish('a', content, { filename: 'a.txt' }),
+        delete: () => server.delete('a', posted),
+      },
     };
   }),
 );

@@ -125,6 +125,17 @@ describeWith('ntfy', 'on a real ntfy server', () => {
 
     await expectAllProven(adapter, {
       text: shows({ message: 'héllo' }, () => send({ text: 'héllo' })),
+      media: shows({ message: 'look', attachment: { name: 'a.png' } }, () =>
+        send({ text: 'look', mediaUrls: ['https://host.test/a.png'] }),
+      ),
+      payload: shows({ message: '**bold**', content_type: 'text/markdown' }, () =>
+        adapter.send.payload({
+          to: 't',
+          text: '**bold**',
+          idempotencyKey: 'k0',
+          payload: { formatting: {} },
+        }),
+      ),
       silent: shows({ priority: 2 }, () => send({ text: 'hush' }, { silent: true })),
       messageSendingHooks: shows({ message: 'filtered' }, channel.sendHooked),
       async reconcileUnknownSend() {

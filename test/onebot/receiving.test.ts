@@ -49,8 +49,14 @@ describe.each(['array', 'string'] as const)('a message in the %s format', (forma
       { type: 'at', data: { qq: 'all', self: false } },
       text(`hi @${SELF}, `),
       { type: 'shake', data: {} },
-      { type: 'image', data: { file: 'a.png', url, media: { kind: 'url', value: url } } },
-      { type: 'record', data: { file: 'b.amr', media: { kind: 'file', value: 'b.amr' } } },
+      {
+        type: 'image',
+        data: { file: 'a.png', url, media: { kind: 'url', value: url, file_name: 'a.png' } },
+      },
+      {
+        type: 'record',
+        data: { file: 'b.amr', media: { kind: 'file', value: 'b.amr', file_name: 'b.amr' } },
+      },
       text('bye'),
     ]);
   });
@@ -86,8 +92,12 @@ describe.each(['array', 'string'] as const)('a message in the %s format', (forma
     expect(JSON.stringify([rows, message])).not.toMatch(/CAQSecret|\brkey/);
     expect(message.text).toBe('看***吧 https://example.org/?userkey=1');
     expect(message.segments.slice(0, 2).map(({ data }) => data)).toEqual([
-      { file: 'a.png', file_size: '9', media: { kind: 'file', value: 'a.png' } },
-      { file: '***' },
+      {
+        file: 'a.png',
+        file_size: '9',
+        media: { kind: 'file', value: 'a.png', file_name: 'a.png', size: 9 },
+      },
+      { file: '***', media: { kind: 'file', value: 'message/1/1' } },
     ]);
   });
 });
@@ -160,9 +170,9 @@ describe('receiving', () => {
     server.say('last');
     await hear();
     expect(log.filter((line) => line.includes('Skipping'))).toEqual([
-      expect.stringMatching(/notice\.notify\.poke.*Add notice to/),
+      expect.stringMatching(/notice\.notify\.poke.*Add it to/),
       expect.stringContaining('notice.group_upload'),
-      expect.stringMatching(/request\.friend.*Add request to/),
+      expect.stringMatching(/request\.friend.*Add it to/),
       expect.stringContaining('hologram'),
     ]);
   });

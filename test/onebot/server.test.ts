@@ -15,6 +15,9 @@ async function connect(url: string, accessToken = TOKEN) {
     'message.private.group',
     'message.group.normal',
     'message_sent.group.normal',
+    'notice.group_msg_emoji_like',
+    'notice.group_recall',
+    'notice.friend_recall',
     'socket.error',
   ] as const;
   for (const name of names) client.on(name, (event: unknown) => void heard.push([name, event]));
@@ -85,6 +88,34 @@ describe('the fake OneBot server, as the published NapCat client sees it', () =>
     expect(messages).toMatchObject([{ sender: { user_id: 1 }, message: [text('inside')] }]);
     server.calls[0]!.perform();
     expect(await image).toEqual({ file: '/data/image/a.png', url: 'https://media.example/a.png' });
+  });
+
+  it('takes reactions and typing, serves files, and tells of reactions and deletions', async () => {
+    const server = await startOneBot();
+    const { client, first } = await connect(server.url);
+    const { message_id } = server.say('hello', { group_id: 9 });
+    server.images.set('id', { file_name: 'a.pdf' });
+
+    expect(await client.set_msg_emoji_like({ message_id, emoji_id: '76' })).toMatchObject({
+      result: 0,
+    });
+    expect(await client.set_input_status({ user_id: '42', event_type: 1 })).toMatchObject({
+      result: 0,
+    });
+    expect(await client.get_file({ file: 'id' })).toMatchObject({ file_name: 'a.pdf' });
+    await client.delete_msg({ message_id });
+    server.recall(server.say('psst').message_id);
+    expect(await first('notice.group_msg_emoji_like')).toMatchObject({
+      group_id: 9,
+      user_id: SELF,
+      likes: [{ emoji_id: '76' }],
+    });
+    expect(await first('notice.group_recall')).toMatchObject({
+      message_id,
+      user_id: 42,
+      operator_id: SELF,
+    });
+    expect(await first('notice.friend_recall')).toMatchObject({ user_id: 42 });
   });
 
   it('accepts the upgrade with a wrong token, and then objects', async () => {

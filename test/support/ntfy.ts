@@ -11,15 +11,23 @@ export interface NtfyItem {
   id: string;
   time: number;
   topic: string;
+  event: string;
   message: string;
   tags?: string[];
+  sequence_id?: string;
+  content_type?: string;
+  attachment?: { name: string; url: string };
 }
 
 /**
  * A real ntfy server on loopback, for one test. `settings` are its `NTFY_*` variables. With `auth`
- * it refuses everyone but the holder of the returned `token`.
+ * it refuses everyone but the holder of the returned `token`, and with `files` it keeps uploads.
  */
-export async function startNtfy({ auth = false, settings = {} as Record<string, string> } = {}) {
+export async function startNtfy({
+  auth = false,
+  files = false,
+  settings = {} as Record<string, string>,
+} = {}) {
   const folder = tempFolder({ 'server.yml': '{}' });
   const address = `127.0.0.1:${await freePort()}`;
   const url = `http://${address}`;
@@ -30,6 +38,7 @@ export async function startNtfy({ auth = false, settings = {} as Record<string, 
     NTFY_CACHE_STARTUP_QUERIES: 'pragma journal_mode = WAL; pragma synchronous = normal;',
     NTFY_VISITOR_REQUEST_LIMIT_EXEMPT_HOSTS: '127.0.0.1',
     ...(auth && { NTFY_AUTH_FILE: join(folder, 'users.db'), NTFY_AUTH_DEFAULT_ACCESS: 'deny-all' }),
+    ...(files && { NTFY_BASE_URL: url, NTFY_ATTACHMENT_CACHE_DIR: join(folder, 'files') }),
     ...settings,
   };
   let server: ReturnType<typeof startChild>;
@@ -58,6 +67,18 @@ export async function startNtfy({ auth = false, settings = {} as Record<string, 
     return text;
   }
 
+  /** Everything that the server holds for a topic, oldest first. */
+  async function history(topic: string): Promise<NtfyItem[]> {
+    const lines = (await request(`${topic}/json?poll=1&since=all`, {})).split('\n');
+    return lines.filter(Boolean).map((line) => JSON.parse(line));
+  }
+
+  /** The bytes of an item's file, if this server has them. */
+  async function fileOf({ attachment }: NtfyItem) {
+    if (!attachment?.url.startsWith(`${url}/file/`)) return undefined;
+    return Buffer.from(await (await fetch(attachment.url)).arrayBuffer());
+  }
+
   return {
     url,
     token,
@@ -66,10 +87,23 @@ export async function startNtfy({ auth = false, settings = {} as Record<string, 
     async publish(topic: string, body: string, headers = {}): Promise<NtfyItem> {
       return JSON.parse(await request(topic, { method: 'POST', body, headers }));
     },
-    /** Everything that the server holds for a topic, oldest first. */
-    async history(topic: string): Promise<NtfyItem[]> {
-      const lines = (await request(`${topic}/json?poll=1&since=all`, {})).split('\n');
-      return lines.filter(Boolean).map((line) => JSON.parse(line));
+    clear: (topic: string, id: string) => request(`${topic}/${id}/clear`, { method: 'PUT' }),
+    delete: (topic: string, id: string) => request(`${topic}/${id}`, { method: 'DELETE' }),
+    history,
+    /** Hawser's messages as a subscriber shows them, with updates and deletions applied. */
+    async shown(topic: string) {
+      const items = new Map<string, NtfyItem>();
+      for (const item of await history(topic)) {
+        if (item.event === 'message') items.set(item.sequence_id ?? item.id, item);
+        else if (item.event === 'message_delete') items.delete(item.sequence_id!);
+      }
+      const own = [...items.values()].filter(({ tags }) => tags?.[0]?.startsWith('hawser_'));
+      return Promise.all(
+        own.map(async (item) => {
+          const file = await fileOf(item);
+          return { text: item.message, files: file ? [file] : [], item };
+        }),
+      );
     },
   };
 }

@@ -45,10 +45,12 @@ function toCq(segments: Json[]) {
 
 /**
  * A OneBot 11 server on loopback, closed when the test ends. As `napcat` it has that server's
- * habits, and otherwise only the standard's. `override` takes over an action.
+ * habits, as `lagrange` that one's reactions and codes, and otherwise only the standard's.
+ * `override` takes over an action.
  */
 export async function startOneBot({
-  napcat = true,
+  lagrange = false,
+  napcat = !lagrange as boolean,
   format = 'array' as 'array' | 'string',
   selfId = SELF,
 } = {}) {
@@ -57,7 +59,10 @@ export async function startOneBot({
   const messages = new Map<number, Json>();
   /** Each forward's entries: `user_id`, `nickname` and `message`. */
   const forwards = new Map<string, Json[]>();
+  /** What `get_image` and `get_file` know of each file. */
   const images = new Map<string, Json>();
+  /** The ids of the emoji that the account has put on each message. */
+  const reactions = new Map<number, string[]>();
   const override: Record<string, ((call: Call) => unknown) | undefined> = {};
   const listeners = new Set<Peer>();
   const account = { online: true };
@@ -119,6 +124,58 @@ export async function startOneBot({
     return table.get(key)!;
   }
 
+  function notice(notice_type: string, fields: Json) {
+    emit(event({ post_type: 'notice', notice_type, ...fields }));
+  }
+
+  /** Someone takes a message back. In a private chat the notice names only its author. */
+  function recall(message_id: number, operator_id?: number) {
+    const { group_id, user_id } = find(messages, message_id);
+    messages.delete(message_id);
+    if (!group_id) return notice('friend_recall', { user_id, message_id });
+    notice('group_recall', { group_id, user_id, operator_id: operator_id ?? user_id, message_id });
+  }
+
+  /** Someone adds a reaction, or takes it back. */
+  function react(
+    message_id: number,
+    emoji_id: string,
+    { user_id = 42, is_add = true, ...rest }: Json = {},
+  ) {
+    const place = { group_id: find(messages, message_id).group_id, message_id, ...rest };
+    const sub_type = is_add ? 'add' : 'remove';
+    if (lagrange)
+      notice('reaction', { ...place, operator_id: user_id, sub_type, code: emoji_id, count: 1 });
+    else
+      notice('group_msg_emoji_like', {
+        ...place,
+        user_id,
+        likes: [{ emoji_id, count: 1 }],
+        is_add,
+      });
+  }
+
+  function addReaction(message_id: number, emojiId: string) {
+    const own = reactions.get(message_id) ?? [];
+    if (own.includes(emojiId)) return { result: 65002, errMsg: '已经设置过该表情' };
+    react(message_id, emojiId, { user_id: selfId });
+    reactions.set(message_id, [...own, emojiId]);
+    return { result: 0, errMsg: '' };
+  }
+
+  const napcatActions: typeof actions = {
+    set_msg_emoji_like: ({ message_id, emoji_id }) => addReaction(message_id, String(emoji_id)),
+    set_input_status: () => ({ result: 0, errMsg: 'success' }),
+    get_file: ({ file, file_id }) => actions.get_image!({ file: file ?? file_id }),
+  };
+  const lagrangeActions: typeof actions = {
+    set_group_reaction({ group_id, message_id, code }) {
+      if (typeof code !== 'string' || typeof group_id !== 'number') throw new Refusal(200, '');
+      addReaction(message_id, code);
+      return null;
+    },
+  };
+
   const actions: Record<string, (params: Json) => unknown> = {
     get_login_info: () => ({ user_id: selfId, nickname: 'bot' }),
     get_status: () => ({ online: account.online, good: true, stat: {} }),
@@ -128,7 +185,7 @@ export async function startOneBot({
       const kind = params.message_type ?? (params.group_id ? 'group' : 'private');
       return actions[`send_${kind}_msg`]!(params);
     },
-    delete_msg: ({ message_id }) => (find(messages, message_id), messages.delete(message_id), null),
+    delete_msg: ({ message_id }) => (recall(message_id, selfId), null),
     get_msg({ message_id }) {
       const found = find(messages, message_id);
       const { time, message_type, sender, message } = found;
@@ -149,6 +206,8 @@ export async function startOneBot({
       return napcat ? { messages: entries.map(asMessage) } : { message: entries.map(asNode) };
     },
     get_image: ({ file }) => ({ file: `/data/image/${file}`, ...find(images, file) }),
+    ...(napcat && napcatActions),
+    ...(lagrange && lagrangeActions),
   };
 
   function take(peer: Peer, frame: string) {
@@ -167,7 +226,8 @@ export async function startOneBot({
       answer: (data, rest) => write(peer, { status: 'ok', retcode: 0, data, ...rest, echo }),
       perform() {
         try {
-          if (!Object.hasOwn(actions, action)) throw new Refusal(1404, 'unknown action');
+          if (!Object.hasOwn(actions, action))
+            throw new Refusal(lagrange ? 404 : 1404, 'unknown action');
           call.answer(actions[action]!(params));
         } catch (error) {
           if (!(error instanceof Refusal)) throw error;
@@ -215,8 +275,12 @@ export async function startOneBot({
     messages,
     forwards,
     images,
+    reactions,
     override,
     say,
+    notice,
+    recall,
+    react,
     /** Writes a frame as it is. */
     emit,
     /** Emits an event, adding its `time` and `self_id`. */
@@ -228,8 +292,19 @@ export async function startOneBot({
       );
     },
     cut: () => server.peers.forEach((peer) => peer.cut()),
+    /** The account's messages that have not been deleted, as a user sees them. */
+    shown: () =>
+      sent
+        .filter(({ message_id }) => messages.has(message_id))
+        .map(({ message, message_id }) => ({
+          text: message.map(({ data }: Json) => data.text ?? '').join(''),
+          files: message
+            .filter(({ data }: Json) => data.file?.startsWith('base64://'))
+            .map(({ data }: Json) => Buffer.from(data.file.slice('base64://'.length), 'base64')),
+          reactions: reactions.get(message_id)?.length,
+        })),
     /** The text of each message that was sent. */
-    texts: () =>
+    texts: (): string[] =>
       sent.map(({ message }) => message.map(({ data }: Json) => data.text ?? '').join('')),
   };
 }

@@ -3,6 +3,8 @@ import { expectTypeOf } from 'expect-type';
 import { createRouter, type Control, type Message, type Turn } from 'hawser';
 import type { TurnEvent, TurnMessage } from 'hawser';
 import { isDiscord, type DiscordClient } from 'hawser/adapters/discord';
+import { isNtfy, type NtfyClient, type NtfyItem } from 'hawser/adapters/ntfy';
+import { isOneBot, type OneBotClient, type OneBotEvent } from 'hawser/adapters/onebot';
 import { isSlack, type SlackClient } from 'hawser/adapters/slack';
 import { isTelegram, type TelegramClient, type TelegramUpdate } from 'hawser/adapters/telegram';
 
@@ -22,6 +24,10 @@ export function onMessage(message: TurnMessage): void {
   } else if (isSlack(message)) {
     expectTypeOf(message.raw).not.toBeAny();
     expectTypeOf(message.raw).not.toBeNever();
+  } else if (isOneBot(message)) {
+    expectTypeOf(message.raw).toEqualTypeOf<OneBotEvent>();
+  } else if (isNtfy(message)) {
+    expectTypeOf(message.raw).toEqualTypeOf<NtfyItem>();
   } else {
     expectTypeOf(message).toEqualTypeOf<TurnMessage>();
   }
@@ -58,6 +64,8 @@ export function onTurn(turn: Turn<Tally>): void {
     takesTurn(turn);
   } else if (isDiscord(turn)) expectTypeOf(turn.client).toEqualTypeOf<DiscordClient>();
   else if (isSlack(turn)) expectTypeOf(turn.client).toEqualTypeOf<SlackClient>();
+  else if (isOneBot(turn)) expectTypeOf(turn.client).toEqualTypeOf<OneBotClient>();
+  else if (isNtfy(turn)) expectTypeOf(turn.client).toEqualTypeOf<NtfyClient>();
   else turn.state = { count: 2 };
 }
 

@@ -12,6 +12,7 @@ const itemSchema = z.looseObject({
   time: z.number(),
   event: z.string(),
   topic: z.string(),
+  sequence_id: z.string().optional(),
   message: z.string().optional(),
   title: z.string().optional(),
   tags: z.array(z.string()).optional(),
@@ -26,6 +27,8 @@ export interface NtfyItem {
   /** `open`, `keepalive`, `message`, or a change to an earlier message. */
   event: string;
   topic: string;
+  /** What an update or a deletion applies to: a message's id, or a name that its publisher chose. */
+  sequence_id?: string;
   message?: string;
   title?: string;
   tags?: string[];
@@ -45,10 +48,13 @@ export function parseItem(json: string): NtfyItem {
 
 /** The server's HTTP API. Each call is one request, never retried. */
 export interface NtfyClient {
-  /** `headers` are ntfy's own, such as `Title` and `Priority`. `replaces` is the id of a message to update. */
+  /**
+   * `headers` are ntfy's own, such as `Title` and `Priority`. `replaces` is the id of a message to update.
+   * Bytes are uploaded as a file, which the `Filename` header names.
+   */
   publish(
     topic: string,
-    text: string,
+    body: string | Uint8Array,
     options?: {
       headers?: Record<string, string> | undefined;
       signal?: AbortSignal | undefined;
@@ -134,9 +140,10 @@ export function createClient(server: NtfyServer, now: () => number): NtfyClient 
   }
 
   return {
-    async publish(topic, text, { replaces, ...options } = {}) {
+    async publish(topic, body, { replaces, ...options } = {}) {
       const url = replaces === undefined ? server.address([topic]) : addressOf(topic, replaces);
-      return parseItem(await call(url, { ...options, method: 'POST', body: text }).then(readText));
+      const method = typeof body === 'string' ? 'POST' : 'PUT';
+      return parseItem(await call(url, { ...options, method, body }).then(readText));
     },
 
     async delete(topic, messageId, signal) {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { msOption } from '../../adapter-kit/options.ts';
+import { chatShape, msOption } from '../../adapter-kit/options.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
 import { networkShape, type NetworkOptions } from '../../core/network.ts';
 import { strictOptions } from '../../core/options.ts';
@@ -29,6 +29,8 @@ export interface NtfyConfig extends NetworkOptions {
   draftIntervalMs?: number | undefined;
   /** Longer text is split. One less than the server's `message-size-limit`. Default 4095. */
   maxTextBytes?: number | undefined;
+  /** The largest attachment that is fetched, in bytes. Default 25 MiB. */
+  maxDownloadBytes?: number | undefined;
 }
 
 export const ntfyConfig = strictOptions({
@@ -82,6 +84,7 @@ export const ntfyConfig = strictOptions({
     .min(4)
     .default(4095)
     .describe("Longer text is split. One less than the server's message-size-limit."),
+  maxDownloadBytes: chatShape.maxDownloadBytes,
   ...networkShape,
 });
 

@@ -4,7 +4,7 @@ const MINUTE_MS = 60_000;
 /** The hour at which a quota is renewed differs between versions and visitors, so we try again. */
 const QUOTA_WAIT_MS = 30 * MINUTE_MS;
 
-/** The rows with a `reason` are limits that last longer than the few seconds of the one on requests. */
+/** The rows with a `waitMs` are limits that last longer than the few seconds of the one on requests. */
 const REFUSALS: RefusalRule[] = [
   { reason: [42904, 42905, 42911], scope: 'destination' },
   // ntfy counts requests by visitor, whatever the topic.
@@ -24,6 +24,15 @@ const REFUSALS: RefusalRule[] = [
   },
   { reason: 42909, waitMs: MINUTE_MS, remedy: 'Check the token.' },
   { reason: 42911, waitMs: MINUTE_MS, remedy: 'Use fewer new topics.' },
+  {
+    reason: 40014,
+    remedy: "To upload files, set the server's attachment-cache-dir and base-url. Or send { url }.",
+  },
+  {
+    status: 413,
+    remedy:
+      "Send a smaller file, or raise the server's attachment-file-size-limit, its limits for a visitor, or any proxy's.",
+  },
   { status: [401, 403], remedy: 'Check the token and its access to the topic.' },
   { status: /^([1-3]..|404)$/, remedy: 'Check the url.' },
 ];

@@ -1,11 +1,9 @@
 import { waitAskedBy } from '../../adapter-kit/http-failure.ts';
-import { createIntake } from '../../adapter-kit/inbound.ts';
 import { messageOf } from '../../core/errors.ts';
-import type { InboundMessage } from '../../core/message.ts';
 import type { Link } from '../../core/transport.ts';
 import { parseItem, type NtfyClient, type NtfyItem } from './client.ts';
 import type { NtfyContext } from './config.ts';
-import { markerOf } from './outbound.ts';
+import type { Inbound } from './inbound.ts';
 import { covers, positionAfter, type Position } from './position.ts';
 import { createRateLimitRetry } from './rate-limit.ts';
 
@@ -20,15 +18,6 @@ const ORDER_CHECK_PAUSE_MS = 600_000;
 /** Takes the next live item, and resolves once it is stored. */
 export type Subscription = (item: NtfyItem) => Promise<void>;
 
-function toMessage(item: NtfyItem): InboundMessage {
-  const { id, topic, message: text = '', attachment, time } = item;
-  const segments = attachment && [
-    { type: 'text', data: { text } },
-    { type: 'file', data: attachment },
-  ];
-  return { id, conversation: { id: topic }, text, segments, timestamp: time * 1000, raw: item };
-}
-
 /**
  * Joins history to the live items of one connection.
  *
@@ -40,12 +29,12 @@ function toMessage(item: NtfyItem): InboundMessage {
 export async function subscribe(
   context: NtfyContext,
   client: NtfyClient,
+  inbound: Inbound,
   link: Link,
 ): Promise<Subscription> {
-  const { id, config, ingress, logger } = context;
-  const marker = markerOf(id);
-  const intake = createIntake(context, { redelivers: false });
+  const { config, ingress, logger } = context;
   const opened = parseItem(String((await link.next()).data));
+  await inbound.prepare();
   const starts = await loadPositions();
   const positions = new Map(starts);
   /** The ids in each topic's latest read that had any, oldest first. */
@@ -82,10 +71,6 @@ export async function subscribe(
     return loaded;
   }
 
-  function startsTurn({ event, tags = [] }: NtfyItem): boolean {
-    return event === 'message' && !tags.some((tag) => tag.startsWith(marker));
-  }
-
   async function store(item: NtfyItem, topic = item.topic): Promise<void> {
     // A connection that has ended must not move a cursor that the next one has read.
     link.signal.throwIfAborted();
@@ -94,8 +79,9 @@ export async function subscribe(
     const position = positionAfter(previous, item);
     positions.set(topic, position);
     const move = { cursorKey: topic, cursor: JSON.stringify(position) };
-    if (startsTurn(item)) await intake.store(toMessage(item), move);
-    else if (position !== previous) await ingress.advance(move);
+    if (inbound.startsTurn(item)) return inbound.store(item, move);
+    inbound.skip(item);
+    if (position !== previous) await ingress.advance(move);
   }
 
   /**
@@ -198,13 +184,13 @@ export async function subscribe(
 
   async function readUpTo(item: NtfyItem): Promise<void> {
     const mayAsk = config.checkOrder && context.monotonic() >= checksPausedUntil;
-    if (mayAsk && startsTurn(item) && !wasRead(item))
+    if (mayAsk && inbound.startsTurn(item) && !wasRead(item))
       await readTopic(item.topic).catch(pauseOrderChecks);
   }
 
   /** After a rate limit, the next keepalive goes on with the topics that are left. */
   async function closeGap(): Promise<void> {
-    gapTopics ??= await topicsWith((item) => startsTurn(item) && !wasRead(item));
+    gapTopics ??= await topicsWith((item) => inbound.startsTurn(item) && !wasRead(item));
     for (const topic of gapTopics) {
       if (!(await readHistory([topic], store))) reportGap(topic);
       gapTopics.delete(topic);

@@ -18,10 +18,14 @@ function nameOf(mediaUrl: string): string {
   return unescape((isAddress ? new URL(mediaUrl).pathname : mediaUrl).split(/[/\\]/).at(-1)!);
 }
 
-function typeOf(mediaUrl: string): string {
-  const mime = /^data:([a-z]+)\//i.exec(mediaUrl)?.[1]?.toLowerCase();
-  if (mime === 'image' || mime === 'video') return mime;
-  if (mime) return mime === 'audio' ? 'record' : 'file';
+/** The type of the segment that carries a file. */
+export function typeOf(mediaUrl: string, mediaType?: string): string {
+  const mime = (mediaType ?? /^data:([a-z]+\/[^;,]*)/i.exec(mediaUrl)?.[1])?.toLowerCase();
+  // QQ cannot show a drawing.
+  if (mime === 'image/svg+xml') return 'file';
+  const family = mime?.split('/')[0];
+  if (family === 'image' || family === 'video') return family;
+  if (family) return family === 'audio' ? 'record' : 'file';
   const extension = /\.(\d?[a-z][a-z\d]{0,9})$/.exec(nameOf(mediaUrl).toLowerCase())?.[1];
   if (extension === undefined || SCRIPT.test(extension)) return 'image';
   // go-cqhttp names a received picture `<hash>.image`.
@@ -31,13 +35,13 @@ function typeOf(mediaUrl: string): string {
 }
 
 /** QQ shows nothing else of a message that has a file, a video or a voice recording in it. */
-export function goesAlone(mediaUrl: string): boolean {
-  return typeOf(mediaUrl) !== 'image';
+export function goesAlone(mediaUrl: string, mediaType?: string): boolean {
+  return typeOf(mediaUrl, mediaType) !== 'image';
 }
 
-export function toAttachment(mediaUrl: string): Segment {
-  const type = typeOf(mediaUrl);
+export function toAttachment(mediaUrl: string, mediaType?: string): Segment {
+  const type = typeOf(mediaUrl, mediaType);
   const file = mediaUrl.replace(/^data:[^,]*;base64,/i, 'base64://');
   // NapCat gives a file that it fetches a random name, with no extension.
-  return { type, data: type === 'file' ? { file, name: nameOf(mediaUrl) } : { file } };
+  return { type, data: type === 'file' ? { file, name: nameOf(mediaUrl) || 'file' } : { file } };
 }

@@ -1,7 +1,16 @@
 import { z } from 'zod';
+import { chatShape } from '../../adapter-kit/options.ts';
 import type { AdapterContext } from '../../core/adapter.ts';
 import { networkShape, type NetworkOptions } from '../../core/network.ts';
 import { strictOptions } from '../../core/options.ts';
+
+type EventName = 'notice' | 'request' | `${'notice' | 'request'}.${string}`;
+
+const EVENT_NAME =
+  'must be a name such as notice.notify.poke, notice.group_upload or request.friend';
+const eventType = z.enum(['notice', 'request']);
+/** A name ends with the type of a notice or request. Only `notify` has a further part. */
+const eventName = z.templateLiteral([eventType, '.', z.string().regex(/^(?:notify\.)?\w+$/)]);
 
 /** The options of `onebot`, named as OneBot servers name them. */
 export interface OneBotConfig extends NetworkOptions {
@@ -15,10 +24,15 @@ export interface OneBotConfig extends NetworkOptions {
   reconnect_interval?: number | undefined;
   /** The time between pings, in milliseconds. Default 30,000; 0 is off. */
   heartbeat_interval?: number | undefined;
-  /** The kinds of event, besides messages, that start a turn. Default: none. */
-  events?: readonly ('notice' | 'request')[] | undefined;
+  /**
+   * The notices and requests that reach `onEvent` as `platform` events, such as `notice.notify.poke`
+   * or `request.friend`. A bare `notice` or `request` gives them all to `onMessage` instead. Default: none.
+   */
+  events?: readonly EventName[] | undefined;
   /** Longer replies are split, counting UTF-16 units. Default: never. */
   max_text_length?: number | undefined;
+  /** The largest attachment that is fetched, in bytes. Default 25 MiB. */
+  maxDownloadBytes?: number | undefined;
 }
 
 export const onebotConfig = strictOptions({
@@ -51,14 +65,17 @@ export const onebotConfig = strictOptions({
     .default(30_000)
     .describe('The time between pings, in milliseconds. 0 is off.'),
   events: z
-    .array(z.enum(['notice', 'request']))
+    .array(z.union([eventType, eventName], EVENT_NAME))
     .default([])
-    .describe('The kinds of event, besides messages, that start a turn.'),
+    .describe(
+      'The notices and requests for onEvent, such as notice.notify.poke. A bare notice or request gives them all to onMessage.',
+    ),
   max_text_length: z
     .int()
     .min(4)
     .optional()
     .describe('Longer replies are split, counting UTF-16 units. Default: never.'),
+  maxDownloadBytes: chatShape.maxDownloadBytes,
   ...networkShape,
 });
 

@@ -1,6 +1,6 @@
 /** Quotes, forwards and media, at one call each. Nesting and budgets are the runtime's work. */
 import { z } from 'zod';
-import { createContentPort, tooLarge } from '../../adapter-kit/content.ts';
+import { createContentPort } from '../../adapter-kit/content.ts';
 import type {
   ContentFailure,
   EndpointContentPort,
@@ -8,10 +8,13 @@ import type {
   MediaRef,
 } from '../../core/content.ts';
 import { messageOf } from '../../core/errors.ts';
+import type { Conversation } from '../../core/message.ts';
 import type { OneBotClient } from './client.ts';
+import type { OneBotContext } from './config.ts';
 import { isMissing, isUnsupported } from './error.ts';
-import { hasRkey, withoutRkeys } from './rkey.ts';
-import { isWebAddress, MAX_MEDIA_BYTES, normalise, toAuthor } from './segments.ts';
+import { createMediaLookup, type FindAddress } from './media.ts';
+import { withoutRkeys } from './rkey.ts';
+import { normalise, normaliseMessage, toAuthor } from './segments.ts';
 import { wireId, wireMessage, wireSender } from './segments.ts';
 
 const storedMessage = z.object({
@@ -33,31 +36,18 @@ const forwardEntry = z.preprocess(
 );
 const forwardEntries = z.array(forwardEntry).min(1);
 
-const image = z.object({
-  file: z.string(),
-  url: z.unknown().optional(),
-  base64: z.unknown().optional(),
-});
-const base64 = z.base64().min(1);
-
 const OTHER_CHAT: ContentFailure = { status: 'not_found', code: 'message_not_in_conversation' };
-const UNREACHABLE: ContentFailure = {
-  status: 'unsupported',
-  code: 'media_not_retrievable',
-  message:
-    "The server gave only a path on its own disk, or an address with a credential in it. To get the bytes, turn on enableLocalFile2Url in NapCat's OneBot settings.",
-};
 
-const TOO_LARGE = tooLarge(
-  `The file has more than ${MAX_MEDIA_BYTES} bytes, which is all that the connection carries at once.`,
-);
-
-/** Only an address without a credential, or the bytes, are of use to a handler. */
-function toUsable(media: MediaRef, known: Record<string, unknown>): MediaRef | ContentFailure {
-  if (isWebAddress(known.url) && !hasRkey(known.url))
-    return { ...media, kind: 'url', value: known.url };
-  const value = base64.safeParse(known.base64).data;
-  return value ? { ...media, kind: 'base64', value } : UNREACHABLE;
+/** Ids collide, and an answer must not be a message from some other chat. */
+function isIn(
+  { kind, id }: Conversation,
+  found: z.output<typeof storedMessage>,
+  selfId: string | undefined,
+): boolean {
+  if ((found.message_type ?? kind) !== kind) return false;
+  return kind === 'group'
+    ? (found.group_id ?? id) === id
+    : [id, selfId].includes(found.sender.user_id ?? id);
 }
 
 function toFailure(error: unknown, signal: AbortSignal): ContentFailure {
@@ -69,7 +59,7 @@ function toFailure(error: unknown, signal: AbortSignal): ContentFailure {
   return { status: 'failed', code: 'lookup_failed', message };
 }
 
-export function createContent(client: OneBotClient): EndpointContentPort {
+export function createContent(context: OneBotContext, client: OneBotClient): EndpointContentPort {
   /** NapCat can send an inner forward along with the outer, which saves asking for it. */
   function toEntries(given: unknown, depth: number): ForwardEntry[] {
     return forwardEntries.parse(given).map(({ sender, time, message }) => ({
@@ -87,21 +77,15 @@ export function createContent(client: OneBotClient): EndpointContentPort {
     }));
   }
 
-  return createContentPort({
+  const lookups = {
     async message(ref, signal) {
       const { conversation } = ref;
       const found = storedMessage.parse(
         withoutRkeys(await client.call('get_msg', { message_id: ref.id }, { signal })),
       );
-      // Ids collide, and the answer must not be a message from some other chat.
-      const isSameChat =
-        (found.message_type ?? conversation.kind) === conversation.kind &&
-        (conversation.kind === 'group'
-          ? (found.group_id ?? conversation.id) === conversation.id
-          : [conversation.id, client.selfId].includes(found.sender.user_id ?? conversation.id));
-      if (!isSameChat) return OTHER_CHAT;
+      if (!isIn(conversation, found, client.selfId)) return OTHER_CHAT;
 
-      const segments = found.message.map((segment) => normalise(segment, client.selfId));
+      const segments = normaliseMessage(ref.id, found.message, client.selfId);
       const quoted = segments.find(({ type }) => type === 'reply')?.data.id;
       return {
         ref,
@@ -115,12 +99,20 @@ export function createContent(client: OneBotClient): EndpointContentPort {
       const data = await client.call('get_forward_msg', { id }, { signal });
       return toEntries(withoutRkeys(data?.messages ?? data?.message), maxDepth);
     },
-    async file(media, signal) {
-      if ((media.size ?? 0) > MAX_MEDIA_BYTES) return TOO_LARGE;
-      const found = await client.call('get_image', { file: media.value }, { signal });
-      return toUsable(media, image.parse(found));
-    },
-    otherMedia: (media) => toUsable(media, { [media.kind]: media.value }),
     toFailure,
-  });
+  } satisfies Partial<Parameters<typeof createContentPort>[0]>;
+
+  const lookUpMedia = createMediaLookup(context, client);
+  return {
+    resolve(reference, options) {
+      const { conversation } = reference.kind === 'message' ? reference.message : reference;
+      const findAddress: FindAddress = async (message_id, index) => {
+        const found = storedMessage.parse(await client.call('get_msg', { message_id }, options));
+        return isIn(conversation, found, client.selfId) && found.message[index]?.data.url;
+      };
+      const file = (media: MediaRef): Promise<MediaRef | ContentFailure> =>
+        lookUpMedia(media, options, findAddress);
+      return createContentPort({ ...lookups, file, otherMedia: file }).resolve(reference, options);
+    },
+  };
 }

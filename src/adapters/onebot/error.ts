@@ -36,10 +36,11 @@ export class OneBotError extends HawserError {
   }
 }
 
-const UNKNOWN_ACTION = 1404;
+/** The standard's, and Lagrange's. */
+const UNKNOWN_ACTION = new Set<unknown>([1404, 404]);
 
 export function isUnsupported(error: unknown): boolean {
-  return error instanceof OneBotError && error.retcode === UNKNOWN_ACTION;
+  return error instanceof OneBotError && UNKNOWN_ACTION.has(error.retcode);
 }
 
 /** The protocol has no retcode for a thing that does not exist, so servers say it in words. */

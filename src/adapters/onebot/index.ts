@@ -12,12 +12,14 @@ import { onebotConfig, type OneBotConfig, type OneBotSettings } from './config.t
 import { createContent } from './content.ts';
 import { Inbound } from './inbound.ts';
 import { createOutbound } from './outbound.ts';
+import { createOwnMessages } from './own-messages.ts';
 import { wireId } from './segments.ts';
 import { Session, type Packet } from './session.ts';
 
 export type { OneBotActions, OneBotClient } from './client.ts';
 export type { OneBotConfig };
 export { OneBotError } from './error.ts';
+export { isOneBot, type OneBotEvent } from './guard.ts';
 
 /** A OneBot 11 server, such as NapCat, over WebSocket. `turn.client` is a `OneBotClient`. */
 export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfig, OneBotSettings>({
@@ -36,7 +38,8 @@ export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfi
     let current: Session | undefined;
     let loggedIn: Session | undefined;
     const client = createClient(() => loggedIn);
-    const inbound = new Inbound(context);
+    const own = createOwnMessages(context);
+    const inbound = new Inbound(context, own);
 
     /** A connection's first frames can come before its handshake begins. */
     function sessionOf(link: Link): Session {
@@ -46,8 +49,9 @@ export const onebot: AdapterDefinition<OneBotConfig> = defineAdapter<OneBotConfi
 
     return {
       client,
-      message: createOutbound(context, client, () => current),
-      content: createContent(client),
+      message: createOutbound(context, client, own, () => current),
+      content: createContent(context, client),
+      hears: inbound.hears(),
 
       transport: websocket({
         url,

@@ -7,14 +7,19 @@ import {
 } from '../../core/errors.ts';
 import type { Segment } from '../../core/message.ts';
 import type { ChannelMessageAdapter, OutboundPayload } from '../../core/outbound.ts';
-import type { SendContext, SendResult } from '../../core/outbound.ts';
+import type { MessageContext, PlaceContext, SendContext, SendResult } from '../../core/outbound.ts';
 import { goesAlone, toAttachment } from './attachment.ts';
 import type { OneBotClient } from './client.ts';
 import type { OneBotContext } from './config.ts';
-import { isMissing, OneBotError } from './error.ts';
+import { toEmojiId } from './emoji.ts';
+import { isMissing, isUnsupported, OneBotError } from './error.ts';
+import type { OwnMessages } from './own-messages.ts';
+import { addReaction } from './reaction.ts';
 import { hasRkey } from './rkey.ts';
 import { isWebAddress, wireId, wireSegments } from './segments.ts';
 import { accountOffline, type Session } from './session.ts';
+
+const TYPING = 1;
 
 /** Turns a failed call into the error that the outbox acts on. Any other error leaves the outcome unknown. */
 function rethrow(error: unknown): never {
@@ -25,7 +30,7 @@ function rethrow(error: unknown): never {
 }
 
 /** Groups and people are numbered apart, so a number alone names neither. */
-function destinationOf({ to, conversation }: SendContext): { isGroup: boolean; id: string } {
+function destinationOf({ to, conversation }: PlaceContext): { isGroup: boolean; id: string } {
   const named = to.includes(':') ? to : `${conversation?.kind}:${to}`;
   const [, kind, id] = /^(group|private):(\d+)$/.exec(named) ?? [];
   if (id) return { isGroup: kind === 'group', id };
@@ -53,6 +58,7 @@ function ownSegments({ channelData }: OutboundPayload): Segment[] {
 export function createOutbound(
   { config, logger }: OneBotContext,
   client: OneBotClient,
+  { sent: ownSent, deleted }: OwnMessages,
   currentSession: () => Session | undefined,
 ): ChannelMessageAdapter {
   /** A bad call and an offline account get the same refusal, so a failure is followed by a status check. */
@@ -79,14 +85,15 @@ export function createOutbound(
     text: string,
     mediaUrls: readonly string[] = [],
   ): Promise<SendResult> {
-    const { replyToId, signal } = context;
+    const { replyToId, mediaTypes = {}, signal } = context;
     const { isGroup, id } = destinationOf(context);
     // A notice's id is made up here, and cannot be quoted.
-    const quotes = /^-?\d+$/.test(replyToId ?? '') && !mediaUrls.some(goesAlone);
+    const quotes =
+      /^-?\d+$/.test(replyToId ?? '') && !mediaUrls.some((url) => goesAlone(url, mediaTypes[url]));
     const content = [
       ...own,
       ...(text ? [{ type: 'text', data: { text } }] : []),
-      ...mediaUrls.map(toAttachment),
+      ...mediaUrls.map((url) => toAttachment(url, mediaTypes[url])),
     ];
     if (content.length === 0) return { outcome: 'not_sent' };
     const message = [...(quotes ? [{ type: 'reply', data: { id: replyToId } }] : []), ...content];
@@ -95,7 +102,9 @@ export function createOutbound(
         ? client.call('send_group_msg', { group_id: id, message }, { signal })
         : client.call('send_private_msg', { user_id: id, message }, { signal }),
     );
-    return accepted([wireId.safeParse(sent?.message_id).data]);
+    const messageId = wireId.safeParse(sent?.message_id).data;
+    if (messageId) ownSent.set(messageId, true);
+    return accepted([messageId]);
   }
 
   async function send(context: SendContext, payload: OutboundPayload): Promise<SendResult> {
@@ -109,17 +118,64 @@ export function createOutbound(
     );
   }
 
+  async function remove({ messageId, signal }: MessageContext): Promise<void> {
+    // The notice of it can come before the answer.
+    deleted.set(messageId, true);
+    try {
+      await whileOnline(() => client.call('delete_msg', { message_id: messageId }, { signal }));
+    } catch (error) {
+      if (isMissing((error as Error).cause)) return;
+      if (!(error instanceof OneBotError)) deleted.delete(messageId);
+      throw error;
+    }
+  }
+
+  async function react(context: MessageContext & { emoji: string }): Promise<void> {
+    const { messageId, emoji, signal } = context;
+    const { isGroup, id: groupId } = destinationOf(context);
+    const emojiId = toEmojiId(emoji);
+    if (!isGroup || !emojiId) {
+      throw new PlatformMessageRejectedError(
+        'QQ has reactions only in groups, and only with a single emoji or face:<id>. Reply instead.',
+      );
+    }
+    try {
+      await whileOnline(() => addReaction(client, { groupId, messageId, emojiId, signal }));
+    } catch (error) {
+      if (!isUnsupported((error as Error).cause)) throw error;
+      throw new PlatformMessageRejectedError(
+        'This OneBot server has neither set_msg_emoji_like nor set_group_reaction, so it cannot react. Reply instead, or use NapCat or Lagrange.',
+      );
+    }
+  }
+
+  /** The connections whose server has no action for typing. */
+  const withoutTyping = new WeakSet<Session>();
+
+  /** QQ shows it only in a private chat. */
+  async function typing(context: PlaceContext): Promise<void> {
+    const session = currentSession();
+    const { isGroup, id } = destinationOf(context);
+    if (isGroup || !session || withoutTyping.has(session)) return;
+    try {
+      await client.call('set_input_status', { user_id: id, event_type: TYPING }, context);
+    } catch (error) {
+      if (!isUnsupported(error)) rethrow(error);
+      withoutTyping.add(session);
+    }
+  }
+
   const max = config.max_text_length;
   const features = { honours: ['replyTo'] } as const;
   return withCapabilities(features, {
     id: 'onebot',
     limits: { text: max === undefined ? undefined : { max, unit: 'utf16' }, goesAlone },
     send: sendMethods(send),
-    delete: ({ messageId, signal }) =>
-      whileOnline(() => client.call('delete_msg', { message_id: messageId }, { signal })).catch(
-        (error: Error) => {
-          if (!isMissing(error.cause)) throw error;
-        },
-      ),
+    delete: remove,
+    actions: {
+      react,
+      canReact: (emoji, { kind }) => kind === 'group' && toEmojiId(emoji) !== undefined,
+      typing,
+    },
   });
 }
