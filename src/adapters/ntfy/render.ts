@@ -43,8 +43,13 @@ const dialect: Dialect = {
     !/[\p{L}\p{N}]/u.test(inside) && !/^[ !-/:-@[-`{-~]?$/.test(outside),
 };
 
+/** Readers disagree about a backtick in a label. */
+function canLink(_url: string, label: string): boolean {
+  return !/[\n`]/.test(label);
+}
+
 function linesOf(nodes: readonly MarkdownInline[]): string[] {
-  return toLines(toRuns(nodes, (_url, label) => !label.includes('\n'))).map((line) =>
+  return toLines(toRuns(nodes, canLink)).map((line) =>
     writeMarks(line, dialect)
       .replace(/^[>#+=:-]/, '\\$&')
       .replace(/^(\d+)([.)])(?=\s|$)/, '$1\\$2'),

@@ -2,7 +2,7 @@
 import type { MarkdownBlock, MarkdownInline, MarkdownListItem } from '../../core/markdown.ts';
 import { alignTable } from './table.ts';
 
-const RULE = '──────────';
+const RULE: readonly MarkdownInline[] = [{ type: 'text', text: '──────────' }];
 
 export interface ItemPlace {
   /** 0 in the outermost list. */
@@ -86,16 +86,24 @@ export function toSections(all: readonly MarkdownBlock[]): Section[] {
       if (block.type === 'quote') add(block.children, quotes + 1);
       else if (block.type === 'list') addList(block, quotes, item);
       else {
-        const place = { gap, quotes, continuesQuote };
-        const text = { ...place, type: 'text', item, opensItem: n === 0 && !!item } as const;
-        if (block.type === 'codeBlock') sections.push({ ...block, ...place, type: 'code' });
-        else if (block.type === 'table')
-          sections.push({ ...place, type: 'code', text: alignTable(block) });
-        else if (block.type === 'rule')
-          sections.push({ ...text, children: [{ type: 'text', text: RULE }] });
-        else {
+        if (block.type === 'codeBlock' || block.type === 'table') {
+          const [text, language] =
+            block.type === 'table' ? [alignTable(block)] : [block.text, block.language];
+          sections.push({ type: 'code', gap, quotes, continuesQuote, text, language });
+        } else {
+          const children = block.type === 'rule' ? RULE : block.children;
           const heading = block.type === 'heading' ? block.level : undefined;
-          sections.push({ ...text, children: block.children, heading });
+          const opensItem = n === 0 && item !== undefined;
+          sections.push({
+            type: 'text',
+            gap,
+            quotes,
+            continuesQuote,
+            children,
+            heading,
+            item,
+            opensItem,
+          });
         }
         continuesQuote = quotes > 0;
       }

@@ -3,14 +3,16 @@ import type { MarkdownBlock, MarkdownInline, MarkdownRow } from '../../core/mark
 import { isBlank, textOf, toPlainText, withAddress } from './runs.ts';
 
 /** Stands for each character of something that is never cut: a link, a row, or code that fits a message. */
-export const WHOLE = '\0';
+const WHOLE = '\0';
 
 export interface Positions {
   /** The visible text, with a line break after each block. */
+  readonly plain: string;
+  /** The same, with no place to cut in what is kept whole. */
   readonly text: string;
   /** The offsets at which a block begins, each with the number of blocks around it. */
   readonly blockStarts: ReadonlyMap<number, number>;
-  slice(from: number, to: number): MarkdownBlock[];
+  readonly slice: (from: number, to: number) => MarkdownBlock[];
 }
 
 interface Placed<T> {
@@ -49,6 +51,7 @@ function toParagraph(row: MarkdownRow): Block<'paragraph'> {
 
 class Placer {
   text = '';
+  plain = '';
   readonly blockStarts = new Map<number, number>();
 
   blocks(
@@ -60,7 +63,7 @@ class Placer {
       // A heading stays with what follows it.
       if (n > 0 && blocks[n - 1]!.type !== 'heading') this.blockStarts.set(this.text.length, depth);
       const placed = this.#block(block, fits, depth);
-      if (block.type !== 'quote' && block.type !== 'list') this.text += '\n';
+      if (block.type !== 'quote' && block.type !== 'list') this.#write('\n');
       return placed;
     });
   }
@@ -74,7 +77,7 @@ class Placer {
           (children) => (isBlank(textOf(children)) ? [] : [{ ...block, children }]),
         );
       case 'codeBlock':
-        if (fits(block)) return this.#whole(block, block.text.length);
+        if (fits(block)) return this.#whole(block, block.text);
         return this.#characters(block.text, (text) =>
           isBlank(text) ? [] : [{ ...block, text: text.replace(/\n$/, '') }],
         );
@@ -88,7 +91,7 @@ class Placer {
       case 'table':
         return this.#table(block, fits);
       case 'rule':
-        return fits(block) ? this.#whole(block, 1) : this.#characters('-', () => [block]);
+        return this.#whole(block, '-');
     }
   }
 
@@ -102,7 +105,7 @@ class Placer {
       const fitsItem: Fits<MarkdownBlock> = (child) =>
         fits({ ...list, start: startAt(n), items: [{ ...item, children: [child] }] });
       const children = this.blocks(item.children, fitsItem, depth + 1);
-      if (children.length === 0) this.text += '-\n';
+      if (children.length === 0) this.#write('-\n');
       const slice = (from: number, to: number): (typeof item)[] => [
         { ...item, children: sliceAll(children, from, to) },
       ];
@@ -127,12 +130,12 @@ class Placer {
   #table(table: Block<'table'>, fits: Fits<MarkdownBlock>): Placed<MarkdownBlock> {
     const { header, align } = table;
     const rows = (header ? [header, ...table.rows] : table.rows).map((row, n) => {
-      if (n > 0) this.text += '\n';
+      if (n > 0) this.#write('\n');
       const alone: Block<'table'> =
         header && n === 0 ? { ...table, rows: [] } : { type: 'table', align, rows: [row] };
       const paragraph = toParagraph(row);
       return fits(alone)
-        ? this.#whole<MarkdownBlock>(alone, toPlainText(paragraph.children).length)
+        ? this.#whole<MarkdownBlock>(alone, toPlainText(paragraph.children))
         : this.#block(paragraph, fits, 0);
     });
     return this.#around(rows, (found) => {
@@ -154,7 +157,7 @@ class Placer {
   #inlines(nodes: readonly MarkdownInline[], fits: Fits<MarkdownInline>): Placed<MarkdownInline>[] {
     return nodes.flatMap((node): Placed<MarkdownInline> | Placed<MarkdownInline>[] => {
       if ((node.type === 'code' || node.type === 'link') && fits(node)) {
-        return this.#whole(node, toPlainText([node]).length);
+        return this.#whole(node, toPlainText([node]));
       }
       if ('text' in node) return this.#characters(node.text, (text) => [{ ...node, text }]);
       if (node.type !== 'link') {
@@ -171,13 +174,21 @@ class Placer {
     });
   }
 
-  #whole<T>(node: T, size: number): Placed<T> {
-    return this.#characters(WHOLE.repeat(Math.max(1, size)), () => [node]);
+  #write(plain: string, text = plain): void {
+    this.plain += plain;
+    this.text += text;
+  }
+
+  #whole<T>(node: T, shown: string): Placed<T> {
+    const start = this.text.length;
+    const plain = shown || ' ';
+    this.#write(plain, WHOLE.repeat(plain.length));
+    return { start, end: this.text.length, slice: () => [node] };
   }
 
   #characters<T>(text: string, toNodes: (text: string) => T[]): Placed<T> {
     const start = this.text.length;
-    this.text += text;
+    this.#write(text);
     return {
       start,
       end: start + text.length,
@@ -207,6 +218,6 @@ export function toPositions(
 ): Positions {
   const placer = new Placer();
   const placed = placer.blocks(blocks, fits, 0);
-  const { text, blockStarts } = placer;
-  return { text, blockStarts, slice: (from, to) => sliceAll(placed, from, to) };
+  const { plain, text, blockStarts } = placer;
+  return { plain, text, blockStarts, slice: (from, to) => sliceAll(placed, from, to) };
 }

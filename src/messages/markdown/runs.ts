@@ -47,7 +47,7 @@ export function toRuns(all: readonly MarkdownInline[], canLink: CanLink): Run[] 
       if ('text' in node) {
         const last = runs.at(-1);
         if (last?.type === node.type && hasSameStyles(last, { styles })) {
-          runs[runs.length - 1] = { ...last, text: last.text + node.text };
+          runs[runs.length - 1] = { type: node.type, text: last.text + node.text, styles };
         } else if (node.text !== '') runs.push({ type: node.type, text: node.text, styles });
       } else if (node.type === 'link') addLink(node.url, node.children, styles);
       else add(node.children, styles.includes(node.type) ? styles : [...styles, node.type]);
@@ -81,10 +81,13 @@ export function toPlainText(nodes: readonly MarkdownInline[]): string {
 export function toLines(runs: readonly Run[]): Run[][] {
   const lines: Run[][] = [[]];
   for (const run of runs) {
-    const texts = run.type === 'link' ? [run.text] : run.text.split('\n');
-    for (const [n, text] of texts.entries()) {
+    if (run.type === 'link' || !run.text.includes('\n')) {
+      lines.at(-1)!.push(run);
+      continue;
+    }
+    for (const [n, text] of run.text.split('\n').entries()) {
       if (n > 0) lines.push([]);
-      if (text !== '') lines.at(-1)!.push({ ...run, text });
+      if (text !== '') lines.at(-1)!.push({ type: run.type, text, styles: run.styles });
     }
   }
   return lines.map((line) => trimRuns(line)[1]).filter((line) => line.length > 0);
@@ -108,7 +111,7 @@ export function trimRuns(runs: readonly Run[]): [string, Run[], string] {
       after = text.slice(text.trimEnd().length) + after;
       text = text.trimEnd();
     }
-    return { ...run, text };
+    return { type: run.type, text, styles: run.styles };
   });
   return [before, kept, after];
 }

@@ -3,7 +3,7 @@ import type { MarkdownBlock, MarkdownRenderer, Rendered } from '../../core/markd
 import { OptionsError } from '../../core/options.ts';
 import type { TextLimit } from '../../core/outbound.ts';
 import { sizeOf } from '../chunk.ts';
-import { toPositions, WHOLE, type Positions } from './positions.ts';
+import { toPositions, type Positions } from './positions.ts';
 import { isBlank } from './runs.ts';
 
 /** How good a place is for a cut. The start of a block is better by less the deeper it is nested. */
@@ -12,6 +12,9 @@ const SENTENCE = 2;
 const LINE = 3;
 const PARAGRAPH = 4;
 const BLOCK = 100;
+
+/** A part may be short by one in this many, which saves most of the tries. */
+const PRECISION = 16;
 
 const graphemes = new Intl.Segmenter('en', { granularity: 'grapheme' });
 
@@ -25,22 +28,36 @@ export function fitsMessage(
   return renderer.fits?.(rendered, limit.max) ?? sizeOf(rendered.text, limit) <= limit.max;
 }
 
-/** The furthest offset up to `end` that fits, or `from`. No try is much longer than `guess` or the answer. */
-function furthest(text: string, from: number, end: number, guess: number, fits: FitsUpTo): number {
-  const whole = (at: number): number => (text.codePointAt(at - 1)! > 0xffff ? at + 1 : at);
-  let [low, high] = [from, end + 1];
-  for (let step = guess; high > end; step *= 2) {
-    const to = Math.min(end, from + step);
-    if (!fits(whole(to))) high = to;
-    else if (to === end) return end;
-    else low = to;
+/** Closes in on the furthest offset, up to `end`, at which a part that begins at `from` still fits. */
+class Reach {
+  /** The furthest offset that is known to fit. */
+  low: number;
+  /** The nearest that is known not to. */
+  high: number;
+  readonly #text: string;
+  readonly #fits: FitsUpTo;
+
+  /** It starts at `guess` and takes growing steps, so that no try is much longer than the answer. */
+  constructor(text: string, from: number, end: number, guess: number, fits: FitsUpTo) {
+    [this.#text, this.#fits, this.low, this.high] = [text, fits, from, end + 1];
+    let at = Math.min(end, from + guess);
+    for (let step = Math.ceil(guess / PRECISION); at > this.low && at < this.high; step *= 2) {
+      at = this.#try(at) ? Math.min(end, this.low + step) : at - step;
+    }
   }
-  while (high - low > 1) {
-    const middle = (low + high) >> 1;
-    if (fits(whole(middle))) low = middle;
-    else high = middle;
+
+  /** Halves what is unknown until it is at most `width`. */
+  narrow(width: number): void {
+    while (this.high - this.low > Math.max(1, width)) this.#try((this.low + this.high) >> 1);
   }
-  return low === from ? from : whole(low);
+
+  #try(at: number): boolean {
+    const to = this.#text.codePointAt(at - 1)! > 0xffff ? at + 1 : at;
+    const fits = this.#fits(to);
+    if (fits) this.low = to;
+    else this.high = at;
+    return fits;
+  }
 }
 
 function rankOf({ text, blockStarts }: Positions, at: number): number {
@@ -63,25 +80,47 @@ function graphemeStart(text: string, from: number, at: number): number {
   );
 }
 
-/** The best cut after `from` and at most `to`. */
-function chooseCut(
+/** The best break after `from` and at most `to`. Its rank is 0 if there is none. */
+function findBreak(
   positions: Positions,
   from: number,
   to: number,
-  wordFits: (at: number) => boolean,
-): number {
-  const { text } = positions;
+): { at: number; rank: number; isEarly: boolean } {
   // A finer break wins over a coarser one that would leave the part less than a third full.
   const minCut = from + (to - from) / 3;
   let [best, bestRank] = [from, 0];
   for (let at = to; at > from && (at >= minCut || bestRank === 0); at--) {
     const rank = rankOf(positions, at);
-    if (rank > bestRank && graphemeStart(text, at - 1, at) === at) [best, bestRank] = [at, rank];
+    if (rank > bestRank && graphemeStart(positions.text, at - 1, at) === at)
+      [best, bestRank] = [at, rank];
   }
+  return { at: best, rank: bestRank, isEarly: best < minCut };
+}
+
+/** Where the part that begins at `from` ends. That is `from` if nothing fits. */
+function chooseCut(
+  positions: Positions,
+  from: number,
+  reach: Reach,
+  wordFits: (at: number) => boolean,
+): number {
+  const { text } = positions;
+  reach.narrow((reach.low - from) / PRECISION);
+  if (reach.low === text.length) return reach.low;
+  const rough = findBreak(positions, from, reach.low);
+  if (
+    rough.rank > 0 &&
+    !rough.isEarly &&
+    findBreak(positions, from, reach.high - 1).rank <= rough.rank
+  )
+    return rough.at;
+
+  reach.narrow(1);
+  const { at, rank, isEarly } = findBreak(positions, from, reach.low);
   // An early break is of use only if it saves the word after it.
-  if (bestRank > 0 && (best >= minCut || wordFits(best))) return best;
-  const start = graphemeStart(text, from, to);
-  return start > from ? start : to;
+  if (rank > 0 && (!isEarly || wordFits(at))) return at;
+  const start = graphemeStart(text, from, reach.low);
+  return start > from ? start : reach.low;
 }
 
 function* cut(
@@ -93,41 +132,42 @@ function* cut(
     fitsMessage(renderer.render(part), renderer, limit);
   const positions = toPositions(blocks, (block) => fits([block]));
   const { text } = positions;
-  const asPlainText = (from: number, to: number): MarkdownBlock[] => [
-    { type: 'paragraph', children: [{ type: 'text', text: text.slice(from, to) }] },
+  const lengthUpTo = (pattern: RegExp, at: number): number =>
+    text.slice(at, at + limit.max + 1).search(pattern);
+  const wordFits = (at: number): boolean => fits(positions.slice(at, at + lengthUpTo(/\s|$/, at)));
+  const asPlainText: Positions['slice'] = (from, to) => [
+    { type: 'paragraph', children: [{ type: 'text', text: positions.plain.slice(from, to) }] },
   ];
-  const wordFits = (at: number): boolean => {
-    const length = text.slice(at, at + limit.max + 1).search(/\s|$/);
-    return fits(positions.slice(at, at + length));
-  };
 
   let guess = Math.max(1, Math.floor(limit.max));
+  function nextPart(
+    from: number,
+    end: number,
+    slice: Positions['slice'],
+  ): [Rendered, number] | undefined {
+    const reach = new Reach(text, from, end, guess, (to) => fits(slice(from, to)));
+    const to = chooseCut(positions, from, reach, wordFits);
+    if (to === from) return undefined;
+    guess = reach.low - from;
+    const part = renderer.render(slice(from, to));
+    if (fitsMessage(part, renderer, limit)) return [part, to];
+    // Less text can take more room, as when a mark then needs an escape.
+    reach.narrow(1);
+    return [renderer.render(slice(from, reach.low)), reach.low];
+  }
+
   for (let from = 0; from < text.length;) {
-    let slice = (start: number, end: number): MarkdownBlock[] => positions.slice(start, end);
-    const fitsUpTo: FitsUpTo = (to) => fits(slice(from, to));
-    let to = furthest(text, from, text.length, guess, fitsUpTo);
-    if (to === from) {
-      // The marks around this text leave no room for it, so it goes without them.
-      slice = asPlainText;
-      const rest = text.slice(from, from + limit.max + 1);
-      to = furthest(
-        text,
-        from,
-        from + rest.search(new RegExp(`(?<=.)[\\n${WHOLE}]|$`, 's')),
-        guess,
-        fitsUpTo,
-      );
-    }
-    if (to === from) {
+    // If the marks around some text leave no room for it, it goes without them.
+    const next =
+      nextPart(from, text.length, positions.slice) ??
+      nextPart(from, from + lengthUpTo(/(?<=.)\n|$/s, from), asPlainText);
+    if (!next) {
       throw new OptionsError(
         `A character of this Markdown does not fit in a message of ${limit.max} ${limit.unit}. Raise the adapter's limit.`,
       );
     }
-    guess = to - from + 1;
-    const best = to === text.length ? to : chooseCut(positions, from, to, wordFits);
-    if (best < to && fitsUpTo(best)) to = best;
-    yield renderer.render(slice(from, to));
-    from = to;
+    yield next[0];
+    from = next[1];
   }
 }
 
