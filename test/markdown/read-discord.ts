@@ -27,9 +27,9 @@ export const readDiscord: Reader = ({ text }) => {
   /** Returns how much of `source` it took, which is nothing if no block begins here. */
   function readBlock(source: string, styles: Style[], within: string[]): number {
     assert.doesNotMatch(source, /^ *(?:-# |>>> )/);
-    const quote = within.includes('quote') ? null : /^ *> .*(?:\n *> .*)*/.exec(source);
+    const quote = within.includes('quote') ? null : /^ *> [^\n]*(?:\n *> [^\n]*)*/.exec(source);
     if (quote) read(quote[0].replace(/^ *> /gm, ''), styles, [...within, 'quote']);
-    const heading = within.includes('list') ? null : /^ *#{1,3} +(.+?)#*(?=\n|$)/.exec(source);
+    const heading = within.includes('list') ? null : /^ *#{1,3} +([^\n]+?)#*(?=\n|$)/.exec(source);
     if (heading) read(heading[1]!, styles, within);
     const list = /^( *)([*-]|\d+\.) [^]+?(?=\n(?! )(?!\1(?:[*-]|\d+\.) )|$)/.exec(source);
     if (list) {

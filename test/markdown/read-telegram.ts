@@ -33,7 +33,7 @@ export const readTelegram: Reader = ({ text, formatting }) => {
   const around = (at: number): MessageEntity[] =>
     entities.filter((entity) => entity.offset <= at && at < endOf(entity));
   for (const { 0: found, index } of text.matchAll(
-    /https:\/\/example\.com\/[^\s<>]*|(?<![\p{L}\p{N}_])@\w{3}/gu,
+    /https:\/\/\w+\.com?\/[^\s<>]*|(?<![\p{L}\p{N}_])@\w{3}/gu,
   )) {
     if (found.startsWith('@')) assert(around(index).some(isCode), `${found} is a mention`);
   }

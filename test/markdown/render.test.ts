@@ -43,6 +43,7 @@ describe('Discord', () => {
     ['__a__ **1. b**', '**a** **1\\. b**'],
     ['https://a.co/b_c_ and https://a.co/d!', 'https://a.co/b_c_ and <https://a.co/d>!'],
     ['[https://a.co](https://b.co)', 'https\\://a.co (https://b.co)'],
+    ['# https://a.co/#\nhttps://a.co/b:.:', '# <https://a.co/#>\n\n<https://a.co/b>\\:.:'],
     ['### a\n#### b', '### a\n\n**b**'],
     ['`` `a` ``', '`` `a` ``'],
     ['````\n```\n````', '```\n`\u200b`\u200b`\n```'],

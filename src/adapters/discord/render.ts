@@ -49,14 +49,15 @@ function writeCode(code: string): string {
   return mark + before + text + (text.trimEnd().endsWith('`') ? ' ' : '') + mark;
 }
 
-/** Angle brackets say where an address ends, but they also turn off its preview. */
-function writeAddress(url: string, following: string, isLast: boolean): string {
+/**
+ * Angle brackets turn off the preview of an address, so it gets them only if Discord would take it to
+ * end elsewhere. `following` is the source after it, and ends in a space if nothing touches it.
+ */
+function writeAddress(url: string, following: string): string {
   if (!/^https?:/i.test(url)) return escape(url);
-  const isOpen = url.includes('(');
-  const endsClearly = /^https?:.*[^.,:;'\])]$/.test(url) || /^https?:[^()]*\([^()]*\)$/.test(url);
-  const ending = isOpen ? /^[.,:;]*(\s|$)/ : /^\)?[.,:;]*(\s|$)/;
-  const found = ending.exec(following);
-  return endsClearly && found && (found[1] !== '' || isLast) ? url : `<${url}>`;
+  const endsClearly = /^https?:(?:.*[^.,:;'\])#]|[^()]*\([^()]*\))$/.test(url);
+  const ending = url.includes('(') ? /^[.,:;]*\s/ : /^\)?[.,:;]*\s/;
+  return endsClearly && ending.test(following) ? url : `<${url}>`;
 }
 
 const dialect: Dialect = {
@@ -71,9 +72,11 @@ const dialect: Dialect = {
             return (runs[n - 1]?.type === 'code' ? SEPARATOR : '') + writeCode(run.text);
           case 'link':
             return `[${writeMarks(run.label, dialect)}](${run.url})`;
-          case 'address':
-            if (next && next.type !== 'text') return writeAddress(run.text, '', false);
-            return writeAddress(run.text, next?.text ?? '', isLast && n >= runs.length - 2);
+          case 'address': {
+            if (next && next.type !== 'text') return writeAddress(run.text, '');
+            const end = isLast && n >= runs.length - 2 ? ' ' : '';
+            return writeAddress(run.text, escape(next?.text ?? '') + end);
+          }
         }
       })
       .join('');
