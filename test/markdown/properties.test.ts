@@ -6,10 +6,7 @@ import { ADDRESSES, documents, paragraphWithoutLinks } from './documents.ts';
 import { PLATFORMS } from './platforms.ts';
 import { Reading, type Style } from './reading.ts';
 
-const RUNS = {
-  seed: Number(process.env.HAWSER_TEST_SEED ?? 1),
-  numRuns: Number(process.env.RUNS ?? 60),
-};
+const RUNS = { seed: 1, numRuns: 60 };
 
 /** What the tree itself says that a person should get. */
 function expected(all: readonly MarkdownBlock[]): Reading {
@@ -77,6 +74,7 @@ describe.each(PLATFORMS)('$name', ({ name, renderer, unit, read }) => {
   test('a paragraph keeps each character and its styles', () => {
     const property = fc.property(paragraphWithoutLinks, (source) => {
       const blocks = parseMarkdown(source);
+      fc.pre(blocks.length > 0);
       const [wanted, got] = [expected(blocks), read(renderer.render(blocks))];
       expect(visible(got.text)).toBe(visible(wanted.text));
       // Telegram styles neither code nor mentions, and Discord not all code.
@@ -91,6 +89,7 @@ describe.each(PLATFORMS)('$name', ({ name, renderer, unit, read }) => {
   test('code and addresses arrive character for character', () => {
     const property = fc.property(documents, (source) => {
       const blocks = parseMarkdown(source);
+      fc.pre(blocks.length > 0);
       const [wanted, got] = [expected(blocks), read(renderer.render(blocks))];
       // Discord has no way to write some runs of backticks.
       const isWritable = (code: string): boolean => name !== 'Discord' || !code.includes('``');

@@ -44,6 +44,8 @@ describe('Discord', () => {
     ['https://a.co/b_c_ and https://a.co/d!', 'https://a.co/b_c_ and <https://a.co/d>!'],
     ['[https://a.co](https://b.co)', 'https\\://a.co (https://b.co)'],
     ['# https://a.co/#\nhttps://a.co/b:.:', '# <https://a.co/#>\n\n<https://a.co/b>\\:.:'],
+    ['- a\n  > - b\n\n  > 9. c', '- a\n> - b\n\n> 9. c'],
+    ['[a *#b*](https://c.co)', '[a #b](https://c.co)'],
     ['### a\n#### b', '### a\n\n**b**'],
     ['`` `a` ``', '`` `a` ``'],
     ['````\n```\n````', '```\n`\u200b`\u200b`\n```'],
@@ -57,6 +59,7 @@ describe('ntfy', () => {
     ['a_b\nc', 'a_b  \nc'],
     ['<img src=a> ![b](https://c.co)', '\\<img src=a> [b](https://c.co)'],
     ['\\![a](https://b.co)', '\\![a](https://b.co)'],
+    ['**[*`a`*`b`](https://c.co)**', '**[`ab`](https://c.co)**'],
     ['- [ ] a\n  - b', '- ☐ a\n  - b'],
   ])('%j', (source, text) => {
     expect(ntfy.render(parseMarkdown(source)).text).toBe(text);

@@ -11,7 +11,7 @@ import {
   type Section,
 } from '../../messages/markdown/layout.ts';
 import { SEPARATOR, writeMarks, type Dialect } from '../../messages/markdown/marks.ts';
-import { toLines, toRuns, type Run } from '../../messages/markdown/runs.ts';
+import { toLines, toRuns, withoutStyles, type Run } from '../../messages/markdown/runs.ts';
 
 const MAX_HEADING_LEVEL = 3;
 /** Marks, the `<` of mentions and times, and the colon of an address or of an emoji's name. */
@@ -89,8 +89,9 @@ function withSafeStyles(run: Run): Run {
   if (run.type === 'text') return run;
   const source = run.type === 'link' ? run.url : run.text;
   const styles = run.styles.filter((style) => !source.includes(style === 'strike' ? '~~' : '*'));
-  if (run.type !== 'link' || styles.length === 0) return { ...run, styles };
-  return { ...run, styles, label: run.label.map((part) => ({ ...part, styles: [] })) };
+  if (run.type !== 'link') return { ...run, styles };
+  const keepsStyles = styles.length === 0 && !writeMarks(run.label, dialect).includes('\\');
+  return { ...run, styles, label: keepsStyles ? run.label : withoutStyles(run.label) };
 }
 
 /** Discord counts a list from 1 at the least. */

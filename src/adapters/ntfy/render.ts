@@ -5,7 +5,7 @@
 import type { MarkdownBlock, MarkdownInline, MarkdownRenderer } from '../../core/markdown.ts';
 import { blocksOfItem } from '../../messages/markdown/layout.ts';
 import { SEPARATOR, writeMarks, type Dialect } from '../../messages/markdown/marks.ts';
-import { toLines, toRuns, type Run } from '../../messages/markdown/runs.ts';
+import { toLines, toRuns, withoutStyles, type Run } from '../../messages/markdown/runs.ts';
 import { alignTable } from '../../messages/markdown/table.ts';
 
 /** Some apps show the source, so what could not be markup is left as it is. */
@@ -23,7 +23,7 @@ function writeCode(code: string): string {
 
 /** Marks around a link would pair with those inside its label. */
 function writeLink({ url, label, styles }: Run & { type: 'link' }): string {
-  const runs = label.map((run) => ({ ...run, styles: styles.length > 0 ? [] : run.styles }));
+  const runs = styles.length > 0 ? withoutStyles(label) : label;
   return `[${writeMarks(runs, dialect)}](${url.replace(/[\\()]|&(?=#?\w+;)/g, '\\$&')})`;
 }
 

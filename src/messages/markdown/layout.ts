@@ -79,9 +79,11 @@ export function toSections(all: readonly MarkdownBlock[]): Section[] {
 
   function add(blocks: readonly MarkdownBlock[], quotes: number, item?: ItemPlace): void {
     for (const [n, block] of blocks.entries()) {
-      // Without a blank line, two lists in a row would read as one.
-      const followsList = block.type === 'list' && blocks[n - 1]?.type === 'list';
-      if (n > 0 && sections.length > 0) gap = item && !followsList ? '\n' : '\n\n';
+      // Without a blank line, two lists or two quotes in a row would read as one.
+      const followsItsKind =
+        (block.type === 'list' && blocks[n - 1]?.type === 'list') ||
+        (block.type === 'quote' && (sections.at(-1)?.quotes ?? 0) > quotes);
+      if (n > 0 && sections.length > 0) gap = item && !followsItsKind ? '\n' : '\n\n';
       if (quotes === 0) continuesQuote = false;
       if (block.type === 'quote') add(block.children, quotes + 1);
       else if (block.type === 'list') addList(block, quotes, item);

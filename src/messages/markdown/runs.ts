@@ -70,6 +70,14 @@ export function toRuns(all: readonly MarkdownInline[], canLink: CanLink): Run[] 
   return runs;
 }
 
+/** A label without its styles. */
+export function withoutStyles(label: readonly Run[]): Run[] {
+  const nodes = label.map(
+    ({ type, text }) => ({ type: type === 'code' ? type : 'text', text }) as const,
+  );
+  return toRuns(nodes, () => false);
+}
+
 /** The text without styles, and with each link as `label (url)`. */
 export function toPlainText(nodes: readonly MarkdownInline[]): string {
   return toRuns(nodes, () => false)
