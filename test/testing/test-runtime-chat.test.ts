@@ -165,6 +165,7 @@ describe('a platform', () => {
     ],
     ['discord', { text: '**Hi**' }],
     ['slack', { text: 'Hi', formatting: { blocks: [{ type: 'rich_text' }] } }],
+    ['ntfy', { text: '**Hi**' }],
     ['onebot', { text: 'Hi' }],
   ] as const)('renders Markdown as %s does', async (platform, shown) => {
     expect(await show(platform, { markdown: '__Hi__' })).toMatchObject([shown]);

@@ -79,6 +79,8 @@ export function onControl(control: Control): void {
   if (isTelegram(control)) expectTypeOf(control.client).toEqualTypeOf<TelegramClient>();
   else if (isDiscord(control)) expectTypeOf(control.client).toEqualTypeOf<DiscordClient>();
   else if (isSlack(control)) expectTypeOf(control.client).toEqualTypeOf<SlackClient>();
+  else if (isOneBot(control)) expectTypeOf(control.client).toEqualTypeOf<OneBotClient>();
+  else if (isNtfy(control)) expectTypeOf(control.client).toEqualTypeOf<NtfyClient>();
   else control.cancel();
 }
 
