@@ -38,8 +38,8 @@ export default createRouter<Customer>()
   .message(
     ({ attachments }) => attachments[0]?.kind === 'image',
     async ({ attachments }, turn) => {
-      const photo = await turn.download(attachments[0]!);
-      const label = `<h1>A gift of tea</h1><img src="data:image/*;base64,${photo.toString('base64')}">`;
+      const photo = Buffer.from(await turn.download(attachments[0]!)).toString('base64');
+      const label = `<h1>A gift of tea</h1><img src="data:image/*;base64,${photo}">`;
       turn.react('👍');
       turn.reply({
         text: 'Your gift label',

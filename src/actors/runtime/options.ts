@@ -51,7 +51,7 @@ export interface RuntimeOptions<State = AnyJson> {
   /** Picks the messages, such as "stop", that go to `onControl`. It is asked at admission. */
   isControl?: ((message: Message<AnyJson>) => boolean) | undefined;
   /** With `turn`, a button press is an ordinary message, unless `isControl` picks it. Default `control`. */
-  presses?: Handlers['presses'];
+  presses?: 'control' | 'turn' | undefined;
   /** Makes one turn of a burst of messages. Default: off. */
   merge?: MergeOptions | undefined;
   /** A message that has waited longer, in milliseconds, becomes a dead letter unanswered. Default: off. */

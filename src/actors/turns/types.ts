@@ -53,7 +53,7 @@ export interface Turn<State = AnyJson> {
   state: State | undefined;
   readonly endpoint: EndpointRef;
   /** Fetches an attachment's bytes. It rejects if the file is gone, or over the adapter's `maxDownloadBytes`. */
-  download: (attachment: Attachment) => Promise<Buffer>;
+  download: (attachment: Attachment) => Promise<Uint8Array>;
   /** Looks up a quoted message, a forward or media, on this turn's own endpoint. */
   resolveContent: ResolveContent;
   /** Posts to the message's conversation and thread once the turn has committed, after its sends and streams. */

@@ -19,7 +19,7 @@ export type { DiscordConfig };
 /** How long the report of the bot's own deletion is waited for. A resume can bring it late. */
 const OWN_DELETION_MS = 10 * 60_000;
 
-function hearsOf({ hearEdits, intents, events = [] }: DiscordSettings): Hearing[] {
+function hearsOf({ hearEdits, intents, events }: DiscordSettings): Hearing[] {
   const heard: Hearing[] = ['mention', 'interaction', 'attachment', 'delete', 'join'];
   if (hearEdits) heard.push('edit');
   if (intents.includes('GuildMessageReactions')) heard.push('reaction');

@@ -22,7 +22,7 @@ export type { SlackClient, SlackConfig, SlackRaw };
 export const isSlack: PlatformGuard<'slack', SlackRaw, SlackClient> = createGuard('slack');
 
 /** The app's manifest must subscribe to each, too. */
-function hearsOf({ hearEdits, events = [] }: SlackSettings): Hearing[] {
+function hearsOf({ hearEdits, events }: SlackSettings): Hearing[] {
   const heard: Hearing[] = [
     'mention',
     'interaction',
