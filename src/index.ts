@@ -93,6 +93,7 @@ export type {
   ResolvedMessage,
   ResolveOptions,
 } from './core/content.ts';
+export type { MarkdownBlock, MarkdownInline, MarkdownRenderer } from './core/markdown.ts';
 export type { Clock } from './core/clock.ts';
 export type { Logger } from './core/logger.ts';
 export type { Store } from './core/store.ts';

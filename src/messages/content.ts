@@ -6,19 +6,24 @@ import type { ButtonRows, OutboundPayload } from '../core/outbound.ts';
 import { filesSchema, webAddress, type FileRef, type OutboundFile } from './files.ts';
 import { CONTENT_KEYS, findPayloadProblem, hasContent } from './payload-keys.ts';
 
-/** Plain text, or CommonMark with tables and strikethrough, which each platform shows in its own way. */
-export type TextOrMarkdown =
-  { text?: string | undefined; markdown?: undefined } | { markdown: string; text?: undefined };
+interface Extras extends OutboundPayload {
+  files?: readonly OutboundFile[] | undefined;
+  /** Rows of buttons under the message. */
+  buttons?: ButtonRows | undefined;
+}
+
+interface TextContent extends Extras {
+  markdown?: undefined;
+}
+
+interface MarkdownContent extends Extras {
+  /** CommonMark with tables and strikethrough, which each platform shows in its own way. */
+  markdown: string;
+  text?: undefined;
+}
 
 /** What to send: a text, or `{ text | markdown, files, buttons }`. */
-export type Content =
-  | string
-  | (OutboundPayload &
-      TextOrMarkdown & {
-        files?: readonly OutboundFile[] | undefined;
-        /** Rows of buttons under the message. */
-        buttons?: ButtonRows | undefined;
-      });
+export type Content = string | TextContent | MarkdownContent;
 
 /** A message of this conversation: anything with its `id`, or the `name` that a reply was given. */
 export type Target = string | { readonly id: string };

@@ -8,6 +8,7 @@ import type {
   RuntimeSendOptions,
 } from '../actors/runtime/outside/types.ts';
 import type { Address } from '../actors/turns/address.ts';
+import type { OutboundFile } from '../messages/files.ts';
 import type { Content } from '../messages/content.ts';
 import type { AnyJson } from '../actors/turns/events.ts';
 import type { DispatchResult } from '../actors/turns/result.ts';
@@ -60,8 +61,8 @@ export interface ActOptions extends Pick<InboundMessage, 'raw'> {
 export interface SayOptions extends ActOptions, Pick<InboundMessage, 'segments' | 'mentionsMe'> {
   /** Give one twice to deliver a duplicate. A press on a reply's button is `<reply id>:<anything>`. Default: a new id. */
   id?: string | undefined;
-  /** Its attachments, which `turn.download` fetches. `type` defaults to the one that the name suggests. */
-  files?: readonly { name: string; bytes: Uint8Array; type?: string | undefined }[] | undefined;
+  /** Its attachments, which `turn.download` fetches. Default: none. */
+  files?: readonly Extract<OutboundFile, { bytes: Uint8Array }>[] | undefined;
   /** Delivers it as a control event, such as a button press. Default false. */
   control?: boolean | undefined;
 }

@@ -35,7 +35,7 @@ export interface SlackConfig extends ChatConfig {
    * Slash commands by name, with their descriptions. Only the app's manifest can declare them, so
    * the adapter logs the entries that it needs if the app has none. Default: none.
    */
-  commands?: Readonly<Record<string, string>> | undefined;
+  commands?: Record<string, string> | undefined;
   /**
    * What else reaches `onEvent`, as `platform` events: types of events or interactions, or subtypes
    * of messages, such as `app_home_opened`, `view_submission` or `channel_topic`. Default: none.
