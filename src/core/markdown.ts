@@ -1,8 +1,9 @@
 /**
- * Markdown as a tree, and the port by which an adapter renders it. Text in the tree is literal, so a
- * renderer must escape it. Quotes and lists nest at most 16 deep, so a renderer may recurse.
+ * Markdown as a tree, and the port by which an adapter renders it. Quotes and lists nest at most 16
+ * deep, so a renderer may recurse.
  */
 
+/** A run of text within a block. */
 export type MarkdownInline =
   /** A line break is `\n`. */
   | { readonly type: 'text'; readonly text: string }
@@ -23,6 +24,7 @@ export interface MarkdownListItem {
 /** The cells of one row. All rows of a table have the same number. */
 export type MarkdownRow = readonly (readonly MarkdownInline[])[];
 
+/** One block of parsed Markdown. */
 export type MarkdownBlock =
   | { readonly type: 'paragraph'; readonly children: readonly MarkdownInline[] }
   /** `level` is 1 to 6. */
@@ -55,6 +57,7 @@ export interface Rendered {
   formatting: Record<string, unknown>;
 }
 
+/** Turns Markdown into a platform's own form. Text in the tree is literal, so it must be escaped. */
 export interface MarkdownRenderer {
   /** Called many times for a long text, to find where to split it, so it must have no effects. */
   render(blocks: readonly MarkdownBlock[]): Rendered;

@@ -18,7 +18,7 @@ const PLATFORMS = {
   Telegram: telegram({ token: '1:a' }),
   Discord: discord({ token: 'MQ.a.a', intents, events: ['GUILD_BAN_ADD'], catchUpMs: 1 }),
   Slack: slack({ token: 'xoxb-a', appToken: 'xapp-a', events: ['pin_added'], catchUpMs: 1 }),
-  OneBot: onebot({ url: 'ws://test.invalid', events: ['message', 'notice', 'notice.notify.poke'] }),
+  OneBot: onebot({ url: 'ws://test.invalid', events: ['notice.notify.poke'] }),
   ntfy: ntfy({ url: 'http://test.invalid', topics: ['a'] }),
 };
 
