@@ -3,7 +3,7 @@
  * event blocks its source for ever.
  *
  * - A kind of event that starts no turn is named in one warning, and each one is counted.
- * - An event that gives no valid message is logged and skipped, and its cursor moves past it.
+ * - An event that gives no valid message is logged, counted and skipped, and its cursor moves past it.
  * - A message that has an identity, but cannot be handled or is too large, becomes a dead letter.
  * - If the store refuses a good message, the call rejects, so that the source offers it again. Where
  *   the source cannot, a reconnect would only lose more, so the runtime's report is all that happens.
@@ -52,11 +52,17 @@ export interface Intake {
 }
 
 export function createIntake({ ingress, logger }: AdapterContext, options: IntakeOptions): Intake {
-  const { redelivers, onUnreadable = warn } = options;
+  const { redelivers } = options;
 
   function warn(error: unknown, fields?: LogFields): void {
     const warning = 'Skipping an event that could not be read. Upgrade Hawser if this goes on.';
-    ingress.skip(warning, { ...fields, error: messageOf(error) });
+    logger.warn(warning, { ...fields, error: messageOf(error) });
+  }
+
+  /** Each is logged, so that none uses up the warnings that name a kind. */
+  function onUnreadable(error: unknown, fields?: LogFields): void {
+    ingress.skip();
+    (options.onUnreadable ?? warn)(error, fields);
   }
 
   const store: Intake['store'] = async (message, move = {}, { error: cause, fields } = {}) => {

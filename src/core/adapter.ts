@@ -32,8 +32,8 @@ export interface AdapterIngress {
   admit(message: InboundMessage, move?: CursorMove): Promise<void>;
   /** Like `admit`, for `onEvent`. If there is no `onEvent`, the event is skipped and only the cursor moves. */
   admitEvent(event: InboundEvent, move?: CursorMove): Promise<void>;
-  /** Counts an event that starts no turn, and logs `warning` the first time that it is given. */
-  skip(warning: string, fields?: LogFields): void;
+  /** Counts an event that starts no turn, and logs any `warning` the first time that it is given. */
+  skip(warning?: string, fields?: LogFields): void;
   /**
    * Stores an event that cannot be handled as a dead letter, with `error` as the cause. No handler
    * sees it. Only its id, conversation and the first 65,536 characters of its text are kept.

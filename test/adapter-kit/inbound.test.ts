@@ -11,6 +11,8 @@ function setUp(admitError?: Error, redelivers = false) {
     admit: vi.fn(async () => admitError && Promise.reject(admitError)),
     setAside: vi.fn(async () => {}),
     advance: vi.fn(async () => {}),
+    admitEvent: vi.fn(async () => admitError && Promise.reject(admitError)),
+    skip: vi.fn(),
   };
   const warn = vi.fn();
   const intake = createIntake({ ingress, logger: { warn } } as never, { redelivers });
@@ -32,6 +34,23 @@ it('does the same for a message that the inbox finds invalid', async () => {
   expect(await intake.store(message, move)).toBe(false);
   expect(warn).toHaveBeenCalledOnce();
   expect(ingress.advance).toHaveBeenCalledWith(move);
+});
+
+it.each([new OptionsError('no id'), failure('too_large')])(
+  'logs and counts each chat event that is refused with %s, and moves the cursor past it',
+  async (error) => {
+    const { intake, ingress, warn } = setUp(error, true);
+    await intake.storeEvents([{}, {}] as never, move);
+    expect([warn.mock.calls.length, ingress.skip.mock.calls]).toEqual([2, [[], []]]);
+    expect(ingress.advance).toHaveBeenLastCalledWith(move);
+  },
+);
+
+it("counts an event whose warning is the adapter's own", () => {
+  const { ingress } = setUp();
+  const intake = createIntake({ ingress } as never, { redelivers: true, onUnreadable() {} });
+  intake.read(() => JSON.parse('{'));
+  expect(ingress.skip).toHaveBeenCalledOnce();
 });
 
 it('sets aside a message that is too large', async () => {

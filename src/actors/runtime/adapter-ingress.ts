@@ -174,7 +174,7 @@ export function createAdapterIngress(options: AdapterIngressOptions): AdapterIng
   }
 
   const skip: AdapterIngress['skip'] = (warning, fields) => {
-    warnOnce(warning, fields);
+    if (warning !== undefined) warnOnce(warning, fields);
     environment.report({ type: 'ingress.skipped' });
   };
 
