@@ -13,8 +13,12 @@ export type Piece = Pick<PartPayload, 'channelData' | 'formatting'> & { text: st
 export interface Adapted {
   payload: OutboundPayload;
   /** Rendered Markdown, in place of the payload's text. */
-  rendered?: readonly Piece[];
+  rendered?: readonly Piece[] | undefined;
+  /** The size of `rendered` as JSON. */
+  bytes?: number | undefined;
 }
+
+type Rendering = Omit<Adapted, 'payload'>;
 
 /** A line of text that stands in for a button or a file. */
 interface Line {
@@ -24,6 +28,9 @@ interface Line {
 
 /** Content is adapted at the call, to refuse it there, and the commit needs the same again. A hook's changes make a copy. */
 const remembered = new WeakMap<SentContent, Adapted>();
+
+/** A broadcast gives the same Markdown at each call, and a long one takes milliseconds to render. */
+const lastRendered = new WeakMap<ChannelMessageAdapter, { source: string; result: Rendering }>();
 
 function badButtons({ id }: ChannelMessageAdapter, problem: string): HawserError {
   return new HawserError('bad_buttons', `These buttons cannot be sent on ${id}.`, problem);
@@ -90,6 +97,20 @@ function render(content: SentContent, lines: Line[], adapter: ChannelMessageAdap
   return adapter.markdown ? pieces : pieces.map(({ text }) => ({ text }));
 }
 
+function renderOnce(
+  content: SentContent,
+  lines: Line[],
+  adapter: ChannelMessageAdapter,
+): Rendering {
+  const source = JSON.stringify([content.markdown, content.isDraft, lines]);
+  const last = lastRendered.get(adapter);
+  if (last?.source === source) return last.result;
+  const rendered = render(content, lines, adapter);
+  const result = { rendered, bytes: Buffer.byteLength(JSON.stringify(rendered)) };
+  lastRendered.set(adapter, { source, result });
+  return result;
+}
+
 function adaptAnew(content: SentContent, adapter: ChannelMessageAdapter): Adapted {
   const { markdown, files = [], buttons = [], isDraft: _, ...payload } = content;
   const { rows, lines } = adaptButtons(buttons, adapter);
@@ -99,7 +120,8 @@ function adaptAnew(content: SentContent, adapter: ChannelMessageAdapter): Adapte
     else payload.mediaUrls = [...(payload.mediaUrls ?? []), toMediaUrl(file)];
   }
 
-  const rendered = markdown === undefined ? undefined : render(content, lines, adapter);
+  const { rendered, bytes }: Rendering =
+    markdown === undefined ? {} : renderOnce(content, lines, adapter);
   if (!rendered && lines.length > 0) {
     const list = lines.map(({ text, url = '' }) => text + url).join('\n');
     payload.text = payload.text ? `${payload.text}\n\n${list}` : list;
@@ -107,7 +129,7 @@ function adaptAnew(content: SentContent, adapter: ChannelMessageAdapter): Adapte
   const isBlank = (rendered?.[0]?.text ?? String(payload.text ?? '')).trim() === '';
   if (rows.length > 0 && isBlank && !payload.mediaUrls?.length)
     throw badButtons(adapter, 'Buttons go under something. Add text, markdown or a file.');
-  return { payload, rendered };
+  return { payload, rendered, bytes };
 }
 
 /** Throws if the platform would refuse the content's buttons. */

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { toStoredJson } from '../core/json.ts';
 import { nonBlank, OptionsError, parseOptions, strictOptions } from '../core/options.ts';
-import type { ButtonRows, OutboundPayload } from '../core/outbound.ts';
+import type { ButtonRows, ChannelMessageAdapter, OutboundPayload } from '../core/outbound.ts';
 import { filesSchema, webAddress, type FileRef, type OutboundFile } from './files.ts';
 import { CONTENT_KEYS, findPayloadProblem, hasContent } from './payload-keys.ts';
 
@@ -89,4 +89,23 @@ export function checkContent(where: string, content: Content | SentContent): Sen
   const json = toStoredJson('The message', { ...rest, ...checked, files: undefined });
   const copy = JSON.parse(json) as SentContent;
   return checked.files ? { ...copy, files: checked.files } : copy;
+}
+
+/**
+ * Like `checkContent`. But unknown keys beside `channelData` are passed on to an adapter, so one that
+ * declares neither buttons nor Markdown may have its own use for a key such as `buttons`.
+ */
+export function toPayloads(
+  where: string,
+  content: Content | SentContent,
+  { buttons, markdown }: ChannelMessageAdapter,
+): { payloads: [SentContent]; isContent: boolean } {
+  try {
+    return { payloads: [checkContent(where, content)], isContent: true };
+  } catch (error) {
+    const payload = Object(content) as OutboundPayload;
+    if (buttons || markdown || !payload.channelData || findPayloadProblem(payload)) throw error;
+    const copy = JSON.parse(toStoredJson('The message', { ...payload })) as SentContent;
+    return { payloads: [copy], isContent: false };
+  }
 }

@@ -16,10 +16,24 @@ import { createMessageReceiptFromOutboundResults } from './receipt.ts';
 
 const MAX_PARTS = 1000;
 
+/** The platform's ids of the messages that one send became. */
+export interface NamedMessages {
+  /** The one that ends its text, which edits and reactions go to. Absent if nothing was posted. */
+  main?: string | undefined;
+  /** The earlier parts of a long text, which an edit deletes. */
+  texts: string[];
+  /** The other messages with attachments, which an edit leaves. */
+  files: string[];
+  /** It has been edited or deleted since it was posted. */
+  isChanged?: true | undefined;
+}
+
 /** The message with this id, or the newest send of this name. With neither, the intent's draft. */
 interface Aim {
   messageId?: string | undefined;
   name?: string | undefined;
+  /** Its turn erases the name, which stood for these messages, or for the send with this id. */
+  ifForgotten?: NamedMessages | string | undefined;
 }
 
 /** An edit without `buttons` leaves them to the platform. */
@@ -30,11 +44,9 @@ export type Action =
   | (Aim & (Edit | { kind: 'delete' } | { kind: 'react'; emoji: string } | { kind: 'dismiss' }))
   | ButtonRemoval;
 
-/** `part` is the last part of the intent `sendId`. If that was never sent, there is nothing to do. */
-export interface ButtonRemoval {
+/** `part` is the last part of the intent `sendId`, called `name`. If that was never sent, or has been changed, there is nothing to do. */
+export interface ButtonRemoval extends Aim {
   kind: 'removeButtons';
-  /** Default: the message that `part` became. */
-  messageId?: string;
   sendId: string;
   part: PartContent;
 }
@@ -65,7 +77,7 @@ export interface Batch extends OutboundBatch, Marks {
   /** The intent that posted a draft, which this batch's first text replaces if it can. */
   draftId?: string;
   /** Done instead of posting. An edit takes its content from the first payload. */
-  action?: Action;
+  action?: Action | undefined;
 }
 
 export interface Intent extends Marks {
@@ -107,6 +119,8 @@ export interface Progress {
   setAside?: boolean;
   /** An operator has asked for it, so it no longer expires. */
   revived?: boolean;
+  /** What the name of an edit, deletion or reaction stood for at its first try. */
+  target?: NamedMessages | undefined;
   /** How many of the other messages of a named send its edit or deletion has removed. */
   removed?: number;
   /** What became of the draft. `left`: it could not be edited, and is deleted once the text is sent. */

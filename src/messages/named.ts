@@ -3,23 +3,16 @@
  * edit, deletion or reaction that is behind it in the same lane.
  */
 import { escapePart } from '../core/lanes.ts';
-import type { Intent, Part, Progress } from './intent.ts';
+import type { Intent, NamedMessages, Part, Progress } from './intent.ts';
 
-/** The platform's ids of the messages that one send became. */
-export interface NamedMessages {
-  /** The one that ends its text, which edits and reactions go to. Absent if nothing was posted. */
-  main?: string | undefined;
-  /** The earlier parts of a long text, which an edit deletes. */
-  texts: string[];
-  /** The other messages with attachments, which an edit leaves. */
-  files: string[];
-}
-
-export function nameKey({ to, threadId = '' }: Intent, name: string): string {
+export function nameKey(
+  { to, threadId = '' }: Pick<Intent, 'to' | 'threadId'>,
+  name: string,
+): string {
   return `hawser:name/${escapePart(to)}/${escapePart(threadId)}/${name}`;
 }
 
-export function isTextOnly(part: Part): boolean {
+function isTextOnly(part: Part): boolean {
   return part.kind === 'text' || (part.kind === 'payload' && !part.payload.mediaUrls?.length);
 }
 

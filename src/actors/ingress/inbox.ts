@@ -31,6 +31,8 @@ export interface InboxOptions {
   deliver: Deliver;
   /** With it, even an event that keeps crashing the process is set aside by a delivery: see `refuseIfGivenUp`. */
   onDeadLetter?: InboxContext['onDeadLetter'];
+  /** A row that keeps crashing is left to a worker, so that `onDeadLetter` is called for it too. */
+  setsAsideByWorker?: true | undefined;
   drain: DrainSettings;
   backlog: BacklogLimits;
   stopLimits: StopLimits;
@@ -102,7 +104,7 @@ export function createInbox(options: InboxOptions): Inbox {
     crashLimits: {
       maxAttempts: policy.maxAttempts,
       minAgeMs: policy.deadLetterMinAgeMs,
-      byWorker: options.onDeadLetter && true,
+      byWorker: options.setsAsideByWorker,
     },
     retention: options.retention,
     pollIntervalMs: options.pollIntervalMs,

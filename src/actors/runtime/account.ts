@@ -205,8 +205,8 @@ export function createAccount(plan: EndpointPlan, shared: SharedServices): Accou
     queue: inboxQueue,
     environment: inbound,
     deliver: (delivery) => dispatchEvent(turnHost, runningTurns, delivery),
-    onDeadLetter:
-      (settings.onEvent ?? settings.merge) && ((...dead) => afterDeadLetter(turnHost, ...dead)),
+    onDeadLetter: (...dead) => afterDeadLetter(turnHost, ...dead),
+    setsAsideByWorker: (settings.onEvent ?? settings.merge) && true,
     controlLimit: CONTROL_LIMIT,
     drain: {
       startLimit: settings.concurrency,

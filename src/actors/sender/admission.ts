@@ -72,7 +72,7 @@ export async function filterPayload(
   // A poll without text shows its question, so that is what the hooks must see.
   const { question }: { question?: unknown } = given.text ? {} : Object(given.poll);
   const isPoll = typeof question === 'string';
-  const key = given.text === undefined && given.markdown !== undefined ? 'markdown' : 'text';
+  const key = given.text === undefined && typeof given.markdown === 'string' ? 'markdown' : 'text';
   let content = isPoll ? question : (given[key] ?? '');
   let payload = given;
   for (const hook of modifiers) {
@@ -85,13 +85,14 @@ export async function filterPayload(
           : { cancelReason, metadata };
       return { status: 'suppressed', reason: 'cancelled_by_message_sending_hook', hookEffect };
     }
-    if (result?.content === undefined) continue;
+    if (result?.content === undefined || result.content === content) continue;
     ({ content } = result);
     payload = isPoll
       ? { ...payload, poll: { ...Object(given.poll), question: content } }
       : { ...payload, [key]: content };
   }
-  return payload === given || isVisible(isPoll ? { text: content } : payload)
+  // Buttons need something to go under.
+  return payload === given || isVisible(isPoll ? { text: content } : { ...payload, buttons: [] })
     ? { payload }
     : { status: 'suppressed', reason: 'empty_after_message_sending_hook' };
 }

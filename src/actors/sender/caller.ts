@@ -9,10 +9,10 @@ import {
 } from '../../machines/retry/failed-send.ts';
 import type { Operation, Outcome } from '../../machines/send.ts';
 import { lastMessageIdOf, readProgress, receiptOf, textOf } from '../../messages/intent.ts';
-import type { Action, ButtonRemoval, Part, Progress } from '../../messages/intent.ts';
-import type { NamedMessages } from '../../messages/named.ts';
+import type { Action, NamedMessages, ButtonRemoval } from '../../messages/intent.ts';
+import type { Part, Progress } from '../../messages/intent.ts';
 import { containListeners } from '../contain.ts';
-import { findNamed } from './names.ts';
+import { checkIsPosted, readName } from './names.ts';
 import type { Outbox } from './outbox.ts';
 import type { EditPacer } from './pacing.ts';
 import { act, attemptContext, canMake, isPost, post, reconcile } from './platform.ts';
@@ -29,6 +29,13 @@ function toDraftEdit(part: Part): Action | undefined {
   const { text, formatting, channelData, mediaUrls } = part.payload;
   const isText = formatting && !channelData && !mediaUrls?.length;
   return isText ? { kind: 'edit', text: text!, formatting } : undefined;
+}
+
+/** A failure of the store has sent nothing, so the part is tried again. */
+function lookUp<Found>(what: string, reading: Promise<Found>): Promise<Found> {
+  return reading.catch((cause: unknown) => {
+    throw new PlatformMessageNotDispatchedError(`${what} could not be looked up.`, { cause });
+  });
 }
 
 /** Calls the platform about an intent's current part, and turns its answers into the chart's outcomes. */
@@ -125,7 +132,9 @@ export class PlatformCaller {
       );
     }
 
-    if (observers.length === 0) return;
+    // Of the changes, only an edit has a payload.
+    const first = intent.parts[0]!;
+    if (observers.length === 0 || !(isPost(first) || first.kind === 'edit')) return;
     for (const index of new Set(progress.parts.map((part) => part.index))) {
       const parts = progress.parts.filter((part) => part.index === index);
       const failed = parts.find((part) => 'reason' in part);
@@ -240,13 +249,16 @@ export class PlatformCaller {
   }
 
   /** A named send may have become several messages. A repeat goes on from the last one that it removed. */
-  async #change(
-    action: Exclude<Action, ButtonRemoval>,
-    options: CallOptions,
-  ): Promise<MessageReceipt> {
+  async #change(action: Action, options: CallOptions): Promise<MessageReceipt> {
     if (action.name === undefined) return this.#act(action, options);
     const { intent, progress } = this.#tracker;
-    const { main, texts, files } = await findNamed(this.#outbox, intent, action.name);
+    const current = await lookUp('Its target', readName(this.#outbox.queue, intent, action.name));
+    // By the time of an operator's retry, a newer message may have the name.
+    const target = (progress.target ??= checkIsPosted(
+      action.name,
+      current ?? (await this.#forgottenTarget(action)),
+    ));
+    const { main, texts, files } = target;
     const receipt = await this.#act({ ...action, messageId: main }, options);
     const isRemoving =
       action.kind !== 'react' && canMake(this.#outbox.platform.adapter, { kind: 'delete' });
@@ -256,23 +268,39 @@ export class PlatformCaller {
       options.signal.throwIfAborted();
       progress.removed = (progress.removed ?? 0) + 1;
     }
-    this.named = { main, texts: isRemoving ? [] : texts, files };
+    if (current?.main !== main) return receipt;
+    this.named =
+      action.kind === 'react'
+        ? current
+        : { main, texts: isRemoving ? [] : texts, files, isChanged: true };
     return receipt;
+  }
+
+  /** A sent intent's parts are erased, so its other messages are left by an edit, as files are. */
+  async #forgottenTarget({ ifForgotten }: Action): Promise<NamedMessages | undefined> {
+    if (typeof ifForgotten !== 'string') return ifForgotten;
+    const ids = receiptOf(await this.#progressOf('Its target', ifForgotten), 0).platformMessageIds;
+    return { main: ids.at(-1), texts: [], files: ids.slice(0, -1) };
   }
 
   /** The intent that posted the buttons was ahead in this lane, so its progress is final. */
   async #removeButtons(removal: ButtonRemoval, options: CallOptions): Promise<Outcome> {
     const messageId =
       removal.messageId ?? lastMessageIdOf(await this.#progressOf('The question', removal.sendId));
-    if (messageId !== undefined) await this.#act({ ...removal, messageId }, options);
+    const { queue } = this.#outbox;
+    const named =
+      removal.name === undefined
+        ? undefined
+        : await lookUp('The question', readName(queue, this.#tracker.intent, removal.name));
+    // An edit has replaced the buttons, and a removal may write the old text again.
+    const isChanged = named?.isChanged && named.main === messageId;
+    if (messageId !== undefined && !isChanged) await this.#act({ ...removal, messageId }, options);
     if (!options.signal.aborted) this.#tracker.set({ state: 'cleared' });
     return { kind: 'accepted' };
   }
 
   async #progressOf(what: string, id: string): Promise<Progress> {
-    const row = await this.#outbox.queue.find({ id }).catch((cause: unknown) => {
-      throw new PlatformMessageNotDispatchedError(`${what} could not be looked up.`, { cause });
-    });
+    const row = await lookUp(what, this.#outbox.queue.find({ id }));
     return readProgress(row?.progress);
   }
 

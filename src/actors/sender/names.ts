@@ -1,11 +1,9 @@
 /** Keeps the messages that a send's name stands for, as a result in the outbox. */
 import type { Effects } from '../../core/effects.ts';
-import {
-  PlatformMessageNotDispatchedError,
-  PlatformMessageRejectedError,
-} from '../../core/errors.ts';
-import type { Intent, Progress } from '../../messages/intent.ts';
-import { messagesOf, nameKey, type NamedMessages } from '../../messages/named.ts';
+import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import type { Queue } from '../../core/queue.ts';
+import type { Intent, NamedMessages, Progress } from '../../messages/intent.ts';
+import { messagesOf, nameKey } from '../../messages/named.ts';
 import type { Outbox } from './outbox.ts';
 import { isPost } from './platform.ts';
 
@@ -26,16 +24,16 @@ export function recordName(
   return messages && { result: { id, value: JSON.stringify(messages), keepUntil } };
 }
 
-/** Every earlier send to the destination has settled by now. */
-export async function findNamed(
-  outbox: Outbox,
-  intent: Intent,
+export async function readName(
+  outbox: Pick<Queue, 'result'>,
+  place: Pick<Intent, 'to' | 'threadId'>,
   name: string,
-): Promise<NamedMessages> {
-  const json = await outbox.queue.result({ id: nameKey(intent, name) }).catch((cause: unknown) => {
-    throw new PlatformMessageNotDispatchedError('Its target could not be looked up.', { cause });
-  });
-  const found = json === undefined ? undefined : (JSON.parse(json) as NamedMessages);
+): Promise<NamedMessages | undefined> {
+  const json = await outbox.result({ id: nameKey(place, name) });
+  return json === undefined ? undefined : (JSON.parse(json) as NamedMessages);
+}
+
+export function checkIsPosted(name: string, found: NamedMessages | undefined): NamedMessages {
   if (found?.main !== undefined) return found;
   throw new PlatformMessageRejectedError(
     found

@@ -41,7 +41,8 @@ function reopen(progress: Progress): Progress {
       ? { state: 'unsent' as const, index }
       : { ...part, index },
   );
-  return { parts, startedAt: progress.startedAt, draft: progress.draft, revived: true };
+  const { startedAt, draft, target } = progress;
+  return { parts, startedAt, draft, target, revived: true };
 }
 
 /** Where a claimed intent stands: which part is next, and what became of those before it. */

@@ -1,6 +1,6 @@
 /** Turns what the application wants to say into a batch for an outbox. */
 import { HawserError } from '../../core/errors.ts';
-import { checkContent, type Content, type SentContent } from '../../messages/content.ts';
+import { toPayloads, type Content, type SentContent } from '../../messages/content.ts';
 import { toIntent, type Batch } from '../../messages/intent.ts';
 import type { SendingAccount } from '../sender/admission.ts';
 import { expiryIn } from '../sender/stamp.ts';
@@ -35,8 +35,7 @@ export function toBatch(
     to,
     conversation,
     threadId,
-    payloads: [checkContent(where, content)],
-    isContent: true,
+    ...toPayloads(where, content, sender.platform.adapter),
     silent,
     name,
     low: priority === 'low' || undefined,

@@ -39,7 +39,7 @@ function queueAction(scope: TurnScope, action: Action, payloads: Batch['payloads
     payloads,
     isContent: true,
     action,
-    name: 'name' in action ? action.name : undefined,
+    name: action.name,
   };
   // What the platform cannot take is refused here, where the handler can still do otherwise.
   if (toIntent(batch, senderOf(peer).platform.adapter, '').parts.length === 0)

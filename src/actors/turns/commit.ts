@@ -1,6 +1,6 @@
 /** The one place that builds what commits with an event's completion. */
 import type { Effects } from '../../core/effects.ts';
-import type { StoredFile } from '../../core/new-row.ts';
+import type { NewRow, StoredFile } from '../../core/new-row.ts';
 import { MAX_COMMIT_BYTES, overLimit } from './limits.ts';
 
 /** Both, in order. Lists are joined, and of any other member the second's stands. */
@@ -22,6 +22,10 @@ type List = 'rows' | 'sql';
 export class Commit {
   /** It deletes shared keys by their prefix, which counts as writing. */
   erasesShared = false;
+  /** It erases its conversation. */
+  forgets = false;
+  /** Rows that go ahead of the turn's own messages. */
+  leading: NewRow[] | undefined;
   readonly #sources: (() => Effects | Promise<Effects>)[] = [];
   #appended: Pick<Effects, List> | undefined;
   #bytes = 0;
@@ -61,6 +65,7 @@ export class Commit {
   async build(): Promise<Effects> {
     let effects: Effects = {};
     for (const source of this.#sources) effects = combine(effects, await source());
+    if (this.leading) effects = combine({ outbound: this.leading }, effects);
     return this.#appended ? combine(effects, this.#appended) : effects;
   }
 }

@@ -5,6 +5,7 @@ import type { Claim } from '../../core/queue.ts';
 import type { Fault } from '../../core/reports.ts';
 import type { Intent } from '../../messages/intent.ts';
 import type { Aftermath, Delivery } from '../ingress/delivery.ts';
+import { dismissRow } from './dismissal.ts';
 import type { TurnHost } from './host.ts';
 import { fixedBurstOf, markSetAside } from './progress.ts';
 import { parseEvent, toOwnRow, type StoredEvents } from './stored-event.ts';
@@ -36,7 +37,8 @@ export function afterDeadLetter(
 ): Aftermath {
   const burst = fixedBurstOf(progress);
   const failed = host.handlers.onEvent && reason !== 'too-old' && readFailed(host, claim);
-  if (!failed) return { also: burst };
+  const effects = { outbound: dismissRow(host, claim) };
+  if (!failed) return { also: burst, effects };
   const row = toOwnRow({
     kind: 'failure',
     key: host.nextKey(),
@@ -48,11 +50,12 @@ export function afterDeadLetter(
     error,
   });
   // A control row is not in its conversation's lane.
-  if (claim.control) return { effects: { rows: [{ address: host.inbox.address, row }] } };
+  if (claim.control)
+    return { effects: { ...effects, rows: [{ address: host.inbox.address, row }] } };
   const isOccurrence = failed.kind === 'timer' && failed.rule !== undefined;
   // An operator's retry must run an occurrence, and must not make an answer of a message.
   const marked = isOccurrence || claim.questions ? markSetAside(progress) : undefined;
-  return { also: burst, next: row, progress: marked };
+  return { also: burst, next: row, progress: marked, effects };
 }
 
 /** The `undelivered` goes to the conversation that the message was for. */

@@ -49,6 +49,7 @@ export function forgetAtCommit(
     ...toErasure(output.place.conversation!, { sharedPrefix }),
     keepPrefix: `${origin.key}.`,
   };
+  commit.forgets = true;
   commit.erasesShared = sharedPrefix !== undefined;
   commit.add(() => ({ forget: erasure }));
   return erasure;

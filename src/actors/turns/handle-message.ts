@@ -4,6 +4,7 @@ import { gatherBurst, mergeBurst } from './burst.ts';
 import { isControlEvent } from './control/is-control.ts';
 import { runControl } from './control/run.ts';
 import type { RunningTurns } from './control/running-turn.ts';
+import { dismissRow } from './dismissal.ts';
 import type { TurnHost } from './host.ts';
 import { toOrigin } from './origin.ts';
 import { postponeIfStoreFails } from './postpone.ts';
@@ -59,7 +60,10 @@ export async function handleMessage(
     return runControl(host, runningTurns, delivery, event);
 
   const { onMessage } = host.handlers;
-  if (!onMessage) return warnOfNoHandler(host);
+  if (!onMessage) {
+    warnOfNoHandler(host);
+    return delivery.commitWith({ outbound: dismissRow(host, claim) });
+  }
   const mayHaveBurst = host.merge !== undefined || claim.progress !== undefined;
   const followers = mayHaveBurst ? await gatherBurst(host, claim, event.message) : [];
   if ('waitMs' in followers) return delivery.postpone(followers.waitMs);

@@ -55,7 +55,7 @@ export function toConversation(
   return { endpoint, kind: 'channel', ...stored };
 }
 
-export function kindOf({ control, isEdit }: InboundMessage): TurnMessage['kind'] {
+function kindOf({ control, isEdit }: InboundMessage): TurnMessage['kind'] {
   if (control) return 'press';
   return isEdit ? 'edit' : 'message';
 }

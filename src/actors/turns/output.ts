@@ -3,13 +3,13 @@ import type { Logger } from '../../core/logger.ts';
 import { parseOptions } from '../../core/options.ts';
 import type { Effects } from '../../core/effects.ts';
 import type { NewRow } from '../../core/queue.ts';
+import { adapt } from '../../messages/adapt.ts';
 import type { Content, SentContent } from '../../messages/content.ts';
 import { uploadsIn } from '../../messages/files.ts';
 import type { Batch } from '../../messages/intent.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { prepare } from '../sender/admission.ts';
 import type { Outbox } from '../sender/outbox.ts';
-import { canMake } from '../sender/platform.ts';
 import { createTyping, type Typing } from '../sender/typing.ts';
 import { placeOf, type Peer, type Place } from './address.ts';
 import { Background } from './background.ts';
@@ -18,11 +18,13 @@ import type { Commit } from './commit.ts';
 import { mayHaveButtons } from './control/buttons.ts';
 import type { Final } from './control/questions.ts';
 import type { RunningTurn } from './control/running-turn.ts';
+import { dismiss } from './dismissal.ts';
 import type { TurnHost } from './host.ts';
 import { replyOptions, sendOptions, streamOptions } from './options.ts';
 import type { ReplyOptions, SendOptions, StreamOptions } from './options.ts';
 import type { Origin } from './origin.ts';
 import { checkSource, readStream, type TextSource } from './stream.ts';
+import { Targets } from './targets.ts';
 
 /** A message that commits with the turn. */
 export interface Reply {
@@ -33,12 +35,20 @@ export interface Reply {
   row?: NewRow | undefined;
 }
 
+/** What a rerun's send is compared by. A file's JSON leaves out its bytes, so their hash is added. */
+function toComparable({ payloads: [content], isContent }: Batch): string {
+  const hashes = isContent ? uploadsIn(content!.files).map(({ id }) => id) : [];
+  return JSON.stringify(content) + hashes.join();
+}
+
 /** `reply`, `send`, `stream` and `typing`, for one run of a handler. */
 export class Output {
   /** What it has said in its own conversation, if a caller is waiting for that. */
   readonly said: SentContent[] | undefined;
   /** The turn's own conversation. */
   readonly place: Place;
+  readonly #host: TurnHost;
+  readonly #origin: Origin;
   readonly #outbox: Outbox | undefined;
   readonly #logger: Logger;
   readonly #delivery: Delivery;
@@ -54,6 +64,7 @@ export class Output {
   #background: Background | undefined;
   #lastSend: Promise<unknown> | undefined;
   #typing: Typing | undefined;
+  #lazyTargets: Targets | undefined;
   #hasPosted = false;
   #sends = 0;
   #streams = 0;
@@ -64,11 +75,14 @@ export class Output {
   constructor(
     host: TurnHost,
     delivery: Delivery,
-    { key, messageId, conversation, isQuiet, isAwaited, isInteraction }: Origin,
+    origin: Origin,
     commit: Commit,
     turn?: RunningTurn,
   ) {
+    const { key, messageId, conversation, isQuiet, isAwaited, isInteraction } = origin;
     this.said = isAwaited && [];
+    this.#host = host;
+    this.#origin = origin;
     this.#outbox = host.outbox;
     this.#logger = host.logger;
     this.#delivery = delivery;
@@ -105,10 +119,22 @@ export class Output {
   /** Adds a message to those that commit with the turn, in order. */
   queue(peer: Peer, batch: Batch): Reply {
     batch.isQuiet ??= this.#isQuiet;
-    const { files } = batch.payloads[0] ?? {};
-    if (files) this.#commit.countFiles(uploadsIn(files));
-    if (this.#isOwn(peer, batch) && !batch.action) batch.interactionId = this.#interactionId;
-    const reply = { id: `${this.#key}.reply.${this.#replies.length}`, peer, batch };
+    const {
+      action,
+      isContent,
+      payloads: [content],
+    } = batch;
+    if (isContent && content?.files) this.#commit.countFiles(uploadsIn(content.files));
+    if (isContent && content?.markdown !== undefined)
+      this.#commit.count('markdown', adapt(content, senderOf(peer).platform.adapter).bytes!);
+    if (action?.name !== undefined) this.#targets.noteChange(action.name);
+    if (!action && this.#isOwn(peer, batch)) {
+      batch.interactionId = this.#interactionId;
+      this.said?.push(content!);
+    }
+    // An operator is told a row's kind by its id, since its payload may be too large to read.
+    const id = `${this.#key}.${action?.kind ?? 'reply'}.${this.#replies.length}`;
+    const reply = { id, peer, batch };
     this.#replies.push(reply);
     return reply;
   }
@@ -116,23 +142,21 @@ export class Output {
   send(content: Content, options?: SendOptions): Promise<{ deliveryIntentId: string }> {
     if (!this.accepts('send')) return Promise.resolve({ deliveryIntentId: `${this.#key}.late` });
     const batch = this.#batch('send', content, options);
+    this.said?.push(...batch.payloads);
     const name = options?.key === undefined ? `send.${this.#sends++}` : `key.${options.key}`;
     const id = `${this.#key}.${name}`;
     const store = async (): Promise<{ deliveryIntentId: string }> => {
-      const [payload] = batch.payloads as [SentContent];
       // Taken before the hooks, which may add something that differs on every run.
-      const outgoing = {
-        name,
-        content: JSON.stringify(payload),
-        hasButtons: mayHaveButtons(payload),
-      };
+      const outgoing = { name, content: toComparable(batch), hasButtons: mayHaveButtons(batch) };
       const { row } = await prepare(this.#outbox!, batch, id);
       if (!row) {
+        this.#noteName(batch, undefined);
         this.#turn!.cancelled(outgoing);
         return { deliveryIntentId: id };
       }
       const storedId = await this.#turn!.send({ ...outgoing, row });
       this.#noteStored(storedId !== undefined);
+      this.#noteName(batch, storedId);
       return { deliveryIntentId: storedId! };
     };
     // One after another, since hooks may take their time.
@@ -221,24 +245,30 @@ export class Output {
     let rows: Effects['rows'];
     for (const reply of [...finals, ...this.#replies]) {
       const { id, peer, batch } = reply;
+      const { action, name } = batch;
+      if (action && name !== undefined) {
+        batch.action = await this.#targets.toStored(action, name, this.#commit.forgets);
+        if (!batch.action) continue;
+      }
       const row = (reply.row = (await prepare(senderOf(peer), batch, id)).row);
+      if (!action && this.#isOwn(peer, batch)) this.#noteName(batch, row?.id);
       if (!row) continue;
       if (batch.interactionId !== undefined) this.#hasPosted = true;
       if (peer.ref.id === own.ref.id) outbound.push(row);
       else (rows ??= []).push({ address: { ...peer.account, direction: 'out' }, row });
     }
     if (this.#interactionId !== undefined && !this.#hasPosted)
-      outbound.push(...(await this.#dismiss()));
+      outbound.push(...dismiss(this.#host, this.#origin));
     return { outbound, rows };
   }
 
-  /** Tells the platform that its interaction gets no answer. */
-  async #dismiss(): Promise<NewRow[]> {
-    const { peer, ...place } = this.place;
-    const action = { kind: 'dismiss', messageId: this.#interactionId } as const;
-    if (!peer.sender || !canMake(peer.sender.platform.adapter, action)) return [];
-    const batch = { ...place, payloads: [], action, isQuiet: true };
-    return [(await prepare(peer.sender, batch, `${this.#key}.dismiss`)).row!];
+  /** Made on first use, since most turns name nothing. */
+  get #targets(): Targets {
+    return (this.#lazyTargets ??= new Targets(this.#host, this.place));
+  }
+
+  #noteName({ name }: Batch, id: string | undefined): void {
+    if (name !== undefined) this.#targets.noteSend(name, id);
   }
 
   #isOwn(peer: Peer, { to, threadId }: Batch): boolean {
@@ -293,7 +323,8 @@ export class Output {
     if (given.quote) batch.replyToId = this.#messageId;
     batch.isQuiet = this.#isQuiet;
     batch.interactionId = this.#interactionId;
-    if (verb !== 'stream') this.said?.push(...batch.payloads);
+    if (verb !== 'reply' && batch.name !== undefined)
+      this.#targets.checkIsFree(`turn.${verb}`, batch.name);
     return batch;
   }
 }

@@ -5,8 +5,7 @@
  */
 import type { InboundMessage } from '../../../core/message.ts';
 import type { Queue, Row } from '../../../core/queue.ts';
-import type { SentContent } from '../../../messages/content.ts';
-import { readProgress, receiptOf } from '../../../messages/intent.ts';
+import { readProgress, receiptOf, type Batch } from '../../../messages/intent.ts';
 import { toPressId } from '../../../messages/press-id.ts';
 
 const MAX_LISTED = 100;
@@ -16,9 +15,10 @@ const NAMES_MESSAGES = 'hawser.pressesNameMessages';
 /** Stands for a send that has left the list. */
 const FORGOTTEN = '';
 
-/** Each platform has its own shape for buttons, but every one is a list or an object. */
-export function mayHaveButtons({ buttons, channelData }: SentContent): boolean {
-  return [buttons, ...Object.values(channelData ?? {})].some((value) => value instanceof Object);
+/** Whether a send may give a press. In `channelData`, each platform has its own list or object for buttons. */
+export function mayHaveButtons({ payloads: [content = {}], isContent }: Batch): boolean {
+  if (isContent && content.buttons?.flat().some(({ value }) => value !== undefined)) return true;
+  return Object.values(content.channelData ?? {}).some((value) => value instanceof Object);
 }
 
 async function readList(outbox: Queue, lane: string): Promise<string[]> {

@@ -5,6 +5,7 @@ import type { Claim, NewRow } from '../../../core/queue.ts';
 import { createConditions, type Conditions } from '../../conditions.ts';
 import type { Delivery } from '../../ingress/delivery.ts';
 import { combine } from '../commit.ts';
+import { dismissRow } from '../dismissal.ts';
 import type { TurnHost } from '../host.ts';
 import { readTurnProgress } from '../progress.ts';
 import type { ControlProgress, Forwarded, TurnProgress } from '../progress.ts';
@@ -173,7 +174,8 @@ export class RunningTurn {
   }
 
   cancel(effects: Effects): Promise<boolean> {
-    return this.#delivery.supersede(combine(effects, { completes: this.#merged }));
+    const outbound = dismissRow(this.#host, this.#delivery.claim);
+    return this.#delivery.supersede(combine(effects, { completes: this.#merged, outbound }));
   }
 
   /**

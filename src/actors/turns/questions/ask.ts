@@ -68,7 +68,6 @@ export class Asker {
     commit.count(WHERE, Buffer.byteLength(toOwnRow(question).payload));
     this.#count.add(WHERE, name);
 
-    output.said?.push(shown);
     const asked = {
       question,
       reply: output.queue(host.peer, batch),
@@ -86,17 +85,16 @@ export class Asker {
   }
 
   async #close(): Promise<Effects> {
-    const { host, claim } = this.#scope;
+    const { host, claim, commit } = this.#scope;
     for (const asked of this.#asked) this.#noteSend(asked);
     const names = [...this.#latest.keys()];
     const query = { lane: claim.lane, names, limit: names.length, withPayload: true };
     const replaced = claim.questions ? await host.inbox.timers({ kind: 'question', ...query }) : [];
-    const closed = [
-      ...replaced.map(questionIn),
-      ...this.#asked.flatMap((each) =>
-        this.#latest.get(each.question.name) === each ? [] : each.question,
-      ),
-    ];
+    // First, while each name still tells whether its question has been edited.
+    commit.leading = replaced.flatMap((stored) => removeButtons(host, questionIn(stored)));
+    const closed = this.#asked.flatMap((each) =>
+      this.#latest.get(each.question.name) === each ? [] : each.question,
+    );
     const timers = [...this.#latest].map(([name, asked]): TimerChange => {
       if (!asked) return { kind: 'question', name };
       const { id, payload } = toOwnRow(asked.question);

@@ -2,6 +2,7 @@
 import type { NewRow } from '../../../core/queue.ts';
 import { toIntentRow } from '../../../messages/intent.ts';
 import type { Delivery } from '../../ingress/delivery.ts';
+import { dismissRow } from '../dismissal.ts';
 import type { TurnHost } from '../host.ts';
 import { toConversation } from '../message.ts';
 import { toOwnRow, type StoredEvents } from '../stored-event.ts';
@@ -12,7 +13,8 @@ export function removeButtons(host: TurnHost, { key, removal, ...question }: Que
   if (!removal) return [];
   const conversation = toConversation(question.conversation, host.endpoint);
   const place = { to: conversation.id, threadId: conversation.threadId, conversation };
-  const intent = { key, ...place, isQuiet: true, parts: [{ ...removal, index: 0 }] };
+  const part = { ...removal, name: question.name, index: 0 };
+  const intent = { key, ...place, isQuiet: true, parts: [part] };
   return [toIntentRow(`${key}.closed`, intent)];
 }
 
@@ -32,8 +34,6 @@ export function closeWithAnswer(
   const answer = toOwnRow({ kind: 'answer', key, conversation, name, data, ...outcome });
   // A deadline's timer ends with its row, and by now the name may be another question's.
   const timers = chosen && [{ kind: 'question' as const, name }];
-  delivery.commitWith(
-    { timers, outbound: removeButtons(host, question) },
-    { ...answer, low: !chosen },
-  );
+  const outbound = [...removeButtons(host, question), ...dismissRow(host, delivery.claim)];
+  delivery.commitWith({ timers, outbound }, { ...answer, low: !chosen });
 }

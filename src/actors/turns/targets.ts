@@ -1,0 +1,47 @@
+import { OptionsError } from '../../core/options.ts';
+import type { Action } from '../../messages/intent.ts';
+import { readName } from '../sender/names.ts';
+import type { Place } from './address.ts';
+import type { TurnHost } from './host.ts';
+
+/** Keeps a turn's edits, deletions and reactions from reaching another message than their name was meant for. */
+export class Targets {
+  readonly #host: TurnHost;
+  readonly #place: Place;
+  readonly #changed = new Set<string>();
+  /** By name, the id of the turn's latest send. It has none if nothing of it was left to post. */
+  readonly #sends = new Map<string, string | undefined>();
+
+  constructor(host: TurnHost, place: Place) {
+    this.#host = host;
+    this.#place = place;
+  }
+
+  noteChange(name: string): void {
+    this.#changed.add(name);
+  }
+
+  noteSend(name: string, id: string | undefined): void {
+    this.#sends.set(name, id);
+  }
+
+  /** Sends and streams leave ahead of the changes, even of those that were called before them. */
+  checkIsFree(where: string, name: string): void {
+    if (!this.#changed.has(name)) return;
+    throw new OptionsError(
+      `${where}: this turn has edited, deleted or reacted to ${JSON.stringify(name)}, which happens at the commit and so would reach this new message. Give it another name, or make the change in an earlier turn.`,
+    );
+  }
+
+  /** The action as it is to be stored, if there is anything for it to change. */
+  async toStored(action: Action, name: string, forgets: boolean): Promise<Action | undefined> {
+    const sendId = this.#sends.get(name);
+    if (sendId === undefined && this.#sends.has(name)) {
+      const warning = 'A change was left out, since its message was empty or a hook cancelled it';
+      return void this.#host.logger.warn(warning, { name });
+    }
+    if (!forgets) return action;
+    const ifForgotten = sendId ?? (await readName(this.#host.outboxRows, this.#place, name));
+    return { ...action, ifForgotten };
+  }
+}
