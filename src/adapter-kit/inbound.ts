@@ -100,11 +100,13 @@ export function createIntake({ ingress, logger }: AdapterContext, options: Intak
   return {
     store,
     async storeEvents(events, move = {}, fields) {
-      if (events.length === 0) return void (await store(undefined, move));
+      if (events.length === 0) await store(undefined, move);
       const moveOf = (index: number): CursorMove => (index === events.length - 1 ? move : {});
       await Promise.all(events.map((event, index) => storeEvent(event, moveOf(index), fields)));
     },
-    skip: (warning, fields) => void ingress.skip(warning, fields),
+    skip(warning, fields) {
+      ingress.skip(warning, fields);
+    },
     read(parse, fields) {
       try {
         return parse();

@@ -43,7 +43,7 @@ function toLine({ label, value, url }: Button): Line {
 
 /** A row that is too wide goes on in the next. */
 function layOut(given: ButtonRows, adapter: ChannelMessageAdapter): ButtonRows {
-  const { limits, findProblem } = adapter.buttons!;
+  const { limits } = adapter.buttons!;
   const { perRow } = limits;
   const rows = given.flatMap((row) =>
     Array.from({ length: Math.ceil(row.length / perRow) }, (_, n) =>
@@ -54,7 +54,7 @@ function layOut(given: ButtonRows, adapter: ChannelMessageAdapter): ButtonRows {
     throw badButtons(adapter, `It shows ${limits.rows} rows of ${perRow}. Use fewer.`);
   if (rows.flat().some(({ label }) => label.length > limits.label))
     throw badButtons(adapter, `Use labels of up to ${limits.label} characters.`);
-  const problem = findProblem?.(rows);
+  const problem = adapter.buttons!.findProblem?.(rows);
   if (problem !== undefined) throw badButtons(adapter, problem);
   return rows;
 }

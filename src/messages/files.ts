@@ -63,7 +63,10 @@ const fileSchema = strictOptions({
     .regex(/^[^\p{Cc}\p{Cs}/\\]{1,255}$/u, 'must be a name of up to 255 characters, with no folder')
     .optional(),
   bytes: z
-    .custom<Uint8Array>(ArrayBuffer.isView, 'must be a Uint8Array, such as Buffer.from(text)')
+    .custom<Uint8Array>(
+      (value) => ArrayBuffer.isView(value),
+      'must be a Uint8Array, such as Buffer.from(text)',
+    )
     .transform(asBytes)
     .refine(({ length }) => length > 0, 'is empty, which platforms refuse')
     .refine(({ length }) => length <= MAX_FILE_BYTES, 'is over 50 MiB. Send its address instead')

@@ -3,7 +3,7 @@ import { local } from 'hawser/adapters/local';
 import { createRuntime } from 'hawser';
 import { sqliteStore } from 'hawser/sqlite';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { startBot } from '../support/chat-platform.ts';
+import { gate, startBot } from '../support/chat-platform.ts';
 import { createScreen } from './screen.ts';
 
 const YES = [[{ label: 'Yes', value: 'yes' }]];
@@ -148,4 +148,44 @@ test('a broadcast is rendered as often as one message is', async () => {
 test('Markdown counts towards the limit of a commit as it is rendered', async () => {
   const { bot } = await broadcast(65, { blocks: 'a'.repeat(2 ** 20) });
   expect(await bot.dead()).toMatchObject([{ lastError: expect.stringContaining('64 MiB') }]);
+});
+
+test('typing goes on through a stream that has no draft, and ends with its turn', async () => {
+  const ending = gate();
+  let shown = 0;
+  async function* source() {
+    yield '**a';
+    await ending.opened;
+  }
+  const bot = await startBot({
+    message: { actions: { typing: async () => shown++ } },
+    onMessage: (_, turn) => (turn.typing(), turn.stream(source(), { format: 'markdown' })),
+  });
+  await bot.say('go');
+  await bot.clock.advance(9000);
+  ending.open();
+  await bot.clock.advance(9000);
+  expect([shown, bot.texts().length]).toEqual([3, 1]);
+});
+
+test("a press on a button that an edit put there does not answer another message's question", async () => {
+  const screen = createScreen();
+  const bot = await startBot({
+    message: screen.message,
+    ...forwarding,
+    presses: 'turn',
+    async onMessage({ text }, turn) {
+      if (text === 'menu') {
+        turn.reply('Menu', { name: 'menu' });
+        return turn.edit('menu', { text: 'Menu', buttons: YES });
+      }
+      await turn.send({ text: 'Do?', buttons: YES });
+      turn.reply((await turn.nextControl()).id);
+    },
+  });
+  for (const text of ['menu', 'go']) await bot.say(text);
+  await bot.say('yes', { id: 'p2:1', control: true });
+  await bot.say('go');
+  for (const id of ['p1:2', 'p4:3']) await bot.say('yes', { id, control: true });
+  expect(screen.texts()).toEqual(['Menu', 'Do?', 'p2:1', 'Do?', 'p4:3']);
 });

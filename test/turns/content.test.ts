@@ -55,9 +55,12 @@ test('what renders as nothing is an empty reply', async () => {
 test.each([{ text: 'Pick' }, { markdown: '**Pick**' }])(
   'what a platform lacks is added to %j as text',
   async (words) => {
-    const { text } = createScreen().message.send;
+    const { send: real } = createScreen().message;
     const sent = [];
-    const send = { text: (context) => (sent.push(context.text), text(context)), media: undefined };
+    const send = {
+      text: (context) => (sent.push(context.text), real.text(context)),
+      media: undefined,
+    };
     const content = {
       ...words,
       buttons: [[{ label: '*Tea*', value: 'buy:tea' }, LINK]],
@@ -154,7 +157,7 @@ test('a question can be Markdown, with buttons or without', async () => {
 test('streamed Markdown has well-formed drafts, and the draft becomes the final text', async () => {
   const screen = createScreen();
   let source!: ReadableStreamDefaultController<string>;
-  const stream = new ReadableStream<string>({ start: (controller) => void (source = controller) });
+  const stream = new ReadableStream<string>({ start: (controller) => (source = controller) });
   const bot = await startBot({
     message: screen.message,
     onMessage: (_, turn) => turn.stream(stream, { format: 'markdown' }),
@@ -177,7 +180,7 @@ test('typing is renewed until the turn sends, and until it ends', async () => {
   const [sending, ending] = [gate(), gate()];
   let shown = 0;
   const bot = await startBot({
-    message: { actions: { typing: async () => void shown++ } },
+    message: { actions: { typing: async () => shown++ } },
     async onMessage(_, turn) {
       turn.typing();
       await sending.opened;

@@ -4,9 +4,12 @@ import { expect, test } from 'vitest';
 import { parseMarkdown } from '../../src/messages/markdown/index.ts';
 
 const PIECES = [
-  ...'!"#$%&\'()*+,-./:;<=>?@[\\]^_`{|}~ \t\n\r\f\u00a0\u2028\u3000\ufeffa1é注。😀',
-  ...['\r\n', '    ', '**', '```', '---', '1. ', '[x] ', '&amp;', '&#42;', '[a](b)', '<b>'],
-  ...['https://example.com/a_b*c', 'www.example.com', 'example.com/~a', 'mailto:a@example.com'],
+  ...Array.from('!"#$%&\'()*+,-./:;<=>?@[\\]^_`{|}~ \t\n\r\f\u00a0\u2028\u3000\ufeffa1é注。😀'),
+  ...'\r\n,    ,**,```,---,1. ,[x] ,&amp;,&#42;,[a](b),<b>'.split(','),
+  'https://example.com/a_b*c',
+  'www.example.com',
+  'example.com/~a',
+  'mailto:a@example.com',
 ];
 const texts = fc
   .string({ unit: fc.constantFrom(...PIECES), maxLength: 8 })

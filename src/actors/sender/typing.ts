@@ -52,5 +52,10 @@ export function createTyping(
   const actor = createActor(typingChart, { input: { ask }, clock }).start();
   const hide = (): void => actor.send({ type: 'hide' });
   signal.addEventListener('abort', hide);
-  return { show: () => void (signal.aborted || actor.send({ type: 'show' })), hide };
+  return {
+    show() {
+      if (!signal.aborted) actor.send({ type: 'show' });
+    },
+    hide,
+  };
 }

@@ -18,7 +18,7 @@ interface StreamOptions extends Omit<PreviewOptions, 'draftId'> {
   id: string;
   signal: AbortSignal;
   hasDraft: boolean;
-  onPiece(): void;
+  onPiece: () => void;
 }
 
 /** Resolves to the whole text, and to the id of the draft that it is to replace. */

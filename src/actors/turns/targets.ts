@@ -38,7 +38,8 @@ export class Targets {
     const sendId = this.#sends.get(name);
     if (sendId === undefined && this.#sends.has(name)) {
       const warning = 'A change was left out, since its message was empty or a hook cancelled it';
-      return void this.#host.logger.warn(warning, { name });
+      this.#host.logger.warn(warning, { name });
+      return undefined;
     }
     if (!forgets) return action;
     const ifForgotten = sendId ?? (await readName(this.#host.outboxRows, this.#place, name));
