@@ -26,7 +26,7 @@ const command = new Command('npm run simulate --')
     number(text, (n) => n > 0, 'Give a number above zero.'),
   )
   .addOption(
-    new Option('--family <name>', 'the schedules of only one family (default: both)').choices(
+    new Option('--family <name>', 'the schedules of only one family (default: all)').choices(
       Object.keys(FAMILIES),
     ),
   )

@@ -1,5 +1,7 @@
 /** One seed is one schedule of each family, so a failure among any number of them replays by itself. */
 import fc from 'fast-check';
+import { play as playChat } from './chat/run.ts';
+import * as chat from './chat/schedule.ts';
 import { play as playEvents } from './events/run.ts';
 import * as events from './events/schedule.ts';
 import { play as playMessages } from './run.ts';
@@ -68,4 +70,5 @@ function createFamily<Schedule extends object>(
 export const FAMILIES = {
   messages: createFamily('messages', messages, playMessages),
   events: createFamily('events', events, playEvents),
+  chat: createFamily('chat', chat, playChat),
 };

@@ -56,7 +56,7 @@ export class Source {
     return (
       isServed &&
       this.#entries.every(
-        ({ message }) => !('account' in message) || this.#world.row(this.#name, message.id),
+        ({ message }) => !('account' in message) || this.#world.row(this.#name, message.rowId ?? message.id),
       )
     );
   }
@@ -166,13 +166,14 @@ export class Source {
       'sourceId' in rest
         ? { ...rest, author: { id: 'bot' } }
         : { control: rest.order !== undefined, ...rest.content };
+    const move =
+      world.schedule.source === 'acks'
+        ? {}
+        : { cursor: String(position), cursorKey: this.#keyOf(message) };
+    const usual = { id: pressId ?? id, eventId: id, conversation: { id: conversation }, text: id };
     try {
-      await ingress.admit(
-        { id: pressId ?? id, eventId: id, conversation: { id: conversation }, text: id, ...marks },
-        world.schedule.source === 'acks'
-          ? {}
-          : { cursor: String(position), cursorKey: this.#keyOf(message) },
-      );
+      if ('event' in rest && rest.event) await ingress.admitEvent(rest.event, move);
+      else await ingress.admit({ ...usual, ...marks }, move);
     } catch (error) {
       world.log(`${id} is refused: ${Object(error).code}`);
       world.reached.add('admission refused');

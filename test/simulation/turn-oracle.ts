@@ -2,7 +2,7 @@
  * Receive, Handle and Commit, judged from outside: from what the source and the handlers see, and
  * from what the store's public reads return. It believes none of the runtime's own reports.
  */
-import type { InboundMessage } from '../../src/index.ts';
+import type { InboundEvent, InboundMessage } from '../../src/index.ts';
 import type { HandlerCall } from './fate.ts';
 import { LIMITS, type AccountName, type Step } from './schedule.ts';
 import type { Post } from './send-oracle.ts';
@@ -21,6 +21,10 @@ export interface Said extends Partial<Pick<StepOf<'message'>, 'replies' | 'style
   pressed?: Post;
   /** What it is admitted with, beside the usual. */
   content?: Partial<InboundMessage>;
+  /** It is admitted as this chat event instead. */
+  event?: InboundEvent;
+  /** The id of its row, if that is not its own. */
+  rowId?: string;
 }
 
 export interface Run extends HandlerCall {

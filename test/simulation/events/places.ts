@@ -1,4 +1,4 @@
-/** The conversations of the `events` family, each named as its account and its inbox lane. */
+/** The conversations of the `events` and `chat` families, each named as its account and its inbox lane. */
 import type { Conversation } from '../../../src/index.ts';
 import { CHANNEL } from '../world.ts';
 
@@ -31,3 +31,9 @@ export function placeOf({ endpoint, id, threadId }: Conversation) {
 
 /** Whether `place` is `parent`, or one of its threads. */
 export const isWithin = (place: string, parent: string) => `${place}/`.startsWith(`${parent}/`);
+
+/** With one account, what the other's conversation would get goes to one of the first's. */
+export function fitToAccounts<Schedule extends { hasTwoAccounts: boolean }>(schedule: Schedule): Schedule {
+  if (schedule.hasTwoAccounts) return schedule;
+  return JSON.parse(JSON.stringify(schedule).replaceAll('"b/x"', '"a/y"')) as Schedule;
+}

@@ -9,6 +9,7 @@ import { createBot } from './bot.ts';
 import { createCommitReader } from './commits.ts';
 import { Oracles } from './oracles.ts';
 import { People } from './people.ts';
+import { fitToAccounts } from './places.ts';
 import type { Schedule, Step } from './schedule.ts';
 import type { Timer } from './timer-oracle.ts';
 
@@ -63,12 +64,6 @@ function createCast(stage: Stage, schedule: Schedule): Cast<Exclude<Step, Upset>
     windDown,
     judge: () => oracles.judge(),
   };
-}
-
-/** With one account, what the other's conversation would get goes to one of the first's. */
-function fitToAccounts(schedule: Schedule): Schedule {
-  if (schedule.hasTwoAccounts) return schedule;
-  return JSON.parse(JSON.stringify(schedule).replaceAll('"b/x"', '"a/y"')) as Schedule;
 }
 
 /** Resolves to the world as the schedule left it. `tamper` can put a fault into it first. */

@@ -1,0 +1,275 @@
+/**
+ * Keeps a line of what is owed to each destination. A claim is for the head of its line, whatever the
+ * row says, and the platform's calls must be the ones that the head implies.
+ */
+import { isWithin, partsOf, type Chat } from '../events/places.ts';
+import type { PlatformWatcher } from '../platform.ts';
+import type { Post, Request } from '../send-oracle.ts';
+import type { World } from '../world.ts';
+import type { InboxOracle, Item } from './inbox-oracle.ts';
+import { describe, Screen, type Change } from './screen.ts';
+
+/** One message of a post. */
+export interface Part {
+  word: string;
+  hasText: boolean;
+  /** In hexadecimal, as they were at the handler's call. */
+  bytes?: string | undefined;
+}
+
+/** A post or a change that a handler has asked for. */
+export interface Output {
+  kind: 'post' | Change['kind'];
+  label: string;
+  item: Item;
+  place: Chat;
+  /** The name that a post takes, or that a change is aimed at. */
+  name?: string | undefined;
+  /** What a change without a name is aimed at. */
+  messageId?: string | undefined;
+  /** Only a post has any. */
+  parts: Part[];
+}
+
+interface Owed extends Output {
+  state: 'owed' | 'done' | 'dead' | 'erased';
+  rowId?: string;
+  /** Set at each claim: the calls that make this change. There are none if its name is unknown. */
+  calls?: Change[] | undefined;
+  /** Those of its calls that have landed, and whether any went wrong, since it last joined its line. */
+  landed: Change[];
+  hasFailedCall?: boolean;
+  retries: number;
+}
+
+type Named = (Part & { id: string })[];
+
+const isSame = (one: Change) => (other: Change) => describe(one) === describe(other);
+
+export class OutboxOracle implements PlatformWatcher {
+  readonly requests: Request[] = [];
+  readonly posts: Post[] = [];
+  failedChanges = 0;
+  /** What the platform shows, after the calls that have landed. */
+  readonly shown = new Screen();
+  /** What it should show, after the changes that have settled. */
+  readonly #implied = new Screen();
+  /** Messages that a change reached while it was being erased, and so in no set order. */
+  readonly #unsure = new Set<string>();
+  /** In the order of their lines. */
+  readonly #all: Owed[] = [];
+  /** For each conversation and name, the messages that the newest send is known to have become. */
+  readonly #names = new Map<Chat, Map<string, { messages: Named; crashes: number }>>();
+  readonly #world: World;
+  readonly #inbox: InboxOracle;
+
+  constructor(world: World, inbox: InboxOracle) {
+    this.#world = world;
+    this.#inbox = inbox;
+  }
+
+  #head(destination: string) {
+    return this.#all.find(
+      ({ place, state }) => state === 'owed' && partsOf(place).destination === destination,
+    );
+  }
+
+  /** The head, once it is claimed, and any output that was erased after its claim. */
+  #mayLeave(place: string) {
+    const head = this.#head(partsOf(place as Chat).destination);
+    const erased = this.#all.filter(({ state }) => state === 'erased');
+    return [head ?? [], erased].flat().filter((each) => each.calls && each.place === place);
+  }
+
+  #named({ place, name }: Output) {
+    return name === undefined ? undefined : this.#names.get(place)?.get(name);
+  }
+
+  latestIn(place: Chat) {
+    const parts = this.#all.flatMap((each) => (each.place === place ? each.parts : []));
+    return this.posts.findLast((post) => parts.some(({ word }) => word === post.word));
+  }
+
+  /** A commit has added it. A send that an earlier run has made is not owed again. */
+  owe(output: Output) {
+    if (this.#all.some(({ label }) => label === output.label)) return;
+    this.#all.push({ ...output, state: 'owed', landed: [], retries: 0 });
+  }
+
+  /** An edit or a reaction goes to the end of the text. An edit removes the rest of the text, and a deletion everything. */
+  #callsOf(output: Output): Change[] {
+    const { kind, label, name } = output;
+    if (kind === 'post') return [];
+    const word = kind === 'edit' || kind === 'react' ? label : undefined;
+    if (name === undefined) return [{ kind, messageId: output.messageId!, word }];
+    const { messages = [] } = this.#named(output) ?? {};
+    const main = messages.findLast(({ hasText }) => hasText) ?? messages.at(-1);
+    if (!main) return [];
+    const removed = messages.filter(
+      (each) => each !== main && (kind === 'delete' || (kind === 'edit' && !each.bytes)),
+    );
+    return [
+      { kind, messageId: main.id, word },
+      ...removed.map(({ id }): Change => ({ kind: 'delete', messageId: id })),
+    ];
+  }
+
+  claimed(destination: string, rowId: string) {
+    const head = this.#head(destination);
+    const isHead = head && (head.rowId ?? rowId) === rowId;
+    this.#world.expect(isHead, 'Change', () => `${destination} has a row that is not owed next`);
+    return head && Object.assign(head, { rowId, calls: this.#callsOf(head) });
+  }
+
+  requested(_account: string, _to: string, request: Request) {
+    this.requests.push(request);
+  }
+
+  /** Changes come through `calling` instead. */
+  changing() {}
+
+  /** The platform is asked to post a message. */
+  posting(place: string, word: string, given: { bytes?: string; interactionId?: string }) {
+    const world = this.#world;
+    const isIt = (part: Part) => part.word === word;
+    const post = this.#mayLeave(place).find(({ parts }) => parts.some(isIt));
+    world.expect(post, 'Change', () => `${word} went to ${place}, where it was not owed next`);
+    if (!post) return;
+    const { item, parts, retries } = post;
+    const { bytes } = parts.find(isIt)!;
+    world.expect(given.bytes === bytes, 'File', () => `${word} came with the bytes ${given.bytes}`);
+    if (bytes) world.reached.add(retries > 0 ? 'file sent at a retry' : 'file sent');
+    const id = item.sort === 'command' && item.place === place ? item.about : undefined;
+    const { interactionId } = given;
+    world.expect(interactionId === id, 'Interaction', () => `${word} answered ${interactionId}`);
+    if (id) world.reached.add('interaction answered');
+  }
+
+  /** The platform is asked for a change. Returns how to say what became of it. */
+  calling(place: string, change: Change) {
+    const world = this.#world;
+    const owner = this.#mayLeave(place).find(({ calls }) => calls!.some(isSame(change)));
+    const promise = change.kind === 'dismiss' ? 'Interaction' : 'Change';
+    world.expect(owner, promise, () => `${describe(change)} was not owed next in ${place}`);
+    if (owner?.landed.some(isSame(change))) world.reached.add('change repeated');
+    return {
+      land: () => {
+        this.shown.apply(change);
+        owner?.landed.push(change);
+        if (owner?.state === 'erased') this.#unsure.add(change.messageId);
+      },
+      fail: () => void (owner && (owner.hasFailedCall = true)),
+    };
+  }
+
+  /** A commit has completed it, or set it aside for a `reason`. A post has the `ids` of its accepted parts. */
+  settled(output: Owed, ids: string[], reason: string | undefined) {
+    const { kind, label, place, name } = output;
+    this.#world.log(`${kind} ${label} is ${reason ? `set aside: ${reason}` : 'done'}`);
+    if (kind === 'post') this.#posted(output, ids, reason);
+    else if (reason) this.#changeFailed(output, reason);
+    else this.#changed(output);
+    Object.assign(output, { state: reason ? 'dead' : 'done', calls: undefined });
+    if (reason && kind !== 'dismiss') this.#inbox.oweUndelivered(place, name);
+  }
+
+  #posted(post: Owed, ids: string[], reason: string | undefined) {
+    const world = this.#world;
+    const { place, name, parts } = post;
+    const known = reason ? parts.slice(0, ids.length) : parts;
+    const messages = known.map((part, index) => ({ ...part, id: ids[index]! }));
+    for (const { id, word } of messages) {
+      const isThere = this.posts.some((each) => each.id === id && each.word === word);
+      world.expect(isThere, 'Send', () => `${word} counts as sent, and is not shown`);
+    }
+    if (name === undefined) return;
+    if (this.#named(post)) world.reached.add(reason ? 'name taken by a failure' : 'name taken over');
+    const names = this.#names.get(place) ?? new Map();
+    this.#names.set(place, names.set(name, { messages, crashes: world.crashes }));
+  }
+
+  #changed(output: Owed) {
+    const world = this.#world;
+    const { kind, label, calls = [] } = output;
+    world.expect(calls.length > 0, 'Change', () => `${label} is done, and its name is unknown`);
+    for (const call of calls) this.#implied.apply(call);
+    world.reached.add(`${kind} done`);
+    if (calls.length > 1) world.reached.add(`${kind} of several parts`);
+    const named = this.#named(output);
+    if (!named) return;
+    if (named.crashes < world.crashes) world.reached.add('name kept through a crash');
+    if (kind === 'react') return;
+    named.messages = named.messages.filter(({ id, bytes }) => bytes || id === calls[0]?.messageId);
+  }
+
+  #changeFailed({ label, calls = [], landed, hasFailedCall }: Owed, reason: string) {
+    const world = this.#world;
+    world.expect(reason !== 'parked', 'Change', () => `${label} was parked`);
+    const hasCause = calls.length === 0 || hasFailedCall || world.upsets > 0;
+    world.expect(hasCause, 'Change', () => `${label} was set aside without cause`);
+    world.reached.add(calls.length === 0 ? 'name unknown' : 'change failed');
+    for (const call of landed) this.#implied.apply(call);
+  }
+
+  retried(account: string, rowId: string) {
+    const output = this.#all.find(
+      (each) => each.rowId === rowId && partsOf(each.place).account === account,
+    )!;
+    this.#world.log(`${output.label} is retried`);
+    if (output.kind !== 'post') this.#world.reached.add('change retried');
+    this.#all.push(...this.#all.splice(this.#all.indexOf(output), 1));
+    const retries = output.retries + 1;
+    Object.assign(output, { state: 'owed', landed: [], hasFailedCall: false, retries });
+  }
+
+  /** The outputs of a turn that forgets its own conversation are kept. */
+  forget(parent: Chat, by: Item | undefined) {
+    for (const output of this.#all) {
+      const { place, item, state, landed, parts } = output;
+      if (!isWithin(place, parent) || item === by || state === 'done') continue;
+      if (state === 'owed') for (const { messageId } of landed) this.#unsure.add(messageId);
+      if (parts.some(({ bytes }) => bytes)) this.#world.reached.add('file forgotten');
+      output.state = 'erased';
+    }
+    for (const place of this.#names.keys()) {
+      if (isWithin(place, parent) && this.#names.delete(place))
+        this.#world.reached.add('name forgotten');
+    }
+  }
+
+  /** After each commit, the store holds the files of what is owed or set aside, each once. */
+  audit() {
+    const world = this.#world;
+    const used = this.#all
+      .filter(({ state }) => state === 'owed' || state === 'dead')
+      .flatMap(({ parts }) => parts.flatMap(({ bytes }) => bytes ?? []));
+    const wanted = [...new Set(used)].toSorted();
+    if (wanted.length < used.length) world.reached.add('file shared');
+    const held = world
+      .query('SELECT lower(hex(bytes)) AS bytes FROM hawser_files ORDER BY 1')
+      .map(({ bytes }) => String(bytes));
+    world.expect(
+      held.join() === wanted.join(),
+      'File',
+      () => `the store holds [${held.join()}], and should hold [${wanted.join()}]`,
+    );
+  }
+
+  /** Once everything has settled. */
+  judge() {
+    const world = this.#world;
+    for (const { kind, label, state, parts, retries } of this.#all) {
+      const promise = kind === 'dismiss' ? 'Interaction' : 'Change';
+      world.expect(state !== 'owed', promise, () => `${kind} ${label} never left`);
+      for (const { word } of world.schedule.resendsUnknown ? [] : parts) {
+        const times = this.posts.filter((post) => post.word === word).length;
+        world.expect(times <= 1 + retries, 'Send', () => `${word} was posted ${times} times`);
+      }
+    }
+    for (const id of new Set([...this.shown.ids, ...this.#implied.ids])) {
+      const [shown, implied] = [this.shown.show(id), this.#implied.show(id)];
+      const isRight = shown === implied || this.#unsure.has(id);
+      world.expect(isRight, 'Change', () => `${id} shows ${shown}, and should show ${implied}`);
+    }
+  }
+}
