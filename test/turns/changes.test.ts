@@ -1,6 +1,6 @@
 import { PlatformMessageRejectedError } from 'hawser';
 import { expect, test } from 'vitest';
-import { startBot } from '../support/chat-platform.ts';
+import { gate, startBot } from '../support/chat-platform.ts';
 import { createScreen } from './screen.ts';
 import { describeOnStores, ROOM } from './world.ts';
 
@@ -141,6 +141,24 @@ test("a press's default target is the message with the button", async () => {
   await bot.say('hello');
   await bot.say('tea', { id: 'p1:7', control: true });
   expect(screen.calls).toEqual(['post menu', 'edit p1:7 ordered', 'react p1:7 👍', 'delete p1:7']);
+});
+
+test('a change that has timed out makes no more calls when its answer comes', async () => {
+  const [screen, answer] = [createScreen(), gate()];
+  screen.before = (call) => (call.startsWith('edit') ? answer.opened : undefined);
+  const bot = await startBot({
+    message: screen.message,
+    sending: { timeoutMs: 1000, maxAttempts: 1 },
+    onMessage(_, turn) {
+      turn.reply(LONG, { name: 'long' });
+      turn.edit('long', 'short');
+    },
+  });
+  await bot.say('go');
+  await bot.clock.advance(1000);
+  answer.open();
+  await bot.clock.advance(0);
+  expect(screen.calls.slice(3)).toEqual(['edit p3 short']);
 });
 
 test('without the ability, an edit is posted and a reaction is a reply', async () => {

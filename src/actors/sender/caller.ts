@@ -304,7 +304,9 @@ export class PlatformCaller {
     return readProgress(row?.progress);
   }
 
+  /** A lookup or an earlier call may have ended only after the chart moved on. */
   #act(action: Action, options: CallOptions): Promise<MessageReceipt> {
+    options.signal.throwIfAborted();
     this.#checkLease();
     return act(this.#outbox.platform, this.#tracker.intent, action, options);
   }
