@@ -88,6 +88,43 @@ test('100 seeded schedules of events keep every promise', { timeout: LONG_MS }, 
   );
 });
 
+test('80 seeded schedules of chat keep every promise', { timeout: LONG_MS }, async () => {
+  const reached = new Set<string>();
+  for (let seed = 1; seed <= 80; seed++) {
+    for (const what of (await FAMILIES.chat.check(seed)).reached) reached.add(what);
+  }
+  expect([...reached]).toEqual(
+    expect.arrayContaining([
+      'change failed',
+      'change repeated',
+      'change retried',
+      'delete handled',
+      'delete of several parts',
+      'dismiss done',
+      'edit of several parts',
+      'event redelivered',
+      'file forgotten',
+      'file sent at a retry',
+      'file shared',
+      'interaction answered',
+      'join handled',
+      'leave handled',
+      'merged turn',
+      'name forgotten',
+      'name kept through a crash',
+      'name taken by a failure',
+      'name taken over',
+      'name unknown',
+      'platform handled',
+      'press handled',
+      'react done',
+      'reaction to our own message',
+      'typing shown',
+      'undelivered handled',
+    ]),
+  );
+});
+
 describe.each(['keys', 'reconciler', 'neither'] as const)('on a platform with %s', (platform) => {
   const base: Schedule = {
     ...CALM,
@@ -115,7 +152,7 @@ describe.each(['keys', 'reconciler', 'neither'] as const)('on a platform with %s
   });
 });
 
-test.each(['messages', 'events'] as const)('a seed of %s replays exactly', async (name) => {
+test.each(['messages', 'events', 'chat'] as const)('a seed of %s replays exactly', async (name) => {
   for (let seed = 1; seed <= 10; seed++) {
     expect((await FAMILIES[name].play(seed)).trace).toEqual(
       (await FAMILIES[name].play(seed)).trace,

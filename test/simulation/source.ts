@@ -56,7 +56,8 @@ export class Source {
     return (
       isServed &&
       this.#entries.every(
-        ({ message }) => !('account' in message) || this.#world.row(this.#name, message.rowId ?? message.id),
+        ({ message }) =>
+          !('account' in message) || this.#world.row(this.#name, message.rowId ?? message.id),
       )
     );
   }

@@ -77,13 +77,14 @@ export function createBot(world: World, inbox: InboxOracle, process: FakeProcess
     return deed.ms > 0 ? world.sleep(deed.ms) : undefined;
   }
 
-  function itemOf(given: Given) {
-    const item = inbox.find('raw' in given ? given.raw.label : given.key)!;
+  const itemOf = (given: Given) => inbox.find('raw' in given ? given.raw.label : given.key)!;
+
+  function checkShape(given: Given) {
+    const item = itemOf(given);
     const kind = item.sort === 'command' ? 'message' : item.sort;
     const place = placeOf(given.conversation);
     const isRight = given.kind === kind && place === item.place;
     world.expect(isRight, 'Event', () => `${item.label} came as a ${given.kind} in ${place}`);
-    return item;
   }
 
   function takeTurn(given: readonly Given[], turn: Turn<number[]>) {
@@ -97,6 +98,7 @@ export function createBot(world: World, inbox: InboxOracle, process: FakeProcess
       isAlive: () => process.isAlive,
     };
     inbox.began(run);
+    given.forEach(checkShape);
     const [{ script }] = run.items;
     const labels = run.items.map(({ label }) => label).join('+');
     const subject = `${labels} [${script.map(({ type }) => type).join(', ')}]`;

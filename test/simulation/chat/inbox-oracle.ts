@@ -82,7 +82,11 @@ export class InboxOracle {
   claimedUndelivered(place: Chat, name: string | undefined, rowId: string, key: string) {
     const [head] = this.#line(place);
     const isOwed = head?.label === `undelivered ${name}` && (head.rowId ?? rowId) === rowId;
-    this.#world.expect(isOwed, 'Change', () => `an undelivered of ${name} was not owed in ${place}`);
+    this.#world.expect(
+      isOwed,
+      'Change',
+      () => `an undelivered of ${name} was not owed in ${place}`,
+    );
     if (isOwed) this.#items.set(key, Object.assign(head, { rowId }));
   }
 
@@ -98,7 +102,11 @@ export class InboxOracle {
     if (state === 'erased') return;
     const line = this.#line(place);
     const early = items.find((item, index) => line[index] !== item);
-    world.expect(!early, 'Event', () => `${early!.label} ran out of order, or when ${early!.state}`);
+    world.expect(
+      !early,
+      'Event',
+      () => `${early!.label} ran out of order, or when ${early!.state}`,
+    );
   }
 
   committed(run: Run) {

@@ -183,7 +183,8 @@ export class OutboxOracle implements PlatformWatcher {
       world.expect(isThere, 'Send', () => `${word} counts as sent, and is not shown`);
     }
     if (name === undefined) return;
-    if (this.#named(post)) world.reached.add(reason ? 'name taken by a failure' : 'name taken over');
+    if (this.#named(post))
+      world.reached.add(reason ? 'name taken by a failure' : 'name taken over');
     const names = this.#names.get(place) ?? new Map();
     this.#names.set(place, names.set(name, { messages, crashes: world.crashes }));
   }

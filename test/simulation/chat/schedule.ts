@@ -67,11 +67,19 @@ const step = fc.oneof(
 const X = fc.constant<Chat>('a/x');
 const posting = (where: fc.Arbitrary<Chat>) => saying(fc.tuple(reply.arbitrary), where).arbitrary;
 const changing = saying(fc.tuple(change, change), X).arbitrary;
+const answering = kind(1, 'say', {
+  chat: X,
+  sort: fc.constantFrom('press', 'reaction'),
+  script: fc.tuple(change),
+}).arbitrary;
+/** Long enough for most faults to have passed. */
+const aWhile = fc.constant({ type: 'wait', ms: 12_000 } as const);
 
 /** Steps that chance alone would seldom bring together, with any other step among them. */
 const scenes: fc.Arbitrary<Step[]>[] = [
   fc.tuple(posting(X), posting(chat), step, changing),
-  fc.tuple(posting(X), changing, wait.arbitrary, step, retry.arbitrary, changing),
+  fc.tuple(posting(X), changing, aWhile, step, retry.arbitrary, changing),
+  fc.tuple(posting(X), aWhile, step, answering),
 ];
 
 const scene = fc.oneof({ weight: 4, arbitrary: fc.tuple(step) }, fc.oneof(...scenes));

@@ -33,7 +33,9 @@ export function placeOf({ endpoint, id, threadId }: Conversation) {
 export const isWithin = (place: string, parent: string) => `${place}/`.startsWith(`${parent}/`);
 
 /** With one account, what the other's conversation would get goes to one of the first's. */
-export function fitToAccounts<Schedule extends { hasTwoAccounts: boolean }>(schedule: Schedule): Schedule {
+export function fitToAccounts<Schedule extends { hasTwoAccounts: boolean }>(
+  schedule: Schedule,
+): Schedule {
   if (schedule.hasTwoAccounts) return schedule;
   return JSON.parse(JSON.stringify(schedule).replaceAll('"b/x"', '"a/y"')) as Schedule;
 }

@@ -3,7 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import type { Effects, Timer } from '../../../src/core/effects.ts';
 import type { Claim, ExchangeResult, RequestOf, Settlement } from '../../../src/core/queue.ts';
 import type { Answer, Call, Operation } from '../../../src/stores/calls.ts';
-import type { Schedule, Step } from './schedule.ts';
+import type { World } from '../world.ts';
 import { playWritten } from './written.ts';
 
 type Run = (calls: readonly Call[]) => Answer[];
@@ -48,25 +48,28 @@ export const onClaim = (change: (claim: Claim) => unknown) =>
 export const onEntry = (change: (row: { id: string; payload: string }) => unknown) =>
   onCall('append', ({ entries }) => entries.forEach(({ row }) => row && change(row)));
 
-/** `verdict` matches the violation that the fault must give. */
-export function notices(
-  what: string,
-  verdict: RegExp,
-  putIn: () => unknown,
+type PlayWritten<Step, Rest> = (
   list: Step[],
-  rest?: Partial<Schedule>,
-) {
-  test(`notices ${what}`, async () => {
-    const sound = await playWritten(list, rest);
-    expect(sound.violation, sound.trace.join('\n')).toBeUndefined();
-    onTestFinished(() => {
-      faults.length = 0;
-      vi.restoreAllMocks();
+  rest?: Rest,
+  tamper?: (world: World) => void,
+) => Promise<World>;
+
+/** Gives a family its `notices`, whose `verdict` matches the violation that the fault must give. */
+export function createNotices<Step, Rest>(play: PlayWritten<Step, Rest>) {
+  return (what: string, verdict: RegExp, putIn: () => unknown, list: Step[], rest?: Rest) =>
+    test(`notices ${what}`, async () => {
+      const sound = await play(list, rest);
+      expect(sound.violation, sound.trace.join('\n')).toBeUndefined();
+      onTestFinished(() => {
+        faults.length = 0;
+        vi.restoreAllMocks();
+      });
+      putIn();
+      const { violation } = await play(list, rest, ({ engine }) => {
+        for (const fault of faults) engine.run = fault(engine.run.bind(engine));
+      });
+      expect(violation).toMatch(verdict);
     });
-    putIn();
-    const { violation } = await playWritten(list, rest, ({ engine }) => {
-      for (const fault of faults) engine.run = fault(engine.run.bind(engine));
-    });
-    expect(violation).toMatch(verdict);
-  });
 }
+
+export const notices = createNotices(playWritten);

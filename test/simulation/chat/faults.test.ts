@@ -1,0 +1,28 @@
+import { expect, test } from 'vitest';
+import { change, hear, playWritten, reply, say, wait } from './written.ts';
+
+const steps = [
+  hear('command', [reply(2, 0), change('edit')]),
+  wait(3000),
+  hear('reaction', [change('react'), change('delete')]),
+];
+
+test.each(['crashBefore', 'crashAfter'] as const)('%s each commit in turn', async (type) => {
+  let after = 0;
+  for (; ; after++) {
+    const world = await playWritten(steps, { commits: [{ type, after, downMs: 100 }] });
+    expect(world.violation, world.trace.join('\n')).toBeUndefined();
+    expect([...world.reached]).toEqual(
+      expect.arrayContaining(['file sent', 'edit of several parts', 'delete of several parts']),
+    );
+    if (!world.reached.has(`commits.${type}`)) break;
+  }
+  expect(after).toBeGreaterThan(12);
+});
+
+test('an edit that is answered after its timeout deletes nothing then', async () => {
+  const { violation, trace } = await playWritten([say(reply(2), change('edit'))], {
+    actions: [{ type: 'lateAnswer', ms: 5000 }],
+  });
+  expect(violation, trace.join('\n')).toBeUndefined();
+});
