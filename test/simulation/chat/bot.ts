@@ -66,7 +66,7 @@ export function createBot(world: World, inbox: InboxOracle, process: FakeProcess
   }
 
   async function doDeed(run: Run, turn: Turn<number[]>, deed: Deed, index: number) {
-    if ('parts' in deed) return void (await post(run, turn, deed, index));
+    if ('parts' in deed) return post(run, turn, deed, index);
     if ('name' in deed) return change(run, turn, deed, index);
     if (deed.type === 'forget') {
       run.forgets = true;

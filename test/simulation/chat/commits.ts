@@ -28,7 +28,8 @@ export function createCommitReader(
   function admitted({ id, payload }: NewRow, isNew: boolean) {
     const event = parseEvent(payload);
     const { label } = Object(event.kind === 'chat' ? event.event : Object(event).message).raw;
-    if (!isNew) return void (event.kind === 'chat' && world.reached.add('event redelivered'));
+    if (!isNew && event.kind === 'chat') world.reached.add('event redelivered');
+    if (!isNew) return;
     inbox.stored(inbox.find(label)!, id);
     said.find((each) => each.id === label)!.rowId = id;
   }

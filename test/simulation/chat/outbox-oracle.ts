@@ -158,7 +158,9 @@ export class OutboxOracle implements PlatformWatcher {
         owner?.landed.push(change);
         if (owner?.state === 'erased') this.#unsure.add(change.messageId);
       },
-      fail: () => void (owner && (owner.hasFailedCall = true)),
+      fail: () => {
+        if (owner) owner.hasFailedCall = true;
+      },
     };
   }
 

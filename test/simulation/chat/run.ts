@@ -37,7 +37,8 @@ function createCast(stage: Stage, schedule: Schedule): Cast<Exclude<Step, Upset>
     let about: string | undefined;
     if (sort === 'message' || sort === 'command' || sort === 'press') {
       message.pressed = sort === 'press' ? latest : undefined;
-      message.content = { ...common, control: sort === 'press', isInteraction: sort === 'command' };
+      message.content = { ...common, control: sort === 'press' };
+      if (sort === 'command') message.content.isInteraction = true;
       about = message.pressed?.id ?? label;
     } else {
       const target = { id: latest?.id ?? `before-${label}` };

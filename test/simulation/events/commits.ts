@@ -23,7 +23,7 @@ interface Held {
 function labelOf(event: StoredEvent, account: string): string {
   if (event.kind === 'message') return event.message.eventId!;
   if (event.kind === 'failure') return `failure of ${labelOf(event.failed, account)}`;
-  if (event.kind !== 'undelivered') return (event.data as { label: string }).label;
+  if (event.kind !== 'undelivered') return Object(event).data.label;
   return `undelivered ${event.name} in ${account}/${laneOf(event.conversation)}`;
 }
 
