@@ -71,6 +71,21 @@ test('a question is posted once, though an answer is saved beside it and the bot
   }
 });
 
+test('an endpoint that is put back after a step back recovers the claim that it left', async () => {
+  for (let after = 0; after < 6; after++) {
+    await keepsPromises({
+      steps: steps(
+        message(),
+        { type: 'reload', account: 'a', change: 'remove' },
+        { type: 'wait', ms: 20_000 },
+        { type: 'setClock', byMs: -3_600_000 },
+      ),
+      turns: [{ type: 'slow', ms: 1000, heedsSignal: false }],
+      commits: [{ type: 'fail', after, ms: 15_000 }],
+    });
+  }
+});
+
 test('an endpoint that is put back after a clock step leaves a running turn its claim', () =>
   keepsPromises({
     steps: steps(

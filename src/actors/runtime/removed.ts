@@ -7,7 +7,8 @@ export interface Removed {
   /** Those that have queued or dead rows, timers or questions. */
   list(isConfigured: (id: string) => boolean): RemovedStatus[];
   countAll(): Promise<void>;
-  count(address: AccountAddress): Promise<void>;
+  /** Resolves to whether its queues are known to have no unfinished rows. */
+  count(address: AccountAddress): Promise<boolean>;
   /** Counts the listed ones again, since an operator or another host can change their rows. */
   recount(isConfigured: (id: string) => boolean): Promise<void>;
 }
@@ -23,13 +24,16 @@ export function createRemoved(store: Store): Removed {
     else counted.set(id, { address: { channel, accountId }, status });
   }
 
-  function count(address: AccountAddress): Promise<void> {
+  function count(address: AccountAddress): Promise<boolean> {
     return Promise.all([
       store.queue({ ...address, direction: 'in' }).count({}),
       store.queue({ ...address, direction: 'out' }).count({}),
     ]).then(
-      ([inbox, outbox]) => note(address, inbox, outbox),
-      () => {},
+      ([inbox, outbox]) => {
+        note(address, inbox, outbox);
+        return inbox.backlog + outbox.backlog === 0;
+      },
+      () => false,
     );
   }
 

@@ -310,8 +310,10 @@ export function createSupervisor(
       account.end(crash);
       if (accounts.has(account.id)) return;
       shared.pacers.forget(account.id);
-      shared.clockSteps.delete(account.id);
-      void removed.count(account.address);
+      // The rows that it leaves need to hear of any clock step, if it is ever put back.
+      void removed.count(account.address).then((isEmpty) => {
+        if (isEmpty && !accounts.has(account.id)) shared.clockSteps.delete(account.id);
+      });
     },
     async closeStore() {
       void reportCleanup([...accounts.values()].toReversed());
