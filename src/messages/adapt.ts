@@ -120,6 +120,10 @@ function adaptAnew(content: SentContent, adapter: ChannelMessageAdapter): Adapte
     else payload.mediaUrls = [...(payload.mediaUrls ?? []), toMediaUrl(file)];
   }
 
+  // Only `send.payload` takes several attachments, and `channelData` selects it.
+  const mayGroup = adapter.send.payload && (adapter.limits?.maxAttachments ?? 1) > 1;
+  if (mayGroup && files.length > 1 && payload.mediaUrls) payload.channelData ??= {};
+
   const { rendered, bytes }: Rendering =
     markdown === undefined ? {} : renderOnce(content, lines, adapter);
   if (!rendered && lines.length > 0) {

@@ -193,7 +193,7 @@ function chatSubjectWith(flaw: string) {
     'mangles code': { markdown: { render: () => ({ text: 'a_b', formatting: {} }) } },
     'keeps the buttons': { edit: (context) => message.edit({ ...context, buttons: undefined }) },
     'deletes nothing': { delete: async () => {} },
-    'drops files': { send: { ...message.send, media: message.send.text } },
+    'drops files': { send: { ...message.send, media: (context) => message.send.text(context) } },
   }[flaw];
   const resolve = async (reference) => {
     const value = { kind: 'base64', value: flaw === 'downloads wrongly' ? '' : btoa('sample') };

@@ -92,7 +92,8 @@ test("an adapter is told a file's name and type", async () => {
     { name: 'unknown', type: 'application/octet-stream', bytes },
     url,
   ]);
-  expect(contexts[2].mediaTypes).toEqual({ [url]: 'image/png' });
+  expect(shown.map((each) => each.files.length)).toEqual([2, 1]);
+  expect(contexts[1].mediaTypes).toEqual({ [url]: 'image/png' });
 });
 
 test.each([

@@ -1,32 +1,30 @@
 import { setMaxListeners } from 'node:events';
 import type { AnyActorRef } from 'xstate';
 import type { AdapterEndpoint, EndpointPlan } from '../../core/adapter.ts';
-import { createClockSteps, type ClockSteps } from '../../core/clock-steps.ts';
+import { createClockSteps } from '../../core/clock-steps.ts';
 import { HawserError, toFault } from '../../core/errors.ts';
 import { DEFAULT_LEASE_MS } from '../../core/ingress-queue.ts';
 import { isWithin } from '../../core/lanes.ts';
 import { guardLogger } from '../../core/logger.ts';
 import type { InboundMessage } from '../../core/message.ts';
-import type { AccountAddress } from '../../core/queue.ts';
 import type { IngressReport, SenderReport } from '../../core/reports.ts';
-import type { AccountCommand, AccountPorts } from '../../machines/account.ts';
+import type { AccountCommand } from '../../machines/account.ts';
 import type { LeaseInput } from '../../machines/lease.ts';
 import { classifyTurnError } from '../../machines/retry/failed-turn.ts';
 import type { OutboundIdentity } from '../../messages/echo.ts';
 import { containListeners } from '../contain.ts';
-import { createLookups, type Lookups } from '../content/lookups.ts';
+import { createLookups } from '../content/lookups.ts';
 import type { EndpointInput } from '../endpoint/index.ts';
 import { createInbox } from '../ingress/inbox.ts';
 import { createEnvironment, observeTogether } from '../queue/environment.ts';
 import { logReport, type AccountReport } from '../report-log.ts';
-import type { SendServices } from '../sender/outbox.ts';
 import { createOutboxPorts, type OutboxPorts } from '../sender/ports.ts';
-import { toPeer, type Directory, type Peer } from '../turns/address.ts';
+import { toPeer } from '../turns/address.ts';
 import { createCatchUp } from '../turns/catch-up/catch-up.ts';
-import type { RunningTurns } from '../turns/control/running-turn.ts';
 import { dispatchEvent } from '../turns/dispatch.ts';
 import { afterDeadLetter, afterUndelivered } from '../turns/failures.ts';
 import type { TurnHost } from '../turns/host.ts';
+import type { Account, SharedServices } from './account-types.ts';
 import {
   checkEndpoint,
   NO_SENDING,
@@ -36,56 +34,13 @@ import {
   toMessageAdapter,
 } from './adapter-endpoint.ts';
 import { createAdapterIngress } from './adapter-ingress.ts';
-import type { CleanupFailure, RuntimeReport } from './events.ts';
+import type { CleanupFailure } from './events.ts';
 import { createGate, isGateRefusal } from './gate.ts';
 import { createHooks, type Hooks } from './hooks.ts';
 import { createAccountLease } from './lease.ts';
-import type { RuntimeSettings } from './options.ts';
-import type { Pacers } from './pacers.ts';
-import { toStoredStatus, type AccountStatus } from './status.ts';
-import { createStatusTracker, type AccountPhases } from './status-tracker.ts';
+import { toStoredStatus } from './status.ts';
+import { createStatusTracker } from './status-tracker.ts';
 import { createAdapterTime } from './within.ts';
-
-/** What all the accounts of one runtime share. */
-export interface SharedServices {
-  settings: RuntimeSettings;
-  sendServices: SendServices;
-  runningTurns: RunningTurns;
-  directory: Directory;
-  pacers: Pacers;
-  /** By endpoint: a new account that missed a clock step would take its predecessor's claims for expired. */
-  clockSteps: Map<string, Record<'in' | 'out', ClockSteps>>;
-  redact: (text: string) => string;
-  publish(event: RuntimeReport): void;
-  /** An adapter could not be created or opened. */
-  onBroken(error: unknown): void;
-}
-
-/** One run of one configured endpoint: the account chart's ports. */
-export interface Account extends AccountPorts, AccountPhases {
-  readonly address: AccountAddress;
-  /** Known once it is created. */
-  readonly isExclusive: boolean;
-  /** Known once it is created. */
-  peer(): Peer | undefined;
-  readonly lookups: Lookups;
-  /** Its `close` and `stop` hooks that threw or ran out of time. */
-  readonly cleanupFailures: readonly CleanupFailure[];
-  send(command: AccountCommand): void;
-  /** Its generation has committed, so its gate opens, once `after` has resolved. */
-  activate(after?: Promise<void>): void;
-  /** Shuts its gate, and resolves when what had passed it is stored. Its socket stays open until `closeAfter`. */
-  deactivate(closeAfter: Promise<unknown>): Promise<void>;
-  /** Whether its link's state is reported. Of two accounts for one endpoint, only one is shown. */
-  show(isShown: boolean): void;
-  /** The endpoint was down before this account connected. */
-  expectGap(): void;
-  /** Signals the turns in this lane and its threads that have lost their claims, ahead of the next sweep. */
-  checkClaims(lane: string): void;
-  status(): AccountStatus;
-  /** Releases whatever the actors still hold, however they ended. */
-  end(crash?: { error: unknown }): void;
-}
 
 /** A turn that is still running after `stopTimeoutMs` is signalled, and gets this long to return. */
 const ABORT_DEADLINE_MS = 1000;

@@ -1,6 +1,6 @@
 import { HawserError } from '../../core/errors.ts';
 import type { GenerationPorts } from '../../machines/generation.ts';
-import type { Account } from './account.ts';
+import type { Account } from './account-types.ts';
 
 /** How many endpoints may be on their first attempt at once. */
 const CONNECTING_AT_ONCE = 100;
