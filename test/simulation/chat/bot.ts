@@ -34,7 +34,9 @@ export function createBot(world: World, inbox: InboxOracle, process: FakeProcess
     const label = `${deed.type === 'send' ? item.label : `r${run.number}`}d${index}`;
     const parts = partsIn(label, deed);
     const place = deed.type === 'sendTo' ? deed.chat : item.place;
-    const { name } = deed;
+    // A send cannot take a name that its turn has changed.
+    const isChanged = run.outputs.some((each) => each.kind !== 'post' && each.name === deed.name);
+    const name = deed.type === 'send' && isChanged ? undefined : deed.name;
     const output: Output = { kind: 'post', label, item, place, name, parts };
     const words = parts.flatMap(({ word, hasText }) => (hasText ? word : []));
     const text = words.map((word) => word.padEnd(WORD_LENGTH, '_')).join(' ');
@@ -93,6 +95,7 @@ export function createBot(world: World, inbox: InboxOracle, process: FakeProcess
       number: inbox.runs.length,
       items: given.map(itemOf) as [Item, ...Item[]],
       outputs: [],
+      since: world.trace.length,
       outcome: 'running',
       wasSignalled: false,
       isAlive: () => process.isAlive,

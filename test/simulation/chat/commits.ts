@@ -1,7 +1,7 @@
 /** Tells the oracles what each commit held: which run it completed, and which row it admitted, claimed or settled. */
 import { parseEvent } from '../../../src/actors/turns/stored-event.ts';
 import type { Claim, NewRow, Settlement } from '../../../src/core/queue.ts';
-import { readProgress } from '../../../src/messages/intent.ts';
+import { readProgress, type Action, type Intent } from '../../../src/messages/intent.ts';
 import type { Stage } from '../cast.ts';
 import type { Written } from '../disk.ts';
 import type { Chat } from '../events/places.ts';
@@ -34,17 +34,24 @@ export function createCommitReader(
     said.find((each) => each.id === label)!.rowId = id;
   }
 
+  function dismiss(item: Item) {
+    const { sort, label, place, about } = item;
+    if (sort === 'command')
+      outbox.owe({ kind: 'dismiss', label, item, place, messageId: about, parts: [] });
+  }
+
   function committed(run: Run) {
     const [item] = run.items;
-    const { place, about } = item;
+    const { place } = item;
+    const ownPosts = [...item.sends];
     inbox.committed(run);
     if (run.forgets) forget(place, item);
-    for (const output of run.outputs) outbox.owe(output);
-    const isAnswered = [...item.sends, ...run.outputs].some(
-      (output) => output.kind === 'post' && output.place === place,
-    );
-    if (item.sort === 'command' && !isAnswered)
-      outbox.owe({ kind: 'dismiss', label: item.label, item, place, messageId: about, parts: [] });
+    for (const output of run.outputs) {
+      const ownPost = ownPosts.findLast(({ name }) => name === output.name)?.label;
+      outbox.owe(run.forgets ? { ...output, forgetting: { since: run.since, ownPost } } : output);
+      if (output.kind === 'post' && output.place === place) ownPosts.push(output);
+    }
+    if (ownPosts.length === 0) dismiss(item);
   }
 
   function settledIn(account: string, item: Item, settlement: Settlement) {
@@ -64,6 +71,8 @@ export function createCommitReader(
     } else if (settlement.kind === 'fail') {
       const others = (settlement.also ?? []).map((id) => inbox.withRow(account, id)!);
       for (const each of [item, ...others]) each.state = 'dead';
+      if (item.sort === 'command') world.reached.add('interaction set aside');
+      dismiss(item);
     }
   }
 
@@ -76,14 +85,13 @@ export function createCommitReader(
     return (settlement: Settlement) => item && settledIn(account, item, settlement);
   }
 
-  function claimedOut(account: string, { id, lane }: Claim) {
-    const output = outbox.claimed(`${account}/${lane}`, id);
+  function claimedOut(account: string, { id, lane, payload }: Claim) {
+    const [first] = (JSON.parse(payload) as Intent).parts;
+    const output = outbox.claimed(`${account}/${lane}`, id, first as Action);
     return (settlement: Settlement) => {
       if (!output || settlement.kind === 'hold' || settlement.kind === 'release') return;
-      const ids = readProgress(settlement.progress).parts.flatMap((part) =>
-        part.state === 'sent' ? part.receipt.platformMessageIds : [],
-      );
-      outbox.settled(output, ids, settlement.kind === 'fail' ? settlement.reason : undefined);
+      const reason = settlement.kind === 'fail' ? settlement.reason : undefined;
+      outbox.settled(output, readProgress(settlement.progress), reason);
     };
   }
 

@@ -25,6 +25,8 @@ export interface Run extends HandlerCall {
   items: [Item, ...Item[]];
   /** What is to leave if it commits. */
   outputs: Output[];
+  /** The position in the trace at which it began. */
+  since: number;
   isTyping?: boolean;
   forgets?: boolean;
 }

@@ -94,6 +94,25 @@ describe('names', () => {
     () => onCall('forget', ({ erasure }) => (erasure.lane = 'y')),
     [say(reply()), forget, say(edit)],
   );
+  notices(
+    'a retried change that reaches a newer send',
+    /^Change: edit p1 r0d1 was not owed/,
+    () => onClaim((claim) => (claim.progress &&= claim.progress.replace('"target"', '"lost"'))),
+    [say(reply(), edit), say(reply()), { type: 'retry' }],
+    { actions: [{ type: 'refused' }] },
+  );
+  notices(
+    'an older send, for a turn that forgets',
+    /^Change: r2d0 is aimed at the older p0/,
+    () => onClaim(rewrite('"main":"p1"', '"main":"p0"')),
+    [say(reply()), say(reply()), say(edit, { type: 'forget' })],
+  );
+  notices(
+    'no send, for a turn that forgets',
+    /^Change: r1d0 has lost its target/,
+    () => onClaim(rewrite('"ifForgotten"', '"lost"')),
+    [say(reply()), say(edit, { type: 'forget' })],
+  );
   notices('an unknown one that gives no event', /^Change: undelivered n never came/, drop('rows'), [
     say(edit),
   ]);

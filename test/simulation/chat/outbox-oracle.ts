@@ -2,11 +2,13 @@
  * Keeps a line of what is owed to each destination. A claim is for the head of its line, whatever the
  * row says, and the platform's calls must be the ones that the head implies.
  */
+import type { Action, Progress } from '../../../src/messages/intent.ts';
 import { isWithin, partsOf, type Chat } from '../events/places.ts';
 import type { PlatformWatcher } from '../platform.ts';
 import type { Post, Request } from '../send-oracle.ts';
 import type { World } from '../world.ts';
 import type { InboxOracle, Item } from './inbox-oracle.ts';
+import { callsTo, Names, type Target } from './names.ts';
 import { describe, Screen, type Change } from './screen.ts';
 
 /** One message of a post. */
@@ -29,6 +31,8 @@ export interface Output {
   messageId?: string | undefined;
   /** Only a post has any. */
   parts: Part[];
+  /** Its run began at this position in the trace, had made that post of its name, and forgets the conversation. */
+  forgetting?: { since: number; ownPost: string | undefined };
 }
 
 interface Owed extends Output {
@@ -36,13 +40,15 @@ interface Owed extends Output {
   rowId?: string;
   /** Set at each claim: the calls that make this change. There are none if its name is unknown. */
   calls?: Change[] | undefined;
+  /** What its name stood for at its latest claim. Once that `isFixed`, a retry keeps it. */
+  target?: Target | undefined;
+  isFixed?: boolean;
+  hasCalled?: boolean;
   /** Those of its calls that have landed, and whether any went wrong, since it last joined its line. */
   landed: Change[];
   hasFailedCall?: boolean;
   retries: number;
 }
-
-type Named = (Part & { id: string })[];
 
 const isSame = (one: Change) => (other: Change) => describe(one) === describe(other);
 
@@ -58,14 +64,14 @@ export class OutboxOracle implements PlatformWatcher {
   readonly #unsure = new Set<string>();
   /** In the order of their lines. */
   readonly #all: Owed[] = [];
-  /** For each conversation and name, the messages that the newest send is known to have become. */
-  readonly #names = new Map<Chat, Map<string, { messages: Named; crashes: number }>>();
+  readonly #names: Names;
   readonly #world: World;
   readonly #inbox: InboxOracle;
 
   constructor(world: World, inbox: InboxOracle) {
     this.#world = world;
     this.#inbox = inbox;
+    this.#names = new Names(world);
   }
 
   #head(destination: string) {
@@ -81,10 +87,6 @@ export class OutboxOracle implements PlatformWatcher {
     return [head ?? [], erased].flat().filter((each) => each.calls && each.place === place);
   }
 
-  #named({ place, name }: Output) {
-    return name === undefined ? undefined : this.#names.get(place)?.get(name);
-  }
-
   latestIn(place: Chat) {
     const parts = this.#all.flatMap((each) => (each.place === place ? each.parts : []));
     return this.posts.findLast((post) => parts.some(({ word }) => word === post.word));
@@ -94,31 +96,24 @@ export class OutboxOracle implements PlatformWatcher {
   owe(output: Output) {
     if (this.#all.some(({ label }) => label === output.label)) return;
     this.#all.push({ ...output, state: 'owed', landed: [], retries: 0 });
+    this.#names.joined(this.#all.at(-1)!);
   }
 
-  /** An edit or a reaction goes to the end of the text. An edit removes the rest of the text, and a deletion everything. */
-  #callsOf(output: Output): Change[] {
+  #callsOf(output: Owed, action: Action): Change[] {
     const { kind, label, name } = output;
     if (kind === 'post') return [];
     const word = kind === 'edit' || kind === 'react' ? label : undefined;
     if (name === undefined) return [{ kind, messageId: output.messageId!, word }];
-    const { messages = [] } = this.#named(output) ?? {};
-    const main = messages.findLast(({ hasText }) => hasText) ?? messages.at(-1);
-    if (!main) return [];
-    const removed = messages.filter(
-      (each) => each !== main && (kind === 'delete' || (kind === 'edit' && !each.bytes)),
-    );
-    return [
-      { kind, messageId: main.id, word },
-      ...removed.map(({ id }): Change => ({ kind: 'delete', messageId: id })),
-    ];
+    if (!output.isFixed) output.target = this.#names.find(output, action);
+    return output.target ? callsTo(output.target, { kind, word }) : [];
   }
 
-  claimed(destination: string, rowId: string) {
+  /** `action` is the first part of the row. */
+  claimed(destination: string, rowId: string, action: Action) {
     const head = this.#head(destination);
     const isHead = head && (head.rowId ?? rowId) === rowId;
     this.#world.expect(isHead, 'Change', () => `${destination} has a row that is not owed next`);
-    return head && Object.assign(head, { rowId, calls: this.#callsOf(head) });
+    return head && Object.assign(head, { rowId, calls: this.#callsOf(head, action) });
   }
 
   requested(_account: string, _to: string, request: Request) {
@@ -151,6 +146,7 @@ export class OutboxOracle implements PlatformWatcher {
     const owner = this.#mayLeave(place).find(({ calls }) => calls!.some(isSame(change)));
     const promise = change.kind === 'dismiss' ? 'Interaction' : 'Change';
     world.expect(owner, promise, () => `${describe(change)} was not owed next in ${place}`);
+    if (owner) owner.hasCalled = true;
     if (owner?.landed.some(isSame(change))) world.reached.add('change repeated');
     return {
       land: () => {
@@ -164,31 +160,33 @@ export class OutboxOracle implements PlatformWatcher {
     };
   }
 
-  /** A commit has completed it, or set it aside for a `reason`. A post has the `ids` of its accepted parts. */
-  settled(output: Owed, ids: string[], reason: string | undefined) {
+  /** A commit has completed it, or set it aside for a `reason`. */
+  settled(output: Owed, progress: Progress, reason: string | undefined) {
+    const world = this.#world;
     const { kind, label, place, name } = output;
-    this.#world.log(`${kind} ${label} is ${reason ? `set aside: ${reason}` : 'done'}`);
-    if (kind === 'post') this.#posted(output, ids, reason);
+    world.log(`${kind} ${label} is ${reason ? `set aside: ${reason}` : 'done'}`);
+    // After a crash, or a fault of the store, the target of its earlier calls may not be on record.
+    output.isFixed ||= world.upsets > 0 ? progress.target !== undefined : output.hasCalled;
+    if (kind === 'post') this.#posted(output, progress, reason);
     else if (reason) this.#changeFailed(output, reason);
     else this.#changed(output);
     Object.assign(output, { state: reason ? 'dead' : 'done', calls: undefined });
     if (reason && kind !== 'dismiss') this.#inbox.oweUndelivered(place, name);
   }
 
-  #posted(post: Owed, ids: string[], reason: string | undefined) {
+  #posted(post: Owed, progress: Progress, reason: string | undefined) {
     const world = this.#world;
-    const { place, name, parts } = post;
+    const { parts } = post;
+    const ids = progress.parts.flatMap((part) =>
+      part.state === 'sent' ? part.receipt.platformMessageIds : [],
+    );
     const known = reason ? parts.slice(0, ids.length) : parts;
     const messages = known.map((part, index) => ({ ...part, id: ids[index]! }));
     for (const { id, word } of messages) {
       const isThere = this.posts.some((each) => each.id === id && each.word === word);
       world.expect(isThere, 'Send', () => `${word} counts as sent, and is not shown`);
     }
-    if (name === undefined) return;
-    if (this.#named(post))
-      world.reached.add(reason ? 'name taken by a failure' : 'name taken over');
-    const names = this.#names.get(place) ?? new Map();
-    this.#names.set(place, names.set(name, { messages, crashes: world.crashes }));
+    this.#names.settled(post, messages, reason !== undefined);
   }
 
   #changed(output: Owed) {
@@ -198,11 +196,7 @@ export class OutboxOracle implements PlatformWatcher {
     for (const call of calls) this.#implied.apply(call);
     world.reached.add(`${kind} done`);
     if (calls.length > 1) world.reached.add(`${kind} of several parts`);
-    const named = this.#named(output);
-    if (!named) return;
-    if (named.crashes < world.crashes) world.reached.add('name kept through a crash');
-    if (kind === 'react') return;
-    named.messages = named.messages.filter(({ id, bytes }) => bytes || id === calls[0]?.messageId);
+    if (output.target) this.#names.changed(output, output.target);
   }
 
   #changeFailed({ label, calls = [], landed, hasFailedCall }: Owed, reason: string) {
@@ -223,6 +217,7 @@ export class OutboxOracle implements PlatformWatcher {
     this.#all.push(...this.#all.splice(this.#all.indexOf(output), 1));
     const retries = output.retries + 1;
     Object.assign(output, { state: 'owed', landed: [], hasFailedCall: false, retries });
+    this.#names.joined(output);
   }
 
   /** The outputs of a turn that forgets its own conversation are kept. */
@@ -234,10 +229,7 @@ export class OutboxOracle implements PlatformWatcher {
       if (parts.some(({ bytes }) => bytes)) this.#world.reached.add('file forgotten');
       output.state = 'erased';
     }
-    for (const place of this.#names.keys()) {
-      if (isWithin(place, parent) && this.#names.delete(place))
-        this.#world.reached.add('name forgotten');
-    }
+    this.#names.forget(parent, ({ item }) => item === by);
   }
 
   /** After each commit, the store holds the files of what is owed or set aside, each once. */
