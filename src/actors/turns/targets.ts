@@ -1,8 +1,21 @@
 import { OptionsError } from '../../core/options.ts';
-import type { Action } from '../../messages/intent.ts';
+import type { Action, Intent, NamedMessages } from '../../messages/intent.ts';
 import { readName } from '../sender/names.ts';
+import { isPost } from '../sender/platform.ts';
 import type { Place } from './address.ts';
 import type { TurnHost } from './host.ts';
+
+/** Behind more unsent messages than this, a turn that forgets finds no name. */
+const MAX_ROWS = 1000;
+
+function takesName(payload: string, { threadId }: Place, name: string): boolean {
+  try {
+    const intent = JSON.parse(payload) as Intent;
+    return intent.name === name && intent.threadId === threadId && isPost(intent.parts[0]!);
+  } catch {
+    return false;
+  }
+}
 
 /** Keeps a turn's edits, deletions and reactions from reaching another message than their name was meant for. */
 export class Targets {
@@ -42,7 +55,17 @@ export class Targets {
       return undefined;
     }
     if (!forgets) return action;
-    const ifForgotten = sendId ?? (await readName(this.#host.outboxRows, this.#place, name));
+    const ifForgotten = sendId ?? (await this.#readSettled(name));
     return { ...action, ifForgotten };
+  }
+
+  /** A newer send that has not settled is erased with the name, and no older message may stand in for it. */
+  async #readSettled(name: string): Promise<NamedMessages | undefined> {
+    const { outboxRows } = this.#host;
+    const place = this.#place;
+    const rows = await outboxRows.list({ state: 'unfinished', lane: place.to, limit: MAX_ROWS });
+    const mayBeTaken =
+      rows.length === MAX_ROWS || rows.some(({ payload }) => takesName(payload!, place, name));
+    return mayBeTaken ? undefined : readName(outboxRows, place, name);
   }
 }

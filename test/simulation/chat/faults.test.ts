@@ -20,6 +20,14 @@ test.each(['crashBefore', 'crashAfter'] as const)('%s each commit in turn', asyn
   expect(after).toBeGreaterThan(12);
 });
 
+test('a turn that forgets does not change an older message, while a newer one waits', async () => {
+  const { violation, trace } = await playWritten(
+    [say(reply()), say(reply()), say(change('delete'), { type: 'forget' })],
+    { calls: [{ type: 'ok' }, { type: 'rateLimit', ms: 1000, scope: 'destination' }] },
+  );
+  expect(violation, trace.join('\n')).toBeUndefined();
+});
+
 test('an edit that is answered after its timeout deletes nothing then', async () => {
   const { violation, trace } = await playWritten([say(reply(2), change('edit'))], {
     actions: [{ type: 'lateAnswer', ms: 5000 }],
