@@ -48,12 +48,16 @@ export interface Extras extends ChatChannelData {
   readonly uploads: File[];
 }
 
-/** Checks a payload's `channelData`, and sorts its attachments into web addresses and uploads. */
+/**
+ * Checks a payload's `channelData`, and sorts its attachments into web addresses and uploads.
+ * `ownKeys` are the other keys that the adapter honours, such as `ephemeral`.
+ */
 export async function readExtras(
   payload: OutboundPayload,
   mediaTypes: SendContext['mediaTypes'] = {},
+  ...ownKeys: string[]
 ): Promise<Extras> {
-  const { buttons, mentions } = readChannelData(payload.channelData);
+  const { buttons, mentions } = readChannelData(payload.channelData, ...ownKeys);
   const mediaUrls = payload.mediaUrls ?? [];
   const isWeb = (url: string): boolean => /^https?:/i.test(url) && URL.canParse(url);
   const links = mediaUrls.filter(isWeb).map((address) => {

@@ -27,16 +27,23 @@ const chatChannelData = z.looseObject({
 /**
  * Checks the shared keys and keeps the rest, which may be meant for another platform. A bad shape,
  * or a misspelling of a shared key or of one of `ownKeys`, is a final refusal of the send.
+ *
+ * So is `ephemeral`, unless `ownKeys` names it: to ignore it would show a private message to everyone.
  */
 export function readChannelData(
   channelData: Record<string, unknown> = {},
   ...ownKeys: string[]
 ): ChatChannelData & Record<string, unknown> {
-  const known = [...Object.keys(chatChannelData.shape), ...ownKeys];
+  const known = [...Object.keys(chatChannelData.shape), 'ephemeral', ...ownKeys];
   const bad = findBadKey(Object(channelData), known, 'similar');
   if (bad) {
     throw new PlatformMessageRejectedError(
       `channelData has the ${describeUnknown(bad.key, bad.advice)}`,
+    );
+  }
+  if (Object(channelData).ephemeral && !ownKeys.includes('ephemeral')) {
+    throw new PlatformMessageRejectedError(
+      "This adapter does not honour channelData.ephemeral, so everyone would see the message. Send it to the user's private chat with turn.sendTo, or leave the key out.",
     );
   }
   const parsed = chatChannelData.safeParse(channelData);

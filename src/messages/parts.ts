@@ -179,7 +179,9 @@ export function partsOfQuestion(
 /** `channelData.ephemeral` says who may see a payload, so every part of it must have that. */
 export function forSameViewer(part: PartContent, { channelData }: OutboundPayload): PartContent {
   const ephemeral = channelData?.ephemeral;
-  if (!ephemeral || part.kind === 'poll') return part;
+  if (!ephemeral) return part;
+  if (part.kind === 'poll')
+    throw new OptionsError('A poll cannot be ephemeral, as everyone would see it. Use buttons.');
   const { text } = part;
   const payload: PartPayload =
     part.kind === 'payload'

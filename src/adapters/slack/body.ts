@@ -16,6 +16,7 @@ const ownChannelData = z.object({
   blocks: z.array(z.looseObject({ type: z.string() })).optional(),
   ephemeral: z.union([z.boolean(), z.string().regex(/^[UW][A-Z\d]+$/)]).optional(),
 });
+const OWN_KEYS = Object.keys(ownChannelData.shape);
 
 export interface Post extends Body {
   uploads: File[];
@@ -28,7 +29,7 @@ export async function readPost(
   payload: PartPayload,
 ): Promise<Post> {
   const { formatting, channelData } = payload;
-  const own = ownChannelData.safeParse(readChannelData(channelData, 'blocks', 'ephemeral'));
+  const own = ownChannelData.safeParse(readChannelData(channelData, ...OWN_KEYS));
   if (!own.success) {
     throw new PlatformMessageRejectedError(
       `channelData.${String(own.error.issues[0]!.path[0])} has the wrong shape. "blocks" is a list of Slack's blocks, and "ephemeral" is true or a user's id.`,
@@ -38,7 +39,7 @@ export async function readPost(
   const { blocks = [], ephemeral } = own.data;
   // Rendered Markdown is more than a notification, so the application's blocks follow it.
   const shown = [...(rendered ?? []), ...blocks];
-  const extras = await readExtras(payload, mediaTypes);
+  const extras = await readExtras(payload, mediaTypes, ...OWN_KEYS);
   return {
     ...extras,
     text,

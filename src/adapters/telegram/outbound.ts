@@ -101,14 +101,14 @@ export function createOutbound(
       text: (context) => send(context),
       media: (context) => send(context, { mediaUrl: context.mediaUrl }),
       async payload(context) {
+        const { channelData, formatting, mediaUrls: [mediaUrl, ...more] = [] } = context.payload;
+        const { buttons, mentions, parseMode } = readChannelData(channelData, 'parseMode');
         const invoice = readInvoice(context, config);
         if (invoice) {
           return poster.post(context, (envelope) =>
             client.call('sendInvoice', { ...invoice, ...envelope }, context.signal),
           );
         }
-        const { channelData, formatting, mediaUrls: [mediaUrl, ...more] = [] } = context.payload;
-        const { buttons, mentions, parseMode } = readChannelData(channelData, 'parseMode');
         if (parseMode !== undefined && !isParseMode(parseMode)) {
           throw new PlatformMessageRejectedError(
             'channelData.parseMode is "HTML" or "MarkdownV2".',
