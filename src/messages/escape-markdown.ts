@@ -2,8 +2,8 @@
 const NEEDS_ENTITY = /[\s\\]/;
 
 /**
- * Makes text that someone else wrote safe to put in `markdown`, where it shows exactly as it is.
- * Do not put it between backticks, where nothing is unescaped.
+ * Makes text that someone else wrote safe to put in `markdown`, where none of it is read as markup.
+ * A platform may drop its blank lines and indentation. Do not put it in code, where nothing is unescaped.
  */
 export function escapeMarkdown(text: string): string {
   return text

@@ -2,6 +2,7 @@
 import { lookup } from 'mrmime';
 import { z } from 'zod';
 import { toMediaSegment } from '../adapter-kit/attachments.ts';
+import type { Hearing } from '../core/adapter.ts';
 import { HawserError } from '../core/errors.ts';
 import type { Author, ChatEventDetails, Conversation } from '../core/message.ts';
 import type { EndpointRef, InboundMessage, Segment } from '../core/message.ts';
@@ -124,6 +125,7 @@ export class People {
       throw new OptionsError(`edit: "${id}" is by "${from}". Only its author can edit a message.`);
     }
     const { id } = Object.assign(shown.message, { text, isEdited: true });
+    if (!this.#isHeard(act, 'edit')) return;
     await this.#admit(
       { ...act, conversation: shown.conversation },
       {
@@ -209,6 +211,10 @@ export class People {
     return toMediaSegment({ kind: 'file', value, file_name: name, mime_type: type, size });
   }
 
+  #isHeard({ conversation }: Act, kind: Hearing): boolean {
+    return this.#bot.chats.platformOf(conversation.endpoint)?.hears.includes(kind) ?? true;
+  }
+
   #admit(act: Act, message: Omit<InboundMessage, 'conversation'>): Promise<void> {
     const { where, conversation, author, raw, crash } = act;
     const ingress = this.#bot.chats.ingress(where, conversation.endpoint.id);
@@ -217,11 +223,12 @@ export class People {
     );
   }
 
-  #admitEvent(act: Act, details: ChatEventDetails): Promise<void> {
+  async #admitEvent(act: Act, details: ChatEventDetails): Promise<void> {
+    if (!this.#isHeard(act, details.kind)) return;
     const { where, conversation, author, raw, crash } = act;
     const ingress = this.#bot.chats.ingress(where, conversation.endpoint.id);
     const event = { ...details, id: `event-${++this.#others}`, conversation, author, raw };
-    return this.#bot.withCrash(crash, () => ingress.admitEvent(event));
+    await this.#bot.withCrash(crash, () => ingress.admitEvent(event));
   }
 }
 

@@ -1,24 +1,35 @@
 /** Reads what a bundled platform allows from its own adapter, which is made but never connected. */
-import type { AdapterContext, AdapterIngress, AdapterInstance } from '../core/adapter.ts';
-import type { PlatformTraits } from '../core/adapter.ts';
+import { loadEndpoint } from '../actors/runtime/outside/message-adapter.ts';
+import type { AdapterEndpoint, AdapterInstance, EndpointPlan } from '../core/adapter.ts';
+import type { Hearing, PlatformTraits } from '../core/adapter.ts';
 import { silentLogger } from '../core/logger.ts';
 import type { ChannelMessageAdapter } from '../core/outbound.ts';
 import type { TestPlatform } from './test-runtime-types.ts';
 
-export interface Platform extends Pick<PlatformTraits, 'anonymous'> {
+export interface Platform
+  extends Pick<PlatformTraits, 'anonymous'>, Pick<AdapterEndpoint, 'history'> {
+  readonly hears: readonly Hearing[];
   readonly id: TestPlatform;
   readonly message: ChannelMessageAdapter;
   readonly maxDownloadBytes: number | undefined;
 }
 
-/** Each has the least config that its schema takes. */
+/** Each has every ability turned on. */
 const PLATFORMS: Record<TestPlatform, () => Promise<AdapterInstance>> = {
   telegram: async () => (await import('../adapters/telegram/index.ts')).telegram({ token: '1:a' }),
-  discord: async () => (await import('../adapters/discord/index.ts')).discord({ token: 'MQ.a.a' }),
-  slack: async () =>
-    (await import('../adapters/slack/index.ts')).slack({ token: 'xoxb-a', appToken: 'xapp-a' }),
-  onebot: async () =>
-    (await import('../adapters/onebot/index.ts')).onebot({ url: 'ws://test.invalid' }),
+  async discord() {
+    const { discord } = await import('../adapters/discord/index.ts');
+    const intents = ['Guilds', 'GuildMembers', 'GuildMessages', 'GuildMessageReactions'] as const;
+    return discord({ token: 'MQ.a.a', intents, events: ['GUILD_UPDATE'], catchUpMs: 1 });
+  },
+  async slack() {
+    const { slack } = await import('../adapters/slack/index.ts');
+    return slack({ token: 'xoxb-a', appToken: 'xapp-a', events: ['pin_added'], catchUpMs: 1 });
+  },
+  async onebot() {
+    const { onebot } = await import('../adapters/onebot/index.ts');
+    return onebot({ url: 'ws://test.invalid', events: ['notice.notify.poke'] });
+  },
   ntfy: async () =>
     (await import('../adapters/ntfy/index.ts')).ntfy({ url: 'http://test.invalid', topics: ['a'] }),
 };
@@ -26,22 +37,10 @@ const PLATFORMS: Record<TestPlatform, () => Promise<AdapterInstance>> = {
 export const PLATFORM_IDS = Object.keys(PLATFORMS) as TestPlatform[];
 
 export async function loadPlatform(id: TestPlatform): Promise<Platform> {
-  const [plan] = await (await PLATFORMS[id]()).plan(silentLogger);
-  const { name, config, anonymous } = plan!;
-  const context: AdapterContext = {
-    id: plan!.id,
-    name,
-    config,
-    signal: AbortSignal.abort(),
-    ingress: new Proxy({} as AdapterIngress, { get: () => () => {} }),
-    logger: silentLogger,
-    now: () => 0,
-    monotonic: () => 0,
-    within: () => new Promise(() => {}),
-  };
-  const { message } = await plan!.create(context);
-  const maxDownloadBytes = config.maxDownloadBytes as number | undefined;
-  return { id, anonymous, maxDownloadBytes, message: message! };
+  const [plan] = (await (await PLATFORMS[id]()).plan(silentLogger)) as [EndpointPlan];
+  const { message, hears = [], history } = await loadEndpoint(plan);
+  const maxDownloadBytes = plan.config.maxDownloadBytes as number | undefined;
+  return { id, anonymous: plan.anonymous, maxDownloadBytes, message: message!, hears, history };
 }
 
 /** The calls of `own` that `real` also has, with the limits and rules of `real`, but not its pace. */

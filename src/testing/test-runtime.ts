@@ -29,7 +29,7 @@ const optionsSchema = z
   })
   .refine(({ onMessage, onEvent }) => onMessage !== undefined || onEvent !== undefined, {
     path: ['onMessage'],
-    message: 'must be a function, unless there is an onEvent',
+    message: 'must be a function, unless there is an onEvent. For a router, give its "handlers"',
   });
 
 const dispatchSchema = strictOptions({

@@ -1,26 +1,10 @@
 import { readFileSync } from 'node:fs';
-import { discord } from 'hawser/adapters/discord';
-import { ntfy } from 'hawser/adapters/ntfy';
-import { onebot } from 'hawser/adapters/onebot';
-import { slack } from 'hawser/adapters/slack';
-import { telegram } from 'hawser/adapters/telegram';
 import { format } from 'prettier';
 import { expect, it } from 'vitest';
-import { createAdapterTime } from '../../src/actors/runtime/within.ts';
-import { systemClock } from '../../src/core/clock.ts';
-import { silentLogger } from '../../src/core/logger.ts';
+import { loadPlatform } from '../../src/testing/test-runtime-platform.ts';
 import { root } from '../support/child.ts';
 
-const intents = ['Guilds', 'GuildMembers', 'GuildMessages', 'GuildMessageReactions'];
-
-/** Each with every ability turned on. None is connected. */
-const PLATFORMS = {
-  Telegram: telegram({ token: '1:a' }),
-  Discord: discord({ token: 'MQ.a.a', intents, events: ['GUILD_BAN_ADD'], catchUpMs: 1 }),
-  Slack: slack({ token: 'xoxb-a', appToken: 'xapp-a', events: ['pin_added'], catchUpMs: 1 }),
-  OneBot: onebot({ url: 'ws://test.invalid', events: ['notice.notify.poke'] }),
-  ntfy: ntfy({ url: 'http://test.invalid', topics: ['a'] }),
-};
+const PLATFORMS = ['Telegram', 'Discord', 'Slack', 'OneBot', 'ntfy'];
 
 const hears = (kind: string) => (endpoint) => endpoint.hears.includes(kind);
 
@@ -55,16 +39,9 @@ const ABILITIES: [string, (endpoint) => unknown, string][] = [
   ],
 ];
 
-async function create(adapter) {
-  const [plan] = await adapter.plan(silentLogger);
-  const signal = AbortSignal.abort();
-  const time = createAdapterTime(systemClock, signal);
-  return plan.create({ ...plan, ...time, signal, logger: silentLogger, ingress: { scopeTo() {} } });
-}
-
 it('says what the adapters declare (`npm run abilities` rewrites it)', async () => {
-  const endpoints = await Promise.all(Object.values(PLATFORMS).map(create));
-  const head = ['', ...Object.keys(PLATFORMS), 'Without it'];
+  const endpoints = await Promise.all(PLATFORMS.map((name) => loadPlatform(name.toLowerCase())));
+  const head = ['', ...PLATFORMS, 'Without it'];
   const rows = ABILITIES.map(([name, has, otherwise]) => [
     name,
     ...endpoints.map((endpoint) => (has(endpoint) ? 'Yes' : '–')),

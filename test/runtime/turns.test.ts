@@ -34,6 +34,9 @@ test('a message has all its members, whatever the adapter left out', async () =>
   const endpoint = { id: 'chat~default', adapter: 'chat' };
   expect(seen).toEqual([
     {
+      kind: 'message',
+      mentionsMe: false,
+      attachments: [],
       id: '7',
       key: expect.any(String),
       endpoint,

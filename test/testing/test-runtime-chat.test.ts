@@ -148,6 +148,19 @@ it('rejects for a failed turn, unless a route takes its failure', async () => {
   expect(await sorry.say('go')).toEqual(['Sorry']);
 });
 
+it.each([
+  ['telegram', ['edited']],
+  ['onebot', ['deleted']],
+] as const)('starts no turn for what %s does not tell', async (platform, heard) => {
+  const router = createRouter()
+    .on('edit', (_, turn) => turn.reply('edited'))
+    .on('delete', (_, turn) => turn.reply('deleted'));
+  const bot = await start(router, platform);
+  await bot.say('one');
+  expect([...(await bot.edit('two')), ...(await bot.delete())]).toEqual(heard);
+  await bot.stop();
+});
+
 describe('a platform', () => {
   async function show(platform: TestPlatform, content: Content) {
     const bot = await start(

@@ -15,6 +15,11 @@ const texts = fc
   .string({ unit: fc.constantFrom(...PIECES), maxLength: 8 })
   .filter((text) => text.trim() !== '');
 
+test('text that is indented stays one block of code, with its blank lines', () => {
+  const text = 'a\n\n```\n    **b** @everyone';
+  expect(parseMarkdown(text.replace(/^/gm, '    '))).toMatchObject([{ type: 'codeBlock', text }]);
+});
+
 test.each<[string, (tree) => unknown]>([
   ['X', ([paragraph]) => paragraph.children],
   ['**X**', ([paragraph]) => paragraph.children[0].children],

@@ -70,14 +70,21 @@ describe('routes', () => {
       createRouter()
         .on('timer', 'tea', says('tea timer'))
         .on('app', 'tea', says('tea event'))
+        .on('app', /^order-(\d+)$/g, (_, turn, [, id]) => turn.reply(`order ${id}`))
         .on('app', ({ name }, turn) => turn.reply(`event ${name}`)),
     );
     expect(await bot.dispatch('chat', { name: 'tea' })).toEqual(['tea event']);
     expect(await bot.dispatch('chat', { name: 'cake' })).toEqual(['event cake']);
+    expect(await bot.dispatch('chat', { name: 'order-7' })).toEqual(['order 7']);
     await bot.schedule('chat', 'tea', { inMs: 10 });
     await bot.schedule('chat', 'cake', { inMs: 10 });
     expect(await bot.advance(10)).toEqual(['tea timer']);
   });
+});
+
+it('takes a control command with or without its slash', async () => {
+  const bot = await start(createRouter().control('stop', says('stopped')));
+  expect([await bot.say('/stop'), await bot.say('stop')]).toEqual([['stopped'], []]);
 });
 
 describe('middleware', () => {
@@ -191,7 +198,7 @@ it.each<[string, (router: AnyJson) => unknown]>([
   ['Did you mean "join"?', (router) => router.on('joined', says(''))],
   ['Use router.message.', (router) => router.on('message', says(''))],
   ['"join" events have no name', (router) => router.on('join', 'a', says(''))],
-  ['the name must be a string', (router) => router.on('timer', /a/, says(''))],
+  ['the name must be a string', (router) => router.on('timer', '', says(''))],
   ['one router from createRouter', (router) => router.use(createRouter().handlers)],
   ['cannot contain itself', (router) => router.use(createRouter().use(router))],
   ['would never run', (router) => router.use(createRouter().use(says(''))).handlers],

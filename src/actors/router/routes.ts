@@ -25,6 +25,8 @@ const HAS_NAME: Record<TurnEvent['kind'] | 'edit', boolean> = {
   undelivered: true,
 };
 
+const COMMAND_NAME = /^\/?[^\s/@]+$/;
+
 export function misuse(method: string, problem: string): OptionsError {
   return new OptionsError(`router.${method}: ${problem}`);
 }
@@ -42,21 +44,24 @@ function toRoute(method: string, test: Test, [handler, ...extra]: unknown[]): Ro
 function commandTest(method: string, given: unknown): Test {
   const names = [given].flat();
   const isName = (name: unknown): name is string =>
-    typeof name === 'string' && /^\/?[^\s/@]+$/.test(name);
+    typeof name === 'string' && COMMAND_NAME.test(name);
   if (names.length === 0 || !names.every(isName))
     throw misuse(method, 'a command is one word, such as "/start". Its arguments are in "args".');
   const known = new Set(names.map((name) => name.replace('/', '').toLowerCase()));
   return (input) => input.kind === 'message' && known.has(input.command?.name.toLowerCase() ?? '');
 }
 
+function toMatcher(given: unknown): ((text: string) => ReturnType<Test>) | undefined {
+  if (typeof given === 'string' && given !== '') return (text) => text === given;
+  // A global or sticky pattern remembers where it stopped, so each text gets a copy.
+  return given instanceof RegExp ? (text) => new RegExp(given).exec(text) : undefined;
+}
+
 /** Tests messages of these kinds by their exact text, a pattern or a function. */
 function textTest(method: string, kinds: Input['kind'][], given: unknown): Test {
   const isTaken = (input: Input): input is TurnMessage => kinds.includes(input.kind);
-  if (typeof given === 'string' && given !== '')
-    return (input) => isTaken(input) && input.text === given;
-  // A global or sticky pattern remembers where it stopped, so each text gets a copy.
-  if (given instanceof RegExp)
-    return (input) => isTaken(input) && new RegExp(given).exec(input.text);
+  const match = toMatcher(given);
+  if (match) return (input) => isTaken(input) && match(input.text);
   if (typeof given === 'function' && method !== 'press') {
     const hook = `The test of router.${method}`;
     return (input, turn) => isTaken(input) && Boolean(refusePromise(hook, given(input, turn)));
@@ -85,9 +90,13 @@ export function eventRoute([kind, ...rest]: unknown[]): Route {
   const [name, ...last] = rest;
   if (!HAS_NAME[kind as keyof typeof HAS_NAME])
     throw misuse('on', `"${kind}" events have no name. Give only the kind and a handler.`);
-  if (typeof name !== 'string' || name === '')
-    throw misuse('on', 'the name must be a string that is not empty. Leave it out to take all.');
-  const test: Test = (input) => input.kind === kind && 'name' in input && input.name === name;
+  const match = toMatcher(name);
+  if (!match) {
+    const problem = 'the name must be a string that is not empty, or a RegExp.';
+    throw misuse('on', `${problem} Leave it out to take all.`);
+  }
+  const test: Test = (input) =>
+    input.kind === kind && 'name' in input && input.name !== undefined && match(input.name);
   return toRoute('on', test, last);
 }
 
@@ -98,6 +107,6 @@ export function controlRoute([given, ...rest]: unknown[]): Route {
     return toRoute('control', (input) => test(input, undefined), rest);
   }
   const tests = [textTest('control', ['press'], given)];
-  if (given.startsWith('/')) tests.push(commandTest('control', given));
+  if (given.startsWith('/') || COMMAND_NAME.test(given)) tests.push(commandTest('control', given));
   return toRoute('control', (input) => tests.some((test) => test(input, undefined)), rest);
 }

@@ -71,10 +71,16 @@ export interface Router<State = AnyJson> {
     kind: Kind,
     handler: Handler<EventOf<Kind>, Turn<State>>,
   ): this;
+  /** Takes the events of one kind whose name matches. */
+  on<Kind extends NamedKind>(
+    kind: Kind,
+    pattern: RegExp,
+    handler: MatchHandler<EventOf<Kind>, Turn<State>>,
+  ): this;
   /** Takes the events of one kind that have this name. */
   on<Kind extends NamedKind>(
     kind: Kind,
-    name: string,
+    name: string | RegExp,
     handler: Handler<EventOf<Kind>, Turn<State>>,
   ): this;
 

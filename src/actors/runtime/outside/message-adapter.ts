@@ -1,4 +1,4 @@
-import type { EndpointPlan } from '../../../core/adapter.ts';
+import type { AdapterEndpoint, EndpointPlan } from '../../../core/adapter.ts';
 import { systemClock, type Clock } from '../../../core/clock.ts';
 import { HawserError } from '../../../core/errors.ts';
 import { silentLogger } from '../../../core/logger.ts';
@@ -26,11 +26,11 @@ const NO_INGRESS = {
   scopeTo() {},
 };
 
-/** Creates the endpoint, without starting it, to learn its limits and the kinds of send that it has. */
-export async function loadMessageAdapter(
+/** Creates the endpoint and stops it, without starting it, to learn its limits and what it can do. */
+export async function loadEndpoint(
   plan: EndpointPlan,
   clock: Clock = systemClock,
-): Promise<ChannelMessageAdapter> {
+): Promise<AdapterEndpoint> {
   const { id, name, config } = plan;
   const lifetime = new AbortController();
   const { signal } = lifetime;
@@ -40,9 +40,16 @@ export async function loadMessageAdapter(
     return await time.within(LOAD_DEADLINE_MS, async () => {
       const endpoint = checkEndpoint(plan, await plan.create(context));
       await endpoint.stop?.();
-      return toMessageAdapter(plan, endpoint)!;
+      return endpoint;
     });
   } finally {
     lifetime.abort();
   }
+}
+
+export async function loadMessageAdapter(
+  plan: EndpointPlan,
+  clock?: Clock,
+): Promise<ChannelMessageAdapter> {
+  return toMessageAdapter(plan, await loadEndpoint(plan, clock))!;
 }
