@@ -1,5 +1,6 @@
 import { discord, isDiscord } from 'hawser/adapters/discord';
 import { describe, expect, it } from 'vitest';
+import { Servers } from '../../src/adapters/discord/servers.ts';
 import { startChatBot } from '../support/chat-bot.ts';
 import type { Fields } from '../support/discord-interactions.ts';
 import {
@@ -222,6 +223,47 @@ describe('coming and going on Discord', () => {
       );
     },
   );
+});
+
+describe('the system channels of servers', () => {
+  it('are stored at a cost that does not grow with their number, until the bot has left', async () => {
+    const cursors = new Map<string, string>();
+    let longest = 0;
+    const ingress = {
+      cursor: async (key: string) => cursors.get(key),
+      async advance({ cursor, cursorKey }) {
+        cursors.set(cursorKey, cursor);
+        longest = Math.max(longest, cursor.length);
+      },
+    };
+    const ids = Array.from({ length: 2500 }, (_, n) => String(10n ** 18n + BigInt(n)));
+    const servers = new Servers(ingress);
+    for (const id of ids)
+      await servers.note({ t: 'GUILD_CREATE', d: { id, system_channel_id: `${id}0` } });
+    expect(longest).toBeLessThan(1000);
+
+    const resumed = new Servers(ingress);
+    await resumed.load();
+    expect(ids.map((id) => resumed.conversationOf(id).id)).toEqual(ids.map((id) => `${id}0`));
+    const ready = { t: 'READY', d: { guilds: [{ id: ids[2000] }] } };
+    await Promise.all([resumed.note(ready), resumed.forgetDeparted(ready)]);
+    await servers.load();
+    expect(ids.filter((id) => servers.conversationOf(id).kind === 'channel')).toEqual([ids[2000]]);
+  });
+
+  it("outlast an outage, and are forgotten after the bot's leaving is heard there", async () => {
+    const { server, events, start, settle } = await deploy({ folder: tempFolder() });
+    const first = await start();
+    server.dispatch('GUILD_DELETE', { id: GUILD, unavailable: true });
+    server.dispatch('GUILD_DELETE', { id: GUILD });
+    await settle(first);
+    await first.runtime.stop();
+    await start({ events: ['GUILD_BAN_ADD'] });
+    server.dispatch('GUILD_BAN_ADD', { guild_id: GUILD, user: PERSON });
+    await expect
+      .poll(() => events.map(({ conversation }) => conversation.id))
+      .toEqual([CHANNEL, GUILD]);
+  });
 });
 
 describe("Discord's other events", () => {

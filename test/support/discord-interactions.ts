@@ -2,6 +2,7 @@ import type { Answer } from './fake-api.ts';
 
 export const APPLICATION = '910000000000000001';
 const LOADING = 1 << 7;
+export const EPHEMERAL = 1 << 6;
 
 export const refusal = (status: number, code: number, message: string): Answer => ({
   status,
@@ -15,6 +16,7 @@ interface Channels {
   nextId: () => string;
   messages: Map<string, Fields>;
   createOwn: (fields: Fields) => Fields;
+  findRefusal: (message: Fields) => Answer | undefined;
   patch: (id: string, body: Fields) => Answer;
   remove: (id: string) => void;
 }
@@ -28,12 +30,15 @@ function isCommand({ type = 1, name, description = '' }: Fields) {
 }
 
 /** The routes of interactions, which need no bot token, and those of the application's commands. */
-export function createInteractions({ nextId, messages, createOwn, patch, remove }: Channels) {
+export function createInteractions(channels: Channels) {
+  const { nextId, messages, createOwn, findRefusal, patch, remove } = channels;
   const byToken = new Map<string, { interaction: Fields; responseId?: string }>();
   const expired = new Set<string>();
   /** The type of each interaction's first response, by its id. */
   const acknowledged = new Map<string, number>();
   const commands: Fields[] = [];
+  /** The modals that were opened, oldest first. */
+  const modals: Fields[] = [];
 
   function callback(id: string, token: string, { type, data }: Fields): Answer {
     const open = byToken.get(token);
@@ -44,7 +49,11 @@ export function createInteractions({ nextId, messages, createOwn, patch, remove 
     const { interaction } = open;
     if (!RESPONSES[interaction.type].includes(type))
       return refusal(400, 50035, 'Invalid Form Body');
+    if (type === 9 && !(data?.custom_id && data.title && data.components?.length))
+      return refusal(400, 50035, 'Invalid Form Body');
     acknowledged.set(id, type);
+    if (type === 9) modals.push(data);
+    if (type === 6) open.responseId = interaction.message?.id;
     if (type === 4 || type === 5) {
       open.responseId = createOwn({
         ...(type === 4 ? data : { flags: LOADING }),
@@ -57,13 +66,35 @@ export function createInteractions({ nextId, messages, createOwn, patch, remove 
     return { status: 204 };
   }
 
-  function original(method: string, token: string, body: Fields): Answer {
-    const id = byToken.get(token)?.responseId;
+  function followUp(token: string, body: Fields): Answer {
+    const { interaction, responseId = '' } = byToken.get(token)!;
+    // It takes the place of a response that is still loading, whatever its flags.
+    if (messages.get(responseId)?.flags === LOADING)
+      return patch(responseId, { ...body, flags: 0 });
+    const { uploads = [], ...fields } = body;
+    const message = { ...fields, attachments: uploads, channel_id: interaction.channel_id };
+    const interaction_metadata = { id: interaction.id, type: interaction.type };
+    return findRefusal(message) ?? { body: createOwn({ ...message, interaction_metadata }) };
+  }
+
+  function webhook(
+    method: string,
+    token: string,
+    target: string | undefined,
+    body: Fields,
+  ): Answer {
+    const open = byToken.get(token);
     if (expired.has(token)) return refusal(401, 50027, 'Invalid Webhook Token');
-    if (!id) return refusal(404, 10015, 'Unknown Webhook');
-    if (!messages.has(id)) return refusal(404, 10008, 'Unknown Message');
-    if (method === 'GET') return { body: messages.get(id) };
-    if (method === 'PATCH') return patch(id, { ...body, flags: 0 });
+    if (!open || !acknowledged.has(open.interaction.id))
+      return refusal(404, 10015, 'Unknown Webhook');
+    if (!target) return followUp(token, body);
+    const id = /original/.test(target) ? open.responseId! : target;
+    const message = messages.get(id);
+    const isReached =
+      id === open.responseId || message?.interaction_metadata?.id === open.interaction.id;
+    if (!message || !isReached) return refusal(404, 10008, 'Unknown Message');
+    if (method === 'GET') return { body: message };
+    if (method === 'PATCH') return patch(id, { ...body, flags: message.flags & EPHEMERAL });
     remove(id);
     return { status: 204 };
   }
@@ -83,6 +114,7 @@ export function createInteractions({ nextId, messages, createOwn, patch, remove 
 
   return {
     acknowledged,
+    modals,
     commands,
     /** Gives an interaction its id and its token. */
     open(fields: Fields) {
@@ -97,9 +129,9 @@ export function createInteractions({ nextId, messages, createOwn, patch, remove 
     answerByToken(line: string, body: Fields): Answer | undefined {
       const [, id, token] = /^POST \/interactions\/(\d+)\/([^/]+)\/callback/.exec(line) ?? [];
       if (id) return callback(id, token!, body);
-      const route = /^(\w+) \/webhooks\/(\d+)\/([^/]+)\/messages\/(?:@|%40)original/.exec(line);
+      const route = /^(\w+) \/webhooks\/(\d+)\/([^/]+)(?:\/messages\/([^/]+))?$/.exec(line);
       if (!route) return undefined;
-      return original(route[1]!, route[2] === APPLICATION ? route[3]! : '', body);
+      return webhook(route[1]!, route[2] === APPLICATION ? route[3]! : '', route[4], body);
     },
     answerApplication(line: string, body): Answer | undefined {
       const path = `/applications/${APPLICATION}/commands`;

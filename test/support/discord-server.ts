@@ -1,5 +1,11 @@
 import type { WebSocket } from 'ws';
-import { APPLICATION, createInteractions, refusal, type Fields } from './discord-interactions.ts';
+import {
+  APPLICATION,
+  createInteractions,
+  EPHEMERAL,
+  refusal,
+  type Fields,
+} from './discord-interactions.ts';
 import { BOT, CHANNEL, createPerson, DIRECT_CHANNEL, GUILD, PERSON } from './discord-person.ts';
 import { serveApi, type Answer, type Call } from './fake-api.ts';
 
@@ -157,8 +163,9 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
   function history(channel: string, query: URLSearchParams): Answer {
     const [after, before, limit] = ['after', 'before', 'limit'].map((key) => query.get(key));
     const all = [...messages.values()].filter(
-      ({ id, channel_id }) =>
+      ({ id, channel_id, flags }) =>
         channel_id === channel &&
+        !(flags & EPHEMERAL) &&
         (!after || BigInt(id) > BigInt(after)) &&
         (!before || BigInt(id) < BigInt(before)),
     );
@@ -227,6 +234,7 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     nextId,
     messages,
     createOwn: (fields) => create({ ...fields, author: BOT }),
+    findRefusal,
     patch,
     remove,
   });
@@ -263,7 +271,8 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     if (kind === 'typing') return { status: 204 };
     if (!id && method === 'GET') return history(channel, new URLSearchParams(query));
     if (!id) return post(channel, body);
-    if (messages.get(id)?.channel_id !== channel) return refusal(404, 10008, 'Unknown Message');
+    const { channel_id, flags } = messages.get(id) ?? {};
+    if (channel_id !== channel || flags & EPHEMERAL) return refusal(404, 10008, 'Unknown Message');
     if (method === 'GET') return { body: messages.get(id) };
     if (method === 'PATCH') return patch(id, body);
     if (emoji) reactAsBot(id, decodeURIComponent(emoji));
@@ -351,6 +360,7 @@ export async function startDiscord({ heartbeatMs = 41_250 } = {}) {
     close: (code: number) => api.sockets.clients.forEach((socket) => socket.close(code)),
     expireSessions: () => sessions.clear(),
     acknowledged: interactions.acknowledged,
+    modals: interactions.modals,
     /** The application's global commands. A test can add to them. */
     commands: interactions.commands,
     expireTokens: interactions.expireTokens,

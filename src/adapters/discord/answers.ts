@@ -9,24 +9,29 @@
  */
 import { RESTJSONErrorCodes as Codes } from 'discord-api-types/v10';
 import type { APIMessage, RESTPostAPIChannelMessageJSONBody } from 'discord-api-types/v10';
-import { Recent } from '../../adapter-kit/recent.ts';
-import { ignoreRefusal, isRefusal } from '../../adapter-kit/refusals.ts';
-import { PlatformMessageRejectedError } from '../../core/errors.ts';
+import type { Recent } from '../../adapter-kit/recent.ts';
+import { ignoreRefusal } from '../../adapter-kit/refusals.ts';
+import { messageOf, PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { MessageContext, PlaceContext, SendContext } from '../../core/outbound.ts';
 import { messageIdOf, messagePath, NO_MENTIONS, type DiscordClient } from './client.ts';
 import type { DiscordContext } from './config.ts';
-import { TOKEN_LIFE_MS, type Interactions, type OpenCommand } from './interactions.ts';
+import { followUp } from './ephemeral.ts';
+import type { Interactions, OpenInteraction } from './interactions.ts';
 import { findResponse, isMadeFrom, isThinking } from './read-back.ts';
 
 type Body = RESTPostAPIChannelMessageJSONBody;
 
 export const GONE = { reason: Codes.UnknownMessage };
-/** The command was never acknowledged, its token has expired, or its response was deleted. */
-const CLOSED = { reason: [Codes.UnknownWebhook, Codes.InvalidWebhookToken, Codes.UnknownMessage] };
+/** The longest that a send which has failed waits for "thinking" to be deleted. */
+const CLEAR_MS = 3000;
 
 export interface Answers {
   /** Gives the response if this send is its command's answer, or `undefined` if it is to be posted. */
   answer(context: SendContext, body: Body, files: File[]): Promise<APIMessage | undefined>;
+  /** Sends a message that only the user of the command or press sees, or else fails. */
+  whisper(context: SendContext, body: Body, files: File[]): Promise<APIMessage>;
+  /** Ends any "thinking" that a send which has failed for good was to replace. It never rejects. */
+  giveUp(context: SendContext): Promise<void>;
   /** Edits a message. An answer goes by its token, which needs no access to the channel. */
   edit(context: MessageContext, body: object): Promise<void>;
   delete(context: MessageContext): Promise<void>;
@@ -42,33 +47,16 @@ export function createAnswers(
   interactions: Interactions,
   deleted: Recent<true>,
 ): Answers {
-  /** By the id of an answer, that of its command. */
-  const commandOf = new Recent<string>(TOKEN_LIFE_MS, adapter);
-
-  /** Gives `undefined` if there is no token, or Discord no longer takes it. */
-  async function withToken<Result>(
-    commandId: string | undefined,
-    call: (command: OpenCommand) => Promise<Result>,
-  ): Promise<{ result: Result } | undefined> {
-    if (commandId === undefined) return undefined;
-    const command = await interactions.find(commandId);
-    try {
-      return command && { result: await call(command) };
-    } catch (error) {
-      if (!isRefusal(error, CLOSED)) throw error;
-      interactions.close(commandId);
-      return undefined;
-    }
-  }
-
   async function change(
     method: 'PATCH' | 'DELETE',
     context: MessageContext,
     body?: object,
   ): Promise<void> {
     const options = { body, signal: context.signal };
-    const commandId = commandOf.get(messageIdOf(context.messageId));
-    const done = await withToken(commandId, ({ path }) => client.request(method, path, options));
+    const route = interactions.routeTo(messageIdOf(context.messageId));
+    const done = await interactions.withToken(route?.id, () =>
+      client.request(method, route!.path, options),
+    );
     if (!done) await client.request(method, messagePath(context), options);
   }
 
@@ -111,7 +99,7 @@ export function createAnswers(
   }
 
   async function write(
-    command: OpenCommand,
+    command: OpenInteraction,
     context: SendContext,
     body: Body,
     files: File[],
@@ -122,7 +110,10 @@ export function createAnswers(
     const { content, allowed_mentions, components, embeds, attachments } = body;
     const fields = { content, allowed_mentions, components, embeds, attachments };
     try {
-      return await client.request('PATCH', command.path, { body: fields, files, signal });
+      const options = { body: fields, files, signal };
+      const response = await client.request<APIMessage>('PATCH', command.path, options);
+      interactions.setRoute(response.id, context.interactionId!, command.path);
+      return response;
     } catch (error) {
       const isFinal = error instanceof PlatformMessageRejectedError && !error.retryable;
       if (isFinal && !isRepeat) command.answerKey = undefined;
@@ -130,44 +121,58 @@ export function createAnswers(
     }
   }
 
-  function readResponse({ path }: OpenCommand, { signal }: PlaceContext): Promise<APIMessage> {
+  function readResponse({ path }: OpenInteraction, { signal }: PlaceContext): Promise<APIMessage> {
     return client.request('GET', path, { signal });
+  }
+
+  async function dismiss(context: MessageContext): Promise<void> {
+    const { messageId: commandId, signal } = context;
+    const done = await interactions.withToken(commandId, async (command) => {
+      const response = await readResponse(command, context);
+      if (!isThinking(response)) return;
+      if (command.emoji) {
+        const content = command.emoji.replace(/^\w+:\d+$/, '<:$&>');
+        const body = { content, allowed_mentions: NO_MENTIONS };
+        await client.request('PATCH', command.path, { body, signal });
+      } else {
+        deleted.set(response.id, true);
+        await client.request('DELETE', command.path, { signal });
+      }
+    });
+    if (!done) await clearThinking(context, commandId).catch(ignoreRefusal({ status: [403, 404] }));
   }
 
   return {
     async answer(context, body, files) {
       const { interactionId: commandId } = context;
       if (commandId === undefined) return undefined;
-      const written = await withToken(commandId, (command) => write(command, context, body, files));
-      if (!written) return answerWithoutToken(context, commandId, body);
-      if (written.result) commandOf.set(written.result.id, commandId);
-      return written.result;
+      const written = await interactions.withToken(commandId, (command) =>
+        write(command, context, body, files),
+      );
+      return written ? written.result : answerWithoutToken(context, commandId, body);
+    },
+    whisper: (context, body, files) =>
+      followUp({ client, interactions, deleted }, context, { body, files }),
+    async giveUp(context) {
+      const { interactionId: messageId } = context;
+      if (messageId === undefined) return;
+      await adapter
+        .within(CLEAR_MS, (signal) => dismiss({ ...context, messageId, signal }))
+        .catch((error: unknown) =>
+          adapter.logger.warn('A command whose reply has failed may still show "thinking"', {
+            error: messageOf(error),
+          }),
+        );
     },
     edit: (context, body) => change('PATCH', context, body),
     delete: remove,
     async reactionTarget(context, emoji) {
-      const found = await withToken(context.messageId, (command) => {
+      const found = await interactions.withToken(context.messageId, (command) => {
         command.emoji = emoji;
         return readResponse(command, context);
       });
       return found?.result.id ?? context.messageId;
     },
-    async dismiss(context) {
-      const { messageId: commandId, signal } = context;
-      const done = await withToken(commandId, async (command) => {
-        const response = await readResponse(command, context);
-        if (!isThinking(response)) return;
-        if (command.emoji) {
-          const content = command.emoji.replace(/^\w+:\d+$/, '<:$&>');
-          const body = { content, allowed_mentions: NO_MENTIONS };
-          await client.request('PATCH', command.path, { body, signal });
-        } else {
-          deleted.set(response.id, true);
-          await client.request('DELETE', command.path, { signal });
-        }
-      });
-      if (!done)
-        await clearThinking(context, commandId).catch(ignoreRefusal({ status: [403, 404] }));
-    },
+    dismiss,
   };
 }

@@ -5,6 +5,7 @@ import type { AdapterContext } from '../../core/adapter.ts';
 import { callable, strictOptions, suggest } from '../../core/options.ts';
 import type { WebSocketOptions } from '../../transports/websocket.ts';
 import { DEFAULT_INTENTS, INTENTS, type Intent } from './intents.ts';
+import { modalsOption, type DiscordModal } from './modals.ts';
 
 type EventName = Exclude<`${GatewayDispatchEvents}`, 'READY' | 'RESUMED'>;
 
@@ -47,6 +48,11 @@ export interface DiscordConfig extends ChatConfig {
    * elsewhere are left alone. Default: nothing is registered or removed.
    */
   commands?: Record<string, string> | undefined;
+  /**
+   * Forms, each under the command (`/feedback`) or the button's value that opens it in place of a
+   * turn. What is submitted reaches `onEvent` as a `platform` event. Default: none.
+   */
+  modals?: Record<string, DiscordModal> | undefined;
   /** Further dispatches that reach `onEvent` as `platform` events, such as `GUILD_BAN_ADD`. Default: none. */
   events?: readonly EventName[] | undefined;
   /** How long Discord is trusted to drop a repeated send, in milliseconds. Default 120,000. */
@@ -81,6 +87,9 @@ export const discordConfig = strictOptions({
   commands: commandsOption
     .optional()
     .describe('Slash commands to register, as each name with its description.'),
+  modals: modalsOption
+    .optional()
+    .describe("Forms, each under the command (/name) or the button's value that opens it."),
   events: z
     .array(
       z.enum(EVENTS, { error: ({ input }) => `is no event. ${suggest(String(input), EVENTS)}` }),

@@ -13,6 +13,7 @@ import type { CursorMove } from '../../core/adapter.ts';
 import type { InboundEvent, InboundMessage } from '../../core/message.ts';
 import { botIdOf, type DiscordContext } from './config.ts';
 import type { Interactions } from './interactions.ts';
+import { findModal } from './modals.ts';
 import { Servers } from './servers.ts';
 import { fromJoinNotice, toChatEvents, toPlatformEvent, type Surroundings } from './to-event.ts';
 import { fromCommand, fromMessage, fromPress, type Bot } from './to-message.ts';
@@ -104,6 +105,9 @@ export function createInbound(
   ): InboundMessage | InboundEvent[] | undefined {
     const { t, d } = event;
     if (t === Events.InteractionCreate) {
+      if (findModal(config, d)) return [];
+      if (d.type === InteractionType.ModalSubmit && config.modals)
+        return [toPlatformEvent(event, around)];
       if (d.type === InteractionType.MessageComponent) return fromPress(d);
       if (d.type === InteractionType.ApplicationCommand) return fromCommand(d);
     } else if (t === Events.MessageCreate) {
@@ -144,7 +148,9 @@ export function createInbound(
       const noted = intake.read(() => servers.note(event), { type: event.t });
       const stored = admit(event, `${id}/${seq}`, move);
       if (event.t === Events.InteractionCreate && event.d) interactions.receive(event.d, stored);
-      await Promise.all([noted, stored]);
+      // Last, since the bot's own leaving belongs to the server's system channel.
+      const pruned = intake.read(() => servers.forgetDeparted(event), { type: event.t });
+      await Promise.all([noted, stored, pruned]);
     },
   };
 }

@@ -14,17 +14,18 @@ import { createOutbound } from './outbound.ts';
 
 export type { DiscordClient, DiscordRequest } from './client.ts';
 export { isDiscord } from './guard.ts';
+export type { DiscordModal } from './modals.ts';
 export type { DiscordConfig };
 
 /** How long the report of the bot's own deletion is waited for. A resume can bring it late. */
 const OWN_DELETION_MS = 10 * 60_000;
 
-function hearsOf({ hearEdits, intents, events }: DiscordSettings): Hearing[] {
+function hearsOf({ hearEdits, intents, events, modals }: DiscordSettings): Hearing[] {
   const heard: Hearing[] = ['mention', 'interaction', 'attachment', 'delete', 'join'];
   if (hearEdits) heard.push('edit');
   if (intents.includes('GuildMessageReactions')) heard.push('reaction');
   if (intents.includes('GuildMembers')) heard.push('leave');
-  return events.length > 0 ? [...heard, 'platform'] : heard;
+  return events.length > 0 || modals ? [...heard, 'platform'] : heard;
 }
 
 /** A Discord bot. Each channel or thread is a conversation, and `turn.client` a `DiscordClient`. */

@@ -11,6 +11,7 @@ import { BUTTON_LIMITS, findProblem, toComponents } from './buttons.ts';
 import { channelPath, messageIdOf, messagePath, NO_MENTIONS, snowflake } from './client.ts';
 import type { DiscordClient } from './client.ts';
 import type { DiscordContext } from './config.ts';
+import { wantsEphemeral } from './ephemeral.ts';
 import { markdown } from './render.ts';
 
 type Body = RESTPostAPIChannelMessageJSONBody;
@@ -27,7 +28,10 @@ export function createOutbound(
   client: DiscordClient,
   answers: Answers,
 ): ChannelMessageAdapter {
-  async function post(context: SendContext, extras: Extras): Promise<SendResult> {
+  async function post(
+    context: SendContext,
+    extras: Extras & { isEphemeral: boolean },
+  ): Promise<SendResult> {
     const { buttons, mentions, links, uploads: files } = extras;
     const { text, idempotencyKey, threadId, replyToId, silent, signal } = context;
     const components = toComponents(buttons);
@@ -48,14 +52,16 @@ export function createOutbound(
       ),
       attachments: files.map(({ name }, id) => ({ id, filename: name })),
     };
+    const toResult = (sent: APIMessage): SendResult =>
+      accepted([sent.id], { threadId, replyToId, sentAt: Date.parse(sent.timestamp) || undefined });
+    if (extras.isEphemeral) return toResult(await answers.whisper(context, body, files));
     const path = `${channelPath(context)}/messages`;
     try {
       const sent =
         (await answers.answer(context, body, files)) ??
         (await client.request<APIMessage>('POST', path, { body, files, signal }));
       if (!sent?.id) throw new Error('The answer names no message. Check baseUrl.');
-      const sentAt = Date.parse(sent.timestamp) || undefined;
-      return accepted([sent.id], { threadId, replyToId, sentAt });
+      return toResult(sent);
     } catch (error) {
       // A missing quote is allowed, so the unknown message is an earlier send with this nonce.
       if (isRefusal(error, GONE)) return { outcome: 'not_sent' };
@@ -63,8 +69,11 @@ export function createOutbound(
     }
   }
 
-  async function send(context: SendContext, payload: OutboundPayload): Promise<SendResult> {
-    const extras = await readExtras(payload, context.mediaTypes);
+  async function postPayload(context: SendContext, payload: OutboundPayload): Promise<SendResult> {
+    const extras = {
+      ...(await readExtras(payload, context.mediaTypes, 'ephemeral')),
+      isEphemeral: wantsEphemeral(payload.channelData),
+    };
     const { buttons, links, uploads } = extras;
     const text = [context.text, ...links.map(({ url }) => url)].filter(Boolean).join('\n');
     const hasMore = text.trim() !== '' || buttons?.flat().length;
@@ -75,6 +84,16 @@ export function createOutbound(
         : post(context, { ...extras, uploads: [] });
     const fallback = hasMore && links.length + uploads.length > 0 ? sendWithout : undefined;
     return orWithoutAttachments(post(context, extras), fallback, logger);
+  }
+
+  async function send(context: SendContext, payload: OutboundPayload): Promise<SendResult> {
+    try {
+      return await postPayload(context, payload);
+    } catch (error) {
+      const isFinal = error instanceof PlatformMessageRejectedError && !error.retryable;
+      if (isFinal) await answers.giveUp(context);
+      throw error;
+    }
   }
 
   const features = { honours: ['silent', 'replyTo', 'thread'], acknowledges: true } as const;
