@@ -11,6 +11,8 @@ async function telegramHook() {
   return { webhook: { port, url: `http://127.0.0.1:${port}`, secret: 'made-up-secret' } };
 }
 
+const catchingUp = async () => ({ catchUpMs: 86_400_000 });
+
 const telegram = {
   start: CHATS.telegram,
   wrong: { token: WRONG_TOKEN },
@@ -26,12 +28,14 @@ describe.each([
   {
     name: 'Discord',
     start: CHATS.discord,
+    more: catchingUp,
     wrong: { token: WRONG_DISCORD_TOKEN },
     secrets: [DISCORD_TOKEN, WRONG_DISCORD_TOKEN, 'interaction-secret', 'press-secret'],
   },
   {
     name: 'Slack',
     start: CHATS.slack,
+    more: catchingUp,
     wrong: { appToken: 'xapp-refused' },
     secrets: [SLACK_TOKEN, SLACK_APP_TOKEN, 'xapp-refused', ...SLACK_SECRETS],
   },

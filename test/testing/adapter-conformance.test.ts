@@ -266,7 +266,61 @@ test.each(chatFlaws)(
   },
 );
 
+/** An adapter whose history has one message on each page. */
+function historySubjectWith(flaw: string) {
+  const posted: { id: string; text: string; timestamp: number; isOwn?: true }[] = [];
+  const conversation = { id: 'room' };
+  let ingress;
+  function add(text: string, isOwn?: true) {
+    posted.push({ id: `m${posted.length}`, text, timestamp: Date.now(), isOwn });
+    return posted.at(-1)!;
+  }
+  async function read({ cursor = '0' }) {
+    const all = posted.filter(({ isOwn }) => !isOwn || flaw === 'has its own replies');
+    if (flaw === 'runs backwards') all.reverse();
+    const { isOwn: _, ...message } = all[Number(cursor)]!;
+    const spoilt = {
+      'has other ids': { eventId: `history/${message.id}` },
+      'names another conversation': { conversation: { ...conversation, kind: 'private' } },
+      'counts in seconds': { timestamp: message.timestamp / 1000 },
+    }[flaw];
+    const isLast = Number(cursor) === all.length - 1 || flaw === 'stops early';
+    const next = flaw === 'never ends' ? '0' : isLast ? undefined : String(Number(cursor) + 1);
+    return { messages: [{ ...message, conversation, ...spoilt }], next };
+  }
+  const adapter = defineAdapter({
+    id: 'remembering',
+    capabilities: ['inbound', 'outbound'],
+    create(context) {
+      ({ ingress } = context);
+      return { send: ({ payload }) => add(payload.text, true).id, history: { maxAgeMs: 0, read } };
+    },
+  });
+  const post = (text: string) => ingress.admit({ id: add(text).id, conversation, text });
+  return { adapter: adapter(), secrets: [], post };
+}
+
+const historyCheck = checkWith('history');
+
+test('a sound history passes its check', () => historyCheck.run(historySubjectWith('none')));
+
+test.each([
+  ['has its own replies', /own reply/],
+  ['runs backwards', /but has \["third/],
+  ['stops early', /but has \["first in history"]/],
+  ['never ends', /had no end/],
+  ['has other ids', /from history as .*history\/m0/],
+  ['names another conversation', /from history as .*private:room/],
+  ['counts in seconds', /epoch milliseconds/],
+])('a history that %s fails its check', async (flaw, complaint) => {
+  await expect(historyCheck.run(historySubjectWith(flaw))).rejects.toThrow(complaint);
+});
+
 test('every check is shown to fail', () => {
-  const proven = [buttonCheck, ...[...flaws, ...chatFlaws].map(([, words]) => checkWith(words))];
+  const proven = [
+    buttonCheck,
+    historyCheck,
+    ...[...flaws, ...chatFlaws].map(([, words]) => checkWith(words)),
+  ];
   expect(adapterConformance.filter((check) => !proven.includes(check))).toEqual([]);
 });

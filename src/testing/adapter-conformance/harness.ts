@@ -23,8 +23,8 @@ export class Harness {
   endpoint: AdapterEndpoint = {};
   /** The text of each message that the adapter offered, whether or not the runtime took it. */
   readonly offered: string[] = [];
-  /** The last of those messages, whole. */
-  lastOffered: InboundMessage | undefined;
+  /** Those messages, whole. */
+  readonly admitted: InboundMessage[] = [];
   /** The text of each message that reached the handler. */
   readonly handled: string[] = [];
   /** Each message and event that had a turn. */
@@ -81,6 +81,10 @@ export class Harness {
       if (/^(ingress|sender)\./.test(event.type) && 'error' in event && event.error)
         this.problems.push(event.error.message);
     });
+  }
+
+  get lastOffered(): InboundMessage | undefined {
+    return this.admitted.at(-1);
   }
 
   get #replies(): boolean {
@@ -145,7 +149,7 @@ export class Harness {
             ...ingress,
             admit: (message, move) => {
               this.offered.push(message.text);
-              this.lastOffered = message;
+              this.admitted.push(message);
               this.#record('a stored message', [message, move]);
               return ingress.admit(message, move);
             },

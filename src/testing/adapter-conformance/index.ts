@@ -1,5 +1,6 @@
 import { buttonChecks } from './button-checks.ts';
 import { hearingChecks } from './hearing-checks.ts';
+import { historyChecks } from './history-checks.ts';
 import { hookChecks } from './hook-checks.ts';
 import { runtimeChecks } from './runtime-checks.ts';
 import { speakingChecks } from './speaking-checks.ts';
@@ -30,4 +31,5 @@ export const adapterConformance: readonly AdapterCheck[] = Object.entries({
   ...buttonChecks,
   ...speakingChecks,
   ...hearingChecks,
+  ...historyChecks,
 }).map(([title, run]) => ({ title, run }));
