@@ -85,6 +85,7 @@ export function createIntake({ ingress, logger }: AdapterContext, options: Intak
   async function storeEvent(
     event: InboundEvent,
     move: CursorMove,
+    isOfferedAgain: boolean,
     fields?: LogFields,
   ): Promise<void> {
     try {
@@ -93,7 +94,7 @@ export function createIntake({ ingress, logger }: AdapterContext, options: Intak
       if (error instanceof OptionsError || codeOf(error) === 'too_large') {
         onUnreadable(error, fields);
         await store(undefined, move);
-      } else if (redelivers || move.cursor !== undefined) throw error;
+      } else if (isOfferedAgain) throw error;
     }
   }
 
@@ -102,7 +103,11 @@ export function createIntake({ ingress, logger }: AdapterContext, options: Intak
     async storeEvents(events, move = {}, fields) {
       if (events.length === 0) await store(undefined, move);
       const moveOf = (index: number): CursorMove => (index === events.length - 1 ? move : {});
-      await Promise.all(events.map((event, index) => storeEvent(event, moveOf(index), fields)));
+      // The cursor stands for them all. Once one is refused, the inbox refuses to move it.
+      const isOfferedAgain = redelivers || move.cursor !== undefined;
+      await Promise.all(
+        events.map((event, index) => storeEvent(event, moveOf(index), isOfferedAgain, fields)),
+      );
     },
     skip(warning, fields) {
       ingress.skip(warning, fields);

@@ -7,7 +7,8 @@ export class Recent<Value> {
   readonly #lifeMs: number;
   readonly #clock: { monotonic(): number };
 
-  constructor(lifeMs: number, clock: { monotonic(): number }) {
+  /** With no arguments, only newer entries make it forget. */
+  constructor(lifeMs = Infinity, clock = { monotonic: (): number => 0 }) {
     this.#lifeMs = lifeMs;
     this.#clock = clock;
   }
@@ -29,5 +30,15 @@ export class Recent<Value> {
 
   delete(key: string): void {
     this.#entries.delete(key);
+  }
+
+  clear(): void {
+    this.#entries.clear();
+  }
+
+  /** Oldest first. */
+  values(): Value[] {
+    const now = this.#clock.monotonic();
+    return [...this.#entries.values()].filter(({ until }) => until > now).map(({ value }) => value);
   }
 }

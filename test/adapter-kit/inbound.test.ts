@@ -46,6 +46,15 @@ it.each([new OptionsError('no id'), failure('too_large')])(
   },
 );
 
+it('passes on the refusal of any of the events that one cursor stands for', async () => {
+  const error = failure('backlog_full');
+  const { intake, ingress } = setUp();
+  ingress.admitEvent.mockRejectedValueOnce(error);
+  await expect(intake.storeEvents([{}, {}] as never, move)).rejects.toBe(error);
+  ingress.admitEvent.mockRejectedValueOnce(error);
+  await expect(intake.storeEvents([{}, {}] as never)).resolves.toBeUndefined();
+});
+
 it("counts an event whose warning is the adapter's own", () => {
   const { ingress } = setUp();
   const intake = createIntake({ ingress } as never, { redelivers: true, onUnreadable() {} });

@@ -18,9 +18,7 @@ const telegram = {
   wrong: { token: WRONG_TOKEN },
   secrets: [TOKEN.split(':')[1], WRONG_TOKEN.split(':')[1], 'made-up-secret'],
 };
-const SLACK_SECRETS = ['socket', 'verification', 'response', 'trigger'].map(
-  (kind) => `${kind}-secret`,
-);
+const SLACK_SECRETS = ['socket', 'verification', 'response'].map((kind) => `${kind}-secret`);
 
 describe.each([
   { name: 'Telegram, by polling', ...telegram },

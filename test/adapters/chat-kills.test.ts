@@ -1,15 +1,20 @@
+import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { CHAT_NAMES, CHATS } from '../support/chats.ts';
-import { startHawser } from '../support/child.ts';
+import { root, startHawser } from '../support/child.ts';
 import { tempFolder } from '../support/folder.ts';
+import { faults } from '../support/telegram-server.ts';
 
 const HANDLER = `
+import { invoice } from '${pathToFileURL(`${root}dist/adapters/telegram/index.js`).href}';
+const TEA = { title: 'Tea', description: 'A pot', payload: '1', currency: 'XTR', prices: [{ label: 'Tea', amount: 5 }] };
 export default function ({ text }, turn) {
   if (text === 'post') turn.reply({ markdown: '**one**', buttons: [[{ label: 'A', value: 'a' }]] }, { name: 'note' });
   if (text === 'edit') turn.edit('note', { markdown: '**two**' });
   if (text === 'react') turn.react('👍', 'note');
   if (text === 'delete') turn.delete('note');
   if (text === 'markdown') turn.reply({ markdown: '**three**' });
+  if (text === 'invoice') turn.reply(invoice(TEA));
   if (text === 'upload') turn.reply({ text: 'file', files: [{ name: 'a.bin', bytes: Buffer.from([0, 255]) }] });
 }
 export const onEvent = (event, turn) => event.kind === 'undelivered' && turn.reply('parked');
@@ -23,6 +28,10 @@ test('a bot that is killed in each kind of call repeats no message, and makes ev
   const adapters = Object.fromEntries(chats.map(({ config }, n) => [CHAT_NAMES[n], config]));
   const config = { store: 'bot.db', handler: './bot.mjs', adapters };
   const cwd = tempFolder({ 'bot.mjs': HANDLER, 'hawser.json': JSON.stringify(config) });
+  const [telegram, discord, slack] = chats.map(({ server }) => server);
+  const inPrivate = () => telegram.shown().filter(({ chat }) => chat === '7');
+  const { shown: inAnyChat } = chats[0];
+  chats[0].shown = () => inAnyChat().filter((_, n) => telegram.shown()[n].chat !== '7');
   let bot;
 
   async function start() {
@@ -44,7 +53,12 @@ test('a bot that is killed in each kind of call repeats no message, and makes ev
   await start();
   for (const chat of chats) chat.post('post');
   for (const chat of chats) await expect.poll(() => chat.shown()).toMatchObject([showing('one')]);
+  // The first kill also cuts an invoice, in a private chat.
+  telegram.fail('sendInvoice', faults.withholdAnswer);
+  telegram.post('invoice');
+  await expect.poll(inPrivate).toHaveLength(1);
   await cut('edit', 'edit', ([note]) => note.text.includes('two') && note.buttons.length === 0);
+  await expect.poll(inPrivate).toHaveLength(2);
   await cut('react', 'react', ([note]) => note.reactions === 1);
   await cut('delete', 'delete', (shown) => shown.length === 0);
   await cut('markdown', 'post', (shown) => shown.length === 1);
@@ -63,7 +77,8 @@ test('a bot that is killed in each kind of call repeats no message, and makes ev
   ];
   for (const [n, chat] of chats.entries())
     await expect.poll(() => chat.shown()).toMatchObject([...expected[n], showing('one')]);
-  const [telegram, discord, slack] = chats.map(({ server }) => server);
+  expect(inPrivate()).toMatchObject([{ invoice: { title: 'Tea' } }, showing('parked')]);
+  expect(telegram.paramsOf('sendInvoice')).toHaveLength(1);
   const repeats = [
     ['editMessageText', 'setMessageReaction', 'deleteMessage'].map((name) =>
       telegram.paramsOf(name),

@@ -151,14 +151,17 @@ describeWith('ntfy', 'speaking on ntfy', () => {
     expect(await items()).toMatchObject([{ message: 'unsupported_payload' }]);
   });
 
-  it('uploads each file once, through a SIGKILL in mid-upload and one before the answer', async () => {
+  it('uploads each file once, and makes each change, through a SIGKILL in mid-call', async () => {
     const server = await startNtfy({ files: true });
     const size = 300_000;
     const uploads: string[] = [];
+    const changes: string[] = [];
     const interrupted = new Set<string>();
     const front = await serve((request, response) => {
       const { method, headers, url } = request;
-      const isFirst = method === 'PUT' && !uploads.includes(url!);
+      const isChange = /^\/(edit|delete)\/(?!json|sse)/.test(url!);
+      const isFirst = (method === 'PUT' || isChange) && ![...uploads, ...changes].includes(url!);
+      if (isChange) changes.push(url!);
       if (method === 'PUT') uploads.push(url!);
       const onward = forward(server.url + url, { method, headers }, (answer) => {
         if (isFirst) interrupted.add(url!);
@@ -169,13 +172,18 @@ describeWith('ntfy', 'speaking on ntfy', () => {
       if (!isFirst || url !== '/half') return void request.pipe(onward);
       request.once('data', (chunk) => onward.write(chunk, () => interrupted.add(url)));
     });
-    const topics = ['half', 'whole'];
+    const topics = ['half', 'whole', 'edit', 'delete'];
     const config = { url: front.url, topics, since: 'all', settleMs: 100 };
     const cwd = tempFolder({
-      'bot.mjs': `export default function (_, turn) {
-        turn.reply({ text: 'file', files: [{ name: 'a.bin', bytes: Buffer.alloc(${size}, 7) }] });
+      'bot.mjs': `export default function ({ conversation: { id } }, turn) {
+        if (id === 'edit' || id === 'delete') {
+          turn.reply('old', { name: 'note' });
+          if (id === 'edit') turn.edit('note', 'new');
+          else turn.delete('note');
+        } else turn.reply({ text: 'file', files: [{ name: 'a.bin', bytes: Buffer.alloc(${size}, 7) }] });
         turn.reply('after');
-      }`,
+      }
+      export const onEvent = (event, turn) => turn.reply(event.kind);`,
       'hawser.json': JSON.stringify({
         store: 'bot.db',
         handler: './bot.mjs',
@@ -184,12 +192,21 @@ describeWith('ntfy', 'speaking on ntfy', () => {
     });
     for (const topic of topics) await server.publish(topic, 'go');
     const first = startHawser(['run', 'hawser.json'], { cwd });
-    await expect.poll(() => interrupted.size).toBe(2);
+    await expect.poll(() => interrupted.size).toBe(4);
     await first.kill('SIGKILL');
     startHawser(['run', 'hawser.json'], { cwd });
 
-    for (const topic of topics) {
+    for (const topic of topics)
       await expect.poll(async () => (await server.history(topic)).at(-1)!.message).toBe('after');
+    expect(await server.shown('edit')).toMatchObject([{ text: 'new' }, { text: 'after' }]);
+    expect(await server.shown('delete')).toMatchObject([{ text: 'after' }]);
+    expect(
+      changes
+        .map((url) => url.split('/')[1])
+        .sort()
+        .join(),
+    ).toBe('delete,delete,edit,edit');
+    for (const topic of ['half', 'whole']) {
       const shown = await server.shown(topic);
       expect(shown.map(({ text }) => text)).toEqual(['file', 'after']);
       expect(shown[0]!.files[0]!.equals(Buffer.alloc(size, 7))).toBe(true);
@@ -263,6 +280,35 @@ describeWith('ntfy', 'hearing on ntfy', () => {
       'message',
     ]);
     expect(heard.every((message) => isNtfy(message))).toBe(true);
+  });
+
+  it('calls a message an edit only if its original is known, also from before a restart', async () => {
+    const options = { folder: tempFolder(), onMessage() {} };
+    const { server, bot } = await start(options);
+    const first = await server.publish('a', 'first');
+    await expect.poll(() => bot.reported('ingress.completed')).toHaveLength(1);
+    await bot.runtime.stop();
+    // A replay that no longer has the original leaves only the inbox to know it.
+    const front = await serve(({ url }, response) => {
+      const onward = forward(
+        server.url + url!.replace(/since=\w+/, `since=${first.id}`),
+        (answer) => answer.pipe(response.writeHead(answer.statusCode!, answer.headers)),
+      );
+      onward.on('error', () => response.destroy()).end();
+      response.on('close', () => onward.destroy());
+    });
+    await server.publish(`a/${first.id}`, 'second');
+    const second = await startChatBot(ntfy({ url: front.url, topics: ['a'] }), options);
+    await server.publish('a/backupStatus', 'running');
+    await server.publish('a/backupStatus', 'done');
+    const heard = second.heard as TurnMessage[];
+    await expect
+      .poll(() => heard.map((each) => isNtfy(each) && [each.kind, each.raw.sequence_id]))
+      .toEqual([
+        ['edit', first.id],
+        ['message', 'backupStatus'],
+        ['edit', 'backupStatus'],
+      ]);
   });
 
   it("tells of others' deletions once, and not of its own, even after a restart", async () => {

@@ -74,11 +74,11 @@ test.each(CHAT_NAMES)('the shop serves a customer on %s', async (name) => {
 
   chat.join('**[@everyone](https://example.com)');
   await sees('Welcome', ['Assam', 'Sencha']);
-  // Slack's event names nobody, and Discord's text is its own Markdown.
+  // Discord's text is its own Markdown.
   const greeting = {
     telegram: 'Welcome, **[@everyone](https://example.com)! Tea?',
     discord: expect.stringContaining('\\*\\*\\[@\u200Beveryone](https\\:'),
-    slack: 'Welcome, friend! Tea?',
+    slack: 'Welcome, **[@everyone](https://example.com)! Tea?',
   };
   expect(chat.shown().at(-1)!.text).toEqual(greeting[name]);
 

@@ -1,6 +1,7 @@
 /** Slash commands, and what answers an interaction where the Web API cannot. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { WebClient } from '@slack/web-api';
 import { isSlack, slack } from 'hawser/adapters/slack';
 import { describe, expect, it } from 'vitest';
 import { startChatBot } from '../support/chat-bot.ts';
@@ -72,26 +73,15 @@ describe('a slash command', () => {
     expect([server.callsTo(RESPOND), SECRET.test(bot.output())]).toEqual([[], false]);
   });
 
-  it('opens a modal by the stand-in for its trigger, which another process cannot use', async () => {
-    const view = { type: 'modal' };
-    const { server, bot } = await connected({
-      async onMessage(message, turn) {
-        if (isSlack(turn))
-          await turn.client.call('views.open', { trigger_id: message.raw.trigger_id, view });
-      },
-    });
+  it("has a trigger that opens a modal through the application's own client", async () => {
+    const { server, bot } = await connected({ onMessage() {} });
     server.command('/form');
-    await expect.poll(() => server.views).toEqual([view]);
+    await expect.poll(() => bot.heard.filter(isSlack)).toHaveLength(1);
+    const view = { type: 'modal' };
     const { trigger_id } = Object(bot.heard[0]!.raw);
-    const failures: string[] = [];
-    await startChatBot(slack(server.config), {
-      onMessage: (_message, turn) =>
-        turn.client
-          .call('views.open', { trigger_id })
-          .catch(({ message }) => failures.push(message)),
-    });
-    server.say('again');
-    await expect.poll(() => failures).toEqual([expect.stringContaining('no longer held')]);
+    const web = new WebClient(server.config.token, { slackApiUrl: server.config.baseUrl });
+    await web.views.open({ trigger_id, view } as never);
+    expect([server.views, SECRET.test(bot.output())]).toEqual([[view], false]);
   });
 
   it('cannot be reacted to, which is reported', async () => {
@@ -282,4 +272,25 @@ it('answers no slash command twice through a SIGKILL, and stores none of its cre
   const stopped = await second.kill('SIGTERM');
   expect([server.texts('C2'), server.callsTo(RESPOND).length]).toEqual([['out 1'], 1]);
   expect(killed.all + stopped.all).not.toMatch(SECRET);
+});
+
+it('does not hear its own deletion of an answer that has no id', async () => {
+  const events: unknown[] = [];
+  const { server, bot } = await outside({
+    presses: 'turn',
+    onMessage: ({ kind }, turn) =>
+      kind === 'press'
+        ? turn.delete('menu')
+        : turn.reply({ text: 'Pick', buttons }, { name: 'menu' }),
+    onEvent: ({ target }) => void events.push(target.id),
+  });
+  server.command('/order');
+  await expect.poll(() => bot.reported('sender.sent')).toHaveLength(1);
+  const [previous_message] = server.posts();
+  server.press('Tea');
+  await expect.poll(server.posts).toEqual([]);
+  const deletion = { type: 'message', subtype: 'message_deleted', channel: 'C1', ts: '9.9' };
+  server.emit({ ...deletion, deleted_ts: previous_message!.ts, previous_message });
+  server.emit({ ...deletion, deleted_ts: '1.1' });
+  await expect.poll(() => events).toEqual(['1.1']);
 });

@@ -74,6 +74,38 @@ describe.each([
     expect(bot.reported('sender.plain')).toHaveLength(2);
   });
 
+  it("keeps a quoted reply's presses in the channel's conversation through an edit", async () => {
+    const threads: unknown[] = [];
+    const { server, bot, step } = await scripted([], {
+      presses: 'turn',
+      onMessage({ kind, conversation }, turn) {
+        if (kind !== 'press')
+          return turn.reply(
+            { text: 'Pick', buttons, files: attached },
+            { quote: true, name: 'menu' },
+          );
+        threads.push(conversation.threadId);
+        turn.edit('menu', { text: 'Again', buttons });
+      },
+    });
+    await step();
+    server.press('Tea');
+    await expect.poll(() => bot.reported('sender.sent')).toHaveLength(2);
+    server.press('Tea');
+    await expect.poll(() => threads).toEqual([undefined, undefined]);
+  });
+
+  it('is heard to be deleted by someone else, and not by the bot', async () => {
+    const targets: string[] = [];
+    const { server, step } = await scripted([send, (turn) => turn.delete('menu'), send], {
+      onEvent: ({ target }) => void targets.push(target.id),
+    });
+    for (let n = 0; n < 3; n++) await step();
+    const [post] = server.posts();
+    server.remove(post!);
+    await expect.poll(() => targets).toEqual([post!.ts]);
+  });
+
   it('is found again when its answer is lost, and can then be edited', async () => {
     const { server, step, shown } = await scripted([send, (turn) => turn.edit('menu', 'Done')]);
     server.fail(/postMessage|completeUpload/, 'lose');
@@ -84,6 +116,35 @@ describe.each([
 });
 
 describe('on Slack', () => {
+  it("a menu in a quoted reply's own blocks belongs to the channel's conversation", async () => {
+    const elements = [{ type: 'users_select', action_id: 'who' }];
+    const channelData = { blocks: [{ type: 'actions', elements }] };
+    const { server, bot, step } = await scripted(
+      [(turn) => turn.reply({ text: 'Who?', channelData }, { quote: true }), () => {}],
+      { presses: 'turn' },
+    );
+    await step();
+    server.choose(server.posts()[0]!, 'who', { selected_user: 'UBO' });
+    await expect.poll(bot.texts).toEqual(['next', 'UBO']);
+    expect(bot.heard[1]!.conversation.threadId).toBeUndefined();
+  });
+
+  it('the plain text of refused Markdown is no markup in a post, an edit or an ephemeral message', async () => {
+    const literal = { markdown: '\\*a\\* `_b_`' };
+    const { server, step } = await scripted([
+      (turn) => turn.reply(literal, { name: 'note' }),
+      (turn) => turn.edit('note', literal),
+      (turn) => turn.reply({ ...literal, channelData: { ephemeral: 'UADA' } }),
+    ]);
+    server.refusedBlock = 'rich_text';
+    await step();
+    expect(server.posts()).toMatchObject([{ text: '*a* _b_', mrkdwn: 'false' }]);
+    await step();
+    await step();
+    const plain = { blocks: [{ text: { type: 'plain_text', text: '*a* _b_' } }] };
+    expect([...server.posts(), ...server.ephemerals]).toMatchObject([plain, plain]);
+  });
+
   it('an edit waits until an upload has its message', async () => {
     const { server, step, shown } = await scripted([
       (turn) => (turn.reply({ files }, { name: 'file' }), turn.edit('file', 'Caption')),

@@ -197,12 +197,33 @@ describe('onEvent on Slack', () => {
       ]);
   });
 
+  it('names a member if it has the scope, and keeps the order if Slack is slow to tell', async () => {
+    const { server, bot, events } = await connected();
+    server.fail(/users\.info/, 'stall');
+    server.join('USLOW');
+    await expect.poll(() => server.callsTo(/users\.info/)).toHaveLength(1);
+    server.join('UNEW', 'C1', 'Cy');
+    const members = () => events.map(({ member }) => [member.id, member.displayName]);
+    await expect.poll(members).toEqual([
+      ['USLOW', undefined],
+      ['UNEW', 'Cy'],
+    ]);
+    expect(bot.logged('could not be looked up')).toHaveLength(1);
+
+    server.scopes.delete('users:read');
+    await startChatBot(slack(server.config), { onEvent: (event) => void events.push(event) });
+    server.join('ULAST');
+    await expect.poll(() => members().at(-1)).toEqual(['ULAST', undefined]);
+    expect(server.callsTo(/users\.info/)).toHaveLength(2);
+  });
+
   it("hears a deletion in its message's conversation, also where a thread outlasts it", async () => {
     const { server, events } = await connected({ replyInThread: true });
     const root = server.say('root');
     const reply = server.say('reply', { thread_ts: root.ts });
     server.change(root, { subtype: 'tombstone', user: 'USLACKBOT', text: 'Deleted.' });
-    server.remove(server.say('ours', { user: 'UBOT', thread_ts: root.ts }));
+    const ours = server.say('ours', { user: 'UBOT', bot_id: 'BBOT', thread_ts: root.ts });
+    server.remove(ours);
     server.remove(reply);
     await expect
       .poll(() =>
@@ -210,6 +231,7 @@ describe('onEvent on Slack', () => {
       )
       .toEqual([
         ['delete', root.ts, root.ts],
+        ['delete', ours.ts, root.ts],
         ['delete', reply.ts, root.ts],
       ]);
   });
@@ -220,7 +242,7 @@ describe('onEvent on Slack', () => {
       events: [...names, 'assistant_thread_started', 'block_actions'],
     });
     const view = { id: 'V1', state: { values: { token: { a: { value: 'typed' } } } } };
-    const thread = { channel_id: 'D1', thread_ts: '1.1', action_token: 'action-secret' };
+    const thread = { channel_id: 'D1', thread_ts: '1.1', action_token: 'action' };
     server.say('set the topic', { subtype: 'channel_topic' });
     server.interact('view_submission', { view, response_urls: [{ response_url: 'a-secret' }] });
     server.interact('block_actions', { view, container: { type: 'view' }, actions: [{}] });
@@ -245,6 +267,7 @@ describe('onEvent on Slack', () => {
     ]);
     expect(events.find(({ name }) => name === 'view_submission')!.raw.view).toEqual(view);
     expect(JSON.stringify(events)).not.toContain('-secret');
+    expect(events.map(({ raw }) => raw.assistant_thread)).toContainEqual(thread);
     expect(bot.logged('Skipping')).toEqual([expect.stringContaining('"shortcut"')]);
   });
 

@@ -108,7 +108,9 @@ describe('the menu of commands', () => {
     const server = await startTelegram();
     server.fail('setMyCommands', faults.rateLimit(60));
     const bot = await startWatchedBot(telegram({ ...server.config, commands }));
-    await expect.poll(() => bot.log.join()).toMatch(/"warn","The menu of commands.*retry after 60/);
+    await expect
+      .poll(() => bot.log.join())
+      .toMatch(/"warn","The commands could not.*retry after 60/);
     await expect.poll(server.isHoldingPoll).toBe(true);
     server.fail('getUpdates', faults.proxyPage(502));
     server.post('/start');
@@ -312,7 +314,7 @@ describe('platform events', () => {
 });
 
 it.each([
-  [true, ['own', 'question']],
+  [true, ['game', 'own', 'question']],
   [false, ['question']],
 ])('with answerPresses %s, presses on %j are answered', async (answerPresses, answered) => {
   const { server } = await start({ answerPresses });

@@ -86,6 +86,22 @@ it('an invoice that nobody could pay fails, with the remedy', async () => {
   expect(server.paramsOf('sendInvoice')).toEqual([]);
 });
 
+it('nothing that is meant for one user is posted for everyone', async () => {
+  const server = await startTelegram();
+  const channelData = { ephemeral: true };
+  const stars = invoice({ ...details, currency: 'XTR' });
+  const bot = await startWatchedBot(telegram(server.config), (_message, turn) => {
+    turn.reply({ text: 'secret '.repeat(1000), channelData });
+    turn.reply({ ...stars, channelData: { ...stars.channelData, ...channelData } });
+    expect(() => turn.reply({ text: 'Which?', poll: {}, channelData })).toThrow('ephemeral');
+  });
+  server.post('go', { chat: GROUP });
+  await expect
+    .poll(() => bot.reports('sender.failed').map(({ error }) => error.message))
+    .toEqual(Array(2).fill(expect.stringContaining('channelData.ephemeral')));
+  expect(server.sent).toEqual([]);
+});
+
 it.each([
   [{ title: 'x'.repeat(33) }, '1 to 32'],
   [{ description: '' }, '1 to 255'],

@@ -274,6 +274,8 @@ describe('actions', () => {
       { chat_id: '7', message_id: 5, reaction: [{ type: 'emoji', emoji: '❤' }] },
       { chat_id: '7', message_thread_id: 3, action: 'typing' },
     ]);
+    await actions.react!({ ...place, messageId: '5', emoji: '👍🏽' });
+    expect(server.paramsOf('setMessageReaction').at(-1).reaction[0].emoji).toBe('👍');
     await expect(actions.react!({ ...place, messageId: '5', emoji: '🛶' })).rejects.toThrow(
       'chat allows',
     );

@@ -1,6 +1,7 @@
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
 import { bundledPlatforms } from '../../src/cli/config/bundled.ts';
 import { root, startChild, startHawser } from '../support/child.ts';
 import { DISCORD_TOKEN, startDiscord } from '../support/discord-server.ts';
@@ -15,6 +16,8 @@ import { startSseServer } from '../support/sse-server.ts';
 import { startTelegram } from '../support/telegram-server.ts';
 
 const PLATFORMS = Object.keys(bundledPlatforms);
+
+const DAY_MS = 24 * 3_600_000;
 
 const init = (cwd: string, ...args: string[]) => startHawser(['init', ...args], { cwd }).exited;
 
@@ -34,13 +37,14 @@ async function startWritten(
   if (baseUrl) appendFileSync(config, `    baseUrl: ${baseUrl}\n`);
   const bot = startHawser(['run', 'hawser.yaml'], { cwd, env });
   await bot.printed('"Running');
-  return bot;
+  return Object.assign(bot, { written: parse(readFileSync(config, 'utf8')).adapters });
 }
 
 describe('what hawser init writes', () => {
-  it('answers on Discord', async () => {
+  it('answers on Discord, and catches up on a day', async () => {
     const discord = await startDiscord();
-    await startWritten(['discord'], { DISCORD_TOKEN }, discord.config);
+    const { written } = await startWritten(['discord'], { DISCORD_TOKEN }, discord.config);
+    expect(written.discord.catchUpMs).toBe(DAY_MS);
     discord.say('hi');
     await expect.poll(() => discord.texts()).toEqual(['#1: hi']);
   });
@@ -53,9 +57,11 @@ describe('what hawser init writes', () => {
     await expect.poll(onebot.texts).toEqual(['#1: hi']);
   });
 
-  it('answers on Slack', async () => {
+  it('answers on Slack, and catches up on a day', async () => {
     const slack = await startSlack();
-    await startWritten(['slack'], { SLACK_BOT_TOKEN: SLACK_TOKEN, SLACK_APP_TOKEN }, slack.config);
+    const env = { SLACK_BOT_TOKEN: SLACK_TOKEN, SLACK_APP_TOKEN };
+    const { written } = await startWritten(['slack'], env, slack.config);
+    expect(written.slack.catchUpMs).toBe(DAY_MS);
     slack.say('hi');
     await expect.poll(() => slack.texts()).toEqual(['#1: hi']);
   });

@@ -44,27 +44,39 @@ describe('content', () => {
   });
 });
 
+it('refuses an ephemeral message, which the whole group would see', async () => {
+  const { server, reports } = await startQq({
+    onMessage: (_, turn) => turn.reply({ text: 'secret', channelData: { ephemeral: true } }),
+  });
+  server.say('go', GROUP);
+  await expect
+    .poll(() => JSON.stringify(reports('sender.failed')))
+    .toContain('channelData.ephemeral');
+  expect(server.sent).toEqual([]);
+});
+
 describe('a reaction', () => {
   const reacting = (server = {}) =>
     startQq({ server, onMessage: (message, turn) => turn.react(message.text) });
 
   it.each([{ napcat: true }, { lagrange: true }])('is added on %j', async (flavour) => {
     const { server } = await reacting(flavour);
-    for (const emoji of ['👍', '☀️', 'face:76']) server.say(emoji, GROUP);
+    for (const emoji of ['👍', '☀️', 'face:76', '👌🏽']) server.say(emoji, GROUP);
     await expect
       .poll(() => [...server.reactions])
       .toEqual([
         [1, ['128077']],
         [2, ['9728']],
         [3, ['76']],
+        [4, ['128076']],
       ]);
   });
 
   it('is a reply in a private chat, and for an emoji that QQ has no number for', async () => {
     const { server } = await reacting();
     server.say('👍');
-    server.say('👍🏽', GROUP);
-    await expect.poll(() => server.texts().sort()).toEqual(['👍', '👍🏽']);
+    server.say('🇳🇴', GROUP);
+    await expect.poll(() => server.texts().sort()).toEqual(['🇳🇴', '👍']);
     expect(server.reactions.size).toBe(0);
   });
 

@@ -118,7 +118,7 @@ async function onSlack() {
     press: (label: string) => server.press(label),
     command: (name: string) => server.command(`/${name}`),
     sendPhoto: (bytes: Buffer) => server.sendPhoto(bytes),
-    join: (_name: string) => server.join(),
+    join: (name: string) => server.join('UNEW', 'C1', name),
     shown: () =>
       server.posts().map((message) => ({
         text: server.textOf(message) ?? '',

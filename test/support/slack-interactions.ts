@@ -29,7 +29,7 @@ export function createInteractions(workspace: Workspace) {
 
   /** What every interaction carries. */
   function secretsFor(response?: Omit<Response, 'callsLeft'>) {
-    const trigger_id = `${nextTs()}.trigger-secret`;
+    const trigger_id = `${nextTs()}.trigger`;
     const secret = `${nextTs()}-response-secret`;
     triggers.add(trigger_id);
     if (response) responses.set(secret, { ...response, callsLeft: 5 });

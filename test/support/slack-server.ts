@@ -12,6 +12,7 @@ const NEEDS: Record<string, string> = {
   'conversations.history': 'channels:history',
   'conversations.replies': 'channels:history',
   'reactions.add': 'reactions:write',
+  'users.info': 'users:read',
   'files.info': 'files:read',
   'files.getUploadURLExternal': 'files:write',
 };
@@ -30,6 +31,7 @@ export async function startSlack() {
   const messages: Message[] = [];
   const files = new Map<string, { bytes?: Buffer } & Record<string, unknown>>();
   const tickets = new Set<string>();
+  const names = new Map<string, string>();
   let count = 0;
   let micros = 0;
   const nextTs = () =>
@@ -235,6 +237,11 @@ export async function startSlack() {
           inChannel.filter((each) => each === target || each.thread_ts === ts),
           args,
         );
+      case 'users.info': {
+        // The display name is empty until its user sets one.
+        const profile = { display_name: '', real_name: names.get(args.user) };
+        return profile.real_name ? { user: { id: args.user, profile } } : no('user_not_found');
+      }
       case 'files.info':
         return files.has(args.file) ? { file: files.get(args.file) } : no('file_not_found');
       case 'files.delete':
@@ -345,7 +352,8 @@ export async function startSlack() {
         files: [addFile('photo.png', 'image/png', bytes)],
       }),
     /** Slack tells of a new member twice: by an event, and by a notice in the channel. */
-    join(user = 'UNEW', channel = 'C1') {
+    join(user = 'UNEW', channel = 'C1', name = 'Bo') {
+      names.set(user, name);
       emit({ type: 'member_joined_channel', user, channel, event_ts: nextTs() });
       create({ subtype: 'channel_join', user, channel, text: `<@${user}> has joined the channel` });
     },

@@ -24,7 +24,10 @@ export interface Attachment {
 export interface TurnMessage<Raw = AnyJson> extends Message<Raw> {
   /** The same on every run, and unique across endpoints, conversations and edits. Use it as an idempotency key. */
   readonly key: string;
-  /** An `edit` has the `id` of its original. The `text` of a `press` is the value of its button or menu. */
+  /**
+   * An `edit` has the `id` of its original, except on ntfy, where `raw.sequence_id` names that. The
+   * `text` of a `press` is the value of its button or menu.
+   */
   readonly kind: 'message' | 'edit' | 'press';
   /** Set for `/name args`, unless it is addressed to another bot, and for a slash command. */
   readonly command: Command | undefined;

@@ -1,11 +1,9 @@
 /** Registers the `commands` option as the application's global slash commands. */
 import { ApplicationCommandOptionType, ApplicationCommandType } from 'discord-api-types/v10';
 import type { APIApplication, APIApplicationCommand } from 'discord-api-types/v10';
-import { messageOf } from '../../core/errors.ts';
+import { registerOnce } from '../../adapter-kit/registration.ts';
 import { snowflake, type DiscordClient } from './client.ts';
 import type { DiscordContext } from './config.ts';
-
-const DEADLINE_MS = 30_000;
 
 /** The one option of each command. It also marks the commands that may be changed or removed. */
 const ARGUMENT = {
@@ -26,7 +24,6 @@ function isOurs({ options = [] }: APIApplicationCommand): boolean {
 /** Returns a function to call at each login. It does nothing once the commands are registered. */
 export function createRegistration(context: DiscordContext, client: DiscordClient): () => void {
   const { config, logger } = context;
-  let registration: Promise<void> | undefined;
 
   async function register(wanted: Map<string, string>, signal: AbortSignal): Promise<void> {
     // An old application's id is not its bot's.
@@ -57,17 +54,7 @@ export function createRegistration(context: DiscordContext, client: DiscordClien
     await client.request('PUT', path, { body: [...others, ...commands], signal });
   }
 
-  return () => {
-    if (!config.commands) return;
-    const wanted = new Map(Object.entries(config.commands));
-    registration ??= context
-      .within(DEADLINE_MS, (signal) => register(wanted, signal))
-      .catch((error: unknown) => {
-        registration = undefined;
-        if (context.signal.aborted) return;
-        logger.warn('The commands could not be registered. The next connection tries again.', {
-          error: messageOf(error),
-        });
-      });
-  };
+  return registerOnce(context, async (signal) => {
+    if (config.commands) await register(new Map(Object.entries(config.commands)), signal);
+  });
 }

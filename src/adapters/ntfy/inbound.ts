@@ -9,14 +9,14 @@ import type { NtfyContext } from './config.ts';
 import type { OwnDeletions } from './deletions.ts';
 import { markerOf } from './outbound.ts';
 
-/** The server's ids are random. A name that a publisher chooses for a sequence seldom looks so. */
-const MESSAGE_ID = /^(?=.*[a-z])(?=.*[A-Z])[A-Za-z\d]{12}$/;
 const ROUTINE = new Set(['open', 'keepalive', 'message', 'message_delete']);
 
 export interface Inbound {
   /** Reads what must be known before the items of a new connection. */
   prepare(): Promise<void>;
   startsTurn(item: NtfyItem): boolean;
+  /** Finds out whether an item updates a known message. Await it before `store`, which must not wait. */
+  findOriginal(item: NtfyItem): Promise<void>;
   /** Commits an item that starts a turn. */
   store(item: NtfyItem, move: CursorMove): Promise<void>;
   /** Counts an item that starts none, unless it is the bot's own or the stream's. */
@@ -70,12 +70,14 @@ export function createInbound(context: NtfyContext, deletions: OwnDeletions): In
   const marker = markerOf(context.id);
   const intake = createIntake(context, { redelivers: false });
   /** The first message of each sequence that its publisher named. */
-  const firsts = new Recent<string>(Infinity, context);
+  const firsts = new Recent<string>();
+  /** The sequences that are known to be a message's id. A publisher's name for one can look the same. */
+  const originals = new Recent<true>();
   const keyOf = (item: NtfyItem): string => `${item.topic}/${sequenceOf(item)}`;
 
   function isEdit(item: NtfyItem): boolean {
     if (sequenceOf(item) === item.id) return false;
-    if (MESSAGE_ID.test(sequenceOf(item))) return true;
+    if (originals.get(keyOf(item))) return true;
     const first = firsts.get(keyOf(item)) ?? item.id;
     firsts.set(keyOf(item), first);
     return first !== item.id;
@@ -88,6 +90,13 @@ export function createInbound(context: NtfyContext, deletions: OwnDeletions): In
     startsTurn(item) {
       if (item.event === 'message_delete') return !deletions.has(item.topic, sequenceOf(item));
       return item.event === 'message' && !item.tags?.some((tag) => tag.startsWith(marker));
+    },
+    async findOriginal(item) {
+      const key = keyOf(item);
+      if (item.event !== 'message' || originals.get(key) || firsts.get(key)) return;
+      const id = sequenceOf(item);
+      const original = { id, conversation: { id: item.topic }, text: '' };
+      if (id === item.id || (await context.ingress.recall(original))) originals.set(key, true);
     },
     async store(item, move) {
       if (item.event === 'message') await intake.store(toMessage(item, isEdit(item)), move);

@@ -102,6 +102,7 @@ export async function subscribe(
       let isComplete = true;
       for await (const item of client.poll(topics, query, signal, () => (isComplete = false))) {
         if (!covers(starts.get(item.topic) ?? { since: Infinity }, item)) continue;
+        await inbound.findOriginal(item);
         pending.push(Promise.resolve(visit(item)).catch((error) => link.drop(error)));
         pendingLength += item.message?.length ?? 0;
         if (pending.length < REPLAY_WINDOW && pendingLength < REPLAY_WINDOW_LENGTH) continue;
@@ -186,6 +187,7 @@ export async function subscribe(
     const mayAsk = config.checkOrder && context.monotonic() >= checksPausedUntil;
     if (mayAsk && inbound.startsTurn(item) && !wasRead(item))
       await readTopic(item.topic).catch(pauseOrderChecks);
+    await inbound.findOriginal(item);
   }
 
   /** After a rate limit, the next keepalive goes on with the topics that are left. */

@@ -10,8 +10,8 @@ export function toEmoji(id: string): string {
   return /\p{Emoji_Presentation}/u.test(emoji) ? emoji : emoji + EMOJI_STYLE;
 }
 
-/** There is none for a flag, a skin tone or any other sequence. */
+/** A skin tone is left off. There is none for a flag or any other sequence. */
 export function toEmojiId(emoji: string): string | undefined {
-  const single = /^(\p{Emoji})\uFE0F?$/u.exec(emoji)?.[1]?.codePointAt(0) ?? 0;
+  const single = /^(\p{Emoji})\uFE0F?\p{Emoji_Modifier}?$/u.exec(emoji)?.[1]?.codePointAt(0) ?? 0;
   return single > 999 ? String(single) : /^face:(\d+)$/.exec(emoji)?.[1];
 }

@@ -11,7 +11,6 @@ import type { OwnMessages } from './own-messages.ts';
 import type { Packet } from './session.ts';
 
 const REMEMBER_MS = 120_000;
-const MAX_REMEMBERED = 10_000;
 
 /** The link's own traffic, our own messages, and typing notices. */
 function isRoutine({ post_type: type, notice_type: notice, sub_type: sub }: Packet): boolean {
@@ -28,8 +27,8 @@ export class Inbound {
   readonly #context: OneBotContext;
   readonly #own: OwnMessages;
   readonly #intake: Intake;
-  /** When each message was first seen, oldest first. */
-  readonly #seen = new Map<string, number>();
+  /** When each message was first seen. */
+  readonly #seen = new Recent<number>();
   /** How often one person's reaction has come and gone within one second. */
   readonly #toggles: Recent<{ added: boolean; count: number }>;
 
@@ -123,13 +122,10 @@ export class Inbound {
   }
 
   #isRepeat(key: string): boolean {
-    const seen = this.#seen;
     const now = this.#context.now();
     // The wall clock may have been stepped back.
-    if (Math.abs(now - (seen.get(key) ?? -Infinity)) < REMEMBER_MS) return true;
-    seen.delete(key);
-    seen.set(key, now);
-    if (seen.size > MAX_REMEMBERED) seen.delete(seen.keys().next().value!);
+    if (Math.abs(now - (this.#seen.get(key) ?? -Infinity)) < REMEMBER_MS) return true;
+    this.#seen.set(key, now);
     return false;
   }
 }

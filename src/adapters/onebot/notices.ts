@@ -1,6 +1,6 @@
 /** OneBot's notices and requests as the events that `onEvent` receives. */
-import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import { digestOf } from '../../adapter-kit/digest.ts';
 import type { InboundEvent } from '../../core/message.ts';
 import { toEmoji } from './emoji.ts';
 import { optionalId, otherEvent, placeOf } from './events.ts';
@@ -23,7 +23,7 @@ type Common = Pick<InboundEvent, 'id' | 'conversation' | 'author' | 'timestamp' 
 function commonOf(raw: Packet): Common {
   const event = notice.parse(raw);
   return {
-    id: createHash('sha256').update(JSON.stringify(raw)).digest('base64url').slice(0, 22),
+    id: digestOf(raw),
     conversation: placeOf(event),
     author: toAuthor({ user_id: event.operator_id ?? event.user_id }),
     timestamp: event.time * 1000,

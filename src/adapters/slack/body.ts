@@ -55,10 +55,15 @@ export function isEmpty(body: Body): boolean {
   return !needsBlocks(body) && body.text.trim() === '';
 }
 
-export function toFields(body: Body): { text: string; blocks?: AnyBlock[]; mrkdwn?: false } {
+export function toFields(body: Body): { text: string; blocks?: AnyBlock[] } {
   const text = toSlackText(body.text, body.mentions);
-  if (needsBlocks(body)) return { text, blocks: toBlocks(body) };
-  return body.isLiteral ? { text, mrkdwn: false } : { text };
+  return needsBlocks(body) || body.isLiteral ? { text, blocks: toBlocks(body) } : { text };
+}
+
+/** Only `chat.postMessage` takes `mrkdwn`, and so can keep a text literal without blocks. */
+export function toPostFields(body: Body): ReturnType<typeof toFields> & { mrkdwn?: false } {
+  if (!body.isLiteral || needsBlocks(body)) return toFields(body);
+  return { text: toSlackText(body.text), mrkdwn: false };
 }
 
 function withPicturesAsLinks<Shown extends Body>(body: Shown): Shown {

@@ -8,6 +8,7 @@ import { isEmpty, readPost, toFields, withFallbacks } from './body.ts';
 import { channelOf } from './channels.ts';
 import type { SlackClient } from './client.ts';
 import type { SlackContext } from './config.ts';
+import type { OwnDeletions } from './deletions.ts';
 import { toEmojiName } from './emoji.ts';
 import { isFileId, postIdOf, tsOf, userOfCommand } from './ids.ts';
 import { NOT_A_MEMBER } from './post.ts';
@@ -39,6 +40,7 @@ export function createChanges(
   endpoint: SlackContext,
   client: SlackClient,
   responses: Responses,
+  deletions: OwnDeletions,
 ): Changes {
   const { logger } = endpoint;
 
@@ -98,26 +100,30 @@ export function createChanges(
     return withFallbacks({ ...body, postId: postIdOf(context.messageId) }, show, logger);
   }
 
+  async function remove(context: MessageContext): Promise<void> {
+    const { messageId, signal } = context;
+    if (userOfCommand(messageId)) return;
+    if (!isFileId(messageId)) {
+      const deleting = change(context, 'chat.delete', {}, { delete_original: true });
+      return deleting.catch(ignoreRefusal(GONE));
+    }
+    // The caption would outlast the file. Without `files:read` it cannot be found, and does.
+    const share = await findShare(context).catch(
+      ignoreRefusal({ reason: [...GONE.reason, 'missing_scope'] }),
+    );
+    if (share) await client.call('chat.delete', share, signal).catch(ignoreRefusal(GONE));
+    await client.call('files.delete', { file: messageId }, signal).catch(ignoreRefusal(GONE));
+  }
+
   return {
     async edit(context) {
-      const { formatting, buttons } = context;
-      await update(context, { ...(await readPost(context, { formatting })), buttons });
+      const { formatting, buttons, threadId } = context;
+      // A message of the channel's conversation lies in a thread only if it is a quoted reply.
+      const isQuoted = threadId === undefined;
+      await update(context, { ...(await readPost(context, { formatting })), buttons, isQuoted });
     },
 
-    async delete(context) {
-      const { messageId, signal } = context;
-      if (userOfCommand(messageId)) return;
-      if (!isFileId(messageId)) {
-        const deleting = change(context, 'chat.delete', {}, { delete_original: true });
-        return deleting.catch(ignoreRefusal(GONE));
-      }
-      // The caption would outlast the file. Without `files:read` it cannot be found, and does.
-      const share = await findShare(context).catch(
-        ignoreRefusal({ reason: [...GONE.reason, 'missing_scope'] }),
-      );
-      if (share) await client.call('chat.delete', share, signal).catch(ignoreRefusal(GONE));
-      await client.call('files.delete', { file: messageId }, signal).catch(ignoreRefusal(GONE));
-    },
+    delete: (context) => deletions.make(context.messageId, () => remove(context)),
 
     async react(context) {
       const name = toEmojiName(context.emoji);
@@ -131,16 +137,16 @@ export function createChanges(
     async removeButtons(context) {
       const { part, messageId } = context;
       if (part.kind !== 'payload') return;
-      const remove = async (plain: boolean): Promise<void> => {
+      const strip = async (plain: boolean): Promise<void> => {
         const body = { ...(await readPost({ ...part, plain }, part.payload)), buttons: [] };
         // Slack refuses an edit that leaves nothing.
         if (!isEmpty(body)) await update(context, body, true);
       };
       try {
         // The part may itself have gone as plain text.
-        await remove(false).catch((error: unknown) =>
+        await strip(false).catch((error: unknown) =>
           error instanceof PlatformMessageRejectedError && error.markup
-            ? remove(true)
+            ? strip(true)
             : Promise.reject(error),
         );
       } catch (error) {

@@ -4,14 +4,12 @@ import { isRefusal, toRefusal, type RefusalRule } from '../../adapter-kit/refusa
 import type { Classifier } from '../../core/connection/failure.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { SlackContext } from './config.ts';
-import type { Credentials } from './credentials.ts';
 
 /** Slack's Web API. Each call is at most one request, never retried. */
 export interface SlackClient {
   /**
    * Resolves to the answer if it is `ok`, with the token's scopes in `response_metadata.scopes`. A
-   * method whose rate limit is exhausted rejects at once, with `retryAfterMs`. A `trigger_id` or
-   * `action_token` from `raw` is a stand-in, which this replaces with the real one.
+   * method whose rate limit is exhausted rejects at once, with `retryAfterMs`.
    */
   call<Result = Record<string, unknown>>(
     method: string,
@@ -102,12 +100,7 @@ function rateLimited(method: string, waitMs: number): Error {
   });
 }
 
-export function createClient(
-  context: SlackContext,
-  api: HttpApi,
-  key: TokenKey,
-  credentials?: Credentials,
-): SlackClient {
+export function createClient(context: SlackContext, api: HttpApi, key: TokenKey): SlackClient {
   const { config } = context;
   /** Slack limits each method across the workspace, except posts, which it limits by channel. */
   const limitedUntil = new Map<string, number>();
@@ -119,7 +112,7 @@ export function createClient(
       const { response, body } = await requestJson(api, `${config.baseUrl}/${method}`, {
         method: 'POST',
         headers: { authorization: `Bearer ${config[key]}` },
-        body: toForm(credentials?.restore(args) ?? args),
+        body: toForm(args),
         signal,
       });
       const { status, headers } = response;

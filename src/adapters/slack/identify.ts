@@ -7,7 +7,7 @@ export async function identify(
   { config, ingress, logger }: SlackContext,
   client: SlackClient,
   signal: AbortSignal,
-): Promise<Identity> {
+): Promise<Identity & { readsNames: boolean }> {
   type Answer = Identity & { response_metadata: { scopes?: string[] } };
   const identity = await client.call<Answer>('auth.test', {}, signal);
   ingress.scopeTo(`${identity.team_id}/${identity.user_id}`);
@@ -28,5 +28,5 @@ export async function identify(
       { slash_commands: JSON.stringify(entries) },
     );
   }
-  return identity;
+  return { ...identity, readsNames: scopes?.includes('users:read') ?? false };
 }

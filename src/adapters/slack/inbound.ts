@@ -1,11 +1,14 @@
 /** Stores what Slack sends. Socket Mode and HTTP carry the same payloads. */
+import { digestOf } from '../../adapter-kit/digest.ts';
 import { createIntake } from '../../adapter-kit/inbound.ts';
 import type { InboundEvent, InboundMessage } from '../../core/message.ts';
 import { LINK_BUTTON } from './blocks.ts';
 import type { SlackClient } from './client.ts';
 import type { SlackContext } from './config.ts';
-import { digestOf, type Credentials } from './credentials.ts';
+import { withoutCredentials } from './credentials.ts';
+import type { OwnDeletions } from './deletions.ts';
 import { identify } from './identify.ts';
+import { createNames } from './names.ts';
 import type { MessageEvent, SlackCommand, SlackInteraction } from './payloads.ts';
 import type { Responses } from './responses.ts';
 import { createThreads } from './threads.ts';
@@ -30,7 +33,7 @@ interface Payload {
   response_url?: string;
 }
 
-/** A reaction is `later`, once its thread is known. */
+/** An event is `later` if its thread or its member's name must be looked up. */
 interface Found {
   message?: InboundMessage | undefined;
   event?: InboundEvent | undefined;
@@ -54,12 +57,13 @@ function quote(name: unknown): string {
 export function createInbound(
   context: SlackContext,
   client: SlackClient,
-  credentials: Credentials,
   responses: Responses,
+  deletions: OwnDeletions,
 ): Inbound {
   const { config, logger } = context;
   const intake = createIntake(context, { redelivers: true });
   const threads = createThreads(context, client);
+  const nameOf = createNames(context, client);
   const skip = (what: string): undefined => intake.skip(`Skipping ${what}`);
   let self: Listener;
 
@@ -88,9 +92,9 @@ export function createInbound(
   }
 
   function readDeletion(event: MessageEvent): InboundEvent | undefined {
-    const before = event.previous_message ?? { bot_id: undefined };
-    if (isOwn(before, self)) return undefined;
-    if (before.bot_id && !config.hearBots)
+    const before = { ...event.previous_message, ts: (event.deleted_ts ?? event.message?.ts)! };
+    if (deletions.has(before)) return undefined;
+    if (before.bot_id && !isOwn(before, self) && !config.hearBots)
       return skip('the messages of other bots. To hear them, set hearBots.');
     return fromDeletion(event, self);
   }
@@ -99,6 +103,12 @@ export function createInbound(
     if (event.user === self.user_id) return undefined;
     if (!event.item.channel || !event.item.ts) return skip('reactions that are not to a message.');
     return threads.find(event, self).then((id) => intake.read(() => fromReaction(event, id)));
+  }
+
+  function readMember(event: MemberEvent): Found {
+    if (!self.readsNames) return { event: fromMember(event, self) };
+    const name = nameOf(event.user === self.user_id ? undefined : event.user);
+    return { later: name.then((found) => intake.read(() => fromMember(event, self, found))) };
   }
 
   function readPress(press: SlackInteraction, url: unknown): InboundMessage | undefined {
@@ -117,8 +127,7 @@ export function createInbound(
 
   function readOther(name: string, raw: object, id?: string): InboundEvent | undefined {
     // An interaction has no id, but a repeat of it has the same content.
-    if (config.events.includes(name))
-      return fromOther(name, id ?? digestOf(JSON.stringify(raw)), raw, self);
+    if (config.events.includes(name)) return fromOther(name, id ?? digestOf(raw), raw, self);
     if (name === 'block_actions') {
       return skip(
         'presses that are not on a message, such as those in a modal. To hear them, add block_actions to "events".',
@@ -146,7 +155,7 @@ export function createInbound(
 
   function read(payload: Payload): Found {
     const { event, event_id, response_url } = payload;
-    const raw: { type?: string } = credentials.remove(event ?? payload);
+    const raw: { type?: string } = withoutCredentials(event ?? payload);
     if (payload.command) return { message: readCommand(raw as SlackCommand, response_url) };
     switch (raw.type) {
       case 'message':
@@ -159,7 +168,7 @@ export function createInbound(
       case 'member_left_channel':
       case 'channel_left':
       case 'group_left':
-        return { event: fromMember(raw as MemberEvent, self) };
+        return readMember(raw as MemberEvent);
       case 'block_actions': {
         const press = raw as SlackInteraction;
         // Slack reports that a link was opened, and only needs an acknowledgement.

@@ -6,7 +6,7 @@ import { kindOf } from './channels.ts';
 import { createClient, type SlackClient } from './client.ts';
 import { slackConfig, type SlackConfig, type SlackSettings } from './config.ts';
 import { createContent } from './content.ts';
-import { Credentials } from './credentials.ts';
+import { createOwnDeletions } from './deletions.ts';
 import { catchingUp, createHistory } from './history.ts';
 import { createInbound } from './inbound.ts';
 import { createOutbound } from './outbound.ts';
@@ -45,10 +45,10 @@ export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, 
   create(context) {
     const { config } = context;
     const api = createApi('Slack', context);
-    const credentials = new Credentials();
+    const deletions = createOwnDeletions(context);
     const responses = createResponses(context, api);
-    const bot = createClient(context, api, 'token', credentials);
-    const inbound = createInbound(context, bot, credentials, responses);
+    const bot = createClient(context, api, 'token');
+    const inbound = createInbound(context, bot, responses, deletions);
     return {
       ...catchingUp(
         context,
@@ -61,7 +61,7 @@ export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, 
       hears: hearsOf(config),
       client: bot,
       history: createHistory(context, bot, inbound),
-      message: createOutbound(context, api, bot, responses),
+      message: createOutbound(context, api, bot, responses, deletions),
       content: createContent(config, api, bot),
     };
   },

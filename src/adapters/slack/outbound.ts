@@ -9,6 +9,7 @@ import { createChanges } from './changes.ts';
 import { channelOf } from './channels.ts';
 import type { SlackClient } from './client.ts';
 import type { SlackContext } from './config.ts';
+import type { OwnDeletions } from './deletions.ts';
 import { createPoster, threadFor, toResult } from './post.ts';
 import { findPost } from './read-back.ts';
 import { markdown } from './render.ts';
@@ -23,11 +24,17 @@ export function createOutbound(
   api: HttpApi,
   client: SlackClient,
   responses: Responses,
+  deletions: OwnDeletions,
 ): ChannelMessageAdapter {
   const { config } = endpoint;
   // A workspace allows about 50 edits a minute.
   const editMs = config.paceMs * 1.2;
-  const { react, removeButtons, ...changes } = createChanges(endpoint, client, responses);
+  const { react, removeButtons, ...changes } = createChanges(
+    endpoint,
+    client,
+    responses,
+    deletions,
+  );
 
   /** Never `not_sent`: history can lag, be cut short, or have lost a message that someone deleted. */
   async function reconcile(context: ReconcileContext): Promise<Reconciliation> {

@@ -46,7 +46,7 @@ export interface SlackCommand {
   user_name?: string;
   channel_id: string;
   team_id: string;
-  /** A stand-in, which only `turn.client` accepts. */
+  /** Opens a modal, within 3 seconds. */
   trigger_id: string;
 }
 
@@ -65,7 +65,7 @@ export interface SlackInteraction {
   readonly [key: string]: unknown;
   type: 'block_actions' | 'message_action' | 'shortcut' | 'view_closed' | 'view_submission';
   user: { id: string; name?: string; username?: string };
-  /** A stand-in, which only `turn.client` accepts. */
+  /** Opens a modal, within 3 seconds. */
   trigger_id?: string;
   /** Names a shortcut. */
   callback_id?: string;

@@ -9,7 +9,7 @@ import { isRefusal } from '../../adapter-kit/refusals.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { PartPayload, SendContext, SendResult } from '../../core/outbound.ts';
 import { toBlocks } from './blocks.ts';
-import { isEmpty, readPost, toFields, withFallbacks, type Post } from './body.ts';
+import { isEmpty, readPost, toFields, toPostFields, withFallbacks, type Post } from './body.ts';
 import { channelOf, rememberChannel } from './channels.ts';
 import type { SlackClient } from './client.ts';
 import type { SlackContext } from './config.ts';
@@ -73,7 +73,7 @@ export function createPoster(
   async function postToAll(context: SendContext, post: Post): Promise<string[]> {
     const { to, idempotencyKey, signal } = context;
     const message = {
-      ...toFields(post),
+      ...toPostFields(post),
       channel: to,
       thread_ts: threadFor(context),
       // A quoted answer stays in the channel too, in order with the parts that follow it.

@@ -4,15 +4,14 @@
  * credential, so it stays in memory.
  */
 import { readAnswer, request, type HttpApi } from '../../adapter-kit/http.ts';
+import { Recent } from '../../adapter-kit/recent.ts';
 import { toRefusal, type RefusalRule } from '../../adapter-kit/refusals.ts';
 import { parseJson } from '../../core/json.ts';
 import type { SlackContext } from './config.ts';
-import { Recent } from './recent.ts';
 
 /** Slack takes five calls in 30 minutes. A minute is left for the time that a delivery took. */
 const LIFETIME_MS = 29 * 60_000;
 const MAX_CALLS = 5;
-const MAX_HELD = 10_000;
 const SLACK_ORIGIN = /^https:\/\/hooks\.slack(-gov)?\.com$/;
 
 const RULES: RefusalRule[] = [
@@ -35,7 +34,6 @@ type Respond = (body: object, signal: AbortSignal | undefined) => Promise<boolea
 
 interface Held extends Origin {
   url: URL;
-  expiresAt: number;
   callsLeft: number;
 }
 
@@ -46,7 +44,7 @@ export interface Responses {
 }
 
 export function createResponses(context: SlackContext, api: HttpApi): Responses {
-  const all = new Recent<Held>(MAX_HELD);
+  const all = new Recent<Held>(LIFETIME_MS, context);
   const ownOrigin = new URL(context.config.baseUrl).origin;
 
   async function respond(held: Held, body: object, signal?: AbortSignal): Promise<boolean> {
@@ -72,20 +70,16 @@ export function createResponses(context: SlackContext, api: HttpApi): Responses 
 
   return {
     hold(origin, address) {
-      if (typeof address !== 'string' || all.has(origin.id)) return;
+      if (typeof address !== 'string' || all.get(origin.id)) return;
       const url = URL.canParse(address) ? new URL(address) : undefined;
       if (!url || (url.origin !== ownOrigin && !SLACK_ORIGIN.test(url.origin))) {
         context.logger.warn("A response_url is not Slack's, and will not be used. Check baseUrl.");
         return;
       }
-      const expiresAt = context.monotonic() + LIFETIME_MS;
-      all.set(origin.id, { ...origin, url, expiresAt, callsLeft: MAX_CALLS });
+      all.set(origin.id, { ...origin, url, callsLeft: MAX_CALLS });
     },
     find(test, id) {
-      const now = context.monotonic();
-      const usable = [...all.values()].filter(
-        (held) => held.callsLeft > 0 && held.expiresAt > now && test(held),
-      );
+      const usable = all.values().filter((held) => held.callsLeft > 0 && test(held));
       const held = usable.find((each) => each.id === id) ?? usable.at(-1);
       return held && ((body, signal) => respond(held, body, signal));
     },

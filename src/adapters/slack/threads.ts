@@ -1,17 +1,16 @@
 /** A reaction names its message, but not the thread that the message is in. */
+import { Recent } from '../../adapter-kit/recent.ts';
 import { messageOf } from '../../core/errors.ts';
 import { createWarnOnce } from '../../core/warn-once.ts';
 import type { SlackClient } from './client.ts';
 import type { SlackContext } from './config.ts';
 import type { SlackMessage } from './payloads.ts';
 import { findMessage } from './read-back.ts';
-import { Recent } from './recent.ts';
 import type { ReactionEvent } from './to-event.ts';
 import { threadOf, type Listener } from './to-message.ts';
 
 /** Half of the time that Slack allows for an acknowledgement. */
-const LOOKUP_MS = 1500;
-const MAX_KNOWN = 10_000;
+export const LOOKUP_MS = 1500;
 
 type Thread = string | undefined;
 
@@ -24,9 +23,9 @@ export interface Threads {
 
 export function createThreads(context: SlackContext, client: SlackClient): Threads {
   const warnOnce = createWarnOnce(context.logger);
-  const ofMessage = new Recent<Promise<Thread>>(MAX_KNOWN);
+  const ofMessage = new Recent<Promise<Thread>>();
   /** A repeat must get the first delivery's answer, or it would be stored in a second conversation. */
-  const ofReaction = new Recent<Promise<Thread>>(MAX_KNOWN);
+  const ofReaction = new Recent<Promise<Thread>>();
 
   async function lookUp(channel: string, ts: string, self: Listener): Promise<Thread> {
     try {
@@ -46,7 +45,7 @@ export function createThreads(context: SlackContext, client: SlackClient): Threa
   return {
     note(channel, message, self) {
       const key = `${channel}/${message.ts}`;
-      if (!ofMessage.has(key))
+      if (!ofMessage.get(key))
         ofMessage.set(key, Promise.resolve(threadOf(channel, message, self)));
     },
     find({ item: { channel, ts }, event_ts }, self) {

@@ -33,7 +33,7 @@ export function fromReaction(event: ReactionEvent, threadId: string | undefined)
   };
 }
 
-export function fromMember(event: MemberEvent, self: Identity): InboundEvent {
+export function fromMember(event: MemberEvent, self: Identity, displayName?: string): InboundEvent {
   const { type, channel, user = self.user_id, event_ts } = event;
   const kind = type === 'member_joined_channel' ? 'join' : 'leave';
   const isMe = user === self.user_id;
@@ -44,7 +44,7 @@ export function fromMember(event: MemberEvent, self: Identity): InboundEvent {
     id: `${user}/${when}`,
     conversation: conversationOf(channel),
     author: { id: event.inviter || event.actor_id || user },
-    member: isMe ? { id: user, isBot: true } : { id: user },
+    member: isMe ? { id: user, isBot: true } : { id: user, displayName },
     isMe,
     timestamp: timeOf(event_ts),
     raw: event,

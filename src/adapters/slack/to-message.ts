@@ -1,9 +1,9 @@
 /** Slack's messages, presses and slash commands as the messages that a handler receives. */
+import { digestOf } from '../../adapter-kit/digest.ts';
 import type { Command, InboundMessage } from '../../core/message.ts';
 import { parseCommand } from '../../messages/command.ts';
 import { toPressId } from '../../messages/press-id.ts';
 import { QUOTED_BUTTON } from './blocks.ts';
-import { digestOf } from './credentials.ts';
 import { isDirect, postIdOf, timeOf, toCommandId } from './ids.ts';
 import type { Identity, SlackAction, SlackCommand, SlackInteraction } from './payloads.ts';
 import type { SlackMessage } from './payloads.ts';
@@ -13,6 +13,8 @@ import { fromSlackText } from './text.ts';
 /** The bot, and how it is set to answer. */
 export interface Listener extends Identity {
   replyInThread: boolean;
+  /** The token has the scope for looking up users. */
+  readsNames: boolean;
 }
 
 export function conversationOf(id: string, threadId?: string): InboundMessage['conversation'] {
@@ -92,7 +94,9 @@ export function fromPress(press: SlackInteraction): InboundMessage | undefined {
   if (!channel || !ts || !action || !user) return undefined;
   // A press's id begins with the id in its message's receipt, which is not always a `ts`.
   const receiptId = postIdOf(action.block_id ?? '') ?? message?.files?.[0]?.id;
-  const isQuoted = action.action_id?.startsWith(QUOTED_BUTTON);
+  // The application's own blocks have no such mark, and a quoted upload is not broadcast.
+  const isQuoted =
+    action.action_id?.startsWith(QUOTED_BUTTON) || message?.subtype === 'thread_broadcast';
   return {
     id: toPressId(receiptId ? toPressId(receiptId, ts) : ts, `${user.id}-${action.action_ts}`),
     conversation: conversationOf(channel, isQuoted ? undefined : threadAbove(ts, thread_ts)),

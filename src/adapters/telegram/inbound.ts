@@ -77,9 +77,9 @@ export function createInbound(
     return toEvents(update, kind, me);
   }
 
-  /** The answer to a press on a game opens it. A question's handler gets no query to answer. */
-  function isOursToAnswer({ data }: CallbackQuery): boolean {
-    return data !== undefined && (config.answerPresses || data.startsWith(QUESTION_VALUE_PREFIX));
+  /** A question's handler gets no query to answer. */
+  function isOursToAnswer({ data = '' }: CallbackQuery): boolean {
+    return config.answerPresses || data.startsWith(QUESTION_VALUE_PREFIX);
   }
 
   /** A pressed button spins until it is answered. Nothing depends on the answer arriving. */

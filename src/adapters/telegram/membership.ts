@@ -7,13 +7,13 @@
  * change takes the id of the first if their dates differ a little.
  */
 import type { Chat, ChatMember, Update, User } from '@grammyjs/types';
+import { Recent } from '../../adapter-kit/recent.ts';
 import type { InboundEvent } from '../../core/message.ts';
 import type { Identity } from './addressee.ts';
 import { authorOf, wholeChat } from './origin.ts';
 
 /** How far apart the dates of two reports of one change may be. */
 const MAX_SKEW_SECONDS = 5;
-const MAX_MEMBERS = 10_000;
 const MAX_CHANGES_EACH = 8;
 
 interface Report {
@@ -53,8 +53,8 @@ function reportIn({ message, my_chat_member, chat_member, update_id }: Update): 
 
 export class Memberships {
   readonly #me: Identity;
-  /** The latest changes of each kind, chat and member. The least recent member comes first. */
-  readonly #recent = new Map<string, Change[]>();
+  /** The latest changes of each kind, chat and member. */
+  readonly #recent = new Recent<Change[]>();
 
   constructor(me: Identity) {
     this.#me = me;
@@ -88,9 +88,7 @@ export class Memberships {
     }
     const isRepeat = near.some((change) => change.date === date);
     const id = [member.id, date, ...(isRepeat ? [source, number] : [])].join('/');
-    this.#recent.delete(key);
     this.#recent.set(key, [...changes, { id, date, [source]: number }].slice(-MAX_CHANGES_EACH));
-    if (this.#recent.size > MAX_MEMBERS) this.#recent.delete(this.#recent.keys().next().value!);
     return id;
   }
 }

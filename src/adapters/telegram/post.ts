@@ -1,6 +1,7 @@
 /** Addresses a new message of any kind to its chat, topic and receiver. */
 import type { Message, Opts } from '@grammyjs/types';
 import { accepted } from '../../adapter-kit/outbound.ts';
+import { Recent } from '../../adapter-kit/recent.ts';
 import { PlatformMessageRejectedError } from '../../core/errors.ts';
 import type { InboundMessage } from '../../core/message.ts';
 import type { SendContext, SendResult } from '../../core/outbound.ts';
@@ -8,9 +9,6 @@ import { answerOf, isBadRequest } from './answer.ts';
 import { isChatless } from './chat-id.ts';
 import { idOf, locate, movedId, parseEphemeralId, type EphemeralId } from './message-id.ts';
 import { isDirectMessages, parseThreadId } from './thread.ts';
-
-/** A prompt is useful for 15 seconds, in which Telegram lets a bot send far fewer answers than this. */
-const MAX_PROMPTS = 10_000;
 
 /** The parameters that every kind of send shares. */
 export type Envelope = Pick<
@@ -69,7 +67,7 @@ export class Poster {
   /** Groups that became supergroups. Telegram gives the new id at every send to the old one. */
   readonly #moved = new Map<string, string>();
   /** The latest ephemeral message or press of each thread. */
-  readonly #prompts = new Map<string, EphemeralId>();
+  readonly #prompts = new Recent<EphemeralId>();
 
   /** The id that the chat has now. */
   chatOf(to: string): string {
@@ -79,11 +77,7 @@ export class Poster {
   /** A bot that is no administrator may send an ephemeral message only in answer to a recent one, or to a press. */
   recordPrompt({ id, conversation }: InboundMessage): void {
     const prompt = parseEphemeralId(id);
-    if (!prompt) return;
-    const key = `${conversation.id}/${conversation.threadId}`;
-    this.#prompts.delete(key);
-    this.#prompts.set(key, prompt);
-    if (this.#prompts.size > MAX_PROMPTS) this.#prompts.delete(this.#prompts.keys().next().value!);
+    if (prompt) this.#prompts.set(`${conversation.id}/${conversation.threadId}`, prompt);
   }
 
   async post(context: SendContext, call: Call): Promise<SendResult> {

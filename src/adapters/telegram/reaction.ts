@@ -11,8 +11,10 @@ export function toEmoji(reaction: ReactionType): string {
   return reaction.type === 'custom_emoji' ? CUSTOM + reaction.custom_emoji_id : reaction.type;
 }
 
+/** Telegram's list has no skin tones either. */
 export function toReaction(emoji: string): ReactionType {
   if (emoji.startsWith(CUSTOM))
     return { type: 'custom_emoji', custom_emoji_id: emoji.slice(CUSTOM.length) };
-  return { type: 'emoji', emoji: emoji.replaceAll(SELECTOR, '') as ReactionTypeEmoji['emoji'] };
+  const bare = emoji.replaceAll(SELECTOR, '').replace(/\p{Emoji_Modifier}/gu, '');
+  return { type: 'emoji', emoji: bare as ReactionTypeEmoji['emoji'] };
 }

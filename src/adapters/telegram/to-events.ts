@@ -1,6 +1,6 @@
 /** Updates that are no message, press, join or leave, as the events that `onEvent` receives. */
-import { createHash } from 'node:crypto';
 import type { Chat, Message, MessageReactionUpdated, Update, User } from '@grammyjs/types';
+import { digestOf } from '../../adapter-kit/digest.ts';
 import type { ChatEventDetails, InboundEvent } from '../../core/message.ts';
 import type { Identity } from './addressee.ts';
 import { toChatlessId } from './chat-id.ts';
@@ -110,11 +110,6 @@ function originOf<Name extends Kind>(update: Update, kind: Name): Origin {
   return ORIGINS[kind](update[kind]!, kind);
 }
 
-/** A redelivery has the same update id and content. Ids can restart, so the id alone would not do. */
-function digestOf(update: Update): string {
-  return createHash('sha256').update(JSON.stringify(update)).digest('base64url').slice(0, 22);
-}
-
 /** Telegram gives all of a person's reactions to a message, before and after. */
 function changedReactions(updated: MessageReactionUpdated): ChatEventDetails[] {
   const target = { id: String(updated.message_id) };
@@ -138,6 +133,7 @@ function detailsOf(update: Update, kind: Kind, me: Identity): ChatEventDetails[]
 
 /** `kind` is the field of `update` that is set. */
 export function toEvents(update: Update, kind: Kind, me: Identity): InboundEvent[] {
+  // A redelivery has the same update id and content. Ids can restart, so the id alone would not do.
   const { conversation, by, date, id = digestOf(update) } = originOf(update, kind);
   const timestamp = date ? date * 1000 : undefined;
   return detailsOf(update, kind, me).map((details, index) => ({
