@@ -103,6 +103,16 @@ export interface Erasure {
   sharedPrefix?: string | undefined;
 }
 
+/**
+ * A value to keep under `id`, in place of any earlier one. The default is the row's id. The first
+ * prune after `keepUntil` deletes it, and so does erasing the row's conversation.
+ */
+export interface KeptResult {
+  id?: string;
+  value: string;
+  keepUntil: number;
+}
+
 /** Other changes that commit atomically with a write. They are applied after it, `forget` first. */
 export interface Effects {
   /** Replaces the lane's state. `null` deletes it. */
@@ -120,11 +130,8 @@ export interface Effects {
    * last until it is completed, discarded or pruned.
    */
   steps?: { name: string; value: string }[];
-  /**
-   * With a `complete` or a `fail`: a value to keep under `id`, in place of any earlier one. The default
-   * is the row's id. The first prune after `keepUntil` deletes it, and so does erasing the row's conversation.
-   */
-  result?: { id?: string; value: string; keepUntil: number };
+  /** With a `complete` or a `fail`. Each has a different id. */
+  results?: KeptResult[];
   /** With a `complete`. */
   shared?: SharedChange;
   /**

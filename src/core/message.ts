@@ -80,18 +80,18 @@ export interface InboundMessage {
 }
 
 /** What sets each kind of chat event apart. */
-export type ChatEventDetails =
+export type ChatEventDetails<Target = { readonly id: string }> =
   | {
       readonly kind: 'reaction';
       /** The emoji itself, or a custom one in the form that `turn.react` takes. */
       readonly emoji: string;
       /** False if the reaction was taken back. */
       readonly added: boolean;
-      readonly target: { readonly id: string };
+      readonly target: Target;
     }
   | { readonly kind: 'join'; readonly member: Author; readonly isMe: boolean }
   | { readonly kind: 'leave'; readonly member: Author; readonly isMe: boolean }
-  | { readonly kind: 'delete'; readonly target: { readonly id: string } }
+  | { readonly kind: 'delete'; readonly target: Target }
   /** `name` is the platform's own name for the event. */
   | { readonly kind: 'platform'; readonly name: string };
 

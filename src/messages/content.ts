@@ -1,10 +1,22 @@
 /** What an application says, and the checked copy of it that is on its way to an outbox. */
 import { z } from 'zod';
 import { toStoredJson } from '../core/json.ts';
-import { nonBlank, OptionsError, parseOptions, strictOptions } from '../core/options.ts';
+import {
+  describeUnknown,
+  nonBlank,
+  OptionsError,
+  parseOptions,
+  strictOptions,
+} from '../core/options.ts';
 import type { ButtonRows, ChannelMessageAdapter, OutboundPayload } from '../core/outbound.ts';
 import { filesSchema, webAddress, type FileRef, type OutboundFile } from './files.ts';
-import { CONTENT_KEYS, findPayloadProblem, hasContent } from './payload-keys.ts';
+import {
+  adviceOnKey,
+  CONTENT_KEYS,
+  findPayloadProblem,
+  hasContent,
+  unknownKeysIn,
+} from './payload-keys.ts';
 
 interface Extras extends OutboundPayload {
   files?: readonly OutboundFile[] | undefined;
@@ -72,6 +84,14 @@ function findConflict(content: SentContent): string | undefined {
     : undefined;
 }
 
+function hasChatKeys({
+  markdown,
+  files,
+  buttons,
+}: Exclude<Content, string> | SentContent): boolean {
+  return markdown !== undefined || files !== undefined || buttons !== undefined;
+}
+
 /** The content as it stands at the call. The handler may go on to change its own, or use it again. */
 export function checkContent(where: string, content: Content | SentContent): SentContent {
   if (typeof content === 'string') return { text: content };
@@ -84,8 +104,9 @@ export function checkContent(where: string, content: Content | SentContent): Sen
   const problem = findPayloadProblem(content, CONTENT_KEYS) ?? findConflict(content as SentContent);
   if (problem) throw new OptionsError(`${where}: ${problem}`);
   const { markdown, files, buttons, ...rest } = content;
-  const isChat = markdown !== undefined || files !== undefined || buttons !== undefined;
-  const checked = isChat ? parseOptions(where, chatKeys, { markdown, files, buttons }) : {};
+  const checked = hasChatKeys(content)
+    ? parseOptions(where, chatKeys, { markdown, files, buttons })
+    : {};
   const json = toStoredJson('The message', { ...rest, ...checked, files: undefined });
   const copy = JSON.parse(json) as SentContent;
   return checked.files ? { ...copy, files: checked.files } : copy;
@@ -94,18 +115,24 @@ export function checkContent(where: string, content: Content | SentContent): Sen
 /**
  * Like `checkContent`. But unknown keys beside `channelData` are passed on to an adapter, so one that
  * declares neither buttons nor Markdown may have its own use for a key such as `buttons`.
+ * Beside well-formed `markdown`, `files` or `buttons`, an unknown key is refused.
  */
 export function toPayloads(
   where: string,
   content: Content | SentContent,
   { buttons, markdown }: ChannelMessageAdapter,
 ): { payloads: [SentContent]; isContent: boolean } {
+  let checked: SentContent;
   try {
-    return { payloads: [checkContent(where, content)], isContent: true };
+    checked = checkContent(where, content);
   } catch (error) {
     const payload = Object(content) as OutboundPayload;
     if (buttons || markdown || !payload.channelData || findPayloadProblem(payload)) throw error;
     const copy = JSON.parse(toStoredJson('The message', { ...payload })) as SentContent;
     return { payloads: [copy], isContent: false };
   }
+  const [key] = hasChatKeys(checked) ? unknownKeysIn(checked) : [];
+  if (key !== undefined)
+    throw new OptionsError(`${where}: ${describeUnknown(key, adviceOnKey(key))}`);
+  return { payloads: [checked], isContent: true };
 }

@@ -24,8 +24,8 @@ export interface NamedMessages {
   texts: string[];
   /** The other messages with attachments, which an edit leaves. */
   files: string[];
-  /** It has been edited or deleted since it was posted. */
-  isChanged?: true | undefined;
+  /** Set once it has been edited or deleted: what `main` was when it was posted. */
+  changedFrom?: string | undefined;
 }
 
 /** The message with this id, or the newest send of this name. With neither, the intent's draft. */
@@ -37,7 +37,13 @@ interface Aim {
 }
 
 /** An edit without `buttons` leaves them to the platform. */
-type Edit = Pick<PartPayload, 'formatting'> & { kind: 'edit'; text: string; buttons?: ButtonRows };
+interface Edit extends Pick<PartPayload, 'formatting'> {
+  kind: 'edit';
+  text: string;
+  buttons?: ButtonRows;
+  /** If `messageId` is that of a press, the id of the message under the button. */
+  pressedOn?: string | undefined;
+}
 
 /** A change to a message that exists. */
 export type Action =
@@ -76,7 +82,7 @@ export interface Batch extends OutboundBatch, Marks {
   conversation?: Conversation;
   /** The intent that posted a draft, which this batch's first text replaces if it can. */
   draftId?: string;
-  /** Done instead of posting. An edit takes its content from the first payload. */
+  /** Done instead of posting. An edit takes the first payload. If that `isContent`, what does not fit is posted. */
   action?: Action | undefined;
 }
 
@@ -123,6 +129,12 @@ export interface Progress {
   target?: NamedMessages | undefined;
   /** How many of the other messages of a named send its edit or deletion has removed. */
   removed?: number;
+  /** What the change has left of its named send, if that still has the name. */
+  left?: NamedMessages | undefined;
+  /** The place of an application's edit or deletion among the others, on the scale of `Claim.order`. */
+  order?: number | undefined;
+  /** It has edited or deleted the main message of its target. */
+  hasChanged?: true;
   /** What became of the draft. `left`: it could not be edited, and is deleted once the text is sent. */
   draft?: 'finalized' | 'retained' | 'left';
 }
@@ -158,13 +170,11 @@ function actionParts(
   action: Action,
   [content = { payload: {} }]: Adapted[],
   adapter: ChannelMessageAdapter,
+  mayOverflow = false,
 ): Part[] {
   if (action.kind !== 'edit') return [action];
-  return toEdit(content, adapter).map((edit) => ({
-    ...action,
-    ...edit,
-    buttons: action.buttons && edit.buttons,
-  }));
+  const { shown, rest } = toEdit(content, adapter, mayOverflow);
+  return shown ? [{ ...action, ...shown, buttons: action.buttons && shown.buttons }, ...rest] : [];
 }
 
 function filesOf({
@@ -214,7 +224,10 @@ export function toIntent(batch: Batch, adapter: ChannelMessageAdapter, key: stri
         n === 0 ? { ...part, replyToId: part.replyToId ?? batch.replyToId } : part,
       );
   const parts = batch.action
-    ? actionParts(batch.action, adapted, adapter).map((part) => ({ ...part, index: 0 }))
+    ? actionParts(batch.action, adapted, adapter, batch.isContent).map((part) => ({
+        ...part,
+        index: 0,
+      }))
     : posts();
   if (parts.length > MAX_PARTS) {
     throw new HawserError(

@@ -191,19 +191,22 @@ export function forSameViewer(part: PartContent, { channelData }: OutboundPayloa
   return { kind: 'payload', text, payload: marked };
 }
 
-/** What an edit is to show. It is nothing if the content is empty. */
+/** What an edit is to show, unless the content is empty, and the posts for the `rest` of a long text. */
 export function toEdit(
   { payload, rendered }: Adapted,
   adapter: ChannelMessageAdapter,
-): (Pick<Piece, 'text' | 'formatting'> & { buttons: ButtonRows })[] {
-  const pieces = rendered ?? chunksOf(payload.text ?? '', adapter).map((text) => ({ text }));
-  if (pieces.length > 1) {
-    throw new HawserError(
-      'too_long',
-      'The new text does not fit in one message.',
-      'Shorten it, or send a new message.',
-    );
-  }
+  mayOverflow: boolean,
+): { shown?: Pick<Piece, 'text' | 'formatting'> & { buttons: ButtonRows }; rest: PartContent[] } {
+  const [first, ...later] =
+    rendered ?? chunksOf(payload.text ?? '', adapter).map((text) => ({ text }));
+  if (!first) return { rest: [] };
   const buttons = (payload.channelData?.buttons ?? []) as ButtonRows;
-  return pieces.map((piece) => ({ ...piece, buttons }));
+  if (later.length === 0) return { shown: { ...first, buttons }, rest: [] };
+  if (mayOverflow)
+    return { shown: { ...first, buttons: [] }, rest: partsOf(payload, adapter, later) };
+  throw new HawserError(
+    'too_long',
+    'The new text does not fit in one message.',
+    'Shorten it, or send a new message.',
+  );
 }

@@ -6,5 +6,10 @@ export function toPressId(messageId: string, press: string): string {
   return `${messageId}:${press}`;
 }
 
+/** The message that a press was on, as far as its id tells. */
+export function messageIdIn(pressId: string): string {
+  return pressId.replace(/:[^:]*$/, '');
+}
+
 /** Begins the value of each button that `turn.ask` shows. */
 export const QUESTION_VALUE_PREFIX = 'hawser:';

@@ -40,7 +40,7 @@ export async function addEffects(store: Store): Promise<void> {
     const files = [PHOTO, EMPTY];
     await outbox.append([{ id, lane: about ? 'aside' : 'to', about, payload: '0', files }], THEN);
     const [claim] = await outbox.claim({}, THEN);
-    const effects = { result: { id: `${id}'s name`, value: '1', keepUntil: FAR_AHEAD } };
+    const effects = { results: [{ id: `${id}'s name`, value: '1', keepUntil: FAR_AHEAD }] };
     await outbox.settle(claim, { ...(id === 'receipt' ? FAILURE : COMPLETE), effects }, THEN);
   }
 
@@ -52,7 +52,7 @@ export async function addEffects(store: Store): Promise<void> {
     ['done'],
     completeWith({
       ...setStock(0, '1'),
-      result: { value: '"result"', keepUntil: FAR_AHEAD },
+      results: [{ value: '"result"', keepUntil: FAR_AHEAD }],
       outbound: [
         { id: 'news', lane: 'to', payload: '0', low: true, about: 'done', files: [PHOTO] },
       ],

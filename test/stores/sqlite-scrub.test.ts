@@ -37,14 +37,14 @@ async function fill(store: Store) {
     ],
     timers: [{ kind: 'timer', name: 't', timer: { id: 't', payload: secret('timer') } }],
     shared: { reads: [], writes: [{ key: 'a:secret-key;', value: secret('shared') }] },
-    result: { value: secret('result'), keepUntil: 1e15 },
+    results: [{ value: secret('result'), keepUntil: 1e15 }],
   };
   await settle(inbox, { kind: 'complete', effects });
   await settle(inbox, { kind: 'fail', reason: 'bad', message: secret('error') });
   const steps = [{ name: 's', value: secret('step') }];
   await settle(inbox, { kind: 'hold', progress: secret('progress'), effects: { steps } });
   const result = { id: 'secret-name;', value: '0', keepUntil: 1e15 };
-  await settle(outbox, { kind: 'complete', effects: { result } });
+  await settle(outbox, { kind: 'complete', effects: { results: [result] } });
 }
 
 const FORGET_AND_SCRUB = `

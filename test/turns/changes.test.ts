@@ -74,7 +74,7 @@ describeOnStores('edits, deletions and reactions', (start) => {
     await world.tell('edit');
     expect(world.events.map(({ kind, name, error }) => `${kind} ${name} ${error.message}`)).toEqual(
       [
-        expect.stringMatching(/^undelivered menu No message .* is named "menu"/),
+        expect.stringMatching(/^undelivered menu No message .* is named "menu".* as \{ id \}/),
         'undelivered menu No.',
         expect.stringMatching(/^undelivered menu .* not known to have been posted/),
         expect.stringMatching(/^undelivered menu No message .* is named "menu"/),
@@ -185,8 +185,6 @@ test.each([
   [(turn) => turn.edit('a', ' '), /the new text is empty/],
   [(turn) => turn.edit('a', { buttons: TEA }), /the whole new text or markdown/],
   [(turn) => turn.edit('a', { text: 'a', files: [] }), /the whole new text or markdown/],
-  [(turn) => turn.edit('a', LONG), /does not fit in one message/],
-  [(turn) => turn.edit('a', { markdown: LONG }), /does not fit in one message/],
   [(turn) => turn.react(''), /the emoji/],
 ])('%s throws at the call', async (call, problem) => {
   let thrown;

@@ -85,6 +85,9 @@ async function startWorld(newStore, options, { buttons = false, message, anonymo
       const message = { conversation: { id: to, threadId }, author: { id: author }, text };
       return ingress.admit({ id: `m${++said}`, ...message, ...rest });
     },
+    /** Resolves once the chat event is stored. */
+    hear: (event, { to = 'room', threadId } = {}) =>
+      ingress.admitEvent({ id: `e${++said}`, conversation: { id: to, threadId }, ...event }),
     press: (button, more?) => world.say(button.value, { control: true, ...more }),
     /** Waits until nothing is queued in any inbox or outbox. */
     async idle() {

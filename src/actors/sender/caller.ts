@@ -11,6 +11,7 @@ import type { Operation, Outcome } from '../../machines/send.ts';
 import { lastMessageIdOf, readProgress, receiptOf, textOf } from '../../messages/intent.ts';
 import type { Action, NamedMessages, ButtonRemoval } from '../../messages/intent.ts';
 import type { Part, Progress } from '../../messages/intent.ts';
+import { hasTextIn } from '../../messages/named.ts';
 import { containListeners } from '../contain.ts';
 import { checkIsPosted, readName } from './names.ts';
 import type { Outbox } from './outbox.ts';
@@ -18,9 +19,15 @@ import type { EditPacer } from './pacing.ts';
 import { act, attemptContext, canMake, isPost, post, reconcile } from './platform.ts';
 import type { Call, CallOptions } from './platform.ts';
 import { ageOf, stampNow } from './stamp.ts';
-import type { Attempt, Tracker } from './tracker.ts';
+import { isSuperseded } from './superseded.ts';
+import { failureOf, type Attempt, type Tracker } from './tracker.ts';
 
 const DEFAULT_SETTLE_MS = 2000;
+
+const SUPERSEDED = failureOf(
+  'superseded',
+  'Its message has been changed since, and this older edit would undo that. Discard it.',
+);
 
 /** The edit that makes a draft into this part, if it is only text. */
 function toDraftEdit(part: Part): Action | undefined {
@@ -44,8 +51,6 @@ export class PlatformCaller {
   thrown: unknown;
   /** The platform's answer, if it was a rate limit that is worth a warning. */
   longLimit: Fault | undefined;
-  /** What is left of the named send that the intent has changed. */
-  named: NamedMessages | undefined;
   readonly #claim: Claim;
   readonly #tracker: Tracker;
   readonly #outbox: Outbox;
@@ -185,6 +190,8 @@ export class PlatformCaller {
     try {
       if (operation === 'draft') return await this.#changeDraft(options);
       if (content.kind === 'removeButtons') return await this.#removeButtons(content, options);
+      if (this.#tracker.progress.revived && (await this.#isOutdated(signal)))
+        return { kind: 'refused' };
       if (!isPost(content)) return this.#accept(await this.#change(content, options), signal);
       const call = this.call();
       const repeat = this.#tracker.isRepeat && { isRepeat: true as const };
@@ -248,18 +255,42 @@ export class PlatformCaller {
     return { kind: 'accepted' };
   }
 
+  /** Whether an operator has retried an edit whose message has changed since. */
+  async #isOutdated(signal: AbortSignal): Promise<boolean> {
+    const { intent, progress, position } = this.#tracker;
+    const first = intent.parts[0]!;
+    if (first.kind !== 'edit') return false;
+    const current = first.name === undefined ? undefined : await this.#aim(first, first.name);
+    const isOutdated = await lookUp(
+      'Its target',
+      isSuperseded(this.#outbox.queue, intent, progress),
+    );
+    signal.throwIfAborted();
+    if (isOutdated) this.#tracker.failure = SUPERSEDED;
+    // Only the rest of a long edit is left to post.
+    else if (position > 0) progress.left = current;
+    return isOutdated;
+  }
+
+  /** Sets `progress.target`. Resolves to what the name stands for, if that is still the same send. */
+  async #aim(action: Action, name: string): Promise<NamedMessages | undefined> {
+    const { intent, progress, position } = this.#tracker;
+    const current = await lookUp('Its target', readName(this.#outbox.queue, intent, name));
+    // By the time of an operator's retry, a newer message may have the name.
+    progress.target ??= checkIsPosted(name, current ?? (await this.#forgottenTarget(action)));
+    if (!current || !hasTextIn(current, progress.target.main)) return undefined;
+    // Or a long edit may have added messages to the send.
+    if (position === 0 && current.main !== progress.target.main) progress.target = current;
+    return current;
+  }
+
   /** A named send may have become several messages. A repeat goes on from the last one that it removed. */
   async #change(action: Action, options: CallOptions): Promise<MessageReceipt> {
-    if (action.name === undefined) return this.#act(action, options);
-    const { intent, progress } = this.#tracker;
-    const current = await lookUp('Its target', readName(this.#outbox.queue, intent, action.name));
-    // By the time of an operator's retry, a newer message may have the name.
-    const target = (progress.target ??= checkIsPosted(
-      action.name,
-      current ?? (await this.#forgottenTarget(action)),
-    ));
-    const { main, texts, files } = target;
+    const { progress } = this.#tracker;
+    const current = action.name === undefined ? undefined : await this.#aim(action, action.name);
+    const { main = action.messageId, texts = [], files = [] } = progress.target ?? {};
     const receipt = await this.#act({ ...action, messageId: main }, options);
+    if (progress.order !== undefined) progress.hasChanged = true;
     const isRemoving =
       action.kind !== 'react' && canMake(this.#outbox.platform.adapter, { kind: 'delete' });
     const others = isRemoving ? [...texts, ...(action.kind === 'delete' ? files : [])] : [];
@@ -268,11 +299,12 @@ export class PlatformCaller {
       options.signal.throwIfAborted();
       progress.removed = (progress.removed ?? 0) + 1;
     }
-    if (current?.main !== main) return receipt;
-    this.named =
+    if (!current || options.signal.aborted) return receipt;
+    const { changedFrom = main } = current;
+    progress.left =
       action.kind === 'react'
         ? current
-        : { main, texts: isRemoving ? [] : texts, files, isChanged: true };
+        : { main, texts: isRemoving ? [] : texts, files, changedFrom };
     return receipt;
   }
 
@@ -293,8 +325,8 @@ export class PlatformCaller {
         ? undefined
         : await lookUp('The question', readName(queue, this.#tracker.intent, removal.name));
     // An edit has replaced the buttons, and a removal may write the old text again.
-    const isChanged = named?.isChanged && named.main === messageId;
-    if (messageId !== undefined && !isChanged) await this.#act({ ...removal, messageId }, options);
+    if (messageId !== undefined && named?.changedFrom !== messageId)
+      await this.#act({ ...removal, messageId }, options);
     if (!options.signal.aborted) this.#tracker.set({ state: 'cleared' });
     return { kind: 'accepted' };
   }

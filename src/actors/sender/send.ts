@@ -14,6 +14,7 @@ import type { Outbox } from './outbox.ts';
 import type { LowPacer } from './pacer.ts';
 import { canMake, expectEcho } from './platform.ts';
 import { ageOf, stampNow, timeOf, type Expiry } from './stamp.ts';
+import { recordChange } from './superseded.ts';
 import { Tracker, failureOf, type Attempt } from './tracker.ts';
 import type { SendEnd } from './waiters.ts';
 
@@ -144,7 +145,7 @@ export class Send implements SendJob, Job {
     const { intent, progress } = this.#tracker;
     const about = this.#about();
     const failed = findFailedPart(progress);
-    const naming = recordName(this.#outbox, intent, progress, this.#caller.named);
+    const naming = this.#results();
     if (!failed) {
       const receipt = receiptOf(progress, this.#now());
       const restMs = this.#outbox.pacing.pacer.closedMs(intent.to);
@@ -157,7 +158,9 @@ export class Send implements SendJob, Job {
     }
     const { state, reason, error } = failed;
     progress.setAside = true;
-    const effects = { ...this.#effectsOfSettingAside(error), ...naming };
+    // Nothing is missing from the conversation, so it is told nothing.
+    const told = reason === 'superseded' ? undefined : this.#effectsOfSettingAside(error);
+    const effects = { ...told, ...naming };
     void this.#settle(
       { kind: 'fail', reason, message: error.message, effects },
       state === 'parked'
@@ -237,6 +240,18 @@ export class Send implements SendJob, Job {
     this.#tracker.failure = failureOf(code, this.#outbox.environment.toFault(message).message);
     this.#caller.thrown = undefined;
     return 'barred';
+  }
+
+  #results(): Effects | undefined {
+    const { intent, progress } = this.#tracker;
+    if (intent.name === undefined && !progress.hasChanged) return undefined;
+    const { clock, nameTtlMs } = this.#outbox;
+    const keepUntil = Math.min(clock.now() + nameTtlMs, Number.MAX_SAFE_INTEGER);
+    const results = [
+      ...recordName(intent, progress, keepUntil),
+      ...recordChange(intent, progress, keepUntil),
+    ];
+    return results.length > 0 ? { results } : undefined;
   }
 
   /** The intent must be set aside even if this fails, or it would hold up its destination for ever. */

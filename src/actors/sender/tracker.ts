@@ -3,6 +3,7 @@ import type { Fault } from '../../core/reports.ts';
 import { readProgress } from '../../messages/intent.ts';
 import type { Intent, Part, PartProgress, Progress } from '../../messages/intent.ts';
 import type { Stamp } from './stamp.ts';
+import { orderOf } from './superseded.ts';
 
 /** The stamps go with `startedAt` and `doubtedAt`. Progress that release 0.1.0 stored has none. */
 export type Attempt = Extract<PartProgress, { state: 'attempt_started' }> & {
@@ -41,8 +42,8 @@ function reopen(progress: Progress): Progress {
       ? { state: 'unsent' as const, index }
       : { ...part, index },
   );
-  const { startedAt, draft, target } = progress;
-  return { parts, startedAt, draft, target, revived: true };
+  const { startedAt, draft, target, order } = progress;
+  return { parts, startedAt, draft, target, order, revived: true };
 }
 
 /** Where a claimed intent stands: which part is next, and what became of those before it. */
@@ -66,6 +67,7 @@ export class Tracker {
       const { parts } = this.intent;
       if (!Array.isArray(parts) || !parts.every((part) => part instanceof Object))
         throw new TypeError('It has no parts.');
+      this.progress.order = orderOf(this.intent, this.progress, claim);
     } catch (error) {
       this.intent = UNREADABLE;
       this.progress = {

@@ -4,6 +4,7 @@ import { HawserError } from '../../core/errors.ts';
 import { nonBlank, OptionsError, parseOptions } from '../../core/options.ts';
 import { checkContent, type EditContent, type Target } from '../../messages/content.ts';
 import { toIntent, type Action, type Batch } from '../../messages/intent.ts';
+import { messageIdIn } from '../../messages/press-id.ts';
 import { canMake } from '../sender/platform.ts';
 import { senderOf, toBatch } from './batch.ts';
 import { nameSchema } from './limits.ts';
@@ -66,8 +67,10 @@ export function edit(
       `${where} takes the whole new text or markdown, and any buttons. Send anything else as a reply.`,
     );
   }
+  const isPressed = aim.messageId !== undefined && aim.messageId === pressedId(scope);
+  const pressedOn = isPressed ? messageIdIn(aim.messageId) : undefined;
   if (isAble(scope, 'edit'))
-    queueAction(scope, { kind: 'edit', text: '', buttons: [], ...aim }, [content]);
+    queueAction(scope, { kind: 'edit', text: '', buttons: [], pressedOn, ...aim }, [content]);
   else output.queue(output.place.peer, toBatch(where, output.place, content, { name: aim.name }));
 }
 

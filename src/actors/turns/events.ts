@@ -74,11 +74,20 @@ export interface AnswerEvent extends BaseEvent {
   readonly author: Author | undefined;
 }
 
+/** The message that a reaction or a deletion is about. */
+export interface ChatTarget {
+  readonly id: string;
+  /** The `name` of the send that it is part of, for as long as that name is kept. */
+  readonly name?: string | undefined;
+  /** The thread that `name` belongs to. Some platforms, such as Telegram, give the event itself no thread. */
+  readonly threadId?: string | undefined;
+}
+
 /**
  * Something other than a message has happened in the chat. `isMe` says that the member is the bot
  * itself, and `timestamp` is the platform's, if it gives one.
  */
-export type ChatEvent<Raw = AnyJson> = ChatEventDetails &
+export type ChatEvent<Raw = AnyJson> = ChatEventDetails<ChatTarget> &
   BaseEvent & {
     /** Who did it, where the platform tells. */
     readonly author: Author | undefined;

@@ -2,26 +2,40 @@ import { HawserError } from '../../core/errors.ts';
 import type { Delivery } from '../ingress/delivery.ts';
 import { mergeBurst, readBurst } from './burst.ts';
 import type { RunningTurns } from './control/running-turn.ts';
-import type { ChatEvent, FailureEvent, TurnEvent } from './events.ts';
+import type { ChatEvent, ChatTarget, FailureEvent, TurnEvent } from './events.ts';
 import type { TurnHost } from './host.ts';
 import { toConversation } from './message.ts';
+import { postponeIfStoreFails } from './postpone.ts';
 import { runTurn } from './run.ts';
 import type { StoredEvents } from './stored-event.ts';
+import { findTargetName } from './target-name.ts';
 import { isStillWanted } from './timers/handle-cron.ts';
 
 type Stored = StoredEvents['chat' | Exclude<TurnEvent, ChatEvent>['kind']];
 
+/** The message that an event, or the event that failed, is about. */
+function targetOf(stored: Stored): { id: string } | undefined {
+  const about = stored.kind === 'failure' ? stored.failed : stored;
+  return about.kind === 'chat' && 'target' in about.event ? about.event.target : undefined;
+}
+
 async function toFailed(
   host: TurnHost,
   { failed, receivedAt, burst = [] }: StoredEvents['failure'],
+  target: ChatTarget | undefined,
 ): Promise<FailureEvent['failed']> {
   if (failed.kind !== 'message')
-    return (await toEvent(host, failed, receivedAt)) as FailureEvent['failed'];
+    return (await toEvent(host, failed, receivedAt, target)) as FailureEvent['failed'];
   const first = { id: '', key: failed.key, receivedAt, message: failed.message };
   return mergeBurst(host, [first, ...(await readBurst(host, burst))]).message;
 }
 
-async function toEvent(host: TurnHost, stored: Stored, timestamp: number): Promise<TurnEvent> {
+async function toEvent(
+  host: TurnHost,
+  stored: Stored,
+  timestamp: number,
+  target: ChatTarget | undefined,
+): Promise<TurnEvent> {
   const { endpoint } = host;
   const conversation = toConversation(stored.conversation, endpoint);
   const base = { key: stored.key, endpoint, conversation, timestamp };
@@ -31,6 +45,7 @@ async function toEvent(host: TurnHost, stored: Stored, timestamp: number): Promi
       return {
         ...base,
         ...stored.event,
+        ...(target && { target }),
         author,
         raw,
         timestamp: stored.event.timestamp ?? timestamp,
@@ -48,7 +63,7 @@ async function toEvent(host: TurnHost, stored: Stored, timestamp: number): Promi
       return {
         kind: 'failure',
         ...base,
-        failed: await toFailed(host, stored),
+        failed: await toFailed(host, stored, target),
         error: stored.error,
       };
     case 'undelivered':
@@ -74,7 +89,19 @@ export async function handleEvent(
       'Add one and retry the event, or discard it.',
     );
   }
-  const event = await toEvent(host, stored, delivery.claim.receivedAt);
+  let target: ChatTarget | undefined = targetOf(stored);
+  if (target && host.peer.sender) {
+    const found = await findTargetName(
+      host,
+      delivery.claim,
+      stored.conversation.id,
+      target.id,
+    ).catch(postponeIfStoreFails(delivery));
+    if (!found) return;
+    if ('waitMs' in found) return delivery.postpone(found.waitMs);
+    target = { ...target, ...found };
+  }
+  const event = await toEvent(host, stored, delivery.claim.receivedAt, target);
   if (!delivery.isUnsettled) return;
   const { key, conversation } = event;
   const isAwaited = stored.kind === 'app' ? stored.isAwaited : undefined;

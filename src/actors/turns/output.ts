@@ -13,7 +13,7 @@ import type { Outbox } from '../sender/outbox.ts';
 import { createTyping, type Typing } from '../sender/typing.ts';
 import { placeOf, type Peer, type Place } from './address.ts';
 import { Background } from './background.ts';
-import { senderOf, toBatch } from './batch.ts';
+import { senderOf, toBatch, warnOfIgnoredKeys } from './batch.ts';
 import type { Commit } from './commit.ts';
 import { mayHaveButtons } from './control/buttons.ts';
 import type { Final } from './control/questions.ts';
@@ -119,6 +119,7 @@ export class Output {
   /** Adds a message to those that commit with the turn, in order. */
   queue(peer: Peer, batch: Batch): Reply {
     batch.isQuiet ??= this.#isQuiet;
+    warnOfIgnoredKeys(this.#logger, peer, batch);
     const {
       action,
       isContent,
@@ -142,6 +143,7 @@ export class Output {
   send(content: Content, options?: SendOptions): Promise<{ deliveryIntentId: string }> {
     if (!this.accepts('send')) return Promise.resolve({ deliveryIntentId: `${this.#key}.late` });
     const batch = this.#batch('send', content, options);
+    warnOfIgnoredKeys(this.#logger, this.place.peer, batch);
     this.said?.push(...batch.payloads);
     const name = options?.key === undefined ? `send.${this.#sends++}` : `key.${options.key}`;
     const id = `${this.#key}.${name}`;

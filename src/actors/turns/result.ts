@@ -18,5 +18,8 @@ export function withResult({ host, claim, output }: TurnScope, effects: Effects)
   const { laneState = claim.laneState, forget } = effects;
   const state: unknown = laneState && !forget ? JSON.parse(laneState) : undefined;
   const result: DispatchResult = { state, replies: output.said! };
-  return { ...effects, result: { value: JSON.stringify(result), keepUntil: host.now() + KEPT_MS } };
+  return {
+    ...effects,
+    results: [{ value: JSON.stringify(result), keepUntil: host.now() + KEPT_MS }],
+  };
 }

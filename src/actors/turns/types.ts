@@ -68,7 +68,7 @@ export interface Turn<State = AnyJson> {
   stream: (source: TextSource, options?: StreamOptions) => Promise<string>;
   /**
    * Replaces a message's text and buttons at the commit, in order with the replies. Given only the
-   * content, it edits the message whose button was pressed.
+   * content, it edits the message whose button was pressed. What does not fit follows in new messages.
    */
   edit: { (target: Target, content: EditContent): void; (content: EditContent): void };
   /** Deletes a message in the same way. Default: the one whose button was pressed. */

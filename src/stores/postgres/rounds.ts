@@ -98,14 +98,15 @@ function addWrite(round: Round, write: Write, queue: WireQueue, needs: Needs): v
     if (timers.some(({ timer }) => timer)) needs.scheduled = [queue];
   }
 
-  const { steps = [], result, shared, forget } = settlement.effects;
+  const { steps = [], results, shared, forget } = settlement.effects;
   if (settlement.kind === 'hold') {
     for (const { name, value } of steps) (round.steps ??= []).push({ n, key: keyOf(name), value });
   }
-  if (result && (settlement.kind === 'complete' || settlement.kind === 'fail')) {
-    const { id, keepUntil, value } = result;
-    const key = id === undefined ? undefined : keyOf(id);
-    (round.results ??= []).push({ n, key, keep_until: withoutInfinity(keepUntil), value });
+  if (results && (settlement.kind === 'complete' || settlement.kind === 'fail')) {
+    for (const { id, keepUntil, value } of results) {
+      const key = id === undefined ? undefined : keyOf(id);
+      (round.results ??= []).push({ n, key, keep_until: withoutInfinity(keepUntil), value });
+    }
   }
   if (settlement.kind !== 'complete') return;
   if (shared) [round.shared, needs.usesShared] = [encodeShared(shared), true];

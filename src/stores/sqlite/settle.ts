@@ -118,7 +118,7 @@ function applyEffects(scope: QueueScope, column: string, effects: Effects, now: 
 /** Whether the write was applied, or else why one of its statements failed. */
 export function applyWrite(scope: QueueScope, write: Write, now: number): boolean | Fault {
   const { token, settlement } = write;
-  const { shared, sql, result } = settlement.effects ?? {};
+  const { shared, sql, results } = settlement.effects ?? {};
   const lane = scope.lanes().claimed.get(token);
   if (!lane) return false;
 
@@ -132,10 +132,12 @@ export function applyWrite(scope: QueueScope, write: Write, now: number): boolea
   if (fault) return fault;
 
   // Read while the item still exists.
-  const item = result && readHead(scope, lane);
+  const item = results && readHead(scope, lane);
   settle(scope, lane, settlement, now);
   if (settlement.effects) applyEffects(scope, lane.column, settlement.effects, now);
-  if (item)
-    saveResult(scope, toColumn(result.id) ?? item[0], conversationOf(scope, lane, item[1]), result);
+  if (!item) return true;
+  const conversation = conversationOf(scope, lane, item[1]);
+  for (const result of results)
+    saveResult(scope, toColumn(result.id) ?? item[0], conversation, result);
   return true;
 }

@@ -1,5 +1,5 @@
 /** What is kept beside a row: the results of its steps until it completes, and its own result afterwards. */
-import type { Effects } from '../../core/effects.ts';
+import type { Effects, KeptResult } from '../../core/effects.ts';
 import { escapeText } from '../../core/json.ts';
 import type { RequestOf } from '../../core/queue.ts';
 import type { QueueScope } from './queue-scope.ts';
@@ -34,7 +34,7 @@ export function saveResult(
   { db, queue }: QueueScope,
   idColumn: string,
   laneColumn: string,
-  { keepUntil, value }: NonNullable<Effects['result']>,
+  { keepUntil, value }: KeptResult,
 ): void {
   const sql = 'REPLACE INTO hawser_results VALUES (?, ?, ?, ?, ?)';
   db.run(sql, queue, idColumn, laneColumn, keepUntil, value);

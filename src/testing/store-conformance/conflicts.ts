@@ -77,7 +77,7 @@ export const conflictChecks: Checks = {
       outbound: [{ id: 'r', payload: '0' }],
       completes: ['a2'],
       timers: [timer('n', 't1')],
-      result: { value: '1', keepUntil: Date.now() + HOUR_MS },
+      results: [{ value: '1', keepUntil: Date.now() + HOUR_MS }],
       forget: { lane: 'b', destination: 'b', includesUnmarked: true },
     };
     const next = { id: 'a9', payload: '0' };

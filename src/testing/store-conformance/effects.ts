@@ -83,7 +83,7 @@ export const effectChecks: Checks = {
     const effects: Effects = {
       rows: [rowFor(probe, 'c1')],
       timers: [timer('n', 't1')],
-      result: { value: '1', keepUntil: Date.now() + HOUR_MS },
+      results: [{ value: '1', keepUntil: Date.now() + HOUR_MS }],
       shared: { reads: [], writes: [{ key: 'k', value: '1' }] },
       forget: { lane: 'b', destination: 'b', includesUnmarked: true },
     };
@@ -151,8 +151,8 @@ export const effectChecks: Checks = {
 
   async 'a result is kept until the first prune after its time, across a restart'(first, subject) {
     const keepUntil = Date.now() + HOUR_MS;
-    await first.commit('a1', { result: { value: '"soon"', keepUntil } });
-    await first.commit('a2', { result: { value: '"late"', keepUntil: keepUntil + HOUR_MS } });
+    await first.commit('a1', { results: [{ value: '"soon"', keepUntil }] });
+    await first.commit('a2', { results: [{ value: '"late"', keepUntil: keepUntil + HOUR_MS }] });
     const store = await subject.restart();
     const { queue } = new Probe(store);
     async function resultsAt(now: number): Promise<unknown> {
@@ -179,7 +179,7 @@ export const effectChecks: Checks = {
     for (const text of ODD_STRINGS) {
       const value = JSON.stringify(text);
       await saveStep(probe, claim, text, value);
-      await probe.commit(text, { laneState: value, result: { value, keepUntil: 0 } }, text);
+      await probe.commit(text, { laneState: value, results: [{ value, keepUntil: 0 }] }, text);
     }
     for (const text of ODD_STRINGS) {
       assert.equal(await probe.queue.step({ id: 'a1', name: text }), JSON.stringify(text));

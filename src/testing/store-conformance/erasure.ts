@@ -31,7 +31,7 @@ async function fill(probe: Probe, lane: string, id: string): Promise<void> {
   const effects = {
     laneState: '1',
     timers: [timer('n', `${id} timer`), question('n', `${id} question`)],
-    result: { value: '1', keepUntil: Date.now() + HOUR_MS },
+    results: [{ value: '1', keepUntil: Date.now() + HOUR_MS }],
     outbound: [send(`${id} reply`, lane)],
   };
   await probe.commit(`${id} done`, effects, lane);
@@ -221,7 +221,7 @@ export const erasureChecks: Checks = {
       laneState: '2',
       outbound: [send('bye', 'a')],
       timers: [timer('new', 't1')],
-      result: { value: '2', keepUntil: Date.now() + HOUR_MS },
+      results: [{ value: '2', keepUntil: Date.now() + HOUR_MS }],
       shared: { reads: [], writes: [{ key: 'u/new', value: '2' }] },
     });
     assert.deepEqual(

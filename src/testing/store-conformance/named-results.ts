@@ -11,7 +11,7 @@ async function keep(
 ): Promise<void> {
   await probe.append([{ ...row, payload: '0' }]);
   const result = { id: name, value: JSON.stringify(row.id), keepUntil };
-  await probe.settleFirst({ ...ending, effects: { result } });
+  await probe.settleFirst({ ...ending, effects: { results: [result] } });
 }
 
 function resultsOf({ queue }: Probe, ...names: string[]): Promise<unknown[]> {
@@ -32,12 +32,26 @@ export const namedResultChecks: Checks = {
     assert.deepEqual(await resultsOf(outbox, ...names), names);
   },
 
+  async 'one write keeps several results, which are erased with its conversation'(
+    inbox,
+    { store },
+  ) {
+    const outbox = new Probe(store, 'a', 'out');
+    await outbox.append([{ id: 'a1', lane: 'chat', about: 'chat', payload: '0' }]);
+    const results = ['x', 'y'].map((id) => ({ id, value: `"${id}"`, keepUntil: Infinity }));
+    await outbox.settleFirst({ ...COMPLETE, effects: { results } });
+    assert.deepEqual(await resultsOf(outbox, 'x', 'y'), ['x', 'y']);
+    const erasure = { lane: 'chat', destination: 'chat', includesUnmarked: false };
+    await inbox.queue.forget({ now: Date.now(), erasure });
+    assert.deepEqual(await resultsOf(outbox, 'x', 'y'), [null, null]);
+  },
+
   async 'of the results that one exchange gives a name, the last that is written stands'(probe) {
     await probe.add('a1', 'b1');
     const tokens = [...(await probe.claim()).map(({ token }) => token), 'lost'];
     const writes = tokens.map((token, n) => {
       const result = { id: 'menu', value: `${n}`, keepUntil: Infinity };
-      return { token, settlement: { ...COMPLETE, effects: { result } } };
+      return { token, settlement: { ...COMPLETE, effects: { results: [result] } } };
     });
     await probe.queue.exchange({ now: Date.now(), writes });
     assert.deepEqual(await resultsOf(probe, 'menu'), [1]);

@@ -101,6 +101,12 @@ export class Names {
     return ids.length > 0 ? { main: ids.at(-1)!, texts: [], files: ids.slice(0, -1) } : undefined;
   }
 
+  /** A change keeps its target, unless a retry of that send has posted more of its text. */
+  follow(change: Output, fixed: Target | undefined): Target | undefined {
+    const { target } = this.#current(change) ?? {};
+    return fixed && target?.texts.includes(fixed.main) ? { ...target } : fixed;
+  }
+
   /**
    * A turn that forgets its conversation reads the name shortly before its commit. Sends may
    * settle meanwhile, so what it read is taken from the row, and must be the newest send as of then.

@@ -71,7 +71,7 @@ describe('changes', () => {
 });
 
 describe('names', () => {
-  notices('one that is lost', /^Change: r1d0 was set aside without cause/, drop('result'), [
+  notices('one that is lost', /^Change: r1d0 was set aside without cause/, drop('results'), [
     say(reply()),
     { type: 'stop', downMs: 0, reuse: false },
     say(edit),
@@ -79,13 +79,17 @@ describe('names', () => {
   notices(
     'one that reaches an older send',
     /^Change: edit p0 r1d1 was not owed/,
-    () => onEffects(({ result }) => result && (result.value = result.value.replace('p1', 'p0'))),
+    () =>
+      onEffects(
+        ({ results: [name] = [] }) => name && (name.value = name.value.replace('p1', 'p0')),
+      ),
     [say(reply()), say(reply(), edit)],
   );
   notices(
     "one that reaches a thread's send",
     /^Change: edit p1 r2d0 was not owed/,
-    () => onEffects(({ result }) => result && (result.id = result.id!.replace('/t/', '//'))),
+    () =>
+      onEffects(({ results: [name] = [] }) => name && (name.id = name.id!.replace('/t/', '//'))),
     [say(reply()), hear('message', [reply()], 'a/x/t'), say(edit)],
   );
   notices(
@@ -99,6 +103,13 @@ describe('names', () => {
     /^Change: edit p1 r0d1 was not owed/,
     () => onClaim((claim) => (claim.progress &&= claim.progress.replace('"target"', '"lost"'))),
     [say(reply(), edit), say(reply()), { type: 'retry' }],
+    { actions: [{ type: 'refused' }] },
+  );
+  notices(
+    'a retried edit that undoes a newer one',
+    /^Change: edit p0 r0d1 undoes r2d0/,
+    () => onClaim((claim) => (claim.progress &&= claim.progress.replace('"order"', '"lost"'))),
+    [say(reply(), edit), say(edit), { type: 'retry' }],
     { actions: [{ type: 'refused' }] },
   );
   notices(

@@ -48,9 +48,15 @@ interface Owed extends Output {
   landed: Change[];
   hasFailedCall?: boolean;
   retries: number;
+  /** When it first joined its line. A deletion's is when it last did. */
+  order: number;
+  /** The messages that its calls have reached, in any try. */
+  reached: Set<string>;
 }
 
 const isSame = (one: Change) => (other: Change) => describe(one) === describe(other);
+
+const messageOf = ({ messageId }: Change) => messageId.split(':')[0]!;
 
 export class OutboxOracle implements PlatformWatcher {
   readonly requests: Request[] = [];
@@ -64,6 +70,7 @@ export class OutboxOracle implements PlatformWatcher {
   readonly #unsure = new Set<string>();
   /** In the order of their lines. */
   readonly #all: Owed[] = [];
+  #joins = 0;
   readonly #names: Names;
   readonly #world: World;
   readonly #inbox: InboxOracle;
@@ -95,7 +102,8 @@ export class OutboxOracle implements PlatformWatcher {
   /** A commit has added it. A send that an earlier run has made is not owed again. */
   owe(output: Output) {
     if (this.#all.some(({ label }) => label === output.label)) return;
-    this.#all.push({ ...output, state: 'owed', landed: [], retries: 0 });
+    const order = this.#joins++;
+    this.#all.push({ ...output, state: 'owed', landed: [], retries: 0, order, reached: new Set() });
     this.#names.joined(this.#all.at(-1)!);
   }
 
@@ -104,7 +112,9 @@ export class OutboxOracle implements PlatformWatcher {
     if (kind === 'post') return [];
     const word = kind === 'edit' || kind === 'react' ? label : undefined;
     if (name === undefined) return [{ kind, messageId: output.messageId!, word }];
-    if (!output.isFixed) output.target = this.#names.find(output, action);
+    output.target = output.isFixed
+      ? this.#names.follow(output, output.target)
+      : this.#names.find(output, action);
     return output.target ? callsTo(output.target, { kind, word }) : [];
   }
 
@@ -147,17 +157,33 @@ export class OutboxOracle implements PlatformWatcher {
     const promise = change.kind === 'dismiss' ? 'Interaction' : 'Change';
     world.expect(owner, promise, () => `${describe(change)} was not owed next in ${place}`);
     if (owner) owner.hasCalled = true;
+    const newer =
+      owner?.state === 'owed' && this.#newerThan(owner).find(({ state }) => state === 'done');
+    world.expect(!newer, 'Change', () => `${describe(change)} undoes ${Object(newer).label}`);
     if (owner?.landed.some(isSame(change))) world.reached.add('change repeated');
     return {
       land: () => {
         this.shown.apply(change);
         owner?.landed.push(change);
+        owner?.reached.add(messageOf(change));
         if (owner?.state === 'erased') this.#unsure.add(change.messageId);
       },
       fail: () => {
         if (owner) owner.hasFailedCall = true;
       },
     };
+  }
+
+  /** The later edits, and deletions by name, that have reached the message of an edit. */
+  #newerThan({ kind, order, place, calls: [call] = [] }: Owed) {
+    if (kind !== 'edit' || !call) return [];
+    return this.#all.filter(
+      (each) =>
+        each.order > order &&
+        each.place === place &&
+        (each.kind === 'edit' || (each.kind === 'delete' && each.name !== undefined)) &&
+        each.reached.has(messageOf(call)),
+    );
   }
 
   /** A commit has completed it, or set it aside for a `reason`. */
@@ -168,10 +194,12 @@ export class OutboxOracle implements PlatformWatcher {
     // After a crash, or a fault of the store, the target of its earlier calls may not be on record.
     output.isFixed ||= world.upsets > 0 ? progress.target !== undefined : output.hasCalled;
     if (kind === 'post') this.#posted(output, progress, reason);
+    else if (reason === 'superseded') this.#superseded(output);
     else if (reason) this.#changeFailed(output, reason);
     else this.#changed(output);
     Object.assign(output, { state: reason ? 'dead' : 'done', calls: undefined });
-    if (reason && kind !== 'dismiss') this.#inbox.oweUndelivered(place, name);
+    if (reason && reason !== 'superseded' && kind !== 'dismiss')
+      this.#inbox.oweUndelivered(place, name);
   }
 
   #posted(post: Owed, progress: Progress, reason: string | undefined) {
@@ -199,6 +227,11 @@ export class OutboxOracle implements PlatformWatcher {
     if (output.target) this.#names.changed(output, output.target);
   }
 
+  #superseded(output: Owed) {
+    const hasCause = this.#newerThan(output).length > 0;
+    this.#world.expect(hasCause, 'Change', () => `${output.label} was superseded by nothing`);
+  }
+
   #changeFailed({ label, calls = [], landed, hasFailedCall }: Owed, reason: string) {
     const world = this.#world;
     world.expect(reason !== 'parked', 'Change', () => `${label} was parked`);
@@ -215,6 +248,7 @@ export class OutboxOracle implements PlatformWatcher {
     this.#world.log(`${output.label} is retried`);
     if (output.kind !== 'post') this.#world.reached.add('change retried');
     this.#all.push(...this.#all.splice(this.#all.indexOf(output), 1));
+    if (output.kind === 'delete') output.order = this.#joins++;
     const retries = output.retries + 1;
     Object.assign(output, { state: 'owed', landed: [], hasFailedCall: false, retries });
     this.#names.joined(output);

@@ -16,7 +16,7 @@ import { prepare } from '../../sender/admission.ts';
 import type { SendServices } from '../../sender/outbox.ts';
 import { findConversation, findPeer, findPlace } from '../../turns/address.ts';
 import type { Address, Peer, Place } from '../../turns/address.ts';
-import { checkCanSend, toBatch } from '../../turns/batch.ts';
+import { checkCanSend, toBatch, warnOfIgnoredKeys } from '../../turns/batch.ts';
 import { copyData } from '../../turns/checked-json.ts';
 import { dispatchShape } from '../../turns/elsewhere.ts';
 import type { AnyJson } from '../../turns/events.ts';
@@ -104,14 +104,14 @@ export class Calls {
 
   async send(address: Address, content: Content, options: unknown = {}): Promise<Admission> {
     const where = 'runtime.send';
-    const { endpoints, services } = this.#host;
+    const { services } = this.#host;
     const { id: given, ...rest } = parseOptions(where, sendOptions, options);
     const copied = typeof content === 'string' ? content : checkContent(where, content);
     const place = await this.#find(findPlace, where, address);
     const { peer, to, threadId, conversation = { id: to, threadId } } = place;
     const identity = given === undefined ? services.nextKey() : identityIn(conversation, given);
     const rowId = `hawser:send/${identity}`;
-    const row = prepareSend(where, endpoints, place, copied, rest, rowId);
+    const row = prepareSend(where, this.#host, place, copied, rest, rowId);
     return this.#inOrder(orderKey(peer, to), row, async (made) =>
       made ? this.#admit(where, peer, 'out', made) : { id: rowId, status: 'suppressed' },
     );
@@ -250,7 +250,7 @@ export class Calls {
 /** The row that the hooks leave, if any. */
 async function prepareSend(
   where: string,
-  endpoints: Endpoints,
+  { endpoints, logger }: CallsHost,
   place: Place,
   content: string | SentContent,
   options: SendToOptions,
@@ -258,5 +258,7 @@ async function prepareSend(
 ): Promise<NewRow | undefined> {
   const peer = await endpoints.withSender(place.peer);
   const sender = checkCanSend(where, peer);
-  return (await prepare(sender, toBatch(where, { ...place, peer }, content, options), rowId)).row;
+  const batch = toBatch(where, { ...place, peer }, content, options);
+  warnOfIgnoredKeys(logger, peer, batch);
+  return (await prepare(sender, batch, rowId)).row;
 }
