@@ -278,6 +278,15 @@ describe('the message tool', () => {
     expect(calls.map(({ accountId }) => accountId)).toEqual(['help', 'sales']);
   });
 
+  test('fails an edit that does not fit in one message', async () => {
+    const limits = { text: { max: 4, unit: 'utf16' } };
+    const { sender, calls } = await startSender({ adapter: { limits } });
+    const { execute } = channels.createMessageTool({ runtime: sender });
+    const edit = { action: 'edit', target: 'room', messageId: 'p1', message: 'too long' };
+    expect(await execute(edit)).toMatchObject({ status: 'failed', error: { code: 'too_long' } });
+    expect(calls).toEqual([]);
+  });
+
   test('passes the text of an edit through the hooks', async () => {
     const { sender, hooks, trace } = await startSender();
     hooks.on('message_sending', () => ({ content: 'filtered' }));

@@ -52,7 +52,7 @@ describe('the API of 0.1.0', () => {
   it.each([
     [
       'hawser',
-      'onMessage: TurnHandler<State>;',
+      '        onMessage: TurnHandler<State>;',
       'onMessage: TurnHandler<State>; key: string;',
       'createRuntime(1).',
     ],
