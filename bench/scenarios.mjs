@@ -285,6 +285,7 @@ export const scripts = {
   endpoints: { file: 'endpoints.mjs', title: 'Starting and stopping 1,000 endpoints in a runtime' },
   inspector: { file: 'inspector.mjs', title: 'Throughput while the live page is read' },
   text: { file: 'text.mjs', title: 'Splitting and sanitising awkward text' },
+  markdown: { file: 'markdown.mjs', title: 'Reading, splitting and rendering Markdown' },
   hosts: {
     file: 'hosts.mjs',
     server: 'postgresql',
