@@ -62,23 +62,36 @@ describe('an ephemeral reply', () => {
     await expect.poll(seen).toEqual(['all: answer']);
   });
 
-  it('answers a press that it quotes, and is changed by a press after its own token has expired', async () => {
-    const buttons = (value: string) => [[{ label: value, value }]];
-    const { server, seen } = await connected({
-      onMessage({ id, text }, turn) {
+  it.each(['before', 'after'])(
+    'answers a press that it quotes, and is changed by a press %s its receipt, once its own token has expired',
+    async (when) => {
+      const buttons = (value: string) => [[{ label: value, value }]];
+      const pressed = gate();
+      async function slowFetch(url, init) {
+        const response = await fetch(url, init);
+        if (when === 'before' && FOLLOW_UP.test(`${init.method} ${url}`)) await pressed.opened;
+        return response;
+      }
+      function onMessage({ id, text }, turn) {
         if (text === 'menu') turn.reply({ text, buttons: buttons('open') });
-        else if (text === 'next') turn.edit({ id }, 'page 2');
-        else turn.reply(secret('page 1', { buttons: buttons('next') }), { quote: true });
-      },
-    });
-    server.say('menu');
-    await expect.poll(seen).toEqual(['all: menu']);
-    server.press('open');
-    await expect.poll(seen).toEqual(['all: menu', 'one: page 1']);
-    server.expireTokens();
-    server.press('next');
-    await expect.poll(seen).toEqual(['all: menu', 'one: page 2']);
-  });
+        else if (text === 'open')
+          turn.reply(secret('page 1', { buttons: buttons('next') }), { quote: true });
+        else {
+          turn.edit({ id }, 'page 2');
+          pressed.open();
+        }
+      }
+      const { server, bot, seen } = await connected({ onMessage }, { fetch: slowFetch });
+      server.say('menu');
+      await expect.poll(seen).toEqual(['all: menu']);
+      server.press('open');
+      await expect.poll(seen).toEqual(['all: menu', 'one: page 1']);
+      await expect.poll(() => bot.reported('sender.sent')).toHaveLength(when === 'after' ? 2 : 1);
+      server.expireTokens();
+      server.press('next');
+      await expect.poll(seen).toEqual(['all: menu', 'one: page 2']);
+    },
+  );
 
   it.each([
     ['answers a message', true, 'only the reply to a slash command'],

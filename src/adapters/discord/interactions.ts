@@ -83,7 +83,7 @@ export class Interactions {
     this.#open.set(id, { webhook, path, acknowledged, mayBeThinking: !isPress });
     // Only a token reaches an ephemeral message, and the one that posted it may have expired.
     if (isPress && interaction.message && isEphemeral(interaction.message))
-      this.setRoute(interaction.message.id, id, path);
+      this.#routes.set(interaction.message.id, { id, path });
   }
 
   /**
@@ -106,9 +106,10 @@ export class Interactions {
     }
   }
 
-  /** Notes that the token of the interaction `id` reaches a message at `path`. */
+  /** Notes that the token of the interaction `id` has posted a message at `path`. */
   setRoute(messageId: string, id: string, path: string): void {
-    this.#routes.set(messageId, { id, path });
+    // A press on the message can overtake the answer to its post, and has the newer token.
+    if (!this.#routes.get(messageId)) this.#routes.set(messageId, { id, path });
   }
 
   routeTo(messageId: string): { id: string; path: string } | undefined {
