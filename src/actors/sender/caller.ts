@@ -16,7 +16,7 @@ import { containListeners } from '../contain.ts';
 import { checkIsPosted, readName } from './names.ts';
 import type { Outbox } from './outbox.ts';
 import type { EditPacer } from './pacing.ts';
-import { act, attemptContext, canMake, isPost, post, reconcile } from './platform.ts';
+import { act, attemptContext, canMake, isPost, lookUp, post, reconcile } from './platform.ts';
 import type { Call, CallOptions } from './platform.ts';
 import { ageOf, stampNow } from './stamp.ts';
 import { isSuperseded } from './superseded.ts';
@@ -36,13 +36,6 @@ function toDraftEdit(part: Part): Action | undefined {
   const { text, formatting, channelData, mediaUrls } = part.payload;
   const isText = formatting && !channelData && !mediaUrls?.length;
   return isText ? { kind: 'edit', text: text!, formatting } : undefined;
-}
-
-/** A failure of the store has sent nothing, so the part is tried again. */
-function lookUp<Found>(what: string, reading: Promise<Found>): Promise<Found> {
-  return reading.catch((cause: unknown) => {
-    throw new PlatformMessageNotDispatchedError(`${what} could not be looked up.`, { cause });
-  });
 }
 
 /** Calls the platform about an intent's current part, and turns its answers into the chart's outcomes. */

@@ -113,14 +113,17 @@ async function prepareAttempt({ platform }: Call, context: AttemptContext): Prom
   }
 }
 
+/** A failure of the store has sent nothing, so the part is tried again. */
+export function lookUp<Found>(what: string, reading: Promise<Found>): Promise<Found> {
+  return reading.catch((cause: unknown) => {
+    throw new PlatformMessageNotDispatchedError(`${what} could not be looked up.`, { cause });
+  });
+}
+
 /** An address that the application wrote may imitate a placeholder, so only the intent's own files are read. */
 async function readUpload({ platform, intent }: Call, id: string): Promise<Uint8Array | undefined> {
   if (!intent.fileIds!.includes(id)) return undefined;
-  const bytes = await platform.readFile(id).catch((cause: unknown) => {
-    throw new PlatformMessageNotDispatchedError('Its file could not be read from the store.', {
-      cause,
-    });
-  });
+  const bytes = await lookUp('Its file', platform.readFile(id));
   if (bytes) return bytes;
   throw new PlatformMessageRejectedError('Its file is no longer in the store. Send it again.');
 }
