@@ -7,9 +7,11 @@ import { needErasure, needRow, type Needs } from './needs.ts';
 import { encodeQueue, encodeRow, encodeTimerChange, escapeIfGiven, splitToken } from './wire.ts';
 import { withoutInfinity, type SplitToken, type WireQueue, type WireRow } from './wire.ts';
 
+type WireWrite = SplitToken & Record<string, unknown>;
+
 /** Writes that can be applied all at once. Each effect names its write by number, from 1. */
 interface Round {
-  writes: SplitToken[];
+  writes: WireWrite[];
   waits?: { n: number; lane: string | undefined; waiting: boolean }[];
   nexts?: WireRow[];
   states?: { n: number; lane: string | undefined; state: string | null }[];
@@ -26,9 +28,9 @@ interface Round {
   rows?: (WireQueue & { rows: WireRow[] })[];
 }
 
-function encodeWrite({ token, lane }: SplitToken, settlement: Settlement): SplitToken {
+function encodeWrite({ token, lane }: SplitToken, settlement: Settlement): WireWrite {
   const { kind, progress } = settlement;
-  const write: SplitToken & Record<string, unknown> = { token, lane, kind, progress };
+  const write: WireWrite = { token, lane, kind, progress };
   if (kind === 'complete') write.due_at = withoutInfinity(settlement.pauseUntil);
   if (kind === 'release') {
     write.due_at = withoutInfinity(settlement.dueAt);
@@ -76,6 +78,11 @@ function needsOwnRound(settlement: Settlement): boolean {
   return Boolean(forget || shared || rows?.length || alsoOf(settlement));
 }
 
+function onlyStoresSteps(settlement: Settlement): boolean {
+  if (settlement.kind !== 'hold' || settlement.waiting !== undefined) return false;
+  return Object.keys(settlement.effects ?? {}).join() === 'steps';
+}
+
 function addWrite(round: Round, write: Write, queue: WireQueue, needs: Needs): void {
   const { settlement } = write;
   const claim = splitToken(write.token);
@@ -117,20 +124,29 @@ export function lanesOf(claims: SplitToken[]): string[] {
   return claims.map(({ lane }) => lane).filter((lane) => lane !== undefined);
 }
 
-/** Writes take effect in order, so a new round begins where one may depend on an earlier one. */
+/**
+ * Writes take effect in order, so a new round begins where one may depend on an earlier one. A
+ * claim's steps share a round, since each update of one row in a transaction is slower than the last.
+ */
 export function toRounds(writes: Write[], queue: WireQueue, needs: Needs): Round[] {
   const rounds: Round[] = [];
-  const tokens = new Set<string>();
+  /** The round's tokens, each with its last write if that only stores steps. */
+  const tokens = new Map<string, WireWrite | undefined>();
   let isOpen = false;
   for (const write of writes) {
     const isAlone = needsOwnRound(write.settlement);
-    if (!isOpen || isAlone || tokens.has(write.token)) {
+    const isStep = onlyStoresSteps(write.settlement);
+    const mayJoin = !tokens.has(write.token) || (isStep && tokens.get(write.token));
+    if (!isOpen || isAlone || !mayJoin) {
       rounds.push({ writes: [] });
       tokens.clear();
     }
     const round = rounds.at(-1)!;
-    tokens.add(write.token);
     addWrite(round, write, queue, needs);
+    const [earlier, added] = [tokens.get(write.token), round.writes.at(-1)!];
+    // A round can update a row only once.
+    if (earlier) [added.progress, earlier.progress] = [added.progress ?? earlier.progress, undefined];
+    tokens.set(write.token, isStep ? added : undefined);
     isOpen = !isAlone && !round.completes;
   }
   const lanes = rounds.flatMap((round) => lanesOf(round.writes));
