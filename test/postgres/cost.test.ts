@@ -189,6 +189,22 @@ describeWithPostgres('what work costs on PostgreSQL', (server) => {
     expect(await pagesOf(meter, work)).toBeLessThan(2 * whenEmpty);
   });
 
+  test('steps that end at once cost no more each when there are ten times as many', async () => {
+    const { meter, probe } = openMetered(server.fresh());
+    const { token } = await probe.take('a1');
+    function pagesPerStep(count) {
+      const write = (n) => {
+        const steps = [{ name: crypto.randomUUID(), value: '0' }];
+        return { token, settlement: { kind: 'hold', progress: `${n}`, effects: { steps } } };
+      };
+      const work = () =>
+        probe.queue.exchange({ now: Date.now(), writes: numbers(count).map(write) });
+      return pagesOf(meter, work).then((pages) => pages / count);
+    }
+    const few = await pagesPerStep(200);
+    expect(await pagesPerStep(2000)).toBeLessThan(1.5 * few);
+  });
+
   test("a row's thousandth step costs what its first did", async () => {
     const { meter, probe } = openMetered(server.fresh());
     const claim = await probe.take('a1');

@@ -1,7 +1,7 @@
 /** Rows for other queues, steps, results and lane states. */
 import assert from 'node:assert/strict';
 import type { Effects } from '../../core/effects.ts';
-import type { Claim, NewRow } from '../../core/queue.ts';
+import type { Claim, NewRow, Write } from '../../core/queue.ts';
 import { COMPLETE, FAILURE, FOR_EVER, HOUR_MS, idsOf, ODD_STRINGS } from './probe.ts';
 import { Probe, timer, type Checks } from './probe.ts';
 
@@ -122,6 +122,28 @@ export const effectChecks: Checks = {
       ['x', 'y', 'z', 'w'].map((name) => probe.queue.step({ id: 'a1', name })),
     );
     assert.deepEqual(found, ['"one"', '2', 'null', undefined]);
+  },
+
+  async 'steps written at once leave the last progress, and none follows the end of the claim'(
+    probe,
+  ) {
+    await probe.add('a1', 'b1');
+    const [a, b] = await probe.claim();
+    const step = ({ token }: Claim, name: string, progress?: string): Write => ({
+      token,
+      settlement: { kind: 'hold', progress, effects: { steps: [{ name, value: '0' }] } },
+    });
+    const release = ({ token }: Claim): Write => ({ token, settlement: { kind: 'release' } });
+    const writes = [step(a!, 'w', '1'), step(b!, 'w', '7'), step(a!, 'x', '2'), step(a!, 'y')];
+    writes.push(release(a!), step(a!, 'z', '3'), release(b!));
+    const { written } = await probe.queue.exchange({ now: Date.now(), writes });
+    assert.deepEqual(written, [true, true, true, true, true, false, true]);
+    const found = [...'wxyz'].map((name) => probe.queue.step({ id: 'a1', name }));
+    assert.deepEqual(await Promise.all(found), ['0', '0', '0', undefined]);
+    assert.deepEqual(
+      (await probe.claim()).map(({ progress }) => progress),
+      ['2', '7'],
+    );
   },
 
   async 'steps go when their row is completed, withdrawn, discarded or pruned, and no others do'(
