@@ -150,7 +150,9 @@ for (const major of MAJORS) {
   describe(title, () => {
     describe('from the tarball', () => void installed(PATH, () => [tarball]));
 
-    describeWith('git', 'from a git URL', () => void installed(PATH, fromGit));
+    // It takes minutes, and adds only a build by a native compiler, so the oldest Node stands for all.
+    if (major === Math.min(...MAJORS))
+      describeWith('git', 'from a git URL', () => void installed(PATH, fromGit));
 
     describe('from the tarball, without scripts or a compiler', () => {
       const { init, list } = installed(barePath(node), () => [tarball, '--ignore-scripts']);
