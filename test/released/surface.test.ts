@@ -32,6 +32,7 @@ describe('the API of 0.1.0', () => {
     ['Turn', 'keepAlive:', 'stayAlive:', 'Turn.keepAlive is gone'],
     ['FeedConfig', 'lane?:', 'lanes?:', 'FeedConfig.lane is gone'],
     ['FeedConfig', 'lane?:', 'lane:', 'FeedConfig.lane is required'],
+    ['FeedConfig', 'url:', 'url?:', 'FeedConfig.url is optional'],
     ['FeedConfig', '{', '{ token: string;', 'FeedConfig.token is required'],
     ['FeedConfig', "'life'", "'life' | 'intervalMs'", 'FeedConfig.heartbeat.intervalMs is gone'],
     ['FeedConfig', '(string | object)[]', 'string[]', 'FeedConfig.send lost readonly'],
@@ -74,7 +75,7 @@ describe('the API of 0.1.0', () => {
 
   it.each([
     ['FeedConfig', '{', '{ token?: string | undefined;'],
-    ['FeedConfig', 'url: string', 'url?: string | URL'],
+    ['FeedConfig', 'url: string', 'url: string | URL'],
     ['Turn', '{', '{ step(name: string): void;'],
     ['Turn', 'typing: () => void', 'typing: (forMs?: number) => Promise<void>'],
     ['Runtime', '{', '{ pause(): void;'],

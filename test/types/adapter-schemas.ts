@@ -5,7 +5,7 @@ import type { DiscordConfig, discordConfig } from '../../dist/adapters/discord/c
 import type { FeedConfig, feedConfig } from '../../dist/adapters/feed/config.js';
 import type { NtfyConfig, ntfyConfig } from '../../dist/adapters/ntfy/config.js';
 import type { OneBotConfig, onebotConfig } from '../../dist/adapters/onebot/config.js';
-import type { SlackConfig, slackConfig } from '../../dist/adapters/slack/config.js';
+import type { SlackOptions, slackConfig } from '../../dist/adapters/slack/config.js';
 import type { TelegramConfig, telegramConfig } from '../../dist/adapters/telegram/config.js';
 import type { WebhookConfig, webhookConfig } from '../../dist/adapters/webhook/config.js';
 
@@ -24,6 +24,6 @@ expectTypeOf<Outline<DiscordConfig>>().toEqualTypeOf<Given<typeof discordConfig>
 expectTypeOf<Outline<FeedConfig>>().toEqualTypeOf<Given<typeof feedConfig>>();
 expectTypeOf<Outline<NtfyConfig>>().toEqualTypeOf<Given<typeof ntfyConfig>>();
 expectTypeOf<Outline<OneBotConfig>>().toEqualTypeOf<Given<typeof onebotConfig>>();
-expectTypeOf<Outline<SlackConfig>>().toEqualTypeOf<Given<typeof slackConfig>>();
+expectTypeOf<Outline<SlackOptions>>().toEqualTypeOf<Given<typeof slackConfig>>();
 expectTypeOf<Outline<TelegramConfig>>().toEqualTypeOf<Given<typeof telegramConfig>>();
 expectTypeOf<Outline<WebhookConfig>>().toEqualTypeOf<Given<typeof webhookConfig>>();

@@ -1,10 +1,10 @@
 import { expectTypeOf } from 'expect-type';
-import { defineAdapter, type AdapterInstance } from 'hawser';
+import { defineAdapter, type AdapterDefinition, type AdapterInstance } from 'hawser';
 import { discord } from 'hawser/adapters/discord';
 import { feed } from 'hawser/adapters/feed';
 import { ntfy } from 'hawser/adapters/ntfy';
 import { onebot } from 'hawser/adapters/onebot';
-import { slack } from 'hawser/adapters/slack';
+import { slack, type SlackConfig } from 'hawser/adapters/slack';
 import { telegram } from 'hawser/adapters/telegram';
 import { webhook } from 'hawser/adapters/webhook';
 import { z } from 'zod';
@@ -55,6 +55,17 @@ export const adapters: AdapterInstance[] = [
   telegram({ token }),
   webhook({ port: 8080, secret: token }),
 ];
+// Slack over HTTP needs no app token, and a `SlackConfig` still has one.
+slack({ token, webhook: { port: 8080, secret: token } });
+slack({
+  token,
+  endpoints: [
+    { name: 'socket', appToken: token },
+    { name: 'http', webhook: { port: 8080, secret: token } },
+  ],
+});
+expectTypeOf<SlackConfig['appToken']>().toEqualTypeOf<string>();
+export const socketMode: AdapterDefinition<SlackConfig> = slack;
 // @ts-expect-error An adapter must be called with its config.
 adapters.push(ntfy);
 // @ts-expect-error There is no such intent.

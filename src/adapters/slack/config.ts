@@ -19,7 +19,7 @@ const signingSecret = z
   .regex(/^(?!xox|xapp-)[!-~]+$/, SIGNING_SECRET);
 
 /** The options of `slack`. */
-export interface SlackConfig extends ChatConfig {
+export interface SlackOptions extends ChatConfig {
   /** The bot's token, `xoxb-…`. */
   token: string;
   /** For Socket Mode, an app-level token with `connections:write`, `xapp-…`. Give either this or `webhook`. */
@@ -62,6 +62,12 @@ export interface SlackConfig extends ChatConfig {
   hears?: 'all' | 'mentions' | undefined;
   /** Replaces the `ws` constructor. It is given the `agent` that `proxy` and `tls` call for. */
   WebSocket?: WebSocketOptions['WebSocket'] | undefined;
+}
+
+/** The options of `slack` over Socket Mode. */
+export interface SlackConfig extends SlackOptions {
+  /** An app-level token with `connections:write`, `xapp-…`. */
+  appToken: string;
 }
 
 export const slackConfig = strictOptions({

@@ -4,7 +4,7 @@ import { createGuard, type PlatformGuard } from '../../adapter-kit/narrow.ts';
 import type { Hearing } from '../../core/adapter.ts';
 import { kindOf } from './channels.ts';
 import { createClient, type SlackClient } from './client.ts';
-import { slackConfig, type SlackConfig, type SlackSettings } from './config.ts';
+import { slackConfig, type SlackConfig, type SlackOptions, type SlackSettings } from './config.ts';
 import { createContent } from './content.ts';
 import { createOwnDeletions } from './deletions.ts';
 import { catchingUp, createHistory } from './history.ts';
@@ -16,7 +16,7 @@ import { createSocketMode } from './socket-mode.ts';
 import { receiveByWebhook } from './webhook.ts';
 
 export type { SlackCommand, SlackInteraction } from './payloads.ts';
-export type { SlackClient, SlackConfig, SlackRaw };
+export type { SlackClient, SlackConfig, SlackOptions, SlackRaw };
 
 /** Whether a message, an event or a turn is on Slack. Its `raw` is then a `SlackRaw`, and its `client` a `SlackClient`. */
 export const isSlack: PlatformGuard<'slack', SlackRaw, SlackClient> = createGuard('slack');
@@ -36,8 +36,7 @@ function hearsOf({ hearEdits, events }: SlackSettings): Hearing[] {
   return events.length > 0 ? [...heard, 'platform'] : heard;
 }
 
-/** A Slack app in one workspace, over Socket Mode or HTTP. `turn.client` is a `SlackClient`. */
-export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, SlackSettings>({
+const definition = defineAdapter<SlackOptions, SlackSettings>({
   id: 'slack',
   capabilities: ['inbound', 'outbound'],
   schema: slackConfig,
@@ -66,3 +65,8 @@ export const slack: AdapterDefinition<SlackConfig> = defineAdapter<SlackConfig, 
     };
   },
 });
+
+/** A Slack app in one workspace, over Socket Mode or HTTP. `turn.client` is a `SlackClient`. */
+export const slack: AdapterDefinition<SlackOptions> & AdapterDefinition<SlackConfig> =
+  // It takes every `SlackConfig`, but a schema's type cannot be narrowed without a cast.
+  definition as AdapterDefinition<SlackOptions> & AdapterDefinition<SlackConfig>;

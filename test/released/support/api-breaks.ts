@@ -88,7 +88,8 @@ export function findApiBreaks(released: Listing, current: Listing) {
       const place = `${at}.${name}`;
       if (!member) return [`${place} is gone`];
       if (maker === 'user' && old.optional && !member.optional) return [`${place} is required`];
-      if (maker === 'hawser' && !old.optional && member.optional) return [`${place} is optional`];
+      // A program may also read a value that it has made itself.
+      if (!old.optional && member.optional) return [`${place} is optional`];
       return overloads(old.types, member.types, maker, place);
     });
     const added = [...(maker === 'user' ? after : [])]
