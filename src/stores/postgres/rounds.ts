@@ -145,7 +145,8 @@ export function toRounds(writes: Write[], queue: WireQueue, needs: Needs): Round
     addWrite(round, write, queue, needs);
     const [earlier, added] = [tokens.get(write.token), round.writes.at(-1)!];
     // A round can update a row only once.
-    if (earlier) [added.progress, earlier.progress] = [added.progress ?? earlier.progress, undefined];
+    if (earlier)
+      [added.progress, earlier.progress] = [added.progress ?? earlier.progress, undefined];
     tokens.set(write.token, isStep ? added : undefined);
     isOpen = !isAlone && !round.completes;
   }

@@ -138,7 +138,7 @@ export const effectChecks: Checks = {
     writes.push(release(a!), step(a!, 'z', '3'), release(b!));
     const { written } = await probe.queue.exchange({ now: Date.now(), writes });
     assert.deepEqual(written, [true, true, true, true, true, false, true]);
-    const found = [...'wxyz'].map((name) => probe.queue.step({ id: 'a1', name }));
+    const found = ['w', 'x', 'y', 'z'].map((name) => probe.queue.step({ id: 'a1', name }));
     assert.deepEqual(await Promise.all(found), ['0', '0', '0', undefined]);
     assert.deepEqual(
       (await probe.claim()).map(({ progress }) => progress),
