@@ -36,6 +36,40 @@ describeOnStores('Catching up', (create, isPostgres) => {
     expect([world.texts('attic'), world.gaps(), world.warnings]).toEqual([[], 0, []]);
   });
 
+  test.each([-10_000, 0, 10_000])(
+    "keeps an event with no timestamp in its place when the platform's clock is %i ms ahead",
+    async (skewMs) => {
+      const seen = [];
+      const world = create();
+      await world.start({
+        onMessage: ({ text }) => void seen.push(text),
+        onEvent: ({ target }) => void seen.push(`delete ${target.id}`),
+      });
+      let timestamp = world.clock.now() + skewMs;
+      const post = (text: string) => ({
+        ...world.miss(text, { timestamp: ++timestamp }),
+        timestamp,
+      });
+      const { ingress } = world.host;
+      const conversation = { id: 'room' };
+      const remove = (id: string) =>
+        ingress.admitEvent({ kind: 'delete', id: `delete ${id}`, conversation, target: { id } });
+      await ingress.admit(post('hello'));
+      await world.idle();
+      for (const text of ['a', 'b', 'c']) post(text);
+      const open = world.stall();
+      await world.reconnect();
+      await remove('c');
+      await ingress.admit(post('d'));
+      await remove('d');
+      await ingress.admit(post('e'));
+      await remove('e');
+      open();
+      await world.idle();
+      expect(seen).toEqual(['hello', 'a', 'b', 'c', 'delete c', 'd', 'delete d', 'e', 'delete e']);
+    },
+  );
+
   test('keeps the order through a second gap, a reload and a restart in the middle', async () => {
     const world = await started(create());
     world.miss('a');

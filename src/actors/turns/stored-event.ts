@@ -81,8 +81,8 @@ export interface StoredEvents {
     /** A live event is waiting for it. */
     isUrgent?: true | undefined;
   };
-  /** A live event from the time `at`, which waits behind missed messages. Without a `row`, it only uses up an id. */
-  held: Own<'held'> & { at: number; row?: NewRow };
+  /** A live event that waits behind missed messages. `at` is the platform's time, if it gave one. Without a `row`, it only uses up an id. */
+  held: Own<'held'> & { at?: number | undefined; row?: NewRow };
 }
 
 export type EventKind = keyof StoredEvents;

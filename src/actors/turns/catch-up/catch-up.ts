@@ -144,10 +144,10 @@ export function createCatchUp(
   }
 
   function route(event: LiveEvent, given: NewRow | Promise<NewRow>): Routing {
-    const { timestamp } = event;
+    const timestamp = Number.isFinite(event.timestamp) ? event.timestamp : undefined;
     const journal = journalOf(login);
     const conversation = sourcesOf(event.conversation).at(-1)!;
-    const at = Number.isFinite(timestamp) ? timestamp! : now();
+    const at = timestamp ?? now();
     const lane = holdingLaneOf(conversation);
     const isHeld = event.isUrgent ? undefined : mustHold(conversation, unstored.get(lane));
     if (isHeld) unstored.set(lane, isHeld);
@@ -158,7 +158,7 @@ export function createCatchUp(
       const row = await given;
       await remembered;
       if (!(await isHeld) || row.control) return row;
-      return toHeldRow({ key: nextKey(), conversation, at, row });
+      return toHeldRow({ key: nextKey(), conversation, at: timestamp, row });
     }
 
     async function end(isStored: boolean): Promise<void> {

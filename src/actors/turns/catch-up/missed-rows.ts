@@ -8,15 +8,11 @@ import type { TurnHost } from '../host.ts';
 import { checkMessage, checkSpelling } from '../message.ts';
 import { messageRowId, scopeId } from '../row-id.ts';
 import { parseEvent, toEventRow, toOwnRow, type StoredEvents } from '../stored-event.ts';
+import { interleave, type Held, type Timed } from './interleave.ts';
 import { heldIdOf, holdingLaneOf, type Reading } from './lanes.ts';
 
 /** How many of the waiting live events are put in their place among the missed ones. */
 const MAX_MERGED = { limit: 1000, maxBytes: 8 * 1024 * 1024 };
-
-interface Placed {
-  at: number;
-  row: NewRow;
-}
 
 /** A missed control event keeps its place in the lane. What runs now is not what it was meant for. */
 function mayBeControl(host: TurnHost, event: StoredEvents['message']): boolean {
@@ -44,21 +40,16 @@ function toRow(host: TurnHost, reading: Reading, missed: MissedMessage): NewRow 
   }
 }
 
-async function readHeld(host: TurnHost, { conversation }: Reading): Promise<Map<string, Placed>> {
+async function readHeld(host: TurnHost, { conversation }: Reading): Promise<Held[]> {
   const lane = holdingLaneOf(conversation);
   const rows = await host.inbox.list({ state: 'unfinished', lane, ...MAX_MERGED });
-  const held = new Map<string, Placed>();
-  for (const { payload } of rows) {
+  return rows.flatMap(({ payload }) => {
     const { at, row } = payload ? (parseEvent(payload) as StoredEvents['held']) : {};
-    if (row) held.set(row.id, { at: at!, row });
-  }
-  return held;
+    return row ? { at, row } : [];
+  });
 }
 
-/**
- * The rows to add, in order, and the messages among them that are new. Live events that are waiting
- * go between them by their time, since they may have come before a second gap.
- */
+/** The rows to add, in order, and the messages among them that are new. */
 export async function toMissedRows(
   host: TurnHost,
   reading: Reading,
@@ -66,11 +57,13 @@ export async function toMissedRows(
 ): Promise<{ rows: NewRow[]; missed: MissedMessage[] }> {
   if (messages.length === 0) return { rows: [], missed: [] };
   const held = await readHeld(host, reading);
+  const heldRows = new Map(held.map(({ row }) => [row.id, row]));
   const found = await Promise.all(
-    messages.map(async (message) => {
+    messages.map(async (message): Promise<(Timed & { message?: MissedMessage }) | undefined> => {
       const row = toRow(host, reading, message);
-      const live = row && held.get(row.id);
-      if (!row || live) return live;
+      if (!row) return undefined;
+      const live = heldRows.get(row.id);
+      if (live) return { at: message.timestamp, row: live };
       // A message that was erased while it was held has no row under its own id.
       const known = await Promise.all(
         [row.id, heldIdOf(row.id)].map((id) => host.inbox.find({ id })),
@@ -78,16 +71,13 @@ export async function toMissedRows(
       return known.some(Boolean) ? undefined : { at: message.timestamp, row, message };
     }),
   );
-  const placed: (Placed & { message?: MissedMessage })[] = found.flatMap((each) => each ?? []);
-  const missed = placed.flatMap(({ message }) => message ?? []);
-  const lastAt = Math.max(...placed.map(({ at }) => at));
-  const between = [...held.values()].filter((each) => each.at < lastAt && !placed.includes(each));
-  const inOrder = [...placed, ...between].sort((a, b) => a.at - b.at).map(({ row }) => row);
+  const page = found.flatMap((each) => each ?? []);
+  const missed = page.flatMap(({ message }) => message ?? []);
   // An empty row takes the id of each edit that is already in its message.
-  const edits = missed.flatMap(({ editId, conversation, timestamp: at }) => {
+  const edits = missed.flatMap(({ editId, conversation }) => {
     if (editId === undefined) return [];
-    const empty = toOwnRow({ kind: 'held', key: host.nextKey(), conversation, at, isQuiet: true });
+    const empty = toOwnRow({ kind: 'held', key: host.nextKey(), conversation, isQuiet: true });
     return { id: scopeId(reading.login, editId), payload: empty.payload };
   });
-  return { rows: [...edits, ...inOrder], missed };
+  return { rows: [...edits, ...interleave(page, held)], missed };
 }
