@@ -237,4 +237,24 @@ describe('on Slack', () => {
     await expect.poll(() => server.statuses.size).toBe(0);
     for (const { body } of server.callsTo(/setStatus/)) expect(String(body)).toContain(ts);
   });
+
+  it('typing ends too if its call is still on its way when the turn ends', async () => {
+    const [called, arrives] = [gate(), gate()];
+    const server = await startSlack();
+    async function slowFetch(url, init) {
+      if (!String(init.body).includes('typing')) return fetch(url, init);
+      called.open();
+      await arrives.opened;
+      // An abort does not call back a request that has left.
+      return fetch(url, { ...init, signal: undefined });
+    }
+    const bot = await startChatBot(slack({ ...server.config, fetch: slowFetch }), {
+      onMessage: (_message, turn) => (turn.typing(), called.opened),
+    });
+    server.say('in a thread', { thread_ts: '1.1' });
+    await expect.poll(() => bot.reported('ingress.completed')).toHaveLength(1);
+    arrives.open();
+    await expect.poll(() => server.callsTo(/setStatus/)).toHaveLength(2);
+    expect([...server.statuses]).toEqual([]);
+  });
 });
