@@ -1,10 +1,35 @@
 /** What a handler learns of Slack's messages, presses and events without looking into `raw`. */
 import { slack } from 'hawser/adapters/slack';
 import { describe, expect, it } from 'vitest';
+import { LOOKUP_MS } from '../../src/adapters/slack/threads.ts';
 import { startChatBot } from '../support/chat-bot.ts';
 import { startSlack } from '../support/slack-server.ts';
 
 const LOOKUP = /conversations\.replies/;
+
+/** Real time, except that a lookup runs out of time only when the test says so. */
+function createLookupClock() {
+  const deadlines = new Set<() => void>();
+  return {
+    now: () => Date.now(),
+    monotonic: () => performance.now(),
+    setTimeout(callback: () => void, delayMs: number) {
+      if (delayMs !== LOOKUP_MS) return setTimeout(callback, delayMs);
+      deadlines.add(callback);
+      return callback;
+    },
+    clearTimeout(timer) {
+      if (!deadlines.delete(timer)) clearTimeout(timer);
+    },
+    /** Waits until only one lookup is under way, and ends its time. */
+    async expireLookup() {
+      await expect.poll(() => deadlines.size).toBe(1);
+      const [expire] = deadlines;
+      deadlines.clear();
+      expire!();
+    },
+  };
+}
 
 async function connected(config = {}, options = {}) {
   const server = await startSlack();
@@ -138,6 +163,7 @@ describe('a reaction on Slack', () => {
     const reply = server.say('reply', { thread_ts: root.ts });
     const seen: unknown[] = [];
     await startChatBot(slack(server.config), {
+      clock: createLookupClock(),
       onEvent: ({ added, conversation }) => void seen.push([added, conversation.threadId]),
     });
     server.react(reply, 'eyes');
@@ -158,11 +184,15 @@ describe('a reaction on Slack', () => {
     const server = await startSlack();
     const reply = server.say('reply', { thread_ts: server.say('root').ts });
     const seen: unknown[] = [];
+    const clock = createLookupClock();
     const bot = await startChatBot(slack(server.config), {
+      clock,
       onEvent: ({ emoji, conversation }) => void seen.push([emoji, conversation.threadId]),
     });
     server.fail(LOOKUP, 'stall');
     server.react(reply, 'eyes');
+    await expect.poll(() => server.callsTo(LOOKUP)).toHaveLength(1);
+    await clock.expireLookup();
     await expect.poll(() => seen.length).toBe(1);
     server.deliver(...server.delivered.at(-1)!);
     server.react(reply, 'tada');
@@ -198,11 +228,14 @@ describe('onEvent on Slack', () => {
   });
 
   it('names a member if it has the scope, and keeps the order if Slack is slow to tell', async () => {
-    const { server, bot, events } = await connected();
+    const clock = createLookupClock();
+    const { server, bot, events } = await connected({}, { clock });
     server.fail(/users\.info/, 'stall');
     server.join('USLOW');
     await expect.poll(() => server.callsTo(/users\.info/)).toHaveLength(1);
     server.join('UNEW', 'C1', 'Cy');
+    await expect.poll(() => server.callsTo(/users\.info/)).toHaveLength(2);
+    await clock.expireLookup();
     const members = () => events.map(({ member }) => [member.id, member.displayName]);
     await expect.poll(members).toEqual([
       ['USLOW', undefined],
