@@ -327,7 +327,8 @@ describe("Discord's other events", () => {
     server.join();
     server.dispatch('CHANNEL_PINS_UPDATE', { channel_id: CHANNEL, guild_id: GUILD });
     server.remove(id);
-    server.command('start');
+    const command = server.command('start');
+    await expect.poll(() => server.acknowledged.has(command.id)).toBe(true);
     await settle(bot);
     server.replaysAll = true;
     server.cut();
