@@ -130,6 +130,6 @@ test('its config runs it on all three at once', async () => {
     chat.command('start');
     await expect.poll(() => chat.shown()).toMatchObject([{ buttons: ['Assam', 'Sencha'] }]);
   }
-  expect(chats[0].server.commands()).toHaveLength(4);
+  await expect.poll(chats[0].server.commands).toHaveLength(4);
   expect((await bot.kill('SIGTERM')).code).toBe(0);
 });
