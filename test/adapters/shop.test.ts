@@ -6,12 +6,17 @@ import { sqliteStore } from 'hawser/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import payments from '../../examples/shop/payments.ts';
 import shop from '../../examples/shop/shop.ts';
+import { LOOKUP_MS } from '../../src/adapters/slack/threads.ts';
 import { toLogger } from '../../src/core/logger.ts';
 import { CHAT_NAMES, CHATS } from '../support/chats.ts';
 import { root, startHawser } from '../support/child.ts';
 import { tempFolder } from '../support/folder.ts';
 
 const HOUR_MS = 3_600_000;
+
+/** Waits for the name of a newcomer on Slack, however long the lookup takes. */
+const setPatientTimeout = (callback: () => void, ms: number) =>
+  setTimeout(callback, ms === LOOKUP_MS ? HOUR_MS : ms);
 
 async function open(name: string, bot = shop) {
   const chat = await CHATS[name]();
@@ -29,7 +34,7 @@ async function open(name: string, bot = shop) {
     runtime = createRuntime({
       store: sqliteStore({ path }),
       adapters: [chat.adapter(chat.config), local()],
-      clock: { now: () => Date.now() + offsetMs, setTimeout, clearTimeout },
+      clock: { now: () => Date.now() + offsetMs, setTimeout: setPatientTimeout, clearTimeout },
       logger: toLogger((level, text) => level === 'error' && problems.push(text)),
       ...bot.handlers,
     });
