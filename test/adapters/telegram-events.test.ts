@@ -10,8 +10,19 @@ import { startWatchedBot } from '../support/watched-bot.ts';
 const OTHER = { id: 8, is_bot: false, first_name: 'Other' };
 const RIVAL = { id: 99, is_bot: true, first_name: 'Rival' };
 
-async function start(config = {}, onEvent?: EventHandler, onMessage = (): unknown => undefined) {
+async function freeWebhook() {
+  const port = await freePort();
+  return { port, url: `http://127.0.0.1:${port}`, secret: 'shared' };
+}
+
+async function start(
+  { byWebhook = false, ...given }: Record<string, unknown> = {},
+  onEvent?: EventHandler,
+  onMessage = (): unknown => undefined,
+) {
   const server = await startTelegram();
+  // After the server has its port, or it could be given the same one.
+  const config = { ...given, webhook: byWebhook ? await freeWebhook() : undefined };
   const events: ChatEvent[] = [];
   const bot = await startWatchedBot(telegram({ ...server.config, ...config }), onMessage, {
     onEvent: (event, turn) => (events.push(event as ChatEvent), onEvent?.(event, turn)),
@@ -132,11 +143,7 @@ describe('the menu of commands', () => {
 });
 
 describe.each(['polling', 'webhook'])('by %s', (mode) => {
-  async function startByMode(config = {}) {
-    const port = await freePort();
-    const hook = { port, url: `http://127.0.0.1:${port}`, secret: 'shared' };
-    return start({ ...config, webhook: mode === 'webhook' ? hook : undefined });
-  }
+  const startByMode = () => start({ byWebhook: mode === 'webhook' });
 
   it('each change of a reaction is one event, however often it is delivered', async () => {
     const { server, settled } = await startByMode();
@@ -244,9 +251,7 @@ describe('platform events', () => {
   });
 
   it('with no id of their own differ by their content when update ids restart', async () => {
-    const port = await freePort();
-    const webhook = { port, url: `http://127.0.0.1:${port}`, secret: 'shared' };
-    const { server, events } = await start({ webhook, updates: ['poll_answer'] });
+    const { server, events } = await start({ byWebhook: true, updates: ['poll_answer'] });
     const vote = (option: number) => ({ poll_id: '3', user: PERSON, option_ids: [option] });
     for (const option of [0, 0, 1]) {
       server.restartIdsAt(1);
