@@ -1,4 +1,4 @@
-import { request as forward } from 'node:http';
+import { request as forward, type ServerResponse } from 'node:http';
 import type { Content, TurnEvent, TurnMessage } from 'hawser';
 import { isNtfy, ntfy } from 'hawser/adapters/ntfy';
 import { expect, it } from 'vitest';
@@ -280,6 +280,49 @@ describeWith('ntfy', 'hearing on ntfy', () => {
       'message',
     ]);
     expect(heard.every((message) => isNtfy(message))).toBe(true);
+  });
+
+  it('is not misled by an update or a deletion that the stream brings late', async () => {
+    const cache: object[] = [];
+    const time = Math.floor(Date.now() / 1000);
+    let stream!: ServerResponse;
+    const deliver = (item: object) => stream.write(`data: ${JSON.stringify(item)}\n\n`);
+    const { url } = await serve((request, response) => {
+      if (request.url!.endsWith('/sse')) {
+        stream = response.writeHead(200, { 'content-type': 'text/event-stream' });
+        return void deliver({ id: 'open', event: 'open', topic: 'a', time });
+      }
+      const unread = cache.splice(0).map((item) => JSON.stringify(item));
+      response.end(unread.join('\n'));
+    });
+    function publish(id: string, event = 'message') {
+      const item = { id, event, topic: 'a', time, sequence_id: 'status', message: id };
+      cache.push(item);
+      return item;
+    }
+    const bot = await startChatBot(ntfy({ url, topics: ['a'], since: 'all' }), { onMessage() {} });
+    async function hear(id: string) {
+      deliver(publish(id));
+      await expect.poll(bot.texts).toContain(id);
+    }
+    async function deliverLate(item: object) {
+      const stored = () => bot.offered.length + bot.reported('ingress.skipped').length;
+      const before = stored();
+      deliver(item);
+      await expect.poll(stored).toBe(before + 1);
+    }
+
+    const running = publish('running');
+    await hear('done');
+    const deletion = publish('gone', 'message_delete');
+    deliver(deletion);
+    await expect.poll(() => bot.reported('ingress.skipped')).toHaveLength(1);
+    await deliverLate(running);
+    await hear('again');
+    await deliverLate(deletion);
+    await hear('done again');
+    const kinds = (bot.heard as TurnMessage[]).map(({ kind }) => kind);
+    expect(kinds).toEqual(['message', 'edit', 'message', 'edit']);
   });
 
   it('calls a message an edit only if its original is known, also from before a restart', async () => {

@@ -73,14 +73,24 @@ export function createInbound(context: NtfyContext, deletions: OwnDeletions): In
   const firsts = new Recent<string>();
   /** The sequences that are known to be a message's id. A publisher's name for one can look the same. */
   const originals = new Recent<true>();
+  /** Whether each item of a named sequence was an edit. The stream can bring one again after later ones. */
+  const wasEdit = new Recent<boolean>();
   const keyOf = (item: NtfyItem): string => `${item.topic}/${sequenceOf(item)}`;
 
   function isEdit(item: NtfyItem): boolean {
     if (sequenceOf(item) === item.id) return false;
     if (originals.get(keyOf(item))) return true;
+    const known = wasEdit.get(item.id);
+    if (known !== undefined) return known;
     const first = firsts.get(keyOf(item)) ?? item.id;
     firsts.set(keyOf(item), first);
+    wasEdit.set(item.id, first !== item.id);
     return first !== item.id;
+  }
+
+  function endSequence(deletion: NtfyItem): void {
+    if (wasEdit.get(deletion.id) === undefined) firsts.delete(keyOf(deletion));
+    wasEdit.set(deletion.id, false);
   }
 
   return {
@@ -101,7 +111,7 @@ export function createInbound(context: NtfyContext, deletions: OwnDeletions): In
     async store(item, move) {
       if (item.event === 'message') await intake.store(toMessage(item, isEdit(item)), move);
       else {
-        firsts.delete(keyOf(item));
+        endSequence(item);
         await intake.storeEvents([toDeletion(item)], move);
       }
     },
