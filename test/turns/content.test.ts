@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { PlatformMessageRejectedError } from 'hawser';
 import { expect, test } from 'vitest';
-import { gate, startBot } from '../support/chat-platform.ts';
+import { faultyStore, gate, startBot } from '../support/chat-platform.ts';
 import { createScreen } from './screen.ts';
 import { describeOnStores, INBOX, ROOM, YES_NO } from './world.ts';
 
@@ -197,6 +197,20 @@ test('typing is renewed until the turn sends, and until it ends', async () => {
   expect(await shownAfter(9000)).toBe(3);
   ending.open();
   expect(await shownAfter(9000)).toBe(4);
+});
+
+test('a send that a stop finds reading its file goes out after the restart', async () => {
+  const store = { ...faultyStore(), async close() {} };
+  const stuck = (address) => ({ ...store.queue(address), file: () => gate().opened });
+  const first = await startBot({
+    store: { ...store, queue: stuck },
+    stopTimeoutMs: 0,
+    onMessage: (_, turn) => turn.reply({ files: [{ name: 'a.pdf', bytes }] }),
+  });
+  await first.say('go');
+  await first.stop();
+  const second = await startBot({ store, clock: first.clock });
+  expect([first.posts.length, second.posts.length, await second.dead('out')]).toEqual([0, 1, []]);
 });
 
 describeOnStores('a file', (start) => {

@@ -44,6 +44,8 @@ export class PlatformCaller {
   thrown: unknown;
   /** The platform's answer, if it was a rate limit that is worth a warning. */
   longLimit: Fault | undefined;
+  /** A post is marked, but still waits for its files or for a hook, so the platform has not been called. */
+  isPreparing = false;
   readonly #claim: Claim;
   readonly #tracker: Tracker;
   readonly #outbox: Outbox;
@@ -93,6 +95,7 @@ export class PlatformCaller {
 
   /** `isUntouched`: nothing of the intent can have left yet, so its caller may still withdraw it. */
   dispatch(isUntouched: boolean): void {
+    this.isPreparing = this.operation() === 'message';
     void this.#run((signal) => this.#dispatch(signal, isUntouched));
   }
 
@@ -162,6 +165,7 @@ export class PlatformCaller {
     const outcome = await call(signal).catch((): Outcome => ({ kind: 'unknown' }));
     if (signal.aborted) return;
     this.#controller = undefined;
+    this.isPreparing = false;
     this.#onEnded(outcome);
   }
 
@@ -344,6 +348,7 @@ export class PlatformCaller {
 
   /** The last moment at which a lost lease can stop the call, or a caller's abort remove the whole intent. */
   #beforeDispatch(isUntouched: boolean): Promise<never> | undefined {
+    this.isPreparing = false;
     this.#checkLease();
     const { id, token } = this.#claim;
     if (!isUntouched || !this.#outbox.waiters.isAborted(id)) return undefined;

@@ -179,6 +179,7 @@ export class Send implements SendJob, Job {
   }
 
   giveBack(delayMs: number): void {
+    if (this.#caller.isPreparing) this.unmark();
     const dueAt = this.#now() + delayMs;
     const { longLimit } = this.#caller;
     // The error that left the outcome unknown must be kept, since the part may yet be parked.
