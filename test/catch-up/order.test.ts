@@ -70,6 +70,26 @@ describeOnStores('Catching up', (create, isPostgres) => {
     },
   );
 
+  test('keeps the order of live events that have one timestamp', async () => {
+    const seen = [];
+    const world = await started(create(), {
+      onMessage: ({ text }) => void seen.push(text),
+      onEvent: ({ target }) => void seen.push(`delete ${target.id}`),
+    });
+    const { ingress } = world.host;
+    const a = world.miss('a');
+    const { conversation, timestamp } = a;
+    const open = world.stall();
+    await world.reconnect();
+    // History never has this one.
+    await ingress.admit({ ...a, id: 'b', text: 'b' });
+    await ingress.admitEvent({ kind: 'delete', id: 'x', conversation, target: { id: 'b' } });
+    await ingress.admit({ ...world.miss('c', { timestamp }), timestamp });
+    open();
+    await world.idle();
+    expect(seen).toEqual(['hello', 'a', 'b', 'delete b', 'c']);
+  });
+
   test('keeps the order through a second gap, a reload and a restart in the middle', async () => {
     const world = await started(create());
     world.miss('a');
