@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { describeOnStores, type World } from './world.ts';
+import { describeOnStores, onSqlite, type World } from './world.ts';
 
 /** A bot that has heard `hello` in the room. */
 async function started(world: World, options?): Promise<World> {
@@ -194,4 +194,25 @@ describeOnStores('Catching up', (create, isPostgres) => {
     await world.idle();
     expect(handled).toEqual(expected);
   });
+});
+
+test('keeps the place of a message that arrives live while its page is being sorted', async () => {
+  const world = await started(onSqlite());
+  const { store } = world.host;
+  const { queue } = store;
+  const late = world.miss('a');
+  world.miss('b');
+  store.queue = (address) => {
+    const rows = queue(address);
+    async function list(request) {
+      const listed = await rows.list(request);
+      if (request.lane?.endsWith(':held')) await world.host.ingress.admit(late);
+      return listed;
+    }
+    return { ...rows, list };
+  };
+  world.pageSize = 3;
+  await world.start();
+  await world.idle();
+  expect(world.texts()).toEqual(['hello', 'a', 'b']);
 });

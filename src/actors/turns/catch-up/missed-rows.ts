@@ -56,22 +56,26 @@ export async function toMissedRows(
   messages: readonly MissedMessage[],
 ): Promise<{ rows: NewRow[]; missed: MissedMessage[] }> {
   if (messages.length === 0) return { rows: [], missed: [] };
-  const held = await readHeld(host, reading);
-  const heldRows = new Map(held.map(({ row }) => [row.id, row]));
   const found = await Promise.all(
-    messages.map(async (message): Promise<(Timed & { message?: MissedMessage }) | undefined> => {
+    messages.map(async (message) => {
       const row = toRow(host, reading, message);
-      if (!row) return undefined;
-      const live = heldRows.get(row.id);
-      if (live) return { at: message.timestamp, row: live };
+      if (!row) return [];
       // A message that was erased while it was held has no row under its own id.
       const known = await Promise.all(
         [row.id, heldIdOf(row.id)].map((id) => host.inbox.find({ id })),
       );
-      return known.some(Boolean) ? undefined : { at: message.timestamp, row, message };
+      return [{ message, row, isKnown: known.some(Boolean) }];
     }),
   );
-  const page = found.flatMap((each) => each ?? []);
+  // Last, or a message that is held meanwhile would count as handled, and later ones would pass it.
+  const held = await readHeld(host, reading);
+  const heldRows = new Map(held.map(({ row }) => [row.id, row]));
+  const page: (Timed & { message?: MissedMessage })[] = [];
+  for (const { message, row, isKnown } of found.flat()) {
+    const live = heldRows.get(row.id);
+    if (live) page.push({ at: message.timestamp, row: live });
+    else if (!isKnown) page.push({ at: message.timestamp, row, message });
+  }
   const missed = page.flatMap(({ message }) => message ?? []);
   // An empty row takes the id of each edit that is already in its message.
   const edits = missed.flatMap(({ editId, conversation }) => {
