@@ -62,8 +62,9 @@ test('a bot that is killed in each kind of call repeats no message, and makes ev
   await cut('react', 'react', ([note]) => note.reactions === 1);
   await cut('delete', 'delete', (shown) => shown.length === 0);
   await cut('markdown', 'post', (shown) => shown.length === 1);
-  // Telegram's notice must be out before the next call is withheld.
+  // Telegram's notice and Discord's repeat must be out before the next call is withheld.
   await expect.poll(() => chats[0].shown()).toHaveLength(2);
+  await expect.poll(() => discord.callsTo(/^POST .*messages$/)).toHaveLength(3);
   await cut('upload', 'upload', (shown) => shown.some(({ files }) => files.length > 0));
 
   const [post, upload] = [showing('three'), showing('file', { files: [Buffer.from([0, 255])] })];
