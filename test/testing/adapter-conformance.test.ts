@@ -4,6 +4,7 @@ import type { AdapterContext } from 'hawser';
 import { adapterConformance } from 'hawser/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
+import { Harness } from '../../src/testing/adapter-conformance/harness.ts';
 import { receipt } from '../support/chat-platform.ts';
 import { startWsServer } from '../support/ws-server.ts';
 import { createScreen } from '../turns/screen.ts';
@@ -265,6 +266,25 @@ test.each(chatFlaws)(
     await expect(checkWith(words).run(chatSubjectWith(flaw))).rejects.toThrow(complaint);
   },
 );
+
+test('a check waits for the turn that it caused, although an earlier one ends first', async () => {
+  let [ingress, count] = [undefined, 0];
+  const post = (text: string) =>
+    ingress.admit({ id: `m${++count}`, conversation: { id: 'room' }, text });
+  const adapter = defineAdapter({
+    id: 'mute',
+    capabilities: ['inbound'],
+    create: (context) => (({ ingress } = context), {}),
+  });
+  await Harness.run({ adapter: adapter(), secrets: [], post }, async (harness) => {
+    let end!: () => void;
+    harness.script = () => new Promise<void>((resolve) => (end = resolve));
+    await harness.roundTrip('earlier');
+    const cause = () => (end(), void setTimeout(() => post('late'), 30));
+    await harness.play('The edit', cause, undefined);
+    expect(harness.handled).toEqual(['earlier', 'late']);
+  });
+});
 
 /** An adapter whose history has one message on each page. */
 function historySubjectWith(flaw: string) {

@@ -38,7 +38,6 @@ export class Harness {
   readonly #subject: AdapterSubject;
   readonly #plan: EndpointPlan;
   #sent = 0;
-  #completed = 0;
 
   /** Runs `work` on a started runtime, which is stopped however `work` ends. */
   static async run(
@@ -77,7 +76,6 @@ export class Harness {
     this.runtime.events$.subscribe((event) => {
       this.#record('an event', event);
       if (event.type === 'sender.sent') this.#sent += 1;
-      if (event.type === 'ingress.completed') this.#completed += 1;
       if (/^(ingress|sender)\./.test(event.type) && 'error' in event && event.error)
         this.problems.push(event.error.message);
     });
@@ -114,20 +112,18 @@ export class Harness {
 
   /** Causes a turn, and waits until it has completed and all that it sent has been accepted. */
   async play(what: string, cause: () => unknown, script: Harness['script']): Promise<void> {
-    const [subject, { runtime, problems }] = [this.#subject, this];
-    const completed = this.#completed;
+    const [subject, { runtime, problems, heard }] = [this.#subject, this];
+    const { adapter: channel, name: accountId } = this.#plan;
+    const isEmpty = async (direction: 'in' | 'out'): Promise<boolean> =>
+      (await runtime.store.queue({ channel, accountId, direction }).count({})).backlog === 0;
+    const heardBefore = heard.length;
     this.script = script;
     await withTimeout(subject, what, cause());
-    const outbox = runtime.store.queue({
-      channel: this.#plan.adapter,
-      accountId: this.#plan.name,
-      direction: 'out',
-    });
     const isDone = await eventually(
       subject,
       async () =>
         problems.length > 0 ||
-        (this.#completed > completed && (await outbox.count({})).backlog === 0),
+        (heard.length > heardBefore && (await isEmpty('in')) && (await isEmpty('out'))),
     );
     assert.ok(problems.length === 0, `${what} failed: ${problems[0]}`);
     assert.ok(isDone, `${what} gave no turn, or its sends never finished.`);
