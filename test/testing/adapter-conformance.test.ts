@@ -5,6 +5,7 @@ import { adapterConformance } from 'hawser/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { Harness } from '../../src/testing/adapter-conformance/harness.ts';
+import { eventually } from '../../src/testing/adapter-conformance/subject.ts';
 import { receipt } from '../support/chat-platform.ts';
 import { startWsServer } from '../support/ws-server.ts';
 import { createScreen } from '../turns/screen.ts';
@@ -284,6 +285,13 @@ test('a check waits for the turn that it caused, although an earlier one ends fi
     await harness.play('The edit', cause, undefined);
     expect(harness.handled).toEqual(['earlier', 'late']);
   });
+});
+
+test('a stall of the process does not use up the time of a check', async () => {
+  let polls = 0;
+  const stall = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 120);
+  const holds = () => ++polls > 1 || !stall();
+  expect(await eventually({ timeoutMs: 110 }, holds)).toBe(true);
 });
 
 /** An adapter whose history has one message on each page. */

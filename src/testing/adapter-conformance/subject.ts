@@ -3,6 +3,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { AdapterInstance, Hearing } from '../../core/adapter.ts';
 
 const POLL_MS = 5;
+/** One poll counts for no more than this, since an adapter can do nothing while the process stalls. */
+const MAX_POLL_MS = 100;
 
 /** One of the bot's messages, as a user sees it now. */
 export interface ShownMessage {
@@ -53,9 +55,12 @@ export async function eventually(
   holds: () => boolean | Promise<boolean>,
 ): Promise<boolean> {
   const { timeoutMs = 20_000 } = subject;
-  const deadline = performance.now() + timeoutMs;
+  let [waitedMs, polledAt] = [0, performance.now()];
   while (!(await holds())) {
-    if (performance.now() > deadline) return false;
+    const now = performance.now();
+    waitedMs += Math.min(now - polledAt, MAX_POLL_MS);
+    polledAt = now;
+    if (waitedMs > timeoutMs) return false;
     await delay(POLL_MS);
   }
   return true;
