@@ -102,6 +102,8 @@ export class Send implements SendJob, Job {
   }
 
   timeOut(): void {
+    // The chart may go on to another part, which a later `giveBack` must not unmark.
+    this.#caller.isPreparing = false;
     this.#tracker.failure = failureOf('send_timeout', 'The platform did not answer in time.');
     this.#caller.markInDoubt();
   }
