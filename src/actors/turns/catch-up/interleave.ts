@@ -30,7 +30,7 @@ function byTime(page: readonly Timed[], held: readonly Held[]): Timed[] {
 /**
  * The page's rows, and those of `held` that belong before its last. `held` is in the order of arrival.
  * An event with no time goes just ahead of the next one that is placed after all before it, or else goes
- * on waiting. So it follows whatever it can refer to, as a deletion must follow its message.
+ * on waiting. So it follows all that arrived before it, as a deletion must follow its message.
  */
 export function interleave(page: readonly Timed[], held: readonly Held[]): NewRow[] {
   const timed = byTime(page, held);
