@@ -289,9 +289,9 @@ test('a check waits for the turn that it caused, although an earlier one ends fi
 
 test('a stall of the process does not use up the time of a check', async () => {
   let polls = 0;
-  const stall = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 120);
-  const holds = () => ++polls > 1 || !stall();
-  expect(await eventually({ timeoutMs: 110 }, holds)).toBe(true);
+  const stall = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
+  setTimeout(stall, 0);
+  expect(await eventually({ timeoutMs: 500 }, () => ++polls > 2)).toBe(true);
 });
 
 /** An adapter whose history has one message on each page. */

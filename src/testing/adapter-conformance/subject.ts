@@ -3,8 +3,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { AdapterInstance, Hearing } from '../../core/adapter.ts';
 
 const POLL_MS = 5;
-/** One poll counts for no more than this, since an adapter can do nothing while the process stalls. */
-const MAX_POLL_MS = 100;
+/** The pause between two polls counts for no more than this, since an adapter can do nothing while the process stalls. */
+const MAX_PAUSE_MS = 100;
 
 /** One of the bot's messages, as a user sees it now. */
 export interface ShownMessage {
@@ -55,13 +55,12 @@ export async function eventually(
   holds: () => boolean | Promise<boolean>,
 ): Promise<boolean> {
   const { timeoutMs = 20_000 } = subject;
-  let [waitedMs, polledAt] = [0, performance.now()];
+  let deadline = performance.now() + timeoutMs;
   while (!(await holds())) {
-    const now = performance.now();
-    waitedMs += Math.min(now - polledAt, MAX_POLL_MS);
-    polledAt = now;
-    if (waitedMs > timeoutMs) return false;
+    const pausedAt = performance.now();
+    if (pausedAt > deadline) return false;
     await delay(POLL_MS);
+    deadline += Math.max(0, performance.now() - pausedAt - MAX_PAUSE_MS);
   }
   return true;
 }
