@@ -28,13 +28,21 @@ async function post(port: number, id: string) {
 async function idsIn(path: string) {
   const store = sqliteStore({ path });
   onTestFinished(() => store.close());
-  return (await store.ingressQueue({ channel: 'test' }).listUnfinished()).map(({ id }) => id);
+  const rows = await store.ingressQueue({ channel: 'test' }).listUnfinished({ limit: 1_000_000 });
+  return rows.map(({ id }) => id);
 }
+
+/** Stops the worker's timers, so that the store touches its files only during a call. */
+const NO_WORKER_TIMERS = `
+  const later = setTimeout;
+  if (!require('node:worker_threads').isMainThread) setTimeout = (run) => later(run, 2 ** 30);`;
 
 /** An owner with one row in its database, and one in its log. */
 async function startOwner(node = process.execPath) {
   const path = join(tempFolder(), 'bot.db');
-  const owner = startStoreProcess(node, path);
+  const preload = join(tempFolder({ 'preload.cjs': NO_WORKER_TIMERS }), 'preload.cjs');
+  const env = { NODE_OPTIONS: `--require ${JSON.stringify(preload)}` };
+  const owner = startStoreProcess(node, path, env);
   await owner.enqueue('old');
   await owner.run('await store.close(); await store.acquire()');
   await owner.enqueue('new');
@@ -76,9 +84,23 @@ describeDrivers((node) => {
     if (survivor) expect(await idsIn(join(dirname(path), survivor))).toEqual(['old', 'new']);
   });
 
+  test('an index that is emptied during commits loses nothing, even if that ends the process', async () => {
+    const { owner, path } = await startOwner(node);
+    const writing = owner.run(`for (let n = 0; ; n++) {
+      await queue.enqueue('row-' + n, {});
+      console.log('row-' + n);
+    }`);
+    const ending = writing.catch(async ({ code }) => code ?? (await owner.exited).signal);
+    await owner.printed('row-3\n');
+    truncateSync(`${path}-shm`);
+    expect(['store_lost', 'SIGBUS']).toContain(await ending);
+    const { stdout } = await owner.kill();
+    const acknowledged = ['old', 'new', ...stdout.match(/^row-\d+$/gm)!];
+    expect((await idsIn(path)).slice(0, acknowledged.length)).toEqual(acknowledged);
+  });
+
   test('a log that is removed just before a kill is still saved', async () => {
     const { owner, path } = await startOwner(node);
-    owner.process.kill('SIGSTOP');
     rmSync(`${path}-wal`);
     await owner.kill();
     expect(await idsIn(path)).toEqual(['old', 'new']);
@@ -173,7 +195,7 @@ test('a bot whose handler copies the data folder loses nothing to a command and 
 test('an idle bot whose files are removed turns unhealthy, says why, and refuses messages', async () => {
   const port = await freePort();
   const { runtime, folder, log } = await startBot(webhook({ port, secret: SECRET }));
-  for (const name of readdirSync(folder)) rmSync(join(folder, name));
+  for (const name of readdirSync(folder)) rmSync(join(folder, name), { force: true });
   await expect.poll(() => runtime.status().healthy, { timeout: 5000 }).toBe(false);
   expect(log.join()).toMatch(/"error".*bot\.db was removed/);
   expect(await post(port, 'refused')).toBeGreaterThanOrEqual(500);

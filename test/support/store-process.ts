@@ -33,9 +33,10 @@ const PROGRAM = `
   }`;
 
 /** A process with a SQLite store. `command` is Node, after any program that is to run it. */
-export function startStoreProcess(command: string | string[], path: string) {
+export function startStoreProcess(command: string | string[], path: string, env = {}) {
   const [program, ...args] = [command].flat();
-  const child = startChild(program, [...args, '--input-type=module', '--eval', PROGRAM, path]);
+  const nodeArgs = ['--input-type=module', '--eval', PROGRAM, path];
+  const child = startChild(program, [...args, ...nodeArgs], { env });
   let count = 0;
 
   /** Runs the body of an async function, which can use `store`, `queue`, `path` and `fs`. */
