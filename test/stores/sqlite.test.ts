@@ -6,6 +6,7 @@ import { storeConformance } from '../../src/testing/store-conformance/index.ts';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Database } from '../../src/stores/sqlite/database.ts';
 import { openDatabase } from '../../src/stores/sqlite/open.ts';
+import { Probe } from '../../src/testing/store-conformance/probe.ts';
 import { startNode } from '../support/child.ts';
 import { tempFolder } from '../support/folder.ts';
 
@@ -66,12 +67,11 @@ test('one process owns a file, by any of its names, until it is killed', async (
 });
 
 test('the owner hears of a row that another process added', async () => {
-  const { store, queue, path } = open();
+  const { store, path } = open();
   await store.acquire();
-  let claimed;
-  queue.rows.watch(() => void queue.claimNext().then((claim) => (claimed ??= claim)));
+  const claimed = new Probe(store, 'default').claimWhenWoken();
   await open(path).queue.enqueue('from outside', 1);
-  await expect.poll(() => claimed).toMatchObject({ id: 'from outside' });
+  expect(await claimed).toMatchObject([{ id: 'from outside' }]);
 });
 
 test('a store that was never closed does not keep the process alive', async () => {
