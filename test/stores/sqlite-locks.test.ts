@@ -164,14 +164,19 @@ test("another process's writes keep clear of commits whose locks the owner has d
   const { owner, path } = await startOwner();
   const producer = startStoreProcess(process.execPath, path);
   await producer.ids();
-  const ids = (name: string, length: number) => Array.from({ length }, (_, n) => name + n);
-  const [owned, added] = [ids('owned', 3000), ids('added', 100)];
-  await Promise.all([
+  const added = Array.from({ length: 100 }, (_, n) => `added${n}`);
+  // The owner refuses its rows if one of the other's commits is slow. Those must not be stored.
+  const [owned]: string[][] = await Promise.all([
     owner.run(`
       const timer = setInterval(() => fs.closeSync(fs.openSync(path + '-shm')), 1);
-      for (let n = 0; n < 3000; n += 100)
-        await Promise.all(Array.from({ length: 100 }, (_, k) => queue.enqueue('owned' + (n + k), {})));
-      clearInterval(timer);`),
+      const accepted = [];
+      const add = (id) => queue.enqueue(id, {}).then(() => accepted.push(id), (error) => {
+        if (error.code !== 'store_locked') throw error;
+      });
+      for (let n = 0; accepted.length < 3000; n += 100)
+        await Promise.all(Array.from({ length: 100 }, (_, k) => add('owned' + (n + k))));
+      clearInterval(timer);
+      return accepted;`),
     producer.run(`for (let n = 0; n < 100; n++) await queue.enqueue('added' + n, {})`),
   ]);
   await Promise.all([owner.kill(), producer.kill()]);
