@@ -88,10 +88,16 @@ describeWith('sqlite3', "the owner's lock", () => {
 
   test('is taken again when its file is replaced by a copy', async () => {
     const { owner, path } = await startOwner();
-    copyFileSync(`${path}-lock`, `${path}.copy`);
-    renameSync(`${path}.copy`, `${path}-lock`);
+    function replace() {
+      copyFileSync(`${path}-lock`, `${path}.copy`);
+      renameSync(`${path}.copy`, `${path}-lock`);
+    }
+    replace();
     await owner.enqueue('after');
-    await expect(open(path).acquire()).rejects.toMatchObject(BUSY);
+    const waiting = open(path);
+    await expect(waiting.acquire()).rejects.toMatchObject(BUSY);
+    replace();
+    await expect(waiting.acquire()).rejects.toMatchObject(BUSY);
   });
 
   test('once another process has it, the first owner claims and acknowledges nothing', async () => {

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { messageOf } from '../../core/errors.ts';
 import type { Database } from './database.ts';
@@ -28,6 +27,13 @@ export function createOwnerLock(
   let ownLocks: Database[] | undefined;
   let lockedIdentity: string | undefined;
   let mayHaveOwner = wasInUse;
+  /** The lock file at the last attempt to take it. */
+  let triedIdentity: string | undefined;
+
+  function isFileLost(): boolean {
+    const identity = fileIdentity(file);
+    return identity === undefined || identity !== (triedIdentity ?? identity);
+  }
 
   function lockInProcess(): string | undefined {
     const before = fileIdentity(file);
@@ -53,10 +59,11 @@ export function createOwnerLock(
 
   return {
     async take() {
-      // An owner whose lock file was removed is given time to lock a new one.
-      if (lockedIdentity === undefined && mayHaveOwner && !existsSync(file))
+      // An owner whose lock file was removed or replaced is given time to lock the new one.
+      if (lockedIdentity === undefined && mayHaveOwner && isFileLost())
         await setTimeout(4 * RELOCK_MS);
       mayHaveOwner = true;
+      triedIdentity = fileIdentity(file);
       lockedIdentity = await lock();
     },
     isHeld: () =>
