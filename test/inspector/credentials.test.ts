@@ -271,8 +271,14 @@ it('shows a credential nowhere when the store fails or an actor crashes', async 
       await shows(() => stream.text, name);
       await shows(() => storeFiles(folder), name);
     });
-    await expect.poll(() => runtime.status().healthy || void say('help', 'again')).toBe(true);
+    // An exchange is tried until it succeeds, so only an append is prompted with new messages.
+    const prompt = () => name === 'append' && void say('help', 'again');
+    await expect.poll(() => runtime.status().healthy || prompt()).toBe(true);
   }
+  // A send that a crash interrupts would hold up its conversation until its lease ran out.
+  await expect
+    .poll(() => real.accounts())
+    .toMatchObject([{ inbox: { backlog: 0 }, outbox: { backlog: 0 } }]);
   const retryUrl = `${page.url}retry?endpoint=chat~default&direction=in&id=1`;
   const retry = async () => (await fetch(retryUrl, { method: 'POST' })).text();
   expect(await retry()).toContain('no longer set aside');
