@@ -1,5 +1,6 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createOperator } from 'hawser/inspector';
 import { sqliteStore } from 'hawser/sqlite';
 import { expect, it } from 'vitest';
 import { startHawser } from '../support/child.ts';
@@ -37,10 +38,13 @@ it('shows a running bot, and knows at once when it has been killed', async () =>
 });
 
 it('lists both directions, and a running bot takes up a retry', async () => {
-  const { hawser, say, untilSetAside, fix, handled } = await startChatBot();
+  const { hawser, say, untilSetAside, fix, handled, runtime } = await startChatBot();
   const id = say('help', 'boom');
   say('news', 'say status 500');
   await untilSetAside(2);
+  // The bot posts its state a moment after each change.
+  const operator = createOperator(runtime.store);
+  await expect.poll(async () => (await operator.status()).endpoints[0]?.state).toBe('open');
   const [list, status, mistyped, unchosen] = await Promise.all([
     hawser('dead', 'list', 'hawser.json'),
     hawser('status', STORE),
