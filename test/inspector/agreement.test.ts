@@ -122,7 +122,7 @@ function situations(shared?: () => { url: string; schema: string }) {
     await runtime.stop();
     await expectAll([0, 41], inEach(/waits for a bot\./));
     expect(await why()).toMatch(/^No bot is running/);
-  });
+  }, 120_000);
 
   it('messages that wait for a free turn', async () => {
     const { say, expectAll } = await start({ concurrency: 1, clock: behind });

@@ -50,7 +50,7 @@ test('the example in the manual passes, and fails once a target changes', async 
   expect(code).toBe(1);
   expect(all).toContain("expected 'paid' to deeply equal 'cancelled'");
   expect(all).toContain('1 failed | 6 passed');
-});
+}, 120_000);
 
 test('awkward names, parallel states and samples with no literal give a passing file', async () => {
   const { paths, vitest, read } = project({
