@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { writeFileSync } from 'node:fs';
 import { serveInspector, type InspectorOptions } from 'hawser/inspector';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import type { Sample } from '../../src/inspector/live/rates.ts';
 import { streamFrames } from '../../src/inspector/live/stream.ts';
 import { root, startHawser, startNode } from '../support/child.ts';
 import { readStream, startChat, startChatBot } from './harness.ts';
@@ -83,12 +84,13 @@ it('counts a repeated message once', async () => {
     server.peers[0]!.socket.send(JSON.stringify(message));
   }
   await expect.poll(() => handled).toHaveLength(100);
-  // Once a sample shows this message waiting, every earlier one has been counted.
   say('other', 'hang');
-  await expect.poll(() => stream.latest.rates?.at(-1)?.backlog).toBe(1);
-  const samples: { received: number; seconds?: number }[] = stream.latest.rates;
-  const counts = samples.map(({ received, seconds = 1 }) => Math.round(received * seconds));
-  expect(counts.reduce((sum, count) => sum + count)).toBe(101);
+  const samples = (): Sample[] => stream.latest.rates;
+  const sampled = (key: keyof Sample) =>
+    samples().reduce((sum, sample) => sum + Math.round(sample[key] * sample.seconds), 0);
+  // Once the samples show this message alone waiting, every earlier one has been counted.
+  await expect.poll(() => [sampled('handled'), samples().at(-1)?.backlog]).toEqual([100, 1]);
+  expect(sampled('received')).toBe(101);
   await expect
     .poll(() => stream.latest.totals)
     .toMatchObject({ received: 101, repeated: 57, handled: 100 });
