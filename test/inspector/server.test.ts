@@ -4,8 +4,9 @@ import { connect, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { writeFileSync } from 'node:fs';
 import { serveInspector, type InspectorOptions } from 'hawser/inspector';
+import { Subject } from 'rxjs';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import type { Sample } from '../../src/inspector/live/rates.ts';
+import { RateLog, type Sample } from '../../src/inspector/live/rates.ts';
 import { streamFrames } from '../../src/inspector/live/stream.ts';
 import { root, startHawser, startNode } from '../support/child.ts';
 import { readStream, startChat, startChatBot } from './harness.ts';
@@ -94,6 +95,24 @@ it('counts a repeated message once', async () => {
   await expect
     .poll(() => stream.latest.totals)
     .toMatchObject({ received: 101, repeated: 57, handled: 100 });
+});
+
+it('divides a rate by all the time that passed, with the time that a sample took', () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  let now = 0;
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => now);
+  onTestFinished(() => clock.mockRestore());
+  const events$ = new Subject();
+  const status = () => ((now += 500), { endpoints: [] });
+  const rates = new RateLog({ events$, status } as never);
+  for (const dueAt of [1000, 2000]) {
+    events$.next({ type: 'ingress.admitted' });
+    now = dueAt;
+    vi.advanceTimersByTime(1000);
+  }
+  rates.stop();
+  expect(rates.samples.at(-1)).toMatchObject({ seconds: 1, received: 1 });
 });
 
 it('acts only on the failure that was shown, and not on a later one', async () => {

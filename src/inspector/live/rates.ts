@@ -37,7 +37,8 @@ export class RateLog {
 
     this.#timer = setInterval(() => {
       // Timers fire late in a busy process, so the rates are divided by the time that really passed.
-      current.seconds = Math.round(performance.now() - since) / 1000;
+      const now = performance.now();
+      current.seconds = Math.round(now - since) / 1000;
       for (const key of Object.keys(NO_OUTCOMES) as Outcome[]) {
         current[key] = Math.round((100 * current[key]) / current.seconds) / 100;
       }
@@ -47,7 +48,7 @@ export class RateLog {
       }
       if (this.samples.push(current) > MAX_SAMPLES) this.samples.shift();
       current = empty();
-      since = performance.now();
+      since = now;
     }, 1000);
     this.#subscription = runtime.events$.subscribe(({ type, duplicate }) => {
       const key = OUTCOME_OF_EVENT[type];
