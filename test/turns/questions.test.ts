@@ -407,6 +407,35 @@ describe('a turn that a restart interrupted', () => {
     await clock.advance(3100);
     expect(await rerun()).toEqual([said]);
   });
+
+  test('is found by a control event that checks again between its claim and its start', async () => {
+    const { store, clock, boot } = deployment();
+    const [busy, listed] = [gate(), gate()];
+    const first = await boot({ onMessage: (_, turn) => aborted(turn.signal) });
+    await first.say('work', { to: 'elsewhere' });
+    await first.say('deploy');
+    await first.stop();
+    /** Holds up the read of the burst, which comes before the handler. */
+    function queue(address) {
+      const rows = store.queue(address);
+      const list = (query) =>
+        query.lane === 'room' ? listed.opened.then(() => rows.list(query)) : rows.list(query);
+      return { ...rows, list };
+    }
+    const bot = await boot({
+      store: { ...store, queue },
+      concurrency: 1,
+      merge: { windowMs: 0 },
+      onMessage: ({ text }, turn) => (text === 'work' ? busy.opened : aborted(turn.signal)),
+      onControl: (_, control) => control.reply(`running: ${control.running}`),
+    });
+    await bot.say('no');
+    busy.open();
+    await clock.advance(1000);
+    listed.open();
+    await clock.advance(1000);
+    expect(bot.texts()).toEqual(['running: true']);
+  });
 });
 
 describe('a turn that only waits', () => {
