@@ -146,7 +146,8 @@ describeWithPostgres('the PostgreSQL store', (server) => {
     const pool = new pg.Pool({ connectionString: url, max: 1 });
     onTestFinished(() => pool.end());
     const connecting = once(pool, 'connect');
-    const frozen = new Probe(open({ pool, schema, timeoutMs: 60_000 }));
+    // A poll could take the one connection ahead of the claim, and would never give it back.
+    const frozen = new Probe(open({ pool, schema, timeoutMs: 60_000, pollMs: 3_600_000 }));
     const other = new Probe(open({ url, schema }));
     await frozen.claim();
     // More than the sockets' buffers hold.
