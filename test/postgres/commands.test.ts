@@ -106,12 +106,17 @@ describeWithPostgres('the commands on PostgreSQL', (server) => {
     const { url } = await serve((_, response) => {
       response.writeHead(200, { 'content-type': 'text/event-stream' }).write('id: 1\ndata: hi\n\n');
     });
-    const { start, run } = project(server.fresh(), url);
+    const options = server.fresh();
+    const { start, run } = project(options, url);
     const holder = start('run');
     await holder.printed('dead letter');
     const other = start('run', '--inspect');
     await other.printed('"Running');
     const { pid } = holder.process;
+    // A host posts a change of state a moment after it.
+    const onlooker = closing(postgresStore(options));
+    const posted = async () => (await onlooker.holders()).find(({ holds }) => holds)?.notice.status;
+    await expect.poll(posted).toContain('"state":"open"');
 
     const { stdout } = await run('status');
     expect(stdout).toContain('2 hosts are running');
