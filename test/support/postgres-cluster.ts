@@ -29,7 +29,7 @@ export async function sql(url: string, text: string) {
 }
 
 /** A throwaway cluster on loopback. PostgreSQL refuses to run as root. */
-export async function startCluster({ fsync = false } = {}) {
+export async function startCluster({ fsync = false, autovacuum = true } = {}) {
   const bin = findBin();
   if (!bin) throw new Error('PostgreSQL is missing. Install it with: apt-get install postgresql');
   const folder = mkdtempSync(join(tmpdir(), 'hawser-pg-'));
@@ -56,6 +56,8 @@ export async function startCluster({ fsync = false } = {}) {
       '',
       '-c',
       `fsync=${fsync}`,
+      '-c',
+      `autovacuum=${autovacuum}`,
     ];
     server = spawn(join(bin, 'postgres'), args, {
       ...options,

@@ -48,7 +48,8 @@ export function describeWithPostgres(
       },
     };
     beforeAll(async () => {
-      if (!url) server.url = (cluster = await startCluster()).url;
+      // An automatic ANALYZE resets plans and keeps dead rows, and both change a count of pages.
+      if (!url) server.url = (cluster = await startCluster({ autovacuum: false })).url;
     });
     afterAll(async () => {
       if (cluster) return cluster.remove();
