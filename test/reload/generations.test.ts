@@ -26,9 +26,11 @@ describe('the first generation', () => {
       create: () => ({ start: () => ((starting += 1), release.opened) }),
     });
     const endpoints = Array.from({ length: 130 }, (_, n) => ({ name: `n${n}` }));
-    const { runtime } = prepare({ adapters: [adapter({ endpoints })] });
+    const clock = createSteppingClock();
+    const { runtime } = prepare({ adapters: [adapter({ endpoints })], clock });
     const started = runtime.start();
-    await until(() => expect(runtime.status().generation).toBe(1));
+    await clock.advance(1000);
+    expect(runtime.status().generation).toBe(1);
     expect(starting).toBe(100);
     release.open();
     await started;
