@@ -65,7 +65,7 @@ describe('the first generation', () => {
 
   test('does not start in part when an endpoint cannot be opened', async () => {
     const { adapters, calls } = hooked({ b1: { open: fail(boom) } });
-    const { runtime } = prepare({ adapters: adapters('a1', 'b1') });
+    const { runtime } = prepare({ adapters: adapters('a1', 'b1'), clock: createSteppingClock() });
     await expect(runtime.start()).rejects.toBe(boom);
     expect(calls.slice(-3)).toEqual(['close a1', 'stop b1', 'stop a1']);
     expect(runtime.status()).toMatchObject({ state: 'stopped', generation: 0 });
