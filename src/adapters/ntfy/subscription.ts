@@ -18,6 +18,14 @@ const ORDER_CHECK_PAUSE_MS = 600_000;
 /** Takes the next live item, and resolves once it is stored. */
 export type Subscription = (item: NtfyItem) => Promise<void>;
 
+/** A live item can overtake the greeting. It is left to the reads of history, which have its place. */
+async function readGreeting(link: Link): Promise<NtfyItem> {
+  for (;;) {
+    const item = parseItem(String((await link.next()).data));
+    if (item.event === 'open') return item;
+  }
+}
+
 /**
  * Joins history to the live items of one connection.
  *
@@ -33,7 +41,7 @@ export async function subscribe(
   link: Link,
 ): Promise<Subscription> {
   const { config, ingress, logger } = context;
-  const opened = parseItem(String((await link.next()).data));
+  const opened = await readGreeting(link);
   await inbound.prepare();
   const starts = await loadPositions();
   const positions = new Map(starts);
