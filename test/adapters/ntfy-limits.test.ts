@@ -11,14 +11,21 @@ import { startWatchedBot } from '../support/watched-bot.ts';
 
 /** The server's limits apply to the bot, and not to requests with these headers. */
 const EXEMPT = { 'x-forwarded-for': '127.0.0.9' };
-const LIMITED = { NTFY_BEHIND_PROXY: 'true', NTFY_VISITOR_REQUEST_LIMIT_EXEMPT_HOSTS: '127.0.0.9' };
+const LIMITED = {
+  NTFY_BEHIND_PROXY: 'true',
+  NTFY_VISITOR_REQUEST_LIMIT_EXEMPT_HOSTS: '127.0.0.9',
+  // No request is given back during a test, so a slow bot meets the limit too.
+  NTFY_VISITOR_REQUEST_LIMIT_REPLENISH: '1h',
+};
 
 /** A real server behind a proxy that records each request once it is answered. */
 async function startLimited(settings = {}) {
   const server = await startNtfy({ settings: { ...LIMITED, ...settings } });
   const requests: { method: string; path: string; status: number; priority?: string }[] = [];
+  let isLifted = false;
   const { url } = await serve((request, response) => {
     const { method, headers, url: path } = request;
+    if (isLifted) Object.assign(headers, EXEMPT);
     const onward = forward(server.url + path, { method, headers }, (answer) => {
       requests.push({ method, path, status: answer.statusCode, priority: headers.priority });
       answer.on('error', () => response.destroy());
@@ -30,6 +37,7 @@ async function startLimited(settings = {}) {
   return {
     url,
     requests,
+    liftLimits: () => void (isLifted = true),
     posts: () => requests.filter(({ method }) => method === 'POST'),
     publish: (topic: string, text: string) => server.publish(topic, text, EXEMPT),
   };
@@ -46,7 +54,7 @@ async function startStepped(config: { url: string; topics: string[] }) {
 
 describeWith('ntfy', "within ntfy's limits", () => {
   it('catching up keeps the stream, and goes on at the topic where it was refused', async () => {
-    const server = await startLimited({ NTFY_VISITOR_REQUEST_LIMIT_REPLENISH: '400ms' });
+    const server = await startLimited();
     const topics = Array.from({ length: 70 }, (_, index) => `t${index}`);
     for (const topic of topics) await server.publish(topic, topic);
     const bot = await startWatchedBot(ntfy({ url: server.url, topics, since: 'all' }));
@@ -55,6 +63,7 @@ describeWith('ntfy', "within ntfy's limits", () => {
     await server.publish('t0', 'live');
     await expect.poll(bot.texts).toContain('live');
     expect(bot.heard.length).toBeLessThan(71);
+    server.liftLimits();
     await expect.poll(() => bot.texts().toSorted()).toEqual([...topics, 'live'].toSorted());
 
     const read = server.requests.filter(

@@ -212,14 +212,15 @@ describeWith('ntfy', 'the ntfy adapter', () => {
         NTFY_VISITOR_REQUEST_LIMIT_EXEMPT_HOSTS: '127.0.0.9',
         NTFY_BEHIND_PROXY: 'true',
         NTFY_VISITOR_REQUEST_LIMIT_BURST: '5',
-        NTFY_VISITOR_REQUEST_LIMIT_REPLENISH: '1s',
+        NTFY_VISITOR_REQUEST_LIMIT_REPLENISH: '1h',
       },
     });
     const statuses: number[] = [];
     const { url } = await proxy(server, (request, response, pass) => {
       response.on('finish', () => statuses.push(response.statusCode));
-      // Only the bot's sends are rationed.
-      if (request.method !== 'POST') request.headers['x-forwarded-for'] = '127.0.0.9';
+      // Only the bot's sends are rationed, until one of them has been refused.
+      if (request.method !== 'POST' || statuses.includes(429))
+        request.headers['x-forwarded-for'] = '127.0.0.9';
       pass();
     });
     const sent = ['1', '2', '3', '4', '5', '6', '7', '8'];
