@@ -90,8 +90,10 @@ describeWith('ntfy', "within ntfy's limits", () => {
     for (let second = 1; second <= 85; second++) {
       preview.update(String(second));
       await clock.advance(1000);
-      // The clock waits for no request, so each edit is awaited when it is due.
-      if (second % 10 === 1) await expect.poll(server.posts).toHaveLength(2 + (second - 1) / 10);
+      if (second % 10 !== 1) continue;
+      // The clock waits for no request, so each edit is awaited when it is due, and then its answer.
+      await expect.poll(server.posts).toHaveLength(2 + (second - 1) / 10);
+      await preview.flush();
     }
     expect((await preview.deliver({ text: 'final' })).kind).toBe('preview-finalized');
     expect(server.posts().map(({ priority }) => priority)).toEqual(Array(11).fill('low'));
