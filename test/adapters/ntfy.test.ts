@@ -129,19 +129,21 @@ describeWith('ntfy', 'the ntfy adapter', () => {
     expect(polls).toBe(2);
   });
 
-  it('keeps history ahead of a message that the stream brings before its greeting', async () => {
+  it('takes messages that the stream brings before its greeting, after the history', async () => {
     const server = await startNtfy();
     await server.publish('a', 'one');
     const early = await server.publish('a', 'two');
+    const uncached = await server.publish('a', 'three', { cache: 'no' });
     const greeting = { id: 'x', event: 'open', topic: 'a,b', time: early.time };
     const { url } = await proxy(server, (request, response, pass) => {
       if (!request.url!.endsWith('/sse')) return pass();
       response.writeHead(200, { 'content-type': 'text/event-stream' });
-      for (const item of [early, greeting]) response.write(`data: ${JSON.stringify(item)}\n\n`);
+      for (const item of [early, uncached, greeting])
+        response.write(`data: ${JSON.stringify(item)}\n\n`);
     });
     const bot = await startBot(ntfy({ url, topics: ['a', 'b'], since: 'all' }));
-    await expect.poll(() => bot.heard.length).toBe(2);
-    expect(bot.texts()).toEqual(['one', 'two']);
+    await expect.poll(() => bot.heard.length).toBe(3);
+    expect(bot.texts()).toEqual(['one', 'two', 'three']);
   });
 
   it('never takes an order from a read that merges topics', async () => {

@@ -18,11 +18,13 @@ const ORDER_CHECK_PAUSE_MS = 600_000;
 /** Takes the next live item, and resolves once it is stored. */
 export type Subscription = (item: NtfyItem) => Promise<void>;
 
-/** A live item can overtake the greeting. It is left to the reads of history, which have its place. */
-async function readGreeting(link: Link): Promise<NtfyItem> {
+/** ntfy subscribes a stream before it greets it, so live items can come first. */
+async function readGreeting(link: Link): Promise<{ opened: NtfyItem; early: NtfyItem[] }> {
+  const early: NtfyItem[] = [];
   for (;;) {
     const item = parseItem(String((await link.next()).data));
-    if (item.event === 'open') return item;
+    if (item.event === 'open') return { opened: item, early };
+    early.push(item);
   }
 }
 
@@ -41,7 +43,7 @@ export async function subscribe(
   link: Link,
 ): Promise<Subscription> {
   const { config, ingress, logger } = context;
-  const opened = await readGreeting(link);
+  const { opened, early } = await readGreeting(link);
   await inbound.prepare();
   const starts = await loadPositions();
   const positions = new Map(starts);
@@ -210,7 +212,7 @@ export async function subscribe(
   // A topic's items enter the inbox in order, but none waits for the commit of the one before.
   const queues = catchUp();
 
-  return async (item) => {
+  async function take(item: NtfyItem): Promise<void> {
     if (item.event === 'keepalive') {
       // It waits for every topic, and would make those that are ready wait too.
       if (!isCaughtUp) return;
@@ -226,5 +228,8 @@ export async function subscribe(
     if (!ready) return;
     queues.set(item.topic, ready);
     await ready.then(() => (wasRead(item) ? undefined : store(item)));
-  };
+  }
+
+  for (const item of early) take(item).catch((error) => link.drop(error));
+  return take;
 }
