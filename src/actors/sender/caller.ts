@@ -276,8 +276,10 @@ export class PlatformCaller {
     // By the time of an operator's retry, a newer message may have the name.
     progress.target ??= checkIsPosted(name, current ?? (await this.#forgottenTarget(action)));
     if (!current || !hasTextIn(current, progress.target.main)) return undefined;
-    // Or a long edit may have added messages to the send.
-    if (position === 0 && current.main !== progress.target.main) progress.target = current;
+    if (position > 0) return current;
+    // Or the send may have grown: by a long edit, or by the files that its own retry has posted.
+    const isSameText = current.main === progress.target.main;
+    progress.target = isSameText ? { ...progress.target, files: current.files } : current;
     return current;
   }
 

@@ -34,3 +34,18 @@ test('an edit that is answered after its timeout deletes nothing then', async ()
   });
   expect(violation, trace.join('\n')).toBeUndefined();
 });
+
+test.each(['edit', 'delete', 'react'] as const)(
+  'a name covers the file that a retry of its send has posted, after a retried %s',
+  async (type) => {
+    const { violation, trace } = await playWritten(
+      [say(reply(2, 0), change(type)), wait(3000), { type: 'retry' }, say(change('delete'))],
+      {
+        calls: [{ type: 'ok' }, { type: 'ok' }, { type: 'refused' }],
+        actions: [{ type: 'refused' }],
+      },
+    );
+    expect(violation, trace.join('\n')).toBeUndefined();
+    expect(trace.join('\n')).toContain('delete p2 in a/x: ok');
+  },
+);

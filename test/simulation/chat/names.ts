@@ -101,9 +101,10 @@ export class Names {
     return ids.length > 0 ? { main: ids.at(-1)!, texts: [], files: ids.slice(0, -1) } : undefined;
   }
 
-  /** A change keeps its target, unless a retry of that send has posted more of its text. */
+  /** A change keeps its target, unless a retry of that send has posted more of it. */
   follow(change: Output, fixed: Target | undefined): Target | undefined {
     const { target } = this.#current(change) ?? {};
+    if (fixed && target?.main === fixed.main) return { ...fixed, files: target.files };
     return fixed && target?.texts.includes(fixed.main) ? { ...target } : fixed;
   }
 
