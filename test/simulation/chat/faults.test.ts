@@ -49,3 +49,14 @@ test.each(['edit', 'delete', 'react'] as const)(
     expect(trace.join('\n')).toContain('delete p2 in a/x: ok');
   },
 );
+
+test('a superseded edit stays so, when a newer send has taken its name', async () => {
+  const { violation, trace } = await playWritten([
+    say(change('edit'), reply(), change('delete')),
+    { type: 'retry' },
+    say(reply()),
+    { type: 'retry' },
+  ]);
+  expect(violation, trace.join('\n')).toBeUndefined();
+  expect(trace.filter((line) => line.endsWith('set aside: superseded'))).toHaveLength(2);
+});

@@ -193,6 +193,8 @@ export class OutboxOracle implements PlatformWatcher {
     world.log(`${kind} ${label} is ${reason ? `set aside: ${reason}` : 'done'}`);
     // After a crash, or a fault of the store, the target of its earlier calls may not be on record.
     output.isFixed ||= world.upsets > 0 ? progress.target !== undefined : output.hasCalled;
+    // An edit is superseded on one message, without a call.
+    output.isFixed ||= reason === 'superseded';
     if (kind === 'post') this.#posted(output, progress, reason);
     else if (reason === 'superseded') this.#superseded(output);
     else if (reason) this.#changeFailed(output, reason);
