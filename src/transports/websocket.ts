@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { WebSocket, type ClientOptions } from 'ws';
+import type { ClientOptions, WebSocket } from 'ws';
 import { z } from 'zod';
 import { ConnectionError } from '../core/connection/failure.ts';
 import { codeOf } from '../core/errors.ts';
@@ -9,6 +9,7 @@ import { Address, addressShape, evaluate, perAttempt } from './address.ts';
 import type { AddressOptions, PerAttempt } from './address.ts';
 import { broken, MAX_FRAME_BYTES, oversized, refusal, unreachable } from './failures.ts';
 import { createRouter } from './network/routes.ts';
+import { noSocket, wsClient } from './network/ws-client.ts';
 import { checkProtocols, OFFER_PROTOCOL, protocolsOption, wrongProtocol } from './subprotocols.ts';
 
 /** The options of `websocket`. */
@@ -47,6 +48,9 @@ const websocketOptions = strictOptions({
 /** `ws` reads its limit as a 32-bit integer. */
 const MAX_PAYLOAD = 2 ** 31 - 1;
 
+/** The `readyState` of an open socket. */
+const OPEN = 1;
+
 /** The close code for a text frame that is not UTF-8. */
 const INVALID_TEXT = 1007;
 
@@ -61,6 +65,7 @@ export function websocket(options: WebSocketOptions): Transport {
   const settings = parseOptions('websocket', websocketOptions, options);
   const route = createRouter(settings);
   const address = new Address('websocket', options, ['ws:', 'wss:', 'http:', 'https:']);
+  const Client = options.WebSocket ?? wsClient();
   let protocols: string[] = [];
   return {
     // Some servers take their token as a subprotocol.
@@ -71,7 +76,7 @@ export function websocket(options: WebSocketOptions): Transport {
       checkProtocols(protocols);
       const routeOptions = await route(url, dial.signal);
       dial.signal.throwIfAborted();
-      const socket = new (options.WebSocket ?? WebSocket)(url.href, protocols, {
+      const socket = new Client(url.href, protocols, {
         ...routeOptions,
         headers,
         maxPayload: Math.min(Math.ceil(settings.maxFrameBytes), MAX_PAYLOAD),
@@ -113,7 +118,7 @@ function openConnection(
 
   /** The close frame is a courtesy. Waiting for its answer would let a frozen peer hold us. */
   function hangUp(code: number): void {
-    if (socket.readyState === WebSocket.OPEN) socket.close(code);
+    if (socket.readyState === OPEN) socket.close(code);
     socket.terminate();
   }
 
@@ -137,7 +142,7 @@ function openConnection(
 
   function send(data: string | Uint8Array): Promise<void> {
     return new Promise((resolve, reject) => {
-      if (socket.readyState !== WebSocket.OPEN) {
+      if (socket.readyState !== OPEN) {
         throw new ConnectionError('not_open', 'The connection is closing.', 'Nothing was sent.');
       }
       if (socket.bufferedAmount >= maxBufferedBytes) {
@@ -157,6 +162,7 @@ function openConnection(
     .on('error', (error) => fail(explain(error)))
     .on('close', (code, reason) => fail(closed(host, code, reason.toString())))
     .on('upgrade', ({ headers, socket: wire }) => {
+      if (!wire) return fail(noSocket());
       const problem = wrongProtocol(host, offered, headers['sec-websocket-protocol']);
       if (problem) fail(problem);
       // Any bytes are a sign of life: a ping, a pong, or a large frame long before it is complete.
