@@ -5,6 +5,7 @@ import type {
   AnyTransitionDefinition,
   StateValue,
 } from 'xstate';
+import { guardName, INLINE, nameOf } from './names.ts';
 
 // The only module that reads XState's state nodes. Everything else works on the plain graph.
 
@@ -161,22 +162,7 @@ function triggerOf(
   return { kind: outcome, trigger: `${outcome} ${source === INLINE ? actor : source}` };
 }
 
-const INLINE = '(inline)';
-
 /** The name under which an actor's logic was set up. */
 export function sourceName(src: unknown): string {
   return typeof src === 'string' && !src.startsWith('xstate.invoke.') ? src : INLINE;
-}
-
-function nameOf(reference: unknown): string {
-  if (typeof reference === 'string') return reference;
-  const { type, name } = Object(reference) as { type?: string; name?: string };
-  // A function written in place is named after the key that holds it, which says nothing.
-  return type ?? (name && !['actions', 'entry', 'exit', 'guard'].includes(name) ? name : INLINE);
-}
-
-function guardName(guard: unknown): string {
-  const { guards, stateValue } = Object(guard) as { guards?: unknown[]; stateValue?: unknown };
-  if (stateValue !== undefined) return `stateIn(${JSON.stringify(stateValue)})`;
-  return guards ? `${nameOf(guard)}(${guards.map(guardName).join(', ')})` : nameOf(guard);
 }
