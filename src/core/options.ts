@@ -1,58 +1,44 @@
-import { closest, distance } from 'fastest-levenshtein';
+import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { systemClock, type Clock } from './clock.ts';
-import type { Logger } from './logger.ts';
+import { systemClock } from './clock.ts';
 import { withMonotonic } from './monotonic.ts';
+import { describeNonObject, describeUnknown, describeUnknownKeys } from './option-errors.ts';
+import { OptionsError, suggest } from './option-errors.ts';
+import * as rules from './rules.ts';
 
-/** A mistake in options or configuration. The message locates it and gives the remedy. */
-export class OptionsError extends TypeError {
-  readonly code = 'invalid_options';
+export { describeUnknown, OptionsError, suggest };
+
+/** The schema of a rule that takes a value as it is. */
+function toSchema<T>(rule: rules.Rule<T>): z.ZodCustom<T, T> {
+  function findProblem(value: unknown): string | undefined {
+    let problem: string | undefined;
+    rule(value, (message) => (problem = message));
+    return problem;
+  }
+  return z.custom<T>((value) => !findProblem(value), { error: ({ input }) => findProblem(input) });
 }
 
 /** Zero or more. Unlike `z.number()`, it takes `Infinity`, which means no limit. */
-export const nonNegative = z.custom<number>(
-  (value) => typeof value === 'number' && value >= 0,
-  'must be a number, zero or more',
-);
+export const nonNegative = toSchema(rules.nonNegative);
 
 /** Above zero, `Infinity` included. */
-export const positive = z.custom<number>(
-  (value) => typeof value === 'number' && value > 0,
-  'must be a number above zero',
-);
+export const positive = toSchema(rules.positive);
 
 export const nonBlank = z.string().regex(/\S/, 'must not be blank');
 
 export function callable<T>(): z.ZodType<T, T> {
-  return z.custom<T>((value) => typeof value === 'function', 'must be a function');
+  return toSchema(rules.callable as rules.Rule<T>);
 }
 
 /** A schema for an object that has these methods, such as a store or a logger. It is not copied. */
 export function port<T>(description: string, ...methods: (keyof T & string)[]): z.ZodType<T> {
-  return z.custom<T>(
-    (value) => methods.every((method) => typeof Object(value)[method] === 'function'),
-    `must be ${description}`,
-  );
+  return toSchema(rules.port<T>(description, ...methods));
 }
 
-export const clockSchema = port<Clock>('a clock', 'now', 'setTimeout', 'clearTimeout');
+export const clockSchema = toSchema(rules.clock);
 /** A `clock` option that defaults to the system clock, and always has `monotonic`. */
 export const monotonicClockSchema = clockSchema.default(() => systemClock).transform(withMonotonic);
-export const loggerSchema = port<Logger>(
-  'a logger with debug, info, warn and error, such as console',
-  'debug',
-  'info',
-  'warn',
-  'error',
-);
-
-/** The advice for an unknown name: the nearest known one, or else all of them. */
-export function suggest(name: string, known: readonly string[]): string {
-  const nearest = known.length > 0 ? closest(name, known) : undefined;
-  return nearest !== undefined && distance(name, nearest) <= Math.max(2, name.length / 3)
-    ? `Did you mean "${nearest}"?`
-    : `Use one of: ${known.join(', ')}.`;
-}
+export const loggerSchema = toSchema(rules.logger);
 
 /**
  * Which unknown keys are refused. Use a narrow rule if the object may hold the caller's own keys.
@@ -101,10 +87,6 @@ export function checkKeys(
   if (bad) throw new OptionsError(`${where}: ${describeUnknown(bad.key, bad.advice)}`);
 }
 
-export function describeUnknown(key: string, advice: string): string {
-  return `unknown key ${JSON.stringify(key)}. ${advice}`;
-}
-
 /** An object schema that refuses unknown keys and suggests the key that was meant. */
 export function strictOptions<Shape extends z.ZodRawShape>(
   shape: Shape,
@@ -112,9 +94,9 @@ export function strictOptions<Shape extends z.ZodRawShape>(
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === 'unrecognized_keys'
-        ? issue.keys.map((key) => describeUnknown(key, suggest(key, Object.keys(shape)))).join(' ')
+        ? describeUnknownKeys(issue.keys, Object.keys(shape))
         : issue.code === 'invalid_type'
-          ? `must be an object, with keys such as ${Object.keys(shape).slice(0, 3).join(', ')}`
+          ? describeNonObject(Object.keys(shape))
           : undefined,
   });
 }

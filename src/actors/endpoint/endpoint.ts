@@ -1,14 +1,12 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { Observable, type Subscriber } from 'rxjs';
-import { z } from 'zod';
 import type { ConnectionError } from '../../core/connection/failure.ts';
-import { callable, parseOptions, strictOptions } from '../../core/options.ts';
+import { check, object } from '../../core/rules.ts';
 import { isThenable } from '../../core/thenable.ts';
 import type { Frame, Link } from '../../core/transport.ts';
-import { connectionShape } from '../../machines/endpoint/policy.ts';
 import { toConnectionError } from './diagnostics.ts';
 import { EndpointHandle, type ActorOptions, type EndpointControls } from './handle.ts';
-import { commonShape, type EndpointInput } from './input.ts';
+import { endpointShape, type EndpointInput } from './input.ts';
 import { FrameReader } from './reader.ts';
 
 /** The options of `createEndpoint`. */
@@ -24,13 +22,7 @@ export interface Endpoint extends EndpointControls, AsyncIterable<Frame>, AsyncD
   send(this: void, data: string | Uint8Array): Promise<void>;
 }
 
-const endpointOptions = strictOptions({
-  ...commonShape,
-  ...connectionShape,
-  signal: z.instanceof(AbortSignal).optional(),
-  cursor: callable().optional(),
-  forgetCursor: callable().optional(),
-});
+const endpointOptions = object(endpointShape);
 
 class TransportEndpoint extends EndpointHandle implements Endpoint {
   readonly #receive: EndpointOptions['receive'];
@@ -118,6 +110,6 @@ function offerToAll(
  * Nothing happens until `start`. Bad options throw a `TypeError` at once.
  */
 export function createEndpoint(options: EndpointOptions): Endpoint {
-  parseOptions('createEndpoint', endpointOptions, options);
+  check('createEndpoint', endpointOptions, options);
   return new TransportEndpoint(options);
 }

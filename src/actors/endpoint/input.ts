@@ -1,16 +1,19 @@
 import type { AnyActorRef } from 'xstate';
-import { z } from 'zod';
 import type { Clock } from '../../core/clock.ts';
 import type { Logger } from '../../core/logger.ts';
 import {
-  callable,
-  clockSchema,
-  loggerSchema,
+  anything,
+  clock,
+  flag,
+  hook,
+  logger,
   nonBlank,
-  strictOptions,
-} from '../../core/options.ts';
+  object,
+  optional,
+  rule,
+} from '../../core/rules.ts';
 import type { ConnectionSettings } from '../../core/transport.ts';
-import { CONNECTION_SETTINGS, connectionShape } from '../../machines/endpoint/policy.ts';
+import { connectionShape } from '../../machines/endpoint/policy.ts';
 
 /** The input of `endpointMachine`. */
 export type EndpointInput = ConnectionSettings & {
@@ -38,28 +41,29 @@ export type EndpointInput = ConnectionSettings & {
   redact?: ((text: string) => string) | undefined;
 };
 
-/** The schema of the options that `createEndpoint` and `createEndpointLifecycle` share. */
+/** The rules for the options that `createEndpoint` and `createEndpointLifecycle` share. */
 export const commonShape = {
   name: nonBlank,
-  logger: loggerSchema.optional(),
-  clock: clockSchema.optional(),
-  random: callable().optional(),
-  redact: callable().optional(),
-  inspect: callable().optional(),
+  logger: optional(logger),
+  clock: optional(clock),
+  random: hook,
+  redact: hook,
+  inspect: hook,
 };
 
-const unchecked = z.unknown().optional();
-
-/** The chart validates the connection settings before this runs, so only their keys are checked. */
-export const inputSchema = strictOptions({
-  ...Object.fromEntries(CONNECTION_SETTINGS.map((key) => [key, unchecked])),
+/** The rules for the options that `createEndpoint` and `endpointMachine` share. */
+export const endpointShape = {
   ...commonShape,
-  transport: connectionShape.transport,
-  clock: unchecked,
-  replyTo: unchecked,
-  autoStart: z.boolean().optional(),
-  signal: z.instanceof(AbortSignal).optional(),
-  cursor: callable().optional(),
-  forgetCursor: callable().optional(),
-  onAlive: callable().optional(),
+  ...connectionShape,
+  signal: optional(rule('an AbortSignal', (value) => value instanceof AbortSignal)),
+  cursor: hook,
+  forgetCursor: hook,
+};
+
+export const inputRules = object({
+  ...endpointShape,
+  clock: anything,
+  replyTo: anything,
+  autoStart: optional(flag),
+  onAlive: hook,
 });

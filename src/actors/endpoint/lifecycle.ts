@@ -1,5 +1,6 @@
 import type { HeartbeatOptions } from '../../core/connection/options.ts';
-import { OptionsError, parseOptions, strictOptions } from '../../core/options.ts';
+import { OptionsError } from '../../core/option-errors.ts';
+import { check, object } from '../../core/rules.ts';
 import type { Connection, Dial } from '../../core/transport.ts';
 import { connectionShape } from '../../machines/endpoint/policy.ts';
 import { contain } from '../contain.ts';
@@ -43,7 +44,7 @@ export interface EndpointLifecycle extends EndpointControls {
 }
 
 const { reconnect, heartbeat, connectTimeoutMs, minUptimeMs, classify } = connectionShape;
-const lifecycleOptions = strictOptions({
+const lifecycleOptions = object({
   ...commonShape,
   reconnect,
   heartbeat,
@@ -131,6 +132,6 @@ class Lifecycle extends EndpointHandle implements EndpointLifecycle {
 
 /** Reconnection, heartbeat and stop races for a socket of your own. Bad options throw at once. */
 export function createEndpointLifecycle(options: EndpointLifecycleOptions): EndpointLifecycle {
-  const parsed = parseOptions('createEndpointLifecycle', lifecycleOptions, options);
+  const parsed = check('createEndpointLifecycle', lifecycleOptions, options);
   return new Lifecycle(options, parsed.heartbeat.intervalMs);
 }

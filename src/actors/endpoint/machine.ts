@@ -1,12 +1,12 @@
 import type { ActorRefFrom, AnyActorRef, EventObject } from 'xstate';
 import type { EndpointReport } from '../../core/connection/report.ts';
-import { parseOptions } from '../../core/options.ts';
+import { check } from '../../core/rules.ts';
 import { endpointChart } from '../../machines/endpoint.ts';
 import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
 import type { Composable } from '../composable.ts';
 import { ConnectionManager } from './connection-manager.ts';
 import { toConnectionError } from './diagnostics.ts';
-import { inputSchema, type EndpointInput } from './input.ts';
+import { inputRules, type EndpointInput } from './input.ts';
 
 /** Managers are kept beside their actors, so that no snapshot can reach a socket or a credential. */
 const managers = new WeakMap<AnyActorRef, ConnectionManager>();
@@ -36,7 +36,7 @@ const bound = endpointChart.provide({
   actions: {
     bind: ({ self, context, event }) => {
       const { input } = event as EventObject as EventObject & { input: EndpointInput };
-      parseOptions('endpointMachine', inputSchema, input);
+      check('endpointMachine', inputRules, input);
       managers.set(self, new ConnectionManager(self, input, context.policy));
     },
     write: ({ self, event }) => event.type === 'send' && managerOf(self).write(event),

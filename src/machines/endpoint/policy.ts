@@ -1,76 +1,84 @@
-/** The options of a connection as its chart reads them: their schema, defaults and backoff. */
-import { z } from 'zod';
+/** The options of a connection as its chart reads them: their rules, defaults and backoff. */
 import { clampDelay } from '../../core/clock.ts';
-import {
-  callable,
-  nonNegative,
-  parseOptions,
-  port,
-  positive,
-  strictOptions,
-} from '../../core/options.ts';
+import { check, flag, hook, nonNegative, object, oneOf, optional } from '../../core/rules.ts';
+import { port, positive, rule, type Checked, type Rule } from '../../core/rules.ts';
 import type { ConnectionSettings, Polling, Transport } from '../../core/transport.ts';
 import { backoff } from '../shared/backoff.ts';
 
 const MIB = 1024 * 1024;
 
-const reconnectOptions = strictOptions({
-  initialIntervalMs: nonNegative.default(5000),
-  multiplier: nonNegative.default(2),
-  maxIntervalMs: nonNegative.default(60_000),
-  jitterMs: nonNegative.default(250),
-  fullJitter: z.boolean().default(false),
-  maxAttempts: nonNegative.default(Infinity),
-  retryFirstConnect: z.boolean().default(false),
-  maxRetryAfterMs: nonNegative.default(3_600_000),
-  graceMs: nonNegative.default(600_000),
-  delay: callable<(retries: number) => number>().optional(),
+const reconnectOptions = object({
+  initialIntervalMs: optional(nonNegative, 5000),
+  multiplier: optional(nonNegative, 2),
+  maxIntervalMs: optional(nonNegative, 60_000),
+  jitterMs: optional(nonNegative, 250),
+  fullJitter: optional(flag, false),
+  maxAttempts: optional(nonNegative, Infinity),
+  retryFirstConnect: optional(flag, false),
+  maxRetryAfterMs: optional(nonNegative, 3_600_000),
+  graceMs: optional(nonNegative, 600_000),
+  delay: hook as Rule<((retries: number) => number) | undefined>,
 });
 
-const policyShape = {
-  reconnect: z.preprocess(
-    (value = true) => (typeof value === 'boolean' ? { maxAttempts: value ? Infinity : 0 } : value),
-    reconnectOptions,
-  ),
-  heartbeat: strictOptions({
-    intervalMs: z.union([z.number(), nonNegative], 'must be a number').default(30_000),
-    watchdogMisses: nonNegative.default(2),
-    life: z.enum(['traffic', 'explicit']).default('traffic'),
-  }).prefault({}),
-  inbound: strictOptions({
-    maxFrames: positive.default(1024),
-    maxBytes: positive.default(16 * MIB),
-    whenFull: z.enum(['pause', 'disconnect']).default('pause'),
-    maxQueuedFrames: positive.default(65_536),
-    maxQueuedBytes: positive.default(64 * MIB),
-  }).prefault({}),
-  connectTimeoutMs: nonNegative.default(20_000),
-  minUptimeMs: nonNegative.default(5000),
-  dataTimeoutMs: nonNegative.default(0),
-  drainTimeoutMs: positive.default(30_000),
-  catchesUp: z.boolean().default(false),
-};
-const policySchema = z.object(policyShape);
+const reconnect: typeof reconnectOptions = (value = true, refuse) =>
+  reconnectOptions(
+    typeof value === 'boolean' ? { maxAttempts: value ? Infinity : 0 } : value,
+    refuse,
+  );
 
-/** The schema of each connection setting, for each entry point to extend with its own options. */
+/** A negative interval is off, like zero. */
+const interval = rule<number>(
+  'a number',
+  (value) => typeof value === 'number' && value > -Infinity,
+);
+
+const policyShape = {
+  reconnect,
+  heartbeat: optional(
+    object({
+      intervalMs: optional(interval, 30_000),
+      watchdogMisses: optional(nonNegative, 2),
+      life: optional(oneOf('traffic', 'explicit'), 'traffic'),
+    }),
+    {},
+  ),
+  inbound: optional(
+    object({
+      maxFrames: optional(positive, 1024),
+      maxBytes: optional(positive, 16 * MIB),
+      whenFull: optional(oneOf('pause', 'disconnect'), 'pause'),
+      maxQueuedFrames: optional(positive, 65_536),
+      maxQueuedBytes: optional(positive, 64 * MIB),
+    }),
+    {},
+  ),
+  connectTimeoutMs: optional(nonNegative, 20_000),
+  minUptimeMs: optional(nonNegative, 5000),
+  dataTimeoutMs: optional(nonNegative, 0),
+  drainTimeoutMs: optional(positive, 30_000),
+  catchesUp: optional(flag, false),
+};
+const policyOptions = object(policyShape, 'ignored');
+
+/** The rule for each connection setting, for each entry point to extend with its own options. */
 export const connectionShape = {
   transport: port<Transport>('a transport, such as websocket({ url })', 'connect'),
-  handshake: callable().optional(),
-  intercept: callable().optional(),
-  receive: callable().optional(),
-  skip: callable().optional(),
-  beat: callable().optional(),
-  classify: callable().optional(),
+  handshake: hook,
+  intercept: hook,
+  receive: hook,
+  skip: hook,
+  beat: hook,
+  classify: hook,
   ...policyShape,
-} satisfies Record<keyof ConnectionSettings, z.ZodType>;
+} satisfies Record<keyof ConnectionSettings, Rule<unknown>>;
 
 export const CONNECTION_SETTINGS = Object.keys(connectionShape) as (keyof ConnectionSettings)[];
 
 /** The limits and timings of a connection, with every default filled in. It holds no credential. */
-export type ConnectionPolicy = z.output<typeof policySchema> & { polling?: Polling };
+export type ConnectionPolicy = Checked<typeof policyShape> & { polling?: Polling };
 
 export function toPolicy(where: string, settings: Partial<ConnectionSettings>): ConnectionPolicy {
-  const policy: ConnectionPolicy = parseOptions(where, policySchema, settings);
+  const policy: ConnectionPolicy = check(where, policyOptions, settings);
   const { listens, polling } = settings.transport ?? {};
   if (listens || polling) policy.heartbeat = { ...policy.heartbeat, intervalMs: 0 };
   if (!polling) return policy;
