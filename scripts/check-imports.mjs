@@ -51,7 +51,7 @@ const BANNED = {
 
 /** What `import 'hawser'` must not load, however indirectly. */
 const HEAVY =
-  /^(stores|inspector)\/|^(pg|node:sqlite|@photostructure\/sqlite|@statelyai\/inspect|elkjs)(\/|$)/;
+  /^(stores|inspector)\/|^(pg|node:sqlite|@photostructure\/sqlite|@statelyai\/inspect|elkjs|@babel\/parser)(\/|$)/;
 
 const root = process.argv[2] ?? 'src';
 const problems = [];

@@ -80,6 +80,18 @@ for (const { name, machine } of charts) {
   files.set(`${name}.svg`, await toSvg(machine));
 }
 
+// The README's picture. docs/charts.md gives the same options as a command.
+const endpoint = charts.find(({ name }) => name === 'endpoint');
+if (endpoint) {
+  const overview = await toSvg(endpoint.machine, {
+    depth: 3,
+    fold: ['started.heartbeat', 'started.handover'],
+    hide: ['started.link.suspended'],
+    brief: true,
+  });
+  files.set('endpoint.overview.svg', overview);
+}
+
 const present = existsSync(folder) ? readdirSync(folder) : [];
 const orphans = present.filter(
   (name) => /\.(stately\.js|json|mmd|svg)$/.test(name) && !files.has(name),

@@ -1,6 +1,6 @@
 /** A stretch of text in one colour. */
 export interface Run {
-  role: 'event' | 'keyword' | 'guard' | 'action';
+  role: 'event' | 'keyword' | 'guard' | 'action' | 'prose';
   text: string;
 }
 
@@ -14,6 +14,8 @@ export interface Box {
   badge?: string;
   /** The id of the state that the box stands for. */
   state?: string;
+  /** Whether the state has children that are not drawn. */
+  isFolded?: boolean;
   notes: readonly Line[];
   children: readonly Box[];
 }

@@ -1,29 +1,31 @@
 import type { AnyStateMachine } from 'xstate';
-import { connections, stateCaptions } from './captions.ts';
-import { printable, type Line } from './figure.ts';
-import type { ChartState } from './graph.ts';
+import { connections, stateCaptions, textOf } from './captions.ts';
+import { printable } from './figure.ts';
+import type { ShownState } from './fold.ts';
 import { indexGraph } from './indexed-graph.ts';
+import { checkDiagramOptions, type DiagramOptions } from './options.ts';
 
 /**
  * A machine as a Mermaid state diagram. Mermaid joins only siblings, so an arrow that crosses a
  * border is drawn between the states around its ends, and its label names the real ones.
  */
-export function toMermaid(machine: AnyStateMachine): string {
-  const graph = indexGraph('toMermaid', machine);
+export function toMermaid(machine: AnyStateMachine, options: DiagramOptions = {}): string {
+  const { brief = false, ...extent } = checkDiagramOptions('toMermaid', options);
+  const graph = indexGraph('toMermaid', machine, extent);
   // Names appear only as escaped labels, so none can be read as syntax.
   const ids = new Map(graph.states.map((state, index) => [state, `s${index}`]));
   const notes = new Map(
-    graph.states.map((state) => [state, stateCaptions(graph, state).map(textOf)]),
+    graph.states.map((state) => [state, stateCaptions(graph, state, brief).map(textOf)]),
   );
   const arrows = new Map(graph.states.map((state) => [state, new Map<string, string[]>()]));
 
-  for (const { source, target, captions } of connections(graph)) {
+  for (const { source, target, captions } of connections(graph, brief)) {
     const [from, to] = [graph.lineage(source), graph.lineage(target)];
     let depth = 0;
     while (depth < from.length && from[depth] === to[depth]) depth++;
     const scope = from[depth - 1]!;
     const isDrawable = scope.type !== 'parallel' && depth < from.length && depth < to.length;
-    const ending = (word: string, lineage: ChartState[], isImplied: boolean): string[] => {
+    const ending = (word: string, lineage: ShownState[], isImplied: boolean): string[] => {
       const path = lineage.slice(depth).map(({ key }) => key);
       return isImplied ? [] : [`${word} ${path.length > 0 ? path.join('.') : scope.key}`];
     };
@@ -41,9 +43,10 @@ export function toMermaid(machine: AnyStateMachine): string {
     } else notes.get(scope)!.push(...labels);
   }
 
-  function write(state: ChartState): string[] {
+  function write(state: ShownState): string[] {
     const id = ids.get(state)!;
-    const name = `state "${escape(state.key) || ' '}" as ${id}`;
+    const title = state.folded.length > 0 ? `${state.key} …` : state.key;
+    const name = `state "${escape(title) || ' '}" as ${id}`;
     const note = notes.get(state)!.map(escape).join('<br>');
     if (state.children.length === 0) return [name, ...(note ? [`${id} : ${note}`] : [])];
 
@@ -76,10 +79,6 @@ export function toMermaid(machine: AnyStateMachine): string {
   ];
   const lines = [...write(graph.root), ...(insets.length > 0 ? style : [])];
   return `stateDiagram-v2\n${lines.map((line) => `  ${line}\n`).join('')}`;
-}
-
-function textOf(line: Line): string {
-  return line.map(({ text }) => text).join('');
 }
 
 /** Mermaid reads Markdown and HTML in labels, and finds the word `direction` anywhere in a line. */

@@ -65,6 +65,8 @@ ${scoped(colours('dark'))}
 
 const CORNER = 8;
 const TIP = 8;
+/** How far the card behind a folded state shows. */
+const STACK = 3;
 
 /** Draws a figure on its own opaque ground, so that it can be read on a page of any colour. */
 export async function drawFigure(figure: Figure): Promise<string> {
@@ -96,6 +98,7 @@ function drawBox(box: Box, layout: Layout, depth: number): string[] {
     box.badge === undefined ? '' : `<tspan class="action">  ${escape(box.badge)}</tspan>`;
   const parts = [
     `<g class="${classes.join(' ')}"${box.state === undefined ? '' : ` data-state="${attribute(box.state)}"`}>`,
+    box.isFolded ? drawRect({ x: x + STACK, y: y + STACK, width, height }, CORNER) : '',
     drawRect({ x, y, width, height }, CORNER),
     box.kind === 'final'
       ? drawRect({ x: x + 3, y: y + 3, width: width - 6, height: height - 6 }, CORNER - 3)

@@ -1,7 +1,11 @@
 import { printable, type Box, type Line, type Run } from './figure.ts';
 
-/** These share their metrics, so a picture laid out once fits on every system. */
-export const FONT = "Helvetica, Arial, 'Liberation Sans', Arimo, sans-serif";
+/**
+ * These share their metrics, so a picture laid out once fits on every system. The condensed DejaVu
+ * comes close, for a Linux that has none of the others.
+ */
+export const FONT =
+  "Helvetica, Arial, 'Liberation Sans', Arimo, 'DejaVu Sans Condensed', sans-serif";
 
 /** Sizes, in pixels. */
 export const TITLE_SIZE = 15;
@@ -40,7 +44,7 @@ function blockWidth(lines: readonly Line[]): number {
   return Math.max(0, ...widths);
 }
 
-/** Breaks a line between runs, indenting what follows. Runs of one role stay together if they can. */
+/** Breaks a line between runs, indenting what follows unless it is prose. Runs of one role stay together if they can. */
 export function wrap(line: Line, width: number): Line[] {
   const lines: Run[][] = [[]];
   for (const [index, run] of line.entries()) {
@@ -48,7 +52,7 @@ export function wrap(line: Line, width: number): Line[] {
     const isFirstOfRole = line[index - 1]?.role !== run.role;
     const next = isFirstOfRole ? line.filter(({ role }) => role === run.role) : [run];
     if (blockWidth([last]) > width / 4 && blockWidth([[...last, ...next]]) > width) {
-      lines.push([{ ...run, text: `  ${run.text}` }]);
+      lines.push([{ ...run, text: run.role === 'prose' ? run.text.trimStart() : `  ${run.text}` }]);
     } else last.push(run);
   }
   return lines;

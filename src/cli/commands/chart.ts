@@ -1,7 +1,8 @@
 import { extname, resolve } from 'node:path';
 import { Option, type Command } from 'commander';
-import { toJson, toMermaid, toStately, toSvg } from '../../charts/index.ts';
+import { toJson, toMermaid, toStately, toSvg, type DiagramOptions } from '../../charts/index.ts';
 import { HawserError } from '../../core/errors.ts';
+import { toWholeNumber } from '../args.ts';
 import { loadMachine } from '../load-machine.ts';
 import { exit } from '../terminal.ts';
 import { writeOut } from '../write-out.ts';
@@ -20,7 +21,7 @@ const FORMAT_OF_EXTENSION: Record<string, Format> = {
   '.mermaid': 'mermaid',
 };
 
-interface ChartOptions {
+interface Flags extends DiagramOptions {
   export?: string;
   format?: Format;
   out?: string;
@@ -36,8 +37,8 @@ function formatOf(out: string | undefined): Format {
   );
 }
 
-async function chart(specifier: string, options: ChartOptions): Promise<never> {
-  const { out } = options;
+async function chart(specifier: string, options: Flags): Promise<never> {
+  const { out, format: chosen, export: name, ...extent } = options;
   if (out !== undefined && resolve(out) === resolve(specifier)) {
     throw new HawserError(
       'chart_overwrite',
@@ -45,14 +46,25 @@ async function chart(specifier: string, options: ChartOptions): Promise<never> {
       'Choose another file.',
     );
   }
-  const format = options.format ?? formatOf(out);
+  const format = chosen ?? formatOf(out);
+  if ((extent.brief || extent.hide) && format !== 'svg' && format !== 'mermaid') {
+    throw new HawserError(
+      'chart_format',
+      `${extent.brief ? '--brief' : '--hide'} is for diagrams, and the ${format} format is a machine.`,
+      'Leave it out, or use --format svg or mermaid.',
+    );
+  }
   // Whatever the module logs goes to stderr, since stdout is for the chart.
   Object.assign(console, new console.Console(process.stderr));
-  const { machine } = await loadMachine(specifier, options.export);
-  const text = await WRITERS[format](machine);
+  const { machine } = await loadMachine(specifier, name);
+  const text = await WRITERS[format](machine, extent);
   if (out === undefined) process.stdout.write(text);
   else await writeOut(out, text);
   return exit(0);
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 export function define(command: Command): void {
@@ -64,6 +76,10 @@ export function define(command: Command): void {
         Object.keys(WRITERS),
       ),
     )
+    .option('--depth <levels>', 'keep this many levels of states, and fold the rest', toWholeNumber)
+    .option('--fold <state>', 'fold this state too, such as on.deck; repeatable', collect)
+    .option('--hide <state>', 'in svg and mermaid, leave this state out; repeatable', collect)
+    .option('--brief', 'in svg and mermaid, show descriptions and no actions')
     .option('--out <file>', 'write to this file instead of stdout')
     .action(chart);
 }
