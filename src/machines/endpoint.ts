@@ -203,6 +203,7 @@ export const endpointChart = setup({
   },
 }).createMachine({
   id: 'endpoint',
+  description: 'One connection that stays up',
   context: ({ input }) => ({
     name: input.name,
     replyTo: input.replyTo,
@@ -229,9 +230,21 @@ export const endpointChart = setup({
   },
   initial: 'idle',
   states: {
-    idle: { entry: 'announceIdle', on: { start: 'started' } },
-    closed: { entry: ['giveUp', 'announceClosed'], on: { start: 'started' } },
-    stopped: { entry: ['discardUnread', 'announceStopped'], on: { start: 'started' } },
+    idle: {
+      description: 'Waits to be started',
+      entry: 'announceIdle',
+      on: { start: 'started' },
+    },
+    closed: {
+      description: 'Has given up',
+      entry: ['giveUp', 'announceClosed'],
+      on: { start: 'started' },
+    },
+    stopped: {
+      description: 'Reached from any state',
+      entry: ['discardUnread', 'announceStopped'],
+      on: { start: 'started' },
+    },
     started: {
       type: 'parallel',
       entry: ['resetRetries', 'clearFailure'],
@@ -242,6 +255,7 @@ export const endpointChart = setup({
           states: {
             connecting: {
               ...attempt,
+              description: 'Dials for the first time',
               entry: ['supersede', 'dial', 'announceConnecting'],
               on: {
                 'link.ready': { guard: 'isCurrent', target: 'open' },
@@ -253,6 +267,7 @@ export const endpointChart = setup({
               },
             },
             open: {
+              description: 'Frames flow',
               type: 'parallel',
               entry: ['clearFailure', 'noteOpen'],
               on: {
@@ -327,6 +342,7 @@ export const endpointChart = setup({
               },
             },
             suspended: {
+              description: 'Connected, but the peer cannot serve',
               id: 'suspended',
               on: {
                 'link.ready': { guard: 'isCurrent', target: 'open' },
@@ -353,6 +369,7 @@ export const endpointChart = setup({
               },
             },
             down: {
+              description: 'Retry, or give up?',
               id: 'down',
               entry: 'supersede',
               always: [
@@ -361,6 +378,7 @@ export const endpointChart = setup({
               ],
             },
             reconnecting: {
+              description: 'Backs off, then dials again',
               initial: 'planning',
               states: {
                 planning: {
@@ -392,6 +410,8 @@ export const endpointChart = setup({
           },
         },
         heartbeat: {
+          description:
+            'The watchdog. Pings or polls, and reports link.lost when the peer goes silent',
           initial: 'off',
           on: {
             'heartbeat.start': [
@@ -440,6 +460,7 @@ export const endpointChart = setup({
           },
         },
         handover: {
+          description: 'Drains a retiring link while the next one opens',
           initial: 'none',
           on: {
             'link.retiring': { guard: 'isCurrent', target: '.overlapping' },
