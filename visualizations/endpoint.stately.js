@@ -5,6 +5,7 @@ import { createMachine } from 'xstate';
 export const machine = createMachine(
   {
     id: "endpoint",
+    description: "One connection that stays up",
     entry: ["bind", "startIfAutomatic"],
     always: { guard: "isResumeHopeless", actions: ["forgetCursor", "resetRefusals"] },
     on: {
@@ -15,9 +16,17 @@ export const machine = createMachine(
     },
     initial: "idle",
     states: {
-      idle: { entry: "announceIdle", on: { start: "started" } },
-      closed: { entry: ["giveUp", "announceClosed"], on: { start: "started" } },
-      stopped: { entry: ["discardUnread", "announceStopped"], on: { start: "started" } },
+      idle: { description: "Waits to be started", entry: "announceIdle", on: { start: "started" } },
+      closed: {
+        description: "Has given up",
+        entry: ["giveUp", "announceClosed"],
+        on: { start: "started" },
+      },
+      stopped: {
+        description: "Reached from any state",
+        entry: ["discardUnread", "announceStopped"],
+        on: { start: "started" },
+      },
       started: {
         type: "parallel",
         entry: ["resetRetries", "clearFailure"],
@@ -27,6 +36,7 @@ export const machine = createMachine(
             initial: "connecting",
             states: {
               connecting: {
+                description: "Dials for the first time",
                 entry: ["supersede", "dial", "announceConnecting"],
                 on: {
                   "link.ready": { target: "open", guard: "isCurrent" },
@@ -48,6 +58,7 @@ export const machine = createMachine(
               },
               open: {
                 type: "parallel",
+                description: "Frames flow",
                 entry: ["clearFailure", "noteOpen"],
                 on: {
                   reconnect: { target: "#dialing", actions: ["hangUp", "endHeartbeat"] },
@@ -128,6 +139,7 @@ export const machine = createMachine(
               },
               suspended: {
                 id: "suspended",
+                description: "Connected, but the peer cannot serve",
                 on: {
                   "link.ready": { target: "open", guard: "isCurrent" },
                   "link.lost": {
@@ -154,6 +166,7 @@ export const machine = createMachine(
               },
               down: {
                 id: "down",
+                description: "Retry, or give up?",
                 entry: "supersede",
                 always: [
                   { target: "reconnecting", guard: "mayRetry" },
@@ -161,6 +174,7 @@ export const machine = createMachine(
                 ],
               },
               reconnecting: {
+                description: "Backs off, then dials again",
                 initial: "planning",
                 states: {
                   planning: {
@@ -200,6 +214,7 @@ export const machine = createMachine(
             },
           },
           heartbeat: {
+            description: "The watchdog. Pings or polls, and reports link.lost when the peer goes silent",
             on: {
               "heartbeat.start": [
                 { guard: "isPolled" },
@@ -266,6 +281,7 @@ export const machine = createMachine(
             },
           },
           handover: {
+            description: "Drains a retiring link while the next one opens",
             on: {
               "link.retiring": { target: ".overlapping", guard: "isCurrent" },
               "link.drained": ".none",
