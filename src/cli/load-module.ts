@@ -12,14 +12,8 @@ async function loaderIn(folder: string): Promise<Jiti> {
   return createJiti(join(folder, 'index.js'), { interopDefault: false, sourceMaps: true });
 }
 
-/**
- * Imports a user's module: a JavaScript or TypeScript file, or an installed package. Either is
- * looked for from `folder`.
- */
-export async function loadModule(
-  specifier: string,
-  folder = process.cwd(),
-): Promise<Record<string, unknown>> {
+/** The URL of a file or an installed package. Either is looked for from `folder`. */
+export async function findModule(specifier: string, folder: string): Promise<string> {
   const file = resolve(folder, specifier);
   const isPath = LOOKS_LIKE_A_PATH.test(specifier);
   const url = isPath
@@ -31,6 +25,15 @@ export async function loadModule(
       : [`There is no package "${specifier}".`, 'Install it, or give a file, such as ./bot.mjs.'];
     throw new HawserError('module_missing', problem, remedy);
   }
+  return url;
+}
+
+/** Imports a bot's handler or adapter: a JavaScript or TypeScript file, or an installed package. */
+export async function loadModule(
+  specifier: string,
+  folder = process.cwd(),
+): Promise<Record<string, unknown>> {
+  const url = await findModule(specifier, folder);
   try {
     return await (TYPESCRIPT.test(url) ? (await loaderIn(folder)).import(url) : import(url));
   } catch (error) {

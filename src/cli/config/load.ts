@@ -12,7 +12,7 @@ import type { StoreConfig } from '../open-store.ts';
 import { checkWithCoercion, valueAt } from './coerce.ts';
 import { configError, issuesOf, formatIssues } from './issues.ts';
 import { findAdapter, findHandler, type HandlerModule } from './modules.ts';
-import { readConfigFile } from './read-file.ts';
+import { IGNORED_KEY, readConfigFile } from './read-file.ts';
 import { fileSchema } from './schema.ts';
 import { findBareVariables, substituteEnv } from './substitute-env.ts';
 
@@ -83,9 +83,6 @@ function resolveStore(store: Settings['store'], folder: string): StoreConfig {
 
 const BRACES =
   'is taken as text, "$" and all. To read a variable, put its name in braces, as in ${NAME}.';
-
-/** `$schema` is for editors, and keys that begin with `x-` hold anchors. */
-const IGNORED_KEY = /^(x-|\$schema$)/;
 
 /** Splits the file into sections that are checked separately: each adapter's options, and the rest. */
 function splitSections(

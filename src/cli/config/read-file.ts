@@ -9,6 +9,9 @@ const MAX_ALIASES = 100_000;
 /** Handlers and stores, which are easily given in place of the config beside them. */
 const NOT_A_CONFIG = /\.([cm]?[jt]s|db|sqlite3?)$/i;
 
+/** `$schema` is for editors, and keys that begin with `x-` hold anchors. */
+export const IGNORED_KEY = /^(x-|\$schema$)/;
+
 export interface ConfigFile {
   /** The path, as it was given. */
   readonly name: string;
@@ -20,29 +23,32 @@ export interface ConfigFile {
   lineOf(path: ConfigPath): number | undefined;
 }
 
-function unreadable(problem: string, remedy: string): HawserError {
-  return new HawserError('invalid_config', problem, remedy);
+/** How errors speak of one kind of file. */
+export interface FileKind {
+  readonly code: string;
+  readonly ifMissing: string;
+  readonly ifUnreadable: string;
 }
 
-async function readText(file: string): Promise<string> {
-  if (NOT_A_CONFIG.test(file)) {
-    throw unreadable(
-      `${file} is not a config.`,
-      'Give the YAML or JSON file that names it, such as hawser.yaml.',
-    );
-  }
+const CONFIG: FileKind = {
+  code: 'invalid_config',
+  ifMissing: 'Check the path, or start a bot with "hawser init".',
+  ifUnreadable: 'Give a YAML or JSON config file.',
+};
+
+async function readText(
+  file: string,
+  { code, ifMissing, ifUnreadable }: FileKind,
+): Promise<string> {
   try {
     if ((await stat(file)).size > MAX_BYTES) throw new Error('it is larger than 8 MiB');
     return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
   } catch (error) {
     if (codeOf(error) === 'ENOENT')
-      throw unreadable(
-        `There is no file ${file}.`,
-        'Check the path, or start a bot with "hawser init".',
-      );
+      throw new HawserError(code, `There is no file ${file}.`, ifMissing);
     throw codeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA'
-      ? unreadable(`${file} is not UTF-8 text.`, 'Save it as UTF-8.')
-      : unreadable(`Cannot read ${file}: ${messageOf(error)}.`, 'Give a YAML or JSON config file.');
+      ? new HawserError(code, `${file} is not UTF-8 text.`, 'Save it as UTF-8.')
+      : new HawserError(code, `Cannot read ${file}: ${messageOf(error)}.`, ifUnreadable);
   }
 }
 
@@ -60,8 +66,8 @@ function describe({ code, message }: YAMLError, line: string): [problem: string,
 }
 
 /** Reads YAML, or JSON, which is YAML once its comments are blanked out. */
-export async function readConfigFile(file: string): Promise<ConfigFile> {
-  const raw = (await readText(file)).replace(/\r\n?/g, '\n');
+export async function readDataFile(file: string, kind: FileKind): Promise<ConfigFile> {
+  const raw = (await readText(file, kind)).replace(/\r\n?/g, '\n');
   const text = /\.jsonc?$/i.test(file) ? stripJsonComments(raw) : raw;
   const lineCounter = new LineCounter();
   const options = { merge: true, prettyErrors: false, logLevel: 'error' } as const;
@@ -72,7 +78,7 @@ export async function readConfigFile(file: string): Promise<ConfigFile> {
   if (yamlError) {
     const { line } = lineCounter.linePos(yamlError.pos[0]);
     const [problem, remedy] = describe(yamlError, text.split('\n')[line - 1] ?? '');
-    throw unreadable(`${file}:${line}: ${problem}`, remedy);
+    throw new HawserError(kind.code, `${file}:${line}: ${problem}`, remedy);
   }
 
   function lineOf(path: ConfigPath): number | undefined {
@@ -91,6 +97,19 @@ export async function readConfigFile(file: string): Promise<ConfigFile> {
     const written = parseDocument(text, { ...options, schema: 'failsafe' }).toJS(limits);
     return { name: file, data: document.toJS(limits), written, lineOf };
   } catch (error) {
-    throw unreadable(`${file}: ${messageOf(error)}.`, 'Check its anchors and aliases.');
+    throw new HawserError(
+      kind.code,
+      `${file}: ${messageOf(error)}.`,
+      'Check its anchors and aliases.',
+    );
   }
+}
+
+export async function readConfigFile(file: string): Promise<ConfigFile> {
+  if (!NOT_A_CONFIG.test(file)) return readDataFile(file, CONFIG);
+  throw new HawserError(
+    CONFIG.code,
+    `${file} is not a config.`,
+    'Give the YAML or JSON file that names it, such as hawser.yaml.',
+  );
 }
