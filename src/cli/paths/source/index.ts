@@ -1,0 +1,29 @@
+import type { AnyStateMachine } from 'xstate';
+import { readComparisons } from './comparisons.ts';
+import { Declarations } from './declarations.ts';
+import { readModules } from './modules.ts';
+import { Resolver } from './resolver.ts';
+import { Scopes } from './scopes.ts';
+import type { Primitive, SourceFacts } from './types.ts';
+import { createValues } from './values.ts';
+
+/**
+ * Reads what a machine's source says about its input, payloads and outputs, without running it.
+ * `file` is the absolute path of the module that exports the machine. The same source always gives
+ * the same facts, and a file that cannot be parsed gives none.
+ */
+export async function readSource(file: string, machine: AnyStateMachine): Promise<SourceFacts> {
+  const resolver = new Resolver(new Scopes(readModules(file)));
+  const declarations = new Declarations(resolver, machine);
+  const comparisons = readComparisons(resolver, declarations.contexts());
+  const { valuesFor, lengthsFor } = createValues(comparisons);
+  let values: Primitive[] | undefined;
+  return {
+    ...declarations.read(),
+    valuesFor,
+    lengthsFor,
+    get values() {
+      return (values ??= [...new Set([...comparisons.checks.keys()].flatMap(valuesFor))]);
+    },
+  };
+}
