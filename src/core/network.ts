@@ -1,9 +1,10 @@
 /** The options that say how a server is reached, for transports and for adapters' configs. */
-import { X509Certificate } from 'node:crypto';
+import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { z } from 'zod';
 import { codeOf, messageOf } from './errors.ts';
+import { JS_RUNTIME } from './js-runtime.ts';
 import { OptionsError, strictOptions } from './options.ts';
 
 /** Each member is PEM, as text or bytes, or the path of a PEM file. */
@@ -20,7 +21,8 @@ export interface TlsOptions {
 export interface NetworkOptions {
   /**
    * An HTTP proxy, as `http://user:password@host:port` or `https://…`. `env` takes it from
-   * `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`. Default: the proxy that Node is told to use, if any.
+   * `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`. Default: the proxy that Node is told to use, if any,
+   * and `env` on Bun and Deno.
    */
   proxy?: string | undefined;
   /** A private authority, or a client certificate. Files are read again for each connection. */
@@ -51,6 +53,14 @@ export function readPems(tls: TlsOptions = {}): Pems {
   return pems;
 }
 
+/** Throws unless `key` is the key of `cert`, and both can be used. */
+export function checkKeyPair({ cert, key }: Pems): void {
+  createSecureContext({ cert, key });
+  // Deno accepts any pair above, and then fails every handshake.
+  if (JS_RUNTIME === 'deno' && !new X509Certificate(cert!).checkPrivateKey(createPrivateKey(key!)))
+    throw Object.assign(new Error('key values mismatch'), { code: 'KEY_VALUES_MISMATCH' });
+}
+
 function checkTls(tls: TlsOptions): void {
   const { ca, cert, key } = readPems(tls);
   if ((cert === undefined) !== (key === undefined)) {
@@ -63,7 +73,7 @@ function checkTls(tls: TlsOptions): void {
     throw new OptionsError('"ca" holds no certificate. Give it in PEM format.');
   }
   try {
-    if (cert !== undefined) createSecureContext({ cert, key });
+    if (cert !== undefined) checkKeyPair({ cert, key });
   } catch (error) {
     throw new OptionsError(
       `"cert" and "key" cannot be used (${String(codeOf(error))}). Give a PEM certificate and its own key, not encrypted.`,

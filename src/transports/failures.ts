@@ -70,7 +70,18 @@ export function isTlsRefusal(error: unknown): boolean {
   return tlsRemedy(causeOf(error)) !== undefined;
 }
 
+/** The error for a permission that Deno was not given, or else `undefined`. Its text names the flag. */
+export function notPermitted(error: unknown): ConnectionError | undefined {
+  const cause = memberOf(error, 'cause') ?? error;
+  if (!/^Requires \w+ access .*--allow-\w+/.test(messageOf(cause))) return undefined;
+  return new ConnectionError('not_permitted', `${messageOf(cause)}.`, '', {
+    verdict: { kind: 'fatal' },
+  });
+}
+
 function cannotConnect(peer: string, error: unknown, usualRemedy: string): ConnectionError {
+  const refused = notPermitted(error);
+  if (refused) return refused;
   const cause = causeOf(error);
   const remedy =
     tlsRemedy(cause) ??

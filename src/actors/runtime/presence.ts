@@ -27,6 +27,9 @@ export function startPresence(
   beatMs: number,
   recountRemoved: () => Promise<void>,
 ): void {
+  // Deno may refuse this, which would go unnoticed in a post.
+  const host = hostname();
+
   async function post(): Promise<void> {
     const { state, endpoints } = runtime.status();
     const posted: PostedStatus = {
@@ -41,7 +44,7 @@ export function startPresence(
       })),
     };
     const status = JSON.stringify(posted);
-    const notice = { host: hostname(), pid: process.pid, at: clock.now(), status };
+    const notice = { host, pid: process.pid, at: clock.now(), status };
     await Promise.all([store.post(notice), recountRemoved()]);
   }
 

@@ -6,6 +6,8 @@
  * parent does.
  */
 import { spawn } from 'node:child_process';
+import { devNull } from 'node:os';
+import { JS_RUNTIME } from '../../core/js-runtime.ts';
 import { driver } from './driver.ts';
 import { lockPath, lockStatements } from './open.ts';
 
@@ -23,17 +25,18 @@ export const RELOCK_MS = 250;
 
 /** The lock process's source. It is a string so that it survives bundling. */
 const PROGRAM = `
-  const [driver, path, lockPath, lockStatements] = process.argv.slice(1);
+  const [driver, path, lockPath, lockStatements] = process.argv.slice(-4);
   process.title = 'hawser-lock';
   // A signal to the whole group must leave the locks in force until the parent has stopped.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGUSR2']) process.on(signal, () => {});
-  const { DatabaseSync } = require(driver);
+  const load = process.getBuiltinModule('node:module').createRequire(path);
+  const { DatabaseSync } = load(driver);
   // By the identity of their files. Each stays held, or a process that waits on it would get it.
   const locks = new Map();
   let store, log;
 
   function identify(file) {
-    const stats = require('node:fs').statSync(file, { bigint: true, throwIfNoEntry: false });
+    const stats = load('node:fs').statSync(file, { bigint: true, throwIfNoEntry: false });
     return stats && stats.dev + ':' + stats.ino;
   }
 
@@ -75,19 +78,35 @@ const PROGRAM = `
   });
   if (!process.connected) process.exit();`;
 
+/** The arguments with which each runtime runs a string, and reads none of the application's settings. */
+const EVAL_ARGUMENTS = {
+  node: ['--no-warnings', '--eval'],
+  bun: [`--config=${devNull}`, '--no-env-file', '--no-install', '--eval'],
+  deno: ['eval', '--no-config', '--no-lock', '--no-npm', '--quiet'],
+};
+
+/** These make Electron, and an executable that Bun compiled, run a script as the plain runtime would. */
+const AS_PLAIN_RUNTIME = { ELECTRON_RUN_AS_NODE: '1', BUN_BE_BUN: '1', BUN_OPTIONS: '' };
+
+function isSingleExecutable(): boolean {
+  if (JS_RUNTIME === 'node') return process.getBuiltinModule('node:sea').isSea();
+  return Object(globalThis).Deno?.build.standalone === true;
+}
+
 /** `lock` rejects with an error that has SQLite's `errcode`, unless the lock process itself has failed. */
 export function startLockProcess(path: string): LockProcess {
   // A single executable's `execPath` is the application, which would start itself without end.
-  if (process.getBuiltinModule('node:sea').isSea())
-    throw new Error('a single executable cannot run another script');
+  if (isSingleExecutable()) throw new Error('a single executable cannot run another script');
   const settings = [driver().specifier, path, lockPath(path), lockStatements()];
   // The application's preloads are left out, except under Yarn PnP, whose loader finds the driver.
   const NODE_OPTIONS = process.versions.pnp ? process.env.NODE_OPTIONS : '';
-  const child = spawn(process.execPath, ['--no-warnings', '--eval', PROGRAM, ...settings], {
-    env: { ...process.env, NODE_OPTIONS, ELECTRON_RUN_AS_NODE: '1' },
+  const child = spawn(process.execPath, [...EVAL_ARGUMENTS[JS_RUNTIME], PROGRAM, ...settings], {
+    env: { ...process.env, NODE_OPTIONS, ...AS_PLAIN_RUNTIME },
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
     windowsHide: true,
   });
+  // On Deno, the methods of a child that could not be started throw.
+  const hasStarted = child.pid !== undefined;
   let failure: Error | undefined;
   let onReply: (reply: Reply | Error) => void = () => {};
   child.on('message', (reply: Reply) => onReply(reply));
@@ -106,20 +125,23 @@ export function startLockProcess(path: string): LockProcess {
     },
     async lock() {
       // The child keeps this process alive only until it replies.
-      child.ref();
+      if (hasStarted) child.ref();
       const reply = await new Promise<Reply | Error>((resolve) => {
         onReply = resolve;
         if (failure) resolve(failure);
-        else if (child.connected) child.send('lock');
+        else if (hasStarted && child.connected) child.send('lock');
       });
-      child.unref();
-      child.channel?.unref();
+      if (hasStarted) child.unref();
+      // Bun's channel has no `unref`, and follows the child's.
+      child.channel?.unref?.();
       if ('locked' in reply) return reply.locked;
       throw Object.assign(new Error(reply.message), reply);
     },
     async end() {
-      child.ref();
-      child.kill('SIGKILL');
+      if (hasStarted) {
+        child.ref();
+        child.kill('SIGKILL');
+      }
       await ended;
     },
   };

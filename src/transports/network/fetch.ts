@@ -1,6 +1,7 @@
 /** The `fetch` with which adapters call their platforms. */
 import { ConnectionError } from '../../core/connection/failure.ts';
 import { PlatformMessageNotDispatchedError } from '../../core/errors.ts';
+import { JS_RUNTIME } from '../../core/js-runtime.ts';
 import type { NetworkOptions } from '../../core/network.ts';
 import { isTlsRefusal, TIMED_OUT, undecodable, unreachable } from '../failures.ts';
 import { request } from './request.ts';
@@ -41,9 +42,12 @@ async function call(route: Router, url: URL, init: RequestInit): Promise<Respons
   const waiting = new AbortController();
   const abandon = (): void => waiting.abort();
   let mayHaveLeft = false;
+  const giveUp = (): unknown => mayHaveLeft || abandon();
+  let deadline: AbortSignal | undefined;
   try {
     const { agent } = await route(url, waiting.signal);
-    if (!agent) {
+    // The errors of Bun's and Deno's own `fetch` do not always show whether a request has left.
+    if (!agent && JS_RUNTIME === 'node') {
       mayHaveLeft = true;
       return await fetch(url.href, init);
     }
@@ -52,7 +56,8 @@ async function call(route: Router, url: URL, init: RequestInit): Promise<Respons
     const body = encoded.body ? new Uint8Array(await encoded.arrayBuffer()) : undefined;
     signal?.throwIfAborted();
     signal?.addEventListener('abort', abandon);
-    AbortSignal.timeout(CONNECT_TIMEOUT_MS).onabort = () => mayHaveLeft || abandon();
+    deadline = AbortSignal.timeout(CONNECT_TIMEOUT_MS);
+    deadline.addEventListener('abort', giveUp);
     return await request(url, {
       agent,
       abandoned: waiting.signal,
@@ -68,6 +73,8 @@ async function call(route: Router, url: URL, init: RequestInit): Promise<Respons
     const cause = waiting.signal.aborted && !(error instanceof ConnectionError) ? TIMED_OUT : error;
     throw new PlatformMessageNotDispatchedError(unreachable(url.host, cause).message);
   } finally {
+    // On Deno, a timeout that has a listener keeps the process alive.
+    deadline?.removeEventListener('abort', giveUp);
     signal?.removeEventListener('abort', abandon);
   }
 }

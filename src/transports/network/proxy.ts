@@ -2,6 +2,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import { ConnectionError } from '../../core/connection/failure.ts';
+import { JS_RUNTIME } from '../../core/js-runtime.ts';
 import { isProxyAddress, PROXY_FORM } from '../../core/network.ts';
 
 type Variables = Readonly<Record<string, string | undefined>>;
@@ -13,7 +14,8 @@ export function isSecure({ protocol }: URL): boolean {
 /** `option` is the `proxy` of `NetworkOptions`. */
 export function proxyFor(url: URL, option: string | undefined): URL | undefined {
   if (option !== undefined && option !== 'env') return new URL(option);
-  const variables = option === 'env' ? process.env : variablesOfNode(url);
+  // Bun's and Deno's own connections follow the variables without being told to.
+  const variables = option === 'env' || JS_RUNTIME !== 'node' ? process.env : variablesOfNode(url);
   return variables && fromVariables(url, variables);
 }
 

@@ -5,11 +5,12 @@
  */
 import { WebSocket } from 'ws';
 import { ConnectionError } from '../../core/connection/failure.ts';
+import { JS_RUNTIME } from '../../core/js-runtime.ts';
 import { requireInstalled } from '../../core/package-files.ts';
 
 /** The constructor of the `ws` package. */
 export function wsClient(): typeof WebSocket {
-  if (!process.versions.bun) return WebSocket;
+  if (JS_RUNTIME !== 'bun') return WebSocket;
   try {
     const manifest = requireInstalled.resolve('ws/package.json');
     return requireInstalled(manifest.replace(/package\.json$/, 'index.js')) as typeof WebSocket;

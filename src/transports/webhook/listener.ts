@@ -5,7 +5,8 @@ import { createServer as createSecureServer } from 'node:https';
 import { isDeepStrictEqual } from 'node:util';
 import { ConnectionError } from '../../core/connection/failure.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
-import { readPems, type TlsOptions } from '../../core/network.ts';
+import { checkKeyPair, readPems, type TlsOptions } from '../../core/network.ts';
+import { notPermitted } from '../failures.ts';
 import { answerNode } from './handlers.ts';
 import type { PlaceOptions } from './listen-options.ts';
 import { WebhookRefusal, type Receiver } from './request.ts';
@@ -44,7 +45,9 @@ function serve(tls: TlsOptions | undefined, listener: RequestListener): Server {
   return server.prependListener('connection', () => {
     try {
       const renewed = readPems(tls);
-      if (!isDeepStrictEqual(renewed, pems)) server.setSecureContext(renewed);
+      if (isDeepStrictEqual(renewed, pems)) return;
+      checkKeyPair(renewed);
+      server.setSecureContext(renewed);
       pems = renewed;
     } catch {
       // A renewal replaces one file after the other. The old pair serves until the new one matches.
@@ -118,6 +121,6 @@ export async function listen(
     else listener.server.once('listening', () => close(listener));
   });
   await listener.listening.catch((error: unknown) => {
-    throw cannotListen(address, error);
+    throw notPermitted(error) ?? cannotListen(address, error);
   });
 }
