@@ -51,6 +51,8 @@ describe('hawser chart', () => {
     [['two.mjs', '--export', 'gat'], 'Did you mean "gate"?'],
     [['none.mjs'], 'exports no XState 5 machine'],
     [['door.ts', '--format', 'png'], 'svg, stately, json, mermaid'],
+    [['door.ts', '--depth', '0'], 'must be a whole number above zero'],
+    [['door.ts', '--hide', 'open', '--format', 'json'], '--hide is for diagrams'],
     [['door.ts', '--out', 'door.png'], 'Add --format'],
     [['door.ts', '--out', './door.ts'], 'would overwrite door.ts'],
     [['door.ts', '--out', 'none.mjs/door.svg'], 'Give --out a file that you can write'],

@@ -1,19 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { toJson, toMermaid, toStately, toSvg } from 'hawser/charts';
 import { describe, expect, test } from 'vitest';
-import { createActor, createMachine, fromPromise } from 'xstate';
+import { createActor, createMachine } from 'xstate';
 import { toGraph } from '../../src/charts/graph.ts';
 import { root } from '../support/child.ts';
-import { anyMachine, charts, hostile, player, SECRET } from './machines.ts';
-
-/** Evaluates source as Stately does: with XState's exports and nothing else. */
-function paste(source) {
-  const body = source.replace(/^import (.*) from 'xstate';$/m, 'const $1 = xstate;');
-  const script = `${body.replace('\nexport const', '\nconst')}; machine`;
-  return runInNewContext(script, { xstate: { createMachine, fromPromise } });
-}
+import { anyMachine, charts, hostile, paste, player, SECRET } from './machines.ts';
 
 function expectSameChart(machine, json = toJson(machine), source = toStately(machine)) {
   expect(toGraph(createMachine(JSON.parse(json)))).toEqual(toGraph(machine));

@@ -1,4 +1,5 @@
 import { readdirSync } from 'node:fs';
+import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { and, assign, createMachine, fromPromise, not } from 'xstate';
 import { isMachine } from '../../src/charts/graph.ts';
@@ -15,6 +16,13 @@ export const charts = (
       }),
   )
 ).flat();
+
+/** Evaluates source as Stately does: with XState's exports and nothing else. */
+export function paste(source) {
+  const body = source.replace(/^import (.*) from 'xstate';$/m, 'const $1 = xstate;');
+  const script = `${body.replace('\nexport const', '\nconst')}; machine`;
+  return runInNewContext(script, { xstate: { createMachine, fromPromise } });
+}
 
 export const SECRET = 'marker-7f3a91';
 
@@ -34,7 +42,12 @@ export const player = createMachine(
       },
       on: {
         type: 'parallel',
-        entry: [assign({}), () => {}, { type: 'greet', params: { token: SECRET } }],
+        entry: [
+          assign({}),
+          assign({ a: 1, b: 2 }),
+          () => {},
+          { type: 'greet', params: { token: SECRET } },
+        ],
         onDone: '#scrap\\.heap',
         states: {
           deck: {

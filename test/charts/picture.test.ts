@@ -27,8 +27,8 @@ const meet = (a, b) =>
   a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
 
 /** Text that something else covers, and arrows that miss their states. */
-async function flawsOf(machine) {
-  const { frames, routes } = await layOut(toFigure(machine));
+async function flawsOf(machine, options) {
+  const { frames, routes } = await layOut(toFigure(machine, options));
   const nameOf = ({ from, to }) => `${from.state} to ${to.state}`;
   const texts = [
     ...[...frames].map(([box, frame]) => ({
@@ -78,6 +78,14 @@ describe('a picture', () => {
       expect(await flawsOf(createMachine(config))).toEqual([]);
     });
     await fc.assert(property, { seed: 6, numRuns: 20 });
+  });
+
+  test('that is folded has all its text in the clear', async () => {
+    const options = fc.record({ depth: fc.integer({ min: 1, max: 2 }), brief: fc.boolean() });
+    const property = fc.asyncProperty(anyMachine, options, async (config, chosen) => {
+      expect(await flawsOf(createMachine(config), chosen)).toEqual([]);
+    });
+    await fc.assert(property, { seed: 6, numRuns: 10 });
   });
 
   const ring = (size) => {

@@ -1,6 +1,6 @@
 import { appendFileSync, cpSync, readFileSync, symlinkSync } from 'node:fs';
-import { expect, test } from 'vitest';
-import { root, startNode } from '../support/child.ts';
+import { describe, expect, test } from 'vitest';
+import { root, startHawser, startNode } from '../support/child.ts';
 import { tempFolder } from '../support/folder.ts';
 import { charts } from './machines.ts';
 
@@ -39,6 +39,32 @@ test.each(charts)('the index shows $name with its invariants', ({ name }) => {
   const section = index.split('\n## ').find((text) => text.startsWith(`${name}\n`));
   expect(section).toContain(`(${name}.svg)`);
   for (const invariant of comment.match(/(?<=^ \* )- .*/gm)) expect(section).toContain(invariant);
+});
+
+describe("the README's picture", () => {
+  const read = (path) => readFileSync(root + path, 'utf8');
+  const picture = () => read(/\((visualizations\/.*?\.svg)\)/.exec(read('README.md'))[1]);
+
+  test('has letters of at least 11 px on a page 830 px wide', () => {
+    const svg = picture();
+    const sizes = [...svg.matchAll(/font-size: ([\d.]+)px/g)].map(([, size]) => Number(size));
+    const [, width, drawnWidth] = /width="(.*?)".*?viewBox="\S+ \S+ (\S+)/.exec(svg);
+    expect(sizes).not.toEqual([]);
+    expect((Math.min(...sizes) * Math.min(830, width)) / drawnWidth).toBeGreaterThanOrEqual(11);
+  });
+
+  test('tells of connecting, the open link, the watchdog, backoff and stop', () => {
+    const text = picture().replaceAll(/<.*?>/g, '');
+    for (const word of ['connecting', 'open', 'watchdog', 'Backs off', 'stopped']) {
+      expect(text).toContain(word);
+    }
+  });
+
+  test('is what the command in the manual draws', async () => {
+    const [, command] = /^npx hawser (chart hawser [^`]*?) --out/m.exec(read('docs/charts.md'));
+    const { stdout } = await startHawser(command.split(/[\s\\]+/), { cwd: root }).exited;
+    expect(stdout).toBe(picture());
+  });
 });
 
 test('the layout engine is loaded only to draw a picture', async () => {
