@@ -57,8 +57,7 @@ export function toConfig(machine: AnyStateMachine, graph: IndexedGraph): Config 
     const config = historyOf(machine, lineage(state));
     if (config.target === undefined || !isFolded) return config;
     const { path } = graph.state(state.parent!);
-    const names = [config.target].flat().flatMap((target) => {
-      const name = String(target);
+    const names = [config.target as string | string[]].flat().flatMap((name) => {
       const wanted = name.startsWith('#')
         ? machine.getStateNodeById(name).path.join('.')
         : `${path}${path && '.'}${name}`;

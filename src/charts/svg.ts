@@ -119,7 +119,11 @@ function drawRect({ x, y, width, height }: Frame, radius: number): string {
 
 function drawLines(lines: readonly Line[], { x, y }: Point): string {
   const texts = lines.map((line, index) => {
-    const runs = line.map(({ role, text }) => `<tspan class="${role}">${escape(text)}</tspan>`);
+    // Neighbours of one role share an element, so that a search of the file finds a whole label.
+    const runs = line.map(({ role, text }, at) => {
+      const opening = line[at - 1]?.role === role ? '' : `<tspan class="${role}">`;
+      return `${opening}${escape(text)}${line[at + 1]?.role === role ? '' : '</tspan>'}`;
+    });
     return `<text x="${round(x)}" y="${round(y + index * LINE_HEIGHT + TEXT_SIZE)}" xml:space="preserve">${runs.join('')}</text>`;
   });
   return texts.join('');

@@ -1,3 +1,4 @@
+import { runInNewContext } from 'node:vm';
 import { toJson, toMermaid, toStately, toSvg } from 'hawser/charts';
 import { describe, expect, test } from 'vitest';
 import * as xstate from 'xstate';
@@ -10,8 +11,7 @@ const { assign, createMachine } = xstate;
 const labelOf = (entry) => toGraph(createMachine({ entry })).states[0].entry[0];
 
 /** Actions are given as text, since the test runner would rewrite their functions. */
-const build = (source) =>
-  new Function(...Object.keys(xstate), `return ${source}`)(...Object.values(xstate));
+const build = (source) => runInNewContext(source, { ...xstate });
 
 describe('an inline action', () => {
   test.each([
@@ -63,13 +63,13 @@ describe('an inline action', () => {
     async (write) => {
       let calls = 0;
       const entry = [
-        assign({ token: SECRET }),
+        assign({ token: SECRET, user: SECRET }),
         assign(() => ({ count: calls++ })),
         xstate.raise({ type: 'GO', token: SECRET }),
         xstate.log(SECRET),
       ];
       const text = await write(createMachine({ entry }));
-      for (const label of ['assign(token)', 'assign(count)', 'raise(GO)']) {
+      for (const label of ['assign(token, user)', 'assign(count)', 'raise(GO)']) {
         expect(text).toContain(label);
       }
       expect(text).not.toContain(SECRET);

@@ -43,7 +43,7 @@ test.each(charts)('the index shows $name with its invariants', ({ name }) => {
 
 describe("the README's picture", () => {
   const read = (path) => readFileSync(root + path, 'utf8');
-  const picture = () => read(/\((visualizations\/.*?\.svg)\)/.exec(read('README.md'))[1]);
+  const picture = () => read(/!\[.*\]\((visualizations\/.*?\.svg)\)/.exec(read('README.md'))[1]);
 
   test('has letters of at least 11 px on a page 830 px wide', () => {
     const svg = picture();
@@ -54,7 +54,7 @@ describe("the README's picture", () => {
   });
 
   test('tells of connecting, the open link, the watchdog, backoff and stop', () => {
-    const text = picture().replaceAll(/<.*?>/g, '');
+    const text = picture();
     for (const word of ['connecting', 'open', 'watchdog', 'Backs off', 'stopped']) {
       expect(text).toContain(word);
     }
