@@ -1,7 +1,7 @@
 // `npm run bench:paths`. Results go to standard output and progress to standard error. It exits with 1
 // if a generated file failed or a target was missed, and with 2 if it was called wrongly.
 import { existsSync } from 'node:fs';
-import { cp, mkdtemp, readdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
+import { cp, mkdir, mkdtemp, readdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join, parse, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -79,6 +79,7 @@ async function checkGenerated(project, written) {
 
 async function measure(project, { machines, hawser, keep, hasMutants }) {
   await createProject(project, hawser);
+  if (keep) await mkdir(keep, { recursive: true });
   tell('Generating');
   await forEach(machines, async (machine) => {
     const result = await generate(project, machine);

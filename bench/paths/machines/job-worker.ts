@@ -13,7 +13,11 @@ export const workerMachine = setup({
     process: fromPromise(async ({ input }: { input: Job }) => ({ bytes: input.path.length })),
   },
   actions: {
-    announce: sendParent(({ context }) => ({ type: 'worker.ready', name: context.name })),
+    announce: sendParent(({ context }) => ({
+      type: 'worker.status',
+      name: context.name,
+      jobsLeft: 10 - context.done,
+    })),
   },
 }).createMachine({
   id: 'worker',
