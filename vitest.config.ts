@@ -5,10 +5,15 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 import manifest from './package.json' with { type: 'json' };
 
 // Tests import the package by name, as users do, and get the source behind each export.
-const alias = Object.entries(manifest.exports).map(([subpath, built]) => ({
+const alias = Object.entries(manifest.exports).map(([subpath, target]) => ({
   find: new RegExp(`^hawser${subpath.slice(1).replace('*', '(.+)')}$`),
   replacement: fileURLToPath(
-    new URL(built.replace('./dist/', './src/').replace(/\.js$/, '.ts'), import.meta.url),
+    new URL(
+      (typeof target === 'string' ? target : target.default)
+        .replace('./dist/', './src/')
+        .replace(/\.js$/, '.ts'),
+      import.meta.url,
+    ),
   ).replace('*', () => '$1'),
 }));
 

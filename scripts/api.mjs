@@ -13,7 +13,7 @@ const SETTINGS = /(Options|Params|Config|Policy|Input|Settings)$/;
 function entryPoints() {
   const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
   return Object.entries(manifest.exports).flatMap(([subpath, target]) => {
-    const built = target.default ?? target;
+    const built = target.types?.replace(/\.d\.ts$/, '.js') ?? target;
     if (!built.endsWith('.js')) return [];
     const [parent, rest] = built.split('*');
     return (rest ? readdirSync(parent) : ['']).map((name) => ({

@@ -23,9 +23,6 @@ export const systemClock: Clock = {
   clearTimeout: (timer) => clearTimeout(timer as NodeJS.Timeout),
 };
 
-/** `setImmediate`, captured at import so that fake timers cannot delay it. */
-export const onNextLoopIteration: (callback: () => void) => unknown = setImmediate;
-
 /** Node fires a longer timer after 1 ms. */
 const MAX_DELAY_MS = 2_147_483_647;
 

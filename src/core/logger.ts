@@ -23,7 +23,8 @@ export const silentLogger: Logger = toLogger(() => {});
 /** Warnings and errors on stderr, one line each. Fields are JSON, so they cannot forge a line. */
 export const stderrLogger: Logger = toLogger((level, message, fields) => {
   if (level === 'warn' || level === 'error') {
-    console.error('hawser %s: %s %j', level, message, fields ?? {});
+    // A browser's console has no `%j`.
+    console.error('hawser %s: %s %s', level, message, JSON.stringify(fields ?? {}));
   }
 });
 

@@ -1,9 +1,8 @@
-import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { systemClock } from './clock.ts';
 import { withMonotonic } from './monotonic.ts';
 import { describeNonObject, describeUnknown, describeUnknownKeys } from './option-errors.ts';
-import { OptionsError, suggest } from './option-errors.ts';
+import { distance, OptionsError, suggest } from './option-errors.ts';
 import * as rules from './rules.ts';
 
 export { describeUnknown, OptionsError, suggest };

@@ -1,3 +1,5 @@
+import { parseUrl } from './url.ts';
+
 const HIDDEN = '***';
 const SECRET_NAME =
   /token|secret|passw|credential|auth|cookie|signature|(api|private)[-_]?key|^key$/i;
@@ -43,8 +45,8 @@ export function createSecrets(): Secrets {
       add(text);
       add(text.replace(/^(Bearer|Basic|Bot|Token) /i, ''));
     }
-    if (!text.includes('://') || !URL.canParse(text)) return;
-    const url = new URL(text);
+    const url = text.includes('://') && parseUrl(text);
+    if (!url) return;
     add(url.password);
     for (const [name, value] of url.searchParams) if (isSecretName(name)) add(value);
   }

@@ -87,6 +87,8 @@ export interface Transport {
   readonly listens?: boolean;
   /** @internal Its connections are polled, in place of a heartbeat. */
   readonly polling?: Polling;
+  /** @internal Its connections can neither ping nor pause. */
+  readonly isBrowserSocket?: boolean;
   /** Hides the credentials that this transport was given. */
   redact?(text: string): string;
 }

@@ -14,6 +14,8 @@
  * - A connection that may have missed frames reports a gap once, after it is announced as open.
  * - A suspended link is kept, read and watched, but is never announced as open.
  * - At most one poll is in flight, and the next waits until its frames are accepted.
+ * - `online` dials at once in place of any link, attempt or wait, unless reconnection is off.
+ * - `restarted` does the same, even then.
  * - A deadline that is off or unlimited arms no timer.
  */
 import { assign, enqueueActions, raise, setup } from 'xstate';
@@ -65,6 +67,10 @@ const attempt = {
 
 const suspend = { guard: 'isCurrent', target: '#suspended', actions: 'recordSuspension' } as const;
 
+/** `online` replaces even an open link, since a socket from an earlier network may be dead and not know it. */
+const redial = { target: '#dialing', actions: ['hangUp', 'endHeartbeat'] } as const;
+const startOver = { ...redial, target: 'connecting', reenter: true } as const;
+
 /** Beats or polls begin once a link is in use, even if its peer cannot serve yet. */
 const beginWatching = [
   { guard: 'pollsOnceOpen', target: 'polling' },
@@ -94,6 +100,7 @@ export const endpointChart = setup({
         (event.verdict === 'retry' && !policy.reconnect.retryFirstConnect)),
     mayRetry: ({ context }) =>
       context.verdict === 'retry' && context.retries < context.policy.reconnect.maxAttempts,
+    reconnects: ({ context }) => context.policy.reconnect.maxAttempts > 0,
     isResumeHopeless: ({ context }) => context.refusals >= MAX_RESUME_REFUSALS,
     hasConnectTimeout: ({ context }) => isTimed(context.policy.connectTimeoutMs),
     hasMinUptime: ({ context }) => context.policy.minUptimeMs > 0,
@@ -252,12 +259,15 @@ export const endpointChart = setup({
       states: {
         link: {
           initial: 'connecting',
+          on: { online: { ...redial, guard: 'reconnects' }, restarted: redial },
           states: {
             connecting: {
               ...attempt,
               description: 'Dials for the first time',
               entry: ['supersede', 'dial', 'announceConnecting'],
               on: {
+                online: { ...startOver, guard: 'reconnects' },
+                restarted: startOver,
                 'link.ready': { guard: 'isCurrent', target: 'open' },
                 'link.suspended': suspend,
                 'link.lost': [
@@ -271,7 +281,7 @@ export const endpointChart = setup({
               type: 'parallel',
               entry: ['clearFailure', 'noteOpen'],
               on: {
-                reconnect: { target: '#dialing', actions: ['hangUp', 'endHeartbeat'] },
+                reconnect: redial,
                 'link.suspended': suspend,
               },
               states: {
@@ -356,7 +366,7 @@ export const endpointChart = setup({
                   target: 'down',
                   actions: ['retire', 'countRetry'],
                 },
-                reconnect: { target: '#dialing', actions: ['hangUp', 'endHeartbeat'] },
+                reconnect: redial,
               },
               initial: 'scheduling',
               states: {

@@ -1,4 +1,4 @@
-import { onNextLoopIteration } from '../core/clock.ts';
+import { onNextLoopIteration } from '../core/event-loop.ts';
 import { HawserError } from '../core/errors.ts';
 import { nonBlank, parseOptions, strictOptions } from '../core/options.ts';
 import type { Queue, QueueAddress, RequestOf, ResultOf } from '../core/queue.ts';

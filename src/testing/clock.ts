@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { clampDelay, onNextLoopIteration, type Clock } from '../core/clock.ts';
+import { clampDelay, type Clock } from '../core/clock.ts';
+import { onNextLoopIteration } from '../core/event-loop.ts';
 import { HawserError } from '../core/errors.ts';
 import { OptionsError, parseOptions, strictOptions } from '../core/options.ts';
 

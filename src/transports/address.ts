@@ -1,10 +1,12 @@
-import { validateHeaderName, validateHeaderValue } from 'node:http';
-import { z } from 'zod';
 import { ConnectionError } from '../core/connection/failure.ts';
-import { networkShape, type NetworkOptions } from '../core/network.ts';
-import { OptionsError } from '../core/options.ts';
+import type { NetworkOptions } from '../core/connection/network.ts';
+import { OptionsError } from '../core/option-errors.ts';
+import { isPlainObject } from '../core/plain-object.ts';
+import { hook, optional, positive, rule, type Rule } from '../core/rules.ts';
 import { createSecrets } from '../core/secrets.ts';
 import type { Dial } from '../core/transport.ts';
+import { parseUrl } from '../core/url.ts';
+import { MAX_FRAME_BYTES } from './failures.ts';
 
 /** A value, or a function that gives it afresh for each attempt, within the connect deadline. */
 export type PerAttempt<T> = T | Lookup<T>;
@@ -14,25 +16,44 @@ type Attempt = Pick<Dial, 'signal' | 'cursor'> & { readonly waitMs?: number };
 type Lookup<T> = (attempt: Pick<Dial, 'signal' | 'cursor'>) => T | Promise<T>;
 
 export interface AddressOptions extends NetworkOptions {
+  /** In a browser it may be a path, such as `/events`, on the page's own server. */
   url: PerAttempt<string | URL>;
   /** A header whose value is `undefined` is left out. */
   headers?: PerAttempt<Record<string, string | undefined>> | undefined;
 }
 
-export function perAttempt(schema: z.ZodType, description: string): z.ZodType {
-  return z.custom(
-    (value) => typeof value === 'function' || schema.safeParse(value).success,
-    `must be ${description}, or a function that gives it`,
+export interface StreamRequest {
+  signal: AbortSignal;
+  headers: Record<string, string>;
+}
+
+/** Throws for a malformed header. For one that cannot be sent from here, returns the remedy. */
+export type HeaderCheck = (name: string, value: string) => string | undefined;
+
+export function perAttempt(description: string, test: (value: unknown) => boolean): Rule<unknown> {
+  return rule(
+    `${description}, or a function that gives it`,
+    (value) => typeof value === 'function' || test(value),
+  );
+}
+
+function areHeaders(value: unknown): boolean {
+  return (
+    isPlainObject(value) &&
+    Object.values(value).every((each) => each === undefined || typeof each === 'string')
   );
 }
 
 export const addressShape = {
-  url: perAttempt(z.union([z.string(), z.instanceof(URL)]), 'an address'),
-  headers: perAttempt(
-    z.record(z.string(), z.string().optional()),
-    'an object of strings',
-  ).optional(),
-  ...networkShape,
+  url: perAttempt('an address', (value) => typeof value === 'string' || value instanceof URL),
+  headers: optional(perAttempt('an object of strings', areHeaders)),
+};
+
+/** The rules that the transports over HTTP share. */
+export const requestShape = {
+  ...addressShape,
+  maxFrameBytes: optional(positive, MAX_FRAME_BYTES),
+  fetch: hook as Rule<((url: string, init: StreamRequest) => Promise<Response>) | undefined>,
 };
 
 export async function evaluate<T>(
@@ -49,16 +70,23 @@ export async function evaluate<T>(
 export class Address {
   readonly #options: AddressOptions;
   readonly #schemes: readonly string[];
+  readonly #checkHeader: HeaderCheck;
   #latest: unknown;
 
   /** Throws at once for a fixed address or header that can never work. */
-  constructor(where: string, options: AddressOptions, schemes: readonly string[]) {
+  constructor(
+    where: string,
+    options: AddressOptions,
+    schemes: readonly string[],
+    checkHeader: HeaderCheck,
+  ) {
+    this.#checkHeader = checkHeader;
     this.#options = options;
     this.#schemes = schemes;
     const { url, headers } = options;
     try {
-      if (typeof url !== 'function') this.#parse(url);
-      if (typeof headers === 'object') cleanHeaders(headers);
+      if (typeof url !== 'function') cleanHeaders(takeLogin(this.#parse(url)), checkHeader);
+      if (typeof headers === 'object') cleanHeaders(headers, checkHeader);
     } catch (error) {
       throw error instanceof ConnectionError
         ? new OptionsError(`${where}: ${error.message}`)
@@ -68,14 +96,14 @@ export class Address {
 
   async resolve(dial: Attempt): Promise<{ url: URL; headers: Record<string, string> }> {
     const url = this.#parse(await evaluate(this.#options.url, dial));
-    const headers = cleanHeaders((await evaluate(this.#options.headers, dial)) ?? {});
-    this.#latest = [url.href, headers];
-    if (url.username || url.password) {
-      const login = `${unescape(url.username)}:${unescape(url.password)}`;
-      headers.authorization ??= `Basic ${Buffer.from(login, 'latin1').toString('base64')}`;
-      url.username = url.password = '';
-    }
-    return { url, headers };
+    const headers = cleanHeaders(
+      (await evaluate(this.#options.headers, dial)) ?? {},
+      this.#checkHeader,
+    );
+    const { href } = url;
+    const sent = { ...cleanHeaders(takeLogin(url), this.#checkHeader), ...headers };
+    this.#latest = [href, sent];
+    return { url, headers: sent };
   }
 
   redact(text: string, ...alsoSecret: string[]): string {
@@ -86,7 +114,8 @@ export class Address {
   }
 
   #parse(address: string | URL): URL {
-    const url = URL.canParse(String(address)) ? new URL(address) : undefined;
+    const text = String(address);
+    const url = parseUrl(text, text.startsWith('/') ? pageAddress() : undefined);
     if (!url || !this.#schemes.includes(url.protocol)) {
       const [plain, secure] = this.#schemes;
       throw new ConnectionError(
@@ -101,25 +130,44 @@ export class Address {
   }
 }
 
+function pageAddress(): string | undefined {
+  return (globalThis as { location?: { href: string } }).location?.href;
+}
+
+/** Removes the user and password from an address, and returns the header that they stand for. */
+function takeLogin(url: URL): Record<string, string> {
+  if (!url.username && !url.password) return {};
+  const login = `${url.username}:${url.password}`.replace(/%[\da-f]{2}/gi, (byte) =>
+    unescape(byte),
+  );
+  url.username = url.password = '';
+  return { authorization: `Basic ${btoa(login)}` };
+}
+
 /** Checks headers here because the HTTP clients' own errors quote the value. */
-function cleanHeaders(given: Record<string, string | undefined>): Record<string, string> {
+function cleanHeaders(
+  given: Record<string, string | undefined>,
+  checkHeader: HeaderCheck,
+): Record<string, string> {
   const headers: Record<string, string> = {};
   for (const [name, value] of Object.entries(given)) {
     if (value === undefined) continue;
+    let remedy: string | undefined;
     try {
       // A token read from a file often ends with a line break.
       const trimmed = value.trim();
-      validateHeaderName(name);
-      validateHeaderValue(name, trimmed);
+      remedy = checkHeader(name, trimmed);
       headers[name.toLowerCase()] = trimmed;
     } catch {
-      throw new ConnectionError(
-        'invalid_header',
-        `The header ${JSON.stringify(name.split(/[:\s]/)[0])} cannot be sent.`,
-        'Its name must be one word, and its value one line of plain text.',
-        { verdict: { kind: 'fatal' } },
-      );
+      remedy = 'Its name must be one word, and its value one line of plain text.';
     }
+    if (!remedy) continue;
+    throw new ConnectionError(
+      'invalid_header',
+      `The header ${JSON.stringify(name.split(/[:\s]/)[0])} cannot be sent.`,
+      remedy,
+      { verdict: { kind: 'fatal' } },
+    );
   }
   return headers;
 }

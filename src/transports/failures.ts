@@ -1,7 +1,6 @@
 import { ConnectionError } from '../core/connection/failure.ts';
 import { codeOf, isInstance, memberOf, messageOf } from '../core/errors.ts';
-import { OptionsError } from '../core/options.ts';
-import { unknownEncoding } from './network/content-encoding.ts';
+import { OptionsError } from '../core/option-errors.ts';
 
 // Each message names the host alone: a path or a query may hold a credential.
 
@@ -119,18 +118,6 @@ export function proxyRefusal(proxy: string, target: string, status: number): Con
     `The proxy ${proxy} would not connect to ${target} (HTTP ${status}).`,
     remedy,
     { verdict: { kind: isTransient(status) ? 'retry' : 'fatal' } },
-  );
-}
-
-/** The error for a body whose `Content-Encoding` we cannot decode, or else `undefined`. */
-export function undecodable(host: string, headers: Headers): ConnectionError | undefined {
-  const encoding = unknownEncoding(headers);
-  if (!encoding) return undefined;
-  return new ConnectionError(
-    'unsupported_encoding',
-    `${host} answered with the Content-Encoding ${encoding}, which cannot be decoded.`,
-    'Have it, or the proxy in front of it, use gzip, deflate, br or none.',
-    { verdict: { kind: 'fatal' } },
   );
 }
 

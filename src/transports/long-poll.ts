@@ -1,14 +1,15 @@
-import { z } from 'zod';
 import { ConnectionError } from '../core/connection/failure.ts';
 import { isInstance, messageOf } from '../core/errors.ts';
 import { readBytes } from '../core/http.ts';
-import { FETCH_CONFLICT, hasNoFetchConflict, type NetworkOptions } from '../core/network.ts';
-import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
+import type { NetworkOptions } from '../core/network.ts';
+import { check, hook, object, optional, rule } from '../core/rules.ts';
 import { refusePromise } from '../core/thenable.ts';
 import type { PollAnswer, Transport } from '../core/transport.ts';
-import { Address, addressShape, type AddressOptions } from './address.ts';
-import { broken, MAX_FRAME_BYTES, oversized, refusal, undecodable } from './failures.ts';
-import { createStreamFetch, type StreamRequest } from './network/fetch-stream.ts';
+import { Address, requestShape, type AddressOptions, type StreamRequest } from './address.ts';
+import { broken, oversized, refusal } from './failures.ts';
+import { undecodable } from './network/content-encoding.ts';
+import { createStreamFetch } from './network/fetch-stream.ts';
+import { checkHeader, networkRules, withoutFetchConflict } from './network/options.ts';
 
 /** What one poll should ask for. */
 export interface Poll {
@@ -50,16 +51,26 @@ export interface LongPollOptions extends NetworkOptions {
   fetch?: ((url: string, init: StreamRequest) => Promise<Response>) | undefined;
 }
 
-const longPollOptions = strictOptions({
-  ...addressShape,
-  waitMs: z.number().nonnegative().default(30_000),
-  graceMs: z.number().positive().default(10_000),
-  minIntervalMs: z.number().nonnegative().default(250),
-  parse: callable().optional(),
-  explain: callable().optional(),
-  maxFrameBytes: positive.default(MAX_FRAME_BYTES),
-  fetch: callable<LongPollOptions['fetch']>().optional(),
-}).refine(hasNoFetchConflict, FETCH_CONFLICT);
+const wait = rule<number>(
+  'a finite number, zero or more',
+  (value) => Number.isFinite(value) && Number(value) >= 0,
+);
+const grace = rule<number>(
+  'a finite number above zero',
+  (value) => Number.isFinite(value) && Number(value) > 0,
+);
+
+const longPollOptions = withoutFetchConflict(
+  object({
+    ...requestShape,
+    ...networkRules,
+    waitMs: optional(wait, 30_000),
+    graceMs: optional(grace, 10_000),
+    minIntervalMs: optional(wait, 250),
+    parse: hook,
+    explain: hook,
+  }),
+);
 
 function wholeBody(body: string): PollResult {
   return { events: body === '' ? [] : [body] };
@@ -76,10 +87,15 @@ function conflict(host: string): ConnectionError {
 
 /** A long-polling client, using GET. The endpoint schedules each poll, and abandons one that hangs. */
 export function longPoll(options: LongPollOptions): Transport {
-  const settings = parseOptions('longPoll', longPollOptions, options);
+  const settings = check('longPoll', longPollOptions, options);
   const { waitMs, graceMs, minIntervalMs, maxFrameBytes } = settings;
   const { parse = wholeBody, explain } = options;
-  const address = new Address('longPoll', options as AddressOptions, ['http:', 'https:']);
+  const address = new Address(
+    'longPoll',
+    options as AddressOptions,
+    ['http:', 'https:'],
+    checkHeader,
+  );
   const get = createStreamFetch(settings);
 
   async function request(poll: Poll): Promise<PollAnswer> {

@@ -1,9 +1,8 @@
 /** Turns the body of an event stream into frames, as the HTML standard says. */
-import { EventSource, type FetchLikeResponse } from 'eventsource';
 import { ConnectionError } from '../core/connection/failure.ts';
 import type { Connection, Dial } from '../core/transport.ts';
 import { broken, oversized } from './failures.ts';
-import { EventMeter, MAX_LINES, type Block } from './sse-meter.ts';
+import { EventMeter, MAX_LINES, type Block, type Latin1 } from './sse-meter.ts';
 
 export const EVENT_STREAM = 'text/event-stream';
 
@@ -30,18 +29,33 @@ function notEvents(host: string): ConnectionError {
   );
 }
 
-/**
- * Lets an `EventSource` parse the body. It is closed before it can learn that the body has ended,
- * so it never redials and never arms its retry timer.
- */
+interface Parsed {
+  data: string;
+  type: string;
+}
+
+/** Reads the meter's bytes from `next` until it gives none, and dispatches each event in them before it reads on. */
+export type Parser = (
+  next: () => Promise<Uint8Array | undefined>,
+  dispatch: (event: Parsed) => void,
+  url: URL,
+) => unknown;
+
+export interface Decoding {
+  latin1: Latin1;
+  parse: Parser;
+}
+
 export function readEvents(
   body: ReadableStreamDefaultReader<Uint8Array>,
-  { host, origin }: URL,
+  url: URL,
   maxFrameBytes: number,
   dial: Dial,
+  { latin1, parse }: Decoding,
 ): Connection {
+  const { host } = url;
   const giveUpBytes = maxFrameBytes + (dial.maySkip ? MAX_SKIPPED_BYTES : 0);
-  const meter = new EventMeter(maxFrameBytes, giveUpBytes);
+  const meter = new EventMeter(maxFrameBytes, giveUpBytes, latin1);
   let lastEventId = dial.cursor;
   /** The blocks of the chunk being parsed, and how many of them have been handled. */
   let blocks: readonly Block[] = [];
@@ -51,7 +65,7 @@ export function readEvents(
   let paused: Promise<void> | undefined;
   let resume = (): void => {};
 
-  function finish(block: Block, parsed?: { data: string; type: string }): void {
+  function finish(block: Block, parsed?: Parsed): void {
     const { id, oversizedBytes } = block;
     const hasMoved = id !== undefined && id !== lastEventId;
     lastEventId = id ?? lastEventId;
@@ -72,7 +86,7 @@ export function readEvents(
     while (blocks[done]?.isDispatched === false) finish(blocks[done++]!);
   }
 
-  async function nextChunk(): Promise<{ done: false; value: Uint8Array } | { done: true }> {
+  async function nextChunk(): Promise<Uint8Array | undefined> {
     try {
       finishUndispatched();
       await paused;
@@ -87,34 +101,22 @@ export function readEvents(
           dial.warn('lines of the stream are ignored', notEvents(host));
         }
         if (metered.retryMs !== undefined) dial.delayRetries(metered.retryMs);
-        return { done: false, value: metered.bytes };
+        return metered.bytes;
       }
       dial.closed(meter.isOverrun ? oversized(host, maxFrameBytes) : ended(host));
     } catch (error) {
       dial.closed(broken(host, error));
     }
-    source.close();
-    return { done: true };
+    return undefined;
   }
 
-  const response: FetchLikeResponse = {
-    url: origin,
-    status: 200,
-    redirected: false,
-    headers: { get: () => EVENT_STREAM },
-    body: { getReader: () => ({ read: nextChunk, cancel: () => body.cancel() }) },
-  };
-  const source = new EventSource(origin, { fetch: () => Promise.resolve(response) });
-  // There is no wildcard listener. Only what the server sent is a MessageEvent, whatever its name.
-  source.dispatchEvent = (event) => {
-    if (event instanceof MessageEvent) {
-      finishUndispatched();
-      finish(blocks[done++]!, event);
-    }
-    return true;
-  };
+  function dispatch(event: Parsed): void {
+    finishUndispatched();
+    finish(blocks[done++]!, event);
+  }
+
+  parse(nextChunk, dispatch, url);
   dial.signal.addEventListener('abort', () => {
-    source.close();
     body.cancel().catch(() => {});
     resume();
   });

@@ -1,20 +1,23 @@
 /** WebSocket subprotocols. Those that we offer may hold a token, so no message quotes them. */
-import { z } from 'zod';
 import { ConnectionError } from '../core/connection/failure.ts';
 
 const FATAL = { verdict: { kind: 'fatal' } } as const;
 
 export const OFFER_PROTOCOL = 'If it needs a subprotocol, name that in "protocols".';
 
-const name = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'must be one name, with no space or comma');
+export const PROTOCOL_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 
-export const protocolsOption = z.union(
-  [name, z.array(name).refine((all) => new Set(all).size === all.length, 'must name each once')],
-  'must be a name with no space or comma, or a list of such names',
-);
+/** Whether this is one name, or a list of distinct names. */
+export function areProtocols(value: unknown): boolean {
+  const names: unknown[] = Array.isArray(value) ? value : [value];
+  return (
+    new Set(names).size === names.length &&
+    names.every((name) => typeof name === 'string' && PROTOCOL_NAME.test(name))
+  );
+}
 
 export function checkProtocols(offered: string[]): void {
-  if (protocolsOption.safeParse(offered).success) return;
+  if (areProtocols(offered)) return;
   throw new ConnectionError(
     'invalid_header',
     'The subprotocols cannot be sent.',

@@ -1,99 +1,60 @@
 import { isUtf8 } from 'node:buffer';
 import type { ClientOptions, WebSocket } from 'ws';
-import { z } from 'zod';
 import { ConnectionError } from '../core/connection/failure.ts';
 import { codeOf } from '../core/errors.ts';
-import { callable, parseOptions, positive, strictOptions } from '../core/options.ts';
+import { check, hook, object } from '../core/rules.ts';
 import type { Connection, Dial, Transport } from '../core/transport.ts';
-import { Address, addressShape, evaluate, perAttempt } from './address.ts';
-import type { AddressOptions, PerAttempt } from './address.ts';
-import { broken, MAX_FRAME_BYTES, oversized, refusal, unreachable } from './failures.ts';
+import { Address } from './address.ts';
+import { broken, oversized, refusal, unreachable } from './failures.ts';
+import { checkHeader, networkRules } from './network/options.ts';
 import { createRouter } from './network/routes.ts';
 import { noSocket, wsClient } from './network/ws-client.ts';
-import { checkProtocols, OFFER_PROTOCOL, protocolsOption, wrongProtocol } from './subprotocols.ts';
+import { checkWritable, closeCodeRule, closed, OPEN, SOCKET_SCHEMES } from './socket.ts';
+import { socketShape, socketTransport, type SocketLimits, type SocketOptions } from './socket.ts';
+import { OFFER_PROTOCOL, wrongProtocol } from './subprotocols.ts';
 
 /** The options of `websocket`. */
-export interface WebSocketOptions extends AddressOptions {
-  /** Subprotocols to offer. Default: none. */
-  protocols?: PerAttempt<string | string[]> | undefined;
-  /** The largest message that is read, in bytes. A larger one ends the connection. Default 16 MiB. */
-  maxFrameBytes?: number | undefined;
-  /** Bytes that may wait to be written before `send` rejects. Default 16 MiB. */
-  maxBufferedBytes?: number | undefined;
-  /** The code sent whenever we close: 1000 (default), 1001, or 3000 to 4999. */
-  closeCode?: number | undefined;
+export interface WebSocketOptions extends SocketOptions {
   /** Replaces the `ws` constructor. It is given the `agent` that `proxy` and `tls` call for. */
   WebSocket?:
     (new (url: string, protocols: string[], options: ClientOptions) => WebSocket) | undefined;
 }
 
-const websocketOptions = strictOptions({
-  ...addressShape,
-  protocols: perAttempt(
-    protocolsOption,
-    'a list of distinct names with no space or comma',
-  ).optional(),
-  maxFrameBytes: positive.default(MAX_FRAME_BYTES),
-  maxBufferedBytes: positive.default(MAX_FRAME_BYTES),
-  closeCode: z
-    .int()
-    .refine(
-      (code) => code === 1000 || code === 1001 || (code >= 3000 && code <= 4999),
-      'must be 1000, 1001, or from 3000 to 4999',
-    )
-    .default(1000),
-  WebSocket: callable().optional(),
+const websocketOptions = object({
+  ...socketShape,
+  ...networkRules,
+  closeCode: closeCodeRule(1000, 1001),
+  WebSocket: hook,
 });
 
 /** `ws` reads its limit as a 32-bit integer. */
 const MAX_PAYLOAD = 2 ** 31 - 1;
 
-/** The `readyState` of an open socket. */
-const OPEN = 1;
-
 /** The close code for a text frame that is not UTF-8. */
 const INVALID_TEXT = 1007;
 
-/** Close codes that may mean a refused subprotocol: "protocol error", and the code of graphql-ws. */
-const PROTOCOL_CLOSES = new Set([1002, 4406]);
-
-/** Statuses of a failed upgrade that may mean the same. */
+/** Statuses of a failed upgrade that may mean a refused subprotocol. */
 const PROTOCOL_STATUSES = new Set([400, 406, 426]);
 
 /** A WebSocket client. Text frames arrive as strings, binary ones as bytes. */
 export function websocket(options: WebSocketOptions): Transport {
-  const settings = parseOptions('websocket', websocketOptions, options);
+  const settings = check('websocket', websocketOptions, options);
   const route = createRouter(settings);
-  const address = new Address('websocket', options, ['ws:', 'wss:', 'http:', 'https:']);
+  const address = new Address('websocket', options, SOCKET_SCHEMES, checkHeader);
   const Client = options.WebSocket ?? wsClient();
-  let protocols: string[] = [];
-  return {
-    // Some servers take their token as a subprotocol.
-    redact: (text) => address.redact(text, ...protocols),
-    async connect(dial) {
-      const { url, headers } = await address.resolve(dial);
-      protocols = [(await evaluate(options.protocols, dial)) ?? []].flat();
-      checkProtocols(protocols);
-      const routeOptions = await route(url, dial.signal);
-      dial.signal.throwIfAborted();
-      const socket = new Client(url.href, protocols, {
-        ...routeOptions,
-        headers,
-        maxPayload: Math.min(Math.ceil(settings.maxFrameBytes), MAX_PAYLOAD),
-        perMessageDeflate: false,
-        // Decoding finds bad text anyway, so `read` checks only what it has to.
-        skipUTF8Validation: true,
-      });
-      return openConnection(socket, url.host, protocols, settings, dial);
-    },
-  };
-}
-
-function closed(host: string, closeCode: number, reason: string): ConnectionError {
-  const why = reason ? `, ${JSON.stringify(reason)}` : '';
-  const problem = `The connection to ${host} was closed (code ${closeCode}${why}).`;
-  const remedy = PROTOCOL_CLOSES.has(closeCode) ? OFFER_PROTOCOL : '';
-  return new ConnectionError('connection_closed', problem, remedy, { closeCode });
+  return socketTransport(address, options, async ({ url, headers, protocols }, dial) => {
+    const routeOptions = await route(url, dial.signal);
+    dial.signal.throwIfAborted();
+    const socket = new Client(url.href, protocols, {
+      ...routeOptions,
+      headers,
+      maxPayload: Math.min(Math.ceil(settings.maxFrameBytes), MAX_PAYLOAD),
+      perMessageDeflate: false,
+      // Decoding finds bad text anyway, so `read` checks only what it has to.
+      skipUTF8Validation: true,
+    });
+    return openConnection(socket, url.host, protocols, settings, dial);
+  });
 }
 
 function withProtocolHint(error: ConnectionError): ConnectionError {
@@ -105,7 +66,7 @@ function openConnection(
   socket: WebSocket,
   host: string,
   offered: string[],
-  { maxFrameBytes, maxBufferedBytes, closeCode }: z.output<typeof websocketOptions>,
+  { maxFrameBytes, maxBufferedBytes, closeCode }: SocketLimits,
   dial: Dial,
 ): Promise<Connection> {
   /** Undefined once the socket is open. */
@@ -142,16 +103,7 @@ function openConnection(
 
   function send(data: string | Uint8Array): Promise<void> {
     return new Promise((resolve, reject) => {
-      if (socket.readyState !== OPEN) {
-        throw new ConnectionError('not_open', 'The connection is closing.', 'Nothing was sent.');
-      }
-      if (socket.bufferedAmount >= maxBufferedBytes) {
-        throw new ConnectionError(
-          'send_buffer_full',
-          `${host} is not reading as fast as we write, so nothing was sent.`,
-          'Await each send, or raise maxBufferedBytes.',
-        );
-      }
+      checkWritable(socket, host, maxBufferedBytes, 'Await each send');
       socket.send(data, (error) => (error ? reject(broken(host, error)) : resolve()));
     });
   }

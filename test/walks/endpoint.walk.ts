@@ -139,6 +139,11 @@ export default defineWalk(endpointChart, {
       graph.everyStep(({ to }) => !to.timers.includes('retryWait'), { where: 'dial' });
     },
 
+    'coming online, or being restarted, dials at once unless the endpoint is at rest': (graph) =>
+      graph.everyStep((step) => step.did('dial') !== isAtRest(step.from), {
+        where: ['online', 'restarted'],
+      }),
+
     'a fact about a stale attempt changes nothing': (graph) =>
       graph.everyStep(isInert, { where: isStale }),
 

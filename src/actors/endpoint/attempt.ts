@@ -4,10 +4,10 @@ import { isThenable } from '../../core/thenable.ts';
 import type { Connection, Dial, Frame, Link, Skipped } from '../../core/transport.ts';
 import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import type { EndpointFact } from '../../machines/endpoint/types.ts';
-import { containListeners } from '../contain.ts';
 import { notifyError } from './diagnostics.ts';
 import { errors } from './errors.ts';
 import { Fifo } from './fifo.ts';
+import { host } from './host.ts';
 import type { EndpointInput } from './input.ts';
 import type { FrameSource, ReceiveWindow } from './window.ts';
 
@@ -80,7 +80,7 @@ export class Attempt implements FrameSource {
     this.#owner = owner;
     this.number = number;
     this.link = new AttemptLink(this, owner, this.#abort.signal);
-    containListeners(this.#abort.signal, (error) =>
+    host.containListeners?.(this.#abort.signal, (error) =>
       notifyError(owner.input, 'an abort listener threw', error),
     );
   }
@@ -100,7 +100,7 @@ export class Attempt implements FrameSource {
       this.isReady = true;
       if (!this.suspension) this.#owner.noteReady(this);
       // Lets code that awaits `start` subscribe before the first frame is delivered.
-      process.nextTick(() => this.#flushEarly());
+      host.afterPromises(() => this.#flushEarly());
     } catch (error) {
       this.drop(error);
     }

@@ -2,7 +2,7 @@ import type { AnyActorRef } from 'xstate';
 import { systemClock } from '../../core/clock.ts';
 import type { Verdict } from '../../core/connection/failure.ts';
 import { messageOf } from '../../core/errors.ts';
-import { withMonotonic, type MonotonicClock } from '../../core/monotonic.ts';
+import type { MonotonicClock } from '../../core/monotonic.ts';
 import type { Frame, Link } from '../../core/transport.ts';
 import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
@@ -11,6 +11,7 @@ import { contain } from '../contain.ts';
 import { Attempt, type AttemptOwner } from './attempt.ts';
 import { notifyError, toConnectionFault, log, toConnectionError } from './diagnostics.ts';
 import { errors } from './errors.ts';
+import { host } from './host.ts';
 import type { EndpointInput } from './input.ts';
 import { chooseWaitMs, classify, mayBeTransient, ownVerdict, type LastFailure } from './retry.ts';
 import { ReceiveWindow } from './window.ts';
@@ -38,6 +39,8 @@ export class ConnectionManager implements AttemptOwner {
   #pulseAt = 0;
   #forgetting: Promise<void> | undefined;
   #batch: Frame[] | undefined;
+  /** Listens from a dial until the chart hangs up, and so through each wait for a retry. */
+  readonly #onOnline = (): void => this.notify({ type: 'online' });
 
   constructor(actor: AnyActorRef, input: EndpointInput, policy: ConnectionPolicy) {
     this.#actor = actor;
@@ -45,23 +48,35 @@ export class ConnectionManager implements AttemptOwner {
     this.policy = policy;
     this.clock = toClock(input.clock);
     this.window = new ReceiveWindow(policy.inbound, this);
-    // XState runs no exit action for an actor that is stopped from outside, or that crashes.
-    const release = (): void => {
-      input.signal?.removeEventListener('abort', release);
-      this.hangUp();
-      this.hangUpRetired();
-      this.#discardQueue();
-      if (input.replyTo && !isActive(input.replyTo)) this.notify({ type: 'orphaned' });
-      this.notify({ type: 'stop' });
-    };
-    input.signal?.addEventListener('abort', release);
-    actor.subscribe({
-      complete: release,
+    this.#watch();
+  }
+
+  /** XState runs no exit action for an actor that is stopped from outside, or that crashes. */
+  #watch(): void {
+    this.input.signal?.addEventListener('abort', this.release);
+    this.#actor.subscribe({
+      complete: this.release,
       error: (error) => {
-        release();
+        this.release();
         log(this.input, 'error', 'the endpoint crashed', { error: messageOf(error) });
       },
     });
+  }
+
+  readonly release = (): void => {
+    const { signal, replyTo } = this.input;
+    signal?.removeEventListener('abort', this.release);
+    this.hangUp();
+    this.hangUpRetired();
+    this.#discardQueue();
+    if (replyTo && !isActive(replyTo)) this.notify({ type: 'orphaned' });
+    this.notify({ type: 'stop' });
+  };
+
+  /** The actor was stopped from outside, and has been started again in the state that it was in. */
+  restart(): void {
+    this.#watch();
+    this.notify({ type: 'restarted' });
   }
 
   notify(event: EndpointFact | EndpointCommand): void {
@@ -75,6 +90,7 @@ export class ConnectionManager implements AttemptOwner {
 
   dial(number: number): void {
     if (this.input.signal?.aborted) return this.notify({ type: 'stop' });
+    host.network.addEventListener?.('online', this.#onOnline);
     const attempt = new Attempt(this, number);
     this.current = attempt;
     // Application code must not run inside a transition, and a stop in this tick must cancel the attempt.
@@ -229,6 +245,7 @@ export class ConnectionManager implements AttemptOwner {
   }
 
   hangUp(): void {
+    host.network.removeEventListener?.('online', this.#onOnline);
     this.current?.end();
   }
 
@@ -291,11 +308,11 @@ export class ConnectionManager implements AttemptOwner {
     );
   }
 
-  /** After a stall, Node runs overdue timers before it reads sockets: an answer may be waiting. */
+  /** After a stall, overdue timers run before sockets are read: an answer may be waiting. */
   #afterReadsIf(isLate: boolean, decide: () => void): void {
     if (!isLate) return decide();
     const attempt = this.current;
-    setImmediate(() => attempt === this.current && decide());
+    host.afterReads(() => attempt === this.current && decide());
   }
 
   beat(): void {
@@ -335,7 +352,7 @@ export class ConnectionManager implements AttemptOwner {
 
 function toClock(given: EndpointInput['clock'] = systemClock): ConnectionManager['clock'] {
   if (given.monotonic) return given as ConnectionManager['clock'];
-  return withMonotonic(
+  return host.withMonotonic(
     given === systemClock ? systemClock : { ...systemClock, now: () => given.now() },
   );
 }

@@ -4,6 +4,7 @@ import type { ConnectionError } from '../../core/connection/failure.ts';
 import { check, object } from '../../core/rules.ts';
 import { isThenable } from '../../core/thenable.ts';
 import type { Frame, Link } from '../../core/transport.ts';
+import { toPolicy } from '../../machines/endpoint/policy.ts';
 import { toConnectionError } from './diagnostics.ts';
 import { EndpointHandle, type ActorOptions, type EndpointControls } from './handle.ts';
 import { endpointShape, type EndpointInput } from './input.ts';
@@ -23,6 +24,10 @@ export interface Endpoint extends EndpointControls, AsyncIterable<Frame>, AsyncD
 }
 
 const endpointOptions = object(endpointShape);
+
+/** Where a browser lacks the symbol, compilers look for this one. */
+const ASYNC_DISPOSE: typeof Symbol.asyncDispose = (Symbol.asyncDispose ??
+  Symbol.for('Symbol.asyncDispose')) as never;
 
 class TransportEndpoint extends EndpointHandle implements Endpoint {
   readonly #receive: EndpointOptions['receive'];
@@ -61,7 +66,7 @@ class TransportEndpoint extends EndpointHandle implements Endpoint {
     return reader;
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
+  async [ASYNC_DISPOSE](): Promise<void> {
     await this.stop();
     const subscribers = this.#subscribers ?? [];
     this.#subscribers = undefined;
@@ -111,5 +116,7 @@ function offerToAll(
  */
 export function createEndpoint(options: EndpointOptions): Endpoint {
   check('createEndpoint', endpointOptions, options);
+  // The chart would throw only from a later tick.
+  toPolicy('createEndpoint', options);
   return new TransportEndpoint(options);
 }

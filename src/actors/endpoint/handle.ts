@@ -6,10 +6,10 @@ import type {
   EndpointState,
   EndpointStatus,
 } from '../../core/connection/report.ts';
-import { withMonotonic } from '../../core/monotonic.ts';
 import { contain, containedView } from '../contain.ts';
 import type { ConnectionManager } from './connection-manager.ts';
 import { notifyError } from './diagnostics.ts';
+import { host } from './host.ts';
 import type { EndpointInput } from './input.ts';
 import { managerOf, endpointMachine, type EndpointActor } from './machine.ts';
 
@@ -57,7 +57,7 @@ export abstract class EndpointHandle implements EndpointControls {
   #reports: Subject<EndpointReport> | undefined;
 
   constructor(input: EndpointInput, { clock: given = systemClock, inspect }: ActorOptions) {
-    const clock = withMonotonic(given);
+    const clock = host.withMonotonic(given);
     this.#status = { type: 'endpoint.state', name: input.name, state: 'idle', retries: 0 };
     const actor = createActor(endpointMachine, {
       input: { ...input, clock, autoStart: false },

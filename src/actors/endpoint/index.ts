@@ -1,31 +1,5 @@
-export type { EndpointCommand } from '../../machines/endpoint/types.ts';
-export {
-  ConnectionError,
-  type Classifier,
-  type ConnectionFailure,
-  type Verdict,
-} from '../../core/connection/failure.ts';
-export type {
-  HeartbeatOptions,
-  InboundOptions,
-  ReconnectOptions,
-} from '../../core/connection/options.ts';
-export type {
-  EndpointReport,
-  EndpointState,
-  EndpointStatus,
-} from '../../core/connection/report.ts';
-export type {
-  Connection,
-  ConnectionSettings,
-  Dial,
-  Frame,
-  Link,
-  Skipped,
-  Transport,
-} from '../../core/transport.ts';
-export { createEndpoint, type Endpoint, type EndpointOptions } from './endpoint.ts';
-export type { EndpointInput } from './input.ts';
+import './node-host.ts';
+
 export {
   createEndpointLifecycle,
   type ConnectFunction,
@@ -33,4 +7,4 @@ export {
   type EndpointLifecycle,
   type EndpointLifecycleOptions,
 } from './lifecycle.ts';
-export { endpointMachine, type EndpointActor, type EndpointMachine } from './machine.ts';
+export * from './portable.ts';

@@ -7,6 +7,7 @@ import type { Composable } from '../composable.ts';
 import { ConnectionManager } from './connection-manager.ts';
 import { toConnectionError } from './diagnostics.ts';
 import { inputRules, type EndpointInput } from './input.ts';
+import { followRestarts } from './restarts.ts';
 
 /** Managers are kept beside their actors, so that no snapshot can reach a socket or a credential. */
 const managers = new WeakMap<AnyActorRef, ConnectionManager>();
@@ -61,6 +62,8 @@ const bound = endpointChart.provide({
     discardUnread: action((manager) => manager.discardUnread()),
   },
 });
+
+followRestarts(bound, managers);
 
 /** The type of `endpointMachine`. */
 export interface EndpointMachine extends Composable<

@@ -1,4 +1,4 @@
-import { onNextLoopIteration } from '../../core/clock.ts';
+import { onNextLoopIteration } from '../../core/event-loop.ts';
 import { HawserError } from '../../core/errors.ts';
 import { IngressBacklogFullError } from '../../core/ingress-queue.ts';
 import { HEAP_BYTES } from '../../core/memory-budget.ts';

@@ -1,4 +1,4 @@
-import { onNextLoopIteration } from '../../core/clock.ts';
+import { onNextLoopIteration } from '../../core/event-loop.ts';
 import { HawserError } from '../../core/errors.ts';
 import { READ_BUDGET_BYTES } from '../../core/memory-budget.ts';
 import { createFileBudget, type StoredFile } from '../../core/new-row.ts';

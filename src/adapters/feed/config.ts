@@ -3,9 +3,19 @@ import { headersOption } from '../../adapter-kit/options.ts';
 import type { HeartbeatOptions } from '../../core/connection/options.ts';
 import { networkShape, type NetworkOptions } from '../../core/network.ts';
 import { strictOptions } from '../../core/options.ts';
-import { protocolsOption } from '../../transports/subprotocols.ts';
+import { PROTOCOL_NAME } from '../../transports/subprotocols.ts';
 
 const dottedPath = z.string().regex(/^[^.]+(\.[^.]+)*$/, 'must be a dotted path, such as data.id');
+
+const protocol = z.string().regex(PROTOCOL_NAME, 'must be one name, with no space or comma');
+
+const protocolsOption = z.union(
+  [
+    protocol,
+    z.array(protocol).refine((all) => new Set(all).size === all.length, 'must name each once'),
+  ],
+  'must be a name with no space or comma, or a list of such names',
+);
 
 /** The options of `feed`. */
 export interface FeedConfig extends NetworkOptions {

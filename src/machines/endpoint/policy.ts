@@ -1,5 +1,6 @@
 /** The options of a connection as its chart reads them: their rules, defaults and backoff. */
 import { clampDelay } from '../../core/clock.ts';
+import { OptionsError } from '../../core/option-errors.ts';
 import { check, flag, hook, nonNegative, object, oneOf, optional } from '../../core/rules.ts';
 import { port, positive, rule, type Checked, type Rule } from '../../core/rules.ts';
 import type { ConnectionSettings, Polling, Transport } from '../../core/transport.ts';
@@ -79,8 +80,15 @@ export type ConnectionPolicy = Checked<typeof policyShape> & { polling?: Polling
 
 export function toPolicy(where: string, settings: Partial<ConnectionSettings>): ConnectionPolicy {
   const policy: ConnectionPolicy = check(where, policyOptions, settings);
-  const { listens, polling } = settings.transport ?? {};
-  if (listens || polling) policy.heartbeat = { ...policy.heartbeat, intervalMs: 0 };
+  const { listens, polling, isBrowserSocket } = settings.transport ?? {};
+  if (isBrowserSocket && settings.inbound?.whenFull === 'pause') {
+    throw new OptionsError(
+      `${where}: inbound.whenFull: a browser cannot pause a WebSocket. Use "disconnect".`,
+    );
+  }
+  // With no ping and no beat, a quiet peer would look frozen, so the watchdog must be asked for.
+  const isUnwatched = isBrowserSocket && !settings.beat && !settings.heartbeat;
+  if (listens || polling || isUnwatched) policy.heartbeat = { ...policy.heartbeat, intervalMs: 0 };
   if (!polling) return policy;
   // Connecting includes the first poll, which a server may hold like any other.
   const connectTimeoutMs =

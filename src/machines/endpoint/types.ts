@@ -70,6 +70,10 @@ export type EndpointFact =
   /** Every frame of the answer was accepted. */
   | { type: 'poll.accepted'; attempt: number; pauseMs: number }
   | { type: 'data.checked'; quietMs: number }
+  /** The page has its network back. */
+  | { type: 'online' }
+  /** The actor was stopped, which released its link, and has been started again. */
+  | { type: 'restarted' }
   /** The `replyTo` actor has stopped. */
   | { type: 'orphaned' }
   | { type: 'report'; report: EndpointReport };

@@ -1,4 +1,4 @@
-import { onNextLoopIteration } from '../../core/clock.ts';
+import { onNextLoopIteration } from '../../core/event-loop.ts';
 import { HawserError } from '../../core/errors.ts';
 import { createFileBudget } from '../../core/new-row.ts';
 import type { AccountAddress, QueueAddress } from '../../core/queue.ts';

@@ -1,6 +1,7 @@
 /** Decodes the `Content-Encoding` of an HTTP body, a chunk at a time. */
 import { pipeline, type Transform } from 'node:stream';
 import zlib from 'node:zlib';
+import { ConnectionError } from '../../core/connection/failure.ts';
 import { messageOf } from '../../core/errors.ts';
 
 export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
@@ -33,6 +34,18 @@ export function unknownEncoding(headers: Headers): string | undefined {
   const codings = codingsOf(headers);
   const isKnown = codings.length <= MAX_CODINGS && codings.every((each) => INFLATERS.get(each));
   return isKnown ? undefined : JSON.stringify(codings.join(', ').slice(0, 80));
+}
+
+/** The error for a body whose `Content-Encoding` we cannot decode, or else `undefined`. */
+export function undecodable(host: string, headers: Headers): ConnectionError | undefined {
+  const encoding = unknownEncoding(headers);
+  if (!encoding) return undefined;
+  return new ConnectionError(
+    'unsupported_encoding',
+    `${host} answered with the Content-Encoding ${encoding}, which cannot be decoded.`,
+    'Have it, or the proxy in front of it, use gzip, deflate, br or none.',
+    { verdict: { kind: 'fatal' } },
+  );
 }
 
 /** The decoders to apply, in order. There are none for an unknown encoding, which callers refuse. */

@@ -1,4 +1,5 @@
 import type { NetworkOptions } from '../../core/network.ts';
+import type { StreamRequest } from '../address.ts';
 import { unreachable } from '../failures.ts';
 import { request } from './request.ts';
 import { createRouter } from './routes.ts';
@@ -8,11 +9,6 @@ const MAX_REDIRECTS = 10;
 
 /** The only headers sent to another origin after a redirect: any other may be a credential. */
 const PUBLIC_HEADERS = new Set(['accept', 'cache-control', 'last-event-id']);
-
-export interface StreamRequest {
-  signal: AbortSignal;
-  headers: Record<string, string>;
-}
 
 type Get = (url: string, init: StreamRequest) => Promise<Response>;
 

@@ -3,7 +3,8 @@ import { ConnectionError } from '../../core/connection/failure.ts';
 import { PlatformMessageNotDispatchedError } from '../../core/errors.ts';
 import { JS_RUNTIME } from '../../core/js-runtime.ts';
 import type { NetworkOptions } from '../../core/network.ts';
-import { isTlsRefusal, TIMED_OUT, undecodable, unreachable } from '../failures.ts';
+import { isTlsRefusal, TIMED_OUT, unreachable } from '../failures.ts';
+import { undecodable } from './content-encoding.ts';
 import { request } from './request.ts';
 import { createRouter, type Router } from './routes.ts';
 
