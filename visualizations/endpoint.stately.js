@@ -33,12 +33,31 @@ export const machine = createMachine(
         exit: ["hangUp", "hangUpRetired"],
         states: {
           link: {
+            on: {
+              online: {
+                target: "#dialing",
+                guard: "reconnects",
+                actions: ["hangUp", "endHeartbeat"],
+              },
+              restarted: { target: "#dialing", actions: ["hangUp", "endHeartbeat"] },
+            },
             initial: "connecting",
             states: {
               connecting: {
                 description: "Dials for the first time",
                 entry: ["supersede", "dial", "announceConnecting"],
                 on: {
+                  online: {
+                    target: "connecting",
+                    guard: "reconnects",
+                    actions: ["hangUp", "endHeartbeat"],
+                    reenter: true,
+                  },
+                  restarted: {
+                    target: "connecting",
+                    actions: ["hangUp", "endHeartbeat"],
+                    reenter: true,
+                  },
                   "link.ready": { target: "open", guard: "isCurrent" },
                   "link.suspended": {
                     target: "suspended",
@@ -314,6 +333,7 @@ export const machine = createMachine(
       mayRetry: () => false,
       namesPace: () => true,
       pollsOnceOpen: () => true,
+      reconnects: () => true,
     },
     delays: {
       connectTimeout: 1000,
