@@ -53,6 +53,9 @@ const BANNED = {
 const HEAVY =
   /^(stores|inspector)\/|^(pg|node:sqlite|@photostructure\/sqlite|@statelyai\/inspect|elkjs|@babel\/parser)(\/|$)/;
 
+/** What `hawser/endpoint` must not load in a browser: Node's event loop, and any package but two. */
+const NOT_FOR_BROWSERS = /(event-loop|node-host)\.ts$|^(?!(xstate|rxjs|.*\.ts)$)/;
+
 const root = process.argv[2] ?? 'src';
 const problems = [];
 
@@ -122,15 +125,21 @@ function findCycles(file, path) {
 
 for (const file of graph.keys()) findCycles(file, []);
 
-// Iterating a Set visits what is added meanwhile.
-const loadedByRoot = new Set(['index.ts']);
-for (const file of loadedByRoot) {
-  for (const { target, isLoaded } of graph.get(file) ?? []) {
-    if (!isLoaded) continue;
-    if (HEAVY.test(target)) problems.push(`${file} makes the root import load ${target}.`);
-    else loadedByRoot.add(target);
+/** Reports each import that `entry` loads, however indirectly, and that `banned` matches. */
+function checkLoaded(entry, name, banned) {
+  // Iterating a Set visits what is added meanwhile.
+  const loaded = new Set([entry]);
+  for (const file of loaded) {
+    for (const { target, isLoaded } of graph.get(file) ?? []) {
+      if (!isLoaded) continue;
+      if (banned.test(target)) problems.push(`${file} makes ${name} load ${target}.`);
+      else loaded.add(target);
+    }
   }
 }
+
+checkLoaded('index.ts', 'the root import', HEAVY);
+checkLoaded('endpoint.browser.ts', "a browser's bundle", NOT_FOR_BROWSERS);
 
 for (const problem of new Set(problems)) console.error(problem);
 if (problems.length > 0) process.exitCode = 1;

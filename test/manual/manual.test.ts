@@ -7,7 +7,8 @@ import { brokenLinks, listPages, readSnippets, unpackedLinks } from './pages.ts'
 import { createProject, isConfig } from './project.ts';
 import { NTFY, runSnippet, standsAlone } from './run.ts';
 
-const LANGUAGES = ['ts', 'js', 'yaml', 'sh', 'console', 'sql', 'text'];
+// The React example, in `tsx`, is compiled and run in `test/browser`.
+const LANGUAGES = ['ts', 'tsx', 'js', 'yaml', 'sh', 'console', 'sql', 'text'];
 
 const pages = listPages(root);
 const snippets = pages.flatMap((page) => readSnippets(root, page));

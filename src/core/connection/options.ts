@@ -24,7 +24,7 @@ export interface ReconnectOptions {
   delay?: ((retries: number) => number) | undefined;
 }
 
-/** How a frozen peer is detected. */
+/** How a frozen peer is detected. A browser's WebSocket cannot ping, so it is watched only if this or `beat` is given. */
 export interface HeartbeatOptions {
   /** Milliseconds between beats. Default 30,000; 0 is off. */
   intervalMs?: number | undefined;
@@ -40,7 +40,7 @@ export interface InboundOptions {
   maxFrames?: number | undefined;
   /** Their total size; text counts one byte a character. Default 16 MiB. */
   maxBytes?: number | undefined;
-  /** With the window full: `pause` (default), or read on and `disconnect` if the queue fills too. */
+  /** With the window full: `pause` (default), or read on and `disconnect` if the queue fills too, as a browser's WebSocket must. */
   whenFull?: 'pause' | 'disconnect' | undefined;
   /** Frames that may wait behind a full window. Default 65,536. */
   maxQueuedFrames?: number | undefined;
