@@ -1,10 +1,13 @@
 /** Makes endpoints use Node's event loop. Every entry point but the browser's imports it. */
+import { JS_RUNTIME } from '../../core/js-runtime.ts';
 import { withMonotonic } from '../../core/monotonic.ts';
 import { containListeners } from '../contain.ts';
 import { host } from './host.ts';
 
 host.afterPromises = (callback) => process.nextTick(callback);
-host.afterReads = (callback) => void setImmediate(callback);
+// Bun and Deno may run the first immediate after a timer without reading sockets in between.
+host.afterReads = (callback) =>
+  void setImmediate(JS_RUNTIME === 'node' ? callback : () => setImmediate(callback));
 host.withMonotonic = withMonotonic;
 host.containListeners = containListeners;
 host.network = {};

@@ -73,6 +73,8 @@ const PROGRAM = `
       // The parent died before it could save a log that has been removed. Closing checkpoints it.
       if (locks.size > 0 && identify(path + '-wal') !== log) store.close();
     } finally {
+      // Bun's exit closes every database, which would delete a log that may be all that is left.
+      if (process.versions.bun) process.kill(process.pid, 'SIGKILL');
       process.exit();
     }
   });
