@@ -15,6 +15,9 @@ const APT_PACKAGES: Record<string, string> = {
   tinyproxy: 'tinyproxy-bin',
 };
 
+/** The versions that `.ci/run` installs. */
+const NPM_PACKAGES: Record<string, string> = { bun: 'bun@1.5.0', deno: 'deno@2.9.6' };
+
 function isExecutable(file: string) {
   try {
     accessSync(file, constants.X_OK);
@@ -51,12 +54,15 @@ export function skipWithout(program: string, title: string, install: string) {
   });
 }
 
+function installCommand(program: string) {
+  if (program in APT_PACKAGES) return `apt-get install ${APT_PACKAGES[program]}`;
+  if (program in NPM_PACKAGES)
+    return `npm install --global --prefix .tools/${program} --allow-scripts=${program} ${NPM_PACKAGES[program]}`;
+  return `micromamba create -y -p .tools/${program} -c conda-forge ${program}`;
+}
+
 /** A suite that needs an outside program. */
 export function describeWith(program: string, title: string, suite: () => void) {
   if (findProgram(program)) return void describe(title, suite);
-  const install =
-    program in APT_PACKAGES
-      ? `apt-get install ${APT_PACKAGES[program]}`
-      : `micromamba create -y -p .tools/${program} -c conda-forge ${program}`;
-  skipWithout(program, title, install);
+  skipWithout(program, title, installCommand(program));
 }
