@@ -61,3 +61,8 @@ export function best<T>(candidates: readonly T[], score: (candidate: T) => numbe
   }
   return winner;
 }
+
+/** The texts that a test names. */
+export function optionsIn(test: Test): string[] {
+  return test.kind === 'oneOf' ? test.values.filter((value) => typeof value === 'string') : [];
+}

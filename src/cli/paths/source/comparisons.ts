@@ -1,35 +1,16 @@
-import type { BinaryExpression, Node } from '@babel/types';
-import type { Check, Order, Test } from './checks.ts';
-import { type Constant, constantsOf } from './constants.ts';
+import type { Node, ObjectProperty } from '@babel/types';
+import { adapt } from './adapt.ts';
+import type { Check, Test } from './checks.ts';
+import { constantsOf } from './constants.ts';
+import { type Finding, Findings } from './findings.ts';
 import { holdsWhenValid } from './polarity.ts';
 import type { Assumptions, Resolver } from './resolver.ts';
-import { Subjects } from './subjects.ts';
-import {
-  type Call,
-  calleeOf,
-  isCall,
-  isFunction,
-  isMember,
-  nameOf,
-  receiverOf,
-  returnsOf,
-  unwrap,
-} from './syntax.ts';
-import type { Primitive } from './types.ts';
+import { type Subject, Subjects } from './subjects.ts';
+import { isCall, isFunction, isMember, nameOf, returnsOf } from './syntax.ts';
 import { zodTests } from './zod.ts';
 
 /** Checks whose subject has no name are kept under this one. */
-const NAMELESS = '';
-
-const MIRRORED: Readonly<Record<string, Order>> = { '<': '>', '<=': '>=', '>': '<', '>=': '<=' };
-
-/** A test of an expression. `negated` is for `!==`, and `loose` for a limit that is not compared with directly. */
-interface Finding {
-  readonly subject: Node | undefined;
-  readonly test: Test;
-  readonly negated?: boolean;
-  readonly loose?: boolean;
-}
+const NAMELESS: Subject = { name: '' };
 
 export interface Comparisons {
   readonly checks: ReadonlyMap<string, readonly Check[]>;
@@ -37,64 +18,77 @@ export interface Comparisons {
   readonly copies: ReadonlyMap<string, ReadonlySet<string>>;
 }
 
-/** Collects what the code compares each name with. `contexts` are what the machine's context starts as. */
-export function readComparisons(resolver: Resolver, contexts: readonly Node[]): Comparisons {
+/** Collects what `nodes` compare each name with. `contexts` are what the machine's context starts as. */
+export function readComparisons(
+  resolver: Resolver,
+  nodes: readonly Node[],
+  contexts: readonly Node[],
+): Comparisons {
   const { scopes } = resolver;
-  const subjects = new Subjects(resolver);
+  const subjects = new Subjects(resolver, nodes);
   const checks = new Map<string, Check[]>();
   const copies = new Map<string, Set<string>>();
 
-  function add(name: string, check: Check): void {
+  function add(about: Subject, test: Test, use: Pick<Check, 'expected' | 'loose' | 'group'>): void {
+    const { name, parsed = false, item = false, partial = false } = about;
     if (!checks.has(name)) checks.set(name, []);
-    checks.get(name)!.push(check);
+    for (const adapted of adapt(test, about)) {
+      checks.get(name)!.push({ ...adapted, ...use, loose: use.loose || partial, parsed, item });
+    }
   }
 
-  function record(
-    at: Node,
-    { subject, test, negated = false, loose = false }: Finding,
-    assumed: Assumptions,
-  ): void {
-    if (isEventType(subject)) return;
-    const expected = holdsWhenValid(scopes, at) !== negated;
+  function record(at: Node, finding: Finding, assumed: Assumptions): void {
+    const { subject, test, negated = false, loose = false } = finding;
+    const expected = finding.expected ?? holdsWhenValid(scopes, at) !== negated;
     const group = scopes.ancestorsOf(at).find(isFunction);
     const found = subjects.of(subject, assumed);
-    for (const about of found.length > 0 ? found : [{ name: NAMELESS }]) {
-      const {
-        name,
-        length = false,
-        offset = 0,
-        parsed = false,
-        item = false,
-        partial = false,
-      } = about;
-      for (const adapted of adapt(test, length, offset)) {
-        add(name, { ...adapted, expected, loose: loose || partial, parsed, item, group });
-      }
+    for (const about of found.length > 0 ? found : [NAMELESS])
+      add(about, test, { expected, loose, group });
+  }
+
+  function readProperty(property: ObjectProperty, object: Node): void {
+    const key = nameOf(property) ?? constantsOf(resolver, property.key)[0]?.toString();
+    const keys = key === undefined ? keysOf(object) : [key];
+    if (key !== undefined) {
+      for (const test of zodTests(resolver, property.value))
+        add({ name: key }, test, { expected: true, loose: false, group: property });
+    } else if (keys.length > 0) {
+      record(
+        property,
+        {
+          subject: property.key,
+          test: { kind: 'oneOf', values: keys },
+          expected: true,
+          loose: true,
+        },
+        {},
+      );
+    }
+    const values = isFunction(property.value) ? returnsOf(property.value) : [property.value];
+    for (const { name, length } of values.flatMap((value) => subjects.of(value))) {
+      if (!length) copies.set(name, new Set([...(copies.get(name) ?? []), ...keys]));
     }
   }
 
-  for (const node of scopes.nodes) {
-    if (node.type === 'ObjectProperty' && scopes.parentOf(node)?.type === 'ObjectExpression') {
-      const key = nameOf(node) ?? NAMELESS;
-      for (const test of zodTests(resolver, node.value)) {
-        add(key, {
-          ...test,
-          expected: true,
-          loose: false,
-          parsed: false,
-          item: false,
-          group: node,
-        });
-      }
-      const values = isFunction(node.value) ? returnsOf(node.value) : [node.value];
-      for (const { name, length } of values.flatMap((value) => subjects.of(value))) {
-        if (name !== key && !length) copies.set(name, (copies.get(name) ?? new Set()).add(key));
-      }
-    }
+  /** What `field` may be in `{ ...context.form, [field]: value }`: a key of what is spread, or else of the context. */
+  function keysOf(object: Node): string[] {
+    const isSpread =
+      object.type === 'ObjectExpression' &&
+      object.properties.some(({ type }) => type === 'SpreadElement');
+    return (isSpread ? [object] : contexts).flatMap((node) => [
+      ...resolver.entries(node, { contexts }).keys(),
+    ]);
+  }
+
+  for (const node of nodes) {
+    const parent = scopes.parentOf(node);
+    if (node.type === 'ObjectProperty' && parent?.type === 'ObjectExpression')
+      readProperty(node, parent);
     if (!mayCompare(node)) continue;
     for (const calls of subjects.callsAround(node)) {
-      const fixed = findTests(resolver, node, { calls });
-      const initial = fixed.length > 0 ? [] : findTests(resolver, node, { calls, contexts });
+      const fixed = new Findings(resolver, { calls }).in(node);
+      // A limit that is kept in the context is known only as it starts.
+      const initial = fixed.length > 0 ? [] : new Findings(resolver, { calls, contexts }).in(node);
       for (const finding of fixed) record(node, finding, { calls });
       for (const finding of initial) record(node, { ...finding, loose: true }, { calls });
     }
@@ -109,188 +103,4 @@ function mayCompare(node: Node): boolean {
     isCall(node) ||
     (isMember(node) && node.computed)
   );
-}
-
-function isEventType(node: Node | undefined): boolean {
-  return isMember(node) && nameOf(node) === 'type' && nameOf(node.object) === 'event';
-}
-
-/** Turns a test of `name.length + offset` into tests of `name`. */
-function adapt(test: Test, isLength: boolean, offset: number): Test[] {
-  if (test.kind === 'bound')
-    return [{ ...test, kind: isLength ? 'length' : 'bound', limit: test.limit - offset }];
-  if (!isLength && offset === 0) return [test];
-  if (test.kind !== 'oneOf') return [];
-  const numbers = test.values
-    .filter((value) => typeof value === 'number')
-    .map((value) => value - offset);
-  return isLength
-    ? numbers.map((limit) => ({ kind: 'length', operator: '===', limit }))
-    : [{ kind: 'oneOf', values: numbers }];
-}
-
-function findTests(resolver: Resolver, node: Node, assumed: Assumptions): Finding[] {
-  const constants = (inner: Node | null | undefined): Constant[] =>
-    constantsOf(resolver, inner, assumed);
-  const numbers = (inner: Node | undefined): number[] =>
-    constants(inner).filter((value) => typeof value === 'number');
-  const itemsOf = (list: Node | undefined): Constant[] =>
-    resolver.items(list, assumed).flatMap(constants);
-  const keysOf = (table: Node | undefined): Primitive[] =>
-    [...resolver.entries(table, assumed).keys()].map((key) =>
-      String(Number(key)) === key ? Number(key) : key,
-    );
-
-  /** An expression that is itself spelled out is nothing to find values for. */
-  const isOpen = (subject: Node | undefined): boolean =>
-    resolver
-      .origins(subject, { calls: assumed.calls })
-      .some((origin) => constantsOf(resolver, origin, { calls: assumed.calls }).length === 0);
-
-  function oneOf(subject: Node | undefined, options: readonly Constant[]): Finding[] {
-    const values = options.filter((value): value is Primitive => !(value instanceof RegExp));
-    return values.length > 0 ? [{ subject, test: { kind: 'oneOf', values } }] : [];
-  }
-
-  function matches(subject: Node | undefined, regex: Node | undefined): Finding[] {
-    return constants(regex).flatMap((pattern) =>
-      pattern instanceof RegExp ? [{ subject, test: { kind: 'pattern', pattern } }] : [],
-    );
-  }
-
-  function contains(
-    whole: Node | undefined,
-    part: Node | undefined,
-    kind: 'includes' | 'startsWith' | 'endsWith',
-  ): Finding[] {
-    const letters = constants(whole).flatMap((text) =>
-      typeof text === 'string' ? text.split('') : [],
-    );
-    const options = kind === 'includes' ? [...itemsOf(whole), ...letters] : [];
-    if (options.length > 0 && isOpen(part)) return oneOf(part, options);
-    return constants(part).flatMap((text) =>
-      typeof text === 'string' ? [{ subject: whole, test: { kind, text } }] : oneOf(whole, [text]),
-    );
-  }
-
-  function equals(side: Node, other: Node): Finding[] {
-    const subject = unwrap(side);
-    if (subject.type === 'UnaryExpression' && subject.operator === 'typeof') {
-      return constants(other).map((type) => ({
-        subject: subject.argument,
-        test: { kind: 'typeof', type: String(type) },
-      }));
-    }
-    if (subject.type === 'BinaryExpression' && subject.operator === '%') {
-      return numbers(subject.right).flatMap((divisor) =>
-        numbers(other).map((remainder): Finding => ({
-          subject: subject.left,
-          test: { kind: 'remainder', divisor, remainder },
-        })),
-      );
-    }
-    return oneOf(subject, constants(other));
-  }
-
-  function binary({ left, right, operator }: BinaryExpression): Finding[] {
-    if (operator === 'in') return oneOf(left, keysOf(right));
-    if (operator === '%') {
-      return numbers(right).map((divisor) => ({
-        subject: left,
-        test: { kind: 'remainder', divisor, remainder: 0 },
-        loose: true,
-      }));
-    }
-    // What `indexOf` returns says nothing of any field.
-    if ([left, right].some((side) => /^(indexOf|findIndex|search)$/.test(calleeOf(side) ?? '')))
-      return [];
-    if (/^[=!]==?$/.test(operator)) {
-      return [...equals(left, right), ...equals(right, left)].map((finding) => ({
-        ...finding,
-        negated: operator.startsWith('!'),
-      }));
-    }
-    const mirrored = MIRRORED[operator];
-    if (!mirrored) return [];
-    const bounds = (subject: Node, order: Order, other: Node): Finding[] =>
-      constants(other).flatMap((limit): Finding[] => {
-        if (typeof limit === 'number')
-          return [{ subject, test: { kind: 'bound', operator: order, limit } }];
-        return oneOf(
-          subject,
-          typeof limit === 'bigint' ? [limit, limit + 1n, limit - 1n] : [limit],
-        );
-      });
-    return [...bounds(left, MIRRORED[mirrored]!, right), ...bounds(right, mirrored, left)];
-  }
-
-  function called(call: Call): Finding[] {
-    const receiver = receiverOf(call);
-    const [first, second] = call.arguments;
-    const method = calleeOf(call);
-    switch (method) {
-      case 'test':
-      case 'exec':
-        return matches(first, receiver);
-      case 'match':
-      case 'search':
-        return matches(receiver, first);
-      case 'includes':
-      case 'startsWith':
-      case 'endsWith':
-        return contains(receiver, first, method);
-      case 'indexOf':
-        return contains(receiver, first, 'includes');
-      case 'has':
-      case 'get':
-      case 'hasOwnProperty':
-        return oneOf(first, keysOf(receiver).length > 0 ? keysOf(receiver) : itemsOf(receiver));
-      case 'hasOwn':
-        return oneOf(second, keysOf(first));
-      case 'isInteger':
-      case 'isSafeInteger':
-        return [{ subject: first, test: { kind: 'typeof', type: 'integer' } }];
-      case 'isFinite':
-      case 'isNaN':
-        return [
-          { subject: first, test: { kind: 'typeof', type: 'number' }, negated: method === 'isNaN' },
-        ];
-      case 'min':
-      case 'max':
-        return call.arguments.flatMap((subject) =>
-          call.arguments
-            .filter((other) => other !== subject)
-            .flatMap(numbers)
-            .map((limit): Finding => ({
-              subject,
-              test: { kind: 'bound', operator: method === 'min' ? '<=' : '>=', limit },
-              loose: true,
-            })),
-        );
-      default:
-        return [];
-    }
-  }
-
-  function find(): Finding[] {
-    if (node.type === 'BinaryExpression') return binary(node);
-    if (node.type === 'SwitchStatement')
-      return oneOf(
-        node.discriminant,
-        node.cases.flatMap(({ test }) => constants(test)),
-      );
-    if (isCall(node)) return called(node);
-    if (!isMember(node)) return [];
-    const isList = resolver
-      .origins(node.object, assumed)
-      .some(({ type }) => type === 'ArrayExpression');
-    const limit = isList ? resolver.items(node.object, assumed).length : 0;
-    if (limit === 0) return oneOf(node.property, keysOf(node.object));
-    return [
-      { subject: node.property, test: { kind: 'bound', operator: '>=', limit: 0 }, loose: true },
-      { subject: node.property, test: { kind: 'bound', operator: '<', limit }, loose: true },
-    ];
-  }
-
-  return find().filter(({ subject }) => isOpen(subject));
 }

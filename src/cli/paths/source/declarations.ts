@@ -1,7 +1,7 @@
 import type { Node } from '@babel/types';
 import type { AnyStateMachine, AnyStateNode } from 'xstate';
 import type { Resolver } from './resolver.ts';
-import { type Call, calleeOf, isCall, receiverOf, returnsOf, walk } from './syntax.ts';
+import { type Call, calleeOf, isCall, nameOf, receiverOf, returnsOf, walk } from './syntax.ts';
 import {
   fieldsOf,
   indexed,
@@ -30,31 +30,37 @@ export class Declarations {
   readonly #resolver: Resolver;
   readonly #types: Types;
   readonly #machine: AnyStateMachine;
+  /** The original name of each import. */
+  readonly #imported = new Map<string | undefined, string | undefined>();
   /** The call to `createMachine` that made this machine, of all those in the source. */
-  readonly #call: Call | undefined;
+  readonly call: Call | undefined;
 
   constructor(resolver: Resolver, machine: AnyStateMachine) {
     this.#resolver = resolver;
     this.#types = new Types(resolver);
     this.#machine = machine;
+    for (const node of resolver.scopes.nodes) {
+      if (node.type === 'ImportSpecifier')
+        this.#imported.set(node.local.name, nameOf(node.imported));
+    }
     const calls = resolver.scopes.nodes
       .filter(isCall)
-      .filter((node) => calleeOf(node) === 'createMachine');
+      .filter((node) => this.#nameOf(node) === 'createMachine');
     const scored = calls.map((call) => ({
       call,
       score: this.#likeness(call.arguments[0], machine.root),
     }));
     const [best] = scored.sort((a, b) => b.score - a.score);
-    this.#call = best && best.score >= 0 ? best.call : undefined;
+    this.call = best && best.score >= 0 ? best.call : undefined;
   }
 
   /** The expressions that the machine's context starts as. */
   contexts(): Node[] {
-    return this.#results(this.#resolver.property(this.#call?.arguments[0], 'context')[0]);
+    return this.#results(this.#resolver.property(this.call?.arguments[0], 'context')[0]);
   }
 
   read(): Declared {
-    const call = this.#call;
+    const call = this.call;
     if (!call)
       return { events: new Map(), input: undefined, context: undefined, outputs: new Map() };
     const [context] = this.#resolver.property(call.arguments[0], 'context');
@@ -68,6 +74,12 @@ export class Declarations {
       context: this.#declared(call, 'context'),
       outputs: this.#outputs(call),
     };
+  }
+
+  /** The name under which XState exports the function that is called. */
+  #nameOf(call: Call): string | undefined {
+    const name = calleeOf(call);
+    return this.#imported.get(name) ?? name;
   }
 
   /** Counts what a config has in common with a state, less what it has that the state lacks. */
@@ -151,10 +163,10 @@ export class Declarations {
 
   #outputOf(logic: Node | undefined): DeclaredType {
     const call = this.#chain(logic).find((link) => calleeOf(link) !== 'provide');
-    if (call && calleeOf(call) === 'fromPromise') {
+    if (call && this.#nameOf(call) === 'fromPromise') {
       return this.#types.argumentsOf(call)[0] ?? this.#types.returnedBy(call.arguments[0]);
     }
-    if (!call || calleeOf(call) !== 'createMachine') return UNKNOWN;
+    if (!call || this.#nameOf(call) !== 'createMachine') return UNKNOWN;
     const written = this.#results(this.#resolver.property(call.arguments[0], 'output')[0]);
     return this.#declared(call, 'output') ?? union(written.map((node) => this.#types.of(node)));
   }

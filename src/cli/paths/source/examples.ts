@@ -23,13 +23,15 @@ const NATURAL: readonly (readonly [names: RegExp, ...values: string[]])[] = [
   [/expir/i, '12/99', '12/2099'],
   [/date|day|birth/i, '2024-01-15'],
   [/time/i, '12:30'],
-  [/colou?r/i, '#336699'],
+
   [/id$/i, 'a1', 'a', '123e4567-e89b-42d3-a456-426614174000'],
   [/slug/i, 'hello-world'],
 ];
 
 const MATCHES_PER_PATTERN = 24;
 const MAX_MATCH_LENGTH = 200;
+
+const generated = new WeakMap<RegExp, readonly string[]>();
 
 /** Every readable value, those that suit the name first. */
 export function naturalTexts(name: string): string[] {
@@ -41,10 +43,21 @@ export function naturalTexts(name: string): string[] {
  * Texts made from a pattern, the same on every run, and plain ones first. Lookaheads are ignored,
  * so the caller must test each.
  */
-export function textsLike(pattern: RegExp): string[] {
+export function textsLike(pattern: RegExp): readonly string[] {
+  if (!generated.has(pattern)) generated.set(pattern, generate(pattern));
+  return generated.get(pattern)!;
+}
+
+function generate(pattern: RegExp): string[] {
   try {
-    const generator = new RandExp(pattern);
-    generator.ignoreCase = false;
+    // randexp knows neither lookbehinds nor Unicode properties.
+    const source = pattern.source
+      .replaceAll(/\(\?<[=!][^()]*\)/g, '')
+      .replaceAll(/\\p\{N\w*\}/g, '1')
+      .replaceAll(/\\p\{Lu\}/g, 'A')
+      .replaceAll(/\\p\{[^}]*\}/g, 'a');
+    const generator = new RandExp(source);
+
     let seed = 1;
     const texts = Array.from({ length: MATCHES_PER_PATTERN }, (_, round) => {
       generator.max = Math.floor(round / 3);
@@ -59,7 +72,7 @@ export function textsLike(pattern: RegExp): string[] {
       .filter((text) => text.length <= MAX_MATCH_LENGTH)
       .sort((a, b) => noise(a) - noise(b));
   } catch {
-    // randexp does not know every construct, such as a lookbehind.
+    // The natural values are still tried on a pattern that randexp cannot read.
     return [];
   }
 }

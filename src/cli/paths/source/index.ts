@@ -2,6 +2,7 @@ import type { AnyStateMachine } from 'xstate';
 import { readComparisons } from './comparisons.ts';
 import { Declarations } from './declarations.ts';
 import { readModules } from './modules.ts';
+import { nodesUsedBy } from './reach.ts';
 import { Resolver } from './resolver.ts';
 import { Scopes } from './scopes.ts';
 import type { Primitive, SourceFacts } from './types.ts';
@@ -13,9 +14,18 @@ import { createValues } from './values.ts';
  * the same facts, and a file that cannot be parsed gives none.
  */
 export async function readSource(file: string, machine: AnyStateMachine): Promise<SourceFacts> {
-  const resolver = new Resolver(new Scopes(readModules(file)));
+  const modules = readModules(file);
+  const scopes = new Scopes(modules);
+  const resolver = new Resolver(scopes);
   const declarations = new Declarations(resolver, machine);
-  const comparisons = readComparisons(resolver, declarations.contexts());
+  const programs = modules.map(({ program }) => program);
+  // Where the machine's own code was not found, any of the code may be it.
+  const roots = declarations.call ? [programs[0]!, declarations.call] : programs;
+  const comparisons = readComparisons(
+    resolver,
+    nodesUsedBy(scopes, roots),
+    declarations.contexts(),
+  );
   const { valuesFor, lengthsFor } = createValues(comparisons);
   let values: Primitive[] | undefined;
   return {

@@ -3,7 +3,12 @@ import { best, type Check, passes } from './checks.ts';
 /** Numbers on both sides of each check, the most likely valid one first. */
 export function numbersFor(checks: readonly Check[]): number[] {
   const candidates = [...new Set(checks.flatMap(around))];
-  const strict = checks.filter((check) => !check.loose && around(check).length > 0);
+  const numeric = checks
+    .filter((check) => around(check).length > 0 || isNumberType(check))
+    .map(settleSign);
+  const strict = numeric.every(({ loose }) => loose)
+    ? numeric
+    : numeric.filter(({ loose }) => !loose);
   const limits = strict.flatMap((check) => (check.kind === 'bound' ? [check.limit] : []));
   const [low, high] = [Math.min(...limits), Math.max(...limits)];
   const middle = (low + high) / 2;
@@ -21,8 +26,10 @@ export function numbersFor(checks: readonly Check[]): number[] {
       [0, 1].map((step) => (Math.floor(near / divisor) + step) * divisor + remainder),
     ),
   );
-  const first = best([...inside, ...candidates, ...multiples].filter(Number.isFinite), score);
-  return first === undefined ? [] : [...new Set([first, ...candidates])];
+  if (numeric.length === 0) return [];
+  const first = best([...inside, ...candidates, ...multiples, 1].filter(Number.isFinite), score)!;
+  const wantsInteger = checks.some((check) => check.kind === 'typeof' && check.type === 'integer');
+  return [...new Set([first, ...candidates, ...(wantsInteger ? [first + 0.5] : [])])];
 }
 
 /** The lengths on both sides of each check, the most likely valid one first. */
@@ -48,6 +55,17 @@ export function settleLength(check: Check): Check {
   return ifEmpty === passes(check, 'a') ? check : { ...check, expected: !ifEmpty };
 }
 
+/** However a comparison with zero is written, it is the positive numbers that are valid. */
+function settleSign(check: Check): Check {
+  return check.kind === 'bound' && check.limit === 0
+    ? { ...check, expected: passes(check, 1) }
+    : check;
+}
+
+function isNumberType(check: Check): boolean {
+  return check.kind === 'typeof' && (check.type === 'number' || check.type === 'integer');
+}
+
 function around(check: Check): number[] {
   switch (check.kind) {
     case 'bound': {
@@ -64,14 +82,12 @@ function around(check: Check): number[] {
     }
     case 'remainder':
       return [check.divisor + check.remainder, check.divisor + check.remainder + 1];
-    case 'typeof':
-      return check.type === 'integer' ? [1, 1.5] : check.type === 'number' ? [1] : [];
     default:
       return [];
   }
 }
 
 /** Drops the noise that binary fractions leave, as in 0.30000000000000004. */
-function tidy(value: number): number {
+export function tidy(value: number): number {
   return Number.isInteger(value) ? value : Number(value.toPrecision(12));
 }

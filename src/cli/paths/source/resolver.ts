@@ -23,6 +23,9 @@ type Entry = readonly [key: string | undefined, value: Node | undefined];
 
 const MAX_DEPTH = 40;
 const MAX_ORIGINS = 64;
+/** The ways through a program can multiply, so one question and all of them together have a limit. */
+const MAX_VISITS = 4000;
+const MAX_VISITS_IN_ALL = 1_000_000;
 const ITERATES = /^(some|every|filter|find(Last)?(Index)?|map|flatMap|forEach)$/;
 
 /** Follows an expression back to the places where its value is written. */
@@ -30,6 +33,8 @@ export class Resolver {
   readonly scopes: Scopes;
   readonly #reassigned = new Set<Node>();
   readonly #open = new Set<Node>();
+  #visits = 0;
+  #lastVisit = 0;
 
   constructor(scopes: Scopes) {
     this.scopes = scopes;
@@ -169,7 +174,13 @@ export class Resolver {
 
   /** Runs `visit`, unless `node` is being visited already: code may refer to itself. */
   once<T>(node: Node, visit: () => T[]): T[] {
-    if (this.#open.has(node) || this.#open.size >= MAX_DEPTH) return [];
+    if (this.#open.size === 0) {
+      // Past the overall limit, what is written in place is still read.
+      this.#lastVisit = this.#visits + (this.#visits < MAX_VISITS_IN_ALL ? MAX_VISITS : MAX_DEPTH);
+    }
+    if (this.#open.has(node) || this.#open.size >= MAX_DEPTH || this.#visits >= this.#lastVisit)
+      return [];
+    this.#visits += 1;
     this.#open.add(node);
     try {
       return visit();

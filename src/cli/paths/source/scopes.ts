@@ -54,8 +54,10 @@ export class Scopes {
 
   /** The module that an import, a re-export or a `require` names. */
   importedBy(node: Node): Node | undefined {
+    const specifier = specifierOf(node);
+    if (specifier === undefined) return undefined;
     const module = this.#modules.get(this.ancestorsOf(node).at(-1) ?? node);
-    return module?.imports.get(specifierOf(node) ?? '')?.program;
+    return module?.imports.get(specifier)?.program;
   }
 
   /**
@@ -67,8 +69,9 @@ export class Scopes {
       const [outer] = this.lookUp(name.left, 'type');
       return outer ? this.exported(outer, name.right.name, space) : [];
     }
-    for (const scope of this.ancestorsOf(name)) {
-      const found = this.#declared.get(scope)?.get(`${space} ${nameOf(name)}`);
+    const key = `${space} ${nameOf(name)}`;
+    for (let scope = this.parentOf(name); scope; scope = this.parentOf(scope)) {
+      const found = this.#declared.get(scope)?.get(key);
       if (found) return found.flatMap((node) => this.#follow(node, space, new Set()));
     }
     return [];

@@ -1,4 +1,4 @@
-import type { Function as FunctionNode, Node } from '@babel/types';
+import type { BinaryExpression, Function as FunctionNode, Node } from '@babel/types';
 import { constantsOf } from './constants.ts';
 import type { Assumptions, Resolver } from './resolver.ts';
 import {
@@ -21,8 +21,11 @@ export interface Subject {
   readonly item?: boolean;
   /** It is text, and the expression is the number in it. */
   readonly parsed?: boolean;
-  /** The expression is its value plus this. */
+  /** The expression is its value times `scale`, plus `offset`. */
+  readonly scale?: number;
   readonly offset?: number;
+  /** It is text, and the expression is about its parts between these. */
+  readonly separator?: string;
   /** It is only one of the things that the expression is made from. */
   readonly partial?: boolean;
 }
@@ -41,10 +44,11 @@ const MAX_CALL_DEPTH = 3;
 export class Subjects {
   readonly #resolver: Resolver;
   readonly #calls = new Map<Node, { at: Node; given: Arguments }[]>();
+  readonly #marks = new Map<Node, Node>();
 
-  constructor(resolver: Resolver) {
+  constructor(resolver: Resolver, nodes: readonly Node[]) {
     this.#resolver = resolver;
-    const { nodes } = resolver.scopes;
+
     const add = (fn: Node, at: Node, given: Arguments): void => {
       this.#calls.set(fn, [...(this.#calls.get(fn) ?? []), { at, given }].slice(0, MAX_CALLS));
     };
@@ -100,8 +104,6 @@ export class Subjects {
     return [...new Map(subjects.map((subject) => [JSON.stringify(subject), subject])).values()];
   }
 
-  readonly #marks = new Map<Node, Node>();
-
   /** Stands for a node among those being visited, where the node itself is for the resolver to visit. */
   #markOf(node: Node): Node {
     if (!this.#marks.has(node)) this.#marks.set(node, { type: 'Noop' });
@@ -119,28 +121,24 @@ export class Subjects {
       const name = nameOf(node) ?? resolver.keyOf(node.property, assumed);
       if (name === undefined || /^\d+$/.test(name)) return of(node.object, { item: true });
       if (name === 'length') return of(node.object, { length: true });
-      if (name === 'type' && nameOf(node.object) === 'event') return [];
+      // An event's own type is seldom what a field named `type` holds.
+      if (name === 'type' && nameOf(node.object) === 'event') return [{ name, partial: true }];
       // `size` is the length of a Set, and a field of a file.
       const sized = name === 'size' ? of(node.object, { length: true, partial: true }) : [];
       return [{ name }, ...sized, ...earlier()];
     }
     if (node.type === 'UnaryExpression')
       return node.operator === '+' ? of(node.argument, { parsed: true }) : [];
-    if (node.type === 'BinaryExpression' && /^[-+*/]$/.test(node.operator)) {
-      const [amount] = constantsOf(resolver, node.right, assumed);
-      if (typeof amount !== 'number' || !/[-+]/.test(node.operator)) {
-        return [node.left, node.right].flatMap((side) => of(side, { partial: true }));
-      }
-      const added = node.operator === '+' ? amount : -amount;
-      return of(node.left).map((subject) => ({
-        ...subject,
-        offset: (subject.offset ?? 0) + added,
-      }));
-    }
+    if (node.type === 'BinaryExpression') return this.#arithmetic(node, assumed);
     if (!isCall(node)) return earlier();
     const callee = calleeOf(node) ?? '';
-    if (KEEPS_TEXT.test(callee) || /^(filter|slice|split)$/.test(callee))
-      return of(receiverOf(node));
+    if (KEEPS_TEXT.test(callee) || /^(filter|slice)$/.test(callee)) return of(receiverOf(node));
+    if (callee === 'charAt' || callee === 'at' || callee === 'pop')
+      return of(receiverOf(node), { item: true });
+    if (callee === 'split') {
+      const [separator] = constantsOf(resolver, node.arguments[0], assumed);
+      return of(receiverOf(node), { separator: typeof separator === 'string' ? separator : ' ' });
+    }
     if (KEEPS_ARGUMENT.test(callee)) return of(node.arguments[0]);
     if (PARSES.test(callee)) return of(node.arguments[0], { parsed: true });
     if (/^(min|max)$/.test(callee))
@@ -155,6 +153,23 @@ export class Subjects {
       const calls = new Map(assumed.calls).set(fn, node.arguments);
       return returnsOf(fn).flatMap((returned) => this.of(returned, { ...assumed, calls }));
     });
+  }
+
+  #arithmetic({ left, operator, right }: BinaryExpression, assumed: Assumptions): Subject[] {
+    if (!/^[-+*/]$/.test(operator)) return [];
+    const [amount] = constantsOf(this.#resolver, right, assumed);
+    if (typeof amount !== 'number' || amount <= 0) {
+      return [left, right]
+        .flatMap((side) => this.of(side, assumed))
+        .map((subject) => ({ ...subject, partial: true }));
+    }
+    const factor = operator === '*' ? amount : operator === '/' ? 1 / amount : 1;
+    const added = operator === '+' ? amount : operator === '-' ? -amount : 0;
+    return this.of(left, assumed).map((subject) => ({
+      ...subject,
+      scale: (subject.scale ?? 1) * factor,
+      offset: (subject.offset ?? 0) * factor + added,
+    }));
   }
 
   #variable(node: Node, assumed: Assumptions): Subject[] {

@@ -28,16 +28,18 @@ export function* walk(
   root: Node,
   enters: (node: Node) => boolean = () => true,
 ): Generator<[node: Node, parent: Node]> {
-  const below = (parent: Node): [Node, Node][] =>
-    Object.values(parent)
-      .flat()
-      .filter((value): value is Node => typeof value?.type === 'string')
-      .map((child): [Node, Node] => [child, parent])
-      .reverse();
-  const stack = below(root);
+  const stack: [Node, Node][] = [];
+  function pushChildren(parent: Node): void {
+    for (const value of Object.values(parent).reverse()) {
+      for (const child of Array.isArray(value) ? value.toReversed() : [value]) {
+        if (typeof child?.type === 'string') stack.push([child, parent]);
+      }
+    }
+  }
+  pushChildren(root);
   for (let next = stack.pop(); next; next = stack.pop()) {
     yield next;
-    if (enters(next[0])) for (const entry of below(next[0])) stack.push(entry);
+    if (enters(next[0])) pushChildren(next[0]);
   }
 }
 

@@ -1,10 +1,12 @@
-import type { Check } from './checks.ts';
+import { type Check, optionsIn } from './checks.ts';
 import type { Comparisons } from './comparisons.ts';
 import { lengthsFor, numbersFor } from './numbers.ts';
 import { textsFor } from './texts.ts';
 import type { Primitive, SourceFacts } from './types.ts';
 
+/** The most names whose values one name borrows. */
 const MAX_COPIES = 12;
+const NOT_A_NUMBER = 'hello';
 
 /** Turns comparisons into values to try. Each name is worked out when it is first asked for. */
 export function createValues({
@@ -14,7 +16,19 @@ export function createValues({
   const solved = new Map<string, Primitive[]>();
 
   function ownValues(name: string): Primitive[] {
-    if (!solved.has(name)) solved.set(name, solve(name, distinct(checks.get(name) ?? [])));
+    if (!solved.has(name)) {
+      const all = distinct(checks.get(name) ?? []);
+      const ofItems = all.filter(({ item }) => item);
+      const own = all.filter(({ item }) => !item);
+      // A name with items is a list's, and its length says nothing about them.
+      solved.set(name, [
+        ...solve(name, ofItems),
+        ...solve(
+          name,
+          own.filter(({ kind }) => kind !== 'length' || ofItems.length === 0),
+        ),
+      ]);
+    }
     return solved.get(name)!;
   }
 
@@ -26,9 +40,7 @@ export function createValues({
       ...direct,
       ...direct.flatMap((copy) => [...(copies.get(copy) ?? [])]),
     ]);
-    return [...names]
-      .filter((other) => checks.has(other) && (other !== '' || name === ''))
-      .slice(0, MAX_COPIES);
+    return [...names].filter((other) => checks.has(other)).slice(0, MAX_COPIES);
   }
 
   return {
@@ -58,28 +70,34 @@ function distinct(checks: readonly Check[]): Check[] {
 
 function solve(name: string, checks: readonly Check[]): Primitive[] {
   const numbers = numbersFor(checks);
-  const isParsed = checks.some(({ parsed }) => parsed);
   const texts = textsFor(name, checks);
-  const others = checks.flatMap((check): Primitive[] => {
-    if (check.kind === 'typeof')
-      return check.type === 'boolean'
-        ? [true, false, 'hello']
-        : check.type === 'string'
-          ? [1]
-          : ['hello'];
-    if (check.kind !== 'oneOf') return [];
+  const others = checks.flatMap(otherValues);
+  if (checks.some(({ parsed }) => parsed)) {
+    return [...numbers.map(String), ...texts, NOT_A_NUMBER, ...numbers, ...others];
+  }
+  // A length may be a list's, and so says less about the type than a comparison with a number does.
+  const isText = checks.some(
+    (check) =>
+      !check.loose && (optionsIn(check).length > 0 || 'pattern' in check || 'text' in check),
+  );
+  return [...merge<Primitive>(isText ? [texts, numbers] : [numbers, texts]), ...others];
+}
+
+/** What is neither a number nor a text, and what is of the wrong type. */
+function otherValues(check: Check): Primitive[] {
+  if (check.kind === 'oneOf') {
     return check.values.flatMap((value): Primitive[] => {
       if (typeof value === 'boolean') return [value === check.expected, value !== check.expected];
       return typeof value === 'string' || typeof value === 'number' ? [] : [value];
     });
-  });
-  const written = isParsed ? [...numbers.map(String), ...texts, 'hello', ...numbers] : [];
-  const isNumeric = checks.some((check) => check.kind === 'bound' && !check.loose);
-  return [
-    ...new Set([
-      ...written,
-      ...merge<Primitive>(isNumeric ? [numbers, texts] : [texts, numbers]),
-      ...others,
-    ]),
-  ];
+  }
+  if (check.kind !== 'typeof') return [];
+  if (check.type === 'boolean') return [true, false, NOT_A_NUMBER];
+  return check.type === 'string'
+    ? [1]
+    : check.type === 'number'
+      ? [NOT_A_NUMBER]
+      : check.type === 'undefined'
+        ? [undefined]
+        : [];
 }
