@@ -104,8 +104,8 @@ export {
   type IngressMachine,
 } from './actors/ingress/machine.ts';
 export { senderMachine, type SenderInput, type SenderMachine } from './actors/sender/machine.ts';
-export type { IngressCommand } from './machines/ingress.ts';
-export type { SenderCommand } from './machines/sender.ts';
+export type { IngressCommand, IngressTag } from './machines/ingress.ts';
+export type { SenderCommand, SenderTag } from './machines/sender.ts';
 export type { Fault, IngressReport, SenderReport } from './core/reports.ts';
 export type {
   Button,

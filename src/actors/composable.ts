@@ -1,15 +1,23 @@
-import { createMachine } from 'xstate';
-import type { AnyActorRef, AnyStateMachine, EventObject, MetaObject } from 'xstate';
-import type { ParameterizedObject, ProvidedActor, StateMachine, StateValue } from 'xstate';
+/** What makes a chart fit to run in an application's own machine: its input, persistence and commands. */
+import type { AnyActor, AnyActorRef, AnyActorScope, AnyMachineSnapshot } from 'xstate';
+import type { AnyStateMachine, EventObject, MetaObject, ParameterizedObject } from 'xstate';
+import type { ProvidedActor, StateMachine, StateValue } from 'xstate';
+import { HawserError, toFault } from '../core/errors.ts';
+import { OptionsError } from '../core/option-errors.ts';
+import type { Fault } from '../core/reports.ts';
+import { redact } from '../core/secrets.ts';
+import { callOf, isRunning, settleCalls, type Progress } from './commands.ts';
 
 /**
  * A machine to spawn or invoke: it starts from `Input`, takes `Command` events and emits `Report`s.
- * Its context, inner states and children are there to be watched, and may change in any release.
+ * `Tag` names its public states. Its context, inner states and children are there to be watched, and
+ * may change in any release.
  */
 export type Composable<
   Input,
   Command extends EventObject,
   Report extends EventObject,
+  Tag extends string,
 > = StateMachine<
   object,
   Command,
@@ -19,7 +27,7 @@ export type Composable<
   ParameterizedObject,
   string,
   StateValue,
-  string,
+  Tag,
   Input,
   unknown,
   Report,
@@ -27,12 +35,172 @@ export type Composable<
   object
 >;
 
-/** Wraps a chart to take a public input, which `bind` converts to the chart's own once per actor. */
-export function withInput<Input, Command extends EventObject, Report extends EventObject>(
-  chart: AnyStateMachine,
-  bind: (input: Input) => unknown,
-): Composable<Input, Command, Report> {
-  const context = (args: { input: Input }): object =>
-    chart.config.context({ ...args, input: bind(args.input) });
-  return createMachine({ ...chart.config, context }, chart.implementations as never) as never;
+/** A persisted actor. Release 0.1.0 wrote the state's `value` in place of `tags`, and the whole context. */
+interface Persisted {
+  status: AnyMachineSnapshot['status'];
+  tags?: string[];
+  value?: StateValue;
+  context: Record<string, unknown>;
+  input?: unknown;
+  error?: Fault;
+}
+
+/** How a new actor takes the place of a persisted one. */
+export interface Resumption {
+  /** Overrides members of the input. */
+  input: object;
+  /** Overrides members of the first context. */
+  context?: object;
+  /** The state to begin in, which must need no entry action. Default: the initial one. */
+  value?: StateValue;
+  /** The commands that bring it to where the other was. */
+  commands?: string[];
+}
+
+/** What differs among the endpoint, the ingress and the sender. */
+export interface Kind {
+  readonly name: string;
+  /** The one member of the context that is persisted. */
+  readonly keeps?: string;
+  resume(tags: string[], kept: unknown, input: never): Resumption;
+  progressOf: (type: string, snapshot: AnyMachineSnapshot) => Progress;
+  /** `@xstate/react` stops an actor without telling its subscribers, so only its logic sees that. */
+  release?(self: AnyActorRef): void;
+  /** Under StrictMode it then starts the actor again, in the state that it was in. */
+  restart(logic: AnyStateMachine, scope: AnyActorScope): void;
+}
+
+type Supply = (input: never, actors: Actors) => unknown;
+
+/** The actor that is being given its input, and the one that spawned or invoked it. */
+interface Actors {
+  self: AnyActorRef;
+  parent: AnyActorRef | undefined;
+}
+
+const kindOf = new WeakMap<AnyStateMachine, { chart: AnyStateMachine; kind: Kind }>();
+
+/** Whether a value comes back from JSON as it was. The depth bounds a cycle. */
+function isJson(value: unknown, depth = 0): boolean {
+  if (typeof value === 'number') return Number.isFinite(value);
+  if (typeof value !== 'object') return ['string', 'boolean', 'undefined'].includes(typeof value);
+  if (value === null) return true;
+  const isPlain =
+    Array.isArray(value) || !Object.getPrototypeOf(Object.getPrototypeOf(value) ?? {});
+  return isPlain && depth < 64 && Object.values(value).every((each) => isJson(each, depth + 1));
+}
+
+/** A copy of `chart` whose actors are restored by starting anew, and answer `sendCommand`. */
+export function compose(chart: AnyStateMachine, kind: Kind, supply?: Supply): AnyStateMachine {
+  const logic: AnyStateMachine = chart.provide({});
+  const { getInitialSnapshot, transition, start } = { ...logic } as AnyStateMachine;
+  kindOf.set(logic, { chart, kind });
+
+  function begin(
+    scope: AnyActorScope,
+    given: unknown,
+    resume?: (input: never) => Resumption,
+  ): AnyMachineSnapshot {
+    const { self } = scope;
+    if (supply && !isJson(given)) {
+      throw new OptionsError(
+        `withInput: the input of "${self.id}" is persisted, so it must be JSON. Return the rest from the function.`,
+      );
+    }
+    const input = supply ? supply(given as never, { self, parent: self._parent }) : given;
+    const plan = resume?.(input as never);
+    const first = getInitialSnapshot(scope, plan ? { ...(input as object), ...plan.input } : input);
+    if (plan && first.status === 'error') throw first.error;
+    if (!plan && !supply) return first;
+    const context = { ...first.context, ...plan?.context, ...(supply && { input: given }) };
+    let snapshot = plan?.value
+      ? logic.resolveState({ value: plan.value, context })
+      : { ...first, context };
+    for (const type of plan?.commands ?? []) snapshot = transition(snapshot, { type }, scope);
+    return snapshot;
+  }
+
+  function restoreSnapshot(saved: Persisted, scope: AnyActorScope): AnyMachineSnapshot {
+    const { status, error } = saved;
+    const empty = logic.resolveState({ value: status === 'active' ? {} : 'stopped', context: {} });
+    if (status !== 'active') return { ...empty, status, error: error && HawserError.from(error) };
+    try {
+      const { id, options } = scope.self as AnyActor;
+      const given: unknown = saved.input === undefined ? options.input : saved.input;
+      if (!supply && !given) {
+        throw new HawserError(
+          'cannot_restore',
+          `"${id}" cannot be restored, since its input is not in a snapshot.`,
+          `In setup({ actors }), replace ${kind.name} with withInput(${kind.name}, (input, { parent }) => ({ ...options, replyTo: parent })), and move its options there. For a root actor, pass input beside snapshot.`,
+        );
+      }
+      const tags = saved.tags ?? [...logic.resolveState({ value: saved.value!, context: {} }).tags];
+      return begin(scope, given, (input) => kind.resume(tags, saved.context[kind.keeps!], input));
+    } catch (problem) {
+      // A parent never starts a child that has failed already, and so would not hear of it.
+      scope.defer(() => {
+        throw problem;
+      });
+      return empty;
+    }
+  }
+
+  return Object.assign(logic, {
+    provide: (implementations: never) => compose(chart.provide(implementations), kind, supply),
+    getInitialSnapshot: (scope: AnyActorScope, input: unknown) => begin(scope, input),
+    restoreSnapshot,
+    getPersistedSnapshot({ status, tags = new Set(), context = {}, error }: AnyMachineSnapshot) {
+      const saved: Persisted = {
+        status,
+        tags: [...tags],
+        context: kind.keeps ? { [kind.keeps]: context[kind.keeps] } : {},
+        input: context.input,
+        ...(status === 'error' && { error: toFault(error, redact) }),
+      };
+      return JSON.parse(JSON.stringify(saved));
+    },
+    start(_: AnyMachineSnapshot, scope: AnyActorScope) {
+      const { self } = scope;
+      if (isRunning.has(self)) kind.restart(logic, scope);
+      isRunning.set(self, true);
+      start(self.getSnapshot());
+    },
+    transition(snapshot: AnyMachineSnapshot, event: EventObject, scope: AnyActorScope) {
+      const { self } = scope;
+      // XState runs an actor that was restored as stopped, and a call may end while it is in the mailbox.
+      if (snapshot.status !== 'active' || callOf.get(event)?.isOver) return snapshot;
+      let next = transition(snapshot, event, scope);
+      if (next.status === 'stopped') {
+        isRunning.set(self, false);
+        kind.release?.(self);
+        next = { ...next, tags: new Set(['stopped']) };
+      }
+      settleCalls(self, event, next, kind.progressOf);
+      return next;
+    },
+  });
+}
+
+/**
+ * Binds `endpointMachine`, `ingressMachine` or `senderMachine` to its input, so that it can be restored
+ * from a persisted snapshot. Name the result in `setup({ actors })`.
+ *
+ * `supply` is called at each start and each restore. What the new machine is given as `input` is
+ * persisted, and must be JSON. What `supply` returns never is: keep stores and credentials there.
+ */
+export function withInput<
+  Input,
+  Command extends EventObject,
+  Report extends EventObject,
+  Tag extends string,
+  Saved = undefined,
+>(
+  machine: Composable<Input, Command, Report, Tag>,
+  supply: (input: Saved, actors: Actors) => NoInfer<Input>,
+): Composable<Saved, Command, Report, Tag> {
+  const known = kindOf.get(machine);
+  if (known && typeof supply === 'function') return compose(known.chart, known.kind, supply);
+  throw new OptionsError(
+    'withInput takes endpointMachine, ingressMachine or senderMachine, and a function that returns its input.',
+  );
 }

@@ -72,6 +72,8 @@ export function port<T>(description: string, ...methods: (keyof T & string)[]): 
   );
 }
 
+export const signal = rule<AbortSignal>('an AbortSignal', (value) => value instanceof AbortSignal);
+
 export const clock = port<Clock>('a clock', 'now', 'setTimeout', 'clearTimeout');
 
 export const logger = port<Logger>(

@@ -90,6 +90,7 @@ export const endpointChart = setup({
     context: EndpointContext;
     events: Event;
     emitted: EndpointReport;
+    tags: EndpointState;
   },
   guards: {
     isCurrent: ({ context, event }) => 'attempt' in event && event.attempt === context.attempt,
@@ -155,6 +156,7 @@ export const endpointChart = setup({
     beat: unbound,
     checkData: unbound,
     write: unbound,
+    request: unbound,
     discardUnread: unbound,
 
     startIfAutomatic: enqueueActions(({ context, enqueue }) => {
@@ -232,22 +234,26 @@ export const endpointChart = setup({
   on: {
     stop: '.stopped',
     send: { actions: 'write' },
+    request: { actions: 'request' },
     report: { actions: 'relay' },
     orphaned: { actions: 'forgetReplyTo' },
   },
   initial: 'idle',
   states: {
     idle: {
+      tags: 'idle',
       description: 'Waits to be started',
       entry: 'announceIdle',
       on: { start: 'started' },
     },
     closed: {
+      tags: 'closed',
       description: 'Has given up',
       entry: ['giveUp', 'announceClosed'],
       on: { start: 'started' },
     },
     stopped: {
+      tags: 'stopped',
       description: 'Reached from any state',
       entry: ['discardUnread', 'announceStopped'],
       on: { start: 'started' },
@@ -263,6 +269,7 @@ export const endpointChart = setup({
           states: {
             connecting: {
               ...attempt,
+              tags: 'connecting',
               description: 'Dials for the first time',
               entry: ['supersede', 'dial', 'announceConnecting'],
               on: {
@@ -277,6 +284,7 @@ export const endpointChart = setup({
               },
             },
             open: {
+              tags: 'open',
               description: 'Frames flow',
               type: 'parallel',
               entry: ['clearFailure', 'noteOpen'],
@@ -352,6 +360,7 @@ export const endpointChart = setup({
               },
             },
             suspended: {
+              tags: 'reconnecting',
               description: 'Connected, but the peer cannot serve',
               id: 'suspended',
               on: {
@@ -388,6 +397,7 @@ export const endpointChart = setup({
               ],
             },
             reconnecting: {
+              tags: 'reconnecting',
               description: 'Backs off, then dials again',
               initial: 'planning',
               states: {

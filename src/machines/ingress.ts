@@ -30,6 +30,10 @@ export interface IngressPorts extends QueuePorts {
 /** `drain` ends deliveries and goes on storing events; `stop` ends both. */
 export type IngressCommand = AdmitRequest | { type: 'start' | 'pause' | 'drain' | 'stop' };
 
+/** The public states of an ingress. `open` comes with the first three: neither `drain` nor `stop` has been asked for. */
+export type IngressTag =
+  'idle' | 'running' | 'paused' | 'draining' | 'drained' | 'stopping' | 'stopped' | 'open';
+
 type InnerEvent = { type: 'report'; report: IngressReport } | { type: 'xstate.done.actor.pump' };
 
 export const ingressChart = setup({
@@ -38,8 +42,7 @@ export const ingressChart = setup({
     events: IngressCommand | InnerEvent;
     input: IngressPorts;
     emitted: IngressReport;
-    /** Neither `drain` nor `stop` has been asked for. */
-    tags: 'open';
+    tags: IngressTag;
   },
   actors: {
     ...queueActors(deliveryChart),
@@ -83,7 +86,7 @@ export const ingressChart = setup({
   initial: 'idle',
   states: {
     idle: {
-      tags: 'open',
+      tags: ['open', 'idle'],
       always: { guard: 'startsAutomatically', target: 'delivering' },
       on: { start: 'delivering', drain: 'drained', stop: 'closing' },
     },
@@ -97,23 +100,26 @@ export const ingressChart = setup({
           on: { drain: 'draining', stop: 'stopping' },
           initial: 'running',
           states: {
-            running: { entry: 'resumePump', on: { pause: 'paused' } },
-            paused: { entry: 'pausePump', on: { start: 'running' } },
+            running: { tags: 'running', entry: 'resumePump', on: { pause: 'paused' } },
+            paused: { tags: 'paused', entry: 'pausePump', on: { start: 'running' } },
           },
         },
         draining: {
+          tags: 'draining',
           on: { stop: 'stopping', 'xstate.done.actor.pump': '#ingress.drained' },
         },
         stopping: {
+          tags: 'stopping',
           on: { 'xstate.done.actor.pump': '#ingress.closing' },
         },
       },
     },
     drained: {
+      tags: 'drained',
       entry: 'emitReport',
       on: { stop: 'closing' },
     },
     closing,
-    stopped: { type: 'final' },
+    stopped: { tags: 'stopped', type: 'final' },
   },
 });

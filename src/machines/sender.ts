@@ -46,6 +46,9 @@ export type SenderCommand = SendRequest | { type: 'link.up' | 'link.down' | 'sto
 export type OutboxEvent =
   { type: 'report'; report: SenderReport } | { type: 'throttle'; waitMs: number };
 
+/** The public states of a sender. It stores what it is given in all but `stopped`. */
+export type SenderTag = 'recovering' | 'offline' | 'throttled' | 'ready' | 'stopping' | 'stopped';
+
 export interface SenderContext {
   ports: SenderPorts;
   online: boolean;
@@ -58,6 +61,7 @@ export const senderChart = setup({
     events: SenderCommand | OutboxEvent | { type: 'xstate.done.actor.pump' };
     input: SenderPorts;
     emitted: SenderReport;
+    tags: SenderTag;
   },
   actors: {
     ...queueActors(sendChart),
@@ -123,6 +127,7 @@ export const senderChart = setup({
           initial: 'recovering',
           states: {
             recovering: {
+              tags: 'recovering',
               invoke: {
                 id: 'storedThrottle',
                 src: 'storedThrottle',
@@ -139,13 +144,16 @@ export const senderChart = setup({
               },
             },
             unavailable: {
+              tags: 'recovering',
               after: { recoveryRetry: 'recovering' },
             },
             waitingForLink: {
+              tags: 'offline',
               always: { guard: 'isOnline', target: '#sender.sending.open' },
               on: { throttle: { target: 'throttled', actions: 'noteThrottle' } },
             },
             throttled: {
+              tags: 'throttled',
               after: { throttleTime: 'waitingForLink' },
               on: { throttle: { target: 'throttled', reenter: true, actions: 'noteThrottle' } },
             },
@@ -157,6 +165,7 @@ export const senderChart = setup({
           initial: 'ready',
           states: {
             ready: {
+              tags: 'ready',
               always: { guard: 'isOffline', target: '#sender.sending.held.waitingForLink' },
               on: {
                 throttle: { target: '#sender.sending.held.throttled', actions: 'noteThrottle' },
@@ -164,6 +173,7 @@ export const senderChart = setup({
               },
             },
             draining: {
+              tags: 'stopping',
               invoke: {
                 id: 'allSent',
                 src: 'allSent',
@@ -177,12 +187,13 @@ export const senderChart = setup({
           },
         },
         stopping: {
+          tags: 'stopping',
           entry: 'stopPump',
           on: { 'xstate.done.actor.pump': '#sender.closing' },
         },
       },
     },
     closing,
-    stopped: { type: 'final' },
+    stopped: { tags: 'stopped', type: 'final' },
   },
 });

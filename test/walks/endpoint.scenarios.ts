@@ -37,6 +37,7 @@ export default [
     ['stop', 'stopped', `${HANG_UP}, discardUnread, ${says('stopped')}`],
     [[lost(1), 'start'], 'connecting.timed & off & none', `dial, ${says('connecting')}, arm connectTimeout 200`, { error: undefined }],
     [on('send', { data: 'x' }), 'connecting.timed & off & none', 'write'],
+    [on('request', { data: 'x', id: 1 }), 'connecting.timed & off & none', 'request'],
     [on('report', { report: { type: 'endpoint.unsent' } }), 'connecting.timed & off & none', 'emit endpoint.unsent'],
     [pace, 'connecting.timed & resting & none', 'resetPulse, arm nextBeat 4'],
     [on('heartbeat.start', { intervalMs: 40 }), 'connecting.timed & resting & none', 'resetPulse, arm nextBeat 40'],

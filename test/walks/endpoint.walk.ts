@@ -83,6 +83,7 @@ export default defineWalk(endpointChart, {
       'poll.accepted': (state) => currentAndStale(state).map((fact) => ({ ...fact, pauseMs: 20 })),
       'data.checked': [{ quietMs: 100 }, { quietMs: 900 }],
       send: [{ data: 'hello' }],
+      request: [{ data: 'hello', id: 1 }],
       report: [{ report: { type: 'endpoint.state', name: 'other', state: 'open', retries: 0 } }],
     },
     distinguish: ({ name, retries, refusals, verdict, beat, feed }) => ({

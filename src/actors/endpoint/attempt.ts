@@ -1,3 +1,4 @@
+import type { Correlator } from '../../core/connection/correlation.ts';
 import { memberOf } from '../../core/errors.ts';
 import type { MonotonicClock } from '../../core/monotonic.ts';
 import { isThenable } from '../../core/thenable.ts';
@@ -65,6 +66,8 @@ export class Attempt implements FrameSource {
   sawActivity = false;
   /** When data last arrived. It is tracked only if `dataTimeoutMs` is set. */
   dataAt = 0;
+  /** Made for the first request. */
+  requests: Correlator<Frame> | undefined;
 
   readonly #owner: AttemptOwner;
   readonly #abort = new AbortController();
@@ -222,7 +225,9 @@ export class Attempt implements FrameSource {
     const { window, policy } = this.#owner;
     const { maxFrames, maxBytes, whenFull } = policy.inbound;
     const early = this.#early;
-    const isFull = early ? early.length >= maxFrames || early.bytes >= maxBytes : window.isFull;
+    const hasNoRoom = early ? early.length >= maxFrames || early.bytes >= maxBytes : window.isFull;
+    // `receive` may be what waits for a response, so reading goes on into the queue.
+    const isFull = hasNoRoom && !this.requests?.isWaiting();
     if (isFull === this.isPaused || whenFull !== 'pause') return;
     if (this.isOver || !this.connection?.pause) return;
     this.isPaused = isFull;
@@ -267,9 +272,20 @@ export class Attempt implements FrameSource {
       return this.drop(error);
     }
     if (policy.dataTimeoutMs > 0) this.dataAt = this.#owner.clock.monotonic();
+    if (this.requests?.isWaiting() && this.#isResponse(frame)) return this.#acknowledge(frame);
     const waiter = this.isReady ? undefined : this.#waiters?.shift();
     if (waiter) return waiter.resolve(frame);
     this.#enqueue(frame);
+  }
+
+  #isResponse(frame: Frame): boolean {
+    const { input } = this.#owner;
+    try {
+      return this.requests!.resolve(input.responseId!(frame), frame);
+    } catch (error) {
+      notifyError(input, 'responseId threw, so the frame is received as usual', error);
+      return false;
+    }
   }
 
   #enqueue(frame: Frame): void {

@@ -183,12 +183,15 @@ export class ConnectionManager implements AttemptOwner {
     }
   }
 
-  write({ data, id }: { data: string | Uint8Array; id?: string }): void {
-    this.send(data).catch((reason: unknown) => {
+  /** Reports a failure. The caller need not await the outcome. */
+  write({ data, id }: { data: string | Uint8Array; id?: string }): Promise<void> {
+    const written = this.send(data);
+    written.catch((reason: unknown) => {
       const { name } = this.input;
       const error = toConnectionFault(this.input, reason);
       this.notify({ type: 'report', report: { type: 'endpoint.unsent', name, id, error } });
     });
+    return written;
   }
 
   noteLost(attempt: Attempt, reason: unknown): void {

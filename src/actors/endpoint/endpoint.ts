@@ -1,6 +1,8 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { Observable, type Subscriber } from 'rxjs';
+import type { AnyActor } from 'xstate';
 import type { ConnectionError } from '../../core/connection/failure.ts';
+import type { RequestOptions } from '../../core/connection/request.ts';
 import { check, object } from '../../core/rules.ts';
 import { isThenable } from '../../core/thenable.ts';
 import type { Frame, Link } from '../../core/transport.ts';
@@ -9,6 +11,7 @@ import { toConnectionError } from './diagnostics.ts';
 import { EndpointHandle, type ActorOptions, type EndpointControls } from './handle.ts';
 import { endpointShape, type EndpointInput } from './input.ts';
 import { FrameReader } from './reader.ts';
+import { request } from './requests.ts';
 
 /** The options of `createEndpoint`. */
 export type EndpointOptions = Omit<EndpointInput, 'replyTo' | 'autoStart' | 'clock'> & ActorOptions;
@@ -21,6 +24,11 @@ export interface Endpoint extends EndpointControls, AsyncIterable<Frame>, AsyncD
   start(this: void): Promise<void>;
   /** Resolves once the data is written. Rejects unless the endpoint is open: nothing is queued. */
   send(this: void, data: string | Uint8Array): Promise<void>;
+  /**
+   * Sends the data once, and resolves to the frame for which the option `responseId` returns `id`.
+   * Rejects with a `RequestError` unless the endpoint is open, at the timeout, or if the link ends.
+   */
+  request(this: void, data: string | Uint8Array, options: RequestOptions): Promise<Frame>;
 }
 
 const endpointOptions = object(endpointShape);
@@ -55,6 +63,9 @@ class TransportEndpoint extends EndpointHandle implements Endpoint {
   readonly start = (): Promise<void> => this.begin();
 
   readonly send = (data: string | Uint8Array): Promise<void> => this.manager.send(data);
+
+  readonly request = (data: string | Uint8Array, options: RequestOptions): Promise<Frame> =>
+    request(this.actor as AnyActor, this.manager, data, options);
 
   [Symbol.asyncIterator](): AsyncIterableIterator<Frame> {
     const readers = (this.#readers ??= new Set());

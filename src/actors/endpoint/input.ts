@@ -10,9 +10,9 @@ import {
   nonBlank,
   object,
   optional,
-  rule,
+  signal,
 } from '../../core/rules.ts';
-import type { ConnectionSettings } from '../../core/transport.ts';
+import type { ConnectionSettings, Frame } from '../../core/transport.ts';
 import { connectionShape } from '../../machines/endpoint/policy.ts';
 
 /** The input of `endpointMachine`. */
@@ -35,6 +35,11 @@ export type EndpointInput = ConnectionSettings & {
   cursor?: (() => string | undefined | Promise<string | undefined>) | undefined;
   /** Discards a cursor that the source refuses. The next attempt waits for it. */
   forgetCursor?: (() => void | Promise<void>) | undefined;
+  /**
+   * Needed for `request`: the id of the request that a frame answers, or `undefined` if it answers
+   * none. It is called only while a request waits. A frame that no request awaits is received as usual.
+   */
+  responseId?: ((frame: Frame) => string | number | null | undefined) | undefined;
   /** @internal The open link was alive at this time, and every frame from before it has been accepted. */
   onAlive?: ((at: number) => void) | undefined;
   /** Hides credentials in errors and logs, beyond those that the transport knows. */
@@ -55,9 +60,10 @@ export const commonShape = {
 export const endpointShape = {
   ...commonShape,
   ...connectionShape,
-  signal: optional(rule('an AbortSignal', (value) => value instanceof AbortSignal)),
+  signal: optional(signal),
   cursor: hook,
   forgetCursor: hook,
+  responseId: hook,
 };
 
 export const inputRules = object({

@@ -1,22 +1,22 @@
-import type { ActorRefFrom, AnyActorRef, EventObject } from 'xstate';
-import type { EndpointReport } from '../../core/connection/report.ts';
+import type { ActorRefFrom, AnyActor, AnyActorRef, EventObject } from 'xstate';
+import type { EndpointReport, EndpointState } from '../../core/connection/report.ts';
+import { RequestError } from '../../core/connection/request.ts';
+import { HawserError } from '../../core/errors.ts';
 import { check } from '../../core/rules.ts';
 import { endpointChart } from '../../machines/endpoint.ts';
 import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
-import type { Composable } from '../composable.ts';
+import { callOf } from '../commands.ts';
+import { compose, type Composable, type Kind } from '../composable.ts';
 import { ConnectionManager } from './connection-manager.ts';
-import { toConnectionError } from './diagnostics.ts';
+import { toConnectionError, toConnectionFault } from './diagnostics.ts';
 import { inputRules, type EndpointInput } from './input.ts';
-import { followRestarts } from './restarts.ts';
+import { request } from './requests.ts';
 
 /** Managers are kept beside their actors, so that no snapshot can reach a socket or a credential. */
 const managers = new WeakMap<AnyActorRef, ConnectionManager>();
 
 export function managerOf(actor: AnyActorRef): ConnectionManager {
-  const manager = managers.get(actor);
-  if (!manager)
-    throw new TypeError('An endpoint cannot be restored from a snapshot. Spawn it anew.');
-  return manager;
+  return managers.get(actor)!;
 }
 
 type Action = (args: { self: AnyActorRef; context: EndpointContext }) => void;
@@ -33,6 +33,35 @@ function action(work: (manager: ConnectionManager, context: EndpointContext) => 
   };
 }
 
+/** Makes the request of a `request` event, and reports how it ended. It never rejects. */
+async function relayRequest(
+  self: AnyActorRef,
+  event: EndpointCommand & { type: 'request' },
+): Promise<void> {
+  const manager = managerOf(self);
+  const { name } = manager.input;
+  const { type: _, data, ...options } = event;
+  const { id } = options;
+  const call = callOf.get(event);
+  // Only the request knows whether it was written, so it also answers for an abort or a stop.
+  call?.detach();
+  let report: EndpointReport;
+  try {
+    const frame = await request(self as AnyActor, manager, data, {
+      signal: call?.signal,
+      ...options,
+    });
+    report = { type: 'endpoint.response', name, id, frame };
+    call?.resolve(report);
+  } catch (reason) {
+    const outcome = reason instanceof RequestError ? reason.outcome : 'unsent';
+    const error = toConnectionFault(manager.input, reason);
+    report = { type: 'endpoint.unanswered', name, id, outcome, error };
+    call?.reject(reason);
+  }
+  manager.notify({ type: 'report', report });
+}
+
 const bound = endpointChart.provide({
   actions: {
     bind: ({ self, context, event }) => {
@@ -40,7 +69,13 @@ const bound = endpointChart.provide({
       check('endpointMachine', inputRules, input);
       managers.set(self, new ConnectionManager(self, input, context.policy));
     },
-    write: ({ self, event }) => event.type === 'send' && managerOf(self).write(event),
+    write: ({ self, event }) => {
+      if (event.type !== 'send') return;
+      const call = callOf.get(event);
+      const written = managerOf(self).write(event);
+      if (call) written.then(() => call.resolve(), call.reject);
+    },
+    request: ({ self, event }) => event.type === 'request' && relayRequest(self, event),
     dial: action((manager, { attempt }) => manager.dial(attempt)),
     noteOpen: action((manager, context) => manager.noteOpen(context)),
     hangUp: action((manager) => manager.hangUp()),
@@ -63,17 +98,45 @@ const bound = endpointChart.provide({
   },
 });
 
-followRestarts(bound, managers);
+const kind: Kind = {
+  name: 'endpointMachine',
+  keeps: 'feed',
+  resume([state], feed, { name, reconnect }: EndpointInput) {
+    if (state === 'idle' || state === 'closed' || state === 'stopped') {
+      const announced = { type: 'endpoint.state', name, state, retries: 0 };
+      return { input: { autoStart: false }, context: { feed, announced }, value: state };
+    }
+    // It was past its first attempt, so a server that is down now is retried.
+    const retries = reconnect !== false && (feed !== 'new' || state !== 'connecting');
+    const patient = { ...(reconnect as object), retryFirstConnect: true };
+    return {
+      input: { autoStart: true, ...(retries && { reconnect: patient }) },
+      context: { feed },
+    };
+  },
+  progressOf(type, { tags, context }) {
+    const { announced, error } = context as EndpointContext;
+    if (type === 'send' || type === 'request') return 'answered';
+    if (type === 'stop') return { report: announced };
+    if (type !== 'start' && type !== 'reconnect') return undefined;
+    if (tags.has('open')) return { report: announced };
+    if (tags.has('connecting') || tags.has('reconnecting')) return 'waiting';
+    return error && !tags.has('stopped') ? { error: HawserError.from(error) } : undefined;
+  },
+  release: (self) => managers.get(self)?.release(),
+  restart: (_, { self }) => managers.get(self)?.restart(),
+};
 
 /** The type of `endpointMachine`. */
 export interface EndpointMachine extends Composable<
   EndpointInput,
   EndpointCommand,
-  EndpointReport
+  EndpointReport,
+  EndpointState
 > {}
 
 /** A running `endpointMachine`. */
 export type EndpointActor = ActorRefFrom<EndpointMachine>;
 
-/** The endpoint chart bound to real connections, to spawn or invoke in a machine of your own. */
-export const endpointMachine = bound as unknown as EndpointMachine;
+/** The endpoint chart bound to real connections, to spawn or invoke in a machine of your own. Its tags are the `EndpointState`s. */
+export const endpointMachine = compose(bound, kind) as EndpointMachine;

@@ -17,6 +17,7 @@ export type {
   EndpointState,
   EndpointStatus,
 } from '../../core/connection/report.ts';
+export { RequestError, type RequestOptions } from '../../core/connection/request.ts';
 export type {
   Connection,
   ConnectionSettings,
@@ -26,6 +27,8 @@ export type {
   Skipped,
   Transport,
 } from '../../core/transport.ts';
+export { sendCommand } from '../commands.ts';
+export { withInput } from '../composable.ts';
 export { createEndpoint, type Endpoint, type EndpointOptions } from './endpoint.ts';
 export type { EndpointInput } from './input.ts';
 export { endpointMachine, type EndpointActor, type EndpointMachine } from './machine.ts';

@@ -16,8 +16,10 @@ import {
   type IngressCommand,
   type AdmitRequest,
   type IngressPorts,
+  type IngressTag,
 } from '../../machines/ingress.ts';
-import { withInput, type Composable } from '../composable.ts';
+import type { Composable } from '../composable.ts';
+import { answer, composeQueue } from '../queue/composable.ts';
 import { createEnvironment } from '../queue/environment.ts';
 import { backlogSchema, replyToSchema, retentionSchema } from '../queue/settings.ts';
 import type { BacklogOptions, RetentionOptions } from '../queue/settings.ts';
@@ -81,9 +83,11 @@ function bind(input: IngressInput): IngressPorts {
     try {
       checkKeys('admit', request, ADMIT_KEYS, 'all');
       const result = await inbox.admission.offer({ row: toNewRow(id, payload, laneKey) });
-      environment.report({ type: 'ingress.admitted', id, duplicate: result !== 'accepted' });
-    } catch (error) {
-      environment.report({ type: 'ingress.refused', id, error: environment.toFault(error) });
+      const duplicate = result !== 'accepted';
+      environment.report(answer(request, { type: 'ingress.admitted', id, duplicate }));
+    } catch (thrown) {
+      const error = environment.toFault(thrown);
+      environment.report(answer(request, { type: 'ingress.refused', id, error }));
     }
   }
 
@@ -95,12 +99,40 @@ function bind(input: IngressInput): IngressPorts {
   };
 }
 
+/** The commands that bring a new ingress to each state. */
+const WAY_TO: Record<string, string[]> = {
+  running: ['start'],
+  paused: ['start', 'pause'],
+  draining: ['drain'],
+  drained: ['drain'],
+  stopping: ['stop'],
+};
+
 /** The type of `ingressMachine`. */
-export interface IngressMachine extends Composable<IngressInput, IngressCommand, IngressReport> {}
+export interface IngressMachine extends Composable<
+  IngressInput,
+  IngressCommand,
+  IngressReport,
+  IngressTag
+> {}
 
 /**
  * A durable inbox to spawn or invoke in your own machine. Send it `{ type: 'admit', id, payload,
  * laneKey }`, and acknowledge your source when it answers `ingress.admitted`. It also takes `start`,
  * `pause`, `drain` and `stop`, and is done once a `stop` has finished.
  */
-export const ingressMachine: IngressMachine = withInput(ingressChart, bind);
+export const ingressMachine = composeQueue(ingressChart, bind, {
+  name: 'ingressMachine',
+  resume: (tags) => ({
+    input: { autoStart: false },
+    commands: tags.flatMap((tag) => WAY_TO[tag] ?? []),
+  }),
+  progressOf(type, { tags }) {
+    if (type === 'admit') return 'answered';
+    if (type === 'stop') return tags.has('stopped') ? {} : 'waiting';
+    if (type === 'start' || type === 'pause') return tags.has('open') ? {} : undefined;
+    if (type !== 'drain') return undefined;
+    if (tags.has('drained')) return { report: { type: 'ingress.drained' } };
+    return tags.has('draining') ? 'waiting' : undefined;
+  },
+}) as IngressMachine;

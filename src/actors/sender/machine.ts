@@ -17,10 +17,12 @@ import {
   senderChart,
   type SenderCommand,
   type SenderPorts,
+  type SenderTag,
   type SendRequest,
 } from '../../machines/sender.ts';
 import { checkMessageAdapter, unknownPolicySchema } from '../../messages/message-adapter.ts';
-import { withInput, type Composable } from '../composable.ts';
+import type { Composable } from '../composable.ts';
+import { answer, composeQueue } from '../queue/composable.ts';
 import { createEnvironment } from '../queue/environment.ts';
 import { stopTimeoutSchema } from '../queue/settings.ts';
 import { backlogSchema, replyToSchema, retentionSchema } from '../queue/settings.ts';
@@ -110,9 +112,11 @@ function bind(input: SenderInput): SenderPorts {
       const { row } = await prepare(outbox, request, id);
       if (!row) throw new OptionsError('The batch has nothing to show. Give a payload some text.');
       const result = await outbox.offers.offer({ row });
-      environment.report({ type: 'sender.queued', id, to, duplicate: result !== 'accepted' });
-    } catch (error) {
-      environment.report({ type: 'sender.refused', id, to, error: environment.toFault(error) });
+      const duplicate = result !== 'accepted';
+      environment.report(answer(request, { type: 'sender.queued', id, to, duplicate }));
+    } catch (thrown) {
+      const error = environment.toFault(thrown);
+      environment.report(answer(request, { type: 'sender.refused', id, to, error }));
     }
   }
 
@@ -132,11 +136,28 @@ function bind(input: SenderInput): SenderPorts {
 }
 
 /** The type of `senderMachine`. */
-export interface SenderMachine extends Composable<SenderInput, SenderCommand, SenderReport> {}
+export interface SenderMachine extends Composable<
+  SenderInput,
+  SenderCommand,
+  SenderReport,
+  SenderTag
+> {}
 
 /**
  * A durable outbox to spawn or invoke in your own machine. Send it `{ type: 'send', to, payloads }`;
  * it answers `sender.queued` at the commit, then `sender.sent`, `sender.failed` or `sender.parked`.
  * It also takes `link.up`, `link.down` and `stop`, and is done once a `stop` has finished.
  */
-export const senderMachine: SenderMachine = withInput(senderChart, bind);
+export const senderMachine = composeQueue(senderChart, bind, {
+  name: 'senderMachine',
+  keeps: 'online',
+  resume: (tags, online) => ({
+    input: { online },
+    commands: tags.includes('stopping') ? ['stop'] : [],
+  }),
+  progressOf(type, { tags }) {
+    if (type === 'send') return 'answered';
+    if (type === 'stop') return tags.has('stopped') ? {} : 'waiting';
+    return type === 'link.up' || type === 'link.down' ? {} : undefined;
+  },
+}) as SenderMachine;

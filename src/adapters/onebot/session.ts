@@ -1,5 +1,6 @@
-import { createCorrelator, type Correlator } from '../../adapter-kit/correlation.ts';
+import { randomUUID } from 'node:crypto';
 import type { AdapterContext } from '../../core/adapter.ts';
+import { createCorrelator, type Correlator } from '../../core/connection/correlation.ts';
 import { ConnectionError } from '../../core/connection/failure.ts';
 import type { Link } from '../../core/transport.ts';
 import { OneBotError } from './error.ts';
@@ -48,14 +49,17 @@ export class Session {
   constructor(link: Link, context: AdapterContext, previous: Session | undefined) {
     this.link = link;
     this.#context = context;
-    this.#calls = createCorrelator(link, context, CALL_TIMEOUT_MS);
+    this.#calls = createCorrelator<Packet>(link, context);
     if (previous?.isOnline === false) this.#setOnline(false);
   }
 
   /** Makes a call, once. Resolves with the response's `data`, or rejects with a `OneBotError`. */
   async call(action: string, params: object = {}, signal?: AbortSignal): Promise<unknown> {
+    const echo = randomUUID();
     const response = await this.#calls.request({
-      encode: (echo) => JSON.stringify({ action, params, echo }),
+      id: echo,
+      data: JSON.stringify({ action, params, echo }),
+      timeoutMs: CALL_TIMEOUT_MS,
       toError: (outcome, reason) => new OneBotError(action, outcome, reason),
       signal,
     });

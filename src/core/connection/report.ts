@@ -35,4 +35,19 @@ export type EndpointReport =
       readonly name: string;
       readonly id?: string;
       readonly error: Fault;
+    }
+  /** The response to the `request` event with this `id`. */
+  | {
+      readonly type: 'endpoint.response';
+      readonly name: string;
+      readonly id: string | number;
+      readonly frame: Frame;
+    }
+  /** A `request` event got no response. Unless it is `unsent`, the peer may have acted on it. */
+  | {
+      readonly type: 'endpoint.unanswered';
+      readonly name: string;
+      readonly id: string | number;
+      readonly outcome: 'unsent' | 'unknown';
+      readonly error: Fault;
     };

@@ -42,7 +42,15 @@ export type EndpointCommand =
   /** Replaces an open connection, or skips the wait for a retry. */
   | { type: 'reconnect' }
   /** A failure comes back as `endpoint.unsent`, with this `id`. */
-  | { type: 'send'; data: string | Uint8Array; id?: string | undefined };
+  | { type: 'send'; data: string | Uint8Array; id?: string | undefined }
+  /** Sends once, and reports `endpoint.response` or `endpoint.unanswered`. It needs `responseId`. */
+  | {
+      type: 'request';
+      data: string | Uint8Array;
+      id: string | number;
+      /** Milliseconds to wait for the response, or `Infinity`. Default 30000. */
+      timeoutMs?: number | undefined;
+    };
 
 /** The events that the endpoint's I/O sends to its chart. `attempt` is the number of the connection. */
 export type EndpointFact =

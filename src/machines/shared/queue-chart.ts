@@ -38,6 +38,7 @@ export const queueDelays = { flushDeadline: FLUSH_DEADLINE_MS };
 
 /** Waits for the last appends to commit, up to a deadline, and then goes to `stopped`. */
 export const closing = {
+  tags: 'stopping',
   invoke: { id: 'lastAppends', src: 'lastAppends', input: portsOf<QueuePorts>, onDone: 'stopped' },
   after: { flushDeadline: 'stopped' },
 } as const;

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { createCorrelator } from '../../src/adapter-kit/correlation.ts';
+import { createCorrelator } from '../../src/core/connection/correlation.ts';
 
 function setUp(sendError?: Error) {
   const link = new AbortController();
@@ -14,10 +14,13 @@ function setUp(sendError?: Error) {
     if (sendError) throw sendError;
     sent.push(String(frame));
   }
-  const calls = createCorrelator<string>({ signal: link.signal, send }, { within }, 500);
+  const calls = createCorrelator<string>({ signal: link.signal, send }, { within });
+  let count = 0;
   const request = (signal?: AbortSignal) =>
     calls.request({
-      encode: (id) => id,
+      id: `${++count}`,
+      data: `${count}`,
+      timeoutMs: 500,
       toError: (outcome, reason) => new Error(`${outcome}: ${reason}`),
       signal,
     });
