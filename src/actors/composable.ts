@@ -78,7 +78,8 @@ interface Actors {
   parent: AnyActorRef | undefined;
 }
 
-const kindOf = new WeakMap<AnyStateMachine, { chart: AnyStateMachine; kind: Kind }>();
+/** For each of our machines, how to make one that takes its input from a `Supply`. */
+const binderOf = new WeakMap<AnyStateMachine, (outer: Supply) => AnyStateMachine>();
 
 /** Whether a value comes back from JSON as it was. The depth bounds a cycle. */
 function isJson(value: unknown, depth = 0): boolean {
@@ -94,7 +95,8 @@ function isJson(value: unknown, depth = 0): boolean {
 export function compose(chart: AnyStateMachine, kind: Kind, supply?: Supply): AnyStateMachine {
   const logic: AnyStateMachine = chart.provide({});
   const { getInitialSnapshot, transition, start } = { ...logic } as AnyStateMachine;
-  kindOf.set(logic, { chart, kind });
+  binderOf.set(logic, (outer) =>
+ compose(chart, kind, supply ? (input, actors) => supply(outer(input, actors) as never, actors) : outer));
 
   function begin(
     scope: AnyActorScope,
@@ -123,7 +125,8 @@ export function compose(chart: AnyStateMachine, kind: Kind, supply?: Supply): An
   function restoreSnapshot(saved: Persisted, scope: AnyActorScope): AnyMachineSnapshot {
     const { status, error } = saved;
     const empty = logic.resolveState({ value: status === 'active' ? {} : 'stopped', context: {} });
-    if (status !== 'active') return { ...empty, status, error: error && HawserError.from(error) };
+    if (status !== 'active')
+      return { ...empty, status, error: error && HawserError.from(error) } as AnyMachineSnapshot;
     try {
       const { id, options } = scope.self as AnyActor;
       const given: unknown = saved.input === undefined ? options.input : saved.input;
@@ -198,8 +201,8 @@ export function withInput<
   machine: Composable<Input, Command, Report, Tag>,
   supply: (input: Saved, actors: Actors) => NoInfer<Input>,
 ): Composable<Saved, Command, Report, Tag> {
-  const known = kindOf.get(machine);
-  if (known && typeof supply === 'function') return compose(known.chart, known.kind, supply);
+  const bind = binderOf.get(machine);
+  if (bind && typeof supply === 'function') return bind(supply);
   throw new OptionsError(
     'withInput takes endpointMachine, ingressMachine or senderMachine, and a function that returns its input.',
   );

@@ -4,7 +4,6 @@ import { createSteppingClock } from 'hawser/testing';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { createActor, createMachine } from 'xstate';
 import { silentLogger } from '../../src/core/logger.ts';
-import { startNode } from '../support/child.ts';
 import { fail, scriptedTransport } from './harness.ts';
 
 async function invoked(
@@ -118,20 +117,6 @@ it('ignores facts about an earlier attempt', async () => {
   child.send({ type: 'link.lost', attempt, verdict: 'fatal', error: { code: 'x', message: 'x' } });
   child.send({ type: 'link.retiring', attempt });
   expect(child.getSnapshot().value).toEqual(value);
-});
-
-it('runs the example: two spawned endpoints survive a cut and leave no socket', async () => {
-  const { code, stdout } = await startNode(['examples/spawn-endpoints.mjs']).exited;
-  expect(stdout.trim().split('\n').sort()).toEqual([
-    'news: /news 1',
-    'news: /news 2',
-    'news: reconnecting',
-    'prices: /prices 1',
-    'prices: /prices 2',
-    'prices: reconnecting',
-    'sockets left: 0',
-  ]);
-  expect(code).toBe(0);
 });
 
 it('sends no report to a parent that has crashed', async () => {

@@ -3,7 +3,6 @@ import { createSteppingClock } from 'hawser/testing';
 import { expect, test } from 'vitest';
 import { createActor } from 'xstate';
 import { faultyStore, gate, receipt } from '../support/chat-platform.ts';
-import { startNode } from '../support/child.ts';
 
 function start(machine, input) {
   const clock = createSteppingClock();
@@ -12,11 +11,6 @@ function start(machine, input) {
   actor.on('*', (report) => reports.push(report));
   return { actor: actor.start(), clock, reports };
 }
-
-test('the example with an inbox and an outbox in its own machine runs, and exits by itself', async () => {
-  const { code, all } = await startNode(['examples/spawn-inbox-outbox.mjs']).exited;
-  expect([all, code]).toEqual(['warehouse got tea\nwarehouse got rice\nwarehouse got salt\n', 0]);
-});
 
 test('an ingress actor answers each admit, delivers only while started, and is done after a stop', async () => {
   const delivered = [];

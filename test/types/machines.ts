@@ -1,5 +1,6 @@
 import { expectTypeOf } from 'expect-type';
 import { createEndpoint, endpointMachine, ingressMachine, senderMachine } from 'hawser';
+import { sendCommand, withInput, type EndpointStatus } from 'hawser';
 import type { ChannelMessageAdapter, EndpointCommand, EndpointReport, Frame } from 'hawser';
 import type { IngressCommand, IngressReport, SenderCommand, SenderReport } from 'hawser';
 import { sqliteStore } from 'hawser/sqlite';
@@ -60,3 +61,45 @@ createActor(endpointMachine, { input: { name: 'feed' } });
 createActor(ingressMachine, { input: { deliver() {} } });
 // @ts-expect-error An outbox needs an adapter.
 createActor(senderMachine, { input: { store } });
+
+// Tags are the public states.
+declare const link: ActorRefFrom<typeof endpointMachine>;
+declare const inbox: ActorRefFrom<typeof ingressMachine>;
+const outbox = createActor(senderMachine, { input: { store, adapter } });
+link.getSnapshot().hasTag('open');
+inbox.getSnapshot().hasTag('open');
+outbox.getSnapshot().hasTag('offline');
+// @ts-expect-error Misspelt.
+link.getSnapshot().hasTag('opne');
+// @ts-expect-error Misspelt.
+inbox.getSnapshot().hasTag('pasued');
+// @ts-expect-error An endpoint's tag.
+outbox.getSnapshot().hasTag('connecting');
+
+// A command's report follows from the command and the actor.
+expectTypeOf(await sendCommand(link, { type: 'start' })).toEqualTypeOf<EndpointStatus>();
+expectTypeOf(sendCommand(feed, { type: 'send', data: '' })).toEqualTypeOf<Promise<void>>();
+expectTypeOf((await sendCommand(prices.actor, { type: 'request', data: '', id: 1 })).frame).toEqualTypeOf<Frame>();
+expectTypeOf((await sendCommand(inbox, { type: 'admit', id: 'a', payload: 1 })).type).toEqualTypeOf<'ingress.admitted'>();
+expectTypeOf(sendCommand(inbox, { type: 'stop' })).toEqualTypeOf<Promise<void>>();
+expectTypeOf((await sendCommand(outbox, { type: 'send', to: 'a', payloads: [] })).type).toEqualTypeOf<'sender.queued'>();
+// @ts-expect-error An endpoint admits nothing.
+void sendCommand(link, { type: 'admit', id: 'a', payload: 1 });
+// @ts-expect-error That is an endpoint's send.
+void sendCommand(outbox, { type: 'send', data: '' });
+// @ts-expect-error A request needs an id.
+void sendCommand(link, { type: 'request', data: '' });
+
+// A bound machine takes what its function takes, and keeps its commands and tags.
+export const named = withInput(endpointMachine, (name: string, { parent }) => ({ name, transport, replyTo: parent, receive: (frame) => void expectTypeOf(frame).toEqualTypeOf<Frame>() }));
+export const fixed = withInput(senderMachine, () => ({ store, adapter }));
+export const restorable = setup({ actors: { named, fixed } }).createMachine({
+  invoke: [{ src: 'named', input: 'feed' }, { src: 'fixed' }],
+});
+expectTypeOf<EventFromLogic<typeof named>>().toEqualTypeOf<EndpointCommand>();
+// @ts-expect-error Misspelt.
+createActor(fixed).getSnapshot().hasTag('redy');
+// @ts-expect-error It takes a name.
+createActor(named, { input: 1 });
+// @ts-expect-error An outbox needs an adapter.
+withInput(senderMachine, () => ({ store }));

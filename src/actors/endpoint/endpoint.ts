@@ -1,6 +1,5 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { Observable, type Subscriber } from 'rxjs';
-import type { AnyActor } from 'xstate';
 import type { ConnectionError } from '../../core/connection/failure.ts';
 import type { RequestOptions } from '../../core/connection/request.ts';
 import { check, object } from '../../core/rules.ts';
@@ -65,7 +64,7 @@ class TransportEndpoint extends EndpointHandle implements Endpoint {
   readonly send = (data: string | Uint8Array): Promise<void> => this.manager.send(data);
 
   readonly request = (data: string | Uint8Array, options: RequestOptions): Promise<Frame> =>
-    request(this.actor as AnyActor, this.manager, data, options);
+    request(this.actor, this.manager, data, options);
 
   [Symbol.asyncIterator](): AsyncIterableIterator<Frame> {
     const readers = (this.#readers ??= new Set());

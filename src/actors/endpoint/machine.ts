@@ -1,4 +1,4 @@
-import type { ActorRefFrom, AnyActor, AnyActorRef, EventObject } from 'xstate';
+import type { ActorRefFrom, AnyActorRef, EventObject } from 'xstate';
 import type { EndpointReport, EndpointState } from '../../core/connection/report.ts';
 import { RequestError } from '../../core/connection/request.ts';
 import { HawserError } from '../../core/errors.ts';
@@ -47,7 +47,7 @@ async function relayRequest(
   call?.detach();
   let report: EndpointReport;
   try {
-    const frame = await request(self as AnyActor, manager, data, {
+    const frame = await request(self, manager, data, {
       signal: call?.signal,
       ...options,
     });

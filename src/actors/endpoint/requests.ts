@@ -1,5 +1,5 @@
 /** Requests over an endpoint's current link, each timed by a deadline chart on the endpoint's clock. */
-import { createActor, type AnyActor } from 'xstate';
+import { createActor, type AnyActor, type AnyActorRef } from 'xstate';
 import { createCorrelator } from '../../core/connection/correlation.ts';
 import { RequestError, type RequestOptions } from '../../core/connection/request.ts';
 import { HawserError } from '../../core/errors.ts';
@@ -21,7 +21,7 @@ const requirements = object({
 });
 
 export async function request(
-  { clock }: Pick<AnyActor, 'clock'>,
+  actor: AnyActorRef,
   { current: attempt, input }: ConnectionManager,
   data: string | Uint8Array,
   options: RequestOptions,
@@ -30,6 +30,7 @@ export async function request(
   check('request', requirements, { data, responseId: input.responseId });
   if (!attempt?.isReady) throw new RequestError('unsent', 'not connected', 'not_open');
 
+  const { clock } = actor as AnyActor;
   attempt.requests ??= createCorrelator<Frame>(attempt.link, {
     within: (timeoutMs, work) =>
       new Promise((resolve, reject) => {
