@@ -14,7 +14,10 @@ import { assign, createActor, sendTo, setup, waitFor } from 'xstate';
 
 // A stand-in for the market. Its second connection repeats an order.
 const market = new WebSocketServer({ host: '127.0.0.1', port: 0 });
-const orders = [['tea', 'rice'], ['rice', 'salt']];
+const orders = [
+  ['tea', 'rice'],
+  ['rice', 'salt'],
+];
 market.on('connection', (socket) => {
   const say = (message) => socket.send(JSON.stringify({ jsonrpc: '2.0', ...message }));
   for (const item of orders.shift() ?? []) say({ method: 'order', params: { item } });
@@ -119,7 +122,8 @@ const second = createActor(shop, { snapshot: JSON.parse(saved) }).start();
 await waitFor(second, ({ context }) => context.sent === 3);
 
 // Finish the work in hand, close the socket, and the process exits by itself.
-for (const id of ['inbox', 'outbox', 'link']) await sendCommand(second.system.get(id), { type: 'stop' });
+for (const id of ['inbox', 'outbox', 'link'])
+  await sendCommand(second.system.get(id), { type: 'stop' });
 second.stop();
 await store.close();
 market.close();

@@ -49,20 +49,16 @@ function abandon(call: Call, code: string, problem: string, cause?: unknown): vo
   );
 }
 
-/** Settles the calls that a transition has decided. */
+/** Settles the calls that a transition has decided. `taken` is the one whose command caused it. */
 export function settleCalls(
   actor: AnyActorRef,
-  event: EventObject,
+  taken: Call | undefined,
   snapshot: AnyMachineSnapshot,
   progressOf: (type: string, snapshot: AnyMachineSnapshot) => Progress,
 ): void {
   const calls = callsOf.get(actor);
   if (!calls) return;
-  const taken = callOf.get(event);
-  if (taken && calls.all.has(taken)) {
-    taken.isTaken = true;
-    calls.waiting.add(taken);
-  }
+  if (taken && calls.all.has(taken)) calls.waiting.add(taken);
   for (const call of snapshot.status === 'stopped' ? [] : calls.waiting) {
     const progress = progressOf(call.type, snapshot);
     if (progress === 'answered') calls.waiting.delete(call);

@@ -96,7 +96,12 @@ export function compose(chart: AnyStateMachine, kind: Kind, supply?: Supply): An
   const logic: AnyStateMachine = chart.provide({});
   const { getInitialSnapshot, transition, start } = { ...logic } as AnyStateMachine;
   binderOf.set(logic, (outer) =>
- compose(chart, kind, supply ? (input, actors) => supply(outer(input, actors) as never, actors) : outer));
+    compose(
+      chart,
+      kind,
+      supply ? (input, actors) => supply(outer(input, actors) as never, actors) : outer,
+    ),
+  );
 
   function begin(
     scope: AnyActorScope,
@@ -170,15 +175,17 @@ export function compose(chart: AnyStateMachine, kind: Kind, supply?: Supply): An
     },
     transition(snapshot: AnyMachineSnapshot, event: EventObject, scope: AnyActorScope) {
       const { self } = scope;
+      const call = callOf.get(event);
       // XState runs an actor that was restored as stopped, and a call may end while it is in the mailbox.
-      if (snapshot.status !== 'active' || callOf.get(event)?.isOver) return snapshot;
+      if (snapshot.status !== 'active' || call?.isOver) return snapshot;
+      if (call) call.isTaken = true;
       let next = transition(snapshot, event, scope);
       if (next.status === 'stopped') {
         isRunning.set(self, false);
         kind.release?.(self);
         next = { ...next, tags: new Set(['stopped']) };
       }
-      settleCalls(self, event, next, kind.progressOf);
+      settleCalls(self, call, next, kind.progressOf);
       return next;
     },
   });

@@ -79,10 +79,16 @@ outbox.getSnapshot().hasTag('connecting');
 // A command's report follows from the command and the actor.
 expectTypeOf(await sendCommand(link, { type: 'start' })).toEqualTypeOf<EndpointStatus>();
 expectTypeOf(sendCommand(feed, { type: 'send', data: '' })).toEqualTypeOf<Promise<void>>();
-expectTypeOf((await sendCommand(prices.actor, { type: 'request', data: '', id: 1 })).frame).toEqualTypeOf<Frame>();
-expectTypeOf((await sendCommand(inbox, { type: 'admit', id: 'a', payload: 1 })).type).toEqualTypeOf<'ingress.admitted'>();
+expectTypeOf(
+  (await sendCommand(prices.actor, { type: 'request', data: '', id: 1 })).frame,
+).toEqualTypeOf<Frame>();
+expectTypeOf(
+  (await sendCommand(inbox, { type: 'admit', id: 'a', payload: 1 })).type,
+).toEqualTypeOf<'ingress.admitted'>();
 expectTypeOf(sendCommand(inbox, { type: 'stop' })).toEqualTypeOf<Promise<void>>();
-expectTypeOf((await sendCommand(outbox, { type: 'send', to: 'a', payloads: [] })).type).toEqualTypeOf<'sender.queued'>();
+expectTypeOf(
+  (await sendCommand(outbox, { type: 'send', to: 'a', payloads: [] })).type,
+).toEqualTypeOf<'sender.queued'>();
 // @ts-expect-error An endpoint admits nothing.
 void sendCommand(link, { type: 'admit', id: 'a', payload: 1 });
 // @ts-expect-error That is an endpoint's send.
@@ -91,7 +97,12 @@ void sendCommand(outbox, { type: 'send', data: '' });
 void sendCommand(link, { type: 'request', data: '' });
 
 // A bound machine takes what its function takes, and keeps its commands and tags.
-export const named = withInput(endpointMachine, (name: string, { parent }) => ({ name, transport, replyTo: parent, receive: (frame) => void expectTypeOf(frame).toEqualTypeOf<Frame>() }));
+export const named = withInput(endpointMachine, (name: string, { parent }) => ({
+  name,
+  transport,
+  replyTo: parent,
+  receive: (frame) => void expectTypeOf(frame).toEqualTypeOf<Frame>(),
+}));
 export const fixed = withInput(senderMachine, () => ({ store, adapter }));
 export const restorable = setup({ actors: { named, fixed } }).createMachine({
   invoke: [{ src: 'named', input: 'feed' }, { src: 'fixed' }],
