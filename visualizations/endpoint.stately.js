@@ -11,19 +11,27 @@ export const machine = createMachine(
     on: {
       stop: ".stopped",
       send: { actions: "write" },
+      request: { actions: "request" },
       report: { actions: "relay" },
       orphaned: { actions: "forgetReplyTo" },
     },
     initial: "idle",
     states: {
-      idle: { description: "Waits to be started", entry: "announceIdle", on: { start: "started" } },
+      idle: {
+        description: "Waits to be started",
+        tags: "idle",
+        entry: "announceIdle",
+        on: { start: "started" },
+      },
       closed: {
         description: "Has given up",
+        tags: "closed",
         entry: ["giveUp", "announceClosed"],
         on: { start: "started" },
       },
       stopped: {
         description: "Reached from any state",
+        tags: "stopped",
         entry: ["discardUnread", "announceStopped"],
         on: { start: "started" },
       },
@@ -45,6 +53,7 @@ export const machine = createMachine(
             states: {
               connecting: {
                 description: "Dials for the first time",
+                tags: "connecting",
                 entry: ["supersede", "dial", "announceConnecting"],
                 on: {
                   online: {
@@ -78,6 +87,7 @@ export const machine = createMachine(
               open: {
                 type: "parallel",
                 description: "Frames flow",
+                tags: "open",
                 entry: ["clearFailure", "noteOpen"],
                 on: {
                   reconnect: { target: "#dialing", actions: ["hangUp", "endHeartbeat"] },
@@ -159,6 +169,7 @@ export const machine = createMachine(
               suspended: {
                 id: "suspended",
                 description: "Connected, but the peer cannot serve",
+                tags: "reconnecting",
                 on: {
                   "link.ready": { target: "open", guard: "isCurrent" },
                   "link.lost": {
@@ -194,6 +205,7 @@ export const machine = createMachine(
               },
               reconnecting: {
                 description: "Backs off, then dials again",
+                tags: "reconnecting",
                 initial: "planning",
                 states: {
                   planning: {
@@ -384,6 +396,7 @@ export const machine = createMachine(
       recordRetry: () => {},
       recordSuspension: () => {},
       relay: () => {},
+      request: () => {},
       resetPulse: () => {},
       resetRefusals: () => {},
       resetRetries: () => {},

@@ -10,7 +10,7 @@ export const machine = createMachine(
     initial: "idle",
     states: {
       idle: {
-        tags: "open",
+        tags: ["open", "idle"],
         always: { target: "delivering", guard: "startsAutomatically" },
         on: { start: "delivering", drain: "drained", stop: "closing" },
       },
@@ -24,20 +24,24 @@ export const machine = createMachine(
             on: { drain: "draining", stop: "stopping" },
             initial: "running",
             states: {
-              running: { entry: "resumePump", on: { pause: "paused" } },
-              paused: { entry: "pausePump", on: { start: "running" } },
+              running: { tags: "running", entry: "resumePump", on: { pause: "paused" } },
+              paused: { tags: "paused", entry: "pausePump", on: { start: "running" } },
             },
           },
-          draining: { on: { stop: "stopping", "xstate.done.actor.pump": "#ingress.drained" } },
-          stopping: { on: { "xstate.done.actor.pump": "#ingress.closing" } },
+          draining: {
+            tags: "draining",
+            on: { stop: "stopping", "xstate.done.actor.pump": "#ingress.drained" },
+          },
+          stopping: { tags: "stopping", on: { "xstate.done.actor.pump": "#ingress.closing" } },
         },
       },
-      drained: { entry: "emitReport", on: { stop: "closing" } },
+      drained: { tags: "drained", entry: "emitReport", on: { stop: "closing" } },
       closing: {
+        tags: "stopping",
         invoke: { id: "lastAppends", src: "lastAppends", onDone: "stopped" },
         after: { flushDeadline: "stopped" },
       },
-      stopped: { type: "final" },
+      stopped: { type: "final", tags: "stopped" },
     },
   },
   {

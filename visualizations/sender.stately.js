@@ -23,6 +23,7 @@ export const machine = createMachine(
             initial: "recovering",
             states: {
               recovering: {
+                tags: "recovering",
                 invoke: {
                   id: "storedThrottle",
                   src: "storedThrottle",
@@ -33,12 +34,14 @@ export const machine = createMachine(
                   onError: "unavailable",
                 },
               },
-              unavailable: { after: { recoveryRetry: "recovering" } },
+              unavailable: { tags: "recovering", after: { recoveryRetry: "recovering" } },
               waitingForLink: {
+                tags: "offline",
                 always: { target: "#sender.sending.open", guard: "isOnline" },
                 on: { throttle: { target: "throttled", actions: "noteThrottle" } },
               },
               throttled: {
+                tags: "throttled",
                 after: { throttleTime: "waitingForLink" },
                 on: { throttle: { target: "throttled", actions: "noteThrottle", reenter: true } },
               },
@@ -50,6 +53,7 @@ export const machine = createMachine(
             initial: "ready",
             states: {
               ready: {
+                tags: "ready",
                 always: { target: "#sender.sending.held.waitingForLink", guard: "isOffline" },
                 on: {
                   throttle: { target: "#sender.sending.held.throttled", actions: "noteThrottle" },
@@ -57,6 +61,7 @@ export const machine = createMachine(
                 },
               },
               draining: {
+                tags: "stopping",
                 invoke: { id: "allSent", src: "allSent", onDone: "#sender.sending.stopping" },
                 always: { target: "#sender.sending.stopping", guard: "isOffline" },
                 after: { flushTime: "#sender.sending.stopping" },
@@ -64,14 +69,19 @@ export const machine = createMachine(
               },
             },
           },
-          stopping: { entry: "stopPump", on: { "xstate.done.actor.pump": "#sender.closing" } },
+          stopping: {
+            tags: "stopping",
+            entry: "stopPump",
+            on: { "xstate.done.actor.pump": "#sender.closing" },
+          },
         },
       },
       closing: {
+        tags: "stopping",
         invoke: { id: "lastAppends", src: "lastAppends", onDone: "stopped" },
         after: { flushDeadline: "stopped" },
       },
-      stopped: { type: "final" },
+      stopped: { type: "final", tags: "stopped" },
     },
   },
   {
