@@ -14,6 +14,7 @@ export interface LoadedSamples {
 }
 
 const SCRIPT = /\.[cm]?[jt]sx?$/;
+const JAVASCRIPT_ONLY = /^(NaN|-?Infinity|undefined)$/;
 /** The keys that hold samples by the name of an event or a child. */
 const BY_NAME = ['events', 'outputs', 'errors'];
 
@@ -43,6 +44,8 @@ function checkValue(source: ConfigFile, value: unknown, path: ConfigPath, outer:
     if (/^(0\d+|\+\d{7,})$/.test(written))
       refuse(`${written} is ambiguous. Write "${written}" for text, or ${value} for a number.`);
   }
+  if (typeof value === 'string' && JAVASCRIPT_ONLY.test(value) && source.isBare(path))
+    refuse(`${value} would be read as text. Put it in quotes, or give the samples in a module.`);
   if (typeof value !== 'object' || value === null) return;
   if (outer.includes(value)) refuse('contains itself. Give such samples in a module.');
   if (!Array.isArray(value) && !isPlainObject(value))

@@ -38,6 +38,7 @@ describe('samples', () => {
     ['events:\n  PIN:\n    - pin: 0123', /s.yaml:3: .*Write "0123" for text, or 123 for a number/],
     ['input:\n  card: 41111111111111111111', /s.yaml:2: input.card: .*too long/],
     ['input: !!timestamp 2024-02-01', /s.yaml:1: input: is not plain data/],
+    ['input: { name: "NaN", max: NaN }', /input.max: NaN would be read as text/],
     ['input: &self [*self]', /contains itself/],
     ['input: 1\nevnts: {}', /s.yaml:2: .*Did you mean "events"/],
     ['events:\n  RESET: [{}]\n  PINN: [{}]', /s.yaml:3: .*Did you mean "PIN"/],

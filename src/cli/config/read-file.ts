@@ -21,6 +21,8 @@ export interface ConfigFile {
   readonly written: unknown;
   /** The line of a key, or of its nearest ancestor. */
   lineOf(path: ConfigPath): number | undefined;
+  /** Whether a scalar was written without quotes. */
+  isBare(path: ConfigPath): boolean;
 }
 
 /** How errors speak of one kind of file. */
@@ -92,10 +94,15 @@ export async function readDataFile(file: string, kind: FileKind): Promise<Config
       : lineOf(path.slice(0, -1));
   }
 
+  function isBare(path: ConfigPath): boolean {
+    const node = document.getIn(path, true);
+    return isScalar(node) && node.type === 'PLAIN';
+  }
+
   try {
     const limits = { maxAliasCount: MAX_ALIASES };
     const written = parseDocument(text, { ...options, schema: 'failsafe' }).toJS(limits);
-    return { name: file, data: document.toJS(limits), written, lineOf };
+    return { name: file, data: document.toJS(limits), written, lineOf, isBare };
   } catch (error) {
     throw new HawserError(
       kind.code,
