@@ -35,8 +35,13 @@ export interface ObservedRuntime {
   };
 }
 
+export function isRuntime(value: unknown): value is ObservedRuntime {
+  const { status, actor, store } = Object(value);
+  return typeof status === 'function' && Boolean(actor && store);
+}
+
 export function checkRuntime(where: string, runtime: ObservedRuntime): void {
-  if (typeof runtime?.status !== 'function' || !runtime.actor || !runtime.store) {
+  if (!isRuntime(runtime)) {
     throw new OptionsError(`${where}: the first argument must be what createRuntime returned.`);
   }
 }

@@ -37,6 +37,7 @@ for (const host of [runtime, sender]) {
   await sendDurableMessageBatch({ runtime: host, channel: 'ntfy', ...batch });
 }
 export const servers = [await serveInspector(runtime), await serveHealth(runtime, { port: 0 })];
+export const actorPage = await serveInspector(endpoint.actor);
 export const overview = await createOperator(store).status();
 export const chart = toJson(endpointMachine);
 

@@ -15,26 +15,27 @@ export class Pictures {
   }
 
   draw(machine: AnyStateMachine): Promise<string> {
-    if (!this.#drawn.has(machine.id)) {
-      const picture = this.#queue.then(() => this.#layOut(machine));
+    const json = toJson(machine);
+    if (!this.#drawn.has(json)) {
+      const picture = this.#queue.then(() => this.#layOut(json));
       this.#queue = picture.catch(() => {});
-      this.#drawn.set(machine.id, picture);
+      this.#drawn.set(json, picture);
     }
-    return this.#drawn.get(machine.id)!;
+    return this.#drawn.get(json)!;
   }
 
   async stop(): Promise<void> {
     await this.#worker?.terminate();
   }
 
-  async #layOut(machine: AnyStateMachine): Promise<string> {
+  async #layOut(json: string): Promise<string> {
     try {
       if (!this.#worker) (this.#worker = new Worker(this.#program, { execArgv: [] })).unref();
-      this.#worker.postMessage(toJson(machine));
+      this.#worker.postMessage(json);
       return (await once(this.#worker, 'message'))[0] as string;
     } catch (error) {
       this.#worker = undefined;
-      this.#drawn.delete(machine.id);
+      this.#drawn.delete(json);
       throw error;
     }
   }

@@ -1,45 +1,19 @@
-import { readFile } from 'node:fs/promises';
-import type { IncomingMessage, ServerResponse } from 'node:http';
-import { extname } from 'node:path';
+/** The live page of a runtime. */
+import type { ServerResponse } from 'node:http';
+import type { AnyActorRef } from 'xstate';
 import { z } from 'zod';
-import { HawserError } from '../../core/errors.ts';
-import { PACKAGE_FOLDER } from '../../core/package-files.ts';
 import { REDACT } from '../../core/secrets.ts';
 import type { ObservedRuntime } from '../observed.ts';
 import { withFirstsOfBursts } from '../operator/bursts.ts';
 import type { Letter } from '../operator/dead-letters.ts';
 import { createOperator } from '../operator/index.ts';
 import { watchFocus } from './focus.ts';
-import { Pictures } from './pictures.ts';
+import { answer, createPictures, pageRoutes, type Route, type Routes } from './page-routes.ts';
 import { RateLog } from './rates.ts';
 import { createSummaryReader, pagingSchema, StorePoller } from './store-summary.ts';
-import { streamFrames } from './stream.ts';
+import { beat, streamFrames } from './stream.ts';
 import { recordTransitions } from './transitions.ts';
-import { actorsAt, machineOf } from './tree.ts';
-
-/** The browser's files are not compiled, so they are served from `src`. */
-const PAGE_FOLDER = 'src/inspector/page/';
-/** A worker runs only JavaScript, so this names the built file even when run from the sources. */
-const PICTURE_WORKER = 'dist/inspector/live/picture-worker.js';
-const FILES = [
-  'base.css',
-  'page.css',
-  'page.js',
-  'dom.js',
-  'tree.js',
-  'chart.js',
-  'plots.js',
-  'lists.js',
-  'letters.js',
-  'timers.js',
-  'rows.js',
-  'zoom.js',
-];
-const TYPES: Record<string, string> = {
-  '.html': 'text/html',
-  '.css': 'text/css',
-  '.js': 'text/javascript',
-};
+import { actorsAt, runtimeTree } from './tree.ts';
 
 const GONE = 'That message is no longer set aside.';
 
@@ -51,42 +25,9 @@ const letterSchema = z.object({
   failedAt: z.coerce.number().optional(),
 });
 
-type Route = (response: ServerResponse, query: URLSearchParams) => unknown;
-
-export interface Routes {
-  find(method: IncomingMessage['method'], name: string): Route | undefined;
-  stop: () => Promise<void>;
-}
-
-export function answer(
-  response: ServerResponse,
-  status: number,
-  body: string,
-  type = 'text/plain',
-): void {
-  response.writeHead(status, { 'content-type': `${type}; charset=utf-8` }).end(body);
-}
-
-/** A file of the installed package, by its path from the package's folder. */
-function installedFile(path: string): URL {
-  if (PACKAGE_FOLDER) return new URL(path, PACKAGE_FOLDER);
-  throw new HawserError(
-    'inspector_bundled',
-    "The live page needs Hawser's files, which a bundle does not have.",
-    'Leave "hawser" out of the bundle, as with --external:hawser, and install it beside the bundle.',
-  );
-}
-
-function file(name: string): Route {
-  const url = installedFile(PAGE_FOLDER + name);
-  return async (response) =>
-    answer(response, 200, await readFile(url, 'utf8'), TYPES[extname(name)]);
-}
-
 /** `statelyUrl` is given only if the bridge is wanted. */
 export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | undefined): Routes {
-  // First, so that in a bundle it throws before anything is started.
-  const pictures = new Pictures(installedFile(PICTURE_WORKER));
+  const pictures = createPictures();
   const operator = createOperator(runtime.store);
   const readSummary = createSummaryReader(operator, runtime[REDACT]);
   const pollers = new Set<StorePoller>();
@@ -107,8 +48,7 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
     streamFrames(response, () => {
       const { state, healthy, endpoints } = runtime.status();
       return {
-        // It changes every second, so a page that gets no frame knows that the bot is frozen.
-        beat: Math.floor(performance.now() / 1000),
+        beat: beat(),
         runtime: { state, healthy, isShared, hasStately: statelyUrl !== undefined },
         endpoints: endpoints.map(({ id, state, healthy, error, storeError, nextRetryAt }) => {
           return { id, state, healthy, error: (storeError ?? error)?.message, nextRetryAt };
@@ -120,20 +60,6 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
         trouble: poller.latest(),
       };
     });
-  };
-
-  const picture: Route = async (response, query) => {
-    const [actor] = actorsAt(runtime.actor, query.getAll('at'));
-    if (!actor) return answer(response, 404, 'No such actor is running.');
-    answer(response, 200, await pictures.draw(machineOf(actor)!), 'image/svg+xml');
-  };
-
-  const statelyStream: Route = async (response) => {
-    const { bridgeToStately } = await import('./stately.ts');
-    if (response.destroyed) return;
-    const bridge = bridgeToStately(runtime.actor);
-    response.on('close', () => bridge.stop());
-    streamFrames(response, () => ({ address: statelyUrl, inspection: bridge.take() }));
   };
 
   /** Makes a route that finds the letter which the query names, and passes it to `use`. */
@@ -163,23 +89,18 @@ export function createRoutes(runtime: ObservedRuntime, statelyUrl: string | unde
     });
   }
 
-  const routes = new Map<string, Route>([
-    ['GET ', file('index.html')],
-    ...FILES.map((name): [string, Route] => [`GET ${name}`, file(name)]),
-    ['GET stream', stream],
-    ['GET chart.svg', picture],
-    ['GET letter', show],
-    ['POST retry', letterAction('retry')],
-    ['POST discard', letterAction('discard')],
-  ]);
-  if (statelyUrl !== undefined) {
-    routes.set('GET stately', file('stately.html'));
-    routes.set('GET stately.js', file('stately.js'));
-    routes.set('GET stately-stream', statelyStream);
-  }
+  const actorAt = (path: string[]): AnyActorRef | undefined => actorsAt(runtime.actor, path)[0];
+  const root = runtime.actor;
 
   return {
-    find: (method, name) => routes.get(`${method} ${name}`),
+    table: new Map([
+      ...pageRoutes({ page: 'index.html', root, tree: runtimeTree, actorAt, pictures, statelyUrl }),
+      ['GET stream', stream],
+      ['GET letter', show],
+      ['POST retry', letterAction('retry')],
+      ['POST discard', letterAction('discard')],
+    ]),
+    redact: (text) => runtime[REDACT](text),
     async stop() {
       transitions.stop();
       rates.stop();

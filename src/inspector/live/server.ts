@@ -1,13 +1,16 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { AnyActorRef } from 'xstate';
 import { z } from 'zod';
 import { messageOf } from '../../core/errors.ts';
-import { parseOptions, strictOptions } from '../../core/options.ts';
-import { REDACT } from '../../core/secrets.ts';
+import { OptionsError, parseOptions, strictOptions } from '../../core/options.ts';
 import { listen, portSchema } from '../listen.ts';
-import { checkRuntime, closeStoreIfStopped, type ObservedRuntime } from '../observed.ts';
-import { answer, createRoutes } from './routes.ts';
+import { closeStoreIfStopped, isRuntime, type ObservedRuntime } from '../observed.ts';
+import { createActorRoutes } from './actor-routes.ts';
+import { isActor } from './actor-tree.ts';
+import { answer } from './page-routes.ts';
+import { createRoutes } from './routes.ts';
 
 /** The options of `serveInspector`. */
 export interface InspectorOptions {
@@ -24,7 +27,7 @@ export interface InspectorOptions {
 
 /** The server of the live page. */
 export interface Inspector extends AsyncDisposable {
-  /** The page's address. It holds the token, so whoever has it can read and discard dead letters. */
+  /** The page's address. It holds the token, so whoever has it can read and discard a runtime's dead letters. */
   readonly url: string;
   close(): Promise<void>;
 }
@@ -61,20 +64,29 @@ function checkAccess(
   if (origin !== undefined && origin !== `http://${host}`)
     return 'Other sites may not use this page.';
   if (!timingSafeEqual(digest(given), digest(token))) {
-    return 'Use the whole address that the bot printed when it started.';
+    return 'Use the whole address, with the token that is made at each start.';
   }
   return undefined;
 }
 
-/** Serves the live page on loopback until it is closed. Call it before `start` to see the start. */
+/**
+ * Serves the live page of a runtime, or of any XState actor and its children, on loopback until it is
+ * closed. Call it before `start` to see the start.
+ */
 export async function serveInspector(
-  runtime: ObservedRuntime,
+  subject: ObservedRuntime | AnyActorRef,
   options: InspectorOptions = {},
 ): Promise<Inspector> {
-  checkRuntime('serveInspector', runtime);
+  if (!isRuntime(subject) && !isActor(subject)) {
+    throw new OptionsError(
+      'serveInspector: the first argument must be what createRuntime returned, or an XState 5 actor, such as createActor(machine) or endpoint.actor.',
+    );
+  }
   const { port, token, stately } = parseOptions('serveInspector', schema, options);
   const statelyUrl = stately === true ? STATELY_URL : stately || undefined;
-  const routes = createRoutes(runtime, statelyUrl);
+  const routes = isRuntime(subject)
+    ? createRoutes(subject, statelyUrl)
+    : createActorRoutes(subject, statelyUrl);
   const headers = new Map([
     ['cache-control', 'no-store'],
     ['referrer-policy', 'same-origin'],
@@ -97,7 +109,7 @@ export async function serveInspector(
     const refusal = checkAccess(request, given, token);
     if (refusal) return answer(response, 403, refusal);
     if (name === undefined) return void response.writeHead(308, { location: `/${token}/` }).end();
-    const route = routes.find(request.method, name);
+    const route = routes.table.get(`${request.method} ${name}`);
     if (route) await route(response, new URLSearchParams(query));
     else answer(response, 404, 'There is no such page.');
   }
@@ -105,7 +117,7 @@ export async function serveInspector(
   function handle(request: IncomingMessage, response: ServerResponse): void {
     respond(request, response).catch((error: unknown) => {
       if (response.headersSent) response.destroy();
-      else answer(response, 500, runtime[REDACT](messageOf(error)));
+      else answer(response, 500, routes.redact(messageOf(error)));
     });
   }
 
@@ -113,7 +125,7 @@ export async function serveInspector(
 
   async function close(): Promise<void> {
     await server.close();
-    await closeStoreIfStopped(runtime);
+    if (isRuntime(subject)) await closeStoreIfStopped(subject);
   }
 
   return { url: `${server.origin}/${token}/`, close, [Symbol.asyncDispose]: close };

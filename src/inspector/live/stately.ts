@@ -5,7 +5,8 @@
 import { createInspector, type StatelyInspectionEvent } from '@statelyai/inspect';
 import type { AnyActorRef, AnyMachineSnapshot, InspectionEvent } from 'xstate';
 import { toJson } from '../../charts/config.ts';
-import { childrenOf, machineOf, nameOf, snapshotOf } from './tree.ts';
+import { redact } from '../../core/secrets.ts';
+import { machineOf, snapshotOf, type Tree } from './tree.ts';
 
 const MAX_ACTORS = 500;
 const MAX_FRAME_EVENTS = 100;
@@ -16,8 +17,16 @@ export interface Bridge {
   stop(): void;
 }
 
-export function bridgeToStately(root: AnyActorRef): Bridge {
+/** Logic other than a machine may be sent anything, even `undefined`. */
+function typeOf(event: unknown): string {
+  const { type } = Object(event);
+  return typeof type === 'string' ? redact(type) : '';
+}
+
+export function bridgeToStately(root: AnyActorRef, tree: Tree): Bridge {
   const known = new Set<AnyActorRef>();
+  /** An actor that has ended may stay among its parent's children. */
+  const registered = new WeakSet<AnyActorRef>();
   const changed = new Map<AnyActorRef, string>();
   const received: { to: AnyActorRef; source: string | undefined; type: string }[] = [];
   const output: StatelyInspectionEvent[] = [];
@@ -26,26 +35,27 @@ export function bridgeToStately(root: AnyActorRef): Bridge {
 
   function allowed(actor: AnyActorRef): Pick<AnyMachineSnapshot, 'status' | 'value' | 'context'> {
     const { status, value } = snapshotOf(actor);
-    return { status, value, context: {} };
+    return { status, value: machineOf(actor) && value, context: {} };
   }
 
   /** Breadth first, so that the limit leaves out workers before it leaves out endpoints. */
   function registerNewActors(): void {
     const queue: [AnyActorRef, AnyActorRef?][] = [[root]];
     for (const [actor, parent] of queue) {
-      if (!known.has(actor)) {
+      if (!registered.has(actor)) {
         if (known.size >= MAX_ACTORS) return;
         known.add(actor);
+        registered.add(actor);
         inspector.actor(actor.sessionId, allowed(actor));
-        const definition = toJson(machineOf(actor)!);
+        const machine = machineOf(actor);
         Object.assign(output.at(-1)!, {
-          name: nameOf(actor),
+          name: tree.nameOf(actor),
           parentId: parent?.sessionId,
-          definition,
+          ...(machine && { definition: toJson(machine) }),
         });
         changed.set(actor, 'xstate.init');
       }
-      for (const child of childrenOf(actor)) queue.push([child, actor]);
+      for (const child of tree.childrenOf(actor)) queue.push([child, actor]);
     }
   }
 
@@ -53,10 +63,10 @@ export function bridgeToStately(root: AnyActorRef): Bridge {
   const subscription = root.system.inspect((event: InspectionEvent) => {
     const actor = event.actorRef as AnyActorRef;
     if (!known.has(actor)) return;
-    if (event.type === '@xstate.snapshot') changed.set(actor, event.event.type);
+    if (event.type === '@xstate.snapshot') changed.set(actor, typeOf(event.event));
     if (event.type === '@xstate.event' && received.length < MAX_FRAME_EVENTS) {
       const source = known.has(event.sourceRef as AnyActorRef) ? event.sourceRef : undefined;
-      received.push({ to: actor, source: source?.sessionId, type: event.event.type });
+      received.push({ to: actor, source: source?.sessionId, type: typeOf(event.event) });
     }
   });
 
@@ -70,7 +80,7 @@ export function bridgeToStately(root: AnyActorRef): Bridge {
         inspector.snapshot(actor.sessionId, allowed(actor), { event: { type } });
       }
       changed.clear();
-      for (const actor of known) if (snapshotOf(actor).status !== 'active') known.delete(actor);
+      for (const actor of known) if (tree.hasEnded(actor)) known.delete(actor);
       return output.splice(0);
     },
     stop: () => subscription.unsubscribe(),

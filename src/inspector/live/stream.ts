@@ -5,6 +5,11 @@ export type Frame = Record<string, unknown>;
 
 const FRAME_MS = 250;
 
+/** It changes every second, so a page that gets no frame knows that the process is frozen. */
+export function beat(): number {
+  return Math.floor(performance.now() / 1000);
+}
+
 /**
  * Sends frames as server-sent events until the client leaves. While a client has not read the last
  * frame no other is made, so a slow one costs the bot neither time nor memory.

@@ -6,7 +6,7 @@ export interface Transition {
   /** 1 for the first that was recorded. */
   number: number;
   at: number;
-  /** The names that lead from the runtime to the actor. */
+  /** The names that lead from the root to the actor. */
   path: string[];
   from: string[];
   to: string[];
@@ -18,7 +18,7 @@ export interface TransitionLog {
   stop(): void;
 }
 
-const MAX_ENTRIES = 100;
+export const MAX_TRANSITIONS = 100;
 /** Covers the runtime, its accounts and their children. Deeper actors change with every message. */
 const MAX_DEPTH = 2;
 /** States that are entered at every heartbeat or lease renewal, and would flood the log. */
@@ -55,7 +55,7 @@ export function recordTransitions(root: AnyActorRef): TransitionLog {
       const to = is.filter((leaf) => !was.includes(leaf));
       if (to.length === 0) return;
       const number = (log.at(-1)?.number ?? 0) + 1;
-      if (log.push({ number, at: Date.now(), path, from, to }) > MAX_ENTRIES) log.shift();
+      if (log.push({ number, at: Date.now(), path, from, to }) > MAX_TRANSITIONS) log.shift();
     }
 
     const unfollow = (): boolean => followed.delete(actor);

@@ -10,6 +10,13 @@ export interface Branch {
   children: Branch[];
 }
 
+/** How to read the actors below a root. */
+export interface Tree {
+  nameOf(actor: AnyActorRef): string;
+  childrenOf(actor: AnyActorRef): AnyActorRef[];
+  hasEnded(actor: AnyActorRef): boolean;
+}
+
 export function machineOf(actor: AnyActorRef): AnyStateMachine | undefined {
   const { logic } = actor as { logic?: unknown };
   return isMachine(logic) ? logic : undefined;
@@ -35,6 +42,12 @@ export function childrenOf(actor: AnyActorRef): AnyActorRef[] {
     (child): child is AnyActorRef => child !== undefined && machineOf(child) !== undefined,
   );
 }
+
+export const runtimeTree: Tree = {
+  nameOf,
+  childrenOf,
+  hasEnded: (actor) => snapshotOf(actor).status !== 'active',
+};
 
 /** Every actor that a path of names leads to. */
 export function actorsAt(root: AnyActorRef, path: readonly string[]): AnyActorRef[] {

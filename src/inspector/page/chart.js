@@ -39,7 +39,8 @@ function highlight({ chart, active, passed }) {
 }
 
 export async function showChart(focus, path) {
-  const { chart } = (latest = focus);
+  const chart = (latest = focus).picture ?? focus.chart;
+  if (focus.isPresent) return showMessage('This actor is not a machine, so it has no chart.');
   if (chart === undefined) return showMessage('This actor is not running.');
   if (chart !== shown) {
     showMessage('Drawing…');

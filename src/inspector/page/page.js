@@ -1,10 +1,12 @@
 import { showChart } from './chart.js';
+import { createConnection } from './connection.js';
 import { at, byId, date, element, number, update } from './dom.js';
 import { letterOrder, showLetters } from './letters.js';
-import { blockedOrder, showBlocked, showHosts, showTransitions } from './lists.js';
+import { blockedOrder, showBlocked, showHosts } from './lists.js';
 import { showPlots } from './plots.js';
 import { totalOf } from './rows.js';
 import { countsInWords, hasOverdue, showTimers } from './timers.js';
+import { showTransitions } from './transitions.js';
 import { inWords, pathOf, showTree } from './tree.js';
 
 const FRAMES = [
@@ -17,10 +19,6 @@ const FRAMES = [
   'totals',
   'trouble',
 ];
-/** The bot sends something every second. */
-const SILENCE_MS = 3500;
-const TICK_MS = 500;
-const REFUSED_RETRY_MS = 2000;
 const TYPING_MS = 250;
 
 /** The latest of each frame, and the path of the chosen actor: until someone chooses, the first endpoint. */
@@ -28,24 +26,15 @@ const view = { endpoints: [], transitions: [], rates: [], path: [] };
 /** The pages of the two lists. */
 const paging = { skipBlocked: 0, skipLetters: 0, search: '' };
 let hasChosen = false;
-let stream;
-/** `disconnected` or `refused`, from the stream's failure until its next frame. */
-let streamError;
-let lastFrameAt = performance.now();
-let lastFrameDate = Date.now();
-let isDrawDue = false;
-let retryTimer;
 let typingTimer;
 
-/** If the page is out of date, a label and an explanation for the header. */
-function connectionProblem() {
-  const since = [' This is how it stood at ', date(lastFrameDate), '.'];
-  if (streamError === 'refused')
-    return ['Refused', 'Open the address that the bot printed when it started.'];
-  if (streamError) return ['Disconnected', 'The bot is not answering.', ...since];
-  if (performance.now() - lastFrameAt < SILENCE_MS) return undefined;
-  return ['Not answering', 'The bot is frozen or very busy.', ...since];
-}
+const { connect, showStatus } = createConnection({
+  subject: 'bot',
+  frames: FRAMES,
+  query: () => `${at(view.path)}&${new URLSearchParams(paging)}`,
+  receive,
+  draw,
+});
 
 function summary({ endpoints, trouble }) {
   const count = (state) => endpoints.filter((endpoint) => endpoint.state === state).length;
@@ -63,16 +52,10 @@ function summary({ endpoints, trouble }) {
 }
 
 function showHeader() {
-  const [problem, ...explanation] = connectionProblem() ?? [];
   const { state = 'connecting', healthy, hasStately } = view.runtime ?? {};
   const concern = healthy ? hasOverdue(view.trouble) && 'timers overdue' : 'not healthy';
   const words = state === 'running' && concern ? `running, ${concern}` : inWords(state);
-  document.body.classList.toggle('lost', problem !== undefined);
-  byId('state').className = `pill ${problem ? 'bad' : concern ? 'warn' : 'good'}`;
-  // Unlike other text, this changes even while it is selected.
-  if (byId('state').textContent !== (problem ?? words))
-    byId('state').textContent = problem ?? words;
-  update(byId('summary'), problem ? explanation : view.runtime && summary(view));
+  showStatus(concern ? 'warn' : 'good', words, view.runtime && summary(view));
   byId('stately').hidden = !hasStately;
 }
 
@@ -86,12 +69,11 @@ function showActors() {
 }
 
 function draw() {
-  isDrawDue = false;
   showHeader();
   if (!view.runtime) return;
   showActors();
   showPlots(view);
-  showTransitions(view.transitions);
+  showTransitions(view.transitions, 'runtime');
   if (!view.trouble) return;
   showHosts(view.trouble);
   showTimers(view.trouble);
@@ -109,32 +91,11 @@ function resetOnPaging(before, { pages }) {
 }
 
 function receive(name, value) {
-  [streamError, lastFrameAt, lastFrameDate] = [undefined, performance.now(), Date.now()];
   if (name === 'trouble') resetOnPaging(view.trouble, value);
   view[name] = value;
   if (name === 'focus') void showChart(value, view.path);
   if (name === 'endpoints' && !hasChosen && value.length > 0)
     choose(pathOf(value[0], view.runtime));
-  if (!isDrawDue) requestAnimationFrame(draw);
-  isDrawDue = true;
-}
-
-function connect() {
-  stream?.close();
-  clearTimeout(retryTimer);
-  // A tab that nobody can see asks nothing of the bot.
-  if (document.hidden) return;
-  const own = (stream = new EventSource(`stream?${at(view.path)}&${new URLSearchParams(paging)}`));
-  for (const name of FRAMES) {
-    own.addEventListener(name, ({ data }) => own === stream && receive(name, JSON.parse(data)));
-  }
-  own.onerror = () => {
-    // A browser gives up on a refusal, but the next bot on this port may have the right token.
-    const isRefused = own.readyState === EventSource.CLOSED;
-    if (isRefused) retryTimer = setTimeout(connect, REFUSED_RETRY_MS);
-    streamError = isRefused ? 'refused' : 'disconnected';
-    showHeader();
-  };
 }
 
 function choose(path) {
@@ -155,11 +116,4 @@ byId('search').oninput = ({ target }) => {
   clearTimeout(typingTimer);
   typingTimer = setTimeout(goToPage, TYPING_MS, { search: target.value.trim(), skipLetters: 0 });
 };
-document.onvisibilitychange = () => {
-  if (!document.hidden && !document.body.classList.contains('lost'))
-    lastFrameAt = performance.now();
-  connect();
-};
-// Redraws without a frame too, to show a silent bot, and changes that a text selection held back.
-setInterval(() => document.hidden || draw(), TICK_MS);
 connect();
