@@ -43,8 +43,9 @@ export function isActor(value: unknown): value is AnyActorRef {
 function describe(actor: AnyActorRef): string {
   const id = String(actor.id);
   if (!GENERATED_ID.test(id)) return id;
-  const isNamed = typeof actor.src === 'string' && !actor.src.startsWith('xstate.');
-  const kind = isNamed ? String(actor.src) : machineOf(actor)?.id.replace(/^\(machine\)$/, '');
+  const { src } = actor;
+  const isNamed = typeof src === 'string' && !src.startsWith('xstate.');
+  const kind = isNamed ? src : machineOf(actor)?.id.replace(/^\(machine\)$/, '');
   if (!actor._parent) return kind || 'actor';
   return kind ? `${kind} (${id})` : id;
 }
