@@ -70,7 +70,7 @@ export function isTlsRefusal(error: unknown): boolean {
 }
 
 /** The error for a permission that Deno was not given, or else `undefined`. Its text names the flag. */
-export function notPermitted(error: unknown): ConnectionError | undefined {
+function notPermitted(error: unknown): ConnectionError | undefined {
   const cause = memberOf(error, 'cause') ?? error;
   if (!/^Requires \w+ access .*--allow-\w+/.test(messageOf(cause))) return undefined;
   return new ConnectionError('not_permitted', `${messageOf(cause)}.`, '', {

@@ -168,6 +168,29 @@ function endpoints(runtime: Runtime) {
     );
     expect(await result()).toEqual(['news', 204, 'PlatformMessageNotDispatchedError']);
   });
+
+  it('does not repeat a call whose answer is lost, directly or over TLS', async () => {
+    const { url, exchanges } = await startSseServer(({ request, response }) =>
+      request
+        .resume()
+        .on('end', () => (request.url === '/lost' ? request.socket.destroy() : response.end())),
+    );
+    const { result } = project(
+      runtime,
+      `import { createFetch } from './node_modules/hawser/dist/transports/network/fetch.js';
+      const fetch = createFetch({ tls: { ca: ${JSON.stringify(certificates.ca)} } });
+      const post = (url) => fetch(url, { method: 'POST', body: 'hello' });
+      const errors = [];
+      for (const url of ['${url}', '${await behindTls(url)}']) {
+        await (await post(url)).text();
+        await new Promise(setImmediate);
+        errors.push(await post(url + '/lost').catch(({ code }) => code));
+      }
+      console.log(JSON.stringify(errors));`,
+    );
+    expect(await result()).toEqual(['ECONNRESET', 'ECONNRESET']);
+    expect(exchanges.map(({ request }) => request.url)).toEqual(['/', '/lost', '/', '/lost']);
+  });
 }
 
 function firstBot(runtime: Runtime) {

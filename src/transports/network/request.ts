@@ -1,9 +1,13 @@
 /** One HTTP request over `node:http`, whose answer is given as `fetch` would give it. */
 import http, { type Agent, type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { JS_RUNTIME } from '../../core/js-runtime.ts';
 import { decodersOf } from './content-encoding.ts';
 
 const STATUSES_WITHOUT_BODY = new Set([204, 205, 304]);
+
+/** If a reused connection breaks, Deno sends the request again, although it may have arrived. */
+export const MAY_REUSE_CONNECTIONS = JS_RUNTIME !== 'deno';
 
 /** Options to add to a request of `node:http` or `ws`. Empty when Node's defaults will do. */
 export interface Route {
@@ -32,8 +36,10 @@ export function request(url: URL, { body, onConnect, ...options }: HttpRequest):
     ...options.headers,
     ...(body && { 'content-length': body.length }),
   };
+  // The global agent may hold a connection from a request of the application's.
+  const agent = options.agent ?? (MAY_REUSE_CONNECTIONS ? undefined : false);
   return new Promise<IncomingMessage>((resolve, reject) => {
-    const sent = (isSecure ? https : http).request(url, { ...options, headers }, resolve);
+    const sent = (isSecure ? https : http).request(url, { ...options, agent, headers }, resolve);
     options.abandoned?.addEventListener('abort', () => sent.destroy());
     sent.once('socket', (socket) => {
       if (sent.reusedSocket || !(isSecure || socket.connecting)) onConnect?.();

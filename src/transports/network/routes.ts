@@ -3,12 +3,12 @@ import { Agent as SecureAgent } from 'node:https';
 import type { Duplex } from 'node:stream';
 import { readPems, type NetworkOptions, type TlsOptions } from '../../core/network.ts';
 import { isSecure, proxyFor } from './proxy.ts';
-import type { Route } from './request.ts';
+import { MAY_REUSE_CONNECTIONS, type Route } from './request.ts';
 
 export type Router = (url: URL, signal: AbortSignal) => Promise<Route>;
 
 /** The same settings as Node's global agent. */
-const POOL = { keepAlive: true, scheduling: 'lifo', timeout: 5000 } as const;
+const POOL = { keepAlive: MAY_REUSE_CONNECTIONS, scheduling: 'lifo', timeout: 5000 } as const;
 
 /** Reads the files for each connection, so that a renewed certificate needs no restart. */
 class TlsAgent extends SecureAgent {

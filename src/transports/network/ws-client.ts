@@ -11,11 +11,13 @@ import { requireInstalled } from '../../core/package-files.ts';
 /** The constructor of the `ws` package. */
 export function wsClient(): typeof WebSocket {
   if (JS_RUNTIME !== 'bun') return WebSocket;
+  // A bundle may have the package inside it, and then the import is not Bun's.
+  if ((requireInstalled('ws') as { WebSocket: unknown }).WebSocket !== WebSocket) return WebSocket;
   try {
     const manifest = requireInstalled.resolve('ws/package.json');
     return requireInstalled(manifest.replace(/package\.json$/, 'index.js')) as typeof WebSocket;
   } catch {
-    // A bundle may have the package inside it. If not, its first connection fails with `noSocket`.
+    // The first connection fails with `noSocket`.
     return WebSocket;
   }
 }

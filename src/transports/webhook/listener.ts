@@ -6,7 +6,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { ConnectionError } from '../../core/connection/failure.ts';
 import { codeOf, messageOf } from '../../core/errors.ts';
 import { checkKeyPair, readPems, type TlsOptions } from '../../core/network.ts';
-import { notPermitted } from '../failures.ts';
 import { answerNode } from './handlers.ts';
 import type { PlaceOptions } from './listen-options.ts';
 import { WebhookRefusal, type Receiver } from './request.ts';
@@ -121,6 +120,6 @@ export async function listen(
     else listener.server.once('listening', () => close(listener));
   });
   await listener.listening.catch((error: unknown) => {
-    throw notPermitted(error) ?? cannotListen(address, error);
+    throw cannotListen(address, error);
   });
 }
