@@ -6,6 +6,9 @@ import { OptionsError } from '../core/option-errors.ts';
 
 export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 
+/** How far past the limit an event is read in search of its end. An endless one must not look healthy. */
+export const MAX_SKIPPED_BYTES = 1024 * 1024 * 1024;
+
 /** The cause reported for a connection attempt that timed out. */
 export const TIMED_OUT = 'no answer in time';
 
@@ -119,6 +122,10 @@ export function proxyRefusal(proxy: string, target: string, status: number): Con
     remedy,
     { verdict: { kind: isTransient(status) ? 'retry' : 'fatal' } },
   );
+}
+
+export function ended(host: string): ConnectionError {
+  return new ConnectionError('connection_closed', `${host} ended the stream.`, '');
 }
 
 /** An open connection broke. */

@@ -1,10 +1,10 @@
 /** What the SSE clients of Node and of browsers share: the request, and what its answer means. */
 import { ConnectionError } from '../core/connection/failure.ts';
-import type { Transport } from '../core/transport.ts';
+import type { Connection, Dial, Transport } from '../core/transport.ts';
 import { Address, type AddressOptions, type HeaderCheck, type StreamRequest } from './address.ts';
-import { refusal } from './failures.ts';
-import type { Latin1 } from './sse-meter.ts';
-import { ended, EVENT_STREAM, readEvents, type Decoding } from './sse-reader.ts';
+import { ended, refusal } from './failures.ts';
+
+export const EVENT_STREAM = 'text/event-stream';
 
 /** The options of `sse`. */
 export interface SseOptions extends AddressOptions {
@@ -15,10 +15,11 @@ export interface SseOptions extends AddressOptions {
 }
 
 /** What Node and browsers do differently. */
-interface SsePlatform extends Decoding {
+interface SsePlatform {
   checkHeader: HeaderCheck;
   /** Rejects with a `ConnectionError`. */
   get(url: URL, init: StreamRequest): Promise<Response>;
+  readEvents(body: ReadableStreamDefaultReader<Uint8Array>, url: URL, maxFrameBytes: number, dial: Dial): Connection;
   undecodable?(host: string, headers: Headers): ConnectionError | undefined;
 }
 
@@ -36,7 +37,7 @@ export function sseTransport(
     async connect(dial) {
       const { url, headers } = await address.resolve(dial);
       const { signal, cursor } = dial;
-      if (cursor) headers['last-event-id'] = toHeader(cursor, platform.latin1);
+      if (cursor) headers['last-event-id'] = toHeader(cursor);
       const response = await platform.get(url, {
         signal,
         headers: { accept: EVENT_STREAM, ...headers },
@@ -48,14 +49,14 @@ export function sseTransport(
         response.body?.cancel().catch(() => {});
         throw problem ?? ended(url.host);
       }
-      return readEvents(response.body.getReader(), url, maxFrameBytes, dial, platform);
+      return platform.readEvents(response.body.getReader(), url, maxFrameBytes, dial);
     },
   };
 }
 
 /** A header is bytes, and an id is any text. */
-function toHeader(id: string, latin1: Latin1): string {
-  const bytes = latin1.decode(new TextEncoder().encode(id));
+function toHeader(id: string): string {
+  const bytes = Array.from(new TextEncoder().encode(id), (byte) => String.fromCharCode(byte)).join('');
   if (!/[^\t -~\x80-\xFF]/.test(bytes)) return bytes;
   throw new ConnectionError(
     'resume_refused',

@@ -21,14 +21,6 @@ export interface Metered {
   readonly hasStrayLine: boolean;
 }
 
-/** Maps bytes to characters one for one, and back. */
-export interface Latin1 {
-  decode(bytes: Uint8Array): string;
-  encode(text: string): Uint8Array;
-}
-
-const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
-
 /** The parser keeps each line of an event as a string of its own, which costs more memory than a short line's bytes. */
 export const MAX_LINES = 1_000_000;
 
@@ -48,7 +40,6 @@ export class EventMeter {
   #size = 0;
   readonly #maxBytes: number;
   readonly #giveUpBytes: number;
-  readonly #latin1: Latin1;
   #endedWithCr = false;
   #isFirstLine = true;
   #line = '';
@@ -61,8 +52,7 @@ export class EventMeter {
   #id: string | undefined;
 
   /** Sizes count field names, but no line ends. A comment is measured alone. */
-  constructor(maxBytes: number, giveUpBytes: number, latin1: Latin1) {
-    this.#latin1 = latin1;
+  constructor(maxBytes: number, giveUpBytes: number) {
     this.#maxBytes = maxBytes;
     this.#giveUpBytes = giveUpBytes;
   }
@@ -73,8 +63,8 @@ export class EventMeter {
   }
 
   pass(chunk: Uint8Array): Metered {
-    // In Latin-1, split UTF-8 sequences come out untouched.
-    const raw = this.#latin1.decode(chunk);
+    // Latin-1 maps bytes to characters one for one, so split UTF-8 sequences come out untouched.
+    const raw = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString('latin1');
     const text = raw.slice(this.#endedWithCr && raw[0] === '\n' ? 1 : 0).replace(/\r\n?/g, '\n');
     if (raw !== '') this.#endedWithCr = raw.endsWith('\r');
     const blocks: Block[] = [];
@@ -104,14 +94,10 @@ export class EventMeter {
       } else if (isWhole && (field === 'id' || field === 'retry')) {
         const value = line.slice(field.length + (line[colon + 1] === ' ' ? 2 : 1));
         if (field === 'retry') retryMs = /^\d+$/.test(value) ? Number(value) : retryMs;
-        else if (!value.includes('\0')) this.#id = this.#toText(value);
+        else if (!value.includes('\0')) this.#id = Buffer.from(value, 'latin1').toString();
       } else hasStrayLine ||= !['', 'id', 'retry'].includes(field);
     }
-    return { bytes: this.#latin1.encode(passed), blocks, retryMs, hasStrayLine };
-  }
-
-  #toText(bytes: string): string {
-    return utf8.decode(this.#latin1.encode(bytes));
+    return { bytes: Buffer.from(passed, 'latin1'), blocks, retryMs, hasStrayLine };
   }
 
   #append(piece: string): void {

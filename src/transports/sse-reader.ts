@@ -1,17 +1,10 @@
 /** Turns the body of an event stream into frames, as the HTML standard says. */
+import { EventSource, type FetchLikeResponse } from 'eventsource';
 import { ConnectionError } from '../core/connection/failure.ts';
 import type { Connection, Dial } from '../core/transport.ts';
-import { broken, oversized } from './failures.ts';
-import { EventMeter, MAX_LINES, type Block, type Latin1 } from './sse-meter.ts';
-
-export const EVENT_STREAM = 'text/event-stream';
-
-/** How far past the limit an event is read in search of its end. An endless one must not look healthy. */
-const MAX_SKIPPED_BYTES = 1024 * 1024 * 1024;
-
-export function ended(host: string): ConnectionError {
-  return new ConnectionError('connection_closed', `${host} ended the stream.`, '');
-}
+import { broken, ended, MAX_SKIPPED_BYTES, oversized } from './failures.ts';
+import { EVENT_STREAM } from './sse-client.ts';
+import { EventMeter, MAX_LINES, type Block } from './sse-meter.ts';
 
 function tooManyLines(host: string): ConnectionError {
   return new ConnectionError(
@@ -29,33 +22,18 @@ function notEvents(host: string): ConnectionError {
   );
 }
 
-interface Parsed {
-  data: string;
-  type: string;
-}
-
-/** Reads the meter's bytes from `next` until it gives none, and dispatches each event in them before it reads on. */
-export type Parser = (
-  next: () => Promise<Uint8Array | undefined>,
-  dispatch: (event: Parsed) => void,
-  url: URL,
-) => unknown;
-
-export interface Decoding {
-  latin1: Latin1;
-  parse: Parser;
-}
-
+/**
+ * Lets an `EventSource` parse the body. It is closed before it can learn that the body has ended,
+ * so it never redials and never arms its retry timer.
+ */
 export function readEvents(
   body: ReadableStreamDefaultReader<Uint8Array>,
-  url: URL,
+  { host, origin }: URL,
   maxFrameBytes: number,
   dial: Dial,
-  { latin1, parse }: Decoding,
 ): Connection {
-  const { host } = url;
   const giveUpBytes = maxFrameBytes + (dial.maySkip ? MAX_SKIPPED_BYTES : 0);
-  const meter = new EventMeter(maxFrameBytes, giveUpBytes, latin1);
+  const meter = new EventMeter(maxFrameBytes, giveUpBytes);
   let lastEventId = dial.cursor;
   /** The blocks of the chunk being parsed, and how many of them have been handled. */
   let blocks: readonly Block[] = [];
@@ -65,7 +43,7 @@ export function readEvents(
   let paused: Promise<void> | undefined;
   let resume = (): void => {};
 
-  function finish(block: Block, parsed?: Parsed): void {
+  function finish(block: Block, parsed?: { data: string; type: string }): void {
     const { id, oversizedBytes } = block;
     const hasMoved = id !== undefined && id !== lastEventId;
     lastEventId = id ?? lastEventId;
@@ -86,7 +64,7 @@ export function readEvents(
     while (blocks[done]?.isDispatched === false) finish(blocks[done++]!);
   }
 
-  async function nextChunk(): Promise<Uint8Array | undefined> {
+  async function nextChunk(): Promise<{ done: false; value: Uint8Array } | { done: true }> {
     try {
       finishUndispatched();
       await paused;
@@ -101,22 +79,34 @@ export function readEvents(
           dial.warn('lines of the stream are ignored', notEvents(host));
         }
         if (metered.retryMs !== undefined) dial.delayRetries(metered.retryMs);
-        return metered.bytes;
+        return { done: false, value: metered.bytes };
       }
       dial.closed(meter.isOverrun ? oversized(host, maxFrameBytes) : ended(host));
     } catch (error) {
       dial.closed(broken(host, error));
     }
-    return undefined;
+    source.close();
+    return { done: true };
   }
 
-  function dispatch(event: Parsed): void {
-    finishUndispatched();
-    finish(blocks[done++]!, event);
-  }
-
-  parse(nextChunk, dispatch, url);
+  const response: FetchLikeResponse = {
+    url: origin,
+    status: 200,
+    redirected: false,
+    headers: { get: () => EVENT_STREAM },
+    body: { getReader: () => ({ read: nextChunk, cancel: () => body.cancel() }) },
+  };
+  const source = new EventSource(origin, { fetch: () => Promise.resolve(response) });
+  // There is no wildcard listener. Only what the server sent is a MessageEvent, whatever its name.
+  source.dispatchEvent = (event) => {
+    if (event instanceof MessageEvent) {
+      finishUndispatched();
+      finish(blocks[done++]!, event);
+    }
+    return true;
+  };
   dial.signal.addEventListener('abort', () => {
+    source.close();
     body.cancel().catch(() => {});
     resume();
   });
