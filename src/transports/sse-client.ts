@@ -19,7 +19,12 @@ interface SsePlatform {
   checkHeader: HeaderCheck;
   /** Rejects with a `ConnectionError`. */
   get(url: URL, init: StreamRequest): Promise<Response>;
-  readEvents(body: ReadableStreamDefaultReader<Uint8Array>, url: URL, maxFrameBytes: number, dial: Dial): Connection;
+  readEvents(
+    body: ReadableStreamDefaultReader<Uint8Array>,
+    url: URL,
+    maxFrameBytes: number,
+    dial: Dial,
+  ): Connection;
   undecodable?(host: string, headers: Headers): ConnectionError | undefined;
 }
 
@@ -56,7 +61,9 @@ export function sseTransport(
 
 /** A header is bytes, and an id is any text. */
 function toHeader(id: string): string {
-  const bytes = Array.from(new TextEncoder().encode(id), (byte) => String.fromCharCode(byte)).join('');
+  const bytes = Array.from(new TextEncoder().encode(id), (byte) => String.fromCharCode(byte)).join(
+    '',
+  );
   if (!/[^\t -~\x80-\xFF]/.test(bytes)) return bytes;
   throw new ConnectionError(
     'resume_refused',

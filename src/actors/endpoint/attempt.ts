@@ -8,8 +8,8 @@ import type { EndpointFact } from '../../machines/endpoint/types.ts';
 import { notifyError } from './diagnostics.ts';
 import { errors } from './errors.ts';
 import { Fifo } from './fifo.ts';
-import { host } from './host.ts';
 import type { EndpointInput } from './input.ts';
+import { inNewTask } from './new-task.ts';
 import type { FrameSource, ReceiveWindow } from './window.ts';
 
 /** What an attempt needs from the `ConnectionManager` that made it. */
@@ -31,7 +31,7 @@ export interface AttemptOwner {
   noteLost(attempt: Attempt, reason: unknown): void;
 }
 
-interface Waiter<Value = Frame> {
+export interface Waiter<Value = Frame> {
   resolve(value: Value): void;
   reject(reason: unknown): void;
 }
@@ -75,17 +75,11 @@ export class Attempt implements FrameSource {
   #early: Fifo<Frame> | undefined = new Fifo();
   /** The handshake's pending calls of `link.next`. */
   #waiters: Waiter[] | undefined;
-  /** Frames whose sender is waiting for an acknowledgement. */
-  #offers: Map<Frame, Waiter<void>> | undefined;
-  #pollCursor: string | undefined;
 
   constructor(owner: AttemptOwner, number: number) {
     this.#owner = owner;
     this.number = number;
     this.link = new AttemptLink(this, owner, this.#abort.signal);
-    host.containListeners?.(this.#abort.signal, (error) =>
-      notifyError(owner.input, 'an abort listener threw', error),
-    );
   }
 
   async run(): Promise<void> {
@@ -95,7 +89,7 @@ export class Attempt implements FrameSource {
       const cursor = this.#owner.readCursor(this.#abort.signal);
       this.cursor = cursor instanceof Promise ? await cursor : cursor;
       if (this.isOver) return;
-      this.connection = await input.transport.connect(this.#dial());
+      this.connection = await input.transport.connect(this.dial());
       if (this.isOver) return;
       this.applyBackpressure();
       if (input.handshake) await input.handshake(this.link);
@@ -103,18 +97,23 @@ export class Attempt implements FrameSource {
       this.isReady = true;
       if (!this.suspension) this.#owner.noteReady(this);
       // Lets code that awaits `start` subscribe before the first frame is delivered.
-      host.afterPromises(() => this.#flushEarly());
+      this.afterPromises(() => this.#flushEarly());
     } catch (error) {
       this.drop(error);
     }
   }
 
-  #dial(): Dial {
+  /** Calls back once the promise callbacks now pending have run. */
+  protected afterPromises(callback: () => void): void {
+    inNewTask(callback);
+  }
+
+  protected dial(): Dial {
+    // Only Node's transports call `offer`.
     return {
       signal: this.#abort.signal,
       cursor: this.cursor,
-      frame: (frame) => this.#read(frame),
-      offer: (frame) => this.#offer(frame),
+      frame: (frame) => this.read(frame),
       maySkip: this.#owner.input.skip !== undefined,
       skip: (skipped) => {
         if (!this.isOver) this.#enqueue(new SkipMarker(skipped));
@@ -124,27 +123,15 @@ export class Attempt implements FrameSource {
       now: () => this.#owner.clock.now(),
       alive: () => this.#noteTraffic(),
       closed: (reason) => this.drop(reason),
-    };
+    } satisfies Omit<Dial, 'offer'> as Dial;
   }
 
-  /** Makes one poll, and notifies the chart when it is answered and when its frames are accepted. */
-  async poll(): Promise<void> {
-    const owner = this.#owner;
-    const attempt = this.number;
-    const dueAt = owner.clock.monotonic() + owner.policy.polling!.minIntervalMs;
-    try {
-      if (this.isOver) return;
-      const { frames, cursor } = await this.connection!.poll!();
-      owner.notify({ type: 'poll.answered', attempt });
-      await Promise.all(frames.map((frame) => this.#offer(frame)));
-      if (this.isOver) return;
-      const hasNewFrames = frames.length > 0 && cursor !== (this.#pollCursor ?? this.cursor);
-      owner.window.cursor = this.#pollCursor = cursor;
-      const pauseMs = hasNewFrames ? 0 : Math.max(0, dueAt - owner.clock.monotonic());
-      owner.notify({ type: 'poll.accepted', attempt, pauseMs });
-    } catch (error) {
-      this.drop(error);
-    }
+  /** Only Node's transports are polled. */
+  poll?(): Promise<void>;
+  dropUnanswered?(): void;
+
+  dropSilent(): void {
+    this.drop(errors.peerSilent());
   }
 
   /** Ends the attempt as a failure. */
@@ -164,27 +151,11 @@ export class Attempt implements FrameSource {
     this.#early = undefined;
     this.#abort.abort();
     for (const waiter of this.#waiters?.splice(0) ?? []) waiter.reject(errors.closed());
-    for (const offer of this.#offers?.values() ?? []) offer.reject(errors.closed());
   }
 
   receive(frame: Frame): unknown {
     if (frame instanceof SkipMarker) return this.#owner.input.skip?.(frame.skipped, this.link);
-    const offer = this.#offers?.get(frame);
-    if (!offer) return this.#owner.receive(frame, this.link);
-    // On a server, a refused frame fails only its own request, and the link stays up.
-    const { listens } = this.#owner.input.transport;
-    const refuse = (error: unknown): void => {
-      offer.reject(error);
-      if (!listens) throw error;
-    };
-    try {
-      const result = this.#owner.receive(frame, this.link);
-      return isThenable(result)
-        ? Promise.resolve(result).then(() => offer.resolve(), refuse)
-        : offer.resolve();
-    } catch (error) {
-      return refuse(error);
-    }
+    return this.#owner.receive(frame, this.link);
   }
 
   refuse(error: unknown): void {
@@ -213,7 +184,7 @@ export class Attempt implements FrameSource {
     });
     // A handshake may ask for a frame, then fail for another reason before it awaits the answer.
     taken.then(
-      (frame) => this.#acknowledge(frame),
+      (frame) => this.acknowledge(frame),
       () => {},
     );
     this.applyBackpressure();
@@ -246,33 +217,22 @@ export class Attempt implements FrameSource {
     if (this.#owner.policy.heartbeat.life === 'traffic') this.sawActivity = true;
   }
 
-  #offer(frame: Frame): Promise<void> {
-    if (this.isOver) return Promise.reject(errors.closed());
-    const offers = (this.#offers ??= new Map());
-    return new Promise<void>((resolve, reject) => {
-      offers.set(frame, { resolve, reject });
-      this.#read(frame);
-    }).finally(() => offers.delete(frame));
-  }
-
   /** A frame that `intercept` or the handshake consumes counts as accepted. */
-  #acknowledge(frame: Frame): void {
-    this.#offers?.get(frame)?.resolve();
-  }
+  protected acknowledge(_frame: Frame): void {}
 
-  #read(frame: Frame): void {
+  protected read(frame: Frame): void {
     if (this.isOver) return;
     const { input, policy } = this.#owner;
     this.#noteTraffic();
     try {
       const answer: unknown = input.intercept?.(frame, this.link);
       if (isThenable(answer)) Promise.resolve(answer).catch((error: unknown) => this.drop(error));
-      if (answer === true || this.isOver) return this.#acknowledge(frame);
+      if (answer === true || this.isOver) return this.acknowledge(frame);
     } catch (error) {
       return this.drop(error);
     }
     if (policy.dataTimeoutMs > 0) this.dataAt = this.#owner.clock.monotonic();
-    if (this.requests?.isWaiting() && this.#isResponse(frame)) return this.#acknowledge(frame);
+    if (this.requests?.isWaiting() && this.#isResponse(frame)) return this.acknowledge(frame);
     const waiter = this.isReady ? undefined : this.#waiters?.shift();
     if (waiter) return waiter.resolve(frame);
     this.#enqueue(frame);

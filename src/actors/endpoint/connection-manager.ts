@@ -8,7 +8,7 @@ import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
 import type { EndpointFact } from '../../machines/endpoint/types.ts';
 import { contain } from '../contain.ts';
-import { Attempt, type AttemptOwner } from './attempt.ts';
+import type { Attempt, AttemptOwner } from './attempt.ts';
 import { notifyError, toConnectionFault, log, toConnectionError } from './diagnostics.ts';
 import { errors } from './errors.ts';
 import { host } from './host.ts';
@@ -91,7 +91,7 @@ export class ConnectionManager implements AttemptOwner {
   dial(number: number): void {
     if (this.input.signal?.aborted) return this.notify({ type: 'stop' });
     host.network.addEventListener?.('online', this.#onOnline);
-    const attempt = new Attempt(this, number);
+    const attempt = new host.Attempt(this, number);
     this.current = attempt;
     // Application code must not run inside a transition, and a stop in this tick must cancel the attempt.
     void Promise.resolve().then(() => attempt.run());
@@ -331,21 +331,16 @@ export class ConnectionManager implements AttemptOwner {
     const attempt = this.current;
     if (!attempt || attempt.isOver) return;
     log(this.input, 'warn', 'the watchdog tripped');
-    const { connection } = attempt;
-    if (!connection?.forceClose) return attempt.drop(errors.peerSilent());
-    contain(
-      () => connection.forceClose?.(),
-      (error) => attempt.drop(error),
-    );
+    attempt.dropSilent();
   }
 
   poll(): void {
     const attempt = this.current;
-    void Promise.resolve().then(() => attempt?.poll());
+    void Promise.resolve().then(() => attempt?.poll?.());
   }
 
   dropUnanswered(): void {
-    this.current?.drop(errors.pollTimeout(this.policy.polling!.timeoutMs));
+    this.current?.dropUnanswered?.();
   }
 
   dropStale(): void {

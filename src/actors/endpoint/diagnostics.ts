@@ -2,9 +2,10 @@
 import { ConnectionError } from '../../core/connection/failure.ts';
 import type { ConnectionFailure, Verdict } from '../../core/connection/failure.ts';
 import { codeOf, describeError, isInstance, memberOf, messageOf } from '../../core/errors.ts';
-import { guardLogger, stderrLogger, type LogFields, type LogLevel } from '../../core/logger.ts';
+import { stderrLogger, type LogLevel } from '../../core/logger.ts';
 import type { Fault } from '../../core/reports.ts';
 import { redact } from '../../core/secrets.ts';
+import { contain } from '../contain.ts';
 import type { EndpointInput } from './input.ts';
 
 function redactFor(input: EndpointInput, text: string): string {
@@ -16,11 +17,16 @@ function redactFor(input: EndpointInput, text: string): string {
   }
 }
 
+type LogFields = Record<string, string | number | undefined>;
+
 export function log(input: EndpointInput, level: LogLevel, text: string, fields?: LogFields): void {
   const { logger = stderrLogger, name } = input;
   // The default logger drops these, so they are not worth redacting.
   if (logger === stderrLogger && (level === 'debug' || level === 'info')) return;
-  guardLogger(logger, { name }, (value) => redactFor(input, value))[level](text, fields);
+  const safe: LogFields = { name, ...fields };
+  for (const [key, value] of Object.entries(safe))
+    if (typeof value === 'string') safe[key] = redactFor(input, value);
+  contain(() => logger[level](redactFor(input, text), safe));
 }
 
 export function notifyError(input: EndpointInput, what: string, error: unknown): void {

@@ -33,12 +33,6 @@ export const errors = {
       'The peer stopped showing signs of life.',
       'If it is only quiet, raise heartbeat.intervalMs or set heartbeat.watchdogMisses to 0.',
     ),
-  pollTimeout: (timeoutMs: number) =>
-    new ConnectionError(
-      'poll_timeout',
-      `A poll got no answer within ${timeoutMs} ms.`,
-      'Check the network, and that the server holds a poll no longer than it is asked to.',
-    ),
   dataStale: (timeoutMs: number) =>
     new ConnectionError(
       'data_stale',
