@@ -1,9 +1,9 @@
 export {
   HawserError,
-  PermanentError,
   PlatformMessageNotDispatchedError,
   PlatformMessageRejectedError,
 } from './core/errors.ts';
+export { PermanentError } from './core/permanent-error.ts';
 export {
   defineAdapter,
   type AdapterDefinition,

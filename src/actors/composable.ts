@@ -2,7 +2,7 @@
 import type { AnyActor, AnyActorRef, AnyActorScope, AnyMachineSnapshot } from 'xstate';
 import type { AnyStateMachine, EventObject, MetaObject, ParameterizedObject } from 'xstate';
 import type { ProvidedActor, StateMachine, StateValue } from 'xstate';
-import { HawserError, toFault } from '../core/errors.ts';
+import { codeOf, HawserError, messageOf } from '../core/errors.ts';
 import { OptionsError } from '../core/option-errors.ts';
 import type { Fault } from '../core/reports.ts';
 import { redact } from '../core/secrets.ts';
@@ -163,7 +163,9 @@ export function compose(chart: AnyStateMachine, kind: Kind, supply?: Supply): An
         tags: [...tags],
         context: kind.keeps ? { [kind.keeps]: context[kind.keeps] } : {},
         input: context.input,
-        ...(status === 'error' && { error: toFault(error, redact) }),
+        ...(status === 'error' && {
+          error: { code: codeOf(error) ?? 'error', message: redact(messageOf(error)) },
+        }),
       };
       return JSON.parse(JSON.stringify(saved));
     },

@@ -14,7 +14,7 @@ export function contain(work: () => unknown, onError: (error: unknown) => void =
 
 type Listener = Parameters<AbortSignal['addEventListener']>[1];
 
-const ON_ERROR = Symbol('onError');
+const ON_ERROR = /* @__PURE__ */ Symbol('onError');
 type ContainedSignal = AbortSignal & { [ON_ERROR]: (error: unknown) => void };
 
 /** One wrapper per listener, across all signals, so that `removeEventListener` finds the one added. */
@@ -40,8 +40,8 @@ function wrappingMethod(name: 'addEventListener' | 'removeEventListener'): Prope
 }
 
 const WRAPPING_METHODS = {
-  addEventListener: wrappingMethod('addEventListener'),
-  removeEventListener: wrappingMethod('removeEventListener'),
+  addEventListener: /* @__PURE__ */ wrappingMethod('addEventListener'),
+  removeEventListener: /* @__PURE__ */ wrappingMethod('removeEventListener'),
 };
 
 /**

@@ -24,21 +24,6 @@ export class HawserError extends Error {
   }
 }
 
-/** Marks a `PermanentError`, also one from another copy of this package. */
-const PERMANENT: unique symbol = Symbol.for('hawser.permanent');
-
-/** Throw it from a handler when no retry can help. The message or event becomes a dead letter at once. */
-export class PermanentError extends Error {
-  override readonly name: string = 'PermanentError';
-  /** The `error.code` of the `failure` event. A subclass may give its own. */
-  readonly code: string = 'permanent';
-
-  /** @internal */
-  get [PERMANENT](): true {
-    return true;
-  }
-}
-
 /** Proof that a send never left, as after a DNS or connect failure. It will be tried again. */
 export class PlatformMessageNotDispatchedError extends Error {
   override readonly name = 'PlatformMessageNotDispatchedError';
@@ -93,10 +78,6 @@ export function isInstance<T>(error: unknown, type: new (...args: never[]) => T)
   } catch {
     return false;
   }
-}
-
-export function isPermanentError(error: unknown): boolean {
-  return memberOf(error, PERMANENT) === true;
 }
 
 /** The `code` of anything thrown, if it has one that is a string. */

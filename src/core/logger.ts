@@ -18,7 +18,7 @@ export function toLogger(
   };
 }
 
-export const silentLogger: Logger = toLogger(() => {});
+export const silentLogger: Logger = /* @__PURE__ */ toLogger(() => {});
 
 /** Warnings and errors on stderr, one line each. Fields are JSON, so they cannot forge a line. */
 export const stderrLogger: Logger = toLogger((level, message, fields) => {

@@ -21,6 +21,7 @@
 import { assign, enqueueActions, raise, setup } from 'xstate';
 import { clampDelay } from '../core/clock.ts';
 import type { EndpointReport, EndpointState } from '../core/connection/report.ts';
+import { unbound, unboundActions } from './endpoint/performed.ts';
 import { isTimed, isWait, toPolicy } from './endpoint/policy.ts';
 import type { EndpointChartInput, EndpointContext } from './endpoint/types.ts';
 import type { EndpointCommand, EndpointFact } from './endpoint/types.ts';
@@ -28,8 +29,6 @@ import type { EndpointCommand, EndpointFact } from './endpoint/types.ts';
 export type { EndpointChartInput, EndpointContext };
 
 const MAX_RESUME_REFUSALS = 3;
-
-const unbound = (): void => {};
 
 type Event = EndpointCommand | EndpointFact;
 // prettier-ignore
@@ -136,28 +135,10 @@ export const endpointChart = setup({
     nextBeat: ({ context }) => clampDelay(context.beat.nextMs),
   },
   actions: {
+    ...unboundActions,
     bind: unbound,
-    dial: unbound,
-    noteOpen: unbound,
-    hangUp: unbound,
-    retire: unbound,
-    hangUpRetired: unbound,
-    dropOverdue: unbound,
-    dropSilent: unbound,
-    dropStale: unbound,
-    dropUnanswered: unbound,
-    poll: unbound,
-    planRetry: unbound,
-    recheck: unbound,
-    giveUp: unbound,
-    forgetCursor: unbound,
-    resetPulse: unbound,
-    takePulse: unbound,
-    beat: unbound,
-    checkData: unbound,
     write: unbound,
     request: unbound,
-    discardUnread: unbound,
 
     startIfAutomatic: enqueueActions(({ context, enqueue }) => {
       if (context.autoStart) enqueue.raise({ type: 'start' });

@@ -5,7 +5,7 @@ import type { Dial, Connection, Transport } from '../core/transport.ts';
 import { addressShape, evaluate, perAttempt } from './address.ts';
 import type { Address, AddressOptions, PerAttempt } from './address.ts';
 import { MAX_FRAME_BYTES } from './failures.ts';
-import { areProtocols, checkProtocols, OFFER_PROTOCOL } from './subprotocols.ts';
+import { areProtocols, OFFER_PROTOCOL } from './subprotocols.ts';
 
 export interface SocketOptions extends AddressOptions {
   /** Subprotocols to offer. Default: none. */
@@ -65,7 +65,6 @@ export function socketTransport(
     async connect(dial) {
       const resolved = await address.resolve(dial);
       protocols = [(await evaluate(options.protocols, dial)) ?? []].flat();
-      checkProtocols(protocols);
       return open({ ...resolved, protocols }, dial);
     },
   };

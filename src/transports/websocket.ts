@@ -11,7 +11,7 @@ import { createRouter } from './network/routes.ts';
 import { noSocket, wsClient } from './network/ws-client.ts';
 import { checkWritable, closeCodeRule, closed, OPEN, SOCKET_SCHEMES } from './socket.ts';
 import { socketShape, socketTransport, type SocketLimits, type SocketOptions } from './socket.ts';
-import { OFFER_PROTOCOL, wrongProtocol } from './subprotocols.ts';
+import { checkProtocols, OFFER_PROTOCOL, wrongProtocol } from './subprotocols.ts';
 
 /** The options of `websocket`. */
 export interface WebSocketOptions extends SocketOptions {
@@ -43,6 +43,7 @@ export function websocket(options: WebSocketOptions): Transport {
   const address = new Address('websocket', options, SOCKET_SCHEMES, checkHeader);
   const Client = options.WebSocket ?? wsClient();
   return socketTransport(address, options, async ({ url, headers, protocols }, dial) => {
+    checkProtocols(protocols);
     const routeOptions = await route(url, dial.signal);
     dial.signal.throwIfAborted();
     const socket = new Client(url.href, protocols, {

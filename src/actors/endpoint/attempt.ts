@@ -126,7 +126,8 @@ export class Attempt implements FrameSource {
     } satisfies Omit<Dial, 'offer'> as Dial;
   }
 
-  /** Only Node's transports are polled. */
+  /** Only `NodeAttempt` has these three. */
+  noteAlive?(at: number): void;
   poll?(): Promise<void>;
   dropUnanswered?(): void;
 
@@ -275,6 +276,9 @@ export class Attempt implements FrameSource {
     this.applyBackpressure();
   }
 }
+
+/** The class that attempts are made of. `node-host.ts` replaces it. */
+export const attempts = { Class: Attempt };
 
 /** The API of an attempt for protocol code, which must not reach the attempt's other members. */
 class AttemptLink implements Link {

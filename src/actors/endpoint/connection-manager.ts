@@ -8,7 +8,7 @@ import type { ConnectionPolicy } from '../../machines/endpoint/policy.ts';
 import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
 import type { EndpointFact } from '../../machines/endpoint/types.ts';
 import { contain } from '../contain.ts';
-import type { Attempt, AttemptOwner } from './attempt.ts';
+import { attempts, type Attempt, type AttemptOwner } from './attempt.ts';
 import { notifyError, toConnectionFault, log, toConnectionError } from './diagnostics.ts';
 import { errors } from './errors.ts';
 import { host } from './host.ts';
@@ -88,10 +88,10 @@ export class ConnectionManager implements AttemptOwner {
     this.#retired?.applyBackpressure();
   }
 
-  dial(number: number): void {
+  dial({ attempt: number }: EndpointContext): void {
     if (this.input.signal?.aborted) return this.notify({ type: 'stop' });
     host.network.addEventListener?.('online', this.#onOnline);
-    const attempt = new host.Attempt(this, number);
+    const attempt = new attempts.Class(this, number);
     this.current = attempt;
     // Application code must not run inside a transition, and a stop in this tick must cancel the attempt.
     void Promise.resolve().then(() => attempt.run());
@@ -296,7 +296,7 @@ export class ConnectionManager implements AttemptOwner {
     this.#afterReadsIf(!isAlive() && (sinceMs > beat.nextMs || sinceMs < 0), () => {
       const alive = isAlive();
       // The sign of life came after the last pulse, which is long ago if the machine has slept.
-      if (alive && attempt?.isReady && this.window.isSettled) this.input.onAlive?.(this.#pulseAt);
+      if (alive) attempt?.noteAlive?.(this.#pulseAt);
       this.resetPulse();
       this.notify({ type: 'pulse.taken', alive });
     });

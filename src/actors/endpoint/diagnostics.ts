@@ -1,11 +1,12 @@
 /** Reads an endpoint's errors. Every log record, fault and copy made here is redacted. */
 import { ConnectionError } from '../../core/connection/failure.ts';
 import type { ConnectionFailure, Verdict } from '../../core/connection/failure.ts';
-import { codeOf, describeError, isInstance, memberOf, messageOf } from '../../core/errors.ts';
+import { codeOf, isInstance, memberOf, messageOf } from '../../core/errors.ts';
 import { stderrLogger, type LogLevel } from '../../core/logger.ts';
 import type { Fault } from '../../core/reports.ts';
 import { redact } from '../../core/secrets.ts';
 import { contain } from '../contain.ts';
+import { host } from './host.ts';
 import type { EndpointInput } from './input.ts';
 
 function redactFor(input: EndpointInput, text: string): string {
@@ -30,7 +31,7 @@ export function log(input: EndpointInput, level: LogLevel, text: string, fields?
 }
 
 export function notifyError(input: EndpointInput, what: string, error: unknown): void {
-  log(input, 'warn', what, { error: describeError(error) });
+  log(input, 'warn', what, { error: host.describeError(error) });
 }
 
 function isCloseCode(value: unknown): value is number {

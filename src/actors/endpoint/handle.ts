@@ -6,7 +6,7 @@ import type {
   EndpointState,
   EndpointStatus,
 } from '../../core/connection/report.ts';
-import { contain, containedView } from '../contain.ts';
+import { contain } from '../contain.ts';
 import type { ConnectionManager } from './connection-manager.ts';
 import { notifyError } from './diagnostics.ts';
 import { host } from './host.ts';
@@ -130,7 +130,7 @@ export abstract class EndpointHandle implements EndpointControls {
   }
 
   protected view<T>(source: Observable<T>): Observable<T> {
-    return containedView(source, this.#observerErrorHandler());
+    return host.containedView?.(source, this.#observerErrorHandler()) ?? source;
   }
 
   protected completeStreams(): void {

@@ -1,27 +1,33 @@
 /** What an endpoint needs of the place where it runs. These are a browser's ways, which `node-host.ts` replaces. */
 import { systemClock, type Clock } from '../../core/clock.ts';
+import { messageOf } from '../../core/errors.ts';
 import type { MonotonicClock } from '../../core/monotonic.ts';
-import { Attempt } from './attempt.ts';
+import type { containedView } from '../contain.ts';
 import { inNewTask } from './new-task.ts';
 
 interface Host {
-  Attempt: typeof Attempt;
   /** Calls back once input that is already waiting has had a chance to be read. */
   afterReads(callback: () => void): void;
   withMonotonic(clock: Clock): MonotonicClock;
+  /** A browser needs none: it logs what a subscriber throws, and goes on. */
+  containedView?: typeof containedView;
+  /** The text of an error in the log. */
+  describeError(error: unknown): string;
   /** Where the `online` event is fired: a window, or a worker's scope. */
   network: Partial<Pick<EventTarget, 'addEventListener' | 'removeEventListener'>>;
 }
 
 export const host: Host = {
-  Attempt,
   afterReads: inNewTask,
-  withMonotonic: (clock) => ({
-    now: () => clock.now(),
-    monotonic: () =>
-      clock === systemClock ? Math.floor(performance.now()) : (clock.monotonic?.() ?? clock.now()),
-    setTimeout: clock.setTimeout.bind(clock),
-    clearTimeout: clock.clearTimeout.bind(clock),
-  }),
+  withMonotonic: (clock) =>
+    clock.monotonic
+      ? (clock as MonotonicClock)
+      : {
+          now: () => clock.now(),
+          monotonic: () => Math.floor(clock === systemClock ? performance.now() : clock.now()),
+          setTimeout: (callback, delayMs) => clock.setTimeout(callback, delayMs),
+          clearTimeout: (timer) => clock.clearTimeout(timer),
+        },
+  describeError: messageOf,
   network: globalThis as Host['network'],
 };

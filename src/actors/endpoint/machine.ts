@@ -4,6 +4,7 @@ import { RequestError } from '../../core/connection/request.ts';
 import { HawserError } from '../../core/errors.ts';
 import { check } from '../../core/rules.ts';
 import { endpointChart } from '../../machines/endpoint.ts';
+import { PERFORMED } from '../../machines/endpoint/performed.ts';
 import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
 import { callOf } from '../commands.ts';
 import { compose, type Composable, type Kind } from '../composable.ts';
@@ -22,11 +23,11 @@ export function managerOf(actor: AnyActorRef): ConnectionManager {
 type Action = (args: { self: AnyActorRef; context: EndpointContext }) => void;
 
 /** An error thrown by an action stays in the actor's snapshot, so only a redacted copy is thrown. */
-function action(work: (manager: ConnectionManager, context: EndpointContext) => void): Action {
+function action(name: (typeof PERFORMED)[number]): Action {
   return ({ self, context }) => {
     const manager = managerOf(self);
     try {
-      work(manager, context);
+      manager[name](context);
     } catch (error) {
       throw toConnectionError(manager.input, error);
     }
@@ -76,25 +77,7 @@ const bound = endpointChart.provide({
       if (call) written.then(() => call.resolve(), call.reject);
     },
     request: ({ self, event }) => event.type === 'request' && relayRequest(self, event),
-    dial: action((manager, { attempt }) => manager.dial(attempt)),
-    noteOpen: action((manager, context) => manager.noteOpen(context)),
-    hangUp: action((manager) => manager.hangUp()),
-    retire: action((manager) => manager.retire()),
-    hangUpRetired: action((manager) => manager.hangUpRetired()),
-    dropOverdue: action((manager) => manager.dropOverdue()),
-    dropSilent: action((manager) => manager.dropSilent()),
-    dropStale: action((manager) => manager.dropStale()),
-    dropUnanswered: action((manager) => manager.dropUnanswered()),
-    poll: action((manager) => manager.poll()),
-    planRetry: action((manager, context) => manager.planRetry(context)),
-    recheck: action((manager) => manager.recheck()),
-    giveUp: action((manager, context) => manager.giveUp(context)),
-    forgetCursor: action((manager) => manager.forgetCursor()),
-    resetPulse: action((manager) => manager.resetPulse()),
-    takePulse: action((manager, context) => manager.takePulse(context)),
-    beat: action((manager) => manager.beat()),
-    checkData: action((manager) => manager.checkData()),
-    discardUnread: action((manager) => manager.discardUnread()),
+    ...Object.fromEntries(PERFORMED.map((name) => [name, action(name)])),
   },
 });
 

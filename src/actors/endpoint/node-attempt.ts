@@ -51,6 +51,10 @@ export class NodeAttempt extends Attempt {
     }
   }
 
+  override noteAlive(at: number): void {
+    if (this.isReady && this.#owner.window.isSettled) this.#owner.input.onAlive?.(at);
+  }
+
   override dropUnanswered(): void {
     const problem = `A poll got no answer within ${this.#owner.policy.polling!.timeoutMs} ms.`;
     const remedy =

@@ -1,5 +1,6 @@
 import type { ContentFailure, MediaRef } from '../../core/content.ts';
-import { HawserError, PermanentError } from '../../core/errors.ts';
+import { HawserError } from '../../core/errors.ts';
+import { PermanentError } from '../../core/permanent-error.ts';
 import { OptionsError } from '../../core/options.ts';
 import { toContentRequest } from '../content/lookups.ts';
 import type { Attachment } from './events.ts';

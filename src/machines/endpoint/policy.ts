@@ -73,7 +73,9 @@ export const connectionShape = {
   ...policyShape,
 } satisfies Record<keyof ConnectionSettings, Rule<unknown>>;
 
-export const CONNECTION_SETTINGS = Object.keys(connectionShape) as (keyof ConnectionSettings)[];
+export const CONNECTION_SETTINGS = /* @__PURE__ */ Object.keys(
+  connectionShape,
+) as (keyof ConnectionSettings)[];
 
 /** The limits and timings of a connection, with every default filled in. It holds no credential. */
 export type ConnectionPolicy = Checked<typeof policyShape> & { polling?: Polling };

@@ -1,6 +1,7 @@
 /** The retry rules for a failed turn, which the delivery chart applies. */
 import { codeOf, describeError, HawserError, isInstance } from '../../core/errors.ts';
-import { isPermanentError, messageOf } from '../../core/errors.ts';
+import { messageOf } from '../../core/errors.ts';
+import { isPermanentError } from '../../core/permanent-error.ts';
 import { refusePromise } from '../../core/thenable.ts';
 import { backoff } from '../shared/backoff.ts';
 

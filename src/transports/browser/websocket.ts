@@ -55,8 +55,8 @@ function createSocket(url: URL, protocols: string[]): PageSocket {
   } catch {
     throw new ConnectionError(
       'invalid_address',
-      `This page may not connect to ${url.host}.`,
-      'From an https page, use wss://.',
+      `The browser will not connect to ${url.host}.`,
+      'Use wss:// from an https page, and check "protocols".',
       { verdict: { kind: 'fatal' } },
     );
   }
