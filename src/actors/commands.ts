@@ -95,17 +95,17 @@ function watch(actor: AnyActorRef, call: Call): () => void {
   };
 }
 
-type Report<Type> = Extract<EndpointReport | IngressReport | SenderReport, { type: Type }>;
+type ReportOf<Type> = Extract<EndpointReport | IngressReport | SenderReport, { type: Type }>;
 
 /** What `sendCommand` resolves to for the command `Type`, on an actor that takes the commands `All`. */
 // prettier-ignore
 type Answer<All, Type> =
-  Type extends 'admit' ? Report<'ingress.admitted'>
-  : Type extends 'drain' ? Report<'ingress.drained'>
-  : Type extends 'request' ? Report<'endpoint.response'>
+  Type extends 'admit' ? ReportOf<'ingress.admitted'>
+  : Type extends 'drain' ? ReportOf<'ingress.drained'>
+  : Type extends 'request' ? ReportOf<'endpoint.response'>
   : string extends All ? unknown
-  : Type extends 'send' ? ('link.up' extends All ? Report<'sender.queued'> : void)
-  : 'reconnect' extends All ? Report<'endpoint.state'>
+  : Type extends 'send' ? ('link.up' extends All ? ReportOf<'sender.queued'> : void)
+  : 'reconnect' extends All ? ReportOf<'endpoint.state'>
   : void;
 
 /**

@@ -17,7 +17,7 @@ export type Composable<
   Input,
   Command extends EventObject,
   Report extends EventObject,
-  Tag extends string,
+  Tag extends string = string,
 > = StateMachine<
   object,
   Command,
@@ -38,7 +38,7 @@ export type Composable<
 /** A persisted actor. Release 0.1.0 wrote the state's `value` in place of `tags`, and the whole context. */
 interface Persisted {
   status: AnyMachineSnapshot['status'];
-  tags?: string[];
+  tags?: Iterable<string>;
   value?: StateValue;
   context: Record<string, unknown>;
   input?: unknown;
@@ -94,7 +94,9 @@ function isJson(value: unknown, depth = 0): boolean {
 /** A copy of `chart` whose actors are restored by starting anew, and answer `sendCommand`. */
 export function compose(chart: AnyStateMachine, kind: Kind, supply?: Supply): AnyStateMachine {
   const logic: AnyStateMachine = chart.provide({});
-  const { getInitialSnapshot, transition, start } = { ...logic } as AnyStateMachine;
+  const getInitialSnapshot = logic.getInitialSnapshot.bind(logic);
+  const transition = logic.transition.bind(logic);
+  const start = logic.start.bind(logic);
   binderOf.set(logic, (outer) =>
     compose(
       chart,
@@ -142,7 +144,9 @@ export function compose(chart: AnyStateMachine, kind: Kind, supply?: Supply): An
           `In setup({ actors }), replace ${kind.name} with withInput(${kind.name}, (input, { parent }) => ({ ...options, replyTo: parent })), and move its options there. For a root actor, pass input beside snapshot.`,
         );
       }
-      const tags = saved.tags ?? [...logic.resolveState({ value: saved.value!, context: {} }).tags];
+      const tags = [
+        ...(saved.tags ?? logic.resolveState({ value: saved.value!, context: {} }).tags),
+      ];
       return begin(scope, given, (input) => kind.resume(tags, saved.context[kind.keeps!], input));
     } catch (problem) {
       // A parent never starts a child that has failed already, and so would not hear of it.
@@ -157,8 +161,14 @@ export function compose(chart: AnyStateMachine, kind: Kind, supply?: Supply): An
     provide: (implementations: never) => compose(chart.provide(implementations), kind, supply),
     getInitialSnapshot: (scope: AnyActorScope, input: unknown) => begin(scope, input),
     restoreSnapshot,
-    getPersistedSnapshot({ status, tags = new Set(), context = {}, error }: AnyMachineSnapshot) {
-      const saved: Persisted = {
+    // An actor whose `supply` threw has only a status and an error.
+    getPersistedSnapshot({
+      status,
+      tags = [],
+      context = {},
+      error,
+    }: Partial<Omit<Persisted, 'error'>> & { error?: unknown }) {
+      const saved = {
         status,
         tags: [...tags],
         context: kind.keeps ? { [kind.keeps]: context[kind.keeps] } : {},
