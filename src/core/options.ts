@@ -34,7 +34,7 @@ export function port<T>(description: string, ...methods: (keyof T & string)[]): 
   return toSchema(rules.port<T>(description, ...methods));
 }
 
-export const clockSchema = toSchema(rules.clock);
+const clockSchema = toSchema(rules.clock);
 /** A `clock` option that defaults to the system clock, and always has `monotonic`. */
 export const monotonicClockSchema = clockSchema.default(() => systemClock).transform(withMonotonic);
 export const loggerSchema = toSchema(rules.logger);
