@@ -72,7 +72,11 @@ export function declarationOf(node: Node): Node | undefined {
   const { page } = node;
   const name = nameOf(node);
   if (!name) return undefined;
-  return [page, page.listing.get('hawser')!, ...page.listing.values()]
+  // Only `hawser/endpoint` itself means its own `WebSocketOptions`.
+  const others = [...page.listing.values()].filter(
+    ({ specifier }) => specifier !== 'hawser/endpoint',
+  );
+  return [page, page.listing.get('hawser')!, ...others]
     .map(({ declarations }) => declarations.get(name)?.[0])
     .find((found) => found && /^(TSInterface|TSTypeAlias|Class)Declaration$/.test(found.type));
 }
