@@ -74,13 +74,17 @@ const ENDPOINTS = `
 function endpoints(runtime: Runtime) {
   it('reads a WebSocket through a proxy, TLS and a cut, and resumes an event stream', async () => {
     const sockets = await startWsServer({
-      onPeer: ({ socket, cut }, index) =>
-        index === 0 ? socket.send('é', cut) : socket.send(Uint8Array.of(0, 255)),
+      onPeer: ({ socket }, index) =>
+        index === 0
+          ? socket.send('é', () => socket.terminate())
+          : socket.send(Uint8Array.of(0, 255)),
     });
-    const events = await startSseServer(({ open, request }, index) =>
+    const events = await startSseServer((exchange, index) =>
       index === 0
-        ? open().end('retry: 1\nid: 7\ndata: first\n\n')
-        : open().write(`data: after ${request.headers['last-event-id']}\n\n`),
+        ? exchange.open().end('retry: 1\nid: 7\ndata: first\n\n')
+        : exchange
+            .open()
+            .write(`data: after ${String(exchange.request.headers['last-event-id'])}\n\n`),
     );
     const [url, proxy] = [await behindTls(sockets.url), await startProxy()];
     const options = {
@@ -113,8 +117,8 @@ function endpoints(runtime: Runtime) {
     const { url } = await startWsServer({
       admit: (request) =>
         request.url === '/busy' ? { status: 429, headers: { 'retry-after': '7' } } : undefined,
-      onPeer({ request, socket, freeze }) {
-        if (request.url === '/frozen') freeze();
+      onPeer({ request, socket }) {
+        if (request.url === '/frozen') socket.pause();
         socket.on('message', () => socket.send('x'.repeat(101)));
       },
     });

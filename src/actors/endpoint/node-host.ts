@@ -7,9 +7,9 @@ import { attempts } from './attempt.ts';
 import { host } from './host.ts';
 import { NodeAttempt } from './node-attempt.ts';
 
-// Bun and Deno may run the first immediate after a timer without reading sockets in between.
+// After a stall, Bun and Deno may run immediates without reading sockets, until they have to wait.
 host.afterReads = (callback) =>
-  void setImmediate(JS_RUNTIME === 'node' ? callback : () => setImmediate(callback));
+  JS_RUNTIME === 'node' ? setImmediate(callback) : setTimeout(() => setImmediate(callback), 1);
 attempts.Class = NodeAttempt;
 host.withMonotonic = withMonotonic;
 host.containedView = containedView;
