@@ -1,7 +1,7 @@
 import type { AnyStateMachine } from 'xstate';
 import type { ShownState, ShownTransition } from './fold.ts';
 import { indexGraph, type IndexedGraph } from './indexed-graph.ts';
-import { checkChartOptions, type ChartOptions } from './options.ts';
+import { checkChartOptions, type ChartOptions, type Rest } from './options.ts';
 
 type Config = Record<string, unknown>;
 
@@ -9,7 +9,7 @@ type Config = Record<string, unknown>;
  * A machine's states and transitions as JSON that `createMachine` accepts. Guards, actions and
  * actors appear by name. Context, input, output, params and meta are left out: they may hold secrets.
  */
-export function toJson(machine: AnyStateMachine, options: ChartOptions = {}): string {
+export function toJson(machine: AnyStateMachine, ...options: Rest<ChartOptions>): string {
   const config = toConfig(
     machine,
     indexGraph('toJson', machine, checkChartOptions('toJson', options)),

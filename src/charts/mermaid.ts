@@ -3,13 +3,13 @@ import { connections, stateCaptions, textOf } from './captions.ts';
 import { printable } from './figure.ts';
 import type { ShownState } from './fold.ts';
 import { indexGraph } from './indexed-graph.ts';
-import { checkDiagramOptions, type DiagramOptions } from './options.ts';
+import { checkDiagramOptions, type DiagramOptions, type Rest } from './options.ts';
 
 /**
  * A machine as a Mermaid state diagram. Mermaid joins only siblings, so an arrow that crosses a
  * border is drawn between the states around its ends, and its label names the real ones.
  */
-export function toMermaid(machine: AnyStateMachine, options: DiagramOptions = {}): string {
+export function toMermaid(machine: AnyStateMachine, ...options: Rest<DiagramOptions>): string {
   const { brief = false, ...extent } = checkDiagramOptions('toMermaid', options);
   const graph = indexGraph('toMermaid', machine, extent);
   // Names appear only as escaped labels, so none can be read as syntax.

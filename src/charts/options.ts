@@ -33,11 +33,18 @@ const levels = rule<number>(
 const chartRules = { depth: optional(levels), fold: optional(paths) };
 const diagramRules = { ...chartRules, hide: optional(paths), brief: optional(flag) };
 
-/** `where` names the function that was given the options. */
-export function checkChartOptions(where: string, options: unknown): ChartOptions {
-  return check(where, object(chartRules), options);
+/** What follows the machine in a call: the options, or the index and list that `machines.map(toSvg)` adds. */
+export type Rest<Options> = [options?: Options] | [index: number, all: readonly unknown[]];
+
+function optionsIn(rest: Rest<unknown>): unknown {
+  return rest.length === 2 || rest[0] === undefined ? {} : rest[0];
 }
 
-export function checkDiagramOptions(where: string, options: unknown): DiagramOptions {
-  return check(where, object(diagramRules), options);
+/** `where` names the function that was given the options. */
+export function checkChartOptions(where: string, rest: Rest<unknown>): ChartOptions {
+  return check(where, object(chartRules), optionsIn(rest));
+}
+
+export function checkDiagramOptions(where: string, rest: Rest<unknown>): DiagramOptions {
+  return check(where, object(diagramRules), optionsIn(rest));
 }

@@ -5,7 +5,7 @@ import { historyOf } from './config.ts';
 import type { Arrow, Box, Figure } from './figure.ts';
 import type { ShownState } from './fold.ts';
 import { indexGraph } from './indexed-graph.ts';
-import { checkDiagramOptions, type DiagramOptions } from './options.ts';
+import { checkDiagramOptions, type DiagramOptions, type Rest } from './options.ts';
 import { drawFigure } from './svg.ts';
 import { wrap } from './typeset.ts';
 
@@ -24,12 +24,12 @@ const PARENT_WIDTH = 260;
  */
 export async function toSvg(
   machine: AnyStateMachine,
-  options: DiagramOptions = {},
+  ...options: Rest<DiagramOptions>
 ): Promise<string> {
-  return drawFigure(toFigure(machine, options));
+  return drawFigure(toFigure(machine, ...options));
 }
 
-export function toFigure(machine: AnyStateMachine, options: DiagramOptions = {}): Figure {
+export function toFigure(machine: AnyStateMachine, ...options: Rest<DiagramOptions>): Figure {
   const { brief = false, ...extent } = checkDiagramOptions('toSvg', options);
   const graph = indexGraph('toSvg', machine, extent);
   const joined = connections(graph, brief);

@@ -1,14 +1,14 @@
 import type { AnyStateMachine } from 'xstate';
 import { runnableTransition, toConfig } from './config.ts';
 import { indexGraph } from './indexed-graph.ts';
-import { checkChartOptions, type ChartOptions } from './options.ts';
+import { checkChartOptions, type ChartOptions, type Rest } from './options.ts';
 import { Code, toSource } from './source.ts';
 
 /** Stands in for a delay that the machine computes, in milliseconds. */
 const PLACEHOLDER_DELAY_MS = 1000;
 
 /** A module to paste into Stately: the config of `toJson`, with a stand-in for each name in it. */
-export function toStately(machine: AnyStateMachine, options: ChartOptions = {}): string {
+export function toStately(machine: AnyStateMachine, ...options: Rest<ChartOptions>): string {
   const graph = indexGraph('toStately', machine, checkChartOptions('toStately', options));
   const { states } = graph;
   const transitions = graph.transitions.map(runnableTransition);

@@ -204,3 +204,10 @@ describe.each([toJson, toStately, toMermaid, toSvg])('$name', (write) => {
     await expect(async () => write(oven, options)).rejects.toThrow(advice);
   });
 });
+
+test('an export can be passed to map, which adds an index where the options go', async () => {
+  for (const write of [toJson, toMermaid, toStately, toSvg]) {
+    expect(await [oven].map<unknown>(write)[0]).toBe(await write(oven));
+  }
+  expect(() => toJson(oven, 1 as never)).toThrow(/toJson/);
+});
