@@ -7,7 +7,7 @@ import type {
 } from 'xstate';
 import { guardName, INLINE, nameOf } from './names.ts';
 
-// The only module that reads XState's state nodes. Everything else works on the plain graph.
+// Reads XState's state nodes. All else works on the plain graph, except testing/mutation, which edits them.
 
 export interface ChartState {
   /** XState's id for the state, unique in the chart. */
@@ -84,19 +84,36 @@ export function rememberedStates(snapshot: AnyMachineSnapshot): Record<string, s
   return Object.fromEntries(history.map(([id, nodes]) => [id, nodes.map((node) => node.id)]));
 }
 
-/** The type of the action that `markTransitions` adds. Its `params` is the transition's id. */
+/** The types of the actions that `markSteps` adds. Their `params` is the transition's or state's id. */
 export const TRANSITION_MARK = 'hawser.transition';
+export const ENTRY_MARK = 'hawser.entry';
 
 /**
- * A copy of the machine in which each transition runs a marker action. XState's own inspection also
- * lists transitions that were selected and then lost to a conflict; this does not.
+ * A copy of the machine in which each transition and entry first runs a marker action. XState's own
+ * inspection also lists transitions that were selected and then lost to a conflict; this does not.
  */
-export function markTransitions(machine: AnyStateMachine): AnyStateMachine {
+export function markSteps(machine: AnyStateMachine): AnyStateMachine {
   const copy = machine.provide({});
-  for (const [{ id }, definition] of nodesOf(copy.root).flatMap(transitionsOf)) {
+  const { states, transitions } = definitionsOf(copy);
+  for (const [id, node] of states) node.entry = [{ type: ENTRY_MARK, params: id }, ...node.entry];
+  for (const [id, definition] of transitions) {
     definition.actions = [{ type: TRANSITION_MARK, params: id }, ...definition.actions];
   }
   return copy;
+}
+
+/** XState's own objects for a machine's states and transitions, by their ids in the graph. */
+export interface Definitions {
+  readonly states: ReadonlyMap<string, AnyStateNode>;
+  readonly transitions: ReadonlyMap<string, AnyTransitionDefinition>;
+}
+
+export function definitionsOf(machine: AnyStateMachine): Definitions {
+  const nodes = nodesOf(machine.root);
+  return {
+    states: new Map(nodes.map((node) => [node.id, node])),
+    transitions: new Map(nodes.flatMap(transitionsOf).map(([{ id }, each]) => [id, each])),
+  };
 }
 
 function nodesOf(node: AnyStateNode): AnyStateNode[] {

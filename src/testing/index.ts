@@ -1,4 +1,6 @@
 export { createSteppingClock, type SteppingClock, type SteppingClockOptions } from './clock.ts';
+export type { Changes } from './walker/changes.ts';
+export type { Pins } from './walker/pins.ts';
 export { drive, type DriveOptions, type Run } from './walker/drive.ts';
 export {
   explore,

@@ -1,5 +1,6 @@
 import { createMachine, not, type AnyStateMachine } from 'xstate';
-import { toGraph, type ChartGraph, type ChartTransition } from '../../src/charts/graph.ts';
+import { toGraph, type ChartTransition } from '../../src/charts/graph.ts';
+import { mutationsOf, type Mutation } from '../../src/testing/mutation/mutations.ts';
 
 export interface Mutant {
   /** What was changed, such as `drop door.shut: OPEN`. Unique within a chart. */
@@ -51,72 +52,42 @@ function slotOf(
   return [listOf<StateConfig>(state.invoke)[index]!, key];
 }
 
-/** A wrong but plausible target: the next state beside the right one. */
-function otherTarget({ states }: ChartGraph, { source, targets }: ChartTransition) {
-  const byId = (id: string | undefined) => states.find((state) => state.id === id);
-  // A transition with no target gets one, and so restarts its state.
-  if (targets.length === 0) return byId(source)!.initial ?? byId(source)!.children[0] ?? source;
-  for (let state = byId(targets[0]); state?.parent; state = byId(state.parent)) {
-    const { type, children } = byId(state.parent)!;
-    if (type === 'compound' && children.length > 1) {
-      return children[(children.indexOf(state.id) + 1) % children.length];
-    }
+function replacementOf(mutation: Mutation, old: TransitionConfig): TransitionConfig[] {
+  if (mutation.kind === 'remove') {
+    return [{ ...old, actions: listOf(old.actions).toSpliced(mutation.index, 1) }];
   }
-  return undefined;
+  if (mutation.kind === 'retarget') {
+    const reenter = mutation.transition.reenter || mutation.target === mutation.state;
+    return [{ ...old, target: `#${mutation.target}`, reenter }];
+  }
+  return mutation.kind === 'invert' ? [{ ...old, guard: not(old.guard as never) }] : [];
 }
 
-/** Each transition dropped and retargeted, each guard inverted and each action removed. */
+/** A machine for each mutation. It is made from an edited config, so that it survives `provide`. */
 export function mutantsOf(machine: AnyStateMachine): Mutant[] {
   const chart = toGraph(machine);
-  const mutants: Mutant[] = [];
+  return mutationsOf(chart).map((mutation) => {
+    const { transition } = mutation;
+    const state = chart.states.find(({ id }) => id === mutation.state)!;
 
-  for (const state of chart.states) {
-    const add = (id: string, edit: (config: StateConfig) => void) =>
-      mutants.push({ id, create: () => edited(machine, state.path, edit) });
-
-    for (const list of ['entry', 'exit'] as const) {
-      for (const [index, action] of state[list].entries()) {
-        add(`remove ${action} from ${state.id}: ${list}`, (config) => {
-          config[list] = listOf(config[list]).toSpliced(index, 1);
-        });
+    function edit(config: StateConfig) {
+      if (!transition) {
+        const { list, index } = mutation as Mutation & { kind: 'remove' };
+        config[list] = listOf(config[list]).toSpliced(index, 1);
+        return;
       }
+      const place = chart.transitions
+        .filter(({ source, event }) => source === state.id && event === transition.event)
+        .indexOf(transition);
+      const invokeIds = state.invokes.map((each) => each.id);
+      const [holder, key] = slotOf(config, invokeIds, transition);
+      const alternatives = [holder[key]]
+        .flat()
+        .map((each) => (typeof each === 'object' ? each : { target: each }) as TransitionConfig);
+      alternatives.splice(place, 1, ...replacementOf(mutation, alternatives[place]!));
+      if (alternatives.length > 0) holder[key] = alternatives;
+      else delete holder[key];
     }
-
-    const own = chart.transitions.filter(({ source }) => source === state.id);
-    for (const transition of own) {
-      const place = own.filter(({ event }) => event === transition.event).indexOf(transition);
-      const replace = (id: string, change: (old: TransitionConfig) => TransitionConfig[]) =>
-        add(id, (config) => {
-          const [holder, key] = slotOf(
-            config,
-            state.invokes.map((each) => each.id),
-            transition,
-          );
-          const alternatives = [holder[key]]
-            .flat()
-            .map(
-              (each) => (typeof each === 'object' ? each : { target: each }) as TransitionConfig,
-            );
-          alternatives.splice(place, 1, ...change(alternatives[place]!));
-          if (alternatives.length > 0) holder[key] = alternatives;
-          else delete holder[key];
-        });
-
-      replace(`drop ${transition.id}`, () => []);
-      const target = otherTarget(chart, transition);
-      if (target) {
-        const reenter = transition.reenter || target === state.id;
-        replace(`retarget ${transition.id}`, (old) => [{ ...old, target: `#${target}`, reenter }]);
-      }
-      if (transition.guard) {
-        replace(`invert ${transition.id}`, (old) => [{ ...old, guard: not(old.guard as never) }]);
-      }
-      for (const [index, action] of transition.actions.entries()) {
-        replace(`remove ${action} from ${transition.id}`, (old) => [
-          { ...old, actions: listOf(old.actions).toSpliced(index, 1) },
-        ]);
-      }
-    }
-  }
-  return mutants;
+    return { id: mutation.id, create: () => edited(machine, state.path, edit) };
+  });
 }

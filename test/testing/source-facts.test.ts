@@ -317,7 +317,7 @@ describe('compared values', () => {
       '{ if (x.length < 8) return false; if (!/[A-Z]/.test(x)) throw new Error(); }',
       'Passw0rd!',
     ],
-    ['name', String.raw`!/\s/.test(x) && x !== 'admin'`, 'alice'],
+    ['name', String.raw`!/\s/.test(x) && x !== 'admin'`, 'sample'],
   ])('prefers a natural %s for %s', async (name, body, expected) => {
     const facts = await guard(`isValid(event.${name})`, `const isValid = (x) => ${body}`);
     expect(facts.valuesFor(name)[0]).toBe(expected);

@@ -5,7 +5,7 @@ import { SAMPLE_ERROR } from './drive.ts';
 import type { RunState } from './instrument.ts';
 import type { Cause, ExploreOptions, Samples } from './types.ts';
 
-type SampleTable = Readonly<Record<string, Samples<never, unknown> | undefined>>;
+export type SampleTable = Readonly<Record<string, Samples<never, unknown> | undefined>>;
 
 /** Whether an event descriptor, which may end in a wildcard, takes events of this type. */
 export function accepts(descriptor: string, type: string): boolean {
@@ -14,7 +14,7 @@ export function accepts(descriptor: string, type: string): boolean {
 }
 
 /** The event types to send: those with samples, and one for each descriptor that they miss. */
-function eventTypes(chart: ChartGraph, sampled: readonly string[]): string[] {
+export function eventTypes(chart: ChartGraph, sampled: readonly string[]): string[] {
   const declared = chart.transitions
     .filter(({ kind, event }) => kind === 'event' && !event.startsWith('xstate.'))
     .map(({ event }) => event);
@@ -65,7 +65,12 @@ export function createCauses(
   ];
 }
 
-function pick(table: SampleTable, key: string, state: RunState): readonly unknown[] | undefined {
+/** The samples for an event or child in this state, if any were given. */
+export function pick(
+  table: SampleTable,
+  key: string,
+  state: RunState,
+): readonly unknown[] | undefined {
   const samples = Object.hasOwn(table, key) ? table[key] : undefined;
   if (typeof samples !== 'function') return samples;
   const chosen: unknown = samples(state as never);

@@ -12,13 +12,16 @@ import {
 import { z } from 'zod';
 import { HawserError } from '../../core/errors.ts';
 import { parseOptions, strictOptions } from '../../core/options.ts';
+import { changesOf, type Changes } from './changes.ts';
+import { toData } from './data.ts';
 import { MAX_MICROSTEPS, instrument, type RunState, type Timer } from './instrument.ts';
+import { advance, pinsShape, UNPINNED, withPins, type Pins, pin } from './pins.ts';
 import { eventOf, toStep, type Action, type Step } from './step.ts';
-import { replaceChildren, runningIn, finishStub } from './stub.ts';
+import { childrenIn, finishStub, replaceChildren } from './stub.ts';
 import type { Cause, WalkState, WalkStep } from './types.ts';
 
 /** The options of `drive`. */
-export interface DriveOptions<M extends AnyStateMachine = AnyStateMachine> {
+export interface DriveOptions<M extends AnyStateMachine = AnyStateMachine> extends Pins {
   /** The machine's input. Default: none. */
   input?: InputFrom<M> | undefined;
   /** Whether the machine's own actions run. Default: false, so they are only recorded. */
@@ -30,6 +33,10 @@ export interface Run<M extends AnyStateMachine = AnyStateMachine> {
   readonly state: WalkState<M>;
   /** The latest step, which at first is `init`. */
   readonly step: WalkStep<M>;
+  /** What the latest step changed and did, as plain data to compare. */
+  readonly changes: Changes;
+  /** Sets the time of the next step, or the next random number. */
+  pin(pins: Pins): void;
   send(event: EventFromLogic<M>): WalkStep<M>;
   /** Fires an armed timer, named by its delay. */
   fire(timer: string | number): WalkStep<M>;
@@ -47,7 +54,11 @@ interface RealTimer extends Timer {
 
 export const SAMPLE_ERROR = 'sample failure';
 
-const schema = strictOptions({ input: z.unknown().optional(), runActions: z.boolean().optional() });
+const schema = strictOptions({
+  input: z.unknown().optional(),
+  runActions: z.boolean().optional(),
+  ...pinsShape,
+});
 
 /**
  * Starts a machine to be driven manually, one cause at a time.
@@ -62,6 +73,14 @@ const schema = strictOptions({ input: z.unknown().optional(), runActions: z.bool
 export function drive<M extends AnyStateMachine>(machine: M, options?: DriveOptions<M>): Run<M> {
   parseOptions('drive', schema.optional(), options);
   const run = startRun(machine, options);
+  // Copied at once, as an assign may change the context in place.
+  let before: unknown = {};
+  let after = toData(run.step.to.context);
+  function apply(cause: Cause): Step {
+    const step = run.apply(cause);
+    [before, after] = [after, toData(step.to.context)];
+    return step;
+  }
   return {
     get state() {
       return run.step.to;
@@ -69,16 +88,24 @@ export function drive<M extends AnyStateMachine>(machine: M, options?: DriveOpti
     get step() {
       return run.step;
     },
-    send: (event) => run.apply({ kind: 'event', event }),
-    fire: (timer) => run.apply({ kind: 'after', timer: String(timer) }),
-    resolve: (child, value) => run.apply({ kind: 'done', child, value }),
-    reject: (child, value = new Error(SAMPLE_ERROR)) => run.apply({ kind: 'error', child, value }),
+    get changes() {
+      return changesOf(instrument(machine), run.step, before, after);
+    },
+    pin(pins) {
+      parseOptions('pin', strictOptions(pinsShape), pins);
+      run.pin(pins);
+    },
+    send: (event) => apply({ kind: 'event', event }),
+    fire: (timer) => apply({ kind: 'after', timer: String(timer) }),
+    resolve: (child, value) => apply({ kind: 'done', child, value }),
+    reject: (child, value = new Error(SAMPLE_ERROR)) => apply({ kind: 'error', child, value }),
     stop: () => run.stop(),
   } satisfies Run as unknown as Run<M>;
 }
 
 interface RealRun {
   step: Step<RunState<RealTimer>>;
+  pin(pins: Pins): void;
   apply(cause: Cause): Step;
   stop(): void;
 }
@@ -92,6 +119,14 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
   let scheduling: AnyEventObject;
   const actions: Action[] = [];
   let received = 0;
+  let pins = pin(UNPINNED, options);
+  instrumented.resetContext();
+
+  function pinned<T>(work: () => T): T {
+    const outcome = withPins(pins, work);
+    pins = outcome.pins;
+    return outcome.result;
+  }
 
   // A parent, so that `sendParent` has somewhere to go.
   const parent = createActor(parentLogic, {
@@ -112,7 +147,7 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
     schedule(source, target, event, delay, id);
   };
   parent.system.inspect(replaceChildren((actor) => actor._parent !== parent));
-  const children = runningIn(parent.system);
+  const children = childrenIn(parent.system).running;
 
   const recording = (scope: AnyActorScope): AnyActorScope => ({
     ...scope,
@@ -123,7 +158,8 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
   });
   const actor: AnyActorRef = createActor(
     {
-      getInitialSnapshot: (scope, input) => machine.getInitialSnapshot(recording(scope), input),
+      getInitialSnapshot: (scope, input) =>
+        pinned(() => machine.getInitialSnapshot(recording(scope), input)),
       getPersistedSnapshot: (snapshot) => snapshot,
       start: (snapshot) => machine.start(snapshot),
       transition(snapshot: AnyMachineSnapshot, event: AnyEventObject, scope: AnyActorScope) {
@@ -131,7 +167,7 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
           throw new Error(`It keeps sending itself "${event.type}".`);
         // A stub's own snapshot means nothing to `onSnapshot`.
         if (event.snapshot?.stub) return snapshot;
-        return machine.transition(snapshot, event, recording(scope));
+        return pinned(() => machine.transition(snapshot, event, recording(scope)));
       },
     },
     { parent, input: options.input },
@@ -139,6 +175,7 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
 
   function take(cause: Cause, from?: RunState<RealTimer>): RealRun['step'] {
     const event = eventOf(cause, from);
+    pins = advance(pins, cause, from);
     if (cause.kind === 'init') actor.start();
     else if (cause.kind === 'event') actor.send(cause.event);
     else if (cause.kind === 'after') {
@@ -155,6 +192,7 @@ export function startRun(original: AnyStateMachine, options: DriveOptions = {}):
 
   const run: RealRun = {
     step: take({ kind: 'init', input: options.input }),
+    pin: (given) => void (pins = pin(pins, given)),
     apply: (cause) => (run.step = take(cause, run.step.to)),
     stop() {
       // An actor with a parent refuses `stop()`. This is the event that `stop()` would queue.

@@ -1,13 +1,9 @@
 import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot, AnyStateMachine } from 'xstate';
-import {
-  isMachine,
-  markTransitions,
-  sourceName,
-  toGraph,
-  type ChartGraph,
-} from '../../charts/graph.ts';
+import { isMachine, markSteps, sourceName, toGraph, type ChartGraph } from '../../charts/graph.ts';
 import { OptionsError, suggest } from '../../core/options.ts';
-import { stub } from './stub.ts';
+import { markAssign } from './assigns.ts';
+import { remember } from './remember.ts';
+import { stubFor } from './stub.ts';
 import type { WalkState } from './types.ts';
 
 /** Eventless transitions and raised events in one step, beyond which it counts as a loop. */
@@ -29,6 +25,10 @@ export class Instrumented {
   readonly chart: ChartGraph;
   /** The machine, with its transitions marked and its named actors replaced. */
   readonly machine: AnyStateMachine;
+  /** Undoes what earlier runs changed in place in the initial context, which all of them share. */
+  readonly resetContext: () => void;
+  /** The path of each state that has none inside it, by id. */
+  readonly leaves: ReadonlyMap<string, string>;
   readonly #paths: ReadonlySet<string>;
   readonly #generatedIds: ReadonlySet<string>;
   readonly #delays: ReadonlyMap<string, string>;
@@ -38,9 +38,21 @@ export class Instrumented {
     const { states, transitions } = this.chart;
     const invokes = states.flatMap((state) => state.invokes);
     const sources = [...Object.keys(original.implementations.actors), ...invokes.map((i) => i.src)];
-    const actors = Object.fromEntries(sources.map((src) => [src, stub]));
-    this.machine = markTransitions(original.provide({ actors }));
+    const actors = Object.fromEntries(
+      sources.map((src) => [src, stubFor(original.implementations.actors[src])]),
+    );
+    const actions = Object.fromEntries(
+      Object.entries(original.implementations.actions).map(([name, each]) => [
+        name,
+        markAssign(name, each),
+      ]),
+    );
+    this.machine = markSteps(original.provide({ actors, actions }));
     this.machine.options = { ...this.machine.options, maxIterations: MAX_MICROSTEPS };
+    this.resetContext = remember(original.config.context);
+    this.leaves = new Map(
+      states.filter(({ children }) => children.length === 0).map(({ id, path }) => [id, path]),
+    );
     this.#paths = new Set(states.slice(1).map((state) => state.path));
     this.#generatedIds = new Set(
       states.flatMap((state) => state.invokes.map((_, index) => `${index}.${state.id}`)),
@@ -61,7 +73,8 @@ export class Instrumented {
       [...timers].sort((a, b) => compare(a.event.type, b.event.type)),
       ({ event }) => this.#delays.get(event.type) ?? event.type,
     );
-    const order = (child: AnyActorRef): string => (child.id === child.sessionId ? '' : child.id);
+    const order = (child: AnyActorRef): string =>
+      child.id === child.sessionId ? '' : String(child.id);
     const childByName = byName(
       [...children].sort((a, b) => compare(order(a), order(b))),
       (child) => this.#childName(child),
@@ -84,10 +97,15 @@ export class Instrumented {
     };
   }
 
+  /** Whether this is the event of an `after` transition. */
+  isDelay({ type }: AnyEventObject): boolean {
+    return this.#delays.has(type);
+  }
+
   #childName(child: AnyActorRef): string {
     const source = sourceName(child.src);
     if (child.id === child.sessionId) return source;
-    return this.#generatedIds.has(child.id) && source === child.src ? source : child.id;
+    return this.#generatedIds.has(child.id) && source === child.src ? source : String(child.id);
   }
 }
 

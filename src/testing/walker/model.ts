@@ -5,14 +5,16 @@ import {
   type AnyEventObject,
   type AnyMachineSnapshot,
 } from 'xstate';
+import type { Mail } from './child-state.ts';
 import { MAX_MICROSTEPS, type RunState, type Instrumented, type Timer } from './instrument.ts';
 import { eventOf, toStep, type Action, type Step } from './step.ts';
-import { replaceChildren } from './stub.ts';
+import { childrenIn, deliver, replaceChildren } from './stub.ts';
 import type { Cause } from './types.ts';
 
 interface ModelTimer extends Timer {
   readonly id: string | undefined;
   readonly toSelf: boolean;
+  readonly to: unknown;
 }
 
 /** The params of XState's own `raise`, `sendTo` and `cancel`. */
@@ -24,7 +26,9 @@ interface Delivery {
   to?: unknown;
 }
 
-export type ModelState = RunState<ModelTimer>;
+export interface ModelState extends RunState<ModelTimer> {
+  readonly mail: ReadonlyMap<AnyActorRef, Mail>;
+}
 export type ModelStep = Step<ModelState>;
 
 /** Predicts steps from guards and assigns alone: no action runs and no actor starts. */
@@ -48,6 +52,14 @@ export function createModel(
     const timers = [...(from?.timerByName.values() ?? [])].filter((timer) => timer !== fired);
     const mailbox = cause.kind === 'init' || fired?.toSelf === false ? [] : [event];
     const actions: Action[] = [];
+    const stubs = childrenIn(self.system);
+    stubs.mail = from?.mail ?? new Map();
+    if (fired) deliver(fired.to as AnyActorRef, event);
+    const sent: Delivery[] = [];
+    // XState delivers only once the step is over, and may find the receiver only then.
+    const deliverSent = (): void => {
+      for (const { to, event } of sent.splice(0)) deliver(to as AnyActorRef, event);
+    };
 
     function actionExecutor(action: Action): void {
       actions.push(action);
@@ -57,8 +69,9 @@ export function createModel(
       } else if (action.type === 'xstate.raise' || action.type === 'xstate.sendTo') {
         const { event, delay, id, to } = action.params as Delivery;
         const toSelf = action.type === 'xstate.raise' || to === self;
-        if (typeof delay === 'number') timers.push({ event, delayMs: delay, id, toSelf });
+        if (typeof delay === 'number') timers.push({ event, delayMs: delay, id, toSelf, to });
         else if (to === self) mailbox.push(event);
+        else sent.push(action.params as Delivery);
       }
     }
     const scope: AnyActorScope = {
@@ -73,12 +86,15 @@ export function createModel(
       stopChild() {},
     };
 
+    if (!from) instrumented.resetContext();
     snapshot = from?.snapshot ?? machine.getInitialSnapshot(scope, event.input);
     for (const [count, next] of mailbox.entries()) {
       if (snapshot.status !== 'active') break;
       if (count > MAX_MICROSTEPS) throw new Error(`It keeps sending itself "${next.type}".`);
+      deliverSent();
       snapshot = machine.transition(snapshot, next, scope);
     }
+    deliverSent();
     if (snapshot.status === 'error') throw snapshot.error;
 
     // A child that has ended stays in the snapshot until it is stopped.
@@ -88,7 +104,7 @@ export function createModel(
     const children = childrenOf(snapshot).filter((each) => running.has(each) || !known.has(each));
     const active = snapshot.status === 'active';
     const to = instrumented.toState(snapshot, active ? timers : [], active ? children : []);
-    return toStep(cause, event, from, to, actions);
+    return toStep(cause, event, from, { ...to, mail: stubs.mail }, actions);
   };
 }
 

@@ -8,7 +8,7 @@ import { instrument, type RunState } from './instrument.ts';
 import { createModel, type ModelState, type ModelStep } from './model.ts';
 import type { Cause, ExploreOptions } from './types.ts';
 
-export const DEFAULT_LIMIT = 10_000;
+const DEFAULT_LIMIT = 10_000;
 
 /** How much text the states may add up to. A context that grows would otherwise exhaust memory. */
 const MAX_CHARACTERS_PER_STATE = 5_000;
@@ -42,22 +42,6 @@ export interface Space {
   readonly edges: readonly Edge[];
   readonly failures: readonly Failure[];
   keyOf(state: RunState): string;
-}
-
-/** Too many states. `growing` names the context keys that took the most values. */
-export class StateLimitError extends HawserError {
-  readonly problem: string;
-  readonly growing: readonly string[];
-
-  constructor(problem: string, growing: readonly string[]) {
-    super(
-      'too_many_states',
-      problem,
-      'Leave what no guard reads out of `distinguish`, use smaller numbers as input, or raise `limit`.',
-    );
-    this.problem = problem;
-    this.growing = growing;
-  }
 }
 
 export function buildSpace(machine: AnyStateMachine, options: ExploreOptions): Space {
@@ -103,10 +87,14 @@ export function buildSpace(machine: AnyStateMachine, options: ExploreOptions): S
     return edge.target;
   }
 
-  function tooMany(problem: string): StateLimitError {
+  function tooMany(problem: string): HawserError {
     const growing = mostVaried([...nodes.values()].map(({ state }) => distinguish(state.context)));
     const hint = growing.length > 0 ? ` What varies most in context: ${growing.join(', ')}.` : '';
-    return new StateLimitError(`"${chart.id}" ${problem}.${hint}`, growing);
+    return new HawserError(
+      'too_many_states',
+      `"${chart.id}" ${problem}.${hint}`,
+      'Leave what no guard reads out of `distinguish`, use smaller numbers as input, or raise `limit`.',
+    );
   }
 
   // XState searches breadth first, over a logic whose snapshots are our nodes and whose events are

@@ -1,6 +1,7 @@
 import type { AnyActorScope, AnyEventObject } from 'xstate';
-import { TRANSITION_MARK } from '../../charts/graph.ts';
+import { ENTRY_MARK, TRANSITION_MARK } from '../../charts/graph.ts';
 import { HawserError } from '../../core/errors.ts';
+import { ASSIGN_MARK } from './assigns.ts';
 import type { RunState } from './instrument.ts';
 import type { Cause, Effect, WalkStep } from './types.ts';
 
@@ -9,6 +10,10 @@ export type Action = Parameters<AnyActorScope['actionExecutor']>[0];
 export interface Step<P extends RunState = RunState> extends WalkStep {
   readonly from: P;
   readonly to: P;
+  /** The ids of the states entered, in order. */
+  readonly entered: readonly string[];
+  /** All that XState asked for, marks and its own actions included. */
+  readonly actions: readonly Action[];
 }
 
 export function nameOf(cause: Cause): string {
@@ -50,9 +55,12 @@ export function toStep<P extends RunState>(
   actions: readonly Action[],
 ): Step<P> {
   const transitions: string[] = [];
+  const entered: string[] = [];
   const effects: Effect[] = [];
   for (const { type, params } of actions) {
     if (type === TRANSITION_MARK) transitions.push(params as unknown as string);
+    else if (type === ENTRY_MARK) entered.push(params as unknown as string);
+    else if (type === ASSIGN_MARK) continue;
     else if (!type.startsWith('xstate.')) effects.push({ name: type, detail: params });
     else if (type === 'xstate.emit' || type === 'xstate.sendTo') {
       const sent = (params as { event: AnyEventObject }).event;
@@ -77,12 +85,18 @@ export function toStep<P extends RunState>(
     from: from ?? to,
     to,
     transitions,
+    entered,
+    actions,
     effects,
     did: (...names) => effects.some(({ name }) => names.includes(name)),
   };
 }
 
-function missing<T>(these?: ReadonlyMap<string, T>, from?: ReadonlyMap<string, T>): [string, T][] {
+/** The entries of `these` whose items are not in `from`. */
+export function missing<T>(
+  these?: ReadonlyMap<string, T>,
+  from?: ReadonlyMap<string, T>,
+): [string, T][] {
   if (!these?.size) return [];
   const present = new Set(from?.values());
   return [...these].filter(([, item]) => !present.has(item));

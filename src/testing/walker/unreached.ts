@@ -1,4 +1,4 @@
-import { activeStates, type ChartTransition } from '../../charts/graph.ts';
+import { activeStates, type ChartGraph, type ChartTransition } from '../../charts/graph.ts';
 import { accepts } from './causes.ts';
 import { describeFailure, type Node, type Space } from './space.ts';
 import { nameOf } from './step.ts';
@@ -14,33 +14,52 @@ export interface Unreached {
 export function findUnreached(space: Space, taken: ReadonlySet<string>): Unreached[] {
   return space.chart.transitions
     .filter(({ id }) => !taken.has(id))
-    .map((transition) => ({ transition: transition.id, reason: explain(space, transition) }));
+    .map((transition) => ({
+      transition: transition.id,
+      reason: explainUnreached(space.chart, transition, evidenceIn(space, transition)),
+    }));
 }
 
-function explain(space: Space, transition: ChartTransition): string {
-  const { source, kind, event, trigger, guard } = transition;
+/** What a search saw at a transition's source. */
+interface Evidence {
+  /** The error that its trigger led to there, if any. */
+  readonly thrown: string | undefined;
+  readonly isReached: boolean;
+  /** Whether its event arrived while the machine rested there. */
+  readonly arrives: boolean;
+}
+
+function evidenceIn(space: Space, { source, event, trigger }: ChartTransition): Evidence {
   const isHere = (node: Node | undefined): boolean =>
     node !== undefined && activeStates(node.state.snapshot).includes(source);
   const failure = space.failures.find(
     (each) => isHere(each.source) && accepts(trigger, nameOf(each.cause)),
   );
-  if (failure) return `trying it threw (${describeFailure(failure)}); give it a sample payload`;
+  return {
+    thrown: failure && describeFailure(failure),
+    isReached: space.edges.some(({ step }) => step.entered.includes(source)),
+    arrives: space.edges.some(
+      (edge) => isHere(edge.source) && accepts(event, edge.step.event.type),
+    ),
+  };
+}
 
-  const here = space.nodes.filter(isHere);
-  const steps = space.edges.map(({ step }) => step);
-  const passedThrough = space.chart.transitions.some(
-    (other) => other.source === source && steps.some((s) => s.transitions.includes(other.id)),
-  );
-  if (here.length === 0 && !passedThrough) return `its state, ${source}, was never reached`;
+export function explainUnreached(
+  chart: ChartGraph,
+  transition: ChartTransition,
+  { thrown, isReached, arrives }: Evidence,
+): string {
+  const { source, kind, event, trigger, guard } = transition;
+  if (thrown !== undefined) return `trying it threw (${thrown}); give it a sample payload`;
+  if (!isReached) return `its state, ${source}, was never reached`;
 
-  const siblings = space.chart.transitions.filter((t) => t.source === source && t.event === event);
+  const siblings = chart.transitions.filter((t) => t.source === source && t.event === event);
   const earlier = siblings.slice(0, siblings.indexOf(transition));
   const shadow = earlier.find((sibling) => sibling.guard === undefined);
   if (shadow) return `"${shadow.id}" comes first and has no guard`;
 
-  if (kind !== 'always' && kind !== 'final') {
-    const arrives = here.some(({ edges }) => edges.some((e) => accepts(event, e.step.event.type)));
-    if (!arrives) return `"${trigger}" never happens while the machine rests in ${source}`;
+  if (kind !== 'always' && kind !== 'final' && !arrives) {
+    return `"${trigger}" never happens while the machine rests in ${source}`;
   }
   const advice = 'add a sample payload or input';
   if (guard) return `its guard, ${guard}, never passed when its turn came; ${advice}`;

@@ -3,7 +3,7 @@ import RandExp from 'randexp';
 /** Readable values, each with the names that it suits. */
 const NATURAL: readonly (readonly [names: RegExp, ...values: string[]])[] = [
   [/text|message|title|query|note|comment/i, 'hello', 'Hello world'],
-  [/name|user|author/i, 'alice', 'Alice', 'Alice Smith', 'alice_1'],
+  [/name|user|author/i, 'sample', 'Sample', 'Sample Name', 'sample_1'],
   [/mail/i, 'user@example.com'],
   [/pass|pwd|secret/i, 'Passw0rd!', 'Passw0rd', 'password1'],
   [/url|link|href|site/i, 'https://example.com', 'example.com'],

@@ -1,6 +1,7 @@
 import type { AnyStateMachine } from 'xstate';
 import { readComparisons } from './comparisons.ts';
 import { Declarations } from './declarations.ts';
+import { literalsIn } from './literals.ts';
 import { readModules } from './modules.ts';
 import { nodesUsedBy } from './reach.ts';
 import { Resolver } from './resolver.ts';
@@ -21,17 +22,15 @@ export async function readSource(file: string, machine: AnyStateMachine): Promis
   const programs = modules.map(({ program }) => program);
   // Where the machine's own code was not found, any of the code may be it.
   const roots = declarations.call ? [programs[0]!, declarations.call] : programs;
-  const comparisons = readComparisons(
-    resolver,
-    nodesUsedBy(scopes, roots),
-    declarations.contexts(),
-  );
+  const nodes = nodesUsedBy(scopes, roots);
+  const comparisons = readComparisons(resolver, nodes, declarations.contexts());
   const { valuesFor, lengthsFor } = createValues(comparisons);
   let values: Primitive[] | undefined;
   return {
     ...declarations.read(),
     valuesFor,
     lengthsFor,
+    literals: literalsIn(nodes, machine),
     get values() {
       return (values ??= [...new Set([...comparisons.checks.keys()].flatMap(valuesFor))]);
     },

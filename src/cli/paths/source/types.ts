@@ -30,4 +30,6 @@ export interface SourceFacts {
   lengthsFor(name: string): readonly number[];
   /** The values of `valuesFor` for every name, and for comparisons whose subject has no name. */
   readonly values: readonly Primitive[];
+  /** The short texts and the numbers that the code passes to functions or keeps in lists, where a comparison may hide. */
+  readonly literals: readonly Primitive[];
 }
