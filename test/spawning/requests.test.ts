@@ -173,3 +173,22 @@ it('reports a spawned endpoint’s responses and failures, and answers sendComma
     'unsent actor_stopped',
   ]);
 });
+
+it('receives a response that comes in the same tick as the abort of its request', async () => {
+  const { endpoint, open, wires, data } = scripted({ responseId });
+  await open();
+  const abort = new AbortController();
+  const call = failure(endpoint.request('x', { id: 1, signal: abort.signal }));
+  abort.abort();
+  wires[0].frame(frameOf(1));
+  expect([await call, data]).toEqual(['unknown aborted', ['{"id":1}']]);
+});
+
+it.each([Infinity, 2 ** 32])('waits for a response with a timeout of %d', async (timeoutMs) => {
+  const { endpoint, open, wires, clock } = scripted({ responseId, heartbeat: { intervalMs: 0 } });
+  await open();
+  const call = failure(endpoint.request('x', { id: 1, timeoutMs }));
+  await clock.advance(86_400_000);
+  wires[0].frame(frameOf(1));
+  expect(await call).toEqual(frameOf(1));
+});

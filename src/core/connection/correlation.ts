@@ -52,16 +52,19 @@ export function createCorrelator<Response>(
           pending.set(id, (waiter = { resolve, reject }));
           link.send(data).catch(reject);
         });
-      const cancel = (): void => waiter?.reject(failure('aborted', 'it was cancelled'));
-      const stopListening = onAbort(signal, cancel);
+      // Once it is answered, its id may belong to a later request.
+      const forget = (): boolean => pending.get(id) === waiter && pending.delete(id);
+      const stopListening = onAbort(signal, () => {
+        forget();
+        waiter?.reject(failure('aborted', 'it was cancelled'));
+      });
       try {
         return await time.within(timeoutMs, send);
       } catch (error) {
         const code = codeOf(error) ?? 'connection_failed';
         throw toError(UNWRITTEN.includes(code) ? 'unsent' : 'unknown', messageOf(error), code);
       } finally {
-        // Once it is answered, its id may belong to a later request.
-        if (pending.get(id) === waiter) pending.delete(id);
+        forget();
         stopListening();
       }
     },
