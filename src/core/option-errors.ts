@@ -21,9 +21,10 @@ export function distance(from: string, to: string): number {
 
 /** The advice for an unknown name: the nearest known one, or else all of them. */
 export function suggest(name: string, known: readonly string[]): string {
-  const [nearest] = [...known].sort((a, b) => distance(name, a) - distance(name, b));
-  return nearest !== undefined && distance(name, nearest) <= Math.max(2, name.length / 3)
-    ? `Did you mean "${nearest}"?`
+  const distances = known.map((each) => distance(name, each));
+  const least = distances.reduce((a, b) => Math.min(a, b), Infinity);
+  return least <= Math.max(2, name.length / 3)
+    ? `Did you mean "${known[distances.indexOf(least)]}"?`
     : `Use one of: ${known.join(', ')}.`;
 }
 
