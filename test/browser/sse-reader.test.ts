@@ -58,6 +58,6 @@ it.each([
         await read(onNode, chunks, maxSize, maySkip),
       );
     }),
-    { numRuns: 200 },
+    { seed: 1, numRuns: 200 },
   ),
 );
