@@ -32,7 +32,7 @@ interface Calls {
   readonly subscription: Subscription;
 }
 
-/** By the event itself, since two commands may have the same `id`, or none. */
+/** The call that sent a command. The event is the key, since commands may share an `id`, or have none. */
 export const callOf = new WeakMap<EventObject, Call>();
 /** True while one of our actors runs, and false once it has been stopped. */
 export const isRunning = new WeakMap<AnyActorRef, boolean>();
@@ -153,7 +153,7 @@ export function sendCommand(
     const event = { ...command };
     callOf.set(event, call);
     actor.send(event);
-    // A sibling, or a React parent, starts later in this tick. XState tells nobody if it never does.
+    // The actor may yet start in this tick, as a sibling or under React. XState does not say if it never does.
     queueMicrotask(() => {
       if (call.isOver || call.isTaken || isRunning.get(actor)) return;
       abandon(call, 'actor_stopped', 'the actor is not a started endpoint, ingress or sender');

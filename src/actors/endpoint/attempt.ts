@@ -66,7 +66,7 @@ export class Attempt implements FrameSource {
   sawActivity = false;
   /** When data last arrived. It is tracked only if `dataTimeoutMs` is set. */
   dataAt = 0;
-  /** Made for the first request. */
+  /** The requests that await a response on this link. It is created by the first. */
   requests: Correlator<Frame> | undefined;
 
   readonly #owner: AttemptOwner;
@@ -109,7 +109,7 @@ export class Attempt implements FrameSource {
   }
 
   protected dial(): Dial {
-    // Only Node's transports call `offer`.
+    // `NodeAttempt` adds `offer`, which only Node's transports call.
     return {
       signal: this.#abort.signal,
       cursor: this.cursor,

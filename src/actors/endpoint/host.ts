@@ -1,4 +1,4 @@
-/** What an endpoint needs of the place where it runs. These are a browser's ways, which `node-host.ts` replaces. */
+/** What an endpoint needs from its platform. The defaults suit a browser; `node-host.ts` replaces them. */
 import { systemClock, type Clock } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { MonotonicClock } from '../../core/monotonic.ts';
