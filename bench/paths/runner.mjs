@@ -25,7 +25,8 @@ async function serve() {
   const { default: load } = await import(pathToFileURL(join(job.project, 'import.mjs')).href);
   const packages = new Map();
   for (const [, name] of `${job.tests}${job.original}`.matchAll(/require\("([^".][^"]*)"\)/g)) {
-    packages.set(name, { ...(await load(name)), __esModule: true });
+    // Inherited, not copied: an import is a live binding.
+    packages.set(name, Object.create(await load(name), { __esModule: { value: true } }));
   }
   const tell = (message) => new Promise((resolve) => process.send(message, resolve));
 
