@@ -1,39 +1,12 @@
 /** What makes a chart fit to run in an application's own machine: its input, persistence and commands. */
 import type { AnyActor, AnyActorRef, AnyActorScope, AnyMachineSnapshot } from 'xstate';
-import type { AnyStateMachine, EventObject, MetaObject, ParameterizedObject } from 'xstate';
-import type { ProvidedActor, StateMachine, StateValue } from 'xstate';
+import type { AnyStateMachine, EventObject, StateValue } from 'xstate';
 import { codeOf, HawserError, messageOf } from '../core/errors.ts';
 import { OptionsError } from '../core/option-errors.ts';
 import type { Fault } from '../core/reports.ts';
 import { redact } from '../core/secrets.ts';
 import { callOf, isRunning, settleCalls, type Progress } from './commands.ts';
-
-/**
- * A machine to spawn or invoke: it starts from `Input`, takes `Command` events and emits `Report`s.
- * `Tag` names its public states. Its context, inner states and children are there to be watched, and
- * may change in any release.
- */
-export type Composable<
-  Input,
-  Command extends EventObject,
-  Report extends EventObject,
-  Tag extends string = string,
-> = StateMachine<
-  object,
-  Command,
-  Record<string, AnyActorRef | undefined>,
-  ProvidedActor,
-  ParameterizedObject,
-  ParameterizedObject,
-  string,
-  StateValue,
-  Tag,
-  Input,
-  unknown,
-  Report,
-  MetaObject,
-  object
->;
+import type { Composable, TagCheck } from './composable-type.ts';
 
 /** A persisted actor. Release 0.1.0 wrote the state's `value` in place of `tags`, and the whole context. */
 interface Persisted {
@@ -217,9 +190,9 @@ export function withInput<
   Tag extends string,
   Saved = undefined,
 >(
-  machine: Composable<Input, Command, Report, Tag>,
+  machine: Composable<Input, Command, Report, Tag> & TagCheck<Command, Report, Tag>,
   supply: (input: Saved, actors: Actors) => NoInfer<Input>,
-): Composable<Saved, Command, Report, Tag> {
+): Composable<Saved, Command, Report, Tag> & TagCheck<Command, Report, Tag> {
   const bind = binderOf.get(machine);
   if (bind && typeof supply === 'function') return bind(supply);
   throw new OptionsError(

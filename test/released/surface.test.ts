@@ -7,8 +7,6 @@ import { parseListing, readPages } from './support/listing.ts';
 import { findSchemaBreaks } from './support/schema-breaks.ts';
 
 const RELEASE = `${root}test/released/0.1.0/`;
-/** `hasTag` took any string, though no tag was documented. No type takes `string` and refuses a misspelt tag. */
-const TYPED_TAGS = 'Composable was string, and is Tag';
 const readJson = (path: string) => JSON.parse(readFileSync(path, 'utf8'));
 
 describe('the API of 0.1.0', () => {
@@ -26,8 +24,7 @@ describe('the API of 0.1.0', () => {
   }
 
   it('is all in the current listing', () => {
-    const breaks = findApiBreaks(released, parseListing(readPages(`${root}api`)));
-    expect(breaks.filter((text) => text !== TYPED_TAGS)).toEqual([]);
+    expect(findApiBreaks(released, parseListing(readPages(`${root}api`)))).toEqual([]);
   });
 
   it.each([

@@ -62,19 +62,9 @@ createActor(ingressMachine, { input: { deliver() {} } });
 // @ts-expect-error An outbox needs an adapter.
 createActor(senderMachine, { input: { store } });
 
-// Tags are the public states.
 declare const link: ActorRefFrom<typeof endpointMachine>;
 declare const inbox: ActorRefFrom<typeof ingressMachine>;
 const outbox = createActor(senderMachine, { input: { store, adapter } });
-link.getSnapshot().hasTag('open');
-inbox.getSnapshot().hasTag('open');
-outbox.getSnapshot().hasTag('offline');
-// @ts-expect-error Misspelt.
-link.getSnapshot().hasTag('opne');
-// @ts-expect-error Misspelt.
-inbox.getSnapshot().hasTag('pasued');
-// @ts-expect-error An endpoint's tag.
-outbox.getSnapshot().hasTag('connecting');
 
 // A command's report follows from the command and the actor.
 expectTypeOf(await sendCommand(link, { type: 'start' })).toEqualTypeOf<EndpointStatus>();

@@ -1,4 +1,4 @@
-import type { ActorRefFrom, AnyActorRef, EventObject } from 'xstate';
+import type { ActorRefFromLogic, AnyActorRef, EventObject } from 'xstate';
 import type { EndpointReport, EndpointState } from '../../core/connection/report.ts';
 import { RequestError } from '../../core/connection/request.ts';
 import { HawserError } from '../../core/errors.ts';
@@ -7,7 +7,8 @@ import { endpointChart } from '../../machines/endpoint.ts';
 import { PERFORMED } from '../../machines/endpoint/performed.ts';
 import type { EndpointCommand, EndpointContext } from '../../machines/endpoint/types.ts';
 import { callOf } from '../commands.ts';
-import { compose, type Composable, type Kind } from '../composable.ts';
+import type { Composable, TagCheck } from '../composable-type.ts';
+import { compose, type Kind } from '../composable.ts';
 import { ConnectionManager } from './connection-manager.ts';
 import { toConnectionError, toConnectionFault } from './diagnostics.ts';
 import { inputRules, type EndpointInput } from './input.ts';
@@ -111,15 +112,16 @@ const kind: Kind = {
 };
 
 /** The type of `endpointMachine`. */
-export interface EndpointMachine extends Composable<
+export type EndpointMachine = Composable<
   EndpointInput,
   EndpointCommand,
   EndpointReport,
   EndpointState
-> {}
+> &
+  TagCheck<EndpointCommand, EndpointReport, EndpointState>;
 
 /** A running `endpointMachine`. */
-export type EndpointActor = ActorRefFrom<EndpointMachine>;
+export type EndpointActor = ActorRefFromLogic<EndpointMachine>;
 
 /** The endpoint chart bound to real connections, to spawn or invoke in a machine of your own. Its tags are the `EndpointState`s. */
 export const endpointMachine = compose(bound, kind) as EndpointMachine;

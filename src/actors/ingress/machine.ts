@@ -18,7 +18,7 @@ import {
   type IngressPorts,
   type IngressTag,
 } from '../../machines/ingress.ts';
-import type { Composable } from '../composable.ts';
+import type { Composable, TagCheck } from '../composable-type.ts';
 import { answer, composeQueue } from '../queue/composable.ts';
 import { createEnvironment } from '../queue/environment.ts';
 import { backlogSchema, replyToSchema, retentionSchema } from '../queue/settings.ts';
@@ -109,12 +109,8 @@ const WAY_TO: Record<string, string[]> = {
 };
 
 /** The type of `ingressMachine`. */
-export interface IngressMachine extends Composable<
-  IngressInput,
-  IngressCommand,
-  IngressReport,
-  IngressTag
-> {}
+export type IngressMachine = Composable<IngressInput, IngressCommand, IngressReport, IngressTag> &
+  TagCheck<IngressCommand, IngressReport, IngressTag>;
 
 /**
  * A durable inbox to spawn or invoke in your own machine. Send it `{ type: 'admit', id, payload,

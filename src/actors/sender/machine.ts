@@ -21,7 +21,7 @@ import {
   type SendRequest,
 } from '../../machines/sender.ts';
 import { checkMessageAdapter, unknownPolicySchema } from '../../messages/message-adapter.ts';
-import type { Composable } from '../composable.ts';
+import type { Composable, TagCheck } from '../composable-type.ts';
 import { answer, composeQueue } from '../queue/composable.ts';
 import { createEnvironment } from '../queue/environment.ts';
 import { stopTimeoutSchema } from '../queue/settings.ts';
@@ -136,12 +136,8 @@ function bind(input: SenderInput): SenderPorts {
 }
 
 /** The type of `senderMachine`. */
-export interface SenderMachine extends Composable<
-  SenderInput,
-  SenderCommand,
-  SenderReport,
-  SenderTag
-> {}
+export type SenderMachine = Composable<SenderInput, SenderCommand, SenderReport, SenderTag> &
+  TagCheck<SenderCommand, SenderReport, SenderTag>;
 
 /**
  * A durable outbox to spawn or invoke in your own machine. Send it `{ type: 'send', to, payloads }`;

@@ -147,6 +147,15 @@ export function findApiBreaks(released: Listing, current: Listing) {
 
   function types(was: Node, is: Node, maker: Maker, at: string): string[] {
     if (maker !== 'hawser' && isAnything(is)) return [];
+    // Each is assignable to the other, as test/types/tags.ts shows.
+    if (
+      at === 'EndpointActor' &&
+      nameOf(was) === 'ActorRefFrom' &&
+      nameOf(is) === 'ActorRefFromLogic'
+    )
+      return typeArguments(was, is, maker, at);
+    // This is `string`, written so that an editor still suggests the literals beside it.
+    if (was.type === 'TSStringKeyword' && /\| \(string & \{\}\)$/.test(textOf(is))) return [];
     const [before, after] = [alternativesOf(was), alternativesOf(is)];
     if (before.length > 1 || after.length > 1) return unions(before, after, maker, at);
     const [old, now] = [was, is].map((node) => isReference(node) && declarationOf(node));
