@@ -60,6 +60,27 @@ it('connects when invoked, and reports states, batches of frames and gaps in ord
   expect(emitted).toEqual(heard.slice(2));
 });
 
+it('takes a hook that is null or switched off as left out, and refuses any other value', async () => {
+  const off = {
+    handshake: '',
+    beat: false,
+    intercept: null,
+    receive: null,
+    skip: null,
+    classify: null,
+  };
+  const { wires, clock, heard } = await invoked(off as never);
+  wires[0]!.frame({ data: 'a' });
+  await clock.advance(0);
+  expect(heard.at(-1)).toMatchObject({ frames: [{ data: 'a' }] });
+
+  const actor = createActor(endpointMachine, {
+    input: { name: 'feed', transport: scriptedTransport().transport, beat: 'ping' as never },
+  });
+  actor.subscribe({ error() {} });
+  expect(String(actor.start().getSnapshot().error)).toContain('beat: must be a function');
+});
+
 it('waits for a start if told to, and reports a send that it could not make', async () => {
   const { child, wires, clock, heard } = await invoked({ autoStart: false, receive() {} });
   child.send({ type: 'send', data: 'early', id: '1' });

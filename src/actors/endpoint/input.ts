@@ -11,6 +11,7 @@ import {
   object,
   optional,
   signal,
+  type Rule,
 } from '../../core/rules.ts';
 import type { ConnectionSettings, Frame } from '../../core/transport.ts';
 import { connectionShape } from '../../machines/endpoint/policy.ts';
@@ -66,8 +67,17 @@ export const endpointShape = {
   responseId: hook,
 };
 
+/** An adapter in JavaScript may leave a hook out as `null`, or by writing `token && logIn`. */
+const hookIfAny: Rule<unknown> = (value, refuse) => hook(value || undefined, refuse);
+
 export const inputRules = object({
   ...endpointShape,
+  handshake: hookIfAny,
+  intercept: hookIfAny,
+  receive: hookIfAny,
+  skip: hookIfAny,
+  beat: hookIfAny,
+  classify: hookIfAny,
   clock: anything,
   replyTo: anything,
   autoStart: optional(flag),
