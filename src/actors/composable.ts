@@ -3,6 +3,7 @@ import type { AnyActor, AnyActorRef, AnyActorScope, AnyMachineSnapshot } from 'x
 import type { AnyStateMachine, EventObject, StateValue } from 'xstate';
 import { codeOf, HawserError, messageOf } from '../core/errors.ts';
 import { OptionsError } from '../core/option-errors.ts';
+import { isPlainObject } from '../core/plain-object.ts';
 import type { Fault } from '../core/reports.ts';
 import { redact } from '../core/secrets.ts';
 import { callOf, isRunning, settleCalls, type Progress } from './commands.ts';
@@ -59,8 +60,7 @@ function isJson(value: unknown, depth = 0): boolean {
   if (typeof value === 'number') return Number.isFinite(value);
   if (typeof value !== 'object') return ['string', 'boolean', 'undefined'].includes(typeof value);
   if (value === null) return true;
-  const isPlain =
-    Array.isArray(value) || !Object.getPrototypeOf(Object.getPrototypeOf(value) ?? {});
+  const isPlain = Array.isArray(value) || isPlainObject(value);
   return isPlain && depth < 64 && Object.values(value).every((each) => isJson(each, depth + 1));
 }
 

@@ -181,6 +181,16 @@ it('persists the input of a bound machine, through any number of restores', asyn
   actor.stop();
 });
 
+it('persists an input that has no prototype, as parseArgs returns', () => {
+  const { inputOf } = createFamily();
+  const machine = withInput(endpointMachine, () => inputOf('link'));
+  const input = Object.assign(Object.create(null), { symbol: 'BTC' });
+  expect(createActor(machine, { input }).getPersistedSnapshot()).toMatchObject({
+    status: 'active',
+    input: { symbol: 'BTC' },
+  });
+});
+
 it('refuses an input that JSON would change, and a machine that is not ours', () => {
   const machine = withInput(endpointMachine, (input) => input);
   for (const input of [{ transport: { connect() {} } }, [new Date()], NaN])
