@@ -2,7 +2,7 @@
 import { systemClock, type Clock } from '../../core/clock.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { MonotonicClock } from '../../core/monotonic.ts';
-import type { containedView } from '../contain.ts';
+import type { containedView } from '../contained-view.ts';
 import { inNewTask } from './new-task.ts';
 
 interface Host {

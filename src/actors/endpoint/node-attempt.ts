@@ -1,7 +1,8 @@
 import { ConnectionError } from '../../core/connection/failure.ts';
 import { isThenable } from '../../core/thenable.ts';
 import type { Dial, Frame } from '../../core/transport.ts';
-import { contain, containListeners } from '../contain.ts';
+import { contain } from '../contain.ts';
+import { containListeners } from '../contain-listeners.ts';
 import { Attempt, type AttemptOwner, type Waiter } from './attempt.ts';
 import { notifyError } from './diagnostics.ts';
 import { errors } from './errors.ts';

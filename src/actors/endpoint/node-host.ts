@@ -2,7 +2,7 @@
 import { describeError } from '../../core/errors.ts';
 import { JS_RUNTIME } from '../../core/js-runtime.ts';
 import { withMonotonic } from '../../core/monotonic.ts';
-import { containedView } from '../contain.ts';
+import { containedView } from '../contained-view.ts';
 import { attempts } from './attempt.ts';
 import { host } from './host.ts';
 import { NodeAttempt } from './node-attempt.ts';

@@ -8,7 +8,7 @@ import type { DeliveryJob, DeliveryPolicy } from '../../machines/delivery.ts';
 import { isOutOfAttempts, permanentFailureOf } from '../../machines/retry/failed-turn.ts';
 import type { Classifier, PermanentFailure } from '../../machines/retry/failed-turn.ts';
 import type { Crash } from '../../machines/shared/orphans.ts';
-import { containListeners } from '../contain.ts';
+import { containListeners } from '../contain-listeners.ts';
 import type { Environment } from '../queue/environment.ts';
 import type { Job, Slot } from '../queue/worker-pool.ts';
 import { withLazySignal } from './lazy-signal.ts';

@@ -12,7 +12,7 @@ import type { AccountCommand } from '../../machines/account.ts';
 import type { LeaseInput } from '../../machines/lease.ts';
 import { classifyTurnError } from '../../machines/retry/failed-turn.ts';
 import type { OutboundIdentity } from '../../messages/echo.ts';
-import { containListeners } from '../contain.ts';
+import { containListeners } from '../contain-listeners.ts';
 import { createLookups } from '../content/lookups.ts';
 import type { EndpointInput } from '../endpoint/index.ts';
 import { createInbox } from '../ingress/inbox.ts';

@@ -14,7 +14,8 @@ import { accountChart } from '../../machines/account.ts';
 import { leaseChart } from '../../machines/lease.ts';
 import { runtimeChart } from '../../machines/runtime.ts';
 import type { ChannelRuntime } from '../channels/accounts.ts';
-import { contain, containedView } from '../contain.ts';
+import { contain } from '../contain.ts';
+import { containedView } from '../contained-view.ts';
 import {
   NO_ENDPOINT,
   NOT_ACTIVE,

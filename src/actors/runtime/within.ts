@@ -4,7 +4,7 @@ import type { Clock } from '../../core/clock.ts';
 import { HawserError } from '../../core/errors.ts';
 import { withMonotonic } from '../../core/monotonic.ts';
 import { deadlineChart, type DeadlinePorts } from '../../machines/deadline.ts';
-import { containListeners } from '../contain.ts';
+import { containListeners } from '../contain-listeners.ts';
 
 /** The members of an adapter's context that read the clock or wait. `ended` aborts every wait. */
 export function createAdapterTime(

@@ -12,7 +12,7 @@ import { lastMessageIdOf, readProgress, receiptOf, textOf } from '../../messages
 import type { Action, NamedMessages, ButtonRemoval } from '../../messages/intent.ts';
 import type { Part, Progress } from '../../messages/intent.ts';
 import { hasTextIn } from '../../messages/named.ts';
-import { containListeners } from '../contain.ts';
+import { containListeners } from '../contain-listeners.ts';
 import { checkIsPosted, readName } from './names.ts';
 import type { Outbox } from './outbox.ts';
 import type { EditPacer } from './pacing.ts';

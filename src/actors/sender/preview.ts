@@ -5,7 +5,7 @@ import { classifySendError, isPermanent } from '../../machines/retry/failed-send
 import { toDraftPiece, type Piece } from '../../messages/adapt.ts';
 import { chunkText } from '../../messages/chunk.ts';
 import { readProgress, receiptOf, type Batch } from '../../messages/intent.ts';
-import { containListeners } from '../contain.ts';
+import { containListeners } from '../contain-listeners.ts';
 import { prepare } from './admission.ts';
 import type { Outbox } from './outbox.ts';
 import { act, canMake } from './platform.ts';
