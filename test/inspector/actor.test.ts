@@ -149,7 +149,7 @@ describe('the live page of an actor', () => {
     const actor = createActor(fromTransition((count: number) => count + 1, 0)).start();
     const { inspector, stream, untilRows } = await watch(actor);
     await untilRows(': running');
-    expect(stream.latest.focus).toEqual({ isPresent: true });
+    await expect.poll(() => stream.latest.focus).toEqual({ isPresent: true });
     const reads = vi.fn(() => {
       throw new Error('unreadable');
     });

@@ -129,10 +129,10 @@ function endpoints(runtime: Runtime) {
       async function lose(path, options, act) {
         const endpoint = create(websocket({ url: '${url}' + path, maxFrameBytes: 100 }), options);
         await endpoint.start();
-        const lost = reaches(endpoint, 'reconnecting');
+        // The error is gone again once the endpoint has reconnected.
+        const lost = reaches(endpoint, 'reconnecting').then(() => endpoint.status.error);
         await act?.(endpoint);
-        await lost;
-        const { code } = endpoint.status.error;
+        const { code } = await lost;
         await endpoint.stop();
         return code;
       }
@@ -216,8 +216,11 @@ function firstBot(runtime: Runtime) {
 
     const second = start();
     await second.printed('Another process is running on the store');
+    // ntfy loses a message that is half published as a client subscribes, so the second bot waits.
+    second.process.kill('SIGSTOP');
     expect((await first.kill()).stderr).toBe('');
     await ntfy.publish('help', 'b');
+    second.process.kill('SIGCONT');
     await second.printed('started');
     await expect.poll(texts).toEqual(['a', '#1: a', 'b', '#2: b']);
 
