@@ -96,6 +96,20 @@ export default defineWalk(endpointChart, {
     }),
   },
   invariants: {
+    'its one tag is the state that it announced, or will announce once a retry is planned': (
+      graph,
+    ) =>
+      graph.everyState((state) => {
+        const { snapshot, context } = state;
+        const isPlanning = state.matches(
+          'started.link.reconnecting.planning',
+          'started.link.suspended.scheduling',
+        );
+        return (
+          [...snapshot.tags].join() === (isPlanning ? 'reconnecting' : context.announced.state)
+        );
+      }),
+
     'nothing connects after a stop until a new start': (graph) =>
       graph.never('dial', { after: 'stop', until: 'start' }),
 

@@ -14,6 +14,9 @@ export default defineWalk(ingressChart, {
     },
   },
   invariants: {
+    'each state has one tag beside open, from which it is restored': (graph) =>
+      graph.everyState(({ snapshot }) => snapshot.tags.size === (snapshot.hasTag('open') ? 2 : 1)),
+
     'admission runs from the first state to the last': (graph) => {
       graph.everyState(({ done, children }) => done || children.includes('admission'));
       graph.everyStep(({ effects }) => effects[0]?.name === 'admit', { where: 'admit' });

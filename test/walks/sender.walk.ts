@@ -12,6 +12,9 @@ export default defineWalk(senderChart, {
     outputs: { storedThrottle: [0, 30] },
   },
   invariants: {
+    'each state has one tag': (graph) =>
+      graph.everyState(({ snapshot }) => snapshot.tags.size === 1),
+
     'the pump runs only in ready and draining': (graph) => {
       graph.everyStep(({ to }) => to.matches('sending.open'), { where: 'send resume' });
       graph.everyStep('send pause', {
