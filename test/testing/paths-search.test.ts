@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { createMachine } from 'xstate';
 import { loadMachine } from '../../src/cli/load-machine.ts';
 import { generateTests } from '../../src/cli/paths/generate.ts';
 import { mutate } from '../../src/cli/paths/mutate.ts';
+import { Stepper, type Visit } from '../../src/cli/paths/search/stepper.ts';
 import { readSource } from '../../src/cli/paths/source/index.ts';
 import { toSources } from '../../src/cli/paths/write/bodies.ts';
 import { replay } from '../../src/cli/paths/write/replay.ts';
@@ -121,6 +123,19 @@ test.each([
     ),
     "key: '!'",
   ],
+  [
+    'an output, an error and an input that are only compared',
+    `{ context: ({ input }) => ({ isOn: input === 'on' }), initial: 'a', states: { b: {}, c: {}, d: {}, a: {
+    always: { guard: ({ context }) => context.isOn, target: 'd' }, invoke: { id: 'job', src: fromPromise(fetch),
+    onDone: [{ guard: ({ event }) => event.output === 'ok', target: 'b' }, 'c'], onError: [{ guard: ({ event }) => event.error === 'late', target: 'b' }, 'd'] } } } }`,
+    "run.resolve('job', 'ok')",
+  ],
+  [
+    'a field of JSON text',
+    gate("JSON.parse(event.frames[0].data).side === 'buy'"),
+    `data: '{"side":"buy"}'`,
+  ],
+  ['the hour of the day', gate('new Date().getHours() >= 18'), 'run.pin({ now:'],
   ['a rare chance', gate('Math.random() < 0.001'), 'run.pin({ random: 0 })'],
   [
     'the time',
@@ -217,6 +232,58 @@ test('a throw on an event is shown, but is not called a bug', async () => {
     bugs: [],
     doubts: [expect.stringMatching(/reading 'text'.*2\. UNDO$/s)],
   });
+});
+
+test('each condition of a guard is made to refuse, and numbers tell operators apart', async () => {
+  const config = `{ context: { total: 0 }, on: { BUY: { guard: ({ event }) => event.age >= 18 && event.name !== '' && event.isPaid,
+    actions: assign({ total: ({ event }) => event.price * event.quantity }) } } }`;
+  const { source } = await generate(config);
+  const refused = source.match(/\{ type: 'BUY'.*(?=\n.*ignored)/g)!;
+  expect(refused.map((event) => event.match(/age: 17|name: ''|isPaid: false/g)).sort()).toEqual([
+    ['age: 17'],
+    ['isPaid: false'],
+    ["name: ''"],
+  ]);
+  expect(source).toMatch(/price: 3, quantity: 4 .*\n.*total: 12/);
+});
+
+test.each([
+  ['parses a guess', 'new URL(context.raw).host'],
+  ['needs a browser', "matchMedia('print')"],
+])('a timer that throws because it %s is not called a bug', async (_, value) => {
+  const config = `{ context: ({ input }) => ({ raw: input.raw }), after: { 5: { actions: assign({ value: ({ context }) => ${value} }) } } }`;
+  const { bugs, doubts } = await generate(config, { samples: { limit: 100 } });
+  expect(bugs).toEqual([]);
+  expect(doubts[0]).toMatch(/2\. after 5$/);
+});
+
+test('a delay with no value is named', async () => {
+  const { notes } = await generate(
+    `{ initial: 'a', states: { a: { after: { SLOW: 'b' } }, b: {} } }`,
+  );
+  expect(notes).toEqual([expect.stringContaining('The delay SLOW has no value')]);
+});
+
+test('a step that never ends is given up, and the likes of it are avoided', async () => {
+  const machine = createMachine({
+    on: {
+      SPIN: {
+        guard: () => {
+          for (;;);
+        },
+      },
+      GO: {},
+    },
+  });
+  const stepper = new Stepper(machine, {}, { guess: () => ({ value: undefined }) } as never);
+  const start = stepper.take(undefined, { kind: 'init', name: '' }) as Visit;
+  const spin = () => stepper.take(start, { kind: 'event', name: 'SPIN' });
+  const { random } = Math;
+  expect(stepper.unlessHung(2_500, spin)).toBeUndefined();
+  expect(Math.random).toBe(random);
+  expect(stepper.hangs).toMatchObject([{ move: { name: 'SPIN' } }]);
+  expect(spin()).toBeUndefined();
+  expect(stepper.take(start, { kind: 'event', name: 'GO' })).toHaveProperty('step');
 });
 
 test('parallel regions share their tests, and a second run writes the same', async () => {

@@ -71,7 +71,7 @@ test('awkward machines give files that pass vitest and a strict type check', asy
         actors: { item: fromPromise(async () => 1) },
       }).createMachine({
         id: 'list',
-        context: { ids: [] as string[], picked: '', die: 0, pinned: 0, loadedAt, key: process.env.LIST_TOKEN, tags: new Map() },
+        context: { ids: [] as string[], picked: '', die: 0, pinned: 0, loadedAt, key: process.env.LIST_SK, basic: btoa(String(process.env.LIST_SK)), price: (1234.5).toLocaleString(), tags: new Map() },
         on: {
           ADD: { actions: assign(({ context, event, spawn }) => ({
             ids: [...context.ids, spawn('item', { id: randomBytes(8).toString('hex') }).id], die: randomBytes(1)[0]! % 2, pinned: randomInt(1e9), tags: event.tags })) },
@@ -82,7 +82,7 @@ test('awkward machines give files that pass vitest and a strict type check', asy
         },
       });`,
     },
-    { LIST_TOKEN: secret },
+    { LIST_SK: secret },
   );
   const out = 'test/deep/odd.test.ts';
   const [odd, list] = await Promise.all([
@@ -98,7 +98,8 @@ test('awkward machines give files that pass vitest and a strict type check', asy
   expect(read('list.test.ts')).toContain("run.send({ type: 'PICK', id: run.state.context.ids[");
   expect(read('list.test.ts')).toContain('loadedAt: expect.any(Number)');
   expect(read('list.test.ts')).toMatch(/pinned: \d{5}/);
-  expect(read('list.test.ts')).not.toContain(secret);
+  for (const text of [secret, btoa(secret), '234'])
+    expect(read('list.test.ts')).not.toContain(text);
 
   expect(await Promise.all([vitest(), tsc(out, 'list.test.ts')])).toMatchObject([
     { code: 0 },

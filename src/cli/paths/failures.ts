@@ -1,6 +1,8 @@
+import globals from 'globals';
 import { messageOf } from '../../core/errors.ts';
 import { formatCause, formatValue } from '../../testing/walker/trace.ts';
 import type { Cause } from '../../testing/walker/types.ts';
+import type { Guesser } from './guess/guesser.ts';
 import type { Findings } from './search/findings.ts';
 import { shrink } from './search/shrink.ts';
 import { slotKey } from './search/slots.ts';
@@ -16,10 +18,11 @@ export interface Throws {
 
 /** What a value of the wrong form leads to. */
 const WRONG_FORM =
-  /^Cannot (read|destructure|convert|set)|is not (a function|iterable)|^Invalid (time|array)/;
+  /Cannot (read|destructure|convert|set)|is not (a function|iterable)|Invalid (time|array)/;
+/** What parsing a text leads to, which even the likeliest guess may not survive. */
+const UNPARSABLE = /JSON|Invalid (URL|character|regular expression)|URI malformed/;
 /** What the machine is given only when it runs for real, and what it does not throw at all. */
-const NOT_HERE =
-  /is not implemented|^A new child takes|^(window|document|navigator|location|\w+Storage) is not defined/;
+const NOT_HERE = /is not implemented|^A new child takes/;
 const MAX_SHOWN = 5;
 
 /** Whether its path has a value other than a sample or the likeliest guess. */
@@ -28,7 +31,7 @@ export function hasOddGuess(failure: Failure): boolean {
 }
 
 /** The ways in which the machine throws that are worth a look, each with a short path. */
-export function describeThrows(stepper: Stepper, findings: Findings): Throws {
+export function describeThrows(stepper: Stepper, findings: Findings, guesser: Guesser): Throws {
   const isTimer = ({ move }: Failure): boolean => move.kind === 'after';
   const failures = [...findings.failures.values()]
     .filter((failure) => failure.parent && (isTimer(failure) || !hasOddGuess(failure)))
@@ -46,11 +49,14 @@ export function describeThrows(stepper: Stepper, findings: Findings): Throws {
     );
   const isBug = (failure: Failure): boolean => {
     const message = messageOf(failure.error);
-    return (
-      isTimer(failure) &&
-      !NOT_HERE.test(message) &&
-      !(WRONG_FORM.test(message) && hasOddGuess(failure))
+    const isBrowserOnly = Object.hasOwn(
+      globals.browser,
+      /(\w+) is not defined$/.exec(message)?.[1] ?? '',
     );
+    const mayBeGuess = UNPARSABLE.test(message)
+      ? pathTo(failure).some(({ move }) => move.sample === undefined && guesser.hasValue(move))
+      : WRONG_FORM.test(message) && hasOddGuess(failure);
+    return isTimer(failure) && !NOT_HERE.test(message) && !isBrowserOnly && !mayBeGuess;
   };
   const describe = (list: Failure[]): string[] =>
     list

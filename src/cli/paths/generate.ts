@@ -1,7 +1,6 @@
 import type { AnyStateMachine } from 'xstate';
 import { HawserError, messageOf } from '../../core/errors.ts';
 import type { ExploreOptions } from '../../testing/walker/types.ts';
-import { isPastDeadline, withDeadline } from './deadline.ts';
 import { describeThrows, formatWay, type Throws } from './failures.ts';
 import { describeGaps } from './gaps.ts';
 import { Guesser } from './guess/guesser.ts';
@@ -12,7 +11,7 @@ import type { SearchParts } from './search/frontier.ts';
 import { Goals } from './search/goals.ts';
 import { Moves } from './search/moves.ts';
 import { Novelty } from './search/novelty.ts';
-import { ROUND_MS, search } from './search/search.ts';
+import { search } from './search/search.ts';
 import { Stepper } from './search/stepper.ts';
 import type { SourceFacts } from './source/types.ts';
 import { toSkeleton } from './write/skeleton.ts';
@@ -21,7 +20,7 @@ import { verify, type Verified, type VerifiedTest, type VerifyOptions } from './
 export const DEFAULT_LIMIT = 40_000;
 /** Each search after the first avoids the guards that running the tests showed not to be repeatable. */
 const MAX_SEARCHES = 4;
-const PLANNING_MS = 600_000;
+const PLANNING_MS = 120_000;
 
 export interface GenerateOptions extends Pick<
   VerifyOptions,
@@ -74,7 +73,7 @@ export async function generateTests(options: GenerateOptions): Promise<Generated
     for (const id of verified.unrepeatable) guards.unrepeatable.add(id);
     for (const id of guards.unrepeatable) unrepeatable.add(id);
     if (unrepeatable.size === known || count === MAX_SEARCHES)
-      return summarize(attempt, verified, guesser);
+      return summarize(machine, attempt, verified, guesser);
   }
 }
 
@@ -96,28 +95,29 @@ function searchAndPlan(
     limit,
     novelty: new Novelty(facts, stepper.guards, samples),
   });
-  try {
-    let isCutShort = search(parts());
-    const hasSamples = Boolean(samples.events ?? samples.outputs ?? samples.errors);
-    const hasTypes = Boolean(facts.events.size > 0 || facts.outputs.size > 0 || facts.input);
-    if ((hasSamples && !findings.isComplete) || (hasTypes && findings.openGuards.length > 0)) {
-      moves.goesBeyondSamples = guesser.goesBeyondTypes = true;
-      isCutShort = search({ ...parts(), limit: limit / 2 });
-      moves.goesBeyondSamples = guesser.goesBeyondTypes = false;
-    }
-    const planned = withDeadline(PLANNING_MS, () => planTests(parts(), goals));
-    return { stepper, goals, findings, planned, isCutShort };
-  } catch (error) {
-    if (!isPastDeadline(error) || !stepper.latest) throw error;
-    throw new HawserError(
-      'machine_hung',
-      `"${machine.id}" ran for ${ROUND_MS / 1_000} s without finishing a step:${formatWay(stepper.latest.from, stepper.latest.cause)}`,
-      '\nEnd the loop in its guard or assign, or give that event a function of samples that it can take.',
-    );
+  let isCutShort = search(parts());
+  const hasSamples = Boolean(samples.events ?? samples.outputs ?? samples.errors);
+  const hasTypes = Boolean(facts.events.size > 0 || facts.outputs.size > 0 || facts.input);
+  if ((hasSamples && !findings.isComplete) || (hasTypes && findings.openGuards.length > 0)) {
+    moves.goesBeyondSamples = guesser.goesBeyondTypes = true;
+    isCutShort = search({ ...parts(), limit: limit / 2 });
+    moves.goesBeyondSamples = guesser.goesBeyondTypes = false;
   }
+  const planned = stepper.unlessHung(PLANNING_MS, () => planTests(parts(), goals));
+  if (planned) return { stepper, goals, findings, planned, isCutShort };
+  throw new HawserError(
+    'machine_hung',
+    `"${machine.id}" did not finish planning its tests in ${PLANNING_MS / 1_000} s.`,
+    'Look for an endless loop in a guard or assign, or give a lower --limit.',
+  );
 }
 
-function summarize(attempt: Attempt, { tests, problems }: Verified, guesser: Guesser): Generated {
+function summarize(
+  machine: AnyStateMachine,
+  attempt: Attempt,
+  { tests, problems }: Verified,
+  guesser: Guesser,
+): Generated {
   const { stepper, goals, findings, isCutShort } = attempt;
   const { chart, guards } = stepper;
   const steps = tests.flatMap((test) => test.steps);
@@ -130,11 +130,26 @@ function summarize(attempt: Attempt, { tests, problems }: Verified, guesser: Gue
   const notes = chart.transitions.flatMap(({ id, guard }) => {
     const subject = `The guard ${guard} of ${id} is not repeatable`;
     if (guards.unrepeatable.has(id))
-      return [`${subject}, so no test depends on it. Pass what it needs in an event or the input.`];
+      return [
+        `${subject}, so no test depends on it. It reads chance, the time zone, the environment or state outside the machine: pass that in an event or the input.`,
+      ];
     return guards.pinned.has(id)
       ? [`${subject}: it reads ${guards.pinned.get(id)}, which the tests pin.`]
       : [];
   });
+  const hangs = stepper.hangs.map(
+    ({ parent, cause }) =>
+      `No test takes this path, whose last step never ends:${formatWay(parent, cause)}`,
+  );
+  const delays = chart.transitions.flatMap(({ kind, trigger }) =>
+    kind === 'after' ? [trigger.slice('after '.length)] : [],
+  );
+  const missingDelays = [...new Set(delays)]
+    .filter((delay) => Number.isNaN(Number(delay)) && !(delay in machine.implementations.delays))
+    .map(
+      (delay) =>
+        `The delay ${delay} has no value, so XState fires it at once. Give it one in setup or provide.`,
+    );
   const unshown = goals.declared.filter((goal) => {
     if (
       typeof goal === 'string' ||
@@ -155,13 +170,13 @@ function summarize(attempt: Attempt, { tests, problems }: Verified, guesser: Gue
     declared: chart.transitions.length,
     covered: taken.size,
     gaps: gaps.lines,
-    notes: [...notes, ...problems],
+    notes: [...notes, ...problems, ...missingDelays, ...hangs],
     isCutShort,
     unshown: unshown.length,
     skeleton:
       (gaps.needsSamples || tests.length === 0) && slots.length > 0
         ? toSkeleton(guesser, slots)
         : undefined,
-    ...describeThrows(stepper, findings),
+    ...describeThrows(stepper, findings, guesser),
   };
 }

@@ -28,6 +28,7 @@ export class Editor {
   readonly #instrumented: Instrumented;
   readonly #definitions: Definitions;
   readonly #guards: ReadonlyMap<string, unknown>;
+  #applied: { mutation: Mutation; undo(): unknown } | undefined;
 
   constructor(instrumented: Instrumented) {
     this.#instrumented = instrumented;
@@ -47,11 +48,20 @@ export class Editor {
     const edit = this.#edit(mutation);
     const before = Object.keys(edit).map((key) => [key, Reflect.get(holder, key)]);
     Object.assign(holder, edit);
+    this.#applied = { mutation, undo: () => Object.assign(holder, Object.fromEntries(before)) };
     try {
       return work();
     } finally {
-      Object.assign(holder, Object.fromEntries(before));
+      this.undo();
     }
+  }
+
+  /** Takes back the mutation in force, and returns it. Work that is ended from outside leaves one. */
+  undo(): Mutation | undefined {
+    const applied = this.#applied;
+    this.#applied = undefined;
+    applied?.undo();
+    return applied?.mutation;
   }
 
   /** Whether this removes a named assign, which a step reports even if it changes nothing. */

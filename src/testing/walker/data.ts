@@ -41,7 +41,9 @@ function copyObject(
 ): unknown {
   const fields = (isInstance: boolean): object =>
     Object.fromEntries(
-      Object.keys(value).map((key) => [key, inner(memberOf(value, key), isInstance)]),
+      Object.keys(value)
+        .filter((key) => !(isInstance && key.startsWith('_') && !isPlainObject(value)))
+        .map((key) => [key, inner(memberOf(value, key), isInstance)]),
     );
   if (Array.isArray(value)) return Array.from(value, (each) => inner(each));
   if (isPlainObject(value)) return fields(inInstance);
@@ -52,7 +54,9 @@ function copyObject(
   if (value instanceof URL || value instanceof RegExp) return `[${value.toString()}]`;
   const label = `[${String(memberOf(value.constructor, 'name'))}]`;
   // A client's parts refer to each other without end, so instances inside one are only named.
-  return inInstance || Object.keys(value).length === 0 ? label : fields(true);
+  return inInstance || Object.keys(value).every((key) => key.startsWith('_'))
+    ? label
+    : fields(true);
 }
 
 /** A list up to this long is given whole, unless it has only grown or changed in places. */

@@ -8,7 +8,7 @@ import type { Cause } from './types.ts';
 export interface Pins {
   /**
    * What `Date` says in the next step, such as `2030-01-01T12:00:00Z`. Each later step comes a second
-   * after it, or as long after as the timer that it fires. Default: the real time.
+   * after it, or as long after as the timer that it fires. `new Date()` tells its hour and day in UTC. Default: the real time.
    */
   now?: string | undefined;
   /**
@@ -120,9 +120,26 @@ function wrapNodeCrypto(): void {
   isNodeCryptoWrapped = true;
 }
 
+const UNITS = ['FullYear', 'Month', 'Date', 'Day', 'Hours', 'Minutes'];
+const UTC_METHODS = Object.fromEntries(
+  UNITS.flatMap((unit) =>
+    ['get', 'set'].map((verb) => [
+      verb + unit,
+      { value: Reflect.get(Date.prototype, `${verb}UTC${unit}`) },
+    ]),
+  ),
+);
+
+/** The hour of a pinned time must not depend on where the test runs. */
+function inUtc(date: Date): Date {
+  return Object.defineProperties(date, UTC_METHODS);
+}
+
 const pinnedDate = new Proxy(Date, {
   construct: (real, args, target) =>
-    Reflect.construct(real, args.length > 0 ? args : [now()], target),
+    args.length > 0
+      ? Reflect.construct(real, args, target)
+      : inUtc(Reflect.construct(real, [now()], target)),
   apply: (Real) => new Real(now()).toString(),
   get: (real, key) => (key === 'now' ? now : Reflect.get(real, key)),
 });

@@ -50,7 +50,10 @@ export function explainUnreached(
   { thrown, isReached, arrives }: Evidence,
 ): string {
   const { source, kind, event, trigger, guard } = transition;
-  if (thrown !== undefined) return `trying it threw (${thrown}); give it a sample payload`;
+  if (thrown?.includes('is not implemented'))
+    return `trying it threw (${thrown}); test the machine that \`provide\` returns`;
+  if (thrown !== undefined)
+    return `trying it threw (${thrown})${kind === 'after' ? '' : '; give it a sample payload'}`;
   if (!isReached) return `its state, ${source}, was never reached`;
 
   const siblings = chart.transitions.filter((t) => t.source === source && t.event === event);

@@ -11,7 +11,7 @@ import {
   type ContextPath,
 } from './options.ts';
 import type { Leaf, Recipe } from './recipe.ts';
-import { isKeyName, isRepeatName, type Scalar } from './stock.ts';
+import { isIndexName, isKeyName, isRepeatName, type Scalar } from './stock.ts';
 
 /** Where a guess departs from the likeliest one, by the path within the value. */
 export type Choices = ReadonlyMap<string, Choice>;
@@ -79,6 +79,15 @@ export class Builder {
       case 'function':
         this.#decide({ path, options: () => [] });
         return makers.function(this.build(recipe.result, { path: `${path}()`, ordinal }));
+      case 'json': {
+        // Text cannot hold an expression, so what it takes from the context is written out.
+        const inner = new Builder({ ...this.#options, makers: { ...makers, held: heldValue } });
+        const value = inner.build(recipe.result, { path: `${path}.json`, ordinal });
+        this.decisions.push(...inner.decisions);
+        return JSON.stringify(value ?? null, (_, each: unknown) =>
+          typeof each === 'bigint' ? Number(each) : each,
+        );
+      }
       case 'union': {
         const index = this.#number(`${path}|`, [...recipe.parts.keys()], 0);
         return this.build(recipe.parts[index]!, { ...place, path: `${path}|${index}` });
@@ -140,7 +149,7 @@ export class Builder {
         .filter(([, value]) => fits(leaf, value) && typeof value !== 'boolean')
         .slice(-3)
         .map(([sibling]) => ({ sibling })),
-      ...optionsFor(facts, leaf, ordinal, context),
+      ...optionsFor(facts, leaf, ordinal + offset, context),
     ];
     const repeated =
       isRepeatName(leaf.names[0] ?? '') && leaf.types[0] === 'string' ? earlier.at(-1) : undefined;
@@ -151,8 +160,12 @@ export class Builder {
         accepts: (value) => fits(leaf, value) || leaf.first.includes(value as string),
       }) ??
       (repeated && { sibling: repeated[0] });
+    const offset =
+      leaf.types[0] === 'number' && !leaf.names.some(isIndexName)
+        ? earlier.filter(([, each]) => typeof each === 'number').length
+        : 0;
     const { value } = this.#resolve(choice, place) ?? {
-      value: likeliestOf(facts, recipe, leaf, ordinal),
+      value: likeliestOf(facts, recipe, leaf, ordinal + offset),
     };
     return value instanceof Date ? new Date(value) : value;
   }
@@ -205,6 +218,9 @@ export class Builder {
     return Object.fromEntries(siblings);
   }
 }
+
+export const heldValue: Makers['held'] = (_, offset, value) =>
+  offset ? (value as number) + offset : value;
 
 function likeliestOf(facts: SourceFacts, recipe: Leaf, leaf: Leaf, ordinal: number): unknown {
   if (!likeliest.has(recipe)) likeliest.set(recipe, new Map());

@@ -1,7 +1,7 @@
 import { createEmptyActor } from 'xstate';
 import { slotKey, type Slot } from '../search/slots.ts';
 import type { SourceFacts } from '../source/types.ts';
-import { Builder, type Choices, type Decision, type Makers } from './builder.ts';
+import { Builder, heldValue, type Choices, type Decision, type Makers } from './builder.ts';
 import type { Learned } from './learn.ts';
 import { Shape } from './probe.ts';
 import { only, Recipes, type Recipe } from './recipe.ts';
@@ -12,7 +12,7 @@ export interface Guess {
 }
 
 const REAL: Makers = {
-  held: (_, offset, value) => (offset ? (value as number) + offset : value),
+  held: heldValue,
   function: (result) => () => result,
   actor: createEmptyActor,
 };
@@ -60,8 +60,14 @@ export class Guesser {
     const recipes = new Recipes(this.#facts, this.#learned);
     const shape = this.#learned.shapes.get(slotKey(slot)) ?? new Shape(undefined);
     if (slot.kind === 'after') return only(undefined);
-    if (slot.kind === 'error')
-      return { kind: 'error', fields: recipes.fields(shape, undefined, 0) };
+    if (slot.kind === 'error') {
+      const error: Recipe = { kind: 'error', fields: recipes.fields(shape, undefined, 0) };
+      // A promise can be rejected with anything.
+      const isCompared = this.#facts
+        .valuesFor('error')
+        .some((value) => typeof value === 'string' && value !== '');
+      return isCompared ? { kind: 'union', parts: [error, recipes.of(new Shape('error'))] } : error;
+    }
     if (slot.kind === 'event') {
       const declared = events.get(slot.name);
       const payload = new Shape(undefined);

@@ -21,7 +21,7 @@ export interface Learned {
   readonly examples: ReadonlyMap<string, unknown>;
 }
 
-const ROUND_MS = 15_000;
+const ROUND_MS = 10_000;
 /** How often each slot is tried in each state, and the bounds on all those steps. */
 const MIN_TRIES = 40;
 const MIN_STEPS = 300;
@@ -68,10 +68,28 @@ export function learn(
     return random() < 0.5 ? passes : random() < 0.6;
   });
 
+  // A value that is only compared leaves no trace on its probe, so the reading itself is noted.
+  let current: Shape | undefined;
+  function noting<T extends object>(holder: T, key: string): T {
+    if (!Object.hasOwn(holder, key)) return holder;
+    const get = (): unknown => ((current!.isRead = true), Reflect.get(holder, key));
+    return Object.defineProperty({ ...holder }, key, { get });
+  }
+  const { machine: probedMachine } = instrumented;
+  const [{ context }, transition] = [probedMachine.config, probedMachine.transition];
+  probedMachine.transition = (snapshot, event, scope) =>
+    transition(snapshot, probes.shapeOf(event) ? event : noting(event, 'output'), scope);
+  if (typeof context === 'function') {
+    probedMachine.config = {
+      ...probedMachine.config,
+      context: (args: object) => context(noting(args, 'input')),
+    };
+  }
+
   function probed(slot: Slot, state: ModelState | undefined): Cause {
     const key = slotKey(slot);
     if (!shapes.has(key)) shapes.set(key, new Shape(undefined));
-    const shape = shapes.get(key)!;
+    const shape = (current = shapes.get(key)!);
     if (slot.kind === 'event')
       return { kind: 'event', event: probes.object(shape, { type: slot.name }) as never };
     if (slot.kind === 'error')
@@ -113,12 +131,14 @@ export function learn(
 
   const tries = Math.max(MIN_TRIES, MIN_STEPS / Math.max(1, chart.transitions.length));
   let steps = 0;
+  let latest: { tries: number } | undefined;
   /** Returns whether there was anything left to try. */
   function round(): boolean {
     const before = steps;
     for (const spot of spots.values()) {
       if (spot.tries++ >= tries || steps >= MAX_STEPS) continue;
       steps++;
+      latest = spot;
       const next = take(spot.slot, spot.from);
       if (next) offer(next);
     }
@@ -126,13 +146,19 @@ export function learn(
   }
 
   offer(undefined);
-  try {
-    // A deadline skips the inner pins' clean-up, so these put the real globals back.
-    while (withPins(START_PINS, () => withDeadline(ROUND_MS, round)).result);
-  } catch (error) {
-    // A guard that was forced can lead anywhere, even into an endless loop. What is learned stays true.
-    if (!isPastDeadline(error)) throw error;
+  const { parse } = JSON;
+  JSON.parse = (text, reviver) => probes.parsed(text) ?? parse(text, reviver);
+  for (let isOver = false; !isOver;) {
+    try {
+      // A deadline skips the inner pins' clean-up, so these put the real globals back.
+      isOver = !withPins(START_PINS, () => withDeadline(ROUND_MS, round)).result;
+    } catch (error) {
+      // A probe or a forced guard can lead anywhere, even into an endless loop.
+      if (!isPastDeadline(error) || !latest) throw error;
+      latest.tries = Infinity;
+    }
   }
+  JSON.parse = parse;
   places.restorePrototypes();
   return { shapes, examples: places.examples };
 }

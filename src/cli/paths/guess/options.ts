@@ -47,7 +47,10 @@ export function likelyValues(
   const of = (type: stock.Scalar): (Primitive | Date)[] => {
     if (type === 'boolean') return [true, false];
     if (type === 'date') return stock.DATES.map((text) => new Date(text));
-    if (type === 'number') return [...numbers, 1 + ordinal, 2 + ordinal, ...stock.timesFor(names)];
+    // Numbers that differ from 0, 1 and each other show a wrong operator, or one taken for another.
+    const usualNumber = names.some(stock.isIndexName) ? ordinal : 2 + ordinal;
+    if (type === 'number')
+      return [...numbers, usualNumber, usualNumber + 1, 1, ...stock.timesFor(names)];
     // The empty string is often what the code compares with, and seldom what it wants.
     const texts = compared.filter((text) => typeof text === 'string' && text.trim() !== '');
     const usual = stock.textsFor(names, ordinal);

@@ -17,7 +17,9 @@ export class Shape {
   readonly keys = new Set<string>();
   readonly depth: number;
   #item: Shape | undefined;
+  /** What it returns, if it is a function, and what it holds, if it is JSON text. */
   result: Shape | undefined;
+  parsed: Shape | undefined;
   isRead = false;
 
   constructor(name: string | undefined, depth = 0) {
@@ -84,6 +86,13 @@ export class Probes {
   /** A probe that can only be an object, as an event is. `known` are fields that need no guess. */
   object(shape: Shape, known: object = {}, prototype: object = Object.prototype): object {
     return this.#probe(shape, Object.assign(Object.create(prototype) as object, known));
+  }
+
+  /** What `JSON.parse` gives for this text, if it is a probe. */
+  parsed(text: unknown): object | undefined {
+    const shape = this.shapeOf(text);
+    if (!shape || shape.depth >= MAX_DEPTH) return undefined;
+    return this.object((shape.parsed ??= new Shape([...shape.names][0], shape.depth + 1)));
   }
 
   sample(shape: Shape, call?: (args: unknown[]) => unknown): unknown {

@@ -24,7 +24,7 @@ export interface Leaf {
 export type Recipe =
   | Leaf
   | { readonly kind: 'actor' }
-  | { readonly kind: 'function'; readonly result: Recipe }
+  | { readonly kind: 'function' | 'json'; readonly result: Recipe }
   | { readonly kind: 'union' | 'tuple'; readonly parts: readonly Recipe[] }
   | { readonly kind: 'object' | 'error'; readonly fields: readonly (readonly [string, Recipe])[] }
   | {
@@ -64,6 +64,13 @@ export class Recipes {
   /** `example` is a value that the machine itself keeps in the same place. */
   of(shape: Shape, declared: DeclaredType = UNKNOWN, example?: unknown, depth = 0): Recipe {
     if (depth > MAX_DEPTH) return only(undefined);
+    if (shape.parsed) {
+      const json: Recipe = {
+        kind: 'json',
+        result: this.of(shape.parsed, UNKNOWN, undefined, depth + 1),
+      };
+      return { kind: 'union', parts: [json, only('not JSON')] };
+    }
     const places = [...shape.places];
     const type =
       [declared, ...places.map((place) => this.#declaredAt(place))].find(

@@ -31,6 +31,10 @@ export function isSizeName(name: string): boolean {
   return /\b(size|length|count|rows?|col(umn)?s?|width|height|index|n)$/.test(wordsOf(name));
 }
 
+export function isIndexName(name: string): boolean {
+  return /\b(index|idx|i|row|col|column|position|cell)$/.test(wordsOf(name));
+}
+
 /** Whether a field with this name may be one key of a keyboard or keypad. */
 export function isKeystrokeName(name: string): boolean {
   return /\b(key|char|character|letter|digit|button)$/.test(wordsOf(name));
@@ -94,7 +98,7 @@ export function singular(name: string): string {
 const SENTENCE = 'One two three four five six seven eight nine ten.';
 
 export const DATES: readonly string[] = [...FUTURE, PAST];
-export const SMALL_NUMBERS: readonly number[] = [0, -1, 3, 4, 5, 6, 7, 8, 9, 10];
+export const SMALL_NUMBERS: readonly number[] = [0, -1, 2, 3, 4, 5, 6, 7, 8, 9, 10];
 export const LARGE_NUMBERS: readonly number[] = [1_000, 1_000_000];
 export const ODD_TEXTS: readonly string[] = [
   'a',

@@ -43,7 +43,9 @@ export class Goals {
     ];
     const mutations = new Set(triggers.flatMap((trigger) => this.#byTrigger.get(trigger) ?? []));
     return [
-      ...new Set([...step.transitions, ...this.#seenIn(visit)].filter(isWanted)),
+      ...new Set(
+        [...step.transitions, ...this.#seenIn(visit), ...outcomesOf(visit)].filter(isWanted),
+      ),
       ...[...mutations].filter((each) => isWanted(each) && this.#stepper.shows(visit, each)),
     ];
   }
@@ -66,6 +68,17 @@ export class Goals {
 }
 
 const MAX_KEYS = 30;
+const MAX_READS = 10;
+
+/** A guard that stops after another number of reads has been decided by another of its conditions. */
+function outcomesOf({ guards, step }: Visit): string[] {
+  return guards
+    .filter(
+      ({ reads, passed, transition }) =>
+        reads <= MAX_READS && (!passed || step.transitions.includes(transition)),
+    )
+    .map(({ transition, passed, reads }) => `${transition} is ${passed} after ${reads}`);
+}
 
 function triggersOf(mutation: Mutation): string[] {
   if (mutation.kind === 'remove')

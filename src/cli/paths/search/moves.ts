@@ -11,7 +11,17 @@ import { isVisit, type Move, type Outcome, type Visit } from './stepper.ts';
 
 const RANDOM_NUMBERS = [0, 0.9999, 0.6, 0.2, 0.8, 0.1, 0.3, 0.5, 0.7, 0.9];
 const [HOUR_MS, DAY_MS] = [3_600_000, 86_400_000];
-const WAITS_MS = [0, 60_000, HOUR_MS, 12 * HOUR_MS, 5 * DAY_MS, 400 * DAY_MS, 40_000 * DAY_MS];
+const WAITS_MS = [
+  0,
+  60_000,
+  HOUR_MS,
+  7 * HOUR_MS,
+  12 * HOUR_MS,
+  19 * HOUR_MS,
+  5 * DAY_MS,
+  400 * DAY_MS,
+  40_000 * DAY_MS,
+];
 const MAX_HINTED = 10;
 
 /** Guesses that were of use, and may be again from another state. */

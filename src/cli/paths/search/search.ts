@@ -1,10 +1,10 @@
-import { withDeadline } from '../deadline.ts';
 import { Frontier, type SearchParts } from './frontier.ts';
 import type { Rank } from './novelty.ts';
 import { Strategies } from './strategies.ts';
 
 /** How long a batch of rounds, a few thousand steps at most, may take before the machine counts as hung. */
-export const ROUND_MS = 60_000;
+const BATCH_MS = 20_000;
+const MAX_HANGS = 3;
 const WORK_PER_BATCH = 200;
 /** Steps with no new state, after which the machine is taken to have no more. */
 const EXHAUSTED_AFTER = 3_000;
@@ -59,7 +59,7 @@ export function search(parts: SearchParts): boolean {
     return true;
   }
 
-  withDeadline(ROUND_MS, () => strategies.expand(undefined, 0));
-  while (withDeadline(ROUND_MS, batch));
+  stepper.unlessHung(BATCH_MS, () => strategies.expand(undefined, 0));
+  while (stepper.hangs.length < MAX_HANGS && stepper.unlessHung(BATCH_MS, batch) !== false);
   return !findings.isComplete && queues.some((queue) => queue.length > 0);
 }

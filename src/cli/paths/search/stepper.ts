@@ -12,11 +12,12 @@ import { createModel, type ModelState, type ModelStep } from '../../../testing/w
 import { advance, pin, reads, withPins, type PinState } from '../../../testing/walker/pins.ts';
 import { missing } from '../../../testing/walker/step.ts';
 import type { Cause, ExploreOptions } from '../../../testing/walker/types.ts';
+import { isPastDeadline, withDeadline } from '../deadline.ts';
 import type { Choices } from '../guess/builder.ts';
 import type { Guesser } from '../guess/guesser.ts';
 import { START_PINS } from '../start.ts';
 import { GuardWatch, type GuardCall } from './guards.ts';
-import { causeOf, samplesFor, type Slot } from './slots.ts';
+import { causeOf, samplesFor, slotKey, type Slot } from './slots.ts';
 
 /** A slot and how to fill it. It can be taken again from another state. */
 export interface Move extends Slot {
@@ -55,6 +56,8 @@ export interface Failure extends Attempt {
   readonly error: unknown;
 }
 
+type Begun = Pick<Attempt, 'parent' | 'move' | 'cause'>;
+
 export type Outcome = Visit | Failure;
 
 /** A context this long costs as much to handle as one more step. */
@@ -78,8 +81,11 @@ export class Stepper {
   readonly guards = new GuardWatch();
   /** The effort so far, in steps. Unlike time, it is the same in every run. */
   work = 0;
-  /** The latest move begun, to name if the machine hangs. */
-  latest: { readonly from: Visit | undefined; readonly cause: Cause } | undefined;
+  /** The steps that never ended. */
+  readonly hangs: Begun[] = [];
+  #latest: Begun | undefined;
+  /** What those steps had in common with others that are no longer tried: a mutation, or one of `keysOf`. */
+  readonly #avoided = new Set<string | Mutation>();
   readonly #instrumented: Instrumented;
   readonly #predict: ReturnType<typeof createModel>;
   readonly #samples: ExploreOptions;
@@ -102,10 +108,15 @@ export class Stepper {
   /** Undefined if the move cannot happen there, or depends on a guard that is not repeatable. */
   take(parent: Visit | undefined, move: Move): Outcome | undefined {
     if (parent?.step.to.done) return undefined;
+    if (
+      this.#avoided.size > 0 &&
+      [slotKey(move), ...keysOf(move)].some((key) => this.#avoided.has(key))
+    )
+      return undefined;
     const from = this.#stateOf(parent);
     const cause = this.#causeOf(move, from);
     if (!cause) return undefined;
-    this.latest = { from: parent, cause };
+    this.#latest = { parent, move, cause };
     const pins = pinsFor(parent, move, cause, from);
     const guards: GuardCall[] = [];
     const { time, chance } = reads;
@@ -144,6 +155,7 @@ export class Stepper {
 
   /** Whether this step would go otherwise on a machine broken in this way. */
   shows(visit: Visit, mutation: Mutation): boolean {
+    if (this.#avoided.has(mutation)) return false;
     const expected = this.changes(visit);
     const { parent, move, pins } = visit;
     const from = this.#stateOf(parent);
@@ -155,6 +167,22 @@ export class Stepper {
       return !isDeepStrictEqual(this.#changesOf(step, parent, toData(step.to.context)), expected);
     } catch {
       return true;
+    }
+  }
+
+  /** Runs `work`. If a step in it never ends, gives up there, and avoids the likes of that step from then on. */
+  unlessHung<T>(ms: number, work: () => T): T | undefined {
+    try {
+      // A deadline skips the inner pins' clean-up, so these put the real globals back.
+      return withPins(START_PINS, () => withDeadline(ms, work)).result;
+    } catch (error) {
+      if (!isPastDeadline(error) || !this.#latest) throw error;
+      const { move } = this.#latest;
+      const mutation = this.editor.undo();
+      if (!mutation) this.hangs.push(this.#latest);
+      for (const key of mutation ? [mutation] : move.choices?.size ? keysOf(move) : [slotKey(move)])
+        this.#avoided.add(key);
+      return undefined;
     }
   }
 
@@ -205,6 +233,11 @@ export class Stepper {
     const samples = samplesFor(move, from, this.#samples) ?? [];
     return move.sample < samples.length ? causeOf(move, from, samples[move.sample]) : undefined;
   }
+}
+
+/** The parts of a move's value that depart from the likeliest guess. */
+function keysOf(move: Move): string[] {
+  return Array.from(move.choices?.keys() ?? [], (path) => `${slotKey(move)} ${path}`);
 }
 
 function pinsFor(

@@ -13,11 +13,29 @@ export interface ReplayRequest {
 
 const TIMEOUT_MS = 300_000;
 
-/** Replays tests in a new process, on another date and in another time zone. */
+/** What a process needs to start and find its modules. */
+const ESSENTIAL = /^(PATH|SYSTEMROOT|TE?MP|TMPDIR|(NODE|JITI|DENO|BUN)_(?!.*(TOKEN|KEY)).*)$/i;
+
+/** Replays tests in a new process, with another date, time zone, locale and environment. */
 export async function replayElsewhere(request: ReplayRequest): Promise<Replayed[]> {
-  const TZ = new Date().getTimezoneOffset() === -345 ? 'UTC' : 'Asia/Kathmandu';
+  const { timeZone, locale } = new Intl.DateTimeFormat().resolvedOptions();
+  const changed = {
+    TZ: /Kath?mandu/.test(timeZone) ? 'UTC' : 'Asia/Kathmandu',
+    LC_ALL: locale.startsWith('de') ? 'en_US.UTF-8' : 'de_DE.UTF-8',
+    NODE_ENV: 'test',
+  };
+  const essential = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => ESSENTIAL.test(name)),
+  );
+  // A module may refuse to load without its variables.
+  return replayWith({ ...essential, ...changed }, request).catch(() =>
+    replayWith({ ...process.env, ...changed }, request),
+  );
+}
+
+async function replayWith(env: NodeJS.ProcessEnv, request: ReplayRequest): Promise<Replayed[]> {
   const child = fork(new URL('replay-process.js', import.meta.url), {
-    env: { ...process.env, TZ },
+    env,
     serialization: 'advanced',
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     timeout: TIMEOUT_MS,
