@@ -38,6 +38,7 @@ export const callOf = new WeakMap<EventObject, Call>();
 export const isRunning = new WeakMap<AnyActorRef, boolean>();
 const callsOf = new WeakMap<AnyActorRef, Calls>();
 
+const NOT_OURS = 'the actor is not a started endpoint, ingress or sender';
 const commandOptions = object({ signal: optional(abortSignal) });
 
 function abandon(call: Call, code: string, problem: string, cause?: unknown): void {
@@ -127,7 +128,8 @@ export function sendCommand(
   const actor = given as AnyActorRef;
   return new Promise((resolve, reject) => {
     const { signal } = check('sendCommand', commandOptions, options);
-    const { status, error } = actor.getSnapshot() as AnyMachineSnapshot;
+    // A reference that was persisted in a promise's input comes back as plain data.
+    const { status, error }: Partial<AnyMachineSnapshot> = actor?.getSnapshot?.() ?? {};
     const undo: (() => void)[] = [];
     const settle = (answer: (value: unknown) => void) => (value?: unknown) => {
       call.isOver = true;
@@ -147,7 +149,8 @@ export function sendCommand(
         : call.reject(signal!.reason);
     if (signal?.aborted) return abort();
     if (status === 'error') return abandon(call, 'actor_failed', 'the actor has failed', error);
-    if (status !== 'active') return abandon(call, 'actor_stopped', 'the actor has stopped');
+    if (status !== 'active')
+      return abandon(call, 'actor_stopped', status ? 'the actor has stopped' : NOT_OURS);
 
     undo.push(onAbort(signal, abort), watch(actor, call));
     const event = { ...command };
@@ -156,7 +159,7 @@ export function sendCommand(
     // The actor may yet start in this tick, as a sibling or under React. XState does not say if it never does.
     queueMicrotask(() => {
       if (call.isOver || call.isTaken || isRunning.get(actor)) return;
-      abandon(call, 'actor_stopped', 'the actor is not a started endpoint, ingress or sender');
+      abandon(call, 'actor_stopped', NOT_OURS);
     });
   });
 }
