@@ -28,6 +28,7 @@ export type {
   Transport,
 } from '../../core/transport.ts';
 export { sendCommand } from '../commands.ts';
+export type { Composable, TagCheck } from '../composable-type.ts';
 export { withInput } from '../composable.ts';
 export { createEndpoint, type Endpoint, type EndpointOptions } from './endpoint.ts';
 export type { EndpointInput } from './input.ts';
