@@ -1,5 +1,11 @@
 /** Sends a command to an endpoint, ingress or sender actor, and waits for its outcome. */
-import type { AnyActorRef, AnyMachineSnapshot, EventObject, Subscription } from 'xstate';
+import type {
+  AnyActorRef,
+  AnyEventObject,
+  AnyMachineSnapshot,
+  EventObject,
+  Subscription,
+} from 'xstate';
 import type { EndpointReport } from '../core/connection/report.ts';
 import { RequestError } from '../core/connection/request.ts';
 import { HawserError } from '../core/errors.ts';
@@ -115,7 +121,10 @@ type Answer<All, Type> =
  * response, and `start` or `stop` in that state. It rejects if the command fails, if `signal` aborts,
  * or if the actor is not running or ends first.
  */
-export function sendCommand<Command extends EventObject, Type extends Command['type']>(
+export function sendCommand<
+  Command extends EventObject = AnyEventObject,
+  Type extends Command['type'] = Command['type'],
+>(
   actor: { send: (event: Command) => void; getSnapshot(): unknown },
   command: NoInfer<Command> & { type: Type },
   options?: { signal?: AbortSignal | undefined },

@@ -244,7 +244,7 @@ test('each condition of a guard is made to refuse, and numbers tell operators ap
     ['isPaid: false'],
     ["name: ''"],
   ]);
-  expect(source).toMatch(/price: 3, quantity: 4 .*\n.*total: 12/);
+  expect(source).toMatch(/price: 3, quantity: 4.*\n.*total: 12/);
 });
 
 test.each([
@@ -255,6 +255,31 @@ test.each([
   const { bugs, doubts } = await generate(config, { samples: { limit: 100 } });
   expect(bugs).toEqual([]);
   expect(doubts[0]).toMatch(/2\. after 5$/);
+});
+
+test('each bound and each declared value gets a step', async () => {
+  const config = `{ types: {} as { events: { type: 'ORDER'; side: 'buy' | 'sell'; lots: number } }, context: { held: 0 },
+    on: { ORDER: { guard: ({ event: { lots } }) => lots > 0 && lots <= 500,
+      actions: assign({ held: ({ event }) => (event.side === 'buy' ? event.lots : -event.lots) }) } } }`;
+  const { source } = await generate(config);
+  for (const text of ['lots: 0 ', 'lots: 500 ', 'lots: 501 ', "'sell'"])
+    expect(source).toContain(text);
+});
+
+test('a timer that throws only in a state found after all is covered is still a bug', async () => {
+  const config = `{ context: { list: [1] }, initial: 'idle', states: { idle: { on: { START: 'open' } }, shut: {},
+    open: { on: { DROP: { actions: assign({ list: [] }) } },
+      after: { 5: { target: 'shut', actions: assign({ sum: ({ context }) => context.list.reduce((a, b) => a + b) }) } } } } }`;
+  expect((await generate(config)).bugs).toEqual([
+    expect.stringMatching(/3\. DROP → open\n  4\. after 5$/),
+  ]);
+});
+
+test('a credential that the module holds stays out of the tests', async () => {
+  const { source } = await generate(
+    `{ context: { apiToken: 'made-up-0123', authState: 'signedOut' } }`,
+  );
+  expect(source).toContain("{ apiToken: expect.any(String), authState: 'signedOut' }");
 });
 
 test('a delay with no value is named', async () => {

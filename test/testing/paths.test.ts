@@ -18,7 +18,7 @@ test('the example in the manual passes, and fails once a target, guard or action
     expect(manual).toContain(read(file));
   }
   expect(manual).toContain(made.all);
-  const [excerpt] = /^test\('PAY ×2[^]*?^\}\);/m.exec(manual)!;
+  const [excerpt] = /^test\('PAY ×3[^]*?^\}\);/m.exec(manual)!;
   expect(read('checkout.test.ts')).toContain(excerpt.replace(/^/gm, '  '));
 
   const changes = {

@@ -104,3 +104,6 @@ createActor(fixed).getSnapshot().hasTag('redy');
 createActor(named, { input: 1 });
 // @ts-expect-error An outbox needs an adapter.
 withInput(senderMachine, () => ({ store }));
+
+// `system.get` gives `any`.
+void sendCommand(outbox.system.get('inbox'), { type: 'admit', id: '1', payload: 1 });

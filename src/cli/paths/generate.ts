@@ -125,7 +125,12 @@ function summarize(
   const shown = new Set(steps.flatMap((step) => step.goals));
   const gaps = describeGaps(stepper, findings, taken);
   const failedStart = [...findings.failures.values()].find(({ parent }) => !parent);
-  const slots = [...findings.slots.values()].filter((slot) => guesser.hasValue(slot));
+  const slots = [...findings.slots.values()].filter(
+    (slot) =>
+      guesser.hasValue(slot) ||
+      (slot.kind === 'error' &&
+        chart.transitions.some(({ id, kind }) => kind === 'error' && !taken.has(id))),
+  );
 
   const notes = chart.transitions.flatMap(({ id, guard }) => {
     const subject = `The guard ${guard} of ${id} is not repeatable`;

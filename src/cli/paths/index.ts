@@ -139,10 +139,11 @@ function applyFlags(samples: ExploreOptions, { input, limit, ignore }: PathsFlag
   };
 }
 
-/** A guard or assign that logs would do so thousands of times. */
+/** A guard or assign that logs would do so thousands of times, and a promise that one makes from a guess may reject. */
 async function quietly<T>(work: () => T | Promise<T>): Promise<T> {
   const methods = ['log', 'info', 'debug', 'warn', 'error', 'table', 'dir', 'trace'] as const;
   const originals = { ...console };
+  process.on('unhandledRejection', () => {});
   for (const method of methods) console[method] = () => {};
   try {
     return await work();

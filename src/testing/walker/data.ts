@@ -52,6 +52,9 @@ function copyObject(
   if (value instanceof Map) return new Map(Array.from(value, ([k, v]) => [inner(k), inner(v)]));
   if (value instanceof Error) return `[${value.name}: ${value.message}]`;
   if (value instanceof URL || value instanceof RegExp) return `[${value.toString()}]`;
+  // Private fields show only through this.
+  const toJSON = memberOf(value, 'toJSON');
+  if (typeof toJSON === 'function') return inner(toJSON.call(value), true);
   const label = `[${String(memberOf(value.constructor, 'name'))}]`;
   // A client's parts refer to each other without end, so instances inside one are only named.
   return inInstance || Object.keys(value).every((key) => key.startsWith('_'))

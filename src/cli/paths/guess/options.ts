@@ -6,7 +6,8 @@ import * as stock from './stock.ts';
 export type ContextPath = readonly (string | number)[];
 
 export type Choice =
-  | { readonly value: Primitive | Date }
+  /** `isNamed` marks one that the source declares or compares with, which earns it a step in a test. */
+  | { readonly value: Primitive | Date; readonly isNamed?: boolean }
   /** Whatever the context holds there when the step is taken, plus an offset. */
   | { readonly path: ContextPath; readonly offset?: number }
   /** The same as an earlier field of the same object. */
@@ -14,6 +15,7 @@ export type Choice =
 
 const MAX_DEPTH = 4;
 const MAX_ITEMS = 12;
+const MAX_NAMED = 3;
 const MAX_HELD = 200;
 /** The most values to take from the context, and from the rest of the source. */
 const MAX_BORROWED = { context: 24, source: 60 };
@@ -95,10 +97,19 @@ export function optionsFor(
   ];
   const likely = likelyValues(facts, leaf, ordinal);
 
+  const compared = names
+    .slice(0, 1)
+    .flatMap((name) => facts.valuesFor(name))
+    .filter((value) => fits(leaf, value));
+  // Several texts for one name are made up to fit a pattern, and not in the source.
+  const written = compared.filter(
+    (value) => typeof value !== 'string' || compared.length <= MAX_NAMED,
+  );
+  const named = (leaf.types.length === 0 ? leaf.first : written).slice(0, 2 * MAX_NAMED);
   const seen = new Set<unknown>([likely[0]]);
   const isNew = (value: unknown): boolean => !seen.has(value) && seen.add(value).size > 0;
   const values = (list: readonly (Primitive | Date)[]): Choice[] =>
-    list.filter(isNew).map((value) => ({ value }));
+    list.filter(isNew).map((value) => ({ value, isNamed: named.includes(value as Primitive) }));
   const paths = (list: [ContextPath, unknown][], offset = 0): Choice[] =>
     list
       .filter(([, value]) =>

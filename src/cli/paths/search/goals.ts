@@ -1,5 +1,6 @@
 import { activeStates } from '../../../charts/graph.ts';
 import type { Mutation } from '../../../testing/mutation/mutations.ts';
+import { slotKey } from './slots.ts';
 import type { Stepper, Visit } from './stepper.ts';
 
 /**
@@ -44,7 +45,12 @@ export class Goals {
     const mutations = new Set(triggers.flatMap((trigger) => this.#byTrigger.get(trigger) ?? []));
     return [
       ...new Set(
-        [...step.transitions, ...this.#seenIn(visit), ...outcomesOf(visit)].filter(isWanted),
+        [
+          ...step.transitions,
+          ...this.#seenIn(visit),
+          ...outcomesOf(visit),
+          ...namedValueOf(visit),
+        ].filter(isWanted),
       ),
       ...[...mutations].filter((each) => isWanted(each) && this.#stepper.shows(visit, each)),
     ];
@@ -78,6 +84,21 @@ function outcomesOf({ guards, step }: Visit): string[] {
         reads <= MAX_READS && (!passed || step.transitions.includes(transition)),
     )
     .map(({ transition, passed, reads }) => `${transition} is ${passed} after ${reads}`);
+}
+
+/** Such a value may be a bound of a guard, or take another branch within an assign. */
+function namedValueOf({ move, guards, step }: Visit): string[] {
+  if (
+    move.kind === 'init' ||
+    move.choices?.size !== 1 ||
+    guards.length + step.transitions.length === 0
+  )
+    return [];
+  return [...move.choices].flatMap(([path, choice]) =>
+    'value' in choice && choice.isNamed
+      ? [`${slotKey(move)} has ${String(choice.value)} at ${path}`]
+      : [],
+  );
 }
 
 function triggersOf(mutation: Mutation): string[] {

@@ -8,6 +8,8 @@ const MAX_HANGS = 3;
 const WORK_PER_BATCH = 200;
 /** Steps with no new state, after which the machine is taken to have no more. */
 const EXHAUSTED_AFTER = 3_000;
+/** Steps taken after the last goal is met. */
+const AFTERWARDS = 3_000;
 /** The share of the work that goes to random edits and walks. */
 const GAMBLING = 0.4;
 
@@ -21,11 +23,14 @@ export function search(parts: SearchParts): boolean {
   const strategies = new Strategies(parts, frontier);
   const { queues, promising, repeatable } = frontier;
   const startedAt = stepper.work;
+  const hasTimers = stepper.chart.transitions.some(({ kind }) => kind === 'after');
   let gambled = 0;
+  let completedAt: number | undefined;
 
   /** Returns false when there is nothing more to do. */
   function round(): boolean {
-    if (findings.isComplete || novelty.states >= limit) return false;
+    if (novelty.states >= limit) return false;
+    if (findings.isComplete) return lookForBugs();
     const rank = queues.findIndex((queue) => queue.length > 0) as Rank | -1;
     const before = stepper.work;
     const idle = before - frontier.progressAt;
@@ -51,6 +56,14 @@ export function search(parts: SearchParts): boolean {
       gambled += ++stepper.work - before;
     }
     return true;
+  }
+
+  /** Meeting every goal leaves states whose timers have not fired, and one of those may throw. */
+  function lookForBugs(): boolean {
+    completedAt ??= stepper.work;
+    const visit = queues.find((queue) => queue.length > 0)?.shift();
+    if (visit) strategies.expand(visit, hasTimers ? 3 : 4);
+    return visit !== undefined && stepper.work - completedAt < AFTERWARDS * (hasTimers ? 1 : 0.1);
   }
 
   function batch(): boolean {

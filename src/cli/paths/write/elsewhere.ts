@@ -18,9 +18,10 @@ const ESSENTIAL = /^(PATH|SYSTEMROOT|TE?MP|TMPDIR|(NODE|JITI|DENO|BUN)_(?!.*(TOK
 
 /** Replays tests in a new process, with another date, time zone, locale and environment. */
 export async function replayElsewhere(request: ReplayRequest): Promise<Replayed[]> {
-  const { timeZone, locale } = new Intl.DateTimeFormat().resolvedOptions();
+  const { locale } = new Intl.DateTimeFormat().resolvedOptions();
   const changed = {
-    TZ: /Kath?mandu/.test(timeZone) ? 'UTC' : 'Asia/Kathmandu',
+    // On the other side of midnight UTC, and by no whole number of hours.
+    TZ: new Date(0).getTimezoneOffset() > 0 ? 'Asia/Kathmandu' : 'America/St_Johns',
     LC_ALL: locale.startsWith('de') ? 'en_US.UTF-8' : 'de_DE.UTF-8',
     NODE_ENV: 'test',
   };

@@ -25,9 +25,29 @@ export function holdsSecret(value: unknown): boolean {
  * What a test can expect, given what several runs of one step gave: the value itself where they
  * agree, and a matcher where they do not. The last run is the one made elsewhere.
  */
-export function toExpected(runs: readonly unknown[]): unknown {
-  const expected = merge(runs);
+export function toExpected(runs: readonly unknown[], testSource: string): unknown {
+  const expected = withoutCredentials(merge(runs), testSource);
   return expected === UNKNOWN ? new Code('expect.any(Object)') : expected;
+}
+
+/** A long text under a credential's name, which the test did not supply, may come from a file of secrets. */
+function withoutCredentials(value: unknown, testSource: string, name = ''): unknown {
+  const inner = (each: unknown, key = name): unknown => withoutCredentials(each, testSource, key);
+  if (value instanceof Code)
+    return new Code(
+      value.text,
+      value.inner?.map((each) => inner(each)),
+    );
+  if (Array.isArray(value)) return value.map((each) => inner(each));
+  if (isPlainObject(value))
+    return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, inner(each, key)]));
+  const isCredential =
+    typeof value === 'string' &&
+    value.length >= MIN_SECRET_LENGTH &&
+    isSecretName(name) &&
+    !/^[a-z ]+$/i.test(value) &&
+    !testSource.includes(value);
+  return isCredential ? new Code('expect.any(String)') : value;
 }
 
 function merge(runs: readonly unknown[]): unknown {

@@ -9,6 +9,8 @@ import { replay } from './replay.ts';
 /** Ten years, and enough more to change the month, the weekday and the hour. */
 const SHIFT_MS = (3_652 + 45) * 86_400_000 + 7 * 3_600_000;
 
+process.on('unhandledRejection', () => {});
+
 const RealDate = Date;
 const now = (): number => RealDate.now() + SHIFT_MS;
 globalThis.Date = new Proxy(RealDate, {
@@ -22,4 +24,6 @@ const [{ specifier, name, samplesFile, bodies }] = (await once(process, 'message
 ];
 const { machine } = await loadMachine(specifier, name);
 const samples = samplesFile === undefined ? {} : (await loadSamples(samplesFile)).samples;
-process.send!(replay(bodies, { machine, samples }), () => process.exit(0));
+// Backwards, to show a test that needs what an earlier one left in the module.
+const replayed = replay(bodies.toReversed(), { machine, samples }).toReversed();
+process.send!(replayed, () => process.exit(0));

@@ -95,7 +95,10 @@ export async function verify(
         visit,
         goals,
         calls,
-        expected: toExpected(observed.map(({ changes }) => changes)),
+        expected: toExpected(
+          observed.map(({ changes }) => changes),
+          bodies[place]!,
+        ),
       });
     }
     const failed = own.find(({ error }) => error !== undefined);
