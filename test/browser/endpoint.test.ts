@@ -69,6 +69,11 @@ describeWith('chromium', 'hawser/endpoint in a browser', () => {
       async function comesBackOnline() {
         await page.context().setOffline(true);
         await expect.poll(() => page.evaluate('navigator.onLine')).toBe(false);
+        // Chromium may tell the page before it tells its network process.
+        page.on('requestfailed', (request) => {
+          if (!request.failure()?.errorText.includes('INTERNET_DISCONNECTED')) return;
+          void page.evaluate("dispatchEvent(new Event('online'))");
+        });
         await page.context().setOffline(false);
       }
 

@@ -136,6 +136,12 @@ test.each([
     `data: '{"side":"buy"}'`,
   ],
   ['the hour of the day', gate('new Date().getHours() >= 18'), 'run.pin({ now:'],
+  [
+    'a receiver that an event names',
+    `{ context: { ids: ['tab'] }, entry: spawnChild(fromPromise(fetch), { id: 'tab' }), on: { POKE: { guard: ({ context, event }) => context.ids.includes(event.id),
+    actions: enqueueActions(({ event, enqueue }) => enqueue.sendTo(event.id, { type: 'HI' })) } } }`,
+    "to: 'tab'",
+  ],
   ['a rare chance', gate('Math.random() < 0.001'), 'run.pin({ random: 0 })'],
   [
     'the time',

@@ -19,7 +19,7 @@ export type EndpointOptions = Omit<EndpointInput, 'replyTo' | 'autoStart' | 'clo
 export interface Endpoint extends EndpointControls, AsyncIterable<Frame>, AsyncDisposable {
   /** Each frame, across reconnects. It replays nothing, so subscribe before starting. */
   readonly messages$: Observable<Frame>;
-  /** Resolves once open, or stopped. Rejects if the first attempt fails and is not retried. */
+  /** Resolves once it has opened or stopped, even if it is reconnecting by now. Rejects if the first attempt fails and is not retried. */
   start(this: void): Promise<void>;
   /** Resolves once the data is written. Rejects unless the endpoint is open: nothing is queued. */
   send(this: void, data: string | Uint8Array): Promise<void>;

@@ -123,6 +123,7 @@ export function optionsFor(
     return [
       ...values(own([...likely, '', ...stock.SMALL_NUMBERS])),
       ...[0, 1, -1].flatMap((offset) => paths(near, offset)),
+      ...values(own(likely.slice(0, 3)).flatMap(withOtherDigits)),
       ...values(own(names.some(stock.isKeystrokeName) ? keystrokes(facts) : [])),
       ...values(own([...facts.values, ...facts.literals]).slice(0, MAX_BORROWED.source)),
       ...values(
@@ -143,6 +144,14 @@ export function optionsFor(
     ...types.slice(1).flatMap(ofType),
     ...values(isOpen ? [null] : []),
   ];
+}
+
+/** More texts of the same form, for a machine that wants each to be new. */
+function withOtherDigits(value: unknown): string[] {
+  if (typeof value !== 'string' || !/\d/.test(value)) return [];
+  const shifted = (by: number): string =>
+    value.replace(/\d/g, (digit) => String((Number(digit) + by) % 10));
+  return Array.from({ length: 9 }, (_, index) => shifted(index + 1));
 }
 
 /** The keys that the source names, and those that would type the short texts that it names. */

@@ -1,4 +1,5 @@
 // A probe stands in for a value that nobody has given, and notes what the machine does with it.
+import { isPlainObject } from '../../../core/plain-object.ts';
 import { isPlural, singular } from './stock.ts';
 
 export type Use = 'string' | 'number' | 'date' | 'array' | 'sized' | 'actor' | 'function';
@@ -150,6 +151,8 @@ export class Probes {
       getOwnPropertyDescriptor: () => ({ configurable: true, enumerable: true, writable: true }),
       apply: (_, __, args) => {
         if (call) return call(args);
+        // XState calls a receiver that is a function, to get the real one.
+        if (isPlainObject(args[0]) && 'self' in args[0]) return this.object(shape);
         shape.uses.add('function');
         return this.sample((shape.result ??= new Shape([...shape.names][0], shape.depth + 1)));
       },
