@@ -74,7 +74,7 @@ test('awkward machines give files that pass vitest and a strict type check', asy
         context: { ids: [] as string[], picked: '', die: 0, pinned: 0, loadedAt, key: process.env.LIST_SK, basic: btoa(String(process.env.LIST_SK)), price: (1234.5).toLocaleString(), tags: new Map() },
         on: {
           ADD: { actions: assign(({ context, event, spawn }) => ({
-            ids: [...context.ids, spawn('item', { id: randomBytes(8).toString('hex') }).id], die: randomBytes(1)[0]! % 2, pinned: randomInt(1e9), tags: event.tags })) },
+            ids: [...context.ids, spawn('item', { id: randomBytes(8).toString('hex') }).id], die: randomBytes(1)[0]! % 5, pinned: randomInt(1e9), tags: event.tags })) },
           PICK: { guard: ({ context, event }) => context.ids.includes(event.id), actions: assign({ picked: ({ event }) => event.id }) },
           TOSS: { guard: () => randomBytes(1)[0]! < 128, actions: 'cheer' as never },
           LATE: { guard: () => new Date(loadedAt).getFullYear() < ${new Date().getFullYear() + 3} },
