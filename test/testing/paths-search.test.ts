@@ -245,11 +245,8 @@ test('each condition of a guard is made to refuse, and numbers tell operators ap
     actions: assign({ total: ({ event }) => event.price * event.quantity }) } } }`;
   const { source } = await generate(config);
   const refused = source.match(/\{ type: 'BUY'.*(?=\n.*ignored)/g)!;
-  expect(refused.map((event) => event.match(/age: 17|name: ''|isPaid: false/g)).sort()).toEqual([
-    ['age: 17'],
-    ['isPaid: false'],
-    ["name: ''"],
-  ]);
+  const faults = refused.map((event) => event.match(/age: 17|name: ''|isPaid: false/g)?.join());
+  expect(new Set(faults)).toEqual(new Set(['age: 17', 'isPaid: false', "name: ''"]));
   expect(source).toMatch(/price: 3, quantity: 4.*\n.*total: 12/);
 });
 

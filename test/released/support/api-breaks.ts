@@ -155,7 +155,7 @@ export function findApiBreaks(released: Listing, current: Listing) {
     )
       return typeArguments(was, is, maker, at);
     // This is `string`, written so that an editor still suggests the literals beside it.
-    if (was.type === 'TSStringKeyword' && /\| \(string & \{\}\)$/.test(textOf(is))) return [];
+    if (was.type === 'TSStringKeyword' && textOf(is).endsWith('| (string & {})')) return [];
     const [before, after] = [alternativesOf(was), alternativesOf(is)];
     if (before.length > 1 || after.length > 1) return unions(before, after, maker, at);
     const [old, now] = [was, is].map((node) => isReference(node) && declarationOf(node));

@@ -76,7 +76,8 @@ export function learn(
     return Object.defineProperty({ ...holder }, key, { get });
   }
   const { machine: probedMachine } = instrumented;
-  const [{ context }, transition] = [probedMachine.config, probedMachine.transition];
+  const { context } = probedMachine.config;
+  const transition = probedMachine.transition.bind(probedMachine);
   probedMachine.transition = (snapshot, event, scope) =>
     transition(snapshot, probes.shapeOf(event) ? event : noting(event, 'output'), scope);
   if (typeof context === 'function') {
