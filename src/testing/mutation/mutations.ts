@@ -46,7 +46,8 @@ export function mutationsOf(chart: ChartGraph): Mutation[] {
     }
     return mutations;
   });
-  return [...ofStates, ...ofTransitions];
+  const order = new Map(chart.states.map(({ id }, index) => [id, index]));
+  return [...ofStates, ...ofTransitions].sort((a, b) => order.get(a.state)! - order.get(b.state)!);
 }
 
 /** Finds a wrong but plausible target: the next state beside the right one. */
